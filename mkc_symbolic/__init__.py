@@ -1,0 +1,32 @@
+"""Minimum KL contraction (Lyu, NIPS 2011), executable and exact.
+
+The names in ``__all__`` are the public API. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "errors": "Inconclusive InputError MkcError ProofError",
+    "verdict": "Verdict",
+    "numerics": "evaluate",
+    "densities": "Circle Density Kernel Power cross_entropy entropy f_divergence kl maximum_entropy",
+    "operators": "Average Conditional Diffusion Grafting Jumps Likelihood Lumping Marginalization Mixture Operator "
+    "contraction",
+    "checking": "check",
+    "objectives": "Mean Objective derive",
+}
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    # Loading on first use keeps `import mkc_symbolic` quick.
+    if name not in _HOME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f".{_HOME[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,34 @@
+"""The answer to a claim."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NoReturn
+
+from .errors import MkcError
+
+Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
+
+
+class AmbiguousVerdict(MkcError, TypeError):
+    """A verdict was used as a truth value."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A status, with the hypotheses it rests on, the witness of a refutation, and the reason."""
+
+    status: Status
+    reason: str = ""
+    hypotheses: tuple[Any, ...] = ()
+    witness: Mapping[Any, Any] | None = None
+
+    def __bool__(self) -> NoReturn:
+        raise AmbiguousVerdict(
+            f"a verdict has five values, so it is neither true nor false: compare .status (here {self.status!r})"
+        )
+
+    def __str__(self) -> str:
+        lines = [f"{self.status}: {self.reason}" if self.reason else self.status]
+        lines += [f"  given {hypothesis}" for hypothesis in self.hypotheses]
+        lines += [f"  at {name} = {value}" for name, value in (self.witness or {}).items()]
+        return "\n".join(lines)
