@@ -1,0 +1,61 @@
+"""Between our binders and sympy's, and the removal of notation."""
+
+from functools import lru_cache
+from typing import Any
+
+from sympy import Add, Basic, Dummy, Integral, Piecewise, S, Sum, sympify
+
+from ..errors import InputError
+from .binder import Binder
+from .nodes import Int, Named
+from .spaces import Between, Points, Steps
+
+
+@lru_cache(maxsize=1 << 15)
+def unfold(term: Basic) -> Any:
+    """The term with each piece of notation replaced by its meaning."""
+    if isinstance(term, Named):
+        return unfold(term.body)
+    parts = tuple(map(unfold, term.args))
+    return term if all(new == old for new, old in zip(parts, term.args, strict=True)) else term.func(*parts)
+
+
+def from_sympy(expr: Any) -> Any:
+    """Replace each ``Integral`` and ``Sum`` by ``Int``. A range that runs backwards counts negatively, as in sympy."""
+    expr = sympify(expr, strict=True)
+    if isinstance(expr, Integral | Sum):
+        result = from_sympy(expr.function)
+        for limit in expr.limits:
+            if len(limit) != 3:
+                raise InputError(f"{expr} has no limits for {limit[0]}: only definite integrals have a value")
+            result = _oriented(result, limit[0], from_sympy(limit[1]), from_sympy(limit[2]), isinstance(expr, Sum))
+        return result
+    return expr.func(*map(from_sympy, expr.args)) if expr.has(Integral, Sum) else expr
+
+
+def _oriented(body: Any, var: Any, lo: Any, hi: Any, discrete: bool) -> Any:
+    forward = Int(body, var, Steps(lo, hi) if discrete else Between(lo, hi))
+    if hi is S.Infinity or lo is S.NegativeInfinity or (hi - lo + int(discrete)).is_extended_nonnegative:
+        return forward
+    backward = -Int(body, var, Steps(hi + 1, lo - 1) if discrete else Between(hi, lo))
+    # Where the order of the ends is unknown, one of the two ranges is empty.
+    return backward if (lo - hi).is_extended_positive else forward + backward
+
+
+def to_sympy(expr: Any) -> Any:
+    """Replace each ``Int`` over a concrete space by sympy's ``Integral`` or ``Sum``."""
+    if not expr.has(Int):
+        return expr
+    if not isinstance(expr, Int):
+        if isinstance(expr, Binder):
+            raise InputError(f"sympy has no counterpart of {expr}")
+        return expr.func(*map(to_sympy, expr.args))
+    space = expr.space
+    if isinstance(space, Points):
+        return Add(*(to_sympy(expr.at(point)) for point in space.args))
+    if not isinstance(space, Between | Steps):
+        raise InputError(f"sympy has no integral over {space}")
+    var = Dummy(expr.var.name, integer=True) if space.is_counting else Dummy(expr.var.name, real=True)
+    lo, hi = to_sympy(space.lo), to_sympy(space.hi)
+    held = (Sum if space.is_counting else Integral)(to_sympy(expr.at(var)), (var, lo, hi))
+    return Piecewise((held, lo <= hi), (0, True))

@@ -1,0 +1,144 @@
+"""Propositions. They are inert: sympy's own ``Eq(I, I)`` is true even when I diverges.
+
+A relation is true only when each of its terms has a finite real value.
+"""
+
+from typing import Any, NoReturn
+
+from sympy import Basic, Expr, Symbol, sympify
+
+from ..errors import InputError
+from .binder import Binder
+from .spaces import MeasureSpace
+
+
+class Proposition(Basic):
+    def __new__(cls, *arguments: Any) -> Any:
+        return Basic.__new__(cls, *(sympify(argument, strict=True) for argument in arguments))
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(f"{self} is a statement to be proved, not a truth value")
+
+
+class Relation(Proposition):
+    @property
+    def lhs(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def rhs(self) -> Expr:
+        return self.args[1]
+
+
+class Eq(Relation):
+    symbol = "="
+
+
+class Ge(Relation):
+    symbol = ">="
+
+
+class Gt(Relation):
+    symbol = ">"
+
+
+def Le(lhs: Any, rhs: Any) -> Ge:
+    return Ge(rhs, lhs)
+
+
+def Lt(lhs: Any, rhs: Any) -> Gt:
+    return Gt(rhs, lhs)
+
+
+class In(Proposition):
+    """``In(term, space)``."""
+
+    @property
+    def term(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def space(self) -> Any:
+        return self.args[1]
+
+
+class Quantifier(Binder, Proposition):
+    """Written (var, space, body), and stored like every binder as (body, var, space)."""
+
+    def __new__(cls, var: Symbol, space: MeasureSpace, body: Proposition) -> Any:
+        if not isinstance(space, MeasureSpace) or not isinstance(body, Proposition):
+            raise InputError(f"{cls.__name__} takes a variable, a space and a proposition")
+        return cls._bind(body, var, space)
+
+    @classmethod
+    def _bind(cls, body: Any, var: Symbol, *outside: Any) -> Any:
+        # Counting measure has no null set but the empty one.
+        return super(Quantifier, ForAll if outside[0].is_counting else cls)._bind(body, var, *outside)
+
+    @property
+    def func(self) -> Any:
+        return self._bind
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return type(self), (self.var, self.space, self.body)
+
+    @property
+    def space(self) -> Any:
+        return self.args[2]
+
+
+class ForAll(Quantifier):
+    """The body holds at every point of the space."""
+
+
+class AlmostAll(Quantifier):
+    """The body holds off a null set of the space."""
+
+
+class Splits(Proposition):
+    """``Splits(whole, iterated)``: how one space is made of fibres.
+
+    ``iterated`` is ``Int(Int(point, b, B), a, A)``, used as a frame only. It says that (a, b) -> point is a
+    measure-preserving bijection onto ``whole``. B may depend on a.
+    """
+
+    @property
+    def whole(self) -> Any:
+        return self.args[0]
+
+    @property
+    def frame(self) -> Any:
+        return self.args[1]
+
+
+class SideCondition(Proposition):
+    """What a kernel rule may record as a hypothesis."""
+
+    @property
+    def term(self) -> Any:
+        return self.args[0]
+
+
+class Positive(SideCondition):
+    pass
+
+
+class NonNegative(SideCondition):
+    pass
+
+
+class NonZero(SideCondition):
+    pass
+
+
+class Integrable(SideCondition):
+    """The integral has a value: its body has one almost everywhere, and converges absolutely."""
+
+
+class Smooth(SideCondition):
+    """The derivative or limit exists and is finite."""
+
+
+class Dominated(SideCondition):
+    """Of ``Deriv(Int(f, x, X), t, ...)``: near the point, f is differentiable in t for almost every x, and that
+    derivative is bounded by one integrable function of x."""

@@ -1,0 +1,119 @@
+"""Spaces: what a bound variable ranges over, and with which measure.
+
+They are inert, unlike sympy's sets: ``Interval(a, a)`` becomes a point, which would turn length into counting.
+"""
+
+from sympy import Basic, Expr, Integer, S, Tuple, sympify
+from sympy.core.symbol import Str
+
+
+class MeasureSpace(Basic):
+    """A set with a sigma-finite measure."""
+
+    is_counting = False
+
+    def __new__(cls, *arguments: object) -> "MeasureSpace":
+        return super().__new__(cls, *(sympify(argument, strict=True) for argument in arguments))
+
+    @property
+    def is_finite_set(self) -> bool:
+        return False
+
+
+class Space(MeasureSpace):
+    """An arbitrary standard Borel space of positive measure. With indices, a measurable family of them."""
+
+    def __new__(cls, name: str | Str, *indices: Expr) -> "Space":
+        return super().__new__(cls, Str(name) if isinstance(name, str) else name, *indices)  # type: ignore[return-value]
+
+    @property
+    def name(self) -> str:
+        return self.args[0].name
+
+    @property
+    def indices(self) -> tuple[Expr, ...]:
+        return self.args[1:]
+
+
+class _Bounded(MeasureSpace):
+    @property
+    def lo(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def hi(self) -> Expr:
+        return self.args[1]
+
+
+class Between(_Bounded):
+    """The open interval (lo, hi) with Lebesgue measure; empty unless lo < hi."""
+
+
+class Steps(_Bounded):
+    """The integers from lo to hi, both included, with counting measure; empty if hi < lo."""
+
+    is_counting = True
+
+    @property
+    def is_finite_set(self) -> bool:
+        return not Tuple(*self.args).has(S.Infinity, S.NegativeInfinity)
+
+
+class Points(MeasureSpace):
+    """Finitely many distinct values with counting measure."""
+
+    is_counting = True
+
+    @property
+    def is_finite_set(self) -> bool:
+        return True
+
+
+class Euclidean(MeasureSpace):
+    """R^d with Lebesgue measure. A point is opaque; ``Coord`` reads it."""
+
+    @property
+    def dimension(self) -> Expr:
+        return self.args[0]
+
+
+def Indices(size: Expr | int) -> Steps:
+    """The index set {1, ..., size}."""
+    return Steps(Integer(1), size)  # type: ignore[return-value]
+
+
+Line = Between(S.NegativeInfinity, S.Infinity)
+Ray = Between(S.Zero, S.Infinity)
+
+
+class Direction(Basic):
+    """The way a variable moves in a derivative or a limit."""
+
+
+class Along(Direction):
+    """Along the real line: from both sides (0), from the right (1) or from the left (-1)."""
+
+    def __new__(cls, side: int = 0) -> "Along":
+        return super().__new__(cls, Integer(side))
+
+    @property
+    def side(self) -> int:
+        return int(self.args[0])
+
+
+class Axis(Direction):
+    """Along coordinate ``index`` of R^dimension, from both sides."""
+
+    def __new__(cls, index: Expr | int, dimension: Expr | int) -> "Axis":
+        return super().__new__(cls, sympify(index, strict=True), sympify(dimension, strict=True))
+
+    @property
+    def index(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def dimension(self) -> Expr:
+        return self.args[1]
+
+
+BothSides, FromRight, FromLeft = Along(0), Along(1), Along(-1)
