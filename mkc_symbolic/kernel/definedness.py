@@ -1,0 +1,127 @@
+"""The kernel's door: which terms are allowed, and when a term has a value.
+
+The one convention is 0 * log 0 = 0: a zero factor absorbs a logarithm of zero among its cofactors.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+from sympy import Basic, Dummy, Mul, NumberSymbol, Rational, S, Symbol, log
+from sympy.core.function import AppliedUndef
+from sympy.core.symbol import Str
+
+from ..errors import ProofError
+from ..terms import (
+    Along,
+    Axis,
+    Between,
+    Coord,
+    Delta,
+    Deriv,
+    Euclidean,
+    Int,
+    Integrable,
+    Lim,
+    MeasureSpace,
+    NonNegative,
+    NonZero,
+    Points,
+    Positive,
+    Proposition,
+    Smooth,
+    Space,
+    Steps,
+    variable,
+)
+from .functions import DOMAINS
+from .theorem import require
+
+_STRUCTURE = Rational, NumberSymbol, Coord, Delta, Int, Deriv, Lim, Proposition, Space, Points, Euclidean, Along, Axis
+_REAL = variable("x").assumptions0.items()
+
+
+@lru_cache(maxsize=1 << 16, typed=True)
+def admit(term: Basic) -> None:
+    """Refuse any node without a fixed real meaning: floats, infinities, complex numbers, Piecewise, notation."""
+    if not isinstance(term, Basic):
+        raise ProofError(f"{term!r} is not a term")
+    parts = term.args
+    if isinstance(term, Between | Steps):
+        require(term.lo is not S.Infinity and term.hi is not S.NegativeInfinity, "a range cannot start at oo")
+        parts = tuple(finite_ends(term))
+    elif isinstance(term, Lim) and term.point in (S.Infinity, S.NegativeInfinity):
+        parts = parts[:-1]
+    elif isinstance(term, Space):
+        parts = term.indices
+    elif type(term) in (Symbol, Dummy):
+        require(term.is_real, f"the symbol {term.name} is not declared real")
+    elif isinstance(term, AppliedUndef):
+        declared = {(fact, value) for fact, value in term.default_assumptions.items() if value is not None}
+        require(declared == set(_REAL), f"the function {term.name} must be declared real, and nothing more")
+    elif not (term.is_Add or term.is_Mul or term.is_Pow or type(term) is log or type(term) in DOMAINS):
+        if not isinstance(term, _STRUCTURE) or isinstance(term, Str):
+            raise ProofError(f"the kernel does not accept {type(term).__name__}: {term}")
+    for part in parts:
+        admit(part)
+
+
+def finite_ends(space: Any) -> list[Any]:
+    return [end for end in space.args if end not in (S.Infinity, S.NegativeInfinity)]
+
+
+def own_conditions(term: Any) -> list[Any]:
+    """What the top node of a term asks for, its arguments having values."""
+    if isinstance(term, Int):
+        return [Integrable(term)]
+    if isinstance(term, Deriv | Lim):
+        return [Smooth(term)]
+    if type(term) is log:
+        return [Positive(term.args[0])]
+    if term.is_Pow and term.exp.is_Integer:
+        return [NonZero(term.base)] if term.exp.p < 0 else []
+    if term.is_Pow:
+        return [NonNegative(term.base) if term.exp.is_Rational and term.exp.p > 0 else Positive(term.base)]
+    return DOMAINS[type(term)](*term.args) if type(term) in DOMAINS else []
+
+
+def obligations(*terms: Any) -> frozenset[Any]:
+    """Side conditions under which each of these terms, or spaces, has a value."""
+    for term in terms:
+        admit(term)
+    return frozenset().union(*(_obligations(term, frozenset()) for term in terms))
+
+
+@lru_cache(maxsize=1 << 16)
+def _obligations(term: Any, cofactors: frozenset[Any]) -> frozenset[Any]:
+    if isinstance(term, Int | Deriv | Lim):
+        return frozenset(own_conditions(term))
+    if type(term) is log:
+        factors = Mul.make_args(term.args[0])
+        absorbed = [factor for factor in factors if _vanishing_base(factor) in cofactors]
+        rest = Mul(*(factor for factor in factors if factor not in absorbed))
+        return frozenset([*map(NonNegative, absorbed), Positive(rest)]) - {Positive(1)}
+    if term.is_Mul:
+        cofactors = cofactors.union(_vanishing_base(factor) for factor in term.args if not factor.has(log)) - {None}
+    elif not (term.is_Add or (term.is_Pow and term.exp.is_Integer and term.exp.p > 0)):
+        cofactors = frozenset()
+    parts = term.indices if isinstance(term, Space) else term.args
+    return frozenset(own_conditions(term)).union(*(_obligations(part, cofactors) for part in parts))
+
+
+def _vanishing_base(factor: Any) -> Any:
+    """A term that is zero exactly when this factor is, or None for a factor that is never zero."""
+    if factor.is_Pow:
+        return factor.base if factor.exp.is_Rational and factor.exp.p > 0 else None
+    return None if factor.is_Number else factor
+
+
+def inhabited(space: MeasureSpace) -> list[Any]:
+    """Side conditions under which a space has positive measure."""
+    conditions = [*obligations(space)]
+    if isinstance(space, Between | Steps) and len(finite_ends(space)) == 2:
+        require(isinstance(space, Between) or space.lo.is_integer, "a range of integers must start at an integer")
+        conditions.append((NonNegative if space.is_counting else Positive)(space.hi - space.lo))
+    require(not isinstance(space, Points) or bool(space.args), "the space is empty")
+    if isinstance(space, Euclidean):
+        require(space.dimension.is_integer and space.dimension.is_positive, "a dimension is a positive integer")
+    return conditions

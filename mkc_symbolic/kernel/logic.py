@@ -1,0 +1,143 @@
+"""Rules of logic: hypotheses, quantifiers, instances and membership."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sympy import Symbol
+
+from ..errors import ProofError
+from ..terms import (
+    AlmostAll,
+    Between,
+    Eq,
+    ForAll,
+    In,
+    MeasureSpace,
+    NonNegative,
+    Points,
+    Positive,
+    Proposition,
+    Quantifier,
+    Steps,
+    free,
+    fresh,
+    is_variable,
+)
+from .definedness import admit, finite_ends, inhabited, obligations
+from .substitution import Substitution
+from .theorem import Sequent, Theorem, derived, hypotheses_of, require, rule, stated
+
+
+@rule
+def assume(proposition: Proposition) -> Sequent:
+    """P |- P."""
+    require(isinstance(proposition, Proposition), "only a proposition can be assumed")
+    admit(proposition)
+    return frozenset([proposition]), proposition
+
+
+@rule
+def discharge(theorem: Theorem, *proofs: Theorem) -> Sequent:
+    """Replace hypotheses by the hypotheses of their proofs."""
+    remaining = hypotheses_of(theorem) - {stated(proof, Proposition) for proof in proofs}
+    return remaining.union(*(proof.hypotheses for proof in proofs)), theorem.conclusion
+
+
+@rule
+def generalize(theorem: Theorem, var: Symbol, space: MeasureSpace, almost: bool = False) -> Sequent:
+    """Quantify the conclusion over a variable, and with it each hypothesis that mentions the variable."""
+    require(is_variable(var) and var not in free(space), "quantify over a plain variable that its space is free of")
+    quantifier = AlmostAll if almost else ForAll
+    kept = hypotheses_of(theorem) - {In(var, space)}
+    hypotheses = (quantifier(var, space, one) if var in free(one) else one for one in kept)
+    return obligations(space).union(hypotheses), quantifier(var, space, theorem.conclusion)
+
+
+@rule
+def specialize(theorem: Theorem, membership: Theorem) -> Sequent:
+    """From 'for all x in X, P(x)' and 't is in X', P(t)."""
+    general, member = stated(theorem, ForAll), stated(membership, In)
+    require(general.space == member.space, "the point is in another space")
+    return derived(general.at(member.term), [theorem, membership])
+
+
+@rule
+def vacuous(theorem: Theorem) -> Sequent:
+    """Drop a quantifier whose variable does not occur."""
+    general = stated(theorem, Quantifier)
+    require(general.var not in free(general.body), "the variable occurs")
+    return derived(general.body, [theorem], inhabited(general.space))
+
+
+@rule
+def exchange(theorem: Theorem) -> Sequent:
+    """Exchange two 'almost all', or two 'for all'. On a countable space they are the same."""
+    outer = stated(theorem, Quantifier)
+    inner = outer.body
+    require(isinstance(inner, Quantifier) and outer.var not in free(inner.space), "two independent spaces are needed")
+    same = type(outer) is type(inner) or outer.space.is_counting or inner.space.is_counting
+    require(same, "the quantifiers differ")
+    var = fresh(inner.var.name, free(inner) | free(outer.space) | {outer.var})
+    exchanged = type(inner)(var, inner.space, type(outer)(outer.var, outer.space, inner.at(var)))
+    return derived(exchanged, [theorem], obligations(inner.space))
+
+
+@rule
+def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Sequent:
+    """Put terms for symbols, bodies for functions and spaces for spaces: ``{t: 0, p(x): exp(-x), X: Ray}``."""
+    substitution, conditions = Substitution(values), set()
+    for symbol, value in values.items():
+        if symbol.is_Symbol:
+            conditions |= obligations(value) | _meets_assumptions(value, symbol)
+    hypotheses = set()
+    for hypothesis in hypotheses_of(theorem):
+        new, lost = substitution.apply(hypothesis, asserted=False)
+        hypotheses |= {new, *lost}
+    conclusion, needed = substitution.apply(theorem.conclusion)
+    return frozenset(hypotheses | conditions | needed), conclusion
+
+
+def _meets_assumptions(value: Any, symbol: Symbol) -> set[Any]:
+    declared = symbol.assumptions0
+    if is_variable(symbol) or all(getattr(value, f"is_{fact}") == holds for fact, holds in declared.items()):
+        return set()
+    for condition, fact in (Positive, "positive"), (NonNegative, "nonnegative"):
+        if declared == Symbol("x", **{fact: True}).assumptions0:
+            return {condition(value)}
+    raise ProofError(f"{value} is not known to meet the assumptions of {symbol}")
+
+
+@rule
+def cases(term: Any, if_positive: Theorem, if_zero: Theorem) -> Sequent:
+    """What holds when a term is positive, and when it is zero, holds when it is nonnegative."""
+    admit(term)
+    require(stated(if_positive, Proposition) == stated(if_zero, Proposition), "the cases conclude different things")
+    hypotheses = (if_positive.hypotheses - {Positive(term)}) | (if_zero.hypotheses - {Eq(term, 0)})
+    return hypotheses | {NonNegative(term)}, if_zero.conclusion
+
+
+def _bounds(term: Any, space: Any) -> list[Any]:
+    kind = NonNegative if space.is_counting else Positive
+    return [kind(sign * (term - end)) for sign, end in ((1, space.lo), (-1, space.hi)) if end in finite_ends(space)]
+
+
+@rule
+def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Sequent:
+    """A term is in a concrete space. ``like`` puts, in some range of integers, a term that differs by an integer."""
+    conditions = obligations(term, space)
+    if isinstance(space, Points):
+        require(term in space.args, "the term is not one of the points")
+        return derived(In(term, space), [], conditions)
+    require(isinstance(space, Between | Steps), "the space is not concrete")
+    if space.is_counting:
+        require(like is None or isinstance(stated(like, In).space, Steps), "the other term is not an integer")
+        require((term - (like.conclusion.term if like else 0)).is_integer, "the term is not known to be an integer")
+    return derived(In(term, space), [like] if like else [], [*conditions, *_bounds(term, space)])
+
+
+@rule
+def bound(membership: Theorem, which: int) -> Sequent:
+    """A member of a range lies within its first (0) or last (-1) finite end."""
+    inside = stated(membership, In)
+    require(isinstance(inside.space, Between | Steps) and bool(finite_ends(inside.space)), "there is no finite end")
+    return derived(_bounds(inside.term, inside.space)[which], [membership])
