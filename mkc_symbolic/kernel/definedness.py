@@ -6,9 +6,8 @@ The one convention is 0 * log 0 = 0: a zero factor absorbs a logarithm of zero a
 from functools import lru_cache
 from typing import Any
 
-from sympy import Basic, Dummy, Mul, NumberSymbol, Rational, S, Symbol, log
+from sympy import Add, Basic, Dummy, Mul, NumberSymbol, Pow, Rational, S, Symbol, log
 from sympy.core.function import AppliedUndef
-from sympy.core.symbol import Str
 
 from ..errors import ProofError
 from ..terms import (
@@ -58,9 +57,8 @@ def admit(term: Basic) -> None:
     elif isinstance(term, AppliedUndef):
         declared = {(fact, value) for fact, value in term.default_assumptions.items() if value is not None}
         require(declared == set(_REAL), f"the function {term.name} must be declared real, and nothing more")
-    elif not (term.is_Add or term.is_Mul or term.is_Pow or type(term) is log or type(term) in DOMAINS):
-        if not isinstance(term, _STRUCTURE) or isinstance(term, Str):
-            raise ProofError(f"the kernel does not accept {type(term).__name__}: {term}")
+    elif not (isinstance(term, _STRUCTURE) or type(term) in (Add, Mul, Pow, log, *DOMAINS)):
+        raise ProofError(f"the kernel does not accept {type(term).__name__}: {term}")
     for part in parts:
         admit(part)
 

@@ -1,0 +1,108 @@
+"""A general statement with its hypotheses, fixed before its proof runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sympy import preorder_traversal
+
+from ..errors import ProofError
+from ..kernel import Theorem
+from ..kernel.theorem import is_side_condition
+from ..terms import Eq, In, Int, Named, Quantifier, Splits, unfold
+from .notation import is_standard
+from .scope import Chain, Scope
+
+Proof = Callable[[Scope], Theorem]
+
+
+@dataclass(frozen=True)
+class Derivation:
+    theorem: Theorem
+    chains: tuple[Chain, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lemma:
+    """``hypotheses`` describe the setting; ``premises`` are the statement's own "if"; ``assumptions`` are borrowed."""
+
+    title: str
+    statement: Any
+    proof: Proof
+    hypotheses: tuple[Any, ...] = ()
+    premises: tuple[Any, ...] = ()
+    assumptions: tuple[tuple[str, Any], ...] = ()
+    _derivation: list[Derivation] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for hypothesis in self.hypotheses:
+            if not _describes_setting(unfold(hypothesis)):
+                raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
+
+    @property
+    def _granted(self) -> list[Any]:
+        return [*self.hypotheses, *self.premises, *(statement for _, statement in self.assumptions)]
+
+    @property
+    def definitions(self) -> tuple[tuple[Named, Any], ...]:
+        """Each abbreviation in the statement and hypotheses, with its meaning."""
+        found: dict[str, Named] = {}
+        for node in preorder_traversal((self.statement, *self._granted)):
+            if isinstance(node, Named) and not is_standard(node):
+                found.setdefault(node.latex_template, node)
+        return tuple((named, named.body) for named in found.values())
+
+    def prove(self) -> Derivation:
+        """Run the proof, once in a process, and check that it gives the statement from what was granted."""
+        if not self._derivation:
+            try:
+                self._derivation.append(self._derive())
+            except ProofError as error:
+                raise ProofError(f"{self.title}: {error}") from None
+        return self._derivation[0]
+
+    def _derive(self) -> Derivation:
+        scope, goal, granted = Scope(), unfold(self.statement), [*map(unfold, self._granted)]
+        if goal in granted:
+            raise ProofError("the statement is among its own hypotheses")
+        for statement in granted:
+            scope.assume(statement)
+        theorem = self.proof(scope)
+        if not isinstance(theorem, Theorem):
+            raise ProofError("the proof returned no theorem: end a calculation with .qed()")
+        theorem = scope.settle(theorem)
+        if theorem.conclusion != goal:
+            theorem = scope.have(goal, by=theorem)
+        if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
+            raise ProofError(f"the proof gives another theorem: {theorem}")
+        return Derivation(theorem, tuple(scope.chains))
+
+    def restate(self, statement: Any) -> "Lemma":
+        """The same proof, aimed at another statement."""
+        return replace(self, statement=statement)
+
+
+def _describes_setting(statement: Any) -> bool:
+    """A side condition, a membership, a splitting of a space, or a total mass of 1."""
+    if isinstance(statement, Quantifier):
+        return _describes_setting(statement.body)
+    is_mass = isinstance(statement, Eq) and isinstance(statement.lhs, Int) and statement.rhs == 1
+    return is_mass or is_side_condition(statement) or isinstance(statement, In | Splits)
+
+
+def _flat(statements: Iterable[Any]) -> Iterator[Any]:
+    for statement in statements:
+        yield from _flat(statement) if isinstance(statement, list | tuple) else [statement]
+
+
+def lemma(
+    title: str,
+    statement: Any,
+    given: Iterable[Any] = (),
+    premises: Iterable[Any] = (),
+    assuming: Mapping[str, Any] | None = None,
+) -> Callable[[Proof], Lemma]:
+    """Declare a lemma; the decorated function is its proof. ``assuming`` maps a textbook's name to what it gives."""
+    borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in _flat([statements]))
+    hypotheses = tuple(dict.fromkeys(_flat(given)))
+    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(_flat(premises)), borrowed)

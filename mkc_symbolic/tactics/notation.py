@@ -1,0 +1,65 @@
+"""The notation in which statements are written. All of it unfolds before the kernel sees it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, variable
+
+_KL = r"\mathrm{KL}\left(#1 \,\|\, #2\right)", "KL(#1 ‖ #2)"
+_MEAN = r"\mathbb{E}_{#1}\left[#2\right]", "E_{#1}[#2]"
+_ENTROPY = r"H\left(#1\right)", "H(#1)"
+
+
+def is_standard(named: Named) -> bool:
+    """Whether readers know the notation without a definition."""
+    return (named.latex_template, named.text_template) in (_KL, _MEAN, _ENTROPY)
+
+
+def variables(names: str) -> list[sp.Symbol]:
+    return [variable(name) for name in names.split()]
+
+
+def functions(names: str) -> list[Any]:
+    """Arbitrary measurable real functions."""
+    return [sp.Function(name, real=True) for name in names.split()]
+
+
+def notation(latex: str, text: str, meaning: Callable[..., Any]) -> Callable[..., Named]:
+    """An abbreviation. In the templates, #1, #2, ... stand for its arguments."""
+    return lambda *arguments: Named(latex, text, meaning(*arguments), *arguments)
+
+
+def iterated(body: Any, *binders: Any) -> Any:
+    """``iterated(f, x, X, y, Y)`` integrates over y first, and then over x."""
+    return Int(iterated(body, *binders[2:]), *binders[:2]) if binders else body
+
+
+def everywhere(statement: Any, *binders: Any) -> Any:
+    """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y."""
+    return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else statement
+
+
+def KL(p: Any, q: Any, *binders: Any) -> Named:
+    """``KL(p(x), q(x), x, X)``."""
+    return Named(*_KL, iterated(p * sp.log(p / q), *binders), p, q)
+
+
+def Mean(p: Any, f: Any, *binders: Any) -> Named:
+    """``Mean(p(x), f(x), x, X)``: the expectation of f under p."""
+    return Named(*_MEAN, iterated(p * f, *binders), p, f)
+
+
+def Entropy(p: Any, *binders: Any) -> Named:
+    return Named(*_ENTROPY, -iterated(p * sp.log(p), *binders), p)
+
+
+def density(p: Any, *binders: Any, positive: bool = False) -> list[Any]:
+    """The hypotheses that p is a probability density: it may have zeros unless it is ``positive``."""
+    return [everywhere((Positive if positive else NonNegative)(p), *binders), Eq(iterated(p, *binders), 1)]
+
+
+def markov_kernel(T: Any, x: Any, X: MeasureSpace, y: Any, Y: MeasureSpace, positive: bool = False) -> list[Any]:
+    """The hypotheses that T is, for each x, a density in y."""
+    return [ForAll(x, X, statement) for statement in density(T, y, Y, positive=positive)]

@@ -1,0 +1,114 @@
+"""Discharging the side conditions that kernel rules leave behind."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .. import kernel
+from ..errors import ProofError
+from ..kernel import Theorem
+from ..terms import (
+    AlmostAll,
+    Deriv,
+    In,
+    Int,
+    Integrable,
+    NonNegative,
+    NonZero,
+    Positive,
+    Quantifier,
+    Relation,
+    Smooth,
+    Steps,
+)
+from .comparison import compare
+from .facts import Facts
+from .normaliser import Normaliser
+from .positivity import sign_proofs
+
+
+class Unproved(ProofError):
+    """A side condition that nothing known implies."""
+
+
+class Prover(Facts):
+    def __init__(self, *arguments: Any) -> None:
+        self._open: set[Any] = set()
+        self._failed: dict[Any, tuple[int, str]] = {}
+        self._normaliser: tuple[int, Normaliser] | None = None
+        super().__init__(*arguments)
+
+    @property
+    def normaliser(self) -> Normaliser:
+        if self._normaliser is None or self._normaliser[0] != self.version:
+            self._normaliser = self.version, Normaliser(self, frozenset())
+        return self._normaliser[1]
+
+    def settle(self, theorem: Theorem) -> Theorem:
+        """The theorem with each hypothesis proved, but for those assumed here."""
+        while left := [one for one in theorem.hypotheses if not any(one in scope.assumed for scope in self.lineage)]:
+            theorem = kernel.discharge(theorem, *map(self.prove, left))
+        return theorem
+
+    def holds(self, goal: Any) -> bool:
+        try:
+            self.prove(goal)
+        except ProofError:
+            return False
+        return True
+
+    def prove(self, goal: Any) -> Theorem:
+        if found := self.lookup(goal):
+            return found
+        if (home := self.home(goal)) is not self:
+            return home.prove(goal)
+        if goal in self._open:
+            raise Unproved(f"cannot show {goal}")
+        version, reason = self._failed.get(goal, (-1, ""))
+        if version == self.version:
+            raise Unproved(reason)
+        self._open.add(goal)
+        reason = f"cannot show {goal}"
+        try:
+            for attempt in self._attempts(goal):
+                try:
+                    self.known[goal] = self.settle(attempt)
+                    return self.known[goal]
+                except ProofError as error:
+                    reason = f"cannot show {goal}, since we {error}" if isinstance(error, Unproved) else reason
+        except ProofError as error:
+            reason = str(error) if isinstance(goal, Quantifier) else f"cannot show {goal}: {error}"
+        finally:
+            self._open.discard(goal)
+        if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
+            self._failed[goal] = self.version, reason
+        raise Unproved(reason)
+
+    def _attempts(self, goal: Any) -> Iterator[Theorem]:
+        if isinstance(goal, Quantifier):
+            inside = self.under(goal.space, isinstance(goal, AlmostAll))
+            yield inside.quantify(inside.prove(goal.at(inside.var)))
+        elif isinstance(goal, Positive | NonNegative | NonZero):
+            yield from sign_proofs(self, goal)
+        elif isinstance(goal, Integrable) and isinstance(goal.term, Int):
+            if goal.term.space.is_finite_set:
+                yield kernel.finite(goal.term)
+            elif equation := self.normaliser.as_known_integrals(goal.term):
+                yield kernel.defined(equation, goal.term)
+        elif isinstance(goal, Smooth) and isinstance(goal.term, Deriv):
+            if equation := self.normaliser.equation(goal.term):
+                yield kernel.defined(equation, goal.term)
+        elif isinstance(goal, In):
+            yield kernel.member(goal.term, goal.space, self._integer_near(goal))
+        elif isinstance(goal, Relation):
+            yield compare(self, goal)
+
+    def _integer_near(self, goal: In) -> Theorem | None:
+        for fact in self.facts():
+            statement = fact.theorem.conclusion
+            if (
+                isinstance(statement, In)
+                and isinstance(statement.space, Steps)
+                and (goal.term - statement.term).is_Integer
+            ):
+                return fact.theorem
+        return None
