@@ -40,14 +40,14 @@ class Lemma:
                 raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
 
     @property
-    def _granted(self) -> list[Any]:
+    def granted(self) -> list[Any]:
         return [*self.hypotheses, *self.premises, *(statement for _, statement in self.assumptions)]
 
     @property
     def definitions(self) -> tuple[tuple[Named, Any], ...]:
         """Each abbreviation in the statement and hypotheses, with its meaning."""
         found: dict[str, Named] = {}
-        for node in preorder_traversal((self.statement, *self._granted)):
+        for node in preorder_traversal((self.statement, *self.granted)):
             if isinstance(node, Named) and not is_standard(node):
                 found.setdefault(node.latex_template, node)
         return tuple((named, named.body) for named in found.values())
@@ -62,7 +62,7 @@ class Lemma:
         return self._derivation[0]
 
     def _derive(self) -> Derivation:
-        scope, goal, granted = Scope(), unfold(self.statement), [*map(unfold, self._granted)]
+        scope, goal, granted = Scope(), unfold(self.statement), [*map(unfold, self.granted)]
         if goal in granted:
             raise ProofError("the statement is among its own hypotheses")
         for statement in granted:
@@ -90,9 +90,9 @@ def _describes_setting(statement: Any) -> bool:
     return is_mass or is_side_condition(statement) or isinstance(statement, In | Splits)
 
 
-def _flat(statements: Iterable[Any]) -> Iterator[Any]:
+def flattened(statements: Iterable[Any]) -> Iterator[Any]:
     for statement in statements:
-        yield from _flat(statement) if isinstance(statement, list | tuple) else [statement]
+        yield from flattened(statement) if isinstance(statement, list | tuple) else [statement]
 
 
 def lemma(
@@ -103,6 +103,6 @@ def lemma(
     assuming: Mapping[str, Any] | None = None,
 ) -> Callable[[Proof], Lemma]:
     """Declare a lemma; the decorated function is its proof. ``assuming`` maps a textbook's name to what it gives."""
-    borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in _flat([statements]))
-    hypotheses = tuple(dict.fromkeys(_flat(given)))
-    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(_flat(premises)), borrowed)
+    borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in flattened([statements]))
+    hypotheses = tuple(dict.fromkeys(flattened(given)))
+    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened(premises)), borrowed)

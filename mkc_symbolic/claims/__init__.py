@@ -1,0 +1,23 @@
+"""Claims: a statement of a source, the verdict it should get, and the evidence that earns it."""
+
+from .claim import Claim, Outcome, Section
+from .evidence import Computed, Counterexample, Evidence, Exact, Exhaustive, Numeric, Result, Witness
+from .model import Model, channel, law, table
+
+__all__ = [
+    "Claim",
+    "Computed",
+    "Counterexample",
+    "Evidence",
+    "Exact",
+    "Exhaustive",
+    "Model",
+    "Numeric",
+    "Outcome",
+    "Result",
+    "Section",
+    "Witness",
+    "channel",
+    "law",
+    "table",
+]

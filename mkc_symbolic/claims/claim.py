@@ -1,0 +1,164 @@
+"""A claim, the section that holds it, and how its verdict is reached."""
+
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..errors import ProofError
+from ..tactics.lemma import Lemma, flattened
+from ..terms import unfold
+from ..verdict import Status
+from .evidence import Counterexample, Evidence, Result, Witness
+
+Source = Literal["paper", "lecture", "extension"]
+Grade = Literal["error", "omitted hypothesis"]
+AS_PRINTED = ".as_printed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one run found. ``hypotheses`` are those of the lemmas; ``assumptions`` name the textbook theorems used."""
+
+    id: str
+    status: Status
+    expected: Status
+    reason: str
+    hypotheses: tuple[Any, ...]
+    assumptions: tuple[str, ...]
+    evidence: tuple[Result, ...]
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return self.status == self.expected and all(result.passed for result in self.evidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """``says`` is the claim in words. A refuted one has the ``printed`` conclusion and what the source is ``supposing``."""
+
+    id: str
+    title: str
+    says: str
+    location: str
+    expected: Status
+    lemmas: tuple[Lemma, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    printed: Any = None
+    supposing: tuple[Any, ...] = ()
+    grade: Grade | None = None
+    open_because: str = ""  # what keeps the lemmas from being the whole claim
+
+    @property
+    def repair(self) -> str | None:
+        """The id of the true claim that stands beside a refuted one."""
+        return self.id.removesuffix(AS_PRINTED) if self.printed is not None else None
+
+    def check(self, evidence: Evidence) -> Result:
+        return evidence.check(self)
+
+    def verify(self, kinds: Collection[str] = ("general", "exact", "numeric")) -> Outcome:
+        start = time.perf_counter()
+        general = [_proved(lemma) for lemma in self.lemmas if "general" in kinds]
+        checked = {evidence: evidence.check(self) for evidence in self.evidence if evidence.kind in kinds}
+        results = (*general, *checked.values())
+        assumptions: tuple[str, ...] = ()
+        if failed := [result for result in results if not result.passed]:
+            status, reason = "unknown", f"{failed[0].label}: {failed[0].detail}"
+        else:
+            assumptions = tuple(dict.fromkeys(name for lemma in self.lemmas if general for name in _borrowed(lemma)))
+            status, reason = self._verdict(bool(general), assumptions, list(checked))
+        hypotheses = dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses)
+        seconds = time.perf_counter() - start
+        return Outcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)  # type: ignore[arg-type]
+
+    def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
+        if any(isinstance(evidence, Counterexample) for evidence in shown):
+            return "refuted", "an exact counterexample meets every printed hypothesis"
+        fallback: Status = "numeric" if any(evidence.kind == "numeric" for evidence in shown) else "unknown"
+        if self.open_because:
+            return fallback, self.open_because
+        if assumptions:
+            return "conditional", f"derived by the kernel, assuming {'; '.join(assumptions)}"
+        if is_derived:
+            return "proved", "derived by the kernel"
+        if not self.lemmas and any(isinstance(evidence, Witness) for evidence in shown):
+            return "proved", "an exact witness was checked"
+        return fallback, "instances alone prove nothing"
+
+
+def _proved(lemma: Lemma) -> Result:
+    try:
+        lemma.prove()
+    except ProofError as error:
+        return Result("general", "theorem", lemma.title, False, str(error))
+    return Result("general", "theorem", lemma.title, True, "derived by the kernel", facts=(lemma.statement,))
+
+
+def _borrowed(lemma: Lemma) -> list[str]:
+    return [name for name, statement in lemma.assumptions if unfold(statement) in lemma.prove().theorem.hypotheses]
+
+
+class Section:
+    """One file of ``proofs``. Sections that name the same ``notebook`` share it. ``idea`` is Markdown."""
+
+    def __init__(self, title: str, location: str, idea: str, notebook: str, source: Source = "paper") -> None:
+        self.title, self.location, self.idea = title, location, _prose(idea)
+        self.notebook, self.source = notebook, source
+        self.claims: dict[str, Claim] = {}
+        self.misprints: list[tuple[str, str]] = []
+
+    def __getitem__(self, id: str) -> Claim:
+        return self.claims[id]
+
+    def claim(
+        self,
+        id: str,
+        title: str,
+        says: str,
+        general: Lemma | Iterable[Lemma] = (),
+        evidence: Iterable[Evidence] = (),
+        *,
+        location: str = "",
+        expected: Status = "proved",
+        open_because: str = "",
+    ) -> Claim:
+        lemmas = (general,) if isinstance(general, Lemma) else tuple(general)
+        fields = id, title, _prose(says), location or self.location, expected, lemmas, tuple(evidence)
+        return self._add(Claim(*fields, open_because=open_because))
+
+    def refute(
+        self,
+        id: str,
+        title: str,
+        says: str,
+        printed: Any,
+        supposing: Iterable[Any],
+        evidence: Iterable[Evidence],
+        *,
+        grade: Grade,
+        location: str = "",
+    ) -> Claim:
+        """A statement that fails as printed. Its smallest counterexample comes first."""
+        fields = id, title, _prose(says), location or self.location
+        return self._add(Claim(*fields, "refuted", (), tuple(evidence), printed, tuple(flattened(supposing)), grade))
+
+    def misprint(self, text: str, location: str = "") -> None:
+        """A place that is not well formed, with the reading that we take."""
+        self.misprints.append((location or self.location, _prose(text)))
+
+    def _add(self, claim: Claim) -> Claim:
+        if self.claims.setdefault(claim.id, claim) is not claim:
+            raise ProofError(f"two claims have the id {claim.id}")
+        return claim
+
+    def setup_source(self, module: str) -> str:
+        """The imports after which the cells of this section's evidence run. ``module`` is the section's own."""
+        used = (name for claim in self.claims.values() for evidence in claim.evidence for name in evidence.modules())
+        return "\n".join(f"from {name} import *" for name in [*sorted(set(used) - {module}), module])
+
+
+def _prose(text: str) -> str:
+    """Undo the indentation of a triple-quoted string."""
+    return "\n".join(line.strip() for line in text.strip().splitlines())

@@ -1,0 +1,177 @@
+"""What a term means in a model. Finite sums are written out; nothing here uses the kernel or the tactics."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ..errors import Inconclusive
+from ..terms import (
+    Axis,
+    Between,
+    BothSides,
+    Coord,
+    Delta,
+    Deriv,
+    Euclidean,
+    In,
+    Int,
+    Lim,
+    Line,
+    Points,
+    Positive,
+    Space,
+    Steps,
+    free,
+    fresh,
+)
+from .model import Model
+
+
+class NoValue(Inconclusive):
+    """A term divides by zero, or takes the logarithm of a number that is not positive."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """The values of the bound variables, and what is known of those that are left as symbols."""
+
+    values: Mapping[Any, Any] = field(default_factory=dict)
+    facts: tuple[Any, ...] = ()
+    symbols: tuple[Any, ...] = ()
+
+    def at(self, var: Any, point: Any) -> "Place":
+        return replace(self, values={**self.values, var: point})
+
+    def with_symbol(self, name: str, space: Any) -> tuple[Any, "Place"]:
+        symbol = fresh(name, self.symbols)
+        return symbol, replace(self, facts=(*self.facts, In(symbol, space)), symbols=(*self.symbols, symbol))
+
+
+def as_value(value: Any) -> Any:
+    return tuple(map(as_value, value)) if isinstance(value, tuple) else sp.sympify(value, strict=True)
+
+
+def listed(space: Any) -> list[Any] | None:
+    """The points of a finite space."""
+    if isinstance(space, tuple):
+        factors = [listed(factor) for factor in space]
+        return None if None in factors else list(product(*factors))  # type: ignore[arg-type]
+    if isinstance(space, list | Points):
+        return [as_value(point) for point in (space if isinstance(space, list) else space.args)]
+    if isinstance(space, Steps) and space.lo.is_Integer and space.hi.is_Integer:
+        return [sp.Integer(k) for k in range(space.lo, space.hi + 1)]
+    return None
+
+
+def generic_points(space: Any, name: str, place: Place) -> Iterator[tuple[Any, Place]]:
+    """Each point of a finite space; a new symbol for any other."""
+    if (points := listed(space)) is not None:
+        yield from ((point, place) for point in points)
+    elif not isinstance(space, tuple):
+        yield place.with_symbol(name, space)
+    elif len(space) == 1:
+        yield from (((point,), inside) for point, inside in generic_points(space[0], name, place))
+    else:
+        for first, between in generic_points(space[0], name, place):
+            yield from (((first, *rest), inside) for rest, inside in generic_points(space[1:], name, between))
+
+
+class Interpretation:
+    """Turns an unfolded term into a concrete one, in which integrals over infinite spaces stay held."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._known: dict[Any, Any] = {}
+
+    def space(self, space: Any, place: Place) -> Any:
+        if isinstance(space, Space):
+            given = self.model[space.name]
+            return given(*(self.value(index, place) for index in space.indices)) if callable(given) else given
+        if isinstance(space, Euclidean):
+            return (Line,) * int(self.value(space.dimension, place))
+        return space.func(*(self.value(part, place) for part in space.args))
+
+    def value(self, term: Any, place: Place) -> Any:
+        if term.is_Symbol:
+            return place.values[term] if term in place.values else as_value(self.model[term.name])
+        if not term.args:
+            return term
+        bound = [(var, place.values[var]) for var in free(term) if var in place.values]
+        key = term, frozenset(bound), place.facts
+        if key not in self._known:
+            self._known[key] = self._value(term, place)
+        return self._known[key]
+
+    def _value(self, term: Any, place: Place) -> Any:
+        if isinstance(term, Int):
+            return self._integral(term, place)
+        if isinstance(term, Deriv | Lim):
+            body, var, point, inside = self.near(term, place)
+            direction = BothSides if isinstance(term.direction, Axis) else term.direction
+            held = type(term)(body, var, direction, point)
+            return self.limit(held, inside) if isinstance(term, Lim) else _derivative(held)
+        if term.is_Mul:
+            # 0 log 0 = 0: the logarithms are looked at only where the other factors are not zero.
+            plain, logarithmic = sp.sift(term.args, lambda factor: not factor.has(sp.log), binary=True)
+            weight = sp.Mul(*(self.value(factor, place) for factor in plain))
+            return weight if weight == 0 else sp.Mul(weight, *(self.value(factor, place) for factor in logarithmic))
+        parts = [self.value(part, place) for part in term.args]
+        if isinstance(term, AppliedUndef):
+            result = as_value(self.model[term.name](*parts))
+        elif isinstance(term, Coord):
+            result = parts[0][int(parts[1]) - 1]
+        elif isinstance(term, Delta):
+            result = sp.Integer(parts[0] == parts[1]) if isinstance(parts[0], tuple) else sp.KroneckerDelta(*parts)
+        else:
+            result = term.func(*parts)
+        if not isinstance(result, tuple) and result.has(sp.zoo, sp.nan, sp.I):
+            raise NoValue(f"{term} has no real value at {dict(place.values)}")
+        return result
+
+    def _integral(self, integral: Int, place: Place) -> Any:
+        terms = []
+        for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
+            term = self.value(integral.body, inside.at(integral.var, point))
+            for depth in reversed(range(len(place.facts), len(inside.facts))):
+                term = self.integrate(Int(term, *inside.facts[depth].args), inside.facts[:depth])
+            terms.append(term)
+        return sp.Add(*terms)
+
+    def near(self, local: Any, place: Place) -> tuple[Any, Any, Any, Place]:
+        """The body of a derivative or limit as a function of one real symbol, that symbol, and its value."""
+        point, axis = self.value(local.point, place), None
+        if isinstance(local.direction, Axis):
+            axis = int(self.value(local.direction.index, place)) - 1
+        at = point if axis is None else point[axis]
+        # Near a point of an open interval, the variable is in that interval too.
+        around = next((fact.space for fact in place.facts if fact.args[:1] == (at,) and isinstance(fact, In)), Line)
+        var, inside = place.with_symbol(local.var.name, around if isinstance(around, Between) else Line)
+        if at.is_extended_positive or (at == 0 and axis is None and local.direction.side == 1):
+            inside = replace(inside, facts=(*inside.facts, Positive(var)))
+        moved = var if axis is None else (*point[:axis], var, *point[axis + 1 :])
+        return self.value(local.body, inside.at(local.var, moved)), var, at, inside
+
+    def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
+        return integral
+
+    def limit(self, limit: Lim, place: Place) -> Any:
+        return limit
+
+
+def has_corner(body: Any, var: Any) -> bool:
+    return any(var in free(part) for part in body.atoms(sp.Abs, sp.sign, sp.Piecewise, sp.Min, sp.Max))
+
+
+def _derivative(held: Deriv) -> Any:
+    """At a symbol, this is the derivative almost everywhere."""
+    body, var = held.body, held.var
+    if any(var in free(part) for part in body.atoms(Int, Deriv, Lim)) or (held.point.is_number and has_corner(body, var)):
+        return held
+    slope = body.diff(var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).xreplace({var: held.point})
+    if slope.has(sp.zoo, sp.nan):
+        raise NoValue(f"{held} has no value")
+    return slope

@@ -1,0 +1,65 @@
+"""An instance of a general statement: a value for each of its spaces, functions and symbols."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from ..errors import InputError
+from ..inputs import expression
+from .origin import Written
+
+
+class Model(Written):
+    """``Model("Three states", X=Indices(3), p=law(3, 2, 1), t=2)``. Models given by position are extended.
+
+    A space is a space of ``terms``, a list of points, a tuple of spaces (their product, whose points are tuples), or a
+    function from indices to one of those. A function is any callable.
+    """
+
+    def __init__(self, label: str, /, *bases: "Model", **values: Any) -> None:
+        self.label = label
+        self.values: dict[str, Any] = {name: value for base in bases for name, value in base.values.items()} | values
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.values:
+            raise InputError(f"the model {self.label!r} gives no value to {name}")
+        return self.values[name]
+
+
+class Table:
+    """A function of whole numbers that count from 1, given by its values."""
+
+    def __init__(self, entries: Any) -> None:
+        self.entries = entries
+
+    def __call__(self, *indices: Any) -> Any:
+        entry = self.entries
+        for index in indices:
+            if not (isinstance(entry, list) and sp.sympify(index).is_Integer and 1 <= index <= len(entry)):
+                raise InputError(f"the table {self.entries} has no entry {indices}: does its size fit the space?")
+            entry = entry[int(index) - 1]
+        return entry
+
+
+def _mapped(function: Callable[[Any], Any], entries: Any) -> Any:
+    return [_mapped(function, entry) for entry in entries] if isinstance(entries, list | tuple) else function(entries)
+
+
+def table(*entries: Any) -> Table:
+    """``table(1, 2, 3)`` or, of two arguments, ``table([1, 2], [3, 4])``."""
+    return Table(_mapped(lambda entry: expression(entry, "a table's entry"), entries))
+
+
+def law(*weights: Any) -> Table:
+    """A table scaled to mass 1: ``law(3, 2, 1)`` is (1/2, 1/3, 1/6)."""
+    entries = table(*weights).entries
+    mass = sp.Add(*sp.flatten(entries))
+    if mass == 0:
+        raise InputError("the weights of a law add up to 0")
+    return Table(_mapped(lambda entry: entry / mass, entries))
+
+
+def channel(*rows: Any) -> Table:
+    """The kernel T(y, x) whose row x is ``law(*rows[x])``."""
+    return Table([list(column) for column in zip(*(law(*row).entries for row in rows), strict=True)])

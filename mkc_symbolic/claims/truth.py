@@ -1,0 +1,177 @@
+"""Whether a proposition is true in a model, decided exactly."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy as sp
+
+from ..errors import Inconclusive
+from ..terms import (
+    Deriv,
+    Dominated,
+    Eq,
+    Ge,
+    Gt,
+    In,
+    Int,
+    Integrable,
+    Lim,
+    Line,
+    NonNegative,
+    NonZero,
+    Positive,
+    Quantifier,
+    Relation,
+    Smooth,
+    Splits,
+    free,
+)
+from .interpretation import Interpretation, NoValue, Place, generic_points, has_corner, listed
+
+_POSITIVE, _NONNEGATIVE = {"positive"}, {"positive", "zero"}
+_ALLOWED = {
+    Eq: {"zero"},
+    Gt: _POSITIVE,
+    Positive: _POSITIVE,
+    Ge: _NONNEGATIVE,
+    NonNegative: _NONNEGATIVE,
+    NonZero: {"positive", "negative"},
+}
+_POSSIBLE = {"nonnegative": _NONNEGATIVE, "nonpositive": {"negative", "zero"}, None: {"negative", *_NONNEGATIVE}}
+
+
+def in_prime_logarithms(value: Any) -> Any:
+    """The logarithms of the primes are independent over the rationals, so this form is 0 only if the value is."""
+    split = {
+        term: sp.Add(*(power * sp.log(prime) for prime, power in sp.factorrat(term.args[0]).items()))
+        for term in value.atoms(sp.log)
+        if term.args[0].is_Rational
+    }
+    return sp.expand_mul(value.xreplace(split)) if split else value
+
+
+def _signs(value: Any, facts: tuple[Any, ...]) -> set[str]:
+    """The signs that a value may have."""
+    from ..tactics.signs import sign_of
+
+    value = in_prime_logarithms(value)
+    found = ["zero", "positive", "negative"][int(sp.sign(value))] if value.is_Rational else sign_of(value, facts)
+    return _POSSIBLE.get(found, {str(found)})
+
+
+def _all(truths: Iterable[bool | None]) -> bool | None:
+    found = set()
+    for truth in truths:
+        if truth is False:
+            return False
+        found.add(truth)
+    return None if None in found else True
+
+
+class ExactInterpretation(Interpretation):
+    """Integrals are closed by the moment engine, and signs are decided by enclosures."""
+
+    def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
+        from ..tactics.integrals import close
+
+        return close(integral, facts)
+
+    def limit(self, limit: Lim, place: Place) -> Any:
+        from ..tactics.signs import limit as limit_of
+
+        found = limit_of(limit.body, limit.var, limit.point, limit.direction.side, place.facts)
+        if found is not None and found.is_infinite:
+            raise NoValue(f"{limit} is infinite")
+        return limit if found is None else found
+
+    def truth(self, statement: Any, place: Place) -> bool | None:
+        """True or false if that is certain, else None. A relation between terms without values is not true."""
+        try:
+            return self._truth(statement, place)
+        except NoValue:
+            return False if isinstance(statement, Integrable | Smooth) else None
+
+    def _truth(self, statement: Any, place: Place) -> bool | None:
+        if isinstance(statement, Quantifier):
+            points = generic_points(self.space(statement.space, place), statement.var.name, place)
+            return _all(self.truth(statement.body, inside.at(statement.var, point)) for point, inside in points)
+        if isinstance(statement, In):
+            return self._is_member(self.value(statement.term, place), self.space(statement.space, place), place)
+        if isinstance(statement, Splits):
+            return self._splits(statement, place)
+        if isinstance(statement, Integrable):
+            return self._converges(self.value(statement.term, place), place)
+        if isinstance(statement, Smooth):
+            body, var, _, _ = self.near(statement.term, place)
+            return None if has_corner(body, var) or self.value(statement.term, place).has(Deriv, Lim) else True
+        if isinstance(statement, Dominated):
+            return self._is_dominated(statement.term, place)
+        left, right = (self.value(side, place) for side in (*statement.args, sp.S.Zero)[:2])
+        if isinstance(left, tuple):
+            return left == right
+        if isinstance(statement, Relation) and not _all(self._converges(side, place) for side in (left, right)):
+            return None
+        possible, allowed = _signs(left - right, place.facts), _ALLOWED[type(statement)]
+        return True if possible <= allowed else False if possible.isdisjoint(allowed) else None
+
+    def _converges(self, value: Any, place: Place) -> bool | None:
+        from ..tactics.signs import convergence
+
+        held = (convergence(part, place.facts) for part in value.atoms(Int))
+        return None if value.has(Deriv, Lim) else _all(found and found == "finite" for found in held)
+
+    def _is_member(self, point: Any, space: Any, place: Place) -> bool | None:
+        if (points := listed(space)) is not None:
+            return point in points
+        if isinstance(space, tuple):
+            return _all(self._is_member(*pair, place) for pair in zip(point, space, strict=True))
+        gaps = [gap for gap in (point - space.lo, space.hi - point) if gap is not sp.oo]
+        inside = all(_signs(gap, place.facts) <= (_NONNEGATIVE if space.is_counting else _POSITIVE) for gap in gaps)
+        return True if inside and (point.is_Integer or not space.is_counting) else None
+
+    def _splits(self, statement: Splits, place: Place) -> bool | None:
+        whole, frame, reached = listed(self.space(statement.whole, place)), statement.frame, []
+        if whole is None:
+            return None
+        for a, _ in generic_points(self.space(frame.space, place), "a", place):
+            at_a = place.at(frame.var, a)
+            for b, _ in generic_points(self.space(frame.body.space, at_a), "b", at_a):
+                reached.append(self.value(frame.body.body, at_a.at(frame.body.var, b)))
+        return len(reached) == len(whole) and set(reached) == set(whole)
+
+    def _is_dominated(self, derivative: Any, place: Place) -> bool | None:
+        """Enough: a finite sum of smooth terms, or a slope that is a polynomial times a Gaussian in each term."""
+        integral = derivative.body
+        for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
+            named = inside.with_symbol(integral.var.name, Line)[0]
+            term = Deriv(integral.at(named), derivative.var, *derivative.outside)
+            at_point, new = inside.at(named, point), inside.symbols[len(place.symbols) :]
+            if not self.truth(Smooth(term), at_point):
+                return None
+            body, var, _, near = self.near(term, at_point)
+            if new and not _has_gaussian_tails(body.diff(var), new, near):
+                return None
+        return True
+
+
+def _has_gaussian_tails(expr: Any, symbols: tuple[Any, ...], place: Place) -> bool:
+    """Such terms have coefficients that are continuous in the parameter, so one Gaussian bounds all nearby ones."""
+    for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(expr, force=True))):
+        decaying, rest = sp.sift(sp.Mul.make_args(term), lambda factor: isinstance(factor, sp.exp), binary=True)
+        exponent = sp.Add(*(factor.args[0] for factor in decaying))
+        if term == 0:
+            continue
+        if not (sp.Mul(*rest).is_polynomial(*symbols) and exponent.is_polynomial(*symbols)):
+            return False
+        curvature = -sp.hessian(exponent, symbols).applyfunc(sp.cancel)
+        minors = [curvature[:size, :size].det() for size in range(1, len(symbols) + 1)]
+        if any(free(minor) & set(symbols) or _signs(minor, place.facts) != _POSITIVE for minor in minors):
+            return False
+    return True
+
+
+def decided(interpretation: ExactInterpretation, statement: Any) -> bool:
+    truth = interpretation.truth(statement, Place())
+    if truth is None:
+        raise Inconclusive(f"cannot decide {statement} exactly")
+    return truth
