@@ -2,3 +2,8 @@
 
 DEFAULT_TIMEOUT = 30.0  # seconds for one public call
 FIT_TIMEOUT = 120.0  # seconds for one fit, which may pass over millions of rows
+MAX_NODES = 1_000_000  # symbols, numbers and operations in one expression
+MAX_DEPTH = 100  # levels of nesting in one expression
+MAX_NUMBER_DIGITS = 100_000  # in one number of an expression
+MAX_DIGITS = 1000  # asked of evaluate
+MAX_MEMORY = 4 * 2**30  # bytes for one public call
