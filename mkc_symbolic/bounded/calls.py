@@ -1,0 +1,104 @@
+"""Running a function in a reused worker, under a time limit."""
+
+import atexit
+import math
+import numbers
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from ..errors import InputError
+from ..limits import DEFAULT_TIMEOUT
+from . import wire
+from .process import Worker
+
+T = TypeVar("T")
+_MAX_IDLE = 4
+_direct = ContextVar("direct", default=False)
+_workers: set[Worker] = set()
+_idle: list[Worker] = []  # pop and append are atomic, so threads need no lock
+
+
+def run(function: Callable[..., T], /, *args: Any, timeout: float | None = None, **keywords: Any) -> T:
+    """``function(*args, **keywords)``, or ``TimeLimit``. ``None`` is the default time, and infinity is no limit."""
+    seconds = _seconds(timeout)
+    if _direct.get():
+        return function(*args, **keywords)
+    try:
+        request = wire.dump_request((function, args, keywords, seconds))
+    except (pickle.PicklingError, TypeError, RecursionError) as error:
+        raise InputError(f"the input cannot be copied to the worker process that bounds the time: {error}") from error
+    worker = _take()
+    try:
+        reply = worker.call(request, seconds)
+    except BaseException:
+        _dismiss(worker)
+        raise
+    if len(_idle) < _MAX_IDLE:
+        _idle.append(worker)
+    else:
+        _dismiss(worker)
+    value, failure, printed, notes = pickle.loads(reply)
+    if printed:
+        print(printed, end="")
+    for message, filename, line in notes:
+        warnings.warn_explicit(message, type(message), filename, line)
+    if failure is not None:
+        raise failure
+    return value
+
+
+@contextmanager
+def in_place() -> Iterator[None]:
+    """Make ``run`` call directly, with no time limit of its own."""
+    token = _direct.set(True)
+    try:
+        yield
+    finally:
+        _direct.reset(token)
+
+
+def _seconds(timeout: Any) -> float:
+    if timeout is None:
+        return DEFAULT_TIMEOUT
+    if not isinstance(timeout, bool) and (isinstance(timeout, numbers.Number) or getattr(timeout, "is_number", False)):
+        with suppress(TypeError, OverflowError):
+            if 0 < float(timeout) <= math.inf:
+                return float(timeout)
+    raise InputError(f"timeout must be a positive number of seconds, not {timeout!r}")
+
+
+def _take() -> Worker:
+    with suppress(IndexError):
+        while not (worker := _idle.pop()).is_alive:
+            _dismiss(worker)
+        return worker
+    worker = Worker()
+    _workers.add(worker)
+    return worker
+
+
+def _dismiss(worker: Worker) -> None:
+    _workers.discard(worker)
+    worker.kill()
+
+
+@atexit.register
+def _dismiss_all() -> None:
+    _idle.clear()
+    for worker in list(_workers):
+        _dismiss(worker)
+
+
+def _forget_all() -> None:
+    _idle.clear()
+    while _workers:
+        _workers.pop().disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_all)
