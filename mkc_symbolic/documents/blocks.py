@@ -1,0 +1,50 @@
+"""What a document is made of. A plain string in a block is always shown as it stands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..tactics.scope import Chain
+
+
+class Markdown(str):
+    """Markup of our own, as a block or within a paragraph. Never a user's text."""
+
+
+class Subject(str):
+    """The words that lead a paragraph, in bold."""
+
+
+class Paragraph:
+    """Strings and terms, set one after another with no space added."""
+
+    def __init__(self, *parts: Any) -> None:
+        self.parts = parts
+
+
+class Bullets:
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.items = [item if isinstance(item, Paragraph) else Paragraph(item) for item in items]
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    level: int = 2
+
+
+class Formula:
+    """Terms or propositions, each on lines of its own."""
+
+    def __init__(self, *terms: Any) -> None:
+        self.terms = terms
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python source: in a notebook, a cell to run."""
+
+    source: str
+
+
+Block = Markdown | Paragraph | Bullets | Heading | Formula | Code | Chain

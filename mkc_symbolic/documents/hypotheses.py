@@ -1,0 +1,112 @@
+"""Hypotheses as a reader would state them: "p is a density on X" for its sign and its mass."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ..terms import AlmostAll, Eq, ForAll, In, Int, Integrable, NonNegative, Positive, Quantifier, Smooth, variable
+from ..terms.printing import visible
+from .blocks import Paragraph
+
+
+@dataclass(frozen=True)
+class Mass:
+    """The hypothesis that ``term`` integrates to 1 ``over`` some variables, for all values of those ``given``."""
+
+    term: Any
+    given: tuple[tuple[Any, Any], ...]
+    over: tuple[tuple[Any, Any], ...]
+
+    def everywhere(self, sign: Any) -> Any:
+        statement = sign(self.term)
+        for var, space in reversed((*self.given, *self.over)):
+            statement = ForAll(var, space, statement)
+        return statement
+
+
+def _peeled(term: Any, kind: Any) -> tuple[Any, tuple[tuple[Any, Any], ...]]:
+    binders = []
+    while isinstance(term, kind):
+        binders.append((term.var, term.space))
+        term = term.body
+    return term, tuple(binders)
+
+
+def mass_of(statement: Any) -> Mass | None:
+    body, given = _peeled(statement, ForAll)
+    if not (isinstance(body, Eq) and isinstance(body.lhs, Int) and body.rhs == 1):
+        return None
+    term, over = _peeled(body.lhs, Int)
+    return Mass(term, given, over)
+
+
+def conditionals(statements: Iterable[Any]) -> dict[Any, Any]:
+    """For each function that is a density in its first arguments, a twin that prints as T(y|x)."""
+    twins = {}
+    for mass in filter(None, map(mass_of, statements)):
+        call, count = mass.term, len(mass.over)
+        is_first = isinstance(call, AppliedUndef) and set(call.args[:count]) == {var for var, _ in mass.over}
+        if is_first and len(call.args) > count and not hasattr(call, "given"):
+            twins[call.func] = sp.Function(call.name, real=True, given=len(call.args) - count)
+    return twins
+
+
+def _joined(parts: list[Any], between: str = ", ", last: str = " and ") -> list[Any]:
+    gaps = [*[between] * (len(parts) - 2), last, ""][-len(parts) :]
+    return [piece for part, gap in zip(parts, gaps, strict=True) for piece in (part, gap)]
+
+
+def _density(mass: Mass, is_positive: bool) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
+    kind = "positive " * is_positive
+    is_bare = isinstance(mass.term, AppliedUndef) and mass.term.args == tuple(var for var, _ in mass.over)
+    place: list[Any] = [" on ", *_joined([space for _, space in mass.over], " × ", " × ")]
+    if not is_bare or any(visible(space) & {var for var, _ in mass.over} for _, space in mass.over):
+        place = [" in ", *_ranges(mass.over)]
+    if mass.given:
+        place += [", for each ", *_ranges(mass.given)]
+    subject = variable(mass.term.name) if is_bare else mass.term
+    return subject, (f" is a {kind}density", *place), (f" are {kind}densities", *place)
+
+
+def _ranges(binders: Iterable[tuple[Any, Any]]) -> list[Any]:
+    return _joined([In(var, space) for var, space in binders])
+
+
+def _clauses(statements: list[Any]) -> Iterator[tuple[Any, tuple[Any, ...], tuple[Any, ...]]]:
+    """Each hypothesis as a subject, and what is said of it, in the singular and in the plural."""
+    densities = {
+        statement: (mass, signs)
+        for statement in statements
+        if (mass := mass_of(statement))
+        and (signs := [sign for sign in (Positive, NonNegative) if mass.everywhere(sign) in statements])
+    }
+    absorbed = {mass.everywhere(sign) for mass, signs in densities.values() for sign in signs}
+    for statement in statements:
+        if statement in densities:
+            yield _density(densities[statement][0], Positive in densities[statement][1])
+        elif statement not in absorbed:
+            body, ranges = statement, []
+            while isinstance(body, Quantifier):
+                amount = "almost all " if isinstance(body, AlmostAll) else "all "
+                ranges += [(" and " if ranges else " for ") + amount, In(body.var, body.space)]
+                body = body.body
+            verbs = _VERBS.get(type(body))
+            subject, (one, many) = (body.term, verbs) if verbs else (body, ("", ""))
+            yield subject, (one, *ranges), (many, *ranges)
+
+
+_VERBS = {Integrable: (" is finite", " are finite"), Smooth: (" exists", " exist")}
+
+
+def grouped(hypotheses: Iterable[Any]) -> list[Paragraph]:
+    """One line for each group of hypotheses that say the same of several things. Nothing is left out."""
+    groups: dict[tuple[tuple[Any, ...], ...], list[Any]] = {}
+    for subject, one, many in _clauses(list(dict.fromkeys(hypotheses))):
+        groups.setdefault((one, many), []).append(subject)
+    return [
+        Paragraph(*_joined(subjects), *(said[0] if len(subjects) == 1 else said[1]))
+        for said, subjects in groups.items()
+    ]

@@ -1,0 +1,133 @@
+"""Blocks as plain text, as Markdown with mathematics, and as the body of a LaTeX document."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..tactics.scope import Chain
+from ..terms import AlmostAll, ForAll, In
+from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
+from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Subject
+from .layout import PAGE, aligned, broken, displayed
+
+
+def _plain(blocks: Iterable[Block]) -> Iterator[Any]:
+    """A chain about a fixed point says which points it holds for."""
+    for block in blocks:
+        if isinstance(block, Chain) and block.steps and block.scope:
+            yield Paragraph(*_ranges(block.scope), ":")
+        elif isinstance(block, Chain) and not block.steps:
+            for var, space, almost in reversed(block.scope):
+                block = replace(block, start=(AlmostAll if almost else ForAll)(var, space, block.start))
+        yield block
+
+
+def _ranges(scope: Iterable[tuple[Any, Any, bool]]) -> list[Any]:
+    parts: list[Any] = []
+    for var, space, almost in scope:
+        amount = "almost every " if almost and not space.is_counting else "every "
+        parts += [(" and " if parts else "For ") + amount, In(var, space)]
+    return parts
+
+
+def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
+    def wrapped(line: str, first: str = "", rest: str = "") -> str:
+        wrapper = textwrap.TextWrapper(columns, first, rest, break_long_words=False, break_on_hyphens=False)
+        return wrapper.fill(line)
+
+    def reason(why: str) -> str:
+        return why and wrapped(f"({one_line(why)})", " " * 12, " " * 13)
+
+    def words(paragraph: Paragraph) -> str:
+        return "".join(one_line(part) if isinstance(part, str) else text(part) for part in paragraph.parts)
+
+    def written(block: Any) -> str:
+        match block:
+            case Heading(title, level):
+                return f"{one_line(title)}\n{'=-'[level > 1] * min(len(title), columns)}"
+            case Paragraph():
+                return wrapped(words(block))
+            case Bullets():
+                return "\n".join(wrapped(words(item), "  - ", "    ") for item in block.items)
+            case Formula():
+                return "\n".join(wrapped(text(term), " " * 4, " " * 8) for term in block.terms)
+            case Code(source):
+                return textwrap.indent(source, " " * 4)
+            case Chain(start, steps):
+                lines = [wrapped(text(start), " " * 4, " " * 8), reason(block.why)]
+                for step in steps:
+                    sign = RELATIONS[step.relation][1]
+                    lines += [wrapped(text(step.term), f"      {sign} ", " " * 10), reason(step.why)]
+                return "\n".join(filter(None, lines))
+        return "\n\n".join(part if re.match(r"\W|\d\.", part) else wrapped(part) for part in block.split("\n\n"))
+
+    return "\n\n".join(filter(None, map(written, _plain(blocks))))
+
+
+def escaped(words: str) -> str:
+    """Markdown that shows this text as it stands."""
+    words = re.sub(r"[`*_\[\]#|~@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", "\0\\g<0>", one_line(words))
+    # MathJax reads the page after Markdown has, and only an element of its own hides a delimiter from it.
+    entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "<span>&#36;</span>", "\\": "<span>&#92;</span>"}
+    return words.translate(str.maketrans({**entities, "\0": "\\"}))
+
+
+def inline(term: Any) -> str:
+    """Mathematics within a line of text, in pieces that the line can break between."""
+    return " ".join(f"${piece.strip()}$" for piece in broken(latex(term), PAGE - 8))
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    def words(part: Any) -> str:
+        if isinstance(part, Paragraph):
+            return "".join(map(words, part.parts))
+        if isinstance(part, Subject):
+            return f"**{escaped(part)}**"
+        return part if isinstance(part, Markdown) else escaped(part) if isinstance(part, str) else inline(part)
+
+    def written(block: Any) -> str:
+        match block:
+            case Heading(title, level):
+                return f"{'#' * level} {escaped(title)}"
+            case Bullets():
+                return "\n".join(f"- {words(item)}" for item in block.items)
+            case Formula() | Chain():
+                return f"$$\n{_mathematics(block)}\n$$"
+            case Code(source):
+                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+                return f"{fence}python\n{source}\n{fence}"
+        return words(block).strip()
+
+    return "\n\n".join(filter(None, map(written, _plain(blocks))))
+
+
+def _mathematics(block: Formula | Chain) -> str:
+    return displayed(*block.terms) if isinstance(block, Formula) else aligned(block)
+
+
+def as_latex(blocks: Iterable[Block]) -> str:
+    """It needs the packages amsmath and amssymb."""
+
+    def words(part: Any) -> str:
+        if isinstance(part, Paragraph):
+            return "".join(map(words, part.parts))
+        if not isinstance(part, str):
+            return inline(part)
+        return (r"\textbf{%s}" if isinstance(part, Subject) else "%s") % latex_words(part, in_math=False)
+
+    def written(block: Any) -> str:
+        match block:
+            case Heading(title, level):
+                return rf"\{'sub' * min(level - 1, 2)}section*{{{words(title)}}}"
+            case Bullets():
+                items = [rf"\item{{}} {words(item)}" for item in block.items]
+                return "\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]) if items else ""
+            case Formula() | Chain():
+                return f"\\[\n{_mathematics(block)}\n\\]"
+            case Code(source):
+                return " \\\\\n".join(rf"\texttt{{{words(line)}}}" for line in source.splitlines())
+        return words(block)
+
+    return "\n\n".join(filter(None, map(written, _plain(blocks))))

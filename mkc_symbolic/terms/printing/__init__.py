@@ -1,0 +1,43 @@
+"""How terms print: ``text`` and ``latex`` in the paper's notation, and the hooks for sympy's own printers."""
+
+from typing import Any
+
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.pretty.stringpict import prettyForm
+
+from ..nodes import Deriv, Int, Lim, _Inert
+from ..propositions import Proposition
+from ..spaces import Direction, MeasureSpace
+from .forms import RELATIONS, form
+from .names import latex_name, latex_words, one_line, text_name
+from .printers import Latex, Style, Text, raised, visible
+
+__all__ = ["RELATIONS", "latex", "latex_name", "latex_words", "one_line", "text", "text_name", "visible"]
+
+
+def latex(term: Any) -> str:
+    """Any term or proposition, ours or sympy's, for use in math mode."""
+    return Latex(term).doprint(term)
+
+
+def text(term: Any) -> str:
+    """Any term or proposition, ours or sympy's, on one line of Unicode text."""
+    return Text(term).doprint(term)
+
+
+def _as_latex(term: Any, printer: Any, exp: str | None = None) -> str:
+    if isinstance(printer, Style):
+        return raised(form(term, printer), exp)
+    # Sympy may put another factor after a sum, and would not bracket it.
+    is_open = isinstance(term, Deriv | Lim) or (isinstance(term, Int) and term.space.is_counting)
+    return rf"\left({latex(term)}\right)" if is_open and printer._print_level > 1 else latex(term)
+
+
+def _as_text(term: Any, printer: Any) -> str:
+    return form(term, printer) if isinstance(printer, Style) else text(term)
+
+
+for _kind in (_Inert, Proposition, MeasureSpace, Direction):
+    _kind._latex, _kind._sympystr = _as_latex, _as_text
+    _kind._pretty = lambda term, _: prettyForm(text(term), binding=prettyForm.MUL)
+Int.precedence = Deriv.precedence = Lim.precedence = PRECEDENCE["Mul"]

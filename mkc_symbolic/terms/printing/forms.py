@@ -1,0 +1,192 @@
+"""The printed form of each kind of term and proposition: a LaTeX template, and one for text."""
+
+import re
+from functools import singledispatch
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ..binder import Binder
+from ..nodes import Coord, Delta, Deriv, Int, Lim, Named
+from ..propositions import (
+    AlmostAll,
+    Dominated,
+    In,
+    Integrable,
+    NonNegative,
+    NonZero,
+    Positive,
+    Quantifier,
+    Relation,
+    Smooth,
+    Splits,
+)
+from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
+from .printers import Style, bound_by, listed, visible
+
+
+@singledispatch
+def form(term: Any, style: Style) -> str:
+    return style.name(type(term).__name__) + style.bracket(listed(style, term.args))
+
+
+_TEMPLATES = {
+    Euclidean: (r"\mathbb{R}^{#1}", "ℝ^#1"),
+    Coord: ("{#1}_{#2}", "#1[#2]"),
+    Delta: (r"\mathbf{1}[#1 = #2]", "1[#1 = #2]"),
+    In: (r"#1 \in #2", "#1 ∈ #2"),
+    Positive: ("#1 > 0", "#1 > 0"),
+    NonNegative: (r"#1 \ge 0", "#1 ≥ 0"),
+    NonZero: (r"#1 \ne 0", "#1 ≠ 0"),
+    Smooth: (r"#1 \text{ exists}", "#1 exists"),
+    Dominated: (r"#1 \text{ has a dominated integrand}", "#1 has a dominated integrand"),
+}
+for _kind in _TEMPLATES:
+    form.register(_kind, lambda term, style, kind=_kind: style.fill(*_TEMPLATES[kind], *term.args))
+
+
+@form.register
+def _(space: Space, style: Style) -> str:
+    name = style.name(space.name)
+    return style.fill("{#1}_{#2}", "#1(#2)", name, listed(style, space.indices)) if space.indices else name
+
+
+@form.register
+def _(space: Between, style: Style) -> str:
+    return style.pick(r"\mathbb{R}", "ℝ") if space == Line else style.bracket(listed(style, space.args))
+
+
+@form.register
+def _(space: Steps, style: Style) -> str:
+    dots, (lo, hi) = style.pick(r"\dots", "…"), space.args
+    if lo.is_infinite and hi.is_infinite:
+        return style.pick(r"\mathbb{Z}", "ℤ")
+    parts = (lo, lo + 1, dots) if hi.is_infinite else (dots, hi - 1, hi) if lo.is_infinite else (lo, dots, hi)
+    return style.fill(r"\{#1, #2, #3\}", "{#1, #2, #3}", *parts)
+
+
+@form.register
+def _(space: Points, style: Style) -> str:
+    return style.fill(r"\{#1\}", "{#1}", listed(style, space.args))
+
+
+@form.register
+def _(integral: Int, style: Style) -> str:
+    space = integral.space
+    if isinstance(space, Steps | Between):
+        ends = [style._print(end) for end in space.args]
+    else:
+        ends = [style._print(space)]
+    with style.binding(integral.var) as var:
+        body = style.operand(integral.body)
+    if isinstance(space, Steps):
+        return style.fill(r"\sum_{#2=#3}^{#4} #1", "Σ_{#2=#3..#4} #1", body, var, *ends)
+    if space.is_counting:
+        return style.fill(r"\sum_{#2 \in #3} #1", "Σ_{#2 ∈ #3} #1", body, var, *ends)
+    if isinstance(space, Between):
+        return style.fill(r"\int_{#3}^{#4} #1 \,d#2", "∫_{#3..#4} #1 d#2", body, var, *ends)
+    return style.fill(r"\int_{#3} #1 \,d#2", "∫_#3 #1 d#2", body, var, *ends)
+
+
+def _side(term: Any, style: Style) -> str:
+    side = 0 if term.point.is_infinite else getattr(term.direction, "side", 0)
+    return style.pick(*{0: ("", ""), 1: ("^{+}", "⁺"), -1: ("^{-}", "⁻")}[side])
+
+
+@form.register
+def _(slope: Deriv, style: Style) -> str:
+    body, point, side, order = slope.body, slope.point, _side(slope, style), 1
+    while isinstance(body, Deriv) and body.direction == slope.direction and body.point == body.var == slope.var:
+        body, order = body.body, order + 1
+    in_place = point.is_Symbol and point not in style.hidden and point not in visible(body) - {slope.var}
+    at = style._print(point)
+    with style.binding(slope.var, style.renamed.get(point, point.name) if in_place else None) as var:
+        operand = style._print(body) if isinstance(body, Binder) else style.operand(body)
+        if body.is_Mul and not operand.startswith(("(", r"\left(")):
+            operand = style.bracket(operand)
+    power = "" if order == 1 else style.pick(f"^{{{order}}}", "²" if order == 2 else f"^{order}")
+    if isinstance(slope.direction, Axis):
+        printed = style.fill(r"\partial_{#2}#3 #1", "∂#3_#2 #1", operand, slope.direction.index, power)
+    elif visible(body) <= {slope.var} and not style.hidden:
+        printed = style.fill(r"\frac{d#3}{d{#2}#3} #1", "d#3/d#2#3 #1", operand, var, power)
+    else:
+        printed = style.fill(r"\partial_{#2}#3 #1", "∂#3_#2 #1", operand, var, power)
+    if in_place and not side:
+        return printed
+    return style.fill(r"\left.#1\right\vert_{#2={#3}#4}", "[#1]_{#2=#3#4}", printed, var, at, side)
+
+
+@form.register
+def _(limit: Lim, style: Style) -> str:
+    point, side = style._print(limit.point), _side(limit, style)
+    with style.binding(limit.var) as var:
+        return style.fill(r"\lim_{#2 \to {#3}#4} #1", "lim_{#2→#3#4} #1", style.operand(limit.body), var, point, side)
+
+
+@form.register
+def _(named: Named, style: Style) -> str:
+    bound, before, printed = bound_by(named), style.hidden, []
+    taken, style.taken = style.taken, style.taken | {symbol.name for symbol in bound}
+    for slot, part in enumerate(named.shown, 1):
+        # KL(p ‖ q) and E_p leave out the variable that they bind; an integrand in square brackets keeps it.
+        is_integrand = f"[#{slot}]" in named.text_template
+        style.hidden = before | bound if not is_integrand and _can_hide(part, bound) else before - bound
+        printed.append(style._print(part))
+    style.hidden, style.taken = before, taken
+    filled = style.fill(named.latex_template, named.text_template, *printed)
+    return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", filled)
+
+
+def _can_hide(term: Any, bound: frozenset[Any]) -> bool:
+    """Whether the bound variables occur only as arguments, and a dot could stand for them without ambiguity."""
+    if visible(term).isdisjoint(bound):
+        return True
+    if isinstance(term, AppliedUndef | Named):
+        arguments = term.shown if isinstance(term, Named) else term.args
+        slots = [argument for argument in arguments if not visible(argument).isdisjoint(bound)]
+        is_whole = len(slots) == len(arguments) and not isinstance(term, Named) and not getattr(term, "given", 0)
+        return bound.issuperset(slots) and (len(slots) == 1 or is_whole)
+    return (term.is_Add or term.is_Mul or term.is_Pow) and all(_can_hide(part, bound) for part in term.args)
+
+
+RELATIONS = {"=": ("=", "="), ">=": (r"\ge", "≥"), ">": (">", ">"), "<=": (r"\le", "≤"), "<": ("<", "<")}
+
+
+@form.register
+def _(relation: Relation, style: Style) -> str:
+    lhs, symbol, rhs = relation.lhs, relation.symbol, relation.rhs
+    if lhs.is_number and not rhs.is_number and symbol != "=":
+        lhs, symbol, rhs = rhs, symbol.replace(">", "<"), lhs
+    return style.fill("#1 #2 #3", "#1 #2 #3", lhs, style.pick(*RELATIONS[symbol]), rhs)
+
+
+@form.register
+def _(statement: Quantifier, style: Style, outer: tuple[str, ...] = ()) -> str:
+    space = style._print(statement.space)
+    with style.binding(statement.var) as var:
+        amount = "almost all " if isinstance(statement, AlmostAll) else "all "
+        ranges = (
+            *outer,
+            style.words((" and " if outer else "for ") + amount) + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space),
+        )
+        if isinstance(statement.body, Quantifier):
+            return form(statement.body, style, ranges)
+        return style.fill(r"#1 \quad #2", "#1 #2", statement.body, "".join(ranges))
+
+
+@form.register
+def _(statement: Integrable, style: Style) -> str:
+    is_series = isinstance(statement.term, Int) and statement.term.space.is_counting
+    return style._print(statement.term) + style.words(" converges absolutely" if is_series else " is finite")
+
+
+@form.register
+def _(statement: Splits, style: Style) -> str:
+    outer, inner = statement.frame, statement.frame.body
+    parts = statement.whole, inner.body, outer.var, outer.space, inner.var, inner.space
+    return style.fill(
+        r"#1 \text{ is made of the points } #2 \text{ with } #3 \in #4 \text{ and } #5 \in #6",
+        "#1 is made of the points #2 with #3 ∈ #4 and #5 ∈ #6",
+        *map(sp.sympify, parts),
+    )

@@ -1,0 +1,234 @@
+"""Sympy's two printers, taught the paper's style: short brackets, weights before logarithms, integrals last."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE, precedence
+from sympy.printing.str import StrPrinter
+
+from ..binder import Binder, free
+from ..conversion import unfold
+from ..nodes import Coord, Deriv, Int, Named
+from .names import latex_name, latex_words, one_line, text_name
+
+
+def visible(term: Any) -> frozenset[Any]:
+    """The free symbols that a reader sees: notation such as KL binds some of those that it shows."""
+    return free(unfold(term)) if isinstance(term, sp.Basic) else frozenset()
+
+
+def bound_by(named: Named) -> frozenset[Any]:
+    return frozenset().union(*map(visible, named.shown)) - visible(named.body)
+
+
+def _rank(factor: Any) -> int:
+    """Where a factor or a term stands: 0 with the coefficient, and later the larger it is."""
+    if isinstance(factor, Binder):
+        return 3 if isinstance(factor, Deriv) else 5
+    if isinstance(factor, Named):
+        return 4 if bound_by(factor) else 0
+    if factor.is_Add:
+        return max(min(_rank(part), 4) for term in factor.args for part in sp.Mul.make_args(term))
+    if factor.is_Pow and factor.exp.is_Integer and factor.exp > 0:
+        return _rank(factor.base)
+    return 2 if isinstance(factor, sp.log) else 0
+
+
+class Style:
+    """What the two printers share."""
+
+    _print: Any
+
+    def __init__(self, term: Any) -> None:
+        super().__init__()
+        self.taken = {symbol.name for symbol in visible(term) if isinstance(symbol, sp.Symbol)}
+        self.renamed: dict[Any, str] = {}
+        self.hidden: frozenset[Any] = frozenset()
+
+    def pick(self, latex: str, text: str) -> str:
+        raise NotImplementedError
+
+    def name(self, name: str) -> str:
+        return self.pick(latex_name(name), text_name(name))
+
+    def words(self, words: str) -> str:
+        return self.pick(latex_words(words), one_line(words))
+
+    def fill(self, latex: str, text: str, *parts: Any) -> str:
+        """One of the templates, with #1, #2, ... filled by terms, or by strings that are already printed."""
+        printed = [part if isinstance(part, str) else self._print(part) for part in parts]
+        return re.sub(r"(?<!\\)#(\d)", lambda slot: printed[int(slot[1]) - 1], self.pick(latex, text))
+
+    def bracket(self, printed: str) -> str:
+        tall = re.search(r"\\(frac|int|sum|left|sqrt)", printed)
+        return self.fill(r"\left(#1\right)" if tall else "(#1)", "(#1)", printed)
+
+    def operand(self, term: Any) -> str:
+        """A term as it stands after an integral sign or a derivative."""
+        printed = self._print(term)
+        return self.bracket(printed) if term.is_Add or printed.startswith("-") else printed
+
+    @contextmanager
+    def binding(self, var: Any, name: str | None = None) -> Iterator[str]:
+        """Print under a binder, whose variable gets a name that nothing around it has."""
+        if name is None:
+            name = re.sub(r"^Dummy_\d+$|^\W.*", "u", var.name.lstrip("_")) or "u"
+            while name in self.taken:
+                name += "'"
+        before = self.taken, self.renamed, self.hidden
+        self.taken, self.renamed, self.hidden = self.taken | {name}, {**self.renamed, var: name}, self.hidden - {var}
+        yield self.name(name)
+        self.taken, self.renamed, self.hidden = before
+
+    def _print_Symbol(self, symbol: Any, **_: Any) -> str:
+        if symbol in self.hidden:
+            return self.pick(r"\cdot", "·")
+        return self.name(self.renamed.get(symbol, symbol.name))
+
+    _print_Dummy = _print_Symbol
+
+    def _print_AppliedUndef(self, call: Any, exp: str | None = None) -> str:
+        """A function made with ``given=n`` is conditional on its last n arguments."""
+        printed = self.name(call.func.__name__)
+        if not self.hidden.issuperset(call.args):
+            given = getattr(call, "given", 0)
+            cut = len(call.args) - (given if isinstance(given, int) else 0)
+            groups = [", ".join(map(self._print, group)) for group in (call.args[:cut], call.args[cut:]) if group]
+            printed += self.bracket(self.pick(r" \mid ", "|").join(groups))
+        return raised(printed, exp)
+
+    def _print_log(self, call: Any, exp: str | None = None) -> str:
+        argument = call.args[0]
+        printed = self._print(argument)
+        bare = argument.is_Symbol or argument.is_Integer or isinstance(argument, AppliedUndef | Named | Coord)
+        if bare or (self.pick("tall", "") and argument.is_Mul and printed.startswith(r"\frac") and not _rank(argument)):
+            printed = self.fill(r"\log #1", "log #1", printed)
+        else:
+            printed = self.fill(r"\log#1", "log#1", self.bracket(printed))
+        return raised(self.bracket(printed), exp) if exp else printed
+
+    def _as_ordered_terms(self, total: Any, order: Any = None) -> list[Any]:
+        def size(term: Any) -> tuple[bool, bool]:
+            ranks = [_rank(factor) for factor in sp.Mul.make_args(term)]
+            return max(ranks) == 5, term.could_extract_minus_sign() and max(ranks) == 4
+
+        terms = sorted(total.as_ordered_terms(), key=size)
+        first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+        terms.remove(first)
+        return [first, *terms]
+
+    def _print_Mul(self, product: Any) -> str:
+        factors = sorted(product.as_ordered_factors(), key=lambda factor: (_rank(factor), not _is_letter(factor)))
+        negative = factors[0].is_Number and factors[0].is_extended_negative
+        above, below, after = [], [], []
+        for factor in [-factors[0], *factors[1:]] if negative else factors:
+            if factor.is_Rational:
+                above.append(sp.Integer(factor.p))
+                below.append(sp.Integer(factor.q))
+            elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+                below.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
+            else:
+                (after if _rank(factor) else above).append(factor)
+        above, below = ([factor for factor in part if factor is not sp.S.One] for part in (above, below))
+        printed = self._quotient(above, below) if below else self._row([*above, *after])
+        if below and after:
+            printed = self.fill(r"#1\,#2", "(#1) #2", printed, self._row(after))
+        return "-" * bool(negative) + printed
+
+    def _quotient(self, above: list[Any], below: list[Any]) -> str:
+        if self.pick("stacked", ""):
+            top, bottom = (self._print(part[0]) if len(part) == 1 else self._row(part) for part in (above, below))
+            return rf"\frac{{{top}}}{{{bottom}}}"
+        is_open = len(below) > 1 or isinstance(below[0], Binder)
+        return f"{self._row(above)}/{self.bracket(self._row(below)) if is_open else self._row(below)}"
+
+    def _row(self, factors: list[Any]) -> str:
+        """Factors side by side."""
+        row = ""
+        for place, factor in enumerate(factors, 1):
+            printed = self._print(factor)
+            is_loose = precedence(factor) < PRECEDENCE["Mul"] or factor.is_Piecewise or printed.startswith("-")
+            if is_loose or (place < len(factors) and _reaches_on(factor)):
+                printed = self.bracket(printed)
+            gap = self.pick(r" \cdot ", "·") if printed[:1].isdigit() else self.pick(r"\,", " ")
+            row += gap + printed if row else printed
+        return row or "1"
+
+
+def _is_letter(factor: Any) -> bool:
+    base = factor.base if factor.is_Pow and factor.exp.is_Number else factor
+    return base.is_Atom or (isinstance(base, Named) and not base.shown)
+
+
+def _reaches_on(factor: Any) -> bool:
+    """Whether a factor that followed would read as a part of this one. An integral ends at its differential."""
+    if isinstance(factor, Deriv):
+        return isinstance(factor.body, Binder) and _reaches_on(factor.body)
+    if isinstance(factor, Int):
+        return factor.space.is_counting
+    return isinstance(factor, Binder | sp.Sum | sp.Product | sp.Limit | sp.Derivative)
+
+
+def raised(printed: str, exponent: str | None) -> str:
+    if not exponent:
+        return printed
+    return f"{{{printed}}}^{{{exponent}}}" if re.search("['^]", printed) else f"{printed}^{{{exponent}}}"
+
+
+class Latex(Style, LatexPrinter):
+    def pick(self, latex: str, text: str) -> str:
+        return latex
+
+    def _helper_print_standard_power(self, power: Any, template: str) -> str:
+        base = self._print(power.base)
+        if precedence(power.base) <= PRECEDENCE["Pow"] or base.startswith((r"\frac", r"\sqrt")):
+            base = self.bracket(base)
+        return raised(base, self._print(power.exp))
+
+    def _print_ExpBase(self, call: Any, exp: str | None = None) -> str:
+        power = self._print(call.args[0])
+        if r"\frac" not in power or len(power) < 25:
+            return super()._print_ExpBase(call, exp)
+        return raised(rf"\exp{self.bracket(power)}", exp)
+
+    def emptyPrinter(self, thing: Any) -> str:
+        return latex_words(str(thing))
+
+    _print_str = _print_Str = emptyPrinter
+
+
+class Text(Style, StrPrinter):
+    def pick(self, latex: str, text: str) -> str:
+        return text
+
+    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+        base = self._print(power.base)
+        if precedence(power.base) <= PRECEDENCE["Pow"] or isinstance(power.base, sp.log):
+            base = self.bracket(base)
+        if power.exp in (2, 3):
+            return base + "²³"[power.exp - 2]
+        if power.exp in (-1, sp.S.Half, -sp.S.Half):
+            return super()._print_Pow(power, rational)
+        return f"{base}^{self.parenthesize(power.exp, PRECEDENCE['Pow'])}"
+
+    def _print_Infinity(self, _: Any) -> str:
+        return "∞"
+
+    def _print_NegativeInfinity(self, _: Any) -> str:
+        return "-∞"
+
+    def _print_Pi(self, _: Any) -> str:
+        return "π"
+
+    def _print_Relational(self, relation: Any) -> str:
+        sign = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}.get(relation.rel_op, relation.rel_op)
+        return f"{self._print(relation.lhs)} {sign} {self._print(relation.rhs)}"
+
+
+def listed(style: Style, terms: Iterable[Any]) -> str:
+    return ", ".join(map(style._print, terms))
