@@ -167,6 +167,8 @@ class Normaliser:
         if integral.space.is_finite_set and (found := self._finite_sum(integral)):
             return found
         basis = self._basis(integral.space)
+        if integral in self._pieces:  # a piece is not put back in terms of a sum that was split into it
+            basis = [other for other in basis if other in self.rules or other in self._atoms()]
         found = self._in_span(integral, basis[: basis.index(integral)] if integral in basis else basis)
         if not found:
             self._new_atoms.append(integral)

@@ -20,7 +20,7 @@ from .regions import Box, Field, WholeSpace, fix_almost_every
 
 @dataclass(frozen=True)
 class Diffusion:
-    """The terms and lemmas of one diffusion. ``row(i)`` lists the pairs (j, a_ij) of a symmetric matrix but its zeros."""
+    """The terms and lemmas of one diffusion. ``row(i)`` lists the nonzero entries (j, a_ij); a is symmetric."""
 
     region: Box | WholeSpace
     row: Callable[[Any], Sequence[tuple[Any, Any]]]

@@ -72,7 +72,7 @@ class Box:
         return found
 
     def flux_premises(self, flux: Field) -> list[Any]:
-        """That what flows in at one end of each side flows out at the other: nothing at a wall, the same on a circle."""
+        """That the flux is the same at both ends of each side: zero at a wall, and periodic on a circle."""
         sides = (self._side(flux, i) for i in self.indices)
         return [
             everywhere(Eq(Lim(face, var, FromLeft, side.hi), Lim(face, var, FromRight, side.lo)), *outer)
