@@ -1,10 +1,11 @@
 """Claims: a statement of a source, the verdict it should get, and the evidence that earns it."""
 
 from .claim import Claim, Outcome, Section
-from .evidence import Computed, Counterexample, Evidence, Exact, Exhaustive, Numeric, Result, Witness
+from .evidence import Admissible, Computed, Counterexample, Evidence, Exact, Exhaustive, Numeric, Result, Witness
 from .model import Model, channel, law, table
 
 __all__ = [
+    "Admissible",
     "Claim",
     "Computed",
     "Counterexample",

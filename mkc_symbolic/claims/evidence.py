@@ -115,6 +115,17 @@ class Exact(Evidence):
         }
 
 
+class Admissible(Exact):
+    """The model meets the hypotheses and premises of these lemmas, so they are not vacuous. Nothing more is checked."""
+
+    method = "hypotheses"
+
+    def _findings(self, claim: "Claim") -> dict[str, Any]:
+        asked = (one for lemma in self.lemmas or claim.lemmas for one in (*lemma.hypotheses, *lemma.premises))
+        _require(ExactInterpretation(self.model), dict.fromkeys(asked), "the hypothesis")
+        return {"detail": "every hypothesis is met"}
+
+
 class Numeric(Evidence):
     """Both sides of a relation (by default, the claim's first) by quadrature. Hypotheses are not checked."""
 

@@ -31,9 +31,12 @@ class Fibres:
     q: Any
     marginal_names: tuple[str, str]  # LaTeX and text, in which @ stands for p or q, #1 for a and #2 for b
     conditional_names: tuple[str, str]
+    q_names: tuple[str, str] = ("q", "q")
+    Z: Any = Z
 
     def _named(self, templates: tuple[str, str], letter: str, meaning: Any, *shown: Any) -> Any:
-        latex, text = (template.replace("@", letter) for template in templates)
+        names = self.q_names if letter == "q" else (letter, letter)
+        latex, text = (template.replace("@", name) for template, name in zip(templates, names, strict=True))
         return notation(latex, text, lambda *_: meaning)(*shown)
 
     @property
@@ -156,7 +159,7 @@ class Fibres:
         return [
             density(self.p, *self.whole),
             everywhere(Positive(self.q), *self.whole),
-            Positive(Z),
+            Positive(self.Z),
             AlmostAll(self.a, self.A, Integrable(Q)),
             [Integrable(Mean(self.p, log(f), *self.whole)) for f in (self.p, self.q)],
             [Integrable(Mean(P, log(f), self.a, self.A)) for f in (P, Q) if not self.A.is_finite_set],
@@ -164,28 +167,29 @@ class Fibres:
 
     @property
     def model_before(self) -> Any:
-        return KL(self.p, self.q / Z, *self.whole)
+        return KL(self.p, self.q / self.Z, *self.whole)
 
     @property
     def model_after(self) -> Any:
-        return KL(self.marginal("p"), Int(self.q / Z, self.b, self.B), self.a, self.A)
+        return KL(self.marginal("p"), Int(self.q / self.Z, self.b, self.B), self.a, self.A)
 
     @property
     def constant(self) -> Any:
         return Entropy(self.marginal("p"), self.a, self.A) - Entropy(self.p, *self.whole)
 
+    @property
+    def likelihood(self) -> Any:
+        return Mean(self.p, log(self.conditional("q")), *self.whole)
+
     def objective(self, title: str) -> Lemma:
         P, Q = self.marginal("p"), self.marginal("q")
-        contraction, likelihood = (
-            self.model_before - self.model_after,
-            Mean(self.p, log(self.conditional("q")), *self.whole),
-        )
+        contraction, likelihood = self.model_before - self.model_after, self.likelihood
 
         @lemma(title, Eq(contraction, self.constant - likelihood), given=self.unnormalised)
         def proof(s: Scope) -> Theorem:
             return (
                 s.calc(contraction)
-                .eq(self.model_before - KL(P, Q / Z, self.a, self.A), why="the operator is linear, so 1/Z comes out")
+                .eq(self.model_before - KL(P, Q / self.Z, self.a, self.A), why="the operator is linear, so 1/Z comes out")
                 .eq(
                     self.constant - Mean(self.p, log(self.q), *self.whole) + Mean(P, log(Q), self.a, self.A),
                     why="split the logarithms: log Z enters once with each sign",

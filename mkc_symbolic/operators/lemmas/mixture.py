@@ -4,12 +4,13 @@ from typing import Any
 
 from sympy import log
 
+from ... import kernel
 from ...kernel import Theorem
-from ...tactics.gibbs import log_bound, sandwich
+from ...tactics.gibbs import log_bound, sandwich, vanishes
 from ...tactics.lemma import lemma
 from ...tactics.notation import KL, Mean, density, functions, notation, variables
 from ...tactics.scope import Scope
-from ...terms import Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space
+from ...terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, unfold
 
 X = Space("X")
 x, pi1 = variables("x pi_1")
@@ -79,6 +80,59 @@ def contracts(s: Scope) -> Theorem:
         .ge(after, by=mean, why="Gibbs' inequality for the label")
         .qed()
     )
+
+
+nothing_lost = Eq(pi1 * before, after)
+agree_under_noise = AlmostAll(x, X, Eq(pi0 * g(x) * (p(x) - q(x)), 0))
+
+
+def label_is_zero_only_if(point: Scope, zero: Theorem) -> Theorem:
+    """Where the label's divergence is 0, the noise's bound is tight."""
+    data, (weight, noise) = label_bounds(point)
+    slack = weight * (log(Mq / Mp) / Mp - 1 / Mp + 1 / Mq)
+    bounds = point.have(Ge(slack, 0), by=(weight, noise)), point.have(Ge(0, slack), by=[data, (-1, zero)])
+    tight = point.accept(kernel.antisymmetry(*bounds))
+    equal = point.accept(kernel.log_tight(*map(unfold, (weight, 1 / Mp, 1 / Mq)), tight))
+    return point.have(agree_under_noise.body, by=(-Mp * Mq / pi1, equal), why="Gibbs' equality case, cross-multiplied")
+
+
+@lemma("Equality forces p = q wherever there is noise", agree_under_noise, given=setting, premises=[nothing_lost])
+def equality_case(s: Scope) -> Theorem:
+    no_loss = s.have(Eq(lost, 0), by=[(-pi1, chain_rule), (1, nothing_lost)], why="the chain rule")
+    point = s.almost_every(x, X)
+    point.close(point.have(NonNegative(Mp * label), by=(Mp, label_is_nonnegative(point))))
+    vanishes(s, Mp * label, x, X, by=no_loss)
+    zero = point.have(Eq(label, 0), by=(1 / Mp, Eq(Mp * label, 0)), why="a nonnegative function with integral 0")
+    return point.close(label_is_zero_only_if(point, zero))
+
+
+@lemma("That gives equality", nothing_lost, given=setting, premises=[agree_under_noise])
+def equality_converse(s: Scope) -> Theorem:
+    identity, point, no_term = s.use(chain_rule), s.almost_every(x, X), Eq(Mp * label, 0)
+    noisy, quiet = point.given(Positive(g(x))), point.given(Eq(g(x), 0))
+    mixing, pure = noisy.given(Positive(pi0)), noisy.given(Eq(pi0, 0))
+    equal = mixing.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree_under_noise.body))
+    whole = pure.have(Eq(pi1, 1), by=(-1, Eq(pi0, 0)))
+    with_noise = noisy.cases(pi0, mixing.have(no_term, by=equal), pure.have(no_term, by=whole))
+    term = point.cases(g(x), with_noise, quiet.have(no_term, by=Eq(g(x), 0)))
+    return (
+        s.calc(pi1 * before)
+        .eq(after + lost, by=identity, why="the chain rule")
+        .eq(after, by=point.integrate(term), why="at each point p = q, or else the label is certain")
+        .qed()
+    )
+
+
+@lemma(
+    "A mixture with positive noise is strict",
+    AlmostAll(x, X, Eq(p(x), q(x))),
+    given=[setting, Positive(pi0), ForAll(x, X, Positive(g(x)))],
+    premises=[nothing_lost],
+)
+def positive_is_strict(s: Scope) -> Theorem:
+    s.use(equality_case)
+    point = s.almost_every(x, X)
+    return point.close(point.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree_under_noise.body), why="divide by π₀g"))
 
 
 def contrast(f: Any) -> Any:

@@ -1,0 +1,40 @@
+"""How "these two objectives have the same minimisers" is stated."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import sympy as sp
+
+from ..errors import ProofError
+from ..kernel import Theorem
+from ..terms import Eq, Positive, free, unfold
+from .lemma import Lemma, Proof, lemma
+from .scope import Scope
+
+
+def same_argmin(
+    title: str,
+    parameter: Any,
+    objective: Any,
+    loss: Any,
+    constant: Any,
+    scale: Any = 1,
+    given: Iterable[Any] = (),
+    premises: Iterable[Any] = (),
+) -> Callable[[Proof], Lemma]:
+    """The lemma objective = scale * loss + constant, where scale > 0 and neither it nor the constant has the parameter."""
+    parameters = set(parameter) if isinstance(parameter, tuple) else {parameter}
+    for fixed in map(sp.sympify, (scale, constant)):
+        if moving := parameters & free(unfold(fixed)):
+            raise ProofError(f"{title}: {fixed} depends on {moving.pop()}")
+    if not parameters <= free(unfold(objective)):
+        raise ProofError(f"{title}: the objective must show how it depends on {parameter}")
+
+    def declare(proof: Proof) -> Lemma:
+        def with_positive_scale(s: Scope) -> Theorem:
+            s.fact(Positive(scale))
+            return proof(s)
+
+        return lemma(title, Eq(objective, scale * loss + constant), given, premises)(with_positive_scale)
+
+    return declare
