@@ -8,3 +8,4 @@ MAX_NUMBER_DIGITS = 100_000  # in one number of an expression
 MAX_DIGITS = 1000  # asked of evaluate
 MAX_MEMORY = 4 * 2**30  # bytes for one public call
 MAX_STATES = 1_000_000  # states of a finite law that are listed one by one
+CLAIM_TIMEOUT = 600.0  # seconds for one claim of the catalogue, or one cell of a notebook
