@@ -65,6 +65,7 @@ class Lemma:
         scope, goal, granted = Scope(), unfold(self.statement), [*map(unfold, self.granted)]
         if goal in granted:
             raise ProofError("the statement is among its own hypotheses")
+        scope.goal = self.statement
         for statement in granted:
             scope.assume(statement)
         theorem = self.proof(scope)
@@ -98,11 +99,11 @@ def flattened(statements: Iterable[Any]) -> Iterator[Any]:
 def lemma(
     title: str,
     statement: Any,
-    given: Iterable[Any] = (),
-    premises: Iterable[Any] = (),
+    given: Any = (),
+    premises: Any = (),
     assuming: Mapping[str, Any] | None = None,
 ) -> Callable[[Proof], Lemma]:
     """Declare a lemma; the decorated function is its proof. ``assuming`` maps a textbook's name to what it gives."""
     borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in flattened([statements]))
-    hypotheses = tuple(dict.fromkeys(flattened(given)))
-    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened(premises)), borrowed)
+    hypotheses = tuple(dict.fromkeys(flattened([given])))
+    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened([premises])), borrowed)

@@ -43,6 +43,7 @@ class Scope(Prover):
 
     def __init__(self, parent: Self | None = None, *binder: Any) -> None:
         self.chains: list[Chain] = parent.chains if parent else []
+        self.goal: Any = parent.goal if parent else None  # the statement of the lemma that is being proved
         super().__init__(parent, *binder)
 
     def every(self, var: sp.Symbol, space: MeasureSpace) -> Self:

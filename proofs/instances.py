@@ -1,0 +1,45 @@
+"""Densities and models that several sections use."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sympy import Abs, S, exp, gamma, pi, sqrt
+
+from mkc_symbolic.prove import Indices, Line, Model, law
+
+Function = Callable[[Any], Any]
+
+
+def normal(mean: Any, variance: Any) -> Function:
+    return lambda x: exp(-((x - mean) ** 2) / (2 * variance)) / sqrt(2 * pi * variance)
+
+
+def laplace(centre: Any, scale: Any) -> Function:
+    return lambda x: exp(-Abs(x - centre) / scale) / (2 * scale)
+
+
+def logistic(centre: Any) -> Function:
+    return lambda x: exp(centre - x) / (1 + exp(centre - x)) ** 2
+
+
+def gamma_density(shape: Any, rate: Any) -> Function:
+    return lambda x: rate**shape * x ** (shape - 1) * exp(-rate * x) / gamma(shape)
+
+
+def student(x: Any) -> Any:
+    """Student's t with 3 degrees of freedom."""
+    return 6 * sqrt(3) / (pi * (3 + x**2) ** 2)
+
+
+def two_humps(x: Any, added_variance: Any = 0) -> Any:
+    return normal(-1, 1 + added_variance)(x) / 3 + 2 * normal(2, S.Half + added_variance)(x) / 3
+
+
+def gamma_exponential(shape: Any, rate: Any) -> Callable[[Any, Any], Any]:
+    """x1 is Gamma(shape, rate), and x2 given x1 is exponential with rate ``rate * x1``."""
+    return lambda x1, x2: gamma_density(shape, rate)(x1) * gamma_density(1, rate * x1)(x2)
+
+
+two_states = Model("Two states", X=Indices(2), p=law(1, 1), q=law(1, 3))
+three_states = Model("Three states", X=Indices(3), p=law(3, 2, 1), q=law(1, 1, 2))
+laplace_logistic = Model("Laplace data and a logistic model", X=Line, p=laplace(0, 1), q=logistic(1))

@@ -1,0 +1,90 @@
+"""Section 3: the divergence, and what it means for an operator to contract it."""
+
+from mkc_symbolic.operators.lemmas import divergence as kl
+from mkc_symbolic.prove import (
+    KL,
+    AlmostAll,
+    Eq,
+    Exact,
+    Indices,
+    Model,
+    Numeric,
+    Scope,
+    Section,
+    Space,
+    Theorem,
+    density,
+    functions,
+    law,
+    lemma,
+    notation,
+    variables,
+)
+
+from .instances import laplace_logistic, three_states
+
+section = Section(
+    "The divergence and its contraction",
+    "§3",
+    """
+    KL(p‖q) measures how well data from p can be told from a model q. Blur both with the same operator Φ, and they
+    become harder to tell apart. The paper turns that into a way to learn: the *contraction*
+    KL(p‖q) − β·KL(Φ{p}‖Φ{q}) is never negative and is zero at q = p, so it can be minimised in place of KL itself.
+    Its advantage is that an intractable normalising constant often cancels between the two terms.
+
+    Everything that follows rests on one fact about numbers: log u ≤ u − 1, with equality only at u = 1.
+    Throughout, X is the support of q, p may have zeros, and 0·log 0 = 0.
+    """,
+    notebook="lemma1",
+)
+section.misprint(
+    """
+    The definition lets β depend on the pair (p, q). Every later use has one β ≥ 1 for all pairs, and so do we: a β
+    chosen for each pair could make any contraction zero.
+    """,
+    "§3, Eq. 1",
+)
+
+same_law = Model("Two copies of one law", X=Indices(3), p=law(3, 2, 1), q=law(3, 2, 1))
+
+section.claim(
+    "kl.nonnegative",
+    "KL is nonnegative and vanishes only at p = q",
+    "KL(p‖q) ≥ 0, and it is 0 exactly when p = q almost everywhere.",
+    [kl.nonnegative, kl.zero_only_if_equal, kl.zero_if_equal],
+    [
+        Exact(three_states, kl.nonnegative),
+        Exact(same_law, kl.zero_only_if_equal, kl.zero_if_equal),
+        Numeric(laplace_logistic),
+    ],
+)
+
+Y = Space("Y")
+y, beta = variables("y beta")
+u, v = functions("u v")
+image_p = notation(r"\Phi\{p\}(#1)", "Φ{p}(#1)", u)(y)
+image_q = notation(r"\Phi\{q\}(#1)", "Φ{q}(#1)", v)(y)
+contraction = kl.divergence - beta * KL(image_p, image_q, y, Y)
+
+
+@lemma(
+    "Equal densities have equal images, and no contraction",
+    Eq(contraction, 0),
+    given=[kl.pair, density(image_p, y, Y), density(image_q, y, Y, positive=True)],
+    premises=[kl.equal, AlmostAll(y, Y, Eq(image_p, image_q))],
+)
+def zero_at_equal(s: Scope) -> Theorem:
+    images = s.use(kl.zero_if_equal, {kl.X: Y, kl.p(y): image_p, kl.q(y): image_q})
+    return s.calc(contraction).eq(0, by=[kl.zero_if_equal, images], why="both divergences are 0").qed()
+
+
+same_images = Model("One law and its image", same_law, Y=Indices(2), u=law(5, 1), v=law(5, 1), beta=2)
+
+section.claim(
+    "contraction.zero_at_equal",
+    "The contraction vanishes at p = q",
+    "Whatever the operator and its factor, the contraction is 0 when the model equals the data.",
+    zero_at_equal,
+    [Exact(same_images)],
+    location="§3, §4",
+)

@@ -1,0 +1,135 @@
+"""Section 3.1: a Markov kernel contracts KL."""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement, product
+
+from sympy import exp
+
+from mkc_symbolic.operators.lemmas import markov
+from mkc_symbolic.operators.lemmas.markov import X, after, before, lost, p, q, x
+from mkc_symbolic.prove import (
+    AlmostAll,
+    Counterexample,
+    Eq,
+    Exact,
+    Exhaustive,
+    Indices,
+    Model,
+    Numeric,
+    Ray,
+    Section,
+    channel,
+    law,
+)
+
+from . import small_spaces as small
+from .instances import gamma_density, laplace_logistic, three_states, two_states
+
+section = Section(
+    "Lemma 1: a conditional distribution",
+    "§3.1, Lemma 1",
+    """
+    The most general way to blur a density is to pass each x through a noisy channel T(y|x) and keep only y. The pair
+    (x, y) tells p from q exactly as well as x alone, because the channel is the same under both. So whatever is lost
+    by keeping only y is what x would still have told us once y is known: the divergence between the two posteriors of
+    x, averaged over y.
+
+    The lemma is stated as a sum, before = after + lost, so that no infinite terms are ever subtracted. The kernel may
+    have zeros. Y is the set of outputs that the data can reach.
+    """,
+    notebook="lemma1",
+)
+
+noisy_channel = Model("Three states and a noisy channel", three_states, Y=Indices(2), T=channel([3, 1], [1, 1], [1, 4]))
+gamma_rates = Model(
+    "Gamma laws, and an exponential with rate x",
+    X=Ray,
+    Y=Ray,
+    p=gamma_density(3, 1),
+    q=gamma_density(2, 2),
+    T=lambda y, x: x * exp(-x * y),
+)
+noisy_sign = Model(
+    "Laplace and logistic laws, and a noisy sign",
+    laplace_logistic,
+    Y=[-1, 1],
+    T=lambda y, x: 1 / (1 + exp(-y * x)),
+)
+
+section.claim(
+    "lemma1.identity",
+    "Kernel contraction is an average posterior KL",
+    "What a kernel takes off KL(p‖q) is the mean, over its output, of the divergence between the two posteriors.",
+    markov.chain_rule,
+    [
+        Exact(noisy_channel, contraction=before - after, lost=lost),
+        Numeric(gamma_rates, Eq(before - after, lost), KL=before),
+        Numeric(noisy_sign, Eq(before - after, lost), KL=before),
+    ],
+)
+
+section.claim(
+    "lemma1.nonnegative",
+    "Data processing",
+    "No kernel makes two densities easier to tell apart.",
+    markov.data_processing,
+    [Exact(noisy_channel), Numeric(noisy_sign)],
+)
+
+identity_channel = Model("A channel that copies its input", two_states, Y=Indices(2), T=channel([1, 0], [0, 1]))
+two_blocks = Model(
+    "A channel whose overlap graph has two components",
+    X=Indices(3),
+    Y=Indices(3),
+    p=law(1, 3, 6),
+    q=law(2, 6, 2),
+    T=channel([1, 1, 0], [1, 4, 0], [0, 0, 1]),
+)
+
+section.refute(
+    "lemma1.strict.as_printed",
+    "Every kernel is strict",
+    """
+    Lemma 1 adds that, for any kernel, the contraction is zero only if p = q. A channel that copies its input loses
+    nothing, whatever p and q are. The identity and the inequality are untouched.
+    """,
+    printed=AlmostAll(x, X, Eq(p(x), q(x))),
+    supposing=[markov.setting, Eq(before, after)],
+    evidence=[Counterexample(identity_channel, KL=before), Counterexample(two_blocks, KL=before)],
+    grade="error",
+)
+
+
+def overlap_criterion() -> Iterator[tuple[object, bool]]:
+    """The overlap graph decides equality and strictness, for every pattern of zeros of a 3 × 3 kernel."""
+    patterns = [[6 * entry // sum(row) for entry in row] for row in small.laws(3, 1)]
+    pairs = [pair for pair in product(small.laws(3, 2), repeat=2) if small.has_finite_divergence(*pair)]
+    for rows in combinations_with_replacement(patterns, 3):
+        graph, image, ties = small.overlaps(rows), {w: small.pushed(w, rows) for w in small.laws(3, 2)}, []
+        for data, model in pairs:
+            is_zero = small.keeps_divergence(data, model, image[data], image[model])
+            yield (rows, data, model), is_zero == small.ratio_is_constant_on_components(data, model, graph)
+            ties += [model] if is_zero and data != model else []
+        yield (rows, "strict where q > 0"), small.is_connected(3, graph) != any(all(model) for model in ties)
+        yield (rows, "strict on all pairs"), (len(graph) == 3) != bool(ties)
+
+
+no_gap = Model("A noisy channel, and q = p", noisy_channel, q=law(3, 2, 1))
+
+section.claim(
+    "lemma1.strict",
+    "Exact equality condition for a kernel",
+    """
+    Nothing is lost exactly when the two posteriors agree, and a kernel that is positive everywhere is strict.
+
+    On a finite space, join two states when some output can come from both. Nothing is lost exactly when p/q is constant
+    on each component of this *overlap graph* within the support of q. So the kernel is strict among positive q if the
+    graph is connected, and on all pairs if it is complete. That criterion is checked exhaustively on three states.
+    """,
+    [markov.equality_case, markov.equality_converse, markov.positive_is_strict],
+    [
+        Exact(two_blocks, markov.equality_case, markov.equality_converse),
+        Exact(no_gap, markov.positive_is_strict),
+        Exhaustive(overlap_criterion),
+    ],
+)

@@ -1,0 +1,156 @@
+"""Section 3.3: mixing with noise."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from sympy import S
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import mixture
+from mkc_symbolic.operators.lemmas.mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
+from mkc_symbolic.prove import (
+    AlmostAll,
+    Counterexample,
+    Eq,
+    Exact,
+    Exhaustive,
+    ForAll,
+    Int,
+    Model,
+    NonNegative,
+    Numeric,
+    Scope,
+    Section,
+    Theorem,
+    density,
+    law,
+    lemma,
+    notation,
+    variables,
+)
+from mkc_symbolic.terms import Steps, unfold
+
+from . import small_spaces as small
+from .instances import laplace, laplace_logistic, student, three_states, two_states
+
+section = Section(
+    "Lemma 3: a binary mixture",
+    "§3.3, Lemma 3",
+    """
+    Toss a coin: with probability π₁ report a real sample, and otherwise one from a known noise density g. While the
+    coin's label c is kept, the divergence is π₁·KL(p‖q), because the noise is the same under p and q. Hiding the label
+    loses the divergence between the two answers to the question "is this x real?".
+
+    So the mixture shrinks KL by at least the factor π₁, and β = 1/π₁. Its contraction compares two classifiers, which
+    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist.
+    """,
+    notebook="lemma3",
+)
+
+three_and_noise = Model("Three states and noise", three_states, g=law(1, 2, 2), pi_1=S(2) / 3)
+student_noise = Model("Laplace and logistic laws, with Student noise", laplace_logistic, g=student, pi_1=S(2) / 3)
+laplace_noise = Model("The same laws, with Laplace noise", laplace_logistic, g=laplace(0, 2), pi_1=S(1) / 2)
+
+(c,) = variables("c")
+labels = Steps(0, 1)
+joint = notation(r"\hat p(#1, #2)", "p̂(#1, #2)", lambda x, c: (1 - c) * pi0 * g(x) + c * pi1 * p(x))(x, c)
+ingredients = [NonNegative(pi1), NonNegative(pi0), density(p(x), x, X), density(g(x), x, X)]
+
+
+@lemma("Hiding the label gives the mixture", ForAll(x, X, Eq(Int(joint, c, labels), Mp)), ingredients)
+def label_sums_out(s: Scope) -> Theorem:
+    point, total = s.every(x, X), Int(joint, c, labels)
+    both_labels = point.accept(kernel.write_out(unfold(total)))
+    return point.close(point.calc(total).eq(Mp, by=(1, both_labels), why="add the terms for c = 0 and c = 1").qed())
+
+
+@lemma("The labelled law has mass 1", Eq(Int(Int(joint, c, labels), x, X), 1), ingredients)
+def has_mass_one(s: Scope) -> Theorem:
+    return (
+        s.calc(Int(Int(joint, c, labels), x, X))
+        .eq(Int(Mp, x, X), by=label_sums_out, why="sum over the label")
+        .eq(1, why="p and g have mass 1, and the weights add up to 1")
+        .qed()
+    )
+
+
+@lemma("The labelled law is nonnegative", ForAll(x, X, ForAll(c, labels, NonNegative(joint))), ingredients)
+def nonnegative(s: Scope) -> Theorem:
+    return s.have(s.goal, why="so is each factor of each term")
+
+
+section.claim(
+    "mixture.distribution",
+    "The mixture is the marginal of a labelled joint law",
+    "The sample and its label have a joint law, and the mixture is what is left when the label is hidden.",
+    [has_mass_one, label_sums_out, nonnegative],
+    [Exact(three_and_noise)],
+    location="§3.3, Eq. 5",
+)
+
+section.claim(
+    "lemma3.identity",
+    "Mixture contraction is an average label KL",
+    "The contraction is 1/π₁ times the mean, over the mixture, of the divergence between the posteriors of the label.",
+    mixture.chain_rule,
+    [Exact(three_and_noise), Numeric(student_noise), Numeric(laplace_noise)],
+)
+
+section.claim(
+    "lemma3.nonnegative",
+    "The mixture contracts by the factor π₁",
+    "Mixing both densities with the same noise leaves at most the share π₁ of their divergence.",
+    mixture.contracts,
+    [Exact(three_and_noise, lost=lost), Numeric(laplace_noise)],
+)
+
+no_noise = Model("No noise at all", two_states, g=law(1, 1), pi_1=1)
+noise_elsewhere = Model(
+    "Noise only where p and q agree", three_states, p=law(2, 1, 1), q=law(4, 1, 3), g=law(1, 0, 0), pi_1=S(1) / 2
+)
+
+section.refute(
+    "lemma3.strict.as_printed",
+    "Every binary mixture is strict",
+    """
+    Lemma 3 adds that the contraction is zero only if p = q, for any noise and any weight. Where there is no noise the
+    label is certain, so a difference there goes unseen. Noise that is positive everywhere, as is customary, restores it.
+    """,
+    printed=AlmostAll(x, X, Eq(p(x), q(x))),
+    supposing=[mixture.setting, Eq(before, after / pi1)],
+    evidence=[Counterexample(no_noise, KL=before), Counterexample(noise_elsewhere, KL=before)],
+    grade="omitted hypothesis",
+)
+
+
+def noise_criterion() -> Iterator[tuple[object, bool]]:
+    """On three states, a mixture is strict exactly when it has noise and the noise has at most one zero."""
+    pairs = [pair for pair in product(small.laws(3, 2), repeat=2) if small.has_finite_divergence(*pair)]
+    for noise, odds in product(small.laws(3, 2), range(3)):
+        mixed = {w: [odds * n * sum(w) + k * sum(noise) for n, k in zip(noise, w, strict=True)] for w, _ in pairs}
+        ties = 0
+        for data, model in pairs:
+            is_zero = small.divergence(mixed[data], mixed[model]) == sum(noise) * small.divergence(data, model)
+            gaps = [odds * n * (a * sum(model) - b * sum(data)) for n, a, b in zip(noise, data, model, strict=True)]
+            yield (noise, odds, data, model), is_zero != any(gaps)
+            ties += is_zero and data != model
+        yield (noise, odds, "strict"), (ties == 0) == (odds > 0 and noise.count(0) <= 1)
+
+
+no_gap = Model("Noise everywhere, and q = p", three_and_noise, q=law(3, 2, 1))
+
+section.claim(
+    "lemma3.strict",
+    "Exact equality condition for the mixture",
+    """
+    The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere makes the
+    mixture strict. On a finite space the noise may miss one state, since total mass fixes that one; this criterion is
+    checked exhaustively on three states.
+    """,
+    [mixture.equality_case, mixture.equality_converse, mixture.positive_is_strict],
+    [
+        Exact(noise_elsewhere, mixture.equality_case, mixture.equality_converse),
+        Exact(no_gap, mixture.positive_is_strict),
+        Exhaustive(noise_criterion),
+    ],
+)

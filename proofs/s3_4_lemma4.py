@@ -1,0 +1,131 @@
+"""Section 3.4: lumping a space into m cells."""
+
+from sympy import log, oo
+
+from mkc_symbolic.operators.lemmas.fibres import Fibres
+from mkc_symbolic.prove import (
+    KL,
+    Between,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    Gt,
+    Indices,
+    Int,
+    Integrable,
+    Model,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Space,
+    Theorem,
+    Witness,
+    density,
+    functions,
+    law,
+    lemma,
+    variables,
+)
+from mkc_symbolic.terms import Splits
+
+from .instances import laplace_logistic
+from .splitting import by_fibres
+
+section = Section(
+    "Lemma 4: lumping",
+    "§3.4, Lemma 4",
+    """
+    Cut the space into cells S₁, …, Sₘ and report only which cell x fell in. What is forgotten is the position inside
+    the cell, so the contraction is the divergence between the two densities restricted to a cell, averaged over the
+    cells. Inside a cell only ratios of q matter, which is why this operator needs no normalising constant.
+
+    The argument is that of Lemma 2, with the number of the cell in place of x_A. Here m is a symbol, and the cells are
+    those that the data can reach.
+    """,
+    notebook="lemma4",
+)
+
+i, x, m = variables("i x m")
+p, q = functions("p q")
+X, cell_numbers, cell = Space("X"), Indices(m), Space("S", i)
+partition = Splits(X, Int(Int(x, x, cell), i, cell_numbers))
+cell_names = ("@(S_{#1})", "@(S_#1)"), ("@_{#1}(#2)", "@_#1(#2)")
+cells = Fibres(i, cell_numbers, x, cell, p(x), q(x), *cell_names)
+
+before, after, lost = KL(p(x), q(x), x, X), cells.after, cells.lost
+setting = [
+    partition,
+    density(p(x), x, X),
+    density(q(x), x, X, positive=True),
+    ForAll(i, cell_numbers, Positive(cells.marginal("p"))),
+    Integrable(before),
+]
+cell_by_cell = cells.chain_rule("The same, cell by cell")
+
+
+def cut_into_cells(s: Scope) -> Theorem:
+    return by_fibres(s, partition, Int(p(x), x, X), Int(q(x), x, X), before)[-1]
+
+
+@lemma("Chain rule for a partition", Eq(before, after + lost), setting)
+def chain_rule(s: Scope) -> Theorem:
+    return (
+        s.calc(before)
+        .eq(Int(Int(p(x) * log(p(x) / q(x)), x, cell), i, cell_numbers), by=cut_into_cells(s), why="integrate cell by cell")
+        .eq(after + lost, by=cell_by_cell, why="in a cell, p/q is a ratio of masses times a ratio of restrictions")
+        .qed()
+    )
+
+
+@lemma("Lumping contracts", Ge(before, after), setting)
+def contracts(s: Scope) -> Theorem:
+    identity, point = s.use(chain_rule), s.every(i, cell_numbers)
+    mean = point.integrate(cells.gibbs_within(point), cells.marginal("p"))
+    steps = s.calc(before).eq(after + lost, by=identity, why="the chain rule")
+    return steps.ge(after, by=mean, why="Gibbs' inequality in each cell").qed()
+
+
+two_cells = Model(
+    "Four states in two cells", X=Indices(4), m=2, S=lambda i: [2 * i - 1, 2 * i], p=law(4, 2, 1, 1), q=law(1, 2, 3, 4)
+)
+three_intervals = Model(
+    "Laplace and logistic laws, cut at −1 and 2",
+    laplace_logistic,
+    m=3,
+    S=lambda i: [Between(-oo, -1), Between(-1, 2), Between(2, oo)][i - 1],
+)
+
+section.claim(
+    "lemma4.identity",
+    "Lumping contraction is a weighted within-cell KL",
+    "What lumping takes off KL(p‖q) is the divergence inside each cell, weighted by the cell's mass under p.",
+    [chain_rule, cell_by_cell],
+    [
+        Exact(two_cells, contraction=before - after, lost=lost),
+        Numeric(three_intervals, Eq(before - after, lost), KL=before),
+    ],
+)
+
+section.claim(
+    "lemma4.nonnegative",
+    "Lumping contracts",
+    "The masses of the cells are no further apart than the densities.",
+    contracts,
+    [Exact(two_cells), Numeric(three_intervals)],
+)
+
+flat_in_cells = Model("Laws that differ only in the masses of the cells", two_cells, p=law(1, 1, 1, 1), q=law(1, 1, 3, 3))
+
+section.claim(
+    "lemma4.not_strict",
+    "Lumping is not strict in general",
+    "Nothing is lost exactly when p and q have the same restriction to each cell, and that does not make them equal.",
+    [
+        cells.equality_case("Equality forces equal restrictions", cell_by_cell),
+        cells.equality_converse("Equal restrictions give equality", cell_by_cell),
+    ],
+    [Witness(flat_in_cells, setting, Eq(before, after), Gt(before, 0), KL=before), Exact(flat_in_cells)],
+    location="§3.4",
+)
