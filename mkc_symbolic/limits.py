@@ -9,3 +9,6 @@ MAX_DIGITS = 1000  # asked of evaluate
 MAX_MEMORY = 4 * 2**30  # bytes for one public call
 MAX_STATES = 1_000_000  # states of a finite law that are listed one by one
 CLAIM_TIMEOUT = 600.0  # seconds for one claim of the catalogue, or one cell of a notebook
+MAX_QUADRATURE_DIMENSIONS = 3  # of one held integral in an exported loss; beyond it, seeded draws
+DRAWS = 2**13  # of such an integral
+MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
