@@ -20,6 +20,7 @@ DOMAINS: dict[Any, Callable[..., list[Any]]] = {
     sp.polygamma: lambda n, z: [Positive(z), NonNegative(n if n.is_Integer else -1)],
     sp.uppergamma: lambda a, z: [Positive(z)],
     sp.lowergamma: lambda a, z: [Positive(a), NonNegative(z)],
+    sp.expint: lambda n, z: [Positive(z)],
     sp.zeta: lambda s, a=1: [Positive(s - 1), Positive(a)],
     sp.besseli: lambda n, z: [] if n.is_Integer else [Positive(z)],
     sp.besselk: lambda n, z: [Positive(z)],

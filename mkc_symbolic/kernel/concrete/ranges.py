@@ -1,0 +1,135 @@
+"""Rules for the range of an integral or sum: cutting it, changing its variable, and evaluating at its ends."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy as sp
+from sympy import exp, log, oo
+from sympy.core.function import AppliedUndef
+
+from ...terms import AlmostAll, Between, Eq, ForAll, In, Int, Integrable, NonNegative, Positive, Steps, free
+from .. import polynomials as poly
+from ..calculus import differentiate
+from ..definedness import admit, finite_ends, obligations
+from ..expansion import Expansion
+from ..integration import binders_in
+from ..substitution import Substitution
+from ..theorem import Sequent, Theorem, derived, require, rule, stated
+
+# Monotone maps u -> x, which rise or fall as b is positive or negative: (x, its slope, where it starts and ends).
+MAPS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any, tuple[Any, Any], tuple[Any, Any]]]] = {
+    "affine": lambda u, a, b: (a + b * u, b, (-oo, oo), (-oo, oo)),
+    "exp": lambda u, a, b: (exp(b * u), b * exp(b * u), (-oo, oo), (0, oo)),
+    "log": lambda u, a, b: (b * log(u), b / u, (0, oo), (-oo, oo)),
+    "power": lambda u, a, b: (u**b, b * u ** (b - 1), (0, oo), (0, oo)),
+}
+
+
+def is_whole(term: Any, memberships: Sequence[Theorem]) -> bool:
+    """Whether a term is an integer, given that some variables are in ranges of integers."""
+    members = [stated(membership, In) for membership in memberships]
+    integers = {member.term: sp.Dummy(integer=True) for member in members if isinstance(member.space, Steps)}
+    return bool(term.xreplace(integers).is_integer)
+
+
+def _range(integral: Any, *kinds: type) -> Any:
+    require(isinstance(integral, Int) and isinstance(integral.space, kinds), "the space is not such a range")
+    admit(integral)
+    return integral.space
+
+
+def _has_values(integral: Any) -> list[Any]:
+    return [AlmostAll(integral.var, integral.space, one) for one in obligations(integral.body)]
+
+
+def _at(term: Any, var: Any, point: Any, conditions: set[Any]) -> Any:
+    instance, needed = Substitution({var: point}).apply(term)
+    conditions |= needed
+    return instance
+
+
+@rule
+def empty(integral: Int) -> Sequent:
+    """An integral or sum over an empty range is zero."""
+    space = _range(integral, Between, Steps)
+    reversed_ends = (Positive if space.is_counting else NonNegative)(space.lo - space.hi)
+    return derived(Eq(integral, 0), [], [reversed_ends, *obligations(space)])
+
+
+@rule
+def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) -> Sequent:
+    """An integral is its part before a point plus its part from there on, if it or both of them converge."""
+    space, step = _range(integral, Between, Steps), int(integral.space.is_counting)
+    require(not step or is_whole(point, integers), "a sum is cut at an integer")
+    spaces = type(space)(space.lo, point - step), type(space)(point, space.hi)
+    parts = [Int(integral.body, integral.var, part) for part in spaces]
+    gaps = (space.lo, point - space.lo), (space.hi, space.hi + step - point)
+    conditions = [*obligations(space, point), *(NonNegative(gap) for end, gap in gaps if end in finite_ends(space))]
+    conditions += map(Integrable, [integral] if whole_converges else parts)
+    return derived(Eq(integral, sp.Add(*parts)), integers, conditions)
+
+
+@rule
+def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Between) -> Sequent:
+    """Put a + b u, exp(b u), b log u or u**b for the variable, where u ranges over ``space`` and b has this sign."""
+    old, u = _range(integral, Between), integral.var
+    require(name in MAPS and sign in (1, -1) and isinstance(space, Between), "there is no such map")
+    require(u not in free(a) | free(b), "the map's parameters are not constant")
+    image, slope, domain, reach = MAPS[name](u, a, b)
+    conditions, expand = {Positive(sign * b), *obligations(a, b, old, space), *_has_values(integral)}, Expansion({}.get)
+    for end, target, edge, limit in zip(space.args, old.args[::sign], domain, reach[::sign], strict=True):
+        if end == edge:
+            require(target == limit, "the ends do not correspond")
+        else:
+            conditions |= {Positive(end)} if domain[0] == 0 else set()
+            require(target in finite_ends(old), "the ends do not correspond")
+            gap = poly.total([expand(_at(image, u, end, conditions)), poly.scaled(expand(target), -1)])
+            require(poly.is_zero(gap), "the ends do not correspond")
+    changed = Int(integral.at(image) * sign * slope, u, space)
+    return derived(Eq(integral, changed), [], [*conditions, *expand.conditions, *obligations(changed)])
+
+
+@rule
+def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Sequent:
+    """Put offset + k, or offset - k, for the index of a sum."""
+    space, k = _range(integral, Steps), integral.var
+    require(sign in (1, -1) and is_whole(offset, integers) and k not in free(offset), "shift by a fixed integer")
+    ends = [end * sign if end.is_infinite else (end - offset) * sign for end in space.args[::sign]]
+    changed = Int(integral.at(offset + sign * k), k, Steps(*ends))
+    return derived(Eq(integral, changed), integers, [*obligations(changed, space, offset), *_has_values(integral)])
+
+
+@rule
+def antiderivative(primitive: Any, var: Any, space: Between) -> Sequent:
+    """The integral of the derivative of a function that is smooth on a closed interval, ends included."""
+    require(isinstance(space, Between) and var not in free(space), "an interval is needed")
+    slope = differentiate(primitive, var)
+    require(
+        not binders_in(slope.conclusion.rhs) and not primitive.has(AppliedUndef, Int), "the function is not explicit"
+    )
+    conditions = {NonNegative(space.hi - space.lo), *obligations(*space.args)}
+    for smooth in slope.hypotheses:
+        conditions |= {ForAll(var, space, smooth), *[_at(smooth, var, end, conditions) for end in space.args]}
+    change = _at(primitive, var, space.hi, conditions) - _at(primitive, var, space.lo, conditions)
+    return derived(Eq(Int(slope.conclusion.rhs, var, space), change), [], conditions)
+
+
+@rule
+def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -> Sequent:
+    """The sum of F(k + 1) - F(k) over a finite range."""
+    require(isinstance(space, Steps) and var not in free(space), "a range of integers is needed")
+    require(all(is_whole(end, integers) for end in space.args), "the ends are not integers")
+    conditions = {NonNegative(space.hi - space.lo + 1), *obligations(*space.args)}
+    conditions |= {ForAll(var, Steps(space.lo, space.hi + 1), one) for one in obligations(primitive)}
+    change = _at(primitive, var, space.hi + 1, conditions) - _at(primitive, var, space.lo, conditions)
+    integral = Int(primitive.xreplace({var: var + 1}) - primitive, var, space)
+    admit(integral)
+    return derived(Eq(integral, change), integers, conditions)
+
+
+@rule
+def either(term: Any, if_above: Theorem, if_below: Theorem) -> Sequent:
+    """What holds when a term is at least zero, and when it is at most zero, holds."""
+    require(stated(if_above, Eq) == stated(if_below, Eq), "the cases conclude different things")
+    hypotheses = (if_above.hypotheses - {NonNegative(term)}) | (if_below.hypotheses - {NonNegative(-term)})
+    return hypotheses | obligations(term), if_above.conclusion

@@ -1,0 +1,163 @@
+"""A value found for an integral, with the means to prove it. Nothing is proved until that is asked for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from ... import kernel
+from ...errors import ProofError
+from ...kernel import Theorem
+from ...kernel.concrete import defining, ranges
+from ...terms import AlmostAll, Eq, Int, Integrable
+from .. import signs
+from .context import Context, normal
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """``integral`` equals ``value`` under the context's facts and ``conditions``."""
+
+    integral: Any
+    value: Any
+    conditions: frozenset[Any]
+    context: Context
+    prove: Callable[["Derivation"], Theorem]
+
+    @property
+    def facts(self) -> tuple[Any, ...]:
+        return *self.context.facts, *sorted(self.conditions, key=str)
+
+    @cached_property
+    def theorem(self) -> Theorem:
+        """Raises ProofError if a step cannot be justified."""
+        theorem = self.prove(self)
+        if theorem.conclusion != Eq(self.integral, self.value):
+            raise ProofError(f"{theorem.conclusion} is not the value of {self.integral}")
+        return settled(theorem, self.facts)
+
+
+def settled(theorem: Theorem, facts: Sequence[Any]) -> Theorem:
+    found = signs.settle(theorem, facts)
+    if found is None:
+        raise ProofError(f"cannot show the hypotheses of {theorem}")
+    return found
+
+
+def shown(goal: Any, facts: Sequence[Any]) -> Theorem:
+    theorem = signs.prove(goal, facts)
+    if theorem is None:
+        raise ProofError(f"cannot show {goal}")
+    return theorem
+
+
+def equal(left: Any, right: Any, facts: Sequence[Any], rewrites: Sequence[Theorem] = ()) -> Theorem:
+    """An equation, by plain algebra if that is enough. Its side conditions may be left open."""
+    try:
+        return kernel.algebra(Eq(left, right), rewrites=rewrites)
+    except ProofError:
+        middle = left.xreplace(dict(rewrite.conclusion.args for rewrite in rewrites))
+        return kernel.algebra(Eq(left, right), [(1, shown(Eq(middle, right), facts))], rewrites)
+
+
+def with_values(theorem: Theorem, known: Sequence[Theorem]) -> Theorem:
+    """Discharge the convergence of each integral whose value is known."""
+    proofs = [kernel.defined(one, one.conclusion.lhs) for one in known if isinstance(one.conclusion.lhs, Int)]
+    return kernel.discharge(theorem, *(proof for proof in proofs if proof.conclusion in theorem.hypotheses))
+
+
+def concluded(derivation: Derivation, step: Theorem, parts: Sequence[Theorem] = ()) -> Theorem:
+    """From a step that gives the integral in terms of others, and the values of those, the integral's value."""
+    goal = Eq(derivation.integral, derivation.value)
+    if step.conclusion != goal:
+        left, right = step.conclusion.args
+        weight = 1 if left == goal.lhs else -1
+        rest = equal(weight * (right - left) + goal.lhs, goal.rhs, derivation.facts, parts)
+        step = kernel.algebra(goal, [(weight, step), (1, rest)])
+    step = with_values(step, parts)
+    if Integrable(goal.lhs) in step.hypotheses and step.rule != "assume":
+        step = kernel.discharge(step, *_convergence(step, goal.lhs, parts))
+    return step
+
+
+def _convergence(theorem: Theorem, integral: Any, parts: Sequence[Theorem]) -> list[Theorem]:
+    """The earliest step of a proof that shows the integral to converge without supposing so."""
+    for premise in theorem.premises:
+        statement = premise.conclusion
+        if isinstance(statement, Eq) and integral in kernel.integration.binders_in(statement):
+            if Integrable(integral) not in premise.hypotheses:
+                return [with_values(kernel.defined(premise, integral), parts)]
+            if found := _convergence(premise, integral, parts):
+                return found
+    return []
+
+
+def by_rule(integral: Any, value: Any, context: Context, step: Callable[[], Theorem], *parts: Derivation) -> Derivation:
+    """A value that follows from one rule, and from the values of the integrals that the rule leaves."""
+    conditions = frozenset().union(*(part.conditions for part in parts))
+    return Derivation(
+        integral, value, conditions, context, lambda it: concluded(it, step(), [part.theorem for part in parts])
+    )
+
+
+def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Derivation]]) -> Derivation:
+    """The integrand is the weighted sum of the integrands of the parts."""
+    if len(parts) == 1 and parts[0][0] == 1 and parts[0][1].integral == integral:
+        return parts[0][1]
+
+    def prove(it: Derivation) -> Theorem:
+        x, space = integral.var, integral.space
+        identity = Eq(integral.body, sp.Add(*(weight * part.integral.at(x) for weight, part in parts)))
+        try:
+            pointwise = kernel.generalize(kernel.algebra(identity), x, space, almost=True)
+        except ProofError:
+            pointwise = shown(AlmostAll(x, space, identity), it.facts)
+        step = kernel.linear(pointwise, [(weight, part.integral) for weight, part in parts])
+        return concluded(it, step, [part.theorem for _, part in parts])
+
+    value = sp.Add(*(weight * part.value for weight, part in parts))
+    return Derivation(integral, value, frozenset().union(*(part.conditions for _, part in parts)), context, prove)
+
+
+def memberships(context: Context, *terms: Any) -> list[Theorem]:
+    return [kernel.assume(fact) for fact in context.integers if any(term.has(fact.term) for term in terms)]
+
+
+def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], context: Context) -> Derivation:
+    """An instance of a defining integral or series, under its conditions for convergence."""
+    family = defining.FAMILIES[name]
+    given = {parameter: normal(sp.S(value)) for parameter, value in zip(family.parameters, values, strict=True)}
+    conditions = context.needs(term.xreplace(given) for term in family.positive)
+    body, value = defining.moment(name, tuple(orders))
+    integral = Int(body.xreplace({**given, defining.x: var}), var, family.space.xreplace(given))
+
+    def prove(it: Derivation) -> Theorem:
+        integers = memberships(context, *given.values())
+        return concluded(it, defining.defining(name, var, tuple(given.values()), tuple(orders), *integers))
+
+    return Derivation(integral, value.xreplace(given), conditions, context, prove)
+
+
+def by_cut(integral: Any, point: Any, context: Context, solve: Callable[[Any], Derivation]) -> Derivation:
+    """The sum of the parts before and from a point."""
+    before, after = map(solve, _halves(integral, point))
+    step = lambda: ranges.cut(integral, point, False, *memberships(context, point))  # noqa: E731
+    return by_rule(integral, before.value + after.value, context, step, before, after)
+
+
+def by_complement(integral: Any, whole_space: Any, context: Context, solve: Callable[[Any], Derivation]) -> Derivation:
+    """The integral over a larger range that shares one end, less that over the rest of it."""
+    space, whole = integral.space, Int(integral.body, integral.var, whole_space)
+    shares_start = space.lo == whole_space.lo
+    point = space.hi + int(space.is_counting) if shares_start else space.lo
+    total, rest = solve(whole), solve(_halves(whole, point)[shares_start])
+    step = lambda: ranges.cut(whole, point, True, *memberships(context, point))  # noqa: E731
+    return by_rule(integral, total.value - rest.value, context, step, total, rest)
+
+
+def _halves(integral: Any, point: Any) -> list[Any]:
+    space = integral.space
+    halves = type(space)(space.lo, point - int(space.is_counting)), type(space)(point, space.hi)
+    return [Int(integral.body, integral.var, half) for half in halves]

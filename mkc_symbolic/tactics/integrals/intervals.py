@@ -1,0 +1,139 @@
+"""Recognising the defining integrals. Each method returns None where it does not apply."""
+
+from typing import Any
+
+import sympy as sp
+from sympy import oo
+
+from ...terms import Between, Line, Ray
+from .context import normal
+from .derivation import Derivation, by_complement
+from .integrand import line
+from .piece import Piece
+from .products import is_natural
+
+
+def _tail(piece: Piece) -> Derivation:
+    """Over a bounded interval, as the difference of two tails."""
+    return by_complement(piece.integral, Between(piece.space.lo, oo), piece.context, piece.solve)
+
+
+def gaussian(piece: Piece) -> Derivation | None:
+    x, (lo, hi) = piece.x, piece.space.args
+    n, a, b = piece.power(x), -piece.rate(piece.x**2), piece.rate(x)
+    if a == 0 or piece.logs or not is_natural(n) or not set(piece.rates) <= {x, x**2}:
+        return None
+    others = [(base, power) for base, power in piece.powers.items() if base != x]
+    if not others:
+        if lo == -oo:
+            return piece.family("gaussian", (a, b), [n]) if hi == oo else None
+        return piece.family("gaussian tail", (a, b, lo), [n]) if hi == oo else _tail(piece)
+    (base, power), *rest = others
+    if rest or power != 1 or piece.space != Line or not base.is_Function or not (found := line(base.args[0], x)):
+        return None
+    if type(base) in (sp.cos, sp.sin):
+        return piece.family("gaussian wave", (a, b, found[0], phase(base, found[1])), [n])
+    return piece.family("gaussian probit", (a, b, *found), [n]) if type(base) is sp.erf else None
+
+
+def phase(wave: Any, intercept: Any) -> Any:
+    """The intercept that a sine or cosine has as a cosine."""
+    return intercept - sp.pi / 2 if type(wave) is sp.sin else intercept
+
+
+def gamma(piece: Piece) -> Derivation | None:
+    x, (lo, hi) = piece.x, piece.space.args
+    a, b, logs = piece.power(x) + 1, -piece.rate(x), piece.logs.get(x, 0)
+    if b == 0 or lo == -oo or not piece.has_only([x], [x, 1 / x], [x]):
+        return None
+    if c := -piece.rate(1 / x):
+        return piece.family("bessel k", (a, b, c)) if piece.space == Ray and not logs else None
+    if piece.space == Ray:
+        return piece.family("gamma", (a, b), [logs])
+    if is_natural(a - 1) and not logs:
+        return None
+    if hi != oo:
+        return _tail(piece)
+    if piece.context.is_zero(lo):
+        return None
+    if logs:
+        return piece.family("logarithmic tail", (b, lo), [a - 1]) if logs == 1 and is_natural(a - 1) else None
+    return piece.family("upper gamma", (a, b, lo))
+
+
+def damped_wave(piece: Piece) -> Derivation | None:
+    x = piece.x
+    waves = [base for base in piece.powers if type(base) in (sp.cos, sp.sin)]
+    if len(waves) != 1 or piece.space != Ray or not piece.has_only([x, *waves], [x]) or piece.power(waves[0]) != 1:
+        return None
+    found = line(waves[0].args[0], x)
+    if not found or not is_natural(piece.power(x)):
+        return None
+    return piece.family("damped wave", (-piece.rate(x), found[0], phase(waves[0], found[1])), [piece.power(x)])
+
+
+def beta(piece: Piece) -> Derivation | None:
+    x, logs = piece.x, piece.logs
+    other = {Between(0, 1): 1 - x, Ray: 1 + x}.get(piece.space)
+    if other is None or not piece.has_only([x, other], [], [x, other]):
+        return None
+    a, orders = piece.power(x) + 1, [logs.get(x, 0), logs.get(other, 0)]
+    if piece.space == Ray:
+        return piece.family("beta prime", (a, -piece.power(other)), orders)
+    return piece.family("beta", (a, piece.power(other) + 1), orders)
+
+
+def poisson_kernel(piece: Piece) -> Derivation | None:
+    if piece.space != Line or piece.rates or [*piece.powers.values(), *piece.logs.values()] != [-1, 1]:
+        return None
+    below, inside = (_centre_and_width(base, piece) for base in (*piece.powers, *piece.logs))
+    return piece.family("poisson kernel", (*below, *inside)) if below and inside else None
+
+
+def quadratic(base: Any, x: Any) -> tuple[Any, Any] | None:
+    """The centre c and the height h of a base that is (x - c)**2 + h."""
+    found = line(base - x**2, x)
+    return (normal(-found[0] / 2), normal(found[1] - found[0] ** 2 / 4)) if found else None
+
+
+def _centre_and_width(base: Any, piece: Piece) -> tuple[Any, Any] | None:
+    found = quadratic(base, piece.x)
+    return (found[0], sp.sqrt(sp.factor(found[1]))) if found and piece.context.is_positive(found[1]) else None
+
+
+def circle(piece: Piece) -> Derivation | None:
+    """A trigonometric polynomial times the exponential of a wave, over one turn."""
+    x, (lo, hi) = piece.x, piece.space.args
+    waves = [*piece.rates, *piece.powers]
+    if not piece.rates or piece.logs or normal(hi - lo) != 2 * sp.pi:
+        return None
+    lines = {wave: line(wave.args[0], x) if type(wave) in (sp.cos, sp.sin) else None for wave in waves}
+    if not all(found and found[0].is_Integer for found in lines.values()):
+        return None
+    if not all(map(is_natural, piece.powers.values())) or any(abs(lines[wave][0]) != 1 for wave in piece.rates):  # type: ignore[index]
+        return None
+    cos, sin = sp.Dummy("cos"), sp.Dummy("sin")
+    first = next(iter(piece.rates))
+    start = lines[first][0] * phase(first, lines[first][1]) if len(piece.rates) == 1 else sp.S.Zero  # type: ignore[index]
+
+    def polynomial(wave: Any) -> Any:
+        """In the cosine and sine of x + start."""
+        slope, intercept = lines[wave]  # type: ignore[misc]
+        offset, n = normal(phase(wave, intercept) - slope * start), abs(slope)
+        return sp.chebyshevt(n, cos) * sp.cos(offset) - sp.sign(slope) * sin * sp.chebyshevu(n - 1, cos) * sp.sin(
+            offset
+        )
+
+    factor = sp.Poly(sp.Mul(*(polynomial(wave) ** n for wave, n in piece.powers.items())), sin, cos)
+    exponent = sp.Poly(sp.Add(*(rate * polynomial(wave) for wave, rate in piece.rates.items())), sin, cos)
+    a, b = exponent.coeff_monomial(cos), exponent.coeff_monomial(sin)
+    if len(piece.rates) > 1:
+        if factor.total_degree() > 0 and piece.context.is_zero(a**2 + b**2):
+            return piece.as_sum(sp.Mul(*(wave**n for wave, n in piece.powers.items())))
+        return piece.families(
+            (weight, "bessel i in the plane", (a, b, lo), (j, i)) for (i, j), weight in factor.terms()
+        )
+    reduced = factor.rem(sp.Poly(sin**2 + cos**2 - 1, sin, cos))
+    return piece.families(
+        (weight, "odd wave" if i else "bessel i", (a, start, lo), [j]) for (i, j), weight in reduced.terms()
+    )

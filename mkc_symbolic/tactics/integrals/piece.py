@@ -1,0 +1,75 @@
+"""One product to be integrated over one range, as the methods see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from ...terms import Int
+from .context import Context, normal
+from .derivation import Derivation, by_family, combined
+from .integrand import Integrand, line
+from .products import Product, is_natural
+
+
+@dataclass(frozen=True)
+class Piece:
+    product: Product
+    x: Any
+    space: Any
+    context: Context
+    solve: Callable[[Any], Derivation]
+
+    @cached_property
+    def integral(self) -> Any:
+        return Int(self.product.term, self.x, self.space)
+
+    @property
+    def expand(self) -> Integrand:
+        return Integrand(self.x, self.space, self.context)
+
+    @cached_property
+    def rates(self) -> dict[Any, Any]:
+        return dict(self.product.rates)
+
+    @cached_property
+    def logs(self) -> dict[Any, int]:
+        """The argument of each logarithm that is raised to a natural number."""
+        return {base.args[0]: int(n) for base, n in self.product.powers if type(base) is sp.log and is_natural(n)}
+
+    @cached_property
+    def powers(self) -> dict[Any, Any]:
+        """The other bases."""
+        return {base: n for base, n in self.product.powers if not (type(base) is sp.log and is_natural(n))}
+
+    def power(self, base: Any) -> Any:
+        return self.powers.get(base, sp.S.Zero)
+
+    def rate(self, atom: Any) -> Any:
+        return self.rates.get(atom, sp.S.Zero)
+
+    def has_only(self, powers: Any = (), rates: Any = (), logs: Any = ()) -> bool:
+        return set(self.powers) <= set(powers) and set(self.rates) <= set(rates) and set(self.logs) <= set(logs)
+
+    def root(self, base: Any) -> Any:
+        """Where a linear base is zero; None for any other base."""
+        found = line(base, self.x)
+        return normal(-found[1] / found[0]) if found and found[0] != 0 else None
+
+    def family(self, name: str, values: Any, orders: Any = (), weight: Any = 1) -> Derivation:
+        """The piece as a multiple of a defining integral."""
+        return self.families([(weight, name, values, orders)])
+
+    def families(self, parts: Any) -> Derivation:
+        found = [
+            (sp.S(weight), by_family(name, self.x, values, [int(order) for order in orders], self.context))
+            for weight, name, values, orders in parts
+        ]
+        return combined(self.integral, self.context, found)
+
+    def as_sum(self, *bodies: Any) -> Derivation:
+        """The piece is the sum of these integrands, each of which is worked out by itself."""
+        parts = [(sp.S.One, self.solve(Int(body, self.x, self.space))) for body in bodies]
+        return combined(self.integral, self.context, parts)

@@ -1,0 +1,136 @@
+"""The search: expand an integrand into pieces, and try the methods on each in turn."""
+
+from typing import Any
+
+import sympy as sp
+
+from ... import kernel
+from ...kernel import Theorem
+from ...kernel.concrete import ranges
+from ...kernel.integration import binders_in
+from ...terms import Between, In, Int, Points, Steps, free, fresh
+from . import antiderivatives, intervals, series, substitutions
+from .context import Context, NoClosedForm, Undecided
+from .derivation import Derivation, by_cut, by_rule, combined, concluded, equal, with_values
+from .integrand import Cut, Integrand
+from .piece import Piece
+from .writing import tidied
+
+DEPTH = 24  # of cuts and substitutions within one another
+
+_ON_INTERVALS = (
+    intervals.gaussian,
+    intervals.gamma,
+    intervals.beta,
+    intervals.damped_wave,
+    intervals.poisson_kernel,
+    intervals.circle,
+    substitutions.out_of_exponentials,
+    substitutions.out_of_logarithms,
+    substitutions.to_beta,
+    antiderivatives.elementary,
+    substitutions.out_of_powers,
+    substitutions.to_gamma,
+    antiderivatives.rational,
+    antiderivatives.multiplied_out,
+)
+
+
+class Search:
+    """One search under fixed facts. It remembers each integral that it has met."""
+
+    def __init__(self, context: Context, inner: Any) -> None:
+        self.context, self._inner = context, inner
+        self._met: dict[Any, Derivation | None] = {}
+        self._depth = 0
+
+    def __call__(self, integral: Any) -> Derivation:
+        if integral not in self._met:
+            self.context.spend()
+            self._met[integral] = None  # which also ends a search that goes round in a circle
+            self._depth += 1
+            try:
+                self._met[integral] = self._solve(integral) if self._depth <= DEPTH else None
+            finally:
+                self._depth -= 1
+        if (found := self._met[integral]) is None:
+            raise NoClosedForm
+        return found
+
+    def _solve(self, integral: Any) -> Derivation:
+        context, space = self.context, integral.space
+        if any(integral.var in free(term) for term in (space, *context.facts)):
+            var = fresh(integral.var.name, free(integral).union(*map(free, context.facts)))
+            integral = Int(integral.at(var), var, space)
+        if not isinstance(space, Between | Steps | Points):
+            raise NoClosedForm
+        if self._is_empty(space):
+            return by_rule(integral, sp.S.Zero, context, lambda: ranges.empty(integral))
+        if any(isinstance(part, Int) for part in binders_in(integral.body)):
+            return self._inner_first(integral)
+        if space.is_counting and (found := series.rearranged(integral, context, self)):
+            return found
+        try:
+            return self._by_pieces(integral)
+        except (NoClosedForm, Undecided):
+            if not series.is_short(space):
+                raise
+        return series.written_out(integral, context)
+
+    def _is_empty(self, space: Any) -> bool:
+        if isinstance(space, Points) or space.lo == -sp.oo or space.hi == sp.oo:
+            return False
+        length = space.hi - space.lo + int(space.is_counting)
+        if self._depth > 1:  # the methods make no range that runs backwards, and allow for one of length zero
+            return self.context.signs(length) == {0}
+        return self.context.signs(length) == {0} or self.context.side(length) < 0
+
+    def _by_pieces(self, integral: Any) -> Derivation:
+        x, space, context = integral.var, integral.space, self.context
+        try:
+            terms = Integrand(x, space, context)(integral.body)
+        except Cut as cut:
+            return by_cut(integral, cut.point, context, self)
+        parts, left = [], []
+        for product, weight in terms.items():
+            if weight.is_Add and tidied(weight, context) == 0:
+                continue
+            piece = Piece(product, x, space, context, self)
+            try:
+                parts.append((weight, self._piece(piece)))
+            except NoClosedForm:
+                left.append((weight, piece))
+        if left:
+            parts += (series if space.is_counting else antiderivatives).together(left)
+        return combined(integral, context, parts)
+
+    def _piece(self, piece: Piece) -> Derivation:
+        if known := self._met.get(piece.integral):
+            return known
+        for method in series.METHODS if piece.space.is_counting else _ON_INTERVALS:
+            try:
+                if found := method(piece):
+                    self._met[piece.integral] = found
+                    return found
+            except NoClosedForm:
+                continue
+        raise NoClosedForm
+
+    def _inner_first(self, integral: Any) -> Derivation:
+        x, space = integral.var, integral.space
+        inside = self.context.given(In(x, space))
+        held = sorted((part for part in binders_in(integral.body) if isinstance(part, Int)), key=str)
+        inner = [self._inner(part, inside if x in free(part) else self.context) for part in held]
+        conditions = frozenset().union(*(one.conditions for one in inner))
+        if any(x in free(condition) for condition in conditions):
+            raise NoClosedForm
+        body = integral.body.xreplace({one.integral: one.value for one in inner})
+        outer = Search(self.context.given(*sorted(conditions, key=str)), self._inner)(Int(body, x, space))
+
+        def prove(it: Derivation) -> Theorem:
+            values = [one.theorem for one in inner]
+            pointwise = with_values(equal(integral.body, body, (*it.facts, In(x, space)), values), values)
+            step = kernel.linear(kernel.generalize(pointwise, x, space, almost=True), [(sp.S.One, outer.integral)])
+            return concluded(it, step, [outer.theorem])
+
+        return Derivation(integral, outer.value, conditions | outer.conditions, self.context, prove)

@@ -1,0 +1,75 @@
+"""The special functions of a value, each written by as few of its kind as their recurrences allow."""
+
+from typing import Any
+
+import sympy as sp
+from sympy import besseli, besselk, exp, gamma, log, polygamma
+
+from ...terms import Binder
+from .context import Context, normal
+
+SHIFT = 12  # the most steps of a recurrence that are taken
+
+_DEFINITIONS: dict[Any, Any] = {
+    sp.factorial: lambda z: gamma(z + 1),
+    sp.beta: lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
+    sp.loggamma: lambda z: log(gamma(z)),
+}
+
+
+def _rewritten(term: Any, change: Any) -> Any:
+    """Apply a change to each function outside the binders and the cases, inner first."""
+    if not term.args or isinstance(term, Binder | sp.Piecewise):
+        return term
+    parts = [_rewritten(part, change) for part in term.args]
+    term = term if parts == list(term.args) else term.func(*parts)
+    return change(term) if term.is_Function else term
+
+
+def _plain(term: Any) -> Any:
+    if type(term) in (*_DEFINITIONS, gamma, polygamma, besseli, besselk):
+        arguments = [normal(argument) for argument in term.args]
+        return _DEFINITIONS.get(type(term), type(term))(*arguments)
+    return term
+
+
+def _lowered(term: Any, arguments: set[Any]) -> Any:
+    """A Gamma or polygamma function by the one of lowest argument that occurs, which has a value if all do."""
+    z = term.args[-1]
+    steps = max((gap for other in arguments if (gap := normal(z - other)).is_Integer and gap <= SHIFT), default=0)
+    if steps <= 0:
+        return term
+    start = normal(z - steps)
+    if type(term) is gamma:
+        return gamma(start) * sp.Mul(*(start + j for j in range(steps)))
+    n = term.args[0]
+    return polygamma(n, start) + (-1) ** n * sp.factorial(n) * sp.Add(*((start + j) ** (-n - 1) for j in range(steps)))
+
+
+def _half_order(term: Any) -> Any:
+    """A Bessel K of half an odd order is elementary."""
+    order, z = abs(term.args[0]), term.args[1]
+    if not (order.is_Rational and order.q == 2 and order <= SHIFT):
+        return term
+    n = int(order)
+    series = sp.Add(
+        *(sp.factorial(n + j) / (sp.factorial(j) * sp.factorial(n - j) * (2 * z) ** j) for j in range(n + 1))
+    )
+    return sp.sqrt(sp.pi / 2) * exp(-z) * series / sp.sqrt(z)
+
+
+def in_lowest_terms(value: Any, context: Context) -> Any:
+    value = _rewritten(value, _plain)
+    met: list[Any] = []
+    _rewritten(value, lambda term: met.append(term) or term)  # type: ignore[func-returns-value]
+    arguments = {kind: {term.args[-1] for term in met if type(term) is kind} for kind in (gamma, polygamma)}
+    tails = [term for term in met if type(term) in (sp.erfc, sp.erf)]
+
+    def change(term: Any) -> Any:
+        if type(term) in arguments:
+            return _lowered(term, arguments[type(term)])
+        if type(term) is sp.erfc and (len(set(tails)) > 1 or not context.is_positive(term.args[0])):
+            return 1 - sp.erf(*term.args)
+        return _half_order(term) if type(term) is besselk else term
+
+    return _rewritten(value, change)
