@@ -31,6 +31,7 @@ class Bullets:
 class Heading:
     title: str
     level: int = 2
+    anchor: str = ""  # what a link to it ends with
 
 
 class Formula:

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..terms import AlmostAll, Eq, ForAll, In, Int, Integrable, NonNegative, Positive, Quantifier, Smooth, variable
-from ..terms.printing import visible
+from ..terms.printing import bracketed, visible
 from .blocks import Paragraph
 
 
@@ -43,15 +43,26 @@ def mass_of(statement: Any) -> Mass | None:
     return Mass(term, given, over)
 
 
-def conditionals(statements: Iterable[Any]) -> dict[Any, Any]:
-    """For each function that is a density in its first arguments, a twin that prints as T(y|x)."""
-    twins = {}
-    for mass in filter(None, map(mass_of, statements)):
-        call, count = mass.term, len(mass.over)
-        is_first = isinstance(call, AppliedUndef) and set(call.args[:count]) == {var for var, _ in mass.over}
-        if is_first and len(call.args) > count and not hasattr(call, "given"):
-            twins[call.func] = sp.Function(call.name, real=True, given=len(call.args) - count)
-    return twins
+class Twins:
+    """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y."""
+
+    def __init__(self, hypotheses: Iterable[Any] = ()) -> None:
+        self._twins: dict[Any, Any] = {}
+        self.learn(hypotheses)
+
+    def learn(self, hypotheses: Iterable[Any]) -> None:
+        for mass in filter(None, map(mass_of, hypotheses)):
+            call, count = mass.term, len(mass.over)
+            if isinstance(call, AppliedUndef) and not hasattr(call, "given") and len(bracketed(call)) > count:
+                key = call.func, len(call.args)
+                if set(call.args[:count]) == {var for var, _ in mass.over}:
+                    self._twins[key] = sp.Function(call.name, real=True, given=len(call.args) - count)
+
+    def __call__(self, term: Any) -> Any:
+        parts = tuple(map(self, term.args))
+        if twin := self._twins.get((type(term), len(parts))):
+            return twin(*parts)
+        return term if parts == term.args else term.func(*parts)
 
 
 def _joined(parts: list[Any], between: str = ", ", last: str = " and ") -> list[Any]:

@@ -12,7 +12,7 @@ from ..tactics.scope import Chain
 from ..terms import Eq, Named
 from ..terms.printing import latex
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
-from .hypotheses import conditionals, grouped
+from .hypotheses import Twins, grouped
 
 
 class Reader:
@@ -20,13 +20,8 @@ class Reader:
 
     def __init__(self) -> None:
         self._defined: set[str] = set()
-        self._twins: dict[Any, Any] = {}
+        self.shown = Twins()
         self._setting: set[Any] = set()
-
-    def shown(self, term: Any) -> Any:
-        for function, twin in self._twins.items():
-            term = term.replace(function, twin, simultaneous=False) if term.has(function) else term
-        return term
 
     def notation(self, terms: Iterable[Any], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
@@ -40,7 +35,7 @@ class Reader:
 
     def hypotheses(self, statements: Iterable[Any], lead: str = "Hypotheses.") -> list[Block]:
         statements = list(statements)
-        self._twins |= conditionals(statements)
+        self.shown.learn(statements)
         extends = len(self._setting) > 2 and self._setting <= set(statements)
         listed = [one for one in statements if not (extends and one in self._setting)]
         self._setting = set(statements)

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 from ..tactics.scope import Chain
 from ..terms import AlmostAll, ForAll, In
@@ -32,6 +33,10 @@ def _ranges(scope: Iterable[tuple[Any, Any, bool]]) -> list[Any]:
     return parts
 
 
+def as_line(paragraph: Paragraph) -> str:
+    return "".join(one_line(part) if isinstance(part, str) else text(part) for part in paragraph.parts)
+
+
 def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
     def wrapped(line: str, first: str = "", rest: str = "") -> str:
         wrapper = textwrap.TextWrapper(columns, first, rest, break_long_words=False, break_on_hyphens=False)
@@ -40,17 +45,14 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
     def reason(why: str) -> str:
         return why and wrapped(f"({one_line(why)})", " " * 12, " " * 13)
 
-    def words(paragraph: Paragraph) -> str:
-        return "".join(one_line(part) if isinstance(part, str) else text(part) for part in paragraph.parts)
-
     def written(block: Any) -> str:
         match block:
             case Heading(title, level):
                 return f"{one_line(title)}\n{'=-'[level > 1] * min(len(title), columns)}"
             case Paragraph():
-                return wrapped(words(block))
+                return wrapped(as_line(block))
             case Bullets():
-                return "\n".join(wrapped(words(item), "  - ", "    ") for item in block.items)
+                return "\n".join(wrapped(as_line(item), "  - ", "    ") for item in block.items)
             case Formula():
                 return "\n".join(wrapped(text(term), " " * 4, " " * 8) for term in block.terms)
             case Code(source):
@@ -89,8 +91,8 @@ def as_markdown(blocks: Iterable[Block]) -> str:
 
     def written(block: Any) -> str:
         match block:
-            case Heading(title, level):
-                return f"{'#' * level} {escaped(title)}"
+            case Heading(title, level, anchor):
+                return f'<a id="{quote(anchor)}"></a>\n\n' * bool(anchor) + f"{'#' * level} {escaped(title)}"
             case Bullets():
                 return "\n".join(f"- {words(item)}" for item in block.items)
             case Formula() | Chain():

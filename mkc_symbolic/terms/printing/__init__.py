@@ -10,9 +10,9 @@ from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
 from .forms import RELATIONS, form
 from .names import latex_name, latex_words, one_line, text_name
-from .printers import Latex, Style, Text, raised, visible
+from .printers import Latex, Style, Text, bracketed, raised, visible
 
-__all__ = ["RELATIONS", "latex", "latex_name", "latex_words", "one_line", "text", "text_name", "visible"]
+__all__ = ["RELATIONS", "bracketed", "latex", "latex_name", "latex_words", "one_line", "text", "text_name", "visible"]
 
 
 def latex(term: Any) -> str:

@@ -23,7 +23,7 @@ from ..propositions import (
     Splits,
 )
 from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
-from .printers import Style, bound_by, listed, visible
+from .printers import Style, bound_by, bracketed, listed, visible
 
 
 @singledispatch
@@ -74,10 +74,7 @@ def _(space: Points, style: Style) -> str:
 @form.register
 def _(integral: Int, style: Style) -> str:
     space = integral.space
-    if isinstance(space, Steps | Between):
-        ends = [style._print(end) for end in space.args]
-    else:
-        ends = [style._print(space)]
+    ends = [style._print(end) for end in (space.args if isinstance(space, Steps | Between) else [space])]
     with style.binding(integral.var) as var:
         body = style.operand(integral.body)
     if isinstance(space, Steps):
@@ -143,7 +140,9 @@ def _can_hide(term: Any, bound: frozenset[Any]) -> bool:
     if visible(term).isdisjoint(bound):
         return True
     if isinstance(term, AppliedUndef | Named):
-        arguments = term.shown if isinstance(term, Named) else term.args
+        arguments = term.shown if isinstance(term, Named) else bracketed(term)
+        if isinstance(term, AppliedUndef) and len(arguments) < len(term.args) and term.args[-1] in bound:
+            return False
         slots = [argument for argument in arguments if not visible(argument).isdisjoint(bound)]
         is_whole = len(slots) == len(arguments) and not isinstance(term, Named) and not getattr(term, "given", 0)
         return bound.issuperset(slots) and (len(slots) == 1 or is_whole)
@@ -166,10 +165,8 @@ def _(statement: Quantifier, style: Style, outer: tuple[str, ...] = ()) -> str:
     space = style._print(statement.space)
     with style.binding(statement.var) as var:
         amount = "almost all " if isinstance(statement, AlmostAll) else "all "
-        ranges = (
-            *outer,
-            style.words((" and " if outer else "for ") + amount) + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space),
-        )
+        lead = style.words((" and " if outer else "for ") + amount)
+        ranges = (*outer, lead + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space))
         if isinstance(statement.body, Quantifier):
             return form(statement.body, style, ranges)
         return style.fill(r"#1 \quad #2", "#1 #2", statement.body, "".join(ranges))

@@ -23,15 +23,8 @@ _SIGNS = {
     **{digit: f"{{}}_{index}" for index, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "`": r"\grave{\ }", "|": r"\vert", "‖": r"\Vert"},
     **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot", "→": r"\to", "∞": r"\infty", "∈": r"\in"},
-    **{
-        "∂": r"\partial",
-        "∇": r"\nabla",
-        "ℓ": r"\ell",
-        "²": "{}^2",
-        "½": r"\tfrac12",
-        "×": r"\times",
-        "∫": r"\smallint",
-    },
+    **{"∂": r"\partial", "∇": r"\nabla", "ℓ": r"\ell", "²": "{}^2", "½": r"\tfrac12", "×": r"\times", "√": r"\surd"},
+    **{"∫": r"\smallint", "∣": r"\vert", "≈": r"\approx", "′": "{}'", "∗": "*", "∖": r"\setminus"},
 }
 
 _NAME = re.compile(r"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_(?P<index>[^\W_]+))?(?P<primes>'*)")

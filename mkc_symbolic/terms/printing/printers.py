@@ -26,6 +26,12 @@ def bound_by(named: Named) -> frozenset[Any]:
     return frozenset().union(*map(visible, named.shown)) - visible(named.body)
 
 
+def bracketed(call: Any) -> tuple[Any, ...]:
+    """The arguments that stand in brackets: q(x, theta) is written q_θ(x)."""
+    is_family = len(call.args) > 1 and call.args[-1].is_Symbol and call.args[-1].name.startswith("theta")
+    return call.args[:-1] if is_family else call.args
+
+
 def _rank(factor: Any) -> int:
     """Where a factor or a term stands: 0 with the coefficient, and later the larger it is."""
     if isinstance(factor, Binder):
@@ -94,11 +100,13 @@ class Style:
 
     def _print_AppliedUndef(self, call: Any, exp: str | None = None) -> str:
         """A function made with ``given=n`` is conditional on its last n arguments."""
-        printed = self.name(call.func.__name__)
-        if not self.hidden.issuperset(call.args):
+        printed, arguments = self.name(call.func.__name__), bracketed(call)
+        if len(arguments) < len(call.args):
+            printed = self.fill("{#1}_{#2}" if "_" in printed else "#1_{#2}", "#1_#2", printed, call.args[-1])
+        if not self.hidden.issuperset(arguments):
             given = getattr(call, "given", 0)
             cut = len(call.args) - (given if isinstance(given, int) else 0)
-            groups = [", ".join(map(self._print, group)) for group in (call.args[:cut], call.args[cut:]) if group]
+            groups = [listed(self, group) for group in (arguments[:cut], arguments[cut:]) if group]
             printed += self.bracket(self.pick(r" \mid ", "|").join(groups))
         return raised(printed, exp)
 

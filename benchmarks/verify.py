@@ -1,0 +1,50 @@
+"""The time and memory of checking the claims, against ``import sympy``: python -m benchmarks.verify."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from mkc_symbolic.report import catalogue
+
+from .measure import python_seconds, report, sympy_import_seconds
+
+GENERAL = """
+from mkc_symbolic.report import catalogue
+for section in catalogue.sections().values():
+    for claim in section.claims.values() if section.source in {sources} else ():
+        for lemma in claim.lemmas:
+            lemma.prove()
+"""
+
+
+def verify(*prefixes: str) -> tuple[float, int]:
+    """The wall time of ``mkc verify``, and the most resident memory seen in any one of its processes."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "mkc_symbolic", "verify", *prefixes], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, *(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+        time.sleep(0.1)
+    if process.returncode:
+        sys.exit("mkc verify failed")
+    return time.perf_counter() - start, peak
+
+
+def main() -> None:
+    unit = sympy_import_seconds()
+    report("import mkc_symbolic", python_seconds("-c", "import mkc_symbolic", repeats=5), unit, 1.5)
+    for what, sources in (("the paper's", ["paper"]), ("all", ["paper", "lecture", "extension"])):
+        seconds = python_seconds("-c", GENERAL.format(sources=sources))
+        report(f"{what} general proofs, in one process", seconds, unit, 25)
+    paper = [id for section in catalogue.sections().values() if section.source == "paper" for id in section.claims]
+    report(f"the paper's {len(paper)} claims", verify(*paper)[0], unit, 100)
+    seconds, peak = verify()
+    report(f"all {len(catalogue.claims())} claims", seconds, unit, 150)
+    report("the largest process", peak / 2**20, 500, 1, "MiB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+"""How lemmas, models and results show themselves in a notebook and in a terminal."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown, as_text, grouped
+from ..documents.layout import PAGE, width
+from ..errors import MkcError
+from ..tactics.lemma import Derivation, Lemma
+from ..terms import MeasureSpace, Points, variable
+from ..terms.printing import latex
+from .claim import Outcome
+from .evidence import Evidence, Result, Witness
+from .model import Model, Table
+
+PASSED, FAILED = "✓", "✗"
+_METHODS = {
+    "theorem": "General theorem",
+    "instance": "Exact instance",
+    "hypotheses": "Instance of the hypotheses",
+    "quadrature": "Numeric check",
+    "witness": "Exact witness",
+    "counterexample": "Exact counterexample",
+    "exhaustive": "Exhaustive check",
+}
+_SIDES = {"left": "left side", "right": "right side"}
+
+
+def _values(result: Result) -> Iterator[Paragraph]:
+    names = {name: _SIDES.get(name, name.replace("_", " ")) for name in {**result.exact, **result.decimal}}
+    if "left" in result.exact and result.exact["left"] == result.exact.get("right"):
+        names = {**names, "left": "both sides"}
+        del names["right"]
+    for name, label in names.items():
+        exact, digits = result.exact.get(name), result.decimal.get(name)
+        if exact is None:
+            yield Paragraph(f"{label} ≈ {digits}")
+        elif digits is None or exact.is_Integer or exact.is_infinite:
+            yield Paragraph(f"{label} = ", exact)
+        else:
+            short = ["= ", exact, " "] if width(latex(exact)) < 2 * PAGE else []
+            yield Paragraph(f"{label} ", *short, f"≈ {mpmath.nstr(mpmath.mpf(digits), 10)}")
+
+
+def result_blocks(result: Result) -> list[Block]:
+    method = _METHODS.get(result.method, f"{result.kind.capitalize()} computation")
+    lead = Subject(f"{PASSED if result.passed else FAILED} {method}."), f" {result.label}: {result.detail}."
+    checked = result.facts if result.method == "quadrature" else ()
+    return [Paragraph(*lead), Bullets([*checked, *_values(result)])]
+
+
+def _nested(entries: Any) -> Any:
+    return sp.Tuple(*map(_nested, entries)) if isinstance(entries, list) else entries
+
+
+def _space(value: Any) -> list[Any]:
+    if isinstance(value, tuple):
+        return [part for factor in value for part in (" × ", *_space(factor))][1:]
+    return [Points(*value) if isinstance(value, list) else sp.sympify(value, strict=True)]
+
+
+def _assignment(name: str, value: Any) -> list[Any]:
+    """A model's value for one name, as mathematics."""
+    if isinstance(value, Table):
+        rows = value.entries
+        is_matrix = isinstance(rows[0], list) and not isinstance(rows[0][0], list)
+        if is_matrix and all(sum(column) == 1 for column in zip(*rows, strict=True)):
+            columns = enumerate(zip(*rows, strict=True), 1)
+            laws = [(", ", variable(name), f"(·|{place}) = ", sp.Tuple(*column)) for place, column in columns]
+            return [part for law in laws for part in law][1:]
+        return [variable(name), " = ", _nested(rows)]
+    if inspect.isfunction(value):
+        slots = inspect.signature(value).parameters.values()
+        arguments = [variable(slot.name) for slot in slots if slot.default is slot.empty and slot.name.strip("_")]
+        return [sp.Function(name)(*arguments), " = ", *_space(value(*arguments))]
+    return [variable(name), " = ", *_space(value)]
+
+
+def model_blocks(model: Model) -> list[Block]:
+    """Its values. A function that has no one formula is left to the source."""
+    spaces, others = [], []
+    for name, value in model.values.items():
+        try:
+            parts = _assignment(name, value)
+        except (MkcError, TypeError, ValueError, LookupError, AttributeError):
+            parts = [variable(name), " is as the proof's file defines it"]
+        (spaces if isinstance(value, MeasureSpace | list | tuple) else others).append(parts)
+    together = [part for parts in spaces for part in (", ", *parts)][1:]
+    return [Bullets(Paragraph(*parts) for parts in [together, *others] if parts)]
+
+
+def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
+    """The model that the evidence is about, and what a witness shows of it."""
+    blocks = model_blocks(evidence.model) if hasattr(evidence, "model") else []
+    if isinstance(evidence, Witness):
+        reader.shown.learn(evidence.statements)
+        facts = Bullets(grouped(map(reader.shown, evidence.statements)))
+        blocks += [*reader.notation(evidence.statements), Paragraph("In this model:"), facts]
+    return blocks
+
+
+def _outcome_blocks(outcome: Outcome) -> list[Block]:
+    lead = Paragraph(Subject(f"{outcome.id}: {outcome.status}"), f" ({outcome.reason}).")
+    return [lead, *(block for result in outcome.evidence for block in result_blocks(result))]
+
+
+def _lemma_blocks(lemma: Lemma) -> list[Block]:
+    return [Paragraph(Subject(lemma.title)), *Reader().statement(lemma)]
+
+
+def _derivation_blocks(derivation: Derivation) -> list[Block]:
+    reader = Reader()
+    reader.shown.learn(derivation.theorem.hypotheses)
+    return [*reader.proof(derivation.chains), Paragraph(Subject(f"{PASSED} Checked by the kernel."))]
+
+
+def _teach(kind: Any, blocks: Callable[[Any], list[Block]]) -> None:
+    kind._repr_markdown_ = lambda self: as_markdown(blocks(self))
+    kind.__repr__ = lambda self: as_text(blocks(self))
+
+
+# Set from here, since tactics lie below documents.
+_teach(Lemma, _lemma_blocks)
+_teach(Derivation, _derivation_blocks)
+_teach(Model, lambda model: [Paragraph(Subject(model.label)), *model_blocks(model)])
+_teach(Result, result_blocks)
+_teach(Outcome, _outcome_blocks)

@@ -1,0 +1,1 @@
+"""What users see of the claims: the catalogue, the command line and the notebooks."""

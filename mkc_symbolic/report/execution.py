@@ -1,0 +1,54 @@
+"""Running a notebook in a real kernel."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..errors import MkcError
+from ..limits import CLAIM_TIMEOUT
+
+DATA = Path(__file__).with_name("tutorials") / "data"
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_NEEDED = ("nbclient", "ipykernel", "matplotlib", "pandas")
+
+
+def require_extra() -> None:
+    if missing := [name for name in _NEEDED if not find_spec(name)]:
+        raise MkcError(
+            f"running the notebooks needs the 'notebooks' extra, of which this is missing: {', '.join(missing)}. "
+            'In a checkout, install it with: pip install ".[notebooks]"'
+        )
+
+
+def executed(notebook: Any, name: str) -> Any:
+    """With its outputs, from this interpreter in an empty folder. It raises if a cell or a check fails."""
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionError
+
+    if not any(cell.cell_type == "code" for cell in notebook.cells):
+        return notebook
+    language = dict(notebook.metadata.language_info)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        shutil.copytree(DATA, Path(folder, "data"))
+        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        client = NotebookClient(
+            notebook, manager, timeout=int(CLAIM_TIMEOUT), record_timing=False, coalesce_streams=True
+        )
+        environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
+        environment |= {"PYTHONHASHSEED": "0", "IPYTHONDIR": folder}
+        try:
+            client.execute(cwd=folder, env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True)
+        except (CellExecutionError, RuntimeError, TimeoutError) as error:
+            raise MkcError(f"{name} failed to run. {_COLOUR.sub('', str(error))}") from None
+    notebook.metadata.language_info = language
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        if (shown := output.get("data", {}).get("text/plain", "")).startswith("✗"):
+            raise MkcError(f"a check in {name} failed: {shown}")
+    return notebook

@@ -1,0 +1,103 @@
+"""``mkc notebooks``: writing the notebooks, and telling whether those on disk are stale."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from ..bounded import run
+from ..documents import is_unedited, write_notebook
+from ..errors import InputError, MkcError
+from ..limits import CLAIM_TIMEOUT
+from . import catalogue, chapters
+from .execution import DATA, executed, require_extra
+from .parallel import completed
+from .scripts import TUTORIALS, scripts
+from .terminal import with_progress
+
+
+def _chosen(typed: list[str]) -> list[str]:
+    require_extra()
+    known = run(chapters.names, timeout=CLAIM_TIMEOUT)
+    wanted = {name.removesuffix(".ipynb") for name in typed}
+    if unknown := wanted - set(known):
+        raise catalogue.not_found("no notebook is named", min(unknown), known)
+    return [name for name in known if name in wanted or not wanted]
+
+
+def _data(out: Path, names: list[str]) -> dict[Path, bytes]:
+    is_needed = scripts(TUTORIALS).keys() & names
+    return {out / "data" / path.name: path.read_bytes() for path in sorted(DATA.iterdir()) if is_needed}
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """Git may have changed the line ends."""
+    return path.is_file() and path.read_bytes().splitlines() == content.splitlines()
+
+
+def built(name: str) -> Any:
+    return executed(run(chapters.notebook, name, timeout=CLAIM_TIMEOUT), name)
+
+
+def _all_built(names: list[str], jobs: int) -> Iterator[tuple[str, Any]]:
+    building = completed(built, [[name] for name in reversed(names)], jobs)  # the long ones come last
+    return with_progress(building, len(names), "Running", lambda pair: pair[0])
+
+
+def rebuild(out: Path, typed: list[str], force: bool, jobs: int) -> str:
+    names = _chosen(typed)
+    paths, data = {name: out / f"{name}.ipynb" for name in names}, _data(out, names)
+    theirs = [path for path in paths.values() if path.exists() and not is_unedited(path)]
+    theirs += [path for path, content in data.items() if path.exists() and not _holds(path, content)]
+    kept = [] if force else theirs
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for path in data.keys() - kept:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(data[path])
+    except OSError as error:
+        raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
+    names = [name for name in names if paths[name] not in kept]
+    for name, notebook in _all_built(names, jobs):
+        write_notebook(notebook, paths[name], overwrite=force)
+    summary = f"Wrote {len(names)} notebook{'s' * (len(names) != 1)} to {out}."
+    if kept:
+        files = "".join(f"\n  {path}" for path in kept)
+        raise MkcError(f"{summary} These were edited or are not ours, and only --force replaces them:{files}")
+    return summary
+
+
+def _content(notebook: Any) -> list[Any]:
+    """What a reader sees, except for the bytes of images and for warnings, which differ between machines."""
+
+    def seen(output: Any) -> Any:
+        data = output.get("data", {})
+        return "an image" if any(kind.startswith("image/") for kind in data) else (output.get("text"), data)
+
+    return [
+        (cell.source, [seen(output) for output in cell.get("outputs", ()) if output.get("name") != "stderr"])
+        for cell in notebook.cells
+    ]
+
+
+def difference(path: Path, fresh: Any) -> str | None:
+    try:
+        old, new = _content(nbformat.read(path, as_version=4)), _content(fresh)
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError):
+        return f"{path} is not a notebook that can be read"
+    for number, (before, after) in enumerate(zip([*old, None], [*new, None], strict=False), 1):
+        if before != after:
+            part = "output" if before and after and before[0] == after[0] else "source"
+            return f"{path} is stale: the {part} of cell {number} differs"
+    return None
+
+
+def check(out: Path, typed: list[str], jobs: int) -> list[str]:
+    """A line for each file that is missing or stale."""
+    names = _chosen(typed)
+    paths = {name: out / f"{name}.ipynb" for name in names}
+    present = [name for name in names if paths[name].exists()]
+    problems = [f"{paths[name]} is missing" for name in names if name not in present]
+    problems += [f"{path} is missing or differs" for path, data in _data(out, names).items() if not _holds(path, data)]
+    return sorted([*problems, *filter(None, (difference(paths[name], new) for name, new in _all_built(present, jobs)))])

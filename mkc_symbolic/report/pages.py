@@ -1,0 +1,58 @@
+"""One claim as a document: what ``mkc show`` prints, and what a notebook holds."""
+
+from collections.abc import Iterator
+
+from ..claims import Claim
+from ..claims.display import instance_blocks, result_blocks
+from ..documents import Block, Formula, Heading, Markdown, Paragraph, Reader, Subject, as_text
+from ..errors import ProofError
+from . import catalogue
+
+
+def link(id: str) -> Markdown:
+    home = next(section for section in catalogue.sections().values() if id in section.claims)
+    return Markdown(f"[`{id}`]({home.notebook}.ipynb#{id})")
+
+
+def mathematics(claim: Claim, reader: Reader, level: int) -> Iterator[Block]:
+    """The claim in words, then each of its lemmas with its proof, or else the statement that is printed."""
+    yield Markdown(claim.says)
+    if claim.open_because:
+        yield Paragraph(Subject("Open."), f" {claim.open_because}")
+    if claim.printed is not None:
+        yield from reader.hypotheses(claim.supposing, "The source supposes.")
+        yield from reader.notation([claim.printed, *claim.supposing])
+        yield from (Paragraph(Subject("It concludes, wrongly:")), Formula(reader.shown(claim.printed)))
+    for lemma in claim.lemmas:
+        if len(claim.lemmas) > 1:
+            yield Heading(lemma.title, level)
+        yield from reader.statement(lemma)
+        try:
+            yield from reader.proof(lemma.prove().chains)
+        except ProofError as error:
+            yield Paragraph(Subject("The proof fails:"), f" {error}")
+
+
+def shown(id: str, columns: int) -> tuple[str, bool]:
+    """The text for a terminal, and whether the claim has its expected verdict."""
+    claims = catalogue.claims()
+    if id not in claims:
+        raise catalogue.not_found("no claim has the id", id, claims)
+    claim, reader = claims[id], Reader()
+    outcome = claim.verify()
+    blocks: list[Block] = [
+        Heading(f"{id}: {claim.title}", 1),
+        Paragraph(f"{claim.location}. Verdict: {outcome.status} ({outcome.reason})."),
+        *([] if outcome.ok else [Paragraph(f"FAILED: the expected verdict is {claim.expected}.")]),
+        *mathematics(claim, reader, 2),
+    ]
+    if claim.repair:
+        blocks.append(Paragraph(f"This is an {claim.grade}. The repair is {claim.repair}."))
+    blocks.append(Heading("Evidence"))
+    results = iter(outcome.evidence)
+    for _, result in zip(claim.lemmas, results, strict=False):
+        blocks += result_blocks(result)
+    for evidence, result in zip(claim.evidence, results, strict=True):
+        lead, *values = result_blocks(result)
+        blocks += [lead, *instance_blocks(evidence, reader), *values]
+    return as_text(blocks, columns), outcome.ok

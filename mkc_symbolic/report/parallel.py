@@ -1,0 +1,58 @@
+"""Work shared among threads, each of which waits on a process of its own."""
+
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def completed(
+    function: Callable[[Item], Value], groups: Iterable[Iterable[Item]], threads: int
+) -> Iterator[tuple[Item, Value]]:
+    """Each item with its result, as it is ready. A thread keeps to one group, since its items share their work.
+
+    The threads are daemons, unlike those of concurrent.futures, so that Ctrl-C need not wait for them.
+    """
+    queues = [deque(group) for group in groups]
+    total, waiting = sum(map(len, queues)), deque(queues)
+    results: queue.SimpleQueue[tuple[Item, Any, BaseException | None]] = queue.SimpleQueue()
+
+    def items() -> Iterator[Item]:
+        while any(queues):
+            with suppress(IndexError):
+                if waiting:
+                    mine = waiting.popleft()
+                    while True:
+                        yield mine.popleft()
+                yield max(queues, key=len).pop()
+
+    def work() -> None:
+        for item in items():
+            try:
+                results.put((item, function(item), None))
+            except BaseException as error:
+                results.put((item, None, error))
+
+    for _ in range(min(threads, total)):
+        threading.Thread(target=work, daemon=True).start()
+    try:
+        while total:
+            with suppress(queue.Empty):
+                item, value, error = results.get(timeout=0.2)  # waiting in slices lets Ctrl-C through on Windows
+                if error:
+                    raise error
+                total -= 1
+                yield item, value
+    finally:
+        for group in queues:
+            group.clear()

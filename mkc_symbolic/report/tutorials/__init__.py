@@ -1,0 +1,1 @@
+"""The tutorials, as cells in the percent format, and their data."""

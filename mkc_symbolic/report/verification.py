@@ -1,0 +1,69 @@
+"""Checking claims on all cores, with what is found kept as plain data."""
+
+import time
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from ..bounded import run
+from ..errors import Inconclusive
+from ..limits import CLAIM_TIMEOUT
+from . import catalogue
+from .catalogue import Entry
+from .parallel import completed
+
+Record = dict[str, Any]
+
+
+def outline(processes: int) -> list[Entry]:
+    """The catalogue, from workers that load it side by side and then stay to do the checking."""
+    loads = completed(lambda _: run(catalogue.outline, timeout=CLAIM_TIMEOUT), [range(processes)], processes)
+    return dict(loads)[0]
+
+
+def _findings(id: str) -> Record:
+    from ..documents import Twins, as_line, grouped
+    from ..terms.printing import text
+
+    claim = catalogue.claims()[id]
+    outcome = claim.verify()
+    stated = (*outcome.hypotheses, *claim.supposing)
+    shown = Twins(stated)
+    assumed = [(name, one) for lemma in claim.lemmas for name, one in lemma.assumptions if name in outcome.assumptions]
+    return {
+        "status": outcome.status,
+        "ok": outcome.ok,
+        "reason": outcome.reason,
+        "hypotheses": [
+            *map(as_line, grouped(map(shown, stated))),
+            *(f"assumed ({name}): {text(shown(one))}" for name, one in dict.fromkeys(assumed)),
+        ],
+        "assumptions": list(outcome.assumptions),
+        "evidence": [
+            {
+                **{key: getattr(result, key) for key in ("kind", "method", "label", "passed", "detail")},
+                "statements": [text(shown(fact)) for fact in result.facts],
+                "exact": {name: str(value) for name, value in result.exact.items()},
+                "decimal": dict(result.decimal),
+            }
+            for result in outcome.evidence
+        ],
+        "seconds": round(outcome.seconds, 3),
+    }
+
+
+def _record(entry: Entry) -> Record:
+    start = time.perf_counter()
+    try:
+        found = run(_findings, entry.id, timeout=CLAIM_TIMEOUT)
+    except Exception as error:  # one broken proof must not hide the verdicts of the others
+        reason = str(error).split(";")[0] if isinstance(error, Inconclusive) else f"{type(error).__name__}: {error}"
+        found = {"status": "unknown", "ok": False, "reason": reason, "hypotheses": [], "assumptions": []}
+        found |= {"evidence": [], "seconds": round(time.perf_counter() - start, 3)}
+    return vars(entry) | found
+
+
+def records(entries: list[Entry], processes: int) -> Iterator[Record]:
+    """One for each claim, as it is ready."""
+    sections = [list(group) for _, group in groupby(entries, lambda entry: entry.section)]
+    return (record for _, record in completed(_record, sections, processes))
