@@ -1,0 +1,224 @@
+"""Bring densities and kernels to common variables and supports."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import sympy as sp
+
+from ..errors import InputError
+from ..inputs import one_symbol_per_name
+from ..terms import Points
+from .declaration import unknowns
+from .density import Density, assemble
+from .indexed import substituted
+from .kernel import Kernel
+from .regions import point_text, region_where
+from .supports import (
+    Circle,
+    Power,
+    Supports,
+    contains,
+    covers,
+    is_discrete,
+    is_whole,
+    outermost_first,
+    points,
+    size,
+    space_of,
+    support_between,
+)
+from .tables import finite_support, list_states, state_count, value_at
+
+
+def matching(source: Supports, target: Supports) -> dict[Any, Any]:
+    """Which variable of ``target`` each of ``source`` stands for: by name where they share names, else by position."""
+    by_name = {str(variable): variable for variable in target}
+    if all(str(variable) in by_name for variable in source):
+        rule = {variable: by_name[str(variable)] for variable in source}
+    elif len(source) != len(target):
+        raise InputError(f"the spaces differ: one has the variables {list(source)} and the other {list(target)}")
+    else:
+        rule = dict(zip(source, target, strict=True))
+        if any(str(old) in by_name and str(old) != str(new) for old, new in rule.items()):
+            raise InputError(
+                f"it is unclear how the variables {list(source)} pair with {list(target)}: give both the same names"
+            )
+    for old, new in rule.items():
+        if _kind(source[old]) != _kind(target[new]):
+            raise InputError(
+                f"the spaces differ: {old} ranges over {source[old]}, which is {_kind(source[old])}, and {new} over "
+                f"{target[new]}, which is {_kind(target[new])}. Declare both on one kind of support"
+            )
+    return rule
+
+
+def _kind(support: Any) -> str:
+    if isinstance(support, Power):
+        return f"{_kind(support.support)} in {support.length} dimensions"
+    return "a circle" if support is Circle else "discrete" if is_discrete(support) else "continuous"
+
+
+def in_variables_of(density: Density, other: Density) -> Density:
+    """The density written in the other's variables, in the other's order."""
+    if len(density.variables) != len(other.variables):
+        raise InputError(
+            f"the spaces differ: one has the variables {list(density.variables)} and the other {list(other.variables)}"
+        )
+    rule = matching(density.supports, other.supports)
+    _keep_apart(density.parameters, other.variables)
+    one_symbol_per_name(density.parameters, other.parameters)
+    if tuple(rule.items()) == tuple(zip(other.variables, other.variables, strict=True)):
+        return density
+    moved = substituted(density, {old: new for old, new in rule.items() if old != new})
+    columns = [moved.variables.index(variable) for variable in other.variables]
+    table = moved._table and {tuple(state[n] for n in columns): mass for state, mass in moved._table.items()}
+    supports = {variable: moved.supports[variable] for variable in other.variables}
+    return assemble(table or moved.expr, supports, moved.normalized, moved.where, moved.validity)
+
+
+def _keep_apart(parameters: Iterable[Any], variables: Iterable[Any]) -> None:
+    if clash := set(map(str, parameters)) & set(map(str, variables)):
+        raise InputError(f"{clash.pop()} is a variable in one place and a parameter in the other: rename one of them")
+
+
+def kernel_for(kernel: Kernel, density: Density) -> Kernel:
+    """The kernel with the density's variables as its inputs, and outputs that differ from the density's symbols."""
+    rule = matching(kernel.given, density.supports)
+    _keep_apart(kernel.parameters, density.variables)
+    one_symbol_per_name(kernel.parameters, density.parameters)
+    taken = set(map(str, (*density.variables, *density.parameters, *kernel.parameters)))
+    for output in kernel.variables:
+        if str(output) in taken:
+            rule[output] = primed(output, taken | set(map(str, kernel.variables)))
+    rule = {old: new for old, new in rule.items() if old != new}
+    return substituted(kernel, rule) if rule else kernel
+
+
+def primed(variable: Any, taken: set[str]) -> Any:
+    name = f"{variable}'"
+    while name in taken:
+        name += "'"
+    return sp.Symbol(name, **({"integer": True} if variable.is_integer else {"real": True}))
+
+
+def chosen(variables: Any, density: Density) -> set[Any]:
+    """The density's variables that a list names. An ``IndexedBase`` names all of its coordinates."""
+    one_symbol_per_name(list(variables), density.variables)
+    named = set()
+    for variable in variables:
+        own = (
+            [variable]
+            if variable in density.supports
+            else [v for v in density.variables if getattr(v, "base", None) == variable]
+        )
+        if not own:
+            if isinstance(variable, sp.Indexed) and variable.base in density.supports:
+                raise InputError(f"{variable} cannot be singled out here while the length is symbolic: give it a value")
+            raise InputError(f"{variable} is not among the density's variables {list(density.variables)}")
+        named.update(own)
+    return named
+
+
+def inside(own: Supports, context: Supports) -> Any:
+    """The condition that a point of ``context`` lies in the ``own`` supports."""
+    return sp.And(*(contains(support, v, context) for v, support in own.items() if not covers(support, context[v])))
+
+
+def formula_on(density: Density, supports: Supports) -> Any:
+    """The density's formula on other supports, with a branch for where it is zero."""
+    condition = sp.true if density._table is not None else inside(density.supports, supports)
+    return density.expr if condition is sp.true else sp.Piecewise((density.expr, condition), (0, True))
+
+
+def mass_function(density: Density) -> Callable[[tuple[Any, ...]], Any]:
+    """The mass at any state of a discrete density, on or off its supports."""
+    if (table := density._table) is not None and not any(s.free_symbols for s in density.supports.values()):
+        return lambda state: table.get(state, sp.S.Zero) if all(s.is_number for s in state) else general(state)
+
+    def general(state: tuple[Any, ...]) -> Any:
+        point = dict(zip(density.variables, state, strict=True))
+        supports = ((s.xreplace(point) if s.free_symbols else s, point[v]) for v, s in density.supports.items())
+        condition = sp.And(*(True if _listed(s, value) else contains(s, value, {}) for s, value in supports))
+        return (
+            sp.S.Zero if condition is sp.false else sp.Piecewise((value_at(density.expr, point), condition), (0, True))
+        )
+
+    return general
+
+
+def _listed(support: Any, value: Any) -> bool:
+    return isinstance(support, sp.FiniteSet) and value in support._args_set
+
+
+def require_inside(density: Density, supports: Supports, phrase: str) -> None:
+    """Refuse a density that has mass off the supports."""
+    condition = inside(supports, density.supports)
+    if condition is sp.true:
+        return
+    if density._table is not None:
+        states = (dict(zip(density.variables, s, strict=True)) for s, mass in density._table.items() if mass != 0)
+        place = next(("at " + point_text(s) for s in states if sp.sympify(condition.xreplace(s)) is not sp.true), None)
+    else:
+        fault = region_where(sp.Piecewise((0, condition), (density.expr, True)), density.supports, density.where)
+        place = fault[0] if fault else None
+    if place:
+        raise InputError(f"the spaces differ: the density has mass {place}, but {phrase} only on {dict(supports)}")
+
+
+def widened(supports: Supports, others: Supports) -> tuple[dict[Any, Any], Any]:
+    """Supports that do not depend on the ``others``' variables, and the condition for lying in the true ones."""
+    wide = {v: _hull(s, {**others, **supports}) if unknowns(s) & others.keys() else s for v, s in supports.items()}
+    return wide, inside(supports, {**others, **wide})
+
+
+def _hull(support: Any, context: Supports) -> Any:
+    """A support that holds this one at every point of the context."""
+    space = space_of(support)
+    if isinstance(space, Points):
+        used = {v: s for v, s in context.items() if support.has(v)}
+        if (states := list_states(used)) is not None:
+            return finite_support({p.xreplace(dict(zip(used, s, strict=True))) for p in space.args for s in states})
+        if not all(is_whole(point, context) for point in space.args):
+            raise InputError(f"the points of {support} fill no support: write the map with DiracDelta")
+        ends = (
+            sp.Min(*(_extreme(p, context, -1) for p in space.args)),
+            sp.Max(*(_extreme(p, context, 1) for p in space.args)),
+        )
+        return support_between(*ends, discrete=True)
+    return support_between(_extreme(space.lo, context, -1), _extreme(space.hi, context, 1), space.is_counting)
+
+
+def _extreme(end: Any, context: Supports, direction: int) -> Any:
+    """A bound on an end over the context: from below for direction -1, from above for 1."""
+    for variable in reversed(outermost_first(context)):
+        if end.has(variable):
+            slope, (lo, hi) = direction * end.diff(variable), _ends(context[variable])
+            if slope.has(variable) or not (slope.is_positive or slope.is_negative):
+                return direction * sp.oo
+            value = hi if slope.is_positive else lo
+            end = direction * sp.oo if value.is_infinite else end.xreplace({variable: value})
+    return end
+
+
+def _ends(support: Any) -> tuple[Any, Any]:
+    space = space_of(support)
+    return (sp.Min(*space.args), sp.Max(*space.args)) if isinstance(space, Points) else space.args
+
+
+def common_supports(first: Density, second: Density) -> dict[Any, Any]:
+    """Supports that hold those of two densities in the same variables."""
+    return {v: _union(support, second.supports[v]) for v, support in first.supports.items()}
+
+
+def _union(first: Any, second: Any) -> Any:
+    if covers(first, second):
+        return first
+    if covers(second, first):
+        return second
+    spaces = space_of(first), space_of(second)
+    if all(size(space) is not None for space in spaces) and (state_count({0: first}) or 0) < 10**5:
+        return finite_support({point for space in spaces for point in points(space)})
+    if any(isinstance(space, Points) and not all(point.is_integer for point in space.args) for space in spaces):
+        raise InputError(f"no one support holds both {first} and {second}")
+    (lo1, hi1), (lo2, hi2) = _ends(first), _ends(second)
+    return support_between(sp.Min(lo1, lo2), sp.Max(hi1, hi2), is_discrete(first))

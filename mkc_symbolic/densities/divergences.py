@@ -1,0 +1,189 @@
+"""KL divergence, entropy and cross-entropy."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy as sp
+
+from ..bounded import run
+from ..errors import InputError
+from ..limits import DEFAULT_TIMEOUT
+from ..terms import Int
+from .alignment import formula_on, in_variables_of, mass_function
+from .cases import is_nonnegative
+from .compaction import compact, log_sum
+from .density import Density, assemble, require_density
+from .expectations import is_abstract, normalised, normaliser, table_of
+from .indexed import has_symbolic_length, site_density, spelled_out, substituted
+from .integration import Integrand, added, functional, independent_groups, integral, may_reverse
+from .logarithms import log_of
+from .setting import Facts, Setting
+from .supports import space_of
+from .tables import state_count
+from .zeros import vanishes
+
+_LISTED = 4096  # states up to which a law with no parameters is summed as a table
+_PROBED = 64  # states of an infinite support that are tried for a zero of q
+
+
+def kl(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """KL(p‖q) in nats: a closed form if one is found, ``oo`` if it is infinite, else a held integral."""
+    return run(divergence, require_density(p, "p"), require_density(q, "q"), 1, timeout=timeout)
+
+
+def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """-E_p[log q] in nats."""
+    return run(divergence, require_density(p, "p"), require_density(q, "q"), 0, timeout=timeout)
+
+
+def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """-E_p[log p] in nats: Shannon's entropy on a discrete support, and the differential entropy on a continuous one."""
+    return cross_entropy(p, p, timeout=timeout)
+
+
+def divergence(p: Density, q: Density, power: int = 1) -> Any:
+    """E_p[log(p**power / q)], after normalising both: KL for power 1, and cross-entropy for power 0."""
+    p, q = aligned(p, q)
+    if power and p == q:
+        normaliser(p)
+        return sp.S.Zero
+    if has_symbolic_length(p) and (value := _over_sites(p, q, power)) is not None:
+        return value
+    if is_abstract(p) or is_abstract(q) or has_symbolic_length(p):
+        return plain_divergence(normalised(p), normalised(q), power)
+    if len(groups := _independent_parts(p, q)) > 1:
+        return compacted(added(divergence(*pair, power) for pair in groups), p, q)
+    z_p, z_q = normaliser(p), normaliser(q)
+    value = plain_divergence(p, q, power)
+    if value in (sp.oo, -sp.oo) or z_p == z_q == 1:
+        return value
+    return compacted(value / z_p + sp.log(z_q) - power * sp.log(z_p), p, q)
+
+
+def aligned(p: Density, q: Density) -> tuple[Density, Density]:
+    """The two in p's variables."""
+    p = spelled_out(p)
+    q = in_variables_of(spelled_out(q), p)
+    if (p.where & q.where) is sp.false:
+        raise InputError(f"no parameters meet both {p.where} and {q.where}")
+    return p, q
+
+
+def setting_of(p: Density, q: Density) -> Setting:
+    return Setting((*p.parameters, *q.parameters), p.supports, p.where & q.where)
+
+
+def compacted(value: Any, p: Density, q: Density) -> Any:
+    setting = setting_of(p, q)
+    return setting.outward(compact(setting.inward(value), setting.facts))
+
+
+def log_ratio(power: int) -> Integrand:
+    """p log(p**power / q), which is 0 where p is, and else oo where q is 0."""
+
+    def smooth(values: Any, facts: Facts) -> Any:
+        p, q = values
+        if (absent := vanishes(p, facts)) is sp.true:
+            return sp.S.Zero
+        missed = sp.false if p == q else vanishes(q, facts)
+        return sp.Piecewise(
+            (0, absent), (sp.oo, missed), (0 if missed is sp.true else p * log_of(p**power / q, facts), True)
+        )
+
+    def anywhere(values: Any) -> Any:
+        p, q = values
+        return sp.Piecewise((0, sp.Eq(p, 0)), (sp.oo, sp.Eq(q, 0)), (p * sp.log(p**power / q), True))
+
+    return Integrand(smooth, anywhere, bounded_below=power == 1)
+
+
+def plain_divergence(p: Density, q: Density, power: int = 1) -> Any:
+    """∫ p log(p**power / q) for aligned densities as they stand."""
+    abstract = is_abstract(p) or is_abstract(q) or has_symbolic_length(p)
+    if abstract and p._table is None:
+        return integral(p.expr * sp.log(p.expr**power / formula_on(q, p.supports)), p.supports)
+    setting, integrand = setting_of(p, q), log_ratio(power)
+    if not is_listed(p, q):
+        if _leaks_early(p, q):
+            return sp.oo
+        return integral_of(integrand, [p.expr, formula_on(q, p.supports)], p.supports, setting)
+    q_at = mass_function(q)
+    pairs = [(mass, q_at(state)) for state, mass in (table_of(p) or {}).items() if mass != 0]
+    if any(b == 0 and a.is_Rational for a, b in pairs):
+        return sp.oo
+    if all(a.is_Rational and b.is_Rational for a, b in pairs):
+        return log_sum([(a, a / b) if power else (a, 1 / b) for a, b in pairs])
+    if abstract:
+        return sp.Add(*(a * sp.log(a**power / b) for a, b in pairs))
+    return sum_of(integrand, pairs, setting)
+
+
+def is_listed(p: Density, q: Density) -> bool:
+    """Whether p is best summed state by state. With parameters, a closed form may be far shorter."""
+    count = state_count(p.supports)
+    if p._table is not None or (count is not None and q._table is not None):
+        return True
+    spins = all(isinstance(support, sp.FiniteSet) for support in p.supports.values())
+    return count is not None and (spins or count <= (8 if p.parameters or q.parameters else _LISTED))
+
+
+def sum_of(integrand: Integrand, rows: Iterable[Any], setting: Setting) -> Any:
+    terms = (integrand.at(setting.inward(sp.Tuple(*row)), setting.facts) for row in rows)
+    return setting.outward(compact(added(terms), setting.facts))
+
+
+def integral_of(integrand: Integrand, formulas: list[Any], supports: Any, setting: Setting) -> Any:
+    values, frames = setting.inward(sp.Tuple(*formulas)), setting.frames(supports)
+    value = functional(integrand, values, frames, setting.facts)
+    if integrand.bounded_below and may_reverse(value, frames):
+        value = min(value, functional(integrand, values, frames[::-1], setting.facts), key=lambda v: v.count(Int))
+    return setting.outward(compact(value, setting.facts))
+
+
+def _leaks_early(p: Density, q: Density) -> bool:
+    """Whether q is a table, and one of the first states of p on an infinite support has mass that q lacks."""
+    if q._table is None or len(p.variables) > 1 or (space := space_of(p.supports[p.variables[0]])).free_symbols:
+        return False
+    start, step = (space.lo, 1) if space.lo.is_finite else (space.hi, -1) if space.hi.is_finite else (sp.S.Zero, 1)
+    p_at = mass_function(p)
+    states = ((start + step * n,) for n in range(len(q._table) + _PROBED))
+    return any(q._table.get(state, 0) == 0 and p_at(state).is_positive for state in states)
+
+
+def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
+    """The pairs of marginals, up to their masses, over the groups of variables that are independent under both."""
+    if len(p.variables) == 1 or p._table is not None or q._table is not None:
+        return [(p, q)]
+    setting = setting_of(p, q)
+    formulas = [setting.inward(p.expr), setting.inward(q.expr)]
+    # A support links variables as a factor does.
+    frames = [
+        (setting.inward(v), setting.inward(sp.Tuple(space_of(s), space_of(q.supports[v]))))
+        for v, s in p.supports.items()
+    ]
+    parts = []
+    for factors, group in independent_groups(formulas, frames)[1]:
+        variables = [setting.outward(var) for var, _ in group]
+        if any(not is_nonnegative(f, setting.facts_on(law.supports)) for f, law in zip(factors, (p, q), strict=True)):
+            return [(p, q)]
+        first, second = (
+            assemble(
+                setting.outward(factor), {v: law.supports[v] for v in variables}, False, p.where & q.where, law.validity
+            )
+            for factor, law in zip(factors, (p, q), strict=True)
+        )
+        parts.append((first, second))
+    return parts
+
+
+def _over_sites(p: Density, q: Density, power: int) -> Any:
+    """The divergence in a symbolic dimension, if the coordinates are independent; else None."""
+    index = sp.Dummy("i", integer=True, positive=True)
+    sites = site_density(p, index), site_density(q, index)
+    if sites[0] is None or sites[1] is None:
+        return None
+    entries = {e: sp.Dummy(str(e), **e.base.assumptions0) for site in sites for e in site.expr.atoms(sp.Indexed)}
+    value = divergence(*(substituted(site, entries) for site in sites), power)
+    value = value.xreplace({dummy: entry for entry, dummy in entries.items()})
+    length = p.supports[p.variables[0]].length
+    return sp.Sum(value, (index, 1, length)) if value.has(index) else value if value.is_infinite else length * value

@@ -1,0 +1,78 @@
+"""Normalisers and expectations."""
+
+from typing import Any
+
+import sympy as sp
+
+from ..errors import InputError
+from .abstract import has_undefined
+from .declaration import unknowns
+from .density import Density, assemble
+from .indexed import spelled_out
+from .integration import added, integrate
+from .setting import Facts, Setting
+from .supports import Supports
+from .tables import Table, tabulate, value_at
+
+
+def is_abstract(density: Density) -> bool:
+    """Whether the density holds an undefined function."""
+    terms = [density.expr] if density._table is None else [m for m in density._table.values() if not m.is_Number]
+    return has_undefined(*terms)
+
+
+def table_of(density: Density) -> Table | None:
+    """The mass of each state, or None if the states cannot be listed."""
+    return density._table if density._table is not None else tabulate(density.expr, density.supports)
+
+
+def facts_of(density: Density) -> Facts:
+    """``where`` and the supports as facts about real twins of the density's symbols."""
+    return Setting(density.parameters, density.supports, density.where).facts_on(density.supports)
+
+
+def weighted_total(density: Density, weight: Any, context: Supports, where: Any, nonnegative: bool = True) -> Any:
+    """The integral of the density as it stands times ``weight``, which may depend on the variables of ``context``."""
+    if density._table is None:
+        return integrate(density.expr * weight, density.supports, context, where, nonnegative)
+    states = ((dict(zip(density.variables, state, strict=True)), mass) for state, mass in density._table.items())
+    return added(mass * value_at(weight, state) for state, mass in states if mass != 0)
+
+
+def normaliser(density: Density) -> Any:
+    """The density's mass Z: closed or held. Raises where it is infinite."""
+    if density.normalized:
+        return sp.S.One
+    mass = weighted_total(spelled_out(density), sp.S.One, {}, density.where)
+    if mass in (sp.oo, sp.S.Zero):
+        raise InputError(f"the density has mass {mass}, so it cannot be normalised")
+    for cases in mass.atoms(sp.Piecewise):
+        if any(value is sp.oo for value, _ in cases.args):
+            finite = _where_finite(cases)
+            raise InputError(
+                f"the density has finite mass only where {finite}: pass that as `where`, or declare the sign of "
+                + ", ".join(sorted(map(str, unknowns(finite))))
+            )
+    return mass
+
+
+def _where_finite(cases: Any) -> Any:
+    finite, passed = sp.false, sp.true
+    for value, test in cases.args:
+        finite |= passed & test & (value is not sp.oo)
+        passed &= ~test
+    return finite
+
+
+def normalised(density: Density) -> Density:
+    if density.normalized:
+        return density
+    density, mass = spelled_out(density), normaliser(density)
+    content = density.expr / mass if density._table is None else {s: m / mass for s, m in density._table.items()}
+    return assemble(content, density.supports, True, density.where, density.validity)
+
+
+def expectation(density: Density, function: Any) -> Any:
+    """The mean of an expression in the density's variables: closed, infinite or held."""
+    density = spelled_out(density)
+    return weighted_total(density, sp.sympify(function), {}, density.where, nonnegative=False) / normaliser(density)

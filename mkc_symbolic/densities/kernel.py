@@ -1,0 +1,128 @@
+"""A Markov kernel T(y | x)."""
+
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+
+from ..errors import InputError
+from ..limits import DEFAULT_TIMEOUT
+from ..verdict import Verdict
+from . import display
+from .abstract import Signature, abstract_term
+from .declaration import Immutable, parameters_of, read_formula
+from .supports import Supports, read_supports
+from .tables import Table, read_matrix, table_formula
+from .validity import implied_restriction, validate, validate_rows
+
+
+class Kernel(Immutable):
+    """The density ``expr`` of the outputs ``{y: support}``, for each value of the inputs ``given={x: support}``.
+
+    ``KroneckerDelta``, ``Piecewise`` and ``DiracDelta`` make it deterministic. Without ``where``, a parameter that
+    stands for a probability, such as r in ``r**y * (1 - r)**(1 - y)``, is restricted to where it is one.
+    """
+
+    where: Any
+    validity: Verdict
+    _supports: dict[Any, Any]
+    _given: dict[Any, Any]
+    _table: Table | None
+
+    def __init__(
+        self,
+        expr: Any,
+        supports: Supports,
+        given: Supports,
+        where: Any = True,
+        *,
+        timeout: float | None = DEFAULT_TIMEOUT,
+    ) -> None:
+        supports, given = _read_sides(supports, given)
+        expr, where = read_formula(expr, {**given, **supports}, where, "a kernel")
+        implied = implied_restriction(expr, {**given, **supports}) if where is sp.true else sp.true
+        validity = validate(expr, supports, given, True, where, timeout, implied)
+        self.__dict__.update(vars(assemble_kernel(expr, supports, given, where & implied, validity)))
+
+    @staticmethod
+    def abstract(name: str, supports: Supports, given: Supports) -> "Kernel":
+        """An arbitrary kernel."""
+        supports, given = _read_sides(supports, given)
+        term = abstract_term(name, Signature(tuple(supports.items()), tuple(given.items())))
+        return assemble_kernel(term, supports, given, sp.true, Verdict("proved", f"{name} is a kernel by definition"))
+
+    @staticmethod
+    def from_matrix(
+        rows: Any, y: Any, given: Any, where: Any = True, *, timeout: float | None = DEFAULT_TIMEOUT
+    ) -> "Kernel":
+        """The kernel with one row for each x = 0, 1, ..., and one column for each y = 0, 1, ...."""
+        matrix = read_matrix(rows)
+        if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in (y, given)):
+            raise InputError("from_matrix takes two symbols, as in Kernel.from_matrix(rows, y, given=x)")
+        supports, inputs = _read_sides({y: sp.Range(len(matrix[0]))}, {given: sp.Range(len(matrix))})
+        table = {
+            (sp.Integer(j), sp.Integer(i)): entry
+            for i, row in enumerate(matrix)
+            for j, entry in enumerate(row)
+            if entry is not sp.S.Zero
+        }
+        where, validity = validate_rows(matrix, y, given, where, timeout)
+        return assemble_kernel(table, supports, inputs, where, validity)
+
+    @cached_property
+    def expr(self) -> Any:
+        assert self._table is not None  # any other kernel has its formula from the start
+        return table_formula((*self._supports, *self._given), self._table)
+
+    @property
+    def supports(self) -> Supports:
+        """The outputs' supports."""
+        return MappingProxyType(self._supports)
+
+    @property
+    def given(self) -> Supports:
+        """The inputs' supports."""
+        return MappingProxyType(self._given)
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        """The outputs."""
+        return tuple(self._supports)
+
+    @cached_property
+    def parameters(self) -> tuple[Any, ...]:
+        terms = [self.expr] if self._table is None else [m for m in self._table.values() if not m.is_Number]
+        return parameters_of(terms, {**self._given, **self._supports})
+
+    def _key(self) -> tuple[Any, ...]:
+        content = self.expr if self._table is None else frozenset(self._table.items())
+        return content, tuple(self._supports.items()), tuple(self._given.items()), self.where
+
+    def __repr__(self) -> str:
+        formula = self.expr if self._table is None else display.table_text(self._table)
+        return f"Kernel({formula}, {self._supports}, given={self._given}{display.where_text(self.where)})"
+
+    def _repr_latex_(self) -> str:
+        outputs, inputs = (", ".join(map(display.latex, side)) for side in (self._supports, self._given))
+        variables = (*self._supports, *self._given)
+        formula = display.latex(self.expr) if self._table is None else display.table_latex(variables, self._table)
+        head = rf"T\left({outputs} \mid {inputs}\right) = {formula}"
+        return display.declaration(head, {**self._supports, **self._given}, self.where)
+
+
+def _read_sides(supports: Any, given: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    supports, given = read_supports(supports), read_supports(given, "given")
+    if shared := supports.keys() & given.keys():
+        raise InputError(f"{shared.pop()} is both an output and an input of the kernel: name the output differently")
+    if any(support.free_symbols & supports.keys() for support in given.values()):
+        raise InputError("the support of a kernel's input cannot depend on its output")
+    return supports, given
+
+
+def assemble_kernel(content: Any, supports: Supports, given: Supports, where: Any, validity: Verdict) -> Kernel:
+    """A kernel from a formula, or a table ``{(*outputs, *inputs): mass}``, that needs no checking."""
+    kernel = object.__new__(Kernel)
+    kernel.__dict__.update(_supports=dict(supports), _given=dict(given), where=where, validity=validity)
+    kernel.__dict__.update({"_table": content} if isinstance(content, dict) else {"_table": None, "expr": content})
+    return kernel

@@ -1,0 +1,199 @@
+"""The base of every operator, and composition."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import sympy as sp
+
+from ..bounded import run
+from ..densities import Density, Kernel, display
+from ..densities.declaration import Immutable, renamed
+from ..densities.density import require_density
+from ..densities.indexed import spelled_out, substituted
+from ..errors import InputError
+from ..inputs import expression
+from ..limits import DEFAULT_TIMEOUT, MAX_STATES
+
+
+class Operator:
+    """A map Φ between densities, with KL(p‖q) ≥ ``factor`` · KL(Φp‖Φq) claimed for it.
+
+    A subclass defines ``apply``, and ``factor`` if that is not 1.
+    """
+
+    factor: Any = sp.S.One
+
+    def apply(self, density: Density) -> Density:
+        """The image of a density."""
+        raise InputError(f"{type(self).__name__} must define apply(self, density)")
+
+    def __call__(
+        self, density: Density, data: Density | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    ) -> Density:
+        """The image of a density. Only ``Grafting`` reads ``data``."""
+        require_density(density, "the argument of an operator")
+        if data is not None:
+            require_density(data, "data")
+        return run(image, self, density, data, timeout=timeout)
+
+    def __matmul__(self, first: "Operator") -> "Operator":
+        return Composition(self, first)
+
+    def _image(self, density: Density, data: Density | None) -> Density:
+        return require_density(self.apply(density), f"the result of {type(self).__name__}.apply")
+
+
+def image(operator: Operator, density: Density, data: Density | None = None) -> Density:
+    """``operator(density, data)``, with no time limit of its own."""
+    return operator._image(spelled_out(density), None if data is None else spelled_out(data))
+
+
+def require_operator(value: Any, what: str) -> Operator:
+    if isinstance(value, Operator):
+        return value
+    if isinstance(value, Kernel):
+        raise InputError(f"{what} must be an Operator, not a Kernel: write Conditional(kernel)")
+    if isinstance(value, type) and issubclass(value, Operator):
+        raise InputError(f"{what} must be an Operator, not its class: write {value.__name__}(...)")
+    raise InputError(f"{what} must be an Operator, not {type(value).__name__}")
+
+
+class BuiltIn(Immutable, Operator):
+    """An operator that is its class and its arguments."""
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def _key(self) -> tuple[Any, ...]:
+        return _hashable(self._arguments())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._arguments().items())})"
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self._latex()}$"
+
+    def _latex(self) -> str:
+        arguments = r",\ ".join(rf"\text{{{k}}} = {_latex(v)}" for k, v in self._arguments().items())
+        return rf"{display.name(type(self).__name__)}\left({arguments}\right)"
+
+
+class Family(BuiltIn):
+    """A flow or an average: it has a contraction, but is no single map."""
+
+    _instead: str
+
+    def _refuse(self) -> NoReturn:
+        raise InputError(
+            f"{type(self).__name__} is not a single map, so it cannot be applied or composed: {self._instead}"
+        )
+
+    def apply(self, density: Density) -> Density:
+        self._refuse()
+
+
+class Composition(BuiltIn):
+    """``second @ first``: apply ``first``, then ``second``. The factors multiply."""
+
+    second: Operator
+    first: Operator
+
+    def __init__(self, second: Operator, first: Operator) -> None:
+        for part in (second, first):
+            if isinstance(require_operator(part, "each side of @"), Family):
+                part._refuse()  # type: ignore[attr-defined]
+        self.__dict__.update(second=second, first=first)
+
+    @property
+    def factor(self) -> Any:
+        return factor_of(self.second) * factor_of(self.first)
+
+    def apply(self, density: Density) -> Density:
+        return self._image(density, None)
+
+    def _image(self, density: Density, data: Density | None) -> Density:
+        middle = image(self.first, density, data)
+        if data is not None:
+            data = middle if data is density else image(self.first, data, data)
+        return image(self.second, middle, data)
+
+    def __repr__(self) -> str:
+        return f"{self.second!r} @ {self.first!r}"
+
+    def _latex(self) -> str:
+        return rf"{_latex(self.second)} \circ {_latex(self.first)}"
+
+
+def stages(operator: Operator) -> list[Operator]:
+    """The maps of a composition, in the order in which they act."""
+    return stages(operator.first) + stages(operator.second) if isinstance(operator, Composition) else [operator]
+
+
+def factor_of(operator: Operator) -> Any:
+    """β as an exact expression, however a subclass wrote it."""
+    factor = expression(operator.factor, f"the factor of {type(operator).__name__}")
+    if factor.is_positive is False:
+        raise InputError(f"the factor of {type(operator).__name__} must be positive and finite, not {factor}")
+    return factor
+
+
+def read_variables(variables: Any, what: str) -> tuple[Any, ...]:
+    listed = tuple(variables) if isinstance(variables, list | tuple | set | frozenset | sp.Tuple) else (variables,)
+    for variable in listed:
+        if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
+            raise InputError(f"{what} must list sympy symbols, not {variable!r}")
+    return tuple(dict.fromkeys(listed))
+
+
+def read_over(over: Any) -> tuple[Any, Any, Any] | None:
+    if over is None:
+        return None
+    if not isinstance(over, list | tuple | sp.Tuple) or len(over) != 3 or not isinstance(over[0], sp.Symbol):
+        raise InputError(f"over must be (index, first, last), as in over=(i, 1, d), not {over!r}")
+    first, last = (expression(end, "an end of over") for end in over[1:])
+    if first.is_integer is False or last.is_integer is False or (last - first).is_negative:
+        raise InputError(f"over must run upwards between two integers, not from {first} to {last}")
+    return over[0], first, last
+
+
+def index_values(over: tuple[Any, Any, Any] | None) -> list[dict[Any, Any]]:
+    """One substitution for each value of the index."""
+    if over is None:
+        return [{}]
+    index, first, last = over
+    if not (last - first).is_Integer:
+        raise InputError(f"the index {index} runs from {first} to {last}, which must be numbers here")
+    if last - first >= MAX_STATES:
+        raise InputError(f"the index {index} takes more than the limit of {MAX_STATES:,} values")
+    return [{index: first + n} for n in range(int(last - first) + 1)]
+
+
+def instance(thing: Any, values: dict[Any, Any]) -> Any:
+    """An operator, or a part of one, with values for some symbols, such as an index or the dimension."""
+    if isinstance(thing, BuiltIn):
+        return type(thing)(**{name: instance(part, values) for name, part in thing._arguments().items()})
+    if isinstance(thing, Density | Kernel):
+        return substituted(thing, values)
+    if isinstance(thing, Mapping):
+        return dict(instance(item, values) for item in thing.items())
+    if isinstance(thing, list | tuple):
+        return tuple(instance(part, values) for part in thing)
+    return renamed(thing, values) if isinstance(thing, sp.Basic) else thing
+
+
+def _hashable(thing: Any) -> Any:
+    if isinstance(thing, Mapping | list | tuple):
+        return tuple(map(_hashable, thing.items() if isinstance(thing, Mapping) else thing))
+    return thing
+
+
+def _latex(thing: Any) -> str:
+    if isinstance(thing, BuiltIn):
+        return thing._latex()
+    if isinstance(thing, Density | Kernel):
+        return rf"\left[{thing._repr_latex_()[1:-1]}\right]"
+    if isinstance(thing, Mapping):
+        return r",\ ".join(rf"{_latex(old)} \mapsto {_latex(new)}" for old, new in thing.items())
+    if isinstance(thing, list | tuple):
+        return r"\left(" + r",\ ".join(map(_latex, thing)) + r"\right)"
+    return display.name(type(thing).__name__) if isinstance(thing, Operator) else display.latex(thing)
