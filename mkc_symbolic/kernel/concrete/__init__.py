@@ -1,0 +1,1 @@
+"""Trusted rules for concrete functions: enclosures, limits, and the defining integrals and series."""

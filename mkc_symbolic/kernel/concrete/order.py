@@ -1,0 +1,120 @@
+"""Rules of order on the line: cases, whole numbers, real roots and monotone functions."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import sympy as sp
+
+from ...terms import (
+    AlmostAll,
+    Between,
+    Deriv,
+    Eq,
+    ForAll,
+    FromLeft,
+    FromRight,
+    In,
+    Lim,
+    NonNegative,
+    NonZero,
+    Points,
+    Positive,
+    Proposition,
+    Steps,
+    free,
+)
+from ..arithmetic import COMPARISONS
+from ..definedness import admit, obligations
+from ..theorem import Sequent, Theorem, derived, require, rule, stated
+
+
+@rule
+def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: Theorem) -> Sequent:
+    """What holds when a term is positive, zero and negative, holds."""
+    branches = (if_positive, Positive(term)), (if_zero, Eq(term, 0)), (if_negative, Positive(-term))
+    require(len({stated(theorem, Proposition) for theorem, _ in branches}) == 1, "the cases conclude different things")
+    return obligations(term).union(*(theorem.hypotheses - {case} for theorem, case in branches)), if_zero.conclusion
+
+
+@rule
+def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[Any] = ()) -> Sequent:
+    """Where a symbol equals a term, a comparison follows from the facts if it does so with that term put in."""
+    require(isinstance(goal, COMPARISONS) and var.is_Symbol, "a comparison and a symbol are needed")
+    require(stated(instance, Proposition) == goal.xreplace({var: value}), "the instance concludes something else")
+    originals = {fact.xreplace({var: value}): fact for fact in facts}
+    hypotheses = (originals.get(one, one) for one in instance.hypotheses)
+    return obligations(*goal.args, value).union(hypotheses, [Eq(var, value)]), goal
+
+
+@rule
+def each_point(goal: ForAll, instances: Sequence[Theorem]) -> Sequent:
+    """What holds at each listed point holds on the list. An instance supposes that the variable is that point."""
+    require(isinstance(goal, ForAll) and isinstance(goal.space, Points), "the space is not a list of points")
+    require(len(instances) == len(goal.space.args), "one instance is needed for each point")
+    hypotheses = obligations(goal.space)
+    for point, instance in zip(goal.space.args, instances, strict=True):
+        require(stated(instance, Proposition) == goal.body, "an instance concludes something else")
+        hypotheses |= instance.hypotheses - {Eq(goal.var - point, 0)}
+    require(not any(goal.var in free(one) for one in (*hypotheses, goal.space)), "the variable is not arbitrary")
+    return hypotheses, goal
+
+
+@rule
+def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Sequent:
+    """A condition that holds between finitely many cuts holds almost everywhere."""
+    require(isinstance(goal, AlmostAll) and isinstance(goal.space, Between), "the space is not an interval")
+    parts = [Between(*ends) for ends in pairwise([goal.space.lo, *cuts, goal.space.hi])]
+    return derived(goal, [], [*(ForAll(goal.var, part, goal.body) for part in parts), *obligations(*parts)])
+
+
+@rule
+def unequal(term: Any, weight: Any, equation: Theorem) -> Sequent:
+    """A term is not zero if a multiple of it is not."""
+    multiple = stated(equation, Eq)
+    require(multiple.lhs == weight * term, "the left side is not that multiple of the term")
+    return derived(NonZero(term), [equation], [NonZero(multiple.rhs), *obligations(term, weight)])
+
+
+@rule
+def whole(positive: Theorem, *memberships: Theorem) -> Sequent:
+    """A positive integer is at least 1. The memberships put variables in ranges of integers."""
+    members = [stated(membership, In) for membership in memberships]
+    require(all(isinstance(member.space, Steps) for member in members), "a space is not a range of integers")
+    term = stated(positive, Positive).term
+    integers = {member.term: sp.Dummy(integer=True) for member in members}
+    require(term.xreplace(integers).is_integer, "the term is not known to be an integer")
+    return derived(NonNegative(term - 1), [positive, *memberships])
+
+
+@rule
+def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Sequent:
+    """A polynomial with rational coefficients keeps one sign between its real roots, which are counted exactly."""
+    require(isinstance(goal, Positive | NonZero) and var.is_Symbol and free(goal) == {var}, "one variable is needed")
+    require(all(end.is_Rational or end.is_infinite for end in (lo, hi)) and bool(lo < hi), "the ends are not rational")
+    admit(goal)
+    require(goal.term.is_polynomial(var), "the term is not a polynomial")
+    polynomial = sp.Poly(goal.term, var)
+    require(polynomial.domain in (sp.ZZ, sp.QQ) and not polynomial.is_zero, "the coefficients are not rational")
+    ends = [end if end.is_Rational else None for end in (lo, hi)]
+    at_ends = [end for end in ends if end is not None and polynomial.eval(end) == 0]
+    require(polynomial.sqf_part().count_roots(*ends) == len(at_ends), "there is a root between the ends")
+    inside = (lo + hi) / 2 if None not in ends else sp.Max(lo + 1, sp.Min(hi - 1, 0))
+    require(isinstance(goal, NonZero) or bool(polynomial.eval(inside) > 0), "the polynomial is negative")
+    gaps = (var - lo, lo), (hi - var, hi)
+    conditions = [(Positive if end in at_ends else NonNegative)(gap) for gap, end in gaps if end.is_Rational]
+    return derived(goal, [], [*conditions, *obligations(goal.term)])
+
+
+@rule
+def mean_value(kind: Any, derivative: Theorem, from_left: bool) -> Sequent:
+    """On an interval, a function that starts nonnegative at one end and rises away from it has the slope's sign."""
+    general = stated(derivative, ForAll)
+    var, space, equation = general.var, general.space, general.body
+    require(kind in (Positive, NonNegative) and isinstance(space, Between), "a sign on an interval is needed")
+    require(isinstance(equation, Eq) and isinstance(equation.lhs, Deriv), "the premise does not give a derivative")
+    function = equation.lhs.at(var)
+    require(equation.lhs == Deriv(function, var), "the derivative is not two-sided at the variable")
+    start = Lim(function, var, FromRight, space.lo) if from_left else Lim(function, var, FromLeft, space.hi)
+    rising = ForAll(var, space, kind(equation.rhs if from_left else -equation.rhs))
+    return derived(ForAll(var, space, kind(function)), [derivative], [rising, NonNegative(start)])

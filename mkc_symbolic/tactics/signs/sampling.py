@@ -1,0 +1,112 @@
+"""Points that meet the facts. A goal that fails at one of them is not worth a search."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from ...errors import ProofError
+from ...kernel.concrete.enclosure import Enclosure, declared_range, has_sign, ranges_from
+from ...kernel.concrete.intervals import Arithmetic, Interval
+from ...terms import Eq, In, NonNegative, NonZero, Positive, free
+
+_VALUES = [sp.Rational(n, 64) for n in (5, 21, 37, 59, 83, 171, 463, 2501)]
+_POINTS, _DRAWS = 7, 30
+
+
+def ordered(symbols: Any) -> list[Any]:
+    return sorted(symbols, key=lambda symbol: (str(symbol), getattr(symbol, "dummy_index", 0)))
+
+
+def exact(value: Any) -> Any:
+    """A finite mpmath number as a rational."""
+    sign, mantissa, exponent, _ = value._mpf_
+    return (-1) ** sign * sp.Integer(mantissa) * sp.Integer(2) ** exponent
+
+
+def enclosure_at(point: Mapping[Any, Any], bits: int = 64) -> Enclosure:
+    constants = Enclosure({}, bits)
+    return Enclosure({symbol: constants(value) for symbol, value in point.items()}, bits)
+
+
+def violates(image: Interval, kind: Any) -> bool:
+    """Whether every value in the interval fails a sign condition; for Eq, the condition that it is 0."""
+    if kind is NonZero:
+        return image.lo == image.hi == 0
+    return image.is_negative or (image.hi == 0 if kind is Positive else kind is Eq and image.is_positive)
+
+
+def condition_term(goal: Any) -> Any:
+    return goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term
+
+
+class Samples:
+    def __init__(self, facts: Sequence[Any]) -> None:
+        self._integers = {fact.term for fact in facts if isinstance(fact, In)}
+        self._signs = [fact for fact in facts if isinstance(fact, Positive | NonNegative)]
+        self._conditions = [fact for fact in facts if not isinstance(fact, In)]
+        self._random = random.Random(0)
+        self._points: list[dict[Any, Interval]] = []
+        self._draws = 0
+
+    def refute(self, goal: Any) -> bool:
+        return any(violates(image, type(goal)) for image in self.images(condition_term(goal)))
+
+    def vanishes(self, term: Any) -> bool:
+        """Whether the term looks like 0 at every point."""
+        looks_zero = [image.lo <= 0 <= image.hi < 1e-9 for image in self.images(term)]
+        return bool(looks_zero) and all(looks_zero)
+
+    def images(self, term: Any) -> Iterator[Interval]:
+        """Enclosures of the term at those points where it has a value."""
+        for turn, point in enumerate(self._each() if free(term) else [{}]):
+            try:
+                for symbol in ordered(free(term) - point.keys()):
+                    point[symbol] = self._draw(symbol, declared_range(symbol), turn)
+                yield Enclosure(point)(term)
+            except ProofError:
+                continue
+
+    def _each(self) -> Iterator[dict[Any, Interval]]:
+        yield from self._points
+        while len(self._points) < _POINTS and self._draws < _DRAWS:
+            self._draws += 1
+            try:
+                self._points.append(self._point(self._draws - 1))
+            except ProofError:
+                continue
+            yield self._points[-1]
+
+    def _point(self, turn: int) -> dict[Any, Interval]:
+        """Symbols are fixed one by one, each within the range that the facts then leave it."""
+        values: dict[Any, Any] = {}
+        for symbol in ordered(frozenset().union(*map(free, self._conditions), *map(free, self._integers))):
+            signs = [
+                fact.xreplace(values) for fact in self._signs if symbol in free(fact) and fact.term.is_polynomial()
+            ]
+            values[symbol] = exact(self._draw(symbol, ranges_from(signs).get(symbol, declared_range(symbol)), turn).lo)
+        enclose = enclosure_at(values)
+        for fact in self._conditions:
+            image = enclose(condition_term(fact))
+            is_met = image.lo == image.hi == 0 if isinstance(fact, Eq) else has_sign(image, type(fact))
+            if not is_met:
+                raise ProofError("the point is outside the facts")
+        return dict(enclose.ranges)
+
+    def _draw(self, symbol: Any, bounds: Interval, turn: int) -> Interval:
+        """The first turns try 1 and 0, where inequalities are so often tight."""
+        step, way = self._random.choice(_VALUES), self._random.choice([1, -1])
+        lo, hi = (exact(end) if 1e-300 < abs(end) < 1e300 or not end else None for end in bounds[:2])
+        if lo is not None and hi is not None:
+            inside = lo + (hi - lo) * self._random.randrange(1, 64) / 64
+        else:
+            inside = lo + step if lo is not None else hi - step if hi is not None else way * step
+        is_whole = symbol.is_integer or symbol in self._integers
+        for value in [1 - turn] * (turn < 2) + ([inside // 1, inside // 1 + 1] if is_whole else [inside]):
+            image = Arithmetic(256).rational(*map(int, sp.fraction(value)))
+            try:
+                return image & bounds
+            except ProofError:
+                continue
+        raise ProofError("no value is in range")
