@@ -31,7 +31,8 @@ class Interval(NamedTuple):
         return self.hi < 0 or (self.hi == 0 and self.hi_open)
 
     def __neg__(self) -> "Interval":
-        return Interval(mpmath.fneg(self.hi, exact=True), mpmath.fneg(self.lo, exact=True), self.hi_open, self.lo_open)
+        lo, hi = (mpmath.mp.make_mpf(libmp.mpf_neg(end._mpf_)) for end in (self.hi, self.lo))
+        return Interval(lo, hi, self.hi_open, self.lo_open)
 
     def __abs__(self) -> "Interval":
         if self.lo >= 0 or self.hi <= 0:
@@ -96,6 +97,11 @@ class Arithmetic:
         return Interval(lo, hi, a.lo_open or b.lo_open, a.hi_open or b.hi_open)
 
     def multiply(self, a: Interval, b: Interval) -> Interval:
+        if a.lo > 0 and b.lo > 0:
+            lo, hi = self._rounded(libmp.mpf_mul, a.lo, b.lo)[0], self._rounded(libmp.mpf_mul, a.hi, b.hi)[1]
+            return Interval(lo, hi, a.lo_open or b.lo_open, a.hi_open or b.hi_open)
+        if a.hi < 0 or b.hi < 0:
+            return -self.multiply(-a, b) if a.hi < 0 else -self.multiply(a, -b)
         corners = []
         for x, x_open in a.ends:
             for y, y_open in b.ends:
@@ -136,8 +142,8 @@ class Arithmetic:
         if a & domain != a:
             raise ProofError("an argument may be outside its function's domain")
         ends = []
-        for x, is_open in a.ends:
-            if x in (domain.lo, domain.hi) or not (-_FAR <= x <= _FAR or function == self.mp.ln):
+        for x, is_open in set(a.ends):
+            if x in (domain.lo, domain.hi) or (abs(x) > _FAR and function != self.mp.ln):
                 ends.append((mpmath.mpf(limits[x > 0]), True))
                 if x in (domain.lo, domain.hi):
                     continue

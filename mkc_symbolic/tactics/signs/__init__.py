@@ -6,13 +6,12 @@ from typing import Any, Literal
 import sympy as sp
 from sympy.core.relational import Relational
 
-from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete.ends import Convergence
 from ...kernel.definedness import obligations
 from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, free, unfold
 from .context import FULL_EFFORT, Context, context_of, within_budget
-from .cutting import cases, resolved, smooth_pieces
+from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
 from .witness import Search, truth_at, value_at

@@ -153,7 +153,7 @@ def parts_between_zeros(terms: list[Any], var: Any, space: Any, context: "Contex
 
 
 def singular_points(terms: list[Any], var: Any, space: Any, context: "Context") -> list[Any]:
-    return [part.lo for part in parts_between_zeros(sorted(terms, key=str), var, space, context)[1:]]
+    return [part.lo for part in parts_between_zeros(sorted(terms, key=sp.default_sort_key), var, space, context)[1:]]
 
 
 def smooth_pieces(term: Any, var: Any, space: Any, context: "Context") -> list[tuple[Any, Any]]:

@@ -53,7 +53,7 @@ def integral_behaviour(integral: Int, context: Context) -> Convergence | None:
         if isinstance(piece, Points) or not is_admitted(term):
             outcomes.append(_constant(term, var, piece, context))
             continue
-        needed = sorted((condition.term for condition in obligations(term)), key=str)
+        needed = sorted((condition.term for condition in obligations(term)), key=sp.default_sort_key)
         outcomes += [_smooth(term, var, part, context) for part in parts_between_zeros(needed, var, piece, context)]
     return combined(outcomes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from ...errors import ProofError
-from ...kernel.concrete.enclosure import Enclosure, declared_range, has_sign, ranges_from
+from ...kernel.concrete.enclosure import Enclosure, Ranges, declared_range, has_sign, ranges_from
 from ...kernel.concrete.intervals import Arithmetic, Interval
 from ...terms import Eq, In, NonNegative, NonZero, Positive, free
 
@@ -16,7 +16,7 @@ _POINTS, _DRAWS = 7, 30
 
 
 def ordered(symbols: Any) -> list[Any]:
-    return sorted(symbols, key=lambda symbol: (str(symbol), getattr(symbol, "dummy_index", 0)))
+    return sorted(symbols, key=lambda symbol: (getattr(symbol, "name", ""), getattr(symbol, "dummy_index", 0)))
 
 
 def exact(value: Any) -> Any:
@@ -47,7 +47,7 @@ class Samples:
         self._signs = [fact for fact in facts if isinstance(fact, Positive | NonNegative)]
         self._conditions = [fact for fact in facts if not isinstance(fact, In)]
         self._random = random.Random(0)
-        self._points: list[dict[Any, Interval]] = []
+        self._points: list[tuple[Ranges, Enclosure]] = []
         self._draws = 0
 
     def refute(self, goal: Any) -> bool:
@@ -60,25 +60,26 @@ class Samples:
 
     def images(self, term: Any) -> Iterator[Interval]:
         """Enclosures of the term at those points where it has a value."""
-        for turn, point in enumerate(self._each() if free(term) else [{}]):
+        for turn, (point, enclose) in enumerate(self._each() if free(term) else [({}, Enclosure({}))]):
             try:
                 for symbol in ordered(free(term) - point.keys()):
                     point[symbol] = self._draw(symbol, declared_range(symbol), turn)
-                yield Enclosure(point)(term)
+                yield enclose(term)
             except ProofError:
                 continue
 
-    def _each(self) -> Iterator[dict[Any, Interval]]:
+    def _each(self) -> Iterator[tuple[Ranges, Enclosure]]:
         yield from self._points
         while len(self._points) < _POINTS and self._draws < _DRAWS:
             self._draws += 1
             try:
-                self._points.append(self._point(self._draws - 1))
+                point = self._point(self._draws - 1)
             except ProofError:
                 continue
+            self._points.append((point, Enclosure(point)))
             yield self._points[-1]
 
-    def _point(self, turn: int) -> dict[Any, Interval]:
+    def _point(self, turn: int) -> Ranges:
         """Symbols are fixed one by one, each within the range that the facts then leave it."""
         values: dict[Any, Any] = {}
         for symbol in ordered(frozenset().union(*map(free, self._conditions), *map(free, self._integers))):

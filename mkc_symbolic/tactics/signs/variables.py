@@ -69,6 +69,8 @@ def _less_equation(context: "Context", goal: Any, equation: Theorem, effort: int
 
 def by_shift(context: "Context", goal: Any, effort: int) -> Attempts:
     """Map a symbol's range to the positive numbers, where signs can often be read off the coefficients."""
+    if any(map(free, functions_in(goal))):
+        return
     for var in ordered(frozenset().union(*(free(bound.conclusion) for bound in context.bounds_on(goal)))):
         lo, hi = context.ends(var)
         gaps = [gap for gap in (var - lo, hi - var) if not gap.has(sp.oo, -sp.oo)]

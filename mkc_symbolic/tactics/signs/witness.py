@@ -17,31 +17,7 @@ from .sampling import condition_term, enclosure_at, exact, ordered, violates
 from .zeros import is_admitted, is_tame, polynomial_in, zeros
 
 Point = dict[Any, Any]
-_SMALL = [
-    sp.Rational(value)
-    for value in [
-        "1",
-        "0",
-        "2",
-        "-1",
-        "1/2",
-        "3",
-        "-2",
-        "1/3",
-        "-1/2",
-        "3/4",
-        "3/2",
-        "5",
-        "1/10",
-        "9/10",
-        "10",
-        "-3",
-        "-10",
-        "4",
-        "7",
-        "37/11",
-    ]
-]
+_SMALL = [*map(sp.Rational, "1 0 2 -1 1/2 3 -2 1/3 -1/2 3/4 3/2 5 1/10 9/10 10 -3 -10 4 7".split())]  # noqa: SIM905
 _EXTREME = [way * sp.Integer(10) ** (n * turn) for n in (2, 3, 6, 12, 40, 100) for turn in (1, -1) for way in (1, -1)]
 _TINY = [sp.Integer(10) ** -n for n in (1, 3, 12, 60)]
 

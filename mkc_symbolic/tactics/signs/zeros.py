@@ -98,7 +98,9 @@ def _zeros(term: Any, var: Any) -> list[Any]:
         if len(factors) > 1:
             return [value for factor in factors for value in zeros(factor, var)]
     found = [
-        value for value in (sp.S.Zero, sp.S.One, *sorted(free(term) - {var}, key=str)) if _vanishes(term, var, value)
+        value
+        for value in (sp.S.Zero, sp.S.One, *sorted(free(term) - {var}, key=sp.default_sort_key))
+        if _vanishes(term, var, value)
     ]
     if len(moving.args) == 2 and level == 0 and moving.is_Add:
         found += _balance(*moving.args, var)
