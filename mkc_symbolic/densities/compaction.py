@@ -1,15 +1,76 @@
 """Short forms of results."""
 
+from collections import defaultdict
+from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
-from .setting import Facts
+import sympy as sp
+
+from ..bounded import attempt
+from ..errors import TimeLimit
+from ..tactics import integrals
+from ..terms import Binder
+from .abstract import has_undefined
+from .setting import Facts, as_fact
+
+_SECONDS = 1.0
+_MOST_TERMS = 200
+_TRIAL_DIVISORS = 1000
 
 
 def compact(term: Any, facts: Facts) -> Any:
-    return term
+    """An equal term, as one would print it. Branches and held integrals keep their shape."""
+    if term.is_Atom or has_undefined(term):
+        return term
+    if isinstance(term, sp.Piecewise):
+        return sp.Piecewise(*((compact(value, facts + _as_facts(test)), test) for value, test in term.args))
+    parts = sp.Add.make_args(term)
+    if all(_is_rational_log(part) for part in parts):
+        return log_sum([(weight, rest.args[0]) for weight, rest in map(sp.Expr.as_coeff_Mul, parts)])
+    if len(parts) > _MOST_TERMS:
+        return term
+    shaped = [part for part in parts if part.has(sp.Piecewise, Binder, sp.oo, -sp.oo)]
+    plain = sp.Add(*(part for part in parts if part not in shaped))
+    try:
+        return sp.Add(attempt(integrals.compact, plain, facts, seconds=_SECONDS), *shaped)
+    except TimeLimit:
+        return term
 
 
-def log_sum(terms: Any) -> Any:
-    import sympy as sp
+def _as_facts(test: Any) -> Facts:
+    return tuple(fact for fact in map(as_fact, sp.And.make_args(test)) if fact is not None)
 
-    return sp.Add(*(a * sp.log(b) for a, b in terms))
+
+def _is_rational_log(term: Any) -> bool:
+    weight, rest = term.as_coeff_Mul()
+    return weight.is_Rational and isinstance(rest, sp.log) and rest.args[0].is_Rational
+
+
+def log_sum(terms: list[tuple[Any, Any]]) -> Any:
+    """Σ weight · log(ratio) for rational numbers: over primes, which is canonical, unless that is much longer."""
+    by_ratio: dict[Any, Fraction] = defaultdict(Fraction)
+    for weight, ratio in terms:
+        by_ratio[ratio.p, ratio.q] += Fraction(weight.p, weight.q)
+    by_prime: dict[int, Fraction] = defaultdict(Fraction)
+    for (above, below), share in by_ratio.items():
+        for number, direction in ((above, 1), (below, -1)):
+            for prime, power in _factors(number):
+                by_prime[prime] += direction * power * share
+    short = len(by_prime) <= len(by_ratio) + 4
+    weights = {(prime, 1): share for prime, share in by_prime.items()} if short else by_ratio
+    return sp.Add(
+        *(_log_term(share, sp.Rational(*ratio)) for ratio, share in weights.items() if share and ratio != (1, 1))
+    )
+
+
+def _log_term(weight: Fraction, ratio: Any) -> Any:
+    if ratio.p == 1:
+        weight, ratio = -weight, 1 / ratio
+    return sp.Rational(weight.numerator, weight.denominator) * sp.log(ratio, evaluate=False)
+
+
+@lru_cache(maxsize=1 << 12)
+def _factors(number: int) -> tuple[tuple[int, int], ...]:
+    """The small prime factors, and what is left."""
+    return tuple(sp.factorint(number, limit=_TRIAL_DIVISORS, use_rho=False, use_pm1=False, use_ecm=False).items())

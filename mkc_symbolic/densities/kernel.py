@@ -12,9 +12,10 @@ from ..verdict import Verdict
 from . import display
 from .abstract import Signature, abstract_term
 from .declaration import Immutable, parameters_of, read_formula
+from .implied import implied_restriction
 from .supports import Supports, read_supports
 from .tables import Table, read_matrix, table_formula
-from .validity import implied_restriction, validate, validate_rows
+from .validity import validate, validate_rows
 
 
 class Kernel(Immutable):

@@ -1,29 +1,223 @@
-"""Whether a formula is a density: real, nonnegative and of mass 1."""
+"""Whether a formula or a table is a density: real, not negative, and of mass 1. One that is not is refused."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import sympy as sp
 
+from ..bounded import run
+from ..errors import Inconclusive, InputError
+from ..inputs import condition, one_symbol_per_name
 from ..verdict import Verdict
+from .abstract import has_undefined
+from .declaration import unknowns
+from .implied import all_of
+from .integration import added, total
+from .masses import unit_mass
+from .positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
+from .probing import sample_points
+from .regions import point_text
+from .setting import Facts, Setting, membership
+from .supports import Circle, Power, Supports
+from .tables import Table, list_states, state_count, value_at
 
-_PENDING = Verdict("unknown", "not checked")
-
-
-def validate(*arguments: Any) -> Verdict:
-    return _PENDING
-
-
-def validate_table(masses: Any, supports: Any, normalized: Any, where: Any, timeout: Any) -> tuple[Any, Verdict]:
-    return sp.And(where), _PENDING
-
-
-def validate_rows(matrix: Any, y: Any, x: Any, where: Any, timeout: Any) -> tuple[Any, Verdict]:
-    return sp.And(where), _PENDING
-
-
-def implied_restriction(*arguments: Any) -> Any:
-    return sp.true
+_LISTED = 512  # states up to which a normalised formula is checked at each
+_STRENGTH = ("proved", "conditional", "numeric", "unknown")
 
 
-def negative_at(*arguments: Any) -> Any:
-    return None
+def validate(
+    expr: Any,
+    supports: Supports,
+    given: Supports,
+    normalized: bool,
+    where: Any,
+    timeout: float | None,
+    implied: Any = sp.true,
+) -> Verdict:
+    """The validity of a density, or of a kernel if ``given`` has variables."""
+    everything = {**given, **supports}
+    if expr.has(sp.DiracDelta) and not given:
+        raise InputError("a point mass has no density: declare a discrete support, such as a FiniteSet")
+    if expr == 0:
+        raise InputError("the density is zero everywhere, so its mass is 0")
+    plain = all(
+        support is not Circle and not support.free_symbols - _lengths(support) for support in everything.values()
+    )
+    if not normalized and plain and evidently_nonnegative(expr, everything):
+        return Verdict("proved", "it is not negative; its mass is left open")
+    try:
+        verdict = run(_validate, expr, supports, given, normalized, where & implied, timeout=timeout)
+    except Inconclusive as reason:
+        return Verdict("unknown", f"it could not be checked: {reason}")
+    return _supposing(verdict, implied)
+
+
+def _lengths(support: Any) -> set[Any]:
+    return support.length.free_symbols if isinstance(support, Power) else set()
+
+
+def _supposing(verdict: Verdict, implied: Any) -> Verdict:
+    if implied is sp.true:
+        return verdict
+    status = "conditional" if verdict.status == "proved" else verdict.status
+    return replace(verdict, status=status, hypotheses=(*verdict.hypotheses, *sp.ordered(sp.And.make_args(implied))))
+
+
+class _Check:
+    """The checks of one declaration, and the words of their refusals."""
+
+    def __init__(self, terms: list[Any], supports: Supports, given: Supports, where: Any) -> None:
+        self.setting = Setting(terms, {**given, **supports}, where)
+        self.variables = {self.setting.inward(variable) for variable in (*given, *supports)}
+        self.noun = "kernel" if given else "density"
+
+    def refuse(self, fault: str, point: dict[Any, Any], fix: str = "") -> NoReturn:
+        parameters = [str(symbol) for symbol in point if symbol not in self.variables]
+        if parameters:
+            fix = (
+                f"If {', '.join(parameters)} cannot take such values, say so with an assumption such as "
+                f"Symbol({parameters[0]!r}, positive=True), or with where=. {fix}"
+            )
+        place = f" at {point_text(point)}" if point else ""
+        raise InputError(f"the {self.noun} {fault}{place}. {fix}".rstrip())
+
+    def allows(self, point: dict[Any, Any]) -> bool:
+        return sp.sympify(self.setting.where.xreplace(point)) is sp.true or not self.setting.where.has(sp.Or, sp.Not)
+
+    def sign(self, term: Any, facts: Facts, state: dict[Any, Any], supports: Supports) -> Verdict:
+        if term.is_Rational and term >= 0:
+            return Verdict("proved")
+        hidden, more = opaque_parts(term.replace(sp.DiracDelta, lambda *_: sp.Dummy(positive=True)), supports)
+        if proved_nonnegative(hidden, facts + more):
+            return Verdict("proved")
+        if has_undefined(term) or term.has(sp.Indexed, sp.DiracDelta):
+            if term.has(sp.I):
+                self.refuse("is not real: it holds the imaginary unit", state)
+            return Verdict("unknown", "its sign depends on a function or a sum that is not known")
+        found = probed_fault(term, facts) or searched_fault(term, facts)
+        if found and self.allows(found[0]):
+            self.refuse(f"is {found[1]}", {**state, **found[0]})
+        return Verdict("unknown", "no point was found where it is negative, but no proof that there is none")
+
+    def mass(self, mass: Any, facts: Facts, state: dict[Any, Any]) -> Verdict:
+        verdict = unit_mass(mass, facts)
+        if verdict.status != "refuted":
+            return verdict
+        if not self.allows(witness := dict(verdict.witness or {})):
+            return Verdict("unknown", "its mass is not 1 everywhere, and `where` is too intricate to settle that")
+        if self.noun == "kernel":
+            self.refuse(f"has a row of mass {verdict.reason}, not 1,", {**state, **witness}, "Each row must sum to 1.")
+        fix = "" if verdict.reason == "oo" else "If it is known only up to its mass, pass normalized=False."
+        self.refuse(f"has mass {verdict.reason}, not 1" + "," * bool(witness), witness, fix)
+
+
+def _summary(verdicts: list[Verdict], normalized: bool) -> Verdict:
+    weakest = max(verdicts, key=lambda verdict: _STRENGTH.index(verdict.status))
+    if weakest.status != "proved":
+        return weakest
+    return Verdict(
+        "proved", "it is not negative" + (", and its mass is 1" if normalized else "; its mass is left open")
+    )
+
+
+def _validate(expr: Any, supports: Supports, given: Supports, normalized: bool, where: Any) -> Verdict:
+    everything = {**given, **supports}
+    check = _Check([expr], supports, given, where)
+    setting = check.setting
+    term, facts = setting.inward(expr), setting.facts_on(everything)
+    for variable, support in everything.items():
+        if support is Circle:
+            _check_periodic(term, setting.inward(variable), facts, check)
+    if normalized and (state_count(everything) or _LISTED + 1) <= _LISTED and not has_undefined(expr):
+        return _summary(_state_by_state(term, supports, given, check), True)
+    verdicts = [check.sign(term, facts, {}, everything)]
+    if normalized and any(isinstance(support, Power) for support in everything.values()):
+        verdicts.append(Verdict("unknown", "its mass over a Power is not computed"))
+    elif normalized:
+        frames, outputs = setting.frames(everything), set(map(setting.inward, supports))
+        facts = setting.facts + membership(frame for frame in frames if frame[0] not in outputs)
+        try:
+            mass = total(
+                term, [frame for frame in frames if frame[0] in outputs], facts, verdicts[0].status == "proved"
+            )
+        except InputError as limit:
+            return Verdict("unknown", f"its mass is not computed: {limit}")
+        verdicts.append(check.mass(mass, facts, {}))
+    return _summary(verdicts, normalized)
+
+
+def _state_by_state(term: Any, supports: Supports, given: Supports, check: _Check) -> list[Verdict]:
+    inward, facts, verdicts = check.setting.inward, check.setting.facts, []
+    for row in list_states(given) or []:
+        inputs, values = dict(zip(map(inward, given), row, strict=True)), []
+        for state in list_states(supports) or []:
+            point = {**inputs, **dict(zip(map(inward, supports), state, strict=True))}
+            values.append(value_at(term, point))
+            verdicts.append(check.sign(values[-1], facts, point, {}))
+        verdicts.append(check.mass(added(values), facts, inputs))
+    return verdicts
+
+
+def _check_periodic(term: Any, angle: Any, facts: Facts, check: _Check) -> None:
+    turned = term.xreplace({angle: angle + 2 * sp.pi})
+    if turned == term or has_undefined(term) or term.has(sp.DiracDelta):
+        return
+    for point in sample_points([term], facts, 4, generic=True):
+        here, there = (value_at(formula, point).evalf(30) for formula in (term, turned))
+        if here.is_Number and there.is_Number and abs(here - there) > abs(here) / 10**20:
+            fix = "On mkc.Circle write it with sin and cos, or else declare an Interval."
+            check.refuse(f"does not repeat after {angle} turns by 2*pi", {angle: point[angle]}, fix)
+
+
+def validate_table(
+    masses: Table, supports: Supports, normalized: bool, where: Any, timeout: float | None
+) -> tuple[Any, Verdict]:
+    """The restriction on a table's parameters, and its validity. With no ``where``, it is that no mass is negative."""
+    return _validate_rows(
+        [({}, [(dict(zip(supports, s, strict=True)), m) for s, m in masses.items()])],
+        supports,
+        {},
+        normalized,
+        where,
+        timeout,
+    )
+
+
+def validate_rows(matrix: list[list[Any]], y: Any, x: Any, where: Any, timeout: float | None) -> tuple[Any, Verdict]:
+    rows = [({x: i}, [({x: i, y: j}, entry) for j, entry in enumerate(row)]) for i, row in enumerate(matrix)]
+    return _validate_rows(rows, {y: sp.Naturals0}, {x: sp.Naturals0}, True, where, timeout)
+
+
+def _validate_rows(
+    rows: list[Any], supports: Supports, given: Supports, normalized: bool, where: Any, timeout: float | None
+) -> tuple[Any, Verdict]:
+    symbolic = {mass for _, row in rows for _, mass in row if not mass.is_Rational}
+    where = condition(where, "where")
+    one_symbol_per_name(symbolic, where, list(supports), list(given))
+    if clash := unknowns(*symbolic, where) & {*supports, *given}:
+        raise InputError(f"the entries of a table cannot hold its own variable {clash.pop()}")
+    shares = (mass > 0 if given else mass >= 0 for mass in symbolic if mass.free_symbols and mass.is_real is not False)
+    implied = all_of(shares) if where is sp.true else sp.true
+    arguments = rows, list(symbolic), supports, given, normalized, where & implied
+    try:
+        verdict = run(_check_rows, *arguments, timeout=timeout) if symbolic else _check_rows(*arguments)
+    except Inconclusive as reason:
+        verdict = Verdict("unknown", f"it could not be checked: {reason}")
+    return where & implied, _supposing(verdict, implied)
+
+
+def _check_rows(
+    rows: list[Any], symbolic: list[Any], supports: Supports, given: Supports, normalized: bool, where: Any
+) -> Verdict:
+    check = _Check(symbolic, supports, given, where)
+    inward, facts, verdicts = check.setting.inward, check.setting.facts, [Verdict("proved")]
+    for inputs, row in rows:
+        for state, mass in row:
+            if not mass.is_Rational or mass.p < 0:
+                verdicts.append(check.sign(inward(mass), facts, {inward(v): s for v, s in state.items()}, {}))
+        whole = sp.Add(*(mass for _, mass in row))
+        if normalized:
+            verdicts.append(check.mass(inward(whole), facts, {inward(v): s for v, s in inputs.items()}))
+        elif whole == 0:
+            check.refuse("has mass 0", {})
+    return _summary(verdicts, normalized)

@@ -6,22 +6,21 @@ import sympy as sp
 
 from ..densities import Density
 from ..densities.alignment import formula_on, mass_function, require_inside
-from ..densities.cases import Undecided, by_cases, is_nonnegative, sign_of, whether_zero
+from ..densities.cases import Undecided, by_cases, whether_zero
 from ..densities.cutting import cut, is_smooth
 from ..densities.declaration import renamed
 from ..densities.divergences import integral_of, is_listed, sum_of
-from ..densities.expectations import is_abstract, normalised, normaliser, table_of
+from ..densities.expectations import is_abstract, normaliser, table_of
 from ..densities.indexed import has_symbolic_length
 from ..densities.integration import Integrand, added, integral
 from ..densities.logarithms import log_of
+from ..densities.positivity import negative_at
 from ..densities.regions import point_text, region_where
 from ..densities.setting import Facts, Setting
 from ..densities.tables import grouped, value_at
-from ..densities.validity import negative_at
 from ..densities.zeros import vanishes
 from ..errors import Inconclusive, InputError
 from ..tactics import signs
-from ..terms import In
 from .diffusion import Diffusion
 from .jumps import Jumps, stays_inside
 

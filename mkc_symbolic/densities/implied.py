@@ -1,0 +1,43 @@
+"""The restriction that a probability puts on its parameters, for a declaration that comes with no ``where``."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sympy as sp
+
+from .abstract import has_undefined
+from .declaration import unknowns
+from .setting import as_condition, as_fact
+from .supports import Supports, is_discrete
+
+
+def implied_restriction(expr: Any, supports: Supports) -> Any:
+    """That the probabilities which a kernel's formula shows are positive."""
+    return all_of(share > 0 for share in _shares(expr, supports) if unknowns(share).isdisjoint(supports))
+
+
+def _shares(term: Any, supports: Supports) -> list[Any]:
+    """The bases and the branches of a discrete kernel that hold parameters and no variable."""
+    discrete = [variable for variable, support in supports.items() if is_discrete(support)]
+    if isinstance(term, sp.Piecewise):
+        tables = (branch for branch, test in term.args if any(test.has(v) for v in discrete) or test is sp.true)
+        return [s for b in tables for s in (_shares(b, supports) if b.has(*supports) else [b] * bool(discrete))]
+    if term.is_Pow and discrete and term.exp.has(*discrete) and not term.base.has(*supports):
+        return [term.base]
+    if term.is_Add and all(part.has(*supports) or term.has(sp.KroneckerDelta) for part in term.args):
+        weights, rests = zip(*(part.as_independent(*supports, as_Add=False) for part in term.args), strict=True)
+        signed = any(weight.could_extract_minus_sign() and not weight.is_Add for weight in weights)
+        mixed = not signed and term.has(sp.KroneckerDelta, sp.DiracDelta, sp.exp)
+        return [
+            *(weights if mixed else ()),
+            *(share for rest in rests if rest != 1 for share in _shares(rest, supports)),
+        ]
+    if term.is_Mul or isinstance(term, sp.Product):
+        return [share for factor in term.args[: None if term.is_Mul else 1] for share in _shares(factor, supports)]
+    return []
+
+
+def all_of(relations: Iterable[Any]) -> Any:
+    """The conjunction of those relations that restrict a parameter."""
+    undecided = {r for r in relations if isinstance(r, sp.Rel) and r.free_symbols and not has_undefined(r)}
+    return sp.And(*(as_condition(as_fact(r)) for r in undecided if not sp.factor(r.gts - r.lts).is_positive))

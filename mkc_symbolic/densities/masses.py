@@ -1,0 +1,109 @@
+"""Whether a mass is 1."""
+
+from typing import Any
+
+import sympy as sp
+
+from ..bounded import attempt
+from ..errors import Inconclusive
+from ..tactics import signs
+from ..terms import Eq, Int
+from ..verdict import Verdict
+from .abstract import has_undefined
+from .cases import sign_of
+from .compaction import compact
+from .probing import sample_points
+from .setting import Facts, as_fact
+
+_PROBES = 6
+_DIGITS = (40, 150, 600)  # a mass with no closed form is compared with 1 at each in turn, while that is quick
+_SECONDS = (3.0, 0.5, 0.5)
+
+
+def unit_mass(mass: Any, facts: Facts) -> Verdict:
+    """Proved, numeric or unknown; or refuted, with the mass as its reason and the parameters as its witness."""
+    if mass == 1:
+        return Verdict("proved")
+    if has_undefined(mass):
+        return Verdict("unknown", f"its mass is {mass}, which is not known to be 1")
+    verdicts = []
+    for value, known in _branches(mass, facts):
+        verdicts.append(_without_branches(value, known))
+        if verdicts[-1].status == "refuted":
+            return verdicts[-1]
+    return max(verdicts, key=lambda verdict: ("proved", "numeric", "unknown").index(verdict.status))
+
+
+def _branches(mass: Any, facts: Facts) -> list[tuple[Any, Facts]]:
+    """Each value, with facts that describe a part of the parameters on which it is taken."""
+    mass = sp.piecewise_fold(mass) if mass.has(sp.Piecewise) and not mass.has(Int) else mass
+    if not isinstance(mass, sp.Piecewise):
+        return [(mass, facts)]
+    found, passed = [], sp.true
+    for value, test in mass.args:
+        for case in sp.Or.make_args(sp.to_dnf(passed & test)) if value != 1 else ():
+            extra = [as_fact(relation) for relation in sp.And.make_args(case) if relation is not sp.true]
+            if None in extra:
+                return [(mass, facts)]
+            if not _contradictory(extra, facts):
+                found.append((value, (*facts, *extra)))
+        passed &= ~test
+    return found or [(sp.S.One, facts)]
+
+
+def _contradictory(extra: list[Any], facts: Facts) -> bool:
+    impossible = {
+        "Positive": ("negative", "nonpositive", "zero"),
+        "NonNegative": ("negative",),
+        "NonZero": ("zero",),
+        "Eq": ("positive", "negative"),
+    }
+    return any(sign_of(f.args[0], (*facts, *extra[:n])) in impossible[type(f).__name__] for n, f in enumerate(extra))
+
+
+def _without_branches(mass: Any, facts: Facts) -> Verdict:
+    closed = not mass.has(Int, sp.oo, sp.Piecewise)
+    if closed and (compact(mass - 1, facts) == 0 or signs.prove(Eq(mass, 1), facts)):
+        return Verdict("proved")
+    points = list(sample_points([mass], facts, _PROBES if closed else 2, generic=True))
+    if not mass.has(Int):
+        points += sample_points([mass], facts, _PROBES)
+        points += filter(None, [signs.counterexample(Eq(mass if closed else 0, 1), facts)])
+    agreed = []
+    for point in points:
+        value = mass.xreplace(point)
+        shown, digits = _difference_from_one(value)
+        if shown:
+            return Verdict("refuted", shown, witness=point)
+        agreed.append(digits)
+    if not agreed or not min(agreed):
+        return Verdict("unknown", "its mass could not be computed")
+    place = " at the parameters tried" if points != [{}] else ""
+    return Verdict("numeric", f"its mass is 1 to {min(agreed)} digits{place}")
+
+
+def _difference_from_one(value: Any) -> tuple[str, int]:
+    """The mass in words if it differs from 1, and else the number of digits to which it agrees."""
+    if value.is_Rational or value is sp.oo:
+        return ("", _DIGITS[-1]) if value == 1 else (_in_words(value, value - 1), 0)
+    from ..numerics import evaluate
+
+    agreed = 0
+    for digits, seconds in zip(_DIGITS, _SECONDS, strict=True):
+        try:
+            number = sp.Float(attempt(evaluate, value, digits, seconds=seconds), digits)
+        except Inconclusive:
+            break
+        if abs(number - 1) > sp.Rational(10) ** (2 - digits):
+            return _in_words(value, number - 1), 0
+        agreed = digits - 2
+    if not value.has(Int) and sign_of(value - 1, ()) in ("positive", "negative"):
+        return str(value), 0
+    return "", agreed
+
+
+def _in_words(value: Any, excess: Any) -> str:
+    if excess is sp.oo or len(str(value)) <= 12:
+        return str(sp.oo if excess is sp.oo else value)
+    rounded = f"1 {'+' if excess > 0 else '-'} {sp.N(abs(excess), 3)}" if abs(excess) < 1e-4 else sp.N(excess + 1, 8)
+    return f"about {rounded}" if value.has(Int) or len(str(value)) > 60 else f"{value}, about {rounded}"
