@@ -12,3 +12,5 @@ CLAIM_TIMEOUT = 600.0  # seconds for one claim of the catalogue, or one cell of 
 MAX_QUADRATURE_DIMENSIONS = 3  # of one held integral in an exported loss; beyond it, seeded draws
 DRAWS = 2**13  # of such an integral
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
+MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
+MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
