@@ -115,7 +115,7 @@ class Flow:
 
 
 # A generator is known here by what it does: each of these functions is arbitrary, and the premises tie them together.
-adjoint_p, adjoint_q, generated_p, generated_q = functions("Astar_p Astar_q A_logp A_logq")
+adjoint_p, adjoint_q, generated_p, generated_q = functions("lambda_p lambda_q g_p g_q")
 
 
 def adjoint(f: Any) -> Any:

@@ -1,0 +1,368 @@
+"""Extension (a): the same contractions, for any f-divergence."""
+
+from mkc_symbolic.prove import Numeric
+from mkc_symbolic.prove import Deriv
+from .extension_instances import three_state_chain
+from .extension_instances import heat_on_normals
+from mkc_symbolic.prove import NonNegative
+from mkc_symbolic.prove import Smooth
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import markov_kernel
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import Indices
+from mkc_symbolic.prove import Int
+from mkc_symbolic.prove import density
+from .extension_instances import chi_squared
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Mean
+from mkc_symbolic.prove import sandwich
+from mkc_symbolic.prove import vanishes
+from .extension_instances import relative_entropy
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import Witness
+from mkc_symbolic.prove import everywhere
+from mkc_symbolic.prove import notation
+from .extension_instances import heat_on_humps
+from mkc_symbolic.prove import ForAll
+from mkc_symbolic.prove import In
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.prove import law
+from mkc_symbolic.prove import Calc
+from mkc_symbolic.prove import Ge
+from mkc_symbolic.prove import AlmostAll
+from mkc_symbolic.prove import Line
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import Integrable
+from mkc_symbolic.prove import channel
+from .extension_instances import reverse_entropy
+from .extension_instances import hellinger
+from mkc_symbolic.prove import variables
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.prove import functions
+from mkc_symbolic.prove import Ray
+from typing import Any
+
+from sympy import Rational, S, exp, log, sqrt
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import diffusion, jumps, markov
+from mkc_symbolic.operators.lemmas.generator import P, Q, X, initial_slope, p, q, t, x
+from mkc_symbolic.operators.lemmas.markov import T, Y, pT, qT, y
+from mkc_symbolic.terms import unfold
+
+from .instances import laplace_logistic, three_states
+from .slopes import applied, curvature, slope, twice_differentiable, u
+
+section = Section(
+    "Extension: other divergences",
+    "Extension a",
+    """
+    The paper ends by asking whether its scheme needs KL at all. Nothing in this notebook is claimed by the paper.
+
+    For a convex f with f(1) = 0, the f-divergence is D_f(p‖q) = ∫ q f(p/q). KL is the case f(r) = r log r. The only
+    property of r log r that Lemma 1 used is that it lies above its tangents, so every f-divergence contracts too. What
+    is lost is always an average of B_f, the height of f above a tangent. Densities are positive throughout.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+(v,) = variables("v")
+f, g, c = functions("f g c")
+
+
+def f_divergence(data: Any, model: Any, *binders: Any) -> Any:
+    meaning = Int(model * f(data / model), *binders)
+    return notation(r"D_f\left(#1 \,\|\, #2\right)", "D_f(#1 ‖ #2)", lambda *_: meaning)(data, model)
+
+
+# How far f at u lies above its supporting line at v, whose slope is g(v).
+excess = notation("B_f(#1, #2)", "B_f(#1, #2)", lambda u, v: f(u) - f(v) - g(v) * (u - v))
+convex = everywhere(NonNegative(excess(u, v)), u, Ray, v, Ray)
+strictly_convex = [
+    everywhere(Positive(c(u, v)), u, Ray, v, Ray),
+    everywhere(Eq(excess(u, v), c(u, v) * (u - v) ** 2), u, Ray, v, Ray),
+]
+
+ratio, image_ratio = p(x) / q(x), pT(y) / qT(y)
+before, after = f_divergence(p(x), q(x), x, X), f_divergence(pT(y), qT(y), y, Y)
+pair_term = T(y, x) * q(x) * excess(ratio, image_ratio)
+lost = Int(Int(pair_term, x, X), y, Y)
+setting = [
+    [density(one(x), x, X, positive=True) for one in (p, q)],
+    markov_kernel(T(y, x), x, X, y, Y),
+    [AlmostAll(y, Y, Positive(image(y))) for image in (pT, qT)],
+    Integrable(before),
+]
+
+
+def pair_is_nonnegative(pair: Scope) -> Theorem:
+    return pair.have(NonNegative(pair_term), by=(T(y, x) * q(x), pair.fact(convex, ratio, image_ratio)))
+
+
+@lemma("Chain rule for an f-divergence", Eq(before, after + lost), given=setting, premises=[convex])
+def chain_rule(s: Scope) -> Theorem:
+    spread, joint = Int(q(x) * f(ratio) * Int(T(y, x), y, Y), x, X), Int(T(y, x) * q(x) * f(ratio), x, X)
+    fubini = s.swap(spread)
+    markov.mass_is_kept(s, p(x)), markov.mass_is_kept(s, q(x))
+    point = s.almost_every(y, Y)
+    pair = point.almost_every(x, X)
+    tangent, jensen = qT(y) * f(1) + g(1) * (pT(y) - qT(y)), pair.integrate(pair_is_nonnegative(pair))
+    sandwich(point, tangent, qT(y) * f(image_ratio), joint, (qT(y), point.fact(convex, image_ratio, 1)), (1, jensen))
+    s.have(Integrable(after), why="by convexity, its integrand lies between two integrable functions")
+    return (
+        s.calc(before)
+        .eq(spread, why="T(·|x) has mass 1")
+        .eq(Int(joint, y, Y), by=fubini, why="Fubini")
+        .eq(after + lost, why="given y, the mean of p/q is Φ{p}/Φ{q}, so the supporting line there adds nothing")
+        .qed()
+    )
+
+
+@lemma("Data processing for an f-divergence", Ge(before, after), given=setting, premises=[convex])
+def data_processing(s: Scope) -> Theorem:
+    identity, point = s.use(chain_rule), s.almost_every(y, Y)
+    pair = point.almost_every(x, X)
+    return (
+        s.calc(before)
+        .eq(after + lost, by=identity, why="the chain rule")
+        .ge(
+            after, by=point.integrate(pair.integrate(pair_is_nonnegative(pair))), why="f lies above its supporting line"
+        )
+        .qed()
+    )
+
+
+@lemma(
+    "For a strictly convex f, equality forces equal posteriors",
+    markov.same_posteriors,
+    given=setting,
+    premises=[convex, strictly_convex, Eq(before, after)],
+)
+def equality_case(s: Scope) -> Theorem:
+    nothing_lost = s.have(Eq(lost, 0), by=[(-1, chain_rule), (1, Eq(before, after))], why="the chain rule")
+    point = s.almost_every(y, Y)
+    pair = point.almost_every(x, X)
+    sign = pair_is_nonnegative(pair)
+    point.close(pair.integrate(sign)), pair.close(sign)
+    vanishes(s, Int(pair_term, x, X), y, Y, by=nothing_lost)
+    vanishes(point, pair_term, x, X, by=Eq(Int(pair_term, x, X), 0))
+    zero = pair.have(Eq(pair_term, 0), why="a nonnegative function with integral 0")
+    _, square = (pair.fact(statement, ratio, image_ratio) for statement in strictly_convex)
+    gap, weight = unfold(T(y, x) * (ratio - image_ratio)), T(y, x) / c(ratio, image_ratio)
+    flat = pair.have(Eq(gap**2, 0), by=[(weight / q(x), zero), (-weight * T(y, x), square)])
+    touches = pair.accept(kernel.square_root(gap, flat), why="f meets its supporting line at one point only")
+    return point.close(pair.close(pair.have(markov.same_posteriors.body.body, by=(q(x) / pT(y), touches))))
+
+
+@lemma("Equal posteriors give equality", Eq(before, after), given=setting, premises=[convex, markov.same_posteriors])
+def equality_converse(s: Scope) -> Theorem:
+    identity, point = s.use(chain_rule), s.almost_every(y, Y)
+    pair = point.almost_every(x, X)
+    positive, zero = pair.given(Positive(T(y, x))), pair.given(Eq(T(y, x), 0))
+    same = positive.have(Eq(p(x), q(x) * image_ratio), by=(pT(y) / T(y, x), markov.same_posteriors.body.body))
+    no_term = Eq(pair_term, 0)
+    term = pair.cases(T(y, x), positive.have(no_term, by=same), zero.have(no_term, by=Eq(T(y, x), 0)))
+    return (
+        s.calc(before)
+        .eq(after + lost, by=identity, why="the chain rule")
+        .eq(after, by=point.close(pair.integrate(term)), why="where T > 0, the two ratios are equal")
+        .qed()
+    )
+
+
+# Under a generator. Here f is differentiable, and its supporting lines are its tangents.
+bregman = notation("B_f(#1, #2)", "B_f(#1, #2)", lambda u, v: f(u) - f(v) - slope(f, v) * (u - v))
+above_tangents = everywhere(NonNegative(bregman(u, v)), u, Ray, v, Ray)
+by_data, by_model = slope(f, ratio), f(ratio) - ratio * slope(f, ratio)  # the partial derivatives of q f(p/q)
+
+
+def rate(flow: Any) -> Any:
+    return -initial_slope(f_divergence(P(t, x), Q(t, x), *flow.binders))
+
+
+def flowing(flow: Any) -> list[Any]:
+    return [flow.positive, flow.dominated(Q(t, x) * f(P(t, x) / Q(t, x))), ForAll(u, Ray, Smooth(slope(f, u)))]
+
+
+def differentiate(s: Scope, flow: Any) -> Calc:
+    flow.start_is_positive(s)
+    point, first = s.every(*flow.binders), P(0, x) / Q(0, x)
+    for value in ratio, first:
+        point.close(point.fact(In(value, Ray)))
+    same = point.close(applied(point, lambda r: slope(f, r), point.have(Eq(first, ratio), by=flow.forward_equations)))
+    return s.calc(rate(flow)).eq(
+        -Int(by_data * flow.adjoint(p) + by_model * flow.adjoint(q), *flow.binders),
+        by=[same, *flow.forward_equations],
+        why="differentiate under the integral, and put in the forward equation",
+    )
+
+
+w = jumps.w
+per_jump = w(x, y) * bregman(ratio, p(y) / q(y))
+over_jumps = Mean(q(x), Int(per_jump, y, X), x, X)
+jump_setting = [
+    flowing(jumps.flow),
+    jumps.rates,
+    [ForAll(x, X, Integrable(jumps.arrivals(one))) for one in (p, q)],
+    [ForAll(x, X, Integrable(Int(w(x, y) * phi.xreplace({x: y}), y, X))) for phi in (by_data, by_model)],
+    jumps.movable(p, by_data),
+    jumps.movable(q, by_model),
+]
+
+
+@lemma(
+    "The rate at which jumps contract an f-divergence",
+    Eq(rate(jumps.flow), over_jumps),
+    given=jump_setting,
+    premises=jumps.flow.forward_equations,
+)
+def jump_dissipation(s: Scope) -> Theorem:
+    moved = Mean(p(x), jumps.generated(by_data), x, X) + Mean(q(x), jumps.generated(by_model), x, X)
+    return (
+        differentiate(s, jumps.flow)
+        .eq(-moved, by=[jumps.move_across(s, p, by_data), jumps.move_across(s, q, by_model)], why="move L* across")
+        .eq(over_jumps, why="collect the terms of each jump")
+        .qed()
+    )
+
+
+@lemma(
+    "Jumps contract every f-divergence",
+    Ge(rate(jumps.flow), 0),
+    given=jump_setting,
+    premises=[jumps.flow.forward_equations, above_tangents],
+)
+def jumps_contract(s: Scope) -> Theorem:
+    identity, point = s.use(jump_dissipation), s.almost_every(x, X)
+    jump = point.almost_every(y, X)
+    each = jump.integrate(jump.fact(above_tangents, ratio, p(y) / q(y)), w(x, y))
+    return (
+        s.calc(rate(jumps.flow))
+        .eq(over_jumps, by=identity, why="the rate for jumps")
+        .ge(0, by=point.integrate(each, q(x)), why="f lies above its tangents")
+        .qed()
+    )
+
+
+noise = diffusion.on_box((Line,))
+roughness = Mean(q(x), diffusion.a(x) * curvature(f, ratio) * Deriv(ratio, x) ** 2, x, Line)
+
+
+def flux(i: int) -> Any:
+    return by_data * noise.current(p)(i) + by_model * noise.current(q)(i)
+
+
+diffusion_setting = [
+    flowing(noise.flow),
+    twice_differentiable(f, Ray),
+    noise.regular,
+    Integrable(roughness),
+    noise.region.flux_hypotheses(flux),
+]
+diffusion_premises = [noise.flow.forward_equations, noise.region.flux_premises(flux)]
+
+
+@lemma(
+    "The rate at which a diffusion contracts an f-divergence",
+    Eq(rate(noise.flow), roughness),
+    given=diffusion_setting,
+    premises=diffusion_premises,
+)
+def diffusion_dissipation(s: Scope) -> Theorem:
+    return (
+        differentiate(s, noise.flow)
+        .eq(roughness + noise.outflow(flux), why="the product rule")
+        .eq(roughness, by=noise.region.divergence_vanishes(s, flux), why="nothing flows through the boundary")
+        .qed()
+    )
+
+
+@lemma(
+    "A diffusion contracts every f-divergence",
+    Ge(rate(noise.flow), 0),
+    given=[diffusion_setting, noise.semidefinite],
+    premises=[diffusion_premises, ForAll(u, Ray, NonNegative(curvature(f, u)))],
+)
+def diffusion_contracts(s: Scope) -> Theorem:
+    s.fact(ForAll(x, Line, In(ratio, Ray)))
+    return (
+        s.calc(rate(noise.flow))
+        .eq(roughness, by=diffusion_dissipation, why="the rate for a diffusion")
+        .ge(0, why="a and f″ are nonnegative")
+        .qed()
+    )
+
+
+noisy_channel = Model(
+    "Three states, a noisy channel, and χ²",
+    three_states,
+    Y=Indices(2),
+    T=channel([3, 1], [1, 1], [1, 4]),
+    f=chi_squared,
+    g=lambda r: 2 * (r - 1),
+    c=lambda u, v: 1,
+)
+two_blocks = Model(
+    "A channel that mixes only states of equal ratio",
+    noisy_channel,
+    p=law(1, 3, 6),
+    q=law(2, 6, 2),
+    T=channel([1, 0], [1, 0], [0, 1]),
+)
+noisy_sign = Model(
+    "Laplace and logistic laws, a noisy sign, and the Hellinger distance",
+    laplace_logistic,
+    Y=[-1, 1],
+    T=lambda y, x: 1 / (1 + exp(-y * x)),
+    f=hellinger,
+    g=lambda r: 1 - 1 / sqrt(r),
+)
+
+section.claim(
+    "ext.f.data_processing",
+    "Data processing for f-divergences",
+    """
+    No kernel increases an f-divergence. Convexity is stated by a supporting line of slope g(v) at each v, so f may have
+    corners. It is strict if the height above that line is c(u, v)(u − v)² with c > 0. Then nothing is lost exactly when
+    the two posteriors agree, as for KL.
+    """,
+    [data_processing, chain_rule, equality_case, equality_converse],
+    [
+        Exact(noisy_channel, data_processing, chain_rule, lost=lost),
+        Exact(two_blocks, equality_case, equality_converse, divergence=before),
+        Numeric(noisy_sign, chain_rule, after=after),
+    ],
+)
+
+chain_kl = Model("The three-state chain, and KL", three_state_chain, f=relative_entropy)
+chain_reverse = Model("The three-state chain, and reversed KL", three_state_chain, f=reverse_entropy)
+chain_chi = Model("The three-state chain, and χ²", three_state_chain, f=chi_squared)
+chain_hellinger = Model("The three-state chain, and the Hellinger distance", three_state_chain, f=hellinger)
+heat_kl = Model("Normal laws under the heat flow, and KL", heat_on_normals, f=relative_entropy)
+heat_reverse = Model("Normal laws under the heat flow, and reversed KL", heat_on_normals, f=reverse_entropy)
+heat_chi = Model("Normal laws under the heat flow, and χ²", heat_on_normals, f=chi_squared)
+heat_hellinger = Model("Normal laws under the heat flow, and the Hellinger distance", heat_on_normals, f=hellinger)
+humps_hellinger = Model("Two humps under the heat flow, and the Hellinger distance", heat_on_humps, f=hellinger)
+
+section.claim(
+    "ext.f.dissipation",
+    "Infinitesimal contraction of an f-divergence",
+    """
+    Let a Markov process carry both laws. At first D_f falls at the rate E_f = Σ q(x) w(x, y) B_f(r(x), r(y)) under
+    jumps, and E_f = ∫ q a f″(r) r′² under a diffusion on the line, where r = p/q. Neither rate is ever negative.
+    """,
+    [jump_dissipation, jumps_contract, diffusion_dissipation, diffusion_contracts],
+    [
+        Exact(chain_chi, jump_dissipation, jumps_contract),
+        Witness(chain_kl, Eq(rate(jumps.flow), over_jumps), rate=over_jumps),
+        Witness(chain_reverse, Eq(rate(jumps.flow), over_jumps), rate=over_jumps),
+        Witness(chain_hellinger, Eq(rate(jumps.flow), over_jumps), rate=over_jumps),
+        Exact(heat_kl, diffusion_dissipation, diffusion_contracts),
+        Numeric(heat_reverse, diffusion_dissipation),
+        Numeric(heat_chi, diffusion_dissipation),
+        Numeric(heat_hellinger, diffusion_dissipation),
+        Numeric(humps_hellinger, diffusion_dissipation),
+    ],
+)

@@ -1,0 +1,212 @@
+"""Extension (b): the Type II loss of any generator, and of a jump process."""
+
+from mkc_symbolic.prove import Numeric
+from mkc_symbolic.prove import sizes
+from .extension_instances import three_state_chain
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import Indices
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import Int
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Mean
+from mkc_symbolic.terms import Steps
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import everywhere
+from mkc_symbolic.prove import notation
+from .extension_instances import heat_on_humps
+from mkc_symbolic.prove import ForAll
+from mkc_symbolic.prove import In
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.prove import law
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import Integrable
+from .extension_instances import jumping
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import variables
+from .extension_instances import any_generator
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.prove import functions
+from mkc_symbolic.prove import table
+from typing import Any
+
+from sympy import Rational, S, Symbol, exp, log
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import generator, jumps
+from mkc_symbolic.operators.lemmas.generator import Flow, X, Z, p, q, x
+from mkc_symbolic.operators.lemmas.jumps import w, y
+
+from .instances import two_humps, two_states
+
+section = Section(
+    "Extension: the Type II loss of any Markov process",
+    "Extension b",
+    """
+    The paper works out Type II for one process, the heat flow, and finds score matching. Any Markov process will do.
+    Its generator L gives the rate at which the mean of a function changes, and the adjoint L* gives the rate at which a
+    density does: that is the forward equation, ∂P/∂t = L*P. Differentiating KL once gives a loss for every L,
+
+    ℓ = L*q/q + L log q.
+
+    Both terms see only ratios of values of q, so Z is gone. Below, q is any positive function and q/Z is the model.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+rho = notation(r"\rho(#1, #2)", "ρ(#1, #2)", lambda x, y: q(y) / q(x))(x, y)
+symmetric = everywhere(Eq(w(y, x), w(x, y)), x, X, y, X)
+symmetric_loss = Int(w(x, y) * (rho - 1 + log(rho)), y, X)
+
+
+@lemma(
+    "The loss for symmetric rates",
+    ForAll(x, X, Eq(jumps.loss, symmetric_loss)),
+    given=[ForAll(x, X, Positive(q(x))), ForAll(x, X, Integrable(jumps.loss))],
+    premises=[symmetric],
+)
+def symmetric_rates(s: Scope) -> Theorem:
+    point = s.every(x, X)
+    other = point.almost_every(y, X)
+    arriving = other.integrate(other.fact(Eq(w(y, x), w(x, y))), rho)
+    return point.close(point.calc(jumps.loss).eq(symmetric_loss, by=(1, arriving), why="w(y, x) = w(x, y)").qed())
+
+
+# A finite graph is connected if a path of n steps leads from state 1 to each state x, along jumps in either direction.
+(k,), (path,) = variables("k"), functions("path")
+size, steps = sizes("N n")
+States = Indices(size)
+here, previous = path(x, k), path(x, k - 1)
+connected = [
+    everywhere(In(here, States), x, States, k, Steps(0, steps)),
+    everywhere(Positive(w(previous, here) + w(here, previous)), x, States, k, Indices(steps)),
+    ForAll(x, States, Eq(path(x, 0), 1)),
+    ForAll(x, States, Eq(path(x, steps), x)),
+]
+
+
+def on_states(statements: Any) -> Any:
+    return [statement.xreplace({X: States}) for statement in statements]
+
+
+def ratio(state: Any) -> Any:
+    return p(state) / q(state)
+
+
+def masses_agree(s: Scope, proportional: Theorem, factor: Any) -> Theorem:
+    """If p is a multiple of q at each point, and p and q/Z have mass 1, then p = q/Z."""
+    space = proportional.conclusion.space
+    point = s.every(x, space)
+    multiple = point.fact(Eq(p(x), factor * q(x)))
+    scale = s.have(Eq(factor * Z, 1), by=(-1, point.integrate(multiple)))
+    same = point.have(Eq(p(x), q(x) / Z), by=[(1, multiple), (q(x) / Z, scale)], why="p and q/Z both have mass 1")
+    return point.close(same)
+
+
+@lemma(
+    "On a connected graph, the rate is 0 only at p = q/Z",
+    ForAll(x, States, Eq(p(x), q(x) / Z)),
+    given=[on_states(jumps.equality_case.hypotheses), [Eq(Int(one, x, States), 1) for one in (p(x), q(x) / Z)]],
+    premises=[on_states(jumps.equality_case.premises), connected],
+)
+def connected_identifies(s: Scope) -> Theorem:
+    Flow((x, States), lambda f: jumps.adjoint(f).xreplace({X: States})).start_is_positive(s)
+    along_jumps = s.use(jumps.equality_case, {X: States}).conclusion
+    s.fact(In(1, States))
+    point = s.every(x, States)
+    for index in 0, steps:
+        point.fact(connected[0], x, index)
+    step = point.every(k, Indices(steps))
+    for index in k, k - 1:
+        step.fact(connected[0], x, index)
+    total = w(previous, here) + w(here, previous)
+    both_ways = [
+        (ratio(previous) / total, step.fact(along_jumps, previous, here)),
+        (-ratio(here) / total, step.fact(along_jumps, here, previous)),
+    ]
+    unchanged = step.have(Eq(ratio(here), ratio(previous)), by=both_ways, why="p/q is constant along each jump")
+    ends = point.accept(kernel.telescope(step.close(unchanged)), why="so it is the same at both ends of the path")
+    multiple = point.have(Eq(p(x), ratio(1) * q(x)), by=[(q(x), ends), *connected[2:]])
+    return masses_agree(s, point.close(multiple), ratio(1))
+
+
+def relaxed(start: Any) -> Any:
+    """The law at time t of a bit that is redrawn from (2/3, 1/3) at rate 3."""
+    return lambda t, x: law(2, 1)(x) + (start(x) - law(2, 1)(x)) * exp(-3 * t)
+
+
+two_state_process = Model(
+    "A bit that is redrawn at rate 3",
+    two_states,
+    Z=1,
+    P=relaxed(two_states["p"]),
+    Q=relaxed(two_states["q"]),
+    T=lambda t, y, x: relaxed(lambda state: int(state == x))(t, y),
+)
+
+
+def half_curvature(f: Any) -> Any:
+    return lambda point: f(x).diff(x, 2).xreplace({x: point}) / 2
+
+
+heat_generator = Model(
+    "Two humps and a normal model, with L = L* = ½∂²",
+    heat_on_humps,
+    lambda_q=half_curvature(heat_on_humps["q"]),
+    g_p=half_curvature(lambda x: log(two_humps(x))),
+    g_q=half_curvature(lambda x: log(heat_on_humps["q"](x))),
+)
+
+section.claim(
+    "ext.generator.loss",
+    "General Type II loss",
+    """
+    −d/dt KL at t = 0 is E_p ℓ_q − E_p[L log p], which is E_p ℓ_q − E_p ℓ_p, and it is never negative. So Type II
+    minimises the mean of ℓ_q. The functions L*p, L*q, L log p and L log q are arbitrary here: all that is used of a
+    generator is that it keeps mass and that L* is the adjoint of L.
+    """,
+    [generator.objective, generator.excess_loss, generator.contracts],
+    [
+        Exact(any_generator, generator.objective, generator.excess_loss),
+        Exact(two_state_process, generator.contracts),
+        Numeric(heat_generator),
+    ],
+)
+
+round_trip = jumping("Symmetric rates", 3, table([0, 1, 2], [1, 0, 0], [2, 0, 0]), law(3, 2, 1), table(1, 1, 2))
+two_islands = jumping("A graph in two pieces", 3, table([0, 1, 0], [2, 0, 0], [0, 0, 0]), law(1, 3, 6), table(1, 3, 1))
+at_the_truth = Model(
+    "A path of three states, and p = q/Z",
+    jumping("The path", 3, table([1, 1, 0], [0, 1, 0], [0, 2, 1]), law(1, 1, 2), table(1, 1, 2)),
+    N=3,
+    n=2,
+    path=lambda x, k: min(x, k + 1),
+)
+own_loss = Mean(p(x), jumps.adjoint(p) / p(x), x, X) - jumps.constant
+
+section.claim(
+    "ext.generator.jump",
+    "The loss of a jump process",
+    """
+    With rates w(x, y) and ρ = q(y)/q(x), the loss is ℓ(x) = Σ_y [w(y, x) ρ − w(x, y) + w(x, y) log ρ]. The rate of
+    contraction is Σ p(x) w(x, y) (z − 1 − log z), where z is the factor by which p/q changes along the jump. It is zero
+    exactly when p/q is constant along every jump, so a connected graph identifies p. That last step is proved for a
+    finite graph of any size. The rate w(x, x) has no effect, so take it positive: a short path can then wait.
+    """,
+    [
+        jumps.objective,
+        symmetric_rates,
+        jumps.dissipation,
+        jumps.contracts,
+        jumps.equality_case,
+        jumps.equality_converse,
+        connected_identifies,
+    ],
+    [
+        Exact(any_generator, jumps.objective, E_loss_q=Mean(p(x), jumps.loss, x, X), E_loss_p=own_loss),
+        Exact(three_state_chain, jumps.dissipation, jumps.contracts, slope=-jumps.flow.rate, sum=-jumps.dissipated),
+        Exact(round_trip, symmetric_rates),
+        Exact(two_islands, jumps.equality_case, jumps.equality_converse),
+        Exact(at_the_truth, connected_identifies),
+    ],
+)

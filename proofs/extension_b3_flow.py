@@ -1,0 +1,330 @@
+"""Extension (b): where minimum probability flow belongs."""
+
+from mkc_symbolic.prove import sizes
+from mkc_symbolic.prove import NonNegative
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import Indices
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import Int
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Mean
+from mkc_symbolic.terms import Steps
+from mkc_symbolic.terms import FromRight
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import Computed
+from mkc_symbolic.prove import everywhere
+from mkc_symbolic.prove import log_bound
+from mkc_symbolic.prove import notation
+from mkc_symbolic.prove import KL
+from mkc_symbolic.prove import ForAll
+from mkc_symbolic.prove import Witness
+from mkc_symbolic.prove import In
+from mkc_symbolic.terms import Lim
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.prove import law
+from mkc_symbolic.terms import unfold
+from mkc_symbolic.prove import Ge
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import Gt
+from mkc_symbolic.prove import variables
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.prove import functions
+from mkc_symbolic.prove import Le
+from mkc_symbolic.prove import Ray
+from mkc_symbolic.prove import table
+from typing import Any
+
+from sympy import Abs, Matrix, S, Symbol, exp, log, sqrt
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import jumps
+from mkc_symbolic.operators.lemmas.generator import P, X, initial_slope, p, q, t, x
+from mkc_symbolic.operators.lemmas.jumps import w, y
+from mkc_symbolic.kernel.concrete.identities import absolute
+
+from .extension_instances import net_inflow
+
+section = Section(
+    "Extension: minimum probability flow",
+    "Extension b",
+    """
+    Minimum probability flow (MPF) starts a jump process at the data, and makes the flow of mass away from them small.
+    Its rates w(x, y) = g(x, y) √(q(y)/q(x)) depend on the model, with g a symmetric adjacency. The paper wonders whether
+    this is one more case of KL contraction. It is not, but it is the same idea for another divergence: total variation.
+
+    Below, the data lie on the states 1 to m, and the states m + 1 to m + n are empty at the start.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+# Two states, the model (1, ρ), and any rates that are free of it.
+rho, scale, shift, bound = variables("rho c K C")
+Two = Indices(2)
+mean_loss = Mean(p(x), jumps.loss, x, X).xreplace({X: Two})
+in_span = (
+    p(1) * w(2, 1) * rho
+    + p(2) * w(1, 2) / rho
+    + (p(1) * w(1, 2) - p(2) * w(2, 1)) * log(rho)
+    - (p(1) * w(1, 2) + p(2) * w(2, 1))
+)
+flow_loss = p(1) * sqrt(rho) + p(2) / sqrt(rho)
+
+
+@lemma(
+    "On two states, a generator's loss is a combination of 1, ρ, 1/ρ and log ρ",
+    Eq(mean_loss, in_span),
+    given=[ForAll(x, Two, Positive(q(x))), Positive(rho)],
+    premises=[Eq(q(2), rho * q(1))],
+)
+def two_state_loss(s: Scope) -> Theorem:
+    for state in 1, 2:
+        s.fact(In(state, Two))
+    outer = s.accept(kernel.write_out(unfold(mean_loss)))
+    inner = [s.accept(kernel.write_out(unfold(jumps.loss).xreplace({X: Two, x: S(state)}))) for state in (1, 2)]
+    written = [outer, *inner, Eq(q(2), rho * q(1))]
+    return s.calc(mean_loss).eq(in_span, by=written, why="write out the loss of a jump process").qed()
+
+
+matches = ForAll(rho, Ray, Eq(in_span, scale * flow_loss + shift))
+
+
+@lemma(
+    "Such a combination holds no multiple of the flow's loss",
+    Eq(scale, 0),
+    given=[Positive(p(1)), NonNegative(p(2))],
+    premises=[matches],
+)
+def not_a_generator(s: Scope) -> Theorem:
+    # The coefficients of (E − 1)² (E − 4) (4E − 1), where E multiplies ρ by 4: it annihilates all four functions.
+    weights = {S(4) ** j: weight for j, weight in enumerate([4, -25, 42, -25, 4])}
+    residue = 14 * p(1) + 7 * p(2) / 8
+    combined = s.have(
+        Eq(scale * residue, 0),
+        by=[(weight, s.fact(matches, at)) for at, weight in weights.items()],
+        why="add the equations at ρ = 1, 4, 16, 64, 256 with weights 4, −25, 42, −25, 4: only the square roots survive",
+    )
+    return s.have(Eq(scale, 0), by=(1 / residue, combined), why="divide by a positive number")
+
+
+(g,) = functions("g")
+
+
+def flow_rate(x: Any, y: Any) -> Any:
+    return g(x, y) * sqrt(q(y) / q(x))
+
+
+own_adjoint = Int(flow_rate(y, x) * q(y) - flow_rate(x, y) * q(x), y, X)
+
+
+@lemma(
+    "The flow's own generator leaves the model where it is",
+    ForAll(x, X, Eq(own_adjoint, 0)),
+    given=[ForAll(x, X, Positive(q(x)))],
+    premises=[everywhere(Eq(g(y, x), g(x, y)), x, X, y, X)],
+)
+def model_is_stationary(s: Scope) -> Theorem:
+    point = s.every(x, X)
+    other = point.almost_every(y, X)
+    balance = other.have(
+        Eq(flow_rate(y, x) * q(y), flow_rate(x, y) * q(x)),
+        by=(sqrt(q(x)) * sqrt(q(y)), Eq(g(y, x), g(x, y))),
+        why="each side is g √(q(x) q(y)): detailed balance",
+    )
+    return point.close(other.integrate(balance))
+
+
+# The data lie on the states D = 1..m. The others are N = m + 1..m + n.
+inside, outside = sizes("m n")
+D, N = Indices(inside), Steps(inside + 1, inside + outside)
+mpf = notation(r"\mathrm{MPF}", "MPF", lambda: Int(p(x) * Int(w(x, y), y, N), x, D))()
+forward = [
+    ForAll(x, D, Eq(P(0, x), p(x))),
+    ForAll(x, N, Eq(P(0, x), 0)),
+    ForAll(x, D, Eq(initial_slope(P(t, x)), Int(p(y) * w(y, x) - p(x) * w(x, y), y, D) - p(x) * Int(w(x, y), y, N))),
+    ForAll(x, N, Eq(initial_slope(P(t, x)), Int(p(y) * w(y, x), y, D))),
+]
+staying, escaped = Int(P(t, x), x, D), Int(P(t, x), x, N)
+
+
+@lemma("MPF is the rate at which mass arrives outside the data", Eq(initial_slope(escaped), mpf), premises=forward)
+def mass_arrives(s: Scope) -> Theorem:
+    return (
+        s.calc(initial_slope(escaped))
+        .eq(Int(Int(p(y) * w(y, x), y, D), x, N), by=forward, why="outside the data, nothing is there yet to leave")
+        .eq(mpf, by=s.swap(mpf), why="sum over the destinations first")
+        .qed()
+    )
+
+
+@lemma("MPF is the rate at which mass leaves the data", Eq(-initial_slope(staying), mpf), premises=forward)
+def mass_leaves(s: Scope) -> Theorem:
+    within = Int(p(x) * Int(w(x, y), y, D), x, D)
+    return (
+        s.calc(-initial_slope(staying))
+        .eq(within - Int(Int(p(y) * w(y, x), y, D), x, D) + mpf, by=forward, why="the forward equation")
+        .eq(mpf, by=s.swap(within), why="jumps between data points cancel")
+        .qed()
+    )
+
+
+def divergence_on(states: Any) -> Any:
+    return Int(P(t, x) * log(P(t, x) / q(x)), x, states)
+
+
+on_data = Int(p(x) * log(p(x) / q(x)), x, D)
+quotient = (on_data - divergence_on(D) - divergence_on(N)) / t
+lower_bound = (on_data - divergence_on(D)) / t + escaped / t * log(1 / (bound * t))
+
+
+@lemma(
+    "The quotient for KL is at least a convergent one plus (escaped mass / t) log(1/Ct)",
+    Ge(quotient, lower_bound),
+    given=[
+        [Positive(t), Positive(bound), ForAll(x, D, Positive(p(x)))],
+        [ForAll(x, states, Positive(one)) for states in (D, N) for one in (q(x), P(t, x))],
+    ],
+    premises=[ForAll(x, N, Le(P(t, x), bound * t * q(x)))],
+)
+def kl_has_no_rate(s: Scope) -> Theorem:
+    point = s.every(x, N)
+    room = bound * t * q(x)
+    small = point.have(
+        NonNegative(P(t, x) * log(room / P(t, x))),
+        by=[(P(t, x) / room, log_bound(point, room, P(t, x))), (P(t, x) / room, Le(P(t, x), room))],
+        why="outside the data, P is at most C t q",
+    )
+    return s.calc(quotient).ge(lower_bound, by=(1 / t, point.integrate(small)), why="sum over those states").qed()
+
+
+variation = notation(
+    r"\mathrm{TV}\left(P(#1, \cdot), q\right)",
+    "TV(P(#1, ·), q)",
+    lambda t: sum(Int(Abs(P(t, x) - q(x)), x, states) for states in (D, N)) / 2,
+)(t)
+exceeds = ForAll(x, D, Gt(p(x), q(x)))
+
+
+@lemma(
+    "MPF is the rate at which total variation contracts",
+    Eq(-initial_slope(variation), mpf),
+    given=[ForAll(x, N, Positive(q(x)))],
+    premises=[forward, exceeds],
+)
+def total_variation(s: Scope) -> Theorem:
+    signs = []
+    for states, sign in (D, 1), (N, -1):
+        point = s.every(x, states)
+        point.close(point.have(Positive(sign * (P(0, x) - q(x))), by=[*forward[:2], exceeds]))
+        signs.append(point.close(point.accept(absolute(Abs(P(0, x) - q(x)), negative=sign < 0))))
+    return (
+        s.calc(-initial_slope(variation))
+        .eq(
+            (initial_slope(escaped) - initial_slope(staying)) / 2,
+            by=signs,
+            why="P is above q on the data, and below elsewhere",
+        )
+        .eq(mpf, by=[(S.Half, mass_arrives), (S.Half, mass_leaves)], why="each of the two rates is MPF")
+        .qed()
+    )
+
+
+from_data = KL(p(x), P(t, x), x, D)
+
+
+@lemma(
+    "MPF is the rate at which KL(p ‖ P) grows",
+    Eq(initial_slope(from_data), mpf),
+    given=[ForAll(x, D, Positive(p(x)))],
+    premises=forward,
+)
+def moves_from_data(s: Scope) -> Theorem:
+    s.have(ForAll(x, D, Positive(P(0, x))), by=forward[0])
+    return (
+        s.calc(initial_slope(from_data))
+        .eq(-initial_slope(staying), by=forward[0], why="the derivative of −p log P is −P′ where P = p")
+        .eq(mpf, by=mass_leaves, why="the rate at which mass leaves the data")
+        .qed()
+    )
+
+
+def wronskian() -> dict[str, Any]:
+    """The six functions are independent: their Wronskian at ρ = 1 is not 0."""
+    six = [S.One, rho, 1 / rho, log(rho), sqrt(rho), 1 / sqrt(rho)]
+    return {
+        "Wronskian": Eq(Matrix(6, 6, lambda row, column: six[column].diff(rho, row).subs(rho, 1)).det(), S(9) / 128)
+    }
+
+
+def on_cycle(label: str, model: Any) -> Model:
+    """The flow's own process on a cycle of four states, started from (1/2, 1/2, 0, 0), to second order in t."""
+
+    def adjacent(x: Any, y: Any) -> Any:
+        return S((x - y) % 2)
+
+    def rates(x: Any, y: Any) -> Any:
+        return adjacent(x, y) * sqrt(model(y) / model(x))
+
+    data = law(1, 1, 0, 0)
+    slope = net_inflow(rates, data, 4)
+    bend = net_inflow(rates, slope, 4)
+    return Model(
+        label,
+        X=Indices(4),
+        m=2,
+        n=2,
+        g=adjacent,
+        w=rates,
+        p=data,
+        q=model,
+        P=lambda t, x: data(x) + t * slope(x) + t**2 * bend(x) / 2,
+    )
+
+
+def own_constant(ratio: Any) -> Any:
+    """−E_p[L log p] on two states, for the flow's own generator and the model (1, ratio)."""
+    return (p(2) / sqrt(ratio) - p(1) * sqrt(ratio)) * log(p(2) / p(1))
+
+
+two_rates = Model("Two states", p=law(1, 2), q=table(1, 3), rho=3, w=table([0, 1], [2, 0]))
+no_jumps = Model("The only way to match: no jumps, and c = 0", two_rates, w=lambda x, y: 0, c=0, K=0)
+cycle = on_cycle("A cycle of four states", law(1, 2, 4, 3))
+early = Model("The cycle at t = 10⁻⁴", cycle, C=3, t=S(10) ** -4)
+earlier = Model("The cycle at t = 10⁻⁶", early, t=S(10) ** -6)
+earliest = Model("The cycle at t = 10⁻⁸", early, t=S(10) ** -8)
+
+section.claim(
+    "ext.mpf.not_kl",
+    "Minimum probability flow is not a KL Type II loss",
+    """
+    No generator that is free of the model has MPF for its loss, even up to a scale c and a constant K: two states
+    already show it. MPF's own generator does not help. It leaves q where it is, but the term −E_p[L log p] is no longer
+    free of the model. And where a jump leaves the support of the data, KL has no finite rate at all: the escaped mass is
+    about MPF·t, so the difference quotient is at least MPF·log(1/t), less a bounded term.
+    """,
+    [two_state_loss, not_a_generator, model_is_stationary, kl_has_no_rate, mass_arrives],
+    [
+        Exact(two_rates, two_state_loss),
+        Exact(no_jumps, not_a_generator),
+        Computed(wronskian),
+        Exact(cycle, mass_arrives, model_is_stationary),
+        Witness(two_rates, Gt(own_constant(1), own_constant(4))),
+        Exact(early, kl_has_no_rate),
+        Exact(earlier, kl_has_no_rate),
+        Exact(earliest, kl_has_no_rate),
+        Witness(cycle, Eq(Lim(quotient / log(1 / t), t, FromRight, 0), mpf)),
+    ],
+)
+
+section.claim(
+    "ext.mpf.total_variation",
+    "Minimum probability flow is a Type II objective for total variation",
+    """
+    Let p exceed q on the data, as it does when the data are sparse. The flow leaves q where it is, and MPF is the rate
+    at which the total variation between P and q starts to fall. With no such condition, MPF is also the rate at which
+    KL(p‖P) starts to grow. Both hold for any rates, on any finite number of states.
+    """,
+    [total_variation, moves_from_data, mass_arrives, mass_leaves],
+    [Exact(cycle)],
+)

@@ -1,0 +1,142 @@
+"""Extension (c): how efficient the estimator of section 4.1 is."""
+
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.prove import Mean
+from mkc_symbolic.prove import Numeric
+from mkc_symbolic.prove import Deriv
+from mkc_symbolic.prove import variables
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import Line
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import Witness
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import notation
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Ray
+from mkc_symbolic.prove import In
+from dataclasses import dataclass
+from typing import Any
+
+from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
+
+from mkc_symbolic import kernel
+from mkc_symbolic.errors import ProofError
+from mkc_symbolic.tactics import signs
+from mkc_symbolic.tactics.integrals import closed_form
+
+from .gaussian_noise import N, moments
+
+section = Section(
+    "Extension: the efficiency of the Gaussian kernel",
+    "Extension c",
+    """
+    Efficiency is the variance of maximum likelihood divided by that of the estimator: the share of the sample that is
+    put to use. For the Gaussian kernel of §4.1 it depends on how the noise is handled. Integrated out, the noise costs
+    nothing. Simulated once for each data point, it costs whatever information the noisy copy y still holds.
+
+    The data are N(μ, v), and the noise has variance w. A matrix is written as its quadratic form in (u₁, u₂), where u₁
+    goes with μ and u₂ with v.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+x, y, mu, v, w, u1, u2 = variables("x y mu v w u_1 u_2")
+gaussian_setting = [In(v, Ray), Positive(w)]
+data = N(x, mu, v)
+
+
+def directional(term: Any) -> Any:
+    return u1 * Deriv(term, mu) + u2 * Deriv(term, v)
+
+
+def diagonal(for_mean: Any, for_variance: Any) -> Any:
+    return u1**2 * for_mean + u2**2 * for_variance
+
+
+pair_loss = notation(r"\ell(x, y)", "ℓ(x, y)", lambda: log(N(y, mu, v + w)) - log(data))()
+mean_loss = notation(r"\bar\ell(x)", "ℓ̄(x)", lambda: log(N(x, mu, v + w)) - w / (2 * (v + w)) - log(data))()
+score = directional(log(data))
+information = diagonal(1 / v, 1 / (2 * v**2))
+kept_for_mean, kept_for_variance = w / (v + w), 1 - v**2 / (v + w) ** 2
+information_lost = diagonal(kept_for_mean / v, kept_for_variance / (2 * v**2))
+
+
+def over_pairs(term: Any) -> Any:
+    return Mean(data, Mean(N(y, x, w), term, y, Line), x, Line)
+
+
+def gaussian_moments(s: Scope) -> list[Theorem]:
+    point = s.every(x, Line)
+    return [*map(point.close, moments(point, y, x, w, 4)), *moments(s, x, mu, v, 4)]
+
+
+@lemma("The Fisher information of a normal law", Eq(Mean(data, score**2, x, Line), information), given=gaussian_setting)
+def gaussian_information(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(information, by=moments(s, x, mu, v, 4), why="the first four central moments").qed()
+
+
+@lemma(
+    "The loss with the noise integrated out",
+    Eq(Mean(N(y, x, w), pair_loss, y, Line), mean_loss),
+    given=gaussian_setting,
+)
+def integrated_loss(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(mean_loss, by=moments(s, y, x, w), why="the mean of (y − μ)² is (x − μ)² + w").qed()
+
+
+rescaled_score = u1 * kept_for_mean * Deriv(log(data), mu) + u2 * kept_for_variance * Deriv(log(data), v)
+
+
+@lemma("Its gradient is the score, rescaled", Eq(directional(mean_loss), -rescaled_score), given=gaussian_setting)
+def same_as_likelihood(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(-rescaled_score, why="differentiate: each factor is positive, and free of x").qed()
+
+
+@lemma(
+    "With one draw for each point: H",
+    Eq(over_pairs(directional(directional(pair_loss))), information_lost),
+    given=gaussian_setting,
+)
+def paired_curvature(s: Scope) -> Theorem:
+    return (
+        s.calc(s.goal.lhs)
+        .eq(information_lost, by=gaussian_moments(s), why="Gaussian moments, in y and then in x")
+        .qed()
+    )
+
+
+@lemma(
+    "With one draw for each point: J",
+    Eq(over_pairs(directional(pair_loss) ** 2), information_lost),
+    given=gaussian_setting,
+)
+def paired_spread(s: Scope) -> Theorem:
+    return (
+        s.calc(s.goal.lhs)
+        .eq(information_lost, by=gaussian_moments(s), why="Gaussian moments, in y and then in x")
+        .qed()
+    )
+
+
+unit_noise = Model("v = w = 1, along the mean", mu=0, v=1, w=1, u_1=1, u_2=0, x=2)
+both_parameters = Model("v = 2 and w = 3, along both parameters", mu=1, v=2, w=3, u_1=1, u_2=2, x=2)
+
+section.claim(
+    "ext.efficiency.gaussian",
+    "Efficiency of the estimator of §4.1",
+    """
+    With the noise integrated out, the estimating equations are those of maximum likelihood, so the efficiency is 1 for
+    every w. With one simulated y for each x, H = J, and this matrix is the Fisher information with its two entries
+    multiplied by w/(v + w) and by 1 − v²/(v + w)². Those are the efficiencies for the mean and for the variance.
+    """,
+    [paired_curvature, paired_spread, gaussian_information, integrated_loss, same_as_likelihood],
+    [
+        Exact(both_parameters),
+        Witness(unit_noise, Eq(1 / information_lost, 2), variance=1 / information_lost),
+        Numeric(both_parameters, integrated_loss),
+    ],
+)

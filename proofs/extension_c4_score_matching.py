@@ -1,0 +1,264 @@
+"""Extension (c): how efficient score matching is, in two families."""
+
+from mkc_symbolic.prove import Numeric
+from mkc_symbolic.prove import Deriv
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import density
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Mean
+from mkc_symbolic.prove import Between
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import Lemma
+from mkc_symbolic.prove import notation
+from mkc_symbolic.prove import In
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.terms import unfold
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import Integrable
+from mkc_symbolic.prove import variables
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.prove import functions
+from mkc_symbolic.prove import Ray
+from dataclasses import dataclass
+from typing import Any
+
+from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
+
+from mkc_symbolic import kernel
+from mkc_symbolic.errors import ProofError
+from mkc_symbolic.tactics import signs
+from mkc_symbolic.tactics.integrals import closed_form
+
+from .instances import gamma_density
+
+section = Section(
+    "Extension: the efficiency of score matching",
+    "Extension c",
+    """
+    In an exponential family the score is linear in the parameter k, so the score-matching loss is a parabola in k. The
+    estimator is then a ratio of two sample means, and its variance J/H² comes from a few moments. That lets us compare
+    operators before seeing any data, and the choice matters: for a Gamma shape, the wrong weight wastes half the sample.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+x, k = variables("x k")
+(p,) = functions("p")
+
+
+def facts_in(s: Scope) -> list[Any]:
+    return sorted((one for one in s.assumed if isinstance(one, In | Positive)), key=str)
+
+
+def positive(s: Scope, *terms: Any) -> None:
+    """Show that these values of special functions are positive."""
+    for term in terms:
+        if not (theorem := signs.prove(Positive(term), facts_in(s))):
+            raise ProofError(f"cannot show that {term} is positive")
+        s.accept(theorem)
+
+
+def integrated(s: Scope, integral: Any, value: Any, why: str) -> Theorem:
+    """The value of a concrete integral, from the defining integrals of the Gamma and Bessel functions."""
+    facts = facts_in(s)
+    found = closed_form(integral, facts)
+    same = found and signs.prove(Eq(found.value, value), facts)
+    if not (found and found.theorem and same):
+        raise ProofError(f"{integral} is not found to be {value}")
+    theorem = kernel.algebra(Eq(unfold(integral), unfold(value)), [(1, found.theorem), (1, same)])
+    return s.accept(signs.settle(theorem, facts) or theorem, why, Eq(integral, value))
+
+
+def matching_loss(unnormalised: Any, a: Any) -> Any:
+    """The loss of a diffusion, a s² + 2 (a s)′."""
+    score = Deriv(log(unnormalised), x)
+    return notation(r"\ell(x)", "ℓ(x)", lambda: a * score**2 + 2 * Deriv(a * score, x))()
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    """The asymptotic variance J / H² of the estimator of k."""
+
+    loss: Any
+    density: Any
+    side: Between
+
+    def mean(self, term: Any) -> Any:
+        return Mean(self.density, term, x, self.side)
+
+    @property
+    def J(self) -> Any:
+        return self.mean(Deriv(self.loss, k) ** 2)
+
+    @property
+    def H(self) -> Any:
+        return self.mean(Deriv(Deriv(self.loss, k), k))
+
+    @property
+    def variance(self) -> Any:
+        return self.J / self.H**2
+
+    def calculate(self, s: Scope, gradient: Any, H: Any, J: Any, means: list[Theorem]) -> Theorem:
+        """From the gradient of the loss and some known means, to the lemma's goal."""
+        curvature, spread = (
+            s.calc(start)
+            .eq(self.mean(term), by=means, why="differentiate the loss in k")
+            .eq(value, by=means, why="put in the means")
+            .qed()
+            for start, term, value in ((self.H, gradient.diff(k), H), (self.J, gradient**2, J))
+        )
+        s.have(Positive(self.H), by=[(1, Positive(H)), (1, curvature)])
+        return s.calc(self.variance).eq(s.goal.rhs, by=[curvature, spread], why="V = J/H²").qed()
+
+
+def estimator(title: str, loss: Any, side: Between, weight: Any, target: Any) -> Lemma:
+    """That for any data the mean loss is a parabola in k, which is least at E[target] / E[weight]."""
+    heavy, aimed = (Mean(p(x), term, x, side) for term in (weight, target))
+    slope = Mean(p(x), Deriv(loss, k), x, side)
+
+    @lemma(
+        title,
+        Eq(slope, 2 * heavy * (k - aimed / heavy)),
+        given=[density(p(x), x, side), Integrable(aimed), Positive(heavy)],
+    )
+    def proof(s: Scope) -> Theorem:
+        return s.calc(slope).eq(s.goal.rhs, why="the loss is quadratic in k").qed()
+
+    return proof
+
+
+# A Gamma law with shape k and rate 1, and the weight a = x**n.
+shaped = x ** (k - 1) * exp(-x)
+gamma_law = notation("q(x)", "q(x)", lambda: shaped / gamma(k))()
+trigamma = polygamma(1, k)
+
+
+@lemma(
+    "The Fisher information of the shape",
+    Eq(Mean(gamma_law, Deriv(log(gamma_law), k) ** 2, x, Ray), trigamma),
+    given=[In(k, Ray)],
+)
+def gamma_information(s: Scope) -> Theorem:
+    positive(s, gamma(k))
+    centred = Mean(gamma_law, (log(x) - polygamma(0, k)) ** 2, x, Ray)
+    variance = integrated(s, centred, trigamma, "differentiate the Gamma integral twice in k")
+    return (
+        s.calc(s.goal.lhs)
+        .eq(centred, why="the score is log x − ψ(k)")
+        .eq(trigamma, by=variance, why="its variance")
+        .qed()
+    )
+
+
+def gamma_estimator(n: int) -> Lemma:
+    weight = x ** (n - 2)
+    return estimator(
+        f"The estimator for a = {['1', 'x', 'x²'][n]}", matching_loss(shaped, x**n), Ray, weight, (x + 2 - n) * weight
+    )
+
+
+def gamma_variance(n: int, variance: Any) -> Lemma:
+    sandwich = Sandwich(matching_loss(shaped, x**n), gamma_law, Ray)
+    H, J = 2 * rf(k, n - 2), 4 * rf(k, 2 * n - 4) * (k + n**2 - 2 * n)
+
+    @lemma(
+        f"The variance for a = {['1', 'x', 'x²'][n]}",
+        Eq(sandwich.variance, variance),
+        given=[Positive(k - (4 - 2 * n))],
+    )
+    def proof(s: Scope) -> Theorem:
+        positive(s, gamma(k))
+        powers = [
+            integrated(s, Mean(gamma_law, x**j, x, Ray), rf(k, j), "the Gamma integral")
+            for j in sorted({n - 2, *range(2 * n - 4, 2 * n - 1)})
+        ]
+        return sandwich.calculate(s, 2 * x ** (n - 2) * (k + n - 2 - x), H, J, powers)
+
+    return proof
+
+
+plain, linear, quadratic = (
+    gamma_variance(0, k * (k - 1) * (k - 2) / ((k - 3) * (k - 4))),
+    gamma_variance(1, (k - 1) ** 2 / (k - 2)),
+    gamma_variance(2, k),
+)
+gamma_estimators = [gamma_estimator(n) for n in range(3)]
+
+# A von Mises law with concentration k.
+Circle = Between(-pi, pi)
+von_mises = notation("q(x)", "q(x)", lambda: exp(k * cos(x)) / (2 * pi * besseli(0, k)))()
+A = notation("A", "A", lambda: besseli(1, k) / besseli(0, k))()
+circular_loss = matching_loss(exp(k * cos(x)), S.One)
+circular = Sandwich(circular_loss, von_mises, Circle)
+von_mises_estimator = estimator("The estimator", circular_loss, Circle, sin(x) ** 2, cos(x))
+
+
+@lemma("The variance", Eq(circular.variance, k * (2 * k - 3 * A) / A**2), given=[In(k, Ray)])
+def von_mises_variance(s: Scope) -> Theorem:
+    positive(s, besseli(0, k), besseli(1, k))
+    spread, curvature = (Mean(von_mises, term, x, Circle) for term in ((k * sin(x) ** 2 - cos(x)) ** 2, sin(x) ** 2))
+    values = [
+        integrated(s, *pair, "Bessel's integral, and its derivatives in k")
+        for pair in ((curvature, A / k), (spread, 2 - 3 * A / k))
+    ]
+    return circular.calculate(s, 2 * (k * sin(x) ** 2 - cos(x)), 2 * A / k, 4 * (2 - 3 * A / k), values)
+
+
+@lemma(
+    "The Fisher information of the concentration",
+    Eq(Mean(von_mises, Deriv(log(von_mises), k) ** 2, x, Circle), 1 - A / k - A**2),
+    given=[In(k, Ray)],
+)
+def von_mises_information(s: Scope) -> Theorem:
+    positive(s, besseli(0, k), besseli(1, k))
+    centred = Mean(von_mises, (cos(x) - A) ** 2, x, Circle)
+    variance = integrated(s, centred, s.goal.rhs, "Bessel's integral, and its derivatives in k")
+    return (
+        s.calc(s.goal.lhs)
+        .eq(centred, why="the score is cos x − A")
+        .eq(s.goal.rhs, by=variance, why="its variance")
+        .qed()
+    )
+
+
+shape_ten = Model("Shape 10", k=10, p=gamma_density(7, 1))
+
+section.claim(
+    "ext.efficiency.gamma",
+    "Weighted score matching for a Gamma shape",
+    """
+    For a Gamma law of shape k and rate 1, the weights a = 1, x and x² give the estimators 2 + mean(1/x)/mean(1/x²),
+    1 + 1/mean(1/x) and mean(x). Their variances are k(k − 1)(k − 2)/((k − 3)(k − 4)) for k > 4, (k − 1)²/(k − 2) for
+    k > 2, and k. The Fisher information is the trigamma function ψ′(k), so each efficiency is 1/(V ψ′(k)).
+    """,
+    [plain, linear, quadratic, gamma_information, *gamma_estimators],
+    [
+        Exact(shape_ten),
+        Numeric(shape_ten, plain, efficiency=1 / (plain.statement.lhs * gamma_information.statement.lhs)),
+        Numeric(shape_ten, linear, efficiency=1 / (linear.statement.lhs * gamma_information.statement.lhs)),
+        Numeric(shape_ten, quadratic, efficiency=1 / (quadratic.statement.lhs * gamma_information.statement.lhs)),
+    ],
+)
+
+efficiency = 1 / (circular.variance * von_mises_information.statement.lhs)
+loose = Model("Concentration 1", k=1, p=lambda x: (1 + cos(x)) / (2 * pi))
+middling, tight = Model("Concentration 2", k=2), Model("Concentration 5", k=5)
+
+section.claim(
+    "ext.efficiency.von_mises",
+    "Score matching for a von Mises concentration",
+    """
+    For q ∝ exp(k cos x) on the circle, score matching gives the estimator mean(cos x)/mean(sin²x), which needs no Bessel
+    function. With A = I₁(k)/I₀(k), its variance is k(2k − 3A)/A², and the Fisher information is 1 − A/k − A².
+    """,
+    [von_mises_variance, von_mises_information, von_mises_estimator],
+    [
+        Exact(loose),
+        Numeric(loose, efficiency=efficiency),
+        Numeric(middling, efficiency=efficiency),
+        Numeric(tight, efficiency=efficiency),
+    ],
+)

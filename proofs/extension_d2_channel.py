@@ -1,0 +1,150 @@
+"""Extension (d): the best factor of the binary symmetric channel."""
+
+from mkc_symbolic.prove import Numeric
+from mkc_symbolic.prove import Deriv
+from mkc_symbolic.prove import NonNegative
+from mkc_symbolic.prove import Section
+from mkc_symbolic.prove import Positive
+from mkc_symbolic.prove import Exact
+from mkc_symbolic.prove import Between
+from mkc_symbolic.prove import Model
+from mkc_symbolic.prove import notation
+from mkc_symbolic.terms import BothSides
+from mkc_symbolic.prove import In
+from mkc_symbolic.terms import Lim
+from mkc_symbolic.prove import Scope
+from mkc_symbolic.prove import Ge
+from mkc_symbolic.prove import Eq
+from mkc_symbolic.prove import variables
+from mkc_symbolic.prove import Theorem
+from mkc_symbolic.prove import lemma
+from mkc_symbolic.terms import NonZero
+from mkc_symbolic.prove import Lt
+from typing import Any
+
+from sympy import S, log
+
+from mkc_symbolic import kernel
+from mkc_symbolic.errors import ProofError
+from mkc_symbolic.tactics import signs
+
+from .slopes import F, above_tangent, end, start, u
+
+section = Section(
+    "Extension: the best factor of a channel",
+    "Extension d",
+    """
+    Lemma 1 gives every kernel the factor β = 1, but a noisy kernel may deserve more. The best factor is the least ratio
+    of the divergence before to the divergence after. Here it is found for the simplest case: a bit that is flipped with
+    probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and near ½ KL is a squared distance, which suggests
+    (1 − 2ε)⁻². The work is in showing that no other pair does worse.
+
+    The laws are Bernoulli, with parameters a and b strictly between 0 and 1, and kl(a, b) is their divergence.
+    """,
+    notebook="extensions",
+    source="extension",
+)
+
+a, b, flip, flip1, flip2 = variables("a b epsilon epsilon_1 epsilon_2")
+Unit = Between(0, 1)
+binary = notation(
+    r"\mathrm{kl}\left(#1, #2\right)", "kl(#1, #2)", lambda a, b: a * log(a / b) + (1 - a) * log((1 - a) / (1 - b))
+)
+
+
+def through(a: Any, flip: Any = flip) -> Any:
+    """The chance of a 1 after the channel, if it was a before."""
+    return flip * (1 - a) + (1 - flip) * a
+
+
+kept = (1 - 2 * flip) ** 2
+setting = [In(one, Unit) for one in (a, b, flip)]
+margin = 16 * kept * flip * (1 - flip) * (a - b) ** 4 / 9
+
+
+def images_are_inside(s: Scope, a: Any) -> None:
+    s.fact(Positive(through(a)))
+    s.have(Positive(1 - through(a)), by=(1, Positive(through(1 - a))))
+
+
+@lemma(
+    "The channel keeps at most (1 − 2ε)² of the divergence, with room to spare",
+    Ge(kept * binary(a, b) - binary(through(a), through(b)), margin),
+    given=setting,
+)
+def contracts(s: Scope) -> Theorem:
+    point, weight = s.every(u, Unit), kept * flip * (1 - flip)
+    images_are_inside(s, a), images_are_inside(s, b), images_are_inside(point, u)
+    for image in through(u), 1 - through(u):
+        point.close(point.fact(Positive(image)))
+    gap, quartic = kept * binary(u, b) - binary(through(u), through(b)), weight * (1 - 2 * u) ** 4 / 3
+    spread, spread_after = u * (1 - u), through(u) * (1 - through(u))
+    slack = (
+        weight
+        * (1 - 2 * u) ** 2
+        * ((1 - 2 * u) ** 2 + 4 * spread * (1 - 2 * through(u)) ** 2)
+        / (spread * spread_after)
+    )
+    curved = (
+        point.calc(Deriv(Deriv(gap, u), u))
+        .eq(kept * (1 / spread - 1 / spread_after), why="differentiate the gap twice in the data's parameter")
+        .eq(weight * (1 - 2 * u) ** 2 / (spread * spread_after), why="the channel moves u towards ½")
+        .ge(Deriv(Deriv(quartic, u), u), by=(1, NonNegative(slack)), why="each variance is at most ¼")
+        .qed()
+    )
+    point.close(point.have(NonNegative(Deriv(Deriv(gap - quartic, u), u)), by=(1, curved)))
+    tangent = s.use(above_tangent(Unit), {F(u): gap - quartic, start: b, end: a})
+    square = 8 * weight * (a - b) ** 2 * (3 - 2 * a - 4 * b) ** 2 / 9
+    return (
+        s.calc(gap.xreplace({u: a}))
+        .ge(
+            margin + square, by=(1, tangent), why="a convex function lies above its tangent at b, where the gap is flat"
+        )
+        .ge(margin, by=(1, NonNegative(square)), why="drop a square")
+        .qed()
+    )
+
+
+@lemma(
+    "The bound is never attained",
+    Lt(binary(through(a), through(b)), kept * binary(a, b)),
+    given=[setting, NonZero(a - b), NonZero(1 - 2 * flip)],
+)
+def strict(s: Scope) -> Theorem:
+    images_are_inside(s, a), images_are_inside(s, b)
+    return s.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="the room to spare is positive")
+
+
+@lemma(
+    "Two channels make one",
+    Eq(through(through(a, flip1), flip2), through(a, (1 - (1 - 2 * flip1) * (1 - 2 * flip2)) / 2)),
+)
+def compose(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(s.goal.rhs, why="each channel multiplies the distance from ½ by its 1 − 2ε").qed()
+
+
+near_fair = Lim(binary(through(a), S.Half) / binary(a, S.Half), a, BothSides, S.Half)
+
+
+@lemma("The bound is approached near the fair coin", Eq(near_fair, kept), given=[In(flip, Unit), NonZero(1 - 2 * flip)])
+def is_best(s: Scope) -> Theorem:
+    limit = signs.limit_theorem(near_fair, [In(flip, Unit), NonZero(1 - 2 * flip)])
+    if limit is None:
+        raise ProofError("the limit is not found")
+    return s.calc(near_fair).eq(kept, by=s.accept(limit), why="expand both divergences to second order in a − ½").qed()
+
+
+quarter = Model("ε = 1/4", a=S.Half, b=S(3) / 4, epsilon=S.One / 4, epsilon_1=S.One / 4, epsilon_2=S.One / 10)
+almost_fair = Model("ε = 1/10, and two almost fair coins", a=S(500) / 1001, b=S(501) / 1001, epsilon=S.One / 10)
+
+section.claim(
+    "ext.sdpi.bsc",
+    "The best factor of the binary symmetric channel",
+    """
+    The channel keeps less than (1 − 2ε)² of any divergence, and as nearly that much as one likes when both coins are
+    almost fair. So for ε ≠ ½ its best factor is (1 − 2ε)⁻², and it is strict even at that factor. Two such channels make
+    one, with 1 − 2ε = (1 − 2ε₁)(1 − 2ε₂).
+    """,
+    [strict, contracts, is_best, compose],
+    [Exact(quarter), Numeric(almost_fair, strict, share_kept=binary(through(a), through(b)) / binary(a, b))],
+)

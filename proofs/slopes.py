@@ -1,0 +1,103 @@
+"""Calculus in one variable, for the proofs that need it: differentiating an identity, and convexity from F″ ≥ 0."""
+
+from functools import cache
+from typing import Any
+
+from mkc_symbolic import kernel
+from mkc_symbolic.kernel.concrete.order import mean_value, trichotomy
+from mkc_symbolic.prove import (
+    Between,
+    Deriv,
+    Eq,
+    ForAll,
+    Ge,
+    In,
+    Lemma,
+    NonNegative,
+    Positive,
+    Scope,
+    Smooth,
+    Theorem,
+    functions,
+    lemma,
+    variables,
+)
+from mkc_symbolic.terms import BothSides, FromLeft, FromRight, Lim, unfold
+
+u, start, end = variables("u u_0 u_1")
+(F,) = functions("F")
+
+
+def slope(f: Any, at: Any) -> Deriv:
+    """f′ at a point."""
+    return Deriv(f(u), u, BothSides, at)
+
+
+def curvature(f: Any, at: Any) -> Deriv:
+    """f″ at a point."""
+    return Deriv(Deriv(f(u), u), u, BothSides, at)
+
+
+def twice_differentiable(f: Any, interval: Between) -> list[Any]:
+    return [ForAll(u, interval, Smooth(derivative(f, u))) for derivative in (slope, curvature)]
+
+
+def differentiated(point: Scope, identity: Theorem) -> Theorem:
+    """An equation that holds at every point of an open interval holds of the derivatives, at this one."""
+    general = identity.conclusion
+    right = Deriv(general.at(point.var).rhs, point.var)
+    return point.accept(kernel.locally(identity, right, point.fact(In(point.var, general.space))))
+
+
+def applied(s: Scope, function: Any, equation: Theorem) -> Theorem:
+    """Apply a function to both sides of an equation."""
+    congruent = kernel.algebra(Eq(F(start), F(end)), rewrites=[kernel.assume(Eq(start, end))])
+    return s.use(congruent, {F(end): function(end), **dict(zip((start, end), equation.conclusion.args, strict=True))})
+
+
+def lies_within(s: Scope, part: Between, interval: Between) -> Theorem:
+    """An interval whose ends are points, or ends, of another lies inside it."""
+    inside = s.every(u, part)
+    for sign, near, far in (1, part.lo, interval.lo), (-1, part.hi, interval.hi):
+        if not far.is_infinite and near != far:
+            inside.have(Positive(sign * (u - far)), by=[(1, Positive(sign * gap)) for gap in (u - near, near - far)])
+    return inside.close(inside.fact(In(u, interval)))
+
+
+def grows_away(s: Scope, term: Any, side: Between, rightwards: bool) -> Theorem:
+    """A term in u that is 0 at one end of ``side``, and has no downward slope away from it, is nonnegative there."""
+    inside, term = s.every(u, side), unfold(term)
+    limit = Lim(term, u, FromRight, side.lo) if rightwards else Lim(term, u, FromLeft, side.hi)
+    s.have(NonNegative(limit), by=s.accept(kernel.continuous(limit)))
+    derivative = inside.close(inside.have(Eq(Deriv(term, u), Deriv(term, u))))
+    return s.accept(mean_value(NonNegative, derivative, rightwards))
+
+
+@cache
+def above_tangent(interval: Between) -> Lemma:
+    tangent = F(start) + slope(F, start) * (end - start)
+    statement = Ge(F(end), tangent)
+
+    @lemma(
+        "A function with F″ ≥ 0 lies above its tangents",
+        statement,
+        given=[
+            [In(point, interval) for point in (start, end)],
+            twice_differentiable(F, interval),
+            ForAll(u, interval, NonNegative(curvature(F, u))),
+        ],
+    )
+    def proof(s: Scope) -> Theorem:
+        def on_one_side(sign: int) -> Theorem:
+            case = s.given(Positive(sign * (end - start)))
+            side = Between(start, interval.hi) if sign > 0 else Between(interval.lo, start)
+            lies_within(case, side, interval)
+            grows_away(case, sign * (slope(F, u) - slope(F, start)), side, sign > 0)
+            above = grows_away(case, F(u) - tangent.xreplace({end: u}), side, sign > 0)
+            return case.have(statement, by=case.fact(above.conclusion, end))
+
+        same = s.given(Eq(end - start, 0))
+        touches = same.have(statement, by=same.have(Eq(end, start), by=(1, Eq(end - start, 0))))
+        return s.accept(trichotomy(end - start, on_one_side(1), touches, on_one_side(-1)))
+
+    return proof
