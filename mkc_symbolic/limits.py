@@ -14,3 +14,4 @@ DRAWS = 2**13  # of such an integral
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
 MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
+MAX_FITTED_PARAMETERS = 1024  # entries of one array parameter in a fit
