@@ -18,7 +18,18 @@ from .kernel import Theorem
 from .tactics.argmin import same_argmin
 from .tactics.gibbs import gibbs, gibbs_equality, log_bound, sandwich, vanishes
 from .tactics.lemma import Lemma, lemma
-from .tactics.notation import KL, Entropy, Mean, density, everywhere, functions, markov_kernel, notation, variables
+from .tactics.notation import (
+    KL,
+    Entropy,
+    Mean,
+    density,
+    everywhere,
+    functions,
+    markov_kernel,
+    notation,
+    sizes,
+    variables,
+)
 from .tactics.scope import Calc, Scope
 from .terms import (
     AlmostAll,
@@ -48,5 +59,5 @@ __all__ = [
     "Eq", "Exact", "Exhaustive", "ForAll", "Ge", "Gt", "In", "Indices", "Int", "Integrable", "Le", "Lemma", "Line",
     "Lt", "Mean", "Model", "NonNegative", "Numeric", "Positive", "Ray", "Scope", "Section", "Smooth", "Space",
     "Theorem", "Witness", "channel", "density", "everywhere", "functions", "gibbs", "gibbs_equality", "law", "lemma",
-    "log_bound", "markov_kernel", "notation", "same_argmin", "sandwich", "table", "vanishes", "variables",
+    "log_bound", "markov_kernel", "notation", "same_argmin", "sandwich", "sizes", "table", "vanishes", "variables",
 ]  # fmt: skip

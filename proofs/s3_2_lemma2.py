@@ -129,7 +129,11 @@ def fixes_data(s: Scope) -> Theorem:
 
 
 uniform_and_tilted = Model(
-    "Two bits: p is uniform, and q favours the first bit", A=Indices(2), B=Indices(2), p=law([1, 1], [1, 1]), q=law([1, 1], [3, 3])
+    "Two bits: p is uniform, and q favours the first bit",
+    A=Indices(2),
+    B=Indices(2),
+    p=law([1, 1], [1, 1]),
+    q=law([1, 1], [3, 3]),
 )
 second_bit = Model("The same laws, with A = {2}", uniform_and_tilted, q=law([1, 3], [1, 3]))
 

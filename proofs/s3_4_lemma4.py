@@ -26,6 +26,7 @@ from mkc_symbolic.prove import (
     functions,
     law,
     lemma,
+    sizes,
     variables,
 )
 from mkc_symbolic.terms import Splits
@@ -47,7 +48,8 @@ section = Section(
     notebook="lemma4",
 )
 
-i, x, m = variables("i x m")
+i, x = variables("i x")
+(m,) = sizes("m")
 p, q = functions("p q")
 X, cell_numbers, cell = Space("X"), Indices(m), Space("S", i)
 partition = Splits(X, Int(Int(x, x, cell), i, cell_numbers))
@@ -73,7 +75,11 @@ def cut_into_cells(s: Scope) -> Theorem:
 def chain_rule(s: Scope) -> Theorem:
     return (
         s.calc(before)
-        .eq(Int(Int(p(x) * log(p(x) / q(x)), x, cell), i, cell_numbers), by=cut_into_cells(s), why="integrate cell by cell")
+        .eq(
+            Int(Int(p(x) * log(p(x) / q(x)), x, cell), i, cell_numbers),
+            by=cut_into_cells(s),
+            why="integrate cell by cell",
+        )
         .eq(after + lost, by=cell_by_cell, why="in a cell, p/q is a ratio of masses times a ratio of restrictions")
         .qed()
     )
@@ -116,7 +122,9 @@ section.claim(
     [Exact(two_cells), Numeric(three_intervals)],
 )
 
-flat_in_cells = Model("Laws that differ only in the masses of the cells", two_cells, p=law(1, 1, 1, 1), q=law(1, 1, 3, 3))
+flat_in_cells = Model(
+    "Laws that differ only in the masses of the cells", two_cells, p=law(1, 1, 1, 1), q=law(1, 1, 3, 3)
+)
 
 section.claim(
     "lemma4.not_strict",

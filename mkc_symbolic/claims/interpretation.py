@@ -169,7 +169,9 @@ def has_corner(body: Any, var: Any) -> bool:
 def _derivative(held: Deriv) -> Any:
     """At a symbol, this is the derivative almost everywhere."""
     body, var = held.body, held.var
-    if any(var in free(part) for part in body.atoms(Int, Deriv, Lim)) or (held.point.is_number and has_corner(body, var)):
+    if any(var in free(part) for part in body.atoms(Int, Deriv, Lim)) or (
+        held.point.is_number and has_corner(body, var)
+    ):
         return held
     slope = body.diff(var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).xreplace({var: held.point})
     if slope.has(sp.zoo, sp.nan):

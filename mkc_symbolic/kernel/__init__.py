@@ -19,7 +19,19 @@ from .integration import (
     vanishing,
     write_out,
 )
-from .logic import assume, bound, cases, discharge, exchange, generalize, instantiate, member, specialize, vacuous
+from .logic import (
+    assume,
+    bound,
+    cases,
+    discharge,
+    exchange,
+    generalize,
+    instantiate,
+    member,
+    restrict,
+    specialize,
+    vacuous,
+)
 from .theorem import Theorem
 
 __all__ = [
@@ -56,6 +68,7 @@ __all__ = [
     "pick",
     "quotient",
     "reindex",
+    "restrict",
     "sign",
     "specialize",
     "square_root",

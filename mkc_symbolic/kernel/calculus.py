@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sympy import Add, Mul, S, Symbol, log
+from sympy import Abs, Add, Mul, S, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -27,6 +27,7 @@ from ..terms import (
     Lim,
     Line,
     NonNegative,
+    NonZero,
     Positive,
     Smooth,
     free,
@@ -74,6 +75,9 @@ def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *mem
             conditions.update(own_conditions(term) if term.exp.is_Integer else [Positive(term.base)])
             in_base = term.exp * term.base ** (term.exp - 1) * slope(term.base)
             return in_base + (in_exponent * log(term.base) * term if (in_exponent := slope(term.exp)) != 0 else 0)
+        if isinstance(term, Abs):
+            conditions.add(NonZero(term.args[0]))
+            return term.args[0] / term * slope(term.args[0])
         if type(term) in SMOOTH and moving == [len(term.args) - 1]:
             conditions.update(own_conditions(term), obligations(*term.args[:-1]))
             return term.fdiff(len(term.args)) * slope(term.args[-1])

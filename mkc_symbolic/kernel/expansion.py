@@ -108,6 +108,9 @@ class Expansion:
 
     def _power(self, base: Any, exponent: Any) -> Polynomial:
         if exponent.denominator == 1 and exponent >= 0:
+            if len(self(base)) == 1:
+                ((monomial, value),) = self(base).items()
+                return poly.from_powers({g: k * int(exponent) for g, k in monomial}, value ** int(exponent))
             return poly.product([self(base)] * int(exponent))
         if exponent.denominator != 1 and base.is_Mul and base.as_coeff_Mul()[0] > 0:
             self.conditions.update(NonNegative(factor) for factor in base.args)

@@ -70,6 +70,17 @@ def vacuous(theorem: Theorem) -> Sequent:
 
 
 @rule
+def restrict(theorem: Theorem, part: Between) -> Sequent:
+    """What holds on an interval, everywhere or almost, holds so on a smaller one."""
+    general = stated(theorem, Quantifier)
+    require(isinstance(general.space, Between) and isinstance(part, Between), "two intervals are needed")
+    whole, gaps = general.space, (part.lo - general.space.lo, general.space.hi - part.hi)
+    needed = [gap for gap, end in zip(gaps, whole.args, strict=True) if end in finite_ends(whole)]
+    conditions = obligations(part, whole, *needed).union(map(NonNegative, needed))
+    return derived(type(general)(general.var, part, general.body), [theorem], conditions)
+
+
+@rule
 def exchange(theorem: Theorem) -> Sequent:
     """Exchange two 'almost all', or two 'for all'. On a countable space they are the same."""
     outer = stated(theorem, Quantifier)

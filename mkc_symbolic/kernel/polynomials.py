@@ -17,6 +17,7 @@ Monomial = frozenset[tuple[Any, Any]]
 Polynomial = dict[Monomial, Any]
 Powers = dict[Any, Any]
 UNIT: Monomial = frozenset()
+_FACTORING_DEGREE = 60  # factoring is dense, so a sum of higher degree is left whole
 
 
 def kind(generator: Any) -> Any:
@@ -136,7 +137,9 @@ def factored(items: frozenset[tuple[Monomial, Any]]) -> tuple[Fraction, Powers] 
         tuple(int((row.get(g, 0) - lowest[g]) * n) for g, n in zip(generators, roots, strict=True)) for row in rows
     ]
     values = [QQ(value.numerator, value.denominator) for value in numerator.values()]
-    content, factors = domain.from_dict(dict(zip(degrees, values, strict=True))).factor_list()
+    whole = domain.from_dict(dict(zip(degrees, values, strict=True)))
+    is_small = max(map(max, degrees)) <= _FACTORING_DEGREE
+    content, factors = whole.factor_list() if is_small else (whole.LC, [(whole.monic(), 1)])
     coefficient = Fraction(int(content.numerator), int(content.denominator))
     for factor, multiplicity in factors:
         terms = {

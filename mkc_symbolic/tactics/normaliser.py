@@ -67,14 +67,14 @@ def _depth(binder: Any) -> int:
     return isinstance(binder, Int) + max(inner, default=0)
 
 
-def _has_constant_factor(integral: Int) -> bool:
-    return any(not part.is_Number and integral.var not in free(part) for part in sp.Mul.make_args(integral.body))
+def _constant_factors(integral: Int) -> int:
+    return sum(not part.is_Number and integral.var not in free(part) for part in sp.Mul.make_args(integral.body))
 
 
 def is_rewrite_rule(statement: Any) -> bool:
     if not isinstance(statement, Eq) or _occurs(statement.lhs, statement.rhs):
         return False
-    return isinstance(statement.lhs, Binder | AppliedUndef | sp.Symbol)
+    return isinstance(statement.lhs, Binder | AppliedUndef | sp.Symbol | sp.Abs)
 
 
 class Normaliser:
@@ -92,7 +92,7 @@ class Normaliser:
                 self._integrable.append(statement.term)
             elif is_rewrite_rule(statement) and (fact.origin in cited or _is_value(statement)):
                 self.rules.setdefault(statement.lhs, fact.theorem)
-        self._integrable.sort(key=_has_constant_factor)  # such a factor may be zero, and then cannot be divided out
+        self._integrable.sort(key=_constant_factors)  # such a factor may be zero, and then cannot be divided out
         self._rewrites: dict[Any, Rewrite | None] = {}
         self._children: dict[Any, Normaliser] = {}
         self._new_atoms: list[Int] = []
@@ -227,7 +227,8 @@ class Normaliser:
         j = inside.scope.var
         if total.body == 1 and isinstance(space, Steps):
             return _by(kernel.count(total.var, space))
-        for factor in sp.Mul.make_args(body := total.at(j)):
+        for power in sp.Mul.make_args(body := total.at(j)):
+            factor = power.base if power.is_Pow and power.exp.is_Integer and power.exp > 0 else power
             if isinstance(factor, Delta) and j in factor.args:
                 point = factor.args[factor.args[0] == j]
                 if j not in free(point) and self.scope.holds(In(point, space)):

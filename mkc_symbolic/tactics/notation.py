@@ -21,6 +21,11 @@ def variables(names: str) -> list[sp.Symbol]:
     return [variable(name) for name in names.split()]
 
 
+def sizes(names: str) -> list[sp.Symbol]:
+    """Arbitrary whole numbers from 1 up: a dimension, or a number of cells."""
+    return [sp.Symbol(name, integer=True, positive=True) for name in names.split()]
+
+
 def functions(names: str) -> list[Any]:
     """Arbitrary measurable real functions."""
     return [sp.Function(name, real=True) for name in names.split()]

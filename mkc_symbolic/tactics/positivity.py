@@ -10,6 +10,7 @@ from .. import kernel
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel import polynomials as poly
+from ..kernel.concrete.order import whole
 from ..kernel.expansion import generator_term
 from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive
 from .normaliser import difference
@@ -31,6 +32,8 @@ def sign_proofs(scope: "Prover", goal: Any) -> Iterator[Theorem]:
         yield kernel.nonzero(term)
         yield kernel.nonzero(term, negative=True)
         return
+    if isinstance(goal, NonNegative) and (term + 1).is_Symbol and (term + 1).is_integer:
+        yield whole(kernel.assume(Positive(term + 1)))
     yield from _from_one_inequality(scope, goal)
     if isinstance(term, Int):
         yield kernel.monotone(kernel.assume(AlmostAll(term.var, term.space, goal.func(term.body))))

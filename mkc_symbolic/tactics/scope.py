@@ -74,10 +74,15 @@ class Scope(Prover):
         weight = unfold(sp.sympify(weight))
         if isinstance(theorem.conclusion, Eq):
             pointwise = kernel.algebra(Eq(weight * (left - right), 0), [(weight, theorem)])
-            return self._above.accept(kernel.linear(self.quantify(pointwise), []))
+            return self._above.accept(kernel.linear(self.quantify(self.settle(pointwise)), []))
         kind = Positive if isinstance(theorem.conclusion, Gt | Positive) else NonNegative
         pointwise = kernel.algebra(kind(weight * (left - right)), [(weight, theorem)])
-        return self._above.accept(kernel.monotone(self.quantify(pointwise)))
+        return self._above.accept(kernel.monotone(self.quantify(self.settle(pointwise))))
+
+    def both_sides(self, equation: Theorem) -> Theorem:
+        """Integrate, or sum, each side of an equation over this scope's variable."""
+        right = Int(equation.conclusion.rhs, self.var, self.space)
+        return self._above.accept(kernel.linear(self.close(equation), [(sp.S.One, right)]))
 
     @property
     def _above(self) -> Self:

@@ -49,7 +49,7 @@ def _height(term: Basic) -> int:
 def _shape(term: Basic, bound: tuple[Basic, ...]) -> Any:
     """A key for a term in which each variable of ``bound`` is its position. Nothing is rebuilt, so nothing cancels."""
     if free(term).isdisjoint(bound):
-        return term
+        return "free", term  # tagged, so that a term is never compared with a tuple
     if term in bound:
         return "bound", bound.index(term)
     if isinstance(term, Binder):

@@ -189,7 +189,10 @@ class Fibres:
         def proof(s: Scope) -> Theorem:
             return (
                 s.calc(contraction)
-                .eq(self.model_before - KL(P, Q / self.Z, self.a, self.A), why="the operator is linear, so 1/Z comes out")
+                .eq(
+                    self.model_before - KL(P, Q / self.Z, self.a, self.A),
+                    why="the operator is linear, so 1/Z comes out",
+                )
                 .eq(
                     self.constant - Mean(self.p, log(self.q), *self.whole) + Mean(P, log(Q), self.a, self.A),
                     why="split the logarithms: log Z enters once with each sign",

@@ -32,7 +32,10 @@ def conditional(s: Scope) -> Theorem:
     ratio = general.conditional("p") / general.conditional("q")
     return (
         s.calc(after)
-        .eq(Mean(p(a, b), log(ratio), *whole), why="the graft fixes p, and p over the graft of q is a ratio of conditionals")
+        .eq(
+            Mean(p(a, b), log(ratio), *whole),
+            why="the graft fixes p, and p over the graft of q is a ratio of conditionals",
+        )
         .eq(general.lost, why="p is its marginal times its conditional")
         .qed()
     )

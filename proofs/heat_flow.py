@@ -1,0 +1,118 @@
+"""Lemma 5 for any two solutions of the heat equation on R^d, at one time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sympy import log
+
+from mkc_symbolic import kernel
+from mkc_symbolic.prove import (
+    KL,
+    Deriv,
+    Dominated,
+    Eq,
+    ForAll,
+    In,
+    Int,
+    Integrable,
+    Mean,
+    Positive,
+    Scope,
+    Smooth,
+    Theorem,
+    everywhere,
+    notation,
+    variables,
+)
+from mkc_symbolic.tactics.leibniz import under_integral
+from mkc_symbolic.terms import Axis, BothSides, Partial, unfold
+
+from .gaussian_noise import Rd, axes, d
+
+x, i, t = variables("x i t")
+
+
+def partial(f: Any) -> Any:
+    return Partial(f, x, i, d)
+
+
+laplacian = notation(r"\Delta #1", "Δ#1", lambda f: Int(partial(partial(f)), i, axes))
+squared_gradient = notation(r"\left\|\nabla #1\right\|^2", "‖∇#1‖²", lambda f: Int(partial(f) ** 2, i, axes))
+
+
+def twice_differentiable(f: Any) -> list[Any]:
+    return [everywhere(Smooth(slope), x, Rd, i, axes) for slope in (partial(f), partial(partial(f)))]
+
+
+def no_net_flux(s: Scope, flux: Any) -> Theorem:
+    """The divergence of an integrable field integrates to 0 over R^d, if it is integrable too."""
+    axis, field = s.every(i, axes), unfold(flux)
+    each = axis.close(axis.accept(kernel.divergence(field, x, Axis(i, d), axis.fact(In(i, axes)))))
+    return s.have(
+        Eq(Int(Int(partial(flux), i, axes), x, Rd), 0), by=[each, s.swap(Int(each.conclusion.body.lhs, i, axes))]
+    )
+
+
+@dataclass(frozen=True)
+class HeatFlow:
+    """``p`` and ``q`` are terms in x and t. The derivative in t is taken at the time ``now``, in this ``direction``."""
+
+    p: Any
+    q: Any
+    now: Any = t
+    direction: Any = BothSides
+
+    def at_now(self, term: Any) -> Any:
+        return term.xreplace({t: self.now})
+
+    def rate_of(self, term: Any) -> Any:
+        return Deriv(term, t, self.direction, self.now)
+
+    def solves_heat_equation(self, f: Any) -> Any:
+        return ForAll(x, Rd, Eq(self.rate_of(f), laplacian(self.at_now(f)) / 2))
+
+    @property
+    def divergence(self) -> Any:
+        return KL(self.p, self.q, x, Rd)
+
+    @property
+    def fisher(self) -> Any:
+        return self.at_now(Mean(self.p, squared_gradient(log(self.p / self.q)), x, Rd))
+
+    @property
+    def flux(self) -> Any:
+        p, q = self.at_now(self.p), self.at_now(self.q)
+        return notation("F_{#1}(#2)", "F_#1(#2)", lambda *_: ((log(p / q) + 1) * partial(p) - p * partial(q) / q) / 2)(
+            i, x
+        )
+
+    @property
+    def regular(self) -> list[Any]:
+        return [[ForAll(x, Rd, Positive(f)), twice_differentiable(f)] for f in map(self.at_now, (self.p, self.q))]
+
+    @property
+    def tails(self) -> list[Any]:
+        return [
+            Integrable(self.at_now(self.divergence)),
+            Dominated(self.rate_of(self.divergence)),
+            [ForAll(i, axes, Integrable(Int(f, x, Rd))) for f in (self.flux, partial(self.flux))],
+        ]
+
+    @property
+    def heat_equations(self) -> list[Any]:
+        return [self.solves_heat_equation(f) for f in (self.p, self.q)]
+
+    def decay(self, s: Scope) -> Theorem:
+        p, q = self.at_now(self.p), self.at_now(self.q)
+        product_rule = (log(p / q) + 1) * self.rate_of(self.p) - p / q * self.rate_of(self.q)
+        spread = (log(p / q) + 1) * laplacian(p) / 2 - p / q * laplacian(q) / 2
+        total_flux, equations = Int(partial(self.flux), i, axes), [s.fact(one) for one in self.heat_equations]
+        under_integral(s, self.rate_of(self.divergence))
+        return (
+            s.calc(self.rate_of(self.divergence))
+            .eq(Int(product_rule, x, Rd), why="differentiate under the integral")
+            .eq(Int(spread, x, Rd), by=equations, why="both densities solve the heat equation")
+            .eq(Int(total_flux - p * squared_gradient(log(p / q)) / 2, x, Rd), why="the product rule, backwards")
+            .eq(-self.fisher / 2, by=no_net_flux(s, self.flux), why="the divergence of the flux integrates to 0")
+            .qed()
+        )

@@ -1,0 +1,317 @@
+"""Section 4.1: Gaussian noise on a Gaussian model, in closed form."""
+
+from typing import Any
+
+from sympy import S, log, pi, sqrt
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import markov
+from mkc_symbolic.prove import (
+    KL,
+    AlmostAll,
+    Deriv,
+    Entropy,
+    Eq,
+    Exact,
+    Gt,
+    Indices,
+    Int,
+    Integrable,
+    Lemma,
+    Line,
+    Mean,
+    Model,
+    NonNegative,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Theorem,
+    Witness,
+    density,
+    functions,
+    lemma,
+    log_bound,
+    notation,
+    same_argmin,
+    sizes,
+    table,
+    variables,
+)
+from mkc_symbolic.terms import unfold
+
+from .gaussian_noise import N, Nd, Rd, image_is_positive, mass, moments
+from .instances import laplace, normal, two_humps
+from .unnormalised import const
+
+section = Section(
+    "A Gaussian model under Gaussian noise",
+    "§4.1",
+    """
+    The paper's first example can be done by hand. The model is q = N(μ, s), and the operator adds N(0, w) noise; the
+    paper writes s = σ² and w = σ₁². The data need not be Gaussian. Against a Gaussian model only their mean μ₀ and their
+    variance v count, and noise just adds w to every variance.
+
+    The contraction is then an explicit function F(μ, s), plus a constant. It is not convex, but it has one minimum, at
+    the true mean and variance, for every level of noise. So here Type I gives the same answer as maximum likelihood.
+    """,
+    notebook="s4_1_gaussian",
+)
+
+x, y, mu, mu0, var, v, w = variables("x y mu mu_0 s v w")
+p, q = functions("p q")
+
+
+def strict_on(space: Any, bell: Any, title: str) -> Lemma:
+    values = {markov.X: space, markov.Y: space, markov.T(y, x): bell}
+    images = [
+        notation(rf"\Phi\{{{f}\}}(#1)", f"Φ{{{f}}}(#1)", lambda y, f=f: Int(bell * f(x), x, space))(y) for f in (p, q)
+    ]
+    divergence = KL(p(x), q(x), x, space)
+    given = [Positive(w), density(p(x), x, space), density(q(x), x, space, positive=True), Integrable(divergence)]
+
+    @lemma(title, AlmostAll(x, space, Eq(p(x), q(x))), given, premises=Eq(divergence, KL(*images, y, space)))
+    def proof(s: Scope) -> Theorem:
+        source, output = s.every(x, space), s.almost_every(y, space)
+        source.close(
+            source.accept(mass(source, y, space, x, w), why="the Gaussian integral", shown=Eq(Int(bell, y, space), 1))
+        )
+        for f in p, q:
+            output.close(image_is_positive(output, bell, f(x), x, space))
+        strict = s.use(markov.positive_is_strict, values)
+        return s.accept(strict, why="so this is a kernel that is positive everywhere, and Lemma 1 makes it strict")
+
+    return proof
+
+
+same_law = Model("Equal Gaussian laws", p=normal(0, 1), q=normal(0, 1), w=1)
+same_law_as_vector = Model(
+    "The same, with d = 1", p=lambda x: normal(0, 1)(x[0]), q=lambda x: normal(0, 1)(x[0]), w=1, d=1
+)
+on_line = strict_on(Line, N(y, x, w), "Gaussian noise on the line is strict")
+in_space = strict_on(Rd, Nd(y, x, w), "Gaussian noise in d dimensions is strict")
+
+section.claim(
+    "gaussian.strict",
+    "The Gaussian kernel is strict",
+    "Gaussian noise of any positive variance lowers KL(p‖q), unless p = q.",
+    [on_line, in_space],
+    [Exact(same_law, on_line), Exact(same_law_as_vector, in_space)],
+    location="§4.1, §4.5",
+)
+
+variances = [Positive(var), Positive(v), Positive(w)]
+model, blurred_model = N(x, mu, var), N(y, mu, var + w)
+image_q = notation(r"\Phi\{q\}(#1)", "Φ{q}(#1)", lambda y: Int(N(y, x, w) * model, x, Line))(y)
+image_p = notation(r"\Phi\{p\}(#1)", "Φ{p}(#1)", lambda y: Int(N(y, x, w) * p(x), x, Line))(y)
+has_moments = [Eq(Mean(p(x), x, x, Line), mu0), Eq(Mean(p(x), (x - mu0) ** 2, x, Line), v)]
+data = [density(p(x), x, Line), Integrable(Mean(p(x), log(p(x)), x, Line))]
+spread = v + (mu - mu0) ** 2
+
+
+@lemma("Noise adds its variance to a Gaussian", AlmostAll(y, Line, Eq(image_q, blurred_model)), variances[::2])
+def convolution(s: Scope) -> Theorem:
+    point, centre, width = s.almost_every(y, Line), (var * y + w * mu) / (var + w), var * w / (var + w)
+    mass(point, x, Line, centre, width)
+    inner, posterior = point.almost_every(x, Line), Int(N(x, centre, width), x, Line)
+    square = inner.close(inner.have(Eq(N(y, x, w) * model, blurred_model * posterior.body)))
+    factored = point.accept(kernel.linear(square, [(unfold(blurred_model), unfold(posterior))]))
+    steps = point.calc(image_q).eq(blurred_model * posterior, by=factored, why="complete the square in x")
+    return point.close(steps.eq(blurred_model, why="a Gaussian density has mass 1").qed())
+
+
+def image_has_mass_one(s: Scope) -> Theorem:
+    point = s.almost_every(x, Line)
+    point.close(mass(point, y, Line, x, w))
+    return s.have(Eq(Int(image_p, y, Line), 1), by=s.swap(Int(p(x) * Int(N(y, x, w), y, Line), x, Line)))
+
+
+@lemma(
+    "Noise adds its variance to any density's spread about μ",
+    Eq(Mean(image_p, (y - mu) ** 2, y, Line), spread + w),
+    [data[0], Positive(w)],
+    premises=has_moments,
+)
+def blurred_spread(s: Scope) -> Theorem:
+    image_has_mass_one(s)
+    point, given_x = s.almost_every(x, Line), Int(N(y, x, w) * (y - mu) ** 2, y, Line)
+    inner = point.close(point.have(Eq(given_x, (x - mu) ** 2 + w), by=moments(point, y, x, w)))
+    total = s.have(Eq(Int(p(x) * given_x, x, Line), spread + w), by=[inner, *has_moments])
+    return (
+        s.calc(Mean(image_p, (y - mu) ** 2, y, Line))
+        .eq(Int(p(x) * given_x, x, Line), by=s.swap(total.conclusion.lhs), why="Tonelli: draw x first")
+        .eq(Mean(p(x), (x - mu) ** 2 + w, x, Line), by=inner, why="the noise has mean 0 and variance w")
+        .eq(spread + w, by=has_moments, why="the mean and variance of p")
+        .qed()
+    )
+
+
+def gaussian_log_loss(variance: Any, second_moment: Any) -> Any:
+    return log(2 * pi * variance) / 2 + second_moment / (2 * variance)
+
+
+before, after = KL(p(x), model, x, Line), KL(image_p, image_q, y, Line)
+entropy, blurred_entropy = Entropy(p(x), x, Line), Entropy(image_p, y, Line)
+
+
+@lemma(
+    "KL from a Gaussian depends on two moments",
+    Eq(before, gaussian_log_loss(var, spread) - entropy),
+    [data, Positive(var)],
+    premises=has_moments,
+)
+def from_gaussian(s: Scope) -> Theorem:
+    return (
+        s.calc(before)
+        .eq(Mean(p(x), gaussian_log_loss(var, (x - mu) ** 2), x, Line) - entropy, why="log q is a quadratic")
+        .eq(gaussian_log_loss(var, spread) - entropy, by=has_moments, why="the mean and variance of p")
+        .qed()
+    )
+
+
+def printed_objective(mu: Any, s: Any) -> Any:
+    return v / (2 * s) - (v + w) / (2 * (s + w)) + log(s / (s + w)) / 2 + w * (mu - mu0) ** 2 / (2 * s * (s + w))
+
+
+F = notation("F(#1, #2)", "F(#1, #2)", printed_objective)
+C = const(blurred_entropy - entropy)
+
+
+@same_argmin(
+    "The closed form",
+    (mu, var),
+    before - after,
+    F(mu, var),
+    C,
+    given=[data, variances, Integrable(Mean(image_p, log(image_p), y, Line))],
+    premises=has_moments,
+)
+def closed_form(s: Scope) -> Theorem:
+    image_has_mass_one(s)
+    gaussian_image, second_moment = s.use(convolution), s.use(blurred_spread)
+    first, second = gaussian_log_loss(var, spread) - entropy, gaussian_log_loss(var + w, spread + w) - blurred_entropy
+    return (
+        s.calc(before - after)
+        .eq(before - KL(image_p, blurred_model, y, Line), by=gaussian_image, why="the blurred model is Gaussian")
+        .eq(first - second, by=[from_gaussian, second_moment], why="each KL depends on two moments")
+        .eq(F(mu, var) + C, why="collect terms: F is the objective as the paper prints it")
+        .qed()
+    )
+
+
+gaussian_data = Model("Gaussian data", p=normal(0, 1), mu_0=0, v=1, mu=1, s=2, w=1)
+laplace_data = Model("Laplace data", p=laplace(0, 1), mu_0=0, v=2, mu=1, s=3, w=S(1) / 2)
+two_hump_data = Model("Data with two humps", p=two_humps, mu_0=1, v=S(8) / 3, mu=0, s=2, w=1)
+
+section.claim(
+    "gaussian.closed_form",
+    "Closed form of the Gaussian Type I objective",
+    """
+    For any data with mean μ₀ and variance v, the contraction, worked out from its definition, is the printed F(μ, s)
+    plus the entropy that the noise adds to the data.
+    """,
+    [closed_form, convolution, blurred_spread, from_gaussian],
+    [
+        Exact(gaussian_data, F=F(mu, var), C=C),
+        Numeric(laplace_data, F=F(mu, var), C=C, minimum=F(mu0, v) + C),
+        Numeric(two_hump_data, F=F(mu, var), C=C, minimum=F(mu0, v) + C),
+    ],
+)
+
+distance = (mu - mu0) ** 2 + (var - v) ** 2
+least = -log(1 + w / v) / 2
+margin = w * (mu - mu0) ** 2 / (2 * var * (var + w)) + w * (var - v) ** 2 / (2 * var * (var + w) * (v + w))
+
+
+@lemma("The value at the truth", Eq(F(mu0, v), least), variances[1:])
+def value_at_truth(s: Scope) -> Theorem:
+    return s.calc(F(mu0, v)).eq(least, why="the first two terms cancel, and the last is 0").qed()
+
+
+@lemma("Every other point is higher", Gt(F(mu, var), F(mu0, v)), variances, premises=Gt(distance, 0))
+def only_minimum(s: Scope) -> Theorem:
+    u = v * (var + w) / (var * (v + w))
+    weight = w / (2 * var * (var + w) * (1 + v + w))
+    rest = weight * ((v + w) * (mu - mu0) ** 2 + (var - v) ** 2 / (v + w))
+    return (
+        s.calc(F(mu, var))
+        .eq(F(mu0, v) + margin + (u - 1 - log(u)) / 2, why="rearrange")
+        .ge(F(mu0, v) + margin, by=(S.Half, log_bound(s, 1, u)), why="log u ≤ u − 1")
+        .gt(F(mu0, v), by=[(weight, Gt(distance, 0)), (1, NonNegative(rest))], why="one of the two squares is positive")
+        .qed()
+    )
+
+
+section.claim(
+    "gaussian.minimiser",
+    "The unique global minimum is at the true mean and variance",
+    "For every level of noise, F is least at μ = μ₀ and s = v, and nowhere else.",
+    [only_minimum, value_at_truth],
+    [Exact(laplace_data)],
+)
+
+best = KL(p(x), N(x, mu0, v), x, Line)
+
+
+@lemma("KL has the same only minimum", Gt(before, best), [data, variances[:2]], premises=[has_moments, Gt(distance, 0)])
+def likelihood_minimum(s: Scope) -> Theorem:
+    u, weight = sqrt(v / var), 1 / (2 * var * (1 + (sqrt(v) + sqrt(var)) ** 2))
+    gap = (sqrt(v) + sqrt(var)) ** 2
+    squares = (mu - mu0) ** 2 / (2 * var) + (u - 1) ** 2 / 2
+    rest = weight * (gap * (mu - mu0) ** 2 + (var - v) ** 2 / gap)
+    both = [s.use(from_gaussian), s.use(from_gaussian, {mu: mu0, var: v})]
+    return (
+        s.calc(before)
+        .eq(best + squares + (u - 1 - log(u)), by=both, why="each KL depends on two moments; rearrange")
+        .ge(best + squares, by=(1, log_bound(s, 1, u)), why="log u ≤ u − 1")
+        .gt(best, by=[(weight, Gt(distance, 0)), (1, NonNegative(rest))], why="one of the two squares is positive")
+        .qed()
+    )
+
+
+(k,), (n,) = variables("k"), sizes("n")
+(sample,) = functions("x")
+
+
+def sample_mean(term: Any) -> Any:
+    return Int(term, k, Indices(n)) / n
+
+
+sample_moments = [Eq(Int(sample(k), k, Indices(n)), n * mu0), Eq(Int(sample(k) ** 2, k, Indices(n)), n * (v + mu0**2))]
+log_likelihood = sample_mean(log(N(sample(k), mu, var)))
+
+
+@lemma(
+    "A sample's log-likelihood is the same function of its moments",
+    Eq(log_likelihood, -gaussian_log_loss(var, spread)),
+    Positive(var),
+    premises=sample_moments,
+)
+def of_a_sample(s: Scope) -> Theorem:
+    return s.calc(log_likelihood).eq(s.goal.rhs, by=sample_moments, why="log q is a quadratic").qed()
+
+
+four_points = Model("A sample of four points", x=table(-1, 0, 2, 3), n=4, mu_0=1, v=S(5) / 2, mu=0, s=2)
+
+section.claim(
+    "gaussian.matches_ml",
+    "The optimum is that of maximum likelihood",
+    """
+    KL(p‖q) is also least only at (μ₀, v). With a sample's mean and variance in their place, both objectives give the
+    usual Gaussian estimates. That holds because the noise is integrated out; simulating it costs efficiency.
+    """,
+    [likelihood_minimum, of_a_sample],
+    [Exact(laplace_data, likelihood_minimum), Exact(four_points, of_a_sample)],
+)
+
+curvature = Deriv(Deriv(F(mu, var), var), var)
+unit = Model("Unit variances, and s = 2", mu_0=0, mu=0, v=1, w=1, s=2)
+
+section.claim(
+    "gaussian.not_convex",
+    "(added) F is not convex in (μ,s)",
+    "F levels off as s grows, so it bends downwards and lies above some of its chords. The paper claims no convexity.",
+    evidence=[
+        Witness(unit, Gt(0, curvature), Gt(F(mu, 3), (F(mu, 2) + F(mu, 4)) / 2), curvature=curvature),
+    ],
+)

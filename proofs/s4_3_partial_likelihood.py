@@ -1,0 +1,269 @@
+"""Section 4.3: partial likelihood and non-local contrastive objectives."""
+
+from typing import Any
+
+from sympy import S, cosh, log
+
+from mkc_symbolic.operators.lemmas.fibres import Fibres
+from mkc_symbolic.prove import (
+    KL,
+    Counterexample,
+    Deriv,
+    Entropy,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    Indices,
+    Int,
+    Integrable,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Space,
+    Theorem,
+    Witness,
+    density,
+    functions,
+    gibbs_equality,
+    law,
+    lemma,
+    notation,
+    same_argmin,
+    sizes,
+    vanishes,
+    variables,
+)
+from mkc_symbolic.terms import Delta
+
+from .s3_4_lemma4 import X, cell, cell_names, cell_numbers, cells, i, partition, three_intervals, two_cells, x
+from .splitting import by_fibres
+from .unnormalised import TILDE_NAMES, can_be_normalised, const, normalised, p, partition_function, qtilde, theta
+
+section = Section(
+    "Partial likelihood",
+    "§4.3",
+    """
+    Lumping asks of the model only that it explain where a point lies *within* its cell. The objective is the likelihood
+    of x given its cell, q̃_θ(x)/q̃_θ(S_i), so the model is normalised over one cell and never over the whole space. Partial
+    likelihood and the non-local contrastive objectives, which compare a point with a small set of rivals, have this form.
+
+    The masses that the model gives to the cells never enter, so θ has to be identified by the shapes within them.
+    """,
+    notebook="s4_3_partial_likelihood",
+)
+section.misprint("In the sample objective, the indicator of S_i stands before the sum over i. We read it as inside.")
+
+Z = partition_function(qtilde(x, theta), x, X)
+q = normalised(qtilde(x, theta), Z, x)
+model = Fibres(
+    i,
+    cell_numbers,
+    x,
+    cell,
+    p(x),
+    qtilde(x, theta),
+    cell_names[0],
+    (r"@(#2 \mid S_{#1})", "@(#2|S_#1)"),
+    TILDE_NAMES,
+    Z,
+)
+P, p_i, q_i = model.marginal("p"), model.conditional("p"), model.conditional("q")
+before = KL(p(x), q, x, X)
+contraction = before - KL(P, Int(q, x, cell), i, cell_numbers)
+likelihood = Int(P * Mean(p_i, log(q_i), x, cell), i, cell_numbers)
+entropies = Entropy(P, i, cell_numbers) - Entropy(p(x), x, X)
+log_means = [Mean(p(x), log(f), x, X) for f in (p(x), qtilde(x, theta))]
+setting = [
+    partition,
+    density(p(x), x, X),
+    ForAll(i, cell_numbers, Positive(P)),
+    can_be_normalised(qtilde(x, theta), x, X),
+    [Integrable(mean) for mean in log_means],
+]
+cell_by_cell = model.objective("The same, cell by cell")
+
+
+def cut_into_cells(s: Scope, *integrals: Any) -> list[Theorem]:
+    return by_fibres(s, partition, Int(p(x), x, X), Z, *log_means, *integrals)
+
+
+@same_argmin("The loss of a lumping", theta, contraction, -likelihood, const(entropies), given=setting)
+def objective(s: Scope) -> Theorem:
+    *_, entropy, _, divergence = cut_into_cells(s, before)
+    return (
+        s.calc(contraction)
+        .eq(model.model_before - model.model_after, by=(1, divergence), why="integrate cell by cell")
+        .eq(entropies - model.likelihood, by=[(1, cell_by_cell), (-1, entropy)], why="Z cancels, as lumping is linear")
+        .eq(entropies - likelihood, why="in a cell, p is its mass times its restriction")
+        .qed()
+    )
+
+
+four_states = Model("Four states in two cells", two_cells, qtilde=lambda x, theta: x**theta, theta=1)
+sech_model = Model(
+    "Laplace data and a logistic model, in three intervals",
+    three_intervals,
+    qtilde=lambda x, theta: cosh((x - theta) / 2) ** -2,
+    theta=1,
+)
+misweighted = Int(P**2 * Mean(p_i, log(q_i), x, cell), i, cell_numbers)
+
+section.claim(
+    "partial.objective",
+    "Lumping gives partial likelihood",
+    "Up to a constant, the contraction is minus the expected log-likelihood of a point given its cell.",
+    [objective, cell_by_cell],
+    [
+        Exact(four_states, likelihood=likelihood, misweighted=misweighted),
+        Numeric(sech_model, likelihood=likelihood, misweighted=misweighted),
+    ],
+)
+
+(number_of,) = functions("c")
+(j,) = variables("j")
+indicator = notation(r"\mathbf{1}[#1 \in S_{#2}]", "1[#1 ∈ S_#2]", lambda x, i: Delta(number_of(x), i))(x, i)
+numbers_the_cells = ForAll(i, cell_numbers, ForAll(x, cell, Eq(number_of(x), i)))
+term, printed_term = (Int(indicator * weight * log(q_i), i, cell_numbers) for weight in (1, P))
+tilted_pairs = Model(
+    "Two cells of unequal mass, each with weights θ and 1 − θ",
+    two_cells,
+    qtilde=lambda x, theta: theta if x % 2 else 1 - theta,
+    c=lambda x: (x + 1) // 2,
+    theta=S(1) / 2,
+)
+
+
+def slope_at(function: Any, value: Any) -> Any:
+    return Deriv(function, theta, point=value)
+
+
+section.refute(
+    "partial.sample.as_printed",
+    "The sample objective carries a weight P_i",
+    """
+    The printed sample objective weights a point in cell i by that cell's mass. But points already fall in the cell in
+    proportion to its mass, so the mass is counted twice. In the example the maximum moves from θ = 5/8 to 13/20.
+    """,
+    printed=Eq(Mean(p(x), printed_term, x, X), likelihood),
+    supposing=[setting, numbers_the_cells],
+    evidence=[
+        Counterexample(tilted_pairs),
+        Witness(tilted_pairs, Eq(slope_at(likelihood, S(5) / 8), 0), Eq(slope_at(misweighted, S(13) / 20), 0)),
+    ],
+    grade="error",
+)
+
+one_point = Mean(p(x), term, x, X)
+
+
+@lemma(
+    "One point's term has the right mean",
+    Eq(one_point, likelihood),
+    [setting, Integrable(one_point)],
+    numbers_the_cells,
+)
+def one_point_is_unbiased(s: Scope) -> Theorem:
+    split = cut_into_cells(s, one_point)[-1]
+    one_cell = s.every(j, cell_numbers)
+    point, its_own = one_cell.almost_every(x, cell.subs(i, j)), log(q_i.subs(i, j))
+    picked = point.have(Eq(term, its_own), by=numbers_the_cells)
+    return (
+        s.calc(one_point)
+        .eq(Mean(p(x), term, *model.whole), by=(1, split), why="integrate cell by cell")
+        .eq(model.likelihood, by=one_cell.close(point.close(picked)), why="in a cell, one indicator is 1")
+        .eq(likelihood, why="there, p is its mass times its restriction")
+        .qed()
+    )
+
+
+k, omega = variables("k omega")
+(n,), (chance, draw, f) = sizes("n"), functions("P x f")
+Omega, draws = Space("Omega"), Indices(n)
+each_has_the_law = ForAll(k, draws, Eq(Mean(chance(omega), f(draw(k, omega)), omega, Omega), Mean(p(x), f(x), x, X)))
+of_sample = Mean(chance(omega), Int(f(draw(k, omega)), k, draws) / n, omega, Omega)
+
+
+@lemma(
+    "So has the mean of any term f over n draws from p",
+    Eq(of_sample, Mean(p(x), f(x), x, X)),
+    Integrable(Mean(p(x), f(x), x, X)),
+    each_has_the_law,
+)
+def sample_mean_is_unbiased(s: Scope) -> Theorem:
+    each = Int(each_has_the_law.body.lhs, k, draws)
+    return (
+        s.calc(of_sample)
+        .eq(each / n, by=s.swap(each), why="a finite sum commutes with the mean")
+        .eq(Mean(p(x), f(x), x, X), by=each_has_the_law, why="each draw has the law p")
+        .qed()
+    )
+
+
+two_draws = Model(
+    "Two independent draws",
+    two_cells,
+    n=2,
+    Omega=(Indices(4), Indices(4)),
+    P=lambda omega: two_cells["p"](omega[0]) * two_cells["p"](omega[1]),
+    x=lambda k, omega: omega[k - 1],
+    f=log,
+)
+
+section.claim(
+    "partial.sample",
+    "The correct sample objective has no weight",
+    "The plain mean, over the sample, of each point's log-likelihood within its own cell c(x) is unbiased.",
+    [one_point_is_unbiased, sample_mean_is_unbiased],
+    [Exact(tilted_pairs, one_point_is_unbiased), Exact(two_draws, sample_mean_is_unbiased)],
+)
+
+(weight,) = functions("w")
+any_q, any_p = cells.conditional("q"), cells.conditional("p")
+weighted = [Int(weight(i) * P * Mean(any_p, log(shape), x, cell), i, cell_numbers) for shape in (any_p, any_q)]
+shortfall = Int(weight(i) * P * cells.within, i, cell_numbers)
+positive_weights = [
+    [ForAll(i, cell_numbers, Positive(term)) for term in (weight(i), P, cells.marginal("q"))],
+    density(cells.p, *cells.whole)[0],
+    density(cells.q, *cells.whole, positive=True)[0],
+    [ForAll(i, cell_numbers, Integrable(Mean(cells.p, log(shape), x, cell))) for shape in (cells.p, cells.q)],
+]
+
+
+@lemma("The data's own shapes are best", Ge(*weighted), positive_weights)
+def truth_is_best(s: Scope) -> Theorem:
+    one_cell = s.every(i, cell_numbers)
+    total = one_cell.integrate(cells.gibbs_within(one_cell), weight(i) * P)
+    steps = s.calc(weighted[0]).eq(weighted[1] + shortfall, why="the difference of the logarithms")
+    return steps.ge(weighted[1], by=total, why="Gibbs' inequality in each cell").qed()
+
+
+@lemma("No other shapes do as well", cells.same_conditionals, positive_weights, premises=Eq(*weighted))
+def only_truth_is_best(s: Scope) -> Theorem:
+    one_cell = s.every(i, cell_numbers)
+    one_cell.close(cells.gibbs_within(one_cell))
+    none = s.have(Eq(shortfall, 0), by=(1, Eq(*weighted)), why="the difference of the two sides")
+    vanishes(s, shortfall.body, i, cell_numbers, by=none)
+    zero = one_cell.have(
+        Eq(cells.within, 0), by=(1 / (weight(i) * P), Eq(shortfall.body, 0)), why="no term is negative"
+    )
+    one_cell.close(gibbs_equality(one_cell, any_p, any_q, x, cell, by=zero))
+    return s.have(s.goal, why="the equality case of Gibbs' inequality")
+
+
+printed_weights = Model("The printed weights", two_cells, w=law(3, 1))
+right_shapes = Model("The right shapes, and the wrong masses", printed_weights, q=law(2, 1, 5, 5))
+
+section.claim(
+    "partial.weighted_consistent",
+    "(added) The printed weighting is still Fisher-consistent",
+    """
+    With any positive weights on the cells, the objective is greatest exactly when q has the data's shape in each cell.
+    So the extra weight does not move the optimum of a model that contains the truth.
+    """,
+    [truth_is_best, only_truth_is_best],
+    [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best)],
+)

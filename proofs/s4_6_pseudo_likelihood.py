@@ -1,0 +1,247 @@
+"""Section 4.6: pseudo-likelihood, and Brook's lemma."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from mkc_symbolic import kernel
+from mkc_symbolic.operators.lemmas import fibres
+from mkc_symbolic.prove import (
+    KL,
+    AlmostAll,
+    Counterexample,
+    Eq,
+    Exact,
+    Exhaustive,
+    ForAll,
+    In,
+    Int,
+    Integrable,
+    Model,
+    NonNegative,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Theorem,
+    density,
+    everywhere,
+    functions,
+    law,
+    lemma,
+    vanishes,
+    variables,
+)
+from mkc_symbolic.terms import Steps
+
+from . import small_spaces as small
+from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, p, q, three_bits, x
+from .gaussian_noise import d
+from .s4_6_conditional_likelihood import composite_objective, either_one
+from .splitting import by_fibres
+
+section = Section(
+    "Pseudo-likelihood",
+    "§4.6",
+    """
+    Let the i-th operator forget coordinate i alone, so that a is x without x_i, and b is x_i. The mean contraction then
+    compares each coordinate's conditional given all the others, and the objective is Besag's pseudo-likelihood. It normalises
+    over one coordinate at a time, however large d is.
+
+    No single one of these operators is strict, but together they are. That is Brook's lemma: for a positive model, the
+    one-coordinate conditionals determine the whole law. Here d is a symbol.
+    """,
+    notebook="s4_6_conditional",
+)
+section.misprint(
+    """
+    The divergence between the conditionals of x_i is integrated against the marginal of x_i. It depends on the other
+    coordinates, so that formula has free variables left. The weight must be the marginal of the others.
+    """
+)
+
+sites = Blocks(d, (r"@_{\setminus i}(#1)", "@_∖i(#1)"), (r"@_i(#2 \mid #1)", "@_i(#2|#1)"))
+site, before = sites.pair, KL(p(x), q(x), x, X)
+P, Q = site.marginal("p"), site.marginal("q")
+contraction = before - sites.mean(site.after)
+setting = [
+    sites.each(sites.splitting),
+    density(p(x), x, X),
+    density(q(x), x, X, positive=True),
+    sites.each(AlmostAll(a, A, Positive(P))),
+    Integrable(before),
+]
+
+
+def lemma_2(one: Scope, general: Any) -> tuple[Theorem, Theorem]:
+    split = by_fibres(one, sites.splitting, Int(p(x), x, X), Int(q(x), x, X), before)[-1]
+    return one.use(general, sites.values(site)), split
+
+
+def at_one_site(one: Scope) -> Theorem:
+    chain_rule, split = lemma_2(one, fibres.chain_rule)
+    return one.have(Eq(before - site.after, site.lost), by=[(1, chain_rule), (1, split)], why="Lemma 2")
+
+
+@lemma("The mean contraction over single sites", Eq(contraction, sites.mean(site.lost)), setting)
+def identity(s: Scope) -> Theorem:
+    one = s.every(i, sites.indices)
+    return s.calc(contraction).eq(s.goal.rhs, by=(1 / d, one.both_sides(at_one_site(one))), why="average over i").qed()
+
+
+each_bit = Model("Three bits, forgetting one at a time", three_bits, **coordinates([bit] * 3, [2, 3], [1, 3], [1, 2]))
+
+section.claim(
+    "pseudo.identity",
+    "The singleton average contraction, with the weight corrected",
+    "The mean contraction is the mean, over sites, of the divergence between the site's conditionals, weighted by the others.",
+    identity,
+    [Exact(each_bit), Numeric(either_one)],
+)
+
+all_agree = sites.each(site.same_conditionals)
+
+
+@lemma("Zero contraction forces equal conditionals", all_agree, setting, premises=Eq(contraction, 0))
+def zero_only_if_equal(s: Scope) -> Theorem:
+    one = s.every(i, sites.indices)
+    contracts, split = lemma_2(one, fibres.contracts)
+    one.close(one.have(NonNegative(before - site.after), by=[(1, contracts), (1, split)], why="each site contracts"))
+    vanishes(s, before - site.after, i, sites.indices, by=(d, Eq(contraction, 0)))
+    one.have(Eq(site.before, site.after), by=[(1, Eq(before - site.after, 0)), (-1, split)], why="so each term is 0")
+    agree = one.use(fibres.equality_case, sites.values(site))
+    return one.close(one.accept(agree, why="the equality case of Lemma 2", shown=site.same_conditionals))
+
+
+@lemma("Equal conditionals give zero contraction", Eq(contraction, 0), setting, premises=all_agree)
+def zero_if_equal(s: Scope) -> Theorem:
+    one = s.every(i, sites.indices)
+    equal, split = lemma_2(one, fibres.equality_converse)
+    each = one.have(Eq(before, site.after), by=[(1, equal), (1, split)], why="the equality case of Lemma 2")
+    return s.calc(contraction).eq(0, by=(1 / d, one.both_sides(each)), why="average over i").qed()
+
+
+same_bits = Model("Three bits, and q = p", each_bit, q=each_bit["p"])
+
+section.claim(
+    "pseudo.zero_iff",
+    "Zero iff all singleton conditionals agree",
+    "The mean contraction is zero exactly when every coordinate has the same conditional under p and q.",
+    [zero_only_if_equal, zero_if_equal],
+    [Exact(same_bits)],
+)
+
+# Cross-multiplied, so that it also makes sense where a marginal is 0.
+agree_everywhere = sites.each(everywhere(Eq(site.p * Q, site.q * P), a, A, b, B))
+are_equal = ForAll(x, X, Eq(p(x), q(x)))
+copied_bits = Model(
+    "Two bits that copy each other",
+    **coordinates([bit, bit], [2], [1]),
+    p=lambda x: law([1, 0], [0, 1])(*x),
+    q=lambda x: law([1, 0], [0, 3])(*x),
+)
+
+section.refute(
+    "pseudo.brook.as_printed",
+    "Equal singleton conditionals force p = q",
+    """
+    Brook's lemma is quoted without its condition of positivity. If two bits always agree, each determines the other under both
+    laws, so the conditionals say nothing about how often they are both 1.
+    """,
+    printed=are_equal,
+    supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], setting[3], all_agree, Eq(contraction, 0)],
+    evidence=[Counterexample(copied_bits, KL=before)],
+    grade="omitted hypothesis",
+)
+
+(y,), (hybrid, rest, entry) = variables("y"), functions("h rest entry")
+shared = rest(i, x, y)
+is_a_product = [
+    everywhere(In(hybrid(i, x, y), X), x, X, y, X, i, Steps(0, d)),
+    everywhere(In(shared, A), x, X, y, X, i, sites.indices),
+    everywhere(In(entry(i, x), B), x, X, i, sites.indices),
+]
+walk = [
+    [everywhere(Eq(hybrid(k, x, y), end), x, X, y, X) for k, end in ((0, y), (d, x))],
+    [
+        everywhere(Eq(hybrid(k, x, y), join(i, shared, entry(i, end))), x, X, y, X, i, sites.indices)
+        for k, end in ((i - 1, y), (i, x))
+    ],
+]
+
+
+@lemma(
+    "Brook's lemma",
+    are_equal,
+    [setting[:3], sites.each(ForAll(a, A, Positive(Q))), is_a_product],
+    premises=[walk, agree_everywhere],
+)
+def brook(s: Scope) -> Theorem:
+    def ratio(point: Any) -> Any:
+        return p(point) / q(point)
+
+    to = s.every(x, X)
+    start = to.every(y, X)
+    step = start.every(i, sites.indices)
+    mass, one_change = Q.xreplace({a: shared}), [step.fact(one, x, y, i) for one in walk[1]]
+    new, old = (join(i, shared, entry(i, end)) for end in (x, y))
+    for k, point, end in (i, new, x), (i - 1, old, y):
+        step.fact(is_a_product[0], x, y, k)
+        step.fact(kernel.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
+        step.fact(setting[2][0], hybrid(k, x, y))
+        step.fact(setting[2][0], point)
+    agree = [step.fact(agree_everywhere, i, shared, entry(i, end)) for end in (x, y)]
+    unchanged = (
+        step.calc(ratio(hybrid(i, x, y)))
+        .eq(ratio(new), by=one_change, why="this point and the one before differ in coordinate i only")
+        .eq(P.xreplace({a: shared}) / mass, by=(1 / (q(new) * mass), agree[0]), why="the conditionals agree")
+        .eq(ratio(old), by=(-1 / (q(old) * mass), agree[1]), why="and that ratio does not see coordinate i")
+        .eq(ratio(hybrid(i - 1, x, y)), by=one_change, why="the point before")
+        .qed()
+    )
+    start.fact(setting[2][0], start.fact(is_a_product[0], x, y, 0).conclusion.term)
+    ends = start.accept(kernel.telescope(step.close(unchanged)))
+    same = start.have(Eq(ratio(x), ratio(y)), by=[ends, *walk[0]], why="go through all d steps")
+    return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="both densities have mass 1"))
+
+
+def component_criterion() -> Iterator[tuple[object, bool]]:
+    """On two bits, the contraction is zero exactly when p/q is constant along changes of one bit."""
+    forget = [[[1, 0], [0, 1], [1, 0], [0, 1]], [[1, 0], [1, 0], [0, 1], [0, 1]]]
+    graph = small.edges(4, lambda first, second: (first ^ second).bit_count() == 1)
+    for data, model in product(small.laws(4, 2), repeat=2):
+        if small.has_finite_divergence(data, model):
+            kept = sum(small.divergence(small.pushed(data, rows), small.pushed(model, rows)) for rows in forget)
+            is_zero = kept == 2 * small.divergence(data, model)
+            yield (data, model), is_zero == small.ratio_is_constant_on_components(data, model, graph)
+
+
+walking_bits = Model(
+    "Three bits, and the walk that changes one at a time",
+    same_bits,
+    h=lambda i, x, y: x[:i] + y[i:],
+    rest=lambda i, x, y: x[: i - 1] + y[i:],
+    entry=lambda i, x: x[i - 1 : i],
+)
+
+section.claim(
+    "pseudo.brook",
+    "Brook's lemma with positivity",
+    """
+    If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it, walk from y
+    to x through the points h(i, x, y), which take their first i coordinates from x and the others from y; the premises about h
+    say just that. No step changes p/q. On a finite space with zeros, p/q is constant on each set of states that such steps
+    connect; that criterion is checked exhaustively on two bits.
+    """,
+    brook,
+    [Exact(walking_bits), Exhaustive(component_criterion)],
+)
+
+section.claim(
+    "pseudo.objective",
+    "Singleton marginalisations give pseudo-likelihood",
+    "Up to a constant, the mean contraction is minus the expected log pseudo-likelihood, divided by d.",
+    composite_objective(sites, "The loss of forgetting one site at a time"),
+    [Exact(each_bit, likelihood=sites.mean(sites.model.likelihood)), Numeric(either_one)],
+    location="§4.6, §2",
+)
