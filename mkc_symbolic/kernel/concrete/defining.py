@@ -1,7 +1,7 @@
 """The integrals and series that define the special functions, with their ranges of convergence.
 
-Each is an exponential family. Inside the open range where it converges, a derivative in a parameter may be taken
-under the integral, and multiplies the integrand by a statistic: that is where powers and logarithms come from.
+Inside the open range where one converges, it does so uniformly near each point, so the derivatives that are listed
+may be taken under the integral. That is where powers and logarithms come from.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
-from sympy import besseli, besselk, cos, erf, erfc, exp, gamma, log, oo, pi, sin, sqrt
+from sympy import besseli, besselk, cos, erf, erfc, exp, gamma, log, oo, pi, polygamma, sin, sqrt
 
 from ...terms import Between, Eq, Int, Line, NonNegative, Positive, Ray, Steps, free, is_variable
 from ..definedness import obligations
@@ -23,9 +23,9 @@ x, a, b, c, d, n, t, z = (sp.Dummy(name, real=True) for name in "xabcdntz")
 
 @dataclass(frozen=True)
 class Family:
-    """The integral of ``body`` over ``space`` is ``value`` where each of ``positive`` is, and ``n`` is a natural number.
+    """The integral of ``body`` over ``space`` is ``value`` if each of ``positive`` is, and ``n`` is natural.
 
-    A statistic (T, p, s) says that T * body is s times the derivative of body in p.
+    Each of ``derivatives`` is a pair (p, s), for s times the derivative in p.
     """
 
     parameters: tuple[Any, ...]
@@ -33,59 +33,63 @@ class Family:
     space: Any
     value: Any
     positive: tuple[Any, ...] = ()
-    statistics: tuple[tuple[Any, Any, Any], ...] = ()
+    derivatives: tuple[tuple[Any, Any], ...] = ()
 
 
 _BELL, _BELL_AREA = exp(-a * x**2 + b * x), sqrt(pi / a) * exp(b**2 / (4 * a))
 _GAMMA, _BETA = x ** (a - 1) * exp(-b * x), gamma(a) * gamma(b) / gamma(a + b)
-_TURN, _NATURALS = Between(t, t + 2 * pi), Steps(0, oo)
-_POWER, _COUNT, _DECAY = ((x, b, 1),), ((x, z, z),), ((x, b, -1),)
+_UNIT, _TURN, _NATURALS, _WIDTH = Between(0, 1), Between(-pi, pi), Steps(0, oo), 2 * sqrt(b) * sqrt(c)
+_IN_A, _IN_B, _AGAINST_B, _IN_LOG_Z = ((a, 1),), ((b, 1),), ((b, -1),), ((z, z),)
 
 # fmt: off
 FAMILIES = {
-    "gaussian": Family((a, b), _BELL, Line, _BELL_AREA, (a,), _POWER),
+    "gaussian": Family((a, b), _BELL, Line, _BELL_AREA, (a,), _IN_B),
     "gaussian tail": Family(
-        (a, b, t), _BELL, Between(t, oo), _BELL_AREA * erfc((2 * a * t - b) / (2 * sqrt(a))) / 2, (a,), _POWER),
+        (a, b, t), _BELL, Between(t, oo), _BELL_AREA * erfc((2 * a * t - b) / (2 * sqrt(a))) / 2, (a,), _IN_B),
     "gaussian wave": Family(
         (a, b, c, d), _BELL * cos(c * x + d), Line,
-        _BELL_AREA * exp(-(c**2) / (4 * a)) * cos(b * c / (2 * a) + d), (a,), _POWER),
+        _BELL_AREA * exp(-(c**2) / (4 * a)) * cos(b * c / (2 * a) + d), (a,), _IN_B),
     "gaussian probit": Family(
         (a, b, c, d), _BELL * erf(c * x + d), Line,
-        _BELL_AREA * erf((b * c + 2 * a * d) / (2 * sqrt(a) * sqrt(a + c**2))), (a,), _POWER),
-    "gamma": Family((a, b), _GAMMA, Ray, gamma(a) * b**-a, (a, b), ((log(x), a, 1),)),
+        _BELL_AREA * erf((b * c + 2 * a * d) / (2 * sqrt(a) * sqrt(a + c**2))), (a,), _IN_B),
+    "gamma": Family((a, b), _GAMMA, Ray, gamma(a) * b**-a, (a, b), _IN_A),
     "upper gamma": Family((a, b, t), _GAMMA, Between(t, oo), sp.uppergamma(a, b * t) * b**-a, (b, t)),
+    "exponential integral": Family((b, t), exp(-b * x) / x, Between(t, oo), sp.expint(1, b * t), (b, t)),
     "logarithmic tail": Family(
-        (b, t), log(x) * exp(-b * x), Between(t, oo), (log(t) * exp(-b * t) + sp.expint(1, b * t)) / b, (b, t), _DECAY),
+        (b, t), log(x) * exp(-b * x), Between(t, oo), (log(t) * exp(-b * t) + sp.expint(1, b * t)) / b, (b, t),
+        _AGAINST_B),
     "damped wave": Family(
-        (b, c, d), exp(-b * x) * cos(c * x + d), Ray, (b * cos(d) - c * sin(d)) / (b**2 + c**2), (b,), _DECAY),
-    "beta": Family(
-        (a, b), x ** (a - 1) * (1 - x) ** (b - 1), Between(0, 1), _BETA, (a, b),
-        ((log(x), a, 1), (log(1 - x), b, 1))),
+        (b, c, d), exp(-b * x) * cos(c * x + d), Ray, (b * cos(d) - c * sin(d)) / (b**2 + c**2), (b,), _AGAINST_B),
+    "beta": Family((a, b), x ** (a - 1) * (1 - x) ** (b - 1), _UNIT, _BETA, (a, b), ((a, 1), (b, 1))),
     "beta prime": Family(
-        (a, c), x ** (a - 1) * (1 + x) ** -c, Ray, _BETA.xreplace({b: c - a}), (a, c - a),
-        ((log(x), a, 1), (log(1 + x), c, -1))),
+        (a, c), x ** (a - 1) * (1 + x) ** -c, Ray, _BETA.xreplace({b: c - a}), (a, c - a), ((a, 1), (c, -1))),
+    "trigamma": Family((a,), x ** (a - 1) * log(x) / (1 - x), _UNIT, -polygamma(1, a), (a,), _IN_A),
+    "alternating digamma": Family(
+        (a,), x ** (a - 1) / (1 + x), _UNIT, (polygamma(0, (a + 1) / 2) - polygamma(0, a / 2)) / 2, (a,), _IN_A),
     "poisson kernel": Family(
         (a, b, c, d), log((x - c) ** 2 + d**2) / ((x - a) ** 2 + b**2), Line,
-        pi * log((a - c) ** 2 + (b + d) ** 2) / b, (b, d)),
-    "bessel k": Family(
-        (a, b, c), _GAMMA * exp(-c / x), Ray, 2 * (c / b) ** (a / 2) * besselk(a, 2 * sqrt(b) * sqrt(c)), (b, c)),
-    "bessel i": Family((a, d, t), exp(a * cos(x + d)), _TURN, 2 * pi * besseli(0, a), (), ((cos(x + d), a, 1),)),
-    "odd wave": Family((a, d, t), sin(x + d) * exp(a * cos(x + d)), _TURN, sp.S.Zero, (), ((cos(x + d), a, 1),)),
+        pi * log((a - c) ** 2 + (b + d) ** 2) / b, (b, d), ((a, 1), (b, -1 / (2 * b)))),
+    "bessel k": Family((a, b, c), _GAMMA * exp(-c / x), Ray, 2 * (c / b) ** (a / 2) * besselk(a, _WIDTH), (b, c)),
+    "bessel k logarithm": Family(
+        (b, c), log(x) * exp(-b * x - c / x) / sqrt(x), Ray,
+        sqrt(pi / b) * (exp(-_WIDTH) * log(c / b) / 2 + exp(_WIDTH) * sp.expint(1, 2 * _WIDTH)), (b, c),
+        ((b, -1), (c, -1))),
+    "bessel i": Family((a,), exp(a * cos(x)), _TURN, 2 * pi * besseli(0, a), (), _IN_A),
+    "odd wave": Family((a,), sin(x) * exp(a * cos(x)), _TURN, sp.S.Zero, (), _IN_A),
     "bessel i in the plane": Family(
-        (a, b, t), exp(a * cos(x) + b * sin(x)), _TURN, 2 * pi * besseli(0, sqrt(a**2 + b**2)), (),
-        ((cos(x), a, 1), (sin(x), b, 1))),
-    "exponential series": Family((z,), z**x / gamma(x + 1), _NATURALS, exp(z), (), _COUNT),
+        (a, b), exp(a * cos(x) + b * sin(x)), _TURN, 2 * pi * besseli(0, sqrt(a**2 + b**2)), (), ((a, 1), (b, 1))),
+    "exponential series": Family((z,), z**x / gamma(x + 1), _NATURALS, exp(z), (), _IN_LOG_Z),
     "exponential sum": Family(
-        (z, n), z**x / gamma(x + 1), Steps(0, n), exp(z) * sp.uppergamma(n + 1, z) / gamma(n + 1), (z,), _COUNT),
-    "geometric series": Family((z,), z**x, _NATURALS, 1 / (1 - z), (1 - z, 1 + z), _COUNT),
+        (z, n), z**x / gamma(x + 1), Steps(0, n), exp(z) * sp.uppergamma(n + 1, z) / gamma(n + 1), (z,), _IN_LOG_Z),
+    "geometric series": Family((z,), z**x, _NATURALS, 1 / (1 - z), (1 - z, 1 + z), _IN_LOG_Z),
     "binomial series": Family(
-        (z, a), gamma(x + a) * z**x / gamma(x + 1), _NATURALS, gamma(a) * (1 - z) ** -a, (a, 1 - z, 1 + z), _COUNT),
+        (z, a), gamma(x + a) * z**x / gamma(x + 1), _NATURALS, gamma(a) * (1 - z) ** -a, (a, 1 - z, 1 + z), _IN_LOG_Z),
     "logarithmic series": Family((z,), z**x / x, Steps(1, oo), -log(1 - z), (1 - z, 1 + z)),
     "bessel series": Family(
         (z, a), z**x / (gamma(x + 1) * gamma(x + a + 1)), _NATURALS, besseli(a, 2 * sqrt(z)) * z ** (-a / 2),
-        (z, a + 1), _COUNT),
+        (z, a + 1), _IN_LOG_Z),
     "binomial sum": Family(
-        (z, n), z**x / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n), (1 + z) ** n / gamma(n + 1), (1 + z,), _COUNT),
+        (z, n), z**x / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n), (1 + z) ** n / gamma(n + 1), (1 + z,), _IN_LOG_Z),
     "vandermonde sum": Family(
         (a, b, n), gamma(x + a) * gamma(n - x + b) / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n),
         _BETA * gamma(n + a + b) / gamma(n + 1), (a, b)),
@@ -94,26 +98,25 @@ FAMILIES = {
         gamma(a) * gamma(b) * gamma(c - a - b) / (gamma(c - a) * gamma(c - b)), (a, b, c - a - b)),
     "zeta": Family((a, c), (x + a) ** -c, _NATURALS, sp.zeta(c, a), (a, c - 1)),
     "digamma": Family(
-        (a, b), 1 / (x + a) - 1 / (x + b), _NATURALS, sp.polygamma(0, b) - sp.polygamma(0, a), (a, b)),
+        (a, b), 1 / (x + a) - 1 / (x + b), _NATURALS, polygamma(0, b) - polygamma(0, a), (a, b), ((a, -1),)),
 }
 # fmt: on
 
 
 @lru_cache(maxsize=1024)
 def moment(name: str, orders: tuple[int, ...]) -> tuple[Any, Any]:
-    """The integrand and the value of a family, with each statistic to the given power."""
+    """The integrand and the value of a family, with each of its derivatives taken so many times."""
     family = FAMILIES[name]
-    body, value = family.body, family.value
-    for (statistic, parameter, scale), order in zip(family.statistics, orders, strict=True):
-        body *= statistic**order
+    sides = family.body, family.value
+    for (parameter, scale), order in zip(family.derivatives, orders, strict=True):
         for _ in range(order):
-            value = sp.expand_mul(scale * value.diff(parameter), deep=False)
-    return body, value
+            sides = scale * sides[0].diff(parameter), sp.expand_mul(scale * sides[1].diff(parameter), deep=False)
+    return sides
 
 
 @rule
 def defining(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], *integers: Theorem) -> Sequent:
-    """A defining integral or series at these values of its parameters, times powers of its statistics."""
+    """A defining integral or series at these values of its parameters, or a derivative of it in them."""
     require(name in FAMILIES and all(type(order) is int and order >= 0 for order in orders), "there is no such moment")
     family = FAMILIES[name]
     given = dict(zip(family.parameters, map(sp.S, values), strict=True))

@@ -22,7 +22,12 @@ MAPS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any, tuple[Any, Any], tuple
     "exp": lambda u, a, b: (exp(b * u), b * exp(b * u), (-oo, oo), (0, oo)),
     "log": lambda u, a, b: (b * log(u), b / u, (0, oo), (-oo, oo)),
     "power": lambda u, a, b: (u**b, b * u ** (b - 1), (0, oo), (0, oo)),
+    "atan": lambda u, a, b: (a + b * sp.atan(u), b / (1 + u**2), (-oo, oo), _about(a, sp.pi * abs(b) / 2)),
 }
+
+
+def _about(centre: Any, radius: Any) -> tuple[Any, Any]:
+    return centre - radius, centre + radius
 
 
 def is_whole(term: Any, memberships: Sequence[Theorem]) -> bool:
@@ -71,7 +76,7 @@ def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) ->
 
 @rule
 def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Between) -> Sequent:
-    """Put a + b u, exp(b u), b log u or u**b for the variable, where u ranges over ``space`` and b has this sign."""
+    """Put a + b u, exp(b u), b log u, u**b or a + b atan u for the variable; u is in ``space``, b has this sign."""
     old, u = _range(integral, Between), integral.var
     require(name in MAPS and sign in (1, -1) and isinstance(space, Between), "there is no such map")
     require(u not in free(a) | free(b), "the map's parameters are not constant")
@@ -87,6 +92,22 @@ def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Betwe
             require(poly.is_zero(gap), "the ends do not correspond")
     changed = Int(integral.at(image) * sign * slope, u, space)
     return derived(Eq(integral, changed), [], [*conditions, *expand.conditions, *obligations(changed)])
+
+
+@rule
+def rotate(integral: Int, offset: Any) -> Sequent:
+    """Over one whole turn, a function of period 2 pi may be turned by any angle."""
+    space, x = _range(integral, Between), integral.var
+    require(sp.expand(space.hi - space.lo) == 2 * sp.pi and x not in free(offset), "a turn and an angle are needed")
+    require(is_periodic(integral.body, x), "the variable is not only in whole multiples, under sines and cosines")
+    turned = Int(integral.at(x + offset), x, Between(-sp.pi, sp.pi))
+    return derived(Eq(integral, turned), [], [*obligations(turned, space, offset), *_has_values(integral)])
+
+
+def is_periodic(term: Any, x: Any) -> bool:
+    if type(term) in (sp.sin, sp.cos) and (n := sp.expand(term.args[0]).coeff(x)).is_Integer and n != 0:
+        return x not in free(sp.expand(term.args[0] - n * x))
+    return term != x and all(is_periodic(part, x) for part in term.args)
 
 
 @rule

@@ -1,6 +1,5 @@
 """Integrals by an antiderivative. The kernel differentiates it again, and checks it up to the ends."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
@@ -164,19 +163,11 @@ def _with_logarithms(body: Any, piece: Piece) -> Derivation:
 
 
 def rational(piece: Piece) -> Derivation | None:
-    return None if piece.rates else _with_logarithms(piece.product.term, piece)
-
-
-def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Derivation]]:
-    """Pieces that diverge one by one may converge as a sum."""
-    if len(left) == 1 or any(piece.rates for _, piece in left):
-        raise NoClosedForm
-    return [(sp.S.One, _with_logarithms(sp.Add(*(weight * one.product.term for weight, one in left)), left[0][1]))]
+    return None if piece.rates else _with_logarithms(piece.integral.body, piece)
 
 
 def multiplied_out(piece: Piece) -> Derivation | None:
     """Products of waves as sums of waves, and natural powers of sums multiplied out."""
-    x = piece.x
     waves = {base: n for base, n in piece.powers.items() if type(base) in (sp.cos, sp.sin) and is_natural(n)}
     sums = {base: n for base, n in piece.powers.items() if base.is_Add and is_natural(n)}
     chosen = waves if sum(waves.values()) > 1 else sums
@@ -197,3 +188,15 @@ def _as_waves(waves: dict[Any, Any]) -> tuple[Any, ...]:
                 for turned in (angle + sign * phase(wave, wave.args[0]) for sign in (1, -1)):
                     total[turned] = total.get(turned, 0) + weight / 2
     return sp.Add.make_args(sp.Add(*(weight * sp.cos(angle) for angle, weight in total.items())))
+
+
+def in_partial_fractions(piece: Piece) -> Derivation | None:
+    """A rational factor with several poles, or with a pole and a numerator, is taken apart."""
+    x = piece.x
+    factors = {base: n for base, n in piece.powers.items() if n.is_Integer and base.is_polynomial(x)}
+    rational = sp.Mul(*(base**n for base, n in factors.items()))
+    rest = piece.product.term / rational
+    if len(factors) < 2 or min(factors.values()) > 0 or sum(map(abs, factors.values())) > 8 or rest == 1:
+        return None
+    fractions = partial_fractions(rational, piece)
+    return piece.as_sum(*(fraction * rest for fraction in fractions)) if len(fractions) > 1 else None

@@ -12,7 +12,8 @@ from ...terms import Eq, NonNegative, NonZero, Positive, free
 from .context import Context, NoClosedForm, Undecided
 from .derivation import Derivation, concluded
 from .integrand import line
-from .writing import size, tidied
+from .values import tidied
+from .writing import size
 
 Solve = Callable[[Any, Context], Derivation]
 _RELATIONS = {Positive: sp.Gt, NonNegative: sp.Ge, NonZero: sp.Ne, Eq: sp.Eq}

@@ -14,7 +14,7 @@ from .cases import by_cases
 from .context import Context, NoClosedForm, Undecided
 from .derivation import Derivation, concluded
 from .search import Search
-from .writing import tidied
+from .values import is_finite, tidied
 
 CASE_DEPTH = 3  # how many questions about the parameters may be open at once
 
@@ -62,14 +62,10 @@ def _derived(integral: Any, context: Context, depth: int = 0) -> Derivation:
         if depth >= CASE_DEPTH or not free(question.term):
             raise NoClosedForm from None
         return by_cases(integral, context, question, lambda one, known: _derived(one, known, depth + 1))
-    if raw.value.has(sp.nan, sp.zoo, sp.I) or _is_infinite(raw.value):
+    if not is_finite(raw.value):
         raise NoClosedForm
     value = tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))
     return Derivation(integral, value, raw.conditions, context, lambda it: concluded(it, raw.theorem))
-
-
-def _is_infinite(term: Any) -> bool:
-    return term in (sp.oo, -sp.oo) or (not isinstance(term, Binder) and any(map(_is_infinite, term.args)))
 
 
 def compact(expr: Any, facts: Iterable[Any] = ()) -> Any:

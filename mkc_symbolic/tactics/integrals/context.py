@@ -114,34 +114,48 @@ class Context:
         return self.signs(term) == {1}
 
     def sign(self, term: Any) -> int:
-        possible = self.signs(term)
-        if len(possible) != 1:
-            raise Undecided(term, *(Positive(sign * term) if sign else Eq(term, 0) for sign in sorted(possible)[::-1]))
-        return min(possible)
+        if len(possible := self.signs(term)) == 1:
+            return min(possible)
+        if (plain := self._plainest(term)) != term:
+            return self.sign(plain)
+        raise Undecided(term, *(Positive(sign * term) if sign else Eq(term, 0) for sign in sorted(possible)[::-1]))
 
     def is_zero(self, term: Any) -> bool:
-        possible = self.signs(term)
-        if 0 in possible and len(possible) > 1:
-            raise Undecided(term, NonZero(term), Eq(term, 0))
-        return 0 in possible
+        if 0 not in (possible := self.signs(term)) or len(possible) == 1:
+            return 0 in possible
+        if (plain := self._plainest(term)).is_Mul or plain.is_Pow:
+            powers = (part.as_base_exp() if part.is_Pow else (part, sp.S.One) for part in sp.Mul.make_args(plain))
+            return any(self.is_zero(base) for base, power in powers if not power.is_negative)
+        if plain != term:
+            return self.is_zero(plain)
+        raise Undecided(term, NonZero(term), Eq(term, 0))
 
     def side(self, term: Any) -> int:
         """1 if the term is at least zero, and -1 if it is at most zero."""
-        possible = self.signs(term)
-        if {-1, 1} <= possible:
-            raise Undecided(term, NonNegative(term), NonNegative(-term))
-        return -1 if -1 in possible else 1
+        if not {-1, 1} <= (possible := self.signs(term)):
+            return -1 if -1 in possible else 1
+        if (plain := self._plainest(term)) != term:
+            return self.side(plain)
+        raise Undecided(term, NonNegative(term), NonNegative(-term))
 
     def needs(self, terms: Iterable[Any]) -> frozenset[Any]:
         """The conditions that these terms are positive, less those that are known."""
-        unknown = [term for term in terms if not self.is_positive(term)]
+        unknown = [self._plainest(term) for term in terms if not self.is_positive(term)]
         if any(1 not in self.signs(term) for term in unknown):
             raise NoClosedForm
-        return frozenset(Positive(self._essential(term)) for term in unknown)
+        return frozenset(Positive(term) for term in unknown if not self.is_positive(term))
 
-    def _essential(self, term: Any) -> Any:
-        """The term without its positive factors."""
-        return sp.Mul(*(part for part in sp.Mul.make_args(sp.factor(term)) if not self.is_positive(part)))
+    def _plainest(self, term: Any) -> Any:
+        """A term of the same sign, without positive factors, and with an outer exp or log undone."""
+        parts = sp.Mul.make_args(sp.factor(term) if term.is_rational_function() else sp.factor_terms(term))
+        term = sp.Mul(*(part if len(known := self.signs(part)) > 1 else min(known) for part in parts))
+        if type(term) is sp.log:
+            return self._plainest(term.args[0] - 1)
+        if term.is_Add and len(term.args) == 2 and term.has(sp.exp):
+            above, below = sorted(term.args, key=lambda part: part.could_extract_minus_sign())
+            if all(part == 1 or type(part) is sp.exp for part in (above, -below)):
+                return self._plainest(sp.log(above) - sp.log(-below))
+        return term
 
     @property
     def integers(self) -> list[Any]:

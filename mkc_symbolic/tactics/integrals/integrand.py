@@ -12,7 +12,7 @@ from sympy.logic.boolalg import BooleanAtom
 
 from ...terms import Delta, In, free
 from .. import signs
-from .context import Context, NoClosedForm, normal
+from .context import Context, NoClosedForm, Undecided, normal
 from .products import ONE, Product, Sum, as_term, is_natural, times, total
 
 DEGREE = 24  # of a polynomial that is factored
@@ -28,6 +28,7 @@ DEFINITIONS: dict[Any, Any] = {
     sp.FallingFactorial: lambda z, n: gamma(z + 1) / gamma(z - n + 1),
     sp.loggamma: lambda z: log(gamma(z)),
     sp.erfc: lambda z: 1 - sp.erf(z),
+    sp.tan: lambda z: sp.sin(z) / sp.cos(z),
     sp.sinh: lambda z: (exp(z) - exp(-z)) / 2,
     sp.cosh: lambda z: (exp(z) + exp(-z)) / 2,
     sp.tanh: lambda z: 1 - 2 / (exp(2 * z) + 1),
@@ -112,7 +113,8 @@ class Integrand:
 
     def _opened(self, product: Product, weight: Any) -> Sum:
         """Multiplied out, where a sum has come to stand under a small natural power."""
-        sums = [(base, n) for base, n in product.powers if base.is_Add and is_natural(n) and n < KEPT_POWER]
+        natural = [(base, n) for base, n in product.powers if is_natural(n)]
+        sums = [(base, n) for base, n in natural if base.is_Mul or (base.is_Add and n < KEPT_POWER)]
         rest = Product(tuple(pair for pair in product.powers if pair not in sums), product.rates)
         return times({rest: weight}, *(self(base) for base, n in sums for _ in range(n)))
 
@@ -277,6 +279,8 @@ class Integrand:
             if not self._is_above_zero(term.args[0]):
                 raise NoClosedForm
             return 1
+        if term.is_Add and len(found := {self._evident_sign(part) for part in term.args}) == 1 and 0 not in found:
+            return found.pop()
         possible = self.context.given(In(x, self.space)).signs(term)
         if possible in ({1}, {-1}):
             return min(possible)
@@ -290,10 +294,17 @@ class Integrand:
             crossing = rising.base - (-constant / weight) ** (1 / rising.exp)
             if self.sign(rising.base) > 0:
                 return self.context.sign(weight * rising.exp) * self.sign(crossing)
-        found = signs.pieces(sp.Abs(term), x, self.space, self.context.facts) or []
-        if len(found) > 1 and isinstance(found[1][0], type(self.space)):
-            raise Cut(found[1][0].lo)
+        parts = signs.pieces(sp.Abs(term), x, self.space, self.context.facts) or []
+        if len(parts) > 1 and isinstance(parts[1][0], type(self.space)):
+            raise Cut(parts[1][0].lo)
         raise NoClosedForm
+
+    def _evident_sign(self, term: Any) -> int:
+        """0 unless the term has one sign on the whole range, with no question asked."""
+        try:
+            return self.sign(term)
+        except (Cut, Undecided, NoClosedForm):
+            return 0
 
     def sign(self, term: Any) -> int:
         return self.context.sign(self.factored(term)[0])
@@ -305,6 +316,11 @@ class Integrand:
             if type(term) in _GAMMA_RATIOS and not self._is_above_zero(first):
                 raise NoClosedForm
             return DEFINITIONS[type(term)](*term.args)
+        if type(term) in (sp.cos, sp.sin) and any(self.x in free(angle) for angle in term.atoms(sp.atan)):
+            return plain if (plain := sp.expand_trig(term)) != term else None
+        if type(term) is gamma and self.space.is_counting and abs((line(term.args[0], self.x) or [0])[0]) == 2:
+            z = term.args[0]
+            return 2 ** (z - 1) * gamma(z / 2) * gamma((z + 1) / 2) / sp.sqrt(sp.pi)
         if isinstance(term, sp.Piecewise):
             for piece, condition in term.args:
                 if self._holds(condition):

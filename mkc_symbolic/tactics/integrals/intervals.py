@@ -47,6 +47,8 @@ def gamma(piece: Piece) -> Derivation | None:
     if b == 0 or lo == -oo or not piece.has_only([x], [x, 1 / x], [x]):
         return None
     if c := -piece.rate(1 / x):
+        if piece.space == Ray and logs == 1 and (n := a - sp.S.Half).is_Integer:
+            return piece.family("bessel k logarithm", (b, c), (max(n, 0), max(-n, 0)))
         return piece.family("bessel k", (a, b, c)) if piece.space == Ray and not logs else None
     if piece.space == Ray:
         return piece.family("gamma", (a, b), [logs])
@@ -58,7 +60,7 @@ def gamma(piece: Piece) -> Derivation | None:
         return None
     if logs:
         return piece.family("logarithmic tail", (b, lo), [a - 1]) if logs == 1 and is_natural(a - 1) else None
-    return piece.family("upper gamma", (a, b, lo))
+    return piece.family("upper gamma", (a, b, lo)) if a != 0 else piece.family("exponential integral", (b, lo))
 
 
 def damped_wave(piece: Piece) -> Derivation | None:
@@ -83,11 +85,27 @@ def beta(piece: Piece) -> Derivation | None:
     return piece.family("beta", (a, piece.power(other) + 1), orders)
 
 
+def polygamma(piece: Piece) -> Derivation | None:
+    """A power and logarithms of x, over 1 - x or 1 + x."""
+    x, logs = piece.x, piece.logs.get(piece.x, 0)
+    for other, name, order in (1 - x, "trigamma", logs - 1), (1 + x, "alternating digamma", logs):
+        if piece.space == Between(0, 1) and piece.has_only([x, other], [], [x]) and piece.power(other) == -1:
+            return piece.family(name, [piece.power(x) + 1], [order]) if order >= 0 else None
+    return None
+
+
 def poisson_kernel(piece: Piece) -> Derivation | None:
-    if piece.space != Line or piece.rates or [*piece.powers.values(), *piece.logs.values()] != [-1, 1]:
+    """The logarithm of a quadratic over a power of another, perhaps times x."""
+    x, powers = piece.x, {base: -n for base, n in piece.powers.items() if base != piece.x}
+    if piece.space != Line or piece.rates or len(powers) != 1 or [*piece.logs.values()] != [1]:
         return None
-    below, inside = (_centre_and_width(base, piece) for base in (*piece.powers, *piece.logs))
-    return piece.family("poisson kernel", (*below, *inside)) if below and inside else None
+    below, inside = (_centre_and_width(base, piece) for base in (*powers, *piece.logs))
+    (n,), degree = powers.values(), piece.power(x)
+    if not (below and inside and is_natural(n) and degree in (0, 1) and n > degree):
+        return None
+    weight, values = 1 / sp.factorial(n - 1), (*below, *inside)
+    parts = [(weight * below[0] ** degree, "poisson kernel", values, (0, n - 1))]
+    return piece.families(parts + [(weight / 2, "poisson kernel", values, (1, n - 2))] * degree)
 
 
 def quadratic(base: Any, x: Any) -> tuple[Any, Any] | None:
@@ -99,41 +117,3 @@ def quadratic(base: Any, x: Any) -> tuple[Any, Any] | None:
 def _centre_and_width(base: Any, piece: Piece) -> tuple[Any, Any] | None:
     found = quadratic(base, piece.x)
     return (found[0], sp.sqrt(sp.factor(found[1]))) if found and piece.context.is_positive(found[1]) else None
-
-
-def circle(piece: Piece) -> Derivation | None:
-    """A trigonometric polynomial times the exponential of a wave, over one turn."""
-    x, (lo, hi) = piece.x, piece.space.args
-    waves = [*piece.rates, *piece.powers]
-    if not piece.rates or piece.logs or normal(hi - lo) != 2 * sp.pi:
-        return None
-    lines = {wave: line(wave.args[0], x) if type(wave) in (sp.cos, sp.sin) else None for wave in waves}
-    if not all(found and found[0].is_Integer for found in lines.values()):
-        return None
-    if not all(map(is_natural, piece.powers.values())) or any(abs(lines[wave][0]) != 1 for wave in piece.rates):  # type: ignore[index]
-        return None
-    cos, sin = sp.Dummy("cos"), sp.Dummy("sin")
-    first = next(iter(piece.rates))
-    start = lines[first][0] * phase(first, lines[first][1]) if len(piece.rates) == 1 else sp.S.Zero  # type: ignore[index]
-
-    def polynomial(wave: Any) -> Any:
-        """In the cosine and sine of x + start."""
-        slope, intercept = lines[wave]  # type: ignore[misc]
-        offset, n = normal(phase(wave, intercept) - slope * start), abs(slope)
-        return sp.chebyshevt(n, cos) * sp.cos(offset) - sp.sign(slope) * sin * sp.chebyshevu(n - 1, cos) * sp.sin(
-            offset
-        )
-
-    factor = sp.Poly(sp.Mul(*(polynomial(wave) ** n for wave, n in piece.powers.items())), sin, cos)
-    exponent = sp.Poly(sp.Add(*(rate * polynomial(wave) for wave, rate in piece.rates.items())), sin, cos)
-    a, b = exponent.coeff_monomial(cos), exponent.coeff_monomial(sin)
-    if len(piece.rates) > 1:
-        if factor.total_degree() > 0 and piece.context.is_zero(a**2 + b**2):
-            return piece.as_sum(sp.Mul(*(wave**n for wave, n in piece.powers.items())))
-        return piece.families(
-            (weight, "bessel i in the plane", (a, b, lo), (j, i)) for (i, j), weight in factor.terms()
-        )
-    reduced = factor.rem(sp.Poly(sin**2 + cos**2 - 1, sin, cos))
-    return piece.families(
-        (weight, "odd wave" if i else "bessel i", (a, start, lo), [j]) for (i, j), weight in reduced.terms()
-    )

@@ -21,10 +21,11 @@ class Piece:
     space: Any
     context: Context
     solve: Callable[[Any], Derivation]
+    body: Any = None  # a sum of several products, to be treated as its ``product`` suggests
 
     @cached_property
     def integral(self) -> Any:
-        return Int(self.product.term, self.x, self.space)
+        return Int(self.product.term if self.body is None else self.body, self.x, self.space)
 
     @property
     def expand(self) -> Integrand:

@@ -1,5 +1,8 @@
 """The search: expand an integrand into pieces, and try the methods on each in turn."""
 
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -9,12 +12,12 @@ from ...kernel import Theorem
 from ...kernel.concrete import ranges
 from ...kernel.integration import binders_in
 from ...terms import Between, In, Int, Points, Steps, free, fresh
-from . import antiderivatives, intervals, series, substitutions
+from . import antiderivatives, circle, intervals, series, substitutions
 from .context import Context, NoClosedForm, Undecided
 from .derivation import Derivation, by_cut, by_rule, combined, concluded, equal, with_values
 from .integrand import Cut, Integrand
 from .piece import Piece
-from .writing import tidied
+from .values import tidied
 
 DEPTH = 24  # of cuts and substitutions within one another
 
@@ -24,7 +27,8 @@ _ON_INTERVALS = (
     intervals.beta,
     intervals.damped_wave,
     intervals.poisson_kernel,
-    intervals.circle,
+    circle.turned,
+    circle.bessel,
     substitutions.out_of_exponentials,
     substitutions.out_of_logarithms,
     substitutions.to_beta,
@@ -32,8 +36,21 @@ _ON_INTERVALS = (
     substitutions.out_of_powers,
     substitutions.to_gamma,
     antiderivatives.rational,
+    intervals.polygamma,
     antiderivatives.multiplied_out,
+    circle.half_angle,
+    antiderivatives.in_partial_fractions,
+    substitutions.to_unit_interval,
 )
+_ON_SUMS_OF_PIECES = substitutions.out_of_exponentials, substitutions.out_of_logarithms, antiderivatives.rational
+
+
+def _first(methods: Iterable[Callable[[Piece], Derivation | None]], piece: Piece) -> Derivation:
+    for method in methods:
+        with suppress(NoClosedForm):
+            if found := method(piece):
+                return found
+    raise NoClosedForm
 
 
 class Search:
@@ -100,21 +117,22 @@ class Search:
                 parts.append((weight, self._piece(piece)))
             except NoClosedForm:
                 left.append((weight, piece))
-        if left:
-            parts += (series if space.is_counting else antiderivatives).together(left)
+        if left and space.is_counting:
+            parts += series.together(left)
+        elif left:  # pieces that diverge one by one, or that recombine after a change of variable
+            rest = replace(left[0][1], body=sp.Add(*(weight * piece.product.term for weight, piece in left)))
+            try:
+                parts.append((sp.S.One, _first(_ON_SUMS_OF_PIECES if len(left) > 1 else (), rest)))
+            except NoClosedForm:
+                return _first([substitutions.out_of_written_powers], replace(rest, body=integral.body))
         return combined(integral, context, parts)
 
     def _piece(self, piece: Piece) -> Derivation:
-        if known := self._met.get(piece.integral):
-            return known
-        for method in series.METHODS if piece.space.is_counting else _ON_INTERVALS:
-            try:
-                if found := method(piece):
-                    self._met[piece.integral] = found
-                    return found
-            except NoClosedForm:
-                continue
-        raise NoClosedForm
+        found = self._met.get(piece.integral) or _first(
+            series.METHODS if piece.space.is_counting else _ON_INTERVALS, piece
+        )
+        self._met[piece.integral] = found
+        return found
 
     def _inner_first(self, integral: Any) -> Derivation:
         x, space = integral.var, integral.space

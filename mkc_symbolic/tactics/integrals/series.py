@@ -132,7 +132,13 @@ def powers_only(piece: Piece) -> Derivation | None:
         return None
     degrees = range(term.degree + 1)
     weights = (sp.binomial(term.degree, j) * (-offset) ** (term.degree - j) for j in degrees)
-    return piece.families((weight, "zeta", (offset, -power - j), ()) for j, weight in enumerate(weights))
+    return piece.families(_hurwitz(weight, offset, -power - j) for j, weight in enumerate(weights))
+
+
+def _hurwitz(weight: Any, offset: Any, power: Any) -> tuple[Any, ...]:
+    if power.is_Integer and power > 1:
+        return weight / sp.factorial(power - 1), "digamma", (offset, 1), [power - 1]
+    return weight, "zeta", (offset, power), ()
 
 
 def hypergeometric(piece: Piece) -> Derivation | None:
@@ -149,10 +155,16 @@ def hypergeometric(piece: Piece) -> Derivation | None:
         if starts:
             start = max(starts, key=lambda one: (normal(one + lo) == 1, -sp.count_ops(one)))
             return shifted(piece.integral, 1 - start, 1, context, piece.solve)
+        if lo != 0:
+            return shifted(piece.integral, lo, 1, context, piece.solve)
         above, below = [*above, sp.S.One], [*below, sp.S.One]
     if lo != 0:
         if context.side(lo) < 0:
             return None
+        if term.powers:  # as Gamma functions, a pole and a zero before the start cancel
+            k = piece.x
+            ones = ((gamma(k + c + 1) / (gamma(k + c) * (k + c))) ** n for c, n in term.powers.items())
+            return piece.as_sum(sp.Mul(piece.product.term, *ones))
         return by_complement(piece.integral, Steps(0, hi), context, piece.solve)
     below.remove(1)
     last = normal(falling_below[0] - 1) if len(falling_below) == 1 else oo
@@ -219,7 +231,7 @@ def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Derivation]]:
             parts.append((sp.S.One, piece.solve(Int(fraction, k, piece.space))))
     if normal(sp.Add(*(weight for weight, _ in poles))) != 0:
         raise NoClosedForm
-    pairs = [(weight, by_family("digamma", k, (start, poles[0][1]), (), piece.context)) for weight, start in poles[1:]]
+    pairs = [(weight, by_family("digamma", k, (start, poles[0][1]), [0], piece.context)) for weight, start in poles[1:]]
     return parts + pairs
 
 

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import besseli, besselk, exp, gamma, log, polygamma
 
 from ...terms import Binder
-from .context import Context, normal
+from .context import normal
 
 SHIFT = 12  # the most steps of a recurrence that are taken
 
@@ -14,6 +14,10 @@ _DEFINITIONS: dict[Any, Any] = {
     sp.factorial: lambda z: gamma(z + 1),
     sp.beta: lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
     sp.loggamma: lambda z: log(gamma(z)),
+}
+_COMPLEMENTS: dict[Any, Any] = {
+    sp.erfc: lambda z: 1 - sp.erf(z),
+    sp.uppergamma: lambda a, z: gamma(a) - sp.lowergamma(a, z) if a.is_positive else sp.uppergamma(a, z),
 }
 
 
@@ -58,18 +62,30 @@ def _half_order(term: Any) -> Any:
     return sp.sqrt(sp.pi / 2) * exp(-z) * series / sp.sqrt(z)
 
 
-def in_lowest_terms(value: Any, context: Context) -> Any:
+def _functions(value: Any) -> set[Any]:
+    if isinstance(value, Binder | sp.Piecewise):
+        return set()
+    return ({value} if value.is_Function else set()).union(*map(_functions, value.args))
+
+
+def in_lowest_terms(value: Any) -> list[Any]:
+    """The value with its recurrences applied, and again with each tail written as the whole less its complement."""
     value = _rewritten(value, _plain)
-    met: list[Any] = []
-    _rewritten(value, lambda term: met.append(term) or term)  # type: ignore[func-returns-value]
+    met = _functions(value)
     arguments = {kind: {term.args[-1] for term in met if type(term) is kind} for kind in (gamma, polygamma)}
-    tails = [term for term in met if type(term) in (sp.erfc, sp.erf)]
+    for some in arguments.values():
+        some |= {z % 1 for z in some if z.is_Rational and z > 1 and z.q > 1}
 
     def change(term: Any) -> Any:
         if type(term) in arguments:
-            return _lowered(term, arguments[type(term)])
-        if type(term) is sp.erfc and (len(set(tails)) > 1 or not context.is_positive(term.args[0])):
-            return 1 - sp.erf(*term.args)
+            return _rewritten(_lowered(term, arguments[type(term)]), reflect)
         return _half_order(term) if type(term) is besselk else term
 
-    return _rewritten(value, change)
+    def reflect(term: Any) -> Any:
+        z = term.args[0]
+        is_paired = type(term) is gamma and z.is_Rational and 1 < 2 * z < 2 and 1 - z in arguments[gamma]
+        return sp.pi / (sp.sin(sp.pi * z) * gamma(1 - z)) if is_paired else term
+
+    value = _rewritten(value, change)
+    other = _rewritten(value, lambda term: _COMPLEMENTS.get(type(term), type(term))(*term.args))
+    return [value] if other == value else [other, value]

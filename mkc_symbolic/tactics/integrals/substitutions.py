@@ -21,11 +21,12 @@ _INVERSES = {
     "exp": lambda x, a, b: log(x) / b,
     "log": lambda x, a, b: exp(x / b),
     "power": lambda x, a, b: x ** (1 / b),
+    "atan": lambda x, a, b: sp.tan((x - a) / b),
 }
 
 
 def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Derivation:
-    """Put a + b x, exp(b x), b log x or x**b for x."""
+    """Put a + b x, exp(b x), b log x, x**b or a + b atan x for x."""
     x, context, b = piece.x, piece.context, sp.S(b)
     sign = context.sign(b)
     if sign == 0:
@@ -33,7 +34,7 @@ def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Derivati
     image, slope, domain, reach = ranges.MAPS[name](x, a, b)
     ends = []
     for end, edge, limit in zip(piece.space.args[::sign], domain, reach[::sign], strict=True):
-        if end != limit and reach[0] == 0 and context.sign(end) <= 0:
+        if end != limit and name in ("exp", "power") and context.sign(end) <= 0:
             raise NoClosedForm
         ends.append(sp.S(edge) if end == limit else normal(_INVERSES[name](end, a, b)))
     space = Between(*ends)
@@ -101,11 +102,23 @@ def out_of_powers(piece: Piece) -> Derivation | None:
     centres = {found[0] for base in (*piece.powers, *piece.logs) if (found := quadratic(base, x))}
     if len(centres) == 1 and centres != {0}:
         return substituted(piece, "affine", 1, *centres)
+    return _by_degrees(piece, inside)
+
+
+def out_of_written_powers(piece: Piece) -> Derivation | None:
+    """The same for a whole integrand as it was written, since factoring 1 - x**2 hides the square."""
+    x = piece.x
+    inner = (part.args[0] for part in _parts(piece.integral.body, x) if part.is_Pow or type(part) is log)
+    sums = (part for one in inner for part in _parts(one, x) if part.is_Add)
+    return _by_degrees(piece, [part for one in sums for part in _parts(one, x)])
+
+
+def _by_degrees(piece: Piece, inside: list[Any]) -> Derivation | None:
+    x, (lo, hi) = piece.x, piece.space.args
     degrees = [part.exp if part.is_Pow else sp.S.One for part in inside if x in (part, part.is_Pow and part.base)]
     if not degrees or any(x in free(degree) for degree in degrees) or _common_unit(degrees, piece) in (None, 1):
         return None
-    lo, hi = piece.space.args
-    if piece.context.side(lo) < 0 and lo != 0:
+    if piece.context.side(lo) < 0:
         if piece.context.side(-hi) > 0:
             return substituted(piece, "affine", -1)
         return by_cut(piece.integral, sp.S.Zero, piece.context, piece.solve)
@@ -147,3 +160,10 @@ def to_beta(piece: Piece) -> Derivation | None:
     if hi == oo and len(others) == 1 and (piece.space, others) != (Ray, {-1}):
         return substituted(piece, "affine", normal(lo - others.pop()), lo)
     return None
+
+
+def to_unit_interval(piece: Piece) -> Derivation | None:
+    """A rational function times powers of log x, beyond 1, is turned back onto (0, 1)."""
+    if piece.rates or set(piece.logs) != {piece.x} or piece.space != Between(1, oo):
+        return None
+    return substituted(piece, "power", -1)

@@ -1,189 +1,81 @@
-"""A value as one would print it: Gamma ratios cancelled, logarithms and powers collected, coefficients factored."""
+"""Choosing, among equal ways to write a sum of products, a short one."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 import sympy as sp
 from sympy import exp, log
 
-from ...terms import Binder, free
-from .context import Context, NoClosedForm, normal
-from .products import ONE, Product, Sum, is_natural, times, total
-from .special import in_lowest_terms
+from ...terms import free
+from .context import Context, normal
+from .products import Product, Sum
 
-LARGEST = 6000  # nodes; a larger value is left as it is
-PRIMES_BELOW = 10**6  # a number up to this is split into primes under a logarithm
+GATHERED = 40  # terms; in a longer sum no shared factors are looked for
+
+Group = list[tuple[Any, Any]]
 
 
 @lru_cache(maxsize=1 << 14)
 def size(term: Any) -> int:
-    """The number of nodes, not counting signs and divisions; a long number counts for more."""
+    """About the number of marks on the page."""
     if term.is_Rational:
-        return int(term != -1) + (term.p.bit_length() + term.q.bit_length()) // 12
-    return 1 + sum(map(size, term.args))
+        return int(term != -1) + int(term.q > 1) + (term.p.bit_length() + term.q.bit_length()) // 12
+    return 2 if term.is_Atom else (3 if term.is_Function else 1) + sum(map(size, term.args))
 
 
 def _shortest(*candidates: Any) -> Any:
     return min(candidates, key=size)
 
 
-@lru_cache(maxsize=1 << 14)
-def _factor(term: Any) -> Any:
-    """Of a rational function."""
-    if term.is_Atom or (
-        term.is_Add and all(part.as_coeff_Mul()[1].is_Atom for part in term.args) and _is_primitive(term)
-    ):
-        return term
-    if term.is_Mul or term.is_Pow:
-        parts = [_factor(part) for part in term.args]
-        if not any(part.is_Mul and part.args[0].is_Rational for part in parts):
-            return term.func(*parts)
-    return sp.factor(term)
-
-
-def _is_primitive(term: Any) -> bool:
-    return term.primitive()[0] == 1 and not term.could_extract_minus_sign()
-
-
-def _is_rational(term: Any) -> bool:
+def is_rational(term: Any) -> bool:
+    """Whether a term is a rational function of symbols, with rational coefficients."""
     if term.is_Add or term.is_Mul or (term.is_Pow and term.exp.is_Integer):
-        return all(map(_is_rational, term.args))
+        return all(map(is_rational, term.args))
     return bool(term.is_Rational or term.is_Symbol)
 
 
-class _Value:
-    """Expands a value into products of transcendental atoms, whose coefficients are rational functions."""
+@lru_cache(maxsize=1 << 14)
+def factor(term: Any) -> Any:
+    """Of a rational function. The simplest need no polynomial arithmetic."""
+    return sp.factor(term) if term.has(sp.Add) else term
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
 
-    def __call__(self, term: Any) -> Sum:
-        if _is_rational(term):
-            return {ONE: term}
-        if term.is_Add:
-            return total(map(self, term.args))
-        if term.is_Mul:
-            return self._settled(times(*map(self, term.args)))
-        if term.is_Pow and is_natural(term.exp) and term.exp <= 8:
-            return self._settled(times(*[self(term.base)] * term.exp))
-        if term.is_Pow:
-            return self._settled(self._power(term.base, term.exp))
-        if type(term) is exp or term is sp.E:
-            return self._settled(self._exponential(self(term.as_base_exp()[1])))
-        if type(term) is log:
-            return self._logarithm(term.args[0])
-        if term.is_Function and not isinstance(term, sp.Piecewise | Binder):
-            term = term.func(*(self.written(one) if isinstance(one, sp.Expr) else one for one in term.args))
-            if not term.is_Function or type(term) in (exp, log):
-                return self(term)
-        return {Product.of(term): sp.S.One}
-
-    def _settled(self, terms: Sum) -> Sum:
-        """With the whole part of each power of a rational function moved into the coefficient."""
-        parts = []
-        for product, weight in terms.items():
-            for base, power in product.powers:
-                whole = power.as_coeff_Add()[0] // 1
-                if whole != 0 and (_is_rational(base) or (base.is_Add and power == whole > 0)):
-                    product, weight = product.times(Product.of(base, -whole)), weight * base**whole
-            parts.append({product: weight} if _is_rational(weight) else times({product: sp.S.One}, self(weight)))
-        return total(parts)
-
-    def _factors(self, term: Any) -> tuple[Any, list[tuple[Any, Any]]]:
-        """A rational number, and the other factors with their powers."""
-        terms = {product: value for product, weight in self(term).items() if (value := _factor(weight)) != 0}
-        if len(terms) != 1:
-            return (sp.S.One, [(self.text(terms), sp.S.One)]) if terms else (sp.S.Zero, [])
-        ((product, weight),) = terms.items()
-        number, rest = weight.as_coeff_Mul()
-        exponential = [(sp.E, rate * atom) for atom, rate in product.rates]
-        return number, [
-            *(one.as_base_exp() for one in sp.Mul.make_args(rest) if one != 1),
-            *product.powers,
-            *exponential,
-        ]
-
-    def _positive_factors(self, term: Any) -> list[tuple[Any, Any]]:
-        """Factors that are known to be positive; what is left of the term is one more."""
-        number, factors = self._factors(term)
-        found, rest = [], sp.sign(number)
-        for base, power in factors:
-            possible = self.context.signs(base) if power.is_Integer or base.is_Add else {1}
-            if possible == {1} or (possible == {-1} and power.is_Integer):
-                found.append((min(possible) * base, power))
-                rest *= -1 if possible == {-1} and power % 2 else 1
-            else:
-                rest *= base**power
-        for part, direction in ((abs(number.p), 1), (number.q, -1)) if number else ():
-            primes = sp.factorint(part, limit=1000) if part > PRIMES_BELOW else sp.factorint(part)
-            found += [(sp.Integer(prime), sp.Integer(direction * n)) for prime, n in primes.items()]
-        return found + [(rest, sp.S.One)] * (rest != 1)
-
-    def _power(self, base: Any, power: Any) -> Sum:
-        if power.is_Integer:
-            number, factors = self._factors(base)
-            parts: list[Sum] = [{ONE: number**power}]
+def written(terms: Sum, context: Context) -> Any:
+    """A sum whose coefficients are factored rational functions."""
+    plain, logs = [], {}  # type: list[Any], dict[Product, dict[Any, Any]]
+    for product, weight in terms.items():
+        found = [base for base, power in product.powers if type(base) is log and power == 1]
+        if len(found) == 1:
+            cofactor = product.times(Product.of(found[0], sp.S.NegativeOne))
+            logs.setdefault(cofactor, {})[found[0].args[0]] = weight
         else:
-            factors, parts = self._positive_factors(base), []
-        for factor, n in factors:
-            exponent = normal(n * power)
-            parts.append(self._exponential(self(exponent)) if factor is sp.E else {Product.of(factor, exponent): 1})
-        return times(*parts)
-
-    def _exponential(self, exponent: Sum) -> Sum:
-        result = ONE
-        for product, weight in exponent.items():
-            atom, rate = product.term, normal(weight)
-            if type(atom) in (log, sp.loggamma):
-                result = result.times(Product.of(atom.args[0] if type(atom) is log else sp.gamma(*atom.args), rate))
-            elif rate != 0:
-                result = result.times(Product((), ((atom, rate),)))
-        return {result: sp.S.One}
-
-    def _logarithm(self, argument: Any) -> Sum:
-        parts = []
-        for base, power in self._positive_factors(argument):
-            is_gamma = type(base) is sp.gamma and self.context.is_positive(base.args[0])
-            atom = sp.loggamma(*base.args, evaluate=False) if is_gamma else log(base)
-            parts.append(times(self(power), {ONE if atom == 1 else Product.of(atom): sp.S.One}))
-        return total(parts)
-
-    def written(self, term: Any) -> Any:
-        return self.text(self(term))
-
-    def text(self, terms: Sum) -> Any:
-        """The shortest of a few ways to write a sum."""
-        terms = {product: value for product, weight in terms.items() if (value := _factor(weight)) != 0}
-        logs = {product: weight for product, weight in terms.items() if _is_logarithm(product)}
-        rest = [self._term(product, weight) for product, weight in terms.items() if product not in logs]
-        whole = sp.Add(*rest, _logarithms({product.term.args[0]: weight for product, weight in logs.items()}))
-        return _gathered(whole)
-
-    def _term(self, product: Product, weight: Any) -> Any:
-        exponent = sp.Add(*(_rational(_factor(rate)) * atom for atom, rate in product.rates))
-        powers, factors = dict(product.powers), []
-        for base, power in powers.items():  # the whole part goes back where that is shorter
-            if _is_rational(base) and not base.is_Rational:
-                for sign in 1, -1:
-                    if n := weight.as_powers_dict().get(sign * base, 0):
-                        powers[base], weight = power + n, _factor(weight / base**n)
-        for unit, group in _proportional(powers, lambda ratio: abs(ratio) == 1).items():
-            apart = sp.Mul(*(base ** (_rational(_factor(unit * ratio))) for base, ratio in group))
-            can_join = not unit.is_Integer and len(group) > 1 and all(self.context.is_positive(one) for one, _ in group)
-            joined = sp.Mul(*(base**ratio for base, ratio in group)) ** _rational(_factor(unit)) if can_join else apart
-            factors.append(_shortest(apart, joined))
-        rest = sp.Mul(*factors, exp(_gathered(exponent)))
-        return _shortest(weight * rest, _rational(weight) * rest)
+            plain.append(_term(product, weight, context))
+    collected = [_term(cofactor, sp.S.One, context) * _logarithms(weights) for cofactor, weights in logs.items()]
+    return _gathered(sp.Add(*plain, *collected))
 
 
-def _is_logarithm(product: Product) -> bool:
-    return not product.rates and len(product.powers) == 1 and type(product.term) is log
+def _term(product: Product, weight: Any, context: Context) -> Any:
+    powers, factors = dict(product.powers), []
+    for base, power in powers.items():  # a whole power of a base goes back with the rest of it
+        if is_rational(base) and not base.is_Rational:
+            for sign in 1, -1:
+                if n := weight.as_powers_dict().get(sign * base, 0):
+                    powers[base], weight = power + n, factor(weight / base**n)
+    for unit, group in _proportional(powers, lambda ratio: abs(ratio) == 1).items():
+        candidates = [sp.Mul(*(_rational(base) ** _rational(unit * ratio) for base, ratio in group))]
+        if not unit.is_Integer and len(group) > 1 and all(context.is_positive(base) for base, _ in group):
+            candidates.append(sp.Mul(*(_rational(base) ** ratio for base, ratio in group)) ** _rational(unit))
+        factors.append(_shortest(*candidates))
+    exponent = _gathered(sp.Add(*(_rational(rate) * atom for atom, rate in product.rates)))
+    rest = sp.Mul(*factors, exp(exponent))
+    return _shortest(_rational(weight) * rest, weight * rest)
 
 
-def _proportional(amounts: dict[Any, Any], allowed: Callable[[Any], bool]) -> dict[Any, list[tuple[Any, Any]]]:
+def _proportional(amounts: dict[Any, Any], allowed: Callable[[Any], bool]) -> dict[Any, Group]:
     """Groups whose amounts are rational multiples of one unit."""
-    groups: dict[Any, list[tuple[Any, Any]]] = {}
+    groups: dict[Any, Group] = {}
     for key, amount in sorted(amounts.items(), key=lambda pair: (pair[1].could_extract_minus_sign(), size(pair[1]))):
         for unit in groups:
             if free(unit) == free(amount) and (ratio := normal(amount / unit)).is_Rational and allowed(ratio):
@@ -196,80 +88,85 @@ def _proportional(amounts: dict[Any, Any], allowed: Callable[[Any], bool]) -> di
 
 def _logarithms(weights: dict[Any, Any]) -> Any:
     """A sum of logarithms, collected by whole coefficients or by the terms of the coefficients."""
-
-    def collected(groups: Iterable[tuple[Any, list[tuple[Any, Any]]]]) -> Any:
-        return sp.Add(*(_one_logarithm(unit, group) for unit, group in groups))
-
-    by_terms: dict[Any, list[tuple[Any, Any]]] = {}
+    by_terms: dict[Any, Group] = {}
     for argument, weight in weights.items():
-        for part in sp.Add.make_args(sp.expand_mul(weight) if size(weight) < 30 else weight):
+        for part in sp.Add.make_args(sp.expand_mul(weight) if size(weight) < 50 else weight):
             number, unit = part.as_coeff_Mul()
             by_terms.setdefault(unit, []).append((argument, number))
-    return _shortest(collected(_proportional(weights, lambda ratio: True).items()), collected(by_terms.items()))
+    groupings = _proportional(weights, lambda ratio: True), by_terms
+    return _shortest(*(sp.Add(*(_one_logarithm(*group) for group in groups.items())) for groups in groupings))
 
 
-def _one_logarithm(unit: Any, group: list[tuple[Any, Any]]) -> Any:
-    unit = _rational(unit)
+def _one_logarithm(unit: Any, group: Group) -> Any:
+    unit, group = _rational(unit), [(_rational(argument), ratio) for argument, ratio in group]
     candidates = [unit * sp.Add(*(ratio * log(argument) for argument, ratio in group))]
-    for scale in sorted({abs(ratio) for _, ratio in group})[::-1] if len(group) > 1 else ():
+    for scale in sorted({abs(ratio) for _, ratio in group})[::-1] if 1 < len(group) < GATHERED else ():
         powers = [(argument, ratio / scale) for argument, ratio in group]
-        if all(power.q <= 2 and abs(power) * size(argument) <= 200 for argument, power in powers):
+        if all(power.q <= 2 and abs(power) <= 12 for _, power in powers):
             above, below = (sp.Mul(*(one ** abs(n) for one, n in powers if (n > 0) == up)) for up in (True, False))
             candidates.append(-unit * scale * log(below) if above == 1 else unit * scale * log(above / below))
     return _shortest(*candidates)
 
 
 @lru_cache(maxsize=1 << 12)
-def _rational(factored: Any) -> Any:
-    """The shortest of a few forms of a rational function."""
-    if factored.is_Atom or not factored.has(sp.Add) or size(factored) > 400:
-        return factored
+def _rational(term: Any) -> Any:
+    """The shortest of a few forms of a rational function; any other term as it is."""
+    if not term.has(sp.Add) or not is_rational(term) or size(term) > 600:
+        return term
+    factored = factor(term)
     above, below = sp.fraction(factored)
-    monomial = sp.Mul(*(one for one in sp.Mul.make_args(below) if not one.has(sp.Add)))
-    regrouped = sp.Mul(*(_in_groups(one) for one in sp.Mul.make_args(factored)))
-    if sp.Mul(*(len(one.as_base_exp()[0].args) ** one.as_base_exp()[1] or 1 for one in sp.Mul.make_args(above))) > 100:
-        return regrouped
-    over: dict[Any, list[Any]] = {}
-    for part in sp.Add.make_args(sp.expand(above)):
-        number, rest = (part / monomial).as_coeff_Mul()
-        over.setdefault(sp.denom(rest), []).append(number * sp.numer(rest))
-    split = sp.Add(*(_over(sp.Add(*parts), denominator) for denominator, parts in over.items()))
-    return _shortest(factored, regrouped, split * (monomial / below))
+    candidates = [_regrouped(factored), term]
+    lengths = (len(base.args) ** n for base, n in above.as_powers_dict().items() if base.is_Add)
+    if prod(lengths) <= 100:
+        monomial = sp.Mul(*(one for one in sp.Mul.make_args(below) if not one.has(sp.Add)))
+        over: dict[Any, list[Any]] = {}
+        for part in sp.Add.make_args(sp.expand(above)):
+            number, rest = (part / monomial).as_coeff_Mul()
+            over.setdefault(sp.denom(rest), []).append(number * sp.numer(rest))
+        fractions = (sp.Add(*parts) / denominator for denominator, parts in over.items())
+        candidates.append(sp.Add(*(_shortest(_regrouped(factor(one)), one) for one in fractions)) * (monomial / below))
+    return _shortest(*candidates)
 
 
-def _over(polynomial: Any, denominator: Any) -> Any:
-    factored = _factor(polynomial / denominator)
-    return _shortest(polynomial / denominator, sp.Mul(*map(_in_groups, sp.Mul.make_args(factored))))
+def _regrouped(factored: Any) -> Any:
+    powers = (one.as_base_exp() for one in sp.Mul.make_args(factored))
+    return sp.Mul(*(_upright(_in_groups(base), power) for base, power in powers))
+
+
+def _upright(base: Any, power: Any) -> Any:
+    return (-base if base.is_Add and power.is_even and base.could_extract_minus_sign() else base) ** power
 
 
 def _in_groups(polynomial: Any) -> Any:
     """A polynomial, with each group of terms that share symbols factored by itself."""
-    if not polynomial.is_Add:
-        return polynomial
     groups: list[tuple[frozenset[Any], Any]] = []
-    for part in polynomial.args:
+    for part in sp.Add.make_args(polynomial):
         linked = [group for group in groups if not group[0].isdisjoint(free(part))]
         groups = [group for group in groups if group not in linked]
         groups.append((free(part).union(*(symbols for symbols, _ in linked)), sp.Add(part, *(s for _, s in linked))))
     if len(groups) == 1:
-        return polynomial
-    return sp.Add(*(_shortest(part, _factor(part)) for _, part in groups))
+        return _gathered(polynomial)
+    return sp.Add(*(_shortest(part, _regrouped(factor(part))) for _, part in groups))
+
+
+def _factors_of(term: Any) -> Iterable[Any]:
+    return (one for one in sp.Mul.make_args(term) if not one.is_Rational)
 
 
 def _gathered(term: Any) -> Any:
-    """A sum with the factors that its terms share taken out, where that is shorter."""
-    if not term.is_Add or len(term.args) > 40:
+    """A sum with the factors that some of its terms share taken out, where that saves most."""
+    if not term.is_Add or len(term.args) > GATHERED:
         return term
-    shared = sp.Mul(*set.intersection(*(set(sp.Mul.make_args(part.as_coeff_Mul()[1])) for part in term.args)))
-    return _shortest(term, shared * sp.Add(*(part / shared for part in term.args))) if shared != 1 else term
-
-
-def tidied(value: Any, context: Context) -> Any:
-    """An equal expression, wherever the value is defined and the facts hold."""
-    if value.is_Atom or size(value) > LARGEST or (value.has(sp.oo, sp.nan, sp.zoo) and not value.has(Binder)):
-        return value
-    try:
-        result = _Value(context).written(in_lowest_terms(value, context))
-    except NoClosedForm:
-        return value
-    return value if result.has(sp.nan, sp.zoo) or size(result) > 2 * size(value) else result
+    holders: dict[Any, list[Any]] = {}
+    for part in term.args:
+        for one in _factors_of(part):
+            holders.setdefault(one, []).append(part)
+    saved = {one: size(one) * (len(parts) - 1) for one, parts in holders.items()}
+    parts = holders.get(max(saved, key=saved.__getitem__, default=None), [])
+    if len(parts) < 2:
+        return term
+    shared = [one for one in _factors_of(parts[0]) if all(one in part.args or one == part for part in parts)]
+    inside = sp.Add(*(sp.Mul(*(one for one in sp.Mul.make_args(part) if one not in shared)) for part in parts))
+    inside = _rational(inside) if is_rational(inside) and len(parts) < len(term.args) else _gathered(inside)
+    rest = _gathered(sp.Add(*(part for part in term.args if part not in parts)))
+    return _shortest(term, sp.Mul(*shared, inside) + rest)
