@@ -49,6 +49,8 @@ def _at_infinity(function: Any, order: Any, z: Any, sign: int, terms: int) -> An
         return front * exp(-way * z) / sqrt(z) * (1 + way * (4 * order**2 - 1) / (8 * z) + _Order(z**-2))
     if function is sp.uppergamma:
         return z ** (order - 1) * exp(-z) * (1 + (order - 1) / z + _Order(z**-2))
+    if function is sp.expint:
+        return exp(-z) / z * (1 - order / z + _Order(z**-2))
     require(function is sp.zeta and order is None, f"no expansion of {function.__name__} at infinity")
     return 1 + 2**-z + _Order(3**-z)
 
@@ -111,7 +113,10 @@ class Asymptotics(Growth):
             return {exp: self._exp, log: self._log, sp.Abs: self._abs}[function](self(term.args[0]))
         if function in DEFINITIONS and function not in (sp.erfc, sp.loggamma):
             return self(DEFINITIONS[function](*term.args))
-        require(function in (*SMOOTH, sp.uppergamma) or (function is sp.zeta and len(term.args) == 1), "no expansion")
+        require(
+            function in (*SMOOTH, sp.uppergamma, sp.expint) or (function is sp.zeta and len(term.args) == 1),
+            "no expansion",
+        )
         require(not any(self.var in free(part) for part in term.args[:-1]), "the order of a function varies")
         return self._special(function, term.args[:-1], term.args[-1])
 
@@ -205,7 +210,7 @@ class Asymptotics(Growth):
             return sp.polygamma(order, z + 1) - (-1) ** order * sp.factorial(order) / z ** (order + 1)
         if function is sp.besseli and not order.is_Integer:
             return (z / 2) ** order / gamma(order + 1) * (1 + _Order(z**2))
-        if function is sp.besselk and order == 0:
+        if (function, order) in ((sp.besselk, 0), (sp.expint, 1)):
             return _Order(1) - log(z)
         if function is sp.besselk:
             size = sp.Abs(order)

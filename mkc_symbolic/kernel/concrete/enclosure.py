@@ -120,6 +120,8 @@ class Enclosure(Arithmetic):
         """The functions of an order and a positive argument."""
         if function is sp.besselk:
             return self.corners(self.mp.besselk, abs(order), z)
+        if function is sp.expint:
+            return self.corners(self.mp.expint, order, z)
         if function is sp.besseli and order.lo > -1:
             return self.corners(self.mp.besseli, order, z) if order.lo >= 0 else POSITIVES
         if function is sp.zeta and order.lo > 1:

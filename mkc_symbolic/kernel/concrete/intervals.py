@@ -183,7 +183,7 @@ class Arithmetic:
 
     def corners(self, function: Callable[[Any, Any], Any], a: Interval, b: Interval) -> Interval:
         """A positive function that is monotone in each argument. Far out, only its sign is used."""
-        if a.hi > 1000 or not 1e-100 < b.lo <= b.hi < 1e6:
+        if abs(a).hi > 1000 or not 1e-100 < b.lo <= b.hi < 1e6:
             return POSITIVES
         try:
             values = [function(self.mp.convert(x), self.mp.convert(y)) for x in {a.lo, a.hi} for y in {b.lo, b.hi}]

@@ -7,22 +7,27 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from ...kernel import Theorem
-from ...kernel.concrete.ends import Convergence
+from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
 from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, free, unfold
 from .context import FULL_EFFORT, Context, context_of, within_budget
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
-from .witness import Search, truth_at, value_at
+from .points import is_real_number, truth_at, value_at
+from .witness import Search
 from .zeros import is_admitted
 
 __all__ = [
+    "CHECKABLE",
+    "FULL_EFFORT",
+    "as_condition",
     "as_facts",
     "convergence",
     "counterexample",
     "limit",
     "limit_theorem",
+    "open_questions",
     "pieces",
     "prove",
     "settle",
@@ -31,6 +36,7 @@ __all__ = [
 ]
 
 Sign = Literal["positive", "nonnegative", "zero", "nonpositive", "negative"]
+CHECKABLE = Positive, NonNegative, NonZero, Eq, In  # the facts that can be tested at a point
 _SIGNS: dict[frozenset[int], Sign] = {
     frozenset([1]): "positive",
     frozenset([1, 0]): "nonnegative",
@@ -83,17 +89,15 @@ def _possible_signs(term: Any, context: Context) -> set[int]:
     return {1, 0, -1}
 
 
-def _as_condition(goal: Any) -> Any:
+def as_condition(goal: Any) -> Any:
     return (
         (Positive if isinstance(goal, Gt) else NonNegative)(goal.lhs - goal.rhs) if isinstance(goal, Ge | Gt) else goal
     )
 
 
 def _checkable(facts: Iterable[Any]) -> list[Any] | None:
-    conditions = [_as_condition(unfold(fact)) for fact in facts]
-    return (
-        conditions if all(isinstance(one, Positive | NonNegative | NonZero | Eq | In) for one in conditions) else None
-    )
+    conditions = [as_condition(unfold(fact)) for fact in facts]
+    return conditions if all(isinstance(one, CHECKABLE) for one in conditions) else None
 
 
 def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
@@ -116,7 +120,7 @@ def undefined_at(expr: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
         return None
     for point in Search([term], conditions).points():
         value = value_at(term, point)
-        if value is not None and not free(value) and (value.has(sp.nan, sp.zoo) or value.is_real is False):
+        if value is not None and not free(value) and is_real_number(value) is False:
             return point
     return None
 
@@ -141,6 +145,19 @@ def limit_theorem(local: Lim, facts: Iterable[Any] = ()) -> Theorem | None:
 def convergence(integral: Int, facts: Iterable[Any] = ()) -> Convergence | None:
     """Whether an integral or sum converges absolutely, diverges to one infinity, or has no value at all."""
     return within_budget(lambda: integral_behaviour(unfold(integral), context_of(facts)))
+
+
+def open_questions(held: Int | Lim, facts: Iterable[Any] = ()) -> list[Any]:
+    """Terms in the parameters whose unknown signs stand in the way of ``convergence`` or ``limit``."""
+    context, asked = context_of(facts), []
+
+    def oracle(term: Any) -> int | None:
+        sign = context.sign(term)
+        asked.extend([term] * (sign is None and free(term) <= free(held)))
+        return sign
+
+    within_budget(lambda: behaviour(held, oracle) if isinstance(held, Int) else limit_value(held, oracle))
+    return list(dict.fromkeys(asked))
 
 
 def pieces(expr: Any, var: Any, space: Any, facts: Iterable[Any] = ()) -> list[tuple[Any, Any]] | None:

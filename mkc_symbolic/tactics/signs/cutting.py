@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .context import Context
 
 _MOST_PIECES = 130
-_SWITCHES = sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.KroneckerDelta, Delta, Relational, sp.floor, sp.ceiling
+SWITCHES = sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.KroneckerDelta, Delta, Relational, sp.floor, sp.ceiling
 
 
 def switch_term(switch: Any) -> Any:
@@ -31,13 +31,13 @@ def switches(term: Any) -> Iterator[Any]:
     elif not isinstance(term, Binder):
         for part in term.args:
             yield from switches(part)
-        if isinstance(term, _SWITCHES):
+        if isinstance(term, SWITCHES):
             yield term
 
 
 def resolved(term: Any, context: "Context") -> Any:
     """The term with each choice made that the facts decide."""
-    if isinstance(term, Binder) or not term.has(*_SWITCHES, sp.Piecewise, sp.Contains):
+    if isinstance(term, Binder) or not term.has(*SWITCHES, sp.Piecewise, sp.Contains):
         return term
     if isinstance(term, sp.Piecewise):
         pairs = [(pair.expr, resolved(pair.cond, context)) for pair in term.args]
@@ -51,7 +51,7 @@ def resolved(term: Any, context: "Context") -> Any:
         return resolved(term.args[1].as_relational(term.args[0]), context)
     parts = [resolved(part, context) for part in term.args]
     term = term if tuple(parts) == term.args else term.func(*parts)
-    return _chosen(term, context) if isinstance(term, _SWITCHES) else term
+    return _chosen(term, context) if isinstance(term, SWITCHES) else term
 
 
 def _chosen(switch: Any, context: "Context") -> Any:

@@ -102,17 +102,16 @@ def _smooth(term: Any, var: Any, space: Between | Steps, context: Context) -> Co
             return "undefined" if value.has(sp.nan, sp.zoo) else _constant(value, var, space, context)
     for condition in obligations(term):
         if isinstance(condition, Positive | NonNegative | NonZero) and not inside.holds(condition):
-            is_outside = not isinstance(condition, NonZero) and inside.holds(Positive(-condition.term))
-            is_elementary = not term.has(
-                sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.polygamma, sp.zeta, sp.besseli
-            )
-            return (
-                "undefined"
-                if is_outside and is_elementary and not space.is_counting and _is_inhabited(space, context)
-                else None
-            )
+            return "undefined" if _leaves_the_reals(term, condition, inside) and _is_inhabited(space, context) else None
     try:
         outcome, conditions = behaviour(Int(term, var, space), context.sign)
     except ProofError:
         return None
     return outcome if context.holds(*conditions) else None
+
+
+def _leaves_the_reals(term: Any, condition: Any, inside: Context) -> bool:
+    """Whether the condition is that of a logarithm or a root whose argument is negative throughout."""
+    roots = [power for power in term.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+    is_argument = any(node.args[0] == condition.term for node in (*term.atoms(sp.log), *roots))
+    return is_argument and inside.holds(Positive(-condition.term))

@@ -9,102 +9,15 @@ from typing import Any
 import sympy as sp
 
 from ...errors import ProofError
-from ...kernel.concrete.enclosure import has_sign
-from ...terms import Binder, Eq, In, NonNegative, NonZero, Points, Positive, Steps, free
-from .context import context_of, within_budget
-from .cutting import resolved, switch_term, switches
-from .sampling import condition_term, enclosure_at, exact, ordered, violates
+from ...terms import Binder, Eq, In, Points, Steps, free
+from .cutting import switch_term, switches
+from .points import Point, allows, gaps, truth_at, value_at
+from .sampling import condition_term, enclosure_at, exact, ordered
 from .zeros import is_admitted, is_tame, polynomial_in, zeros
 
-Point = dict[Any, Any]
 _SMALL = [*map(sp.Rational, "1 0 2 -1 1/2 3 -2 1/3 -1/2 3/4 3/2 5 1/10 9/10 10 -3 -10 4 7".split())]  # noqa: SIM905
 _EXTREME = [way * sp.Integer(10) ** (n * turn) for n in (2, 3, 6, 12, 40, 100) for turn in (1, -1) for way in (1, -1)]
 _TINY = [sp.Integer(10) ** -n for n in (1, 3, 12, 60)]
-
-
-def allows(symbol: Any, value: Any) -> bool:
-    return all(getattr(value, f"is_{name}") == holds for name, holds in symbol.assumptions0.items())
-
-
-def value_at(term: Any, point: Point) -> Any:
-    """The term at the point, or None where that number is too large to write down."""
-    if free(term).isdisjoint(point) or term.is_Symbol or isinstance(term, Binder):
-        return term.xreplace(point)
-    if isinstance(term, sp.Piecewise):
-        for branch, condition in term.args:
-            if (truth := value_at(condition, point)) is None:
-                return None
-            if (truth := resolved(truth, context_of(()))) is not sp.false:
-                return value_at(branch, point) if truth is sp.true else term.xreplace(point)
-        return sp.nan
-    parts = [value_at(part, point) for part in term.args]
-    if any(part is None for part in parts):
-        return None
-    if term.is_Mul and 0 in parts and all(not part.has(sp.nan) for part in parts):  # 0 * log(0) = 0
-        if all(
-            part.has(sp.zoo) <= isinstance(old.as_base_exp()[0], sp.log)
-            for part, old in zip(parts, term.args, strict=True)
-        ):
-            return sp.S.Zero
-    is_costly = term.is_Pow or (
-        term.is_Function and not isinstance(term, (*_ELEMENTARY, sp.core.function.AppliedUndef))
-    )
-    if is_costly and any(
-        max(abs(n.p), n.q if term.is_Pow else 1) > 2000
-        for part in parts[term.is_Pow :]
-        for n in part.atoms(sp.Rational)
-    ):
-        return None
-    try:
-        return term.func(*parts)
-    except (TypeError, ValueError):  # a comparison with a number that is not real
-        return sp.nan
-
-
-_ELEMENTARY = (
-    sp.exp,
-    sp.log,
-    sp.sin,
-    sp.cos,
-    sp.atan,
-    sp.Abs,
-    sp.erf,
-    sp.erfc,
-    sp.sign,
-    sp.Heaviside,
-    sp.floor,
-    sp.KroneckerDelta,
-)
-
-
-def truth_at(goal: Any, point: Point) -> bool | None:
-    """Whether a comparison or membership holds at a point; None if that is not shown, or a term has no value."""
-    if isinstance(goal, In):
-        return _is_member(goal, point)
-    term, kind = condition_term(goal), type(goal)
-    try:
-        image = enclosure_at(point)(term)
-        if violates(image, kind) or (image.lo == image.hi == 0 if kind is Eq else has_sign(image, kind)):
-            return not violates(image, kind)
-    except ProofError:
-        pass
-    value, nothing = value_at(term, point), context_of(())
-    sign = None if value is None or free(value) else within_budget(lambda: nothing.sign(resolved(value, nothing), 1))
-    return (
-        None if sign is None else {Positive: sign > 0, NonNegative: sign >= 0, NonZero: sign != 0, Eq: sign == 0}[kind]
-    )
-
-
-def _is_member(goal: In, point: Point) -> bool | None:
-    value, space = goal.xreplace(point).args
-    if isinstance(space, Points):
-        return any(truth_at(Eq(value, one), {}) for one in space.args)
-    return bool(value.is_integer or not space.is_counting) and all(truth_at(one, {}) for one in _gaps(In(value, space)))
-
-
-def _gaps(member: In) -> list[Any]:
-    kind, ends = NonNegative if member.space.is_counting else Positive, ((1, member.space.lo), (-1, member.space.hi))
-    return [kind(way * (member.term - end)) for way, end in ends if not end.is_infinite]
 
 
 def _real_roots(term: Any, var: Any) -> list[Any]:
@@ -164,7 +77,7 @@ class Search:
         self.facts = list(facts)
         members = [fact for fact in facts if isinstance(fact, In)]
         conditions = [fact for fact in facts if not isinstance(fact, In)]
-        conditions += [gap for fact in members if not isinstance(fact.space, Points) for gap in _gaps(fact)]
+        conditions += [gap for fact in members if not isinstance(fact.space, Points) for gap in gaps(fact)]
         self.terms = [*terms, *map(condition_term, conditions)]
         self.symbols = ordered(frozenset().union(*map(free, (*terms, *facts))))
         self._listed = {fact.term: fact.space.args for fact in members if isinstance(fact.space, Points)}
@@ -185,6 +98,24 @@ class Search:
                 yield {symbol: point[symbol] for symbol in self.symbols}
             seen.add(key)
 
+    def _along_a_valley(self) -> Iterator[Point]:
+        """Tie one symbol to the others, by an equation among the facts or else at a turning point of the claim."""
+        ties = [condition_term(fact) for fact in self.facts if isinstance(fact, Eq)]
+        for symbol in self.symbols if len(self.symbols) > 1 else ():
+            slopes = [
+                term.diff(symbol) for term in self.terms[:1] if is_admitted(term) and not term.has(Binder, sp.Abs)
+            ]
+            for value in [value for term in ties or slopes for value in zeros(term, symbol)][:1]:
+                terms = [value_at(term, {symbol: value}) for term in self.terms]
+                facts = [fact.xreplace({symbol: value}) for fact in self.facts]
+                if all(term is not None and term is not sp.nan for term in terms) and all(map(is_admitted, facts)):
+                    for point in islice(
+                        Search([*terms, *free(value), *(set(self.symbols) - {symbol})], facts).points(), 150
+                    ):
+                        if (tied := value_at(value, point)) is not None and allows(symbol, tied):
+                            yield point | {symbol: tied}
+                    return
+
     def _candidates(self) -> Iterator[Point]:
         symbols, draw = self.symbols, random.Random(0)
         pools = {}
@@ -201,6 +132,7 @@ class Search:
         ]
         scattered = [{symbol: draw.choice(pools[symbol]) for symbol in symbols} for _ in range(30 * (len(symbols) > 1))]
         yield from grid + scattered
+        yield from self._along_a_valley()
         for base in grid[:1] + scattered[:3]:
             for symbol in symbols:
                 others = {other: value for other, value in base.items() if other != symbol}

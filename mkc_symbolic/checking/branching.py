@@ -1,0 +1,105 @@
+"""Deciding a concrete claim exactly, case by case on the signs that its parameters leave open."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from ..errors import ProofError
+from ..kernel.definedness import obligations
+from ..kernel.substitution import Substitution
+from ..tactics import signs
+from ..tactics.signs.context import context_of, within_budget
+from ..tactics.signs.zeros import is_admitted, is_tame, linear_in, zeros
+from ..terms import Binder, Eq, NonNegative, NonZero, Positive, free
+from ..verdict import Verdict
+from .case import Case
+from .claim import Claim, Undefined
+from .values import value_of
+
+_DEEPEST = 5  # questions about the parameters that may be open at once
+
+
+def decide_exactly(claim: Claim, depth: int = 0) -> Verdict:
+    """The verdict is never numeric."""
+    values = {name: value_of(held, claim.facts) for name, held in claim.held.items()}
+    case = Case(claim, values)
+    verdict = case.verdict()
+    if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, Undefined) and not verdict.witness):
+        return verdict
+    question = next(_open(case.questions(), claim), None)
+    if question is None:
+        return verdict
+    return joined(decide_exactly(branch, depth + 1) for branch in _branches(claim, question))
+
+
+def joined(verdicts: Iterator[Verdict]) -> Verdict:
+    """The verdict on all of some cases. A point where the claim is plainly false says more than one where it is void."""
+    seen = []
+    for verdict in verdicts:
+        if verdict.status == "refuted":
+            return verdict
+        seen.append(verdict)
+    order = ["unknown", "numeric", "proved"]
+    default = Verdict("proved", "no values meet the assumptions")
+    return min(seen, key=lambda one: (not isinstance(one, Undefined), order.index(one.status)), default=default)
+
+
+def _open(questions: Iterator[Any], claim: Claim) -> Iterator[Any]:
+    """The simplest factors whose signs are not known."""
+    context = context_of(claim.facts)
+    for question in questions:
+        if free(question) and free(question) <= claim.symbols and is_admitted(question) and not question.has(Binder):
+            for factor in sp.Mul.make_args(sp.factor(question) if is_tame(question) else question):
+                base = factor.base if factor.is_Pow else factor.args[0] if isinstance(factor, sp.Abs) else factor
+                base = base.args[0] - 1 if isinstance(base, sp.log) else base
+                has_values = all(signs.prove(one, claim.facts, 1) for one in obligations(base))
+                if free(base) and has_values and within_budget(lambda base=base: context.sign(base)) is None:
+                    yield base
+
+
+def _branches(claim: Claim, term: Any) -> Iterator[Claim]:
+    for way in 1, -1:
+        if not signs.prove(NonNegative(-way * term), claim.facts, 2):
+            yield claim.given(Positive(way * term))
+    if not signs.prove(NonZero(term), claim.facts, 2):
+        yield solved(claim.given(Eq(term, 0)), Eq(term, 0))
+
+
+def solved(claim: Claim, equation: Eq) -> Claim:
+    """The claim with one symbol put out of its held terms by an equation, if nothing is lost by cancelling."""
+    zero = equation.lhs - equation.rhs
+    for symbol in sp.ordered(free(zero)):
+        for value in zeros(zero, symbol):
+            line = linear_in(zero, symbol)
+            if not (line and signs.prove(NonZero(line[0]), claim.facts, 1)) and not _is_only(
+                symbol, value, zero, claim
+            ):
+                continue
+            try:
+                moved = {
+                    name: Substitution({symbol: value}).apply(held, asserted=False) for name, held in claim.held.items()
+                }
+            except ProofError:
+                moved = {
+                    name: (held.xreplace({symbol: value}), set())
+                    for name, held in claim.held.items()
+                    if not free(value)
+                }
+            if len(moved) == len(claim.held) and all(
+                signs.prove(one, claim.facts) for _, lost in moved.values() for one in lost
+            ):
+                facts = (*(fact for fact in claim.facts if fact != equation), Eq(symbol - value, 0))
+                return replace(claim, held={name: held for name, (held, _) in moved.items()}, facts=facts)
+    return claim
+
+
+def _is_only(symbol: Any, value: Any, zero: Any, claim: Claim) -> bool:
+    others = [fact for fact in claim.facts if not isinstance(fact, Eq)]
+    sides = (
+        signs.prove(NonZero(zero), [*others, Positive(way * (symbol - value))], 2)
+        or signs.prove(NonNegative(way * (value - symbol)), others, 1)
+        for way in (1, -1)
+    )
+    return all(sides)

@@ -1,0 +1,104 @@
+"""The order of work on a claim, and the assumptions that its proof needs."""
+
+from typing import Any
+
+from sympy.core.function import AppliedUndef
+
+from ..bounded import attempt, seconds_left
+from ..errors import InputError, TimeLimit
+from ..inputs import one_symbol_per_name
+from ..tactics import signs
+from ..tactics.signs.witness import Search
+from ..terms import Eq, NonNegative, NonZero, Positive
+from ..verdict import Verdict
+from .branching import decide_exactly, joined, solved
+from .claim import Claim, Undefined
+from .numeric import by_instances
+from .translation import alternatives, claim_of, twins_for
+
+_NO_LIMIT = 1e6  # seconds
+
+
+def decide(lhs: Any, relation: str, rhs: Any, assumptions: tuple[Any, ...]) -> Verdict:
+    one_symbol_per_name(lhs, rhs, assumptions)
+    if any(part.has(AppliedUndef) for part in (lhs, rhs)):
+        from . import general
+
+        return general.decide(lhs, relation, rhs, assumptions)
+    twins = twins_for(lhs, rhs, *assumptions)
+    claim = claim_of(lhs, relation, rhs, twins)
+    cases = _cases(claim, assumptions, twins)
+    if not cases:
+        raise InputError("the assumptions contradict each other, so the claim would hold for nothing")
+    verdict = joined(map(_decide_case, cases))
+    originals = {twin: symbol for symbol, twin in twins.items()}
+    witness = verdict.witness and {originals.get(symbol, symbol): value for symbol, value in verdict.witness.items()}
+    needed = (
+        _needed(claim, assumptions, twins)
+        if verdict.status == "proved"
+        else assumptions * (verdict.status == "numeric")
+    )
+    if verdict.status == "proved" and needed:
+        is_met = any(_has_point(case) for case in cases)
+        reason = verdict.reason + ("" if is_met else "; but no values were found that meet the assumptions")
+        return Verdict("conditional", reason, needed)
+    return Verdict(verdict.status, verdict.reason, needed, witness)
+
+
+def _cases(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> list[Claim]:
+    cases = []
+    for facts in alternatives(assumptions, twins):
+        if not _contradict(facts):
+            case = claim.given(*facts)
+            for fact in facts:
+                case = solved(case, fact) if isinstance(fact, Eq) else case
+            cases.append(case)
+    return cases
+
+
+def _contradict(facts: tuple[Any, ...]) -> bool:
+    for fact in facts:
+        if isinstance(fact, Eq | Positive | NonNegative):
+            opposite = (
+                NonZero(fact.lhs - fact.rhs)
+                if isinstance(fact, Eq)
+                else (NonNegative if isinstance(fact, Positive) else Positive)(-fact.term)
+            )
+            if signs.prove(opposite, [other for other in facts if other != fact], 1):
+                return True
+    return False
+
+
+def _has_point(case: Claim) -> bool:
+    facts = list(map(signs.as_condition, case.facts))
+    is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
+    return is_testable and next(Search([], facts).points(), None) is not None
+
+
+def _decide_case(claim: Claim) -> Verdict:
+    try:
+        verdict = attempt(decide_exactly, claim, seconds=min(0.6 * seconds_left(), _NO_LIMIT))
+    except TimeLimit:
+        verdict = Verdict("unknown", "time ran out in the search for a proof")
+    if verdict.status != "unknown":
+        return verdict
+    if isinstance(verdict, Undefined) and not (claim.symbols and claim.held):
+        return verdict
+    sampled = by_instances(claim, verdict.reason)
+    return verdict if isinstance(verdict, Undefined) and sampled.status != "refuted" else sampled
+
+
+def _needed(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> tuple[Any, ...]:
+    """The assumptions, less each that a proof is soon found without."""
+    needed = assumptions
+    for assumption in assumptions:
+        fewer = tuple(other for other in needed if other != assumption)
+        try:
+            verdicts = map(decide_exactly, _cases(claim, fewer, twins))
+            if attempt(
+                lambda rest=verdicts: all(one.status == "proved" for one in rest), seconds=min(1, seconds_left() / 4)
+            ):
+                needed = fewer
+        except TimeLimit:
+            continue
+    return needed

@@ -1,0 +1,38 @@
+"""Alternating series, which the kernel knows only with their terms taken in pairs."""
+
+from typing import Any
+
+import sympy as sp
+
+from ..tactics import signs
+from ..terms import Int, Steps, free
+
+
+def without_alternation(series: Int, facts: tuple[Any, ...]) -> Any:
+    """A sum of series with no power of a negative number; nan if the terms do not tend to 0; else the series itself."""
+    var, space = series.var, series.space
+    powers = [power for power in series.body.atoms(sp.Pow) if var in free(power.exp) and not power.base.is_positive]
+    powers = [
+        power for power in powers if var not in free(power.base) and signs.sign_of(power.base, facts) == "negative"
+    ]
+    if not (isinstance(space, Steps) and powers and space.hi is sp.oo):
+        return series
+    if space.lo is -sp.oo:
+        halves = Int(series.body, var, Steps(0, sp.oo)), Int(series.at(-var), var, Steps(1, sp.oo))
+        return sp.Add(*(without_alternation(half, facts) for half in halves))
+    k = sp.Dummy(integer=True)
+    pair = []
+    for index in space.lo + 2 * k, space.lo + 2 * k + 1:
+        signs_of_powers = {power: (-1) ** sp.expand(power.exp.xreplace({var: index})) for power in powers}
+        if any(sign not in (1, -1) for sign in signs_of_powers.values()):
+            return series
+        plain = {power: sign * (-power.base) ** power.exp for power, sign in signs_of_powers.items()}
+        pair.append(series.body.xreplace(plain).xreplace({var: index}).xreplace({k: var}))
+    last = signs.limit(pair[0], var, sp.oo, -1, facts)
+    if last == 0:
+        return Int(sp.Add(*pair), var, Steps(0, sp.oo))
+    # Where the terms swing and never shrink, the partial sums have no limit, unless one sign outweighs the other.
+    is_pure = all(power in sp.Mul.make_args(series.body) for power in powers)
+    ratio = signs.limit(pair[1] / pair[0], var, sp.oo, -1, facts) if is_pure and last is not None else None
+    is_lasting = last is not None and (last.is_infinite or signs.sign_of(last, facts) in ("positive", "negative"))
+    return sp.nan if is_lasting and ratio is not None and ratio.is_extended_negative else series
