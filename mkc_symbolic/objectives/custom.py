@@ -1,0 +1,92 @@
+"""A user's own map as a Markov kernel, if it is one: it is applied to an arbitrary density, and the result is read."""
+
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..densities import Density, Kernel
+from ..densities.alignment import primed
+from ..densities.declaration import renamed
+from ..densities.supports import is_discrete
+from ..errors import MkcError
+from ..operators import Operator
+from ..operators.operator import BuiltIn, image
+from ..terms import Int, from_sympy
+from .branches import branches
+from .closing import closed, opened
+from .journal import Journal
+from .problem import Twins, declared
+from .region import Region, guarded
+
+_NAME = "arbitrary density"
+
+
+def is_custom(operator: Operator) -> bool:
+    """Whether the map is the user's own, which a subclass of one of ours may be."""
+    owner = next(kind for kind in type(operator).__mro__ if {"apply", "factor"} & vars(kind).keys())
+    return not isinstance(operator, BuiltIn) or owner.__module__.partition(".")[0] != __name__.partition(".")[0]
+
+
+def as_kernel(operator: Operator, model: Density) -> Kernel | None:
+    arbitrary = Density.abstract(_NAME, model.supports)
+    try:
+        result = image(operator, arbitrary)
+    except (MkcError, ArithmeticError, TypeError, ValueError):
+        image(operator, model)  # a fault of the map itself must come out; one of an abstract argument need not
+        return None
+    return _kernel(arbitrary, result)
+
+
+@lru_cache(maxsize=16)
+def _kernel(arbitrary: Density, result: Density) -> Kernel | None:
+    taken = set(map(str, (*arbitrary.variables, *result.variables, *result.parameters)))
+    names = {var: primed(var, taken) for var in result.variables if str(var) in map(str, arbitrary.variables)}
+    formula, function = from_sympy(renamed(result.expr, names)), arbitrary.expr.func
+    if not _is_affine(formula, function):
+        return None
+    outputs = {names.get(var, var): support.xreplace(names) for var, support in result.supports.items()}
+    twins = Twins((), ())
+    region = Region(declared({**arbitrary.supports, **outputs}, twins))
+    point = list(map(twins.inward, arbitrary.variables))
+    kinds = [is_discrete(support) for support in arbitrary.supports.values()]
+
+    def mass_at(*arguments: Any) -> Any:
+        pairs = zip(kinds, point, arguments, strict=True)
+        return sp.Mul(
+            *(sp.KroneckerDelta(x, at) if is_counted else sp.DiracDelta(at - x) for is_counted, x, at in pairs)
+        )
+
+    # An affine map takes a density to the mean of its images of point masses.
+    response = twins.inward(formula).replace(twins.inward(arbitrary.expr).func, mass_at)
+    try:
+        kernel = Kernel(twins.outward(_summed(response, region)), outputs, arbitrary.supports, result.where)
+    except MkcError:
+        return None
+    return kernel if kernel.validity.status in ("proved", "conditional") else None
+
+
+def _is_affine(term: Any, function: Any) -> bool:
+    if not term.has(function):
+        return True
+    if term.func == function:
+        return not any(part.has(function) for part in term.args)
+    if term.is_Add:
+        return all(_is_affine(part, function) for part in term.args)
+    if isinstance(term, sp.Piecewise):
+        return all(_is_affine(value, function) and not test.has(function) for value, test in term.args)
+    holding = [part for part in term.args if part.has(function)]
+    is_linear_node = term.is_Mul or (isinstance(term, Int) and not term.space.has(function))
+    return is_linear_node and len(holding) == 1 and _is_affine(holding[0], function)
+
+
+def _summed(term: Any, region: Region) -> Any:
+    """With each integral against a point mass carried out."""
+    if not term.has(Int):
+        return term
+    if not isinstance(term, Int):
+        return term.func(*(_summed(part, region) for part in term.args))
+    var, body = opened(term)
+    body = _summed(body, region.over((var, term.space)))
+    found = branches(body, {var: term.space}, region, lambda var, branch: None)
+    return sp.Add(*(guarded(one.guard, closed(one.total(sp.S.One), one.region, Journal())) for one in found))

@@ -1,0 +1,184 @@
+"""``derive``, and what it returns."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..bounded import run
+from ..densities import Density
+from ..densities.density import require_density
+from ..errors import Inconclusive, InputError
+from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
+from ..operators import Operator
+from ..operators.operator import require_operator
+from ..terms.printing import latex
+from ..verdict import Verdict
+from .derivation import Derivation
+from .journal import Condition
+from .loss_spec import LossSpec
+from .task import Outcome, Task, solve, task_for
+
+
+def derive(
+    operator: Operator, model: Density, parameters: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
+) -> "Objective":
+    """The objective whose mean over the data is the operator's KL contraction, up to a constant.
+
+    ``parameters`` are by default all of the model's; any other symbol is a known constant. ``timeout`` also bounds
+    each of ``.contracts``, ``.strict`` and ``.update``, which are worked out when first read.
+    """
+    if isinstance(operator, Density) and isinstance(model, Operator):
+        raise InputError("derive takes the operator first and the model second")
+    task = task_for(require_operator(operator, "the operator"), require_density(model, "the model"), parameters)
+    return Objective(task, run(solve, task, timeout=timeout), timeout)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Objective:
+    """What ``derive`` returns: a loss, with what is known of it and what can be done with it."""
+
+    _task: Task
+    _outcome: Outcome
+    _timeout: float | None
+
+    @property
+    def operator(self) -> Operator:
+        return self._task.operator
+
+    @property
+    def model(self) -> Density:
+        return self._task.model
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        return self._task.parameters
+
+    @property
+    def loss(self) -> Any:
+        """contraction = E_p[loss] + a constant free of the parameters. None if there is no such loss: see ``reason``."""
+        return self._outcome.loss
+
+    @property
+    def reason(self) -> str:
+        """Why there is no loss, or why Z remains under a Mixture. Otherwise it is empty."""
+        return self._outcome.reason
+
+    @property
+    def partition(self) -> str:
+        """What becomes of the partition function Z: "cancels", "intractable" or "remains"."""
+        return self._outcome.partition
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """What the loss needs. Each has a ``.kind``, a ``.text`` and perhaps a ``.statement``."""
+        return self._outcome.conditions
+
+    @property
+    def derivation(self) -> Derivation:
+        return self._outcome.derivation
+
+    @cached_property
+    def update(self) -> Mapping[Any, Any] | None:
+        """Where there is no loss: for each parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
+        from .update import updates
+
+        return None if self.loss is not None else run(updates, self._task, timeout=self._timeout)
+
+    @cached_property
+    def contracts(self) -> Verdict:
+        """Whether the contraction is nonnegative for all p and all q that are positive on the model's support."""
+        from .contracts import contracts
+
+        return self._verdict(contracts, self._task, timeout=self._timeout)
+
+    @cached_property
+    def strict(self) -> Verdict:
+        """Whether, over the same pairs, the contraction is 0 only at p = q."""
+        from .strictness import strict
+
+        return self._verdict(strict, self._task, timeout=self._timeout)
+
+    def validate(self, timeout: float | None = DEFAULT_TIMEOUT) -> Verdict:
+        """Compare the loss with the contraction itself, computed numerically for data from outside the model."""
+        from .validation import validate
+
+        if self.loss is None:
+            return Verdict("unknown", f"there is no loss to validate: {self.reason}")
+        return self._verdict(validate, self._task, self.loss, self._outcome.where, timeout=timeout)
+
+    def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[Any, Any] | None:
+        """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""
+        from .estimator import estimator
+
+        return (
+            None if self.loss is None else run(estimator, self._task, self.loss, self._outcome.where, timeout=timeout)
+        )
+
+    def latex(self) -> str:
+        """The derivation, as the body of a LaTeX document."""
+        return self.derivation.latex()
+
+    def to_notebook(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+        """Write the derivation as a Jupyter notebook."""
+        return self.derivation.to_notebook(path, overwrite)
+
+    def source(self, backend: str = "numpy") -> str:
+        """Standalone code for the loss, in "numpy", "torch" or "jax"."""
+        from .export import source
+
+        return source(self._spec, backend)
+
+    def lambdify(self, backend: str = "numpy") -> Callable[..., Any]:
+        """``f(data, **parameters by name)``, which gives one loss for each row."""
+        from .export import lambdify
+
+        return lambdify(self._spec, backend)
+
+    def fit(
+        self,
+        data: Any,
+        weights: Any = None,
+        start: Any = None,
+        fixed: Any = None,
+        *,
+        timeout: float | None = FIT_TIMEOUT,
+    ) -> Any:
+        """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
+        from .fitting import fit
+
+        return fit(self._spec, data, weights, start, fixed, timeout=timeout)
+
+    def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+        """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
+        from .asymptotics import asymptotic_variance
+
+        return asymptotic_variance(self._spec, timeout=timeout)
+
+    def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+        """For each parameter, the asymptotic variance of maximum likelihood over that of this estimator."""
+        from .asymptotics import efficiency
+
+        return efficiency(self._spec, timeout=timeout)
+
+    @property
+    def _spec(self) -> LossSpec:
+        if self.loss is None:
+            raise InputError(f"this objective has no per-sample loss: {self.reason}. Its .update has the gradient")
+        return LossSpec(self.loss, self.model, self.parameters, self._outcome.where, self._outcome.self_normalising)
+
+    @staticmethod
+    def _verdict(decide: Callable[..., Verdict], *arguments: Any, timeout: float | None) -> Verdict:
+        try:
+            return run(decide, *arguments, timeout=timeout)
+        except Inconclusive as error:
+            return Verdict("unknown", str(error))
+
+    def __repr__(self) -> str:
+        reason = f", reason={self.reason!r}" if self.reason else ""
+        return f"Objective(loss={self.loss}, partition={self.partition!r}{reason})"
+
+    def _repr_latex_(self) -> str | None:
+        return None if self.loss is None else rf"$\displaystyle \ell = {latex(self.loss)}$"

@@ -1,0 +1,108 @@
+"""One model under derivation, and the one way in which a theorem becomes a loss for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+
+from ..densities import Density
+from ..terms import Deriv, Eq, Int, free
+from .journal import Journal
+from .problem import Problem, Twins
+from .reading import Reading, Setup
+from .region import Region
+from .tidy import Tidier
+
+_TABLE_STATES = 256  # a model that is a table on no more states than this gets a loss for each state
+
+
+@dataclass(frozen=True)
+class Work:
+    model: Density
+    problem: Problem
+    journal: Journal
+    at_data: Mapping[Any, Any] = field(default_factory=dict)  # symbols that are equal at the data point
+
+    @staticmethod
+    def on(model: Density, twins: Twins, journal: Journal) -> "Work":
+        return Work(model, Problem.of(model, twins), journal)
+
+    @property
+    def twins(self) -> Twins:
+        return self.problem.twins
+
+    def inward(self, term: Any) -> Any:
+        return self.twins.inward(sp.sympify(term))
+
+    def supposing(self, condition: Any) -> "Work":
+        """With an operator's own restriction on its symbols."""
+        if condition is sp.true:
+            return self
+        condition = self.inward(condition)
+        self.journal.where[condition] = None
+        return replace(self, problem=replace(self.problem, where=(*self.problem.where, *sp.And.make_args(condition))))
+
+    def tidied(self, formula: Any, region: Region, reference: Any = None) -> Any:
+        reference = None if reference is None else reference.xreplace(self.at_data)
+        return Tidier(region, self.twins, self.journal, reference).loss(formula.xreplace(self.at_data))
+
+    def loss(
+        self, setup: Setup, local: Problem, region: Region | None = None, is_table: bool = False, scale: Any = 1
+    ) -> Any:
+        """The setup's theorem on the ``local`` part of the model, tidied.
+
+        A sum that holds the model at the data, which is ``scale`` times the local part, is written relative to it.
+        """
+        region = region or local.region
+        states = region.states(local.spaces, _TABLE_STATES) if is_table or local.is_table else None
+        reading = Reading(setup, self.journal, self.twins)
+        general = reading.instantiated()
+
+        def at(state: dict[Any, Any], here: Region) -> Any:
+            data = {var: tuple(value.xreplace(state) for value in point) for var, point in setup.data.items()}
+            formula = replace(reading, state=state).read(general, data, here)
+            if formula.has(Deriv):
+                formula = self._with_derivatives_taken(formula)
+            if setup.domains:
+                self.journal.read_off(formula, sp.And(*(sp.Eq(*pair) for pair in state.items())))
+            return self.tidied(formula, here, None if scale is None else scale * local.positive.xreplace(state))
+
+        if states is None:
+            return at({}, region)
+        anywhere = Region({}, local.where)
+        rows = [(at(state, anywhere), sp.And(*(sp.Eq(*pair) for pair in state.items()))) for state in states]
+        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
+
+    def _with_derivatives_taken(self, formula: Any) -> Any:
+        """sympy's derivative for each that the kernel left: of an undefined function, or of cases, away from breaks."""
+        result = _differentiated(formula)
+        for node in sp.ordered(formula.atoms(Deriv)):
+            if node.has(sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside):
+                self.journal.unchecked("differentiate between the breaks", Eq(node, _differentiated(node)))
+        return result
+
+
+def _differentiated(term: Any) -> Any:
+    if not term.has(Deriv):
+        return term
+    if not isinstance(term, Deriv):
+        return term.func(*map(_differentiated, term.args))
+    var = term.point if term.point.is_Symbol and term.point not in free(term.body) - {term.var} else sp.Dummy(real=True)
+    slope = derivative(_differentiated(term.at(var)), var)
+    return slope if var == term.point else slope.subs(var, term.point)
+
+
+def derivative(term: Any, var: Any) -> Any:
+    """The derivative almost everywhere, also under an integral whose range stays put."""
+
+    def inside(node: Any) -> Any:
+        result = node.expr
+        for wrt in node.variables:
+            result = Int(derivative(result.body, wrt), result.var, result.space)
+        return result
+
+    def is_held(node: Any) -> bool:
+        return isinstance(node, sp.Derivative) and isinstance(node.expr, Int) and var not in free(node.expr.space)
+
+    return sp.diff(term, var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(is_held, inside)
