@@ -1,0 +1,5 @@
+"""Numerical values of terms. It shares no code with the kernel or the tactics, so it is an independent check on them."""
+
+from .evaluation import evaluate, evaluate_all
+
+__all__ = ["evaluate", "evaluate_all"]

@@ -1,0 +1,108 @@
+"""From an expression to digits: the precision rises until the error bound is below the last digit."""
+
+import math
+import numbers
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import mpmath
+import sympy as sp
+from mpmath import libmp
+
+from ..bounded import attempt, run, seconds_left
+from ..errors import Inconclusive, InputError, TimeLimit
+from ..inputs import expression
+from ..limits import DEFAULT_TIMEOUT, MAX_DIGITS
+from ..terms import Binder, Deriv, Int, free
+from . import balls
+from .balls import Ball
+from .derivatives import Derivative
+from .failures import Infinite, Unsure
+from .integrals import Integral, Tilted, TiltedIntegral
+from .machine import GOAL, GUARD, MAX_PREC, PREC, Machine
+from .prepare import prepare
+from .rewriting import holds
+from .roots import Root, compile_root
+from .series import Series
+
+_SPARE_BITS = 10  # for mild cancellation, so that one round is usually enough
+_SLOW_ROUND = 1.0  # CPU seconds after which a value that still looks like zero is given up
+_BINDERS = {
+    Int: lambda machine, node: (Series if node.space.is_counting else Integral)(machine, node),
+    Tilted: TiltedIntegral,
+    Deriv: Derivative,
+    Root: compile_root,
+}
+
+
+def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    """The value of an expression with no free symbols, as an ``mpmath.mpf`` with that many correct digits, or ±inf.
+
+    The expression may hold integrals, sums and derivatives, nested or not. If the digits cannot be vouched for,
+    ``Inconclusive`` gives the reason. Show all the digits with ``mpmath.nstr(value, digits)``.
+    """
+    return run(_evaluate_one, expression(expr, "the expression to evaluate"), _checked(digits), timeout=timeout)
+
+
+def evaluate_all(exprs: Iterable[Any], digits: int = 30) -> list[Any]:
+    """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0."""
+    machine = Machine(_BINDERS)
+    return [
+        _evaluate(machine, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
+    ]
+
+
+def _checked(digits: Any) -> int:
+    if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"digits must be a whole number from 1 to the limit of {MAX_DIGITS}, not {digits!r}")
+    return int(digits)
+
+
+def _evaluate_one(expr: Any, digits: int) -> Any:
+    return _evaluate(Machine(_BINDERS), expr, digits, zero_by_cancellation=False)
+
+
+def _evaluate(machine: Machine, expr: Any, digits: int, zero_by_cancellation: bool) -> Any:
+    term = prepare(expr)
+    if unknown := sorted(map(str, free(term))):
+        raise InputError(f"{', '.join(unknown)} must be given a value first, with .subs")
+    wanted = math.ceil(digits * math.log2(10)) + 4
+    goal = max(wanted + _SPARE_BITS, 64)
+    while True:
+        started, value = time.process_time(), None
+        try:
+            value = machine[term]({GOAL: goal, PREC: goal + GUARD})
+            balls.sign(value)
+        except Infinite as infinite:
+            return infinite.sign * mpmath.inf
+        except Unsure as unsure:
+            if value is not None and zero_by_cancellation and balls.size(value) < -wanted:
+                return mpmath.mpf(0)
+            spent = time.process_time() - started
+            if goal > MAX_PREC or (goal > 2 * wanted and (spent > _SLOW_ROUND or 8 * spent > seconds_left())):
+                if value is not None and _is_zero(term):
+                    return mpmath.mpf(0)
+                raise Inconclusive(str(unsure) if value is None else _too_small(value)) from None
+            goal *= 2
+            continue
+        missing = balls.error(value) - (balls.size(value) - wanted - 1) if value[1] else 0
+        if missing <= 0:
+            return mpmath.mp.make_mpf(libmp.mpf_pos(balls.to_mpf(value), wanted + GUARD, "n"))
+        if goal > MAX_PREC:
+            raise Inconclusive(f"fewer than {digits} digits can be had, however high the working precision")
+        goal += max(missing + _SPARE_BITS, goal // 8)
+
+
+def _is_zero(term: Any) -> bool:
+    if holds(term, (Binder,)):
+        return False
+    try:
+        return attempt(lambda: sp.expand(sp.expand_log(term, factor=True)) == 0, seconds=1)
+    except TimeLimit:
+        return False
+
+
+def _too_small(value: Ball) -> str:
+    bound = libmp.to_str(libmp.from_man_exp(1, balls.size(value) + 1), 1)
+    return f"the value cannot be told from zero: its terms cancel to less than {bound}, so no digit is known"

@@ -1,0 +1,161 @@
+"""The change of variable that stretches a piece over the whole line, and the integrand's terms on it.
+
+With z = t - exp(first - t) + exp(t - last), the distance from an end is about exp(-|z|), or exp(z) towards infinity.
+So every scale between the finest and the widest gets the same number of points, and beyond them the terms die away
+double-exponentially, even at a singular end or in a heavy tail.
+"""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..errors import Inconclusive
+from ..terms import Binder, free
+from . import balls
+from .balls import NOTHING, ONE, Ball
+from .failures import Infinite, OutOfRange, Unsure
+from .layout import Piece
+from .machine import GOAL, PREC, Compiled, Env, Machine, precisions
+from .rewriting import difference, holds, shift
+
+DISTANCE = sp.Dummy("d", positive=True)
+_LOG_2 = math.log(2)
+_REMOTE_BITS = 400
+
+
+@lru_cache(maxsize=1 << 16)
+def _node(ends: int, first: int, last: int, t: float, prec: int) -> tuple[int, Ball, Ball]:
+    """For a piece with that many finite ends: the sign of z, the exact offset from an end or the centre, the weight."""
+    add, mul, exp = balls.add, balls.mul, balls.exp
+    point = balls.rational(*t.as_integer_ratio(), prec)
+    below, above = exp(balls.sub((first, 0, 0), point, prec), prec), exp(add(point, (-last, 0, 0), prec), prec)
+    z, speed = add(point, balls.sub(above, below, prec), prec), add(ONE, add(above, below, prec), prec)
+    # Taking rounded values as exact moves the node by a rounding error in t, which the guard bits absorb.
+    m, _, e = exp((z[0] if ends == 1 else abs(z[0]), 0, z[2]), prec)
+    growth = m, 0, e
+    if ends == 1:
+        return 1, growth, mul(growth, speed, prec)
+    if ends == 2:
+        m, _, e = balls.div(ONE, add(ONE, growth, prec), prec)
+        offset, slope = (m, 0, e), mul((m, 0, e), balls.sub(ONE, (m, 0, e), prec), prec)
+    else:
+        decay = balls.div(ONE, growth, prec)
+        m, _, e = balls.sub(growth, decay, prec)
+        offset, slope = (m, 0, e), add(growth, decay, prec)
+    return 1 if z[0] > 0 else -1, offset, mul(slope, speed, prec)
+
+
+class Grid:
+    """The terms of the trapezoidal rule for one piece."""
+
+    def __init__(self, machine: Machine, piece: Piece, x: Any, env: Env, thorough: bool) -> None:
+        self.machine, self.piece, self.x, self.env = machine, piece, x, dict(env)
+        self.nested = (
+            any(x in free(part) for part in piece.body.atoms(Binder)) if holds(piece.body, (Binder,)) else False
+        )
+        self.thorough = thorough and not self.nested
+        self.ends = (piece.lo is not -sp.oo) + (piece.hi is not sp.oo)
+        self.peak = NOTHING
+        if self.ends == 2:
+            self.length = machine[difference(piece.hi, piece.lo)]
+            span = balls.size(self._accurate_length)
+            self.first, self.last = (
+                side * max(_nats(span - finest) - 1, 0) for side, finest in zip((-1, 1), piece.finest, strict=True)
+            )
+        elif self.ends == 1:
+            self.first, self.last = _nats(piece.finest[piece.lo is -sp.oo]), _nats(piece.widest) + 5
+        else:
+            self.last = _nats(piece.widest - piece.finest[0]) + 3
+            self.first = -self.last
+
+    @cached_property
+    def _accurate_length(self) -> Ball:
+        for prec in precisions(self.env[PREC]):
+            length = self.length({**self.env, PREC: prec})
+            if balls.error(length) < balls.size(length) - self.env[GOAL]:
+                break
+        return length
+
+    @cached_property
+    def _remote(self) -> float:
+        """How far beyond the features, in t, the tails are followed: farther than the body's numbers could matter."""
+        digits = sum(number.p.bit_length() + number.q.bit_length() for number in self.piece.body.atoms(sp.Rational))
+        return math.log(_REMOTE_BITS + digits)
+
+    def is_remote(self, t: int) -> bool:
+        return not self.thorough or max(self.first - t, t - self.last) >= self._remote
+
+    def locate(self, t: float) -> tuple[Any, int, Ball, Ball]:
+        """The point as an anchor, a direction and a distance; and its weight."""
+        piece, prec = self.piece, self.env[PREC]
+        side, offset, weight = _node(self.ends, self.first, self.last, t, prec)
+        if self.ends == 1:
+            return (piece.lo, 1, offset, weight) if piece.hi is sp.oo else (piece.hi, -1, offset, weight)
+        if self.ends == 0:
+            return piece.centre, side, balls.scaled(offset, piece.finest[0]), balls.scaled(weight, piece.finest[0])
+        length = self._accurate_length
+        m, _, e = balls.mul(offset, length, prec)
+        return piece.hi if side > 0 else piece.lo, -side, (m, 0, e), balls.mul(weight, length, prec)
+
+    def __call__(self, points: list[float], floor: int) -> list[Ball]:
+        values, signs = [], set()
+        for t in points:
+            try:
+                values.append(self.term(self.piece.body, t, floor))
+            except Infinite as infinite:
+                signs.add(infinite.sign)
+        if signs:
+            # A smooth body that is infinite at every point tried is so throughout, as where q = 0 < p.
+            if values or len(signs) > 1:
+                raise Inconclusive("the integrand is infinite at some points")
+            raise Infinite(*signs)
+        return values
+
+    def term(self, body: Any, t: float, floor: int) -> Ball:
+        """The weighted body, to the goal's relative accuracy or to within ``floor``, if more bits can achieve that."""
+        anchor, side, distance, weight = self.locate(t)
+        env, prec, goal = self.env, self.env[PREC], self.env[GOAL]
+        best = None
+        try:
+            best = balls.mul(self._at(self.machine[body], anchor, side, distance, env), weight, prec)
+            if self._suffices(best, floor, goal // 2 if self.nested else goal + 4):
+                return best
+        except Unsure:
+            pass
+        for bits in precisions(prec, 4 * prec if self.nested else 1 << 13):
+            precise = {**env, PREC: bits, DISTANCE: distance}
+            try:
+                if self.nested or anchor == 0 or holds(anchor, (sp.log, Binder)):
+                    value = self._at(self.machine[body], anchor, side, distance, precise)
+                else:
+                    value = self.machine[shift(body, self.x, anchor, side, DISTANCE)](precise)
+            except Unsure:
+                continue
+            except OutOfRange:
+                if best is None:
+                    raise
+                break
+            value = balls.mul(value, weight, prec)
+            stuck = best is not None and bits > 2 * prec and abs(balls.error(value) - balls.error(best)) < 8
+            vanishes = bits > 2 * prec and floor == NOTHING and balls.size(value) < -2 * prec
+            best = value
+            if stuck or vanishes or self._suffices(value, floor, goal + 4):
+                break
+        if best is None:
+            raise Unsure("the integrand cannot be evaluated at some point: a quantity there cannot be told from zero")
+        return best
+
+    def _suffices(self, value: Ball, floor: int, bits: int) -> bool:
+        m, r, e = value
+        return r << bits <= abs(m) or r.bit_length() + e < floor
+
+    def _at(self, function: Compiled, anchor: Any, side: int, distance: Ball, env: Env) -> Ball:
+        offset = distance if side > 0 else balls.neg(distance)
+        env[self.x] = offset if anchor is sp.S.Zero else balls.add(self.machine[anchor](env), offset, env[PREC])
+        return function(env)
+
+
+def _nats(bits: int) -> int:
+    return round(bits * _LOG_2)

@@ -1,0 +1,145 @@
+"""The integral of a term over an interval."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from ..errors import Inconclusive
+from ..terms import Binder, Int, free, fresh
+from . import balls
+from .balls import NOTHING, ZERO, Ball
+from .divergence import divergent_sign
+from .failures import Infinite, Unsure, one_sign
+from .grids import Grid
+from .layout import Layout, Piece
+from .machine import GOAL, GUARD, PREC, Env, Machine
+from .roots import compare
+from .separation import TiltedGrid, separate, tilt_parts
+from .trapezoid import OpenEnd, Trapezoid, add_up
+
+
+def own_env(node: Any, env: Env) -> Env:
+    """Only what the node depends on, at the precision that goes with the goal."""
+    return {**{symbol: env[symbol] for symbol in free(node)}, GOAL: env[GOAL], PREC: env[GOAL] + GUARD}
+
+
+def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
+    try:
+        machine[end](env)
+    except Infinite as infinite:
+        return infinite.sign * sp.oo
+    return end
+
+
+def integrate(machine: Machine, pieces: list[Piece], x: Any, env: Env, least_scale: int = NOTHING) -> Ball:
+    rules, signs = [], set()
+    thorough = all(not value[1] and value[0].bit_length() < 64 for key, value in env.items() if key not in (GOAL, PREC))
+    for piece in pieces:
+
+        def on_open_end(end: OpenEnd, piece: Piece = piece) -> None:
+            side = -end.side if piece.lo is -sp.oo and piece.hi is not sp.oo else end.side
+            where = piece.hi if side > 0 else piece.lo
+            signs.add(divergent_sign(machine, piece.body, x, where, -side, env, end.seen))
+
+        try:
+            rules.append(Trapezoid(Grid(machine, piece, x, env, thorough), env[GOAL], env[PREC], on_open_end))
+        except Infinite as infinite:
+            signs.add(infinite.sign)
+    if signs:
+        raise one_sign(signs, "an integral or sum")
+    return add_up(rules, least_scale, env[PREC])
+
+
+class Integral:
+    def __init__(self, machine: Machine, node: Int) -> None:
+        self.machine, self.node = machine, node
+        self.x = fresh(node.var.name, free(node))
+        self.body, self.lo, self.hi = node.at(self.x), node.space.lo, node.space.hi
+
+    def __call__(self, env: Env) -> Ball:
+        env = own_env(self.node, env)
+        if self._separated is not None:
+            with suppress(Inconclusive):
+                value, scale = self._separated(env)
+                if balls.error(value) < scale - env[GOAL] // 2:
+                    return value
+        lo, hi = (finite_or_infinite(self.machine, end, env) for end in (self.lo, self.hi))
+        order = compare(self.machine, hi, lo, env)
+        if order == 0 and lo != hi and self.machine[hi - lo](env)[1]:
+            raise Unsure("the ends of an integral cannot be told apart")
+        if order <= 0:
+            return ZERO
+        value = integrate(self.machine, Layout(self.machine, self.x, env).pieces(self.body, lo, hi), self.x, env)
+        return ZERO if abs(value[0]) <= value[1] and self._is_odd else value
+
+    @cached_property
+    def _is_odd(self) -> bool:
+        if (self.lo, self.hi) != (-sp.oo, sp.oo) and sp.oo in (-self.lo, self.hi):
+            return False
+        twice_centre = self.lo + self.hi if self.hi is not sp.oo else 0
+        return self.body + self.body.xreplace({self.x: twice_centre - self.x}) == 0
+
+    @cached_property
+    def _separated(self) -> Any:
+        if not free(self.node) or free(self.node.space) or (terms := separate(self.body, self.x)) is None:
+            return None
+        if not all(_is_monotone(v, self.x) for _, tilt in terms if tilt != 0 for v in tilt_parts(tilt, self.x)):
+            return None
+        machine, space = self.machine, self.node.space
+        parts = [
+            (
+                machine[outer],
+                machine[Int(inner, self.x, space)]
+                if tilt == 0
+                else machine[Tilted(sp.Tuple(inner, tilt), self.x, space)],
+            )
+            for (inner, tilt), outer in terms.items()
+        ]
+
+        def separated(env: Env) -> tuple[Ball, int]:
+            values = [balls.mul(outer(env), inner(env), env[PREC]) for outer, inner in parts]
+            scale = max(map(balls.size, values), default=NOTHING)
+            return balls.total(values, scale, env[PREC]), scale
+
+        return separated
+
+
+def _is_monotone(v: Any, x: Any) -> bool:
+    """Whether a tilt by v(x) has no narrow peaks of its own."""
+    base, exponent = v.as_base_exp()
+    return v == sp.log(x) or (base == x and exponent.is_Rational and abs(exponent) <= 2)
+
+
+class Tilted(Binder):
+    """``Tilted((a, tilt), x, space)``: the integral of a(x) * exp(tilt). As a term, it is shared wherever it recurs."""
+
+    def __new__(cls, *args: Any) -> Any:
+        return cls._bind(*args)
+
+
+class TiltedIntegral:
+    def __init__(self, machine: Machine, node: Tilted) -> None:
+        self.machine, self.node = machine, node
+        self.parts = tilt_parts(node.body[1], node.var)
+        self.grids: dict[int, list[TiltedGrid]] = {}
+
+    def __call__(self, env: Env) -> Ball:
+        machine, x, goal = self.machine, self.node.var, env[GOAL]
+        if goal not in self.grids:
+            plain = {GOAL: goal, PREC: env[PREC]}
+            lo, hi = self.node.outside[0].args
+            pieces = (
+                Layout(machine, x, plain).pieces(self.node.body[0], lo, hi)
+                if compare(machine, hi, lo, plain) > 0
+                else []
+            )
+            self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain, False), list(self.parts)) for piece in pieces]
+        weights = [machine[u](env) for u in self.parts.values()]
+        rules = [Trapezoid(grid.tilted(weights), goal, env[PREC], _give_up) for grid in self.grids[goal]]
+        return add_up(rules, NOTHING, env[PREC])
+
+
+def _give_up(end: OpenEnd) -> None:
+    raise Inconclusive("an inner integral does not settle")

@@ -1,0 +1,227 @@
+"""Terms compiled to functions from the values of their symbols to a ball.
+
+Costly parts are remembered by the values of their own symbols. That one device shares common subterms, hoists factors
+out of inner integrals, and reuses an inner integral or a grid wherever it recurs.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
+from typing import Any
+
+import sympy as sp
+
+from ..errors import Inconclusive, InputError
+from ..terms import Binder, free
+from . import balls, special
+from .balls import ONE, ZERO, Ball
+from .failures import Infinite, Undefined, Unsure, one_sign
+from .rewriting import SWITCHES, HeldZero, branch, holds
+
+Env = dict[Any, Any]  # a ball for each symbol, and these two:
+PREC = "bits of arithmetic"
+GOAL = "bits wanted of an integral"
+GUARD = 32  # how far the first exceeds the second, at least
+MAX_PREC = 1 << 14
+Compiled = Callable[[Env], Ball]
+_MEMORY = 1 << 13
+
+
+def precisions(start: int, limit: int = MAX_PREC) -> Iterator[int]:
+    yield start
+    while start < limit:
+        start *= 2
+        yield start
+
+
+class Machine:
+    def __init__(self, binders: Mapping[type, Callable[["Machine", Any], Compiled]]) -> None:
+        self.binders = binders
+        self.compiled: dict[Any, Compiled] = {}
+
+    def __getitem__(self, expr: Any) -> Compiled:
+        if expr not in self.compiled:
+            function = self._compile(expr)
+            cheap = expr.is_Symbol or (free(expr) and (expr.is_Add or expr.is_Mul))
+            self.compiled[expr] = function if cheap else _remembered(function, free(expr), isinstance(expr, Binder))
+        return self.compiled[expr]
+
+    def sign(self, expr: Any, env: Env, at: Mapping[Any, Any] | None = None) -> int:
+        """The sign of a term, with each symbol of ``at`` set to the value of its term."""
+        if expr.is_Rational:
+            return (expr.p > 0) - (expr.p < 0)
+        # Symbols' values come with a fixed precision, which more bits cannot improve.
+        limit = 2 * env[PREC] if len(env) > 2 else MAX_PREC // 4
+        for prec in precisions(env[PREC], limit):
+            precise = {**env, PREC: prec}
+            try:
+                precise |= {symbol: self[point](precise) for symbol, point in (at or {}).items()}
+                return balls.sign(self[expr](precise))
+            except Infinite as infinite:
+                return infinite.sign
+            except Unsure:
+                continue
+        raise Unsure("a quantity whose sign matters cannot be told from zero")
+
+    def _compile(self, expr: Any) -> Compiled:
+        if expr.is_Symbol:
+            return itemgetter(expr)
+        if expr.is_Rational:
+            return lambda env: balls.rational(expr.p, expr.q, env[PREC])
+        if isinstance(expr, sp.NumberSymbol):
+            return lambda env: balls.from_mpf(expr._as_mpf_val(env[PREC] + 4), env[PREC])
+        if isinstance(expr, HeldZero):
+            return lambda env: ZERO
+        if expr in (sp.oo, -sp.oo):
+            return _failing(Infinite, 1 if expr is sp.oo else -1)
+        if expr in (sp.zoo, sp.nan, sp.I):
+            return _failing(Undefined, f"it is not a real number: it holds {expr}")
+        if type(expr) in self.binders:
+            return self.binders[type(expr)](self, expr)
+        if expr.is_Add or expr.is_Mul:
+            return self._fold(expr)
+        if expr.is_Pow:
+            return self._power(expr)
+        if isinstance(expr, sp.log):
+            return self._log(expr.args[0])
+        if isinstance(expr, sp.hyper):
+            return self._apply(special.hypergeometric(len(expr.ap)), [*expr.ap, *expr.bq, expr.argument])
+        if type(expr) in special.FUNCTIONS:
+            return self._apply(special.FUNCTIONS[type(expr)], expr.args)
+        if isinstance(expr, SWITCHES):
+            return lambda env: self[branch(expr, lambda test: self._sign_once(test, env))](env)
+        if isinstance(expr, sp.core.function.AppliedUndef):
+            raise InputError(f"{expr.func} is an undefined function, so {expr} has no numerical value")
+        raise Inconclusive(f"there is no numerical method for {type(expr).__name__}")
+
+    def _sign_once(self, expr: Any, env: Env) -> int:
+        try:
+            return balls.sign(self[expr](env))
+        except Infinite as infinite:
+            return infinite.sign
+
+    def _apply(self, function: Callable[..., Ball], args: Any) -> Compiled:
+        parts = [self[arg] for arg in args]
+
+        def applied(env: Env) -> Ball:
+            try:
+                return function(*[part(env) for part in parts], env[PREC])
+            except Infinite as infinite:
+                if function is not balls.exp:
+                    raise Inconclusive(str(infinite)) from None
+                if infinite.sign > 0:
+                    raise
+                return ZERO
+
+        return applied
+
+    def _power(self, expr: Any) -> Compiled:
+        base, exponent = expr.args
+        if exponent.is_Integer:
+            n = int(exponent)
+            return self._apply(lambda a, prec: balls.integer_power(a, n, prec), [base])
+        if exponent.is_Rational and exponent.q == 2:
+            return self._apply(lambda a, prec: balls.integer_power(balls.sqrt(a, prec), exponent.p, prec), [base])
+        return self._apply(balls.power, expr.args)
+
+    def _log(self, argument: Any) -> Compiled:
+        """The denominator is kept apart, since log(p/0) is +oo though p/0 is undefined."""
+        factors = sp.Mul.make_args(argument)
+        below = [factor for factor in factors if factor.is_Pow and factor.exp.is_negative]
+        top = self[sp.Mul(*(factor for factor in factors if factor not in below))]
+        bottom = self[sp.Mul(*(factor.base**-factor.exp for factor in below))]
+
+        def logarithm(env: Env) -> Ball:
+            above, under = top(env), bottom(env)
+            if under[:2] == (0, 0) and balls.sign(above):
+                raise Infinite(1)
+            return balls.log(balls.div(above, under, env[PREC]) if below else above, env[PREC])
+
+        def checked(env: Env) -> Ball:
+            try:
+                return logarithm(env)
+            except Infinite:
+                if self._sign_once(argument if not below else sp.Mul(*set(factors) - set(below)), env) < 0:
+                    raise Undefined("it is not real: it takes the logarithm of a negative number") from None
+                raise
+
+        return checked
+
+    def _fold(self, expr: Any) -> Compiled:
+        groups: dict[frozenset[Any], list[Any]] = {}
+        for arg in expr.args:
+            groups.setdefault(free(arg), []).append(arg)
+        fold = _sum if expr.is_Add else _product
+        parts = [(self[arg], _yields_to_zero(arg)) for arg in groups.pop(free(expr), ())]
+        for symbols, args in groups.items():
+            group = [(self[arg], _yields_to_zero(arg)) for arg in args]
+            if len(args) > 1 and all(yields == group[0][1] for _, yields in group):
+                group = [(_remembered(fold(group), symbols), group[0][1])]
+            parts += group
+        return fold(parts)
+
+
+def _yields_to_zero(factor: Any) -> bool:
+    """Whether a zero cofactor makes the product zero even where this factor has no value, as in 0*log(0)."""
+    return holds(factor, (sp.log, Binder)) and not (factor.is_Pow and factor.exp.is_negative)
+
+
+def _failing(kind: Callable[[Any], Exception], detail: Any) -> Compiled:
+    def fail(env: Env) -> Ball:
+        raise kind(detail)
+
+    return fail
+
+
+def _sum(parts: list[tuple[Compiled, bool]]) -> Compiled:
+    terms, add = [part for part, _ in parts], balls.add
+
+    def summed(env: Env) -> Ball:
+        prec, result, signs = env[PREC], None, None
+        for term in terms:
+            try:
+                result = term(env) if result is None else add(result, term(env), prec)
+            except Infinite as infinite:
+                signs = {infinite.sign, *(signs or ())}
+        if signs:
+            raise one_sign(signs, "a sum")
+        return result or ZERO
+
+    return summed
+
+
+def _product(parts: list[tuple[Compiled, bool]]) -> Compiled:
+    parts, mul = sorted(parts, key=itemgetter(1)), balls.mul
+
+    def multiplied(env: Env) -> Ball:
+        prec, result, side, failure = env[PREC], ONE, 0, None
+        for factor, yields in parts:
+            if yields and not (result[0] or result[1] or side):
+                return ZERO
+            try:
+                result = factor(env) if result is ONE else mul(result, factor(env), prec)
+            except Infinite as infinite:
+                side = (side or 1) * infinite.sign
+            except Undefined as undefined:
+                if not yields:
+                    raise
+                failure = undefined
+        if (side or failure) and balls.sign(result):
+            raise failure or Infinite(side * balls.sign(result))
+        return result
+
+    return multiplied
+
+
+def _remembered(function: Compiled, symbols: frozenset[Any], is_binder: bool = False) -> Compiled:
+    key_of = itemgetter(*symbols, GOAL) if is_binder else itemgetter(*symbols, GOAL, PREC)
+    memory: dict[Any, Ball] = {}
+
+    def remembered(env: Env) -> Ball:
+        value = memory.get(key := key_of(env))
+        if value is None:
+            if len(memory) > _MEMORY:
+                memory.clear()
+            value = memory[key] = function(env)
+        return value
+
+    return remembered
