@@ -16,17 +16,17 @@ from playwright.sync_api import sync_playwright
 MATHJAX = Path(os.environ.get("MATHJAX", "/usr/share/javascript/mathjax"), "MathJax.js")
 WIDTH, HEIGHT = 1000, 1900
 
-# By default MathJax passes over errors and unknown commands, and breaks wide lines itself.
-STRICT = """window.MathJax = {TeX: {noErrors: {disabled: true}, noUndefined: {disabled: true}}, messageStyle: "none",
-  AuthorInit: () => MathJax.Hub.Register.StartupHook("End", () => MathJax.Hub.Queue(() => { window.typeset = true; }))};
-"""
+# By default MathJax passes over errors and unknown commands.
+STRICT = """window.MathJax = {TeX: {noErrors: {disabled: true}, noUndefined: {disabled: true}},
+  "fast-preview": {disabled: true}, AssistiveMML: {disabled: true}, SVG: {EqnChunk: 10000}};"""
+IDLE = "MathJax.isReady && !MathJax.Hub.queue.pending && !MathJax.Hub.queue.running"
 PROBLEMS = """() => {
   const formulas = MathJax.Hub.getAllJax(), problems = [];
   for (const jax of formulas) {
     const frame = document.getElementById(jax.inputID + "-Frame");
     const page = frame.closest(".jp-RenderedHTMLCommon, .jp-RenderedLatex").getBoundingClientRect();
     if (jax.texError) problems.push(`${frame.textContent.slice(0, 60)}: ${jax.originalText}`);
-    else if (frame.firstChild.getBoundingClientRect().width > page.width) problems.push(`too wide: ${jax.originalText}`);
+    if (frame.firstChild.getBoundingClientRect().width > page.width) problems.push(`too wide: ${jax.originalText}`);
   }
   for (const cell of document.querySelectorAll(".jp-RenderedMarkdown")) {
     const prose = cell.cloneNode(true);
@@ -54,7 +54,7 @@ def main():
             html = Path(folder, f"{notebook.stem}.html")
             html.write_text(exporter.from_filename(notebook)[0], encoding="utf-8")
             page.goto(html.as_uri(), timeout=180_000)
-            page.wait_for_function("window.typeset", timeout=180_000)
+            page.wait_for_function(IDLE, timeout=120_000)
             count, problems = page.evaluate(PROBLEMS)
             total += count
             failures += [f"{notebook}: {problem}" for problem in problems or ["no formula was typeset"] * (not count)]

@@ -1,56 +1,60 @@
 """Extension (a): the same contractions, for any f-divergence."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Deriv
-from .extension_instances import three_state_chain
-from .extension_instances import heat_on_normals
-from mkc_symbolic.prove import NonNegative
-from mkc_symbolic.prove import Smooth
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import markov_kernel
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import density
-from .extension_instances import chi_squared
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.prove import sandwich
-from mkc_symbolic.prove import vanishes
-from .extension_instances import relative_entropy
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Witness
-from mkc_symbolic.prove import everywhere
-from mkc_symbolic.prove import notation
-from .extension_instances import heat_on_humps
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import In
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import law
-from mkc_symbolic.prove import Calc
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import AlmostAll
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from mkc_symbolic.prove import channel
-from .extension_instances import reverse_entropy
-from .extension_instances import hellinger
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Ray
 from typing import Any
 
-from sympy import Rational, S, exp, log, sqrt
+from sympy import exp, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.operators.lemmas import diffusion, jumps, markov
 from mkc_symbolic.operators.lemmas.generator import P, Q, X, initial_slope, p, q, t, x
 from mkc_symbolic.operators.lemmas.markov import T, Y, pT, qT, y
+from mkc_symbolic.prove import (
+    AlmostAll,
+    Calc,
+    Deriv,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    In,
+    Indices,
+    Int,
+    Integrable,
+    Line,
+    Mean,
+    Model,
+    NonNegative,
+    Numeric,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Smooth,
+    Theorem,
+    Witness,
+    channel,
+    density,
+    everywhere,
+    functions,
+    law,
+    lemma,
+    markov_kernel,
+    notation,
+    sandwich,
+    vanishes,
+    variables,
+)
 from mkc_symbolic.terms import unfold
 
+from .extension_instances import (
+    chi_squared,
+    heat_on_humps,
+    heat_on_normals,
+    hellinger,
+    relative_entropy,
+    reverse_entropy,
+    three_state_chain,
+)
 from .instances import laplace_logistic, three_states
 from .slopes import applied, curvature, slope, twice_differentiable, u
 

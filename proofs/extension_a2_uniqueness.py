@@ -1,38 +1,39 @@
 """Extension (a): among the f-divergences, only KL gives a loss that can be averaged over a sample."""
 
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import NonNegative
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Witness
-from mkc_symbolic.prove import everywhere
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import In
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Gt
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Lt
-from mkc_symbolic.prove import Le
-from mkc_symbolic.prove import Ray
 from typing import Any
 
 from sympy import Rational, S, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.operators.lemmas import generator
-from mkc_symbolic.operators.lemmas.jumps import w, y
 from mkc_symbolic.operators.lemmas.generator import P, Q, X, Z, initial_slope, p, q, t, x
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.operators.lemmas.jumps import w, y
+from mkc_symbolic.prove import (
+    Between,
+    Deriv,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    Gt,
+    In,
+    Int,
+    Le,
+    Lt,
+    Mean,
+    Model,
+    NonNegative,
+    Ray,
+    Scope,
+    Section,
+    Theorem,
+    Witness,
+    everywhere,
+    functions,
+    lemma,
+    notation,
+    variables,
+)
 
 from .extension_a1_divergences import bregman, chain_chi, chain_hellinger, chain_kl, chain_reverse, f
 from .extension_instances import any_generator

@@ -1,41 +1,40 @@
 """Extension (b): the Type II loss of any generator, and of a jump process."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import sizes
-from .extension_instances import three_state_chain
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.terms import Steps
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import everywhere
-from mkc_symbolic.prove import notation
-from .extension_instances import heat_on_humps
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import In
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import law
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from .extension_instances import jumping
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import variables
-from .extension_instances import any_generator
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import table
 from typing import Any
 
-from sympy import Rational, S, Symbol, exp, log
+from sympy import exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.operators.lemmas import generator, jumps
 from mkc_symbolic.operators.lemmas.generator import Flow, X, Z, p, q, x
 from mkc_symbolic.operators.lemmas.jumps import w, y
+from mkc_symbolic.prove import (
+    Eq,
+    Exact,
+    ForAll,
+    In,
+    Indices,
+    Int,
+    Integrable,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Theorem,
+    everywhere,
+    functions,
+    law,
+    lemma,
+    notation,
+    sizes,
+    table,
+    variables,
+)
+from mkc_symbolic.terms import Steps
 
+from .extension_instances import any_generator, heat_on_humps, jumping, three_state_chain
 from .instances import two_humps, two_states
 
 section = Section(

@@ -1,36 +1,36 @@
 """Extension (b): every diffusion gives a weighted form of score matching."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import Smooth
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Positive
-from .extension_instances import gaussian_flow
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Lemma
-from mkc_symbolic.prove import notation
-from .extension_instances import heat_on_humps
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import Admissible
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import Ray
 from typing import Any
 
 from sympy import S, cos, exp, factor, log, pi, prod
 from sympy.core.function import AppliedUndef
 
-from mkc_symbolic import kernel
 from mkc_symbolic.operators.lemmas.diffusion import Diffusion, a, b, dimension, on_box, on_interval
-from mkc_symbolic.operators.lemmas.generator import Z, p, q, x
+from mkc_symbolic.operators.lemmas.generator import p, q, x
 from mkc_symbolic.operators.lemmas.regions import WholeSpace
+from mkc_symbolic.prove import (
+    Admissible,
+    Between,
+    Deriv,
+    Eq,
+    Exact,
+    ForAll,
+    Lemma,
+    Line,
+    Model,
+    Numeric,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Smooth,
+    Theorem,
+    lemma,
+    notation,
+    variables,
+)
 
+from .extension_instances import gaussian_flow, heat_on_humps
 from .instances import gamma_density, normal, two_humps
 
 section = Section(

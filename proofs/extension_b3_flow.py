@@ -1,47 +1,46 @@
 """Extension (b): where minimum probability flow belongs."""
 
-from mkc_symbolic.prove import sizes
-from mkc_symbolic.prove import NonNegative
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.terms import Steps
-from mkc_symbolic.terms import FromRight
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Computed
-from mkc_symbolic.prove import everywhere
-from mkc_symbolic.prove import log_bound
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import KL
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import Witness
-from mkc_symbolic.prove import In
-from mkc_symbolic.terms import Lim
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import law
-from mkc_symbolic.terms import unfold
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Gt
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Le
-from mkc_symbolic.prove import Ray
-from mkc_symbolic.prove import table
 from typing import Any
 
-from sympy import Abs, Matrix, S, Symbol, exp, log, sqrt
+from sympy import Abs, Matrix, S, log, sqrt
 
 from mkc_symbolic import kernel
+from mkc_symbolic.kernel.concrete.identities import absolute
 from mkc_symbolic.operators.lemmas import jumps
 from mkc_symbolic.operators.lemmas.generator import P, X, initial_slope, p, q, t, x
 from mkc_symbolic.operators.lemmas.jumps import w, y
-from mkc_symbolic.kernel.concrete.identities import absolute
+from mkc_symbolic.prove import (
+    KL,
+    Computed,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    Gt,
+    In,
+    Indices,
+    Int,
+    Le,
+    Mean,
+    Model,
+    NonNegative,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Theorem,
+    Witness,
+    everywhere,
+    functions,
+    law,
+    lemma,
+    log_bound,
+    notation,
+    sizes,
+    table,
+    variables,
+)
+from mkc_symbolic.terms import FromRight, Lim, Steps, unfold
 
 from .extension_instances import net_inflow
 

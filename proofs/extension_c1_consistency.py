@@ -1,48 +1,47 @@
 """Extension (c): each objective is least at the truth."""
 
-from mkc_symbolic.prove import sizes
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import NonNegative
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import density
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import vanishes
-from mkc_symbolic.terms import FromLeft
-from mkc_symbolic.terms import FromRight
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Lemma
-from mkc_symbolic.prove import KL
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import In
-from mkc_symbolic.terms import Lim
-from mkc_symbolic.prove import Space
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.terms import unfold
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import AlmostAll
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Le
-from mkc_symbolic.prove import Ray
 from typing import Any
 
 from sympy import S, exp, log
 
 from mkc_symbolic import kernel
+from mkc_symbolic.kernel.concrete.order import trichotomy
 from mkc_symbolic.operators.lemmas import divergence
 from mkc_symbolic.operators.lemmas.diffusion import a, on_box
 from mkc_symbolic.operators.lemmas.generator import P, X, Z, initial_slope, p, q, t, x
-from mkc_symbolic.kernel.concrete.order import trichotomy
+from mkc_symbolic.prove import (
+    KL,
+    AlmostAll,
+    Between,
+    Deriv,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    In,
+    Indices,
+    Int,
+    Integrable,
+    Le,
+    Lemma,
+    Line,
+    Model,
+    NonNegative,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Space,
+    Theorem,
+    density,
+    functions,
+    lemma,
+    notation,
+    sizes,
+    vanishes,
+    variables,
+)
+from mkc_symbolic.terms import FromLeft, FromRight, Lim, unfold
 
 from .extension_b1_generators import at_the_truth, connected_identifies, masses_agree, relaxed
 from .extension_b2_diffusions import Around, reflected, square_root_noise

@@ -1,42 +1,44 @@
 """Extension (c): the variance of an estimator that minimises a mean loss."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import sizes
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import Dominated
-from mkc_symbolic.prove import Smooth
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import markov_kernel
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import density
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import everywhere
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import ForAll
-from mkc_symbolic.prove import In
-from mkc_symbolic.prove import Space
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from mkc_symbolic.prove import channel
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.terms import NonZero
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Ray
 from typing import Any
 
 from sympy import S, exp, log
 
 from mkc_symbolic import kernel
+from mkc_symbolic.prove import (
+    Between,
+    Deriv,
+    Dominated,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    In,
+    Indices,
+    Int,
+    Integrable,
+    Line,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Smooth,
+    Space,
+    Theorem,
+    channel,
+    density,
+    everywhere,
+    functions,
+    lemma,
+    markov_kernel,
+    notation,
+    sizes,
+    variables,
+)
+from mkc_symbolic.terms import NonZero
 
 from .instances import normal
 from .slopes import differentiated

@@ -1,31 +1,28 @@
 """Extension (c): how efficient the estimator of section 4.1 is."""
 
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Witness
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Ray
-from mkc_symbolic.prove import In
-from dataclasses import dataclass
 from typing import Any
 
-from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
+from sympy import log
 
-from mkc_symbolic import kernel
-from mkc_symbolic.errors import ProofError
-from mkc_symbolic.tactics import signs
-from mkc_symbolic.tactics.integrals import closed_form
+from mkc_symbolic.prove import (
+    Deriv,
+    Eq,
+    Exact,
+    In,
+    Line,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Theorem,
+    Witness,
+    lemma,
+    notation,
+    variables,
+)
 
 from .gaussian_noise import N, moments
 

@@ -1,26 +1,5 @@
 """Extension (c): how efficient score matching is, in two families."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import density
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Mean
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Lemma
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import In
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.terms import unfold
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Ray
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,8 +7,31 @@ from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 
 from mkc_symbolic import kernel
 from mkc_symbolic.errors import ProofError
+from mkc_symbolic.prove import (
+    Between,
+    Deriv,
+    Eq,
+    Exact,
+    In,
+    Integrable,
+    Lemma,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Ray,
+    Scope,
+    Section,
+    Theorem,
+    density,
+    functions,
+    lemma,
+    notation,
+    variables,
+)
 from mkc_symbolic.tactics import signs
 from mkc_symbolic.tactics.integrals import closed_form
+from mkc_symbolic.terms import unfold
 
 from .instances import gamma_density
 

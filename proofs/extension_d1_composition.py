@@ -1,31 +1,33 @@
 """Extension (d): one operator after another."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Indices
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Int
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import Witness
-from mkc_symbolic.prove import KL
-from mkc_symbolic.prove import notation
-from mkc_symbolic.prove import Space
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import law
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import Line
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import Integrable
-from mkc_symbolic.prove import Gt
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.prove import functions
-from mkc_symbolic.prove import Le
 from typing import Any
 
 from mkc_symbolic import kernel
+from mkc_symbolic.prove import (
+    KL,
+    Eq,
+    Exact,
+    Ge,
+    Gt,
+    Indices,
+    Int,
+    Integrable,
+    Le,
+    Line,
+    Model,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Space,
+    Theorem,
+    Witness,
+    functions,
+    law,
+    lemma,
+    notation,
+    variables,
+)
 
 from .instances import laplace_logistic, normal, student, two_states
 

@@ -1,32 +1,31 @@
 """Extension (d): the best factor of the binary symmetric channel."""
 
-from mkc_symbolic.prove import Numeric
-from mkc_symbolic.prove import Deriv
-from mkc_symbolic.prove import NonNegative
-from mkc_symbolic.prove import Section
-from mkc_symbolic.prove import Positive
-from mkc_symbolic.prove import Exact
-from mkc_symbolic.prove import Between
-from mkc_symbolic.prove import Model
-from mkc_symbolic.prove import notation
-from mkc_symbolic.terms import BothSides
-from mkc_symbolic.prove import In
-from mkc_symbolic.terms import Lim
-from mkc_symbolic.prove import Scope
-from mkc_symbolic.prove import Ge
-from mkc_symbolic.prove import Eq
-from mkc_symbolic.prove import variables
-from mkc_symbolic.prove import Theorem
-from mkc_symbolic.prove import lemma
-from mkc_symbolic.terms import NonZero
-from mkc_symbolic.prove import Lt
 from typing import Any
 
 from sympy import S, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.errors import ProofError
+from mkc_symbolic.prove import (
+    Between,
+    Deriv,
+    Eq,
+    Exact,
+    Ge,
+    In,
+    Lt,
+    Model,
+    NonNegative,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Theorem,
+    lemma,
+    notation,
+    variables,
+)
 from mkc_symbolic.tactics import signs
+from mkc_symbolic.terms import BothSides, Lim, NonZero
 
 from .slopes import F, above_tangent, end, start, u
 

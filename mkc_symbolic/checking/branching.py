@@ -21,17 +21,19 @@ from .values import value_of
 _DEEPEST = 5  # questions about the parameters that may be open at once
 
 
-def decide_exactly(claim: Claim, depth: int = 0) -> Verdict:
-    """The verdict is never numeric."""
-    values = {name: value_of(held, claim.facts) for name, held in claim.held.items()}
-    case = Case(claim, values)
+def decide_exactly(claim: Claim, with_bounds: bool = False, depth: int = 0) -> Verdict:
+    """The verdict is never numeric. ``with_bounds``, integrals with no closed form are compared too."""
+    for held in claim.held.values():
+        if (held, claim.facts) not in claim.values:
+            claim.values[held, claim.facts] = value_of(held, claim.facts)
+    case = Case(claim, {name: claim.values[held, claim.facts] for name, held in claim.held.items()}, with_bounds)
     verdict = case.verdict()
     if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, Undefined) and not verdict.witness):
         return verdict
     question = next(_open(case.questions(), claim), None)
     if question is None:
         return verdict
-    return joined(decide_exactly(branch, depth + 1) for branch in _branches(claim, question))
+    return joined(decide_exactly(branch, with_bounds, depth + 1) for branch in _branches(claim, question))
 
 
 def joined(verdicts: Iterator[Verdict]) -> Verdict:

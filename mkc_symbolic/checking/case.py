@@ -22,8 +22,8 @@ from .values import Value
 class Case:
     """A claim whose held terms have been worked out as far as its facts allow."""
 
-    def __init__(self, claim: Claim, values: dict[Any, Value]) -> None:
-        self.claim, self.values = claim, values
+    def __init__(self, claim: Claim, values: dict[Any, Value], with_bounds: bool) -> None:
+        self.claim, self.values, self.with_bounds = claim, values, with_bounds
         self.finite = {
             name: value.term for name, value in values.items() if value.term is not None and _is_finite(value.term)
         }
@@ -83,9 +83,11 @@ class Case:
         if not all(signs.prove(one, self.facts, effort) for one in obligations(*self.sides.values())):
             return None
         goal = goal.xreplace(self.finite)
-        if not (signs.prove(goal, self.claim.facts, effort) or (effort > 1 and by_integrands(goal, self.claim.facts))):
-            return None
-        return self._proved("the kernel derived it")
+        if goal.has(Binder) and effort > 1:
+            theorem = self.with_bounds and (by_integrands(goal, self.claim.facts) or signs.prove(goal, self.claim.facts))
+        else:
+            theorem = signs.prove(goal, self.claim.facts, effort)
+        return self._proved("the kernel derived it") if theorem else None
 
     def _proved(self, how: str) -> Verdict:
         if lacks := next((value.lacks for value in self.values.values() if value.lacks), ""):

@@ -1,7 +1,7 @@
 """A concrete claim, and one case of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -23,6 +23,7 @@ class Claim:
     rhs: Any
     held: Mapping[Any, Any]
     facts: tuple[Any, ...] = ()
+    values: dict[Any, Any] = field(default_factory=dict)  # of held terms under facts, shared by all the cases
 
     @property
     def symbols(self) -> frozenset[Any]:

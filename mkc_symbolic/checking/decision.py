@@ -75,17 +75,26 @@ def _has_point(case: Claim) -> bool:
     return is_testable and next(Search([], facts).points(), None) is not None
 
 
-def _decide_case(claim: Claim) -> Verdict:
+def _exactly(claim: Claim, with_bounds: bool) -> Verdict:
     try:
-        verdict = attempt(decide_exactly, claim, seconds=min(0.6 * seconds_left(), _NO_LIMIT))
+        return attempt(decide_exactly, claim, with_bounds, seconds=min(0.6 * seconds_left(), _NO_LIMIT))
     except TimeLimit:
-        verdict = Verdict("unknown", "time ran out in the search for a proof")
-    if verdict.status != "unknown":
-        return verdict
-    if isinstance(verdict, Undefined) and not (claim.symbols and claim.held):
-        return verdict
-    sampled = by_instances(claim, verdict.reason)
-    return verdict if isinstance(verdict, Undefined) and sampled.status != "refuted" else sampled
+        return Verdict("unknown", "time ran out in the search for a proof")
+
+
+def _decide_case(claim: Claim) -> Verdict:
+    """The cheap ways come first: a few digits often refute what no bound could prove."""
+    exact = _exactly(claim, with_bounds=False)
+    if exact.status != "unknown" or (isinstance(exact, Undefined) and not (claim.symbols and claim.held)):
+        return exact
+    if claim.held and not isinstance(exact, Undefined):
+        glance = by_instances(claim, exact.reason, is_brief=True)
+        if glance.status == "refuted":
+            return glance
+        if not isinstance(glance, Undefined) and (bounded := _exactly(claim, with_bounds=True)).status != "unknown":
+            return bounded
+    sampled = by_instances(claim, exact.reason)
+    return exact if isinstance(exact, Undefined) and sampled.status != "refuted" else sampled
 
 
 def _needed(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> tuple[Any, ...]:
@@ -94,7 +103,7 @@ def _needed(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -
     for assumption in assumptions:
         fewer = tuple(other for other in needed if other != assumption)
         try:
-            verdicts = map(decide_exactly, _cases(claim, fewer, twins))
+            verdicts = (decide_exactly(case, with_bounds=True) for case in _cases(claim, fewer, twins))
             if attempt(
                 lambda rest=verdicts: all(one.status == "proved" for one in rest), seconds=min(1, seconds_left() / 4)
             ):

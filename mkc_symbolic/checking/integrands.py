@@ -1,5 +1,168 @@
+"""Comparing integrals that have no closed form: by their integrands, and by lower bounds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+import sympy as sp
 
-def by_integrands(goal: Any, facts: tuple[Any, ...]) -> Any:
+from .. import kernel
+from ..errors import ProofError
+from ..kernel import Theorem
+from ..kernel.concrete import bounds, ranges
+from ..kernel.integration import binders_in
+from ..tactics import signs
+from ..tactics.integrals import closed_form
+from ..terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
+
+Facts = tuple[Any, ...]
+# Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
+_GRIDS = (24, 8, 100), (300, 40, 2000)
+
+
+def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
+    """A theorem for a goal that is linear in its integrals; of an equation, for its second half."""
+    term = goal.args[0]
+    if isinstance(goal, Eq):
+        return by_integrands(NonNegative(term), facts) and by_integrands(NonNegative(-term), facts)
+    if isinstance(goal, NonZero):
+        return by_integrands(Positive(term), facts) or by_integrands(Positive(-term), facts)
+    try:
+        cuts = _common_cuts(term, facts)
+        while (whole := term.xreplace(dict(cut.conclusion.args for cut in cuts))) != term:
+            term = whole
+        merges, rest = _merged(term, facts)
+        for grid in (None, *_GRIDS) if not free(sp.Tuple(*merges)) else (None,):
+            lower = [_lower(integral, facts, grid) for integral in merges]
+            if not merges or not all(lower):
+                continue
+            lower.sort(key=lambda bound: not isinstance(bound.conclusion, Gt))
+            kind = NonNegative if isinstance(lower[0].conclusion, Gt) else type(goal)
+            if slack := signs.prove(kind(rest + sp.Add(*(bound.conclusion.rhs for bound in lower))), facts):
+                using = [(1, one) for one in (*lower, slack)] + [(-1, merge) for merge in merges.values()]
+                return signs.settle(kernel.algebra(goal, using, cuts), facts)
+    except ProofError:
+        pass
     return None
+
+
+def _common_cuts(term: Any, facts: Facts) -> list[Theorem]:
+    """Cut each integral where another one ends, so that any two ranges are equal or disjoint."""
+    pending = [one for one in sp.ordered(binders_in(term)) if isinstance(one, Int) and isinstance(one.space, Between | Steps)]
+    starts = {(type(one.space), end) for one in pending for end in (one.space.lo, one.space.hi + int(one.space.is_counting))}
+    cuts = []
+    while pending:
+        integral = pending.pop()
+        space = integral.space
+        for kind, point in sorted(starts, key=lambda start: sp.default_sort_key(start[1])):
+            is_inner = kind is type(space) and not point.is_infinite and point not in (space.lo, space.hi + int(space.is_counting))
+            if is_inner and (cut := signs.settle(ranges.cut(integral, point, True), facts)):
+                cuts.append(cut)
+                pending += sp.ordered(binders_in(cut.conclusion.rhs))
+                break
+    return cuts
+
+
+def _merged(term: Any, facts: Facts) -> tuple[dict[Int, Theorem], Any]:
+    """One integral for each range, with the theorem that it is the sum of its parts; and the rest of the term."""
+    names = {one: sp.Dummy() for one in sp.ordered(binders_in(term))}
+    plain, groups = term.xreplace(names), defaultdict(list)
+    for integral, name in names.items():
+        weight = plain.diff(name)
+        if not isinstance(integral, Int) or weight.has(*names.values()):
+            raise ProofError("the claim is not linear in integrals")
+        groups[integral.space].append((weight, integral))
+    merges = {}
+    for space, pieces in groups.items():
+        x = fresh("x", free(term).union(*map(free, facts)))
+        body = sp.Add(*(weight * integral.at(x) for weight, integral in pieces))
+        merges[Int(body, x, space)] = kernel.linear(kernel.generalize(kernel.algebra(Eq(body, body)), x, space, True), pieces)
+    return merges, plain.xreplace(dict.fromkeys(names.values(), sp.S.Zero))
+
+
+def _closed(integral: Int, facts: Facts) -> Theorem | None:
+    found = closed_form(integral, facts)
+    return found.theorem if found and not found.conditions else None
+
+
+def _lower(integral: Int, facts: Facts, grid: tuple[int, int, int] | None) -> Theorem | None:
+    """A theorem integral = value, integral >= value or integral > value."""
+    if exact := _closed(integral, facts):
+        return exact
+    if grid is not None:
+        return _by_quadrature(integral, facts, grid)
+    for kind, relation in (Positive, Gt), (NonNegative, Ge):
+        if sign := signs.prove(kind(integral), facts):
+            return kernel.algebra(relation(integral, 0), [(1, sign)])
+    return _by_logarithms(integral, facts)
+
+
+def _above(integral: Int, x: Any, minorant: Any, pointwise: Theorem, facts: Facts) -> Theorem | None:
+    """From body - minorant >= 0 at x, where the minorant has a closed form."""
+    space, gap = integral.space, integral.at(x) - minorant
+    if (value := _closed(Int(minorant, x, space), facts)) is None:
+        return None
+    split = kernel.generalize(kernel.algebra(Eq(gap, integral.at(x) + -1 * minorant)), x, space, True)
+    split = kernel.linear(split, [(sp.S.One, integral), (sp.S.NegativeOne, value.conclusion.lhs)])
+    sign = kernel.monotone(kernel.generalize(pointwise, x, space, True))
+    return signs.settle(kernel.algebra(Ge(integral, value.conclusion.rhs), [(1, sign), (-1, split), (1, value)]), facts)
+
+
+def _by_logarithms(integral: Int, facts: Facts) -> Theorem | None:
+    """Gibbs' bound: w log r >= w (1 - 1/r) for w >= 0, and w log r >= w (r - 1) for w <= 0."""
+    x = fresh(integral.var.name, free(integral).union(*map(free, facts)))
+    body, inside = integral.at(x), (*facts, In(x, integral.space))
+    minorant, using = sp.S.Zero, []
+    for part in sp.Add.make_args(body):
+        logs = [factor for factor in sp.Mul.make_args(part) if isinstance(factor, sp.log) and x in free(factor)]
+        weight, ratio = (part / logs[0], logs[0].args[0]) if len(logs) == 1 else (sp.S.Zero, sp.S.One)
+        if weight != 0 and signs.prove(NonNegative(weight), inside, 1):
+            minorant += weight - weight / ratio
+            using.append((weight / ratio, kernel.log_bound(ratio, sp.S.One)))
+        elif weight != 0 and signs.prove(NonNegative(-weight), inside, 1):
+            minorant += weight * ratio - weight
+            using.append((-weight, kernel.log_bound(sp.S.One, ratio)))
+        else:
+            minorant += part
+    return _above(integral, x, minorant, kernel.algebra(NonNegative(body - minorant), using), facts) if using else None
+
+
+def _by_quadrature(integral: Int, facts: Facts, grid: tuple[int, int, int]) -> Theorem | None:
+    space, (boxes, reach, terms) = integral.space, grid
+    if not isinstance(space, Between | Steps) or integral.body.has(Binder):
+        return None
+    if not any(end.is_infinite for end in space.args):
+        return bounds.riemann(integral, 2 * terms + 1 if space.is_counting else boxes)
+    way = 1 if space.hi is sp.oo else -1
+    start = space.args[way < 0]
+    point = (0 if start.is_infinite else sp.floor(start)) + way * (terms if space.is_counting else reach)
+    cut = ranges.cut(integral, point, True)
+    head, tail = sorted(binders_in(cut.conclusion.rhs), key=lambda part: way * sp.oo in part.space.args)
+    parts = _by_quadrature(head, facts, grid), next(filter(None, _tails(tail, way, facts)), None)
+    if parts[0] is None or parts[1] is None:
+        return None
+    total = parts[0].conclusion.rhs + parts[1].conclusion.rhs
+    return kernel.algebra(Ge(integral, total), [(1, cut), (1, parts[0]), (1, parts[1])])
+
+
+def _tails(tail: Int, way: int, facts: Facts) -> Iterator[Theorem | None]:
+    """Lower bounds on a tail, the sharpest first."""
+    x, body, start = tail.var, tail.body, tail.space.args[way < 0]
+    yield _closed(tail, facts)
+    if tail.space.is_counting and way < 0:
+        turned = ranges.shift(tail, sp.S.Zero, -1)
+        (mirror,) = binders_in(turned.conclusion.rhs)
+        for bound in filter(None, _tails(mirror, 1, facts)):
+            yield kernel.algebra(Ge(tail, bound.conclusion.rhs), [(1, turned), (1, bound)])
+    elif tail.space.is_counting:
+        derivative = kernel.generalize(kernel.differentiate(body, x), x, Between(start - 1, sp.oo))
+        for test in filter(None, (signs.settle(bounds.integral_test(derivative, falls), facts) for falls in (True, False))):
+            for bound in filter(None, _tails(test.conclusion.rhs, 1, facts)):
+                yield kernel.algebra(Ge(tail, bound.conclusion.rhs), [(1, test), (1, bound)])
+    sign = signs.prove(NonNegative(tail), facts, 2)
+    yield sign and kernel.algebra(Ge(tail, 0), [(1, sign)])
+    for power in () if tail.space.is_counting or way * start <= 0 else (4, 2, sp.Rational(5, 4)):
+        height = sp.N(abs(body.xreplace({x: start})), 3)
+        minorant = -2 * sp.Rational(max(height, 1e-25)) * (start / x) ** power if height.is_Number else sp.S.Zero
+        pointwise = signs.prove(NonNegative(body - minorant), (*facts, In(x, tail.space)))
+        yield pointwise and _above(tail, x, minorant, pointwise, facts)

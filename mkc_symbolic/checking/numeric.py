@@ -24,16 +24,16 @@ _POINTS = 60
 _PATIENCE = 20.0  # seconds, beyond which more points or digits are not worth the wait
 
 
-def by_instances(claim: Claim, unproved: str) -> Verdict:
+def by_instances(claim: Claim, unproved: str, is_brief: bool = False) -> Verdict:
     """``unproved`` says why the claim was not decided exactly."""
     facts = list(map(signs.as_condition, claim.facts))
     if not all(isinstance(fact, signs.CHECKABLE) for fact in facts):
         return Verdict("unknown", unproved)
     if not claim.symbols:
-        return _with_reason(_by_digits(claim, {}, _DIGITS), unproved)
+        return _with_reason(_by_digits(claim, {}, _DIGITS[: 1 if is_brief else None]), unproved)
     gap = (claim.lhs - claim.rhs).xreplace(dict.fromkeys(claim.held, sp.S.One))
     reserve, agreed, void = max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 0, None
-    for point in islice(Search([gap, *claim.symbols], facts).points(), _POINTS if claim.held else None):
+    for point in islice(Search([gap, *claim.symbols], facts).points(), 2 if is_brief else _POINTS if claim.held else None):
         if seconds_left() < min(reserve, 1e6):
             break
         verdict = _at(claim, point)

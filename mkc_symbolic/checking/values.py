@@ -145,7 +145,7 @@ def _neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[B
         if signs.prove(In(point, space), facts, 1):
             yield space
     for step in sp.S.Half, sp.Rational(1, 1000):
-        yield Between(point - step * (side <= 0), point + step * (side >= 0))
+        yield Between(point - step * int(side <= 0), point + step * int(side >= 0))
 
 
 def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, Value]:

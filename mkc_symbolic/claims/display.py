@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, product
 from typing import Any
 
 import mpmath
@@ -11,10 +13,11 @@ from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown,
 from ..documents.layout import PAGE, width
 from ..errors import MkcError
 from ..tactics.lemma import Derivation, Lemma
-from ..terms import MeasureSpace, Points, variable
+from ..terms import Points, Space, variable
 from ..terms.printing import latex
 from .claim import Outcome
 from .evidence import Evidence, Result, Witness
+from .interpretation import Interpretation, Place, listed
 from .model import Model, Table
 
 PASSED, FAILED = "✓", "✗"
@@ -27,6 +30,7 @@ _METHODS = {
     "counterexample": "Exact counterexample",
     "exhaustive": "Exhaustive check",
 }
+_NO_FORMULA = (MkcError, TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 _SIDES = {"left": "left side", "right": "right side"}
 
 
@@ -63,34 +67,58 @@ def _space(value: Any) -> list[Any]:
     return [Points(*value) if isinstance(value, list) else sp.sympify(value, strict=True)]
 
 
-def _assignment(name: str, value: Any) -> list[Any]:
+def _formula(function: Any, arguments: list[Any]) -> list[Any]:
+    """Python's ``if`` passes silently over a symbol, so the formula is tried against the function at small numbers."""
+    parts = _space(function(*arguments))
+    for point in islice(product(map(sp.Integer, (1, 2, 3)), repeat=len(arguments)), 27):
+        at = dict(zip(arguments, point, strict=True))
+        if [part if isinstance(part, str) else part.xreplace(at) for part in parts] != _space(function(*point)):
+            raise ValueError("the function has no one formula")
+    return parts
+
+
+def _function(name: str, function: Any, model: Model) -> list[Any]:
+    slots = [slot.name for slot in inspect.signature(function).parameters.values() if slot.default is slot.empty]
+    arguments = [variable(slot.strip("_") or "i") for slot in slots]
+    with suppress(*_NO_FORMULA):
+        return [sp.Function(name)(*arguments), " = ", *_formula(function, arguments)]
+    first, *others = slots
+    points = listed(Interpretation(model).space(Space(first.upper()), Place()))
+    values = [function(point, *(sp.sympify(model[other], strict=True) for other in others)) for point in points]  # type: ignore[union-attr]
+    return [variable(name), " = ", sp.Tuple(*values)]
+
+
+def _assignment(name: str, value: Any, model: Model) -> list[Any]:
     """A model's value for one name, as mathematics."""
-    if isinstance(value, Table):
-        rows = value.entries
-        is_matrix = isinstance(rows[0], list) and not isinstance(rows[0][0], list)
-        if is_matrix and all(sum(column) == 1 for column in zip(*rows, strict=True)):
-            columns = enumerate(zip(*rows, strict=True), 1)
-            laws = [(", ", variable(name), f"(·|{place}) = ", sp.Tuple(*column)) for place, column in columns]
-            return [part for law in laws for part in law][1:]
-        return [variable(name), " = ", _nested(rows)]
     if inspect.isfunction(value):
-        slots = inspect.signature(value).parameters.values()
-        arguments = [variable(slot.name) for slot in slots if slot.default is slot.empty and slot.name.strip("_")]
-        return [sp.Function(name)(*arguments), " = ", *_space(value(*arguments))]
-    return [variable(name), " = ", *_space(value)]
+        return _function(name, value, model)
+    if not isinstance(value, Table):
+        return [variable(name), " = ", *_space(value)]
+    rows = value.entries
+    is_matrix = isinstance(rows[0], list) and not isinstance(rows[0][0], list)
+    if is_matrix and all(sum(column) == 1 for column in zip(*rows, strict=True)):
+        columns = enumerate(zip(*rows, strict=True), 1)
+        laws = [(", ", variable(name), f"(·|{place}) = ", sp.Tuple(*column)) for place, column in columns]
+        return [part for law in laws for part in law][1:]
+    return [variable(name), " = ", _nested(rows)]
 
 
 def model_blocks(model: Model) -> list[Block]:
-    """Its values. A function that has no one formula is left to the source."""
-    spaces, others = [], []
+    """Its spaces and numbers on one line, and a line for each function that has a formula or a table."""
+    short: list[Any] = []
+    lines, unshown = [], []
     for name, value in model.values.items():
         try:
-            parts = _assignment(name, value)
-        except (MkcError, TypeError, ValueError, LookupError, AttributeError):
-            parts = [variable(name), " is as the proof's file defines it"]
-        (spaces if isinstance(value, MeasureSpace | list | tuple) else others).append(parts)
-    together = [part for parts in spaces for part in (", ", *parts)][1:]
-    return [Bullets(Paragraph(*parts) for parts in [together, *others] if parts)]
+            parts = _assignment(name, value, model)
+        except _NO_FORMULA:
+            unshown += [", ", variable(name)]
+            continue
+        if callable(value) and not isinstance(value, sp.Basic):
+            lines.append(parts)
+        else:
+            short += [", ", *parts]
+    lines = [short[1:], *lines, unshown and [*unshown[1:], ": as in the code"]]
+    return [Bullets(Paragraph(*parts) for parts in lines if parts)]
 
 
 def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:

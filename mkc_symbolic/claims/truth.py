@@ -24,8 +24,8 @@ from ..terms import (
     Relation,
     Smooth,
     Splits,
-    free,
 )
+from .domination import is_dominated
 from .interpretation import Interpretation, NoValue, Place, generic_points, has_corner, listed
 
 _POSITIVE, _NONNEGATIVE = {"positive"}, {"positive", "zero"}
@@ -102,8 +102,8 @@ class ExactInterpretation(Interpretation):
         if isinstance(statement, Integrable):
             return self._converges(self.value(statement.term, place), place)
         if isinstance(statement, Smooth):
-            body, var, _, _ = self.near(statement.term, place)
-            return None if has_corner(body, var) or self.value(statement.term, place).has(Deriv, Lim) else True
+            body, var, at, _ = self.near(statement.term, place)
+            return None if has_corner(body, var, at) or self.value(statement.term, place).has(Deriv, Lim) else True
         if isinstance(statement, Dominated):
             return self._is_dominated(statement.term, place)
         left, right = (self.value(side, place) for side in (*statement.args, sp.S.Zero)[:2])
@@ -140,34 +140,23 @@ class ExactInterpretation(Interpretation):
         return len(reached) == len(whole) and set(reached) == set(whole)
 
     def _is_dominated(self, derivative: Any, place: Place) -> bool | None:
-        """Enough: a finite sum of smooth terms, or a slope that is a polynomial times a Gaussian in each term."""
+        """Enough: a finite sum of smooth terms, or a slope that ``is_dominated`` can bound."""
+
+        def is_positive(term: Any, facts: tuple[Any, ...]) -> bool:
+            return _signs(term, (*place.facts, *facts)) == _POSITIVE
+
         integral = derivative.body
         for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
             named = inside.with_symbol(integral.var.name, Line)[0]
             term = Deriv(integral.at(named), derivative.var, *derivative.outside)
-            at_point, new = inside.at(named, point), inside.symbols[len(place.symbols) :]
+            at_point = inside.at(named, point)
             if not self.truth(Smooth(term), at_point):
                 return None
-            body, var, _, near = self.near(term, at_point)
-            if new and not _has_gaussian_tails(body.diff(var), new, near):
+            body, var, at, _ = self.near(term, at_point)
+            spaces = {fact.term: fact.space for fact in inside.facts[len(place.facts) :]}
+            if spaces and not is_dominated(body.diff(var), var, at, spaces, is_positive):
                 return None
         return True
-
-
-def _has_gaussian_tails(expr: Any, symbols: tuple[Any, ...], place: Place) -> bool:
-    """Such terms have coefficients that are continuous in the parameter, so one Gaussian bounds all nearby ones."""
-    for term in sp.Add.make_args(sp.expand_mul(sp.expand_log(expr, force=True))):
-        decaying, rest = sp.sift(sp.Mul.make_args(term), lambda factor: isinstance(factor, sp.exp), binary=True)
-        exponent = sp.Add(*(factor.args[0] for factor in decaying))
-        if term == 0:
-            continue
-        if not (sp.Mul(*rest).is_polynomial(*symbols) and exponent.is_polynomial(*symbols)):
-            return False
-        curvature = -sp.hessian(exponent, symbols).applyfunc(sp.cancel)
-        minors = [curvature[:size, :size].det() for size in range(1, len(symbols) + 1)]
-        if any(free(minor) & set(symbols) or _signs(minor, place.facts) != _POSITIVE for minor in minors):
-            return False
-    return True
 
 
 def decided(interpretation: ExactInterpretation, statement: Any) -> bool:

@@ -27,7 +27,7 @@ def compact(term: Any, facts: Facts) -> Any:
         return sp.Piecewise(*((compact(value, facts + _as_facts(test)), test) for value, test in term.args))
     parts = sp.Add.make_args(term)
     if all(_is_rational_log(part) for part in parts):
-        return log_sum([(weight, rest.args[0]) for weight, rest in map(sp.Expr.as_coeff_Mul, parts)])
+        return log_sum([(weight, rest.args[0]) for weight, rest in (part.as_coeff_Mul() for part in parts)])
     if len(parts) > _MOST_TERMS:
         return term
     shaped = [part for part in parts if part.has(sp.Piecewise, Binder, sp.oo, -sp.oo)]

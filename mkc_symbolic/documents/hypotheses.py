@@ -7,8 +7,23 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..terms import AlmostAll, Eq, ForAll, In, Int, Integrable, NonNegative, Positive, Quantifier, Smooth, variable
-from ..terms.printing import bracketed, visible
+from ..tactics.notation import iterated
+from ..terms import (
+    Dominated,
+    Eq,
+    ForAll,
+    In,
+    Int,
+    Integrable,
+    Named,
+    NonNegative,
+    Positive,
+    Proposition,
+    Quantifier,
+    SideCondition,
+    Smooth,
+)
+from ..terms.printing import bracketed, lead_in, visible
 from .blocks import Paragraph
 
 
@@ -72,13 +87,13 @@ def _joined(parts: list[Any], between: str = ", ", last: str = " and ") -> list[
 
 def _density(mass: Mass, is_positive: bool) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
     kind = "positive " * is_positive
-    is_bare = isinstance(mass.term, AppliedUndef) and mass.term.args == tuple(var for var, _ in mass.over)
-    place: list[Any] = [" on ", *_joined([space for _, space in mass.over], " × ", " × ")]
-    if not is_bare or any(visible(space) & {var for var, _ in mass.over} for _, space in mass.over):
-        place = [" in ", *_ranges(mass.over)]
+    if not any(var in visible(space) for var, _ in mass.over for _, space in mass.over):
+        subject = Named("#1", "#1", iterated(mass.term, *sp.flatten(mass.over, 1)), mass.term)  # hides the variables
+        place = [" on ", *_joined([space for _, space in mass.over], " × ", " × ")]
+    else:
+        subject, place = mass.term, [" in ", *_ranges(mass.over)]
     if mass.given:
         place += [", for each ", *_ranges(mass.given)]
-    subject = variable(mass.term.name) if is_bare else mass.term
     return subject, (f" is a {kind}density", *place), (f" are {kind}densities", *place)
 
 
@@ -99,25 +114,30 @@ def _clauses(statements: list[Any]) -> Iterator[tuple[Any, tuple[Any, ...], tupl
         if statement in densities:
             yield _density(densities[statement][0], Positive in densities[statement][1])
         elif statement not in absorbed:
-            body, ranges = statement, []
+            body, outer = statement, None
+            ranges: list[Any] = []
             while isinstance(body, Quantifier):
-                amount = "almost all " if isinstance(body, AlmostAll) else "all "
-                ranges += [(" and " if ranges else " for ") + amount, In(body.var, body.space)]
-                body = body.body
+                ranges += [lead_in(body, outer), In(body.var, body.space)]
+                body, outer = body.body, body
             verbs = _VERBS.get(type(body))
             subject, (one, many) = (body.term, verbs) if verbs else (body, ("", ""))
             yield subject, (one, *ranges), (many, *ranges)
 
 
-_VERBS = {Integrable: (" is finite", " are finite"), Smooth: (" exists", " exist")}
+_VERBS = {
+    Integrable: (" is finite", " are finite"),
+    Smooth: (" exists", " exist"),
+    Dominated: (" can be taken under the integral (by domination)",) * 2,
+}
 
 
 def grouped(hypotheses: Iterable[Any]) -> list[Paragraph]:
     """One line for each group of hypotheses that say the same of several things. Nothing is left out."""
-    groups: dict[tuple[tuple[Any, ...], ...], list[Any]] = {}
+    groups: dict[tuple[Any, ...], list[Any]] = {}
     for subject, one, many in _clauses(list(dict.fromkeys(hypotheses))):
-        groups.setdefault((one, many), []).append(subject)
+        stands_alone = isinstance(subject, Proposition) and not isinstance(subject, SideCondition | In)
+        groups.setdefault((one, many, subject if stands_alone else None), []).append(subject)
     return [
-        Paragraph(*_joined(subjects), *(said[0] if len(subjects) == 1 else said[1]))
-        for said, subjects in groups.items()
+        Paragraph(*_joined(subjects), *(one if len(subjects) == 1 else many))
+        for (one, many, _), subjects in groups.items()
     ]

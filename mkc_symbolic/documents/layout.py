@@ -100,7 +100,7 @@ def _unpair(tokens: list[str], starts: list[int]) -> None:
 
 
 def _environment(rows: list[str]) -> str:
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+    return "\\begin{aligned}\n" + " \\\\[2pt]\n".join(rows) + "\n\\end{aligned}"
 
 
 def _continued(lines: list[str]) -> list[str]:
@@ -117,8 +117,11 @@ def displayed(*terms: Any) -> str:
 def aligned(chain: Chain) -> str:
     """LaTeX for a calculation, in math mode. The reasons stand beside the steps if they fit, and else under them."""
     start = broken(latex(chain.start), PAGE)
-    hangs = bool(chain.steps) and len(start) == 1 and width(start[0]) < PAGE / 4
-    room = PAGE - (width(start[0]) if hangs else 0) - 4
+    lead, longest = width(start[0]), max((width(latex(step.term)) for step in chain.steps), default=0)
+    hangs = (
+        bool(chain.steps) and len(start) == 1 and (lead < PAGE / 5 or (lead < PAGE / 2 and lead + longest < PAGE - 4))
+    )
+    room = PAGE - lead * hangs - 4
     lines = [([f"&{start[0]}", *_continued(start[1:])], chain.why)] * (not hangs)
     for step in chain.steps:
         first, *rest = broken(latex(step.term), room)
@@ -130,6 +133,5 @@ def aligned(chain: Chain) -> str:
             rows[-1] += rf" && {{\small {latex_words(f'({why})')}}}"
         elif why:
             rows += [rf"&\qquad {{\small {latex_words(line)}}}" for line in textwrap.wrap(f"({why})", int(1.2 * room))]
-            rows[-1] += r"\vphantom{\Big(}"
     first, *rest = (row for rows, _ in lines for row in rows)
     return _environment([f"{start[0]} {first}" if hangs else first, *rest])

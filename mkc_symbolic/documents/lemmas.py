@@ -4,39 +4,81 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from sympy import Tuple, postorder_traversal
+from sympy import Symbol, Tuple, postorder_traversal
+from sympy.core.function import AppliedUndef
 
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Chain
-from ..terms import Eq, Named
-from ..terms.printing import latex
+from ..terms import Eq, Named, Quantifier, Relation, unfold
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
 from .hypotheses import Twins, grouped
+
+
+def _specificity(named: Named) -> int:
+    """A definition reads best at distinct plain variables."""
+    return len(named.shown) - len({part for part in named.shown if part.is_Symbol})
+
+
+def _follows(named: Named, known: Named | None) -> bool:
+    """Whether the definition of ``known`` gives that of ``named``."""
+    if known is None or len(known.shown) != len(named.shown):
+        return False
+    values = {unfold(old): unfold(new) for old, new in zip(known.shown, named.shown, strict=True)}
+    return unfold(known).xreplace(values) == unfold(named)
+
+
+def _is_alias(named: Named, terms: list[Any]) -> bool:
+    """Whether it only renames an arbitrary function or point, whose own name the reader never sees."""
+    body = named.body
+    if not (body.is_Symbol or isinstance(body, AppliedUndef)):
+        return False
+    hidden = {part.name for part in body.atoms(Symbol, AppliedUndef)}
+    return bool(hidden - {name for term in terms for name in _names_shown(term)})
+
+
+def _names_shown(term: Any) -> set[str]:
+    parts = term.shown if isinstance(term, Named) else term.args
+    own = {term.name} if isinstance(term, Symbol | AppliedUndef) else set()
+    if isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef)):
+        parts = (*parts, term.body)
+    return own.union(*map(_names_shown, parts))
+
+
+def _sole_reason(chain: Chain, statement: Any) -> str:
+    inner = statement
+    while isinstance(inner, Quantifier):
+        inner = inner.body
+    if not chain.steps:
+        return chain.why if chain.start in (statement, inner) else ""
+    repeats = len(chain.steps) == 1 and isinstance(inner, Relation)
+    return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(inner.args) else ""
 
 
 class Reader:
     """What a reader has been told so far, so that notation is defined once, and a setting is not repeated."""
 
     def __init__(self) -> None:
-        self._defined: set[str] = set()
+        self._defined: dict[str, Named] = {}
         self.shown = Twins()
         self._setting: set[Any] = set()
 
     def notation(self, terms: Iterable[Any], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
-        found: dict[str, Any] = {}
+        terms = list(terms)
+        found: dict[str, Named] = {}
         for node in postorder_traversal(Tuple(*terms)):
-            if isinstance(node, Named) and not is_standard(node):
-                found.setdefault(node.latex_template, self.shown(Eq(node, node.body)))
-        new = {printed: one for one in found.values() if (printed := latex(one)) not in self._defined}
-        self._defined |= set(new)
-        return [Paragraph(Subject(lead)), Formula(*new.values())] if new else []
+            if isinstance(node, Named) and not is_standard(node) and not _is_alias(node, terms):
+                found[node.latex_template] = min(found.get(node.latex_template, node), node, key=_specificity)
+        new = [node for template, node in found.items() if not _follows(node, self._defined.get(template))]
+        self._defined |= {node.latex_template: node for node in new}
+        definitions = [self.shown(Eq(node, node.body)) for node in new]
+        return [Paragraph(Subject(lead)), Formula(*definitions)] if new else []
 
     def hypotheses(self, statements: Iterable[Any], lead: str = "Hypotheses.") -> list[Block]:
         statements = list(statements)
         self.shown.learn(statements)
-        extends = len(self._setting) > 2 and self._setting <= set(statements)
+        extends = self._setting <= set(statements) and len(self._setting) > 2 - (self._setting == set(statements))
         listed = [one for one in statements if not (extends and one in self._setting)]
         self._setting = set(statements)
         words = (" As above, and:" if listed else " As above.") if extends else ""
@@ -54,8 +96,11 @@ class Reader:
             blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
         return [*blocks, Formula(self.shown(lemma.statement))]
 
-    def proof(self, chains: Iterable[Chain]) -> list[Block]:
+    def proof(self, chains: Iterable[Chain], statement: Any = None) -> list[Block]:
+        """A proof in one step, which would only repeat the ``statement``, is given by its reason."""
         chains = list(chains)
+        if len(chains) == 1 and (why := _sole_reason(chains[0], statement)):
+            return [Paragraph(Subject("Proof."), f" In one step: {why}.")]
         terms = [term for chain in chains for term in (chain.start, *(step.term for step in chain.steps))]
         blocks: list[Block] = [
             replace(
@@ -72,4 +117,7 @@ class Reader:
 def lemma_blocks(lemma: Lemma, chains: Iterable[Chain] | None = None) -> list[Block]:
     """The whole of one lemma. Its proof is run, unless its ``chains`` are given."""
     reader = Reader()
-    return [*reader.statement(lemma), *reader.proof(lemma.prove().chains if chains is None else chains)]
+    return [
+        *reader.statement(lemma),
+        *reader.proof(lemma.prove().chains if chains is None else chains, lemma.statement),
+    ]

@@ -9,7 +9,7 @@ from ..terms import Along, Binder, Deriv, Int, free, fresh
 from . import balls
 from .balls import Ball
 from .failures import Infinite, Undefined
-from .machine import GOAL, GUARD, PREC, Env, Machine
+from .machine import GOAL, PREC, SLACK, Env, Machine, environment
 from .rewriting import KINKS, SWITCHES, holds, tests
 
 _ORDER = 3  # of each one-sided difference
@@ -66,7 +66,7 @@ class Derivative:
     def __call__(self, env: Env) -> Ball:
         node, step = self.node, env[GOAL] // _ORDER + 2
         goal = env[GOAL] + step
-        fine = {**env, GOAL: goal, PREC: goal + GUARD}
+        fine = env | environment(goal, env[SLACK])
         prec, (m, _, e) = fine[PREC], self.machine[node.point](fine)
         unit = min(balls.size((m, 0, e)), 0) - step if m else -step
 

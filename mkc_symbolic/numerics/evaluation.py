@@ -19,8 +19,8 @@ from . import balls
 from .balls import Ball
 from .derivatives import Derivative
 from .failures import Infinite, Unsure
-from .integrals import Integral, Tilted, TiltedIntegral
-from .machine import GOAL, GUARD, MAX_PREC, PREC, Machine
+from .integrals import Integral, TiltedIntegral
+from .machine import GUARD, MAX_PREC, Machine, Tilted, environment
 from .prepare import prepare
 from .rewriting import holds
 from .roots import Root, compile_root
@@ -72,7 +72,7 @@ def _evaluate(machine: Machine, expr: Any, digits: int, zero_by_cancellation: bo
     while True:
         started, value = time.process_time(), None
         try:
-            value = machine[term]({GOAL: goal, PREC: goal + GUARD})
+            value = machine[term](environment(goal))
             balls.sign(value)
         except Infinite as infinite:
             return infinite.sign * mpmath.inf

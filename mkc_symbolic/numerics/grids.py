@@ -6,6 +6,7 @@ double-exponentially, even at a singular end or in a heavy tail.
 """
 
 import math
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -17,12 +18,13 @@ from . import balls
 from .balls import NOTHING, ONE, Ball
 from .failures import Infinite, OutOfRange, Unsure
 from .layout import Piece
-from .machine import GOAL, PREC, Compiled, Env, Machine, precisions
+from .machine import COSTLY, GOAL, PREC, SLACK, Compiled, Env, Machine, is_exact, precisions
 from .rewriting import difference, holds, shift
 
 DISTANCE = sp.Dummy("d", positive=True)
 _LOG_2 = math.log(2)
 _REMOTE_BITS = 400
+_ROUGH_BITS = 12
 
 
 @lru_cache(maxsize=1 << 16)
@@ -50,14 +52,13 @@ def _node(ends: int, first: int, last: int, t: float, prec: int) -> tuple[int, B
 class Grid:
     """The terms of the trapezoidal rule for one piece."""
 
-    def __init__(self, machine: Machine, piece: Piece, x: Any, env: Env, thorough: bool) -> None:
+    def __init__(self, machine: Machine, piece: Piece, x: Any, env: Env) -> None:
         self.machine, self.piece, self.x, self.env = machine, piece, x, dict(env)
-        self.nested = (
-            any(x in free(part) for part in piece.body.atoms(Binder)) if holds(piece.body, (Binder,)) else False
-        )
-        self.thorough = thorough and not self.nested
+        self.nested = holds(piece.body, COSTLY) and any(x in free(part) for part in piece.body.atoms(*COSTLY))
+        self.thorough = is_exact(env) and not self.nested
+        self.body = machine[piece.body]
+        self.sizes: dict[float, int] = {}
         self.ends = (piece.lo is not -sp.oo) + (piece.hi is not sp.oo)
-        self.peak = NOTHING
         if self.ends == 2:
             self.length = machine[difference(piece.hi, piece.lo)]
             span = balls.size(self._accurate_length)
@@ -100,10 +101,15 @@ class Grid:
         return piece.hi if side > 0 else piece.lo, -side, (m, 0, e), balls.mul(weight, length, prec)
 
     def __call__(self, points: list[float], floor: int) -> list[Ball]:
+        if self.nested and floor == NOTHING:
+            floor = max(map(balls.size, self._terms(points, math.inf))) - self.env[GOAL] + self.env[SLACK] - 6
+        return self._terms(points, floor)
+
+    def _terms(self, points: list[float], floor: Any) -> list[Ball]:
         values, signs = [], set()
         for t in points:
             try:
-                values.append(self.term(self.piece.body, t, floor))
+                values.append(self._nested_term(t, floor) if self.nested else self.term(t, floor))
             except Infinite as infinite:
                 signs.add(infinite.sign)
         if signs:
@@ -113,45 +119,58 @@ class Grid:
             raise Infinite(*signs)
         return values
 
-    def term(self, body: Any, t: float, floor: int) -> Ball:
+    def _nested_term(self, t: float, floor: Any) -> Ball:
+        """Inner integrals get only the bits that this term needs, judged at first by its neighbours."""
+        anchor, side, distance, weight = self.locate(t)
+        env, goal, step = dict(self.env), self.env[GOAL], 1 / t.as_integer_ratio()[1]
+        near = [self.sizes[u] for u in ((t - step, t + step) if step < 1 else (t,)) if u in self.sizes]
+        bits = max(near) - floor if near and floor != math.inf else 0
+        while True:
+            env[SLACK] = max(goal - max(bits, _ROUGH_BITS), self.env[SLACK])
+            last = env[SLACK] == self.env[SLACK]
+            try:
+                value = balls.mul(self.at(self.body, anchor, side, distance, env), weight, env[PREC])
+            except Unsure:
+                if last and env[PREC] > 2 * self.env[PREC]:
+                    raise
+                bits, env[PREC] = 2 * (goal - env[SLACK]), env[PREC] * (2 if last else 1)
+                continue
+            if balls.error(value) <= floor + 4 or last:
+                self.sizes[t] = balls.size(value)
+                return value
+            bits = goal - env[SLACK] + max(balls.error(value) - floor, _ROUGH_BITS)
+
+    def term(self, t: float, floor: int) -> Ball:
         """The weighted body, to the goal's relative accuracy or to within ``floor``, if more bits can achieve that."""
         anchor, side, distance, weight = self.locate(t)
-        env, prec, goal = self.env, self.env[PREC], self.env[GOAL]
+        env, prec, wanted = self.env, self.env[PREC], self.env[GOAL] - self.env[SLACK] + 4
         best = None
-        try:
-            best = balls.mul(self._at(self.machine[body], anchor, side, distance, env), weight, prec)
-            if self._suffices(best, floor, goal // 2 if self.nested else goal + 4):
+        with suppress(Unsure):
+            best = balls.mul(self.at(self.body, anchor, side, distance, env), weight, prec)
+            if _suffices(best, floor, wanted):
                 return best
-        except Unsure:
-            pass
-        for bits in precisions(prec, 4 * prec if self.nested else 1 << 13):
-            precise = {**env, PREC: bits, DISTANCE: distance}
+        # sympy turns exp(n * log(a)) into a**n however large n is, so no logarithm is substituted.
+        plain = anchor == 0 or holds(anchor, (sp.log, Binder))
+        body = self.body if plain else self.machine[shift(self.piece.body, self.x, anchor, side, DISTANCE)]
+        for bits in precisions(2 * prec if plain else prec, 1 << 13):
             try:
-                if self.nested or anchor == 0 or holds(anchor, (sp.log, Binder)):
-                    value = self._at(self.machine[body], anchor, side, distance, precise)
-                else:
-                    value = self.machine[shift(body, self.x, anchor, side, DISTANCE)](precise)
+                value = balls.mul(self.at(body, anchor, side, distance, {**env, PREC: bits, DISTANCE: distance}), weight, prec)
             except Unsure:
                 continue
             except OutOfRange:
                 if best is None:
                     raise
                 break
-            value = balls.mul(value, weight, prec)
             stuck = best is not None and bits > 2 * prec and abs(balls.error(value) - balls.error(best)) < 8
             vanishes = bits > 2 * prec and floor == NOTHING and balls.size(value) < -2 * prec
             best = value
-            if stuck or vanishes or self._suffices(value, floor, goal + 4):
+            if stuck or vanishes or _suffices(value, floor, wanted):
                 break
         if best is None:
             raise Unsure("the integrand cannot be evaluated at some point: a quantity there cannot be told from zero")
         return best
 
-    def _suffices(self, value: Ball, floor: int, bits: int) -> bool:
-        m, r, e = value
-        return r << bits <= abs(m) or r.bit_length() + e < floor
-
-    def _at(self, function: Compiled, anchor: Any, side: int, distance: Ball, env: Env) -> Ball:
+    def at(self, function: Compiled, anchor: Any, side: int, distance: Ball, env: Env) -> Ball:
         offset = distance if side > 0 else balls.neg(distance)
         env[self.x] = offset if anchor is sp.S.Zero else balls.add(self.machine[anchor](env), offset, env[PREC])
         return function(env)
@@ -159,3 +178,8 @@ class Grid:
 
 def _nats(bits: int) -> int:
     return round(bits * _LOG_2)
+
+
+def _suffices(value: Ball, floor: int, bits: int) -> bool:
+    m, r, e = value
+    return r << bits <= abs(m) or r.bit_length() + e < floor

@@ -7,22 +7,17 @@ from typing import Any
 import sympy as sp
 
 from ..errors import Inconclusive
-from ..terms import Binder, Int, free, fresh
+from ..terms import Int, free, fresh
 from . import balls
 from .balls import NOTHING, ZERO, Ball
 from .divergence import divergent_sign
 from .failures import Infinite, Unsure, one_sign
 from .grids import Grid
 from .layout import Layout, Piece
-from .machine import GOAL, GUARD, PREC, Env, Machine
+from .machine import GOAL, PREC, SLACK, Env, Machine, Tilted, environment
 from .roots import compare
 from .separation import TiltedGrid, separate, tilt_parts
 from .trapezoid import OpenEnd, Trapezoid, add_up
-
-
-def own_env(node: Any, env: Env) -> Env:
-    """Only what the node depends on, at the precision that goes with the goal."""
-    return {**{symbol: env[symbol] for symbol in free(node)}, GOAL: env[GOAL], PREC: env[GOAL] + GUARD}
 
 
 def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
@@ -35,7 +30,6 @@ def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
 
 def integrate(machine: Machine, pieces: list[Piece], x: Any, env: Env, least_scale: int = NOTHING) -> Ball:
     rules, signs = [], set()
-    thorough = all(not value[1] and value[0].bit_length() < 64 for key, value in env.items() if key not in (GOAL, PREC))
     for piece in pieces:
 
         def on_open_end(end: OpenEnd, piece: Piece = piece) -> None:
@@ -44,7 +38,7 @@ def integrate(machine: Machine, pieces: list[Piece], x: Any, env: Env, least_sca
             signs.add(divergent_sign(machine, piece.body, x, where, -side, env, end.seen))
 
         try:
-            rules.append(Trapezoid(Grid(machine, piece, x, env, thorough), env[GOAL], env[PREC], on_open_end))
+            rules.append(Trapezoid(Grid(machine, piece, x, env), env[GOAL] - env[SLACK], env[PREC], on_open_end))
         except Infinite as infinite:
             signs.add(infinite.sign)
     if signs:
@@ -59,11 +53,10 @@ class Integral:
         self.body, self.lo, self.hi = node.at(self.x), node.space.lo, node.space.hi
 
     def __call__(self, env: Env) -> Ball:
-        env = own_env(self.node, env)
         if self._separated is not None:
             with suppress(Inconclusive):
                 value, scale = self._separated(env)
-                if balls.error(value) < scale - env[GOAL] // 2:
+                if balls.error(value) < scale - (env[GOAL] - env[SLACK]) // 2:
                     return value
         lo, hi = (finite_or_infinite(self.machine, end, env) for end in (self.lo, self.hi))
         order = compare(self.machine, hi, lo, env)
@@ -112,13 +105,6 @@ def _is_monotone(v: Any, x: Any) -> bool:
     return v == sp.log(x) or (base == x and exponent.is_Rational and abs(exponent) <= 2)
 
 
-class Tilted(Binder):
-    """``Tilted((a, tilt), x, space)``: the integral of a(x) * exp(tilt). As a term, it is shared wherever it recurs."""
-
-    def __new__(cls, *args: Any) -> Any:
-        return cls._bind(*args)
-
-
 class TiltedIntegral:
     def __init__(self, machine: Machine, node: Tilted) -> None:
         self.machine, self.node = machine, node
@@ -128,16 +114,16 @@ class TiltedIntegral:
     def __call__(self, env: Env) -> Ball:
         machine, x, goal = self.machine, self.node.var, env[GOAL]
         if goal not in self.grids:
-            plain = {GOAL: goal, PREC: env[PREC]}
+            plain = environment(goal)
             lo, hi = self.node.outside[0].args
             pieces = (
                 Layout(machine, x, plain).pieces(self.node.body[0], lo, hi)
                 if compare(machine, hi, lo, plain) > 0
                 else []
             )
-            self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain, False), list(self.parts)) for piece in pieces]
+            self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain), list(self.parts)) for piece in pieces]
         weights = [machine[u](env) for u in self.parts.values()]
-        rules = [Trapezoid(grid.tilted(weights), goal, env[PREC], _give_up) for grid in self.grids[goal]]
+        rules = [Trapezoid(grid.tilted(weights), goal - env[SLACK], env[PREC], _give_up) for grid in self.grids[goal]]
         return add_up(rules, NOTHING, env[PREC])
 
 

@@ -11,19 +11,30 @@ from typing import Any
 import sympy as sp
 
 from ..errors import Inconclusive, InputError
-from ..terms import Binder, free
+from ..terms import Binder, Deriv, Int, free
 from . import balls, special
 from .balls import ONE, ZERO, Ball
 from .failures import Infinite, Undefined, Unsure, one_sign
 from .rewriting import SWITCHES, HeldZero, branch, holds
 
-Env = dict[Any, Any]  # a ball for each symbol, and these two:
+Env = dict[Any, Any]  # a ball for each symbol, and these three:
 PREC = "bits of arithmetic"
 GOAL = "bits wanted of an integral"
+SLACK = "bits of the goal that an inner integral may skip, where it counts for little in the outer one"
 GUARD = 32  # how far the first exceeds the second, at least
 MAX_PREC = 1 << 14
 Compiled = Callable[[Env], Ball]
 _MEMORY = 1 << 13
+
+
+class Tilted(Binder):
+    """``Tilted((a, tilt), x, space)``: the integral of a(x) * exp(tilt). As a term, it is shared wherever it recurs."""
+
+    def __new__(cls, *args: Any) -> Any:
+        return cls._bind(*args)
+
+
+COSTLY = (Int, Deriv, Tilted)
 
 
 def precisions(start: int, limit: int = MAX_PREC) -> Iterator[int]:
@@ -31,6 +42,15 @@ def precisions(start: int, limit: int = MAX_PREC) -> Iterator[int]:
     while start < limit:
         start *= 2
         yield start
+
+
+def environment(goal: int, slack: int = 0) -> Env:
+    return {GOAL: goal, PREC: goal + GUARD, SLACK: slack}
+
+
+def is_exact(env: Env) -> bool:
+    """Whether every symbol is a small exact number, as a sum's index is. More bits cannot improve the others."""
+    return all(not value[1] and value[0].bit_length() < 64 for value in env.values() if isinstance(value, tuple))
 
 
 class Machine:
@@ -41,17 +61,18 @@ class Machine:
     def __getitem__(self, expr: Any) -> Compiled:
         if expr not in self.compiled:
             function = self._compile(expr)
-            cheap = expr.is_Symbol or (free(expr) and (expr.is_Add or expr.is_Mul))
-            self.compiled[expr] = function if cheap else _remembered(function, free(expr), isinstance(expr, Binder))
+            if isinstance(expr, COSTLY):
+                function = _remembered_binder(function, free(expr))
+            elif not (expr.is_Symbol or (free(expr) and (expr.is_Add or expr.is_Mul))):
+                function = _remembered(function, expr)
+            self.compiled[expr] = function
         return self.compiled[expr]
 
     def sign(self, expr: Any, env: Env, at: Mapping[Any, Any] | None = None) -> int:
         """The sign of a term, with each symbol of ``at`` set to the value of its term."""
         if expr.is_Rational:
             return (expr.p > 0) - (expr.p < 0)
-        # Symbols' values come with a fixed precision, which more bits cannot improve.
-        limit = 2 * env[PREC] if len(env) > 2 else MAX_PREC // 4
-        for prec in precisions(env[PREC], limit):
+        for prec in precisions(env[PREC], MAX_PREC // 4 if is_exact(env) else 2 * env[PREC]):
             precise = {**env, PREC: prec}
             try:
                 precise |= {symbol: self[point](precise) for symbol, point in (at or {}).items()}
@@ -152,10 +173,10 @@ class Machine:
             groups.setdefault(free(arg), []).append(arg)
         fold = _sum if expr.is_Add else _product
         parts = [(self[arg], _yields_to_zero(arg)) for arg in groups.pop(free(expr), ())]
-        for symbols, args in groups.items():
+        for args in groups.values():
             group = [(self[arg], _yields_to_zero(arg)) for arg in args]
             if len(args) > 1 and all(yields == group[0][1] for _, yields in group):
-                group = [(_remembered(fold(group), symbols), group[0][1])]
+                group = [(_remembered(fold(group), sp.Tuple(*args)), group[0][1])]
             parts += group
         return fold(parts)
 
@@ -212,8 +233,8 @@ def _product(parts: list[tuple[Compiled, bool]]) -> Compiled:
     return multiplied
 
 
-def _remembered(function: Compiled, symbols: frozenset[Any], is_binder: bool = False) -> Compiled:
-    key_of = itemgetter(*symbols, GOAL) if is_binder else itemgetter(*symbols, GOAL, PREC)
+def _remembered(function: Compiled, expr: Any) -> Compiled:
+    key_of = itemgetter(*free(expr), PREC, *((GOAL, SLACK) if holds(expr, COSTLY) else ()))
     memory: dict[Any, Ball] = {}
 
     def remembered(env: Env) -> Ball:
@@ -223,5 +244,21 @@ def _remembered(function: Compiled, symbols: frozenset[Any], is_binder: bool = F
                 memory.clear()
             value = memory[key] = function(env)
         return value
+
+    return remembered
+
+
+def _remembered_binder(function: Compiled, symbols: frozenset[Any]) -> Compiled:
+    """A value also serves any later call that allows more slack."""
+    key_of = itemgetter(*symbols, GOAL)
+    memory: dict[Any, tuple[int, Ball]] = {}
+
+    def remembered(env: Env) -> Ball:
+        key, slack = key_of(env), env[SLACK] if symbols else 0
+        if key not in memory or memory[key][0] > slack:
+            if len(memory) > _MEMORY:
+                memory.clear()
+            memory[key] = slack, function(environment(env[GOAL], slack) | {symbol: env[symbol] for symbol in symbols})
+        return memory[key][1]
 
     return remembered

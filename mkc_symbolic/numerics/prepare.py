@@ -8,7 +8,7 @@ import sympy as sp
 from ..errors import InputError
 from ..terms import Between, BothSides, Deriv, Int, Named, Points, Steps, free, fresh, from_sympy
 from .derivatives import differentiate
-from .rewriting import SWITCHES, holds, logarithm, rebuild, substitute
+from .rewriting import SWITCHES, HeldZero, holds, logarithm, rebuild, substitute
 from .roots import Root
 
 _WRITTEN_OUT = 32  # terms of a sum inside an integral, so that the peaks and kinks of each term can be found
@@ -46,7 +46,7 @@ def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
         x, bracket = fresh("x", ()), expr._get_interval()
         return Root(expr.poly.as_expr(x), x, sp.Rational(str(bracket.a)), sp.Rational(str(bracket.b)))
     if not expr.args:
-        return expr
+        return 1 / HeldZero() if expr is sp.zoo else expr  # sympy puts zoo in the reciprocal of a Piecewise
     if isinstance(expr, Named):
         return prepare(expr.body, continuous)
     if isinstance(expr, sp.Integral | sp.Sum | sp.Derivative | sp.Subs | sp.Product):

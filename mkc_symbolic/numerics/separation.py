@@ -115,8 +115,8 @@ class TiltedGrid:
         grid = self.grid
         anchor, side, distance, _ = grid.locate(t)
         env: Env = grid.env
-        shapes = [grid._at(grid.machine[shape], anchor, side, distance, env) for shape in self.shapes]
-        node = self.nodes[t] = grid.term(grid.piece.body, t, NOTHING), *shapes
+        shapes = [grid.at(grid.machine[shape], anchor, side, distance, env) for shape in self.shapes]
+        node = self.nodes[t] = grid.term(t, NOTHING), *shapes
         return node
 
     def __call__(self, points: list[float], floor: int) -> list[Ball]:

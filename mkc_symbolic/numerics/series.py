@@ -15,7 +15,7 @@ from . import balls
 from .balls import NOTHING, ZERO, Ball
 from .divergence import limit
 from .failures import Infinite, Undefined, Unsure, one_sign
-from .integrals import finite_or_infinite, integrate, own_env
+from .integrals import finite_or_infinite, integrate
 from .layout import Layout
 from .machine import GOAL, PREC, Env, Machine, precisions
 from .ranges import enclose
@@ -37,7 +37,6 @@ class Series:
         self.body = node.at(self.k)
 
     def __call__(self, env: Env) -> Ball:
-        env = own_env(self.node, env)
         lo, hi = self._end(self.node.space.lo, -1, env), self._end(self.node.space.hi, 1, env)
         if lo is sp.oo or hi is -sp.oo or hi < lo:
             return ZERO

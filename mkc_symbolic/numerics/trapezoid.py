@@ -8,7 +8,7 @@ from . import balls
 from .balls import NOTHING, ZERO, Ball
 from .failures import Infinite, OutOfRange, Unsure
 
-_FIRST_LEVEL, _LAST_LEVEL = 3, 22
+_LAST_LEVEL = 22
 _STEEP = 8  # bits by which a sampled maximum may exceed a neighbour and still count as resolved
 _SAMPLES_PER_BIT = 400
 
@@ -53,7 +53,7 @@ class Trapezoid:
 
     def _tail(self, side: int, t: int, edge: Ball) -> list[Ball]:
         seen, previous, settled = [edge], balls.size(edge), False
-        for _ in range(2 * self.goal):
+        for _ in range(2 * self.prec):
             t += side
             floor = self.peak - self.goal - 8
             try:
@@ -85,12 +85,12 @@ class Trapezoid:
     def has_converged(self, scale: int) -> bool:
         if not self.runs:
             return True
-        if self.level < _FIRST_LEVEL or self.suspect:
+        if self.level < (3 if self.goal > 48 else 2) or self.suspect:
             return False
         return balls.size(self.change) <= max(scale - self.goal, balls.error(self.change) + 2)
 
     def refine(self, scale: int) -> None:
-        if self.level >= _LAST_LEVEL or self.count > _SAMPLES_PER_BIT * self.goal:
+        if self.level >= _LAST_LEVEL or self.count > _SAMPLES_PER_BIT * self.prec:
             raise Inconclusive(
                 "the quadrature does not converge: the integrand oscillates too much, "
                 "or has a kink or singularity that was not found"

@@ -12,6 +12,7 @@ from .overview import errata, index
 from .pages import link, mathematics
 from .scripts import FIGURES, TUTORIALS, cells, scripts
 
+_ADDED = "(added) "
 _VERDICTS = {
     "proved": "proved",
     "conditional": "proved from a named assumption",
@@ -39,8 +40,10 @@ def _claim(claim: Claim, reader: Reader) -> Iterator[Block]:
         lemma.prove()
     verdict = _VERDICTS[claim.expected]
     repair = [", with the repair ", link(claim.repair)] if claim.repair else []
-    yield Heading(claim.title, 2, anchor=claim.id)
-    yield Paragraph(Markdown(f"`{claim.id}`"), f" · {claim.location} · ", Subject(verdict), *repair)
+    title = claim.title.removeprefix(_ADDED)
+    place = claim.location if title == claim.title else f"our addition to {claim.location}"
+    yield Heading(title, 2, anchor=claim.id)
+    yield Paragraph(Markdown(f"`{claim.id}`"), f" · {place} · ", Subject(verdict), *repair)
     yield from mathematics(claim, reader, 3)
     for evidence in claim.evidence:
         if isinstance(evidence, Witness | Counterexample):

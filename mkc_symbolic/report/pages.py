@@ -24,11 +24,11 @@ def mathematics(claim: Claim, reader: Reader, level: int) -> Iterator[Block]:
         yield from reader.notation([claim.printed, *claim.supposing])
         yield from (Paragraph(Subject("It concludes, wrongly:")), Formula(reader.shown(claim.printed)))
     for lemma in claim.lemmas:
-        if len(claim.lemmas) > 1:
+        if len(claim.lemmas) > 1 and (lemma.title != claim.title or lemma is not claim.lemmas[0]):
             yield Heading(lemma.title, level)
         yield from reader.statement(lemma)
         try:
-            yield from reader.proof(lemma.prove().chains)
+            yield from reader.proof(lemma.prove().chains, lemma.statement)
         except ProofError as error:
             yield Paragraph(Subject("The proof fails:"), f" {error}")
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # **The overlap graph.** Two inputs are joined when some output can come from both. Mass can be moved between the
-# components of the graph without the kernel hiding any of it, so the kernel on the left is not strict. One more positive
-# entry connects the graph on the right.
+# components of the graph without the kernel hiding any of it, so the kernel on the left is not strict. One more
+# positive entry connects the graph on the right.
 
 # %%
 from itertools import combinations

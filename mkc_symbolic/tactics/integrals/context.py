@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from ...terms import Eq, Ge, Gt, In, NonNegative, NonZero, Positive, Steps, free
 from .. import signs
@@ -12,7 +13,6 @@ from .. import signs
 STEPS = 3000  # of one search; the largest that closes in the tests takes a few hundred
 
 _ANY = frozenset({-1, 0, 1})
-_NAMED = {"positive": {1}, "nonnegative": {0, 1}, "zero": {0}, "nonpositive": {-1, 0}, "negative": {-1}, None: _ANY}
 _STATED = {Positive: {1}, Gt: {1}, NonNegative: {0, 1}, Ge: {0, 1}, NonZero: {-1, 1}, Eq: {0}}
 
 
@@ -38,46 +38,61 @@ def normal(term: Any) -> Any:
 
 
 @lru_cache(maxsize=1 << 14)
-def _signs(term: Any, facts: tuple[Any, ...]) -> frozenset[int]:
-    if term.is_Rational or term.is_infinite:
+def _signs(term: Any, facts: tuple[Any, ...], search: bool = True) -> frozenset[int]:
+    """The signs that a term might have. With no ``search``, only from its form and from a fact about this very term."""
+    if term.is_Rational or term in (sp.oo, -sp.oo):
         return frozenset({int(sp.sign(term))})
-    possible = _by_parts(term, facts)
+    possible = _by_parts(term, facts, search)
     for fact in facts:
         if type(fact) in _STATED and len(possible) > 1:
             stated = fact.args[0] - fact.args[1] if len(fact.args) == 2 else fact.term
-            if free(stated) == free(term) and (ratio := normal(term / stated)).is_Rational and ratio != 0:
+            if free(stated) == free(term) != set() and (ratio := normal(term / stated)).is_Rational and ratio != 0:
                 possible &= {sign if ratio > 0 else -sign for sign in _STATED[type(fact)]}
-    if len(possible) > 1 and not _is_arbitrary(term, facts):
-        possible &= _NAMED[signs.sign_of(term, facts)]
-    return possible
+    is_power = term.is_Pow and term.exp.is_Integer
+    if len(possible) == 1 or not search or is_power or _is_arbitrary(term, facts):
+        return possible
+    if term.is_Add and term.is_rational_function() and not (factored := sp.factor(term)).is_Add:
+        return possible & _signs(factored, facts)
+    return _by_search(term, facts, possible)
 
 
-def _by_parts(term: Any, facts: tuple[Any, ...]) -> frozenset[int]:
-    if term.is_Symbol or isinstance(term, sp.NumberSymbol):
+def _by_search(term: Any, facts: tuple[Any, ...], possible: frozenset[int]) -> frozenset[int]:
+    def holds(goal: Any) -> bool:
+        return bool(signs.prove(goal, facts, 1 if free(term) and term.is_rational_function() else 2))
+
+    for sign in 1, -1:
+        if len(possible) > 1 and sign in possible:
+            if holds(Positive(sign * term)):
+                return frozenset({sign})
+            if -sign in possible and holds(NonNegative(sign * term)):
+                possible -= {-sign}
+    return frozenset({0}) if 0 in possible and not free(term) and holds(Eq(term, 0)) else possible
+
+
+def _by_parts(term: Any, facts: tuple[Any, ...], search: bool) -> frozenset[int]:
+    if term.is_Symbol or isinstance(term, sp.NumberSymbol | sp.Indexed | AppliedUndef):
         excluded = (-1, term.is_negative), (0, term.is_zero), (1, term.is_positive)
         return frozenset(sign for sign, has_it in excluded if has_it is not False)
-    if type(term) is sp.exp:
+    if type(term) is sp.exp or (type(term) is sp.besseli and term.args[0] == 0):
         return frozenset({1})
-    if type(term) in (sp.gamma, sp.besselk, sp.uppergamma) and _signs(term.args[-1], facts) == {1}:
-        return frozenset({1})
-    if type(term) is sp.besseli and term.args[0] == 0:
+    if type(term) in (sp.gamma, sp.besselk, sp.uppergamma) and _signs(term.args[-1], facts, search) == {1}:
         return frozenset({1})
     if term.is_Mul:
         found = frozenset({1})
         for factor in term.args:
-            found = frozenset(a * b for a in found for b in _signs(factor, facts))
+            found = frozenset(a * b for a in found for b in _signs(factor, facts, search))
         return found
     if term.is_Add:
-        parts = [_signs(part, facts) for part in term.args]
+        parts = [_signs(part, facts, False) for part in term.args]
         for sign in 1, -1:
             if all(-sign not in part for part in parts):
                 return frozenset({sign, 0} if all(0 in part for part in parts) else {sign})
     if term.is_Pow:
-        base = _signs(term.base, facts)
+        base = _signs(term.base, facts, search)
         if term.exp.is_Integer and not (term.exp < 0 and 0 in base):
             return frozenset(sign ** abs(term.exp.p) for sign in base)
-        return base if base == {1} else _ANY
-    return _ANY
+        return base if base == {1} or (base == {0, 1} and term.exp.is_positive) else _ANY
+    return frozenset(map(abs, _signs(term.args[0], facts, search))) if type(term) is sp.Abs else _ANY
 
 
 def _is_arbitrary(term: Any, facts: tuple[Any, ...]) -> bool:

@@ -1,6 +1,6 @@
 """A value found for an integral, with the means to prove it. Nothing is proved until that is asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,8 @@ import sympy as sp
 from ... import kernel
 from ...errors import ProofError
 from ...kernel import Theorem
-from ...kernel.concrete import defining, ranges
-from ...terms import AlmostAll, Eq, Int, Integrable
+from ...kernel.concrete import defining, identities, ranges
+from ...terms import Eq, In, Int, Integrable, free
 from .. import signs
 from .context import Context, normal
 
@@ -42,7 +42,8 @@ class Derivation:
 def settled(theorem: Theorem, facts: Sequence[Any]) -> Theorem:
     found = signs.settle(theorem, facts)
     if found is None:
-        raise ProofError(f"cannot show the hypotheses of {theorem}")
+        unshown = (one for one in theorem.hypotheses if one not in facts and not signs.prove(one, facts))
+        raise ProofError(f"cannot show {next(unshown, 'the hypotheses')}")
     return found
 
 
@@ -109,16 +110,23 @@ def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Derivat
 
     def prove(it: Derivation) -> Theorem:
         x, space = integral.var, integral.space
-        identity = Eq(integral.body, sp.Add(*(weight * part.integral.at(x) for weight, part in parts)))
-        try:
-            pointwise = kernel.generalize(kernel.algebra(identity), x, space, almost=True)
-        except ProofError:
-            pointwise = shown(AlmostAll(x, space, identity), it.facts)
+        facts, expanded = (*it.facts, In(x, space)), sp.Add(*(weight * part.integral.at(x) for weight, part in parts))
+        identity = equal(integral.body, expanded, facts, list(_without_bars(integral.body, x, facts)))
+        pointwise = kernel.generalize(identity, x, space, almost=True)
         step = kernel.linear(pointwise, [(weight, part.integral) for weight, part in parts])
         return concluded(it, step, [part.theorem for _, part in parts])
 
     value = sp.Add(*(weight * part.value for weight, part in parts))
     return Derivation(integral, value, frozenset().union(*(part.conditions for _, part in parts)), context, prove)
+
+
+def _without_bars(term: Any, x: Any, facts: Sequence[Any]) -> Iterator[Theorem]:
+    """The equations that remove each absolute value whose argument keeps its sign."""
+    for bars in term.atoms(sp.Abs):
+        for negative in (False, True) if x in free(bars) else ():
+            if equation := signs.settle(identities.absolute(bars, negative), facts):
+                yield equation
+                break
 
 
 def memberships(context: Context, *terms: Any) -> list[Theorem]:

@@ -126,6 +126,9 @@ class _Value:
         for part, direction in ((abs(number.p), 1), (number.q, -1)) if number else ():
             primes = sp.factorint(part, limit=1000, use_rho=False, use_pm1=False) if part < 10**60 else {part: 1}
             found += [(sp.Integer(prime), sp.Integer(direction * n)) for prime, n in primes.items()]
+        above, below = sp.fraction(rest)
+        if below != 1 and (possible := self.context.signs(below)) in ({1}, {-1}):
+            found, rest = [*found, (min(possible) * below, sp.S.NegativeOne)], min(possible) * above
         return found + [(rest, sp.S.One)] * (rest != 1)
 
     def _power(self, base: Any, power: Any) -> Sum:

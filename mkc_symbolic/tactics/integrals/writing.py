@@ -163,7 +163,7 @@ def _gathered(term: Any) -> Any:
             holders.setdefault(one, []).append(part)
     saved = {one: size(one) * (len(parts) - 1) for one, parts in holders.items()}
     parts = holders.get(max(saved, key=saved.__getitem__, default=None), [])
-    if len(parts) < 2:
+    if max(saved.values(), default=0) <= (0 if is_rational(term) else 2):
         return term
     shared = [one for one in _factors_of(parts[0]) if all(one in part.args or one == part for part in parts)]
     inside = sp.Add(*(sp.Mul(*(one for one in sp.Mul.make_args(part) if one not in shared)) for part in parts))

@@ -131,6 +131,7 @@ _POINTWISE: list[tuple[int, Strategy]] = [
     (1, pointwise.by_completing_a_square),
     (1, variables.by_shift),
     (2, variables.by_absolute_values),
+    (2, pointwise.by_logarithms),
     (2, variables.by_derivative),
     (2, variables.by_cuts),
     (2, pointwise.by_boxes),

@@ -162,6 +162,17 @@ def by_completing_a_square(context: "Context", goal: Any, effort: int) -> Attemp
             yield least and kernel.algebra(goal, [(1, least), (1 / (4 * a), square)])
 
 
+def by_logarithms(context: "Context", goal: Any, effort: int) -> Attempts:
+    """Compare two positive products by their logarithms: a - b >= b log(a/b)."""
+    parts = sp.Add.make_args(goal.args[0])
+    if isinstance(goal, Positive | NonNegative) and len(parts) == 2 and not goal.has(sp.log) and free(goal):
+        for a, b in (parts[0], -parts[1]), (parts[1], -parts[0]):
+            is_transcendental = any(power.as_base_exp()[1].free_symbols for power in sp.Mul.make_args(a / b))
+            if is_transcendental and context.holds(Positive(a), Positive(b), effort=1):
+                theorem = context.show(type(goal)(Normal(context, sp.log(a / b)).expanded()), effort - 1)
+                yield theorem and kernel.algebra(goal, [(b, theorem), (1, kernel.log_bound(b, a))])
+
+
 def by_antisymmetry(context: "Context", goal: Any, effort: int) -> Attempts:
     if isinstance(goal, Eq) and free(goal):
         yield kernel.antisymmetry(kernel.assume(Ge(*goal.args)), kernel.assume(Ge(goal.rhs, goal.lhs)))

@@ -8,11 +8,22 @@ from sympy.printing.pretty.stringpict import prettyForm
 from ..nodes import Deriv, Int, Lim, _Inert
 from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
-from .forms import RELATIONS, form
+from .forms import RELATIONS, form, lead_in
 from .names import latex_name, latex_words, one_line, text_name
 from .printers import Latex, Style, Text, bracketed, raised, visible
 
-__all__ = ["RELATIONS", "bracketed", "latex", "latex_name", "latex_words", "one_line", "text", "text_name", "visible"]
+__all__ = [
+    "RELATIONS",
+    "bracketed",
+    "latex",
+    "latex_name",
+    "latex_words",
+    "lead_in",
+    "one_line",
+    "text",
+    "text_name",
+    "visible",
+]
 
 
 def latex(term: Any) -> str:

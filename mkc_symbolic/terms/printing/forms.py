@@ -4,10 +4,10 @@ import re
 from functools import singledispatch
 from typing import Any
 
-import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..binder import Binder
+from ..conversion import unfold
 from ..nodes import Coord, Delta, Deriv, Int, Lim, Named
 from ..propositions import (
     AlmostAll,
@@ -23,7 +23,7 @@ from ..propositions import (
     Splits,
 )
 from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
-from .printers import Style, bound_by, bracketed, listed, visible
+from .printers import Style, Text, bound_by, bracketed, listed, snug, visible
 
 
 @singledispatch
@@ -40,7 +40,7 @@ _TEMPLATES = {
     NonNegative: (r"#1 \ge 0", "#1 ≥ 0"),
     NonZero: (r"#1 \ne 0", "#1 ≠ 0"),
     Smooth: (r"#1 \text{ exists}", "#1 exists"),
-    Dominated: (r"#1 \text{ has a dominated integrand}", "#1 has a dominated integrand"),
+    Dominated: (r"#1 \text{ is dominated under its integral}", "#1 is dominated under its integral"),
 }
 for _kind in _TEMPLATES:
     form.register(_kind, lambda term, style, kind=_kind: style.fill(*_TEMPLATES[kind], *term.args))
@@ -62,6 +62,8 @@ def _(space: Steps, style: Style) -> str:
     dots, (lo, hi) = style.pick(r"\dots", "…"), space.args
     if lo.is_infinite and hi.is_infinite:
         return style.pick(r"\mathbb{Z}", "ℤ")
+    if hi - lo in (0, 1, 2):
+        return form(Points(*(lo + step for step in range(hi - lo + 1))), style)
     parts = (lo, lo + 1, dots) if hi.is_infinite else (dots, hi - 1, hi) if lo.is_infinite else (lo, dots, hi)
     return style.fill(r"\{#1, #2, #3\}", "{#1, #2, #3}", *parts)
 
@@ -74,14 +76,15 @@ def _(space: Points, style: Style) -> str:
 @form.register
 def _(integral: Int, style: Style) -> str:
     space = integral.space
-    ends = [style._print(end) for end in (space.args if isinstance(space, Steps | Between) else [space])]
+    has_ends = isinstance(space, Steps | Between) and space != Line
+    ends = [style._print(end) for end in (space.args if has_ends else [space])]
     with style.binding(integral.var) as var:
         body = style.operand(integral.body)
     if isinstance(space, Steps):
         return style.fill(r"\sum_{#2=#3}^{#4} #1", "Σ_{#2=#3..#4} #1", body, var, *ends)
     if space.is_counting:
         return style.fill(r"\sum_{#2 \in #3} #1", "Σ_{#2 ∈ #3} #1", body, var, *ends)
-    if isinstance(space, Between):
+    if has_ends:
         return style.fill(r"\int_{#3}^{#4} #1 \,d#2", "∫_{#3..#4} #1 d#2", body, var, *ends)
     return style.fill(r"\int_{#3} #1 \,d#2", "∫_#3 #1 d#2", body, var, *ends)
 
@@ -104,7 +107,10 @@ def _(slope: Deriv, style: Style) -> str:
             operand = style.bracket(operand)
     power = "" if order == 1 else style.pick(f"^{{{order}}}", "²" if order == 2 else f"^{order}")
     if isinstance(slope.direction, Axis):
-        printed = style.fill(r"\partial_{#2}#3 #1", "∂#3_#2 #1", operand, slope.direction.index, power)
+        axis = style._print(slope.direction.index)
+        if len({part.args[0] for part in unfold(body).atoms(Coord)} & visible(body)) > 1:
+            axis = style.fill(*_TEMPLATES[Coord], var, axis)
+        printed = style.fill(r"\partial_{#2}#3 #1", "∂#3_#2 #1", operand, axis, power)
     elif visible(body) <= {slope.var} and not style.hidden:
         printed = style.fill(r"\frac{d#3}{d{#2}#3} #1", "d#3/d#2#3 #1", operand, var, power)
     else:
@@ -124,6 +130,8 @@ def _(limit: Lim, style: Style) -> str:
 @form.register
 def _(named: Named, style: Style) -> str:
     bound, before, printed = bound_by(named), style.hidden, []
+    if bound and style.renamed.keys() & visible(named.body).difference(*map(visible, named.shown)):
+        return style.operand(named.body)  # the notation would hide that its range depends on a bound variable
     taken, style.taken = style.taken, style.taken | {symbol.name for symbol in bound}
     for slot, part in enumerate(named.shown, 1):
         # KL(p ‖ q) and E_p leave out the variable that they bind; an integrand in square brackets keeps it.
@@ -132,21 +140,28 @@ def _(named: Named, style: Style) -> str:
         printed.append(style._print(part))
     style.hidden, style.taken = before, taken
     filled = style.fill(named.latex_template, named.text_template, *printed)
-    return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", filled)
+    filled = re.sub(r"^E_\{(\w)\}", r"E_\1", filled)
+    return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
 
 
 def _can_hide(term: Any, bound: frozenset[Any]) -> bool:
     """Whether the bound variables occur only as arguments, and a dot could stand for them without ambiguity."""
     if visible(term).isdisjoint(bound):
         return True
-    if isinstance(term, AppliedUndef | Named):
-        arguments = term.shown if isinstance(term, Named) else bracketed(term)
-        if isinstance(term, AppliedUndef) and len(arguments) < len(term.args) and term.args[-1] in bound:
-            return False
-        slots = [argument for argument in arguments if not visible(argument).isdisjoint(bound)]
-        is_whole = len(slots) == len(arguments) and not isinstance(term, Named) and not getattr(term, "given", 0)
-        return bound.issuperset(slots) and (len(slots) == 1 or is_whole)
-    return (term.is_Add or term.is_Mul or term.is_Pow) and all(_can_hide(part, bound) for part in term.args)
+    if not isinstance(term, AppliedUndef | Named):
+        return (term.is_Add or term.is_Mul or term.is_Pow) and all(_can_hide(part, bound) for part in term.args)
+    parts = term.shown if isinstance(term, Named) else term.args
+    slots = [slot for slot, part in enumerate(parts, 1) if not visible(part).isdisjoint(bound)]
+    if not bound.issuperset(parts[slot - 1] for slot in slots):
+        return False
+    if isinstance(term, AppliedUndef):
+        is_whole = len(slots) == len(bracketed(term)) and not getattr(term, "given", 0)
+        return slots[-1] <= len(bracketed(term)) and (len(slots) == 1 or is_whole)
+    template, whole = term.text_template, f"({', '.join(f'#{slot}' for slot in slots)})"
+    if template.endswith(whole):  # without its argument, the marginal p(a) would read as p itself
+        inner = {Text(call).doprint(call).partition("(")[0] for call in term.body.atoms(AppliedUndef)}
+        return template.removesuffix(whole) not in inner
+    return len(slots) == 1 and f"(#{slots[0]}" in template
 
 
 RELATIONS = {"=": ("=", "="), ">=": (r"\ge", "≥"), ">": (">", ">"), "<=": (r"\le", "≤"), "<": ("<", "<")}
@@ -160,16 +175,21 @@ def _(relation: Relation, style: Style) -> str:
     return style.fill("#1 #2 #3", "#1 #2 #3", lhs, style.pick(*RELATIONS[symbol]), rhs)
 
 
+def lead_in(statement: Quantifier, outer: Quantifier | None) -> str:
+    """The words before a quantifier's range: for all x ∈ X, y ∈ Y and almost all z ∈ Z."""
+    if type(statement) is type(outer) and not isinstance(statement, AlmostAll):
+        return ", "
+    return (" and " if outer is not None else " for ") + ("almost all " if isinstance(statement, AlmostAll) else "all ")
+
+
 @form.register
-def _(statement: Quantifier, style: Style, outer: tuple[str, ...] = ()) -> str:
+def _(statement: Quantifier, style: Style, outer: Quantifier | None = None, ranges: str = "") -> str:
     space = style._print(statement.space)
     with style.binding(statement.var) as var:
-        amount = "almost all " if isinstance(statement, AlmostAll) else "all "
-        lead = style.words((" and " if outer else "for ") + amount)
-        ranges = (*outer, lead + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space))
+        ranges += style.words(lead_in(statement, outer)) + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space)
         if isinstance(statement.body, Quantifier):
-            return form(statement.body, style, ranges)
-        return style.fill(r"#1 \quad #2", "#1 #2", statement.body, "".join(ranges))
+            return form(statement.body, style, statement, ranges)
+        return style.fill(r"#1 \quad #2", "#1#2", statement.body, ranges)
 
 
 @form.register
@@ -182,8 +202,8 @@ def _(statement: Integrable, style: Style) -> str:
 def _(statement: Splits, style: Style) -> str:
     outer, inner = statement.frame, statement.frame.body
     parts = statement.whole, inner.body, outer.var, outer.space, inner.var, inner.space
-    return style.fill(
-        r"#1 \text{ is made of the points } #2 \text{ with } #3 \in #4 \text{ and } #5 \in #6",
-        "#1 is made of the points #2 with #3 ∈ #4 and #5 ∈ #6",
-        *map(sp.sympify, parts),
-    )
+    if inner.body == inner.var:
+        words = "#1{ is the disjoint union of }#6{ over }#3 ∈ #4"
+    else:
+        words = "{each point of }#1{ is }#2{ for just one }#3 ∈ #4{ and }#5 ∈ #6"
+    return style.fill(words.replace("{", r"\text{").replace("∈", r"\in"), re.sub("[{}]", "", words), *parts)

@@ -16,6 +16,8 @@ from ..conversion import unfold
 from ..nodes import Coord, Deriv, Int, Named
 from .names import latex_name, latex_words, one_line, text_name
 
+_SIZED = re.compile(r"\\(left|right)(?=[()\[\]])")
+
 
 def visible(term: Any) -> frozenset[Any]:
     """The free symbols that a reader sees: notation such as KL binds some of those that it shows."""
@@ -71,8 +73,7 @@ class Style:
         return re.sub(r"(?<!\\)#(\d)", lambda slot: printed[int(slot[1]) - 1], self.pick(latex, text))
 
     def bracket(self, printed: str) -> str:
-        tall = re.search(r"\\(frac|int|sum|left|sqrt)", printed)
-        return self.fill(r"\left(#1\right)" if tall else "(#1)", "(#1)", printed)
+        return snug(self.fill(r"\left(#1\right)", "(#1)", printed))
 
     def operand(self, term: Any) -> str:
         """A term as it stands after an integral sign or a derivative."""
@@ -121,9 +122,9 @@ class Style:
         return raised(self.bracket(printed), exp) if exp else printed
 
     def _as_ordered_terms(self, total: Any, order: Any = None) -> list[Any]:
-        def size(term: Any) -> tuple[bool, bool]:
-            ranks = [_rank(factor) for factor in sp.Mul.make_args(term)]
-            return max(ranks) == 5, term.could_extract_minus_sign() and max(ranks) == 4
+        def size(term: Any) -> int:
+            rank = max(map(_rank, sp.Mul.make_args(term)))
+            return 3 if rank == 5 else 1 if rank < 4 else 2 * term.could_extract_minus_sign()
 
         terms = sorted(total.as_ordered_terms(), key=size)
         first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
@@ -131,7 +132,10 @@ class Style:
         return [first, *terms]
 
     def _print_Mul(self, product: Any) -> str:
-        factors = sorted(product.as_ordered_factors(), key=lambda factor: (_rank(factor), not _is_letter(factor)))
+        factors = sorted(
+            product.as_ordered_factors(),
+            key=lambda factor: (_rank(factor), not _is_number(factor), not _is_letter(factor)),
+        )
         negative = factors[0].is_Number and factors[0].is_extended_negative
         above, below, after = [], [], []
         for factor in [-factors[0], *factors[1:]] if negative else factors:
@@ -142,7 +146,7 @@ class Style:
                 below.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
             else:
                 (after if _rank(factor) else above).append(factor)
-        above, below = ([factor for factor in part if factor is not sp.S.One] for part in (above, below))
+        above, below = _one_root_each(above, sorted(below, key=_rank))
         printed = self._quotient(above, below) if below else self._row([*above, *after])
         if below and after:
             printed = self.fill(r"#1\,#2", "(#1) #2", printed, self._row(after))
@@ -168,9 +172,33 @@ class Style:
         return row or "1"
 
 
+def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
+    """Sympy writes 1/√(2πt) as √2/(2 √π √t). Factors 1 are dropped too."""
+
+    def is_root(factor: Any) -> bool:
+        return factor.is_Pow and factor.exp == sp.S.Half and factor.base.is_extended_real
+
+    whole = next((factor for factor in above if is_root(factor) and factor.base.is_Integer), None)
+    if whole is not None and any(map(is_root, below)) and below[0].is_Integer and below[0] % whole.base == 0:
+        above, below = [factor for factor in above if factor is not whole], [below[0] / whole.base, whole, *below[1:]]
+    parts = []
+    for part in (above, below):
+        roots, rest = sp.sift([factor for factor in part if factor is not sp.S.One], is_root, binary=True)
+        # Two negative numbers have no real roots, though their product has.
+        if len(roots) > 1 and sum(not root.base.is_nonnegative for root in roots) < 2:
+            roots = [sp.sqrt(sp.Mul(*(root.base for root in roots), evaluate=False), evaluate=False)]
+        letters, others = sp.sift(rest, _is_letter, binary=True)
+        parts.append([*letters, *roots, *others])
+    return parts
+
+
+def _is_number(factor: Any) -> bool:
+    return (factor.base if factor.is_Pow else factor).is_Number
+
+
 def _is_letter(factor: Any) -> bool:
     base = factor.base if factor.is_Pow and factor.exp.is_Number else factor
-    return base.is_Atom or (isinstance(base, Named) and not base.shown)
+    return base.is_Atom or _is_number(factor) or (isinstance(base, Named) and not base.shown)
 
 
 def _reaches_on(factor: Any) -> bool:
@@ -180,6 +208,11 @@ def _reaches_on(factor: Any) -> bool:
     if isinstance(factor, Int):
         return factor.space.is_counting
     return isinstance(factor, Binder | sp.Sum | sp.Product | sp.Limit | sp.Derivative)
+
+
+def snug(printed: str) -> str:
+    """With plain brackets, if nothing in them is tall."""
+    return printed if re.search(r"\\(frac|int|sum|prod|sqrt|begin|lim|left\.)", printed) else _SIZED.sub("", printed)
 
 
 def raised(printed: str, exponent: str | None) -> str:
@@ -220,9 +253,14 @@ class Text(Style, StrPrinter):
             base = self.bracket(base)
         if power.exp in (2, 3):
             return base + "²³"[power.exp - 2]
-        if power.exp in (-1, sp.S.Half, -sp.S.Half):
+        if power.exp in (sp.S.Half, -sp.S.Half):
+            return f"{'1/' * bool(power.exp < 0)}√{base}"
+        if power.exp == -1:
             return super()._print_Pow(power, rational)
         return f"{base}^{self.parenthesize(power.exp, PRECEDENCE['Pow'])}"
+
+    def _print_Abs(self, call: Any) -> str:
+        return f"|{self._print(call.args[0])}|"
 
     def _print_Infinity(self, _: Any) -> str:
         return "∞"
