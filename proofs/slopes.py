@@ -1,4 +1,4 @@
-"""Calculus in one variable, for the proofs that need it: differentiating an identity, and convexity from F″ ≥ 0."""
+"""Calculus in one variable: differentiating an identity, convexity from F″ ≥ 0, and the slope at a minimum."""
 
 from functools import cache
 from typing import Any
@@ -13,8 +13,10 @@ from mkc_symbolic.prove import (
     Ge,
     In,
     Lemma,
+    Line,
     NonNegative,
     Positive,
+    Ray,
     Scope,
     Smooth,
     Theorem,
@@ -101,3 +103,25 @@ def above_tangent(interval: Between) -> Lemma:
         return s.accept(trichotomy(end - start, on_one_side(1), touches, on_one_side(-1)))
 
     return proof
+
+
+@lemma(
+    "A differentiable function has slope 0 at its minimum",
+    Eq(slope(F, start), 0),
+    given=Smooth(slope(F, start)),
+    premises=ForAll(u, Line, Ge(F(u), F(start))),
+)
+def fermat(s: Scope) -> Theorem:
+    def rises(sign: int) -> Theorem:
+        one_sided = s.use(kernel.differentiate(F(start + sign * u), u, FromRight), {u: 0})
+        quotient = s.accept(kernel.quotient(one_sided.conclusion.lhs))
+        limit, step = quotient.conclusion.rhs, s.every(u, Ray)
+        higher = step.fact(ForAll(u, Line, Ge(F(u), F(start))), start + sign * u)
+        ratios = step.close(step.have(NonNegative(limit.at(u)), by=(1 / u, higher)))
+        return s.have(
+            Ge(sign * slope(F, start), 0),
+            by=[(1, s.accept(kernel.limit_sign(ratios, limit))), (1, quotient), (-1, one_sided)],
+        )
+
+    at_least, at_most = rises(1), s.have(Ge(0, slope(F, start)), by=(1, rises(-1)))
+    return s.accept(kernel.antisymmetry(at_least, at_most), why="neither one-sided difference quotient is negative")

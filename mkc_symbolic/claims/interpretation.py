@@ -162,15 +162,17 @@ class Interpretation:
         return limit
 
 
-def has_corner(body: Any, var: Any) -> bool:
-    return any(var in free(part) for part in body.atoms(sp.Abs, sp.sign, sp.Piecewise, sp.Min, sp.Max))
+def has_corner(body: Any, var: Any, point: Any) -> bool:
+    """Whether the formula may change branch at the point."""
+    switches = (part for part in body.atoms(sp.Abs, sp.sign, sp.Piecewise, sp.Min, sp.Max) if var in free(part))
+    return not all(isinstance(part, sp.Abs) and part.args[0].xreplace({var: point}).is_nonzero for part in switches)
 
 
 def _derivative(held: Deriv) -> Any:
     """At a symbol, this is the derivative almost everywhere."""
     body, var = held.body, held.var
     if any(var in free(part) for part in body.atoms(Int, Deriv, Lim)) or (
-        held.point.is_number and has_corner(body, var)
+        held.point.is_number and has_corner(body, var, held.point)
     ):
         return held
     slope = body.diff(var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).xreplace({var: held.point})

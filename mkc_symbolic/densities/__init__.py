@@ -2,7 +2,9 @@
 
 from .density import Density
 from .divergences import cross_entropy, entropy, kl
+from .f_divergences import f_divergence
 from .kernel import Kernel
+from .maxent import maximum_entropy
 from .supports import Circle, Power
 
-__all__ = ["Circle", "Density", "Kernel", "Power", "cross_entropy", "entropy", "kl"]
+__all__ = ["Circle", "Density", "Kernel", "Power", "cross_entropy", "entropy", "f_divergence", "kl", "maximum_entropy"]

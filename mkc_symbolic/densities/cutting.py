@@ -173,8 +173,8 @@ def _integers_around(root: Any, sides: list[Any], space: Any, facts: Facts) -> l
     pieces = []
     for lo, hi, formula in ranges:
         if whether_at_most(lo, space.hi, facts, True) and whether_at_most(space.lo, hi, facts, True):
-            start = lo if lo == hi or whether_at_most(space.lo, lo, facts) and lo is not -sp.oo else space.lo
-            stop = hi if lo == hi or whether_at_most(hi, space.hi, facts) and hi is not sp.oo else space.hi
+            start = lo if lo == hi or (whether_at_most(space.lo, lo, facts) and lo is not -sp.oo) else space.lo
+            stop = hi if lo == hi or (whether_at_most(hi, space.hi, facts) and hi is not sp.oo) else space.hi
             pieces.append((Steps(start, stop), formula))
     return pieces
 

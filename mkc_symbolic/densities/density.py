@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from ..errors import InputError
+from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
 from ..verdict import Verdict
 from . import display
@@ -132,4 +133,7 @@ def require_density(value: Any, what: str) -> Density:
     if not isinstance(value, Density):
         fix = "Density.from_stats(rv)" if hasattr(value, "pspace") else "Density(expr, {x: support})"
         raise InputError(f"{what} must be a Density, not {type(value).__name__}: build it with {fix}")
+    if value._table is None and value.validity.status == "numeric" and value.expr.has(sp.Float):
+        # Only a numeric maximum-entropy law is rounded. Its decimals are read as typed, and its mass is found again.
+        return assemble(expression(value.expr, what), value.supports, False, value.where, value.validity)
     return value

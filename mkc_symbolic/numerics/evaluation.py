@@ -34,6 +34,7 @@ _BINDERS = {
     Deriv: Derivative,
     Root: compile_root,
 }
+_SHARED = Machine(_BINDERS)  # the claims of one run have many integrals in common
 
 
 def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
@@ -47,9 +48,8 @@ def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOU
 
 def evaluate_all(exprs: Iterable[Any], digits: int = 30) -> list[Any]:
     """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0."""
-    machine = Machine(_BINDERS)
     return [
-        _evaluate(machine, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
+        _evaluate(_SHARED, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
     ]
 
 

@@ -176,7 +176,7 @@ def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
     """Sympy writes 1/√(2πt) as √2/(2 √π √t). Factors 1 are dropped too."""
 
     def is_root(factor: Any) -> bool:
-        return factor.is_Pow and factor.exp == sp.S.Half and factor.base.is_extended_real
+        return bool(factor.is_Pow and factor.exp == sp.S.Half and factor.base.is_extended_real)
 
     whole = next((factor for factor in above if is_root(factor) and factor.base.is_Integer), None)
     if whole is not None and any(map(is_root, below)) and below[0].is_Integer and below[0] % whole.base == 0:

@@ -1,0 +1,116 @@
+"""Exact multipliers. They are guessed in several ways, and kept only if the moments then come out exactly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from ...bounded import attempt
+from ...errors import Inconclusive, InputError
+from ...tactics.signs import sign_of
+from ...terms import Int
+from .problem import Problem
+
+_SECONDS = 4.0
+Found = tuple[list[Any], Any]  # the multipliers, and what they need of the parameters
+
+
+def by_linear_algebra(problem: Problem) -> Found | None:
+    """Where the moments alone fix the mass of every state."""
+    states = problem.states
+    if states is None or len(states) != len(problem.features) + 1:
+        return None
+    rows = sp.Matrix([[1, *problem.row(state)] for state in states])
+    masses = [sp.factor(mass) for mass in rows.T.LUsolve(sp.eye(rows.rows)[:, 0])]
+    where = _needed(problem, [mass > 0 for mass in masses])
+    logarithms = sp.Matrix([sp.log(mass / base) for mass, base in zip(masses, states.values(), strict=True)])
+    values = sp.Matrix(
+        [[1, *(entry + m for entry, m in zip(row[1:], problem.moments, strict=True))] for row in rows.tolist()]
+    )
+    return [sp.expand_mul(one) for one in values.LUsolve(logarithms)[1:]], where
+
+
+def by_solving(problem: Problem, mass: Any) -> Found | None:
+    """From the closed form of Z."""
+    branches = mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]
+    for value, finite in branches:
+        if not value.has(Int, sp.oo, sp.Piecewise):
+            with suppress(Inconclusive, NotImplementedError):
+                for multipliers, positive in attempt(_stationary_points, problem, value, seconds=_SECONDS):
+                    at = dict(zip(problem.symbols, multipliers, strict=True))
+                    with suppress(InputError, TypeError):  # sympy will not compare complex numbers
+                        where = _needed(problem, [*(one > 0 for one in positive), *sp.And.make_args(finite.subs(at))])
+                        if has_moments(problem, multipliers, where):
+                            return multipliers, where
+    return None
+
+
+def _stationary_points(problem: Problem, mass: Any) -> list[tuple[list[Any], list[Any]]]:
+    """Each with the terms that must be positive. A multiplier that stands only in exponents is solved for as exp(ν)."""
+    slopes = [mass.diff(nu) / mass - moment for nu, moment in zip(problem.symbols, problem.moments, strict=True)]
+    equations = [sp.numer(sp.together(sp.powsimp(sp.expand_mul(slope)))) for slope in slopes]
+    unknowns = {}
+    for nu in problem.symbols:
+        growth = sp.Dummy(positive=True)
+        changed = [sp.expand(equation.subs(nu, sp.log(growth))) for equation in equations]
+        is_simpler = not any(growth in part.free_symbols for one in changed for part in one.atoms(sp.log))
+        equations, unknowns[nu] = (changed, growth) if is_simpler else (equations, nu)
+    equations = [sp.Mul(*(f for f in sp.Mul.make_args(sp.factor(e)) if not f.is_positive)) for e in equations]
+    if not all(equation.is_rational_function(*unknowns.values()) for equation in equations):
+        return []
+    solutions = sp.solve(equations, list(unknowns.values()), dict=True, cubics=False, quartics=False, check=False)
+    return [
+        (
+            [solution[one] if one == nu else sp.log(solution[one]) for nu, one in unknowns.items()],
+            [solution[one] for nu, one in unknowns.items() if one != nu],
+        )
+        for solution in solutions
+        if len(solution) == len(unknowns) and not sp.Tuple(*solution.values()).has(sp.CRootOf)
+    ]
+
+
+def by_recognising(problem: Problem, numbers: Sequence[Any]) -> Found | None:
+    """Multipliers that are rational, or the logarithms of rationals or of quadratic surds."""
+    guesses = [next(_forms(number), None) for number in numbers]
+    return (guesses, sp.true) if None not in guesses and has_moments(problem, guesses, sp.true) else None
+
+
+def _forms(number: Any) -> Iterator[Any]:
+    with mpmath.workdps(32):
+        if number == 0:
+            yield sp.S.Zero
+        forms = [(mpmath.mpf(number), 1, lambda root: root)]
+        forms += [
+            (mpmath.exp(n * number), 2, lambda root, n=n: sp.log(root) / n) for n in (1, 2, 4) if abs(number) < 20
+        ]
+        for value, degree, back in forms:
+            if coefficients := mpmath.findpoly(value, degree, maxcoeff=10**5, maxsteps=2000, tol=1e-27):
+                roots = sp.roots(sp.Poly(coefficients, sp.Dummy()))
+                yield back(min(roots, key=lambda root: abs(complex(root) - float(value))))
+
+
+def has_moments(problem: Problem, multipliers: Sequence[Any], where: Any) -> bool:
+    setting = (
+        problem.setting
+        if where is sp.true
+        else type(problem.setting)(problem.parameters, {}, problem.base.where & where)
+    )
+    totals = (problem.total(multipliers, centred, where) for centred in problem.centred)
+    return all(total == 0 or sign_of(setting.inward(total), setting.facts) == "zero" for total in totals)
+
+
+def _needed(problem: Problem, conditions: Sequence[Any]) -> Any:
+    """The conditions that are not already known to hold."""
+    if sp.false in conditions:
+        raise InputError("no law has these moments")
+    setting, open_ones = problem.setting, []
+    for one in conditions:
+        if isinstance(one, sp.StrictGreaterThan | sp.StrictLessThan):
+            sign = sign_of(setting.inward(one.gts - one.lts), setting.facts)
+            if sign in ("negative", "nonpositive", "zero"):
+                raise InputError(f"no positive law has these moments: it would need {one}")
+            one = sp.true if sign == "positive" else sp.factor(one.gts - one.lts) > 0
+        open_ones.append(one)
+    return sp.And(*open_ones)

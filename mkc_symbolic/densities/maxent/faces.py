@@ -1,0 +1,166 @@
+"""Whether the moments lie inside what the features allow, on its boundary, or outside.
+
+They are not inside exactly when some combination of the centred features is nowhere positive. A linear program
+guesses that combination in floating point; only one that is then confirmed exactly is used.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import sympy as sp
+
+from ...errors import Inconclusive, InputError
+from ...tactics.signs import sign_of
+from ...terms import Points
+from ..density import assemble
+from ..supports import is_discrete, space_of
+from ..tables import table_supports, value_at
+from .problem import FROM_FAMILY, Problem
+
+_PROBES = 4000
+_NEGATIVE, _NOT_POSITIVE = ("negative",), ("negative", "nonpositive", "zero")
+
+
+def on_its_face(problem: Problem) -> Problem:
+    """The problem on the states that some law with these moments charges: itself, unless they are on the boundary."""
+    if problem.parameters or not problem.features:
+        return problem
+    states = list(problem.states or _probes(problem))
+    rows = {state: row for state, row in zip(states, map(problem.row, states), strict=True) if _is_real(row)}
+    if problem.states and len(rows) < len(states):
+        raise InputError(f"a feature has no finite real value at the state {next(s for s in states if s not in rows)}")
+    face = _guessed_face(rows)
+    if not rows or len(face) == len(rows):
+        return problem
+    level = [rows[state] for state in face] + ([] if problem.states else _slopes(problem, face))
+    for direction in _directions(level, [row for state, row in rows.items() if state not in face]):
+        combination = sp.expand_mul(sp.Add(*map(sp.Mul, direction, problem.centred)))
+        found = _on_listed(problem, combination) if problem.states else _on_unlisted(problem, combination, face)
+        if found is not None and found.states is None:  # on the face, one feature follows from the others
+            found = found.keeping(set(range(len(direction))) - {next(n for n, one in enumerate(direction) if one)})
+        if found is not None:
+            return found
+    return problem
+
+
+def infeasible(combination: Any) -> InputError:
+    return InputError(f"no law has these moments: they give {-combination} the mean 0, but it is positive everywhere")
+
+
+def _on_listed(problem: Problem, combination: Any) -> Problem | None:
+    assert problem.states is not None
+    at = {
+        state: value_at(combination, dict(zip(problem.base.variables, state, strict=True))) for state in problem.states
+    }
+    signs = {state: sign_of(value) for state, value in at.items()}
+    if not set(signs.values()) <= {"negative", "zero"} or "negative" not in signs.values():
+        return None
+    if "zero" not in signs.values():
+        raise infeasible(combination)
+    return _restricted(problem, {state: mass for state, mass in problem.states.items() if signs[state] == "zero"})
+
+
+def _restricted(problem: Problem, masses: dict[Any, Any]) -> Problem:
+    supports = table_supports(problem.base.variables, masses)
+    return on_its_face(replace(problem, base=assemble(masses, supports, False, sp.true, FROM_FAMILY)))
+
+
+def _on_unlisted(problem: Problem, combination: Any, face: list[Any]) -> Problem | None:
+    base, setting = problem.base, problem.setting
+    sign = sign_of(setting.inward(combination), setting.facts_on(base.supports))
+    if sign in _NEGATIVE and not face:
+        raise infeasible(combination)
+    steps = sp.piecewise_fold(combination)
+    if isinstance(steps, sp.Piecewise) and all(value.is_number and value.is_nonpositive for value, _ in steps.args):
+        kept = sp.Piecewise(*((int(value == 0), when) for value, when in steps.args))
+        return replace(problem, base=assemble(base.expr * kept, base.supports, False, base.where, base.validity))
+    if sign not in _NOT_POSITIVE or not face:
+        return None
+    if len(base.variables) > 1 or _zeros(combination, *base.variables, *base.supports.values()) != {s[0] for s in face}:
+        raise Inconclusive(f"the moments are on the boundary, where {combination} = 0, but that set was not found")
+    if not is_discrete(*base.supports.values()) and sp.Matrix([problem.row(s) for s in face]).rank() < len(face) - 1:
+        raise Inconclusive(f"the moments are on the boundary, and do not fix the masses at the points {face}")
+    weight = base.expr if is_discrete(*base.supports.values()) else sp.S.One
+    return _restricted(problem, {state: value_at(weight, {base.variables[0]: state[0]}) for state in face})
+
+
+def _zeros(combination: Any, var: Any, support: Any) -> set[Any] | None:
+    if not combination.is_polynomial(var) or not all(c.is_Rational for c in sp.Poly(combination, var).coeffs()):
+        return None
+    space = space_of(support)
+    inside = (root for root in sp.Poly(combination, var).real_roots() if space.lo <= root <= space.hi)
+    return {root for root in inside if root.is_integer or not space.is_counting}
+
+
+def _probes(problem: Problem) -> list[tuple[Any, ...]]:
+    """Points near and far, and near the moments themselves, at which the base is not zero."""
+    base, axes = problem.base, []
+    each = max(int(_PROBES ** (1 / len(base.variables))), 3)
+    near = [sp.Rational(n, 4) for n in range(-40, 41)] + [s * sp.S(10) ** n for s in (1, -1) for n in range(-4, 9)]
+    for var, support in base.supports.items():
+        space = space_of(support)
+        centres = [moment for one, moment in zip(problem.features, problem.moments, strict=True) if one == var]
+        if isinstance(space, Points):
+            axes.append(space.args)
+            continue
+        anchors = [*centres, *(end for end in space.args if end.is_finite), sp.S.Zero]
+        points = (anchor + step for step in sorted(near, key=abs) for anchor in anchors)
+        points = (sp.floor(point) if space.is_counting else point for point in points)
+        axes.append([one for one in dict.fromkeys(points) if (space.lo <= one) & (one <= space.hi) is sp.true][:each])
+    states = product(*axes)
+    return [s for s in states if value_at(base.expr, dict(zip(base.variables, s, strict=True))).is_zero is not True]
+
+
+def _slopes(problem: Problem, face: list[Any]) -> list[list[Any]]:
+    """Inside an interval, the combination is level where it is greatest."""
+    rows = []
+    for state, (n, (var, support)) in product(face, enumerate(problem.base.supports.items())):
+        if not is_discrete(support) and state[n] not in space_of(support).args:
+            point = dict(zip(problem.base.variables, state, strict=True))
+            rows.append([value_at(feature.diff(var), point) for feature in problem.features])
+    return list(filter(_is_real, rows))
+
+
+def _is_real(row: list[Any]) -> bool:
+    return all(entry.is_real for entry in row)
+
+
+def _unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
+    import numpy as np
+
+    array = np.array([[float(entry) for entry in row] for row in rows])
+    return array / np.maximum(np.abs(array).max(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def _guessed_face(rows: dict[Any, list[Any]]) -> list[Any]:
+    """The states that no such combination can make negative."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    if not rows:
+        return []
+    array = _unit_rows(list(rows.values()))
+    count, width = array.shape
+    constraints = sparse.hstack([sparse.csr_array(array), sparse.eye_array(count)])
+    bounds = [(None, None)] * width + [(0, 1)] * count
+    found = linprog([0] * width + [-1] * count, A_ub=constraints, b_ub=[0] * count, bounds=bounds)
+    return [state for n, state in enumerate(rows) if not found.success or found.x[width + n] < 0.5]
+
+
+def _directions(level: list[list[Any]], below: list[list[Any]]) -> list[list[Any]]:
+    """Exact combinations that vanish on the level rows and seem negative on the others, the simplest first."""
+    from scipy.optimize import linprog
+
+    distinct = list(dict.fromkeys(map(tuple, level))) or [[0] * len(below[0])]
+    basis = sp.Matrix.hstack(*sp.Matrix(distinct).nullspace(simplify=True))
+    if not basis.cols:
+        return []
+    array = _unit_rows((sp.Matrix(below) * basis).tolist())
+    widest = linprog(
+        [0] * basis.cols + [-1], A_ub=[[*row, 1] for row in array], b_ub=[0] * len(array), bounds=(-1, 1)
+    ).x[:-1]
+    rounded = ([sp.Rational(Fraction(one).limit_denominator(10**n)) for one in widest] for n in (0, 1, 3, 6, 12))
+    return [list(basis * sp.Matrix(weights)) for weights in dict.fromkeys(map(tuple, rounded))]

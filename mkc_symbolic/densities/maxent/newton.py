@@ -1,0 +1,114 @@
+"""Numeric multipliers: Newton's method on the dual, until its step is below the last digit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, product
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from ...errors import Inconclusive
+from ...numerics import evaluate_all
+from ..integration import integral
+from .problem import Problem
+
+DIGITS = 30
+WORKING = 2 * DIGITS
+_STEPS, _HALVINGS = 300, 24
+Means = Callable[[Any, Sequence[tuple[int, ...]], int], list[Any]]  # totals of products of the centred features
+
+
+def multipliers(problem: Problem) -> list[Any]:
+    """Right to ``DIGITS + 4`` digits, or to as many decimal places if they are small."""
+    with mpmath.workdps(WORKING):
+        size = len(problem.features)
+        totals = _summed(problem) if problem.states else _integrated(problem)
+        singles, pairs = [(j,) for j in range(size)], [(j, k) for j in range(size) for k in range(j + 1)]
+        nu, mass = _start(totals, size)
+        digits = 8
+        for _ in range(_STEPS):
+            mass, *first = totals(nu, [(), *singles], digits)
+            mean = mpmath.matrix(first) / mass
+            second = dict(zip(pairs, totals(nu, pairs, min(digits, 20)), strict=True))
+            covariance = mpmath.matrix([[second[max(j, k), min(j, k)] for k in range(size)] for j in range(size)])
+            try:
+                step = -mpmath.lu_solve(covariance / mass - mean * mean.T, mean)
+            except ZeroDivisionError:
+                break
+            change = max(abs(delta) / max(abs(value), 1) for delta, value in zip(step, nu, strict=True))
+            if digits > DIGITS + 4 and change < mpmath.mpf(10) ** -(DIGITS + 4):
+                return [mpmath.chop(value, mpmath.mpf(10) ** -(DIGITS + 4)) for value in nu + step]
+            decrement = -(mean.T * step)[0]
+            nu = _descended(totals, nu, step, mass, decrement)
+            digits = int(min(max(digits, 8 - 2 * mpmath.log10(max(abs(decrement), 1e-99))), DIGITS + 14))
+    raise Inconclusive(
+        "the multipliers do not settle: the moments may be on or past the edge of what the features allow, "
+        "or the entropy may approach its bound without reaching it"
+    )
+
+
+def _mass(totals: Means, nu: Any) -> Any:
+    try:
+        return totals(nu, [()], 8)[0]
+    except Inconclusive:
+        return mpmath.inf
+
+
+def _start(totals: Means, size: int) -> tuple[Any, Any]:
+    for signs in _sign_patterns(size):
+        if 0 < (mass := _mass(totals, nu := mpmath.matrix(signs))) < mpmath.inf:
+            return nu, mass
+    raise Inconclusive(
+        "no multipliers were found that give a finite mass, so the entropy may have no maximum: "
+        "add a moment such as x**2, or a base"
+    )
+
+
+def _sign_patterns(size: int) -> Iterator[list[int]]:
+    yield [0] * size
+    for count in range(1, min(size, 3) + 1):
+        for places, signs in product(combinations(reversed(range(size)), count), product((-1, 1), repeat=count)):
+            yield [dict(zip(places, signs, strict=True)).get(j, 0) for j in range(size)]
+
+
+def _descended(totals: Means, nu: Any, step: Any, mass: Any, decrement: Any) -> Any:
+    for _ in range(_HALVINGS):
+        reached = _mass(totals, nu + step)
+        if reached < mass or (decrement < 1e-5 and reached < mpmath.inf):  # so small a gain is below the digits used
+            return nu + step
+        step = step / 2
+    raise Inconclusive("the entropy seems to approach its bound without reaching it: no member of the family fits")
+
+
+def as_rational(number: Any, digits: int = WORKING) -> Any:
+    return sp.Rational(mpmath.nstr(number, digits))
+
+
+def _summed(problem: Problem) -> Means:
+    assert problem.states is not None
+    rows = [[mpmath.mpf(entry.evalf(WORKING)) for entry in problem.row(state)] for state in problem.states]
+    masses, columns = (
+        [mpmath.mpf(mass.evalf(WORKING)) for mass in problem.states.values()],
+        list(zip(*rows, strict=True)),
+    )
+
+    def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
+        at = list(nu)
+        weights = [mass * mpmath.exp(mpmath.fdot(at, row)) for mass, row in zip(masses, rows, strict=True)]
+        scaled = {(): weights} | {(j,): list(map(mpmath.fmul, weights, columns[j])) for j, *_ in filter(None, products)}
+        return [mpmath.fdot(scaled[one[1:]], columns[one[0]]) if one else mpmath.fsum(weights) for one in products]
+
+    return totals
+
+
+def _integrated(problem: Problem) -> Means:
+    def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
+        at = [as_rational(value, digits + 6) for value in nu]
+        shift = mpmath.exp(-mpmath.mpf(sp.Add(*map(sp.Mul, at, problem.moments)).evalf(WORKING)))
+        weight = problem.base.expr * problem.tilt(at)
+        # With the mass added in, no total is near 0, where it would take many digits to get any.
+        bodies = [weight * (1 + sp.Mul(*(problem.centred[j] for j in one)) if one else 1) for one in [(), *products]]
+        mass, *values = evaluate_all((integral(body, problem.base.supports) for body in bodies), digits)
+        return [shift * (value - mass if one else mass) for one, value in zip(products, values, strict=True)]
+
+    return totals

@@ -1,0 +1,165 @@
+"""The answer to a maximum-entropy problem."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+import sympy as sp
+
+from ...errors import Inconclusive, InputError
+from ...numerics import evaluate_all
+from ...terms import Int
+from ...verdict import Verdict
+from ..compaction import compact
+from ..density import Density, assemble
+from ..integration import integral
+from ..setting import Setting
+from ..tables import value_at
+from . import exact, newton
+from .faces import on_its_face
+from .problem import FROM_FAMILY, Problem
+
+_BOUNDARY = (
+    "The moments are on the boundary of what the features allow. This law is a limit of the exponential family and "
+    "not a member of it, so no maximum-likelihood estimate exists."
+)
+_NUMERIC = f"The multipliers have no closed form that was found, and are given to {newton.DIGITS} digits."
+_DEPENDENT = "The features are linearly dependent, so the multipliers are not unique: the redundant ones are set to 0."
+
+
+@dataclass(frozen=True)
+class MaximumEntropy:
+    """``dual`` is ⟨ν, α⟩ − log Z(ν) in the ``symbols`` ν. It is greatest at the ``multipliers``, None on the boundary.
+
+    Both mappings are keyed by feature. ``note`` says in words whatever is out of the ordinary.
+    """
+
+    density: Density
+    dual: Any
+    symbols: Mapping[Any, Any]
+    multipliers: Mapping[Any, Any] | None
+    exact: bool
+    on_boundary: bool
+    note: str
+
+    def __repr__(self) -> str:
+        note = f", note={self.note!r}" if self.note else ""
+        return f"MaximumEntropy(density={self.density}, multipliers={self.multipliers}{note})"
+
+    def _repr_markdown_(self) -> str:
+        return f"{self.density._repr_latex_()}\n\n{self.note}"
+
+
+def solve(whole: Problem) -> MaximumEntropy:
+    face = on_its_face(whole)
+    problem = _independent(face)
+    mass = _partition(whole)
+    values, where, is_exact = _multipliers(problem, mass if problem is whole else _partition(problem))
+    shown = dict(zip(problem.names, values if is_exact else map(_as_float, values), strict=True))
+    on_boundary = face is not whole
+    notes = [_BOUNDARY] * on_boundary + [_NUMERIC] * (not is_exact) + [_DEPENDENT] * (whole is face is not problem)
+    return MaximumEntropy(
+        _member(problem, values, where) if is_exact else _rounded_member(problem, values),
+        sp.Add(*map(sp.Mul, whole.symbols, whole.moments)) - _logarithm(mass),
+        dict(zip(whole.names, whole.symbols, strict=True)),
+        None if on_boundary else {name: shown.get(name, sp.S.Zero) for name in whole.names},
+        is_exact,
+        on_boundary,
+        " ".join(notes),
+    )
+
+
+def _partition(problem: Problem) -> Any:
+    if problem.states is None:
+        return problem.total(problem.symbols)
+    return sp.Add(*_weights(problem, problem.tilt(problem.symbols)).values())
+
+
+def _logarithm(mass: Any) -> Any:
+    return sp.Piecewise(*((sp.log(value), when) for value, when in mass.args)) if mass.is_Piecewise else sp.log(mass)
+
+
+def _independent(problem: Problem) -> Problem:
+    """Without the features that are combinations of the others and 1."""
+    if problem.states is not None:
+        rows = list(dict.fromkeys(tuple(problem.row(state)) for state in problem.states))
+    else:
+        parts = [_by_shape(problem, centred) for centred in problem.centred]
+        rows = [tuple(part.get(shape, 0) for part in parts) for shape in {shape for part in parts for shape in part}]
+    kept = sp.Matrix(rows).rref(simplify=True)[1] if rows and problem.features else ()
+    return problem if len(kept) == len(problem.features) else problem.keeping(kept)
+
+
+def _by_shape(problem: Problem, term: Any) -> dict[Any, Any]:
+    shapes: dict[Any, Any] = {}
+    for part in sp.Add.make_args(sp.expand(term)):
+        weight, shape = part.as_independent(*problem.base.variables, as_Add=False)
+        shapes[shape] = shapes.get(shape, 0) + weight
+    return shapes
+
+
+def _multipliers(problem: Problem, mass: Any) -> tuple[list[Any], Any, bool]:
+    if mass is sp.oo:
+        raise InputError(
+            "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
+        )
+    if not problem.features:
+        return [], sp.true, True
+    found = exact.by_linear_algebra(problem)
+    if not found and (problem.parameters or not problem.states):
+        found = exact.by_solving(problem, mass)
+    if found:
+        return *found, True
+    if problem.parameters:
+        raise Inconclusive(f"no closed form was found for the multipliers: give values to {list(problem.parameters)}")
+    numbers = newton.multipliers(problem)
+    found = exact.by_recognising(problem, numbers)
+    return (*found, True) if found else (numbers, sp.true, False)
+
+
+def _as_float(value: Any) -> Any:
+    digits = newton.DIGITS + min(4 + int(mpmath.log10(abs(value))), 0) if value else newton.DIGITS
+    return sp.Float(value, max(digits, 1))
+
+
+def _member(problem: Problem, multipliers: list[Any], where: Any) -> Density:
+    base, where = problem.base, problem.base.where & where
+    setting = Setting(problem.parameters, base.supports, where)
+
+    def short(term: Any, facts: Any = setting.facts) -> Any:
+        return setting.outward(compact(setting.inward(term), facts))
+
+    tilt = problem.tilt(multipliers)
+    if problem.states is not None and base._table is not None:
+        weights = _weights(problem, tilt)
+        table = {state: short(weight / sp.Add(*weights.values())) for state, weight in weights.items()}
+        return assemble(table, base.supports, True, where, FROM_FAMILY)
+    formula = base.expr * tilt / problem.total(multipliers, where=where)
+    is_plain = not formula.has(Int, sp.Piecewise)
+    return assemble(
+        short(formula, setting.facts_on(base.supports)) if is_plain else formula,
+        base.supports,
+        True,
+        where,
+        FROM_FAMILY,
+    )
+
+
+def _rounded_member(problem: Problem, multipliers: list[Any]) -> Density:
+    base, digits = problem.base, newton.DIGITS + 4
+    tilt = problem.tilt([sp.Float(value, digits) if value else 0 for value in multipliers])
+    if problem.states is None:
+        mass = integral(base.expr * tilt, base.supports)
+    else:
+        mass = sp.Add(*_weights(problem, tilt).values())
+    scale = sp.Float(evaluate_all([1 / mass], digits)[0], digits)
+    validity = Verdict("numeric", f"its mass is 1 to {newton.DIGITS} digits")
+    return assemble(scale * base.expr * tilt, base.supports, True, base.where, validity)
+
+
+def _weights(problem: Problem, tilt: Any) -> dict[Any, Any]:
+    points = (
+        (state, mass, zip(problem.base.variables, state, strict=True)) for state, mass in (problem.states or {}).items()
+    )
+    return {state: mass * value_at(tilt, dict(point)) for state, mass, point in points}

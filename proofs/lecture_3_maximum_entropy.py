@@ -1,0 +1,189 @@
+"""Lecture, 16.2: the maximum-entropy principle."""
+
+from typing import Any
+
+from sympy import S, log
+
+from mkc_symbolic import kernel, maximum_entropy
+from mkc_symbolic.prove import (
+    KL,
+    Between,
+    Computed,
+    Entropy,
+    Eq,
+    Exact,
+    ForAll,
+    In,
+    Le,
+    Lt,
+    Mean,
+    Model,
+    NonNegative,
+    Numeric,
+    Scope,
+    Section,
+    Theorem,
+    density,
+    functions,
+    law,
+    lemma,
+    notation,
+    variables,
+)
+from mkc_symbolic.terms import NonZero
+
+from . import lecture_2_convexity as convexity
+from .exponential_family import T, alpha, die, features, has_moments, j, sample_moments
+from .finite_laws import K, X, as_sample_mean, empirical, is_sample, q, three_states, uniform, x
+
+section = Section(
+    "The maximum-entropy principle",
+    "Lecture §16.2",
+    """
+    Suppose that we know only some averages of a law. Many laws have them; the principle picks the one that assumes least
+    beyond them, which is the one of greatest entropy, or equally the one closest to uniform. With d features T_j and
+    targets α_j, the laws that fit form the set M.
+    """,
+    notebook="lecture",
+    source="lecture",
+)
+
+
+def from_uniform(law: Any) -> Any:
+    return KL(law, uniform(x), x, X)
+
+
+@lemma(
+    "Entropy is log K less the divergence from uniform",
+    Eq(from_uniform(q(x)), log(K) - Entropy(q(x), x, X)),
+    density(q(x), x, X),
+)
+def entropy_as_divergence(s: Scope) -> Theorem:
+    return s.calc(from_uniform(q(x))).eq(log(K) - Entropy(q(x), x, X), why="log u = −log K, and q has mass 1").qed()
+
+
+section.claim(
+    "lecture.maxent.kl_uniform",
+    "Maximum entropy is minimum KL to the uniform law",
+    "The two differ by a sign and a constant, so on any set of laws they pick the same one.",
+    entropy_as_divergence,
+    [Exact(three_states), Numeric(three_states)],
+)
+
+a, b, z = variables("a b z")
+
+
+def cells(both: Any) -> list[Any]:
+    return [both, a - both, b - both, 1 - a - b + both]
+
+
+joint_entropy = notation("H(#1)", "H(#1)", lambda z: -sum(cell * log(cell) for cell in cells(z)))
+
+
+@lemma(
+    "Any dependence lowers the entropy",
+    Lt(joint_entropy(z), joint_entropy(a * b)),
+    [In(a, Between(0, 1)), In(b, Between(0, 1)), [NonNegative(cell) for cell in cells(z)], NonZero(z - a * b)],
+)
+def independence(s: Scope) -> Theorem:
+    bounds = [
+        (1, s.accept(kernel.log_bound(cell, product, strict=cell == z)))
+        for cell, product in zip(cells(z), cells(a * b), strict=True)
+    ]
+    return (
+        s.calc(joint_entropy(z))
+        .lt(joint_entropy(a * b), by=bounds, why="log u ≤ u − 1 in each of the four cells")
+        .qed()
+    )
+
+
+def kangaroos() -> dict[str, Any]:
+    """Both traits, by ``maximum_entropy``."""
+    left, beer = variables("left beer")
+    found = maximum_entropy({left: {0, 1}, beer: {0, 1}}, {left: S(3) / 4, beer: S(2) / 3})
+    return {"both": Eq(found.density.expr.subs({left: 1, beer: 1}), S.Half)}
+
+
+section.claim(
+    "lecture.maxent.kangaroo",
+    "Maximum entropy with given marginals is independence",
+    """
+    Three kangaroos in four are left-handed, and two in three drink beer. How many do both? With shares a and b of each
+    trait and z of both, the entropy of the four cells has its only maximum at z = ab, which here is ½.
+    """,
+    independence,
+    [
+        Exact(Model("The kangaroos, if all who drink are left-handed", a=S(3) / 4, b=S(2) / 3, z=S(2) / 3)),
+        Computed(kangaroos),
+    ],
+    location="Lecture §16.2, Example 16.2.1",
+)
+
+(t,) = variables("t")
+q0, q1 = functions("q_0 q_1")
+q_t = notation("q_t(#1)", "q_t(#1)", lambda x: (1 - t) * q0(x) + t * q1(x))(x)
+two_laws = [In(t, Between(0, 1)), density(q0(x), x, X), density(q1(x), x, X)]
+
+
+@lemma("M is convex", has_moments(q_t), two_laws, premises=[has_moments(q0(x)), has_moments(q1(x))])
+def convex_set(s: Scope) -> Theorem:
+    feature = s.every(j, features)
+    ends = [(weight, has_moments(end(x)).body) for weight, end in ((1 - t, q0), (t, q1))]
+    return feature.close(
+        feature.calc(Mean(q_t, T(j, x), x, X)).eq(alpha(j), by=ends, why="a mean is linear in the law").qed()
+    )
+
+
+@lemma("M holds the empirical law", has_moments(empirical(x)), is_sample, premises=sample_moments)
+def not_empty(s: Scope) -> Theorem:
+    feature = s.every(j, features)
+    by = [(1, as_sample_mean(feature, lambda x: T(j, x))), (1, sample_moments.body)]
+    return feature.close(
+        feature.calc(Mean(empirical(x), T(j, x), x, X)).eq(alpha(j), by=by, why="α is the sample mean").qed()
+    )
+
+
+@lemma(
+    "No other law is as good as the minimiser q₀",
+    ForAll(x, X, Eq(q0(x), q1(x))),
+    two_laws,
+    premises=[has_moments(q1(x)), Le(from_uniform(q1(x)), from_uniform(q0(x)))],
+    assuming={
+        "Weierstrass' theorem: KL is least at some q₀ of the compact set M": [
+            has_moments(q0(x)),
+            Le(from_uniform(q0(x)), from_uniform(q_t)),
+        ]
+    },
+)
+def one_solution(s: Scope) -> Theorem:
+    values = {convexity.p0(x): q0(x), convexity.p1(x): q1(x), q(x): uniform(x)}
+    below = s.use(convexity.convex_in_p, values)
+    no_better = (
+        s.calc(from_uniform(q_t))
+        .ge(from_uniform(q0(x)), by=(1, Le(from_uniform(q0(x)), from_uniform(q_t))), why="q_t is in M too")
+        .ge(
+            (1 - t) * from_uniform(q0(x)) + t * from_uniform(q1(x)),
+            by=(t, Le(from_uniform(q1(x)), from_uniform(q0(x)))),
+            why="q₁ is as good",
+        )
+        .qed()
+    )
+    s.accept(kernel.antisymmetry(below, no_better))
+    return s.accept(s.use(convexity.strictly_convex_in_p, values), "KL is strictly convex, so the ends agree")
+
+
+section.claim(
+    "lecture.maxent.convex",
+    "Moment-constrained maximum entropy is a convex problem",
+    """
+    The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly convex,
+    so there is at most one solution. That there is one at all is Weierstrass' theorem, which we assume.
+    """,
+    [convex_set, not_empty, one_solution],
+    [
+        Exact(Model("Two laws with one mean", die, q_0=die["q"], q_1=law(1, 2, 4), t=S(1) / 3), convex_set, not_empty),
+        Exact(Model("The solution", die, q_0=law(1, 2, 4), q_1=law(1, 2, 4), t=S.Half), one_solution),
+    ],
+    location="Lecture §16.2.1, Eq. 16.12",
+    expected="conditional",
+)

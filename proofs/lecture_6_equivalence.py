@@ -1,0 +1,335 @@
+"""Lecture, 16.3: maximum entropy, maximum likelihood and moment matching, and when they agree."""
+
+from typing import Any
+
+from sympy import Range, S, exp, log, oo
+
+from mkc_symbolic import kernel, maximum_entropy
+from mkc_symbolic.operators.lemmas import divergence as kl
+from mkc_symbolic.prove import (
+    KL,
+    Between,
+    Computed,
+    Counterexample,
+    Eq,
+    Exact,
+    ForAll,
+    Ge,
+    In,
+    Int,
+    Le,
+    Line,
+    Lt,
+    Mean,
+    Model,
+    Numeric,
+    Positive,
+    Scope,
+    Section,
+    Theorem,
+    Witness,
+    density,
+    functions,
+    law,
+    lemma,
+    log_bound,
+    notation,
+    table,
+    variables,
+)
+from mkc_symbolic.terms import FromLeft, Lim, Partial, unfold
+
+from . import slopes
+from .exponential_family import (
+    Family,
+    T,
+    alpha,
+    d,
+    die,
+    dot_alpha,
+    dot_T,
+    features,
+    has_moments,
+    multipliers,
+    nu,
+    sample_moments,
+)
+from .finite_laws import X, is_sample, on_states, q, sample_mean, uniform, x
+from .lecture_5_dual_problem import Z, coin, family, reduced
+
+section = Section(
+    "Three principles, one law",
+    "Lecture §16.3",
+    """
+    One identity ties the two problems together: for any law q in M and any ν, the gap between the primal value and the
+    dual value is KL(q‖p_ν). So the dual never passes the primal, and they meet when some p_ν has the moments α. Then p_ν
+    has the greatest entropy and the greatest likelihood at once.
+
+    That can fail only at the edge. If the data sit on the boundary of what the features allow, the best law has zeros,
+    and no member of the family has any.
+    """,
+    notebook="lecture",
+    source="lecture",
+)
+
+t, k, rho, other = variables("t k rho nu'")
+p_nu, cost, a_law = family.law(nu, x), family.cost(q(x)), density(q(x), x, X)
+
+
+@lemma("The dual never passes the primal", Ge(cost, reduced), a_law, premises=has_moments(q(x)))
+def weak_duality(s: Scope) -> Theorem:
+    return (
+        s.calc(cost)
+        .eq(reduced + KL(q(x), p_nu, x, X), by=(1, s.use(family.gap)), why="the duality gap")
+        .ge(reduced, by=(1, on_states(s, kl.nonnegative, q(x), p_nu)), why="Gibbs' inequality")
+        .qed()
+    )
+
+
+nearby = ForAll(x, X, Ge(p_nu, rho * q(x)))
+
+
+@lemma(
+    "It comes as close as one likes",
+    Ge(reduced, cost + log(rho)),
+    [a_law, In(rho, Between(0, 1))],
+    premises=has_moments(q(x)),
+    assuming={"Csiszár's theorem (1975): the best q is a limit of the family, so any ρ < 1 has such a ν": nearby},
+)
+def no_gap(s: Scope) -> Theorem:
+    state, small = s.every(x, X), Ge(-q(x) * log(rho), q(x) * log(q(x) / p_nu))
+    seen, missed = state.given(Positive(q(x))), state.given(Eq(q(x), 0))
+    bounded = seen.have(small, by=[(q(x) / p_nu, one) for one in (log_bound(seen, p_nu, rho * q(x)), nearby.body)])
+    terms = state.cases(q(x), bounded, missed.have(small, by=Eq(q(x), 0)))
+    return (
+        s.calc(reduced)
+        .eq(cost - KL(q(x), p_nu, x, X), by=(-1, s.use(family.gap)), why="the duality gap")
+        .ge(cost + log(rho), by=(1, state.integrate(terms)), why="q/p_ν ≤ 1/ρ at every state")
+        .qed()
+    )
+
+
+one_head = Model("A coin, and the sample of one head", coin, alpha=lambda j: 1, q=law(0, 1), n=1, sample=table(2))
+
+section.claim(
+    "lecture.maxent.strong_duality",
+    "The optimal values agree",
+    """
+    Whenever M is not empty, the least KL(q‖u) on M is the supremum of g̃. One half is proved. The other assumes that the
+    best law is a limit of exponential laws, and holds even where the supremum is not reached.
+    """,
+    [family.gap, weak_duality, no_gap],
+    [
+        Exact(die, family.gap, weak_duality),
+        Exact(Model("One head, and ν = log 99", one_head, nu=(log(99),), rho=S(99) / 100), no_gap),
+        Numeric(die),
+    ],
+    expected="conditional",
+)
+
+along = Int(uniform(x) * exp(t * T(1, x)), x, X)
+dual_along = notation(r"\tilde g(#1)", "g̃(#1)", lambda t: t * alpha(1) - log(along))(t)
+mean_along = notation(
+    r"\mathbb{E}_{p_#1}[T]", "E_{p_#1}[T]", lambda t: Int(uniform(x) * exp(t * T(1, x)) * T(1, x), x, X) / along
+)(t)
+
+section.refute(
+    "lecture.maxent.equivalence.as_printed",
+    "The maximum-entropy law is always positive and is the MLE",
+    """
+    The lecture says, for any data, that KL keeps the solution positive and that the three principles agree. After one
+    toss that shows heads, the only law with the sample mean is (0, 1). It is the best, since the dual tends to its value;
+    but the dual never gets there, so no maximum-likelihood estimate exists, and no p_ν has the sample mean.
+    """,
+    printed=ForAll(x, X, Positive(q(x))),
+    supposing=[a_law, is_sample, sample_moments, has_moments(q(x)), Eq(Lim(dual_along, t, FromLeft, oo), cost)],
+    evidence=[
+        Counterexample(one_head, KL=cost),
+        Witness(one_head, ForAll(t, Line, Lt(dual_along, cost)), ForAll(t, Line, Lt(mean_along, alpha(1)))),
+    ],
+    grade="omitted hypothesis",
+)
+
+p_other = family.law(other, x)
+dependent = ForAll(x, X, Eq(dot_T(nu, x), dot_T(other, x) + t))
+
+
+@lemma(
+    "Two estimates differ by a combination of the features that is constant",
+    ForAll(x, X, Eq(dot_T(nu, x) - dot_T(other, x), log(Z) - log(family.Z(other)))),
+    premises=[has_moments(p_nu), has_moments(p_other)],
+)
+def two_estimates(s: Scope) -> Theorem:
+    pairs = (p_nu, p_other), (p_other, p_nu)
+    gaps = [s.use(family.gap, {q(x): law, nu: at}) for law in (p_nu, p_other) for at in (nu, other)]
+    forward, backward = (on_states(s, kl.nonnegative, *pair) for pair in pairs)
+    by = [(1, backward), *zip((-1, 1, 1, -1), gaps, strict=True)]
+    zero = s.accept(kernel.antisymmetry(forward, s.have(Ge(0, KL(*pairs[0], x, X)), by=by)))
+    s.accept(zero, "the divergences each way add up to 0", Eq(KL(*pairs[0], x, X), 0))
+    state = s.every(x, X)
+    logarithms = slopes.applied(state, log, state.fact(on_states(s, kl.zero_only_if_equal, *pairs[0]).conclusion, x))
+    return state.close(state.have(s.goal.body, by=(1, logarithms), why="so the laws are equal; take logarithms"))
+
+
+@lemma("And such a combination leaves the law as it is", ForAll(x, X, Eq(p_nu, p_other)), premises=dependent)
+def same_law(s: Scope) -> Theorem:
+    state = s.every(x, X)
+    weights = slopes.applied(state, lambda power: unfold(uniform(x)) * exp(power), state.fact(dependent.body))
+    masses = s.have(Eq(Z, exp(t) * family.Z(other)), by=(1, state.integrate(weights)), why="Z takes up the constant")
+    same = state.have(Eq(p_nu, weights.conclusion.rhs / Z), by=(1 / Z, weights))
+    cancels = state.have(Eq(same.conclusion.rhs, p_other), by=(-p_other / Z, masses))
+    return state.close(state.have(s.goal.body, by=[(1, same), (1, cancels)], why="and it cancels"))
+
+
+solved = Model("The die, and its best law", die, q=law(1, 2, 4), r=law(3, 2, 9), c=1 - log(S(14) / 3))
+redundant = Model(
+    "The die, with a second feature that is constant",
+    die,
+    d=2,
+    T=lambda j, x: x if j == 1 else 1,
+    alpha=table(S(17) / 7, 1),
+    nu=(log(2), 1),
+    t=1,
+    **{"nu'": (log(2), 0)},
+)
+
+
+def inside_and_at_the_edge() -> dict[str, Any]:
+    """The same two problems, by ``maximum_entropy``."""
+    inside, edge = maximum_entropy({x: Range(1, 4)}, {x: S(17) / 7}), maximum_entropy({x: Range(2)}, {x: 1})
+    return {"multiplier": Eq(inside.multipliers[x], log(2)), "tails at the edge": Eq(edge.density.expr.subs(x, 0), 0)}
+
+
+section.claim(
+    "lecture.maxent.equivalence",
+    "Maximum entropy is maximum likelihood inside the moment polytope",
+    """
+    To say that α is in the relative interior of the moment polytope is to say that M holds a positive law. Then the law of
+    greatest entropy is some p_ν, and so is positive. A p_ν in M has the greatest likelihood, by `lecture.moment_matching`;
+    conversely a maximum-likelihood p_ν is a positive law in M, and has the greatest entropy. The law is unique, and ν is
+    too exactly when no combination of the features is constant. Only the existence of ν is assumed.
+    """,
+    [family.solution, family.pythagoras, two_estimates, same_law],
+    [
+        Exact(solved, family.solution),
+        Exact(die, family.pythagoras),
+        Exact(redundant, two_estimates, same_law),
+        Computed(inside_and_at_the_edge),
+    ],
+    expected="conditional",
+)
+
+(h,) = functions("h_0")
+tilted = Family(h, density(h(x), x, X, positive=True))
+tilted_likelihood = tilted.likelihood(-sample_mean(lambda x: log(h(x))))
+loaded = Model("The die, from a base that favours low faces", solved, h_0=law(4, 2, 1), nu=(log(4),), c=1 - log(16))
+
+section.claim(
+    "lecture.maxent.reference",
+    "A general reference law becomes the base measure",
+    """
+    Minimise KL(q‖h₀) in place of KL(q‖u), on the support of h₀. Every step goes through, h₀ becomes the base of the
+    family, and the constant log K becomes the sample mean of −log h₀.
+    """,
+    [tilted.gap, tilted.solution, tilted_likelihood],
+    [Exact(loaded), Numeric(loaded, tilted_likelihood)],
+    location="Lecture §16.2, §16.3",
+    expected="conditional",
+)
+
+model_moment, a_coordinate = Mean(p_nu, T(k, x), x, X), [In(nu, multipliers), In(k, features)]
+two_features = Model(
+    "Three states and two features", die, d=2, T=lambda j, x: x**j, alpha=table(2, 5), nu=(log(3), -log(2)), k=2
+)
+
+
+@lemma("The gradient of log Z", Eq(Partial(log(Z), nu, k, d), model_moment), a_coordinate)
+def log_partition_gradient(s: Scope) -> Theorem:
+    return (
+        s.calc(s.goal.lhs)
+        .eq(Int(uniform(x) * exp(dot_T(nu, x)) * T(k, x), x, X) / Z, why="differentiate the finite sum")
+        .eq(model_moment, why="the weights are p_ν")
+        .qed()
+    )
+
+
+section.claim(
+    "lecture.logz.gradient",
+    "The gradient of log Z is the model moment",
+    "The slope of log Z in ν_k is the mean of T_k under p_ν.",
+    log_partition_gradient,
+    [Exact(two_features), Numeric(two_features)],
+    location="Lecture, Remark 16.3.1",
+)
+
+
+@lemma("The gradient of the dual", Eq(Partial(reduced, nu, k, d), alpha(k) - model_moment), a_coordinate)
+def dual_gradient(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(s.goal.rhs, why="⟨ν, α⟩ gives α_k, and log Z the model's moment").qed()
+
+
+@lemma("Where it vanishes, no ν′ does better", Ge(reduced, family.reduced(other)), premises=has_moments(p_nu))
+def matching_is_best(s: Scope) -> Theorem:
+    return (
+        s.calc(reduced)
+        .eq(family.cost(p_nu), by=(-1, s.use(family.gap, {q(x): p_nu})), why="p_ν is in M, and has no gap")
+        .ge(family.reduced(other), by=(1, s.use(weak_duality, {q(x): p_nu, nu: other})), why="weak duality")
+        .qed()
+    )
+
+
+moved = notation(
+    r"\tilde g(\nu + #1 e_k)",
+    "g̃(ν + #1 e_k)",
+    lambda t: dot_alpha(nu) + t * alpha(k) - log(Int(uniform(x) * exp(dot_T(nu, x) + t * T(k, x)), x, X)),
+)
+is_best = ForAll(t, Line, Le(moved(t), reduced))
+
+
+@lemma("And at a maximum it vanishes", Eq(model_moment, alpha(k)), premises=is_best)
+def best_is_matching(s: Scope) -> Theorem:
+    point = s.every(t, Line)
+    point.close(point.have(Ge(-moved(t), -moved(0)), by=(1, is_best.body)))
+    flat = s.use(slopes.fermat, {slopes.F(t): -moved(t), slopes.start: 0})
+    return s.calc(model_moment).eq(alpha(k), by=(1, flat), why="the slope in t is 0 at t = 0").qed()
+
+
+section.claim(
+    "lecture.moment_matching",
+    "Likelihood stationarity is moment matching",
+    "The gradient of g̃ is the data's moment less the model's, and ν maximises the likelihood exactly when that is zero.",
+    [dual_gradient, matching_is_best, best_is_matching],
+    [
+        Exact(two_features, dual_gradient),
+        Exact(Model("The die, against ν′ = 0", die, **{"nu'": (0,)}), matching_is_best),
+        Exact(Model("A fair coin", coin, nu=(0,), k=1), best_is_matching),
+    ],
+    location="Lecture, Remark 16.3.1",
+)
+
+first, second = functions("f_1 f_2")
+mixture = notation("q_{#1}(#2)", "q_#1(#2)", lambda t, x: t * first(x) + (1 - t) * second(x))
+fit = notation(r"\ell(#1)", "ℓ(#1)", lambda t: sample_mean(lambda x: log(mixture(t, x))))
+likeliest, matching = S(2) / 3, S(3) / 4
+
+section.claim(
+    "lecture.moment_mixture",
+    "In a mixture, moment matching can differ from maximum likelihood",
+    "Outside exponential families the principles part. In this mixture the likeliest weight is ⅔, and ¾ matches the mean.",
+    evidence=[
+        Witness(
+            Model(
+                "Two laws on three states, and four draws",
+                K=3,
+                f_1=law(1, 1, 0),
+                f_2=law(0, 1, 1),
+                n=4,
+                sample=table(1, 1, 2, 3),
+            ),
+            ForAll(t, Between(0, 1), Le(fit(t), fit(likeliest))),
+            Eq(Mean(mixture(matching, x), x, x, X), sample_mean(lambda x: x)),
+            Lt(fit(matching), fit(likeliest)),
+        )
+    ],
+    location="Lecture §16.3, closing remark",
+)
