@@ -64,7 +64,7 @@ class Evidence(Written):
 def _evaluated(terms: Iterable[Any]) -> list[Any]:
     from ..numerics import evaluate_all
 
-    return evaluate_all(list(terms), DIGITS + 2)
+    return evaluate_all(list(terms), DIGITS + 2, cross_checked=True)
 
 
 def _decimals(names: Iterable[str], numbers: Iterable[Any]) -> dict[str, str]:

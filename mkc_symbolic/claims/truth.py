@@ -74,7 +74,12 @@ class ExactInterpretation(Interpretation):
     def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
         from ..tactics.integrals import close
 
-        return close(integral, facts)
+        closed = close(integral, facts)
+        if closed.has(Int) and not integral.body.has(Int) and not integral.space.is_counting:
+            # Poles that cancel between the terms change the integrand only on a null set.
+            expanded = close(Int(sp.expand(integral.body, log=False), integral.var, integral.space), facts)
+            return closed if expanded.has(Int) else expanded
+        return closed
 
     def limit(self, limit: Lim, place: Place) -> Any:
         from ..tactics.signs import limit as limit_of

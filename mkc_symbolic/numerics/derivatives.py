@@ -64,7 +64,9 @@ class Derivative:
         self.machine, self.node = machine, node
 
     def __call__(self, env: Env) -> Ball:
-        node, step = self.node, env[GOAL] // _ORDER + 2
+        node = self.node
+        is_central = self.machine.cross_checked and not node.direction.side
+        step = env[GOAL] // (2 if is_central else _ORDER) + 2
         goal = env[GOAL] + step
         fine = env | environment(goal, env[SLACK])
         prec, (m, _, e) = fine[PREC], self.machine[node.point](fine)
@@ -76,6 +78,9 @@ class Derivative:
             except Infinite:
                 raise Undefined("it differentiates an infinite value") from None
 
+        if is_central:
+            slope = balls.scaled(balls.sub(at(1), at(-1), prec), -unit - 1)
+            return balls.widened(slope, max(balls.size(slope), 0) - env[GOAL], prec)
         # Each side gives an estimate of the order stated. One side alone is checked by a step twice as long.
         strides = (node.direction.side, 2 * node.direction.side) if node.direction.side else (1, -1)
         first, second = (_slope([at(n * stride) for n in range(_ORDER + 1)], stride, prec) for stride in strides)

@@ -34,7 +34,7 @@ _BINDERS = {
     Deriv: Derivative,
     Root: compile_root,
 }
-_SHARED = Machine(_BINDERS)  # the claims of one run have many integrals in common
+_SHARED = Machine(_BINDERS, cross_checked=True)  # the claims of one run have many integrals in common
 
 
 def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
@@ -46,10 +46,14 @@ def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOU
     return run(_evaluate_one, expression(expr, "the expression to evaluate"), _checked(digits), timeout=timeout)
 
 
-def evaluate_all(exprs: Iterable[Any], digits: int = 30) -> list[Any]:
-    """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0."""
+def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = False) -> list[Any]:
+    """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0.
+
+    ``cross_checked`` is for values that are about to be compared with each other, and is quicker.
+    """
+    machine = _SHARED if cross_checked else Machine(_BINDERS)
     return [
-        _evaluate(_SHARED, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
+        _evaluate(machine, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
     ]
 
 

@@ -55,7 +55,7 @@ class Grid:
     def __init__(self, machine: Machine, piece: Piece, x: Any, env: Env) -> None:
         self.machine, self.piece, self.x, self.env = machine, piece, x, dict(env)
         self.nested = holds(piece.body, COSTLY) and any(x in free(part) for part in piece.body.atoms(*COSTLY))
-        self.thorough = is_exact(env) and not self.nested
+        self.thorough = is_exact(env) and not self.nested and not machine.cross_checked
         self.body = machine[piece.body]
         self.sizes: dict[float, int] = {}
         self.ends = (piece.lo is not -sp.oo) + (piece.hi is not sp.oo)

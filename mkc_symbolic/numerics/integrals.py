@@ -38,7 +38,8 @@ def integrate(machine: Machine, pieces: list[Piece], x: Any, env: Env, least_sca
             signs.add(divergent_sign(machine, piece.body, x, where, -side, env, end.seen))
 
         try:
-            rules.append(Trapezoid(Grid(machine, piece, x, env), env[GOAL] - env[SLACK], env[PREC], on_open_end))
+            grid = Grid(machine, piece, x, env)
+            rules.append(Trapezoid(grid, env[GOAL] - env[SLACK], env[PREC], on_open_end, machine.cross_checked))
         except Infinite as infinite:
             signs.add(infinite.sign)
     if signs:
@@ -123,7 +124,8 @@ class TiltedIntegral:
             )
             self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain), list(self.parts)) for piece in pieces]
         weights = [machine[u](env) for u in self.parts.values()]
-        rules = [Trapezoid(grid.tilted(weights), goal - env[SLACK], env[PREC], _give_up) for grid in self.grids[goal]]
+        # One smooth mode under a monotone tilt has no second scale at which convergence could slow down.
+        rules = [Trapezoid(grid.tilted(weights), goal - env[SLACK], env[PREC], _give_up, True) for grid in self.grids[goal]]
         return add_up(rules, NOTHING, env[PREC])
 
 

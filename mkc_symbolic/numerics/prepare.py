@@ -8,7 +8,7 @@ import sympy as sp
 from ..errors import InputError
 from ..terms import Between, BothSides, Deriv, Int, Named, Points, Steps, free, fresh, from_sympy
 from .derivatives import differentiate
-from .rewriting import SWITCHES, HeldZero, holds, logarithm, rebuild, substitute
+from .rewriting import SWITCHES, HeldZero, holds, logarithm, rebuild, substitute, with_tails
 from .roots import Root
 
 _WRITTEN_OUT = 32  # terms of a sum inside an integral, so that the peaks and kinks of each term can be found
@@ -64,7 +64,8 @@ def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
     args = [prepare(arg, continuous) for arg in expr.args]
     if type(expr) in _IN_OTHER_TERMS and not (isinstance(expr, sp.log) and args[0] == 0):
         return _IN_OTHER_TERMS[type(expr)](*args)
-    return rebuild(expr, args)
+    result = rebuild(expr, args)
+    return with_tails(result) if result.is_Add and holds(result, (sp.erf, sp.erfc)) else result
 
 
 def _ours(expr: Any) -> Any:

@@ -1,6 +1,6 @@
 """Interval arithmetic: bounds on a term while one variable covers a range, which may be infinite."""
 
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import sympy as sp
@@ -23,6 +23,7 @@ def enclose(machine: Machine, expr: Any, x: Any, box: Range, env: Env) -> Range:
     """Holds the term's value wherever in the box it has one. Raises ``Undefined`` if it has none anywhere."""
     prec = env[PREC]
 
+    @cache
     def bound(node: Any) -> Range:
         if node == x:
             return box

@@ -33,6 +33,27 @@ class HeldZero(sp.AtomicExpr):
         return "0"
 
 
+class Tail(sp.Function):
+    """erfc, kept from sympy's erfc(-z) = 2 - erfc(z), in which every digit of a far tail cancels."""
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return -2 * sp.exp(-(self.args[0] ** 2)) / sp.sqrt(sp.pi)
+
+    def _eval_is_positive(self) -> bool:
+        return True
+
+
+def with_tails(total: Any) -> Any:
+    """A sum, with each 2 - erfc(z) and 1 ± erf(z) in it as one ``Tail``."""
+    weights = total.as_coefficients_dict()
+    for term, weight in weights.items():
+        if isinstance(term, sp.erfc) and weights.get(1) == -2 * weight:
+            return total - weights[1] - weight * term - weight * Tail(-term.args[0])
+        if isinstance(term, sp.erf) and weights.get(1) in (weight, -weight):
+            return total - weights[1] - weight * term + weights[1] * Tail(-weight / weights[1] * term.args[0])
+    return total
+
+
 def rebuild(node: Any, args: list[Any]) -> Any:
     """The node with new arguments."""
     if all(new is old for new, old in zip(args, node.args, strict=True)):

@@ -15,10 +15,11 @@ from .balls import Ball
 from .failures import Infinite, Undefined, Unsure
 from .machine import PREC, Compiled, Env, Machine
 from .ranges import Range, enclose, excludes_zero
-from .rewriting import SWITCHES, difference, holds, logarithm
+from .rewriting import SWITCHES, Tail, difference, holds, logarithm
 
 _MAX_DEGREE = 40
 _MAX_PERIODS = 500
+_MODERATE = 24  # bits
 _FARTHEST = 4096  # bisection looks no farther out than 2**4096, and no closer to zero than its reciprocal
 
 
@@ -92,7 +93,7 @@ def factors(g: Any, x: Any) -> tuple[Any, ...]:
         return factors(g.args[0], x)
     if isinstance(g, sp.log):
         return factors(g.args[0], x) + factors(g.args[0] - 1, x)
-    if isinstance(g, sp.gamma | sp.factorial | sp.erfc | sp.besselk) or (g.is_Add and _one_signed(g)):
+    if isinstance(g, sp.gamma | sp.factorial | sp.erfc | Tail | sp.besselk) or (g.is_Add and _one_signed(g)):
         return ()
     if g.is_Add and not holds(g, (Binder, *SWITCHES)):
         if any(p.exp.is_negative and x in free(p.base) for term in g.args for p in sp.Mul.make_args(term) if p.is_Pow):
@@ -107,7 +108,15 @@ def factors(g: Any, x: Any) -> tuple[Any, ...]:
 
 
 def _one_signed(g: Any) -> bool:
-    return all(term.is_positive for term in g.args) or all(term.is_negative for term in g.args)
+    return any(all(_is_positive(side * term) for term in g.args) for side in (1, -1))
+
+
+def _is_positive(term: Any) -> bool:
+    """Wherever it has a value. The reciprocal of a root has none unless the root is positive."""
+    return all(
+        factor.is_positive or isinstance(factor, sp.exp | sp.erfc | Tail) or (factor.is_Pow and factor.exp == -sp.S.Half)
+        for factor in sp.Mul.make_args(term)
+    )
 
 
 @lru_cache(maxsize=1 << 12)
@@ -200,9 +209,12 @@ class _Bisection:
                 complete &= monotone
                 found += self._crossing(box, ends)
             else:
-                boxes += (box[0], middle), (middle, box[1])
-                if self._sign(middle) == 0:
-                    found.append(_rational(middle))
+                sign, halves = self._sign(middle), [(box[0], middle), (middle, box[1])]
+                if sign is None and _size(middle) > _MODERATE and self._is_lost(middle):
+                    del halves[libmp.mpf_sign(middle) > 0]
+                    complete = False
+                boxes += halves
+                found += [_rational(middle)] if sign == 0 else []
         return tuple(found), complete
 
     def _end(self, end: Any, inward: int) -> Any:
@@ -221,7 +233,17 @@ class _Bisection:
         except Inconclusive:
             return False
 
+    def _is_lost(self, point: Any) -> bool:
+        return self._rounded_sign(point) == 0
+
     def _sign(self, point: Any) -> int | None:
+        """Rounding hides the sign at a zero. Where it hides it nearby too, the cause is another: vast exponents."""
+        sign = self._rounded_sign(point)
+        if sign == 0 and point != fzero and not self._rounded_sign(libmp.mpf_add(point, libmp.mpf_shift(point, -24))):
+            return None
+        return sign
+
+    def _rounded_sign(self, point: Any) -> int | None:
         negative, m, e, _ = point
         try:
             env = {**self._precise(point), self.x: (-int(m) if negative else int(m), 0, e)}

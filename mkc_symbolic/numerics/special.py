@@ -12,9 +12,11 @@ from mpmath import libmp
 from . import balls
 from .balls import ONE, Ball
 from .failures import OutOfRange, Undefined, Unsure
+from .rewriting import Tail
 
 MONOTONE = {getattr(sp, name): name for name in ("erf", "erfc", "erfi", "erfinv", "atan", "asinh", "asin", "acos")}
 MONOTONE |= {sp.acosh: "acosh", sp.atanh: "atanh", sp.tanh: "tanh", sp.sinh: "sinh", sp.LambertW: "lambertw"}
+MONOTONE[Tail] = "erfc"
 _SAME_NAME = "besseli besselj besselk bessely airyai airybi zeta polylog expint atan2 acot loggamma legendre hermite"
 _OTHERS: dict[Any, Callable[..., Any]] = {
     sp.polygamma: lambda mp, n, z: mp.psi(_order(n), z),
@@ -39,6 +41,8 @@ def call(function: str | Callable[..., Any], points: list[Any], prec: int) -> Ba
     """An mpmath function at exact points."""
     if any(point[2] + point[3] > _MAX_SIZE for point in points):
         raise OutOfRange("the argument of a special function is too large")
+    if function == "erfc" and points[0][2] + points[0][3] > prec // 2 + 2:
+        return _far_erfc(balls.from_mpf(points[0], prec), prec)
     if not hasattr(_local, "context"):
         _local.context = mpmath.MPContext()
     mp = _local.context
@@ -54,6 +58,14 @@ def call(function: str | Callable[..., Any], points: list[Any], prec: int) -> Ba
     if mp.im(value) or not mp.isfinite(value):
         raise Undefined("a special function is not real and finite here")
     return balls.from_mpf(mp.mpf(mp.re(value))._mpf_, prec)
+
+
+def _far_erfc(a: Ball, prec: int) -> Ball:
+    """So far out, the first term of its expansion is right to the last bit."""
+    if a[0] < 0:
+        return 2 << prec, 1, -prec
+    root_of_pi = balls.sqrt(balls.from_mpf(libmp.mpf_pi(prec + 4), prec), prec)
+    return balls.div(balls.exp(balls.neg(balls.mul(a, a, prec)), prec), balls.mul(a, root_of_pi, prec), prec)
 
 
 def _monotone(name: str, a: Ball, prec: int) -> Ball:

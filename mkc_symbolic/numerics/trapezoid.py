@@ -11,6 +11,7 @@ from .failures import Infinite, OutOfRange, Unsure
 _LAST_LEVEL = 22
 _STEEP = 8  # bits by which a sampled maximum may exceed a neighbour and still count as resolved
 _SAMPLES_PER_BIT = 400
+_CAUTION = 0.75  # the share of the extrapolated gain that is counted on
 
 
 class Terms(Protocol):
@@ -33,8 +34,13 @@ class OpenEnd(Inconclusive):
 
 
 class Trapezoid:
-    def __init__(self, terms: Terms, goal: int, prec: int, on_open_end: Callable[[OpenEnd], None]) -> None:
-        self.terms, self.goal, self.prec = terms, goal, prec
+    """With ``extrapolate``, it stops one halving sooner if the correct bits have been seen to nearly double."""
+
+    def __init__(
+        self, terms: Terms, goal: int, prec: int, on_open_end: Callable[[OpenEnd], None], extrapolate: bool = False
+    ) -> None:
+        self.terms, self.goal, self.prec, self.extrapolate = terms, goal, prec, extrapolate
+        self.agreed = self.gained = 0  # bits: shared by the last two steps, and expected of the last one beyond those
         values = terms([float(t) for t in range(terms.first, terms.last + 1)], NOTHING)
         self.peak = max(map(balls.size, values))
         tails = []
@@ -79,7 +85,7 @@ class Trapezoid:
 
     @property
     def value(self) -> Ball:
-        error = max(balls.size(self.change), self.lost)
+        error = max(balls.size(self.change) - self.gained, self.lost)
         return balls.widened(balls.scaled(self.sum, -self.level), max(error + 1, NOTHING), self.prec)
 
     def has_converged(self, scale: int) -> bool:
@@ -87,7 +93,7 @@ class Trapezoid:
             return True
         if self.level < (3 if self.goal > 48 else 2) or self.suspect:
             return False
-        return balls.size(self.change) <= max(scale - self.goal, balls.error(self.change) + 2)
+        return balls.size(self.change) <= max(scale - self.goal + self.gained, balls.error(self.change) + 2)
 
     def refine(self, scale: int) -> None:
         if self.level >= _LAST_LEVEL or self.count > _SAMPLES_PER_BIT * self.prec:
@@ -111,6 +117,9 @@ class Trapezoid:
             self.sum = balls.add(self.sum, balls.total(values, top, self.prec), self.prec)
             self.suspect = self.suspect or bool(_hidden_peaks(merged, floor))
         self.change = balls.scaled(balls.sub(self.sum, balls.scaled(before, 1), self.prec), -self.level)
+        if self.extrapolate:
+            before_last, self.agreed = max(self.agreed, 4), min(self.scale - balls.size(self.change), self.prec)
+            self.gained = max(int(self.agreed * (min(self.agreed / before_last, 2) - 1) * _CAUTION), 0)
 
     def _worth_refining(self, start: int, sizes: list[int], floor: int) -> list[tuple[int, list[int]]]:
         """The stretches of a run that hold terms above the floor, or may hide some."""
