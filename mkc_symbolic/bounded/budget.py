@@ -17,6 +17,8 @@ from ..errors import TimeLimit
 
 T = TypeVar("T")
 _PATIENCE = 10  # a budget also ends after this many times its length on the wall clock
+_HURRY = 0.04
+_pace = ContextVar("pace", default=1.0)
 _end = ContextVar("end", default=math.inf)
 
 
@@ -27,6 +29,16 @@ def deadline(seconds: float) -> Iterator[None]:
         yield
     finally:
         _end.reset(token)
+
+
+@contextmanager
+def hurried() -> Iterator[None]:
+    """Cut every ``attempt`` short, for work that is as well served by a held integral as by a closed form."""
+    token = _pace.set(_HURRY)
+    try:
+        yield
+    finally:
+        _pace.reset(token)
 
 
 def seconds_left() -> float:
@@ -43,6 +55,7 @@ def attempt(function: Callable[..., T], /, *args: Any, seconds: float, **keyword
     class Expired(BaseException):
         """Of this attempt alone, and out of reach of ``except Exception``."""
 
+    seconds *= _pace.get()
     thread, precision = threading.get_ident(), mp.prec
     finished, firing = threading.Event(), threading.Lock()
     cpu_end, wall_end = time.process_time() + seconds, time.monotonic() + _PATIENCE * seconds

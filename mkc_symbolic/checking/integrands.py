@@ -135,7 +135,7 @@ def _by_quadrature(integral: Int, facts: Facts, grid: tuple[int, int, int]) -> T
         return bounds.riemann(integral, 2 * terms + 1 if space.is_counting else boxes)
     way = 1 if space.hi is sp.oo else -1
     start = space.args[way < 0]
-    point = (0 if start.is_infinite else sp.floor(start)) + way * (terms if space.is_counting else reach)
+    point = (sp.S.Zero if start.is_infinite else sp.floor(start)) + way * (terms if space.is_counting else reach)
     cut = ranges.cut(integral, point, True)
     head, tail = sorted(binders_in(cut.conclusion.rhs), key=lambda part: way * sp.oo in part.space.args)
     parts = _by_quadrature(head, facts, grid), next(filter(None, _tails(tail, way, facts)), None)

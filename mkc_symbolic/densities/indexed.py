@@ -42,7 +42,7 @@ def spelled_out(density: Density) -> Density:
     """
     if has_symbolic_length(density) or not any(isinstance(s, Power) for s in density.supports.values()):
         return density
-    expr, supports = density.expr.replace(_is_finite_fold, _unrolled), {}
+    expr, supports = unrolled(density.expr), {}
     for variable, support in density.supports.items():
         if not isinstance(support, Power):
             supports[variable] = support
@@ -57,6 +57,11 @@ def spelled_out(density: Density) -> Density:
         )
         supports |= dict.fromkeys(coordinates, support.support)
     return assemble(expr, supports, density.normalized, density.where, density.validity)
+
+
+def unrolled(term: Any) -> Any:
+    """With each sum and product of a known length written out."""
+    return term.replace(_is_finite_fold, _unrolled)
 
 
 def _is_finite_fold(term: Any) -> bool:

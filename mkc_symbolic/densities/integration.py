@@ -11,7 +11,7 @@ from ..errors import Inconclusive, TimeLimit
 from ..tactics import integrals, signs
 from ..terms import Coord, Euclidean, In, Int, Points, Positive, free
 from .abstract import has_undefined, is_whole_mass
-from .cases import Undecided, by_cases, whether, whether_zero
+from .cases import Undecided, by_cases, sign_of, whether, whether_zero
 from .compaction import compact
 from .cutting import cut, first_switch, is_smooth, resolved
 from .point_masses import sifted
@@ -51,7 +51,7 @@ def integral(body: Any, supports: Supports) -> Any:
     for variable, support in supports.items():
         if isinstance(support, Power):
             body, supports = _in_coordinates(body, variable, support), _renamed_key(supports, variable)
-    setting = Setting([], {v: s for v, s in supports.items()})
+    setting = Setting([], dict(supports))
     return setting.outward(held(setting.inward(body), setting.frames(supports)))
 
 
@@ -219,7 +219,7 @@ def along(body: Any, frame: Frame, facts: Facts, bounded_below: bool) -> Any:
         return _held(body, var, space)
     if body.has(sp.DiracDelta) and not space.is_counting and (parts := sifted(body, var, space, facts)) is not None:
         return parts[0] + along(parts[1], frame, facts, bounded_below)
-    if has_undefined(body) and is_smooth(body) and not (size(space) or 2) == 1:
+    if has_undefined(body) and is_smooth(body) and size(space) != 1:
         return _held(body, var, space)
     if isinstance(space, Points) or (size(space) or _MANY_POINTS) <= _FEW_POINTS:
         return _point_by_point(body, var, space)
@@ -280,6 +280,9 @@ def _on_piece(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool
         return infinite
     if isinstance(broken, Positive):
         whether_zero(broken.term, facts)  # the border between the cases may need its own test
+    for term in _search(signs.open_questions, body, var, space, facts) or ():
+        if sign_of(term, facts) in ("nonnegative", "nonpositive"):
+            whether_zero(term, facts)
     return Int(body, var, space)
 
 

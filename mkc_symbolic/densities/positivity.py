@@ -26,11 +26,13 @@ def evidently_nonnegative(term: Any, supports: Supports) -> bool:
     if term.is_Mul or term.is_Add or isinstance(term, sp.Sum | sp.Product):
         parts = [term.function] if isinstance(term, sp.Sum | sp.Product) else term.args
         return all(evidently_nonnegative(part, supports) for part in parts)
-    if isinstance(term, sp.exp | sp.cosh | sp.Abs):
+    if isinstance(term, sp.exp | sp.cosh | sp.Abs | sp.KroneckerDelta):
         return _evidently_real(term.args[0])
     if term.is_Pow:
         positive = term.base.is_Atom and term.base not in supports and term.base.is_positive
         return bool(positive and _evidently_real(term.exp))
+    if isinstance(term, sp.Piecewise):
+        return term.args[-1].cond is sp.true and all(evidently_nonnegative(value, supports) for value, _ in term.args)
     if isinstance(term, AppliedUndef):
         return signature_of(term) is not None or bool(term.is_nonnegative)
     return bool(term.is_Atom and term not in supports and term.is_nonnegative)

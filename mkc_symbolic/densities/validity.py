@@ -85,7 +85,7 @@ class _Check:
         return sp.sympify(self.setting.where.xreplace(point)) is sp.true or not self.setting.where.has(sp.Or, sp.Not)
 
     def sign(self, term: Any, facts: Facts, state: dict[Any, Any], supports: Supports) -> Verdict:
-        if term.is_Rational and term >= 0:
+        if evidently_nonnegative(term, {}):
             return Verdict("proved")
         hidden, more = opaque_parts(term.replace(sp.DiracDelta, lambda *_: sp.Dummy(positive=True)), supports)
         if proved_nonnegative(hidden, facts + more):
@@ -142,7 +142,11 @@ def _validate(expr: Any, supports: Supports, given: Supports, normalized: bool, 
             )
         except InputError as limit:
             return Verdict("unknown", f"its mass is not computed: {limit}")
-        verdicts.append(check.mass(mass, facts, {}))
+        if mass != 1 and given and (state_count(given) or _LISTED + 1) <= _LISTED:
+            rows = (dict(zip(map(setting.inward, given), row, strict=True)) for row in list_states(given) or [])
+            verdicts += [check.mass(value_at(mass, row), setting.facts, row) for row in rows]
+        else:
+            verdicts.append(check.mass(mass, facts, {}))
     return _summary(verdicts, normalized)
 
 

@@ -45,7 +45,7 @@ def fixed_equivalent(operator: Operator, work: Work) -> Operator:
             f"this {type(operator).__name__} depends on the parameters, so the part of the contraction that is not "
             "linear in the data's law does too"
         )
-    work = work.supposing(operator.kernel.where)
+    work = work.supposing(operator._kernel_on(work.model).where)
     formula, outputs = transition(operator, work)
     for reduce in _as_marginal, _as_shift, _as_table:
         if (equivalent := reduce(operator, formula, outputs, work)) is not None:
@@ -122,7 +122,7 @@ def _as_table(operator: Conditional, formula: Any, outputs: dict[Any, Any], work
     work.journal.unchecked(
         "outputs that tell the same about the input are merged, and what is left is free of the parameters"
     )
-    kernel = operator.kernel
+    kernel = operator._kernel_on(work.model)
     return Conditional(
         assemble_kernel(table, {output: sp.Range(len(columns))}, work.model.supports, kernel.where, kernel.validity)
     )

@@ -24,6 +24,7 @@ from .branches import branches, held
 from .custom import as_kernel, is_custom
 from .dependence import NoLoss, fixed_equivalent
 from .forms import scaled
+from .instances import symbols_of
 from .journal import Journal
 from .problem import Twins
 from .region import guarded
@@ -60,7 +61,14 @@ def _loss(operator: Operator, work: Work) -> Any:
     if isinstance(operator, Average):
         return _of_average(operator, work)
     if isinstance(operator, Composition):
-        return _of_stages(stages(operator), work)
+        if not any(
+            work.twins.is_fitted(one) for early in stages(operator)[:-1] for one in symbols_of(early, work.model)[0]
+        ):
+            return _of_stages(stages(operator), work)
+        # The later maps would see data that move with the parameters, so the theorem is not theirs to use one by one.
+        if factor_of(operator) != 1 or (kernel := as_kernel(operator, work.model)) is None:
+            raise NoLoss("an earlier map depends on the parameters, and so do the data that the later ones receive")
+        return _loss(Conditional(kernel), work)
     operator = fixed_equivalent(operator, work)
     if isinstance(operator, Jumps):
         return flows.of_jumps(operator._jumps_on(work.model), work)

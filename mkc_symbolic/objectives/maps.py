@@ -58,10 +58,11 @@ def _lookup(table: dict[Any, Any], *point: Any) -> Any:
 
 
 def of_kernel(operator: Conditional, work: Work) -> Any:
-    work = work.supposing(operator.kernel.where)
+    kernel = operator._kernel_on(work.model)
+    work = work.supposing(kernel.where)
     problem, (formula, outputs) = work.problem, transition(operator, work)
     x, y = tuple(problem.spaces), tuple(outputs)
-    is_table = operator.kernel._table is not None
+    is_table = kernel._table is not None
     if is_table and problem.region.states(x, limit=256) is None:
         formula, is_table = formula.as_cases(), False
     setup = Setup(

@@ -191,9 +191,9 @@ class Reading:
                 other for factor in branch.factors if var in free(factor) for other in sp.ordered(free(factor) & near)
             )
             anchor = next((other for other in tied if branch.region.spaces[other] == space), None)
-        elif domain.is_whole and not near and not branch.listed and len(branch.binders) == len(domain.spaces):
-            anchor = None
-        elif domain.is_whole and any(branch.values[other].is_number for other in branch.listed):
+        elif (domain.is_whole and not near and not branch.listed and len(branch.binders) == len(domain.spaces)) or (
+            domain.is_whole and any(branch.values[other].is_number for other in branch.listed)
+        ):
             anchor = None
         if size(space) == 2 and anchor is not None and branch.region.spaces.get(anchor) == space:
             return [anchor, sum(points(space)) - anchor]

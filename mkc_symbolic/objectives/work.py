@@ -106,3 +106,14 @@ def derivative(term: Any, var: Any) -> Any:
         return isinstance(node, sp.Derivative) and isinstance(node.expr, Int) and var not in free(node.expr.space)
 
     return sp.diff(term, var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(is_held, inside)
+
+
+def score(formula: Any, parameter: Any) -> Any:
+    """The derivative of a formula's logarithm, factor by factor, and 0 where a branch is 0."""
+    if isinstance(formula, sp.Piecewise):
+        return sp.Piecewise(*((score(value, parameter), when) for value, when in formula.args))
+    factors = [factor for factor in sp.Mul.make_args(formula) if factor.has(parameter)]
+    if len(factors) != 1 or factors[0] != formula:
+        return sp.Add(*(score(factor, parameter) for factor in factors))
+    base, power = formula.as_base_exp()
+    return derivative(power * (1 if base is sp.E else sp.log(base)), parameter)

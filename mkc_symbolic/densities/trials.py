@@ -1,0 +1,95 @@
+"""Simple laws with exact numbers, on any supports: the material of every search for a counterexample."""
+
+from collections.abc import Iterator
+from itertools import count, islice, product
+from random import Random
+from typing import Any
+
+import sympy as sp
+
+from ..terms import Points
+from ..verdict import Verdict
+from .density import Density, assemble
+from .supports import Circle, Supports, points, size, space_of
+from .tables import list_states, state_count
+
+LISTED = 1024  # states of a trial law that is a table
+_CHOSEN = Verdict("proved", "it was built with mass 1")
+
+
+def from_weights(weights: dict[tuple[Any, ...], Any], supports: Supports) -> Density:
+    mass = sp.Add(*weights.values())
+    return assemble({state: sp.S(weight) / mass for state, weight in weights.items()}, supports, True, sp.true, _CHOSEN)
+
+
+def from_formula(formula: Any, supports: Supports, normalized: bool = True) -> Density:
+    return assemble(formula, supports, normalized, sp.true, _CHOSEN)
+
+
+def shapes(var: Any, support: Any) -> list[Any]:
+    """Positive laws of one variable. The first two share a centre, where the support has one."""
+    space = space_of(support)
+    if support is Circle:
+        return [(1 + wave / 2) / (2 * sp.pi) for wave in (sp.S.Zero, sp.cos(var), sp.sin(var), sp.cos(2 * var))]
+    if isinstance(space, Points) or (size(space) or LISTED) < LISTED:
+        values = points(space)
+        bumps = [[1] * len(values), *([1 + 2 * (v == peak) for v in values] for peak in (values[-1], values[0]))]
+        rows = [[(sp.S(w) / sum(bump), sp.Eq(var, v)) for w, v in zip(bump, values, strict=True)] for bump in bumps]
+        return [sp.Piecewise(*row, (0, True)) if n else row[0][0] for n, row in enumerate(rows)]
+    distance = var - space.lo if space.lo is not -sp.oo else space.hi - var
+    if space.lo is not -sp.oo and space.hi is not sp.oo:
+        width = space.hi - space.lo
+        if space.is_counting:
+            return [1 / (width + 1), 2 * (distance + 1) / ((width + 1) * (width + 2))]
+        share = distance / width
+        return [shape / width for shape in (sp.S.One, 6 * share * (1 - share), 2 * share, 2 * (1 - share))]
+    ratios = sp.S.Half, sp.Rational(1, 4), sp.Rational(3, 4)
+    if space.lo is -sp.oo and space.hi is sp.oo:
+        if space.is_counting:
+            return [(1 - r) / (1 + r) * r ** sp.Abs(var - c) for r, c in zip(ratios, (0, 0, 1), strict=True)]
+        return [
+            sp.exp(-((var - m) ** 2) / (2 * v)) / sp.sqrt(2 * sp.pi * v) for m, v in ((0, 1), (0, 2), (1, 1), (-2, 4))
+        ]
+    if space.is_counting:
+        return [
+            *((1 - r) * r**distance for r in ratios),
+            *(sp.exp(-m) * m**distance / sp.factorial(distance) for m in (1, 2)),
+        ]
+    return [sp.exp(-distance), 2 * sp.exp(-2 * distance), distance * sp.exp(-distance), sp.exp(-distance / 3) / 3]
+
+
+def product_laws(supports: Supports) -> Iterator[Density]:
+    """The plainest first, then those that differ from it in one variable, then the others."""
+    options = [shapes(var, support) for var, support in supports.items()]
+    plain = (0,) * len(options)
+    near = [(*plain[:n], k, *plain[n + 1 :]) for k in (1, 2, 3) for n, one in enumerate(options) if k < len(one)]
+    for choice in dict.fromkeys([plain, *near, *islice(product(*(range(len(one)) for one in options)), 64)]):
+        yield from_formula(sp.Mul(*(one[k] for one, k in zip(options, choice, strict=True))), supports)
+
+
+def few_states(supports: Supports) -> list[tuple[Any, ...]] | None:
+    """Every state, if there are few enough for a table."""
+    if (state_count(supports) or 0) > LISTED:
+        return None
+    states = list_states(supports)
+    return states if states is not None and len(states) <= LISTED else None
+
+
+def random_weights(states: list[Any], random: Random, zeros: bool) -> dict[Any, Any]:
+    scales = random.choice([(1, 2, 3), (1, 1, 1, 3), (1, 9, 99), (1, 2, 3, 5, 8)]) + (0, 0) * zeros
+    weights = {state: random.choice(scales) for state in states}
+    return weights if any(weights.values()) else weights | {random.choice(states): 1}
+
+
+def pairs(supports: Supports) -> Iterator[tuple[Density, Density]]:
+    """Pairs (p, q) of different laws, with q positive."""
+    if (states := few_states(supports)) is None:
+        laws = list(product_laws(supports))
+        order = sorted(product(range(len(laws)), repeat=2), key=lambda pair: (min(pair), max(pair), pair[1]))
+        yield from ((laws[i], laws[j]) for i, j in order if i != j)
+        return
+    random = Random(0)
+    for turn in count() if len(states) > 1 else ():
+        p, q = (from_weights(random_weights(states, random, zeros), supports) for zeros in (turn % 4 == 3, False))
+        if p != q:
+            yield p, q

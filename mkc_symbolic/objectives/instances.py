@@ -1,0 +1,100 @@
+"""A problem made concrete: numbers for its symbols, a function for each undefined energy, and a length."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ..densities import Density, Kernel
+from ..densities.declaration import unknowns
+from ..densities.density import assemble
+from ..densities.indexed import spelled_out, substituted
+from ..densities.probing import sample_points
+from ..densities.setting import Setting
+from ..densities.supports import Power
+from ..operators import Operator
+from ..operators.operator import BuiltIn, instance
+from .loss_spec import Replaced
+
+SMALL_LENGTH = sp.Integer(3)
+
+
+def lengths(model: Density) -> dict[Any, Any]:
+    powers = (support for support in model.supports.values() if isinstance(support, Power))
+    return {symbol: SMALL_LENGTH for power in powers for symbol in power.length.free_symbols}
+
+
+def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Density]:
+    values = lengths(model)
+    return (
+        (instance(operator, values), spelled_out(substituted(model, values)))
+        if values
+        else (operator, spelled_out(model))
+    )
+
+
+def _pieces(thing: Any) -> Iterator[Any]:
+    if isinstance(thing, BuiltIn):
+        yield from _pieces(thing._arguments())
+    elif isinstance(thing, Mapping | list | tuple):
+        for part in thing.items() if isinstance(thing, Mapping) else thing:
+            yield from _pieces(part)
+    else:
+        yield thing
+
+
+def symbols_of(operator: Operator, model: Density) -> tuple[set[Any], Any]:
+    """The operator's own symbols, and what it asks of them."""
+    symbols, where, indices = set(), getattr(operator, "_where", sp.true), set()
+    for piece in _pieces(operator):
+        if isinstance(piece, Density | Kernel):
+            symbols, where = symbols | set(piece.parameters), where & piece.where
+        elif isinstance(piece, sp.Basic):
+            symbols |= unknowns(piece)
+    if over := getattr(operator, "over", None):
+        indices = {over[0]}
+    bases = {getattr(variable, "base", variable) for variable in model.variables}
+    return symbols - indices - bases - set(model.variables), where
+
+
+def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[Any, Any]]:
+    """Unremarkable exact values that meet the symbols' assumptions and ``where``, the moderate ones first."""
+    symbols = list(sp.ordered(set(symbols) | unknowns(where)))
+    setting = Setting(symbols, {}, where)
+    twins = [setting.inward(symbol) for symbol in symbols]
+    points = list(sample_points(twins, setting.facts, 12 * count, generic=True))
+    points.sort(key=lambda point: (len(point) - len(set(point.values())), max(map(abs, point.values()), default=0)))
+    for point in points[:count]:
+        yield {symbol: twin.xreplace(point) for symbol, twin in zip(symbols, twins, strict=True)}
+
+
+def with_energies(term: Any, model: Density, variant: int) -> Any:
+    """Each undefined energy as a smooth function, of which there are several variants, that gives the model light tails."""
+    calls = model.expr.atoms(AppliedUndef) if model._table is None else set()
+    if not calls:
+        return term
+    exponent = sp.Add(*(part.exp for part in model.expr.atoms(sp.exp)))
+    slopes = {call.func: sp.expand_mul(exponent).coeff(call) for call in calls}
+
+    def entries(argument: Any) -> dict[Any, Any]:
+        if isinstance(argument, Replaced):
+            vector, index, value = argument.args
+            return entries(vector) | {index: value}
+        return {v.indices[0]: v for v in model.variables if getattr(v, "base", None) == argument} or {0: argument}
+
+    def energy(call: Any) -> Any:
+        point = [entry for argument in call.args for entry in entries(argument).values()]
+        bowl = sp.Add(*((one - sp.Rational(n + variant, 3)) ** 2 for n, one in enumerate(point, 1))) / 2
+        bowl += point[0] * point[-1] / (5 + variant)
+        slope = slopes[call.func]
+        return sp.exp(-bowl) if slope == 0 else bowl if slope.could_extract_minus_sign() else -bowl
+
+    concrete = term.replace(lambda node: node.func in slopes, energy)
+    return concrete.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit())
+
+
+def concrete_model(model: Density, variant: int) -> Density:
+    if model._table is not None or not model.expr.has(AppliedUndef):
+        return model
+    return assemble(with_energies(model.expr, model, variant), model.supports, False, model.where, model.validity)

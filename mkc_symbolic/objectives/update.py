@@ -1,0 +1,74 @@
+"""The gradient of a contraction whose kernel depends on the parameters, as contrastive divergence splits it."""
+
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from ..densities import Density
+from ..densities.alignment import widened
+from ..densities.declaration import renamed
+from ..densities.expectations import table_of
+from ..densities.indexed import has_symbolic_length, spelled_out
+from ..densities.integration import integral, integrate
+from ..densities.tables import value_at
+from ..operators import Average, Conditional, Operator
+from ..operators.operator import Family, factor_of, image
+from .custom import as_kernel, is_custom
+from .journal import is_identity
+from .task import Task
+from .work import derivative, score
+
+
+class Update(NamedTuple):
+    """The contraction's derivative is E_p[gradient] + dropped. The second holds the data's density, named p."""
+
+    gradient: Any
+    dropped: Any
+
+
+def updates(task: Task) -> dict[Any, Update] | None:
+    return (
+        None if has_symbolic_length(task.model) else _updates(task.operator, spelled_out(task.model), task.parameters)
+    )
+
+
+def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) -> dict[Any, Update] | None:
+    if isinstance(operator, Average):
+        members = [(_updates(member, model, parameters), weight) for member, weight in operator._members()]
+        known = [(found, weight) for found, weight in members if found is not None and not weight.has(*parameters)]
+        if len(known) < len(members):
+            return None
+        return {
+            one: Update(*(sp.Add(*(w * found[one][n] for found, w in known)) for n in (0, 1))) for one in parameters
+        }
+    if isinstance(operator, Family) or factor_of(operator) != 1:
+        return None
+    if isinstance(operator, Conditional) and not is_custom(operator):
+        kernel: Any = operator._kernel_on(model)
+    elif (kernel := as_kernel(operator, model)) is None:
+        return None
+    name = "p" + "'" * sum(str(call.func).rstrip("'") == "p" for call in model.expr.atoms(sp.Function))
+    data, stepped = (image(Conditional(kernel), law) for law in (Density.abstract(name, model.supports), model))
+    outputs, inside = widened(kernel.supports, model.supports)
+    transition = kernel.expr if inside is sp.true else sp.Piecewise((kernel.expr, inside), (0, True))
+    after = _as_model(stepped, model)
+
+    def update(parameter: Any) -> Update:
+        mean = integrate(
+            transition * score(after, parameter), outputs, model.supports, model.where & kernel.where, False
+        )
+        drift = derivative(data.expr, parameter) * sp.log(data.expr / after)
+        return Update(mean - score(model.expr, parameter), -integral(drift, outputs))
+
+    return {parameter: update(parameter) for parameter in parameters}
+
+
+def _as_model(stepped: Density, model: Density) -> Any:
+    """The image's formula, which is the model's own if the kernel leaves the model as it is."""
+    if list(stepped.supports.values()) != list(model.supports.values()):
+        return stepped.expr
+    own = renamed(model.expr, dict(zip(model.variables, stepped.variables, strict=True)))
+    if (table := table_of(stepped)) is None:
+        return own if is_identity(stepped.expr, own) else stepped.expr
+    points = ((mass, dict(zip(stepped.variables, state, strict=True))) for state, mass in table.items())
+    return own if all(is_identity(mass, value_at(own, point)) for mass, point in points) else stepped.expr
