@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn
 from .errors import MkcError
 
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
+_SHOWN = 6
 
 
 class AmbiguousVerdict(MkcError, TypeError):
@@ -29,6 +30,11 @@ class Verdict:
 
     def __str__(self) -> str:
         lines = [f"{self.status}: {self.reason}" if self.reason else self.status]
-        lines += [f"  given {hypothesis}" for hypothesis in self.hypotheses]
+        lines += [f"  given {hypothesis}" for hypothesis in self.hypotheses[:_SHOWN]]
+        if len(self.hypotheses) > _SHOWN:
+            lines.append(f"  and {len(self.hypotheses) - _SHOWN} more, in .hypotheses")
         lines += [f"  at {name} = {value}" for name, value in (self.witness or {}).items()]
         return "\n".join(lines)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))

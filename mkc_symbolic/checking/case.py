@@ -84,7 +84,9 @@ class Case:
             return None
         goal = goal.xreplace(self.finite)
         if goal.has(Binder) and effort > 1:
-            theorem = self.with_bounds and (by_integrands(goal, self.claim.facts) or signs.prove(goal, self.claim.facts))
+            theorem = self.with_bounds and (
+                by_integrands(goal, self.claim.facts) or signs.prove(goal, self.claim.facts)
+            )
         else:
             theorem = signs.prove(goal, self.claim.facts, effort)
         return self._proved("the kernel derived it") if theorem else None

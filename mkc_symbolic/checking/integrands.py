@@ -48,14 +48,22 @@ def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
 
 def _common_cuts(term: Any, facts: Facts) -> list[Theorem]:
     """Cut each integral where another one ends, so that any two ranges are equal or disjoint."""
-    pending = [one for one in sp.ordered(binders_in(term)) if isinstance(one, Int) and isinstance(one.space, Between | Steps)]
-    starts = {(type(one.space), end) for one in pending for end in (one.space.lo, one.space.hi + int(one.space.is_counting))}
+    pending = [
+        one for one in sp.ordered(binders_in(term)) if isinstance(one, Int) and isinstance(one.space, Between | Steps)
+    ]
+    starts = {
+        (type(one.space), end) for one in pending for end in (one.space.lo, one.space.hi + int(one.space.is_counting))
+    }
     cuts = []
     while pending:
         integral = pending.pop()
         space = integral.space
         for kind, point in sorted(starts, key=lambda start: sp.default_sort_key(start[1])):
-            is_inner = kind is type(space) and not point.is_infinite and point not in (space.lo, space.hi + int(space.is_counting))
+            is_inner = (
+                kind is type(space)
+                and not point.is_infinite
+                and point not in (space.lo, space.hi + int(space.is_counting))
+            )
             if is_inner and (cut := signs.settle(ranges.cut(integral, point, True), facts)):
                 cuts.append(cut)
                 pending += sp.ordered(binders_in(cut.conclusion.rhs))
@@ -76,7 +84,9 @@ def _merged(term: Any, facts: Facts) -> tuple[dict[Int, Theorem], Any]:
     for space, pieces in groups.items():
         x = fresh("x", free(term).union(*map(free, facts)))
         body = sp.Add(*(weight * integral.at(x) for weight, integral in pieces))
-        merges[Int(body, x, space)] = kernel.linear(kernel.generalize(kernel.algebra(Eq(body, body)), x, space, True), pieces)
+        merges[Int(body, x, space)] = kernel.linear(
+            kernel.generalize(kernel.algebra(Eq(body, body)), x, space, True), pieces
+        )
     return merges, plain.xreplace(dict.fromkeys(names.values(), sp.S.Zero))
 
 
@@ -156,7 +166,9 @@ def _tails(tail: Int, way: int, facts: Facts) -> Iterator[Theorem | None]:
             yield kernel.algebra(Ge(tail, bound.conclusion.rhs), [(1, turned), (1, bound)])
     elif tail.space.is_counting:
         derivative = kernel.generalize(kernel.differentiate(body, x), x, Between(start - 1, sp.oo))
-        for test in filter(None, (signs.settle(bounds.integral_test(derivative, falls), facts) for falls in (True, False))):
+        for test in filter(
+            None, (signs.settle(bounds.integral_test(derivative, falls), facts) for falls in (True, False))
+        ):
             for bound in filter(None, _tails(test.conclusion.rhs, 1, facts)):
                 yield kernel.algebra(Ge(tail, bound.conclusion.rhs), [(1, test), (1, bound)])
     sign = signs.prove(NonNegative(tail), facts, 2)

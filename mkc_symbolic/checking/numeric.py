@@ -33,7 +33,9 @@ def by_instances(claim: Claim, unproved: str, is_brief: bool = False) -> Verdict
         return _with_reason(_by_digits(claim, {}, _DIGITS[: 1 if is_brief else None]), unproved)
     gap = (claim.lhs - claim.rhs).xreplace(dict.fromkeys(claim.held, sp.S.One))
     reserve, agreed, void = max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 0, None
-    for point in islice(Search([gap, *claim.symbols], facts).points(), 2 if is_brief else _POINTS if claim.held else None):
+    for point in islice(
+        Search([gap, *claim.symbols], facts).points(), 2 if is_brief else _POINTS if claim.held else None
+    ):
         if seconds_left() < min(reserve, 1e6):
             break
         verdict = _at(claim, point)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Add, S, Symbol, exp, factorial2, pi
+from sympy import Abs, Add, S, Symbol, exp, factorial2, pi
 
 from ..terms import (
     AlmostAll,
@@ -138,6 +138,18 @@ def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Sequent:
     elif not space.is_finite_set:
         conditions.append(AlmostAll(var, space, AlmostAll(y, inner.space, NonNegative(inner.at(y)))))
     return derived(Eq(before, Int(turned, y, inner.space)), [], conditions)
+
+
+@rule
+def fubini(integral: Int) -> Sequent:
+    """Two integrals may be exchanged if together they converge absolutely."""
+    require(isinstance(integral, Int) and isinstance(integral.body, Int), "two nested integrals are needed")
+    x, inner = integral.var, integral.body
+    require(x not in free(inner.space) | free(integral.space), "a space depends on the outer variable")
+    y = fresh(inner.var.name, free(integral) | free(inner) | {x})
+    absolute = Int(Int(Abs(inner.at(y), evaluate=False), y, inner.space), x, integral.space)
+    exchanged = Int(Int(inner.at(y), x, integral.space), y, inner.space)
+    return derived(Eq(integral, exchanged), [], obligations(integral, absolute, inner.space))
 
 
 def _frame(splitting: Theorem, avoid: frozenset[Any]) -> tuple[Any, ...]:

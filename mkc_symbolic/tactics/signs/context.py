@@ -32,7 +32,7 @@ def within_budget(search: Callable[[], _Result]) -> _Result | None:
     token = _steps_left.set([_STEPS])
     try:
         return search()
-    except (_OutOfSteps, ProofError):
+    except (_OutOfSteps, ProofError, RecursionError):
         return None
     finally:
         _steps_left.reset(token)

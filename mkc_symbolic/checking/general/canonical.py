@@ -1,0 +1,237 @@
+"""A canonical form for nested integrals, reached by the kernel's rules. Side conditions are left as hypotheses.
+
+Each integrand is split into monomials. In each, the variables that no logarithm or divisor holds are integrated first,
+so that they leave marginals, or 1. The other variables are put in an order that ignores their names.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, permutations
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ... import kernel
+from ...kernel import Theorem
+from ...kernel import polynomials as poly
+from ...kernel.concrete.ranges import cut
+from ...kernel.expansion import Expansion, to_term
+from ...kernel.integration import binders_in
+from ...tactics.span import atoms_of, by_varying_part
+from ...terms import Binder, Eq, Int, Points, Steps, free, variable
+from .statement import Statement
+
+Binders = list[tuple[Any, Any]]  # variables with their spaces, outermost first
+_ORDERED = 5  # variables whose orders are all compared
+
+
+def nested(binders: Binders, body: Any) -> Any:
+    for var, space in reversed(binders):
+        body = Int(body, var, space)
+    return body
+
+
+def _same(term: Any) -> Theorem:
+    return kernel.algebra(Eq(term, term))
+
+
+def _chained(*equations: Theorem) -> Theorem:
+    steps = [one for one in equations if one.conclusion.lhs != one.conclusion.rhs] or equations[:1]
+    goal = Eq(steps[0].conclusion.lhs, steps[-1].conclusion.rhs)
+    return steps[0] if len(steps) == 1 else kernel.algebra(goal, [(1, one) for one in steps])
+
+
+def _reversed(equation: Theorem) -> Theorem:
+    return kernel.algebra(Eq(*equation.conclusion.args[::-1]), [(-1, equation)])
+
+
+def _times(factor: Any, equation: Theorem) -> Theorem:
+    return kernel.algebra(Eq(*(factor * side for side in equation.conclusion.args)), [(factor, equation)])
+
+
+def _integrated(binders: Binders, equation: Theorem) -> Theorem:
+    for var, space in reversed(binders):
+        everywhere = kernel.generalize(equation, var, space, almost=True)
+        equation = kernel.linear(everywhere, [(sp.S.One, Int(equation.conclusion.rhs, var, space))])
+    return equation
+
+
+def _pulled_out(binders: Binders, factor: Any, body: Any) -> Theorem:
+    """The integral of factor · body is factor times that of the body."""
+    equation = _same(factor * body)
+    for var, space in reversed(binders):
+        body = Int(body, var, space)
+        equation = kernel.linear(kernel.generalize(equation, var, space, almost=True), [(factor, body)])
+    return equation
+
+
+def _reordered(binders: Binders, body: Any, order: Binders) -> Theorem:
+    binders, steps = list(binders), [_same(nested(binders, body))]
+    for target, binder in enumerate(order):
+        for n in reversed(range(target, binders.index(binder))):
+            steps.append(_integrated(binders[:n], kernel.fubini(nested(binders[n:], body))))
+            binders[n : n + 2] = binders[n + 1], binders[n]
+    return _chained(*steps)
+
+
+def _shape(term: Any, bound: tuple[Any, ...], variables: set[Any]) -> str:
+    """Text that depends on no variable's name."""
+    if term in bound:
+        return f"#{bound.index(term)}"
+    if isinstance(term, Binder):
+        return f"{type(term).__name__}[{term.outside[0]}]({_shape(term.body, (*bound, term.var), variables)})"
+    if not term.args:
+        return "#" if term in variables else str(term)
+    parts = [_shape(part, bound, variables) for part in term.args]
+    return f"{term.func.__name__}({','.join(sorted(parts) if term.is_Add or term.is_Mul else parts)})"
+
+
+def _groups(variables: Iterable[Any], factors: Sequence[Any]) -> list[set[Any]]:
+    groups = [{var} for var in variables]
+    for factor in factors:
+        met = [group for group in groups if group & free(factor)]
+        groups = [group for group in groups if group not in met] + [set().union(*met)] * bool(met)
+    return groups
+
+
+def _cancelled(polynomial: Any) -> Any:
+    """The coefficient of each logarithm over one denominator, if that then cancels."""
+    groups = []
+    for logarithms, weight in by_varying_part(polynomial, lambda generator: poly.kind(generator) == "log").items():
+        factors = poly.factored(frozenset(weight.items())) if poly.denominator(weight) else None
+        reduced = weight if factors is None else poly.from_powers(factors[1], factors[0])
+        groups.append(poly.times({logarithms: 1}, weight if poly.denominator(reduced) else reduced))
+    return poly.total(groups)
+
+
+class Canonical:
+    def __init__(self, statement: Statement, is_negative: Callable[[Any], bool]) -> None:
+        self.statement, self.is_negative = statement, is_negative
+        self.variables: set[Any] = set()
+        self._numbers = count()
+        self._known: dict[Any, Theorem] = {}
+        self._spaces = {held.space for held in statement.terms.atoms(Int)}
+
+    def fresh(self) -> Any:
+        self.variables.add(var := variable(f"ξ{next(self._numbers)}"))
+        return var
+
+    def _term(self, polynomial: Any) -> Any:
+        return to_term(polynomial, lambda z: sp.log(-z if z.is_Add and self.is_negative(z) else z))
+
+    def __call__(self, term: Any) -> Theorem:
+        """term = a polynomial in canonical integrals."""
+        equations = (self._integral(part) for part in binders_in(term) if isinstance(part, Int))
+        return self._rewritten(term, [one for one in equations if one.conclusion.lhs != one.conclusion.rhs])
+
+    def _rewritten(self, term: Any, equations: list[Theorem]) -> Theorem:
+        value = self._term(Expansion(dict(one.conclusion.args for one in equations).get)(term))
+        return kernel.algebra(Eq(term, value), rewrites=equations)
+
+    def _integral(self, integral: Int) -> Theorem:
+        if integral not in self._known:
+            parts = self._in_parts(integral)
+            self._known[integral] = (
+                self._by_monomials(integral) if parts is None else _chained(parts, self(parts.conclusion.rhs))
+            )
+        return self._known[integral]
+
+    def _in_parts(self, integral: Int) -> Theorem | None:
+        """Where the claim has cells, an integral with a logarithm is taken cell by cell."""
+        space = integral.space
+        if isinstance(space, Points) or not integral.body.has(sp.log):
+            return None
+        starts = (other.lo for other in self._spaces if type(other) is type(space) and other.lo.is_number)
+        inner = [
+            start
+            for start in starts
+            if (space.lo < start) is sp.true and (start < space.hi + int(space.is_counting)) is sp.true
+        ]
+        return cut(integral, min(inner), True) if inner else None
+
+    def _by_monomials(self, integral: Int) -> Theorem:
+        x, space = self.fresh(), integral.space
+        inside = self(integral.at(x))
+        terms = by_varying_part(
+            _cancelled(Expansion(lambda _: None)(inside.conclusion.rhs)),
+            lambda g: any(x in free(a) for a in atoms_of(g) if isinstance(a, sp.Basic)),
+        )
+        pieces = [(self._term(weight), Int(self._term({monomial: 1}), x, space)) for monomial, weight in terms.items()]
+        spread = kernel.algebra(
+            Eq(integral.at(x), sp.Add(*(weight * piece.body for weight, piece in pieces))), [(1, inside)]
+        )
+        split = kernel.linear(kernel.generalize(spread, x, space, almost=True), pieces)
+        equations = [one for _, piece in pieces if (one := self._monomial(piece)).conclusion.rhs != piece]
+        return _chained(split, self._rewritten(split.conclusion.rhs, equations))
+
+    def _monomial(self, integral: Int) -> Theorem:
+        if integral not in self._known:
+            binders, body, equation = self.flattened([(integral.var, integral.space)], integral.body)
+            self._known[integral] = _chained(equation, self._contracted(binders, body))
+        return self._known[integral]
+
+    def flattened(self, binders: Binders, body: Any) -> tuple[Binders, Any, Theorem]:
+        """With each integral that is a plain factor of the body made one more variable of integration."""
+        steps = [_same(nested(binders, body))]
+        while inner := next((factor for factor in sp.Mul.make_args(body) if isinstance(factor, Int)), None):
+            more, cofactor = (
+                [(self.fresh(), inner.space)],
+                sp.Mul(*(one for one in sp.Mul.make_args(body) if one != inner)),
+            )
+            steps.append(_integrated(binders, _reversed(_pulled_out(more, cofactor, inner.at(more[0][0])))))
+            binders, body = binders + more, cofactor * inner.at(more[0][0])
+        return binders, body, _chained(*steps)
+
+    def _summable(self, binders: Binders, factors: Sequence[Any]) -> set[Any] | None:
+        """The outputs of a density that nothing else holds."""
+        for call in (factor for factor in factors if isinstance(factor, AppliedUndef)):
+            outputs = self.statement.outputs(call)
+            elsewhere = free(sp.Tuple(*call.args[len(outputs) :], *(one for one in factors if one != call)))
+            ranges = [dict(binders).get(one) for one in outputs]
+            if (
+                outputs
+                and len(set(outputs) - elsewhere) == len(outputs)
+                and ranges == self.statement.spaces(call.func)[: len(outputs)]
+            ):
+                return set(outputs)
+        return None
+
+    def _contracted(self, binders: Binders, body: Any) -> Theorem:
+        factors, everything = sp.Mul.make_args(body), {var for var, _ in binders}
+        held = free(sp.Tuple(*(one for one in factors if not isinstance(one, AppliedUndef))))
+        summable = self._summable(binders, factors)
+        apart = [
+            group
+            for group in (*_groups(everything, factors), *_groups(everything - held, factors))
+            if group != everything
+        ]
+        if not summable and not apart:
+            return self._ordered(binders, body)
+        group = summable or min(
+            apart, key=lambda one: _shape(sp.Mul(*(f for f in factors if one & free(f))), (), self.variables)
+        )
+        outer, inner = (
+            [binder for binder in binders if (binder[0] in group) == is_inner] for is_inner in (False, True)
+        )
+        cofactor, own = (
+            sp.Mul(*(one for one in factors if bool(group & free(one)) == is_own)) for is_own in (False, True)
+        )
+        value = kernel.assume(Eq(nested(inner, own), 1)) if summable else self._contracted(inner, own)
+        done = _integrated(outer, _chained(_pulled_out(inner, cofactor, own), _times(cofactor, value)))
+        steps, marginal = [_reordered(binders, body, outer + inner), done], value.conclusion.rhs
+        if (
+            outer
+            and free(marginal) & everything
+            and set(sp.Mul.make_args(marginal)) <= set(sp.Mul.make_args(cofactor * marginal))
+        ):
+            steps.append(self._contracted(outer, cofactor * marginal))
+        elif outer:  # something has cancelled or come out, so there may be more to do
+            steps.append(self._integral(done.conclusion.rhs))
+        return _chained(*steps)
+
+    def _ordered(self, binders: Binders, body: Any) -> Theorem:
+        (var, space), *others = binders
+        if body == 1 and not others and space.is_finite_set:
+            return kernel.count(var, space) if isinstance(space, Steps) else kernel.write_out(Int(body, var, space))
+        orders = map(list, permutations(binders)) if len(binders) <= _ORDERED else [binders]
+        return _reordered(binders, body, min(orders, key=lambda order: _shape(nested(order, body), (), self.variables)))

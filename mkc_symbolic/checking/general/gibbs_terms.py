@@ -1,0 +1,190 @@
+"""Nonnegative terms that may add up to a claim's difference. All come from log u <= u - 1, on the claim's own laws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, permutations, product
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ... import kernel
+from ...kernel import Theorem
+from ...terms import Int, NonNegative, free
+from .canonical import Binders, Canonical, nested
+from .tables import Evaluation, NoValue, measure
+
+_MOST_SHAPES = 16  # that one ratio is built from
+
+
+@dataclass(frozen=True)
+class Term:
+    """The integral of the sum of weight · (a log(a/b) − a + b) over the parts."""
+
+    binders: tuple[Any, ...]
+    parts: tuple[tuple[Any, Any, Any], ...]
+    pieces: tuple[tuple[int, Any], ...]  # that sum, less whatever has mass 0, as signs and integrands
+    evident: Any = sp.S.Zero  # a further term of it, which is plainly not negative
+
+    def theorem(self) -> Theorem:
+        bounds = [(weight, kernel.log_bound(a, b)) for weight, a, b in self.parts]
+        whole = sp.Add(self.evident, *(weight * (one.conclusion.lhs - one.conclusion.rhs) for weight, one in bounds))
+        theorem = kernel.algebra(NonNegative(whole), [*bounds, (1, kernel.assume(NonNegative(self.evident)))])
+        for var, space in reversed(self.binders):
+            theorem = kernel.monotone(kernel.generalize(theorem, var, space, almost=True))
+        return theorem
+
+    @property
+    def integrals(self) -> list[tuple[int, Any]]:
+        return [(sign, nested(list(self.binders), body)) for sign, body in self.pieces]
+
+
+def _gibbs(binders: Binders, a: Any, b: Any) -> Term:
+    return Term(tuple(binders), ((sp.S.One, a, b),), ((1, a * sp.log(a / b) - a + b),))
+
+
+class Search:
+    def __init__(self, canonical: Canonical, difference: Any, evaluation: Evaluation) -> None:
+        self.canonical, self.evaluation, self.statement = canonical, evaluation, canonical.statement
+        self.weights: dict[Any, tuple[Binders, Any]] = {}
+        self.shapes: dict[Any, tuple[Binders, Any]] = {}  # the arguments of logarithms, and marginals
+        self.masses: dict[Any, tuple[Binders, Any]] = {}  # integrands with no logarithm
+        self._gather(difference, [])
+        for function, signature in self.statement.signatures.items():
+            if signature is not None and not signature.given:
+                binders = [(canonical.fresh(), space) for space in self.statement.spaces(function)]
+                self._add_joint(binders, function(*(var for var, _ in binders)))
+
+    def _gather(self, term: Any, binders: Binders) -> None:
+        if isinstance(term, sp.log):
+            self._add(self.shapes, binders, term.args[0])
+        if not isinstance(term, Int):
+            for part in term.args:
+                self._gather(part, binders)
+            return
+        own, body = [], term
+        while isinstance(body, Int):
+            own.append((self.canonical.fresh(), body.space))
+            body = body.at(own[-1][0])
+        if not free(term) & self.canonical.variables:
+            weight = sp.Mul(*(one for one in sp.Mul.make_args(body) if not isinstance(one, sp.log)))
+            self._add(self.weights, *self.canonical.flattened(own, weight)[:2])
+            if weight == body:
+                self._add(self.masses, own, body)
+        self._gather(body, binders + own)
+
+    @staticmethod
+    def _add(found: dict[Any, Any], binders: Binders, term: Any) -> None:
+        used = [binder for binder in binders if binder[0] in free(term)]
+        if term.has(AppliedUndef) and not any(
+            (len(used), nested(list(order), term)) in found for order in permutations(used)
+        ):
+            found[len(used), nested(used, term)] = used, term
+
+    def _add_joint(self, binders: Binders, call: Any) -> None:
+        self._add(self.weights, binders, call)
+        for size in range(len(binders) if len(binders) <= 3 else 1):
+            for dropped in combinations(binders, size):
+                self._add(self.shapes, binders, self.canonical(nested(list(dropped), call)).conclusion.rhs)
+
+    def _instances(self, found: dict[Any, Any], binders: Binders, whole: bool = False) -> list[Any]:
+        """Each of these terms in the variables of a weight, in every way that their spaces allow."""
+        instances = []
+        for own, term in found.values():
+            for chosen in permutations(binders, len(own)) if not whole or len(own) == len(binders) else ():
+                if all(lies_in(space, wide) for (_, space), (_, wide) in zip(chosen, own, strict=True)):
+                    instances.append(term.xreplace({old: new for (old, _), (new, _) in zip(own, chosen, strict=True)}))
+        return list(dict.fromkeys(instances))
+
+    def terms(self) -> Iterator[Term]:
+        for binders, weight in list(self.weights.values()):
+            shapes = self._instances(self.shapes, binders)
+            yield from self._balanced(binders, weight, shapes)
+            for other in self._instances(self.masses | self.weights, binders, whole=True):
+                yield from [_gibbs(binders, weight, other)] * (other != weight)
+            for scalar in (shape for shape in shapes if isinstance(shape, Int) and len(binders) == 1):
+                if not free(scalar) & self.canonical.variables and scalar.space == binders[0][1]:
+                    yield _gibbs(binders, weight, scalar.at(binders[0][0]) / scalar)
+            if all(space.is_finite_set or not space.has(sp.oo, -sp.oo) for _, space in binders) and all(
+                space.is_counting for _, space in binders
+            ):
+                yield _gibbs(binders, weight, 1 / self.canonical(nested(binders, sp.S.One)).conclusion.rhs)
+            yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
+
+    def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[Term]:
+        """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
+        grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
+        states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
+
+        def values(term: Any) -> Any:
+            return np.array([self.evaluation(term, dict(zip(variables, state, strict=True))) for state in states])
+
+        try:
+            masses = values(weight) * [float(sp.Mul(*map(measure, state))) for state in states]
+            shapes = sorted(shapes, key=lambda shape: not _is_in_order(shape, weight))[:_MOST_SHAPES]
+            rows = [values(shape) for shape in shapes]
+        except NoValue:
+            return
+        sides = [one for size in (1, 2, 3) for one in combinations(range(len(shapes)), size)]
+        products = np.array([np.prod([rows[n] for n in side], axis=0) for side in sides]).reshape(
+            len(sides), len(states)
+        )
+        with np.errstate(all="ignore"):
+            totals = (masses / products) @ products.T
+        for below, above in zip(*np.nonzero(np.abs(totals / masses.sum() - 1) < 1e-11), strict=True):
+            if set(sides[above]).isdisjoint(sides[below]) and len(sides[above]) + len(sides[below]) <= 4:
+                ratio = sp.Mul(*(shapes[n] for n in sides[below])) / sp.Mul(*(shapes[n] for n in sides[above]))
+                pieces = (
+                    (sign, weight * sp.log(shapes[n])) for sign, side in ((1, below), (-1, above)) for n in sides[side]
+                )
+                yield Term(tuple(binders), ((sp.S.One, weight, weight / ratio),), tuple(pieces))
+
+    def _of_mixtures(self, binders: Binders, weight: Any, sums: list[Any]) -> Iterator[Term]:
+        """The log-sum inequality, and that a sum is at least each of its terms."""
+        split = [_components(total) for total in sums]
+        for total, parts in zip(sums, split, strict=True):
+            for share, law in parts:
+                ratio, rest = total / (share * law), sp.Add(*(w * other for w, other in parts if other != law))
+                yield Term(
+                    tuple(binders),
+                    ((weight / ratio, ratio, sp.S.One),),
+                    ((1, weight * sp.log(ratio)),),
+                    weight * rest / total,
+                )
+            scale = sp.Add(*(share for share, _ in parts))
+            yield _gibbs(binders, weight, total / scale)
+            for others in [
+                [(share / scale, weight) for share, _ in parts],
+                *(order for one in split if len(one) == len(parts) for order in permutations(one)),
+            ]:
+                whole = sp.Add(*(share * law for share, law in others))
+                bounds = tuple(
+                    (a, f, b * g * whole / (a * total)) for (a, f), (b, g) in zip(others, parts, strict=True)
+                )
+                yield Term(tuple(binders), bounds, ((1, sp.Add(*(w * a * sp.log(a / b) for w, a, b in bounds))),))
+
+
+def _components(total: Any) -> list[tuple[Any, Any]]:
+    shares: dict[Any, Any] = {}
+    for part in total.args:
+        share, law = part.as_independent(AppliedUndef, as_Add=False)
+        shares[law] = shares.get(law, 0) + share
+    return [(share, law) for law, share in shares.items()]
+
+
+def lies_in(space: Any, wide: Any) -> bool:
+    if space == wide or not hasattr(space, "lo") or type(space) is not type(wide):
+        return bool(space == wide)
+    return (wide.lo <= space.lo) is sp.true and (space.hi <= wide.hi) is sp.true
+
+
+def _is_in_order(shape: Any, weight: Any) -> bool:
+    """Whether each variable stands where the weight has it, which is the likely use."""
+    places = {(n, var) for call in weight.atoms(AppliedUndef) for n, var in enumerate(call.args)}
+    return all(
+        (n, var) in places
+        for call in shape.atoms(AppliedUndef)
+        for n, var in enumerate(call.args)
+        if var in free(shape)
+    )
