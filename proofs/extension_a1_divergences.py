@@ -328,9 +328,9 @@ section.claim(
     "ext.f.data_processing",
     "Data processing for f-divergences",
     """
-    No kernel increases an f-divergence. Convexity is stated by a supporting line of slope g(v) at each v, so f may have
-    corners. It is strict if the height above that line is c(u, v)(u − v)² with c > 0. Then nothing is lost exactly when
-    the two posteriors agree, as for KL.
+    No kernel increases an f-divergence. Convexity is stated by a supporting line of slope g(v) at each v, so f may
+    have corners. It is strict if the height above that line is c(u, v)(u − v)² with c > 0. Then nothing is lost
+    exactly when the two posteriors agree, as for KL.
     """,
     [data_processing, chain_rule, equality_case, equality_converse],
     [

@@ -61,7 +61,7 @@ section = Section(
 r, m, n, scale, k, k1 = variables("r m n c k k_1")
 loss, A = functions("ell A")
 
-# Three states, one jump from the first to the second at rate 1, and the laws p = (m, 1/4, 3/4 − m), q = (n, 1/4, 3/4 − n).
+# Three states, a jump from the first to the second at rate 1, and p = (m, 1/4, 3/4 − m), q = (n, 1/4, 3/4 − n).
 Masses = Between(0, Rational(3, 4))
 one_jump = notation("E_f(#1, #2, #3)", "E_f(#1, #2, #3)", lambda m, n, c: c * n * bregman(m / (c * n), S.One / c))
 smooth = twice_differentiable(f, Ray)
@@ -206,8 +206,8 @@ section.claim(
     """
     For a twice differentiable f with f(1) = 0, conditions (i), (ii) and (iii) are equivalent, and (iii) says that
     f(r) = k r log r + k₁ (r − 1). In the examples, D is the factor by which E_f changes when q is doubled, which (i)
-    wants to be 1, and B is a second difference in p, which (ii) wants to be 0. Nothing is said of generators that depend
-    on the model, or of losses that look at several data points at once.
+    wants to be 1, and B is a second difference in p, which (ii) wants to be 0. Nothing is said of generators that
+    depend on the model, or of losses that look at several data points at once.
     """,
     [from_scaling, from_averaging, only_kl, kl_works],
     [

@@ -42,8 +42,8 @@ section = Section(
     "Extension b",
     """
     The paper works out Type II for one process, the heat flow, and finds score matching. Any Markov process will do.
-    Its generator L gives the rate at which the mean of a function changes, and the adjoint L* gives the rate at which a
-    density does: that is the forward equation, ∂P/∂t = L*P. Differentiating KL once gives a loss for every L,
+    Its generator L gives the rate at which the mean of a function changes, and the adjoint L* gives the rate at which
+    a density does: that is the forward equation, ∂P/∂t = L*P. Differentiating KL once gives a loss for every L,
 
     ℓ = L*q/q + L log q.
 
@@ -188,9 +188,9 @@ section.claim(
     "The loss of a jump process",
     """
     With rates w(x, y) and ρ = q(y)/q(x), the loss is ℓ(x) = Σ_y [w(y, x) ρ − w(x, y) + w(x, y) log ρ]. The rate of
-    contraction is Σ p(x) w(x, y) (z − 1 − log z), where z is the factor by which p/q changes along the jump. It is zero
-    exactly when p/q is constant along every jump, so a connected graph identifies p. That last step is proved for a
-    finite graph of any size. The rate w(x, x) has no effect, so take it positive: a short path can then wait.
+    contraction is Σ p(x) w(x, y) (z − 1 − log z), where z is the factor by which p/q changes along the jump. It is
+    zero exactly when p/q is constant along every jump, so a connected graph identifies p. That last step is proved
+    for a finite graph of any size. The rate w(x, x) has no effect, so take it positive: a short path can then wait.
     """,
     [
         jumps.objective,

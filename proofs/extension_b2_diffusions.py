@@ -38,8 +38,8 @@ section = Section(
     "Extension b",
     """
     A diffusion dX = b dt + √(2a) dW has the generator L = a∂² + b∂. Put it into the general loss, and write s for the
-    score (log q)′. The model then appears only in a s² + 2(a s)′: the noise a weights the usual score-matching loss, and
-    the drift b drops out. A drift moves p and q along together, and so cannot make them any harder to tell apart.
+    score (log q)′. The model then appears only in a s² + 2(a s)′: the noise a weights the usual score-matching loss,
+    and the drift b drops out. A drift moves p and q along together, and so cannot make them any harder to tell apart.
 
     The weight is of real use. On the half-line, an a that vanishes at 0 removes the boundary term that spoils plain
     score matching.
@@ -69,8 +69,8 @@ information = brownian.mean(squared_gradient(log(p(x))))
 
 @lemma(
     "The loss of Brownian motion",
-    ForAll(*whole.binders, Eq(laplacian(q(x)) / (2 * q(x)) + laplacian(log(q(x))) / 2, half_score_matching)),
-    given=[ForAll(*whole.binders, Positive(q(x))), brownian.smooth(lambda i, a: [], lambda i, a: [q(x)])],
+    ForAll(*whole.binders, Eq(laplacian(q(x)) / (2 * q(x)) + laplacian(log(q(x))) / 2, half_score_matching)),  # type: ignore[call-arg]
+    given=[ForAll(*whole.binders, Positive(q(x))), brownian.smooth(lambda i, a: [], lambda i, a: [q(x)])],  # type: ignore[call-arg]
 )
 def brownian_loss(s: Scope) -> Theorem:
     point = s.every(*whole.binders)
@@ -244,9 +244,9 @@ section.claim(
     "ext.generator.diffusion",
     "A diffusion gives weighted score matching, whatever its drift",
     """
-    The loss is a s² + 2a s′ + 2a′s + (a″ − b′), and the bracket is free of the model. It is a″ with no drift, and 0 for
-    the drift a′. On the line, the half-line or a bounded interval, the rate of contraction is E_p[a ((log p)′ − s)²].
-    The weight a = x² gives score matching for nonnegative data.
+    The loss is a s² + 2a s′ + 2a′s + (a″ − b′), and the bracket is free of the model. It is a″ with no drift, and 0
+    for the drift a′. On the line, the half-line or a bounded interval, the rate of contraction is E_p[a ((log p)′ −
+    s)²]. The weight a = x² gives score matching for nonnegative data.
     """,
     [
         on_ray.dissipation,

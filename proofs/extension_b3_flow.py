@@ -49,8 +49,9 @@ section = Section(
     "Extension b",
     """
     Minimum probability flow (MPF) starts a jump process at the data, and makes the flow of mass away from them small.
-    Its rates w(x, y) = g(x, y) √(q(y)/q(x)) depend on the model, with g a symmetric adjacency. The paper wonders whether
-    this is one more case of KL contraction. It is not, but it is the same idea for another divergence: total variation.
+    Its rates w(x, y) = g(x, y) √(q(y)/q(x)) depend on the model, with g a symmetric adjacency. The paper wonders
+    whether this is one more case of KL contraction. It is not, but it is the same idea for another divergence: total
+    variation.
 
     Below, the data lie on the states 1 to m, and the states m + 1 to m + n are empty at the start.
     """,
@@ -298,9 +299,9 @@ section.claim(
     "Minimum probability flow is not a KL Type II loss",
     """
     No generator that is free of the model has MPF for its loss, even up to a scale c and a constant K: two states
-    already show it. MPF's own generator does not help. It leaves q where it is, but the term −E_p[L log p] is no longer
-    free of the model. And where a jump leaves the support of the data, KL has no finite rate at all: the escaped mass is
-    about MPF·t, so the difference quotient is at least MPF·log(1/t), less a bounded term.
+    already show it. MPF's own generator does not help. It leaves q where it is, but the term −E_p[L log p] is no
+    longer free of the model. And where a jump leaves the support of the data, KL has no finite rate at all: the
+    escaped mass is about MPF·t, so the difference quotient is at least MPF·log(1/t), less a bounded term.
     """,
     [two_state_loss, not_a_generator, model_is_stationary, kl_has_no_rate, mass_arrives],
     [

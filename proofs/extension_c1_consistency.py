@@ -53,12 +53,12 @@ section = Section(
     "Extension c",
     """
     The paper asks what its estimators do as the sample grows. The first question needs no sample at all: if the data
-    come from the model at θ₀, is the objective least there? It always is, because a contraction is never negative and is
-    zero between equal densities. Whether θ₀ is the only minimum depends on the operator, which may be blind to some
-    changes of θ.
+    come from the model at θ₀, is the objective least there? It always is, because a contraction is never negative and
+    is zero between equal densities. Whether θ₀ is the only minimum depends on the operator, which may be blind to
+    some changes of θ.
 
-    For the estimate from a finite sample to converge, one needs more: a uniform law of large numbers, and a minimum that
-    is well separated. Those are not proved here.
+    For the estimate from a finite sample to converge, one needs more: a uniform law of large numbers, and a minimum
+    that is well separated. Those are not proved here.
     """,
     notebook="extensions",
     source="extension",
@@ -232,9 +232,10 @@ section.claim(
     "Fisher consistency",
     """
     If p is the model at θ₀, then θ₀ minimises every objective of Types I, II and III. Another θ ties with it exactly
-    when its contraction is zero. That forces the two densities to be equal, and so θ = θ₀ in an identifiable model, in
-    three cases: one of the operators is strict, which is to say that it takes a positive share c of the divergence; the
-    jumps connect a finite set of states; or the diffusion has a > 0 on an interval. Type I is the case m = 1.
+    when its contraction is zero. That forces the two densities to be equal, and so θ = θ₀ in an identifiable model,
+    in three cases: one of the operators is strict, which is to say that it takes a positive share c of the
+    divergence; the jumps connect a finite set of states; or the diffusion has a > 0 on an interval. Type I is the
+    case m = 1.
     """,
     [
         least_at_truth,

@@ -39,9 +39,10 @@ section = Section(
     "Extension: the efficiency of score matching",
     "Extension c",
     """
-    In an exponential family the score is linear in the parameter k, so the score-matching loss is a parabola in k. The
-    estimator is then a ratio of two sample means, and its variance J/H² comes from a few moments. That lets us compare
-    operators before seeing any data, and the choice matters: for a Gamma shape, the wrong weight wastes half the sample.
+    In an exponential family the score is linear in the parameter k, so the score-matching loss is a parabola in k.
+    The estimator is then a ratio of two sample means, and its variance J/H² comes from a few moments. That lets us
+    compare operators before seeing any data, and the choice matters: for a Gamma shape, the wrong weight wastes half
+    the sample.
     """,
     notebook="extensions",
     source="extension",
@@ -253,8 +254,8 @@ section.claim(
     "ext.efficiency.von_mises",
     "Score matching for a von Mises concentration",
     """
-    For q ∝ exp(k cos x) on the circle, score matching gives the estimator mean(cos x)/mean(sin²x), which needs no Bessel
-    function. With A = I₁(k)/I₀(k), its variance is k(2k − 3A)/A², and the Fisher information is 1 − A/k − A².
+    For q ∝ exp(k cos x) on the circle, score matching gives the estimator mean(cos x)/mean(sin²x), which needs no
+    Bessel function. With A = I₁(k)/I₀(k), its variance is k(2k − 3A)/A², and the Fisher information is 1 − A/k − A².
     """,
     [von_mises_variance, von_mises_information, von_mises_estimator],
     [

@@ -35,9 +35,9 @@ section = Section(
     "Extension: new operators from old",
     "Extension d",
     """
-    The paper asks for more contraction operators. The cheapest source is composition: blur the densities once, and then
-    again. What the two steps take off the divergence adds up, and their factors multiply. Nothing is assumed of the
-    operators here but that each contracts, so the images p₁, q₁ and p₂, q₂ are arbitrary densities.
+    The paper asks for more contraction operators. The cheapest source is composition: blur the densities once, and
+    then again. What the two steps take off the divergence adds up, and their factors multiply. Nothing is assumed of
+    the operators here but that each contracts, so the images p₁, q₁ and p₂, q₂ are arbitrary densities.
     """,
     notebook="extensions",
     source="extension",
@@ -146,11 +146,12 @@ section.claim(
     "Factors multiply under composition",
     """
     If two operators have factors β₁ and β₂, their composite has the factor β₁β₂, and its contraction is C₁ + β₁C₂. If
-    that is zero, so are both terms. Hence the composite is strict if the first operator is, or if the second is and the
-    first is one-to-one.
+    that is zero, so are both terms. Hence the composite is strict if the first operator is, or if the second is and
+    the first is one-to-one.
 
-    β₁β₂ need not be the best factor. Redraw the first of two bits, or redraw the second: each operator keeps all of the
-    divergence of some pair, so its best factor is 1. One after the other, they keep nothing, and any factor will do.
+    β₁β₂ need not be the best factor. Redraw the first of two bits, or redraw the second: each operator keeps all of
+    the divergence of some pair, so its best factor is 1. One after the other, they keep nothing, and any factor will
+    do.
     """,
     [telescopes, contracts, first_ties, second_ties],
     [

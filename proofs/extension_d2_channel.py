@@ -33,10 +33,10 @@ section = Section(
     "Extension: the best factor of a channel",
     "Extension d",
     """
-    Lemma 1 gives every kernel the factor β = 1, but a noisy kernel may deserve more. The best factor is the least ratio
-    of the divergence before to the divergence after. Here it is found for the simplest case: a bit that is flipped with
-    probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and near ½ KL is a squared distance, which suggests
-    (1 − 2ε)⁻². The work is in showing that no other pair does worse.
+    Lemma 1 gives every kernel the factor β = 1, but a noisy kernel may deserve more. The best factor is the least
+    ratio of the divergence before to the divergence after. Here it is found for the simplest case: a bit that is
+    flipped with probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and near ½ KL is a squared
+    distance, which suggests (1 − 2ε)⁻². The work is in showing that no other pair does worse.
 
     The laws are Bernoulli, with parameters a and b strictly between 0 and 1, and kl(a, b) is their divergence.
     """,
@@ -73,7 +73,8 @@ def images_are_inside(s: Scope, a: Any) -> None:
 )
 def contracts(s: Scope) -> Theorem:
     point, weight = s.every(u, Unit), kept * flip * (1 - flip)
-    images_are_inside(s, a), images_are_inside(s, b), images_are_inside(point, u)
+    for scope, share in (s, a), (s, b), (point, u):
+        images_are_inside(scope, share)
     for image in through(u), 1 - through(u):
         point.close(point.fact(Positive(image)))
     gap, quartic = kept * binary(u, b) - binary(through(u), through(b)), weight * (1 - 2 * u) ** 4 / 3
@@ -110,7 +111,8 @@ def contracts(s: Scope) -> Theorem:
     given=[setting, NonZero(a - b), NonZero(1 - 2 * flip)],
 )
 def strict(s: Scope) -> Theorem:
-    images_are_inside(s, a), images_are_inside(s, b)
+    for share in a, b:
+        images_are_inside(s, share)
     return s.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="the room to spare is positive")
 
 
@@ -141,8 +143,8 @@ section.claim(
     "The best factor of the binary symmetric channel",
     """
     The channel keeps less than (1 − 2ε)² of any divergence, and as nearly that much as one likes when both coins are
-    almost fair. So for ε ≠ ½ its best factor is (1 − 2ε)⁻², and it is strict even at that factor. Two such channels make
-    one, with 1 − 2ε = (1 − 2ε₁)(1 − 2ε₂).
+    almost fair. So for ε ≠ ½ its best factor is (1 − 2ε)⁻², and it is strict even at that factor. Two such channels
+    make one, with 1 − 2ε = (1 − 2ε₁)(1 − 2ε₂).
     """,
     [strict, contracts, is_best, compose],
     [Exact(quarter), Numeric(almost_fair, strict, share_kept=binary(through(a), through(b)) / binary(a, b))],

@@ -144,8 +144,9 @@ section.claim(
     "lecture.kl.coding",
     "KL is the excess code length",
     """
-    A code built for q has the ideal lengths −log₂ q(x). On data from p it wastes KL(p‖q)/log 2 bits, and no lengths that
-    meet Kraft's inequality do better than −log₂ p(x). Ideal lengths are real numbers: a code in whole bits may miss them.
+    A code built for q has the ideal lengths −log₂ q(x). On data from p it wastes KL(p‖q)/log 2 bits, and no lengths
+    that meet Kraft's inequality do better than −log₂ p(x). Ideal lengths are real numbers: a code in whole bits may
+    miss them.
     """,
     [excess_length, shortest_code],
     [Exact(one_bit), Witness(one_bit, Gt(mean_length, entropy / log(2)), entropy_in_bits=entropy / log(2))],
@@ -291,7 +292,8 @@ section.refute(
     "lecture.ml.entropy_sign.as_printed",
     "Empirical KL with a plus sign on the entropy",
     """
-    The proof of Eq. 16.6 writes +H(p̂) for Σ p̂ log p̂, on three lines. The term is a constant, so the conclusion stands.
+    The proof of Eq. 16.6 writes +H(p̂) for Σ p̂ log p̂, on three lines. The term is a constant, so the conclusion
+    stands.
     """,
     printed=Eq(misfit, sample_entropy - mean_log_likelihood),
     supposing=fitting,

@@ -24,7 +24,6 @@ from mkc_symbolic.prove import (
     Theorem,
     density,
     functions,
-    gibbs_equality,
     law,
     lemma,
     log_bound,
@@ -40,9 +39,9 @@ section = Section(
     "Convexity",
     "Lecture §16.1.3, item 2",
     """
-    KL lies below its chords, in either argument. That is what makes maximum entropy a problem with one solution and no
-    false minima. In the first argument the convexity is strict. In the second it is strict only where p can see: moving
-    mass between two states that p never visits changes nothing.
+    KL lies below its chords, in either argument. That is what makes maximum entropy a problem with one solution and
+    no false minima. In the first argument the convexity is strict. In the second it is strict only where p can see:
+    moving mass between two states that p never visits changes nothing.
     """,
     notebook="lecture",
     source="lecture",
@@ -148,7 +147,11 @@ def tangents(state: Scope) -> list[tuple[Any, Theorem]]:
 def convex_in_q(s: Scope) -> Theorem:
     state = s.every(x, X)
     term = state.have(NonNegative(q_gap), by=tangents(state))
-    return s.calc(q_chord).ge(q_curve, by=(1, state.integrate(term)), why="log u ≤ u − 1 at u = q₀/q_t and at u = q₁/q_t").qed()
+    return (
+        s.calc(q_chord)
+        .ge(q_curve, by=(1, state.integrate(term)), why="log u ≤ u − 1 at u = q₀/q_t and at u = q₁/q_t")
+        .qed()
+    )
 
 
 @lemma(
@@ -202,8 +205,8 @@ section.claim(
     "lecture.kl.convex_q",
     "Convexity in the second argument",
     """
-    KL(p‖·) is always convex, and it is flat between q₀ and q₁ exactly when they agree wherever p > 0. Two different laws
-    can do that only if p has two zeros. So the convexity is strict if, and only if, p has at most one.
+    KL(p‖·) is always convex, and it is flat between q₀ and q₁ exactly when they agree wherever p > 0. Two different
+    laws can do that only if p has two zeros. So the convexity is strict if, and only if, p has at most one.
     """,
     [convex_in_q, flat_only_if_unseen, flat_if_unseen, strictly_convex_in_q],
     [

@@ -40,9 +40,9 @@ section = Section(
     "The maximum-entropy principle",
     "Lecture §16.2",
     """
-    Suppose that we know only some averages of a law. Many laws have them; the principle picks the one that assumes least
-    beyond them, which is the one of greatest entropy, or equally the one closest to uniform. With d features T_j and
-    targets α_j, the laws that fit form the set M.
+    Suppose that we know only some averages of a law. Many laws have them; the principle picks the one that assumes
+    least beyond them, which is the one of greatest entropy, or equally the one closest to uniform. With d features
+    T_j and targets α_j, the laws that fit form the set M.
     """,
     notebook="lecture",
     source="lecture",
@@ -176,8 +176,8 @@ section.claim(
     "lecture.maxent.convex",
     "Moment-constrained maximum entropy is a convex problem",
     """
-    The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly convex,
-    so there is at most one solution. That there is one at all is Weierstrass' theorem, which we assume.
+    The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly
+    convex, so there is at most one solution. That there is one at all is Weierstrass' theorem, which we assume.
     """,
     [convex_set, not_empty, one_solution],
     [

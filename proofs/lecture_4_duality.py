@@ -43,8 +43,8 @@ section = Section(
     "Lecture §16.2.2",
     """
     Minimise f(x) over a domain D, subject to f_j(x) ≤ 0 and g_k(x) = 0. The Lagrangian replaces each constraint by a
-    price, λ_j ≥ 0 or ν_k. If the prices are set after x, they enforce the constraints. If they are set before, the least
-    value g(λ, ν) is a lower bound on the optimum p*, and for a convex problem the best such bound is exact.
+    price, λ_j ≥ 0 or ν_k. If the prices are set after x, they enforce the constraints. If they are set before, the
+    least value g(λ, ν) is a lower bound on the optimum p*, and for a convex problem the best such bound is exact.
 
     An infimum is its greatest lower bound, so each statement about g is made about an arbitrary lower bound γ.
     """,
@@ -193,7 +193,7 @@ def weak_duality(s: Scope) -> Theorem:
 section.claim(
     "lecture.duality.weak",
     "Weak duality",
-    "Every value of the dual function is below the value of every feasible point y, so d* ≤ p*. No convexity is needed.",
+    "Every value of the dual function is at most f at every feasible y, so d* ≤ p*. No convexity is needed.",
     weak_duality,
     [Exact(Model("The best prices, and a feasible point", corner, y=(3, 0), gamma=5))],
 )
@@ -244,7 +244,7 @@ def not_vertical(s: Scope) -> Theorem:
     absurd = flat.have(s.goal, by=[(1, is_proper), unpriced, level])
     return s.accept(
         s.cases(mu, s.given(s.goal).fact(s.goal), absurd),
-        "at μ = 0, x₀ forces λ = 0; then ℓ ≥ 0 is affine and zero inside D, so it is zero at x₁, and nothing is separated",
+        "at μ = 0, x₀ forces λ = 0; then ℓ ≥ 0 is affine and zero inside D, so also at x₁, and nothing is separated",
     )
 
 
@@ -280,10 +280,10 @@ section.claim(
     "lecture.duality.slater",
     "Slater's condition gives strong duality",
     """
-    Let f and the f_j be convex on D, and list the affine constraints as g_k ≤ 0, an equation as two. Slater's point x₀
-    is feasible, has f_j(x₀) < 0, and is in the relative interior of D: the segment from any x₁ through it goes on to some
-    x₂ in D. Convexity enters through one assumed theorem, which separates the attainable values from those below p* by a
-    hyperplane (μ, λ, ν). The kernel shows that μ > 0, so that the prices λ/μ and ν/μ reach p*.
+    Let f and the f_j be convex on D, and list the affine constraints as g_k ≤ 0, an equation as two. Slater's point
+    x₀ is feasible, has f_j(x₀) < 0, and is in the relative interior of D: the segment from any x₁ through it goes on
+    to some x₂ in D. Convexity enters through one assumed theorem, which separates the attainable values from those
+    below p* by a hyperplane (μ, λ, ν). The kernel shows that μ > 0, so that the prices λ/μ and ν/μ reach p*.
 
     D is the common domain of f and the f_j. The lecture names that of f alone, which is enough if the f_j are finite.
     """,
@@ -307,7 +307,7 @@ def slackness(s: Scope) -> Theorem:
     return one.close(one.have(s.goal.body, by=(-1, Eq(-lam(j) * F(j, y), 0)), why="and no term has the other sign"))
 
 
-on_line = [bounds_below(f(y), domain=Line), is_feasible(y)]
+on_line: list[Any] = [bounds_below(f(y), domain=Line), is_feasible(y)]
 differentiable = [
     Smooth(Deriv(f(y), y)),
     ForAll(j, inequalities, Smooth(Deriv(f_j(j, y), y))),
@@ -331,8 +331,9 @@ section.claim(
     "lecture.duality.kkt",
     "The KKT conditions are necessary",
     """
-    Let the feasible point y and the prices λ ≥ 0 and ν be optimal with no gap, so that g(λ, ν) = f(y). Then a constraint
-    with room to spare has no price, and, if the functions are differentiable, the gradient of 𝓛 vanishes at y.
+    Let the feasible point y and the prices λ ≥ 0 and ν be optimal with no gap, so that g(λ, ν) = f(y). Then a
+    constraint with room to spare has no price, and, if the functions are differentiable, the gradient of 𝓛 vanishes
+    at y.
     """,
     [slackness, stationarity],
     [

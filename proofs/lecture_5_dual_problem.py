@@ -37,8 +37,8 @@ section = Section(
     "The dual of maximum entropy",
     "Lecture §16.3",
     """
-    Give each moment a price ν_j, and the total mass a price c. The Lagrangian can then be minimised state by state, and
-    its minimiser is exponential in the features. Put that back in, choose c to normalise it, and what is left to
+    Give each moment a price ν_j, and the total mass a price c. The Lagrangian can then be minimised state by state,
+    and its minimiser is exponential in the features. Put that back in, choose c to normalise it, and what is left to
     maximise over ν is the log-likelihood of that exponential family, up to a constant. K and d are arbitrary.
     """,
     notebook="lecture",
@@ -175,8 +175,8 @@ section.refute(
     "lecture.maxent.dual.as_printed",
     "The reduced dual with a plus sign on log Z",
     """
-    One line has +log Z(ν), which would put the dual above the optimum. The next display has the right sign, so the slip
-    may be the transcription's.
+    One line has +log Z(ν), which would put the dual above the optimum. The next display has the right sign, so the
+    slip may be the transcription's.
     """,
     printed=Eq(family.dual(nu, best_c), dot_alpha(nu) + log(Z)),
     supposing=[],

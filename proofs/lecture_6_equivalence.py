@@ -61,9 +61,9 @@ section = Section(
     "Three principles, one law",
     "Lecture §16.3",
     """
-    One identity ties the two problems together: for any law q in M and any ν, the gap between the primal value and the
-    dual value is KL(q‖p_ν). So the dual never passes the primal, and they meet when some p_ν has the moments α. Then p_ν
-    has the greatest entropy and the greatest likelihood at once.
+    One identity ties the two problems together: for any law q in M and any ν, the gap between the primal value and
+    the dual value is KL(q‖p_ν). So the dual never passes the primal, and they meet when some p_ν has the moments α.
+    Then p_ν has the greatest entropy and the greatest likelihood at once.
 
     That can fail only at the edge. If the data sit on the boundary of what the features allow, the best law has zeros,
     and no member of the family has any.
@@ -115,8 +115,8 @@ section.claim(
     "lecture.maxent.strong_duality",
     "The optimal values agree",
     """
-    Whenever M is not empty, the least KL(q‖u) on M is the supremum of g̃. One half is proved. The other assumes that the
-    best law is a limit of exponential laws, and holds even where the supremum is not reached.
+    Whenever M is not empty, the least KL(q‖u) on M is the supremum of g̃. One half is proved. The other assumes that
+    the best law is a limit of exponential laws, and holds even where the supremum is not reached.
     """,
     [family.gap, weak_duality, no_gap],
     [
@@ -138,8 +138,8 @@ section.refute(
     "The maximum-entropy law is always positive and is the MLE",
     """
     The lecture says, for any data, that KL keeps the solution positive and that the three principles agree. After one
-    toss that shows heads, the only law with the sample mean is (0, 1). It is the best, since the dual tends to its value;
-    but the dual never gets there, so no maximum-likelihood estimate exists, and no p_ν has the sample mean.
+    toss that shows heads, the only law with the sample mean is (0, 1). It is the best, since the dual tends to its
+    value; but the dual never gets there, so no maximum-likelihood estimate exists, and no p_ν has the sample mean.
     """,
     printed=ForAll(x, X, Positive(q(x))),
     supposing=[a_law, is_sample, sample_moments, has_moments(q(x)), Eq(Lim(dual_along, t, FromLeft, oo), cost)],
@@ -204,10 +204,11 @@ section.claim(
     "lecture.maxent.equivalence",
     "Maximum entropy is maximum likelihood inside the moment polytope",
     """
-    To say that α is in the relative interior of the moment polytope is to say that M holds a positive law. Then the law of
-    greatest entropy is some p_ν, and so is positive. A p_ν in M has the greatest likelihood, by `lecture.moment_matching`;
-    conversely a maximum-likelihood p_ν is a positive law in M, and has the greatest entropy. The law is unique, and ν is
-    too exactly when no combination of the features is constant. Only the existence of ν is assumed.
+    To say that α is in the relative interior of the moment polytope is to say that M holds a positive law. Then the
+    law of greatest entropy is some p_ν, and so is positive. A p_ν in M has the greatest likelihood, by
+    `lecture.moment_matching`; conversely a maximum-likelihood p_ν is a positive law in M, and has the greatest
+    entropy. The law is unique, and ν is too exactly when no combination of the features is constant. Only the
+    existence of ν is assumed.
     """,
     [family.solution, family.pythagoras, two_estimates, same_law],
     [
@@ -297,7 +298,7 @@ def best_is_matching(s: Scope) -> Theorem:
 section.claim(
     "lecture.moment_matching",
     "Likelihood stationarity is moment matching",
-    "The gradient of g̃ is the data's moment less the model's, and ν maximises the likelihood exactly when that is zero.",
+    "The gradient of g̃ is the data's moment less the model's, and it is zero exactly where the likelihood is greatest.",
     [dual_gradient, matching_is_best, best_is_matching],
     [
         Exact(two_features, dual_gradient),
@@ -315,7 +316,7 @@ likeliest, matching = S(2) / 3, S(3) / 4
 section.claim(
     "lecture.moment_mixture",
     "In a mixture, moment matching can differ from maximum likelihood",
-    "Outside exponential families the principles part. In this mixture the likeliest weight is ⅔, and ¾ matches the mean.",
+    "In a mixture the principles can part. Here the likeliest weight is ⅔, and ¾ matches the mean.",
     evidence=[
         Witness(
             Model(

@@ -122,9 +122,10 @@ section.claim(
     """
     Nothing is lost exactly when the two posteriors agree, and a kernel that is positive everywhere is strict.
 
-    On a finite space, join two states when some output can come from both. Nothing is lost exactly when p/q is constant
-    on each component of this *overlap graph* within the support of q. So the kernel is strict among positive q if the
-    graph is connected, and on all pairs if it is complete. That criterion is checked exhaustively on three states.
+    On a finite space, join two states when some output can come from both. Nothing is lost exactly when p/q is
+    constant on each component of this *overlap graph* within the support of q. So the kernel is strict among positive
+    q if the graph is connected, and on all pairs if it is complete. That criterion is checked exhaustively on three
+    states.
     """,
     [markov.equality_case, markov.equality_converse, markov.positive_is_strict],
     [

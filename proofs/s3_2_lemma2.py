@@ -1,5 +1,7 @@
 """Section 3.2: marginalisation and marginal grafting."""
 
+from typing import Any
+
 from mkc_symbolic.operators.lemmas import fibres, grafting
 from mkc_symbolic.operators.lemmas.fibres import a, b, general, p, q
 from mkc_symbolic.operators.lemmas.grafting import A, B, Gp, Gq, P, Q, after, before, grafted, marginal, whole
@@ -33,8 +35,8 @@ section = Section(
     "Lemma 2: marginalisation and grafting",
     "§3.2, Lemma 2",
     """
-    Split a point into two blocks: a = x_A, and the rest, b. A density is then a marginal of a times a conditional of b,
-    and a model can be wrong in either. *Marginalisation* forgets b, and with it the error in the conditional.
+    Split a point into two blocks: a = x_A, and the rest, b. A density is then a marginal of a times a conditional of
+    b, and a model can be wrong in either. *Marginalisation* forgets b, and with it the error in the conditional.
     *Grafting* overwrites the model's marginal with the data's, and so removes the error in the marginal.
 
     The two are complementary: each one's contraction is the divergence that the other leaves. That is why one leads to
@@ -72,7 +74,7 @@ waiting_time = Model(
 pair = [density(p(a, b), *whole), density(q(a, b), *whole, positive=True)]
 
 
-def almost_everywhere(statement: object) -> object:
+def almost_everywhere(statement: Any) -> Any:
     return AlmostAll(a, A, AlmostAll(b, B, statement))
 
 
@@ -161,7 +163,7 @@ section.claim(
 section.claim(
     "lemma2.conditional",
     "Grafted KL is an average conditional KL",
-    "After grafting, only the conditionals differ: what is left is their divergence, averaged over the data's marginal.",
+    "After grafting, only the conditionals differ. Their divergence is left, averaged over the data's marginal.",
     grafting.conditional,
     [Exact(first_bit), Numeric(waiting_time)],
 )

@@ -114,7 +114,8 @@ section.refute(
     "Every binary mixture is strict",
     """
     Lemma 3 adds that the contraction is zero only if p = q, for any noise and any weight. Where there is no noise the
-    label is certain, so a difference there goes unseen. Noise that is positive everywhere, as is customary, restores it.
+    label is certain, so a difference there goes unseen. Noise that is positive everywhere, as is customary, restores
+    it.
     """,
     printed=AlmostAll(x, X, Eq(p(x), q(x))),
     supposing=[mixture.setting, Eq(before, after / pi1)],

@@ -5,7 +5,8 @@ from typing import Any
 from sympy import S, log
 
 from mkc_symbolic.operators.lemmas import fibres, grafting, markov
-from mkc_symbolic.operators.lemmas.grafting import A, B, a, b, grafted, whole
+from mkc_symbolic.operators.lemmas.fibres import a, b
+from mkc_symbolic.operators.lemmas.grafting import A, B, grafted, whole
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -46,20 +47,21 @@ section = Section(
     "Type I: minimise a contraction",
     "§4, Eq. 7",
     """
-    Maximum likelihood minimises KL(p‖q_θ). For a model q_θ = q̃_θ/Z(θ) that needs the constant Z(θ), which is often out
-    of reach. Type I minimises a contraction instead. If the operator is linear and β = 1, then log Z(θ) enters the two
-    divergences with opposite signs, and drops out.
+    Maximum likelihood minimises KL(p‖q_θ). For a model q_θ = q̃_θ/Z(θ) that needs the constant Z(θ), which is often
+    out of reach. Type I minimises a contraction instead. If the operator is linear and β = 1, then log Z(θ) enters
+    the two divergences with opposite signs, and drops out.
 
     Two objectives have the same minimisers when one is a positive multiple of the other plus a term without θ. Each
-    reduction from here on is stated in that form, and "const" is checked to be free of θ. The paper then replaces means
-    under p by means over a sample.
+    reduction from here on is stated in that form, and "const" is checked to be free of θ. The paper then replaces
+    means under p by means over a sample.
     """,
     notebook="type1",
 )
 section.misprint(
     """
-    Three stray symbols in the discussion of Type I stand for q̃_θ, Z(θ) and Φ{q_θ}; two may be slips of the transcription.
-    A "linear transform" operator is listed and not defined. An invertible change of variables has no contraction.
+    Three stray symbols in the discussion of Type I stand for q̃_θ, Z(θ) and Φ{q_θ}; two may be slips of the
+    transcription. A "linear transform" operator is listed and not defined. An invertible change of variables has no
+    contraction.
     """,
     "§4, after Eq. 7",
 )
@@ -196,9 +198,10 @@ section.refute(
     "type1.linear.as_printed",
     "Marginal grafting is linear and free of Z",
     """
-    The paper lists grafting among the linear operators. But the graft rescales whatever it is given, so it maps 2q and q
-    to the same density, and it is not even linear on mixtures of laws. The formula without Z then misleads: in the last
-    example the contraction rises from θ = 1 to θ = 2, and that formula falls. The other three operators are linear.
+    The paper lists grafting among the linear operators. But the graft rescales whatever it is given, so it maps 2q
+    and q to the same density, and it is not even linear on mixtures of laws. The formula without Z then misleads: in
+    the last example the contraction rises from θ = 1 to θ = 2, and that formula falls. The other three operators are
+    linear.
     """,
     printed=ForAll(a, A, ForAll(b, B, graft_is_linear)),
     supposing=[density(h(a, b), *whole) for h in (p, f, g)],

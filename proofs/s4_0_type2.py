@@ -1,5 +1,7 @@
 """Section 4, Type II: the contraction of a flow over a short time."""
 
+from typing import Any
+
 from sympy import S, exp
 
 from mkc_symbolic import kernel
@@ -34,9 +36,9 @@ section = Section(
     "§4, Eq. 8",
     """
     Some operators come in a family Φ_t that starts at the identity and blurs more as t grows. Write K(t) for the
-    divergence after time t. The contraction K(0) − K(δ) is small when δ is, and its first-order term is −δ·K′(0). Type II
-    therefore minimises −K′(0), the rate at which the flow starts to destroy the evidence against the model. That rate
-    involves only the neighbours of a point, which is what makes losses such as score matching local.
+    divergence after time t. The contraction K(0) − K(δ) is small when δ is, and its first-order term is −δ·K′(0).
+    Type II therefore minimises −K′(0), the rate at which the flow starts to destroy the evidence against the model.
+    That rate involves only the neighbours of a point, which is what makes losses such as score matching local.
 
     K must have a finite derivative from the right at 0. That is a real condition: the notebook on Lemma 5 has a flow
     for which it fails. And the minimiser at a fixed δ > 0 need not be the Type II one.
@@ -91,7 +93,7 @@ def rate_is_nonnegative(s: Scope) -> Theorem:
     )
 
 
-def relaxing(start: object) -> object:
+def relaxing(start: Any) -> Any:
     """A law on two states that is redrawn uniformly at rate 1."""
     return lambda x, t: S.Half + (start(x) - S.Half) * exp(-t)
 

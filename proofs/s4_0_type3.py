@@ -29,9 +29,10 @@ section = Section(
     "Type III: average several contractions",
     "§4, Eq. 9",
     """
-    One operator may be blind to some errors of the model: a marginalisation, for one, sees only a conditional. Type III
-    averages the contractions of m operators. Contractions are never negative, so they cannot cancel, and the average
-    sees every error that any one of them sees. Pseudo-likelihood and the composite likelihoods are of this type.
+    One operator may be blind to some errors of the model: a marginalisation, for one, sees only a conditional. Type
+    III averages the contractions of m operators. Contractions are never negative, so they cannot cancel, and the
+    average sees every error that any one of them sees. Pseudo-likelihood and the composite likelihoods are of this
+    type.
     """,
     notebook="type3",
 )

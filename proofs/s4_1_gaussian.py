@@ -49,8 +49,8 @@ section = Section(
     "§4.1",
     """
     The paper's first example can be done by hand. The model is q = N(μ, s), and the operator adds N(0, w) noise; the
-    paper writes s = σ² and w = σ₁². The data need not be Gaussian. Against a Gaussian model only their mean μ₀ and their
-    variance v count, and noise just adds w to every variance.
+    paper writes s = σ² and w = σ₁². The data need not be Gaussian. Against a Gaussian model only their mean μ₀ and
+    their variance v count, and noise just adds w to every variance.
 
     The contraction is then an explicit function F(μ, s), plus a constant. It is not convex, but it has one minimum, at
     the true mean and variance, for every level of noise. So here Type I gives the same answer as maximum likelihood.

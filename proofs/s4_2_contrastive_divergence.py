@@ -56,12 +56,12 @@ section = Section(
     "Contrastive divergence",
     "§4.2",
     """
-    Take for the kernel one step of a Markov chain that leaves the model unchanged, such as a Gibbs or Metropolis move.
-    Then only the data move, to p_θ, and the contraction is KL(p‖q_θ) − KL(p_θ‖q_θ): how much closer one step brings the
-    data to the model. This is Hinton's contrastive divergence.
+    Take for the kernel one step of a Markov chain that leaves the model unchanged, such as a Gibbs or Metropolis
+    move. Then only the data move, to p_θ, and the contraction is KL(p‖q_θ) − KL(p_θ‖q_θ): how much closer one step
+    brings the data to the model. This is Hinton's contrastive divergence.
 
-    The kernel now depends on θ, and so does p_θ. The update used in practice ignores that, and we work out exactly which
-    term of the gradient it leaves out.
+    The kernel now depends on θ, and so does p_θ. The update used in practice ignores that, and we work out exactly
+    which term of the gradient it leaves out.
     """,
     notebook="s4_2_contrastive_divergence",
 )
@@ -158,9 +158,9 @@ section.refute(
     "cd.strict.as_printed",
     "A general model-invariant kernel is strict",
     """
-    The paper takes the kernel to be strict, on the strength of Lemma 1's equality clause. Even an ergodic chain need not
-    be: this one turns p into a permutation of itself, which is as far from the uniform model as p was. If strictness is
-    read as an assumption about the kernel, nothing is wrong.
+    The paper takes the kernel to be strict, on the strength of Lemma 1's equality clause. Even an ergodic chain need
+    not be: this one turns p into a permutation of itself, which is as far from the uniform model as p was. If
+    strictness is read as an assumption about the kernel, nothing is wrong.
     """,
     printed=is_the_model,
     supposing=[setting, is_invariant, Eq(CD, 0)],
@@ -317,8 +317,9 @@ section.claim(
     "cd.gradient",
     "The practical update drops one gradient term",
     """
-    The gradient of contrastive divergence is U + D. Practice uses U, which needs only samples and the unnormalised model,
-    and drops D, which comes from the dependence of p_θ on θ. Both vanish where the model is right; elsewhere D need not.
+    The gradient of contrastive divergence is U + D. Practice uses U, which needs only samples and the unnormalised
+    model, and drops D, which comes from the dependence of p_θ on θ. Both vanish where the model is right; elsewhere D
+    need not.
     """,
     [two_terms, both_vanish],
     [

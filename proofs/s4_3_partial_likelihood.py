@@ -47,9 +47,10 @@ section = Section(
     "Partial likelihood",
     "§4.3",
     """
-    Lumping asks of the model only that it explain where a point lies *within* its cell. The objective is the likelihood
-    of x given its cell, q̃_θ(x)/q̃_θ(S_i), so the model is normalised over one cell and never over the whole space. Partial
-    likelihood and the non-local contrastive objectives, which compare a point with a small set of rivals, have this form.
+    Lumping asks of the model only that it explain where a point lies *within* its cell. The objective is the
+    likelihood of x given its cell, q̃_θ(x)/q̃_θ(S_i), so the model is normalised over one cell and never over the
+    whole space. Partial likelihood and the non-local contrastive objectives, which compare a point with a small set
+    of rivals, have this form.
 
     The masses that the model gives to the cells never enter, so θ has to be identified by the shapes within them.
     """,

@@ -45,12 +45,12 @@ section = Section(
     "Noise-contrastive estimation",
     "§4.4",
     """
-    The mixture's contraction compares two classifiers of "data or noise?": the best one, built from p, and the one built
-    from the model. Minimising it is therefore logistic regression of data against noise, with the logit
+    The mixture's contraction compares two classifiers of "data or noise?": the best one, built from p, and the one
+    built from the model. Minimising it is therefore logistic regression of data against noise, with the logit
     log(π₁q_θ/(π₀g)). That is the noise-contrastive estimation of Gutmann and Hyvärinen.
 
-    Here Z does not cancel. It is dealt with in another way: even among unnormalised functions, the classifier is best at
-    p itself, so log Z can be learned as one more parameter.
+    Here Z does not cancel. It is dealt with in another way: even among unnormalised functions, the classifier is best
+    at p itself, so log Z can be learned as one more parameter.
     """,
     notebook="s4_4_noise_contrastive",
 )
@@ -154,7 +154,7 @@ def logistic_loss(s: Scope) -> Theorem:
 section.claim(
     "nce.logistic",
     "The objective is the log-loss of the Bayes posterior classifier",
-    "−π₁·J(q) is the expected logistic loss of telling data from noise, when the model's odds are taken as the logit z.",
+    "−π₁·J(q) is the expected logistic loss of telling data from noise, with the model's log-odds as the logit z.",
     logistic_loss,
     [Exact(three_and_noise), Numeric(laplace_noise)],
 )
@@ -183,7 +183,8 @@ section.claim(
     "nce.not_zero_one",
     "(added) The objective is not the misclassification rate",
     """
-    The paper's "classification error" is the log-loss. The share of wrong answers can rank two models the other way round.
+    The paper's "classification error" is the log-loss. The share of wrong answers can rank two models the other way
+    round.
     """,
     evidence=[
         Witness(
@@ -229,8 +230,8 @@ section.claim(
     "nce.normaliser",
     "Z is avoided by estimating it, not by cancellation",
     """
-    J changes when its argument is rescaled, so Z does not cancel. But with positive noise, J is greatest at p alone, even
-    among functions of any mass. A model with a free scale therefore normalises itself.
+    J changes when its argument is rescaled, so Z does not cancel. But with positive noise, J is greatest at p alone,
+    even among functions of any mass. A model with a free scale therefore normalises itself.
     """,
     [data_is_best, only_data_is_best],
     [

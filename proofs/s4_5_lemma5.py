@@ -38,19 +38,19 @@ section = Section(
     "§4.5, Lemma 5",
     """
     Add Gaussian noise of variance t to both densities, and let t grow. Each then follows the heat equation, and their
-    divergence falls. How fast? Diffusion moves mass a short way, so it can only erase *local* differences: those between
-    the slopes of log p and log q. The rate is half the Fisher divergence, the mean squared difference of those slopes.
-    Slopes of log q do not depend on Z, which is what makes score matching possible.
+    divergence falls. How fast? Diffusion moves mass a short way, so it can only erase *local* differences: those
+    between the slopes of log p and log q. The rate is half the Fisher divergence, the mean squared difference of
+    those slopes. Slopes of log q do not depend on Z, which is what makes score matching possible.
 
-    The proof is one integration by parts, and the dimension d is a symbol. Beyond smoothness it needs tails that let us
-    differentiate under the integral, and a flux F that is integrable, as are its derivatives.
+    The proof is one integration by parts, and the dimension d is a symbol. Beyond smoothness it needs tails that let
+    us differentiate under the integral, and a flux F that is integrable, as are its derivatives.
     """,
     notebook="lemma5",
 )
 section.misprint(
     """
-    The variance t is called decaying, and it grows. Lemma 5 is introduced as the derivative of the contraction; it is that
-    of the divergence, which has the opposite sign.
+    The variance t is called decaying, and it grows. Lemma 5 is introduced as the derivative of the contraction; it is
+    that of the divergence, which has the opposite sign.
     """,
     "§4.5",
 )
@@ -92,7 +92,8 @@ flow = HeatFlow(smoothed(p), smoothed(q))
     [Positive(t), density(p(z), z, Rd), can_differentiate_inside(p)],
 )
 def smoothing_solves(s: Scope) -> Theorem:
-    of_kernel, point = s.use(kernel_solves), s.every(x, Rd)
+    s.use(kernel_solves)
+    point = s.every(x, Rd)
     point.close(image_is_positive(point, bell, p(z), z, Rd))
     axis = point.every(i, axes)
     under_integral(point, Deriv(smoothed(p), t))
@@ -194,9 +195,9 @@ section.claim(
     "lemma5.identity",
     "KL decays at half the Fisher divergence",
     """
-    Along the heat flow, the derivative of KL(p_t‖q_t) is −½·E‖∇log p_t − ∇log q_t‖². The paper asks only that the densities
-    be differentiable. The conditions on the tails are needed too: for Cauchy data and a logistic model, KL is infinite at
-    every t. For t > 0, smoothness comes from the kernel, so densities with kinks qualify.
+    Along the heat flow, the derivative of KL(p_t‖q_t) is −½·E‖∇log p_t − ∇log q_t‖². The paper asks only that the
+    densities be differentiable. The conditions on the tails are needed too: for Cauchy data and a logistic model, KL
+    is infinite at every t. For t > 0, smoothness comes from the kernel, so densities with kinks qualify.
     """,
     [of_solutions, of_smoothed],
     [
@@ -215,9 +216,9 @@ section.claim(
     "lemma5.needs_smoothness",
     "(added) The formula fails at t = 0 for densities with jumps",
     """
-    Let p be uniform on (0, 1) and q on (0, 2). Their log-slopes are 0 wherever they exist, so the formula would give the rate
-    0. In truth, by the time t the divergence has fallen by a fixed multiple of √t, so its derivative at 0 is −∞. These
-    densities are not differentiable, and the lemma is not contradicted.
+    Let p be uniform on (0, 1) and q on (0, 2). Their log-slopes are 0 wherever they exist, so the formula would give
+    the rate 0. In truth, by the time t the divergence has fallen by a fixed multiple of √t, so its derivative at 0 is
+    −∞. These densities are not differentiable, and the lemma is not contradicted.
     """,
     falls_like_a_root,
     [Admissible(a_little_noise), Numeric(a_little_noise)],

@@ -45,12 +45,12 @@ section = Section(
     "Score matching",
     "§4.5",
     """
-    By Lemma 5, Type II for the heat flow minimises the Fisher divergence, which compares the *scores* ∇log p and ∇log q_θ.
-    The model's score is free of Z. The data's score is unknown, but one integration by parts removes it, and leaves the mean
-    over the data of ‖∇log q̃_θ‖² + 2Δlog q̃_θ. That is Hyvärinen's score matching.
+    By Lemma 5, Type II for the heat flow minimises the Fisher divergence, which compares the *scores* ∇log p and ∇log
+    q_θ. The model's score is free of Z. The data's score is unknown, but one integration by parts removes it, and
+    leaves the mean over the data of ‖∇log q̃_θ‖² + 2Δlog q̃_θ. That is Hyvärinen's score matching.
 
-    The integration by parts is where it can go wrong. At a wall, a kink or a zero of the model there is a boundary term, and
-    an objective that ignores it can prefer the wrong model.
+    The integration by parts is where it can go wrong. At a wall, a kink or a zero of the model there is a boundary
+    term, and an objective that ignores it can prefer the wrong model.
     """,
     notebook="s4_5_score_matching",
 )
@@ -86,8 +86,8 @@ section.claim(
     "score.type2",
     "Type II for the heat flow is the Fisher divergence",
     """
-    Let u and v be the flows of the data and of the model. If the conditions of Lemma 5 hold at t = 0 itself, from the right,
-    then the Type II objective is half the Fisher divergence.
+    Let u and v be the flows of the data and of the model. If the conditions of Lemma 5 hold at t = 0 itself, from the
+    right, then the Type II objective is half the Fisher divergence.
     """,
     type_2,
     [Exact(gaussian_flows)],
@@ -113,9 +113,9 @@ section.refute(
     "score.by_parts.as_printed",
     "Differentiable densities suffice for the score-matching step",
     """
-    The step from the Fisher divergence to score matching is stated for differentiable densities. Then the truth, whose
-    Fisher divergence is 0, would have the least objective. But a smooth model that touches zero scores better. The work that
-    the paper cites for this step does state regularity conditions.
+    The step from the Fisher divergence to score matching is stated for differentiable densities. Then the truth,
+    whose Fisher divergence is 0, would have the least objective. But a smooth model that touches zero scores better.
+    The work that the paper cites for this step does state regularity conditions.
     """,
     printed=Le(truth_matching, line_matching),
     supposing=[
@@ -215,8 +215,8 @@ section.claim(
     "score.by_parts",
     "The score-matching identity",
     """
-    The Fisher divergence is the score-matching objective, which needs neither Z nor the data's score, plus the data's Fisher
-    information. On R^d it is enough that three means be finite; no separate condition of decay is needed.
+    The Fisher divergence is the score-matching objective, which needs neither Z nor the data's score, plus the data's
+    Fisher information. On R^d it is enough that three means be finite; no separate condition of decay is needed.
     """,
     [by_parts, with_a_wall],
     [
@@ -234,8 +234,9 @@ section.claim(
     "score.boundary",
     "(added) The identity fails on a half-line and at a kink",
     """
-    For exponential data of rate 1 and a model of rate λ, the Fisher divergence is (λ − 1)², while the formula gives λ² + 1 and
-    drives λ to 0. Laplace laws, differentiated where they can be, do the same. Neither case meets the paper's hypotheses.
+    For exponential data of rate 1 and a model of rate λ, the Fisher divergence is (λ − 1)², while the formula gives
+    λ² + 1 and drives λ to 0. Laplace laws, differentiated where they can be, do the same. Neither case meets the
+    paper's hypotheses.
     """,
     evidence=[
         Witness(

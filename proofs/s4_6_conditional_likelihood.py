@@ -44,9 +44,10 @@ section = Section(
     "Conditional and composite likelihoods",
     "§4.6",
     """
-    Marginalising onto a block a = x_A leaves, as the contraction, only the error in the conditional of the rest, b. So the
-    objective is the conditional likelihood of b given a, and the model is normalised over b alone. With a as the input and b
-    as the label, this is how classifiers are trained. Averaging over several blocks gives a conditional composite likelihood.
+    Marginalising onto a block a = x_A leaves, as the contraction, only the error in the conditional of the rest, b.
+    So the objective is the conditional likelihood of b given a, and the model is normalised over b alone. With a as
+    the input and b as the label, this is how classifiers are trained. Averaging over several blocks gives a
+    conditional composite likelihood.
 
     For several blocks we write the i-th splitting of a point as x = join(i, a, b). The number of blocks is a symbol.
     """,
@@ -121,8 +122,8 @@ section.claim(
     "conditional.objective",
     "Marginalisation gives conditional likelihood",
     """
-    Up to a constant, the contraction is minus the expected log-likelihood of b given a, which does not involve Z. The criterion
-    of maximum mutual information is the same when the model's marginal of b is fixed.
+    Up to a constant, the contraction is minus the expected log-likelihood of b given a, which does not involve Z. The
+    criterion of maximum mutual information is the same when the model's marginal of b is fixed.
     """,
     [conditional, mutual_information],
     [Exact(classifier), Numeric(time_and_rate)],
@@ -178,9 +179,9 @@ section.refute(
     "composite.objective.as_printed",
     "Type III over marginals A_i gives the likelihood of x_A given the rest",
     """
-    The printed objective L is the likelihood of the kept block given the rest, and the roles should be the other way round, as
-    they are in the formulas on either side of it. If it were right, a θ with zero contraction would do at least as well on L as
-    any other value φ. The slip is harmless when the blocks come in complementary pairs.
+    The printed objective L is the likelihood of the kept block given the rest, and the roles should be the other way
+    round, as they are in the formulas on either side of it. If it were right, a θ with zero contraction would do at
+    least as well on L as any other value φ. The slip is harmless when the blocks come in complementary pairs.
     """,
     printed=Ge(L(theta), L(phi)),
     supposing=[several.model_setting, Eq(composite_contraction(several), 0)],

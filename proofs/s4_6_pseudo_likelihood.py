@@ -35,18 +35,19 @@ from mkc_symbolic.prove import (
 from mkc_symbolic.terms import Steps
 
 from . import small_spaces as small
-from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, p, q, three_bits, x
+from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, q, three_bits, x
 from .gaussian_noise import d
 from .s4_6_conditional_likelihood import composite_objective, either_one
 from .splitting import by_fibres
+from .unnormalised import p
 
 section = Section(
     "Pseudo-likelihood",
     "§4.6",
     """
-    Let the i-th operator forget coordinate i alone, so that a is x without x_i, and b is x_i. The mean contraction then
-    compares each coordinate's conditional given all the others, and the objective is Besag's pseudo-likelihood. It normalises
-    over one coordinate at a time, however large d is.
+    Let the i-th operator forget coordinate i alone, so that a is x without x_i, and b is x_i. The mean contraction
+    then compares each coordinate's conditional given all the others, and the objective is Besag's pseudo-likelihood.
+    It normalises over one coordinate at a time, however large d is.
 
     No single one of these operators is strict, but together they are. That is Brook's lemma: for a positive model, the
     one-coordinate conditionals determine the whole law. Here d is a symbol.
@@ -94,7 +95,7 @@ each_bit = Model("Three bits, forgetting one at a time", three_bits, **coordinat
 section.claim(
     "pseudo.identity",
     "The singleton average contraction, with the weight corrected",
-    "The mean contraction is the mean, over sites, of the divergence between the site's conditionals, weighted by the others.",
+    "The mean contraction is the mean divergence between a site's conditionals, weighted by the other sites.",
     identity,
     [Exact(each_bit), Numeric(either_one)],
 )
@@ -145,8 +146,8 @@ section.refute(
     "pseudo.brook.as_printed",
     "Equal singleton conditionals force p = q",
     """
-    Brook's lemma is quoted without its condition of positivity. If two bits always agree, each determines the other under both
-    laws, so the conditionals say nothing about how often they are both 1.
+    Brook's lemma is quoted without its condition of positivity. If two bits always agree, each determines the other
+    under both laws, so the conditionals say nothing about how often they are both 1.
     """,
     printed=are_equal,
     supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], setting[3], all_agree, Eq(contraction, 0)],
@@ -228,10 +229,10 @@ section.claim(
     "pseudo.brook",
     "Brook's lemma with positivity",
     """
-    If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it, walk from y
-    to x through the points h(i, x, y), which take their first i coordinates from x and the others from y; the premises about h
-    say just that. No step changes p/q. On a finite space with zeros, p/q is constant on each set of states that such steps
-    connect; that criterion is checked exhaustively on two bits.
+    If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it,
+    walk from y to x through the points h(i, x, y), which take their first i coordinates from x and the others from y;
+    the premises about h say just that. No step changes p/q. On a finite space with zeros, p/q is constant on each set
+    of states that such steps connect; that criterion is checked exhaustively on two bits.
     """,
     brook,
     [Exact(walking_bits), Exhaustive(component_criterion)],

@@ -30,12 +30,12 @@ section = Section(
     "Marginal composite likelihood",
     "§4.7",
     """
-    Grafting is the complement of marginalising: it leaves, as the contraction, only the error in the marginal of the kept
-    block. Averaged over m blocks, the objective is a sum of marginal log-likelihoods. Pairwise likelihood is the best-known
-    case, and m = 1 is ordinary marginal likelihood.
+    Grafting is the complement of marginalising: it leaves, as the contraction, only the error in the marginal of the
+    kept block. Averaged over m blocks, the objective is a sum of marginal log-likelihoods. Pairwise likelihood is the
+    best-known case, and m = 1 is ordinary marginal likelihood.
 
-    Unlike the other objectives of the paper, this one keeps Z. It pays off when the model's small marginals are known. And it
-    sees nothing but those marginals.
+    Unlike the other objectives of the paper, this one keeps Z. It pays off when the model's small marginals are
+    known. And it sees nothing but those marginals.
     """,
     notebook="s4_7_marginal",
 )

@@ -22,7 +22,7 @@ def _log(n: int) -> int:
 
 
 def divergence(p: Weights, q: Weights) -> int:
-    """A code for sum(p) * KL(p ‖ q), the weights being scaled to laws. Codes add, and are equal only for equal values."""
+    """A code for sum(p) * KL(p ‖ q), with the weights scaled to laws. Codes add, and only equal values share one."""
     return sum(a * (_log(a) - _log(b)) for a, b in zip(p, q, strict=True) if a) + sum(p) * (_log(sum(q)) - _log(sum(p)))
 
 

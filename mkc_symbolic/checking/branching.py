@@ -37,7 +37,7 @@ def decide_exactly(claim: Claim, with_bounds: bool = False, depth: int = 0) -> V
 
 
 def joined(verdicts: Iterator[Verdict]) -> Verdict:
-    """The verdict on all of some cases. A point where the claim is plainly false says more than one where it is void."""
+    """The verdict on all of some cases. A point where the claim is false says more than one where it is void."""
     seen = []
     for verdict in verdicts:
         if verdict.status == "refuted":
@@ -57,7 +57,7 @@ def _open(questions: Iterator[Any], claim: Claim) -> Iterator[Any]:
                 base = factor.base if factor.is_Pow else factor.args[0] if isinstance(factor, sp.Abs) else factor
                 base = base.args[0] - 1 if isinstance(base, sp.log) else base
                 has_values = all(signs.prove(one, claim.facts, 1) for one in obligations(base))
-                if free(base) and has_values and within_budget(lambda base=base: context.sign(base)) is None:
+                if free(base) and has_values and within_budget(lambda base=base: context.sign(base)) is None:  # type: ignore[misc]
                     yield base
 
 

@@ -30,7 +30,7 @@ class Case:
         self.facts = (*claim.facts, *(Eq(name, term) for name, term in self.finite.items()))
         context = context_of(self.facts)
         self.sides = {
-            place: within_budget(lambda side=side: resolved(side, context)) or side
+            place: within_budget(lambda side=side: resolved(side, context)) or side  # type: ignore[misc]
             for place, side in claim.sides.items()
         }
 

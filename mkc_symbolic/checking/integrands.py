@@ -33,7 +33,7 @@ def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
             term = whole
         merges, rest = _merged(term, facts)
         for grid in (None, *_GRIDS) if not free(sp.Tuple(*merges)) else (None,):
-            lower = [_lower(integral, facts, grid) for integral in merges]
+            lower: list[Any] = [_lower(integral, facts, grid) for integral in merges]
             if not merges or not all(lower):
                 continue
             lower.sort(key=lambda bound: not isinstance(bound.conclusion, Gt))

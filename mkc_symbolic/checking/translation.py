@@ -1,6 +1,5 @@
 """From what users write in sympy to the terms that the tactics know."""
 
-from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
@@ -17,7 +16,7 @@ from ..terms import Along, Binder, BothSides, Deriv, Int, Lim, free, fresh, from
 from .claim import Claim
 
 # Each has the same real values, on the same domain.
-_SYNONYMS: dict[Any, Callable[..., Any]] = {
+_SYNONYMS: dict[Any, Any] = {
     sp.cot: lambda z: sp.cos(z) / sp.sin(z),
     sp.sec: lambda z: 1 / sp.cos(z),
     sp.csc: lambda z: 1 / sp.sin(z),

@@ -211,7 +211,7 @@ def _slope(body: Any, var: Any, point: Any, facts: tuple[Any, ...]) -> Any:
         sign = signs.sign_of(level.xreplace({var: point}), facts) if is_admitted(level) else None
         if sign in ("positive", "negative") and not isinstance(switch, sp.floor | sp.ceiling):
             near = context_of([*facts, Positive(level if sign == "positive" else -level)])
-            body = within_budget(lambda near=near, body=body: resolved(body, near))
+            body = within_budget(lambda near=near, body=body: resolved(body, near))  # type: ignore[misc]
             if body is None:
                 return None
     try:

@@ -36,7 +36,7 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """``says`` is the claim in words. A refuted one has the ``printed`` conclusion and what the source is ``supposing``."""
+    """``says`` is the claim in words. A refuted one has what is ``printed``, and what that is ``supposing``."""
 
     id: str
     title: str

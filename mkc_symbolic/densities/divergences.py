@@ -37,7 +37,7 @@ def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIM
 
 
 def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
-    """-E_p[log p] in nats: Shannon's entropy on a discrete support, and the differential entropy on a continuous one."""
+    """-E_p[log p] in nats: Shannon's entropy, or on a continuous support the differential entropy."""
     return cross_entropy(p, p, timeout=timeout)
 
 
@@ -179,11 +179,11 @@ def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
 def _over_sites(p: Density, q: Density, power: int) -> Any:
     """The divergence in a symbolic dimension, if the coordinates are independent; else None."""
     index = sp.Dummy("i", integer=True, positive=True)
-    sites = site_density(p, index), site_density(q, index)
+    sites: tuple[Any, Any] = site_density(p, index), site_density(q, index)
     if sites[0] is None or sites[1] is None:
         return None
     entries = {e: sp.Dummy(str(e), **e.base.assumptions0) for site in sites for e in site.expr.atoms(sp.Indexed)}
-    value = divergence(*(substituted(site, entries) for site in sites), power)
+    value = divergence(substituted(sites[0], entries), substituted(sites[1], entries), power)
     value = value.xreplace({dummy: entry for entry, dummy in entries.items()})
     length = p.supports[p.variables[0]].length
     return sp.Sum(value, (index, 1, length)) if value.has(index) else value if value.is_infinite else length * value

@@ -154,7 +154,7 @@ def searched_fault(term: Any, facts: Facts) -> tuple[dict[Any, Any], str] | None
     except TimeLimit:
         return None
     fault = None if point is None else fault_at(term, point, facts)
-    return None if fault is None else (point, fault)
+    return None if fault is None or point is None else (point, fault)
 
 
 def _on_a_border(term: Any, point: dict[Any, Any], facts: Facts) -> bool:

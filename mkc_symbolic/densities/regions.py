@@ -21,7 +21,7 @@ class _Found(Exception):
 
 
 def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] | None:
-    """A place of positive measure where the term is not zero, in words, and its value there; or None if none is found."""
+    """A place of positive measure where the term is not zero, in words, and its value there; or None."""
     if any(isinstance(support, Power) for support in supports.values()):
         return None
     supports = {v: s for v, s in supports.items() if term.has(v) or any(other.has(v) for other in supports.values())}
@@ -39,7 +39,7 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
         return None
 
     def search(subject: Any, facts: Facts) -> Any:
-        var, space = frames[-1]
+        var, _space = frames[-1]
         for part, value in cut(subject[0], var, subject[1], facts):
             if resolved(value, (*facts, In(var, part))) != 0:
                 cases = [str(as_condition(fact)) for fact in facts[len(known) :] if not isinstance(fact, In)]

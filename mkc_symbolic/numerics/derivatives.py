@@ -1,5 +1,6 @@
 """Derivatives: by the rules where those are safe, else by differences from each side, which must agree."""
 
+import itertools
 from typing import Any
 
 import sympy as sp
@@ -94,6 +95,6 @@ def _slope(values: list[Ball], stride: int, prec: int) -> Ball:
     """Newton's forward formula."""
     result = balls.ZERO
     for order in range(1, len(values)):
-        values = [balls.sub(b, a, prec) for a, b in zip(values, values[1:], strict=False)]
+        values = [balls.sub(b, a, prec) for a, b in itertools.pairwise(values)]
         result = balls.add(result, balls.div(values[0], ((-1) ** (order + 1) * order * stride, 0, 0), prec), prec)
     return result

@@ -28,7 +28,7 @@ from .series import Series
 
 _SPARE_BITS = 10  # for mild cancellation, so that one round is usually enough
 _SLOW_ROUND = 1.0  # CPU seconds after which a value that still looks like zero is given up
-_BINDERS = {
+_BINDERS: dict[type, Any] = {
     Int: lambda machine, node: (Series if node.space.is_counting else Integral)(machine, node),
     Tilted: TiltedIntegral,
     Deriv: Derivative,
@@ -58,7 +58,7 @@ def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = F
 
 
 def _checked(digits: Any) -> int:
-    if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
+    if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= int(digits) <= MAX_DIGITS:
         raise InputError(f"digits must be a whole number from 1 to the limit of {MAX_DIGITS}, not {digits!r}")
     return int(digits)
 

@@ -154,7 +154,9 @@ class Grid:
         body = self.body if plain else self.machine[shift(self.piece.body, self.x, anchor, side, DISTANCE)]
         for bits in precisions(2 * prec if plain else prec, 1 << 13):
             try:
-                value = balls.mul(self.at(body, anchor, side, distance, {**env, PREC: bits, DISTANCE: distance}), weight, prec)
+                value = balls.mul(
+                    self.at(body, anchor, side, distance, {**env, PREC: bits, DISTANCE: distance}), weight, prec
+                )
             except Unsure:
                 continue
             except OutOfRange:

@@ -125,7 +125,9 @@ class TiltedIntegral:
             self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain), list(self.parts)) for piece in pieces]
         weights = [machine[u](env) for u in self.parts.values()]
         # One smooth mode under a monotone tilt has no second scale at which convergence could slow down.
-        rules = [Trapezoid(grid.tilted(weights), goal - env[SLACK], env[PREC], _give_up, True) for grid in self.grids[goal]]
+        rules = [
+            Trapezoid(grid.tilted(weights), goal - env[SLACK], env[PREC], _give_up, True) for grid in self.grids[goal]
+        ]
         return add_up(rules, NOTHING, env[PREC])
 
 

@@ -56,7 +56,9 @@ def is_exact(env: Env) -> bool:
 class Machine:
     """If ``cross_checked``, each result will be compared with another route's, so error estimates may be bolder."""
 
-    def __init__(self, binders: Mapping[type, Callable[["Machine", Any], Compiled]], cross_checked: bool = False) -> None:
+    def __init__(
+        self, binders: Mapping[type, Callable[["Machine", Any], Compiled]], cross_checked: bool = False
+    ) -> None:
         self.binders, self.cross_checked = binders, cross_checked
         self.compiled: dict[Any, Compiled] = {}
 

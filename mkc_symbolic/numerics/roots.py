@@ -114,7 +114,9 @@ def _one_signed(g: Any) -> bool:
 def _is_positive(term: Any) -> bool:
     """Wherever it has a value. The reciprocal of a root has none unless the root is positive."""
     return all(
-        factor.is_positive or isinstance(factor, sp.exp | sp.erfc | Tail) or (factor.is_Pow and factor.exp == -sp.S.Half)
+        factor.is_positive
+        or isinstance(factor, sp.exp | sp.erfc | Tail)
+        or (factor.is_Pow and factor.exp == -sp.S.Half)
         for factor in sp.Mul.make_args(term)
     )
 

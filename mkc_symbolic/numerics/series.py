@@ -2,7 +2,7 @@
 stretch between them into an integral."""
 
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -224,7 +224,7 @@ def _vanishes_far_out(argument: Any, k: Any) -> bool:
     return k not in free(top) and bool(bottom.is_polynomial(k))
 
 
-@lru_cache(maxsize=None)
+@cache
 def _gregory_coefficient(n: int) -> Fraction:
     """Of z**n in z / log(1 + z)."""
     return sum(

@@ -18,7 +18,7 @@ MONOTONE = {getattr(sp, name): name for name in ("erf", "erfc", "erfi", "erfinv"
 MONOTONE |= {sp.acosh: "acosh", sp.atanh: "atanh", sp.tanh: "tanh", sp.sinh: "sinh", sp.LambertW: "lambertw"}
 MONOTONE[Tail] = "erfc"
 _SAME_NAME = "besseli besselj besselk bessely airyai airybi zeta polylog expint atan2 acot loggamma legendre hermite"
-_OTHERS: dict[Any, Callable[..., Any]] = {
+_OTHERS: dict[Any, Any] = {
     sp.polygamma: lambda mp, n, z: mp.psi(_order(n), z),
     sp.uppergamma: lambda mp, a, z: mp.gammainc(a, z),
     sp.lowergamma: lambda mp, a, z: mp.gammainc(a, 0, z),

@@ -51,9 +51,8 @@ def check_boundaries(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Non
     journal.needs(
         "integrability", "the squared scores of the data and of the model, weighted by the variance, have finite means"
     )
-    for found in findings.values():
-        for kind, text, statement in found:  # type: ignore[misc]
-            journal.needs(kind, text, statement)
+    for finding in (one for listed in findings.values() for one in listed if not isinstance(one, Fault)):
+        journal.needs(*finding)
 
 
 def _refusal(axes: dict[Any, "Axis"], faults: dict[Any, list[Fault]], work: Work) -> str:
@@ -185,9 +184,9 @@ class Axis:
         twins = self.local.twins
         place, moves = f"{name} = {twins.outward(point)}", twins.depends(point)
         step = self._gap(energy, point)
-        if step is not None and step.is_finite and self._is_never_zero(step) and (moves or twins.depends(step)):
-            if self._is_never_zero(self.row.get(self.var, sp.S.Zero).xreplace({self.var: point})):
-                yield Fault(f"the model is not continuous at {place}", () if moves else (point,))
+        jumps = step is not None and step.is_finite and self._is_never_zero(step) and (moves or twins.depends(step))
+        if jumps and self._is_never_zero(self.row.get(self.var, sp.S.Zero).xreplace({self.var: point})):
+            yield Fault(f"the model is not continuous at {place}", () if moves else (point,))
         # Where the break moves, the data are not near it in any special way.
         fluxes = [current] if moves else [self.local.positive * slope for slope in slopes]
         if any((gap := self._gap(flux, point)) is not None and self._is_never_zero(gap) for flux in fluxes):

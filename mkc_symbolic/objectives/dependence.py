@@ -1,4 +1,4 @@
-"""Operators that hold the model's parameters. The theorem's constant then moves with them, unless it can be shown not to."""
+"""Operators that hold the model's parameters. The theorem's constant may then move with them."""
 
 from collections import defaultdict
 from typing import Any

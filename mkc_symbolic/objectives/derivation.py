@@ -91,7 +91,8 @@ class Derivation:
             hidden = self.steps[_SHOWN_STEPS:]
             blocks.append(
                 Paragraph(
-                    f"{len(hidden)} more steps, {sum(s.checked for s in hidden)} of them kernel-checked, are in .derivation.steps."
+                    f"{len(hidden)} more steps, {sum(s.checked for s in hidden)} of them kernel-checked, "
+                    "are in .derivation.steps."
                 )
             )
         return blocks

@@ -17,7 +17,7 @@ from .boundaries import check_boundaries
 from .reading import Domain, Setup
 from .work import Work
 
-Jump = tuple[Mapping[Any, Any], Any]
+Jump = tuple[dict[Any, Any], Any]
 _ALONE = (
     "the rate is linear in the generator, so each part is taken alone, on the law of the variables that it moves "
     "given the others: there the factors of the model that do not hold them are a part of Z"

@@ -70,7 +70,7 @@ def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[
 
 
 def with_energies(term: Any, model: Density, variant: int) -> Any:
-    """Each undefined energy as a smooth function, of which there are several variants, that gives the model light tails."""
+    """Each undefined energy as one of several smooth functions that give the model light tails."""
     calls = model.expr.atoms(AppliedUndef) if model._table is None else set()
     if not calls:
         return term

@@ -96,9 +96,8 @@ class Logarithms:
         if isinstance(base, Binder) and hasattr(base, "space"):
             inside = Logarithms(self.region.over((base.var, base.space)), self.depends)
             return all(map(inside._is_positive, sp.Mul.make_args(base.body)))
-        if base.is_Add and all(self._is_positive(f) for term in base.args for f in sp.Mul.make_args(term) if f != -1):
-            if not any(term.could_extract_minus_sign() for term in base.args):
-                return True
+        if base.is_Add and all(self._is_positive(f) for term in base.args for f in sp.Mul.make_args(term)):
+            return True
         if isinstance(base, sp.Piecewise) and all(value == 0 or self._is_positive(value) for value, _ in base.args):
             return True
         return isinstance(base, sp.exp) or self.region.sign(base) in ("positive", "nonnegative")

@@ -90,7 +90,8 @@ def _of_custom(operator: Operator, work: Work) -> Any:
     kernel, factor = as_kernel(operator, work.model), work.inward(factor_of(operator))
     if kernel is None:
         raise NoLoss(
-            f"{type(operator).__name__} was not found to be linear in the density, so no theorem gives its contraction as a mean over the data"
+            f"{type(operator).__name__} was not found to be linear in the density, "
+            "so no theorem gives its contraction as a mean over the data"
         )
     if work.twins.depends(factor):
         raise NoLoss("the factor depends on the parameters, and it multiplies the entropy of the data's image")

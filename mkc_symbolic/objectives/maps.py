@@ -170,7 +170,7 @@ def noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:
     for var in supports:
         twins.declare(var, plain[work.inward(var)])
     formulas = (twins.inward(formula_on(density, supports)) for density in (noise, work.model))
-    return *formulas, {plain[var]: space.xreplace(plain) for var, space in spaces.items()}
+    return next(formulas), next(formulas), {plain[var]: space.xreplace(plain) for var, space in spaces.items()}
 
 
 def of_mixture(operator: Mixture, work: Work) -> Any:

@@ -24,9 +24,9 @@ class Masks:
             return term
         if isinstance(term, _OPEN):
             return term.func(*map(self.on, term.args))
-        if isinstance(term, Int | Deriv) and all(map(_is_admitted, term.outside)):
-            if _is_admitted(inside := term._bind(self.on(term.body), term.var, *term.outside)):
-                return inside
+        is_open = isinstance(term, Int | Deriv) and all(map(_is_admitted, term.outside))
+        if is_open and _is_admitted(inside := term._bind(self.on(term.body), term.var, *term.outside)):
+            return inside
         if term not in self._calls:
             symbols = tuple(symbol for symbol in sp.ordered(free(term)) if _is_admitted(symbol))
             function = sp.Function(f"F_{len(self._calls) + 1}", real=True, _twin=sp.Dummy())

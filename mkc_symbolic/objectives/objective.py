@@ -58,7 +58,7 @@ class Objective:
 
     @property
     def loss(self) -> Any:
-        """contraction = E_p[loss] + a constant free of the parameters. None if there is no such loss: see ``reason``."""
+        """contraction = E_p[loss] + a constant free of the parameters. None if there is none: see ``reason``."""
         return self._outcome.loss
 
     @property

@@ -8,10 +8,13 @@ from typing import Any
 
 import sympy as sp
 
+from ..bounded import attempt
 from ..densities.supports import points, size
+from ..errors import TimeLimit
 from ..tactics import signs
 from ..terms import In, Points, Steps, free
 
+_SIGN_SECONDS = 1.5  # an unknown sign only leaves a logarithm unsplit
 _FEW_STATES = 64  # a condition on no more states than this is decided by trying them all
 _SATISFIED_BY = {
     ">": {"positive"},
@@ -112,7 +115,10 @@ class Region:
         facts = self.facts(term)
         if term.is_Symbol and not facts:
             return weak
-        return signs.sign_of(term, facts) or weak
+        try:
+            return attempt(signs.sign_of, term, facts, seconds=_SIGN_SECONDS) or weak
+        except TimeLimit:
+            return weak
 
     def is_positive(self, term: Any) -> bool:
         return self.sign(term) == "positive"
@@ -124,7 +130,7 @@ class Region:
         """Exact values, allowed here, at which a relation is false."""
         if relation in (sp.true, sp.false):
             return None if relation is sp.true else {}
-        return signs.counterexample(signs.as_facts(relation)[0], self.facts(relation))
+        return signs.counterexample((signs.as_facts(relation) or [])[0], self.facts(relation))
 
     def decided(self, condition: Any) -> Any:
         """True or false where the region settles a condition; else the condition, less its settled parts."""

@@ -29,7 +29,7 @@ LocalLoss = Callable[[Operator, Work], Any]
 
 
 def are_needed(model: Density) -> bool:
-    """Whether the coordinates cannot be spelled out: their number is a symbol, or an undefined energy takes them all."""
+    """Whether the coordinates cannot be spelled out: their number is a symbol, or an energy takes them all."""
     bases = {var for var, support in model.supports.items() if isinstance(support, Power)}
     return has_symbolic_length(model) or (
         bool(bases) and any(bases & set(call.args) for call in model.expr.atoms(AppliedUndef))

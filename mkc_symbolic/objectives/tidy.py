@@ -112,9 +112,9 @@ class Tidier:
         sizes = [size(space) for space in binders.values()]
         if (
             None in sizes
-            or prod(sizes) > MAX_WRITTEN_OUT
+            or prod(filter(None, sizes)) > MAX_WRITTEN_OUT
             or any(free(space) & binders.keys() for space in binders.values())
-        ):  # type: ignore[arg-type]
+        ):
             return None
         terms = []
         for point in product(*map(points, binders.values())):

@@ -36,10 +36,11 @@ class Trial(NamedTuple):
 
 def validate(task: Task, loss: Any, where: Any) -> Verdict:
     problems: list[str] = []
-    first, *others = list(islice(_trials(task, loss, where, problems), _SETTINGS)) or [None]
-    if first is None or not others:
+    found = list(islice(_trials(task, loss, where, problems), _SETTINGS))
+    if len(found) < 2:
         why = problems[-1] if problems else "there are no two that meet their restrictions"
         return Verdict("unknown", f"the contraction could not be computed at two values of the parameters: {why}")
+    first, *others = found
     with mpmath.workdps(2 * _DIGITS):
         for other in others:
             moved, predicted = other.contraction - first.contraction, other.mean_loss - first.mean_loss
@@ -53,7 +54,8 @@ def validate(task: Task, loss: Any, where: Any) -> Verdict:
     count = len(others) + 1
     return Verdict(
         "numeric",
-        f"contraction − E_p[loss] is one number, to {_DIGITS} digits, at {count} values of the parameters, for p = {first.data}",
+        f"contraction − E_p[loss] is one number, to {_DIGITS} digits, at {count} values of the parameters, "
+        f"for p = {first.data}",
     )
 
 

@@ -1,5 +1,6 @@
 """The rate at which a flow lowers KL, at time 0."""
 
+import itertools
 from typing import Any
 
 import sympy as sp
@@ -97,7 +98,7 @@ def _breaks(values: Any, setting: Setting, q: Density) -> Any:
 
     def work(subject: Any, facts: Facts) -> Any:
         pieces = cut(subject[0], var, subject[1], facts)
-        for (left, before), (_, after) in zip(pieces, pieces[1:], strict=False):
+        for (left, before), (_, after) in itertools.pairwise(pieces):
             if before[1] == 0 or after[1] == 0:
                 raise Inconclusive("q is zero on part of its support: declare the support on which it is positive")
             ratios = [signs.limit(v[0] / v[1], var, left.hi, side, facts) for v, side in ((before, "-"), (after, "+"))]

@@ -173,7 +173,7 @@ def instance(thing: Any, values: dict[Any, Any]) -> Any:
     if isinstance(thing, BuiltIn):
         return type(thing)(**{name: instance(part, values) for name, part in thing._arguments().items()})
     if isinstance(thing, Density | Kernel):
-        return substituted(thing, values)
+        return substituted(thing, values)  # type: ignore[type-var]
     if isinstance(thing, Mapping):
         return dict(instance(item, values) for item in thing.items())
     if isinstance(thing, list | tuple):

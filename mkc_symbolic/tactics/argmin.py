@@ -22,7 +22,7 @@ def same_argmin(
     given: Iterable[Any] = (),
     premises: Iterable[Any] = (),
 ) -> Callable[[Proof], Lemma]:
-    """The lemma objective = scale * loss + constant, where scale > 0 and neither it nor the constant has the parameter."""
+    """The lemma objective = scale * loss + constant, with scale > 0. Only the loss may hold the parameter."""
     parameters = set(parameter) if isinstance(parameter, tuple) else {parameter}
     for fixed in map(sp.sympify, (scale, constant)):
         if moving := parameters & free(unfold(fixed)):

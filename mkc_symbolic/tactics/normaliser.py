@@ -175,7 +175,7 @@ class Normaliser:
         return found
 
     def _basis(self, space: Any) -> list[Int]:
-        """The integrals to compare with. One with a rule comes after those it rewrites to, so no rewrite is circular."""
+        """The integrals to compare with. One with a rule comes after those it rewrites to, so that none is circular."""
         ordered: dict[Any, None] = {}
         entered = set()
 

@@ -91,7 +91,7 @@ class Scope(Prover):
         return self.parent
 
     def accept(self, theorem: Theorem, why: str = "", shown: Any = None) -> Theorem:
-        """Discharge the conditions of a theorem fresh from the kernel. With a reason, it is a step of the derivation."""
+        """Discharge the conditions of a theorem fresh from the kernel. With a reason, it is a step of the proof."""
         try:
             settled = self.learn(self.settle(theorem))
         except ProofError as error:
@@ -108,7 +108,7 @@ class Scope(Prover):
 
     def use(self, lemma: "Lemma | Theorem", values: Mapping[Any, Any] | None = None) -> Theorem:
         """A lemma, with these values for its symbols, functions and spaces, and its hypotheses proved here."""
-        theorem = lemma if isinstance(lemma, Theorem) else lemma.prove().theorem
+        theorem = lemma if isinstance(lemma, Theorem) else lemma.prove().theorem  # type: ignore[union-attr]
         if values:
             theorem = kernel.instantiate(theorem, {name: unfold(sp.sympify(value)) for name, value in values.items()})
         return self.accept(theorem)

@@ -5,7 +5,17 @@ import sympy as sp
 from sympy import Integral, Reals, S, exp, log, oo, sqrt
 
 import mkc_symbolic as mkc
-from mkc_symbolic import Conditional, Density, Grafting, Kernel, Marginalization, contraction, cross_entropy, entropy, kl
+from mkc_symbolic import (
+    Conditional,
+    Density,
+    Grafting,
+    Kernel,
+    Marginalization,
+    contraction,
+    cross_entropy,
+    entropy,
+    kl,
+)
 
 x, y, z = sp.symbols("x y z")
 i, j = sp.symbols("i j", integer=True)
@@ -14,8 +24,8 @@ LINE, PLANE = {x: Reals}, {x: Reals, y: Reals}
 DECLARED = {
     **dict.fromkeys("abcd", LINE),
     **dict.fromkeys("pq", PLANE),
-    **dict.fromkeys("uv", {**PLANE, z: Reals}),
-    **dict.fromkeys("mn", {i: sp.Range(3)}),
+    **{name: {**PLANE, z: Reals} for name in "uv"},
+    **{name: {i: sp.Range(3)} for name in "mn"},
     "w": {i: sp.Naturals0, j: sp.Naturals0},
 }
 
@@ -31,7 +41,11 @@ class Laws:
             return self.witness[name]
         if name in DECLARED:
             return Density.abstract(name, DECLARED[name])
-        return Kernel.abstract(name, {y: Reals}, given=LINE) if name == "T" else Kernel.abstract(name, {z: Reals}, given={y: Reals})
+        return (
+            Kernel.abstract(name, {y: Reals}, given=LINE)
+            if name == "T"
+            else Kernel.abstract(name, {z: Reals}, given={y: Reals})
+        )
 
 
 def on(law, *kept):
@@ -71,19 +85,31 @@ TRUE = {
     "additive": lambda s: (kl(times(s.a, s.b), times(s.c, s.d)), "==", kl(s.a, s.c) + kl(s.b, s.d)),
     "same channel": lambda s: (kl(joint(s.a, s.T), joint(s.b, s.T)), "==", kl(s.a, s.b)),
     "data processing": lambda s: (contraction(Conditional(s.T), s.a, s.b), ">=", 0),
-    "two channels": lambda s: (contraction(Conditional(s.U) @ Conditional(s.T), s.a, s.b), ">=", contraction(Conditional(s.T), s.a, s.b)),
+    "two channels": lambda s: (
+        contraction(Conditional(s.U) @ Conditional(s.T), s.a, s.b),
+        ">=",
+        contraction(Conditional(s.T), s.a, s.b),
+    ),
     "graft": lambda s: (contraction(Grafting([y]), s.p, s.q), "==", kl(on(s.p, y), on(s.q, y))),
     "mixture": lambda s: (contraction(mkc.Mixture(s.c, S(1) / 3), s.a, s.b), ">=", 0),
     "lumping": lambda s: (contraction(mkc.Lumping([x < 0, x >= 0]), s.a, s.b), ">=", 0),
     "heat flow": lambda s: (contraction(mkc.Diffusion(), s.a, s.b), ">=", 0),
     "subadditive": lambda s: (entropy(s.p), "<=", entropy(on(s.p, x)) + entropy(on(s.p, y))),
     "subadditive counts": lambda s: (entropy(s.w) - entropy(on(s.w, j)), "<=", entropy(on(s.w, i))),
-    "conditioning": lambda s: (entropy(s.u) - entropy(on(s.u, y, z)), "<=", entropy(on(s.u, x, y)) - entropy(on(s.u, y))),
+    "conditioning": lambda s: (
+        entropy(s.u) - entropy(on(s.u, y, z)),
+        "<=",
+        entropy(on(s.u, x, y)) - entropy(on(s.u, y)),
+    ),
     "han": lambda s: (2 * entropy(s.u), "<=", sum(entropy(on(s.u, *pair)) for pair in ((x, y), (y, z), (x, z)))),
     "information": lambda s: (kl(s.p, times(s.a, s.b)), ">=", entropy(on(s.p, x)) + entropy(on(s.p, y)) - entropy(s.p)),
     "convex in p": lambda s: (kl(mix(s.a, s.b), s.c), "<=", (kl(s.a, s.c) + kl(s.b, s.c)) / 2),
     "convex in q": lambda s: (kl(s.c, mix(s.a, s.b)), "<=", (kl(s.c, s.a) + kl(s.c, s.b)) / 2),
-    "jointly convex": lambda s: (kl(mix(s.a, s.b, S(1) / 3), mix(s.c, s.d, S(1) / 3)), "<=", (kl(s.a, s.c) + 2 * kl(s.b, s.d)) / 3),
+    "jointly convex": lambda s: (
+        kl(mix(s.a, s.b, S(1) / 3), mix(s.c, s.d, S(1) / 3)),
+        "<=",
+        (kl(s.a, s.c) + 2 * kl(s.b, s.d)) / 3,
+    ),
     "concave entropy": lambda s: (entropy(mix(s.a, s.b)), ">=", (entropy(s.a) + entropy(s.b)) / 2),
     "jensen-shannon": lambda s: (kl(s.a, mix(s.a, s.b)), "<=", log(2)),
     "uniform": lambda s: (entropy(s.m), "<=", log(3)),

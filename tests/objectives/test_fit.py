@@ -14,7 +14,29 @@ from mkc_symbolic.errors import TimeLimit
 from mkc_symbolic.objectives.fitting import fit
 from mkc_symbolic.objectives.fitting.result import FitWarning
 from tests.objectives.hand_specs import (
-    COUNTS, LINE, NEGATIVE_BINOMIAL, PURE_DEATH, SPINS, J, a, b, birth_death, d, heat, i, j, k, kappa, lam, mu, nu, r, spec, u, x, y,
+    COUNTS,
+    LINE,
+    NEGATIVE_BINOMIAL,
+    PURE_DEATH,
+    SPINS,
+    J,
+    a,
+    b,
+    birth_death,
+    d,
+    heat,
+    i,
+    j,
+    k,
+    kappa,
+    lam,
+    mu,
+    nu,
+    r,
+    spec,
+    u,
+    x,
+    y,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::mkc_symbolic.objectives.fitting.result.FitWarning")
@@ -118,7 +140,7 @@ def test_constants_and_held_parameters():
     expected = {u: np.mean(VISITS) / (np.mean(VISITS) + 2)}
     assert fit(known, VISITS, fixed={r: 2}).params == pytest.approx(expected)
     assert fit(DEATH, VISITS, fixed={"r": 2}, start={u: 0.9}).params == pytest.approx(expected)
-    with pytest.raises(InputError, match="fixed={r"):
+    with pytest.raises(InputError, match=r"fixed=\{r"):
         fit(known, VISITS)
 
 

@@ -62,7 +62,7 @@ def _positivity(statement: Statement) -> list[Any]:
 class _Prover:
     def __init__(self, statement: Statement) -> None:
         self.statement, self.conditions = statement, Conditions(statement)
-        self.point = next(iter(statement.points(1, True)), None)
+        self.point: Any = next(iter(statement.points(1, True)), None)
         if self.point is None:
             raise Inconclusive("no values were found that meet the assumptions")
         self.canonical = Canonical(statement, self._is_negative)

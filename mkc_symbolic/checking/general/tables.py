@@ -206,7 +206,7 @@ class Evaluation:
             return self.number(value)
         if term.is_Mul:
             return self._product(term, places, in_logarithm)
-        parts = [self(part, places, in_logarithm or isinstance(term, sp.log)) for part in term.args]
+        parts: list[Any] = [self(part, places, in_logarithm or isinstance(term, sp.log)) for part in term.args]
         if term.is_Add:
             return sum(parts[1:], parts[0])
         if parts[0] == 0 and (isinstance(term, sp.log) or (term.is_Pow and parts[1] < 0)):

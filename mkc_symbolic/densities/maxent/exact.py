@@ -81,7 +81,7 @@ def _forms(number: Any) -> Iterator[Any]:
     with mpmath.workdps(32):
         if number == 0:
             yield sp.S.Zero
-        forms = [(mpmath.mpf(number), 1, lambda root: root)]
+        forms: list[Any] = [(mpmath.mpf(number), 1, lambda root: root)]
         forms += [
             (mpmath.exp(n * number), 2, lambda root, n=n: sp.log(root) / n) for n in (1, 2, 4) if abs(number) < 20
         ]

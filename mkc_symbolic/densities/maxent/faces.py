@@ -154,7 +154,7 @@ def _directions(level: list[list[Any]], below: list[list[Any]]) -> list[list[Any
     """Exact combinations that vanish on the level rows and seem negative on the others, the simplest first."""
     from scipy.optimize import linprog
 
-    distinct = list(dict.fromkeys(map(tuple, level))) or [[0] * len(below[0])]
+    distinct = list(dict.fromkeys(map(tuple, level))) or [(0,) * len(below[0])]
     basis = sp.Matrix.hstack(*sp.Matrix(distinct).nullspace(simplify=True))
     if not basis.cols:
         return []

@@ -95,7 +95,9 @@ def _summed(problem: Problem) -> Means:
     def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
         at = list(nu)
         weights = [mass * mpmath.exp(mpmath.fdot(at, row)) for mass, row in zip(masses, rows, strict=True)]
-        scaled = {(): weights} | {(j,): list(map(mpmath.fmul, weights, columns[j])) for j, *_ in filter(None, products)}
+        scaled: dict[Any, Any] = {(): weights} | {
+            (j,): list(map(mpmath.fmul, weights, columns[j])) for j, *_ in filter(None, products)
+        }
         return [mpmath.fdot(scaled[one[1:]], columns[one[0]]) if one else mpmath.fsum(weights) for one in products]
 
     return totals

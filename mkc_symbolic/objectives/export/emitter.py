@@ -143,7 +143,7 @@ class Emitter:
                 factors.append(("*", self(part)))
         factors.sort(key=lambda pair: (pair[1].scope.depth, pair[0]))
         result = factors.pop(0)[1] if factors[0][0] == "*" else self(sp.S.One)
-        return reduce(lambda left, pair: self._infix(left, *pair, PRODUCT), factors, result)
+        return reduce(lambda left, pair: self._infix(left, *pair, PRODUCT), factors, result)  # type: ignore[call-arg]
 
     def _power(self, base: Any, power: Any) -> Value:
         if power.is_Integer:  # repeated squaring is much quicker than pow

@@ -1,5 +1,6 @@
 """A user's loss, rewritten with a small set of nodes over plain real symbols."""
 
+import itertools
 from typing import Any
 
 import sympy as sp
@@ -128,7 +129,7 @@ def name_of(thing: Any) -> str:
 def derivative(body: Any, at: Any) -> Any:
     """A derivative that is left to autograd, in a symbol or in one coordinate of a vector."""
     t = bound_variable("t")
-    moved = {at.args[0]: Replaced(*at.args, t)} if isinstance(at, Coordinate) else {at: t}
+    moved = {at.args[0]: Replaced(*at.args, t)} if isinstance(at, Coordinate) else {at: t}  # type: ignore[call-arg]
     return Deriv(body.xreplace(moved), t, BothSides, at)
 
 
@@ -158,8 +159,8 @@ def _between_kinks(body: Any, var: Any, lo: Any, hi: Any) -> Any:
                 kinks |= {root if root.is_Rational else root.evalf(20) for root in polynomial.real_roots()}
     ends = [lo, hi]
     for kink in sorted(kinks, key=sp.default_sort_key):  # an insertion sort, in a form that needs no known order
-        ends = [lo, *(sp.Max(a, sp.Min(kink, b)) for a, b in zip(ends, ends[1:], strict=False)), hi]
-    return sp.Add(*(Int(body, var, Between(a, b)) for a, b in zip(ends, ends[1:], strict=False) if a != b))
+        ends = [lo, *(sp.Max(a, sp.Min(kink, b)) for a, b in itertools.pairwise(ends)), hi]
+    return sp.Add(*(Int(body, var, Between(a, b)) for a, b in itertools.pairwise(ends) if a != b))
 
 
 def elementary(function: Any, *args: Any) -> Any:

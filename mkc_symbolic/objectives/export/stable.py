@@ -182,9 +182,9 @@ class Stable:
     def log(self, expr: Any) -> Any:
         if expr.is_Add and expr.has(sp.tanh) and sp.count_ops(expr) < _WORTH_EXPANDING:
             expr = _by_exponentials(expr)
-        if expr.is_Mul and (sums := [part for part in expr.args if part.is_Add and part.has(sp.tanh)]):
-            if self.signs.positive(expr / sp.Mul(*sums)):
-                return self.log(expr / sp.Mul(*sums)) + self.log(_by_exponentials(sp.Mul(*sums)))
+        sums = [part for part in expr.args if expr.is_Mul and part.is_Add and part.has(sp.tanh)]
+        if sums and self.signs.positive(expr / sp.Mul(*sums)):
+            return self.log(expr / sp.Mul(*sums)) + self.log(_by_exponentials(sp.Mul(*sums)))
         factor, exponent = self.split(expr)
         constant, rest = factor.as_coeff_Add()
         if factor.is_number:

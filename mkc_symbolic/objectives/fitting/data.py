@@ -70,7 +70,7 @@ def places(supports: Mapping[Any, Any], width: int, layout: Layout) -> Iterator[
 
 def numbers(values: Any, what: str) -> Any:
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     if hasattr(values, "detach"):
         values = values.detach().cpu()
     values = list(values) if isinstance(values, Iterator) else values

@@ -18,7 +18,7 @@ Compiled = Callable[[Any, Any], Any]  # (theta, rows) to a line of values for ea
 
 
 class Problem:
-    """``entries`` are the user's scalars, such as r or J[1, 2], in the order of a vector theta; ``symbols`` are ours."""
+    """``entries`` are the user's scalars, such as r or J[1, 2], in the order of theta; ``symbols`` are ours."""
 
     def __init__(self, spec: LossSpec, fixed: dict[Any, Any], width: int) -> None:
         self.spec, self.lowering = spec, Lowering(spec)

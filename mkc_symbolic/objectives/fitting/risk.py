@@ -89,7 +89,7 @@ class Risk:
         for shrink in (1, 1e-2, 1e-4):
             ends = moved(step * shrink)
             ends += moved(-step * shrink) if not (self.is_quadratic and ends) else []
-            (a, at_a), (b, at_b), *_ = *ends, *[(point.theta[k], point.gradient)] * 2
+            (a, at_a), (b, at_b), *_ = *ends, *[(point.theta[k], point.gradient)] * 2  # type: ignore[misc]
             if a != b:
                 return (at_a - at_b) / (a - b)
         return np.zeros_like(point.gradient)

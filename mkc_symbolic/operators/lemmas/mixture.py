@@ -92,7 +92,7 @@ def label_is_zero_only_if(point: Scope, zero: Theorem) -> Theorem:
     slack = weight * (log(Mq / Mp) / Mp - 1 / Mp + 1 / Mq)
     bounds = point.have(Ge(slack, 0), by=(weight, noise)), point.have(Ge(0, slack), by=[data, (-1, zero)])
     tight = point.accept(kernel.antisymmetry(*bounds))
-    equal = point.accept(kernel.log_tight(*map(unfold, (weight, 1 / Mp, 1 / Mq)), tight))
+    equal = point.accept(kernel.log_tight(*map(unfold, (weight, 1 / Mp, 1 / Mq)), tight))  # type: ignore[call-arg]
     return point.have(agree_under_noise.body, by=(-Mp * Mq / pi1, equal), why="Gibbs' equality case, cross-multiplied")
 
 

@@ -85,7 +85,7 @@ def out_of_logarithms(piece: Piece) -> Derivation | None:
         return substituted(piece, "power", -1)
     if arguments == {x, x - 1} and piece.space == Between(1, oo):
         return substituted(piece, "affine", 1, sp.S.One)
-    return _to_zero(piece, *arguments) if len(arguments) == 1 and line(*arguments, x) else None
+    return _to_zero(piece, *arguments) if len(arguments) == 1 and line(*arguments, x) else None  # type: ignore[call-arg]
 
 
 def _to_zero(piece: Piece, base: Any) -> Derivation:

@@ -131,7 +131,8 @@ def limit(expr: Any, var: Any, point: Any, side: Any = 0, facts: Iterable[Any] =
     side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}.get(side, side)
     sides = [-sp.sign(point)] if point.is_infinite else [side] if side else [1, -1]
     values = {
-        within_budget(lambda way=way: one_sided_limit(_term(expr), var, point, int(way), context)) for way in sides
+        within_budget(lambda way=way: one_sided_limit(_term(expr), var, point, int(way), context))
+        for way in sides  # type: ignore[misc]
     }
     return values.pop() if len(values) == 1 else None
 

@@ -55,7 +55,7 @@ def _by_generalizing(context: "Context", goal: Any, effort: int) -> Attempts:
     if isinstance(goal.space, Points):
         instances = [context.given(Eq(var - point, 0)).show(goal.at(var), effort) for point in goal.space.args]
         if all(instances):
-            yield order.each_point(ForAll(var, goal.space, goal.at(var)), instances)
+            yield order.each_point(ForAll(var, goal.space, goal.at(var)), instances)  # type: ignore[arg-type]
     elif theorem := context.given(In(var, goal.space)).show(goal.at(var), effort):
         yield kernel.generalize(theorem, var, goal.space, isinstance(goal, AlmostAll))
 

@@ -155,7 +155,7 @@ def by_completing_a_square(context: "Context", goal: Any, effort: int) -> Attemp
     if not isinstance(goal, Positive | NonNegative):
         return
     for var in ordered(free(goal)):
-        a, b, c, *_ = (*(polynomial_in(goal.term, var, 2) or ()), None, None, None)
+        a, b, c, *_ = (*(polynomial_in(goal.term, var, 2) or ()), None, None, None)  # type: ignore[misc]
         if c is not None and context.holds(Positive(a), effort=0):
             least = context.show(type(goal)(c - b**2 / (4 * a)), effort)
             square = kernel.assume(NonNegative((2 * a * var + b) ** 2))

@@ -103,7 +103,7 @@ def _zeros(term: Any, var: Any) -> list[Any]:
         if _vanishes(term, var, value)
     ]
     if len(moving.args) == 2 and level == 0 and moving.is_Add:
-        found += _balance(*moving.args, var)
+        found += _balance(*moving.args, var)  # type: ignore[call-arg]
     return found
 
 

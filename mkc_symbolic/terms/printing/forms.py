@@ -188,7 +188,7 @@ def _(statement: Quantifier, style: Style, outer: Quantifier | None = None, rang
     with style.binding(statement.var) as var:
         ranges += style.words(lead_in(statement, outer)) + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space)
         if isinstance(statement.body, Quantifier):
-            return form(statement.body, style, statement, ranges)
+            return form(statement.body, style, statement, ranges)  # type: ignore[call-arg]
         return style.fill(r"#1 \quad #2", "#1#2", statement.body, ranges)
 
 

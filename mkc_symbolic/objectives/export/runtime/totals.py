@@ -126,7 +126,7 @@ def integral(
     t, lengths = grid((numpy.arange(resolution) + 0.5) / resolution)
     factor, exponent = terms(t)
     total, scale = add_up(factor * lengths, exponent, t)
-    return total / resolution, xp.where(diverges, math.inf, scale)
+    return total / resolution, xp.where(diverges, math.inf, scale)  # type: ignore[arg-type]
 
 
 def span(points: Any, chosen: Any) -> tuple[Any, Any]:
@@ -142,5 +142,5 @@ def draws(body: Any, count: int, dimension: int, axes: int, like: Any) -> tuple[
 
     sample = qmc.MultivariateNormalQMC(numpy.zeros(dimension), seed=0).random(count)
     nodes = array(sample.T, like).reshape((dimension, count) + (1,) * axes)
-    total, scale = add_up(*body(nodes), nodes[0])
+    total, scale = add_up(*body(nodes), nodes[0])  # type: ignore[call-arg]
     return total / count, scale
