@@ -122,7 +122,9 @@ def _inspect(root: sp.Basic, what: str) -> set[sp.Float]:
         for node, copies in level.values():
             size += copies
             if node is sp.nan:
-                raise InputError(f"{what} holds nan: look for 0/0, oo - oo or 0*log(0) in how it was built")
+                raise InputError(
+                    f"{what} holds nan: look for 0/0, oo - oo or 0*log(0), or for a Piecewise with no branch left"
+                )
             if isinstance(node, sp.Float):
                 floats.add(node)
             if _bits(node) > _MAX_BITS:

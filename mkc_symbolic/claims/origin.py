@@ -15,6 +15,8 @@ class Written:
 
     def __new__(cls, *_: Any, **__: Any) -> Any:
         written, caller = super().__new__(cls), sys._getframe(1)
+        while caller.f_locals is not caller.f_globals and caller.f_back:  # made by a function, whose call is shown
+            caller = caller.f_back
         written.__dict__["_origin"] = caller.f_code, caller.f_lasti, caller.f_globals
         return written
 

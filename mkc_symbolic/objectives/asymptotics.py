@@ -68,10 +68,10 @@ class _Moments:
         )
 
     def _usual(self, cases: Any) -> Any:
-        """The one branch that is closed and holds on more than a null set, if there is just one."""
+        """The one branch that is finite and holds on more than a null set, if there is just one."""
         earlier, closed = sp.true, []
         for value, when in cases.args:
-            if not value.has(sp.oo, -sp.oo, Int) and not any(isinstance(one, sp.Eq) for one in sp.And.make_args(when)):
+            if not _is_infinite(value) and not any(isinstance(one, sp.Eq) for one in sp.And.make_args(when)):
                 closed.append((value, earlier & when))
             earlier &= ~when
         if len(closed) != 1:
@@ -107,7 +107,7 @@ class _Moments:
         slopes = [derivative(self.spec.loss, one) for one in parameters]
         curvature = self.matrix(lambda i, j: derivative(slopes[i], parameters[j]), len(slopes))
         spread = self.matrix(lambda i, j: slopes[i] * slopes[j], len(slopes))
-        if any({sp.oo, -sp.oo, sp.nan} & {*sp.Mul.make_args(entry)} for entry in (*curvature, *spread)):
+        if any(map(_is_infinite, (*curvature, *spread))):
             raise InputError("the slope of the loss has no finite variance under the model, so there is no sandwich")
         bread = self.inverse(curvature, "the mean curvature of the loss")
         return (bread * spread * bread).applyfunc(self.short)
@@ -144,6 +144,12 @@ def _in_basic_functions(term: Any) -> Any:
         return lowered(order - 2, z) - 2 * (order - 1) / z * lowered(order - 1, z)
 
     return term.replace(sp.besseli, lowered).rewrite([sp.cosh, sp.sinh, sp.tanh], sp.exp)
+
+
+def _is_infinite(term: Any) -> bool:
+    return not {sp.oo, -sp.oo, sp.nan}.isdisjoint(
+        factor for part in sp.Add.make_args(term) for factor in sp.Mul.make_args(part)
+    )
 
 
 def _is_longer(term: Any, nodes: int) -> bool:

@@ -196,8 +196,8 @@ class Evaluation:
         if isinstance(term, AppliedUndef):
             return self.number(self.tables.at(term.func, tuple(self._place(one, places) for one in term.args)))
         if isinstance(term, Int):
-            parts = self.tables.grid.measures(term.space.xreplace(self.tables.symbols))
-            values = ((self(term.body, places | {term.var: place}), share) for place, share in parts)
+            shares = self.tables.grid.measures(term.space.xreplace(self.tables.symbols))
+            values = ((self(term.body, places | {term.var: place}), share) for place, share in shares)
             return sum((value * self.number(share) for value, share in values if value != 0), self.number(sp.S.Zero))
         if term.is_Atom:
             value = places.get(term, self.tables.symbols.get(term, term))

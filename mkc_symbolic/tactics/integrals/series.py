@@ -119,6 +119,7 @@ def powers_only(piece: Piece) -> Derivation | None:
     if term.rising or term.falling or hi != oo or len(term.powers) > 1:
         return None
     offset: Any
+    power: Any
     (offset, power), *_ = term.powers.items() or [(None, None)]
     is_logarithmic = term.ratio != 1 and power == -1 and offset.is_Integer and not term.degree
     if is_logarithmic and offset == 0:
