@@ -61,7 +61,8 @@ f_j, g_k = notation("f_{#1}(#2)", "f_#1(#2)", F), notation("g_{#1}(#2)", "g_#1(#
 
 
 def priced(x: Any, lam: Any, nu: Any) -> Any:
-    return f(x) + Int(lam * f_j(j, x), j, inequalities) + Int(nu * g_k(k, x), k, equations)
+    sums = Int(lam * f_j(j, x), j, inequalities), Int(nu * g_k(k, x), k, equations)
+    return f(x) + sum(one for one in sums if one.body != 0)
 
 
 def is_feasible(x: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from mkc_symbolic.tactics.notation import iterated
 
 (theta,) = variables("theta")
 p, qtilde = functions("p qtilde")
-TILDE_NAMES = r"\tilde q_\theta", "q̃_θ"
+TILDE_NAMES = r"{\tilde q_\theta}", "q̃_θ"
 
 
 def partition_function(unnormalised: Any, *binders: Any) -> Any:

@@ -1,0 +1,53 @@
+"""Sandwich variances against closed forms worked out by hand, and against a simulation."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from sympy import Reals, cos, exp
+
+import mkc_symbolic as mkc
+from benchmarks.objective_rows import RAY, ROWS, a, b, k, t, u, unnormalised, x
+
+pytestmark = pytest.mark.usefixtures("here")
+GAMMA = unnormalised(x ** (k - 1) * exp(-x), {x: RAY})
+
+
+@pytest.mark.parametrize(
+    ("variance", "expected", "efficiency"),
+    [(1, sp.Rational(120, 7), 0.554677), (x, sp.Rational(81, 8), 0.939135), (x**2, 10, 0.950875)],
+)
+def test_a_gamma_shape(variance, expected, efficiency):
+    objective = mkc.derive(mkc.Diffusion(variance), GAMMA)
+    assert objective.asymptotic_variance().subs(k, 10) == sp.Matrix([expected])
+    assert float(objective.efficiency()[k].subs(k, 10)) == pytest.approx(efficiency, abs=1e-6)
+
+
+def test_where_a_moment_is_infinite_there_is_no_number():
+    assert mkc.derive(mkc.Diffusion(), GAMMA).asymptotic_variance()[0].subs(k, sp.Rational(7, 2)) is sp.nan
+
+
+def test_a_von_mises_concentration():
+    objective = mkc.derive(mkc.Diffusion(), unnormalised(exp(k * cos(x)), {x: mkc.Circle}))
+    efficiency = objective.efficiency()[k]
+    assert [float(efficiency.subs(k, one)) for one in (1, 2, 5)] == pytest.approx(
+        [0.850965, 0.777480, 0.940380], abs=1e-6
+    )
+
+
+def test_maximum_likelihood_is_efficient():
+    objective = mkc.derive(mkc.Likelihood(), unnormalised(exp(-((x - u) ** 2) / (2 * b)), {x: Reals}))
+    assert objective.efficiency() == {u: 1, b: 1}
+    assert objective.asymptotic_variance() == sp.diag(2 * b**2, b)
+
+
+def test_held_sums_against_the_errors_of_a_large_fit():
+    row, truth, size = ROWS["pure_death"](), {k: sp.Rational(7, 10), t: sp.Rational(4, 5)}, 400_000
+    objective = mkc.derive(row.operator, row.model)
+    variances = [float(mkc.evaluate(one.subs(truth), 8)) for one in objective.asymptotic_variance().diagonal()]
+    fit = objective.fit(np.random.default_rng(0).negative_binomial(0.7, 0.2, size))
+    assert variances == pytest.approx([size * fit.stderr[one] ** 2 for one in objective.parameters], rel=0.05)
+
+
+def test_parameters_that_are_not_identified():
+    with pytest.raises(mkc.InputError, match="singular"):
+        mkc.derive(mkc.Diffusion(), unnormalised(exp(-(a + b) * x**2), {x: Reals})).asymptotic_variance()

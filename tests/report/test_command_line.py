@@ -1,0 +1,80 @@
+"""``mkc``, as a user calls it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def mkc(*arguments, cwd=None):
+    return subprocess.run(
+        [sys.executable, "-m", "mkc_symbolic", *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        timeout=600,
+        check=False,
+    )
+
+
+def test_a_table_that_is_piped_is_plain():
+    done = mkc("verify", "lemma1.strict", "type3")
+    assert done.returncode == 0
+    assert "\x1b" not in done.stdout + done.stderr
+    verdicts = dict(line.split()[:2] for line in done.stdout.splitlines() if line.startswith("  "))
+    assert verdicts == {"lemma1.strict.as_printed": "refuted", "lemma1.strict": "proved", "type3.zero_iff": "proved"}
+
+
+def test_json():
+    (record,) = json.loads(mkc("verify", "lemma4.identity", "--json").stdout)
+    assert {"id": "lemma4.identity", "status": "proved"}.items() <= record.items()
+    assert {one["kind"] for one in record["evidence"]} == {"general", "exact", "numeric"}
+    assert record["hypotheses"]
+    assert record["seconds"] > 0
+
+
+def test_show():
+    done = mkc("show", "lemma1.nonnegative")
+    assert done.returncode == 0
+    assert all(part in done.stdout for part in ("Hypotheses", "Statement", "the chain rule", "Evidence"))
+
+
+@pytest.mark.parametrize("command", ["verify", "show"])
+def test_an_unknown_id_gets_the_nearest(command):
+    done = mkc(command, "lemma1.identiy")
+    assert done.returncode == 2
+    assert "lemma1.identity" in done.stderr
+
+
+def test_a_claim_that_fails_is_shown_and_sets_the_exit_status(monkeypatch, capsys, here):
+    from mkc_symbolic.report import cli, verification
+
+    def broken(id):
+        raise ZeroDivisionError("a fault")
+
+    monkeypatch.setattr(verification, "run", lambda function, *given, timeout: broken(*given) if given else function())
+    assert cli.main(["verify", "type3"]) == 1
+    assert "FAILED" in capsys.readouterr().out
+
+
+def test_notebooks_are_checked_and_an_edit_is_never_lost(tmp_path):
+    path = tmp_path / "notebooks" / "type3.ipynb"
+    assert "is missing" in mkc("notebooks", "type3", "--check", cwd=tmp_path).stdout
+    assert mkc("notebooks", "type3", cwd=tmp_path).returncode == 0
+    first = path.read_text(encoding="utf-8")
+    path.write_text(edited := first.replace("One operator may be blind", "My note"), encoding="utf-8")
+    assert mkc("notebooks", "type3", "--check", cwd=tmp_path).returncode == 1
+    assert "--force" in mkc("notebooks", "type3", cwd=tmp_path).stderr
+    assert path.read_text(encoding="utf-8") == edited
+    assert mkc("notebooks", "type3", "--force", cwd=tmp_path).returncode == 0
+    assert path.read_text(encoding="utf-8") == first
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    from mkc_symbolic import MkcError
+    from mkc_symbolic.report import execution
+
+    monkeypatch.setattr(execution, "find_spec", lambda name: name != "matplotlib")
+    with pytest.raises(MkcError, match=r"'notebooks' extra.*matplotlib"):
+        execution.require_extra()
