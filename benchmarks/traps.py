@@ -17,16 +17,11 @@ import sympy as sp
 import mkc_symbolic as mkc
 from mkc_symbolic.bounded import run
 
+from .cases import Case, parsed, total
+
 SECONDS = 5.0
 TARGET = 0.85
-Case = dict[str, Any]
 Outcome = tuple[str, str]  # "right", "wrong" or "undecided", and what was said
-
-
-def parsed(case: Case, key: str) -> Any:
-    names = {"x": sp.Symbol("x", real=True), "k": sp.Symbol("k", integer=True)}
-    names |= {name: sp.Symbol(name, **{kind: True}) for name, kind in case.get("symbols", {}).items()}
-    return sp.sympify(case[key], locals=names | {"Reals": sp.Reals, "Naturals0": sp.Naturals0})
 
 
 def density(case: Case, key: str) -> Any:
@@ -60,14 +55,6 @@ def ours(case: Case) -> Outcome:
     except mkc.InputError:
         return "right", "refused"
     return "wrong" if status == "proved" else "undecided", status
-
-
-def total(case: Case, term: Any) -> Any:
-    """The sum or integral over the support of p, held."""
-    var, support = parsed(case, "var"), parsed(case, "p_support")
-    if isinstance(support, sp.FiniteSet):
-        return sp.Add(*(term.subs(var, point) for point in support))
-    return (sp.Sum if var.is_integer else sp.Integral)(term, (var, support.inf, support.sup))
 
 
 def question(case: Case) -> Any:

@@ -1,15 +1,8 @@
 """The time and memory of checking the claims, against ``import sympy``: python -m benchmarks.verify."""
 
-import subprocess
-import sys
-import time
-from contextlib import suppress
-
-import psutil
-
 from mkc_symbolic.report import catalogue
 
-from .measure import python_seconds, report, sympy_import_seconds
+from .measure import python_seconds, report, sympy_import_seconds, watched
 
 GENERAL = """
 from mkc_symbolic.report import catalogue
@@ -21,16 +14,7 @@ for section in catalogue.sections().values():
 
 
 def verify(*prefixes: str) -> tuple[float, int]:
-    """The wall time of ``mkc verify``, and the most resident memory seen in any one of its processes."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "mkc_symbolic", "verify", *prefixes], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, *(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-        time.sleep(0.1)
-    if process.returncode:
-        sys.exit("mkc verify failed")
-    return time.perf_counter() - start, peak
+    return watched("-m", "mkc_symbolic", "verify", *prefixes)
 
 
 def main() -> None:

@@ -26,10 +26,9 @@ def test_every_public_name_is_there_and_in_the_manual():
 
 
 def test_using_a_density_imports_no_optional_library():
-    script = "import sys, mkc_symbolic as m; m.kl, m.check, m.derive; print(*{'numpy', 'scipy', 'rich', 'torch', 'jax'} & set(sys.modules))"
-    assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.strip() == ""
-    )
+    script = "import sys, mkc_symbolic as m; m.kl, m.check, m.derive; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"numpy", "scipy", "rich", "torch", "jax"} & set(loaded) == set()
 
 
 @pytest.mark.parametrize(

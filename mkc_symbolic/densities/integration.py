@@ -14,6 +14,7 @@ from .abstract import has_undefined, is_whole_mass
 from .cases import Undecided, by_cases, sign_of, whether, whether_zero
 from .compaction import compact
 from .cutting import cut, first_switch, is_smooth, resolved
+from .gaussians import gaussian_integral, is_candidate
 from .point_masses import sifted
 from .setting import Facts, Frame, Setting, membership
 from .supports import Power, Supports, points, size
@@ -92,6 +93,9 @@ def total(body: Any, frames: list[Frame], facts: Facts, nonnegative: bool) -> An
 
 def _in_some_order(body: Any, frames: list[Frame], facts: Facts, nonnegative: bool) -> Any:
     check_size(frames)
+    found = gaussian_integral(body, [var for var, _ in frames]) if is_candidate(frames) else None
+    if found and all(sign_of(minor, facts) == "positive" for minor in found[1]):
+        return found[0]
     value = _iterated(body, frames, facts, nonnegative)
     if nonnegative and may_reverse(value, frames):
         other = _iterated(body, frames[::-1], facts, nonnegative)

@@ -1,10 +1,12 @@
 """Closed forms for the sums and integrals in a loss, with what they need of the parameters."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
 
 from ..bounded import attempt
+from ..densities.gaussians import gaussian_integral, is_candidate
 from ..errors import Inconclusive, InputError
 from ..tactics.integrals import closed_form
 from ..terms import Eq, Int, NonNegative, NonZero, Positive, Relation, free
@@ -35,10 +37,44 @@ def closed(term: Any, region: Region, journal: Journal, bound: frozenset[Any] = 
     if not isinstance(term, Int):
         is_plain = term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, sp.log)
         return term.func(*(closed(part, region, journal, bound) for part in term.args)) if is_plain else term
+    if (value := _gaussian(term, region, journal, bound)) is not None:
+        return value
     var, body = opened(term)
     body = closed(body, region.over((var, term.space)), journal, bound | {var})
     varying, constant = split(body, lambda factor: var in free(factor))
     return constant * _value(Int(varying, var, term.space), region, journal, bound)
+
+
+def _require(conditions: Iterable[Any], integral: Int, region: Region, journal: Journal, bound: frozenset[Any]) -> bool:
+    """Records what a closed form needs, unless that depends on the variable of an outer integral."""
+    needed = [region.decided(condition) for condition in conditions]
+    if sp.false in needed:
+        raise InputError(f"the loss needs {integral}, which is infinite: the model cannot be normalised")
+    if any(free(condition) & bound for condition in needed):
+        return False
+    for condition in needed:
+        if condition is not sp.true:
+            journal.needs("integrability", "the closed form of a sum or integral needs", condition)
+            if free(condition).isdisjoint(region.spaces):
+                journal.where[condition] = None
+    return True
+
+
+def _gaussian(integral: Int, region: Region, journal: Journal, bound: frozenset[Any]) -> Any:
+    frames, body = [], integral
+    while isinstance(body, Int):
+        space, (var, body) = body.space, opened(body)
+        frames.append((var, space))
+    if not is_candidate(frames):
+        return None
+    try:
+        found = attempt(gaussian_integral, body, [var for var, _ in frames], seconds=_SECONDS)
+    except Inconclusive:
+        return None
+    if found is None or not _require((minor > 0 for minor in found[1]), integral, region, journal, bound):
+        return None
+    journal.unchecked("a Gaussian integral", Eq(integral, found[0]))
+    return found[0]
 
 
 def _value(integral: Int, region: Region, journal: Journal, bound: frozenset[Any]) -> Any:
@@ -48,16 +84,9 @@ def _value(integral: Int, region: Region, journal: Journal, bound: frozenset[Any
         return integral
     if form is None:
         return integral
-    needed = [region.decided(as_relation(condition)) for condition in form.conditions]
-    if sp.false in needed or form.value.has(sp.oo, -sp.oo):
-        raise InputError(f"the loss needs {integral}, which is infinite: the model cannot be normalised")
-    if any(free(condition) & bound for condition in needed):
+    conditions = [sp.false] if form.value.has(sp.oo, -sp.oo) else map(as_relation, form.conditions)
+    if not _require(conditions, integral, region, journal, bound):
         return integral
-    for condition in needed:
-        if condition is not sp.true:
-            journal.needs("integrability", "the closed form of a sum or integral needs", condition)
-            if free(condition).isdisjoint(region.spaces):
-                journal.where[condition] = None
     try:
         theorem = attempt(lambda: form.theorem, seconds=_SECONDS)
     except Inconclusive:

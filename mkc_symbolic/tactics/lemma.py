@@ -59,6 +59,8 @@ class Lemma:
                 self._derivation.append(self._derive())
             except ProofError as error:
                 raise ProofError(f"{self.title}: {error}") from None
+            except RecursionError:
+                raise ProofError(f"{self.title}: the cited equations rewrite a term for ever") from None
         return self._derivation[0]
 
     def _derive(self) -> Derivation:

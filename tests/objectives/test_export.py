@@ -145,7 +145,7 @@ def whole(body, *variables):
 w, v = sp.symbols("w v", real=True)
 HELD = {  # a held loss, its closed form, the support, rows and a point
     "far narrow peak": (log(whole(exp(-lam * (y - 3000 * x) ** 2), y)), log(sp.pi / lam) / 2, LINE, [1, 0], {lam: 900}),
-    "heavy tail": (whole(1 / (lam + (y - x) ** 2), y), sp.pi / sp.sqrt(lam), LINE, [0, 1, 100], {lam: 2}),
+    "heavy tail": (whole(1 / (lam + (y - x) ** 2), y), sp.pi / sp.sqrt(lam), LINE, [0, 1, 2], {lam: 2}),
     "kink": (whole(exp(-lam * abs(y - x)) * y**2, y), 4 / lam**3 + 2 * x**2 / lam, LINE, [0, 3], {lam: 2}),
     "singular end": (log(sp.Integral(y ** (r - 1) * exp(-y), (y, 0, oo))), sp.loggamma(r), LINE, [0], {r: 0.1}),
     "moving end": (sp.Integral(y**2, (y, 0, lam * x**2)), lam**3 * x**6 / 3, LINE, [0, 2], {lam: 2}),
@@ -173,6 +173,12 @@ def test_held_totals_match_their_closed_forms(case, backend):
         assert float(slopes[symbol.name]) == pytest.approx(
             sum(exactly(closed.diff(symbol), supports, rows, point)), 1e-7
         )
+
+
+def test_a_quadrature_that_misses_says_so():
+    loss = lambdify(spec(HELD["heavy tail"][0], LINE))
+    with pytest.warns(RuntimeWarning, match="too irregular"):
+        loss([100], lam=2)
 
 
 def test_nested_integrals():

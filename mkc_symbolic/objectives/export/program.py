@@ -102,7 +102,7 @@ def _bind_parameters(lowering: Lowering, emitter: Emitter, used: set[Any]) -> li
             value = graph.value(template, name, *sizes)
         else:
             value = graph.value("number(parameters, {}, data)", name)
-        emitter.bound[lowering(thing)] = graph.named(name_of(thing), value)
+        emitter.bound[lowering.symbol(thing)] = graph.named(name_of(thing), value)
     return [name_of(thing) for thing in things]
 
 

@@ -35,6 +35,7 @@ def complaints(problem: Problem, risk: Risk, minimum: Minimum, origin: Point, fl
     escaped = minimum.curvature.idle & (np.abs(theta) > 3 * np.maximum(np.abs(origin.theta), 1))
     if escaped.any():
         escaped &= ~curvature_at(risk, risk.at(origin.theta) or origin).idle
+    escaped |= _runs_off(risk, minimum.point)
     if escaped.any():
         found.append(f"The fit did not converge: the loss keeps falling as {named(escaped)} runs off to infinity.")
     elif not minimum.converged:
@@ -53,6 +54,20 @@ def complaints(problem: Problem, risk: Risk, minimum: Minimum, origin: Point, fl
             "the standard errors do not apply there."
         )
     return found
+
+
+def _runs_off(risk: Risk, point: Point) -> Any:
+    """The parameters that, alone or all together, can grow at no cost but cannot shrink: rounding hides the slope."""
+    theta, value, rounding = point.theta, risk.value(point.theta), 1e-10 * point.size
+
+    def is_free(chosen: Any) -> bool:
+        def rise(factor: float) -> float:
+            return risk.value(np.where(chosen, factor * theta, theta)) - value
+
+        return rise(2) <= rounding and rise(10) <= rounding and 100 * rounding < rise(1e-6) < np.inf
+
+    alone = np.array([is_free(chosen) for chosen in np.eye(len(theta), dtype=bool)])
+    return alone if alone.any() else (theta != 0) & is_free(theta != 0)
 
 
 def quadrature_error(problem: Problem, risk: Risk, minimum: Minimum) -> float:

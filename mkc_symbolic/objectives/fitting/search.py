@@ -95,7 +95,8 @@ def _against_ties(risk: Risk, minimum: Minimum) -> Minimum:
         options={"ftol": 1e-14, "maxiter": 200},
     )
     point = risk.at(theta + scale * result.x)
-    if not (result.success and point and point.value <= minimum.point.value + 1e-8 * unit):
+    stopped = result.success or result.status == 8  # it found no way down from where it began
+    if not (stopped and point and point.value <= minimum.point.value + 1e-8 * unit):
         return minimum
     if (inside := newton(risk, point)).converged:
         return inside

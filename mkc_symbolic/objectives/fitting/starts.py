@@ -47,7 +47,7 @@ def _guesses(problem: Problem, risk: Risk) -> Iterator[Any]:
 
 def _rescaled(risk: Risk, theta: Any, chosen: Any) -> Any:
     for k in np.flatnonzero(chosen & (theta != 0))[:20]:
-        options = [np.where(np.arange(len(theta)) == k, theta * 10.0**power, theta) for power in range(-12, 13, 2)]
+        options = [np.where(np.arange(len(theta)) == k, theta * 10.0**power, theta) for power in range(-32, 33, 2)]
         best = int(np.argmin([risk.value(option) for option in options]))
         theta = options[best] if 0 < best < len(options) - 1 else theta
     return theta.copy()

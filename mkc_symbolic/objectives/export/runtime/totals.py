@@ -5,6 +5,7 @@ nodes lie along a new first axis, in front of ``axes`` others.
 """
 
 import math
+import warnings
 from typing import Any
 
 import numpy
@@ -20,9 +21,14 @@ MOST_TERMS = 2**20
 
 
 def add_up(factor: Any, exponent: Any, nodes: Any) -> tuple[Any, Any]:
+    terms, peak = on_one_scale(factor, exponent, nodes)
+    return xp.sum(terms, 0), peak
+
+
+def on_one_scale(factor: Any, exponent: Any, nodes: Any) -> tuple[Any, Any]:
     exponent = xp.where(factor == 0, xp.minimum(exponent, largest(factor, exponent, nodes)), exponent)
     peak = largest(factor, exponent, nodes)
-    return xp.sum(factor * xp.exp(xp.where(exponent == math.inf, 0.0, exponent - peak)), 0), peak
+    return factor * xp.exp(xp.where(exponent == math.inf, 0.0, exponent - peak)), peak
 
 
 def largest(factor: Any, exponent: Any, nodes: Any) -> Any:
@@ -119,14 +125,24 @@ def integral(
             diverges = (xp.maximum(size[0], size[-1]) >= peak - 5) & xp.isfinite(peak)
         # A probe above both its neighbours may be the flank of a narrow mode.
         summit = (size > xp.roll(size, 1, 0)) & (size > xp.roll(size, -1, 0))
-        window, core = span(t, summit | (size >= peak - NEGLIGIBLE)), span(t, summit | (size >= peak - 4))
+        steep = summit & (size > xp.minimum(xp.roll(size, 1, 0), xp.roll(size, -1, 0)) + 10)
+        window, core = span(t, summit | (size >= peak - NEGLIGIBLE)), span(t, steep | (size >= peak - 4))
         unsettled = (core[1] - core[0] < 0.7 * last_core) | (xp.abs(peak - last_peak) > 0.2)
         if known(xp.sum(unsettled)) == 0:
             break
     t, lengths = grid((numpy.arange(resolution) + 0.5) / resolution)
     factor, exponent = terms(t)
-    total, scale = add_up(factor * lengths, exponent, t)
-    return total / resolution, xp.where(diverges, math.inf, scale)  # type: ignore[arg-type]
+    parts, scale = on_one_scale(factor * lengths, exponent, t)
+    scale = xp.where(diverges, math.inf, scale)  # type: ignore[arg-type]
+    warn_if_unresolved(constant(parts), scale)
+    return xp.sum(parts, 0) / resolution, scale
+
+
+def warn_if_unresolved(parts: Any, scale: Any) -> None:
+    """The odd and the even nodes each make a coarser rule, and the two should agree."""
+    gap = xp.abs(xp.sum(parts[::2], 0) - xp.sum(parts[1::2], 0))
+    if known(xp.sum((gap > 0.02 * xp.sum(xp.abs(parts), 0)) & (xp.abs(scale) < 700))):
+        warnings.warn("an integral in the loss is too irregular for its quadrature", RuntimeWarning, stacklevel=1)
 
 
 def span(points: Any, chosen: Any) -> tuple[Any, Any]:

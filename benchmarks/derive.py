@@ -1,0 +1,67 @@
+"""``derive`` on each row of ``objective_rows``, and on a long ring of spins: python -m benchmarks.derive [--alone]."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+import mkc_symbolic as mkc
+
+from .measure import allocated, capped, report, seconds, sympy_import_seconds
+from .objective_rows import ROWS, SPIN, J, h, unnormalised
+from .plain_sympy import from_definition, from_generator
+
+# Building the row starts the worker. Its theorems are proved, and its caches filled, within the time.
+FIRST_CALL = """
+import mkc_symbolic as mkc
+from benchmarks.measure import seconds
+from benchmarks.objective_rows import ROWS
+row, derive = ROWS[{name!r}](), mkc.derive
+print(seconds(lambda: derive(row.operator, row.model, row.parameters).derivation))
+"""
+
+
+def first_call_seconds(name: str) -> float:
+    return float(subprocess.check_output([sys.executable, "-c", FIRST_CALL.format(name=name)]))
+
+
+def peer(function: Callable[..., Any], name: str) -> str:
+    row = ROWS[name]()
+    answer, spent = capped(function, row.operator, row.model)
+    is_closed = answer is not None and not answer.has(sp.Integral, sp.Sum, sp.Limit)
+    return f"{spent:.2f} s" + ("" if is_closed else " with no closed form")
+
+
+def ring(length: int, flips: bool) -> Callable[[], Any]:
+    spins = sp.symbols(f"s:{length}", real=True)
+    energy = sp.Add(*(J * spins[n - 1] * spins[n] + h * spins[n] for n in range(length)))
+
+    def derive() -> Any:
+        model = unnormalised(sp.exp(energy), dict.fromkeys(spins, SPIN))
+        if flips:
+            return mkc.derive(mkc.Jumps([({spin: -spin}, 1) for spin in spins]), model)
+        return mkc.derive(mkc.Average([mkc.Marginalization(drop=[spin]) for spin in spins]), model)
+
+    return derive
+
+
+def main() -> None:
+    unit = sympy_import_seconds()
+    for name, build in ROWS.items():
+        report(name, first_call_seconds(name), unit, 5)
+        if "--alone" not in sys.argv:
+            is_flow = isinstance(build().operator, mkc.Diffusion | mkc.Jumps)
+            formula = f"; generator formula {peer(from_generator, name)}" if is_flow else ""
+            print(f"    sympy from the definition {peer(from_definition, name)}{formula}", flush=True)
+    for what, flips in ("site flips", True), ("pseudo-likelihood", False):
+        ring(5, flips)()
+        allocated(ring(5, flips))  # the general theorems are proved once in each process
+        small, large = ring(40, flips), ring(400, flips)
+        report(f"{what}, 400 spins against 40", seconds(large), seconds(small), 15)
+        report("their memory", allocated(large), allocated(small), 15, "MiB")
+
+
+if __name__ == "__main__":
+    main()
