@@ -10,7 +10,8 @@ from ..terms import Delta, Eq, Ge, Gt, NonNegative, NonZero, Positive, Relation
 from . import polynomials as poly
 from .definedness import obligations
 from .expansion import Expansion, to_term
-from .theorem import Sequent, Theorem, derived, require, rule, stated
+from .refusal import require
+from .theorem import Sequent, Theorem, derived, rule, stated
 
 COMPARISONS = Eq, Ge, Gt, Positive, NonNegative
 
@@ -103,7 +104,7 @@ def _gibbs_conditions(a: Any, b: Any) -> list[Any]:
 @rule
 def log_bound(a: Any, b: Any, strict: bool = False) -> Sequent:
     """a log(a/b) >= a - b, which is log u <= u - 1 at u = b/a; strictly so if a and b differ."""
-    conditions = _gibbs_conditions(a, b) + [NonZero(a - b)] * strict
+    conditions = _gibbs_conditions(a, b) + ([NonZero(a - b)] if strict else [])
     return derived((Gt if strict else Ge)(a * log(a / b), a - b), [], conditions)
 
 

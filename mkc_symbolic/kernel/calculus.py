@@ -36,7 +36,8 @@ from ..terms import (
 )
 from .definedness import admit, inhabited, obligations, own_conditions
 from .functions import SMOOTH
-from .theorem import Sequent, Theorem, derived, require, rule, stated
+from .refusal import require
+from .theorem import Sequent, Theorem, derived, rule, stated
 
 
 def _check_motion(var: Symbol, direction: Direction, memberships: tuple[Theorem, ...]) -> None:

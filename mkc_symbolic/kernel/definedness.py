@@ -6,7 +6,7 @@ The one convention is 0 * log 0 = 0: a zero factor absorbs a logarithm of zero a
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Mul, NumberSymbol, Pow, Rational, S, Symbol, log
+from sympy import Add, Basic, Dummy, Expr, Mul, NumberSymbol, Pow, Rational, S, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..errors import ProofError
@@ -14,10 +14,12 @@ from ..terms import (
     Along,
     Axis,
     Between,
+    Binder,
     Coord,
     Delta,
     Deriv,
     Euclidean,
+    In,
     Int,
     Integrable,
     Lim,
@@ -27,16 +29,29 @@ from ..terms import (
     Points,
     Positive,
     Proposition,
+    Relation,
+    SideCondition,
     Smooth,
     Space,
+    Splits,
     Steps,
     variable,
 )
 from .functions import DOMAINS
-from .theorem import require
+from .refusal import require
 
 _STRUCTURE = Rational, NumberSymbol, Coord, Delta, Int, Deriv, Lim, Proposition, Space, Points, Euclidean, Along, Axis
 _REAL = variable("x").assumptions0.items()
+_SORTS = {
+    Relation: (Expr, Expr),
+    SideCondition: (Expr,),
+    In: (Expr, MeasureSpace),
+    Splits: (MeasureSpace, Int),
+    Between: (Expr, Expr),
+    Steps: (Expr, Expr),
+    Euclidean: (Expr,),
+    log: (Expr,),
+}
 
 
 @lru_cache(maxsize=1 << 16, typed=True)
@@ -45,6 +60,7 @@ def admit(term: Basic) -> None:
     if not isinstance(term, Basic):
         raise ProofError(f"{term!r} is not a term")
     parts = term.args
+    require(_is_well_sorted(term), f"a {type(term).__name__} has the wrong arguments")
     if isinstance(term, Between | Steps):
         require(term.lo is not S.Infinity and term.hi is not S.NegativeInfinity, "a range cannot start at oo")
         parts = tuple(finite_ends(term))
@@ -61,6 +77,17 @@ def admit(term: Basic) -> None:
         raise ProofError(f"the kernel does not accept {type(term).__name__}: {term}")
     for part in parts:
         admit(part)
+
+
+def _is_well_sorted(term: Any) -> bool:
+    for node, sorts in _SORTS.items():
+        if isinstance(term, node):
+            return len(term.args) == len(sorts) and all(map(isinstance, term.args, sorts))
+    if isinstance(term, Along):
+        return term.side in (-1, 0, 1)
+    if isinstance(term, Binder):
+        return isinstance(term, Proposition) or all(isinstance(part, Expr) for part in (term.body, *term.outside[1:]))
+    return all(isinstance(part, Expr) for part in (term.indices if isinstance(term, Space) else term.args))
 
 
 def finite_ends(space: Any) -> list[Any]:
@@ -95,18 +122,20 @@ def _obligations(term: Any, cofactors: frozenset[Any]) -> frozenset[Any]:
         return frozenset(own_conditions(term))
     if type(term) is log:
         factors = Mul.make_args(term.args[0])
-        absorbed = [factor for factor in factors if _vanishing_base(factor) in cofactors]
-        rest = Mul(*(factor for factor in factors if factor not in absorbed))
-        return frozenset([*map(NonNegative, absorbed), Positive(rest)]) - {Positive(1)}
+        absorbed = [factor for factor in factors if vanishing_base(factor) in cofactors]
+        others = [factor for factor in factors if factor not in absorbed]
+        rest = Mul(*others)
+        cancelled = (_obligations(factor, frozenset()) for factor in others if factor not in Mul.make_args(rest))
+        return frozenset([*map(NonNegative, absorbed), Positive(rest)]).union(*cancelled) - {Positive(1)}
     if term.is_Mul:
-        cofactors = cofactors.union(_vanishing_base(factor) for factor in term.args if not factor.has(log)) - {None}
+        cofactors = cofactors.union(vanishing_base(factor) for factor in term.args if not factor.has(log)) - {None}
     elif not (term.is_Add or (term.is_Pow and term.exp.is_Integer and term.exp.p > 0)):
         cofactors = frozenset()
     parts = term.indices if isinstance(term, Space) else term.args
     return frozenset(own_conditions(term)).union(*(_obligations(part, cofactors) for part in parts))
 
 
-def _vanishing_base(factor: Any) -> Any:
+def vanishing_base(factor: Any) -> Any:
     """A term that is zero exactly when this factor is, or None for a factor that is never zero."""
     if factor.is_Pow:
         return factor.base if factor.exp.is_Rational and factor.exp.p > 0 else None

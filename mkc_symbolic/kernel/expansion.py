@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from ..errors import ProofError
-from ..terms import Binder, Coord, Delta, NonNegative
+from ..terms import Binder, Coord, Delta, NonNegative, Positive
 from . import polynomials as poly
 from .polynomials import UNIT, Polynomial, Powers, kind
 
@@ -56,6 +56,8 @@ class Expansion:
         if term.is_Pow:
             exponent = dict(self(term.exp))
             rational = exponent.pop(UNIT, 0)
+            if exponent and not (term.base.is_Atom and term.base.is_positive):
+                self.conditions.add(Positive(term.base))  # a premise may hold (-1)**n
             rest = poly.times(exponent, self._logarithm(term.base)) if exponent else {}
             return poly.times(self._power(term.base, rational), self._exponential(rest))
         if type(term) in (sp.sinh, sp.cosh, sp.tanh):
@@ -101,7 +103,7 @@ class Expansion:
         for monomial, coefficient in exponent.items():
             generator, power = next(iter(monomial), (None, 0))
             if len(monomial) == 1 and power == 1 and kind(generator) == "log":
-                factors.append((self._not_negative(generator[1]), coefficient))
+                factors.append((self._signed(generator[1], Positive), coefficient))
             else:
                 factors.append((("exp", monomial), coefficient))
         return poly.from_powers(poly.merged(factors))
@@ -126,11 +128,11 @@ class Expansion:
         if coefficient < 0:
             powers = _with_one_sign_flipped(powers)
         powers = poly.merged(powers.items(), poly.integer_powers(coefficient).items())
-        return poly.from_powers({self._not_negative(g): k * exponent for g, k in powers.items()})
+        return poly.from_powers({self._signed(g, NonNegative): k * exponent for g, k in powers.items()})
 
-    def _not_negative(self, generator: Any) -> Any:
+    def _signed(self, generator: Any, sign: Any) -> Any:
         if type(generator) is not int and kind(generator) != "exp":
-            self.conditions.add(NonNegative(generator_term(generator)))
+            self.conditions.add(sign(generator_term(generator)))
         return generator
 
 

@@ -36,8 +36,9 @@ from ..terms import (
     is_variable,
 )
 from .definedness import admit, inhabited, obligations
+from .refusal import require
 from .substitution import Substitution
-from .theorem import Sequent, Theorem, derived, require, rule, stated
+from .theorem import Sequent, Theorem, derived, rule, stated
 
 
 def _pointwise(theorem: Theorem, *kinds: type) -> Any:
@@ -204,7 +205,7 @@ def write_out(integral: Int) -> Sequent:
     if isinstance(space, Points):
         points = space.args
         conditions += [
-            NonZero(a - b) for n, a in enumerate(points) for b in points[:n] if not (a - b).is_Rational or a == b
+            NonZero(a - b) for n, a in enumerate(points) for b in points[:n] if not (a - b).is_Rational or a - b == 0
         ]
     else:
         require(isinstance(space, Steps) and space.lo.is_Integer and space.hi.is_Integer, "the ends are not numbers")

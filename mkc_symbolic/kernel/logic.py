@@ -24,8 +24,9 @@ from ..terms import (
     is_variable,
 )
 from .definedness import admit, finite_ends, inhabited, obligations
+from .refusal import require
 from .substitution import Substitution
-from .theorem import Sequent, Theorem, derived, hypotheses_of, require, rule, stated
+from .theorem import Sequent, Theorem, derived, hypotheses_of, rule, stated
 
 
 @rule

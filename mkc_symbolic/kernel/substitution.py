@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from sympy import Basic
+from sympy import Basic, Mul, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -27,8 +27,8 @@ from ..terms import (
     fresh,
     is_variable,
 )
-from .definedness import admit, inhabited, obligations, own_conditions
-from .theorem import require
+from .definedness import admit, inhabited, obligations, own_conditions, vanishing_base
+from .refusal import require
 
 
 def head(term: Any) -> Any:
@@ -43,10 +43,34 @@ def _arguments(term: Any) -> tuple[Any, ...]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _needs(term: Any) -> frozenset[Any]:
-    """The conditions of every node outside the binders."""
+def _needs(term: Any, cofactors: frozenset[Any] = frozenset()) -> frozenset[tuple[Any, frozenset[Any]]]:
+    """The conditions of every node outside the binders, each with the excuses for a value where it fails.
+
+    A logarithm is excused by a zero cofactor. A special function or a symbolic power is its own excuse, as in (-1)**n.
+    """
     parts = term.outside if isinstance(term, Binder) else term.args
-    return frozenset(own_conditions(term)).union(*map(_needs, parts))
+    if term.is_Mul and term.has(log):
+        return frozenset().union(
+            *(_needs(part, cofactors | _zeros(parts[:n] + parts[n + 1 :])) for n, part in enumerate(parts))
+        )
+    is_exact = isinstance(term, Binder) or (term.is_Pow and term.exp.is_Rational)
+    excuses = cofactors if type(term) is log else frozenset([] if is_exact else [term])
+    passed = cofactors if term.is_Add or (term.is_Pow and term.exp.is_Integer and term.exp.p > 0) else frozenset()
+    return frozenset((one, excuses) for one in own_conditions(term)).union(*(_needs(part, passed) for part in parts))
+
+
+def _zeros(parts: tuple[Any, ...]) -> frozenset[Any]:
+    """Terms of which one is zero if the product of these parts is."""
+    factors = (factor for part in parts for factor in Mul.make_args(part))
+    return frozenset(one if one.is_Pow and not one.exp.is_Rational else vanishing_base(one) for one in factors) - {None}
+
+
+def _cancelled(needed: frozenset[Any], new: Any) -> set[Any]:
+    """The conditions that the new term does not ask for, or from which it is more easily excused."""
+    kept = _needs(new)
+    return {
+        one for one, excuses in needed - kept if not any(one == other and fewer <= excuses for other, fewer in kept)
+    }
 
 
 @lru_cache(maxsize=1 << 16)
@@ -90,13 +114,9 @@ class Substitution:
         else:
             new = term.func(*parts)
             admit(new)
-            if not (term.is_Add or term.is_Mul):
-                needed |= self._own_conditions(term, parts)
-        return new, lost | (needed - _needs(new)), inserted
-
-    @staticmethod
-    def _own_conditions(term: Any, parts: list[Any]) -> set[Any]:
-        return set(own_conditions(Basic.__new__(type(term), *parts))) if own_conditions(term) else set()
+            if term.is_Mul or own_conditions(term):
+                needed = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
+        return new, lost | _cancelled(needed, new), inserted
 
     def _walk_all(self, terms: tuple[Any, ...]) -> tuple[list[Any], set[Any], set[Any]]:
         results = [self._walk(term) for term in terms]

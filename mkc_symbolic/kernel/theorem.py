@@ -10,6 +10,8 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from ..errors import ProofError
 from ..terms import Proposition, Quantifier, SideCondition
+from .definedness import admit
+from .refusal import require
 
 Sequent = tuple[frozenset[Proposition], Proposition]
 RULES: dict[str, Callable[..., "Theorem"]] = {}
@@ -50,6 +52,11 @@ def _theorems_in(value: object) -> Iterator[Theorem]:
             yield from _theorems_in(item)
 
 
+def _settled(argument: Any) -> Any:
+    """A rule reads its premises more than once, and the theorem keeps them: an iterator or a list will not do."""
+    return tuple(argument) if isinstance(argument, Iterator | list) else argument
+
+
 def rule(function: Callable[_Arguments, Sequent]) -> Callable[_Arguments, Theorem]:
     """Make a function of the kernel package into a rule."""
     if not function.__module__.startswith(f"{__package__}."):
@@ -57,12 +64,16 @@ def rule(function: Callable[_Arguments, Sequent]) -> Callable[_Arguments, Theore
 
     @wraps(function)
     def apply(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> Theorem:
+        given: Any = tuple(map(_settled, arguments)), {name: _settled(one) for name, one in keywords.items()}
         try:
-            hypotheses, conclusion = function(*arguments, **keywords)
+            hypotheses, conclusion = function(*given[0], **given[1])
+            for proposition in conclusion, *hypotheses:
+                require(isinstance(proposition, Proposition), "a theorem is made of propositions")
+                admit(proposition)
         except ProofError as error:
             raise ProofError(f"{function.__name__}: {error}") from None
         theorem = object.__new__(Theorem)
-        values = (arguments, keywords), conclusion, hypotheses, function.__name__
+        values = given, conclusion, hypotheses, function.__name__
         for name, value in zip(Theorem.__slots__, values, strict=True):
             object.__setattr__(theorem, name, value)
         return theorem
@@ -95,8 +106,3 @@ def stated(theorem: Theorem, *kinds: type[_Kind]) -> _Kind:
     if not isinstance(theorem.conclusion, kinds):
         raise ProofError(f"expected {' or '.join(kind.__name__ for kind in kinds)}, not {theorem.conclusion}")
     return theorem.conclusion
-
-
-def require(holds: bool | None, otherwise: str) -> None:
-    if not holds:
-        raise ProofError(otherwise)

@@ -129,7 +129,7 @@ class Binder(Basic):
     def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
         if self in rule:
             return rule[self], True
-        if not isinstance(rule, dict):  # sympy's Transform
+        if not isinstance(rule, Mapping):  # sympy's Transform
             result = self.rebuilt(lambda part: part.xreplace(rule), lambda part: part.xreplace(rule), frozenset())
             return result, result != self
         mine = free(self)

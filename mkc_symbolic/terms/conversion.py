@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Integral, Piecewise, S, Sum, sympify
+from sympy import Add, Basic, Dummy, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sympify
 
 from ..errors import InputError
-from .binder import Binder
+from .binder import Binder, fresh
 from .nodes import Int, Named
 from .spaces import Between, Points, Steps
 
@@ -24,16 +24,30 @@ def from_sympy(expr: Any) -> Any:
     """Replace each ``Integral`` and ``Sum`` by ``Int``. A range that runs backwards counts negatively, as in sympy."""
     expr = sympify(expr, strict=True)
     if isinstance(expr, Integral | Sum):
-        result = from_sympy(expr.function)
-        for limit in expr.limits:
-            if len(limit) != 3:
-                raise InputError(f"{expr} has no limits for {limit[0]}: only definite integrals have a value")
-            result = _oriented(result, limit[0], from_sympy(limit[1]), from_sympy(limit[2]), isinstance(expr, Sum))
-        return result
+        *inner, limit = expr.limits
+        if len(limit) != 3:
+            raise InputError(f"{expr} has no limits for {limit[0]}: only definite integrals have a value")
+        body, (var, lo, hi) = expr.func(expr.function, *inner) if inner else expr.function, limit
+        if body.has(Integral, Sum) and not _has_its_sign(var, lo, hi):
+            plain = fresh(var.name, body.atoms(Symbol) - {var})  # its sign must not orient an inner range
+            body, var = body.xreplace({var: plain}), plain
+        return _oriented(from_sympy(body), var, from_sympy(lo), from_sympy(hi), isinstance(expr, Sum))
     return expr.func(*map(from_sympy, expr.args)) if expr.has(Integral, Sum) else expr
 
 
+def _has_its_sign(var: Any, *ends: Any) -> bool:
+    """Whether the range of a variable keeps to any sign that it is declared to have."""
+    signs = ["nonnegative", "nonpositive"] + (["positive", "negative", "nonzero"] if var.is_integer else [])
+    return all(getattr(end, f"is_extended_{sign}") for sign in signs if getattr(var, f"is_{sign}") for end in ends)
+
+
+def _is_fractional(end: Any) -> bool:
+    return bool(end.is_finite and end.is_integer is False)
+
+
 def _oriented(body: Any, var: Any, lo: Any, hi: Any, discrete: bool) -> Any:
+    if discrete and any(map(_is_fractional, (lo, hi))):
+        raise InputError(f"a sum runs between whole numbers, not from {lo} to {hi}")
     forward = Int(body, var, Steps(lo, hi) if discrete else Between(lo, hi))
     if hi is S.Infinity or lo is S.NegativeInfinity or (hi - lo + int(discrete)).is_extended_nonnegative:
         return forward
@@ -52,10 +66,12 @@ def to_sympy(expr: Any) -> Any:
         return expr.func(*map(to_sympy, expr.args))
     space = expr.space
     if isinstance(space, Points):
-        return Add(*(to_sympy(expr.at(point)) for point in space.args))
+        return Add(*(to_sympy(expr.at(point)) for point in dict.fromkeys(space.args)))
     if not isinstance(space, Between | Steps):
         raise InputError(f"sympy has no integral over {space}")
     var = Dummy(expr.var.name, integer=True) if space.is_counting else Dummy(expr.var.name, real=True)
     lo, hi = to_sympy(space.lo), to_sympy(space.hi)
+    if space.is_counting:
+        lo, hi = ceiling(lo) if _is_fractional(lo) else lo, floor(hi) if _is_fractional(hi) else hi
     held = (Sum if space.is_counting else Integral)(to_sympy(expr.at(var)), (var, lo, hi))
     return Piecewise((held, lo <= hi), (0, True))

@@ -11,7 +11,7 @@ from ...errors import ProofError
 from ...terms import ForAll, Line, Positive, free, variable
 from ..definedness import obligations
 from ..functions import SMOOTH
-from ..theorem import require
+from ..refusal import require
 from .growth import UNIT, Growth, Monomial, Oracle, Series, constant, exponential, logarithm, times
 from .identities import DEFINITIONS
 
@@ -112,6 +112,8 @@ class Asymptotics(Growth):
         if function in (exp, log, sp.Abs):
             return {exp: self._exp, log: self._log, sp.Abs: self._abs}[function](self(term.args[0]))
         if function in DEFINITIONS and function not in (sp.erfc, sp.loggamma):
+            for part in term.args:  # each needs a value, though the definition may cancel it
+                self(part)
             return self(DEFINITIONS[function](*term.args))
         require(
             function in (*SMOOTH, sp.uppergamma, sp.expint) or (function is sp.zeta and len(term.args) == 1),

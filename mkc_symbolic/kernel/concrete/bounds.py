@@ -11,7 +11,8 @@ import sympy as sp
 from ...errors import ProofError
 from ...terms import Between, Binder, Deriv, Eq, ForAll, Ge, Int, NonNegative, Positive, Steps, free
 from ..definedness import admit, obligations
-from ..theorem import Sequent, Theorem, derived, require, rule, stated
+from ..refusal import require
+from ..theorem import Sequent, Theorem, derived, rule, stated
 from .enclosure import Enclosure
 from .intervals import REALS, Interval, between
 
@@ -26,6 +27,8 @@ def _on_box(body: Any, curvature: Any, u: Any, lo: float, hi: float) -> Interval
     with suppress(ProofError):
         closed, middle = (Enclosure({u: between(*ends, False)}, _BITS) for ends in ((lo, hi), ((lo + hi) / 2,) * 2))
         closed(body)
+        roots = (power.base for power in body.atoms(sp.Pow) if not power.exp.is_Integer)
+        require(all(closed(base).is_positive for base in roots), "a root may have a kink")
         image &= closed.add(middle(width * body), closed.multiply(closed(width**3 / 24), closed(curvature)))
     return image
 
@@ -61,13 +64,14 @@ def riemann(integral: Int, boxes: int) -> Sequent:
 
 @rule
 def integral_test(derivative: Theorem, falls: bool) -> Sequent:
-    """For f monotone beyond n, the sum from n + 1 is at least the integral from n + 1 if f falls, from n if it rises."""
+    """For f monotone past n, the sum from n + 1 is at least the integral from n + 1 if f falls, from n if it rises."""
     general = stated(derivative, ForAll)
     var, space, equation = general.var, general.space, general.body
     require(isinstance(space, Between) and space.lo.is_Integer and space.hi is sp.oo, "the range is not (n, oo)")
     require(isinstance(equation, Eq) and isinstance(equation.lhs, Deriv), "the premise does not give a derivative")
     function = equation.lhs.at(var)
     require(equation.lhs == Deriv(function, var), "the derivative is not two-sided at the variable")
-    sides = Int(function, var, Steps(space.lo + 1, sp.oo)), Int(function, var, Between(space.lo + int(falls), sp.oo))
+    start = space.lo + 1 if falls else space.lo
+    sides = Int(function, var, Steps(space.lo + 1, sp.oo)), Int(function, var, Between(start, sp.oo))
     monotone = ForAll(var, space, NonNegative(-equation.rhs if falls else equation.rhs))
     return derived(Ge(*sides), [derivative], [monotone, *obligations(*sides)])

@@ -14,8 +14,9 @@ from sympy import besseli, besselk, cos, erf, erfc, exp, gamma, log, oo, pi, pol
 
 from ...terms import Between, Eq, Int, Line, NonNegative, Positive, Ray, Steps, free, is_variable
 from ..definedness import obligations
+from ..refusal import require
 from ..substitution import Substitution
-from ..theorem import Sequent, Theorem, derived, require, rule
+from ..theorem import Sequent, Theorem, derived, rule
 from .ranges import is_whole
 
 x, a, b, c, d, n, t, z = (sp.Dummy(name, real=True) for name in "xabcdntz")
@@ -89,7 +90,8 @@ FAMILIES = {
         (z, a), z**x / (gamma(x + 1) * gamma(x + a + 1)), _NATURALS, besseli(a, 2 * sqrt(z)) * z ** (-a / 2),
         (z, a + 1), _IN_LOG_Z),
     "binomial sum": Family(
-        (z, n), z**x / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n), (1 + z) ** n / gamma(n + 1), (1 + z,), _IN_LOG_Z),
+        (z, n), z**x / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n), (1 + z) ** n / gamma(n + 1), (1 + z,),
+        _IN_LOG_Z),
     "vandermonde sum": Family(
         (a, b, n), gamma(x + a) * gamma(n - x + b) / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n),
         _BETA * gamma(n + a + b) / gamma(n + 1), (a, b)),
@@ -121,6 +123,7 @@ def defining(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], 
     family = FAMILIES[name]
     given = dict(zip(family.parameters, map(sp.S, values), strict=True))
     require(is_variable(var) and not any(var in free(value) for value in given.values()), "a parameter is not constant")
+    require(var not in given, "the variable is a parameter")
     require(n not in given or is_whole(given[n], integers), "the last index is not known to be an integer")
     body, value = moment(name, tuple(orders))
     conditions = {Positive(term) for term in family.positive} | ({NonNegative(n)} if n in given else set())

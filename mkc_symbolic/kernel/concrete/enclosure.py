@@ -12,7 +12,8 @@ from sympy.core.function import AppliedUndef
 from ...errors import ProofError
 from ...terms import NonNegative, NonZero, Positive, free
 from ..definedness import admit
-from ..theorem import Sequent, Theorem, derived, require, rule, stated
+from ..refusal import require
+from ..theorem import Sequent, Theorem, derived, rule, stated
 from .identities import DEFINITIONS
 from .intervals import ONE, POSITIVES, REALS, Arithmetic, Interval, between
 
@@ -110,7 +111,7 @@ class Enclosure(Arithmetic):
         if function is sp.besseli and term.args[0].is_Integer:
             return REALS if term.args[0] % 2 and z.lo < 0 else between(int(term.args[0] == 0), inf, False)
         if function is sp.zeta and len(parts) == 1 and self(term.args[0] - 1).is_positive:
-            return self.corners(self.mp.zeta, z, ONE) & between(1, inf)
+            return (self.corners(self.mp.zeta, z, ONE) if z.lo > 1 else POSITIVES) & between(1, inf)
         require(function in DEFINITIONS, f"no enclosure of {function.__name__}")
         if function in (sp.binomial, sp.lowergamma):
             require(self(term.args[0] + int(function is sp.binomial)).is_positive, "outside the function's domain")
@@ -121,11 +122,12 @@ class Enclosure(Arithmetic):
         if function is sp.besselk:
             return self.corners(self.mp.besselk, abs(order), z)
         if function is sp.expint:
-            return self.corners(self.mp.expint, order, z)
+            return self.corners(self.guarded(self.mp.expint), order, z)
         if function is sp.besseli and order.lo > -1:
             return self.corners(self.mp.besseli, order, z) if order.lo >= 0 else POSITIVES
         if function is sp.zeta and order.lo > 1:
-            return self.corners(self.mp.zeta, order, z) if z.lo >= 1 or order.lo == order.hi else POSITIVES
+            is_monotone = z.lo >= 1 or order.lo == order.hi
+            return self.corners(self.guarded(self.mp.zeta), order, z) if is_monotone else POSITIVES
         if function in (sp.uppergamma, sp.lowergamma) and order.is_positive:
 
             def share(a: Any, x: Any) -> Any:

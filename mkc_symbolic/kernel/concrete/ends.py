@@ -10,7 +10,8 @@ import sympy as sp
 from ...errors import ProofError
 from ...terms import Along, Between, Eq, ForAll, Int, Integrable, Lim, NonNegative, Steps, free, fresh
 from ..definedness import admit, inhabited, obligations
-from ..theorem import Sequent, derived, require, rule
+from ..refusal import require
+from ..theorem import Sequent, derived, rule
 from .asymptotics import Asymptotics
 from .growth import Monomial, Oracle, Series, depth, times
 

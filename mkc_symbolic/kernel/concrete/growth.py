@@ -13,7 +13,7 @@ import sympy as sp
 
 from ...errors import ProofError
 from ...terms import NonNegative, Positive
-from ..theorem import require
+from ..refusal import require
 
 Monomial = frozenset[tuple[Any, Any]]
 Oracle = Callable[[Any], int | None]

@@ -8,7 +8,8 @@ from sympy import besseli, besselk, cos, exp, gamma, log, sin
 
 from ...terms import Eq, NonNegative, Positive
 from ..definedness import obligations
-from ..theorem import Sequent, derived, require, rule
+from ..refusal import require
+from ..theorem import Sequent, derived, rule
 
 # Each holds wherever both of its sides have values.
 DEFINITIONS: dict[Any, Callable[..., Any]] = {

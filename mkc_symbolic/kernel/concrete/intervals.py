@@ -12,7 +12,7 @@ from mpmath import inf, libmp
 
 from ...errors import ProofError
 
-_GUARD_BITS = 40
+_LEAST_BITS, _GUARD_BITS, _MOST_GUARD_BITS = 8, 40, 2000
 _FAR = mpmath.mpf(2) ** 400  # past this, an argument counts as unbounded: mpmath would need too long
 
 
@@ -59,7 +59,7 @@ def hull(ends: list[tuple[Any, bool]]) -> Interval:
 
 
 def between(lo: Any, hi: Any, is_open: bool = True) -> Interval:
-    return Interval(mpmath.mpf(lo), mpmath.mpf(hi), is_open or lo == -inf, is_open or hi == inf)
+    return Interval(mpmath.convert(lo), mpmath.convert(hi), is_open or lo == -inf, is_open or hi == inf)
 
 
 REALS, POSITIVES, ONE = between(-inf, inf), between(0, inf), between(1, 1, False)
@@ -76,6 +76,8 @@ class Arithmetic:
     """The operations, at a number of bits. Each raises ProofError unless it is defined on the whole interval."""
 
     def __init__(self, bits: int) -> None:
+        if bits < _LEAST_BITS:
+            raise ProofError(f"at least {_LEAST_BITS} bits are needed")
         self.bits, self.mp = bits, _context(bits)
 
     def _rounded(self, operation: Callable[..., Any], *values: Any) -> list[Any]:
@@ -112,6 +114,8 @@ class Arithmetic:
         return hull(corners)
 
     def integer_power(self, a: Interval, n: int) -> Interval:
+        if n == 0:
+            return ONE
         a = a if n % 2 else abs(a)
         if n < 0 and not a.is_positive:
             if not a.is_negative:
@@ -180,6 +184,18 @@ class Arithmetic:
                 ends += [(inf, True), (mpmath.mpf(-0.125), True)]
         # It is convex, and its least value is -0.1214...
         return hull(ends if slope.is_positive or slope.is_negative else [*ends, (mpmath.mpf(-0.125), True)])
+
+    def guarded(self, function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        """For mpmath's zeta(s, z) and expint(s, z), which lose up to as many bits as z**s has."""
+
+        def evaluate(order: Any, z: Any) -> Any:
+            lost = int(abs(order) * max(self.mp.mag(z), 1))
+            if lost > _MOST_GUARD_BITS:
+                raise libmp.NoConvergence
+            with self.mp.extraprec(lost):
+                return function(order, z)
+
+        return evaluate
 
     def corners(self, function: Callable[[Any, Any], Any], a: Interval, b: Interval) -> Interval:
         """A positive function that is monotone in each argument. Far out, only its sign is used."""

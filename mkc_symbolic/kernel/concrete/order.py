@@ -26,7 +26,8 @@ from ...terms import (
 )
 from ..arithmetic import COMPARISONS
 from ..definedness import admit, obligations
-from ..theorem import Sequent, Theorem, derived, require, rule, stated
+from ..refusal import require
+from ..theorem import Sequent, Theorem, derived, rule, stated
 
 
 @rule

@@ -7,14 +7,28 @@ import sympy as sp
 from sympy import exp, log, oo
 from sympy.core.function import AppliedUndef
 
-from ...terms import AlmostAll, Between, Eq, ForAll, In, Int, Integrable, NonNegative, Positive, Steps, free
+from ...terms import (
+    AlmostAll,
+    Between,
+    Eq,
+    ForAll,
+    In,
+    Int,
+    Integrable,
+    NonNegative,
+    Positive,
+    Steps,
+    free,
+    is_variable,
+)
 from .. import polynomials as poly
 from ..calculus import differentiate
 from ..definedness import admit, finite_ends, obligations
 from ..expansion import Expansion
 from ..integration import binders_in
+from ..refusal import require
 from ..substitution import Substitution
-from ..theorem import Sequent, Theorem, derived, require, rule, stated
+from ..theorem import Sequent, Theorem, derived, rule, stated
 
 # Monotone maps u -> x, which rise or fall as b is positive or negative: (x, its slope, where it starts and ends).
 MAPS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any, tuple[Any, Any], tuple[Any, Any]]]] = {
@@ -139,6 +153,7 @@ def antiderivative(primitive: Any, var: Any, space: Between) -> Sequent:
 def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -> Sequent:
     """The sum of F(k + 1) - F(k) over a finite range."""
     require(isinstance(space, Steps) and var not in free(space), "a range of integers is needed")
+    require(is_variable(var), "sum over a plain variable")
     require(all(is_whole(end, integers) for end in space.args), "the ends are not integers")
     conditions = {NonNegative(space.hi - space.lo + 1), *obligations(*space.args)}
     conditions |= {ForAll(var, Steps(space.lo, space.hi + 1), one) for one in obligations(primitive)}
