@@ -89,9 +89,14 @@ def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *mem
             u, inner = fresh("u", free(term)), term.args[moving[0]]
             outer = term.func(*(u if n in moving else part for n, part in enumerate(term.args)))
             return opaque(Deriv(outer, u, BothSides, inner)) * slope(inner)
-        if isinstance(term, Deriv) and var not in free(Deriv(*term.args[:3], 0)) and term.point != var:
+        if (
+            isinstance(term, Deriv)
+            and var not in free(Deriv(term.body, term.var, term.direction, 0))
+            and term.point != var
+        ):
             u = fresh("u", free(term))
-            return opaque(Deriv(Deriv(*term.args[:3], u), u, BothSides, term.point)) * slope(term.point)
+            inner = Deriv(term.body, term.var, term.direction, u)
+            return opaque(Deriv(inner, u, BothSides, term.point)) * slope(term.point)
         return opaque(Deriv(term, var, direction))
 
     result = slope(body)

@@ -101,7 +101,7 @@ class Expansion:
     def _exponential(self, exponent: Polynomial) -> Polynomial:
         factors = []
         for monomial, coefficient in exponent.items():
-            generator, power = next(iter(monomial), (None, 0))
+            generator, power = next(iter(monomial), (sp.S.One, 0))
             if len(monomial) == 1 and power == 1 and kind(generator) == "log":
                 factors.append((self._signed(generator[1], Positive), coefficient))
             else:

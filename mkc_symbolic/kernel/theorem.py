@@ -33,7 +33,7 @@ class Theorem:
     rule: str
     arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
-    __new__ = __setattr__ = __delattr__ = __reduce_ex__ = __init_subclass__ = _sealed  # type: ignore[assignment]
+    __new__ = __setattr__ = __delattr__ = __reduce_ex__ = __init_subclass__ = _sealed
 
     def __repr__(self) -> str:
         return f"{', '.join(sorted(map(str, self.hypotheses)))} |- {self.conclusion}".lstrip()

@@ -106,7 +106,7 @@ class Binder(Basic):
         return self.__dict__["_alpha_key"]
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (type(self) is type(other) and self._key() == other._key())  # type: ignore[attr-defined]
+        return self is other or (type(self) is type(other) and self._key() == other._key())
 
     def __ne__(self, other: object) -> bool:
         return not self == other

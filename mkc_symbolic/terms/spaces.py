@@ -24,7 +24,7 @@ class Space(MeasureSpace):
     """An arbitrary standard Borel space of positive measure. With indices, a measurable family of them."""
 
     def __new__(cls, name: str | Str, *indices: Expr) -> "Space":
-        return super().__new__(cls, Str(name) if isinstance(name, str) else name, *indices)  # type: ignore[return-value]
+        return super().__new__(cls, Str(name) if isinstance(name, str) else name, *indices)
 
     @property
     def name(self) -> str:
@@ -79,7 +79,7 @@ class Euclidean(MeasureSpace):
 
 def Indices(size: Expr | int) -> Steps:
     """The index set {1, ..., size}."""
-    return Steps(Integer(1), size)  # type: ignore[return-value]
+    return Steps(Integer(1), size)
 
 
 Line = Between(S.NegativeInfinity, S.Infinity)

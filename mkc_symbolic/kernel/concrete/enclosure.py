@@ -106,8 +106,8 @@ class Enclosure(Arithmetic):
             return self.loggamma(z) if function is sp.loggamma else self.exp(self.loggamma(z))
         if function is sp.polygamma and term.args[0].is_Integer and term.args[0] >= 0:
             return self.polygamma(int(term.args[0]), z)
-        if len(parts) == 2 and z.is_positive and (image := self._of_order(function, *parts)):
-            return image
+        if len(parts) == 2 and z.is_positive and (found := self._of_order(function, *parts)):
+            return found
         if function is sp.besseli and term.args[0].is_Integer:
             return REALS if term.args[0] % 2 and z.lo < 0 else between(int(term.args[0] == 0), inf, False)
         if function is sp.zeta and len(parts) == 1 and self(term.args[0] - 1).is_positive:
