@@ -5,6 +5,7 @@ The rate of contraction is linear in the generator, so each group of moves, and 
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -13,7 +14,9 @@ from ..errors import InputError
 from ..operators import Diffusion
 from ..operators.lemmas import diffusion, generator, jumps
 from ..terms import Line
+from .alike import once
 from .boundaries import check_boundaries
+from .problem import Problem
 from .reading import Domain, Setup
 from .work import Work
 
@@ -45,6 +48,11 @@ def of_jumps(listed: list[Jump], work: Work) -> Any:
 
 def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Any:
     local = work.problem.around(moved, *(term for move, rate in group for term in (*move.values(), rate)))
+    action = sp.Tuple(*(sp.Tuple(rate, *(sp.Tuple(*pair) for pair in move.items())) for move, rate in group))
+    return once(partial(_of_local_moves, moved, group, local, work), local, action, work)
+
+
+def _of_local_moves(moved: frozenset[Any], group: list[Jump], local: Problem, work: Work) -> Any:
     # On the circle a jump may pass the cut, where the model's own formula goes on.
     spaces = {var: Line if var in local.circles else space for var, space in local.spaces.items() if var in moved}
     x, y = tuple(spaces), tuple(sp.Dummy(f"{var.name}'", real=True) for var in spaces)

@@ -11,6 +11,7 @@ from ..densities.tables import table_formula
 from ..operators import Conditional, Grafting, Likelihood, Lumping, Marginalization, Mixture
 from ..operators.lemmas import divergence, fibres, grafting, markov, mixture
 from ..terms import Eq, Int, free
+from .alike import once
 from .problem import Problem, declared
 from .reading import Domain, Reading, Setup
 from .region import Region, guarded
@@ -85,6 +86,10 @@ def of_conditional(dropped: list[Any], work: Work) -> Any:
     if not dropped:
         return sp.S.Zero
     local = work.problem.around(dropped)
+    return once(lambda: _of_fibre(dropped, local, work), local, sp.Tuple(*dropped), work)
+
+
+def _of_fibre(dropped: list[Any], local: Problem, work: Work) -> Any:
     is_whole = len(dropped) == len(work.problem.spaces) and not work.at_data
     rest = sp.S.One if is_whole else work.twins.unknown("rest")
     b = tuple(var for var in local.spaces if var in dropped)

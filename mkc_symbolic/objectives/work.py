@@ -23,6 +23,7 @@ class Work:
     problem: Problem
     journal: Journal
     at_data: Mapping[Any, Any] = field(default_factory=dict)  # symbols that are equal at the data point
+    derived: dict[Any, Any] = field(default_factory=dict, init=False)  # the losses of parts, by their shape
 
     @staticmethod
     def on(model: Density, twins: Twins, journal: Journal) -> "Work":

@@ -233,3 +233,20 @@ def test_a_name_stays_text_in_a_notebook(tmp_path):
     with pytest.raises(mkc.MkcError):
         objective.to_notebook(path)
     assert path.read_text() == "my notes"
+
+
+@pytest.mark.parametrize("flips", [True, False], ids=["flips", "pseudo-likelihood"])
+def test_parts_that_are_alike_keep_their_own_symbols(flips):
+    sites, bonds = sp.symbols("s:12", real=True), sp.symbols("J:12", real=True)
+    energy = sum(bonds[j] * sites[j - 1] * sites[j] for j in range(12)) + h * sites[5]
+    model = unnormalised(exp(energy), dict.fromkeys(sites, SPIN))
+    gaps = [2 * site * energy.diff(site) for site in sites]
+    if flips:
+        operator, known = mkc.Jumps([({site: -site}, 1) for site in sites]), sum(exp(-gap) - gap for gap in gaps)
+    else:
+        operator = mkc.Average([mkc.Marginalization(drop=[site]) for site in sites])
+        known = sum(sp.log(1 + exp(-gap)) for gap in gaps) / 12
+    difference, random = mkc.derive(operator, model).loss - known, np.random.default_rng(0)
+    difference = difference.subs(zip(sites, random.choice([-1, 1], 12).tolist(), strict=True))
+    first, second = (float(difference.subs(zip([h, *bonds], random.normal(size=13), strict=True))) for _ in range(2))
+    assert first == pytest.approx(second, abs=1e-10)

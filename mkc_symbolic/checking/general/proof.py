@@ -12,7 +12,7 @@ from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import admit
 from ...tactics.notation import everywhere
-from ...terms import Eq, Ge, Gt, Int, Integrable, NonNegative, Positive, Quantifier, Smooth
+from ...terms import Binder, Eq, Ge, Gt, Int, Integrable, NonNegative, Positive, Quantifier, Smooth, free, fresh
 from ...verdict import Verdict
 from .canonical import Canonical
 from .conditions import Conditions, atoms_in, hidden
@@ -42,7 +42,17 @@ def proved(statement: Statement) -> Verdict:
         key=lambda one: (one.count(Int), str(one)),
     )
     reason = "derived by the kernel, for all positive densities whose integrals here are finite"
-    return Verdict("conditional" if used else "proved", reason, (*used, *_positivity(statement), *finite))
+    return Verdict(
+        "conditional" if used else "proved", reason, (*used, *_positivity(statement), *map(_renamed, finite))
+    )
+
+
+def _renamed(term: Any, depth: int = 1) -> Any:
+    """With its bound variables numbered from the outside in, so that it reads the same in every run."""
+    if isinstance(term, Binder):
+        var = fresh(f"xi_{depth}", free(term))
+        return term._bind(_renamed(term.at(var), depth + 1), var, *term.outside)
+    return term.func(*(_renamed(part, depth) for part in term.args)) if term.has(Binder) else term
 
 
 def _core(hypothesis: Any) -> Any:
