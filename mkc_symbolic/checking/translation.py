@@ -45,9 +45,10 @@ def twins_for(*exprs: Any) -> dict[Any, Any]:
                 twins[entry] = sp.Symbol(str(entry), **{**entry.base.assumptions0, "real": True})
         for series in expr.atoms(sp.Sum, sp.Product):
             for end in (end for limit in series.limits for end in limit[1:]):
-                symbol = end.as_coeff_Add()[1]
-                if symbol in free(expr) and symbol.is_integer is None:
-                    twins[symbol] = sp.Symbol(symbol.name, **{**symbol.assumptions0, "integer": True})
+                unrounded = end.xreplace({part: sp.Dummy() for part in end.atoms(sp.floor, sp.ceiling)})
+                for symbol in free(unrounded) & free(expr):
+                    if symbol.is_integer is None:
+                        twins[symbol] = sp.Symbol(symbol.name, **{**symbol.assumptions0, "integer": True})
     return twins
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sympify
+from sympy import Add, Basic, Dummy, Indexed, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sympify
 
 from ..errors import InputError
 from .binder import Binder, fresh
@@ -45,9 +45,17 @@ def _is_fractional(end: Any) -> bool:
     return bool(end.is_finite and end.is_integer is False)
 
 
+def _is_whole(end: Any) -> bool:
+    """Whether an end is infinite, or an integer whenever its symbols are."""
+    if end.is_infinite or end.is_integer:
+        return True
+    unknowns = (one for one in end.atoms(Symbol, Indexed) if one.is_integer is None)
+    return bool(end.xreplace({one: Dummy(integer=True, positive=True) for one in unknowns}).is_integer)
+
+
 def _oriented(body: Any, var: Any, lo: Any, hi: Any, discrete: bool) -> Any:
-    if discrete and any(map(_is_fractional, (lo, hi))):
-        raise InputError(f"a sum runs between whole numbers, not from {lo} to {hi}")
+    if discrete and not all(map(_is_whole, (lo, hi))):
+        raise InputError(f"a sum runs between whole numbers, not from {lo} to {hi}: round its ends with floor")
     forward = Int(body, var, Steps(lo, hi) if discrete else Between(lo, hi))
     if hi is S.Infinity or lo is S.NegativeInfinity or (hi - lo + int(discrete)).is_extended_nonnegative:
         return forward

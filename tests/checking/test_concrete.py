@@ -85,3 +85,12 @@ def test_a_verdict_is_no_truth_value(here):
 def test_bad_input_is_named(claim, message):
     with pytest.raises(mkc.InputError, match=message):
         check(*claim)
+
+
+def test_an_end_of_a_sum_is_a_whole_number():
+    index, count = sp.symbols("j N", integer=True, positive=True)
+    with pytest.raises(mkc.InputError, match="floor"):
+        mkc.check(sp.Sum(index, (index, count / 2, count / 2 + 2)), "==", 3 * count / 2 + 3)
+    plain = sp.Symbol("t", positive=True)
+    assert mkc.check(sp.Sum(1, (index, 1, 2 * plain)), "==", 2 * plain).status == "proved"
+    assert mkc.check(sp.Sum(1, (index, 1, sp.floor(plain))), "==", plain).status != "proved"

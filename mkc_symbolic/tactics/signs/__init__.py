@@ -1,6 +1,7 @@
 """Signs, limits and convergence of concrete terms. Each function returns None when it is not sure."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Literal
 
 import sympy as sp
@@ -130,10 +131,7 @@ def limit(expr: Any, var: Any, point: Any, side: Any = 0, facts: Iterable[Any] =
     context, point = context_of(facts), _term(point)
     side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}.get(side, side)
     sides = [-sp.sign(point)] if point.is_infinite else [side] if side else [1, -1]
-    values = {
-        within_budget(lambda way=way: one_sided_limit(_term(expr), var, point, int(way), context))
-        for way in sides  # type: ignore[misc]
-    }
+    values = {within_budget(partial(one_sided_limit, _term(expr), var, point, int(way), context)) for way in sides}
     return values.pop() if len(values) == 1 else None
 
 
