@@ -31,6 +31,7 @@ class Density(Immutable):
     validity: Verdict
     _supports: dict[Any, Any]
     _table: Table | None
+    _same_mass_as: "Density | None" = None  # the source of an image, whose mass is an easier integral
 
     def __init__(
         self,
@@ -112,11 +113,15 @@ class Density(Immutable):
         return display.declaration(relation + formula, self._supports if self._table is None else {}, self.where)
 
 
-def assemble(content: Any, supports: Supports, normalized: bool, where: Any, validity: Verdict) -> Density:
-    """A density from a formula or a table that needs no checking, such as the image of a checked one."""
+def assemble(
+    content: Any, supports: Supports, normalized: bool, where: Any, validity: Verdict, source: Density | None = None
+) -> Density:
+    """A density from a formula or a table that needs no checking, such as an image with the mass of ``source``."""
     density = object.__new__(Density)
     density.__dict__.update(_supports=dict(supports), normalized=normalized, where=where, validity=validity)
     density.__dict__.update({"_table": content} if isinstance(content, dict) else {"_table": None, "expr": content})
+    if source is not None and not normalized:
+        density.__dict__["_same_mass_as"] = source
     return density
 
 

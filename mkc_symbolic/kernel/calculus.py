@@ -46,7 +46,8 @@ def _check_motion(var: Symbol, direction: Direction, memberships: tuple[Theorem,
     require(is_variable(var) and var not in free(direction), "differentiate in a plain variable")
     if isinstance(direction, Axis):
         needed = In(var, Euclidean(direction.dimension)), In(direction.index, Indices(direction.dimension))
-        require(tuple(stated(membership, In) for membership in memberships) == needed, f"show {needed}")
+        shown = tuple(stated(membership, In) for membership in memberships)
+        require(shown == needed, "show that the point is in R^d, and the index in 1..d")
 
 
 @rule

@@ -48,7 +48,7 @@ class Conditional(BuiltIn):
             body = kernel.expr if inside is sp.true else sp.Piecewise((kernel.expr, inside), (0, True))
             content = renamed(weighted_total(density, body, supports, where), names)
         supports = {names[y]: support.xreplace(names) for y, support in supports.items()}
-        return assemble(content, supports, density.normalized, where, validity)
+        return assemble(content, supports, density.normalized, where, validity, source=density)
 
 
 def _times_matrix(density: Density, masses: dict[Any, Any], kernel: Kernel) -> dict[Any, Any]:

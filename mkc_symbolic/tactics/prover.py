@@ -27,13 +27,24 @@ from .positivity import sign_proofs
 
 
 class Unproved(ProofError):
-    """A side condition that nothing known implies."""
+    """A side condition that nothing known implies. Most are caught, so the goal is printed only on demand."""
+
+    def __init__(self, goal: Any, cause: ProofError | None = None) -> None:
+        super().__init__(goal, cause)
+
+    def __str__(self) -> str:
+        goal, cause = self.args
+        if cause is None:
+            return f"cannot show {goal}"
+        if isinstance(goal, Quantifier):
+            return str(cause)
+        return f"cannot show {goal}{', since we' if isinstance(cause, Unproved) else ':'} {cause}"
 
 
 class Prover(Facts):
     def __init__(self, *arguments: Any) -> None:
         self._open: set[Any] = set()
-        self._failed: dict[Any, tuple[int, str]] = {}
+        self._failed: dict[Any, tuple[int, ProofError | None]] = {}
         self._normaliser: tuple[int, Normaliser] | None = None
         super().__init__(*arguments)
 
@@ -62,26 +73,26 @@ class Prover(Facts):
         if (home := self.home(goal)) is not self:
             return home.prove(goal)
         if goal in self._open:
-            raise Unproved(f"cannot show {goal}")
-        version, reason = self._failed.get(goal, (-1, ""))
+            raise Unproved(goal)
+        version, cause = self._failed.get(goal, (-1, None))
         if version == self.version:
-            raise Unproved(reason)
+            raise Unproved(goal, cause)
         self._open.add(goal)
-        reason = f"cannot show {goal}"
+        cause = None
         try:
             for attempt in self._attempts(goal):
                 try:
                     self.known[goal] = self.settle(attempt)
                     return self.known[goal]
                 except ProofError as error:
-                    reason = f"cannot show {goal}, since we {error}" if isinstance(error, Unproved) else reason
+                    cause = error if isinstance(error, Unproved) else cause
         except ProofError as error:
-            reason = str(error) if isinstance(goal, Quantifier) else f"cannot show {goal}: {error}"
+            cause = error
         finally:
             self._open.discard(goal)
         if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
-            self._failed[goal] = self.version, reason
-        raise Unproved(reason)
+            self._failed[goal] = self.version, cause
+        raise Unproved(goal, cause)
 
     def _attempts(self, goal: Any) -> Iterator[Theorem]:
         if isinstance(goal, Quantifier):
