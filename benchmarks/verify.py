@@ -1,16 +1,27 @@
 """The time and memory of checking the claims, against ``import sympy``: python -m benchmarks.verify."""
 
-from mkc_symbolic.report import catalogue
+from functools import partial
+
+from mkc_symbolic.bounded import run
+from mkc_symbolic.report import catalogue, parallel
 
 from .measure import python_seconds, report, sympy_import_seconds, watched
 
-GENERAL = """
-from mkc_symbolic.report import catalogue
-for section in catalogue.sections().values():
-    for claim in section.claims.values() if section.source in {sources} else ():
-        for lemma in claim.lemmas:
-            lemma.prove()
-"""
+PAPER, EVERYTHING = ["paper"], ["paper", "lecture", "extension"]
+
+
+def sections_of(sources: list[str]) -> list[list[str]]:
+    return [list(section.claims) for section in catalogue.sections().values() if section.source in sources]
+
+
+def prove_claim(id: str) -> None:
+    for lemma in catalogue.claims()[id].lemmas:
+        lemma.prove()
+
+
+def prove(sections: list[list[str]], processes: int) -> None:
+    """The general proofs alone, shared among workers as ``mkc verify`` shares its claims."""
+    list(parallel.completed(partial(run, prove_claim, timeout=60), sections, processes))
 
 
 def verify(*prefixes: str) -> tuple[float, int]:
@@ -20,10 +31,11 @@ def verify(*prefixes: str) -> tuple[float, int]:
 def main() -> None:
     unit = sympy_import_seconds()
     report("import mkc_symbolic", python_seconds("-c", "import mkc_symbolic", repeats=5), unit, 1.5)
-    for what, sources in (("the paper's", ["paper"]), ("all", ["paper", "lecture", "extension"])):
-        seconds = python_seconds("-c", GENERAL.format(sources=sources))
-        report(f"{what} general proofs, in one process", seconds, unit, 25)
-    paper = [id for section in catalogue.sections().values() if section.source == "paper" for id in section.claims]
+    for what, sources in ("the paper's", PAPER), ("all", EVERYTHING):
+        for processes in parallel.cores(), 1:
+            script = f"from benchmarks.verify import prove; prove({sections_of(sources)}, {processes})"
+            report(f"{what} general proofs, on {processes} of the cores", python_seconds("-c", script), unit, 25)
+    paper = [id for section in sections_of(PAPER) for id in section]
     report(f"the paper's {len(paper)} claims", verify(*paper)[0], unit, 100)
     seconds, peak = verify()
     report(f"all {len(catalogue.claims())} claims", seconds, unit, 150)

@@ -1,6 +1,7 @@
 """The worker process: it answers one request at a time, and ends when its caller does."""
 
 import faulthandler
+import gc
 import io
 import math
 import os
@@ -29,6 +30,7 @@ def serve() -> None:
     os.dup2(null, 0)
     os.dup2(null, 1)
     Dummy._base_dummy_index = secrets.randbits(60)  # so that no Dummy made here equals one of the caller's
+    gc.set_threshold(50_000)  # terms are many, small and seldom cyclic, so frequent collections find nothing
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     replies.write(wire.GREETING)
