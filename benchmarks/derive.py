@@ -48,9 +48,8 @@ def ring(length: int, flips: bool) -> Callable[[], Any]:
 
 
 def main() -> None:
-    unit = sympy_import_seconds()
     for name, build in ROWS.items():
-        report(name, first_call_seconds(name), unit, 5)
+        report(name, first_call_seconds(name), sympy_import_seconds(), 5)
         if "--alone" not in sys.argv:
             is_flow = isinstance(build().operator, mkc.Diffusion | mkc.Jumps)
             formula = f"; generator formula {peer(from_generator, name)}" if is_flow else ""
