@@ -180,3 +180,20 @@ def test_an_attempt_gives_up_and_attempts_nest():
     assert attempt(fall_back, seconds=20) == "next idea"
     with pytest.raises(TimeLimit, match=r"0\.02 s"):
         attempt(lambda: attempt(spin, seconds=20), seconds=0.02)
+
+
+def test_an_attempt_ends_though_its_first_interruptions_are_swallowed():
+    """Python drops an exception that arrives in a finaliser or a callback of the garbage collector."""
+    swallowed = []
+
+    def stubborn():
+        while len(swallowed) < 3:
+            try:
+                spin()
+            except BaseException as interruption:
+                swallowed.append(interruption)
+        spin()
+
+    with pytest.raises(TimeLimit):
+        attempt(stubborn, seconds=0.02)
+    assert swallowed
