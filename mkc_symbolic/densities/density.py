@@ -31,7 +31,7 @@ class Density(Immutable):
     validity: Verdict
     _supports: dict[Any, Any]
     _table: Table | None
-    _same_mass_as: "Density | None" = None  # the source of an image, whose mass is an easier integral
+    _same_mass_as: "Density | None" = None  # the first source of an image, whose mass is an easier integral
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ def assemble(
     density.__dict__.update(_supports=dict(supports), normalized=normalized, where=where, validity=validity)
     density.__dict__.update({"_table": content} if isinstance(content, dict) else {"_table": None, "expr": content})
     if source is not None and not normalized:
-        density.__dict__["_same_mass_as"] = source
+        density.__dict__["_same_mass_as"] = source._same_mass_as or source
     return density
 
 

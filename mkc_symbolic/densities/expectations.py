@@ -43,10 +43,7 @@ def normaliser(density: Density) -> Any:
     """The density's mass Z: closed or held. Raises where it is infinite."""
     if density.normalized:
         return sp.S.One
-    source = density
-    while source._same_mass_as is not None:
-        source = source._same_mass_as
-    mass = weighted_total(spelled_out(source), sp.S.One, {}, density.where)
+    mass = weighted_total(spelled_out(density._same_mass_as or density), sp.S.One, {}, density.where)
     if mass in (sp.oo, sp.S.Zero):
         raise InputError(f"the density has mass {mass}, so it cannot be normalised")
     for cases in mass.atoms(sp.Piecewise):

@@ -104,3 +104,12 @@ def test_factors_multiply():
 def test_misuse_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_an_image_of_an_image_is_normalised_by_the_first_mass():
+    y, z = sp.symbols("y z", real=True)
+    image = Density(7 * exp(-(x**2) / 6), {x: Reals}, normalized=False)
+    for new, old in (y, x), (z, y):
+        noise = mkc.Kernel(exp(-((new - old) ** 2) / 4) / sqrt(4 * pi), {new: Reals}, given={old: Reals})
+        image = mkc.Conditional(noise)(image)
+    assert float(mkc.entropy(image)) == pytest.approx(np.log(2 * np.pi * np.e * (3 + 2 + 2)) / 2, rel=1e-12)
