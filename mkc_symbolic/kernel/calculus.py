@@ -182,7 +182,7 @@ def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index:
     space: Any = Line
     if isinstance(direction, Axis):
         space, needed = Euclidean(direction.dimension), In(direction.index, Indices(direction.dimension))
-        require([stated(one, In) for one in index] == [needed], f"show {needed}")
+        require([stated(one, In) for one in index] == [needed], "show that the index is in 1..d")
     else:
         require(direction == BothSides, "the derivative must be two-sided")
     derivative = Deriv(flux, var, direction)
