@@ -49,6 +49,7 @@ def ring(length: int, flips: bool) -> Callable[[], Any]:
 
 def main() -> None:
     for name, build in ROWS.items():
+        # The peer is timed anew for each row, since the machine's load drifts over so long a run.
         report(name, first_call_seconds(name), sympy_import_seconds(), 5)
         if "--alone" not in sys.argv:
             is_flow = isinstance(build().operator, mkc.Diffusion | mkc.Jumps)
