@@ -41,11 +41,16 @@ class Cited:
 
 @dataclass(frozen=True)
 class Condition:
-    """Something that the loss needs. ``kind`` is "boundary", "smoothness", "integrability" or "support"."""
+    """Something that the loss needs.
+
+    ``kind`` is "boundary", "smoothness", "integrability", "normalisation", "sign" or "support". It ``is_open`` if it
+    is a hypothesis on this model or operator that ``derive`` tried to check, and could not decide.
+    """
 
     kind: str
     text: str
     statement: Any = None
+    is_open: bool = False
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}" + ("" if self.statement is None else f": {self.statement}")
@@ -106,6 +111,9 @@ class Journal:
 
     def needs(self, kind: str, text: str, statement: Any = None) -> None:
         self.conditions[Condition(kind, text, statement)] = None
+
+    def cannot_tell(self, kind: str, text: str, statement: sp.Basic | None = None) -> None:
+        self.conditions[Condition(kind, f"derive could not tell whether {text}", statement, is_open=True)] = None
 
     def rename(self, change: Callable[[Any], Any]) -> None:
         """Put the conditions, which users go on to work with, into their symbols."""
