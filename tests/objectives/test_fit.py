@@ -217,6 +217,12 @@ def test_array_parameters_against_logistic_regression():
     assert np.exp(fit(table, [0, 1, 2], [2, 6, 1]).params[h][1:]) == pytest.approx([3, 0.5])
 
 
+def test_an_undecided_condition_is_a_warning():
+    with pytest.warns(FitWarning, match="could not be checked.*the variance is smooth"):
+        result = fit(NORMAL, [1, 3], doubts=("the variance is smooth",))
+    assert len(result.warnings) == 1 and result.params[mu] == pytest.approx(2)
+
+
 def test_a_fit_runs_in_a_worker_and_ends_on_time():
     assert repr(fit(NORMAL, [1, 3])).splitlines()[1] == "mu = 2 ± 0.707"
     with pytest.raises(TimeLimit):
