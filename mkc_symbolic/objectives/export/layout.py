@@ -1,6 +1,6 @@
 """Where a model's variables lie in a table of data, and its indexed symbols in arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import sympy as sp
 from ...densities.supports import Power, space_of
 from ...errors import InputError
 from ...terms import Int, Points
+from .runtime.columns import Widths
 
 _LARGE = 1009  # stands for a symbolic length when two indices are compared
 
@@ -24,6 +25,16 @@ class Layout:
 
 def width_of(support: Any) -> Any:
     return support.length if isinstance(support, Power) else sp.S.One
+
+
+def column_widths(supports: Mapping[Any, Any]) -> Widths:
+    """The variables as ``read_columns`` takes them. Call ``layout_of`` first: it refuses unsettled lengths."""
+
+    def parts(length: sp.Expr) -> tuple[int, int]:
+        fixed, each = (length.xreplace(dict.fromkeys(length.free_symbols, sp.Integer(d))) for d in (0, 1))
+        return int(fixed), int(each - fixed)
+
+    return {x.name: parts(support.length) if isinstance(support, Power) else None for x, support in supports.items()}
 
 
 def layout_of(model: Any, loss: Any) -> Layout:
