@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from ..errors import InputError
-from ..limits import DEFAULT_TIMEOUT
+from ..limits import DEFAULT_TIMEOUT, MAX_IDLE_MEMORY
 from . import wire
 from .process import Worker
 
@@ -38,7 +38,7 @@ def run(function: Callable[..., T], /, *args: Any, timeout: float | None = None,
     except BaseException:
         _dismiss(worker)
         raise
-    if len(_idle) < _MAX_IDLE:
+    if len(_idle) < _MAX_IDLE and worker.memory <= MAX_IDLE_MEMORY:
         _idle.append(worker)
     else:
         _dismiss(worker)

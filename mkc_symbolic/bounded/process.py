@@ -9,6 +9,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 from ..errors import Inconclusive, MkcError, TimeLimit
 from ..limits import MAX_MEMORY
 from . import wire
@@ -23,7 +25,12 @@ _HOME = os.path.abspath(os.path.join(__file__, "..", "..", ".."))
 
 
 def _search_path() -> list[str]:
-    return [*(os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)), _HOME]
+    folders = []
+    for entry in sys.path:
+        if isinstance(entry, str):
+            with suppress(OSError):  # a relative entry leads nowhere once the working folder is gone
+                folders.append(os.path.abspath(entry))
+    return [*folders, _HOME]
 
 
 class Worker:
@@ -48,8 +55,9 @@ class Worker:
         if not self.greeted:
             self._await(_START_SECONDS)
             self.greeted = True
+        path = os.fsencode("\0".join(_search_path()))
         with suppress(OSError):  # a worker that has ended is reported below
-            wire.write(self.process.stdin, os.fsencode("\0".join(_search_path())))
+            wire.write(self.process.stdin, path)
             wire.write(self.process.stdin, request)
         self._await(_START_SECONDS)
         return self._await(seconds)
@@ -57,6 +65,17 @@ class Worker:
     @property
     def is_alive(self) -> bool:
         return self.process.poll() is None
+
+    @property
+    def memory(self) -> int:
+        """The bytes that it holds."""
+        try:
+            process = psutil.Process(self.process.pid)
+            # On Windows a virtual environment's python.exe only launches the real one.
+            family = [process, *process.children()] if sys.platform == "win32" else [process]
+            return sum(member.memory_info().rss for member in family)
+        except psutil.Error:
+            return 0
 
     def kill(self) -> None:
         self.process.kill()
@@ -85,19 +104,11 @@ class Worker:
             try:
                 reply = self.replies.get(timeout=min(left, _POLL_SECONDS))
             except queue.Empty:
-                self._check_memory()
+                if self.memory > MAX_MEMORY:
+                    limit = f"{MAX_MEMORY / 2**30:g} GiB"
+                    raise Inconclusive(f"memory ran out: the limit for one call is {limit}") from None
                 continue
             if reply is None:
                 raise Inconclusive(f"the worker process ended unexpectedly, with exit status {self.process.wait()}")
             return reply
         raise TimeLimit(f"time ran out after {seconds:g} s; a larger timeout= allows more")
-
-    def _check_memory(self) -> None:
-        import psutil
-
-        with suppress(psutil.Error):
-            process = psutil.Process(self.process.pid)
-            # On Windows a virtual environment's python.exe only launches the real one.
-            family = [process, *process.children()] if sys.platform == "win32" else [process]
-            if sum(member.memory_info().rss for member in family) > MAX_MEMORY:
-                raise Inconclusive(f"memory ran out: the limit for one call is {MAX_MEMORY / 2**30:g} GiB")

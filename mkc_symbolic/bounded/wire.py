@@ -1,4 +1,4 @@
-"""What passes between a caller and its worker: framed pickles that leave sympy expressions as they are."""
+"""What passes between a caller and its worker: framed pickles that leave expressions and numbers as they are."""
 
 import io
 import pickle
@@ -12,6 +12,7 @@ from typing import IO, Any
 from weakref import WeakValueDictionary
 
 import cloudpickle
+import mpmath
 from sympy import Basic, Derivative, FiniteSet, Pow
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import Application, UndefinedFunction
@@ -82,6 +83,10 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(obj, _EVALUATING):
             slots = {name: getattr(obj, name) for name in _slots(type(obj)) if hasattr(obj, name)}
             return _node, (type(obj), obj._args, slots | getattr(obj, "__dict__", {}))
+        if isinstance(obj, mpmath.mpf):  # mpmath 1.4 would round it to the reader's precision
+            return _real, (obj._mpf_,)
+        if isinstance(obj, mpmath.mpc):
+            return _complex, (obj._mpc_,)
         if not isinstance(obj, type | FunctionType):
             return NotImplemented
         if id(obj) in self.keys:  # a copy coming home would overwrite the methods of the user's class
@@ -129,6 +134,14 @@ def _node(kind: Any, args: tuple[Any, ...], attributes: Mapping[str, Any]) -> An
     for name, value in attributes.items():
         setattr(node, name, value)
     return node
+
+
+def _real(parts: tuple[int, ...]) -> mpmath.mpf:
+    return mpmath.mp.make_mpf(parts)
+
+
+def _complex(parts: tuple[tuple[int, ...], ...]) -> mpmath.mpc:
+    return mpmath.mp.make_mpc(parts)
 
 
 def _undefined(kind: Any, name: str, bases: Any, options: Mapping[str, Any], extras: Mapping[str, Any]) -> Any:

@@ -12,15 +12,19 @@ import threading
 import traceback
 import warnings
 from contextlib import redirect_stdout, suppress
+from functools import _lru_cache_wrapper as _Cache
 from typing import IO, Any
 
 from sympy import Dummy
+from sympy.core.cache import clear_cache
 
 from ..errors import Inconclusive, InputError, MkcError
+from ..limits import MAX_REMEMBERED_BLOCKS
 from . import wire
 from .budget import deadline
 from .calls import in_place
 
+_PACKAGE = __name__.partition(".")[0]
 _GRACE = 5.0  # seconds past a call's time limit after which the worker ends itself
 
 
@@ -34,8 +38,26 @@ def serve() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     replies.write(wire.GREETING)
+    settled = sys.getallocatedblocks()
     while True:
         wire.write(replies, _answer(inbox.get(), inbox.get(), replies, null))
+        if sys.getallocatedblocks() > settled + MAX_REMEMBERED_BLOCKS:
+            _empty_caches()
+            settled = sys.getallocatedblocks()
+
+
+def _empty_caches() -> None:
+    """Each call makes dummy symbols of its own, so most of what it leaves in a cache is never asked for again.
+
+    A cache with no bound holds one of a few lasting things, such as a proved lemma, and stays.
+    """
+    clear_cache()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_PACKAGE):
+            for value in list(vars(module).values()):
+                if isinstance(value, _Cache) and value.cache_parameters()["maxsize"] is not None:
+                    value.cache_clear()
+    gc.collect()
 
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:

@@ -8,11 +8,12 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import mpmath
 import psutil
 import pytest
 import sympy as sp
 
-from mkc_symbolic.bounded import attempt, in_place, process, run, seconds_left
+from mkc_symbolic.bounded import attempt, calls, in_place, process, run, seconds_left
 from mkc_symbolic.errors import Inconclusive, InputError, MkcError, TimeLimit
 from mkc_symbolic.terms import Between, ForAll, Int, Positive
 
@@ -81,6 +82,12 @@ def test_expressions_travel_unchanged(expr):
     assert copy.is_commutative == expr.is_commutative
 
 
+def test_a_number_keeps_its_digits_whatever_the_precision_on_either_side():
+    with mpmath.workdps(60):
+        real, complex = mpmath.sqrt(2), mpmath.mpc(1, 2) / 3
+    assert run(echo, (real, complex)) == (real, complex) != (+real, +complex)
+
+
 def test_a_users_classes_travel_and_are_left_untouched():
     class Double(sp.Function):
         def fdiff(self, argindex=1):
@@ -145,6 +152,21 @@ def test_recursion_memory_and_crashes_are_inconclusive(monkeypatch):
     monkeypatch.setattr(process, "MAX_MEMORY", 200 * 2**20)
     with pytest.raises(Inconclusive, match="memory"):
         run(lambda: (b"x" * (300 * 2**20), time.sleep(20))[1])
+
+
+def test_a_worker_that_stays_large_is_replaced(monkeypatch):
+    pid = run(os.getpid)
+    monkeypatch.setattr(calls, "MAX_IDLE_MEMORY", 1)
+    assert run(os.getpid) == pid != run(os.getpid)
+    assert has_ended(pid)
+
+
+@posix
+def test_a_working_folder_that_is_gone_does_no_harm(tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    source = f"import sys\nsys.path.append('')\nos.chdir({str(folder)!r})\nos.rmdir(os.getcwd())\nprint(run(abs, -2))"
+    with script(tmp_path, source) as parent:
+        assert parent.stdout.read() == "2\n"
 
 
 def test_threads_get_their_own_answers():
