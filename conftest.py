@@ -6,6 +6,7 @@ import pytest
 
 from mkc_symbolic import proofs
 from mkc_symbolic.bounded import in_place
+from mkc_symbolic.report.parallel import cores
 
 
 class ClaimItem(pytest.Item):
@@ -30,6 +31,11 @@ class SectionFile(pytest.File):
         section = getattr(import_module(f"{proofs.__name__}.{self.path.stem}"), "section", None)
         for id, claim in section.claims.items() if section else ():
             yield ClaimItem.from_parent(self, name=id, claim=claim)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return cores()
 
 
 def pytest_pycollect_makemodule(module_path, parent):

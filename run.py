@@ -2,7 +2,7 @@
 
 python run.py verify [PREFIX ...]     check the claims
 python run.py show ID                 print one claim with its proof
-python run.py test [PYTEST OPTIONS]   run the tests
+python run.py test [PYTEST OPTIONS]   run the tests, on every core
 python run.py notebooks               open the notebooks in JupyterLab
 """
 
@@ -19,7 +19,7 @@ PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 COMMANDS = {  # the extra that each needs, and what it runs
     "verify": ("", ["mkc_symbolic", "verify"]),
     "show": ("", ["mkc_symbolic", "show"]),
-    "test": ("[test]", ["pytest"]),
+    "test": ("[test]", ["pytest", "--numprocesses=auto", "--dist=worksteal"]),
     "notebooks": ("[notebooks]", ["jupyterlab", "notebooks/index.ipynb"]),
 }
 
@@ -29,17 +29,35 @@ def step(*command: str) -> None:
         sys.exit(f"Set-up failed at: {' '.join(command)}")
 
 
+def is_usable() -> bool:
+    """Whether the environment's Python starts, and is still of the version that its packages were installed for."""
+    test = "import os, sys, sysconfig; sys.exit(not os.path.isdir(sysconfig.get_path('purelib')))"
+    try:
+        return not subprocess.call([PYTHON, "-c", test], stderr=subprocess.DEVNULL)
+    except OSError:
+        return False
+
+
+def create() -> None:
+    """In an environment whose Python is gone, only the interpreter and our record of what is installed are replaced."""
+    if (VENV / "pyvenv.cfg").exists():
+        for stale in [*VENV.glob("installed-*"), *Path(PYTHON).parent.glob("python*")]:
+            stale.unlink()
+    # Without pip of its own, since Debian's Python can install none unless python3-venv is there.
+    has_pip = not subprocess.call([sys.executable, "-c", "import ensurepip"], stderr=subprocess.DEVNULL)
+    step(sys.executable, "-m", "venv", *([] if has_pip else ["--without-pip"]), str(VENV))
+
+
 def set_up(extra: str) -> None:
-    """Install once, and again only if pyproject.toml changes or the checkout moves."""
+    """Install once, and again only if pyproject.toml changes, the checkout moves or the Python is gone."""
     state = (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)
     stamp = VENV / f"installed-{hashlib.sha256(state + extra.encode()).hexdigest()[:12]}"
-    if stamp.exists() and Path(PYTHON).exists():
+    usable = is_usable()
+    if usable and stamp.exists():
         return
     print(f"Setting up {VENV}. The first time, this takes a minute or two.", file=sys.stderr, flush=True)
-    if not Path(PYTHON).exists():
-        # Without pip of its own, since Debian's Python can install none unless python3-venv is there.
-        has_pip = not subprocess.call([sys.executable, "-c", "import ensurepip"], stderr=subprocess.DEVNULL)
-        step(sys.executable, "-m", "venv", *([] if has_pip else ["--without-pip"]), str(VENV))
+    if not usable:
+        create()
     own_pip = not subprocess.call([PYTHON, "-c", "import pip"], stderr=subprocess.DEVNULL)
     pip = [PYTHON, "-m", "pip"] if own_pip else [sys.executable, "-m", "pip", "--python", PYTHON]
     step(*pip, "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extra}")
