@@ -1,8 +1,14 @@
 """The errors that the package raises."""
 
+from .printable import printable
+
 
 class MkcError(Exception):
     """The base of every error that this package raises."""
+
+    @printable
+    def __str__(self) -> str:
+        return super().__str__()
 
 
 class InputError(MkcError, ValueError):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
 from .errors import MkcError
+from .printable import printable
 
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
 _SHOWN = 6
@@ -28,6 +29,11 @@ class Verdict:
             f"a verdict has five values, so it is neither true nor false: compare .status (here {self.status!r})"
         )
 
+    @printable
+    def __repr__(self) -> str:
+        return f"Verdict({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+    @printable
     def __str__(self) -> str:
         lines = [f"{self.status}: {self.reason}" if self.reason else self.status]
         lines += [f"  given {hypothesis}" for hypothesis in self.hypotheses[:_SHOWN]]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..operators import Operator
 from ..operators.operator import require_operator
+from ..printable import printable
 from ..terms.printing import latex
 from ..verdict import Verdict
 from .derivation import Derivation
@@ -82,7 +84,7 @@ class Objective:
 
     @cached_property
     def update(self) -> Mapping[Any, Any] | None:
-        """Where there is no loss: for each parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
+        """For a kernel with no loss: by parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
         from .update import updates
 
         return None if self.loss is not None else run(updates, self._task, timeout=self._timeout)
@@ -149,7 +151,8 @@ class Objective:
         """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
         from .fitting import fit
 
-        return fit(self._spec, data, weights, start, fixed, timeout=timeout)
+        doubts = tuple(condition.text for condition in self.conditions if condition.is_open)
+        return fit(self._spec, data, weights, start, fixed, timeout=timeout, doubts=doubts)
 
     def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
@@ -166,8 +169,14 @@ class Objective:
     @property
     def _spec(self) -> LossSpec:
         if self.loss is None:
-            raise InputError(f"this objective has no per-sample loss: {self.reason}. Its .update has the gradient")
+            raise InputError(f"this objective has no per-sample loss: {self.reason}{self._pointer_to_update()}")
         return LossSpec(self.loss, self.model, self.parameters, self._outcome.where, self._outcome.self_normalising)
+
+    def _pointer_to_update(self) -> str:
+        with suppress(Inconclusive):
+            if self.update:
+                return ". Its .update has the gradient"
+        return ""
 
     @staticmethod
     def _verdict(decide: Callable[..., Verdict], *arguments: Any, timeout: float | None) -> Verdict:
@@ -176,6 +185,7 @@ class Objective:
         except Inconclusive as error:
             return Verdict("unknown", str(error))
 
+    @printable
     def __repr__(self) -> str:
         reason = f", reason={self.reason!r}" if self.reason else ""
         return f"Objective(loss={self.loss}, partition={self.partition!r}{reason})"
