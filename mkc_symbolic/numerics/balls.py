@@ -51,6 +51,11 @@ def floor(a: Ball) -> int:
     return low
 
 
+def is_whole(a: Ball) -> bool:
+    """Whether it is exactly an integer."""
+    return not a[1] and (not a[0] or a[2] + (a[0] & -a[0]).bit_length() > 0)
+
+
 def shifted(m: int, e: int) -> int:
     return m << e if e >= 0 else m >> -e
 
@@ -152,15 +157,23 @@ def integer_power(a: Ball, n: int, prec: int) -> Ball:
     return result
 
 
-def power(a: Ball, b: Ball, prec: int) -> Ball:
-    if not b[1] and size(b) < 64 and (not b[0] or b[2] + (b[0] & -b[0]).bit_length() > 0):
+def vast_power(a: Ball, n: Ball, prec: int, is_odd: bool) -> Ball:
+    """To an integer that has too many bits for repeated squaring."""
+    result = power((abs(a[0]), a[1], a[2]), n, prec)
+    return neg(result) if is_odd and a[0] < 0 else result
+
+
+def power(a: Ball, b: Ball, prec: int, is_fractional: bool = False) -> Ball:
+    if is_whole(b) and size(b) < 64:
         return integer_power(a, floor(b), prec)
     if not sign(a):
         if sign(b) < 0:
             raise Undefined("it divides by zero")
         return ZERO
     if a[0] < 0:
-        raise (Unsure if b[1] else Undefined)("it is not real: a negative number is raised to a fractional power")
+        if not (is_fractional or floor(b) != -floor(neg(b))):
+            return vast_power(a, b, prec, floor(b) % 2 == 1)
+        raise Undefined("it is not real: a negative number is raised to a fractional power")
     return exp(mul(b, log(a, prec), prec), prec)
 
 

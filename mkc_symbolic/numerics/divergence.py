@@ -10,8 +10,10 @@ from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
 from .balls import Ball
+from .constants import Held, holds, released
 from .machine import Env, Machine
-from .rewriting import SWITCHES, HeldZero, holds, shift
+from .rewriting import SWITCHES, shift, substitute
+from .wording import text
 
 _SECONDS = 3.0
 _FAR = sp.Dummy("u", positive=True)
@@ -33,7 +35,7 @@ def divergent_sign(machine: Machine, body: Any, x: Any, end: Any, inward: int, e
     if side and last and all(m * side > 0 for m in last):
         return side
     raise Inconclusive(
-        f"the integral or sum does not settle towards {x} = {end}: it oscillates, converges too slowly, "
+        f"the integral or sum does not settle towards {x} = {text(end)}: it oscillates, converges too slowly, "
         "or diverges in a way that could not be confirmed"
     )
 
@@ -48,9 +50,10 @@ def limit(machine: Machine, expr: Any, u: Any, env: Env) -> Any:
         values[symbol] = m * sp.Integer(2) ** e
     try:
         constants = {part: _stand_in(machine, part, env) for part in expr.atoms(Binder) if u not in free(part)}
-        expr = expr.xreplace(constants).xreplace(values)
+        expr = released(substitute(expr.xreplace(constants), values))
+        expr = expr.xreplace({part: _stand_in(machine, part, env) for part in expr.atoms(Held)})
         waves = [part for part in expr.atoms(sp.sin, sp.cos) if u in free(part)]
-        if holds(expr, (Binder, HeldZero, sp.floor, *SWITCHES)) or not all(_settles(w.args[0], u) for w in waves):
+        if holds(expr, (Binder, sp.floor, *SWITCHES)) or not all(_settles(w.args[0], u) for w in waves):
             return None
         result = attempt(lambda: gruntz(sp.expand_log(expr.rewrite(sp.gamma)), u, sp.oo), seconds=_SECONDS)
     except Exception:  # sympy fails in many ways, and each means only that the limit is not known

@@ -3,28 +3,29 @@
 import math
 import numbers
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import mpmath
 import sympy as sp
 from mpmath import libmp
 
-from ..bounded import attempt, run, seconds_left
-from ..errors import Inconclusive, InputError, TimeLimit
+from ..bounded import run, seconds_left
+from ..errors import Inconclusive, InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_DIGITS
-from ..terms import Binder, Deriv, Int, free
+from ..terms import Deriv, Int
 from . import balls
+from .assignment import Values, put_in, read_values
 from .balls import Ball
+from .constants import cancels
 from .derivatives import Derivative
 from .failures import Infinite, Unsure
 from .integrals import Integral, TiltedIntegral
 from .machine import GUARD, MAX_PREC, Machine, Tilted, environment
-from .prepare import prepare
-from .rewriting import holds
 from .roots import Root, compile_root
 from .series import Series
+from .wording import text
 
 _SPARE_BITS = 10  # for mild cancellation, so that one round is usually enough
 _SLOW_ROUND = 1.0  # CPU seconds after which a value that still looks like zero is given up
@@ -37,13 +38,17 @@ _BINDERS: dict[type, Any] = {
 _SHARED = Machine(_BINDERS, cross_checked=True)  # the claims of one run have many integrals in common
 
 
-def evaluate(expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
-    """The value of an expression with no free symbols, as an ``mpmath.mpf`` with that many correct digits, or ±inf.
+def evaluate(
+    expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT, *, at: Mapping[Any, Any] | None = None
+) -> Any:
+    """The value of an expression, as an ``mpmath.mpf`` with that many correct digits, or ±inf.
 
-    The expression may hold integrals, sums and derivatives, nested or not. If the digits cannot be vouched for,
-    ``Inconclusive`` gives the reason. Show all the digits with ``mpmath.nstr(value, digits)``.
+    ``at`` gives each free symbol a value, which is put in exactly. The expression may hold integrals, sums and
+    derivatives, nested or not. If the digits cannot be vouched for, ``Inconclusive`` gives the reason. Show all the
+    digits with ``mpmath.nstr(value, digits)``.
     """
-    return run(_evaluate_one, expression(expr, "the expression to evaluate"), _checked(digits), timeout=timeout)
+    expr = expression(expr, "the expression to evaluate")
+    return run(_evaluate_one, expr, read_values(at), _checked(digits), timeout=timeout)
 
 
 def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = False) -> list[Any]:
@@ -52,25 +57,21 @@ def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = F
     ``cross_checked`` is for values that are about to be compared with each other, and is quicker.
     """
     machine = _SHARED if cross_checked else Machine(_BINDERS)
-    return [
-        _evaluate(machine, expression(expr, "a term"), _checked(digits), zero_by_cancellation=True) for expr in exprs
-    ]
+    terms = (put_in(expression(expr, "a term"), {}) for expr in exprs)
+    return [_evaluate(machine, term, _checked(digits), zero_by_cancellation=True) for term in terms]
 
 
 def _checked(digits: Any) -> int:
     if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= int(digits) <= MAX_DIGITS:
-        raise InputError(f"digits must be a whole number from 1 to the limit of {MAX_DIGITS}, not {digits!r}")
+        raise InputError(f"digits must be a whole number from 1 to the limit of {MAX_DIGITS}, not {text(digits)}")
     return int(digits)
 
 
-def _evaluate_one(expr: Any, digits: int) -> Any:
-    return _evaluate(Machine(_BINDERS), expr, digits, zero_by_cancellation=False)
+def _evaluate_one(expr: sp.Expr, values: Values, digits: int) -> Any:
+    return _evaluate(Machine(_BINDERS), put_in(expr, values), digits, zero_by_cancellation=False)
 
 
-def _evaluate(machine: Machine, expr: Any, digits: int, zero_by_cancellation: bool) -> Any:
-    term = prepare(expr)
-    if unknown := sorted(map(str, free(term))):
-        raise InputError(f"{', '.join(unknown)} must be given a value first, with .subs")
+def _evaluate(machine: Machine, term: sp.Expr, digits: int, zero_by_cancellation: bool) -> Any:
     wanted = math.ceil(digits * math.log2(10)) + 4
     goal = max(wanted + _SPARE_BITS, 64)
     while True:
@@ -85,7 +86,7 @@ def _evaluate(machine: Machine, expr: Any, digits: int, zero_by_cancellation: bo
                 return mpmath.mpf(0)
             spent = time.process_time() - started
             if goal > MAX_PREC or (goal > 2 * wanted and (spent > _SLOW_ROUND or 8 * spent > seconds_left())):
-                if value is not None and _is_zero(term):
+                if value is not None and cancels(term):
                     return mpmath.mpf(0)
                 raise Inconclusive(str(unsure) if value is None else _too_small(value)) from None
             goal *= 2
@@ -98,15 +99,8 @@ def _evaluate(machine: Machine, expr: Any, digits: int, zero_by_cancellation: bo
         goal += max(missing + _SPARE_BITS, goal // 8)
 
 
-def _is_zero(term: Any) -> bool:
-    if holds(term, (Binder,)):
-        return False
-    try:
-        return attempt(lambda: sp.expand(sp.expand_log(term, factor=True)) == 0, seconds=1)
-    except TimeLimit:
-        return False
-
-
 def _too_small(value: Ball) -> str:
+    if (-balls.size(value)).bit_length() > 64:
+        return "the value is too close to zero for even its exponent to be found"
     bound = libmp.to_str(libmp.from_man_exp(1, balls.size(value) + 1), 1)
     return f"the value cannot be told from zero: its terms cancel to less than {bound}, so no digit is known"

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from ..terms import Binder, Deriv, Int, free, fresh
-from .rewriting import SWITCHES, holds, logarithm, tests
+from .constants import holds
+from .rewriting import SWITCHES, logarithm, tests
 from .roots import factors, formulas
+from .special import SINGULAR
 
 _MAX_CROSSINGS = 6  # terms of a sum whose pairs are compared
 
@@ -35,10 +37,10 @@ def singular(expr: Any, x: Any) -> tuple[Any, ...]:
     """Terms at whose zeros the integrand may fail to be analytic."""
     found = []
     for node in dict.fromkeys(_nodes(expr, x)):
-        if isinstance(node, sp.log | sp.Ei | sp.Ci) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
-            found.append(node.args[0])
-        elif isinstance(node, sp.besselk | sp.bessely | sp.expint | sp.uppergamma | sp.lowergamma):
-            found.append(node.args[1])
+        if node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
+            found.append(node.base)
+        elif type(node) in SINGULAR:
+            found += [node.args[place] - point for place, point in SINGULAR[type(node)]]
         elif isinstance(node, Int):
             edges = _inner_points(_apart(node, x), hard=True)
             found += [a - b for a, b in combinations(edges, 2)]

@@ -16,10 +16,11 @@ from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
 from .balls import NOTHING, ONE, Ball
+from .constants import fractions_in, holds
 from .failures import Infinite, OutOfRange, Unsure
 from .layout import Piece
 from .machine import COSTLY, GOAL, PREC, SLACK, Compiled, Env, Machine, is_exact, precisions
-from .rewriting import difference, holds, shift
+from .rewriting import difference, shift
 
 DISTANCE = sp.Dummy("d", positive=True)
 _LOG_2 = math.log(2)
@@ -82,7 +83,7 @@ class Grid:
     @cached_property
     def _remote(self) -> float:
         """How far beyond the features, in t, the tails are followed: farther than the body's numbers could matter."""
-        digits = sum(number.p.bit_length() + number.q.bit_length() for number in self.piece.body.atoms(sp.Rational))
+        digits = sum(number.p.bit_length() + number.q.bit_length() for number in fractions_in(self.piece.body))
         return math.log(_REMOTE_BITS + digits)
 
     def is_remote(self, t: int) -> bool:

@@ -10,16 +10,17 @@ import sympy as sp
 from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
+from .constants import holds
 from .failures import Unsure
 from .features import Feature, features, singular
 from .machine import PREC, Env, Machine
-from .rewriting import KINKS, SWITCHES, branch, difference, holds, logarithm, rebuild, tests
-from .roots import inside, whole_values, zeros
+from .rewriting import KINKS, SWITCHES, branch, difference, logarithm, rebuild, tests
+from .roots import inside, interior, whole_values, zeros
+from .wording import text
 
 _BREAK_BUDGET, _MARK_BUDGET = 400, 60  # boxes of bisection
 _APART = 4  # a peak more than 2**4 of its widths from every cut gets a cut of its own
 _MAX_SCALE = 1 << 12
-_ASKEW = sp.Rational(0x6A09E667, 1 << 32)  # a share of a range that is unlikely to be special
 
 
 class Piece(NamedTuple):
@@ -64,7 +65,7 @@ class Layout:
         """Stretches of the range, each with the body's switches replaced by the branches taken there."""
         if not holds(body, (*SWITCHES, sp.floor)):
             return [(body, lo, hi)]
-        at, known = {self.x: _interior(lo, hi)}, dict(known)
+        at, known = {self.x: interior(lo, hi)}, dict(known)
 
         def cut(key: Any, find: Callable[[], tuple[Any, bool]]) -> None:
             points, complete = known[key] = known.get(key) or find()
@@ -97,7 +98,7 @@ class Layout:
                 except _Undecided:
                     # A kink that was missed shows as slow convergence, but a missed jump can hide any mass.
                     if not isinstance(node, KINKS):
-                        raise Inconclusive(f"cannot find every point at which {node} jumps") from None
+                        raise Inconclusive(f"cannot find every point at which {text(node)} jumps") from None
             args = [resolved(arg, bound) for arg in node.args]
             return logarithm(args[0]) if isinstance(node, sp.log) and args[0] != 0 else rebuild(node, args)
 
@@ -182,9 +183,3 @@ class Layout:
         except Inconclusive:
             return None
         return min(near, far)
-
-
-def _interior(lo: Any, hi: Any) -> Any:
-    if lo is -sp.oo:
-        return _ASKEW if hi is sp.oo else hi - _ASKEW * (1 + hi**2)
-    return lo + _ASKEW * (1 + lo**2 if hi is sp.oo else hi - lo)

@@ -5,6 +5,7 @@ out of inner integrals, and reuses an inner integral or a grid wherever it recur
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -14,8 +15,10 @@ from ..errors import Inconclusive, InputError
 from ..terms import Binder, Deriv, Int, free
 from . import balls, special
 from .balls import ONE, ZERO, Ball
+from .constants import Held, holds, plain
 from .failures import Infinite, Undefined, Unsure, one_sign
-from .rewriting import SWITCHES, HeldZero, branch, holds
+from .rewriting import SWITCHES, branch, yields_to_zero
+from .wording import text
 
 Env = dict[Any, Any]  # a ball for each symbol, and these three:
 PREC = "bits of arithmetic"
@@ -87,6 +90,13 @@ class Machine:
                 continue
         raise Unsure("a quantity whose sign matters cannot be told from zero")
 
+    def is_infinite(self, expr: sp.Expr, env: Env) -> bool:
+        try:
+            self[expr](env)
+        except (Infinite, Unsure) as failure:
+            return isinstance(failure, Infinite)
+        return False
+
     def _compile(self, expr: Any) -> Compiled:
         if expr.is_Symbol:
             return itemgetter(expr)
@@ -94,8 +104,8 @@ class Machine:
             return lambda env: balls.rational(expr.p, expr.q, env[PREC])
         if isinstance(expr, sp.NumberSymbol):
             return lambda env: balls.from_mpf(expr._as_mpf_val(env[PREC] + 4), env[PREC])
-        if isinstance(expr, HeldZero):
-            return lambda env: ZERO
+        if isinstance(expr, Held):
+            return self[expr.value]
         if expr in (sp.oo, -sp.oo):
             return _failing(Infinite, 1 if expr is sp.oo else -1)
         if expr in (sp.zoo, sp.nan, sp.I):
@@ -115,7 +125,7 @@ class Machine:
         if isinstance(expr, SWITCHES):
             return lambda env: self[branch(expr, lambda test: self._sign_once(test, env))](env)
         if isinstance(expr, sp.core.function.AppliedUndef):
-            raise InputError(f"{expr.func} is an undefined function, so {expr} has no numerical value")
+            raise InputError(f"{expr.func} is an undefined function, so {text(expr)} has no numerical value")
         raise Inconclusive(f"there is no numerical method for {type(expr).__name__}")
 
     def _sign_once(self, expr: Any, env: Env) -> int:
@@ -140,13 +150,15 @@ class Machine:
         return applied
 
     def _power(self, expr: Any) -> Compiled:
-        base, exponent = expr.args
+        base, exponent = expr.base, plain(expr.exp)
+        if exponent.is_Integer and exponent.p.bit_length() > 64:
+            return self._apply(partial(balls.vast_power, is_odd=exponent.p % 2), expr.args)
         if exponent.is_Integer:
             n = int(exponent)
             return self._apply(lambda a, prec: balls.integer_power(a, n, prec), [base])
-        if exponent.is_Rational and exponent.q == 2:
+        if exponent.is_Rational and exponent.q == 2 and exponent.p.bit_length() <= 64:
             return self._apply(lambda a, prec: balls.integer_power(balls.sqrt(a, prec), exponent.p, prec), [base])
-        return self._apply(balls.power, expr.args)
+        return self._apply(partial(balls.power, is_fractional=exponent.is_Rational), expr.args)
 
     def _log(self, argument: Any) -> Compiled:
         """The denominator is kept apart, since log(p/0) is +oo though p/0 is undefined."""
@@ -176,18 +188,13 @@ class Machine:
         for arg in expr.args:
             groups.setdefault(free(arg), []).append(arg)
         fold = _sum if expr.is_Add else _product
-        parts = [(self[arg], _yields_to_zero(arg)) for arg in groups.pop(free(expr), ())]
+        parts = [(self[arg], yields_to_zero(arg)) for arg in groups.pop(free(expr), ())]
         for args in groups.values():
-            group = [(self[arg], _yields_to_zero(arg)) for arg in args]
+            group = [(self[arg], yields_to_zero(arg)) for arg in args]
             if len(args) > 1 and all(yields == group[0][1] for _, yields in group):
                 group = [(_remembered(fold(group), sp.Tuple(*args)), group[0][1])]
             parts += group
         return fold(parts)
-
-
-def _yields_to_zero(factor: Any) -> bool:
-    """Whether a zero cofactor makes the product zero even where this factor has no value, as in 0*log(0)."""
-    return holds(factor, (sp.log, Binder)) and not (factor.is_Pow and factor.exp.is_negative)
 
 
 def _failing(kind: Callable[[Any], Exception], detail: Any) -> Compiled:

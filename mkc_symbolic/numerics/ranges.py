@@ -10,6 +10,7 @@ from mpmath.libmp import finf, fnan, fninf, fone, fzero, libmpi, mpf_le, mpf_sig
 from ..errors import Inconclusive
 from ..terms import free
 from . import balls, special
+from .constants import plain
 from .failures import Undefined
 from .machine import PREC, Env, Machine
 from .rewriting import SWITCHES
@@ -39,7 +40,7 @@ def enclose(machine: Machine, expr: Any, x: Any, box: Range, env: Env) -> Range:
         if node.is_Mul:
             return reduce(lambda a, b: _mul(a, b, prec), map(bound, node.args))
         if node.is_Pow:
-            return _power(bound(node.base), bound(node.exp), node.exp, prec)
+            return _power(bound(node.base), bound(node.exp), plain(node.exp), prec)
         if isinstance(node, sp.Piecewise | sp.Max | sp.Min):
             options = [value for value, _ in node.args] if node.is_Piecewise else node.args
             return _hull([end for option in options for end in bound(option)])
@@ -79,10 +80,10 @@ def _reciprocal(a: Range, prec: int) -> Range:
 
 
 def _power(base: Range, exponent: Range, exact: Any, prec: int) -> Range:
-    if exact.is_Integer:
+    if exact.is_Integer and exact.p.bit_length() < 32:
         result = libmpi.mpi_pow_int(base, abs(int(exact)), prec)
         return _reciprocal(result, prec) if exact < 0 else result
-    if exact.is_Rational or mpf_sign(base[0]) >= 0:
+    if (exact.is_Rational and exact.q > 1) or mpf_sign(base[0]) >= 0:
         return _exp(_mul(exponent, _log(base, prec), prec), prec)
     # A negative number has a real power at whole exponents.
     top = _exp(_mul(exponent, _log(libmpi.mpi_abs(base, prec), prec), prec), prec)[1]

@@ -9,28 +9,26 @@ from sympy.core.relational import Relational
 
 from ..errors import InputError
 from ..terms import Binder, Delta, free
+from .constants import (
+    Held,
+    HeldZero,
+    Suspect,
+    has_no_value,
+    held,
+    holds,
+    is_constant,
+    is_exact_power,
+    known_sign,
+    plain,
+)
 from .failures import Undefined
+from .wording import text
 
 Sign = Callable[[Any], int]
 KINKS = (sp.Abs, sp.Max, sp.Min)
 SWITCHES = (*KINKS, sp.Piecewise, sp.sign, sp.Heaviside, Delta, sp.KroneckerDelta)
+_EXACT_ON_FRACTIONS = (*SWITCHES, sp.floor, sp.ceiling)
 _HOLDS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
-
-
-class HeldZero(sp.AtomicExpr):
-    """Zero, which sympy leaves alone instead of turning log(0) into zoo. No two are equal, so 0/0 does not cancel."""
-
-    is_commutative = True
-    is_number = False
-
-    def _hashable_content(self) -> tuple[int]:
-        return (id(self),)
-
-    def _eval_derivative(self, symbol: Any) -> Any:
-        return sp.S.Zero
-
-    def _sympystr(self, printer: Any) -> str:
-        return "0"
 
 
 class Tail(sp.Function):
@@ -55,29 +53,109 @@ def with_tails(total: Any) -> Any:
 
 
 def rebuild(node: Any, args: list[Any]) -> Any:
-    """The node with new arguments."""
+    """The node with new arguments. sympy simplifies it only as far as that is quick, right and loses no pole."""
     if all(new is old for new, old in zip(args, node.args, strict=True)):
         return node
     if node.is_Add:
         return sp.Add(*(arg for arg in args if not isinstance(arg, HeldZero)))
-    if node.is_Mul and any(arg is sp.S.Zero for arg in args):
-        if not any(_may_be_pole(arg) for arg in args):
-            return sp.S.Zero
-        args = [HeldZero() if arg is sp.S.Zero else arg for arg in args]
-    elif args[0] is sp.S.Zero and (isinstance(node, sp.log) or (node.is_Pow and not args[1].is_nonnegative)):
-        args = [HeldZero(), *args[1:]]
-    return node.func(*args)
+    if node.is_Mul:
+        return product(args)
+    if node.is_Pow:
+        return power(*args)
+    if isinstance(node, Relational):
+        return _relation(type(node), *args)
+    if isinstance(node, sp.Piecewise):
+        return _piecewise(args)
+    return applied(node.func, *args) if isinstance(node, sp.Function | sp.Max | sp.Min) else node.func(*args)
 
 
-def _may_be_pole(factor: Any) -> bool:
-    return factor is sp.zoo or (factor.is_Pow and isinstance(factor.base, HeldZero))
+def yields_to_zero(factor: sp.Expr) -> bool:
+    """Whether a zero cofactor makes the product zero even where this factor has no value, as in 0*log(0)."""
+    return holds(factor, (sp.log, Binder)) and not (factor.is_Pow and factor.exp.is_negative)
+
+
+def product(factors: list[sp.Expr]) -> sp.Expr:
+    if not any(factor is sp.S.Zero for factor in factors):
+        return sp.Mul(*factors)
+    if not any(_is_suspect(factor) and not yields_to_zero(factor) for factor in factors):
+        return sp.S.Zero
+    return sp.Mul(*(HeldZero() if factor is sp.S.Zero else factor for factor in factors))
+
+
+def _is_suspect(term: sp.Expr) -> bool:
+    return term is sp.zoo or holds(term, (Suspect, sp.Indexed))  # an entry has no value yet
+
+
+def _suspected(term: sp.Expr) -> sp.Expr:
+    return HeldZero() if term is sp.S.Zero else Suspect(term)
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if base is sp.E:
+        return applied(sp.exp, exponent)
+    if exponent.is_negative and _is_pole_of_gamma(base):
+        return sp.S.Zero
+    if base != 0 and is_exact_power(base, exponent):
+        return base**exponent
+    if not isinstance(base, sp.log):  # a zero cofactor must still see the logarithm in p*log(p)**2
+        base = held(base)
+    exponent = _held_exponent(exponent)
+    if base is sp.S.Zero and not exponent.is_nonnegative:
+        return HeldZero() ** exponent
+    if (base == 1 and _is_suspect(exponent)) or (exponent == 0 and _is_suspect(base)):
+        return _suspected(base) ** _suspected(exponent)
+    if is_constant(base) and not exponent.is_integer and is_constant(exponent) and known_sign(base) == -1:
+        return Suspect(base) ** exponent
+    return base**exponent
+
+
+def _is_pole_of_gamma(term: sp.Expr) -> bool:
+    return isinstance(term, sp.gamma | sp.factorial) and _is_suspect(term) and plain(term.args[0]).is_Integer
+
+
+def _held_exponent(exponent: sp.Expr) -> sp.Expr:
+    if is_constant(exponent):
+        return held(exponent)
+    constant, rest = exponent.as_coeff_Add()
+    return held(constant) + rest
+
+
+def applied(function: Any, *args: Any) -> sp.Expr:
+    """A function at these arguments."""
+    if function in _EXACT_ON_FRACTIONS:
+        return function(*(arg if arg.is_Rational else held(arg) for arg in args))
+    if function in (sp.sin, sp.cos) and (args[0] / sp.pi).is_Rational and (args[0] / sp.pi).q <= 6:
+        return function(*args)
+    if function is sp.log and _is_suspect(args[0]):  # the machine must see the denominator, since log(p/0) is oo
+        return sp.log(args[0], evaluate=False)
+    safe = [held(arg) for arg in args]
+    if function is sp.log and safe[0].is_Rational and safe[0] > 0 and safe[0] != 1:
+        safe[0] = Held(safe[0])  # sympy turns exp(n*log(2)) into 2**n, however large n is
+    if function is sp.log and safe[0] is sp.S.Zero:
+        return sp.log(HeldZero())
+    if all(map(is_constant, safe)) and has_no_value(function(*safe, evaluate=False)):
+        return function(*map(_suspected, args))
+    return function(*safe)
+
+
+def _relation(kind: type[Relational], lhs: sp.Expr, rhs: sp.Expr) -> Any:
+    if lhs.is_Number and rhs.is_Number:
+        return kind(lhs, rhs)
+    if is_constant(lhs) and is_constant(rhs) and (side := known_sign(lhs - rhs)) is not None:
+        return sp.true if side in _HOLDS[kind.rel_op] else sp.false
+    return kind(lhs, rhs, evaluate=False)
+
+
+def _piecewise(branches: list[Any]) -> sp.Expr:
+    possible = [(value, when) for value, when in branches if when is not sp.false]
+    return sp.Piecewise(*possible or [(0, sp.Ne(HeldZero(), 0, evaluate=False))], evaluate=False)
 
 
 def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
     """Put values for symbols. A branch of a Piecewise that is not taken is not looked at."""
     if free(expr).isdisjoint(values):
         return expr
-    if expr.is_Symbol:
+    if expr in values:
         return values[expr]
     if isinstance(expr, Binder):
         avoid = frozenset(values).union(*map(free, values.values()))
@@ -89,9 +167,7 @@ def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
                 branches.append((substitute(value, values), when))
             if when is sp.true:
                 break
-        if not branches:
-            raise Undefined("no branch of a Piecewise applies")
-        return branches[0][0] if branches[0][1] is sp.true else sp.Piecewise(*branches, evaluate=False)
+        return _piecewise(branches)
     return rebuild(expr, [substitute(arg, values) for arg in expr.args])
 
 
@@ -147,7 +223,7 @@ def _holds(when: Any, sign: Sign) -> bool:
         return bool(when)
     if isinstance(when, sp.ITE | sp.Xor | sp.Implies | sp.Equivalent):
         return _holds(when.to_nnf(simplify=False), sign)
-    raise InputError(f"the condition {when} cannot be evaluated: write it with inequalities")
+    raise InputError(f"the condition {text(when)} cannot be evaluated: write it with inequalities")
 
 
 def tests(node: Any) -> list[Any]:
@@ -160,12 +236,6 @@ def tests(node: Any) -> list[Any]:
     return [node.args[0]]
 
 
-@lru_cache(maxsize=1 << 15)
-def holds(expr: Any, kinds: Any) -> bool:
-    """Whether a node of one of these types occurs in the term."""
-    return isinstance(expr, kinds) or any(holds(arg, kinds) for arg in expr.args)
-
-
 def logarithm(argument: Any) -> Any:
     """log(argument), with exponentials taken out, so that far tails neither underflow nor cancel."""
     outside, inside = [], []
@@ -173,8 +243,8 @@ def logarithm(argument: Any) -> Any:
         base, exponent = factor.as_base_exp()
         if base is sp.E:
             outside.append(exponent)
-        elif base.is_number and base.is_positive and free(exponent):
-            outside.append(exponent * sp.log(base))
+        elif free(exponent) and is_constant(base) and base.is_positive:
+            outside.append(exponent * applied(sp.log, base))
         else:
             inside.append(factor)
-    return sp.Add(*outside, sp.log(sp.Mul(*inside))) if outside else sp.log(argument, evaluate=argument != 0)
+    return sp.Add(*outside, applied(sp.log, sp.Mul(*inside) if outside else argument))

@@ -1,6 +1,7 @@
 """Where a term vanishes or has a pole: by formula if there is one, else by bisection with interval arithmetic."""
 
 from collections import deque
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -12,13 +13,15 @@ from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
 from .balls import Ball
+from .constants import holds
 from .failures import Infinite, Undefined, Unsure
 from .machine import PREC, Compiled, Env, Machine
 from .ranges import Range, enclose, excludes_zero
-from .rewriting import SWITCHES, Tail, difference, holds, logarithm
+from .rewriting import SWITCHES, Tail, difference, logarithm, substitute
 
 _MAX_DEGREE = 40
 _MAX_PERIODS = 500
+_ASKEW = sp.Rational(0x6A09E667, 1 << 32)  # a share of a range that is unlikely to be special
 _MODERATE = 24  # bits
 _FARTHEST = 4096  # bisection looks no farther out than 2**4096, and no closer to zero than its reciprocal
 
@@ -93,7 +96,7 @@ def factors(g: Any, x: Any) -> tuple[Any, ...]:
         return factors(g.args[0], x)
     if isinstance(g, sp.log):
         return factors(g.args[0], x) + factors(g.args[0] - 1, x)
-    if isinstance(g, sp.gamma | sp.factorial | sp.erfc | Tail | sp.besselk) or (g.is_Add and _one_signed(g)):
+    if isinstance(g, sp.erfc | Tail | sp.besselk) or (g.is_Add and _one_signed(g)):
         return ()
     if g.is_Add and not holds(g, (Binder, *SWITCHES)):
         if any(p.exp.is_negative and x in free(p.base) for term in g.args for p in sp.Mul.make_args(term) if p.is_Pow):
@@ -172,11 +175,44 @@ def zeros(machine: Machine, g: Any, x: Any, lo: Any, hi: Any, env: Env, budget: 
         if points is None and isinstance(factor, sp.sin | sp.cos):
             phase = factor.args[0] / sp.pi + (sp.S.Half if isinstance(factor, sp.cos) else 0)
             points = whole_values(machine, phase, x, lo, hi, env)
+        if isinstance(factor, sp.gamma | sp.factorial):
+            points, sure = _poles(
+                machine, factor.args[0] + int(isinstance(factor, sp.factorial)), x, lo, hi, env, budget
+            )
+            complete &= sure
         if points is None:
             points, sure = _Bisection(machine, factor, x, env).search(lo, hi, budget)
+            points += () if sure else _touching(machine, factor, x, lo, hi, env)
             complete &= sure
         found += points
     return found, complete
+
+
+def _poles(
+    machine: Machine, z: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr, env: Env, budget: int
+) -> tuple[tuple[sp.Expr, ...], bool]:
+    """Of gamma(z), which has no zeros."""
+    points, complete = zeros(machine, z, x, lo, hi, env, budget)
+    with suppress(Inconclusive):
+        if not inside(machine, points, lo, hi, env) and machine.sign(z, env, {x: interior(lo, hi)}) > 0:
+            return (), complete
+    whole = whole_values(machine, z, x, lo, hi, env)
+    return (*points, *(whole or ())), whole is not None
+
+
+def _touching(machine: Machine, g: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr, env: Env) -> tuple[sp.Expr, ...]:
+    """The zeros at which a sum of waves keeps its sign, as 1 + cos(x) does. Bisection cannot see them."""
+    if not holds(g, (sp.sin, sp.cos)) or holds(g, (Binder, *SWITCHES, sp.floor)):
+        return ()
+    waves = [wave for wave in factors(sp.factor_terms(_slope(g, x)), x) if isinstance(wave, sp.sin | sp.cos)]
+    turns = [point for wave in waves for point in zeros(machine, wave, x, lo, hi, env, 0)[0]]
+    return tuple(point for point in turns if substitute(g, {x: point}) == 0)
+
+
+def interior(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    if lo is -sp.oo:
+        return _ASKEW if hi is sp.oo else hi - _ASKEW * (1 + hi**2)
+    return lo + _ASKEW * (1 + lo**2 if hi is sp.oo else hi - lo)
 
 
 def whole_values(machine: Machine, g: Any, x: Any, lo: Any, hi: Any, env: Env) -> tuple[Any, ...] | None:

@@ -11,9 +11,9 @@ import sympy as sp
 from ..terms import free
 from . import balls
 from .balls import NOTHING, Ball
+from .constants import holds
 from .grids import Grid
 from .machine import PREC, Env
-from .rewriting import holds
 
 _MAX_TERMS = 48
 

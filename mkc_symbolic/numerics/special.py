@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any
 
 import mpmath
@@ -15,18 +17,37 @@ from .failures import OutOfRange, Undefined, Unsure
 from .rewriting import Tail
 
 MONOTONE = {getattr(sp, name): name for name in ("erf", "erfc", "erfi", "erfinv", "atan", "asinh", "asin", "acos")}
-MONOTONE |= {sp.acosh: "acosh", sp.atanh: "atanh", sp.tanh: "tanh", sp.sinh: "sinh", sp.LambertW: "lambertw"}
+MONOTONE |= {sp.acosh: "acosh", sp.atanh: "atanh", sp.tanh: "tanh", sp.sinh: "sinh"}
 MONOTONE[Tail] = "erfc"
-_SAME_NAME = "besseli besselj besselk bessely airyai airybi zeta polylog expint atan2 acot loggamma legendre hermite"
+_SAME_NAME = """besseli besselj besselk bessely airyai airybi zeta expint atan2 acot loggamma legendre hermite
+fresnelc fresnels"""
 _OTHERS: dict[Any, Any] = {
     sp.polygamma: lambda mp, n, z: mp.psi(_order(n), z),
     sp.uppergamma: lambda mp, a, z: mp.gammainc(a, z),
     sp.lowergamma: lambda mp, a, z: mp.gammainc(a, 0, z),
     sp.betainc: lambda mp, *args: mp.betainc(*args),
     sp.betainc_regularized: lambda mp, *args: mp.betainc(*args, regularized=True),
+    sp.LambertW: lambda mp, z, branch=0: mp.lambertw(z, int(branch)),
+    sp.polylog: lambda mp, s, z: _polylog(mp, s, z),
+    sp.airyaiprime: lambda mp, z: mp.airyai(z, derivative=1),
+    sp.airybiprime: lambda mp, z: mp.airybi(z, derivative=1),
 }
 _NAMED = {getattr(sp, name): name for name in _SAME_NAME.split()}
-_NAMED |= {sp.Ei: "ei", sp.Si: "si", sp.Ci: "ci", sp.li: "li", sp.elliptic_k: "ellipk", sp.elliptic_e: "ellipe"}
+_NAMED |= {sp.Ei: "ei", sp.Si: "si", sp.Ci: "ci", sp.Shi: "shi", sp.Chi: "chi", sp.li: "li"}
+_NAMED |= {sp.elliptic_k: "ellipk", sp.elliptic_e: "ellipe", sp.elliptic_f: "ellipf"}
+# For each function, the places of the arguments and the values of them at which it may fail to be analytic.
+SINGULAR: dict[Any, tuple[tuple[int, sp.Expr], ...]] = {
+    **dict.fromkeys((sp.log, sp.Ei, sp.Ci, sp.Chi, sp.acot, sp.atan2), ((0, sp.S.Zero),)),
+    **dict.fromkeys((sp.gamma, sp.loggamma, sp.polygamma, sp.expint, sp.uppergamma, sp.lowergamma), ((-1, sp.S.Zero),)),
+    **dict.fromkeys((sp.besseli, sp.besselj, sp.besselk, sp.bessely), ((1, sp.S.Zero),)),
+    **dict.fromkeys((sp.elliptic_k, sp.elliptic_e, sp.polylog, sp.hyper, sp.acosh), ((-1, sp.S.One),)),
+    **dict.fromkeys((sp.asin, sp.acos, sp.atanh, sp.erfinv), ((0, sp.S.One), (0, -sp.S.One))),
+    sp.li: ((0, sp.S.Zero), (0, sp.S.One)),
+    sp.zeta: ((0, sp.S.One),),
+    sp.factorial: ((0, -sp.S.One),),
+    sp.LambertW: ((0, -1 / sp.E),),
+}
+_SLOWLY_VARYING = ("loggamma", "ellipk", "ellipe", "li", "acot", "atan2", _OTHERS[sp.polygamma], _OTHERS[sp.LambertW])
 _MAX_SIZE = 1 << 13
 _local = threading.local()
 
@@ -35,6 +56,13 @@ def _order(n: Any) -> int:
     if n != int(n) or n < 0:
         raise Undefined("polygamma needs a whole order")
     return int(n)
+
+
+def _polylog(mp: Any, s: Any, z: Any) -> Any:
+    """Below 1 it is real, though mpmath goes through complex numbers."""
+    if z < 1 or (mp.isint(s) and s <= 0):
+        return mp.re(mp.polylog(s, z))
+    return mp.zeta(s) if z == 1 and s > 1 else mp.nan
 
 
 def call(function: str | Callable[..., Any], points: list[Any], prec: int) -> Ball:
@@ -69,28 +97,40 @@ def _far_erfc(a: Ball, prec: int) -> Ball:
 
 
 def _monotone(name: str, a: Ball, prec: int) -> Ball:
+    low = _near(name, [a], 0, -1, prec)
     if not a[1]:
-        return call(name, [balls.to_mpf(a)], prec)
-    try:
-        low, high = (call(name, [balls.to_mpf(a, side)], prec) for side in (-1, 1))
-    except Undefined as error:
-        call(name, [balls.to_mpf(a)], prec)
-        raise Unsure(str(error)) from error
-    return balls.widened(low, balls.size(balls.sub(high, low, prec)), prec)
+        return low
+    return balls.widened(low, balls.size(balls.sub(_near(name, [a], 0, 1, prec), low, prec)), prec)
 
 
 def _smooth(function: Any, *args_and_prec: Any) -> Ball:
     """The value at the midpoints, widened by how far it moves as each argument goes to its edge."""
     *args, prec = args_and_prec
-    middle = [balls.to_mpf(a) for a in args]
-    result = value = call(function, middle, prec)
-    for index, a in enumerate(args):
-        if a[1]:
-            if balls.error(a) > (balls.size(a) if function == "loggamma" else min(balls.size(a), 0)) - 16:
-                raise Unsure("the argument of a special function is not known well enough")
-            moved = call(function, [*middle[:index], balls.to_mpf(a, 1), *middle[index + 1 :]], prec)
-            result = balls.widened(result, balls.size(balls.sub(moved, value, prec)) + 2, prec)
+    rounded = [index for index, a in enumerate(args) if a[1]]
+    for a in (args[index] for index in rounded):
+        if balls.error(a) > (balls.size(a) if function in _SLOWLY_VARYING else min(balls.size(a), 0)) - 16:
+            raise Unsure("the argument of a special function is not known well enough")
+    result = value = _near(function, args, 0, 0, prec)
+    for index in rounded:
+        moved = _near(function, args, index, 1, prec)
+        result = balls.widened(result, balls.size(balls.sub(moved, value, prec)) + 2, prec)
     return result
+
+
+def _near(function: Any, args: list[Ball], index: int, side: int, prec: int) -> Ball:
+    """The value at the midpoints, but for one argument at an edge. Rounding may have moved the point onto a pole."""
+
+    def at(index: int, side: int) -> Ball:
+        return call(function, [balls.to_mpf(a, side * (place == index)) for place, a in enumerate(args)], prec)
+
+    try:
+        return at(index, side)
+    except Undefined:
+        for place, edge in product((place for place, a in enumerate(args) if a[1]), (-1, 0, 1)):
+            with suppress(Undefined):
+                at(place, edge)
+                raise Unsure("the argument of a special function cannot be told from a singular point") from None
+        raise
 
 
 def _wave(function: Callable[..., Any], a: Ball, prec: int) -> Ball:
@@ -108,6 +148,13 @@ def _gamma(a: Ball, prec: int) -> Ball:
 def _binomial(n: Ball, k: Ball, prec: int) -> Ball:
     if not (n[1] or k[1]) and max(balls.size(n), balls.size(k)) < 20:
         return _smooth("binomial", n, k, prec)
+    if balls.is_whole(k) and balls.sign(k) < 0:
+        return balls.ZERO
+    if balls.is_whole(n) and balls.sign(n) < 0 and balls.is_whole(k):
+        reflected = _binomial(balls.sub(balls.sub(k, n, prec), ONE, prec), k, prec)
+        return balls.neg(reflected) if balls.floor(k) % 2 else reflected
+    if balls.is_whole(gap := balls.sub(n, k, prec)) and balls.sign(gap) < 0:
+        return balls.ZERO
     top, first, second = (_gamma(balls.add(a, ONE, prec), prec) for a in (n, k, balls.sub(n, k, prec)))
     return balls.div(top, balls.mul(first, second, prec), prec)
 

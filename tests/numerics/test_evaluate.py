@@ -101,9 +101,7 @@ def test_the_global_precision_is_left_alone_also_in_a_thread(here):
     assert [agree(value, pi, 60) for value in values] == [True, True]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"), [((x,), "given a value"), ((1, 10**6), "limit"), (("1",), "never evaluated")]
-)
+@pytest.mark.parametrize(("arguments", "message"), [((x,), "at="), ((1, 10**6), "limit"), (("1",), "never evaluated")])
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(*arguments)
