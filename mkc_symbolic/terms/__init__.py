@@ -1,5 +1,6 @@
 """The language of statements: spaces, binders and propositions. Trusted."""
 
+from .. import repairs as repairs
 from . import printing as printing
 from .binder import Binder, free, fresh, is_variable, variable
 from .conversion import from_sympy, to_sympy, unfold
