@@ -9,6 +9,7 @@ from ..errors import ProofError
 from ..terms import Delta, Eq, Ge, Gt, NonNegative, NonZero, Positive, Relation
 from . import polynomials as poly
 from .definedness import obligations
+from .evident import is_evident
 from .expansion import Expansion, to_term
 from .refusal import require
 from .theorem import Sequent, Theorem, derived, rule, stated
@@ -59,9 +60,8 @@ def sign(goal: Any, positive_term: Any = None) -> Sequent:
     require(isinstance(goal, Positive | NonNegative | NonZero), "the goal is not a sign condition")
     term, same = goal.term, type(goal)
     conditions = obligations(term)
-    evident = {Positive: "is_positive", NonNegative: "is_nonnegative", NonZero: "is_nonzero"}[same]
     if term.is_Rational or term.is_Symbol or isinstance(term, NumberSymbol):
-        require(getattr(term, evident), "the sign is not evident")
+        require(is_evident(goal), "the sign is not evident")
     elif term.is_Mul:
         conditions = frozenset(map(same, term.args))
     elif term.is_Add:

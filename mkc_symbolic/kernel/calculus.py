@@ -37,6 +37,7 @@ from ..terms import (
 from .definedness import admit, inhabited, obligations, own_conditions
 from .functions import SMOOTH
 from .refusal import require
+from .substitution import body_at, renamed
 from .theorem import Sequent, Theorem, derived, rule, stated
 
 
@@ -111,7 +112,7 @@ def leibniz(integral: Int, var: Symbol, direction: Direction = BothSides) -> Seq
     require(isinstance(integral, Int) and is_variable(var), "leibniz needs an integral and a plain variable")
     require(var not in free(integral.space) | free(direction), "the space or the direction moves with the variable")
     x, space = fresh(integral.var.name, free(integral) | free(direction) | {var}), integral.space
-    outside, inside = Deriv(integral, var, direction), Deriv(integral.at(x), var, direction)
+    outside, inside = Deriv(integral, var, direction), Deriv(renamed(integral, x), var, direction)
     admit(outside)
     if space.is_finite_set:
         conditions = [ForAll(x, space, Smooth(inside)), *inhabited(space)]
@@ -162,8 +163,9 @@ def quotient(derivative: Deriv) -> Sequent:
     """A derivative on the line is the limit of the difference quotient."""
     require(isinstance(derivative, Deriv) and isinstance(derivative.direction, Along), "a derivative on the line")
     var, point = fresh(derivative.var.name, free(derivative)), derivative.point
-    ratio = (derivative.at(var) - derivative.at(point)) / (var - point)
-    return derived(Eq(derivative, Lim(ratio, var, *derivative.outside)), [], obligations(derivative))
+    there = body_at(derivative, point)
+    ratio = (renamed(derivative, var) - there.term) / (var - point)
+    return derived(Eq(derivative, Lim(ratio, var, *derivative.outside)), [], obligations(derivative) | there.gained)
 
 
 @rule
@@ -172,7 +174,8 @@ def continuous(limit: Lim) -> Sequent:
     require(isinstance(limit, Lim), "a limit is needed")
     two_sided = BothSides if isinstance(limit.direction, Along) else limit.direction
     conditions = obligations(Deriv(limit.body, limit.var, two_sided, limit.point))
-    return derived(Eq(limit, limit.at(limit.point)), [], conditions)
+    value = body_at(limit, limit.point)
+    return derived(Eq(limit, value.term), [], conditions | value.gained)
 
 
 @rule

@@ -37,6 +37,7 @@ from ..terms import (
     Steps,
     variable,
 )
+from .evident import declares, is_evident, is_whole
 from .functions import DOMAINS
 from .refusal import require
 
@@ -69,7 +70,7 @@ def admit(term: Basic) -> None:
     elif isinstance(term, Space):
         parts = term.indices
     elif type(term) in (Symbol, Dummy):
-        require(term.is_real, f"the symbol {term.name} is not declared real")
+        require(declares(term, "real"), f"the symbol {term.name} is not declared real")
     elif isinstance(term, AppliedUndef):
         declared = {(fact, value) for fact, value in term.default_assumptions.items() if value is not None}
         require(declared == set(_REAL), f"the function {term.name} must be declared real, and nothing more")
@@ -146,9 +147,10 @@ def inhabited(space: MeasureSpace) -> list[Any]:
     """Side conditions under which a space has positive measure."""
     conditions = [*obligations(space)]
     if isinstance(space, Between | Steps) and len(finite_ends(space)) == 2:
-        require(isinstance(space, Between) or space.lo.is_integer, "a range of integers must start at an integer")
+        require(isinstance(space, Between) or is_whole(space.lo), "a range of integers must start at an integer")
         conditions.append((NonNegative if space.is_counting else Positive)(space.hi - space.lo))
     require(not isinstance(space, Points) or bool(space.args), "the space is empty")
     if isinstance(space, Euclidean):
-        require(space.dimension.is_integer and space.dimension.is_positive, "a dimension is a positive integer")
+        is_dimension = is_whole(space.dimension) and is_evident(Positive(space.dimension))
+        require(is_dimension, "a dimension is a positive integer")
     return conditions

@@ -13,6 +13,7 @@ import sympy as sp
 from ..errors import ProofError
 from ..terms import Binder, Coord, Delta, NonNegative, Positive
 from . import polynomials as poly
+from .evident import is_evident
 from .polynomials import UNIT, Polynomial, Powers, kind
 
 Factored = tuple[Fraction, Powers] | None
@@ -56,7 +57,7 @@ class Expansion:
         if term.is_Pow:
             exponent = dict(self(term.exp))
             rational = exponent.pop(UNIT, 0)
-            if exponent and not (term.base.is_Atom and term.base.is_positive):
+            if exponent and not (term.base.is_Atom and is_evident(Positive(term.base))):
                 self.conditions.add(Positive(term.base))  # a premise may hold (-1)**n
             rest = poly.times(exponent, self._logarithm(term.base)) if exponent else {}
             return poly.times(self._power(term.base, rational), self._exponential(rest))

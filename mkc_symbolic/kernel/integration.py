@@ -36,8 +36,9 @@ from ..terms import (
     is_variable,
 )
 from .definedness import admit, inhabited, obligations
+from .evident import is_whole
 from .refusal import require
-from .substitution import Substitution
+from .substitution import Substitution, body_at, put, renamed
 from .theorem import Sequent, Theorem, derived, rule, stated
 
 
@@ -57,7 +58,8 @@ def linear(pointwise: Theorem, pieces: Sequence[tuple[Any, Any]]) -> Sequent:
     general = _pointwise(pointwise, Eq)
     var = fresh(general.var.name, free(general).union(*(free(part) for piece in pieces for part in piece)))
     require(all(isinstance(g, Int) and g.space == general.space for _, g in pieces), "a piece is over another space")
-    require(general.at(var).rhs == Add(*(c * g.at(var) for c, g in pieces)), "the pieces do not make the right side")
+    right = Add(*(c * renamed(g, var) for c, g in pieces))
+    require(renamed(general, var).rhs == right, "the pieces do not make the right side")
     conclusion = Eq(_over(general, general.body.lhs), Add(*(c * g for c, g in pieces)))
     return derived(conclusion, [pointwise], obligations(*(part for piece in pieces for part in piece)))
 
@@ -131,13 +133,13 @@ def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Sequent:
     require(is_variable(var) and isinstance(inner, Int), "swap needs a plain variable and an inner integral")
     require(var not in free(inner.space) | free(space), "a space depends on the outer variable")
     y = fresh(inner.var.name, free(inner) | free(factor) | free(space) | {var})
-    before, turned = Int(factor * inner, var, space), Int(factor * inner.at(y), var, space)
+    before, turned = Int(factor * inner, var, space), Int(factor * renamed(inner, y), var, space)
     conditions = [*obligations(before, inner.space)]
     conditions += [AlmostAll(var, space, condition) for condition in obligations(factor, inner)]
     if inner.space.is_finite_set and not space.is_finite_set:
         conditions.append(ForAll(y, inner.space, Integrable(turned)))
     elif not space.is_finite_set:
-        conditions.append(AlmostAll(var, space, AlmostAll(y, inner.space, NonNegative(inner.at(y)))))
+        conditions.append(AlmostAll(var, space, AlmostAll(y, inner.space, NonNegative(renamed(inner, y)))))
     return derived(Eq(before, Int(turned, y, inner.space)), [], conditions)
 
 
@@ -148,8 +150,8 @@ def fubini(integral: Int) -> Sequent:
     x, inner = integral.var, integral.body
     require(x not in free(inner.space) | free(integral.space), "a space depends on the outer variable")
     y = fresh(inner.var.name, free(integral) | free(inner) | {x})
-    absolute = Int(Int(Abs(inner.at(y), evaluate=False), y, inner.space), x, integral.space)
-    exchanged = Int(Int(inner.at(y), x, integral.space), y, inner.space)
+    absolute = Int(Int(Abs(renamed(inner, y), evaluate=False), y, inner.space), x, integral.space)
+    exchanged = Int(Int(renamed(inner, y), x, integral.space), y, inner.space)
     return derived(Eq(integral, exchanged), [], obligations(integral, absolute, inner.space))
 
 
@@ -157,9 +159,9 @@ def _frame(splitting: Theorem, avoid: frozenset[Any]) -> tuple[Any, ...]:
     frame = stated(splitting, Splits).frame
     require(isinstance(frame, Int) and isinstance(frame.body, Int), "a splitting is framed by two integrals")
     a = fresh(frame.var.name, avoid | free(frame))
-    fibre = frame.at(a)
+    fibre = renamed(frame, a)
     b = fresh(fibre.var.name, avoid | free(fibre) | {a})
-    return a, frame.space, b, fibre.space, fibre.at(b)
+    return a, frame.space, b, fibre.space, renamed(fibre, b)
 
 
 @rule
@@ -167,7 +169,9 @@ def reindex(splitting: Theorem, integral: Int) -> Sequent:
     """An integral over a space that splits into fibres is the integral of the integrals over the fibres."""
     require(isinstance(integral, Int) and stated(splitting, Splits).whole == integral.space, "another space splits")
     a, base, b, fibre, point = _frame(splitting, free(integral))
-    return derived(Eq(integral, Int(Int(integral.at(point), b, fibre), a, base)), [splitting], obligations(integral))
+    body = body_at(integral, point)
+    conditions = obligations(integral).union(AlmostAll(a, base, AlmostAll(b, fibre, one)) for one in body.gained)
+    return derived(Eq(integral, Int(Int(body.term, b, fibre), a, base)), [splitting], conditions)
 
 
 @rule
@@ -178,7 +182,7 @@ def covers(splitting: Theorem) -> Sequent:
 
 
 def _whole_steps(space: Any) -> list[Any]:
-    require(isinstance(space, Steps) and space.lo.is_integer and space.hi.is_integer, "the ends must be integers")
+    require(isinstance(space, Steps) and all(map(is_whole, space.args)), "the ends must be integers")
     return [NonNegative(space.hi - space.lo + 1), *obligations(space)]
 
 
@@ -194,8 +198,9 @@ def pick(body: Any, var: Symbol, membership: Theorem) -> Sequent:
     """The sum over j of Delta(j, i) * f(j) is f(i)."""
     point, space = stated(membership, In).args
     require(space.is_counting and is_variable(var) and var not in free(membership.conclusion), "no term is picked")
-    conditions = (ForAll(var, space, condition) for condition in obligations(body))
-    return derived(Eq(Int(Delta(var, point) * body, var, space), body.xreplace({var: point})), [membership], conditions)
+    picked = put(body, var, point)
+    conditions = picked.gained.union(ForAll(var, space, condition) for condition in obligations(body))
+    return derived(Eq(Int(Delta(var, point) * body, var, space), picked.term), [membership], conditions)
 
 
 @rule
@@ -210,7 +215,9 @@ def write_out(integral: Int) -> Sequent:
     else:
         require(isinstance(space, Steps) and space.lo.is_Integer and space.hi.is_Integer, "the ends are not numbers")
         points = tuple(map(S, range(space.lo, space.hi + 1)))
-    return derived(Eq(integral, Add(*map(integral.at, points))), [], conditions)
+    terms = [body_at(integral, point) for point in points]
+    conditions += [condition for one in terms for condition in one.gained]
+    return derived(Eq(integral, Add(*(one.term for one in terms))), [], conditions)
 
 
 @rule
@@ -219,9 +226,10 @@ def telescope(each_step: Theorem) -> Sequent:
     general = _pointwise(each_step, Eq)
     k, space, g = general.var, general.space, general.body.lhs
     conditions = _whole_steps(space)
-    require(general.body.rhs == g.xreplace({k: k - 1}), "the right side is not the term before")
+    require(general.body.rhs == put(g, k, k - 1).term, "the right side is not the term before")
     start, lost = Substitution({k: space.lo - 1}).apply(g)
-    return derived(Eq(g.xreplace({k: space.hi}), start), [each_step], [*conditions, *lost, *obligations(start)])
+    end = put(g, k, space.hi)
+    return derived(Eq(end.term, start), [each_step], [*conditions, *lost, *end.gained, *obligations(start)])
 
 
 @rule

@@ -14,6 +14,7 @@ from ..terms import (
     In,
     MeasureSpace,
     NonNegative,
+    NonZero,
     Points,
     Positive,
     Proposition,
@@ -24,8 +25,9 @@ from ..terms import (
     is_variable,
 )
 from .definedness import admit, finite_ends, inhabited, obligations
+from .evident import ALLOWED, ANY, declares, is_evident, is_whole, signs, signs_given
 from .refusal import require
-from .substitution import Substitution
+from .substitution import Substitution, body_at, renamed
 from .theorem import Sequent, Theorem, derived, hypotheses_of, rule, stated
 
 
@@ -59,7 +61,8 @@ def specialize(theorem: Theorem, membership: Theorem) -> Sequent:
     """From 'for all x in X, P(x)' and 't is in X', P(t)."""
     general, member = stated(theorem, ForAll), stated(membership, In)
     require(general.space == member.space, "the point is in another space")
-    return derived(general.at(member.term), [theorem, membership])
+    instance = body_at(general, member.term)
+    return derived(instance.term, [theorem, membership], instance.gained)
 
 
 @rule
@@ -90,7 +93,7 @@ def exchange(theorem: Theorem) -> Sequent:
     same = type(outer) is type(inner) or outer.space.is_counting or inner.space.is_counting
     require(same, "the quantifiers differ")
     var = fresh(inner.var.name, free(inner) | free(outer.space) | {outer.var})
-    exchanged = type(inner)(var, inner.space, type(outer)(outer.var, outer.space, inner.at(var)))
+    exchanged = type(inner)(var, inner.space, type(outer)(outer.var, outer.space, renamed(inner, var)))
     return derived(exchanged, [theorem], obligations(inner.space))
 
 
@@ -105,18 +108,36 @@ def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Sequent:
     for hypothesis in hypotheses_of(theorem):
         new, lost = substitution.apply(hypothesis, asserted=False)
         hypotheses |= {new, *lost}
-    conclusion, needed = substitution.apply(theorem.conclusion)
-    return frozenset(hypotheses | conditions | needed), conclusion
+    conclusion = substitution.walk(theorem.conclusion)
+    given = signs_given(hypotheses)
+    for condition in conclusion.gained:
+        if type(condition) in ALLOWED and not is_evident(condition, given):
+            raise ProofError(
+                f"sympy rewrites the conclusion as {conclusion.term}, which has no value unless {condition}"
+            )
+    for condition in hypotheses - theorem.hypotheses:
+        if type(condition) in ALLOWED and condition.term.is_Rational and not is_evident(condition):
+            raise ProofError(f"the values make a hypothesis false: {condition}")
+    return frozenset(hypotheses.union(conditions, *conclusion[1:])), conclusion.term
 
 
 def _meets_assumptions(value: Any, symbol: Symbol) -> set[Any]:
+    """The sign that a symbol is declared to have, if the value does not show it. Any other fact must be evident."""
     declared = symbol.assumptions0
-    if is_variable(symbol) or all(getattr(value, f"is_{fact}") == holds for fact, holds in declared.items()):
+    if is_variable(symbol) or (value.is_Symbol and declared.items() <= value.assumptions0.items()):
         return set()
-    for condition, fact in (Positive, "positive"), (NonNegative, "nonnegative"):
-        if declared == Symbol("x", **{fact: True}).assumptions0:
-            return {condition(value)}
-    raise ProofError(f"{value} is not known to meet the assumptions of {symbol}")
+    if value.is_Rational and all(getattr(value, f"is_{fact}") == holds for fact, holds in declared.items()):
+        return set()
+    allowed, is_integer = signs(symbol), declares(symbol, "integer")
+    facts = {fact: False for sign, fact in ((-1, "negative"), (0, "zero"), (1, "positive")) if sign not in allowed}
+    basic = Symbol("x", real=True, **facts, **({"integer": True} if is_integer else {}))
+    if not (declared.items() <= basic.assumptions0.items() and allowed != {0} and (is_whole(value) or not is_integer)):
+        raise ProofError(f"{value} is not known to meet the assumptions of {symbol}")
+    if signs(value) <= allowed:
+        return set()
+    if allowed == ANY - {0}:
+        return {NonZero(value)}
+    return {(NonNegative if 0 in allowed else Positive)(value if 1 in allowed else -value)}
 
 
 @rule
@@ -143,7 +164,7 @@ def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Seque
     require(isinstance(space, Between | Steps), "the space is not concrete")
     if space.is_counting:
         require(like is None or isinstance(stated(like, In).space, Steps), "the other term is not an integer")
-        require((term - (like.conclusion.term if like else 0)).is_integer, "the term is not known to be an integer")
+        require(is_whole(term - (like.conclusion.term if like else 0)), "the term is not known to be an integer")
     return derived(In(term, space), [like] if like else [], [*conditions, *_bounds(term, space)])
 
 

@@ -1,13 +1,14 @@
-"""Substitution that reports what sympy cancelled on the way.
+"""The one place where a term is rebuilt with something else in it, and what sympy's evaluation did is noted.
 
-Putting b for a in a/b gives 1, and the need for b != 0 would be lost. Each condition lost so is handed back.
+Putting b for a in a/b gives 1, and the need for b != 0 is *lost*. Putting z**2 for x in sqrt(x*y) gives |z| sqrt(y),
+which has *gained* the need for y >= 0. The two terms are equal wherever both have values.
 """
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from sympy import Basic, Mul, log
+from sympy import Basic, Mul, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -15,19 +16,21 @@ from ..terms import (
     Axis,
     Binder,
     Deriv,
+    Dominated,
     Euclidean,
     ForAll,
     Int,
     Lim,
     Line,
-    Quantifier,
     Smooth,
     Space,
+    Splits,
     free,
     fresh,
     is_variable,
 )
 from .definedness import admit, inhabited, obligations, own_conditions, vanishing_base
+from .evident import is_evident, signs_given
 from .refusal import require
 
 
@@ -65,18 +68,37 @@ def _zeros(parts: tuple[Any, ...]) -> frozenset[Any]:
     return frozenset(one if one.is_Pow and not one.exp.is_Rational else vanishing_base(one) for one in factors) - {None}
 
 
-def _cancelled(needed: frozenset[Any], new: Any) -> set[Any]:
-    """The conditions that the new term does not ask for, or from which it is more easily excused."""
-    kept = _needs(new)
-    return {
-        one for one, excuses in needed - kept if not any(one == other and fewer <= excuses for other, fewer in kept)
-    }
+def _beyond(wanted: frozenset[Any], had: frozenset[Any], any_excuse: bool) -> frozenset[Any]:
+    """The conditions of one term that another does not ask for, or from which it is more easily excused."""
+
+    def is_asked(condition: Any, excuses: frozenset[Any]) -> bool:
+        return any(condition == other and (fewer <= excuses or (any_excuse and excuses)) for other, fewer in had)
+
+    missing = [condition for condition, excuses in wanted - had if not is_asked(condition, excuses)]
+    given = signs_given(condition for condition, excuses in had if not excuses) if missing else {}
+    return frozenset(condition for condition in missing if not is_evident(condition, given))
 
 
 @lru_cache(maxsize=1 << 16)
 def _heads(term: Any) -> frozenset[Any]:
-    own = {head(term)} if isinstance(term, AppliedUndef | Space) or term.is_Symbol else set()
+    own = {head(term)} if isinstance(term, AppliedUndef | Space) else set()
     return frozenset(own).union(*map(_heads, term.args))
+
+
+class Instance(NamedTuple):
+    """A rebuilt term. Where it has a value, so had the old one if ``lost`` holds.
+
+    Where the old one had a value, so has this if ``gained`` holds, and ``inserted``, which is about what was put in.
+    """
+
+    term: Any
+    lost: frozenset[Any] = frozenset()
+    gained: frozenset[Any] = frozenset()
+    inserted: frozenset[Any] = frozenset()
+
+
+def _joined(term: Any, *parts: Instance) -> Instance:
+    return Instance(term, *(frozenset().union(*(part[kind] for part in parts)) for kind in (1, 2, 3)))
 
 
 class Substitution:
@@ -93,48 +115,64 @@ class Substitution:
             require(isinstance(pattern, Space) == hasattr(value, "is_counting"), "only a space replaces a space")
             self.avoid |= free(value) - set(slots)
 
-    def apply(self, term: Any, asserted: bool = True) -> tuple[Any, set[Any]]:
-        """The new term and its side conditions. Where the term is ``asserted``, what is put in must have a value."""
-        new, lost, inserted = self._walk(term)
-        return new, lost | inserted if asserted else lost
+    def apply(self, term: Any, asserted: bool = True) -> tuple[Any, frozenset[Any]]:
+        """The new term and its side conditions. Where the term is ``asserted``, the new one must have a value."""
+        new = self.walk(term)
+        return new.term, new.lost | new.gained | new.inserted if asserted else new.lost
 
-    def _walk(self, term: Any) -> tuple[Any, set[Any], set[Any]]:
-        if _heads(term).isdisjoint(self.values):
-            return term, set(), set()
+    def walk(self, term: Any, everywhere: bool = False) -> Instance:
+        """Inside ``Splits`` and ``Dominated``, the conditions under an ``Int`` must hold ``everywhere``."""
+        if free(term).isdisjoint(self.values) and _heads(term).isdisjoint(self.values):
+            return Instance(term)
         if isinstance(term, Binder):
-            return self._walk_binder(term)
-        parts, lost, inserted = self._walk_all(term.args)
+            return self._walk_binder(term, everywhere)
+        walked = [self.walk(part, everywhere or isinstance(term, Splits | Dominated)) for part in term.args]
+        parts = [part.term for part in walked]
+        require(not isinstance(term, Splits) or not walked[1].lost, "a condition cancels in the frame of a splitting")
         needed = frozenset().union(*map(_needs, parts))
         if head(term) in self.values:
             slots, value = self.values[head(term)]
-            filling = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True)))
-            new, also_lost = filling.apply(value)
-            lost |= also_lost | set(inhabited(new) if isinstance(term, Space) else ())
-            inserted |= obligations(new)
+            filled = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True))).walk(
+                value, everywhere
+            )
+            new, lost = filled.term, filled.lost | filled.gained | filled.inserted
+            lost = lost.union(inhabited(new) if isinstance(term, Space) else ())
+            change = Instance(new, lost | _beyond(needed, _needs(new), False), inserted=obligations(new))
         else:
             new = term.func(*parts)
             admit(new)
             if term.is_Mul or own_conditions(term):
                 needed = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
-        return new, lost | _cancelled(needed, new), inserted
+            change = Instance(new, _beyond(needed, _needs(new), False), _beyond(_needs(new), needed, True))
+        return _joined(new, change, *walked)
 
-    def _walk_all(self, terms: tuple[Any, ...]) -> tuple[list[Any], set[Any], set[Any]]:
-        results = [self._walk(term) for term in terms]
-        lost, inserted = (set().union(*(result[kind] for result in results)) for kind in (1, 2))
-        return [result[0] for result in results], lost, inserted
-
-    def _walk_binder(self, term: Any) -> tuple[Any, set[Any], set[Any]]:
+    def _walk_binder(self, term: Any, everywhere: bool) -> Instance:
         var = fresh(term.var.name, self.avoid | free(term.body)) if term.var in self.avoid else term.var
-        body, lost_inside, inserted_inside = self._walk(term.at(var))
-        outside, lost, inserted = self._walk_all(term.outside)
-        new = term._bind(body, var, *outside)
+        inside = self.walk(renamed(term, var), everywhere)
+        outside = [self.walk(part, everywhere) for part in term.outside]
+        new = term._bind(inside.term, var, *(part.term for part in outside))
         if isinstance(term, Deriv | Lim):
-            direction = new.direction
-            everywhere = Euclidean(direction.dimension) if isinstance(direction, Axis) else Line
-            lost |= {ForAll(var, everywhere, condition) for condition in lost_inside}
-            inserted |= {Smooth(new)} if inserted_inside else set()
+            space = Euclidean(new.direction.dimension) if isinstance(new.direction, Axis) else Line
+            lost = frozenset(ForAll(var, space, condition) for condition in inside.lost)
+            closed = [lost, *(frozenset([Smooth(new)] if conditions else []) for conditions in inside[2:])]
         else:
-            quantifier: type[Quantifier] = AlmostAll if isinstance(term, Int | AlmostAll) else ForAll
-            lost |= {quantifier(var, new.space, condition) for condition in lost_inside}
-            inserted |= {quantifier(var, new.space, condition) for condition in inserted_inside}
-        return new, lost, inserted
+            is_almost = isinstance(term, AlmostAll) or (isinstance(term, Int) and not everywhere)
+            quantifier = AlmostAll if is_almost else ForAll
+            closed = [frozenset(quantifier(var, new.space, one) for one in conditions) for conditions in inside[1:]]
+        return _joined(new, Instance(new, *closed), *outside)
+
+
+def put(term: Any, var: Symbol, value: Any) -> Instance:
+    """The term with ``value`` for a symbol."""
+    return Instance(term) if value == var else Substitution({var: value}).walk(term)
+
+
+def body_at(binder: Binder, point: Any) -> Instance:
+    return put(binder.body, binder.var, point)
+
+
+def renamed(binder: Binder, var: Symbol) -> Any:
+    """The body of a binder with another variable, which has a value exactly where it had one."""
+    new = body_at(binder, var)
+    require(not (new.lost or new.gained), "an unevaluated term changes its domain when its variable is renamed")
+    return new.term

@@ -8,10 +8,11 @@ import sympy as sp
 from sympy import exp, gamma, log, pi, sqrt
 
 from ...errors import ProofError
-from ...terms import ForAll, Line, Positive, free, variable
-from ..definedness import obligations
+from ...terms import ForAll, Line, NonZero, Positive, free, variable
+from ..definedness import obligations, own_conditions
 from ..functions import SMOOTH
 from ..refusal import require
+from ..substitution import put
 from .growth import UNIT, Growth, Monomial, Oracle, Series, constant, exponential, logarithm, times
 from .identities import DEFINITIONS
 
@@ -43,7 +44,7 @@ def _at_infinity(function: Any, order: Any, z: Any, sign: int, terms: int) -> An
         return exp(value, evaluate=False) if function is gamma else value
     if function is sp.polygamma:
         w = sp.Dummy(positive=True)
-        return _stirling(w, terms).diff(w, order + 1).xreplace({w: z}) + _Order(z ** (-2 * terms - 2 - order))
+        return put(_stirling(w, terms).diff(w, order + 1), w, z).term + _Order(z ** (-2 * terms - 2 - order))
     if function in (sp.besseli, sp.besselk):
         front, way = (1 / sqrt(2 * pi), -1) if function is sp.besseli else (sqrt(pi / 2), 1)
         return front * exp(-way * z) / sqrt(z) * (1 + way * (4 * order**2 - 1) / (8 * z) + _Order(z**-2))
@@ -114,6 +115,10 @@ class Asymptotics(Growth):
         if function in DEFINITIONS and function not in (sp.erfc, sp.loggamma):
             for part in term.args:  # each needs a value, though the definition may cancel it
                 self(part)
+            for condition in own_conditions(term):
+                if not isinstance(condition, NonZero):  # the divisor of a tangent stays in its definition
+                    sign = self.dominant(self(condition.term))[1]
+                    require(sign >= isinstance(condition, Positive), "the argument is outside the function's domain")
             return self(DEFINITIONS[function](*term.args))
         require(
             function in (*SMOOTH, sp.uppergamma, sp.expint) or (function is sp.zeta and len(term.args) == 1),
@@ -197,10 +202,10 @@ class Asymptotics(Growth):
             return self.power_series([sp.zeta(level)], small)
         w = sp.Dummy(real=True)
         derivatives = [function(*orders, w)]
-        self.conditions |= {condition.xreplace({w: level}) for condition in obligations(derivatives[0])}
+        self.conditions |= {put(condition, w, level).term for condition in obligations(derivatives[0])}
         for n in range(1, self.order + 1):
             derivatives.append(derivatives[-1].diff(w) / n)
-        values = [derivative.xreplace({w: level}) for derivative in derivatives]
+        values = [put(derivative, w, level).term for derivative in derivatives]
         self.conditions |= obligations(*values)
         return self.power_series(values, small)
 

@@ -10,8 +10,9 @@ import sympy as sp
 
 from ...errors import ProofError
 from ...terms import Between, Binder, Deriv, Eq, ForAll, Ge, Int, NonNegative, Positive, Steps, free
-from ..definedness import admit, obligations
+from ..definedness import admit, finite_ends, obligations
 from ..refusal import require
+from ..substitution import body_at, renamed
 from ..theorem import Sequent, Theorem, derived, rule, stated
 from .enclosure import Enclosure
 from .intervals import REALS, Interval, between
@@ -40,7 +41,7 @@ def riemann(integral: Int, boxes: int) -> Sequent:
     space, var = integral.space, integral.var
     require(isinstance(space, Between | Steps) and not free(integral), "the range is not concrete")
     require(not integral.body.has(Binder, sp.core.function.AppliedUndef), "the body is not concrete")
-    require(not any(end.is_infinite for end in space.args), "the range is infinite")
+    require(len(finite_ends(space)) == 2, "the range is infinite")
     conditions = [*obligations(integral)]
     if space.is_counting:
         require(space.lo.is_Integer and space.hi.is_Integer and space.hi - space.lo < boxes, "too many terms")
@@ -48,7 +49,7 @@ def riemann(integral: Int, boxes: int) -> Sequent:
         images = [Enclosure({var: exact(k)}, _BITS)(integral.body) for k in range(space.lo, space.hi + 1)]
     else:
         conditions.append(Positive(space.hi - space.lo))
-        body = (space.hi - space.lo) * integral.at(space.lo + (space.hi - space.lo) * var)
+        body = (space.hi - space.lo) * body_at(integral, space.lo + (space.hi - space.lo) * var).term
         curvature = body.diff(var, 2) if not body.has(sp.Abs) else sp.nan
         heap = [(-mpmath.inf, 0.0, 1.0, REALS)]
         while len(heap) < boxes and heap[0][2] - heap[0][1] > 2.0**-40:
@@ -69,7 +70,7 @@ def integral_test(derivative: Theorem, falls: bool) -> Sequent:
     var, space, equation = general.var, general.space, general.body
     require(isinstance(space, Between) and space.lo.is_Integer and space.hi is sp.oo, "the range is not (n, oo)")
     require(isinstance(equation, Eq) and isinstance(equation.lhs, Deriv), "the premise does not give a derivative")
-    function = equation.lhs.at(var)
+    function = renamed(equation.lhs, var)
     require(equation.lhs == Deriv(function, var), "the derivative is not two-sided at the variable")
     start = space.lo + 1 if falls else space.lo
     sides = Int(function, var, Steps(space.lo + 1, sp.oo)), Int(function, var, Between(start, sp.oo))

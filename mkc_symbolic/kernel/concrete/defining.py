@@ -15,9 +15,9 @@ from sympy import besseli, besselk, cos, erf, erfc, exp, gamma, log, oo, pi, pol
 from ...terms import Between, Eq, Int, Line, NonNegative, Positive, Ray, Steps, free, is_variable
 from ..definedness import obligations
 from ..refusal import require
-from ..substitution import Substitution
+from ..substitution import Substitution, put
 from ..theorem import Sequent, Theorem, derived, rule
-from .ranges import is_whole
+from .ranges import is_whole_given
 
 x, a, b, c, d, n, t, z = (sp.Dummy(name, real=True) for name in "xabcdntz")
 
@@ -63,7 +63,8 @@ FAMILIES = {
         (b, c, d), exp(-b * x) * cos(c * x + d), Ray, (b * cos(d) - c * sin(d)) / (b**2 + c**2), (b,), _AGAINST_B),
     "beta": Family((a, b), x ** (a - 1) * (1 - x) ** (b - 1), _UNIT, _BETA, (a, b), ((a, 1), (b, 1))),
     "beta prime": Family(
-        (a, c), x ** (a - 1) * (1 + x) ** -c, Ray, _BETA.xreplace({b: c - a}), (a, c - a), ((a, 1), (c, -1))),
+        (a, c), x ** (a - 1) * (1 + x) ** -c, Ray, gamma(a) * gamma(c - a) / gamma(c), (a, c - a),
+        ((a, 1), (c, -1))),
     "trigamma": Family((a,), x ** (a - 1) * log(x) / (1 - x), _UNIT, -polygamma(1, a), (a,), _IN_A),
     "alternating digamma": Family(
         (a,), x ** (a - 1) / (1 + x), _UNIT, (polygamma(0, (a + 1) / 2) - polygamma(0, a / 2)) / 2, (a,), _IN_A),
@@ -124,11 +125,11 @@ def defining(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], 
     given = dict(zip(family.parameters, map(sp.S, values), strict=True))
     require(is_variable(var) and not any(var in free(value) for value in given.values()), "a parameter is not constant")
     require(var not in given, "the variable is a parameter")
-    require(n not in given or is_whole(given[n], integers), "the last index is not known to be an integer")
+    require(n not in given or is_whole_given(given[n], integers), "the last index is not known to be an integer")
     body, value = moment(name, tuple(orders))
     conditions = {Positive(term) for term in family.positive} | ({NonNegative(n)} if n in given else set())
     substitution = Substitution(given)
-    conclusion, needed = substitution.apply(Eq(Int(body.xreplace({x: var}), var, family.space), value))
+    conclusion, needed = substitution.apply(Eq(Int(put(body, x, var).term, var, family.space), value))
     for condition in conditions | obligations(value):
         instance, lost = substitution.apply(condition)
         needed |= {instance, *lost}

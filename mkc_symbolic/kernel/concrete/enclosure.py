@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from ...errors import ProofError
 from ...terms import NonNegative, NonZero, Positive, free
 from ..definedness import admit
+from ..evident import declares
 from ..refusal import require
 from ..theorem import Sequent, Theorem, derived, rule, stated
 from .identities import DEFINITIONS
@@ -139,11 +140,11 @@ class Enclosure(Arithmetic):
 
 
 def declared_range(symbol: Any) -> Interval:
-    require(symbol.is_real, f"the symbol {symbol} is not declared real")
+    require(declares(symbol, "real"), f"the symbol {symbol} is not declared real")
     for sign, strict, weak in (1, "positive", "nonnegative"), (-1, "negative", "nonpositive"):
-        if symbol.assumptions0.get(weak):
-            is_strict = bool(symbol.assumptions0.get(strict))
-            side = between(1, inf, False) if is_strict and symbol.is_integer else between(0, inf, is_strict)
+        if declares(symbol, weak):
+            is_strict = declares(symbol, strict)
+            side = between(1, inf, False) if is_strict and declares(symbol, "integer") else between(0, inf, is_strict)
             return side if sign > 0 else -side
     return REALS
 

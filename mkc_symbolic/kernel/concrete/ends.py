@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeVar
 import sympy as sp
 
 from ...errors import ProofError
-from ...terms import Along, Between, Eq, ForAll, Int, Integrable, Lim, NonNegative, Steps, free, fresh
+from ...terms import Along, Between, Binder, Eq, ForAll, Int, Integrable, Lim, NonNegative, Steps, free, fresh
 from ..definedness import admit, inhabited, obligations
 from ..refusal import require
+from ..substitution import put, renamed
 from ..theorem import Sequent, derived, rule
 from .asymptotics import Asymptotics
 from .growth import Monomial, Oracle, Series, depth, times
@@ -21,15 +22,15 @@ _HIGHEST_ORDER = 8
 
 
 def _read(
-    reading: Callable[[Asymptotics, Series], _Answer], body: Any, var: Any, point: Any, side: int, oracle: Oracle
+    reading: Callable[[Asymptotics, Series], _Answer], binder: Binder, point: Any, side: int, oracle: Oracle
 ) -> tuple[_Answer, set[Any]]:
     """Expand further and further, until the reading succeeds."""
-    moving = fresh(var.name, free(body) | free(point))
-    order = 1
+    moving = fresh(binder.var.name, free(binder) | free(point))
+    body, order = renamed(binder, moving), 1
     while True:
         expand = Asymptotics(moving, point, side, oracle, order)
         try:
-            return reading(expand, expand(body.xreplace({var: moving}))), expand.side_conditions()
+            return reading(expand, expand(body)), expand.side_conditions()
         except ProofError:
             if order >= _HIGHEST_ORDER or not expand.lacks_terms:
                 raise
@@ -53,8 +54,8 @@ def limit_value(limit: Lim, oracle: Oracle) -> tuple[Any, set[Any]]:
     """A limit, which may be infinite, and the conditions under which it is right."""
     require(isinstance(limit, Lim) and isinstance(limit.direction, Along), "a limit along the line is needed")
     admit(limit)
-    sides = [limit.direction.side] if limit.direction.side or limit.point.is_infinite else [1, -1]
-    readings = [_read(_value, limit.body, limit.var, limit.point, side, oracle) for side in sides]
+    sides = [limit.direction.side] if limit.direction.side or limit.point in (sp.oo, -sp.oo) else [1, -1]
+    readings = [_read(_value, limit, limit.point, side, oracle) for side in sides]
     require(readings[0][0] == readings[-1][0], "the limits from the two sides differ")
     return readings[0][0], readings[0][1] | readings[-1][1]
 
@@ -95,7 +96,7 @@ def _swinging_signs(expand: Asymptotics, heavy: Series) -> set[int]:
     (((m, speed), *others), phase), c = next(iter(expand.phases.items())), heavy.terms[leaders[0]]
     if others or m != {(0, 1)} or expand.oscillates(speed) or not expand.sign(speed):
         return set()
-    signs = {expand.sign(c.xreplace({phase: n * sp.pi / 6})) for n in range(12)}
+    signs = {expand.sign(put(c, phase, n * sp.pi / 6).term) for n in range(12)}
     if signs >= {1, -1}:
         return {1, -1}
     sign = 1 if 1 in signs else -1
@@ -110,7 +111,7 @@ def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> tuple[
     require(isinstance(integral, Int) and isinstance(integral.space, Between | Steps), "the space is not a range")
     admit(integral)
     space, var = integral.space, fresh(integral.var.name, free(integral).union(*map(free, cuts)))
-    body, is_sum = integral.at(var), space.is_counting
+    body, is_sum = renamed(integral, var), space.is_counting
     require(not (is_sum and cuts), "a sum is not cut")
     parts = [type(space)(*ends) for ends in pairwise([space.lo, *cuts, space.hi])]
     conditions, signs = {ForAll(var, part, one) for part in parts for one in obligations(body)}, set()
@@ -120,7 +121,7 @@ def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> tuple[
             is_finite = end not in (sp.oo, -sp.oo)
             if not (is_sum and is_finite):
                 reading = partial(_diverging_signs, is_finite_end=is_finite, is_sum=is_sum)
-                found, needed = _read(reading, body, var, end, side, oracle)
+                found, needed = _read(reading, integral, end, side, oracle)
                 signs, conditions = signs | found, conditions | needed
     if not signs:
         return "finite", conditions

@@ -1,11 +1,13 @@
 """Rules of order on the line: cases, whole numbers, real roots and monotone functions."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 
+from ...errors import ProofError
 from ...terms import (
     AlmostAll,
     Between,
@@ -26,7 +28,9 @@ from ...terms import (
 )
 from ..arithmetic import COMPARISONS
 from ..definedness import admit, obligations
+from ..evident import is_whole
 from ..refusal import require
+from ..substitution import put, renamed
 from ..theorem import Sequent, Theorem, derived, rule, stated
 
 
@@ -42,9 +46,13 @@ def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: T
 def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[Any] = ()) -> Sequent:
     """Where a symbol equals a term, a comparison follows from the facts if it does so with that term put in."""
     require(isinstance(goal, COMPARISONS) and var.is_Symbol, "a comparison and a symbol are needed")
-    require(stated(instance, Proposition) == goal.xreplace({var: value}), "the instance concludes something else")
-    originals = {fact.xreplace({var: value}): fact for fact in facts}
-    hypotheses = (originals.get(one, one) for one in instance.hypotheses)
+    require(stated(instance, Proposition) == put(goal, var, value).term, "the instance concludes something else")
+    originals = {}
+    for fact in facts:
+        with suppress(ProofError):  # a fact that has no instance stands for no hypothesis
+            new = put(fact, var, value)
+            originals[new.term] = [fact, *new.gained]
+    hypotheses = (original for one in instance.hypotheses for original in originals.get(one, [one]))
     return obligations(*goal.args, value).union(hypotheses, [Eq(var, value)]), goal
 
 
@@ -83,8 +91,7 @@ def whole(positive: Theorem, *memberships: Theorem) -> Sequent:
     members = [stated(membership, In) for membership in memberships]
     require(all(isinstance(member.space, Steps) for member in members), "a space is not a range of integers")
     term = stated(positive, Positive).term
-    integers = {member.term: sp.Dummy(integer=True) for member in members}
-    require(term.xreplace(integers).is_integer, "the term is not known to be an integer")
+    require(is_whole(term, [member.term for member in members]), "the term is not known to be an integer")
     return derived(NonNegative(term - 1), [positive, *memberships])
 
 
@@ -92,11 +99,14 @@ def whole(positive: Theorem, *memberships: Theorem) -> Sequent:
 def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Sequent:
     """A polynomial with rational coefficients keeps one sign between its real roots, which are counted exactly."""
     require(isinstance(goal, Positive | NonZero) and var.is_Symbol and free(goal) == {var}, "one variable is needed")
-    require(all(end.is_Rational or end.is_infinite for end in (lo, hi)) and bool(lo < hi), "the ends are not rational")
+    require(
+        all(end.is_Rational or end in (sp.oo, -sp.oo) for end in (lo, hi)) and bool(lo < hi),
+        "the ends are not rational",
+    )
     admit(goal)
     require(goal.term.is_polynomial(var), "the term is not a polynomial")
     polynomial = sp.Poly(goal.term, var)
-    require(polynomial.domain in (sp.ZZ, sp.QQ) and not polynomial.is_zero, "the coefficients are not rational")
+    require(polynomial.domain in (sp.ZZ, sp.QQ) and polynomial.degree() >= 0, "the coefficients are not rational")
     ends = [end if end.is_Rational else None for end in (lo, hi)]
     at_ends = [end for end in ends if end is not None and polynomial.eval(end) == 0]
     require(polynomial.sqf_part().count_roots(*ends) == len(at_ends), "there is a root between the ends")
@@ -114,7 +124,7 @@ def mean_value(kind: Any, derivative: Theorem, from_left: bool) -> Sequent:
     var, space, equation = general.var, general.space, general.body
     require(kind in (Positive, NonNegative) and isinstance(space, Between), "a sign on an interval is needed")
     require(isinstance(equation, Eq) and isinstance(equation.lhs, Deriv), "the premise does not give a derivative")
-    function = equation.lhs.at(var)
+    function = renamed(equation.lhs, var)
     require(equation.lhs == Deriv(function, var), "the derivative is not two-sided at the variable")
     start = Lim(function, var, FromRight, space.lo) if from_left else Lim(function, var, FromLeft, space.hi)
     rising = ForAll(var, space, kind(equation.rhs if from_left else -equation.rhs))

@@ -24,10 +24,11 @@ from ...terms import (
 from .. import polynomials as poly
 from ..calculus import differentiate
 from ..definedness import admit, finite_ends, obligations
+from ..evident import is_whole
 from ..expansion import Expansion
 from ..integration import binders_in
 from ..refusal import require
-from ..substitution import Substitution
+from ..substitution import Substitution, body_at, put
 from ..theorem import Sequent, Theorem, derived, rule, stated
 
 # Monotone maps u -> x, which rise or fall as b is positive or negative: (x, its slope, where it starts and ends).
@@ -44,11 +45,10 @@ def _about(centre: Any, radius: Any) -> tuple[Any, Any]:
     return centre - radius, centre + radius
 
 
-def is_whole(term: Any, memberships: Sequence[Theorem]) -> bool:
+def is_whole_given(term: Any, memberships: Sequence[Theorem]) -> bool:
     """Whether a term is an integer, given that some variables are in ranges of integers."""
     members = [stated(membership, In) for membership in memberships]
-    integers = {member.term: sp.Dummy(integer=True) for member in members if isinstance(member.space, Steps)}
-    return bool(term.xreplace(integers).is_integer)
+    return is_whole(term, [member.term for member in members if isinstance(member.space, Steps)])
 
 
 def _range(integral: Any, *kinds: type) -> Any:
@@ -79,7 +79,7 @@ def empty(integral: Int) -> Sequent:
 def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) -> Sequent:
     """An integral is its part before a point plus its part from there on, if it or both of them converge."""
     space, step = _range(integral, Between, Steps), int(integral.space.is_counting)
-    require(not step or is_whole(point, integers), "a sum is cut at an integer")
+    require(not step or is_whole_given(point, integers), "a sum is cut at an integer")
     spaces = type(space)(space.lo, point - step), type(space)(point, space.hi)
     parts = [Int(integral.body, integral.var, part) for part in spaces]
     gaps = (space.lo, point - space.lo), (space.hi, space.hi + step - point)
@@ -104,7 +104,7 @@ def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Betwe
             require(target in finite_ends(old), "the ends do not correspond")
             gap = poly.total([expand(_at(image, u, end, conditions)), poly.scaled(expand(target), -1)])
             require(poly.is_zero(gap), "the ends do not correspond")
-    changed = Int(integral.at(image) * sign * slope, u, space)
+    changed = Int(body_at(integral, image).term * sign * slope, u, space)
     return derived(Eq(integral, changed), [], [*conditions, *expand.conditions, *obligations(changed)])
 
 
@@ -114,7 +114,7 @@ def rotate(integral: Int, offset: Any) -> Sequent:
     space, x = _range(integral, Between), integral.var
     require(sp.expand(space.hi - space.lo) == 2 * sp.pi and x not in free(offset), "a turn and an angle are needed")
     require(is_periodic(integral.body, x), "the variable is not only in whole multiples, under sines and cosines")
-    turned = Int(integral.at(x + offset), x, Between(-sp.pi, sp.pi))
+    turned = Int(body_at(integral, x + offset).term, x, Between(-sp.pi, sp.pi))
     return derived(Eq(integral, turned), [], [*obligations(turned, space, offset), *_has_values(integral)])
 
 
@@ -128,9 +128,9 @@ def is_periodic(term: Any, x: Any) -> bool:
 def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Sequent:
     """Put offset + k, or offset - k, for the index of a sum."""
     space, k = _range(integral, Steps), integral.var
-    require(sign in (1, -1) and is_whole(offset, integers) and k not in free(offset), "shift by a fixed integer")
-    ends = [end * sign if end.is_infinite else (end - offset) * sign for end in space.args[::sign]]
-    changed = Int(integral.at(offset + sign * k), k, Steps(*ends))
+    require(sign in (1, -1) and is_whole_given(offset, integers) and k not in free(offset), "shift by a fixed integer")
+    ends = [end * sign if end in (oo, -oo) else (end - offset) * sign for end in space.args[::sign]]
+    changed = Int(body_at(integral, offset + sign * k).term, k, Steps(*ends))
     return derived(Eq(integral, changed), integers, [*obligations(changed, space, offset), *_has_values(integral)])
 
 
@@ -154,11 +154,13 @@ def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -
     """The sum of F(k + 1) - F(k) over a finite range."""
     require(isinstance(space, Steps) and var not in free(space), "a range of integers is needed")
     require(is_variable(var), "sum over a plain variable")
-    require(all(is_whole(end, integers) for end in space.args), "the ends are not integers")
+    require(all(is_whole_given(end, integers) for end in space.args), "the ends are not integers")
     conditions = {NonNegative(space.hi - space.lo + 1), *obligations(*space.args)}
     conditions |= {ForAll(var, Steps(space.lo, space.hi + 1), one) for one in obligations(primitive)}
     change = _at(primitive, var, space.hi + 1, conditions) - _at(primitive, var, space.lo, conditions)
-    integral = Int(primitive.xreplace({var: var + 1}) - primitive, var, space)
+    following = put(primitive, var, var + 1)
+    conditions |= {ForAll(var, space, one) for one in following.gained}
+    integral = Int(following.term - primitive, var, space)
     admit(integral)
     return derived(Eq(integral, change), integers, conditions)
 
