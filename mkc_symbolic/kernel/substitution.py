@@ -97,8 +97,23 @@ class Instance(NamedTuple):
     inserted: frozenset[Any] = frozenset()
 
 
-def _joined(term: Any, *parts: Instance) -> Instance:
-    return Instance(term, *(frozenset().union(*(part[kind] for part in parts)) for kind in (1, 2, 3)))
+def _joined(own: Instance, parts: list[Instance]) -> Instance:
+    for _, lost, gained, inserted in parts:
+        if lost or gained or inserted:
+            own = Instance(own.term, own.lost | lost, own.gained | gained, own.inserted | inserted)
+    return own
+
+
+def _rebuilt(term: Any, parts: list[Any]) -> Instance:
+    new = term.func(*parts)
+    admit(new)
+    if type(new) is type(term) and len(new.args) == len(parts) and set(new.args) == set(parts):
+        return Instance(new)
+    if term.is_Mul or own_conditions(term):
+        before = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
+    else:
+        before = frozenset().union(*map(_needs, parts))
+    return Instance(new, _beyond(before, _needs(new), False), _beyond(_needs(new), before, True))
 
 
 class Substitution:
@@ -124,27 +139,21 @@ class Substitution:
         """Inside ``Splits`` and ``Dominated``, the conditions under an ``Int`` must hold ``everywhere``."""
         if free(term).isdisjoint(self.values) and _heads(term).isdisjoint(self.values):
             return Instance(term)
+        if term.is_Symbol:
+            value = self.values[term][1]
+            return Instance(value, inserted=frozenset() if value.is_Atom else obligations(value))
         if isinstance(term, Binder):
             return self._walk_binder(term, everywhere)
         walked = [self.walk(part, everywhere or isinstance(term, Splits | Dominated)) for part in term.args]
         parts = [part.term for part in walked]
         require(not isinstance(term, Splits) or not walked[1].lost, "a condition cancels in the frame of a splitting")
-        needed = frozenset().union(*map(_needs, parts))
-        if head(term) in self.values:
-            slots, value = self.values[head(term)]
-            filled = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True))).walk(
-                value, everywhere
-            )
-            new, lost = filled.term, filled.lost | filled.gained | filled.inserted
-            lost = lost.union(inhabited(new) if isinstance(term, Space) else ())
-            change = Instance(new, lost | _beyond(needed, _needs(new), False), inserted=obligations(new))
-        else:
-            new = term.func(*parts)
-            admit(new)
-            if term.is_Mul or own_conditions(term):
-                needed = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
-            change = Instance(new, _beyond(needed, _needs(new), False), _beyond(_needs(new), needed, True))
-        return _joined(new, change, *walked)
+        if head(term) not in self.values:
+            return _joined(_rebuilt(term, parts), walked)
+        slots, value = self.values[head(term)]
+        filled = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True))).walk(value, everywhere)
+        lost = _beyond(frozenset().union(*map(_needs, parts)), _needs(filled.term), False).union(*filled[1:])
+        lost = lost.union(inhabited(filled.term) if isinstance(term, Space) else ())
+        return _joined(Instance(filled.term, lost, inserted=obligations(filled.term)), walked)
 
     def _walk_binder(self, term: Any, everywhere: bool) -> Instance:
         var = fresh(term.var.name, self.avoid | free(term.body)) if term.var in self.avoid else term.var
@@ -159,7 +168,7 @@ class Substitution:
             is_almost = isinstance(term, AlmostAll) or (isinstance(term, Int) and not everywhere)
             quantifier = AlmostAll if is_almost else ForAll
             closed = [frozenset(quantifier(var, new.space, one) for one in conditions) for conditions in inside[1:]]
-        return _joined(new, Instance(new, *closed), *outside)
+        return _joined(Instance(new, *closed), outside)
 
 
 def put(term: Any, var: Symbol, value: Any) -> Instance:
