@@ -15,6 +15,10 @@ from .maps import transition
 from .work import Work
 
 _ENTRIES = 4096  # of a kernel's matrix, for which its columns are compared
+_OWN_SYMBOLS = "give the operator symbols of its own, which are known constants, and set them to the current estimate"
+MOVING_WEIGHTS = (
+    f"the weights of the average depend on the parameters, so each term's constant does too: {_OWN_SYMBOLS}"
+)
 
 
 class NoLoss(Exception):
@@ -43,7 +47,7 @@ def fixed_equivalent(operator: Operator, work: Work) -> Operator:
     if not isinstance(operator, Conditional):
         raise NoLoss(
             f"this {type(operator).__name__} depends on the parameters, so the part of the contraction that is not "
-            "linear in the data's law does too"
+            f"linear in the data's law does too: {_OWN_SYMBOLS}"
         )
     work = work.supposing(operator._kernel_on(work.model).where)
     formula, outputs = transition(operator, work)

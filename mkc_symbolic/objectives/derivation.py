@@ -22,6 +22,7 @@ from ..documents import (
     as_text,
     write_notebook,
 )
+from ..printable import printable
 from ..terms import Eq
 from .journal import LOSS, Cited, Condition, Step
 
@@ -55,6 +56,7 @@ class Derivation:
         """Write a Jupyter notebook. Only with ``overwrite`` does it replace a file that someone wrote or edited."""
         return write_notebook(as_notebook(self._blocks()), path, overwrite)
 
+    @printable
     def __repr__(self) -> str:
         return as_text(self._blocks())
 

@@ -12,15 +12,19 @@ import sympy as sp
 
 from ..errors import InputError
 from ..operators import Diffusion
+from ..operators.angles import TURN, periodic, turns
 from ..operators.lemmas import diffusion, generator, jumps
-from ..terms import Line
+from ..terms import Line, Points, free
 from .alike import once
 from .boundaries import check_boundaries
+from .coefficients import require_rate, require_variance
 from .problem import Problem
 from .reading import Domain, Setup
+from .region import guarded, member
 from .work import Work
 
 Jump = tuple[dict[Any, Any], Any]
+_MOST_TURNS = 16  # of a jump that stretches the circle
 _ALONE = (
     "the rate is linear in the generator, so each part is taken alone, on the law of the variables that it moves "
     "given the others: there the factors of the model that do not hold them are a part of Z"
@@ -39,6 +43,10 @@ def inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[Any], list[Ju
 
 def of_jumps(listed: list[Jump], work: Work) -> Any:
     groups = inward_jumps(listed, work)
+    if not work.at_data:
+        check_rates(groups, work)
+    if work.problem.alive is not sp.true:
+        work.journal.needs("support", "the data lie where the model is positive, and no jump leaves that set")
     if len(work.problem.spaces) > 1 or work.at_data:
         work.journal.unchecked(_ALONE)
     if not all(space.is_finite_set for space in work.problem.spaces.values()):
@@ -46,39 +54,71 @@ def of_jumps(listed: list[Jump], work: Work) -> Any:
     return sp.Add(*(_of_moves(moved, group, work) for moved, group in groups.items()))
 
 
+def check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> None:
+    problem = work.problem
+    for moved, group in groups.items():
+        for move, rate in (jump for jump in group if not jump[1].is_Number):
+            inside = (member(move[var], problem.spaces[var].xreplace(move)) for var in moved - problem.circles)
+            lands = sp.And(problem.allowed(moved).xreplace(move), *inside)
+            require_rate(rate, problem.region.decided(lands), work)
+
+
 def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Any:
-    local = work.problem.around(moved, *(term for move, rate in group for term in (*move.values(), rate)))
-    action = sp.Tuple(*(sp.Tuple(rate, *(sp.Tuple(*pair) for pair in move.items())) for move, rate in group))
-    return once(partial(_of_local_moves, moved, group, local, work), local, action, work)
+    angles, losses = moved & work.problem.circles, []
+    for is_rigid in True, False:
+        if part := [jump for jump in group if _turns_rigidly(jump[0], angles) == is_rigid]:
+            local = work.problem.around(moved, *(term for move, rate in part for term in (*move.values(), rate)))
+            action = sp.Tuple(*(sp.Tuple(rate, *(sp.Tuple(*pair) for pair in move.items())) for move, rate in part))
+            losses.append(once(partial(_of_local_moves, moved, part, is_rigid, local, work), local, action, work))
+    return sp.Add(*losses)
 
 
-def _of_local_moves(moved: frozenset[Any], group: list[Jump], local: Problem, work: Work) -> Any:
-    # On the circle a jump may pass the cut, where the model's own formula goes on.
-    spaces = {var: Line if var in local.circles else space for var, space in local.spaces.items() if var in moved}
+def _turns_rigidly(move: dict[Any, Any], angles: frozenset[sp.Symbol]) -> bool:
+    """Whether the move takes the turns of its angles one to one onto turns, as a rotation or a reflection does."""
+    if any(turns(target, angle) != 0 for var, target in move.items() if var not in angles for angle in angles):
+        return False
+    counts = [[turns(move[var], angle) for angle in angles] for var in angles]
+    return not angles or (None not in sp.flatten(counts) and abs(sp.Matrix(counts).det()) == 1)
+
+
+def _windings(target: sp.Expr, local: Problem, work: Work) -> range:
+    """The numbers of turns that may have to be taken off a target to bring it between -π and π."""
+    ranges = {var: sp.AccumBounds(*space.args) for var, space in local.spaces.items() if not isinstance(space, Points)}
+    ranges |= {var: sp.AccumBounds(min(s.args), max(s.args)) for var, s in local.spaces.items() if var not in ranges}
+    bounds = target.xreplace(ranges) / TURN + sp.S.Half if free(target) <= ranges.keys() else None
+    ends = bounds.args if isinstance(bounds, sp.AccumBounds) else [bounds]
+    if not all(end is not None and end.is_comparable and abs(end) < _MOST_TURNS for end in ends):
+        raise InputError(
+            f"the jump to {work.twins.outward(target)} is no rotation or reflection of the circle, and it is not known "
+            f"to wind round it fewer than {_MOST_TURNS} times: give its constants values"
+        )
+    return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
+
+
+def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Problem, work: Work) -> Any:
+    """Angles jump on the line. Under a rigid move every formula repeats there; any other is cut into its windings."""
+    angles = moved & local.circles
+    unrolled = angles if is_rigid else frozenset()
+    spaces = {var: Line if var in angles else space for var, space in local.spaces.items() if var in moved}
     x, y = tuple(spaces), tuple(sp.Dummy(f"{var.name}'", real=True) for var in spaces)
 
     def delta(var: Any, end: Any, target: Any) -> Any:
+        if var in angles - unrolled:  # -π and π are one point, which must count once
+            landings = sp.Add(*(sp.DiracDelta(end - target + n * TURN) for n in _windings(target, local, work)))
+            return guarded(sp.And(*((-sp.pi <= one) & (one < sp.pi) for one in (var, end))), sp.S.One) * landings
         return sp.KroneckerDelta(end, target) if spaces[var].is_counting else sp.DiracDelta(end - target)
 
-    for _, rate in group:
-        if local.region.sign(rate) not in ("positive", "nonnegative", "zero"):
-            _require_rate(rate, local, work)
-    rates = sp.Add(*(rate * sp.Mul(*map(delta, x, y, map(move.get, x))) for move, rate in group))
-    values = {generator.q(generator.x): (local.positive, [x]), jumps.w(generator.x, jumps.y): (rates, [x, y])}
+    rates = sp.Add(*(periodic(rate, unrolled) * sp.Mul(*map(delta, x, y, map(move.get, x))) for move, rate in group))
+    values = {
+        generator.q(generator.x): (periodic(local.positive, unrolled), [x]),
+        jumps.w(generator.x, jumps.y): (rates, [x, y]),
+    }
     is_whole = len(x) == len(work.problem.spaces) and not work.at_data
-    domain = Domain(spaces, local.allowed(x), is_whole, is_relative=True)
+    domain = Domain(spaces, periodic(local.allowed(x), unrolled), is_whole, is_relative=True)
     loss = work.loss(Setup(jumps.objective, values, {"X": domain}, {generator.x: x}, sums_model=True), local)
     if loss.has(sp.DiracDelta):
         raise InputError("a jump piles mass onto a null set, so the law stops having a density: use a one-to-one move")
     return loss
-
-
-def _require_rate(rate: Any, local: Any, work: Work) -> None:
-    if (point := local.region.violation(rate >= 0)) is not None:
-        raise InputError(
-            f"the rate {work.twins.outward(rate)} of a jump is negative at {work.twins.outward_point(point)}"
-        )
-    work.journal.needs("support", "the rate of a jump is not negative", rate >= 0)
 
 
 def variance_of(operator: Diffusion, work: Work) -> dict[tuple[Any, Any], Any]:
@@ -89,6 +129,8 @@ def variance_of(operator: Diffusion, work: Work) -> dict[tuple[Any, Any], Any]:
 
 def of_diffusion(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Any:
     """``variance`` has an entry for each pair of variables whose noises are correlated, and for each that moves."""
+    if not work.at_data:
+        require_variance(variance, work)
     check_boundaries(variance, work)
     position = {var: n for n, var in enumerate(work.problem.spaces)}
     if len(position) > 1 or work.at_data:

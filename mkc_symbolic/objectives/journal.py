@@ -7,9 +7,11 @@ from typing import Any
 import sympy as sp
 
 from .. import kernel
+from ..densities import Kernel
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.concrete import identities
+from ..printable import printable
 from ..tactics.lemma import Lemma
 from ..tactics.scope import Chain
 from ..terms import Eq, Named, NonNegative, NonZero, Positive
@@ -52,10 +54,15 @@ class Condition:
     statement: Any = None
     is_open: bool = False
 
+    @printable
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}" + ("" if self.statement is None else f": {self.statement}")
 
     __repr__ = __str__
+
+
+def open_condition(kind: str, text: str, statement: sp.Basic | None = None) -> Condition:
+    return Condition(kind, f"derive could not tell whether {text}", statement, is_open=True)
 
 
 @dataclass
@@ -64,6 +71,7 @@ class Journal:
     steps: list[Step] = field(default_factory=list)
     conditions: dict[Condition, None] = field(default_factory=dict)
     where: dict[Any, None] = field(default_factory=dict)  # what the closed forms need of the parameters
+    kernels: list[Kernel] = field(default_factory=list)  # those that users' own maps turned out to be
     partition: str = "cancels"
     is_self_normalising: bool = False
 
@@ -113,7 +121,7 @@ class Journal:
         self.conditions[Condition(kind, text, statement)] = None
 
     def cannot_tell(self, kind: str, text: str, statement: sp.Basic | None = None) -> None:
-        self.conditions[Condition(kind, f"derive could not tell whether {text}", statement, is_open=True)] = None
+        self.conditions[open_condition(kind, text, statement)] = None
 
     def rename(self, change: Callable[[Any], Any]) -> None:
         """Put the conditions, which users go on to work with, into their symbols."""

@@ -102,6 +102,12 @@ class Logarithms:
             return True
         return isinstance(base, sp.exp) or self.region.sign(base) in ("positive", "nonnegative")
 
+    def _is_never_zero(self, base: sp.Expr) -> bool:
+        """Of a factor of one term of a positive sum, which may well be zero."""
+        if isinstance(base, sp.Piecewise) and all(self.region.is_positive(value) for value, _ in base.args):
+            return True
+        return self.region.is_positive(base)
+
     def _of_base(self, base: Any) -> Any:
         if base is sp.E:
             return sp.S.One
@@ -141,7 +147,9 @@ class Logarithms:
         for wanted in *([self.powers(self.reference)] if self.reference is not None else []), {}:
             for term in terms:
                 ratio = _divided(term, wanted)
-                if not any(map(self.depends, (*ratio, *ratio.values()))) and all(map(self._is_positive, term)):
+                if not any(map(self.depends, (*ratio, *ratio.values()))) and all(
+                    self._is_positive(base) if base in wanted else self._is_never_zero(base) for base in term
+                ):
                     return term
         common = {}
         for base in terms[0]:

@@ -22,7 +22,7 @@ from ..operators.operator import Composition, factor_of, image, stages
 from . import flows, maps, sites
 from .branches import branches, held
 from .custom import as_kernel, is_custom
-from .dependence import NoLoss, fixed_equivalent
+from .dependence import MOVING_WEIGHTS, NoLoss, fixed_equivalent
 from .forms import scaled
 from .instances import symbols_of
 from .journal import Journal
@@ -68,6 +68,7 @@ def _loss(operator: Operator, work: Work) -> Any:
         # The later maps would see data that move with the parameters, so the theorem is not theirs to use one by one.
         if factor_of(operator) != 1 or (kernel := as_kernel(operator, work.model)) is None:
             raise NoLoss("an earlier map depends on the parameters, and so do the data that the later ones receive")
+        work.journal.kernels.append(kernel)
         return _loss(Conditional(kernel), work)
     operator = fixed_equivalent(operator, work)
     if isinstance(operator, Jumps):
@@ -80,7 +81,7 @@ def _loss(operator: Operator, work: Work) -> Any:
 def _of_average(operator: Average, work: Work) -> Any:
     members = [(member, work.inward(weight)) for member, weight in operator._members() if weight != 0]
     if any(work.twins.depends(weight) for _, weight in members):
-        raise NoLoss("the weights of the average depend on the parameters, so each term's constant does too")
+        raise NoLoss(MOVING_WEIGHTS)
     work.journal.unchecked("the contraction of an average is the weighted mean of the contractions, and so is its loss")
     return sp.Add(*(scaled(weight, _loss(member, work)) for member, weight in members))
 
@@ -96,6 +97,7 @@ def _of_custom(operator: Operator, work: Work) -> Any:
     if work.twins.depends(factor):
         raise NoLoss("the factor depends on the parameters, and it multiplies the entropy of the data's image")
     work.journal.unchecked(f"applied to an arbitrary density, {type(operator).__name__} is a Markov kernel")
+    work.journal.kernels.append(kernel)
     loss = _loss(Conditional(kernel), work)
     if factor == 1:
         return loss

@@ -14,7 +14,7 @@ from ..terms import Eq, Int, free
 from .alike import once
 from .problem import Problem, declared
 from .reading import Domain, Reading, Setup
-from .region import Region, guarded
+from .region import Region, guarded, typed
 from .work import Work
 
 _ANY = sp.Dummy("a", real=True)  # the one coordinate of a point that has none
@@ -170,7 +170,9 @@ def noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:
     supports = common_supports(work.model, noise)
     spaces = {work.inward(var): work.inward(space_of(support)) for var, support in supports.items()}
     # The twins' assumptions hold only on the model's own support.
-    plain = {var: sp.Dummy(var.name, real=True, integer=space.is_counting or None) for var, space in spaces.items()}
+    plain = {
+        var: sp.Dummy(var.name, real=True, integer=typed(var.name, space).is_integer) for var, space in spaces.items()
+    }
     twins = work.twins.fork()
     for var in supports:
         twins.declare(var, plain[work.inward(var)])
@@ -189,9 +191,8 @@ def of_mixture(operator: Mixture, work: Work) -> Any:
         mixture.g(mixture.x): (noise, [x]),
         mixture.pi1: (work.inward(operator.weight), []),
     }
-    setup = Setup(
-        mixture.objective, values, {"X": Domain(spaces)}, {mixture.x: tuple(map(work.inward, work.model.variables))}
-    )
+    noisy = Domain(spaces, Problem(noise, spaces, (), work.twins).alive)
+    setup = Setup(mixture.objective, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))})
     work.journal.leaves("remains")
     work.journal.is_self_normalising |= not work.problem.normalized
     _finite(work, "the mean log-odds of the model against the noise is finite, under the data and under the noise")

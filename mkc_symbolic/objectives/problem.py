@@ -5,34 +5,39 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice, product
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from ..densities import Density
 from ..densities.declaration import unknowns
 from ..densities.supports import Circle, outermost_first, space_of
 from ..errors import InputError
-from ..terms import Binder, free, from_sympy
+from ..operators.evident import believable
+from ..terms import Binder, MeasureSpace, Points, free, from_sympy
 from .branches import narrower
 from .forms import spread
-from .region import Region, cases, conjuncts, member, typed
+from .region import Region, cases, conjuncts, guarded, member, typed
+from .sums import SumAsWritten, as_written, unbound, unused_index
 
 _WRITTEN_OUT = 10_000  # a Sum or Product of no more terms than this is written out
+_PROBED_STATES = 24  # of a large discrete space, at which a factor is tested for a zero
 
 
 class Twins:
     """Our real symbol for each of the user's, which no symbol of a lemma can equal; and the way back."""
 
     def __init__(self, parameters: Iterable[Any], energies: Iterable[Any]) -> None:
-        self._wanted, self._energies = set(parameters), set(energies)
+        self.parameters, self.energies = set(parameters), set(energies)
         self._ours: dict[Any, Any] = {}
         self._theirs: dict[Any, Any] = {}
         self._constants: dict[Any, Any] = {}
-        # A sum over a symbolic index keeps the user's own IndexedBase.
-        self._fitted: set[Any] = {base.label for base in self._wanted if isinstance(base, sp.IndexedBase)}
+        self._indices: dict[sp.Dummy, sp.Symbol] = {}  # of the long sums, which stay sums
+        self._fitted: set[Any] = set()
+        self._trained: set[UndefinedFunction] = set()
 
     def fork(self) -> "Twins":
         """For a second model, whose variables get twins of their own."""
@@ -43,7 +48,7 @@ class Twins:
     def declare(self, original: Any, twin: Any, is_fitted: bool = False) -> Any:
         self._ours[original], self._theirs[twin] = twin, original
         if is_fitted:
-            self._fitted.add(twin)
+            (self._trained if isinstance(twin, UndefinedFunction) else self._fitted).add(twin)
         return twin
 
     def unknown(self, name: str) -> Any:
@@ -56,24 +61,23 @@ class Twins:
         found = unknowns(original)
         found |= {entry.base for entry in found if isinstance(entry, sp.Indexed)}
         calls = {call.func for call in original.atoms(AppliedUndef)}
-        return bool(found & self._wanted or calls & self._energies or original.atoms(MatrixElement) & self._wanted)
+        return bool(found & self.parameters or calls & self.energies or original.atoms(MatrixElement) & self.parameters)
 
     def depends(self, term: Any) -> bool:
         """Whether a term of ours does."""
         if not self._fitted.isdisjoint(free(term)):
             return True
-        return bool(self._energies) and any(call.func in self._fitted for call in term.atoms(AppliedUndef))
+        return bool(self._trained) and any(call.func in self._trained for call in term.atoms(AppliedUndef))
 
     def inward(self, term: Any) -> Any:
         if term in self._ours:
             return self._ours[term]
-        if term.is_Symbol or isinstance(term, sp.Indexed | MatrixElement):
+        if isinstance(term, sp.Indexed | MatrixElement):
+            return self._entry(term)
+        if term.is_Symbol:
             return self.opaque(term)
-        if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed) and not _is_short(term):
-            labels = {base.label for base in term.atoms(sp.IndexedBase)}
-            return term.xreplace(
-                {one: self.inward(one) for one in term.free_symbols - labels if isinstance(one, sp.Symbol)}
-            )
+        if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed, MatrixElement) and not _is_short(term):
+            return self._long_fold(term)
         if isinstance(term, sp.Sum | sp.Product | sp.Integral):
             return self.inward(_held(term))
         if isinstance(term, Binder):
@@ -83,37 +87,60 @@ class Twins:
             return self._function(term.func)(*map(self.inward, term.args))
         return term.func(*map(self.inward, term.args)) if term.args else term
 
+    def _entry(self, entry: sp.Indexed | MatrixElement) -> sp.Expr:
+        """An entry is one symbol, unless its index varies: then the array is a function of the index."""
+        array, *indices = entry.args
+        indices = [self.inward(index) for index in indices]
+        if all(self._constants.get(self._theirs.get(symbol)) == symbol for index in indices for symbol in free(index)):
+            return self.opaque(entry)
+        key = array, len(indices)
+        if key not in self._constants:
+            twin = self._constants[key] = sp.Function(str(array), real=True, _twin=sp.Dummy())
+            self._theirs[twin] = lambda *at: array[at]
+            if any(one == array or array in one.args[:1] for one in self.parameters):
+                self._trained.add(twin)
+        return self._constants[key](*indices)
+
+    def _long_fold(self, fold: sp.Sum | sp.Product) -> sp.Expr:
+        *inner, (index, *ends) = fold.limits
+        ours = self._constants.setdefault((index,), sp.Dummy(index.name, integer=True))
+        self._ours[ours], self._indices[ours] = ours, self._indices.get(index, index)
+        body = as_written(fold.func(fold.function, *inner) if inner else fold.function).xreplace({index: ours})
+        kind = SumAsWritten if isinstance(fold, sp.Sum) else sp.Product
+        return kind(self.inward(body), (ours, *map(self.inward, ends)))
+
     def opaque(self, term: Any) -> Any:
         """One real symbol for the whole of a term."""
         if term in self._constants:
             return self.declare(term, self._constants[term])
         if term.is_real is False:
             raise InputError(f"{term} is declared not to be real, but variables and parameters must be real")
+        plain = believable(term)
         facts = {
             name: True
             for name in ("positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer")
-            if getattr(term, f"is_{name}", None)
+            if getattr(plain, f"is_{name}", None)
         }
         twin = self._constants[term] = sp.Dummy(term.name if term.is_Symbol else str(term), real=True, **facts)
         return self.declare(term, twin, self.is_fitted(term))
 
     def hide_constants(self, term: Any, variables: Any) -> None:
         """One symbol for each sum or guarded term that these variables are not in."""
-        if isinstance(term, sp.Sum | sp.Piecewise) and term.free_symbols.isdisjoint(variables):
+        if isinstance(term, sp.Sum | sp.Product | sp.Piecewise) and term.free_symbols.isdisjoint(variables):
             self.opaque(term)
-        elif not isinstance(term, sp.Sum):
+        elif not isinstance(term, sp.Sum | sp.Product):
             for part in term.args:
                 self.hide_constants(part, variables)
 
     def count_as(self, function: Any, call: Any) -> None:
         """A new function stands for a call of the user's, and is trained if that is."""
-        if call.func in self._energies:
-            self._energies.add(function)
+        if call.func in self.energies:
+            self.energies.add(function)
 
     def _function(self, function: Any) -> Any:
         if function not in self._constants:
             twin = self._constants[function] = sp.Function(function.__name__, real=True, _twin=sp.Dummy())
-            self.declare(function, twin, function in self._energies)
+            self.declare(function, twin, function in self.energies)
         return self._constants[function]
 
     def outward_point(self, point: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -121,9 +148,16 @@ class Twins:
 
     def outward(self, term: Any) -> Any:
         term = term.xreplace({symbol: self._theirs[symbol] for symbol in free(term) if symbol in self._theirs})
-        if not any(call.func in self._theirs for call in term.atoms(AppliedUndef)):
-            return term
-        return _renamed_calls(term, self._theirs)
+        if any(call.func in self._theirs for call in term.atoms(AppliedUndef)):
+            term = _renamed_calls(term, self._theirs)
+        if self._indices and (bound := term.atoms(sp.Dummy) & self._indices.keys()):
+            outside, taken = ({one.name for one in symbols} for symbols in (unbound(term), term.atoms(sp.Symbol)))
+            rule = {}
+            for index in sp.ordered(bound):
+                rule[index] = unused_index(taken) if index.name in outside else self._indices[index]
+                taken.add(rule[index].name)
+            term = term.xreplace(rule)
+        return term
 
 
 def _renamed_calls(term: Any, functions: Mapping[Any, Any]) -> Any:
@@ -148,6 +182,27 @@ def _held(term: Any) -> Any:
     if isinstance(term, sp.Product):
         return sp.exp(from_sympy(sp.Sum(sp.log(term.function), *term.limits)))
     return from_sympy(term)
+
+
+def _may_vanish(factor: sp.Expr, region: Region) -> bool:
+    """Whether a factor is 0 at some state: of all its states if they are few, and else of those nearest to 0."""
+    variables = list(sp.ordered(free(factor) & region.spaces.keys()))
+    states = region.states(variables)
+    if states is None and all(region.spaces[var].is_counting for var in variables):
+        if factor.is_polynomial(*variables) and free(factor) <= set(variables) and len(variables) == 1:
+            return any(member(root, region.spaces[variables[0]]) != sp.false for root in sp.roots(factor, filter="Q"))
+        each = max(2, round(_PROBED_STATES ** (1 / len(variables))))
+        near = [_first_points(region.spaces[var], each) for var in variables]
+        states = [dict(zip(variables, at, strict=True)) for at in islice(product(*near), 2 * _PROBED_STATES)]
+    return any(factor.xreplace(state) == 0 for state in states or ())
+
+
+def _first_points(space: MeasureSpace, count: int) -> list[sp.Expr]:
+    if isinstance(space, Points):
+        return list(space.args[:count])
+    ends = [(end, way) for end, way in ((space.lo, 1), (space.hi, -1)) if not end.is_infinite]
+    near = [end + way * n for n in range(count) for end, way in ends or [(sp.S.Zero, 1), (sp.S.Zero, -1)]]
+    return [point for point in dict.fromkeys(near) if member(point, space) != sp.false][:count]
 
 
 @dataclass(frozen=True)
@@ -188,14 +243,20 @@ class Problem:
         tests, region = [], Region(self.spaces)
         for factor in sp.Mul.make_args(self.density):
             if isinstance(factor, sp.Heaviside):
-                factor = sp.Piecewise((1, factor.args[0] > 0), (0, True))
+                factor = (
+                    factor.rewrite(sp.Piecewise)
+                    if _is_on_states(factor, self.spaces)
+                    else guarded(factor.args[0] > 0, 1)
+                )
+            if factor.is_Pow and not factor.exp.is_nonpositive and isinstance(factor.base, sp.Max | sp.Piecewise):
+                factor = factor.base
+            if isinstance(factor, sp.Max) and len(factor.args) == 2 and 0 in factor.args:
+                factor = guarded(sp.Add(*factor.args) > 0, 1)
             if isinstance(factor, sp.Piecewise) and any(value == 0 for value, _ in factor.args):
                 tests.append(sp.Or(*(test for value, test in cases(factor) if value != 0)))
             elif isinstance(factor, sp.binomial) and factor.args[0].is_integer and factor.args[1] in self.spaces:
                 tests.append(factor.args[1] <= factor.args[0])
-            elif not factor.is_positive and any(
-                factor.xreplace(at) == 0 for at in region.states(free(factor) & self.spaces.keys()) or ()
-            ):
+            elif not believable(factor).is_positive and _may_vanish(factor, region):
                 tests.append(sp.Ne(factor, 0))
         return sp.And(*tests)
 
@@ -259,6 +320,10 @@ class Problem:
             near |= more
         spaces = {var: self.spaces[var] for var in sorted(near, key=self._position.__getitem__)}
         return replace(self, density=density, spaces=spaces, normalized=False)
+
+
+def _is_on_states(term: sp.Expr, spaces: Mapping[Any, Any]) -> bool:
+    return all(spaces[var].is_counting for var in free(term) & spaces.keys())
 
 
 def declared(supports: Mapping[Any, Any], twins: Twins) -> dict[Any, Any]:

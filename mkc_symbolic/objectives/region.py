@@ -11,6 +11,7 @@ import sympy as sp
 from ..bounded import attempt
 from ..densities.supports import points, size
 from ..errors import TimeLimit
+from ..operators.evident import believable
 from ..tactics import signs
 from ..terms import In, Points, Steps, free
 
@@ -108,10 +109,11 @@ class Region:
         return self._known["sign", term]
 
     def _sign(self, term: Any) -> str | None:
+        plain = believable(term)
         for name in "positive", "negative", "zero":
-            if getattr(term, f"is_{name}"):
+            if getattr(plain, f"is_{name}"):
                 return name
-        weak = "nonnegative" if term.is_nonnegative else "nonpositive" if term.is_nonpositive else None
+        weak = "nonnegative" if plain.is_nonnegative else "nonpositive" if plain.is_nonpositive else None
         facts = self.facts(term)
         if term.is_Symbol and not facts:
             return weak

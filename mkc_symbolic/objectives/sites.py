@@ -1,7 +1,8 @@
 """A model on ``Power(support, d)``: one site is singled out, derived as a variable of its own, and summed over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -9,23 +10,36 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..densities import Density
+from ..densities.cutting import is_smooth
+from ..densities.declaration import renamed
 from ..densities.density import assemble
 from ..densities.expectations import normaliser
 from ..densities.indexed import has_symbolic_length, spelled_out, substituted
-from ..densities.supports import Power
+from ..densities.regions import point_text
+from ..densities.supports import Power, is_discrete, space_of
 from ..errors import InputError
 from ..operators import Average, Diffusion, Jumps, Likelihood, Marginalization, Operator
 from ..operators.lemmas import divergence
-from ..operators.operator import instance
+from ..operators.operator import instance, terms_of
 from ..terms import Eq
+from .boundaries import check_boundaries
+from .coefficients import AnyLength, require_variance
+from .custom import is_custom
+from .dependence import MOVING_WEIGHTS, NoLoss
+from .flows import check_rates, inward_jumps, variance_of
 from .journal import LOSS, Journal
 from .loss_spec import Replaced
 from .problem import Twins
 from .reading import per_sample
+from .region import guarded
 from .shifts import Shift
+from .sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
 from .work import Work
 
 LocalLoss = Callable[[Operator, Work], Any]
+Over = tuple[sp.Symbol, sp.Expr, sp.Expr]
+Ranges = tuple[Over, ...]
+_SHORT = sp.Integer(3)  # the length at which a flow's hypotheses are checked
 
 
 def are_needed(model: Density) -> bool:
@@ -38,22 +52,9 @@ def are_needed(model: Density) -> bool:
 
 def loss_over(operator: Operator, model: Density, twins: Twins, journal: Journal, local_loss: LocalLoss) -> Any:
     sites = Sites(model, twins, journal, local_loss)
-    if isinstance(operator, Average) and operator.over is None:
-        members = zip(operator.operators, operator.weights, strict=True)
-        return sp.Add(*(weight * loss_over(member, model, twins, journal, local_loss) for member, weight in members))
-    if isinstance(operator, Average):
-        members = zip(operator.operators, operator.weights, strict=True)
-        return sp.Add(*(sites.total(member, operator.over, weight) for member, weight in members))
-    if isinstance(operator, Jumps) and operator.over is not None:
-        return sp.Add(*(sites.total(Jumps([jump]), operator.over) for jump in operator.jumps))
-    if isinstance(operator, Diffusion) and not operator.variance.is_Matrix and len(model.variables) == 1:
-        index = sp.Symbol(_unused("i", model), integer=True)
-        return sites.total(operator, (index, sites.first, sites.first + sites.power.length - 1))
-    if isinstance(operator, Likelihood):
-        return _likelihood(model, journal)
-    if isinstance(operator, Jumps | Marginalization):
-        return sites.total(operator, None)
-    raise _refusal(operator)
+    loss = sites.loss(operator, ())
+    sites.check_flows(operator)
+    return loss
 
 
 def _refusal(operator: Operator) -> InputError:
@@ -64,11 +65,22 @@ def _refusal(operator: Operator) -> InputError:
     )
 
 
-def _unused(name: str, model: Density) -> str:
-    taken = {symbol.name for symbol in model.expr.atoms(sp.Symbol)} | set(map(str, model.parameters))
-    return next(
-        one for one in (name, "j", "k", "l", "m", "n", *(f"{name}_{n}" for n in range(len(taken)))) if one not in taken
-    )
+def _flows(operator: Operator) -> Iterator[Diffusion | Jumps]:
+    """The flows among the members of an operator whose indices run between numbers."""
+    if isinstance(operator, Average):
+        yield from (flow for member, weight in operator._members() if weight != 0 for flow in _flows(member))
+    elif isinstance(operator, Diffusion | Jumps):
+        yield operator
+
+
+def _has_flow(operator: Operator) -> bool:
+    if isinstance(operator, Average):
+        return any(map(_has_flow, operator.operators))
+    return isinstance(operator, Diffusion | Jumps)
+
+
+def _names(*things: object) -> set[str]:
+    return {symbol.name for term, _ in terms_of(things) for symbol in term.atoms(sp.Symbol)}
 
 
 def _likelihood(model: Density, journal: Journal) -> Any:
@@ -107,11 +119,122 @@ class Sites:
     def power(self) -> Power:
         return self.model.supports[self.base]
 
+    @cached_property
+    def _short(self) -> dict[sp.Symbol, sp.Integer]:
+        """A length at which the model can be spelled out: it has every coordinate that is named by number."""
+        entries = (entry for entry in self.model.expr.atoms(sp.Indexed) if entry.base == self.base)
+        named = [entry.indices[0] + 1 for entry in entries if entry.indices[0].is_Integer]
+        return dict.fromkeys(self.power.length.free_symbols, sp.Max(_SHORT, *named))
+
+    @cached_property
+    def _spelled(self) -> Density:
+        return spelled_out(substituted(self.model, self._short))
+
     @property
     def first(self) -> Any:
         """The number of the first coordinate, as a small instance shows it."""
-        small = spelled_out(substituted(self.model, dict.fromkeys(self.power.length.free_symbols, sp.Integer(4))))
-        return next((var.indices[0] for var in small.variables if getattr(var, "base", None) == self.base), sp.S.One)
+        entries = (var for var in self._spelled.variables if getattr(var, "base", None) == self.base)
+        return next(entries).indices[0]
+
+    def _signs(self, ranges: Ranges) -> AnyLength:
+        signs = AnyLength(self.base, self.power, self.model.where)
+        for var, support in self.model.supports.items():
+            if var != self.base:
+                signs.ranging(var, signs.plain(space_of(support)))
+        for over in ranges:
+            signs.over(*over)
+        return signs
+
+    def loss(self, operator: Operator, ranges: Ranges) -> sp.Expr:
+        """``ranges`` are those of the averages that the operator is a member of."""
+        if is_custom(operator):
+            raise _refusal(operator)
+        if isinstance(operator, Average):
+            return self._of_average(operator, ranges)
+        if isinstance(operator, Jumps) and operator.over is not None:
+            return sp.Add(*(self.total(Jumps([jump]), operator.over, ranges) for jump in operator.jumps))
+        if isinstance(operator, Diffusion) and not operator.variance.is_Matrix and len(self.model.variables) == 1:
+            index = unused_index(_names(operator, self.model, ranges))
+            return self.total(operator, (index, self.first, self.first + self.power.length - 1), ranges)
+        if isinstance(operator, Likelihood):
+            return _likelihood(self.model, self.journal)
+        if isinstance(operator, Jumps | Marginalization):
+            return self.total(operator, None, ranges)
+        raise _refusal(operator)
+
+    def _of_average(self, operator: Average, ranges: Ranges) -> sp.Expr:
+        if any(map(self.twins.is_fitted, operator.weights)):
+            raise NoLoss(MOVING_WEIGHTS)
+        terms = []
+        for member, weight in zip(operator.operators, operator.weights, strict=True):
+            over = operator.over
+            if weight == 0:
+                continue
+            if over is None:
+                terms.append(weight * self.loss(member, ranges))
+            elif isinstance(member, Marginalization) or (isinstance(member, Jumps) and member.over is None):
+                terms.append(self.total(member, over, ranges, weight))
+            else:
+                member, weight, over = self._apart(member, weight, over, ranges)
+                terms.append(SumAsWritten(weight * self.loss(member, (*ranges, over)), over))
+        return sp.Add(*terms)
+
+    def _apart(self, operator: Operator, weight: sp.Expr, over: Over, ranges: Ranges) -> tuple[Operator, sp.Expr, Over]:
+        """With an index whose name the model leaves free."""
+        index, outside = over[0], {symbol.name for symbol in (*unbound(self.model.expr), *(one[0] for one in ranges))}
+        if index.name not in outside:
+            return operator, weight, over
+        new = unused_index(_names(operator, self.model, weight, ranges))
+        return instance(operator, {index: new}), renamed(weight, {index: new}), (new, *over[1:])
+
+    def check_flows(self, operator: Operator) -> None:
+        """A flow's hypotheses, on a vector that is short enough to be looked at whole."""
+        if not _has_flow(operator):
+            return
+        journal, at = Journal(), f"at {point_text(self._short)}, " if self._short else ""
+        work = Work.on(self._spelled, Twins(self.twins.parameters, self.twins.energies), journal)
+        try:
+            for flow in dict.fromkeys(_flows(instance(operator, self._short))):
+                if isinstance(flow, Jumps):
+                    check_rates(inward_jumps(flow._jumps_on(work.model), work), work)
+                else:
+                    require_variance(variance := variance_of(flow, work), work)
+                    check_boundaries(variance, work)
+        except InputError as error:
+            raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
+        journal.rename(work.twins.outward)
+        for condition in journal.conditions:
+            if condition.is_open and condition.kind != "sign":
+                self.journal.conditions[replace(condition, text=at + condition.text)] = None
+
+    def _check_signs(self, operator: Operator, ranges: Ranges) -> None:
+        signs = self._signs(ranges)
+        what = "the rate of a jump" if isinstance(operator, Jumps) else "the variance"
+        terms = [rate for _, rate in operator.jumps] if isinstance(operator, Jumps) else [operator.variance]  # type: ignore[attr-defined]
+        for term in (term for term in terms if not term.is_Number):
+            if not signs.is_not_negative(term, self.model.expr):
+                statement = sp.Ge(term, 0, evaluate=False)
+                self.journal.cannot_tell("sign", f"{what} is never negative, at every length", statement)
+
+    def _require_inside(self, entry: sp.Indexed, over: Over | None) -> None:
+        for end in over[1:] if over else [None]:
+            index = entry.indices[0].xreplace({over[0]: end} if over else {})
+            if (index - self.first).is_negative or (self.first + self.power.length - 1 - index).is_negative:
+                raise InputError(f"the operator moves {entry.base[index]}, which is not a coordinate of the model")
+
+    def _formula(self, operator: Operator, signs: AnyLength) -> sp.Expr:
+        """On a continuum, with each product that is 0 only on a null set as a sum of logarithms. On states, with a
+        guard on each factor that may be 0, since no jump goes there."""
+        factors = list(sp.Mul.make_args(as_written(self.model.expr)))
+        for n, factor in enumerate(factors):
+            if isinstance(factor, sp.exp | sp.Piecewise) or not factor.has(self.base):
+                continue
+            if is_discrete(self.power):
+                if isinstance(operator, Jumps) and not signs.is_positive(factor):
+                    factors[n] = guarded(sp.Ne(factor, 0, evaluate=False), factor)
+            elif isinstance(factor, sp.Product) and is_smooth(factor.function.replace(sp.Abs, sp.exp)):
+                factors[n] = sp.exp(SumAsWritten(sp.log(factor.function), *factor.limits))
+        return sp.Mul(*factors)
 
     def _moved(self, operator: Operator, over: Any) -> list[Any]:
         if isinstance(operator, Diffusion) and not operator.variance.is_Matrix and over is not None:
@@ -124,25 +247,34 @@ class Sites:
             raise _refusal(operator)
         return list(dict.fromkeys(var for var in named if getattr(var, "base", None) == self.base))
 
-    def total(self, operator: Operator, over: Any, weight: Any = sp.S.One) -> Any:
-        moved, olds = self._moved(operator, over), {}
+    def total(self, operator: Operator, over: Any, ranges: Ranges, weight: Any = sp.S.One) -> Any:
+        if over is not None:
+            operator, weight, over = self._apart(operator, weight, over, ranges)
+            ranges = (*ranges, over)
+        moved = self._moved(operator, over)
         if any(not (a.indices[0] - b.indices[0]).is_Integer for a, b in combinations(moved, 2)):
             raise InputError(f"the sites {moved} may coincide: give the length a value")
-        if over is None and any(entry.indices[0].free_symbols - self.power.length.free_symbols for entry in moved):
-            raise InputError(f"the index of {moved[0]} is free: say what it runs over, as in over=(i, 1, d)")
+        for entry in moved:
+            self._require_inside(entry, over)
+        if isinstance(operator, Jumps | Diffusion):
+            self._check_signs(operator, ranges)
+        signs, taken = self._signs(ranges), _names(operator, self.model, ranges)
+        outside = {symbol.name for term, _ in terms_of([operator, self.model, ranges]) for symbol in unbound(term)}
         scalars = {var: support for var, support in self.model.supports.items() if var != self.base}
         news = {entry: sp.Dummy(str(entry), real=True) for entry in moved}
-        shifts = [
-            Shift(entry, news[entry], olds.setdefault(entry, sp.Dummy(str(entry), real=True)), over, self.journal)
-            for entry in moved
-        ]
+        olds = {entry: sp.Dummy(str(entry), real=True) for entry in moved}
+        shifts = [Shift(entry, news[entry], olds[entry], over, self.journal, signs.is_positive) for entry in moved]
 
         def singled_out(term: Any) -> Any:
+            if any(entry.base == self.base and entry.indices[0].has(self.base) for entry in term.atoms(sp.Indexed)):
+                raise InputError(f"an entry of {self.base} is an index of {self.base}: write that with KroneckerDelta")
+            term = with_own_indices(as_written(term), outside, taken)
             for shift in shifts:
                 term = shift(term)
             return self._with_energies(term, news)
 
-        formula, supports = singled_out(self.model.expr), dict.fromkeys(news.values(), self.power.support) | scalars
+        formula = singled_out(self._formula(operator, signs))
+        supports = dict.fromkeys(news.values(), self.power.support) | scalars
         if isinstance(operator, Jumps):
             operator = Jumps(
                 [
@@ -167,7 +299,7 @@ class Sites:
         self.journal.rename(lambda term: self._energies_restored(twins.outward(term), news).xreplace(back))
         if over is None:
             return weight * loss
-        return sp.Sum(weight * loss, over) if weight.has(over[0]) else weight * sp.Sum(loss, over)
+        return SumAsWritten(weight * loss, over) if weight.has(over[0]) else weight * SumAsWritten(loss, over)
 
     def _with_energies(self, term: Any, news: dict[Any, Any]) -> Any:
         """An undefined function of the whole vector, as one of the moved sites alone."""

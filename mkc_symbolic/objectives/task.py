@@ -11,11 +11,14 @@ from ..densities.supports import Power, is_discrete
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..operators import Operator
+from ..operators.angles import angles_in, periodic
 from .dependence import NoLoss
 from .derivation import Derivation
+from .gate import require_bound_indices, require_sound
 from .journal import Condition, Journal
 from .losses import loss_of, partition_without_loss
 from .problem import Twins
+from .sums import with_plain_sums
 
 _SCALE = (
     "Z does not cancel under a Mixture: the unnormalised model is taken as it stands, so it needs a free scale "
@@ -64,7 +67,7 @@ def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
         if one not in known:
             role = "a variable of the model" if one in model.supports else "not in the model"
             raise InputError(f"{one} is {role}, whose parameters are {list(model.parameters)}")
-    entries = {one: [own for own in model.parameters if getattr(own, "base", None) == one] or [one] for one in symbols}
+    entries = {one: [own for own in model.parameters if one in (own, getattr(own, "base", None))] for one in symbols}
     return Task(
         operator,
         model,
@@ -92,8 +95,11 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
 
 def solve(task: Task) -> Outcome:
     twins, journal = task.twins(), Journal()
+    require_bound_indices(task.operator, task.model)
     try:
         loss, reason = loss_of(task.operator, task.model, twins, journal), ""
+        loss = with_plain_sums(periodic(loss, angles_in(loss, task.model.supports)))
+        require_sound(loss, task.model, [task.operator, *journal.kernels])
     except NoLoss as error:
         loss, reason, journal = None, str(error), Journal(partition=partition_without_loss(task.operator))
     for var, support in task.model.supports.items():

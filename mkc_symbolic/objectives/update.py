@@ -27,9 +27,12 @@ class Update(NamedTuple):
 
 
 def updates(task: Task) -> dict[Any, Update] | None:
-    return (
-        None if has_symbolic_length(task.model) else _updates(task.operator, spelled_out(task.model), task.parameters)
-    )
+    if has_symbolic_length(task.model):
+        return None
+    model = spelled_out(task.model)
+    if any(isinstance(one, sp.IndexedBase) for one in task.parameters):
+        return None  # a whole array has no one derivative
+    return _updates(task.operator, model, task.parameters)
 
 
 def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) -> dict[Any, Update] | None:

@@ -15,6 +15,7 @@ from .region import Region
 from .tidy import Tidier
 
 _TABLE_STATES = 256  # a model that is a table on no more states than this gets a loss for each state
+_STAIRS = sp.floor, sp.ceiling, sp.sign
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Work:
         """sympy's derivative for each that the kernel left: of an undefined function, or of cases, away from breaks."""
         result = _differentiated(formula)
         for node in sp.ordered(formula.atoms(Deriv)):
-            if node.has(sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside):
+            if node.has(sp.Piecewise, sp.Abs, sp.Max, sp.Min, sp.Heaviside, sp.Mod, sp.frac, *_STAIRS):
                 self.journal.unchecked("differentiate between the breaks", Eq(node, _differentiated(node)))
         return result
 
@@ -106,7 +107,27 @@ def derivative(term: Any, var: Any) -> Any:
     def is_held(node: Any) -> bool:
         return isinstance(node, sp.Derivative) and isinstance(node.expr, Int) and var not in free(node.expr.space)
 
-    return sp.diff(term, var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(is_held, inside)
+    if not term.has(*_STAIRS, sp.Mod, sp.frac, sp.Abs):
+        slope = sp.diff(term, var)
+    else:
+        slope = sp.diff(_with_flat_stairs(term), var).replace(_Flat, lambda stair: stair)
+    return slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(is_held, inside)
+
+
+class _Flat(sp.Function):
+    """Its argument, which is constant between its steps."""
+
+    is_real = True
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return sp.S.Zero
+
+
+def _with_flat_stairs(term: sp.Expr) -> sp.Expr:
+    """sympy leaves the derivative of a stair open, and that of |u| complex unless it can see that u is real."""
+    term = term.replace(sp.Mod, lambda a, b: a - b * sp.floor(a / b)).replace(sp.frac, lambda a: a - sp.floor(a))
+    term = term.replace(sp.Abs, lambda u: sp.Abs(u) if u.is_real else u * sp.sign(u, evaluate=False))
+    return term.replace(lambda node: isinstance(node, _STAIRS), _Flat)
 
 
 def score(formula: Any, parameter: Any) -> Any:

@@ -6,6 +6,7 @@ import sympy as sp
 
 from ..errors import InputError
 from ..inputs import expression
+from .evident import is_never_a_rate
 from .operator import Family, Operator, index_values, instance, read_over, require_operator
 
 
@@ -46,6 +47,6 @@ def _read_weights(weights: Any, count: int) -> list[Any]:
     if len(shares) != count:
         raise InputError(f"an Average of {count} operators needs {count} weights, not {len(shares)}")
     for share in shares:
-        if share.is_nonnegative is False:
+        if is_never_a_rate(share):
             raise InputError(f"the weights of an Average must be finite and not negative, but one is {share}")
     return shares

@@ -18,10 +18,12 @@ from ..densities.logarithms import log_of
 from ..densities.positivity import negative_at
 from ..densities.regions import point_text, region_where
 from ..densities.setting import Facts, Setting
+from ..densities.supports import Circle
 from ..densities.tables import grouped, value_at
 from ..densities.zeros import vanishes
 from ..errors import Inconclusive, InputError
 from ..tactics import signs
+from .angles import periodic
 from .diffusion import Diffusion
 from .jumps import Jumps, stays_inside
 
@@ -167,8 +169,8 @@ def jump_rate(flow: Jumps, p: Density, q: Density) -> Any:
 
 
 def _over_one_jump(move: dict[Any, Any], rate: Any, p: Density, q: Density, setting: Setting) -> Any:
-    here = [formula_on(p, q.supports), q.expr]
-    formulas = [rate, *here, *(renamed(formula, move) for formula in here)]
+    here, angles = [formula_on(p, q.supports), q.expr], [var for var in move if q.supports[var] is Circle]
+    formulas = [rate, *here, *(renamed(periodic(formula, angles), move) for formula in here)]
     if is_abstract(p) or is_abstract(q):
         return integral(sp.piecewise_fold(_held_flux(formulas)), q.supports)
     return integral_of(_FLUX, formulas, q.supports, setting)

@@ -5,6 +5,7 @@ from typing import Any
 import sympy as sp
 
 from ..densities import Density
+from ..densities.alignment import primed
 from ..densities.declaration import unknowns
 from ..densities.density import assemble, inherited
 from ..densities.expectations import weighted_total
@@ -52,7 +53,8 @@ class Lumping(BuiltIn):
         }
         if sp.oo in masses.values():
             raise InputError("a cell has infinite mass, so the density cannot be normalised")
-        supports = {_CELL: sp.Range(len(self.cells))}
+        taken = set(map(str, (*density.parameters, *unknowns(*self.cells) - set(density.variables))))
+        supports = {primed(_CELL, taken) if _CELL.name in taken else _CELL: sp.Range(len(self.cells))}
         return assemble(masses, supports, density.normalized, density.where, inherited(density))
 
 

@@ -1,6 +1,6 @@
 """The base of every operator, and composition."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import sympy as sp
@@ -13,6 +13,7 @@ from ..densities.indexed import spelled_out, substituted
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
+from ..printable import printable
 
 
 class Operator:
@@ -67,6 +68,7 @@ class BuiltIn(Immutable, Operator):
     def _key(self) -> tuple[Any, ...]:
         return _hashable(self._arguments())
 
+    @printable
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._arguments().items())})"
 
@@ -179,6 +181,26 @@ def instance(thing: Any, values: dict[Any, Any]) -> Any:
     if isinstance(thing, list | tuple):
         return tuple(instance(part, values) for part in thing)
     return renamed(thing, values) if isinstance(thing, sp.Basic) else thing
+
+
+def terms_of(
+    thing: object, bound: frozenset[sp.Symbol] = frozenset()
+) -> Iterator[tuple[sp.Basic, frozenset[sp.Symbol]]]:
+    """Each term that defines an operator or a law, with the indices that an ``over`` binds in it."""
+    if isinstance(thing, BuiltIn):
+        over = getattr(thing, "over", None)
+        yield from terms_of(thing._arguments(), bound | {over[0]} if over else bound)
+    elif isinstance(thing, Operator):
+        yield factor_of(thing), bound
+    elif isinstance(thing, Density | Kernel):
+        content = [thing.expr] if thing._table is None else [m for m in thing._table.values() if not m.is_Number]
+        inputs = thing.given if isinstance(thing, Kernel) else {}
+        yield from terms_of([content, thing.where, thing.supports, inputs], bound)
+    elif isinstance(thing, Mapping | list | tuple):
+        for part in thing.items() if isinstance(thing, Mapping) else thing:
+            yield from terms_of(part, bound)
+    elif isinstance(thing, sp.Basic):
+        yield thing, bound
 
 
 def _hashable(thing: Any) -> Any:

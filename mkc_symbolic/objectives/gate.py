@@ -1,0 +1,68 @@
+"""What may stand in a loss: the symbols and functions of the model and the operator, and finite real numbers."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ..densities import Density
+from ..densities.indexed import spelled_out
+from ..densities.supports import Power
+from ..errors import Inconclusive, InputError
+from ..operators.operator import Operator, terms_of
+from ..terms import Binder
+from .sites import are_needed
+from .sums import unbound
+
+_NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
+
+
+def require_bound_indices(operator: Operator, model: Density) -> None:
+    """An entry of the model's vector with a free index would pass for a known constant."""
+    vectors = {getattr(var, "base", var) for var in model.variables if isinstance(var, sp.Indexed | sp.IndexedBase)}
+    if not vectors:
+        return
+    lengths = set().union(*(unbound(one.length) for one in model.supports.values() if isinstance(one, Power)))
+    for term, bound in terms_of(operator):
+        for entry in sp.ordered(term.atoms(sp.Indexed)):
+            loose = unbound(sp.Tuple(*entry.indices)) & unbound(term) - bound - lengths
+            if entry.base in vectors and loose:
+                raise InputError(
+                    f"the index of {entry} is free: say what it runs over, as in over=({min(loose, key=str)}, 1, d). "
+                    "For a variance in each coordinate, give the length a value, and list them"
+                )
+
+
+def require_sound(loss: sp.Expr, model: Density, sources: list[object]) -> None:
+    """Refuse a loss that holds what neither the model nor the ``sources`` do, or that has no finite value."""
+    terms = list(terms_of([model, sources]))
+    strays = unbound(loss) - set().union(*(unbound(term) - bound for term, bound in terms))
+    if calls := loss.atoms(AppliedUndef):
+        strays |= {call.func for call in calls} - {call.func for term, _ in terms for call in term.atoms(AppliedUndef)}
+    if strays:
+        raise Inconclusive(
+            f"no loss can be vouched for: the one derived holds {min(map(str, strays))}, which belongs to neither the "
+            "model nor the operator. If a length is symbolic, give it a value"
+        )
+    if not are_needed(model) and any(isinstance(one, Power) for one in model.supports.values()):
+        variables = set(spelled_out(model).variables)
+        entries = loss.atoms(sp.Indexed) - variables
+        if outside := [entry for entry in entries if entry.base in model.supports]:
+            raise InputError(f"the operator reads {min(outside, key=str)}, which is not a coordinate of the model")
+    if (number := next(_values_that_are_not_finite(loss), None)) is not None:
+        raise Inconclusive(
+            f"no loss can be vouched for: the one derived holds {number}. Check that the model and the operator have "
+            "finite real values on the whole support, and write any zeros of the model with Piecewise"
+        )
+
+
+def _values_that_are_not_finite(term: sp.Basic) -> Iterator[sp.Basic]:
+    """An end of a range, or a side of a comparison, may be infinite."""
+    if term in _NOT_FINITE:
+        yield term
+    elif isinstance(term, Binder | sp.Sum | sp.Product | sp.Integral):
+        yield from _values_that_are_not_finite(term.args[0])
+        yield from sp.Tuple(*term.args[1:]).atoms() & {sp.nan, sp.zoo}
+    elif not term.is_Relational:
+        for part in term.args:
+            yield from _values_that_are_not_finite(part)
