@@ -7,8 +7,12 @@ import sympy as sp
 
 from ..densities import Density, Kernel
 from ..densities.alignment import primed
+from ..densities.cases import sign_of
 from ..densities.density import assemble
 from ..densities.kernel import assemble_kernel
+from ..densities.regions import point_text
+from ..densities.setting import Setting
+from ..densities.supports import is_discrete
 from ..densities.tables import list_states, value_at
 from ..errors import InputError
 from ..inputs import expression
@@ -44,20 +48,36 @@ class Transition(Conditional):
         return self._kernel_on(assemble(sp.S.One, supports, False, sp.true, _KNOWN))
 
     def _kernel_on(self, density: Density) -> Kernel:
-        taken = set(map(str, (*density.variables, *density.parameters)))
+        own = self.flow._jumps if isinstance(self.flow, Jumps) else (self.flow.variance, self.flow.drift)
+        taken = set(map(str, (*density.variables, *density.parameters, *sp.Tuple(self.time, *own).free_symbols)))
+        if self.time.has(*density.variables):
+            raise InputError(f"the time {self.time} holds a variable of the density: rename one of them")
         outputs = {variable: primed(variable, taken) for variable in density.variables}
         law = _of_jumps if isinstance(self.flow, Jumps) else _of_diffusion
-        formula = law(self.flow, density, outputs, self.time)
+        needs: list[sp.Basic] = []
+        formula = law(self.flow, density, outputs, self.time, needs)
         if formula is None:
             raise InputError(f"no transition law is known for {self.flow} on {dict(density.supports)}")
-        supports = {outputs[variable]: support for variable, support in density.supports.items()}
-        return assemble_kernel(formula, supports, density.supports, sp.true, _KNOWN)
+        supports = {outputs[variable]: support.xreplace(outputs) for variable, support in density.supports.items()}
+        return assemble_kernel(formula, supports, density.supports, sp.true, _validity(needs, density))
 
     def _output_names(self, density: Density) -> tuple[Any, ...]:
         return density.variables
 
     def __repr__(self) -> str:
         return f"{self.flow!r}.at({self.time})"
+
+
+def _validity(needs: list[sp.Basic], density: Density) -> Verdict:
+    """The formula is a transition law only if the variance is positive and no rate is negative."""
+    if sp.false in needs:
+        raise InputError("the flow has a negative rate or variance on this support, so it has no transition law")
+    setting, assumed = Setting(needs, {}, density.where), []
+    for need in dict.fromkeys(need for need in needs if need is not sp.true):
+        sign = sign_of(setting.inward(need.lhs), setting.facts)
+        if sign != "positive" and not (isinstance(need, sp.Ge) and sign in ("nonnegative", "zero")):
+            assumed.append(need)
+    return Verdict("conditional", _KNOWN.reason, tuple(assumed)) if assumed else _KNOWN
 
 
 def _normal(gap: Any, covariance: Any) -> Any:
@@ -69,55 +89,82 @@ def _grown(rate: Any, t: Any) -> Any:
     return t if rate == 0 else (sp.exp(rate * t) - 1) / rate
 
 
-def _of_diffusion(flow: Any, density: Density, outputs: dict[Any, Any], t: Any) -> Any:
+def _of_diffusion(flow: Any, density: Density, outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]) -> Any:
     variance, drift = flow._coefficients(density)
     x, y, supports = sp.Matrix(list(outputs)), sp.Matrix(list(outputs.values())), set(density.supports.values())
     pull = drift.jacobian(x)
     if variance.det() == 0 or pull.has(*x) or not pull.is_diagonal():
         return None
-    push = (drift - pull * x).expand()
+    if (push := (drift - pull * x).expand()).has(*x):
+        return None
     if supports == {sp.Reals} and not variance.has(*x):
+        needs += [variance[:n, :n].det() > 0 for n in range(1, x.rows + 1)]
         mean = sp.Matrix([sp.exp(pull[i, i] * t) * x[i] + push[i] * _grown(pull[i, i], t) for i in range(x.rows)])
-        return _normal(
-            y - mean, sp.Matrix(*variance.shape, lambda i, j: variance[i, j] * _grown(pull[i, i] + pull[j, j], t))
-        )
-    support, relative = supports.pop(), sp.cancel(variance[0] / x[0] ** 2)
-    if x.rows > 1 or not isinstance(support, sp.Interval) or support.args[:2] != (0, sp.oo) or push[0] != 0:
+        # Inverted with the exponentials in it, the covariance would come out expanded, and cancel at small times.
+        growths = {one + other: sp.Dummy(positive=True) for one, other in product(pull.diagonal(), repeat=2)}
+        covariance = sp.Matrix(*variance.shape, lambda i, j: variance[i, j] * growths[pull[i, i] + pull[j, j]])
+        return _normal(y - mean, covariance).xreplace({name: _grown(rate, t) for rate, name in growths.items()})
+    support = supports.pop()
+    if x.rows > 1 or not isinstance(support, sp.Interval) or (support.start is -sp.oo) == (support.end is sp.oo):
         return None
-    if not variance.has(*x):  # reflected at 0
-        mean, spread = sp.exp(pull[0] * t) * x, variance * _grown(2 * pull[0], t)
-        return _normal(y - mean, spread) + _normal(y + mean, spread)
-    if relative.has(*x):
+    # The distance from the edge is a diffusion on the positive half-line.
+    edge, way = (support.start, 1) if support.end is sp.oo else (support.end, -1)
+    start, end, push = way * (x[0] - edge), way * (y[0] - edge), way * sp.expand(push[0] + pull[0] * edge)
+    if not variance.has(*x):
+        needs.append(variance[0] > 0)
+        return _reflected(start, end, variance[0], pull[0], push, t)
+    if (relative := sp.cancel(variance[0] / start**2)).has(*x) or push != 0:
         return None
-    step = sp.log(y[0]) - sp.log(x[0]) - (pull[0] - relative / 2) * t
-    return _normal(sp.Matrix([step]), sp.Matrix([relative * t])) / y[0]
+    needs.append(relative > 0)
+    step = sp.log(end) - sp.log(start) - (pull[0] - relative / 2) * t
+    return _on_line(step, relative * t) / end
 
 
-def _of_jumps(flow: Any, density: Density, outputs: dict[Any, Any], t: Any) -> Any:
+def _on_line(gap: sp.Expr, variance: sp.Expr) -> sp.Expr:
+    return sp.exp(-(gap**2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
+
+
+def _reflected(x: sp.Expr, y: sp.Expr, variance: sp.Expr, pull: sp.Expr, push: sp.Expr, t: sp.Expr) -> sp.Expr | None:
+    """At 0, with the drift pull · x + push."""
+    if push == 0:
+        mean, spread = sp.exp(pull * t) * x, variance * _grown(2 * pull, t)
+        return _on_line(y - mean, spread) + _on_line(y + mean, spread)
+    if pull != 0:
+        return None
+    spread, mirrored = variance * t, y + x + push * t
+    returned = _on_line(mirrored, spread) - push / variance * sp.erfc(mirrored / sp.sqrt(2 * spread))
+    return _on_line(y - x - push * t, spread) + sp.exp(2 * push * y / variance) * returned
+
+
+def _of_jumps(flow: Any, density: Density, outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]) -> Any:
     jumps = flow._jumps_on(density)
 
     def reads(jump: Any) -> set[Any]:
         move, rate = jump
         return {*move, *(v for v in density.variables if sp.Tuple(rate, *move.values()).has(v))}
 
-    is_independent = all(len(reads(jump)) == 1 for jump in jumps)
+    is_product = not any(support.has(*density.variables) for support in density.supports.values())
+    is_independent = is_product and all(len(reads(jump)) == 1 for jump in jumps)
     factors = []
     for group in [[variable] for variable in density.variables] if is_independent else [list(density.variables)]:
         own, supports = [jump for jump in jumps if reads(jump) <= {*group}], {v: density.supports[v] for v in group}
         is_count = list(supports.values()) == [sp.Naturals0]
         factors.append(
-            _of_counts(own, group[0], outputs[group[0]], t) if is_count else _of_chain(own, supports, outputs, t)
+            _of_counts(own, group[0], outputs[group[0]], t, needs)
+            if is_count
+            else _of_chain(own, supports, outputs, t, needs)
         )
     return None if None in factors else sp.Mul(*factors)
 
 
-def _of_counts(jumps: list[Any], x: Any, y: Any, t: Any) -> Any:
+def _of_counts(jumps: list[Any], x: Any, y: Any, t: sp.Expr, needs: list[sp.Basic]) -> Any:
     """Arrivals at a constant rate, and individuals who each leave at a constant rate."""
     if any(move[x] - x not in (1, -1) for move, _ in jumps):
         return None
     birth, death = (sp.Add(*(rate for move, rate in jumps if move[x] - x == step)) for step in (1, -1))
     if birth.has(x) or (death := sp.cancel(death / x)).has(x):
         return None
+    needs += [birth >= 0, death >= 0]
     stay, mean, n = sp.exp(-death * t), birth * _grown(-death, t), sp.Dummy("n", integer=True)
 
     def survivors(count: Any) -> Any:
@@ -133,9 +180,11 @@ def _of_counts(jumps: list[Any], x: Any, y: Any, t: Any) -> Any:
     return sp.Sum(survivors(n) * arrivals(y - n), (n, 0, sp.Min(x, y)))
 
 
-def _of_chain(jumps: list[Any], supports: dict[Any, Any], outputs: dict[Any, Any], t: Any) -> Any:
+def _of_chain(
+    jumps: list[Any], supports: dict[Any, Any], outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]
+) -> Any:
     if not jumps:
-        is_counted = all(not isinstance(support, sp.Interval) for support in supports.values())
+        is_counted = all(map(is_discrete, supports.values()))
         return sp.Mul(*(sp.KroneckerDelta(v, outputs[v]) for v in supports)) if is_counted else None
     states = list_states(supports)
     if states is None or len(states) > _STATES:
@@ -145,8 +194,11 @@ def _of_chain(jumps: list[Any], supports: dict[Any, Any], outputs: dict[Any, Any
         point = dict(zip(supports, state, strict=True))
         if sp.sympify(stays_inside(move, supports).xreplace(point)) is sp.true:
             column = states.index(tuple(value_at(move.get(v, v), point) for v in supports))
-            generator[row, column] += value_at(rate, point)
-            generator[row, row] -= value_at(rate, point)
+            if (speed := value_at(rate, point)).is_real is False or speed is sp.nan:
+                raise InputError(f"the rate {rate} has no value at {point_text(point)}")
+            needs.append(speed >= 0)
+            generator[row, column] += speed
+            generator[row, row] -= speed
     matrix = (generator * t).exp().applyfunc(lambda entry: sp.expand(sp.re(entry) if entry.has(sp.I) else entry))
     variables = [*supports, *(outputs[v] for v in supports)]
     entries = (
