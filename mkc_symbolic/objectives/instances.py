@@ -13,7 +13,7 @@ from ..densities.indexed import spelled_out, substituted
 from ..densities.probing import sample_points
 from ..densities.setting import Setting
 from ..densities.supports import Power
-from ..operators import Operator
+from ..operators import Conditional, Operator
 from ..operators.operator import BuiltIn, instance
 from .loss_spec import Replaced
 
@@ -35,27 +35,35 @@ def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Densi
 
 
 def _pieces(thing: Any) -> Iterator[Any]:
-    if isinstance(thing, BuiltIn):
-        yield from _pieces(thing._arguments())
-    elif isinstance(thing, Mapping | list | tuple):
+    if isinstance(thing, Mapping | list | tuple):
         for part in thing.items() if isinstance(thing, Mapping) else thing:
             yield from _pieces(part)
-    else:
-        yield thing
+        return
+    yield thing
+    if isinstance(thing, BuiltIn):
+        yield from _pieces(thing._arguments())
 
 
 def symbols_of(operator: Operator, model: Density) -> tuple[set[Any], Any]:
     """The operator's own symbols, and what it asks of them."""
-    symbols, where, indices = set(), getattr(operator, "_where", sp.true), set()
+    symbols, where, bound = set(), sp.true, set()
     for piece in _pieces(operator):
         if isinstance(piece, Density | Kernel):
             symbols, where = symbols | set(piece.parameters), where & piece.where
         elif isinstance(piece, sp.Basic):
             symbols |= unknowns(piece)
-    if over := getattr(operator, "over", None):
-        indices = {over[0]}
+        elif isinstance(piece, BuiltIn):
+            where &= getattr(piece, "_where", sp.true)
+            bound |= _bound_by(piece)
     bases = {getattr(variable, "base", variable) for variable in model.variables}
-    return symbols - indices - bases - set(model.variables), where
+    return symbols - bound - bases - set(model.variables), where
+
+
+def _bound_by(operator: BuiltIn) -> set[Any]:
+    """An index, or the outputs of a map, which the next one may name."""
+    if over := getattr(operator, "over", None):
+        return {over[0]}
+    return set(operator.kernel.variables) if type(operator) is Conditional else set()
 
 
 def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[Any, Any]]:

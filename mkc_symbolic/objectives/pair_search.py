@@ -1,34 +1,75 @@
 """Pairs of laws on which an operator's contraction, computed from its definition, has a given exact sign."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+
+import sympy as sp
 
 from ..bounded import attempt, seconds_left
 from ..densities import Density
+from ..densities.divergences import divergence
+from ..densities.indexed import substituted
 from ..errors import MkcError
 from ..operators import Operator, contraction
 from ..operators.operator import instance
 from ..tactics.signs import sign_of
 from ..terms import Int
+from ..verdict import Verdict
 from .instances import symbols_of, value_sets
+from .state_lists import TooManyStates
 
-_PAIRS, _SECONDS = 120, 1.5
+Witness = dict[str | sp.Expr, Density | sp.Expr]
+BLIND = "these laws differ, and their contraction is exactly 0"
+TIED = ", p/q is constant along the operator's moves, and these connect all states"
+_PAIRS, _SECONDS, _SEARCH_SECONDS = 120, 1.5, 10.0
+_SHOWN = 20  # operations in a contraction that is printed exactly
+
+
+def rises(pair: Witness, value: sp.Expr, strictly: bool) -> Verdict:
+    shown = value if sp.count_ops(value) <= _SHOWN else f"about {value.evalf(5)}"
+    reason = f"on this pair the contraction is {shown}, below 0"
+    return Verdict("refuted", f"the operator does not even contract: {reason}" if strictly else reason, witness=pair)
+
+
+def search_time(obstacle: Exception | None) -> float:
+    """Each pair on very many states is slow, and is seldom the one."""
+    return _SECONDS if isinstance(obstacle, TooManyStates) else _SEARCH_SECONDS
+
+
+def contraction_at(operator: Operator, values: dict[sp.Expr, sp.Expr], p: Density, q: Density) -> sp.Expr:
+    return attempt(contraction, instance(operator, values) if values else operator, p, q, seconds=_SECONDS)
+
+
+def sign_of_number(value: sp.Expr) -> str | None:
+    return None if value.has(Int) or value.is_finite is False else sign_of(value)
 
 
 def witness(
-    operator: Operator, model: Density, candidates: Iterable[tuple[Density, Density]], sign: str
-) -> tuple[dict[Any, Any], Any] | None:
-    """The pair, with values for the operator's own symbols if it has any, and its contraction."""
+    operator: Operator,
+    model: Density,
+    candidates: Iterable[tuple[Density, Density]],
+    signs: tuple[str, ...],
+    seconds: float = _SEARCH_SECONDS,
+) -> tuple[Witness, sp.Expr] | None:
+    """Two different laws, with values for the symbols of the operator and the supports, and their contraction."""
     symbols, where = symbols_of(operator, model)
+    ends = {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
+    symbols, where = symbols | ends, where & model.where if ends else where
     values = next(value_sets(symbols, where, 1), {}) if symbols else {}
-    concrete, end = instance(operator, values) if values else operator, max(seconds_left() - 10, seconds_left() / 4)
-    for p, q in islice(candidates, _PAIRS):
-        if seconds_left() < end:
+    end, cpu_end = seconds_left() / 4, time.process_time() + seconds
+    for pair in islice(candidates, _PAIRS):
+        if seconds_left() < end or time.process_time() > cpu_end:
             break
         with suppress(MkcError):
-            value = attempt(contraction, concrete, p, q, seconds=_SECONDS)
-            if not value.has(Int) and value.is_finite is not False and sign_of(value) == sign:
+            p, q = (substituted(law, values) for law in pair)
+            value = contraction_at(operator, values, p, q)
+            if (sign := sign_of_number(value)) in signs and (sign != "zero" or _differ(p, q)):
                 return {"p": p, "q": q, **values}, value
     return None
+
+
+def _differ(p: Density, q: Density) -> bool:
+    value = attempt(divergence, p, q, seconds=_SECONDS)
+    return value is sp.oo or sign_of_number(value) == "positive"

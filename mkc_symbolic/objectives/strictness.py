@@ -1,118 +1,148 @@
-"""Whether a contraction is 0 only at p = q.
+"""Whether a contraction is positive for all p ≠ q.
 
 The kernel's equality cases say where r = p/q must be constant. The operator is strict if that ties all states together.
 """
 
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import sympy as sp
 
 from ..densities import Density, trials
-from ..densities.expectations import expectation, normalised
-from ..densities.indexed import has_symbolic_length
-from ..densities.supports import is_discrete, space_of
-from ..operators import (
-    Average,
-    Conditional,
-    Diffusion,
-    Grafting,
-    Jumps,
-    Likelihood,
-    Lumping,
-    Marginalization,
-    Mixture,
-    Operator,
-)
-from ..operators.lemmas import diffusion, divergence, fibres, grafting, jumps, markov, mixture
+from ..densities.cases import sign_of
+from ..densities.density import assemble
+from ..densities.indexed import has_symbolic_length, substituted
+from ..densities.supports import is_discrete, support_between
+from ..errors import MkcError
+from ..operators import Average, Conditional, Diffusion, Jumps, Likelihood, Marginalization, Operator
 from ..operators.operator import Composition, factor_of, instance, stages
 from ..verdict import Verdict
-from .contracts import by_theorems, theorems_for
+from .blind_pairs import blind_pairs
 from .custom import as_kernel, is_custom
-from .freed import freed
-from .instances import at_small_length, lengths
-from .links import Links, Unreadable
-from .pair_search import witness
+from .freed import freed, ties_each_pair
+from .grounds import Grounds, as_mixture, lemmas_of, load_of, theorems_for
+from .hypotheses import ON_THE_MODEL, Unproved, fills_support, is_positive, stretches
+from .instances import at_small_length, lengths, symbols_of, value_sets
+from .listed_verdicts import on_listed_states
+from .pair_search import BLIND, TIED, rises, search_time, sign_of_number, witness
+from .state_values import Unlisted
 from .task import Task
 
-_TIED = ", p/q is constant along the operator's moves, and these connect all states"
+_UNKNOWN = "the operator's moves were not shown to connect all states"
+_INSTANCES = 2  # sets of values that are tried for the symbols of an operator and its supports
 
 
 def strict(task: Task) -> Verdict:
     operator, model = at_small_length(task.operator, task.model)
-    is_symbolic = has_symbolic_length(task.model)
-    if is_symbolic and (site := _one_site(task.operator, task.model)) and set(site[1].variables) == _freed(*site):
-        return _proved(site[0])
-    members = _members(operator, model) if theorems_for(operator, model) is not None else None
-    is_product = not any(support.has(*model.variables) for support in model.supports.values())
-    if members and not is_symbolic and is_product and set(model.variables) == _freed(members, model):
-        return _proved(members)
-    candidates = chain(_blind_pairs(members or [], model), trials.pairs(model.supports))
-    if members and (links := _links(members, model)) is not None:
-        direction = links.blind_direction()
-        if (
-            direction is None
-            and not is_symbolic
-            and (not links.unpinned() or not any(len(one) > 1 for one in links.equal))
-        ):
-            verdict, needed = _proved(members), tuple(term > 0 for term in sp.ordered(links.supposed))
-            return Verdict("conditional", verdict.reason, needed) if needed else verdict
-        if direction is not None:
-            candidates = chain([_around_uniform(direction, links)], candidates)
-    if found := witness(operator, model, candidates, "zero"):
-        return Verdict(
-            "refuted", "these laws differ, and their contraction is exactly 0", witness=found[0] | lengths(task.model)
-        )
-    return Verdict(
-        "unknown",
-        "the operator's moves were not shown to connect all states, and no pair was found that it cannot tell apart",
-    )
+    if not has_symbolic_length(task.model):
+        return _strict(operator, model)
+    with suppress(Unproved):
+        if (verdict := _at_every_length(task.operator, task.model)) is not None:
+            return verdict
+    small = _strict(operator, model)
+    if small.witness:
+        return replace(small, witness={**small.witness, **lengths(task.model)})
+    return Verdict("unknown", f"{_UNKNOWN} at every length")
+
+
+def _strict(operator: Operator, model: Density) -> Verdict:
+    try:
+        listed = on_listed_states(operator, model, strictly=True)
+    except Unlisted as error:
+        listed, obstacle = None, error
+    if listed is not None and listed.status != "conditional":
+        return listed
+    try:
+        grounds, members, fault = theorems_for(operator, model), _members(operator, model), _UNKNOWN
+    except Unproved as error:
+        grounds, members, fault = None, [], str(error)
+    if grounds is not None and _connect(members, model):
+        return _proved(grounds, members)
+    if listed is not None:
+        return listed
+    if grounds is not None and members != [operator]:
+        with suppress(Unlisted):
+            if members and on_listed_states(Average(members), model, strictly=True).status == "proved":
+                return _proved(grounds, members)
+    if (refuted := _refuted_for_some_values(operator, model)) is not None:
+        return refuted
+    is_cut = grounds is not None and not fills_support(model)
+    is_strict_there = is_cut and (within := _on_one_stretch(model)) is not None and _connect(members, within)
+    if grounds is not None and is_strict_there and (ON_THE_MODEL in grounds.stated or _would_connect(members, model)):
+        return _proved(grounds.needing([ON_THE_MODEL]), members)
+    candidates = chain(blind_pairs(members, model), trials.pairs(model.supports))
+    signs = ("zero",) if grounds is not None else ("zero", "negative")
+    if found := witness(operator, model, candidates, signs, search_time(obstacle)):
+        is_blind = sign_of_number(found[1]) == "zero"
+        return Verdict("refuted", BLIND, witness=found[0]) if is_blind else rises(*found, strictly=True)
+    if grounds is not None and is_strict_there:
+        return _proved(grounds.needing([ON_THE_MODEL]), members)
+    return Verdict("unknown", f"{fault}; {obstacle}; and no pair was found that the operator cannot tell apart")
 
 
 def _members(operator: Operator, model: Density) -> list[Operator]:
-    """Operators whose contractions are all 0 if this one's is."""
+    """For an operator whose parts all contract: operators whose contractions are all 0 if this one's is."""
     if isinstance(operator, Average):
-        return [one for member, weight in operator._members() if weight.is_positive for one in _members(member, model)]
-    if is_custom(operator) and (1 - factor_of(operator)).is_positive:
-        return [Likelihood()]
-    if is_custom(operator) or isinstance(operator, Composition):
-        if factor_of(operator) == 1 and (kernel := as_kernel(operator, model)) is not None:
-            first = _members(stages(operator)[0], model) if isinstance(operator, Composition) else []
-            return [*first, Conditional(kernel)]
-        return _members(stages(operator)[0], model) if isinstance(operator, Composition) else []
-    return [operator]
+        where = model.where & symbols_of(operator, model)[1]
+        weighted = (member for member, weight in operator._members() if is_positive(weight, {}, where))
+        return [one for member in weighted for one in _members(member, model)]
+    if is_custom(operator):
+        if sign_of(1 - load_of(operator, model), ()) == "positive":
+            return [Likelihood()]
+        if (mixed := as_mixture(operator, model)) is not None:
+            return [mixed]
+    elif not isinstance(operator, Composition):
+        return [operator]
+    first = _members(stages(operator)[0], model) if isinstance(operator, Composition) else []
+    kernel = as_kernel(operator, model) if factor_of(operator) == 1 else None
+    return first if kernel is None else [*first, Conditional(kernel)]
 
 
-def _freed(members: list[Operator], model: Density) -> set[Any]:
-    return set().union(*(freed(member, model) for member in members))
+def _connect(members: list[Operator], model: Density) -> bool:
+    if any(ties_each_pair(member, model) for member in members):
+        return True
+    return _would_connect(members, model) and fills_support(model)
 
 
-def _links(members: list[Operator], model: Density) -> Links | None:
-    if (states := trials.few_states(model.supports)) is None:
+def _would_connect(members: list[Operator], model: Density) -> bool:
+    """If q is positive all over the supports."""
+    is_product = not any(support.has(*model.variables) for support in model.supports.values())
+    return is_product and set(model.variables) == set().union(*(freed(member, model) for member in members))
+
+
+def _on_one_stretch(model: Density) -> Density | None:
+    if len(runs := stretches(model) or []) != 1:
         return None
-    links = Links(model, states)
-    try:
-        for member in members:
-            links.add(member)
-    except Unreadable:
+    ((variable, support),) = model.supports.items()
+    return assemble(
+        sp.S.One, {variable: support_between(*runs[0], is_discrete(support))}, False, model.where, model.validity
+    )
+
+
+def _proved(grounds: Grounds, members: list[Operator]) -> Verdict:
+    return replace(grounds, lemmas=[one for member in members for one in lemmas_of(member, True)]).verdict(TIED)
+
+
+def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | None:
+    """Where symbols stand between the operator and a matrix."""
+    symbols, where = symbols_of(operator, model)
+    symbols |= {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
+    if not symbols or not all(map(is_discrete, model.supports.values())):
         return None
-    return links
+    for values in value_sets(symbols, where & model.where, _INSTANCES):
+        with suppress(MkcError):
+            verdict = on_listed_states(instance(operator, values), substituted(model, values), strictly=True)
+            if verdict.witness:
+                return replace(verdict, witness={**verdict.witness, **values})
+    return None
 
 
-def _proved(members: list[Operator]) -> Verdict:
-    kinds = {
-        Conditional: markov.equality_case,
-        Mixture: mixture.equality_case,
-        Grafting: grafting.equality_case,
-        Jumps: jumps.equality_case,
-        Likelihood: divergence.zero_only_if_equal,
-        Marginalization | Lumping: fibres.equality_case,
-    }
-    lemmas = [lemma for kind, lemma in kinds.items() if any(isinstance(member, kind) for member in members)]
-    if any(isinstance(member, Diffusion) for member in members):
-        lemmas.append(diffusion.on_whole_space.equality_case)
-    return by_theorems(lemmas, _TIED)
+def _at_every_length(operator: Operator, model: Density) -> Verdict | None:
+    grounds = theorems_for(operator, model)
+    if (site := _one_site(operator, model)) is None or not _connect(*site):
+        return None
+    return _proved(grounds, site[0]) if isinstance(operator, Likelihood) or fills_support(model) else None
 
 
 def _one_site(operator: Operator, model: Density) -> tuple[list[Operator], Density] | None:
@@ -121,7 +151,7 @@ def _one_site(operator: Operator, model: Density) -> tuple[list[Operator], Densi
         return None
     ((base, power),) = model.supports.items()
     site = sp.Dummy(base.name, real=True)
-    line = trials.from_formula(sp.S.One, {site: power.support})
+    line = assemble(sp.S.One, {site: power.support}, False, model.where, model.validity)
     if isinstance(operator, Likelihood) or (
         isinstance(operator, Diffusion) and not operator.variance.is_Matrix and not operator.variance.has(base)
     ):
@@ -141,43 +171,3 @@ def _one_site(operator: Operator, model: Density) -> tuple[list[Operator], Densi
     kept = [(move, 1 if rate.is_positive else rate) for move, rate in own if set(move) == {site}]
     kept = [(move, rate) for move, rate in kept if not sp.Tuple(rate, move[site]).has(base, index)]
     return ([Jumps(kept)], line) if kept else None
-
-
-def _around_uniform(direction: dict[Any, Any], links: Links) -> tuple[Density, Density]:
-    unit, supports = 2 * max(map(abs, direction.values())), links.model.supports
-    data = {state: unit + direction.get(state, 0) for state in links.states}
-    return trials.from_weights(data, supports), trials.from_weights(dict.fromkeys(links.states, 1), supports)
-
-
-def _blind_pairs(members: list[Operator], model: Density) -> Iterator[tuple[Density, Density]]:
-    """A plain law, and the same law reweighted by a ratio that such operators tend to leave alone."""
-    if trials.few_states(model.supports) is not None or any(s.has(*model.variables) for s in model.supports.values()):
-        return
-    q = next(trials.product_laws(model.supports))
-    cells = [cell for member in members if isinstance(member, Lumping) for cell in member.cells[:1]]
-    ratios = [sp.Piecewise((2, cell), (1, True)) for cell in cells]
-    counts = [var for var, support in model.supports.items() if is_discrete(support)]
-    ratios += [2 + (-1) ** var for var in counts]
-    if any(isinstance(member, Grafting) for member in members):
-        options = [trials.shapes(var, support) for var, support in model.supports.items()]
-        mixed = [sp.Mul(*(one[0] + sign * one[1] for one in options)) / 2 ** len(options) for sign in (1, -1)]
-        yield trials.from_formula(mixed[0] + mixed[1], model.supports), trials.from_formula(mixed[0], model.supports)
-    for ratio in ratios:
-        yield normalised(trials.from_formula(q.expr * ratio, model.supports, False)), q
-    for member in members:
-        if isinstance(member, Mixture) and len(model.variables) == 1:
-            yield from _off_the_noise(member, q)
-
-
-def _off_the_noise(operator: Mixture, q: Density) -> Iterator[tuple[Density, Density]]:
-    """Mass is moved between two stretches that the noise does not reach."""
-    ((var, support),), reach = q.supports.items(), space_of(*operator.noise.supports.values())
-    ends = (sp.Min(*reach.args), sp.Max(*reach.args))
-    for end, way, room in zip(ends, (-1, 1), space_of(support).args, strict=False):
-        if end.is_number and end.is_finite and room.is_number and way * (room - end) > 0:
-            unit = 1 if is_discrete(support) else min(sp.S.One, way * (room - end) / 2)
-            stretches = [(way * (var - end) > n * unit) & (way * (var - end) <= (n + 1) * unit) for n in (0, 1)]
-            masses = [expectation(q, sp.Piecewise((1, one), (0, True))) for one in stretches]
-            if 0 not in masses:
-                ratio = sp.Piecewise((1 + masses[1], stretches[0]), (1 - masses[0], stretches[1]), (1, True))
-                yield trials.from_formula(q.expr * ratio, q.supports), q
