@@ -2,52 +2,59 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
-from ...densities.supports import Power
+from ...densities.supports import Circle, Power, space_of
 from ...errors import InputError
-from ..export.layout import Layout
+from ...terms import Points
+from ..export.layout import Layout, column_widths
 from ..export.lowering import name_of
 from ..export.runtime.arrays import table
+from ..export.runtime.columns import Columns, columns_of, find_column, read_columns
+
+Array: TypeAlias = Any  # of NumPy, whose own annotations differ from version to version
+_STATE_ROUNDING = 1e-6  # a state such as 1/3 may have passed through float32 or a file
 
 
 @dataclass(frozen=True)
 class Sample:
-    rows: Any  # (n, columns)
-    weights: Any  # (n,) frequencies
+    rows: Array  # (n, columns)
+    weights: Array  # (n,) frequencies, scaled so that no sum of them overflows
+    unit: float = 1.0  # the number of rows that a weight of 1 stands for
 
     def thinned(self, most: int) -> "Sample":
         if len(self.rows) <= most:
             return self
         chosen = np.random.default_rng(0).choice(len(self.rows), most, replace=False, shuffle=False)
-        return Sample(self.rows[chosen], self.weights[chosen])
+        return Sample(self.rows[chosen], self.weights[chosen], self.unit)
 
     def tallied(self) -> "Sample":
         """Rows without weight are dropped, and equal rows of small whole numbers are merged."""
         used = self.weights > 0
         rows, weights = (self.rows, self.weights) if used.all() else (self.rows[used], self.weights[used])
         if (rows[:100] % 1).any():
-            return Sample(rows, weights)
+            return Sample(rows, weights, self.unit)
         low = rows.min(0)
         spans = rows.max(0) - low + 1
         if np.log2(spans).sum() > 22 or (np.floor(rows) != rows).any():
-            return Sample(rows, weights)
+            return Sample(rows, weights, self.unit)
         shape = tuple(spans.astype(int))
         totals = np.bincount(np.ravel_multi_index((rows - low).astype(int).T, shape), weights)
         present = np.flatnonzero(totals)
-        return Sample(np.column_stack(np.unravel_index(present, shape)) + low, totals[present])
+        return Sample(np.column_stack(np.unravel_index(present, shape)) + low, totals[present], self.unit)
 
 
 def read_sample(data: Any, weights: Any, supports: Mapping[Any, Any], layout: Layout) -> Sample:
-    names = _column_names(data)
-    if isinstance(weights, str):
-        if weights not in (names or {}):
-            raise InputError(f"weights names the column {weights!r}, which the data do not have")
-        weights = data[(names or {})[weights]]
-    rows = numbers(data, "the data") if names is None else _by_name(data, names, supports)
+    columns = columns_of(data)
+    place = _weights_column(columns, weights)
+    if columns is None:
+        rows = numbers(data, "the data")
+    else:
+        rows = np.hstack(read_columns(columns, column_widths(supports), numbers, weights=place))
+        weights = weights if place is None else columns[place][1]
     if rows.size == 0:
         raise InputError(f"the data are empty: they have shape {rows.shape}")
     rows = table(rows, layout.fixed, layout.each)
@@ -56,7 +63,54 @@ def read_sample(data: Any, weights: Any, supports: Mapping[Any, Any], layout: La
         variable = next(x for x, place in places(supports, rows.shape[1], layout) if column < place.stop)
         value = "NaN" if np.isnan(rows[row, column]) else rows[row, column]
         raise InputError(f"row {row} of the data has {value} for {variable}: drop that row or fill it in")
-    return Sample(rows, np.ones(len(rows)) if weights is None else _read_weights(weights, len(rows)))
+    rows = _on_states(rows, supports, layout)
+    if weights is None:
+        return Sample(rows, np.ones(len(rows)))
+    weights = _read_weights(weights, len(rows))
+    return Sample(rows, weights / weights.max(), float(weights.max()))
+
+
+def _weights_column(columns: Columns | None, weights: Any) -> int | None:
+    """The weights may be the name of a column, or that column itself."""
+    if isinstance(weights, str | sp.Symbol):
+        if columns is None:
+            raise InputError(f"weights names the column {str(weights)!r}, but the data have no names: pass the values")
+        return find_column(columns, str(weights))
+    for k, (label, values) in enumerate(columns or ()):
+        is_namesake = str(label) == str(getattr(weights, "name", None)) and hasattr(weights, "equals")
+        if values is weights or (is_namesake and weights.equals(values)):
+            return k
+    return None
+
+
+def _on_states(rows: Array, supports: Mapping[Any, Any], layout: Layout) -> Array:
+    """A value that is a listed state but for rounding becomes that state."""
+    for variable, place in places(supports, rows.shape[1], layout):
+        space = space_of(each_of(supports[variable]))
+        if isinstance(space, Points) and len(space.args) and all(state.is_number for state in space.args):
+            states, values = np.sort([float(state) for state in space.args]), rows[:, place]
+            if not np.isin(values, states).all():
+                nearest = states[np.searchsorted((states[1:] + states[:-1]) / 2, values)]
+                spacing = np.diff(states).min(initial=np.inf)
+                reach = np.minimum(_STATE_ROUNDING * np.maximum(np.abs(nearest), min(spacing, 1)), spacing / 100)
+                rows = rows.copy()
+                rows[:, place] = np.where(np.abs(values - nearest) <= reach, nearest, values)
+    return rows
+
+
+def within_one_turn(sample: Sample, supports: Mapping[Any, Any], layout: Layout) -> Sample:
+    """With each angle in [-π, π], where a model on the circle is written."""
+    rows = sample.rows
+    for variable, place in places(supports, rows.shape[1], layout):
+        if each_of(supports[variable]) is Circle:
+            rows, angles = rows.copy(), rows[:, place]
+            rows[:, place] = np.where(np.abs(angles) <= np.pi, angles, (angles + np.pi) % (2 * np.pi) - np.pi)
+    return Sample(rows, sample.weights, sample.unit)
+
+
+def each_of(support: Any) -> Any:
+    """The support of one coordinate."""
+    return support.support if isinstance(support, Power) else support
 
 
 def places(supports: Mapping[Any, Any], width: int, layout: Layout) -> Iterator[tuple[Any, slice]]:
@@ -84,51 +138,36 @@ def numbers(values: Any, what: str) -> Any:
         ) from None
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
+    if array.dtype.kind in "mM":
+        raise InputError(f"{what} must be real numbers, but are dates or durations: convert them, in a unit you choose")
     array = np.array(values, dtype=object)
-    for place, entry in np.ndenumerate(array):
-        if not _is_real_number(entry):
-            position = f"row {place[0]} holds" if place else "got"
-            raise InputError(f"{what} must be real numbers, but {position} {entry!r:.60}")
+    faults = [(place, entry) for place, entry in np.ndenumerate(array) if not _is_real_number(entry)]
+    if faults:
+        # One stray word makes a reader of files keep a whole column as text.
+        place, entry = next((fault for fault in faults if not _is_numeral(fault[1])), faults[0])
+        position = f"row {place[0]} holds" if place else "got"
+        raise InputError(f"{what} must be real numbers, but {position} {_described(entry)}")
     return array.astype(float)
 
 
 def _is_real_number(entry: Any) -> bool:
+    return not isinstance(entry, str | bytes | complex | np.complexfloating) and _is_numeral(entry)
+
+
+def _is_numeral(entry: Any) -> bool:
     try:
-        return not isinstance(entry, str | bytes | complex) and float(entry) is not None
+        return float(entry) is not None
     except (TypeError, ValueError, OverflowError):
         return False
 
 
-def _column_names(data: Any) -> dict[str, Any] | None:
-    """The keys of a mapping, data frame or record array, by name; None for an array."""
-    keys = data if isinstance(data, Mapping) else getattr(data, "columns", None)
-    keys = getattr(getattr(data, "dtype", None), "names", None) if keys is None else keys
-    if keys is None or (not isinstance(data, Mapping) and list(keys) == list(range(len(keys)))):
-        return None
-    return {name_of(key) if isinstance(key, sp.Symbol | sp.IndexedBase) else str(key): key for key in keys}
-
-
-def _by_name(data: Any, names: dict[str, Any], supports: Mapping[Any, Any]) -> Any:
-    columns = {}
-    for variable, support in supports.items():
-        name = name_of(variable)
-        if name not in names:
-            if isinstance(support, Power) and len(supports) == 1 and not isinstance(data, Mapping):
-                return numbers(data, "the data")
-            raise InputError(
-                f"the data have no column named {name!r}, only {list(names)[:20]}: "
-                f"rename one, or pass an array with columns in the order {list(supports)}"
-            )
-        column = numbers(data[names[name]], f"the data for {name}")
-        vector = isinstance(support, Power)
-        if column.size and not (column.ndim == 2 if vector else column.shape[1:] in ((), (1,)) and column.ndim):
-            raise InputError(f"the data for {name} have shape {column.shape}, not {'(n, d)' if vector else '(n,)'}")
-        columns[name] = column
-    if len({len(column) for column in columns.values()}) > 1:
-        raise InputError(
-            f"the columns differ in length: their shapes are { ({n: c.shape for n, c in columns.items()}) }"
-        )
-    return np.column_stack(list(columns.values()))
+def _described(entry: Any) -> str:
+    if isinstance(entry, str):
+        remedy = "convert the column, as pandas.to_numeric does" if _is_numeral(entry) else "correct it or drop the row"
+        return f"the text {str(entry)!r:.60}: {remedy}"
+    if entry is None or str(entry) in ("<NA>", "NaT"):
+        return f"the missing value {entry}: drop that row or fill it in"
+    return f"{entry!r:.60}"
 
 
 def _read_weights(weights: Any, count: int) -> Any:

@@ -1,78 +1,171 @@
 """Standard errors, and what a user must be told about a fit."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from .newton import Minimum, curvature_at
+from ...errors import InputError
+from ...terms import free
+from ..export.nodes import Energy
+from .curvature import axes_at, curvature_at, decorrelated
+from .data import Array, Sample, places
+from .escape import escaping
 from .problem import Problem
-from .risk import Point, Risk
+from .risk import Risk
+from .search import Found, minimise
+
+_TRUSTED_ROUNDING = 1e-4  # of the standard error from one row: the errors then have about three right digits
 
 
-def sandwich(risk: Risk, minimum: Minimum) -> tuple[Any, Any]:
-    """The covariance H^-1 J H^-1 / n, and which parameters lie in a direction along which the loss is flat."""
-    curvature = minimum.curvature
-    used = ~curvature.idle
-    units, values, vectors = curvature.spectrum(used)
-    level = np.abs(values) <= curvature.noise
-    inverse = np.zeros_like(curvature.hessian)
-    inverse[np.ix_(used, used)] = (vectors[:, ~level] / values[~level]) @ vectors[:, ~level].T * units * units[:, None]
-    covariance = inverse @ risk.outer(minimum.point.theta) @ inverse / risk.sample.weights.sum()
-    flat = curvature.idle.copy()
-    flat[used] = np.linalg.norm(vectors[:, level], axis=1) > 1e-4
-    covariance[flat, :] = covariance[:, flat] = np.nan
-    covariance[flat, flat] = np.inf
-    return covariance, flat
+class Diagnosis:
+    def __init__(self, problem: Problem, risk: Risk, found: Found) -> None:
+        self.problem, self.risk, self.found, self.minimum = problem, risk, found, found.minimum
+        curvature, nothing = self.minimum.curvature, np.zeros(len(problem.symbols), bool)
+        self.rough = found.roughness.rough | self._rough_energies()
+        self.flat = curvature.moved_by(curvature.flat) | self._flat_at_kinks()
+        self.escaped, self.blurred = nothing, nothing
+        is_clear = self.minimum.is_strict and curvature.rounding < 1e-6 and self.minimum.point.spread.all()
+        if not is_clear or self.rough.any():
+            self._look_closer()
 
+    def _look_closer(self) -> None:
+        risk, curvature = self.risk, self.minimum.curvature
+        origin = risk.at(self.found.origin.theta) or self.found.origin
+        first = curvature_at(risk, origin, axes_at(risk, origin), self.found.roughness.rough)
+        always_flat = first.moved_by(first.flat)
+        self.escaped = escaping(risk, self.minimum, origin.theta, first.axes.scale, always_flat)
+        if self.escaped.any() or not self.minimum.converged:
+            self.flat &= always_flat & ~self.escaped
+        if self.escaped.any():
+            return
+        if curvature.rounding > _TRUSTED_ROUNDING:
+            self.blurred = ~curvature.held & ~curvature.axes.idle
+        if curvature.flat.size and self._flat_directions_without_offsets() < curvature.flat.shape[1]:
+            self.blurred, self.flat = ~curvature.held, np.zeros_like(self.flat)
 
-def complaints(problem: Problem, risk: Risk, minimum: Minimum, origin: Point, flat: Any) -> list[str]:
-    def named(chosen: Any) -> str:
-        names = [str(entry) for entry, wanted in zip(problem.entries, chosen, strict=True) if wanted]
+    @property
+    def is_reliable(self) -> bool:
+        return not self.blurred.any()
+
+    def covariance(self) -> Array:
+        """H^-1 J H^-1 / n. It is infinite for a parameter that is not identified, and NaN where it does not apply."""
+        curvature, sample = self.minimum.curvature, self.risk.sample
+        values, vectors = curvature.spectrum
+        bent = np.abs(values) > curvature.noise
+        frame = curvature.frame @ vectors[:, bent]
+        bread = frame / values[bent] / np.sqrt(sample.unit) / np.sqrt(sample.weights.sum())
+        covariance = bread @ self.risk.outer(self.minimum.point.theta, frame) @ bread.T
+        void = self.flat | self.escaped | self.minimum.at_edge | self._tied_to_rough()
+        void |= not (self.minimum.converged or self.escaped.any())
+        void |= self.blurred & (curvature.flat.size > 0)
+        void |= self.escaped.any() and curvature.moved_by(curvature.flat)
+        covariance[void, :] = covariance[:, void] = np.nan
+        covariance[self.flat, self.flat] = np.inf
+        return covariance
+
+    def complaints(self) -> list[str]:
+        named, found = self._named, []
+        if self.escaped.any():
+            found.append(
+                f"The fit did not converge: the loss keeps falling as {named(self.escaped)} runs off to infinity."
+            )
+        elif self.blurred.any():
+            found.append(
+                f"The estimates and errors of {named(self.blurred)} cannot be trusted: rounding hides the slope of the "
+                f"loss. {self._offsets() or 'Write the model with parameters that are less alike in their effect.'}"
+            )
+        elif not self.minimum.converged:
+            found.append(
+                "The fit did not converge: the loss may have no minimum for these data, so the values are only where "
+                f"the search stopped. Try another start, more data or fewer parameters. {self._offsets()}".rstrip()
+            )
+        if self.flat.any():
+            found.append(
+                f"Not identified: {named(self.flat)}. The loss is flat there, so other values fit as well. "
+                "Hold some of them with fixed=, or choose a strict operator."
+            )
+        if (at_edge := self.minimum.at_edge & self.is_reliable).any():
+            found.append(
+                f"The estimate lies on the boundary of what is allowed for {named(at_edge)}: "
+                "the standard errors do not apply there."
+            )
+        if self.rough.any():
+            jumps = self.found.roughness.jumps.any()
+            found.append(
+                f"The loss is not smooth in {named(self.rough)}: it has {'jumps or cusps' if jumps else 'kinks'}, so "
+                f"the sandwich gives no standard error for {named(self._tied_to_rough())}. Resample the rows for one."
+                + " The estimate is the lowest of many local minima that a search found."
+                * bool(jumps)
+            )
+        return found
+
+    def _named(self, chosen: Array) -> str:
+        names = [str(entry) for entry, wanted in zip(self.problem.entries, chosen, strict=True) if wanted]
         return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
 
-    found, theta = [], minimum.point.theta
-    # Where the loss has levelled off only far from the start, its infimum is at infinity.
-    escaped = minimum.curvature.idle & (np.abs(theta) > 3 * np.maximum(np.abs(origin.theta), 1))
-    if escaped.any():
-        escaped &= ~curvature_at(risk, risk.at(origin.theta) or origin).idle
-    escaped |= _runs_off(risk, minimum.point)
-    if escaped.any():
-        found.append(f"The fit did not converge: the loss keeps falling as {named(escaped)} runs off to infinity.")
-    elif not minimum.converged:
-        found.append(
-            "The fit did not converge: the loss may have no minimum for these data, so the values are only where the "
-            "search stopped. Try another start, more data or fewer parameters."
-        )
-    if (flat & ~escaped).any():
-        found.append(
-            f"Not identified: {named(flat & ~escaped)}. The loss is flat there, so other values fit as well. "
-            "Hold some of them with fixed=, or choose a strict operator."
-        )
-    if minimum.at_edge.any():
-        found.append(
-            f"The estimate lies on the boundary of what is allowed for {named(minimum.at_edge)}: "
-            "the standard errors do not apply there."
-        )
-    return found
+    def _far_columns(self) -> Array:
+        rows = self.risk.sample.rows
+        return (np.abs(rows.mean(0)) > 30 * rows.std(0)) & (np.ptp(rows, axis=0) > 0)
 
+    def _offsets(self) -> str:
+        rows, far, lowering = self.risk.sample.rows, self._far_columns(), self.problem.lowering
+        for variable, place in places(lowering.supports, rows.shape[1], lowering.layout):
+            if far[place].any():
+                column = rows[:, place][:, np.argmax(far[place])]
+                return (
+                    f"{variable} lies near {column.mean():.3g} but varies by only {column.std():.2g}: "
+                    "subtract a typical value from it."
+                )
+        return ""
 
-def _runs_off(risk: Risk, point: Point) -> Any:
-    """The parameters that, alone or all together, can grow at no cost but cannot shrink: rounding hides the slope."""
-    theta, value, rounding = point.theta, risk.value(point.theta), 1e-10 * point.size
+    def _flat_directions_without_offsets(self) -> float:
+        """Columns that are far from 0 look collinear in floats when they are not."""
+        sample, far = self.risk.sample, self._far_columns()
+        if not far.any() or self.minimum.at_edge.any():
+            return np.inf
+        shift = sample.rows.min(0) - np.ptp(sample.rows, axis=0) / 2
+        shift = np.where((sample.rows % 1).any(0), shift, np.floor(shift))
+        moved = replace(self.risk, sample=Sample(sample.rows - far * shift, sample.weights))
+        try:
+            return minimise(self.problem, moved, {}, moved.sample.rows).minimum.curvature.flat.shape[1]
+        except InputError:
+            return np.inf
 
-    def is_free(chosen: Any) -> bool:
-        def rise(factor: float) -> float:
-            return risk.value(np.where(chosen, factor * theta, theta)) - value
+    def _flat_at_kinks(self) -> Array:
+        roughness, curvature = self.found.roughness, self.minimum.curvature
+        kinks = roughness.kinks & ~roughness.jumps
+        beside = self.risk.at(self.minimum.point.theta + 1e-6 * roughness.scale * kinks) if kinks.any() else None
+        if beside is None or len(self.risk.sample.rows) <= len(kinks):
+            return np.zeros_like(kinks)
+        silent = decorrelated(self.risk.root(beside.theta), curvature.axes, kinks)[1]
+        return curvature.moved_by(silent)
 
-        return rise(2) <= rounding and rise(10) <= rounding and 100 * rounding < rise(1e-6) < np.inf
+    def _rough_energies(self) -> Array:
+        """A callable shows its kinks only in a bend that depends on the step by which it is measured."""
+        inside = set().union(*(free(term) for term in self.problem.loss.atoms(Energy)))
+        axes, rough = self.minimum.curvature.axes, np.zeros(len(self.problem.symbols), bool)
+        for k, direction in enumerate(np.diag(axes.scale)):
+            if self.problem.symbols[k] in inside and not self.minimum.curvature.held[k]:
+                bends = [self.risk.change(self.minimum.point, direction, by) @ direction for by in (0.01, 0.1)]
+                bends.append(axes.hessian[k, k])
+                rough[k] = np.ptp(bends) > 0.2 * np.abs(bends).max() > 1e-9 * self.minimum.point.size
+        return rough
 
-    alone = np.array([is_free(chosen) for chosen in np.eye(len(theta), dtype=bool)])
-    return alone if alone.any() else (theta != 0) & is_free(theta != 0)
+    def _tied_to_rough(self) -> Array:
+        """The others keep their errors if they do not move the mean slope in the rough ones, as a Laplace scale."""
+        if not self.rough.any():
+            return self.rough
+        point, curvature, sample = self.minimum.point, self.minimum.curvature, self.risk.sample
+        pulls = [self.risk.change(point, direction, 1e-4)[self.rough] for direction in curvature.frame.T]
+        granule = 2 * self.rough.sum() * sample.weights.max() / sample.weights.sum()
+        is_apart = not self.found.roughness.jumps.any() and self.found.roughness.is_convex
+        is_apart &= bool((np.abs(pulls) <= min(granule, 0.1) * point.spread[self.rough]).all()) if pulls else True
+        return self.rough | (not is_apart)
 
-
-def quadrature_error(problem: Problem, risk: Risk, minimum: Minimum) -> float:
-    """How far a finer quadrature would move the estimate, in units of each parameter's scale."""
-    coarse, theta = risk.thinned(50), minimum.point.theta
-    fine = Risk.of(problem, risk.region, coarse.sample, refinement=2)
-    shift = np.linalg.lstsq(minimum.curvature.hessian, (fine.means(theta) - coarse.means(theta))[1:], rcond=None)[0]
-    return float(np.max(np.abs(shift) / minimum.curvature.scale))
+    def quadrature_error(self) -> float:
+        """How far a finer quadrature would move the estimate, in units of the standard error from one row."""
+        coarse, theta, curvature = self.risk.thinned(50), self.minimum.point.theta, self.minimum.curvature
+        fine = Risk.of(self.problem, coarse.region, coarse.sample, refinement=2)
+        slopes = (fine.means(theta) - coarse.means(theta))[1:] @ curvature.frame
+        values, vectors = curvature.spectrum
+        return float(np.abs(vectors @ (slopes @ vectors / values)).max(initial=0))

@@ -1,7 +1,6 @@
 """One fit, from checked arrays to estimates, errors and warnings."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from ...densities.supports import Circle
 from ...errors import InputError
 from ...terms import Between, Int
 from ..loss_spec import LossSpec
-from .data import Sample, places
-from .diagnosis import complaints, quadrature_error, sandwich
+from .data import Array, Sample, places, within_one_turn
+from .diagnosis import Diagnosis
 from .mass import has_infinite_mass
 from .newton import Minimum
 from .problem import Problem
@@ -27,31 +26,25 @@ _INFINITE_Z = (
 )
 
 
-def estimate(spec: LossSpec, sample: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
+def estimate(spec: LossSpec, given: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
     # A search visits places where the loss overflows or is undefined, and steps back from them.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        problem = Problem(spec, fixed, sample.rows.shape[1])
-        risk, given = Risk.of(problem, Region(problem, sample), sample.tallied()), problem.by_position(start)
-        minimum, origin = minimise(problem, risk, given, sample.rows)
-        infinite = has_infinite_mass(problem, minimum.point.theta, risk.sample)
-        if infinite and not minimum.converged and _keep_mass_finite(problem, risk, minimum.point.theta):
-            minimum, origin = minimise(problem, risk, given, sample.rows)
-            infinite = has_infinite_mass(problem, minimum.point.theta, risk.sample)
-        minimum = _unwound(risk, minimum)
+        problem = Problem(spec, fixed, given.rows.shape[1])
+        sample = within_one_turn(given, problem.lowering.supports, problem.lowering.layout)
+        risk, first = Risk.of(problem, Region(problem, sample), sample.tallied()), problem.by_position(start)
+        found = minimise(problem, risk, first, sample.rows)
+        infinite = has_infinite_mass(problem, found.minimum.point.theta, risk.sample)
+        if infinite and not found.minimum.converged and _keep_mass_finite(problem, risk, found.minimum.point.theta):
+            found = minimise(problem, risk, first, sample.rows)
+            infinite = has_infinite_mass(problem, found.minimum.point.theta, risk.sample)
+        minimum, diagnosis = found.minimum, Diagnosis(problem, risk, found)
         _refuse_impossible_rows(problem, minimum.point.theta, sample)
-        covariance, flat = sandwich(risk, minimum)
-        notes = [
-            *complaints(problem, risk, minimum, origin, flat),
-            *[_INFINITE_Z] * infinite,
-            *_oddities(problem, sample),
-        ]
-        if (
-            problem.loss.has(Between)
-            and minimum.is_strict
-            and (error := quadrature_error(problem, risk, minimum)) > 1e-6
-        ):
+        infinite &= diagnosis.is_reliable
+        notes = [*diagnosis.complaints(), *[_INFINITE_Z] * infinite, *_oddities(problem, given)]
+        if problem.loss.has(Between) and minimum.is_strict and (error := diagnosis.quadrature_error()) > 1e-6:
             notes.append(f"A held integral is approximate: the estimates may be off by {error:.0e} of their scale.")
-        params, errors = (problem.by_parameter(v) for v in (minimum.point.theta, np.sqrt(np.abs(np.diag(covariance)))))
+        theta, covariance = _unwound(risk, minimum, -np.pi if given.rows.min() < 0 else 0.0), diagnosis.covariance()
+        params, errors = map(problem.by_parameter, (theta, np.sqrt(np.abs(np.diag(covariance)))))
     return Fit(BySymbol(params), BySymbol(errors), tuple(notes), covariance, float(minimum.point.value))
 
 
@@ -67,16 +60,18 @@ def _keep_mass_finite(problem: Problem, risk: Risk, theta: Any) -> bool:
     return False
 
 
-def _unwound(risk: Risk, minimum: Minimum) -> Minimum:
+def _unwound(risk: Risk, minimum: Minimum, start: float) -> Array:
     """A parameter that is an angle is reported in [0, 2π), or in [-π, π) if the data have negative values."""
     part, theta = risk.thinned(20), minimum.point.theta
-    start = -np.pi if risk.sample.rows.min() < 0 else 0.0
-    for k in np.flatnonzero(((theta < start) | (theta >= start + 2 * np.pi)) & ~minimum.curvature.idle):
+    for k in np.flatnonzero(((theta < start) | (theta >= start + 2 * np.pi)) & ~minimum.curvature.axes.idle):
         turned = np.where(np.arange(len(theta)) == k, (theta - start) % (2 * np.pi) + start, theta)
-        before, after = (part.scores(point, part.sample.rows) for point in (theta, turned))
-        if risk.region.contains(turned) and np.abs(after - before).max() <= 1e-9 * np.abs(before[1:]).max():
+        # A short shift may change nothing in floats, but then neither does a quarter of a turn.
+        aside = turned + np.pi / 2 * (np.arange(len(theta)) == k)
+        before, after, other = (part.scores(point, part.sample.rows) for point in (theta, turned, aside))
+        whole, quarter = (np.abs(one - before)[[0, k + 1]].max(1) for one in (after, other))
+        if risk.region.contains(turned) and (whole < 1e-9 * quarter).all():
             theta = turned
-    return replace(minimum, point=replace(minimum.point, theta=theta))
+    return theta
 
 
 def _refuse_impossible_rows(problem: Problem, theta: Any, sample: Sample) -> None:
@@ -94,8 +89,18 @@ def _refuse_impossible_rows(problem: Problem, theta: Any, sample: Sample) -> Non
 def _oddities(problem: Problem, sample: Sample) -> list[str]:
     supports, found = problem.lowering.supports, []
     for variable, place in places(supports, sample.rows.shape[1], problem.lowering.layout):
-        if supports[variable].has(Circle) and (largest := np.abs(sample.rows[:, place]).max()) > 10 * np.pi:
+        angles = sample.rows[:, place]
+        if supports[variable].has(Circle) and _look_like_degrees(angles):
+            largest = np.abs(angles).max()
             found.append(f"{variable} reaches {largest:.4g}, but angles are read as radians: are these degrees?")
-    if sample.weights.sum() < 1 + 1e-9:
+    if sample.weights.sum() * sample.unit < 1 + 1e-9:
         found.append("Weights are frequencies, and these add up to one row at most: the standard errors mean little.")
     return found
+
+
+def _look_like_degrees(angles: Array) -> bool:
+    """Radians may have any number of turns added, but then they still cluster as radians."""
+    if not 10 * np.pi < np.abs(angles).max() <= 720:
+        return False
+    clustering = max(np.abs(np.exp(1j * harmonic * angles).mean(0)).max() for harmonic in (1, 2))
+    return bool(len(angles) * clustering**2 < 7 or not (angles % 1).any())

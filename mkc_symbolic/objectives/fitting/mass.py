@@ -25,31 +25,36 @@ def has_infinite_mass(problem: Problem, theta: Any, sample: Sample) -> bool:
     if not endless or problem.missing(density):
         return False
     sample = sample.thinned(1000)
+    sliced = [] if any(isinstance(support, Power) for support in supports.values()) else endless[:_SLICES]
     try:
-        if not any(isinstance(support, Power) for support in supports.values()):
-            row = sample.rows[np.argsort(sample.rows.sum(1))[len(sample.rows) // 2]]
-            if any(_slice_diverges(problem, density, theta, row, x, spaces[x]) for x in endless[:_SLICES]):
-                return True
-        return sample.rows.shape[1] > 1 and _grows(problem, density, theta, sample, spaces)
+        if any(_slice_diverges(problem, density, theta, sample, x, spaces[x]) for x in sliced):
+            return True
+        return (len(supports) > 1 or not sliced) and _grows(problem, density, theta, sample, spaces)
     except InputError:  # the model holds something that cannot be exported, though its loss does not
         return False
 
 
-def _slice_diverges(problem: Problem, density: Any, theta: Any, row: Any, variable: Any, space: Any) -> bool:
+def _slice_diverges(problem: Problem, density: Any, theta: Any, sample: Sample, variable: Any, space: Any) -> bool:
     """Along one variable, with the others at a row of the data."""
     from ...tactics.signs import convergence
 
-    lowering = problem.lowering
+    lowering, spread = problem.lowering, sample.rows.std(0)
+    row = sample.rows[np.argsort(sample.rows.sum(1))[len(sample.rows) // 2]]
     space = space.func(*map(problem.lower, space.args))
     values = [*zip(problem.symbols, theta, strict=True), *zip(map(lowering, lowering.supports), row, strict=True)]
     mass = Int(density, lowering(variable), space)
-    exact = problem.with_fixed(mass).xreplace({symbol: sp.Rational(f"{value:.12g}") for symbol, value in values})
+    exact = problem.with_fixed(mass).xreplace({symbol: sp.Rational(f"{value:.15g}") for symbol, value in values})
     try:
         verdict = None if exact.has(Node) else attempt(convergence, exact, seconds=_SECONDS)
     except TimeLimit:
         verdict = None
     if verdict is not None:
         return bool(verdict == "+oo")
+    if isinstance(space, Between):  # the quadrature looks for the mass at distances of about 1 from 0
+        column = list(lowering.supports).index(variable)
+        centre, width = sp.Rational(row[column]), sp.Rational(spread[column] or 1)
+        density = density.xreplace({lowering(variable): centre + width * lowering(variable)})
+        space = Between((space.lo - centre) / width, (space.hi - centre) / width)
     return bool(problem.compile([sp.log(held(density, lowering(variable), space))])(theta, row[None]) == np.inf)
 
 
@@ -65,12 +70,12 @@ def _grows(problem: Problem, density: Any, theta: Any, sample: Sample, spaces: d
         return False
     centre, spread = rows.mean(0), np.where(rows.std(0) > 0, rows.std(0), 1)
 
-    def heights(directions: Any, distance: float) -> Any:
+    def heights(directions: Any, distance: float, undefined: float = -np.inf) -> Any:
         points = centre + distance * spread * directions / np.linalg.norm(directions, axis=1, keepdims=True)
         points = np.clip(
             np.where(whole, np.round(points), points), lo + 1e-9 * (lo < hi) * ~whole, hi - 1e-9 * (lo < hi) * ~whole
         )
-        return np.nan_to_num(log_density(theta, points)[0], nan=-np.inf)
+        return np.nan_to_num(log_density(theta, points)[0], nan=undefined)
 
     best = np.zeros(len(centre))
     for width in np.geomspace(1, 1e-3, 30):
@@ -78,4 +83,6 @@ def _grows(problem: Problem, density: Any, theta: Any, sample: Sample, spaces: d
         best = directions[np.argmax(heights(directions, 1e4))]
         best /= np.linalg.norm(best)
     near, far, further = (heights(best[None], distance)[0] for distance in (1, 1e4, 1e6))
-    return bool(near < far < further)
+    # In small units, the model may turn down only much further out.
+    turns = any(heights(best[None], distance, np.nan)[0] < further for distance in (1e12, 1e24, 1e48))
+    return bool(near < far < further and not turns)

@@ -1,100 +1,117 @@
 """Newton's method inside a box. On a quadratic loss, its first step is the linear solve and the next ones refine it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from .curvature import Axes, Curvature, axes_at, curvature_at
+from .data import Array
 from .risk import Point, Risk
 
 _STEPS = 80
-_SETTLED, _NEARLY_SETTLED = 1e-10, 1e-6  # a step, in units of the parameter's scale
-
-
-@dataclass(frozen=True)
-class Curvature:
-    """The Hessian, with units in which nothing depends on those of the data or the loss."""
-
-    hessian: Any
-    scale: Any  # about the standard error from one row
-    idle: Any  # which parameters have no effect here
-    noise: float  # eigenvalues of the unit-diagonal Hessian below this count as 0
-
-    def spectrum(self, chosen: Any) -> tuple[Any, Any, Any]:
-        """The units, eigenvalues and eigenvectors for some of the parameters."""
-        block = self.hessian[np.ix_(chosen, chosen)]
-        diagonal = np.abs(np.diag(block))
-        units = np.where(diagonal > 0, 1 / np.sqrt(diagonal), self.scale[chosen])
-        return units, *np.linalg.eigh(block * units * units[:, None])
+_SETTLED, _NEARLY_SETTLED = 1e-10, 1e-6  # a step, in the curvature's frame
 
 
 @dataclass(frozen=True)
 class Minimum:
     point: Point
     curvature: Curvature
-    at_edge: Any
+    at_edge: Array
     converged: bool
 
     @property
     def is_strict(self) -> bool:
-        values = self.curvature.spectrum(~self.at_edge & ~self.curvature.idle)[1]
-        return self.converged and not self.curvature.idle.any() and bool((values > self.curvature.noise).all())
+        return self.converged and not self.curvature.flat.size
 
 
-def curvature_at(risk: Risk, point: Point, scale: Any = None) -> Curvature:
-    size = np.maximum(np.abs(point.theta), 1)
-    scale = np.where(point.theta == 0, 1, np.abs(point.theta)) if scale is None else scale
-    for _ in range(3):
-        hessian = risk.hessian(point, scale)
-        bend = np.abs(np.diag(hessian))
-        idle = np.maximum(point.spread * size, bend * size**2 * 1e-2) <= 1e-11 * point.size
-        natural = np.minimum(point.spread / bend, 1e3 * np.maximum(scale, size))
-        used, scale = scale, np.where((natural > 1e-9 * np.abs(point.theta)) & ~idle, natural, scale)
-        if (np.abs(np.log10(scale / used)) < 2).all():
-            break
-    return Curvature(hessian, scale, idle, 1e-13 if risk.is_quadratic else 1e-8)
+def newton(risk: Risk, point: Point, curvature: Curvature | None = None, still: Array | None = None) -> Minimum:
+    """``curvature`` may come from a nearby point, or from part of the sample. Parameters in ``still`` do not move."""
+    kept = np.zeros(len(point.theta), bool) if still is None else still
 
+    def measured(near: Axes | None) -> Curvature:
+        axes = axes_at(risk, point, near, kept)
+        return curvature_at(risk, point, axes, kept | _pressed(risk, point, axes))
 
-def _step(risk: Risk, point: Point, curvature: Curvature) -> tuple[Any, Any]:
-    """Newton's step, made to descend, and which parameters are pressed against a side of the box."""
-    theta, gradient = point.theta, point.gradient
-    room = np.where(gradient > 0, risk.region.lo, risk.region.hi) - theta
-    near = np.abs(room) < 1e-2 * curvature.scale
-    pressed = near & (np.abs(room * np.diag(curvature.hessian)) < np.abs(gradient) / 4)
-    moving = ~pressed & ~curvature.idle
-    units, values, vectors = curvature.spectrum(moving)
-    slopes = vectors.T @ (gradient[moving] * units)
-    level = (np.abs(values) < curvature.noise) & (np.abs(slopes) <= 1e-9 * np.linalg.norm(point.spread[moving] * units))
-    step = np.where(pressed, room, 0.0)
-    step[moving] = -units * (vectors @ np.where(level, 0, slopes / np.maximum(np.abs(values), curvature.noise)))
-    return step, pressed
-
-
-def _descend(risk: Risk, point: Point, step: Any) -> Point | None:
-    for halvings in range(48):
-        theta = risk.region.clipped(point.theta + step / 2**halvings, point.theta)
-        if (theta == point.theta).all():
-            break
-        if risk.value(theta) <= point.value + 1e-13 * point.size and (found := risk.at(theta)):
-            return found
-    return None
-
-
-def newton(risk: Risk, point: Point, curvature: Curvature | None = None) -> Minimum:
-    """``curvature`` may come from a nearby point, or from part of the sample."""
     fresh, last = curvature is None, np.inf
-    curvature = curvature or curvature_at(risk, point)
+    curvature = curvature or measured(None)
     for _ in range(_STEPS):
-        step, pressed = _step(risk, point, curvature)
-        length = np.max(np.abs(step) / np.maximum(curvature.scale, 1e-5 * np.abs(point.theta)))
-        done = length < _SETTLED or last / 2 < length < _NEARLY_SETTLED
+        if not fresh and (curvature.held != kept | _pressed(risk, point, curvature.axes)).any():
+            curvature, fresh = measured(curvature.axes), True
+        step, length, stopped = _step(risk, point, curvature, kept)
+        nearly = max(_NEARLY_SETTLED, min(10 * curvature.rounding, 0.01))
+        done = length < _SETTLED or last / 2 < length < nearly
         # An old Hessian serves for as long as the steps shrink quickly.
-        following = None if done or (not fresh and length > last / 5) else _descend(risk, point, step)
+        following = None if done or (not fresh and length > last / 5) else _descend(risk, point, step, curvature.axes)
         if following is None and fresh:
             break
         if following is None:
-            curvature, fresh, last = curvature_at(risk, point, curvature.scale), True, last if done else np.inf
+            curvature, fresh, last = measured(curvature.axes), True, last if done else np.inf
         else:
             point, fresh, last = following, False, length
-    upwards = (curvature.spectrum(~pressed & ~curvature.idle)[1] > -100 * curvature.noise).all()
-    return Minimum(point, curvature, pressed, bool(length < _NEARLY_SETTLED and upwards))
+    reach = 1e-9 * np.maximum(curvature.axes.scale, np.abs(curvature.frame).max(1, initial=0))
+    touching = np.minimum(point.theta - risk.region.lo, risk.region.hi - point.theta) <= reach
+    at_edge = (curvature.held | (length < nearly) & (stopped | touching & ~curvature.axes.idle)) & ~kept
+    if (at_edge & ~curvature.held).any():
+        curvature = curvature_at(risk, point, curvature.axes, at_edge | kept)
+    upwards = (curvature.spectrum[0] > -100 * curvature.noise).all()
+    return Minimum(point, curvature, at_edge, bool(length < nearly and upwards))
+
+
+def _room(risk: Risk, point: Point) -> Array:
+    """The way downhill to a side of the box."""
+    return np.where(point.gradient > 0, risk.region.lo, risk.region.hi) - point.theta
+
+
+def _pressed(risk: Risk, point: Point, axes: Axes) -> Array:
+    room, slope = np.abs(_room(risk, point)) / axes.scale, np.abs(point.gradient) * axes.scale
+    bend = np.diag(axes.hessian)
+    return ~axes.idle & (room < 1e-2) & (room * np.abs(bend) < slope / 4)
+
+
+def _step(risk: Risk, point: Point, curvature: Curvature, kept: Array) -> tuple[Array, float, Array]:
+    """Newton's step, made to descend; its length; and the parameters that it takes to a side of the box."""
+    theta, frame, (values, vectors) = point.theta, curvature.frame, curvature.spectrum
+    slopes = vectors.T @ (point.gradient @ frame)
+    negligible = 1e-9 * np.abs(vectors.T) @ ((point.spread * curvature.axes.scale) @ _leads(curvature))
+    used = (np.abs(values) > curvature.noise) | (np.abs(slopes) > negligible)
+    weights = 1 / np.sqrt(np.maximum(np.abs(values[used]), curvature.noise))
+    root, free = vectors[:, used] * weights, -slopes[used] * weights
+    # Clipping one of several correlated parameters would spoil the step, so the others make up for it.
+    moves, white, stopped, ends = frame @ root, free, np.zeros(len(theta), bool), np.zeros(len(theta))
+    for _ in theta:
+        target = theta + moves @ white
+        allowed = risk.region.clipped(target, theta)
+        if not (crossing := (allowed != target) & ~stopped & np.isfinite(target)).any():
+            break
+        first = np.argmin(np.where(crossing, np.abs((allowed - theta) / (target - theta)), np.inf))
+        stopped[first], ends[first] = True, allowed[first] - theta[first]
+        sizes = np.linalg.norm(moves[stopped], axis=1)
+        lacking = (ends[stopped] - moves[stopped] @ free) / sizes
+        white = free + np.linalg.lstsq(moves[stopped] / sizes[:, None], lacking, rcond=None)[0]
+    pressed = np.where(curvature.held & ~kept, _room(risk, point), 0.0)
+    is_open = np.where(pressed < 0, risk.region.lo_open, risk.region.hi_open)
+    # A closed side is reached exactly, and an open one as nearly as floats allow.
+    ways = np.where(is_open, pressed / curvature.axes.scale * (np.abs(pressed) > 1e-15 * np.abs(theta)), pressed != 0)
+    length = np.abs(np.append(root @ white, ways)).max()
+    return np.where(stopped, ends, moves @ white + pressed), float(length), stopped
+
+
+def _leads(curvature: Curvature) -> Array:
+    """The frame in units of the scales, with each direction cut down to one such unit."""
+    parts = np.abs(curvature.frame) / curvature.axes.scale[:, None]
+    return parts / parts.max(0, initial=0)
+
+
+def _descend(risk: Risk, point: Point, step: Array, axes: Axes) -> Point | None:
+    rounding = 1e-13 * point.size + 4 * np.linalg.norm(axes.grain[0])
+    for halvings in range(60):
+        theta = risk.region.clipped(point.theta + step / 2**halvings, point.theta)
+        if (theta == point.theta).all():
+            break
+        if risk.value(theta) <= point.value + rounding and (found := risk.at(theta)):
+            # Where rounding hides the change of the loss, the slopes at the two ends tell it.
+            move = theta - point.theta
+            hidden = 4 * np.linalg.norm(move @ axes.grain[1:]) + 1e-15 * np.abs(move) @ point.spread
+            if found.value < point.value - rounding or (found.gradient + point.gradient) @ move <= hidden:
+                return found
+    return None

@@ -76,7 +76,7 @@ class Problem:
             )
         entries = np.empty([int(size) for size in shape], dtype=object)
         for index in np.ndindex(entries.shape):
-            entries[index] = base[tuple(k + origin for k in index)]
+            entries[index] = base[tuple(int(k) for k in np.add(index, origin))]
         return entries
 
     def lower(self, expr: Any) -> Any:

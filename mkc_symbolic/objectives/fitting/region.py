@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ...densities.supports import Circle, Power, space_of
+from ...densities.supports import Circle, space_of
 from ...errors import InputError
 from ...terms import Points, free
-from .data import Sample, places
+from .data import Array, Sample, each_of, places
 from .problem import Problem
+from .walls import walls
 
 _ASSUMPTIONS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
@@ -18,16 +19,17 @@ class Region:
     """A box, whose sides may be open, and any conditions that tie several parameters together."""
 
     def __init__(self, problem: Problem, sample: Sample) -> None:
-        count, self._row = len(problem.symbols), sample.rows[:1]
+        count, self._rows = len(problem.symbols), sample.rows[:1]
         self.lo, self.hi = np.full(count, -np.inf), np.full(count, np.inf)
         self.lo_open, self.hi_open = np.zeros(count, bool), np.zeros(count, bool)
         self.ties = []
         for stated in [*_assumed(problem), *_check_support(problem, sample)]:
-            condition = problem.with_fixed(problem.lower(stated))
-            if condition is sp.false:
-                raise InputError(f"the fixed values break the condition {stated}")
-            if condition is not sp.true and not problem.missing(condition) and not self._bound(condition, problem):
-                self.ties.append(condition)
+            self._add(problem.with_fixed(problem.lower(stated)), stated, problem)
+        for wall in walls(problem.lower(problem.spec.model.expr)):
+            if free(wall) & set(problem.symbols) and not problem.missing(wall):
+                self._add(problem.with_fixed(_at_nearest_row(wall, problem, sample)), wall, problem)
+        if any(free(tie) & {problem.lowering(x) for x in problem.lowering.supports} for tie in self.ties):
+            self._rows = sample.rows[sample.weights > 0]
         if (self.lo > self.hi).any():
             raise InputError(f"no value of {problem.entries[np.argmax(self.lo > self.hi)]} meets its conditions")
         gaps = [tie.gts - tie.lts for tie in self.ties if hasattr(tie, "gts")]
@@ -38,6 +40,12 @@ class Region:
             )
         self._tied = problem.compile([sp.Piecewise((1, sp.And(*self.ties)), (0, True))]) if self.ties else None
         self._gaps = problem.compile(gaps) if gaps else None
+
+    def _add(self, condition: sp.Basic, stated: sp.Basic, problem: Problem) -> None:
+        if condition is sp.false:
+            raise InputError(f"the fixed values break the condition {stated}")
+        if condition is not sp.true and not problem.missing(condition) and not self._bound(condition, problem):
+            self.ties.append(condition)
 
     def _bound(self, condition: Any, problem: Problem) -> bool:
         """Narrows the box, if that says the same as the condition."""
@@ -55,20 +63,26 @@ class Region:
         if (side * edge, strict) > (side * edges[k], opens[k]):
             edges[k], opens[k] = edge, strict
 
-    def contains(self, theta: Any) -> bool:
+    def in_box(self, theta: Array) -> bool:
         above = np.where(self.lo_open, theta > self.lo, theta >= self.lo)
         below = np.where(self.hi_open, theta < self.hi, theta <= self.hi)
-        inside = (above & below & np.isfinite(theta)).all()
-        return bool(inside and (self._tied is None or self._tied(theta, self._row).all()))
+        return bool((above & below & np.isfinite(theta)).all())
+
+    def contains(self, theta: Array) -> bool:
+        return self.in_box(theta) and bool(self._tied is None or self._tied(theta, self._rows).all())
 
     def gaps(self, theta: Any) -> Any:
         """The slack in each inequality that ties parameters."""
-        return np.zeros(0) if self._gaps is None else self._gaps(theta, self._row)[:, 0]
+        return np.zeros(0) if self._gaps is None else self._gaps(theta, self._rows).ravel()
 
     def clipped(self, target: Any, origin: Any) -> Any:
         """The target, stopped at a closed side of the box, or most of the way from the origin to an open one."""
-        lo = np.where(self.lo_open, self.lo + (origin - self.lo) / 128, self.lo)
-        hi = np.where(self.hi_open, self.hi + (origin - self.hi) / 128, self.hi)
+        lo = np.where(
+            self.lo_open, np.maximum(self.lo + (origin - self.lo) / 128, np.nextafter(self.lo, np.inf)), self.lo
+        )
+        hi = np.where(
+            self.hi_open, np.minimum(self.hi + (origin - self.hi) / 128, np.nextafter(self.hi, -np.inf)), self.hi
+        )
         return np.clip(target, lo, hi)
 
     def inward(self, theta: Any) -> Any:
@@ -83,6 +97,18 @@ class Region:
         share, width, kinds = 1 / (1 + np.exp(-u)), self.hi - self.lo, [below & above, below, above]
         theta = np.select(kinds, [self.lo + width * share, self.lo + np.exp(u), self.hi - np.exp(-u)], u)
         return theta, np.select(kinds, [width * share * (1 - share), np.exp(u), np.exp(-u)], 1.0)
+
+
+def _at_nearest_row(wall: sp.Rel, problem: Problem, sample: Sample) -> sp.Basic:
+    """A wall f(row) + g(parameters) > 0 holds for every row if it does for the one with the least f."""
+    variables = [problem.lowering(x) for x in problem.lowering.supports]
+    of_parameters, of_row = sp.expand_mul(wall.gts - wall.lts).as_independent(*variables, as_Add=True)
+    if free(of_row) & set(problem.symbols):
+        return wall
+    least = problem.compile([of_row])(np.ones(len(problem.symbols)), sample.rows)[0][sample.weights > 0].min()
+    if isinstance(wall, sp.Gt | sp.Lt):
+        least = np.nextafter(least, -np.inf) if least else -np.finfo(float).tiny
+    return of_parameters + sp.Rational(float(least)) >= 0 if np.isfinite(least) else wall
 
 
 def _assumed(problem: Problem) -> list[Any]:
@@ -114,7 +140,7 @@ def _check_support(problem: Problem, sample: Sample) -> list[Any]:
         return problem.compile([lowered])(np.ones(len(problem.symbols)), rows).T
 
     for variable, place in places(supports, rows.shape[1], problem.lowering.layout):
-        support = supports[variable].support if isinstance(supports[variable], Power) else supports[variable]
+        support = each_of(supports[variable])
         if support is Circle:
             continue
         space, values = space_of(support), rows[:, place]
@@ -125,7 +151,8 @@ def _check_support(problem: Problem, sample: Sample) -> list[Any]:
             opens = getattr(support, "left_open", False), getattr(support, "right_open", False)
             for end, side, is_open in zip(space.args, (1, -1), opens, strict=True):
                 if end.has(*problem.parameters) and not end.has(*supports):
-                    conditions.append(side * (sp.Rational(side * float((side * values).min())) - end) >= 0)
+                    nearest = side * float((side * values[sample.weights > 0]).min())
+                    conditions.append(side * (sp.Rational(nearest) - end) >= 0)
                 elif not end.is_infinite:
                     gap = side * (values - value_of(end))
                     inside &= gap > 0 if is_open else gap >= 0

@@ -1,75 +1,152 @@
-"""Points to start from, most plausible first."""
+"""Points to start from, most plausible first, in whatever units the data have."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from ..differentiation import differentiate
+from ...errors import InputError
+from ...terms import free
+from ..differentiation import degree, differentiate
+from .data import Array
 from .problem import Problem
 from .risk import Risk
+from .terms import gathered
 
-_RANDOM_STARTS = 200
+_RANDOM_STARTS, _WIDENED_STARTS = 200, 3
+_RESCALED = 20  # parameters whose order of magnitude is searched for
 
 
-def starts(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[Any]:
+def starts(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[Array]:
     """Each is allowed, has a finite loss, and agrees with the values that the user gave."""
-    for guess in _guesses(problem, risk):
+    for trial, guess in enumerate(_guesses(problem, risk, given)):
         guess[list(given)] = list(given.values())
+        if trial < _WIDENED_STARTS:
+            guess = _widened(risk, guess, given)
         if risk.value(guess) < np.inf:
             yield guess
         if len(given) == len(guess):
             return
 
 
-def _guesses(problem: Problem, risk: Risk) -> Iterator[Any]:
+def _guesses(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[Array]:
     region, count, rng = risk.region, len(problem.symbols), np.random.default_rng(0)
     bounded = np.isfinite(region.lo) | np.isfinite(region.hi)
-
-    def placed(free: Any, inward: Any = 0.0) -> Any:
-        return np.where(bounded, region.outward(np.zeros(count) + inward)[0], free)
-
-    centres, widths, signs = _roles(problem, risk)
+    (centres, widths), signs = _locations(problem, risk), _signs(problem)
     located = ~np.isnan(centres)
-    first = np.where(located, centres, placed(signs))
-    yield first
+    plain = np.where(located, centres, np.where(bounded, region.outward(np.zeros(count))[0], signs))
+    plain[list(given)] = list(given.values())
     # A step in one parameter at a time finds the order of magnitude, which a gradient does slowly.
-    yield _rescaled(risk, first, ~located)
+    chosen = ~located & ~np.isin(np.arange(count), list(given))
+    first = plain if risk.is_quadratic else _rescaled(risk, _widened(risk, plain, given), chosen)
+    yield first.copy()
+    point, inward = risk.at(first), np.nan_to_num(region.inward(first), posinf=0, neginf=0)
+    units = np.where(first != 0, np.abs(first), point.size / point.spread if point else 1)
+    units = np.where((units > 0) & (units < np.inf) & (np.abs(np.log10(units)) > 2), units, 1)
+
+    def placed(free: Array, shift: Array, aside: Array) -> Array:
+        guess = np.where(bounded, region.outward(inward + shift)[0], free * units)
+        return np.where(located, centres + widths @ aside, guess)
+
     for level in (0.5, 0.0, -1.0, 0.1):
-        yield np.where(located, centres + level * widths, placed(level, level))
+        yield placed(level, level, np.full(count, level))
+    yield plain
     for trial in range(_RANDOM_STARTS):
         spread = 1 + trial // 20
         free = rng.normal(size=count) * np.exp(rng.normal(size=count) * (spread - 1)) + signs
-        guess = placed(free, rng.normal(size=count) * spread)
-        yield np.where(located, centres + widths * rng.normal(size=count), guess)
+        yield placed(free, rng.normal(size=count) * spread, rng.normal(size=count) * spread)
 
 
-def _rescaled(risk: Risk, theta: Any, chosen: Any) -> Any:
-    for k in np.flatnonzero(chosen & (theta != 0))[:20]:
-        options = [np.where(np.arange(len(theta)) == k, theta * 10.0**power, theta) for power in range(-32, 33, 2)]
-        best = int(np.argmin([risk.value(option) for option in options]))
-        theta = options[best] if 0 < best < len(options) - 1 else theta
-    return theta.copy()
+def _widened(risk: Risk, theta: Array, given: dict[int, float]) -> Array:
+    """A support that moves with the parameters holds all the data once one of them has gone far enough."""
+    for size in 4.0 ** np.arange(-20, 40) if risk.region.ties and not risk.region.contains(theta) else ():
+        for k in (k for k in range(min(len(theta), _RESCALED)) if k not in given):
+            for side in (1, -1):
+                moved = theta + side * size * (np.arange(len(theta)) == k)
+                if risk.region.contains(moved):
+                    return moved
+    return theta
 
 
-def _roles(problem: Problem, risk: Risk) -> tuple[Any, Any, Any]:
-    """For each parameter: the mean and spread of a column that it shifts, and the sign that confines the model.
+def _rescaled(risk: Risk, theta: Array, chosen: Array) -> Array:
+    part, powers, places = risk.thinned(200), np.arange(-40, 41, 2.0), np.flatnonzero(chosen & (theta != 0))
+    for k in [*places[:_RESCALED], *places[:_RESCALED][-2::-1]]:
+        options = [np.where(np.arange(len(theta)) == k, theta * 10**power, theta) for power in powers]
+        values = np.array([part.value(option) for option in options])
+        best, here = int(np.argmin(values)), len(options) // 2
+        if not (point := part.at(options[best])):
+            continue
+        # Where the loss levels off, the parameter goes only as far as the level.
+        if min(values[0], values[-1]) <= point.value + 1e-9 * point.size:
+            level = np.flatnonzero(values <= point.value + 0.1 * point.size)
+            best = level[np.argmin(np.abs(level - here))] if len(level) > 2 else here
+        theta = options[best]
+    return theta
+
+
+def _locations(problem: Problem, risk: Risk) -> tuple[Array, Array]:
+    """Least squares for the parameters of each residual, such as x - m or y - a - b x; NaN for the others.
+
+    The matrix turns standard normal draws into moves that change a residual by about its spread.
+    """
+    count, sample, region = len(problem.symbols), risk.sample, risk.region
+    centres, widths, roots = np.full(count, np.nan), np.zeros((count, count)), np.sqrt(sample.weights)
+    for residual in _residuals(problem):
+        places = np.array([k for k, symbol in enumerate(problem.symbols) if symbol in free(residual)])
+        if not np.isnan(centres[places]).all():
+            continue
+        try:
+            terms = problem.compile([residual, *(differentiate(residual, problem.symbols[k]) for k in places)])
+        except InputError:  # the model holds something that cannot be exported, though its loss does not
+            continue
+        lines = terms(np.zeros(count), sample.rows) * roots / np.linalg.norm(roots)
+        sizes = np.linalg.norm(lines[1:], axis=1)
+        if not (np.isfinite(lines).all() and np.isfinite(sizes).all() and sizes.all()):
+            continue
+        design, target = lines[1:].T / sizes, -lines[0]
+        solution = np.linalg.lstsq(design, target, rcond=1e-13)[0]
+        _, spreads, turns = np.linalg.svd(design, full_matrices=False)
+        width = np.linalg.norm(design @ solution - target) * (turns.T / spreads * (spreads > 1e-13))
+        width = np.nan_to_num(width) / sizes[:, None]
+        lo, hi = region.lo[places], region.hi[places]
+        margin = np.minimum(np.linalg.norm(width, axis=1) / 4, (hi - lo) / 4)
+        margin = np.where(margin > 0, margin, np.minimum(1, (hi - lo) / 4))
+        outside = ~((lo < solution / sizes) & (solution / sizes < hi))
+        solution[outside] = (np.clip(solution / sizes, lo + margin, hi - margin) * sizes)[outside]
+        rest = target - design[:, outside] @ solution[outside]
+        solution[~outside] = np.linalg.lstsq(design[:, ~outside], rest, rcond=1e-13)[0]
+        if ((lo < solution / sizes) & (solution / sizes < hi)).all():
+            centres[places], widths[np.ix_(places, places[: width.shape[1]])] = solution / sizes, width
+    return centres, widths
+
+
+def _residuals(problem: Problem) -> list[sp.Expr]:
+    """Sums in the model that are linear in the parameters and have a term in the data alone."""
+    symbols, variables = frozenset(problem.symbols), {problem.lowering(x) for x in problem.lowering.supports}
+    density = problem.lower(problem.spec.model.expr)
+    exponents = {part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)}
+
+    def pick(term: sp.Basic) -> list[sp.Expr]:
+        term = term.lhs - term.rhs if isinstance(term, sp.Lt | sp.Le | sp.Gt | sp.Ge) else term
+        if not term.is_Add or term in exponents or degree(term, symbols) != 1:
+            return []
+        return [term] * any(free(part) & variables and not free(part) & symbols for part in term.args)
+
+    return [term for term in gathered(pick, density) if free(term) & symbols and not problem.missing(term)]
+
+
+def _signs(problem: Problem) -> Array:
+    """The sign of each parameter that confines the model.
 
     So a precision matrix starts at the identity, without our knowing that it is one.
     """
-    lowering, model = problem.lowering, problem.spec.model
-    (centres, widths), signs = np.full((2, len(problem.symbols)), np.nan), np.zeros(len(problem.symbols))
-    if lowering.layout.each or len(model.variables) != risk.sample.rows.shape[1]:
-        return centres, widths, signs
-    means, density = np.average(risk.sample.rows, axis=0, weights=risk.sample.weights), problem.lower(model.expr)
-    shifts = {frozenset(term.args) for term in density.atoms(sp.Add) if len(term.args) == 2}
+    signs, model = np.zeros(len(problem.symbols)), problem.spec.model
+    if any(isinstance(variable, sp.IndexedBase) for variable in model.variables):
+        return signs
+    density = problem.lower(model.expr)
     exponent = sp.Add(*(part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)))
     for k, symbol in enumerate(problem.symbols):
-        for column, variable in enumerate(map(lowering, model.variables)):
-            if shifts & {frozenset([variable, -symbol]), frozenset([-variable, symbol])}:
-                centres[k], widths[k] = means[column], risk.sample.rows[:, column].std()
         effect = differentiate(exponent, symbol)
         effect = sp.factor(effect) if sp.count_ops(effect) < 30 else effect
         signs[k] = 1 if effect.is_nonpositive else -1 if effect.is_nonnegative else 0
-    return centres, widths, signs
+    return signs
