@@ -50,6 +50,8 @@ _DOUBTED: list[tuple[type, str, bool, Callable[[Any], Any]]] = [
 _sympy_sign = sp.Expr._eval_is_extended_positive_negative
 _sympy_difference = relational._n2
 _sympy_integer_part = integers.get_integer_part
+_sympy_power = sp.Integer._eval_power
+_LONGEST_ROOT = 1000
 
 
 def _has_sign(term: sp.Expr, positive: bool) -> bool | None:
@@ -95,6 +97,15 @@ def _integer_part(term: sp.Expr, direction: int, options: dict[str, Any], return
     raise PrecisionExhausted
 
 
+def _integer_power(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
+    """Prime by prime, where sympy would put a number of billions of digits under one root, as for 24**0.6456789123."""
+    if exponent.is_Rational and exponent.q > _LONGEST_ROOT and exponent.p > 0 and base.p > 1:
+        factors = base.factors(limit=2**15)
+        if len(set(factors.values())) > 1:
+            return sp.Mul(*(sp.Integer(prime) ** (count * exponent) for prime, count in factors.items()))
+    return _sympy_power(base, exponent)
+
+
 def _with_subclasses(kind: type) -> Iterator[Any]:
     yield kind
     for subclass in kind.__subclasses__():
@@ -127,6 +138,7 @@ def _repair() -> None:
     sp.Expr._eval_is_extended_positive_negative = _has_sign
     relational._n2 = _difference
     integers.get_integer_part = _integer_part
+    sp.Integer._eval_power = _integer_power
     for row in _DOUBTED:
         _doubt(*row)
     _forget()

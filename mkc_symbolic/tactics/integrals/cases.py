@@ -35,7 +35,9 @@ def by_cases(integral: Any, context: Context, question: Undecided, solve: Solve)
     case, first = next(iter(answers.items()))
     conditions = frozenset().union(*(answer.conditions for answer in answers.values()))
     if len(answers) < len(question.cases) or any(
-        1 not in context.given(one).signs(condition.term) for one in answers for condition in conditions
+        isinstance(condition, Eq) or 1 not in context.given(one).signs(condition.term)
+        for one in answers
+        for condition in conditions
     ):
         return Derivation(integral, first.value, first.conditions | {case}, context, lambda it: first.theorem)
     value = _one_formula(question.term, answers, context)

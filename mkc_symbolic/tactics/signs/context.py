@@ -83,7 +83,7 @@ class Context:
         return context
 
     def anew(self, facts: Iterable[Any]) -> "Context":
-        return _EMPTY.given(*facts)
+        return _empty().given(*facts)
 
     @cached_property
     def samples(self) -> Samples:
@@ -171,12 +171,14 @@ def _extended(parent: Context, fact: Any) -> Context:
     return Context(parent, fact)
 
 
-_EMPTY = Context()
+@lru_cache(maxsize=1)
+def _empty() -> Context:
+    return Context()
 
 
 def context_of(facts: Iterable[Any]) -> Context:
     """Facts that the kernel cannot state are left out. The simplest come first, since the others may need them."""
-    context = _EMPTY
+    context = _empty()
     for fact in sorted(map(unfold, facts), key=lambda fact: (not isinstance(fact, In), _size(fact))):
         try:
             context = context.given(fact)

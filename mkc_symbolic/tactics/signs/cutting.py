@@ -56,8 +56,8 @@ def resolved(term: Any, context: "Context") -> Any:
 
 def _chosen(switch: Any, context: "Context") -> Any:
     term = switch_term(switch)
-    if term.has(sp.oo, -sp.oo) and isinstance(switch, Relational):
-        return switch.func(term.as_coeff_Add()[0], 0)
+    if isinstance(switch, Relational) and (shift := term.as_coeff_Add()[0]).is_infinite and not term.has(Binder):
+        return switch.func(shift, 0)
     if isinstance(switch, sp.floor | sp.ceiling):
         return _whole_part(switch, context)
     if not is_admitted(term):

@@ -28,7 +28,7 @@ def value_at(term: Any, point: Point) -> Any:
     if isinstance(term, sp.Piecewise):
         return _branch_at(term, point)
     parts = [value_at(part, point) for part in term.args]
-    if any(part is None for part in parts) or _is_too_large(term, parts):
+    if any(part is None for part in parts) or is_too_large(term, parts):
         return None
     poles = [old for old, part in zip(term.args, parts, strict=True) if part.has(sp.zoo, sp.nan)]
     if term.is_Mul and 0 in parts and all(_is_log_of_zero(pole, point) for pole in poles):
@@ -55,7 +55,7 @@ def _is_log_of_zero(factor: Any, point: Point) -> bool:
     return isinstance(base, sp.log) and value_at(base.args[0], point) == 0
 
 
-def _is_too_large(term: Any, parts: list[Any]) -> bool:
+def is_too_large(term: Any, parts: list[Any]) -> bool:
     if term.is_Pow:
         sizes = (max(abs(n.p), n.q) for n in sp.Add.make_args(parts[1]) if n.is_Rational)
         return parts[0] not in (0, 1, -1) and max(sizes, default=0) > _LARGEST_ORDER
