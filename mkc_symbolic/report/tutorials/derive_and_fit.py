@@ -80,7 +80,8 @@ shapes = np.linspace(4.2, 20, 80)
 _, axes = plt.subplots(figsize=(6, 3.2), layout="constrained")
 for variance in 1, x, x**2:
     efficiency = mkc.derive(mkc.Diffusion(variance), model).efficiency()[a]
-    axes.plot(shapes, [float(efficiency.subs({a: shape, b: 1})) for shape in shapes], label=f"${sp.latex(variance)}$")
+    values = [float(mkc.evaluate(efficiency, 6, at={a: shape, b: 1})) for shape in shapes]
+    axes.plot(shapes, values, label=f"${sp.latex(variance)}$")
 axes.set(xlabel="the true shape a", ylabel="efficiency for a", ylim=(0, 1))
 axes.legend(title="variance of the noise")
 plt.show()

@@ -55,7 +55,8 @@ plt.show()
 # %%
 centred = mkc.Density(sp.exp(kappa * sp.cos(x)), {x: mkc.Circle}, normalized=False)
 efficiency = mkc.derive(mkc.Diffusion(), centred).efficiency()[kappa]
-print(f"at the likelihood's estimate: {float(efficiency.subs(kappa, fits['likelihood'].params[kappa])):.3f}")
+at_estimate = mkc.evaluate(efficiency, 6, at={kappa: fits["likelihood"].params[kappa]})
+print(f"at the likelihood's estimate: {float(at_estimate):.3f}")
 efficiency
 
 # %% [markdown]
@@ -99,7 +100,7 @@ truth = {s: sp.Rational(f"{value:.3f}") for s, value in fits["likelihood"].param
 efficiencies = {name: objectives[name].efficiency() for name in ("deaths", "births and deaths")}
 pd.DataFrame(
     {
-        name: {str(s): f"{float(mkc.evaluate(e.subs(truth), 6)):.3f}" for s, e in each.items()}
+        name: {str(s): f"{float(mkc.evaluate(e, 6, at=truth)):.3f}" for s, e in each.items()}
         for name, each in efficiencies.items()
     }
 )
