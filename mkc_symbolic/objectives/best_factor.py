@@ -56,7 +56,7 @@ def side_by_side(channels: Sequence[Channel], sign: Sign) -> Matrix:
         matrix, scale = reduce(_product, (stage.matrix() for stage in channel.stages)), channel.weight * channel.factor
         scaled = cache(lambda entry, scale=scale: scale * entry)
         parts.append([{start + y: scaled(entry) for y, entry in row.items()} for row in (*matrix.rows, matrix.floor)])
-        start += channel.stages[-1].outputs.count
+        start += 1 + max(max(row, default=0) for row in (*matrix.rows, matrix.floor))
     *rows, floor = ({y: entry for row in own for y, entry in row.items()} for own in zip(*parts, strict=True))
     less = cache(lambda a, b: a - b)
     for y in set(rows[0]).intersection(*rows):

@@ -11,13 +11,13 @@ from scipy import sparse
 from ..densities import Density, Kernel
 from ..densities.alignment import common_supports, formula_on, in_variables_of, inside
 from ..densities.indexed import spelled_out
-from ..densities.supports import is_discrete, space_of
 from ..densities.trials import from_formula
 from ..limits import MAX_STATES
 from ..operators import Average, Conditional, Grafting, Jumps, Likelihood, Lumping, Marginalization, Mixture, Operator
 from ..operators.operator import BuiltIn, factor_of, stages
 from .custom import as_kernel, is_custom
-from .hypotheses import is_positive, is_valid
+from .hypotheses import is_valid
+from .kernel_outputs import all_outputs, telling_outputs
 from .state_lists import Signs, States, crossed, hull, states_of
 from .state_values import Array, Formulas, Unlisted, Values, ranked
 
@@ -248,21 +248,54 @@ def _of_kernel(kernel: Kernel, inputs: States, signs: Signs, is_last: bool) -> S
         raise Unlisted(f"the kernel is not given at {inputs.place(int(is_given.argmin()))}")
     if kernel._table is not None:
         stage = _of_table(kernel, inputs, signs)
-    elif all(isinstance(s, sp.FiniteSet | sp.Range) and s.is_finite_set is not False for s in kernel.supports.values()):
-        outputs, within = hull(kernel.supports, inputs, signs.proved, 2 * MAX_STATES)
-        formula = sp.Piecewise((kernel.expr, within), (0, True), evaluate=False)
-        stage = _of_formula(kernel.expr if within is sp.true else formula, inputs, outputs, signs)
     elif is_last:
-        stage = _of_windows(kernel, inputs, signs)
+        outputs, formula = telling_outputs(kernel, inputs, signs)
+        matrix = cache(lambda: _of_all_outputs(kernel, inputs, signs).matrix())
+        stage = replace(_of_formula(formula, inputs, outputs, signs), matrix=matrix)
     else:
-        _no_matrix()
+        stage = _of_all_outputs(kernel, inputs, signs)
     if not is_valid(kernel):
-        matrix = stage.matrix()
-        floor = sp.Add(*matrix.floor.values())
-        for x, row in enumerate(matrix.rows):
-            if signs.proved(sp.Add(floor, *row.values(), -1)) != 0:
+        for x, mass in enumerate(_whole_masses(kernel, inputs, signs) or _masses(stage.matrix())):
+            if signs.proved(mass - 1) != 0:
                 raise Unlisted(f"the kernel's row at {inputs.place(x)} does not sum to 1")
     return stage
+
+
+def _masses(matrix: Matrix) -> list[sp.Expr]:
+    floor = sp.Add(*matrix.floor.values())
+    return [sp.Add(floor, *row.values()) for row in matrix.rows]
+
+
+def _whole_masses(kernel: Kernel, inputs: States, signs: Signs) -> list[sp.Expr] | None:
+    """The sums of the rows of a formula whose entries are small fractions, however many of them are positive."""
+    if kernel._table is not None:
+        return None
+    (outputs, formula), sums = all_outputs(kernel, inputs, signs), {}
+    for block in _blocks(inputs, outputs):
+        values = _on_block(inputs, outputs, block, signs).values(formula).spread((inputs.count, len(block)))
+        if values.table is not None or values.bound * outputs.count >= 2**63:
+            return None
+        _require_weights(values.codes, "the kernel", inputs)
+        sums[values.denominator] = sums.get(values.denominator, 0) + values.codes.sum(1, dtype=np.int64)
+    parts = ([sp.Rational(top, denominator) for top in tops.tolist()] for denominator, tops in sums.items())
+    return [sp.Add(*row) for row in zip(*parts, strict=True)]
+
+
+def _blocks(inputs: States, outputs: States) -> Iterator[range]:
+    width = max(1, _BLOCK // inputs.count)
+    for start in range(0, outputs.count, width):
+        if start * inputs.count > MAX_PATTERN:
+            raise Unlisted(f"the kernel has more than the limit of {MAX_PATTERN:,} entries")
+        yield range(start, min(start + width, outputs.count))
+
+
+def _on_block(inputs: States, outputs: States, block: range, signs: Signs) -> Formulas:
+    return crossed(inputs, {v: one[block.start : block.stop] for v, one in outputs.columns.items()}, signs.proved)
+
+
+def _of_all_outputs(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
+    outputs, formula = all_outputs(kernel, inputs, signs)
+    return _of_formula(formula, inputs, outputs, signs)
 
 
 def _of_table(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
@@ -279,38 +312,29 @@ def _of_table(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
 
 
 def _of_formula(formula: sp.Expr, inputs: States, outputs: States, signs: Signs) -> Stage:
-    width = max(1, _BLOCK // inputs.count)
-
-    def blocks() -> Iterator[tuple[int, int]]:
-        for start in range(0, outputs.count, width):
-            if start * inputs.count > MAX_PATTERN:
-                raise Unlisted(f"the kernel has more than the limit of {MAX_PATTERN:,} entries")
-            yield start, min(width, outputs.count - start)
-
-    def formulas(start: int) -> Formulas:
-        return crossed(inputs, {v: one[start : start + width] for v, one in outputs.columns.items()}, signs.proved)
-
     @cache
-    def pattern(start: int, count: int) -> Array | sparse.coo_matrix:
-        found = np.broadcast_to(signs.of_weights(formulas(start), formula), (inputs.count, count))
+    def pattern(block: range) -> Array | sparse.coo_matrix:
+        formulas = _on_block(inputs, outputs, block, signs)
+        found = np.broadcast_to(signs.of_weights(formulas, formula), (inputs.count, len(block)))
         _require_weights(found, "the kernel", inputs)
         positive = found > 0
         if np.count_nonzero(positive) > positive.size // 16:
             return positive
         at = np.flatnonzero(positive)
-        return sparse.coo_matrix((np.ones(len(at), bool), np.divmod(at, count)), shape=positive.shape)
+        return sparse.coo_matrix((np.ones(len(at), bool), np.divmod(at, len(block))), shape=positive.shape)
 
     def edges() -> Iterator[Edges]:
-        for start, count in blocks():
-            sources, targets = pattern(start, count).nonzero()
-            yield sources, targets + start
+        for block in _blocks(inputs, outputs):
+            sources, targets = pattern(block).nonzero()
+            yield sources, targets + block.start
 
     @cache
     def matrix() -> Matrix:
         rows: list[Row] = [{} for _ in range(inputs.count)]
         floor, room, less = {}, MAX_ENTRIES, cache(lambda a, b: a - b)
-        for start, count in blocks():
-            values = order = formulas(start).values(formula).spread((inputs.count, count))
+        for block in _blocks(inputs, outputs):
+            start, count = block.start, len(block)
+            values = order = _on_block(inputs, outputs, block, signs).values(formula).spread((inputs.count, count))
             _require_weights(values.signs(signs.proved), "the kernel", inputs)
             if values.table is not None:
                 table, positions = values.distinct
@@ -327,30 +351,3 @@ def _of_formula(formula: sp.Expr, inputs: States, outputs: States, signs: Signs)
         return Matrix(rows, floor)
 
     return Stage(outputs, edges, matrix)
-
-
-def _of_windows(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
-    """Infinitely many outputs, where the formula is positive. One point stands for each stretch between two ends."""
-    moving = [y for y, support in kernel.supports.items() if support.has(*kernel.given)]
-    if not is_positive(kernel.expr, {**inputs.supports, **kernel.supports}, signs.where):
-        _no_matrix()
-    if not moving:
-        return replace(_of_marginal(Marginalization(keep=[]), inputs), matrix=_no_matrix, outputs=_one_of(kernel))
-    if len(kernel.variables) > 1:
-        _no_matrix()
-    ((y, support),), formulas = kernel.supports.items(), Formulas(inputs.columns, signs.proved)
-    lows, highs = (formulas.values(end).spread((inputs.count,)).listed() for end in space_of(support).args)
-    if not all(end.is_number for end in (*lows, *highs)):
-        raise Unlisted("the kernel's outputs depend on a symbol")
-    first, last = np.reshape(ranked([*lows, *highs], signs.proved), (2, -1))
-    last, count = last + is_discrete(support), int(last.max()) + 1
-
-    def edges() -> Iterator[Edges]:
-        for x in range(inputs.count):
-            yield np.full(last[x] - first[x], x), np.arange(first[x], last[x])
-
-    return Stage(States({y: support}, {}, count), edges, _no_matrix)
-
-
-def _one_of(kernel: Kernel) -> States:
-    return States(kernel.supports, {}, 1)

@@ -160,7 +160,8 @@ class Formulas:
         self._signs: dict[sp.Expr, Array] = {}
 
     def _read(self, term: sp.Expr) -> list[sp.Expr]:
-        return [variable for variable in self._columns if variable in term.free_symbols]
+        symbols = _symbols(term)
+        return [variable for variable in self._columns if variable in symbols]
 
     def values(self, term: sp.Expr) -> Values:
         if term not in self._values:
@@ -289,6 +290,11 @@ class Formulas:
 
 
 _PLUS, _UNDEFINED = np.array(1, np.int8), np.array(nan, np.float32)
+
+
+@lru_cache(maxsize=2**12)
+def _symbols(term: sp.Basic) -> frozenset[sp.Basic]:
+    return frozenset(term.free_symbols)
 
 
 def _is_value(part: sp.Basic) -> bool:

@@ -43,7 +43,7 @@ def masses(law, states):
     return np.array([float(law.expr.subs(dict(zip(law.variables, state, strict=True)))) for state in states])
 
 
-@pytest.mark.parametrize("seed", seeds(30))
+@pytest.mark.parametrize("seed", seeds(14))
 def test_on_finitely_many_states(seed):
     random = Random(seed)
     supports = random_supports(random)

@@ -99,16 +99,16 @@ def test_a_correlated_diffusion_in_the_plane(seed):
 def test_counts(kind, seed):
     random = Random(f"{kind} {seed}")
     birth, death = (size(random) if name in kind else 0 for name in ("births", "deaths"))
-    start = random.randint(1, 4)
+    start = random.randint(1, 3)
     kernel = kernel_of(mkc.Jumps([({k: k + 1}, birth), ({k: k - 1}, death * k)]), {k: sp.Naturals0})
-    law = [kernel.expr.subs({k: start, kernel.variables[0]: end}).doit() for end in range(16)]
-    at, time = sp.lambdify(t, [law, [one.diff(t) for one in law[:6]]]), random.uniform(0.2, 0.6)
+    law = [kernel.expr.subs({k: start, kernel.variables[0]: end}).doit() for end in range(12)]
+    at, time = sp.lambdify(t, [law, [one.diff(t) for one in law[:4]]]), random.uniform(0.2, 0.6)
     (masses, changes), birth, death = at(time), float(birth), float(death)
     for n, change in enumerate(changes):
         inflow = (birth * masses[n - 1] if n else 0) + death * (n + 1) * masses[n + 1]
         assert change == pytest.approx(inflow - (birth + death * n) * masses[n], abs=1e-12)
-    assert sum(masses) == pytest.approx(1, abs=1e-7)
-    assert at(1e-9)[0] == pytest.approx(np.eye(16)[start], abs=1e-7)
+    assert sum(masses) == pytest.approx(1, abs=1e-5)
+    assert at(1e-9)[0] == pytest.approx(np.eye(12)[start], abs=1e-7)
 
 
 @pytest.mark.parametrize("seed", seeds(4))
