@@ -16,7 +16,8 @@ import numpy as np
 import sympy as sp
 from scipy import sparse
 
-from .channels import MAX_ENTRIES, Channel, Matrix, Row
+from .channels import Channel
+from .kernel_stages import MAX_ENTRIES, Matrix, Row
 from .state_values import Array, Sign, Unlisted
 
 _MARGIN = 1e-9  # of the rows' mass: far above the rounding in a sum of a million positive floats

@@ -15,7 +15,8 @@ from ..operators import Conditional, Diffusion, Grafting, Jumps, Likelihood, Lum
 from ..operators.jumps import Jump
 from ..terms import Steps
 from .hypotheses import is_definite, is_positive, is_positive_inside
-from .listed_verdicts import MAX_DECIDED_STATES, on_listed_states
+from .kernel_stages import MAX_DECIDED_STATES
+from .listed_verdicts import on_listed_states
 from .state_values import Unlisted
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sympy.polys.matrices import DomainMatrix
 
-from .channels import Edges, Stage
+from .kernel_stages import Edges, Stage
 from .state_values import Array, Unlisted
 
 

@@ -13,7 +13,8 @@ from ..errors import MkcError
 from ..operators import Operator
 from ..verdict import Verdict
 from .best_factor import Overlaps, rising_pair, side_by_side
-from .channels import Matrix, Parts
+from .channels import Parts
+from .kernel_stages import MAX_DECIDED_STATES, Matrix
 from .grounds import Grounds, lemmas_of, restrictions
 from .hypotheses import ON_THE_MODEL
 from .instances import symbols_of, value_sets
@@ -22,7 +23,6 @@ from .pair_search import BLIND, TIED, contraction_at, rises, sign_of_number, wit
 from .state_lists import Signs, States, states_of, where_positive
 from .state_values import Unlisted
 
-MAX_DECIDED_STATES = 10_000
 _RECHECKED = 32  # states up to which a witness is also put through ``contraction``
 _BY_ROWS = (
     ", and for the factor by an exact comparison of each two rows of the operator's matrix, which is ordinary code"
