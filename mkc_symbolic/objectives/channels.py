@@ -1,15 +1,12 @@
 """An operator on finitely many states, as the sparse matrices of its members and their maps."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 import sympy as sp
-from scipy import sparse
 
-from ..densities import Density, Kernel
-from ..densities.alignment import common_supports, formula_on, in_variables_of, inside
+from ..densities import Density
+from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.indexed import spelled_out
 from ..densities.trials import from_formula
 from ..limits import MAX_STATES
@@ -18,8 +15,9 @@ from ..operators.operator import BuiltIn, factor_of, stages
 from .custom import as_kernel, is_custom
 from .hypotheses import is_valid
 from .kernel_stages import Matrix, Stage, of_kernel, require_weights
-from .state_lists import Signs, States, crossed, hull, states_of
-from .state_values import Array, Formulas, Unlisted, Values, ranked
+from .state_lists import Signs, States, hull, states_of
+from .state_values import Array, Formulas, Unlisted, Values
+
 
 @dataclass(frozen=True)
 class Channel:
@@ -210,5 +208,3 @@ def _of_mixture(operator: Mixture, inputs: States, signs: Signs, is_last: bool) 
     if not is_valid(noise):
         matrix()
     return Stage(outputs, kept.edges, matrix, noisy)
-
-
