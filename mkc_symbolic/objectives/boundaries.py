@@ -23,7 +23,7 @@ from ..terms import FromLeft, FromRight, Lim, free
 from .breaks import Gap, gaps_of, unknown_functions
 from .coefficients import Variance
 from .fluxes import Gauge, Reading
-from .forms import factored
+from .forms import factored, length
 from .journal import Condition, open_condition
 from .logarithms import Logarithms
 from .problem import Problem
@@ -31,6 +31,7 @@ from .region import Region, conjuncts
 from .work import Work, derivative
 
 _SECONDS = 2.0  # for one limit; after that the flux is measured
+_SHORT_SCORE = 50  # nodes; the flux of a longer one is measured at infinity, since its limit is slow to find
 _CAUSES = {
     "moving edge": "the edge {} of the support moves with the parameters",
     "edge": "the boundary term of integration by parts does not vanish at the edge {}",
@@ -276,14 +277,16 @@ class Axis:
         taken = {call.name for call in current.atoms(AppliedUndef)}
         data = sp.Function("p" + "'" * sum(one.rstrip("'") == "p" for one in taken), real=True)(*self.local.spaces)
         ends = [(end, side) for end, side in ((space.lo, "+"), (space.hi, "-")) if self._is_reached(end, side)]
+        shown = factored(current) if length(current) <= _SHORT_SCORE else current
         for end, side in ends:
-            term = Lim(data * factored(current), self.var, FromRight if side == "+" else FromLeft, end)
+            term = Lim(data * shown, self.var, FromRight if side == "+" else FromLeft, end)
             yield Condition("boundary", f"the boundary term vanishes as {name} → {twins.outward(end)}", Equals(term, 0))
         score, undecided = derivative(energy, self.var), {}
+        is_long = length(score) > _SHORT_SCORE and not score.is_polynomial(self.var)
         for slope in slopes:
             left = []
             for end, side in ends:
-                vanishes = self._vanishes(score, slope, end, side)
+                vanishes = None if end.is_infinite and is_long else self._vanishes(score, slope, end, side)
                 if vanishes is None and end.is_infinite:
                     undecided[end] = None
                 elif vanishes in (None, sp.false):

@@ -53,7 +53,7 @@ def _partial(expr: Any, k: int) -> Any:
             return sp.Piecewise((1, argument > 0), (-1, argument < 0), (0, True))
         case sp.Max() | sp.Min():
             order = sp.Gt if isinstance(expr, sp.Max) else sp.Lt
-            return sp.Piecewise((1, sp.And(*(order(argument, other) for other in others))), (0, True))
+            return sp.Piecewise((1, sp.And(*(order(argument - other, 0) for other in others))), (0, True))
         case sp.floor() | sp.ceiling() | sp.sign():
             return sp.S.Zero
         case sp.Mod():

@@ -334,6 +334,8 @@ class Gauge:
         for point in self._settings():
             other, place = self._other_member(point), self._value(end, point)
             near = [place + way * mpf(10) ** -n if mp.isfinite(place) else -way * mpf(10) ** n for n in _DISTANCES]
+            if end.is_infinite and not _vanishes([abs(at) * self._mass(point | {var: at}) for at in near], mp.zero):
+                continue  # its mass is infinite, so it is no member
             fluxes = [self._flux(point | {var: at}, {var: mp.one}, other) for at in near]
             if all(mp.isfinite(flux) for flux, _ in fluxes):
                 readings.append("fine" if _vanishes([abs(f) for f, _ in fluxes], _NOISE * fluxes[-1][1]) else "edge")

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from ..operators.evident import believable
 from ..terms import Binder
 from .forms import factored, length, multiplied_out, neat, spread
 from .region import Region
@@ -100,7 +101,9 @@ class Logarithms:
             return True
         if isinstance(base, sp.Piecewise) and all(value == 0 or self._is_positive(value) for value, _ in base.args):
             return True
-        return isinstance(base, sp.exp) or self.region.sign(base) in ("positive", "nonnegative")
+        if isinstance(base, sp.exp) or believable(base).is_nonnegative:
+            return True
+        return self.region.sign(base) in ("positive", "nonnegative")
 
     def _is_never_zero(self, base: sp.Expr) -> bool:
         """Of a factor of one term of a positive sum, which may well be zero."""

@@ -50,12 +50,15 @@ class Shift:
         return sp.Piecewise((here, self._hits(index)), (self._done[index], True))
 
     def _anywhere(self, body: sp.Expr, j: sp.Symbol) -> sp.Expr:
-        """With each entry that runs with j tested against the site. sympy would lift a Piecewise out of a condition."""
+        """With each entry that runs with j tested against the site.
+
+        sympy would lift a Piecewise out of a condition, and its doit() gets products of deltas wrong.
+        """
         rule = {}
         for entry in self._entries(body):
             if entry.indices[0].has(j):
-                hit = sp.KroneckerDelta(entry.indices[0], self.index)
-                rule[entry] = hit * self.new + (1 - hit) * self._done[entry.indices]
+                miss = sp.sign(entry.indices[0] - self.index) ** 2
+                rule[entry] = (1 - miss) * self.new + miss * self._done[entry.indices]
         return body.xreplace(rule)
 
     def _hits(self, index: Any) -> Any:

@@ -18,7 +18,7 @@ from ..densities.supports import Circle, space_of
 from ..densities.tables import value_at
 from ..errors import Inconclusive, MkcError
 from ..numerics import evaluate_all
-from ..operators import contraction
+from ..operators import Average, Jumps, Operator, contraction
 from ..operators.operator import instance
 from ..verdict import Verdict
 from .instances import at_small_length, concrete_model, lengths, symbols_of, value_sets, with_energies
@@ -78,7 +78,7 @@ def _trials(task: Task, general_loss: Any, where: Any, problems: list[str]) -> I
             data = data or _outsider(member)
             loss = renamed(with_energies(general_loss, abstract, variant), values)
             with hurried():
-                exact = contraction(instance(operator, values), data, member)
+                exact = contraction(_off_the_zeros(instance(operator, values), member), data, member)
             sides = evaluate_all([exact, _mean(data, loss)], _DIGITS + 3, True)
             if not all(map(mpmath.isfinite, sides)):
                 raise Inconclusive("it is infinite")
@@ -86,6 +86,22 @@ def _trials(task: Task, general_loss: Any, where: Any, problems: list[str]) -> I
             problems.append(str(error))
         else:
             yield Trial(values, data, *sides)
+
+
+def _off_the_zeros(operator: Operator, model: Density) -> Operator:
+    """To ``derive``, a state at which the model is 0 is off its support, so no jump goes there."""
+    if isinstance(operator, Average):
+        members, weights = zip(*operator._members(), strict=True)
+        return Average([_off_the_zeros(member, model) for member in members], weights)
+    if not isinstance(operator, Jumps) or 0 not in (table_of(model) or {}).values():
+        return operator
+    zeros = [state for state, mass in (table_of(model) or {}).items() if mass == 0]
+
+    def kept(move: dict[sp.Expr, sp.Expr], rate: sp.Expr) -> sp.Expr:
+        target = [move.get(var, var) for var in model.variables]
+        return sp.Piecewise((0, sp.Or(*(sp.And(*map(sp.Eq, target, zero)) for zero in zeros))), (rate, True))
+
+    return Jumps([(move, kept(move, rate)) for move, rate in operator._jumps_on(model)])
 
 
 def _outsider(model: Density) -> Density:

@@ -1,0 +1,184 @@
+"""No support, index or name is lost on the way to a loss."""
+
+import pickle
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import optimize, special
+from sympy import Product, Rational, S, Sum, cos, exp, pi
+
+import mkc_symbolic as mkc
+from mkc_symbolic.objectives.gate import require_sound
+from tests.objectives.brute_force import array, kl, of_generator, value
+
+pytestmark = pytest.mark.usefixtures("here")
+x, y, m = sp.symbols("x y m", real=True)
+a = sp.Symbol("a", positive=True)
+i, j, k, site = sp.symbols("i j k l", integer=True)
+d, z, b = sp.Symbol("d", integer=True, positive=True), sp.IndexedBase("z"), sp.IndexedBase("b")
+SPINS = {z: mkc.Power(sp.FiniteSet(-1, 1), d)}
+PSEUDO = mkc.Average([mkc.Marginalization(drop=[z[site]])], over=(site, 1, d))
+VON_MISES = exp(a * cos(x)), {x: mkc.Circle}
+
+
+def derived(operator, formula, supports, parameters=None):
+    return mkc.derive(operator, mkc.Density(formula, supports, normalized=False), parameters, timeout=None)
+
+
+def change(loss, at, symbol=m):
+    return np.diff(value(loss, at | {symbol: np.array([0.3, 0.8])}))[0]
+
+
+def entries(row):
+    return lambda n: row[int(n) - 1] if 1 <= n <= len(row) else np.nan
+
+
+def test_a_sum_over_pairs_is_fitted():
+    rows = np.array([[1, 1, 1, 1], [1, 1, 1, -1], [1, -1, 1, -1], [-1, -1, -1, -1], [-1, 1, -1, -1]])
+    margins = rows * (rows.sum(1, keepdims=True) - rows)
+    best = optimize.brentq(lambda coupling: (margins * special.expit(-2 * coupling * margins)).sum(), 0, 1)
+    objective = derived(PSEUDO, exp(m * Sum(z[i] * z[j], (j, i + 1, d), (i, 1, d))), SPINS)
+    assert objective.fit(rows).params[m] == pytest.approx(best, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("energy", "known"),
+    [
+        (Sum(z[i] * z[j], (j, 1, i - 1), (i, 1, d)), lambda s: sum(map(np.prod, combinations(s, 2)))),
+        (
+            Sum(z[i] * z[j] * z[k], (k, j + 1, d), (j, i + 1, d), (i, 1, d)),
+            lambda s: sum(map(np.prod, combinations(s, 3))),
+        ),
+        (Sum(z[site] * z[site + 1], (site, 1, d - 1)), lambda s: s[1:] @ s[:-1]),
+        (Sum(z[i] * z[sp.Mod(i, d) + 1], (i, 1, d)), lambda s: s @ np.roll(s, 1)),
+        (Sum(z[i] * z[d + 1 - i], (i, 1, d)), lambda s: s @ s[::-1]),
+        (Product(z[i], (i, 1, d)), np.prod),
+    ],
+    ids=["pairs", "triples", "the site's own index", "a ring", "a mirror", "parity"],
+)
+def test_sums_and_products_keep_their_indices(energy, known):
+    loss, row = pickle.loads(pickle.dumps(derived(PSEUDO, exp(m * energy), SPINS).loss)), np.array([1, 1, -1, 1, 1])
+    gaps = np.array([known(row * flips) - known(row) for flips in 1 - 2 * np.eye(5)])
+    expected = np.mean(np.logaddexp(0, 0.8 * gaps) - np.logaddexp(0, 0.3 * gaps))
+    assert change(loss, {z: entries(row), d: 5}) == pytest.approx(expected)
+    written = loss.subs(d, 5).doit().subs({z[n + 1]: int(one) for n, one in enumerate(row)})
+    assert change(written, {}) == pytest.approx(expected)
+
+
+def test_no_flip_enters_a_state_that_a_product_forbids():
+    formula = exp(m * Sum(z[i], (i, 1, d))) * Product(1 - z[i] * z[i + 1], (i, 1, d - 1))
+    flips = mkc.Jumps([({z[i]: 1 - z[i]}, 1)], over=(i, 1, d))
+    loss = derived(flips, formula, {z: mkc.Power(sp.Range(2), d)}).loss
+    known = exp(-m) - m + exp(m) + m  # the one particle leaves, or one comes to the last site
+    assert change(loss, {z: entries([1, 0, 0]), d: 3}) == pytest.approx(change(known, {}))
+
+
+@pytest.mark.parametrize("name", ["x", "y", "q", "Z"])
+def test_an_array_may_have_the_name_of_a_lemma_s_variable(name):
+    v, row, entry = sp.IndexedBase(name, real=True), np.array([0.4, -1.2]), array("K", 0)
+    energy = Sum(b[i, j] * v[i] * v[j], (i, 1, d), (j, 1, d)) / 2
+    loss = derived(mkc.Diffusion(), exp(-energy), {v: mkc.Power(sp.Reals, d)}).loss
+    matrix = np.array([[entry(r, c) + entry(c, r) for c in (1, 2)] for r in (1, 2)]) / 2
+    assert value(loss, {v: entries(row), d: 2, b: entry}) == pytest.approx(
+        sum((matrix @ row) ** 2) / 2 - matrix.trace()
+    )
+
+
+def test_an_index_may_have_the_name_of_a_parameter():
+    loss = derived(PSEUDO, exp(site * Sum(z[i], (i, 1, d))), SPINS).loss
+    assert value(loss, {z: entries([1, 1]), d: 2, site: 2}) - value(loss, {z: entries([1, 1]), d: 2, site: 0}) == (
+        pytest.approx(np.log((1 + np.exp(-4)) / 2))
+    )
+
+
+def test_a_parameter_that_the_data_index_stays():
+    free = derived(mkc.Likelihood(), exp(b[k] + b[0]), {k: sp.Range(3)}, [b]).loss
+    assert value(free, {k: 2, b: lambda n: np.log([1, 2, 5])[int(n)]}) == pytest.approx(np.log(8 / 5))
+    fields, entry = derived(PSEUDO, exp(Sum(b[i, z[i]], (i, 1, d))), {z: mkc.Power(sp.Range(3), d)}).loss, array("b", 0)
+    known = np.mean([special.logsumexp(entry(n, np.arange(3))) - entry(n, at) for n, at in ((1, 2), (2, 0))])
+    assert value(fields, {z: entries([2, 0]), d: 2, b: entry}) == pytest.approx(known)
+
+
+@pytest.mark.parametrize(
+    ("operator", "length", "cause"),
+    [
+        (mkc.Diffusion(z[i] ** 2), d, "index of z.i. is free"),
+        (mkc.Diffusion(z[i] ** 2), 2, "index of z.i. is free"),
+        (mkc.Jumps([({z[i]: -z[i]}, z[j] ** 2)], over=(i, 1, d)), d, "index of z.j. is free"),
+        (mkc.Jumps([({z[i + 1]: -z[i + 1]}, 1)], over=(i, 1, d)), d, "not a coordinate"),
+        (mkc.Jumps([({z[i]: -z[i]}, z[i + 1] ** 2)], over=(i, 1, 2)), 2, "not a coordinate"),
+    ],
+    ids=str,
+)
+def test_an_operator_names_only_coordinates(operator, length, cause):
+    with pytest.raises(mkc.InputError, match=cause):
+        derived(operator, exp(-Sum((z[i] - m) ** 2, (i, 1, length))), {z: mkc.Power(sp.Reals, length)})
+
+
+def test_an_average_of_whole_diffusions_moves_every_site():
+    operator = mkc.Average([mkc.Diffusion(k)], over=(k, 1, 3))
+    loss = derived(operator, exp(-Sum((z[i] - m) ** 2, (i, 1, d)) / 2), {z: mkc.Power(sp.Reals, d)}).loss
+    assert change(loss, {z: entries([1, 3]), d: 2}) == pytest.approx(change((1 - m) ** 2 + (3 - m) ** 2, {}))
+
+
+@pytest.mark.parametrize("loss", [a * y, a * sp.Function("q")(x), sp.zoo * a, sp.Piecewise((a, x > 0), (sp.nan, True))])
+def test_the_gate_refuses_a_stray_or_a_number_that_is_not_finite(loss):
+    with pytest.raises(mkc.Inconclusive, match="no loss can be vouched for"):
+        require_sound(loss, mkc.Density(*VON_MISES, normalized=False), [mkc.Diffusion()])
+
+
+@pytest.mark.parametrize("at", [0, 0.7, np.pi / 2, -2.5])
+def test_doubling_an_angle_has_two_sources(at):
+    loss = derived(mkc.Jumps([({x: 2 * x}, 1)]), *VON_MISES).loss
+    known = sum(exp(a * (cos(x / 2 + turn) - cos(x))) for turn in (0, pi)) / 2 + a * (cos(2 * x) - cos(x))
+    assert change(loss, {x: at + 2 * np.pi * (at < 0)}, a) == pytest.approx(change(known, {x: at}, a))
+
+
+def test_a_rate_on_the_circle_is_read_on_one_turn():
+    loss = derived(mkc.Jumps([({x: x + 1}, x**2)]), *VON_MISES).loss
+    known = (x - 1 + 2 * pi) ** 2 * exp(a * (cos(x - 1) - cos(x))) + x**2 * a * (cos(x + 1) - cos(x))
+    assert change(loss, {x: -3 + 4 * np.pi}, a) == pytest.approx(change(known, {x: -3}, a))
+
+
+def test_a_cell_on_the_circle_is_read_on_one_turn():
+    loss = derived(mkc.Lumping([x < 1, x >= 1]), *VON_MISES).lambdify()
+    nodes = -np.pi + (np.arange(4000) + 0.5) * (1 + np.pi) / 4000
+    known = np.log(np.mean(np.exp(2 * np.cos(nodes))) / np.mean(np.exp(np.cos(nodes)))) - np.cos(4)
+    assert loss([4.0], a=2) - loss([4.0], a=1) == pytest.approx([known], abs=1e-6)
+
+
+@pytest.mark.parametrize("noise", [{0: 1, S.Half: 2, 1: 1}, {0: 3, S.Half: 1, 1: 0}], ids=["halves", "a zero"])
+def test_noise_on_any_states(noise):
+    weight, states = 1 + a * x**2 + exp(x), np.array([0, 0.5, 1])
+    model = mkc.Density(weight / sum(weight.subs(x, one) for one in noise), {x: sp.FiniteSet(*noise)})
+    table = mkc.Density.from_table({state: Rational(count, 4) for state, count in noise.items()}, x)
+    loss = mkc.derive(mkc.Mixture(table, Rational(1, 3)), model).loss
+    p, g = np.array([0.2, 0.3, 0.5]), np.array(list(noise.values())) / 4
+    gaps = []
+    for at in ({x: states, a: one} for one in (0.5, 2)):
+        q = value(model.expr, at)
+        gaps.append(kl(p, q) - 3 * kl((p + 2 * g) / 3, (q + 2 * g) / 3) - p @ value(loss, at))
+    assert gaps[0] == pytest.approx(gaps[1])
+
+
+def test_no_jump_enters_a_count_at_which_the_model_is_zero():
+    loss = derived(mkc.Jumps([({k: k - 1}, 1)]), k * a**k / sp.factorial(k), {k: sp.Naturals0}).loss
+    assert sp.simplify(loss.subs(k, 1).diff(a)) == 1
+
+
+def test_the_validation_of_jumps_keeps_off_the_zeros_too():
+    formula, moves = (k - 1) ** 2 * exp(m * k), [({k: k + 1}, 1), ({k: k - 1}, 2)]
+    objective, states, p = (
+        derived(mkc.Jumps(moves), formula, {k: sp.Range(4)}),
+        np.arange(4),
+        np.array([2, 0, 3, 5]) / 10,
+    )
+    rates = np.array([(u + 1 == v) + 2 * (u - 1 == v) for u, v in product(states, repeat=2)]).reshape(4, 4)
+    gaps = [
+        of_generator(rates, p, value(formula, at)) - p[p > 0] @ value(objective.loss, at)[p > 0]
+        for at in ({k: states, m: one} for one in (0.3, 0.8))
+    ]
+    assert gaps[0] == pytest.approx(gaps[1])
+    assert objective.validate().status == "numeric"
