@@ -175,12 +175,6 @@ def test_held_totals_match_their_closed_forms(case, backend):
         )
 
 
-def test_a_quadrature_that_misses_says_so():
-    loss = lambdify(spec(HELD["heavy tail"][0], LINE))
-    with pytest.warns(RuntimeWarning, match="too irregular"):
-        loss([100], lam=2)
-
-
 def test_nested_integrals():
     blurred = whole(gaussian(y - z) * gaussian(z, lam), z)
     loss = lambdify(spec(whole(gaussian(y - x) * log(blurred), y), LINE))

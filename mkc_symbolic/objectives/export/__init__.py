@@ -14,6 +14,20 @@ from .program import BACKENDS, load, write
 __all__ = ["lambdify", "source"]
 
 
+class ExportedLoss:
+    """``loss(data, **parameters by name)``, which gives one loss for each row. It is pickled as its source."""
+
+    def __init__(self, code: str) -> None:
+        self._code, self._function = code, load(code)
+        self.__name__ = "loss"
+
+    def __call__(self, data: Any, /, **parameters: Any) -> Any:
+        return self._function(data, **parameters)
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return ExportedLoss, (self._code,)
+
+
 def source(spec: LossSpec, backend: str = "numpy", timeout: float | None = DEFAULT_TIMEOUT) -> str:
     """A standalone module that defines ``loss(data, **parameters)``."""
     if not isinstance(backend, str) or backend not in BACKENDS:
@@ -25,7 +39,7 @@ def lambdify(spec: LossSpec, backend: str = "numpy", timeout: float | None = DEF
     code = source(spec, backend, timeout)
     if find_spec(backend) is None:
         raise InputError(f"{backend} is not installed: run pip install 'mkc-symbolic[{backend}]'")
-    return load(code)
+    return ExportedLoss(code)
 
 
 def _source(spec: LossSpec, backend: str) -> str:

@@ -9,10 +9,12 @@ import sympy as sp
 
 from ...errors import InputError
 from ...limits import DRAWS, MAX_HELD_NODES
-from ...terms import Between, Deriv, Int, free
+from ...terms import Between, Deriv, Int, Steps, free
 from ..loss_spec import Replaced
 from .graph import ATOM, PRODUCT, SUM, Graph, Value
-from .nodes import Call, Coordinate, Element, Energy, Normal, Part, Pick, Total, Where
+from .layout import extremes
+from .nodes import Call, Coordinate, Element, Energy, Node, Normal, Part, Pick, Total, Where, call
+from .runtime.long_sums import SHORT_SUM
 
 _RENAMED = {
     **{name: f"xp.{name}" for name in ("sin", "cos", "tan", "tanh", "floor")},
@@ -20,8 +22,10 @@ _RENAMED = {
     **{"ceiling": "xp.ceil", "Mod": "xp.remainder", "Max": "xp.maximum", "Min": "xp.minimum", "loggamma": "gammaln"},
 }
 _TOTAL = {"xp.abs", "xp.sin", "xp.cos", "xp.tanh", "xp.arctan", "xp.floor", "xp.ceil", "xp.maximum", "xp.minimum"}
-_TOTAL |= {"xp.remainder", "erf", "constant", "at_most_zero", "gamma_sign", "power_sign", "zero_to"}
-_PARTIAL = {"gammaln", "polygamma", "i0e", "i1e", "log_ndtr", "logaddexp", "scaled"}
+_TOTAL |= {"xp.remainder", "erf", "constant", "capped", "magnitude", "gamma_sign", "power_sign", "zero_to"}
+_TOTAL |= {"untied", "whole_part"}
+_PARTIAL = {"gammaln", "polygamma", "i0e", "i1e", "log_ndtr", "logaddexp", "scaled", "log_rising"}
+_LIGHT = 100  # nodes inside a total, up to which it can afford many of its own
 _RESOLUTIONS = {1: 768, 2: 160, 3: 64}  # nodes on each axis, by the number of axes (the rows count as one)
 
 
@@ -35,13 +39,22 @@ class Emitter:
     vectors: frozenset[Any]
     autograd: bool
     refinement: int = 1
-    mask: Value | None = None
+    masks: tuple[Value, ...] = ()  # the conditions of the enclosing branches
+    sizes: dict[Any, str] = field(default_factory=dict)  # Python code for the symbols that set shapes
+    ranges: dict[Any, Steps] = field(default_factory=dict)  # of the enclosing sums
+    discrete: frozenset[Any] = frozenset()  # the variables of the data with separate states
+    fractional: frozenset[Any] = frozenset()  # those of them with states that no float equals
+    probed: frozenset[Any] = frozenset()  # the variables of enclosing totals that are taken at far points
     integrals: int = 0  # how many enclose this point
     widths: list[int] = field(default_factory=list)  # estimates of how many nodes are needed for one row
     _done: dict[Any, Value] = field(default_factory=dict)
 
+    @property
+    def mask(self) -> Value | None:
+        return reduce(lambda a, b: self.graph.value("({} & {})", a, b), self.masks) if self.masks else None
+
     def __call__(self, expr: Any) -> Value:
-        key = expr, self.mask, *(self.bound[symbol] for symbol in free(expr))
+        key = expr, self.masks, *(self.bound[symbol] for symbol in free(expr))
         if key not in self._done:
             self._done[key] = self._emit(expr)
         return self._done[key]
@@ -76,6 +89,8 @@ class Emitter:
         if expr.is_Pow:
             return self._power(*expr.args)
         match expr:
+            case Call() if expr.name in ("floor", "ceiling", "Mod") and self._may_tie(expr):
+                return self(_untied_step(expr.name, *expr.args[1:]))
             case Call():
                 return self._call(_RENAMED.get(expr.name, expr.name), *expr.args[1:])
             case Where():
@@ -84,6 +99,8 @@ class Emitter:
                 return self._apply(type(expr).__name__.lower(), *map(self.array, expr.args))
             case Pick():
                 index, *values = expr.args
+                if index.is_Integer:
+                    return self(values[index] if 0 <= index < len(values) else sp.S.Zero)
                 if all(value.is_number for value in values):
                     table = self.graph.value(f"array([{', '.join(['{}'] * len(values))}], data)", *map(self, values))
                     return self._apply("element", table, self(index))
@@ -105,9 +122,18 @@ class Emitter:
         )
         return self.graph.literal(code)
 
+    def _may_tie(self, expr: sp.Basic) -> bool:
+        """Whether rounding could decide it, though it is a function of separate states alone."""
+        if not free(expr) or not free(expr) <= {*self.discrete, *self.ranges, *self.sizes}:
+            return False
+        return bool(free(expr) & self.fractional) or not all(map(is_float, expr.atoms(sp.Rational, sp.NumberSymbol)))
+
     def _condition(self, condition: Any) -> Value:
         if isinstance(condition, sp.Rel):
-            left, right = self.array(condition.lhs), self(condition.rhs)
+            left, right = condition.args
+            if self._may_tie(condition):
+                left, right = call("untied", left - right, _size(left) + _size(right)), sp.S.Zero
+            left, right = self.array(left), self(right)
             return self.graph.value(f"({{}} {condition.rel_op} {{}})", left, right)
         if isinstance(condition, sp.And | sp.Or):
             template = "({} & {})" if isinstance(condition, sp.And) else "({} | {})"
@@ -167,8 +193,7 @@ class Emitter:
         test = self(condition)
         branches = []
         for holds, branch in ((test, value), (self.graph.value("(~{})", test), otherwise)):
-            mask = self.graph.value("({} & {})", self.mask, holds) if self.mask else holds
-            inside = replace(self, mask=mask) if self.autograd or branch.has(Energy) else self
+            inside = replace(self, masks=(*self.masks, holds)) if self.autograd or branch.has(Energy, Total) else self
             branches.append(inside(branch) if free(value) or branches else inside.array(branch))
         return self._apply("xp.where", test, *branches)
 
@@ -182,18 +207,19 @@ class Emitter:
             if self.mask and not vector and len(inputs) == 1 and inputs[0] not in self.vectors:
                 value = self._apply("xp.where", self.mask, value, self(inputs[0]))
             values.append(value)
-        call = self.graph.value(
-            f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(values)})", self(function), *values
-        )
-        return call
+        template = f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(values)})"
+        return self.graph.value(template, self(function), *values)
 
     def _enter(self, binder: Any, new_axes: int) -> tuple["Emitter", Any, Value]:
         outer = self.graph.deepest(self.bound[symbol] for symbol in free(binder))
-        mask = self.mask if self.mask and self.mask.scope.depth <= outer.depth else None
+        masks = tuple(mask for mask in self.masks if mask.scope.depth <= outer.depth)
         argument = self.graph.argument(binder.var.name, outer, new_axes)
-        return replace(self, bound={**self.bound, binder.var: argument}, mask=mask), outer, argument
+        return replace(self, bound={**self.bound, binder.var: argument}, masks=masks), outer, argument
 
     def _derivative(self, term: Deriv) -> Value:
+        inner, order = term.body, 1
+        if isinstance(inner, Deriv) and inner.point == term.var and term.var not in free(inner.body) - {inner.var}:
+            term, order = Deriv(inner.body, inner.var, term.direction, term.point), 2
         inside, outer, argument = self._enter(term, 0)
         body = self.graph.function("moved", outer, argument, inside.array(term.body), bare=True)
         shapes = [
@@ -201,7 +227,24 @@ class Emitter:
             for symbol in sorted(free(term), key=sp.default_sort_key)
             if self(symbol).scope.depth
         ]
-        return self._apply("derivative", body, self.array(term.point), *shapes, *filter(None, [inside.mask]))
+        wanted = inside.mask or self.graph.literal("True")
+        return self._apply("derivative", body, self.array(term.point), self.graph.literal(str(order)), wanted, *shapes)
+
+    def size(self, expr: sp.Expr) -> Value:
+        """A Python integer, which traced code needs for a shape."""
+        code = sp.pycode(expr.xreplace({symbol: sp.Symbol(code) for symbol, code in self.sizes.items()}))
+        return self.graph.literal(code if expr.is_Integer or expr.is_Symbol else f"int({code})")
+
+    def _most_terms(self, space: Steps) -> sp.Expr | None:
+        """A bound that the shape of the data settles, if there is one."""
+        count = space.hi - space.lo + 1
+        spaces = [space, *(outer for var, outer in self.ranges.items() if var in free(space))]
+        if not all(end.is_polynomial() and not end.has(Node) for one in spaces for end in one.args):
+            return None
+        if any(free(count.diff(var)) for var in self.ranges):
+            return None
+        most = sp.Max(*extremes(count, self.ranges, 1))
+        return most if most.is_finite and all(self.sizes.get(symbol) == "length" for symbol in free(most)) else None
 
     def _total(self, total: Any) -> Value:
         inside, outer, argument = self._enter(total, 1)
@@ -210,26 +253,18 @@ class Emitter:
         inside = replace(inside, integrals=self.integrals + isinstance(space, Between), widths=[1])
         if isinstance(space, Normal):
             inside = replace(inside, vectors=self.vectors | {total.var})
-        results = total.body.args if isinstance(total, Total) else [total.body]
+        if isinstance(space, Steps):
+            inside = replace(inside, ranges={**self.ranges, total.var: space})
+        if not (isinstance(space, Steps) and space.is_finite_set):
+            inside = replace(inside, probed=self.probed | {total.var})
+        results = total.body.args[:2] if isinstance(total, Total) else [total.body]
         body = self.graph.function("term", outer, argument, *map(inside.array, results))
-        ends = [
-            self.graph.literal("None") if end.is_infinite and not space.is_counting else inside.array(end)
-            for end in (space.args if not isinstance(space, Normal) else ())
-        ]
         if isinstance(space, Normal):
             width = DRAWS * self.refinement
-            template = f"draws({{}}, {width}, {space.args[0]}, {outer.axes}, data)"
-        elif isinstance(space, Between):
-            width, template = resolution, f"integral({{}}, {{}}, {{}}, {outer.axes}, {resolution}, like=data)"
+            result = self.graph.value(f"draws({{}}, {width}, {space.args[0]}, {outer.axes}, data)", body)
         else:
-            count = space.hi - space.lo + 1
-            width = min(int(count), 2**14) if count.is_Integer else 1024 if count.is_infinite else 16
-            plain = isinstance(total, Int)
-            template = (
-                f"plain_sum({{}}, {{}}, {{}}, {outer.axes})"
-                if plain
-                else f"series({{}}, {{}}, {{}}, {outer.axes}, 160)"
-            )
+            effort = 0 if free(total) & self.probed else 1 if max(inside.widths) > _LIGHT else 2
+            width, result = replace(self, masks=inside.masks)._over_a_range(total, body, outer.axes, resolution, effort)
         width *= max(inside.widths)
         if width > MAX_HELD_NODES * self.refinement**4:
             raise InputError(
@@ -237,7 +272,46 @@ class Emitter:
                 "choose a local operator"
             )
         self.widths.append(width if rows else 1)
-        return self.graph.value(template, body, *ends)
+        return result
+
+    def _over_a_range(self, total: Any, body: Value, axes: int, resolution: int, effort: int) -> tuple[int, Value]:
+        """About how many nodes it takes, and the total."""
+        space, none = total.space, self.graph.literal("None")
+        start = [body, *(none if end.is_infinite else self.array(end) for end in space.args)]
+        most = self._most_terms(space) if space.is_counting and space.is_finite_set else None
+        width = min(int(most), SHORT_SUM) if most is not None and most.is_Integer else 16
+        if isinstance(total, Int):
+            count = none if most is None else self.size(most)
+            return width, self.graph.value(f"plain_sum({{}}, {{}}, {{}}, {axes}, {{}})", *start, count)
+        if most is not None and (free(most) or most <= SHORT_SUM):
+            return width, self.graph.value(f"finite_sum({{}}, {{}}, {{}}, {axes}, {{}})", *start, self.size(most))
+        _, exponent, smooth, *marks = total.body.args
+        marks = marks if effort or space.is_counting else []
+        rest = [*map(self.array, marks), self.mask or self.graph.literal("True")]
+        options = f"{effort}, [{', '.join(['{}'] * len(marks))}], {{}}"
+        if not space.is_counting:
+            template = f"integral({{}}, {{}}, {{}}, {axes}, {resolution}, {options}, data)"
+            return resolution, self.graph.value(template, *start, *rest)
+        # Further out than e^28, sums of log-gamma functions have no digits left.
+        gammas = [part for part in exponent.atoms(Call) if part.name == "gammaln" and total.var in free(part)]
+        template = f"series({{}}, {{}}, {{}}, {axes}, {smooth}, {28 if gammas else 100}, {options})"
+        return width if space.is_finite_set else 1024, self.graph.value(template, *start, *rest)
+
+
+def is_float(number: sp.Expr) -> bool:
+    """Whether a float holds the number exactly."""
+    return bool(number.is_Rational and number.q.bit_count() == 1)
+
+
+def _size(expr: sp.Expr) -> sp.Expr:
+    return sp.Add(*(abs(term) if term.is_number else call("xp.abs", term) for term in sp.Add.make_args(expr)))
+
+
+def _untied_step(name: str, value: sp.Expr, modulus: sp.Expr = sp.S.One) -> sp.Expr:
+    """floor, ceiling or Mod, taking what is whole but for rounding as whole."""
+    side = -1 if name == "ceiling" else 1
+    whole = side * call("whole_part", side * value / modulus, _size(value) / _size(modulus))
+    return call("untied", value - modulus * whole, _size(value)) if name == "Mod" else whole
 
 
 def _nesting(expr: Any) -> int:

@@ -1,14 +1,14 @@
 """Where a model's variables lie in a table of data, and its indexed symbols in arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
 
 from ...densities.supports import Power, space_of
 from ...errors import InputError
-from ...terms import Int, Points
+from ...terms import Between, Int, Points, Steps
 from .runtime.columns import Widths
 
 _LARGE = 1009  # stands for a symbolic length when two indices are compared
@@ -20,7 +20,17 @@ class Layout:
     each: int
     dimension: Any  # the symbol d, or None
     vector_origin: int | None  # the first index of the model's vectors
-    extents: dict[Any, tuple[int, tuple[Any, ...]]]  # for an IndexedBase: its first index, and its shape
+    extents: dict[Any, tuple[tuple[int, ...], tuple[Any, ...]]]  # for an IndexedBase: first indices, and shape
+    indexing: frozenset[Any]  # the variables whose states index an array
+
+
+@dataclass
+class _Axis:
+    """The lowest and the highest value of each index on one axis, and the variables of the data in them."""
+
+    lows: list[sp.Expr] = field(default_factory=list)
+    highs: list[sp.Expr] = field(default_factory=list)
+    variables: set[sp.Basic] = field(default_factory=set)
 
 
 def width_of(support: Any) -> Any:
@@ -43,22 +53,33 @@ def layout_of(model: Any, loss: Any) -> Layout:
     fixed, each = (width, sp.S.Zero) if dimension is None else (width.subs(dimension, 0), width.diff(dimension))
     if not (fixed.is_Integer and each.is_Integer):
         raise InputError(f"a row of data has {width} columns, which does not settle each length: give one a value")
-    scalars = {x: _ends(space_of(s)) for x, s in model.supports.items() if not isinstance(s, Power)}
+    states = {x: space_of(s.support if isinstance(s, Power) else s) for x, s in model.supports.items()}
     # The loss may look past an end in a branch that is not taken, so the model's own indices count first.
-    seen = _index_ends(loss, scalars) | _index_ends(model.expr, scalars)
+    seen = _axes(loss, states) | _axes(model.expr, states)
     vectors = [x for x, support in model.supports.items() if isinstance(support, Power)]
-    extents = {x: (_origin(seen.get(x), model.supports[x].length), (model.supports[x].length,)) for x in vectors}
-    vector_origin = extents[vectors[0]][0] if vectors else None
-    for base, axes in seen.items():
-        if base not in extents:
-            origin = min(1 if vector_origin is None else vector_origin, *(_size(end) for axis in axes for end in axis))
-            extents[base] = origin, tuple(max(axis, key=_size) - origin + 1 for axis in axes)
-    return Layout(int(fixed), int(each), dimension, vector_origin, extents)
+    extents = {x: ((_origin(seen.get(x), model.supports[x].length),), (model.supports[x].length,)) for x in vectors}
+    vector_origin = extents[vectors[0]][0][0] if vectors else None
+    extents |= {base: _extent(base, axes, vector_origin) for base, axes in seen.items() if base not in extents}
+    indexing = frozenset().union(*(axis.variables for axes in seen.values() for axis in axes))
+    return Layout(int(fixed), int(each), dimension, vector_origin, extents, indexing)
 
 
-def _origin(axes: list[list[Any]] | None, length: Any) -> int:
+def _extent(base: Any, axes: list[_Axis], vector_origin: int | None) -> tuple[tuple[int, ...], tuple[Any, ...]]:
+    """An axis that the data index starts at its lowest state. The others start together, at 1 or below."""
+    for end in (end for axis in axes for end in axis.lows + axis.highs):
+        if not _size(end).is_Integer:
+            raise InputError(f"an index of {base} reaches {end}, but an array needs finitely many whole indices")
+    lowest = [min(map(_size, axis.lows)) for axis in axes]
+    counted = [low for low, axis in zip(lowest, axes, strict=True) if not axis.variables]
+    shared = min([1 if vector_origin is None else vector_origin, *counted])
+    origins = [min(axis.lows, key=_size) if axis.variables else shared for axis in axes]
+    sizes = [max(axis.highs, key=_size) - origin + 1 for axis, origin in zip(axes, origins, strict=True)]
+    return tuple(origins), tuple(sizes)
+
+
+def _origin(axes: list[_Axis] | None, length: Any) -> int:
     """A vector runs from 1 to d, unless the model writes it from 0 to d - 1."""
-    sizes = [_size(end) for end in axes[0]] if axes else []
+    sizes = [_size(end) for end in axes[0].lows + axes[0].highs] if axes else []
     return 0 if 0 in sizes and _size(length) not in sizes else 1
 
 
@@ -66,37 +87,48 @@ def _size(index: Any) -> Any:
     return index.xreplace(dict.fromkeys(index.free_symbols, sp.Integer(_LARGE)))
 
 
-def _ends(space: Any) -> list[Any]:
-    return list(space.args) if isinstance(space, Points) else [space.lo, space.hi]
-
-
-def _index_ends(expr: Any, ranges: dict[Any, list[Any]]) -> dict[Any, list[list[Any]]]:
-    """For each IndexedBase and each of its axes, the indices used when every sum is at one of its ends."""
-    found: dict[Any, list[list[Any]]] = {}
-    for entry, bound in _entries(expr, ranges) if expr.has(sp.Indexed) else ():
-        axes = found.setdefault(entry.base, [[] for _ in entry.indices])
+def _axes(expr: Any, states: dict[Any, Any]) -> dict[Any, list[_Axis]]:
+    found: dict[Any, list[_Axis]] = {}
+    for entry, ranges in _entries(expr, states) if expr.has(sp.Indexed) else ():
+        axes = found.setdefault(entry.base, [_Axis() for _ in entry.indices])
         for axis, index in zip(axes, entry.indices, strict=True):
-            axis.extend(_corners(index, bound))
+            coordinates = {inner: states[inner.base] for inner in index.atoms(sp.Indexed) if inner.base in states}
+            names = {inner: sp.Dummy() for inner in coordinates}
+            axis.variables |= {inner.base for inner in coordinates} | (
+                index.xreplace(names).free_symbols & states.keys()
+            )
+            inside = {**ranges, **{names[inner]: space for inner, space in coordinates.items()}}
+            axis.lows += extremes(index.xreplace(names), inside, -1)
+            axis.highs += extremes(index.xreplace(names), inside, 1)
     return found
 
 
-def _entries(expr: Any, ranges: dict[Any, list[Any]]) -> Iterator[tuple[Any, dict[Any, list[Any]]]]:
+def _entries(expr: Any, ranges: dict[Any, Any]) -> Iterator[tuple[Any, dict[Any, Any]]]:
     if isinstance(expr, sp.Indexed):
         yield expr, ranges
-    if isinstance(expr, Int) and hasattr(expr.space, "lo"):
-        ranges = {**ranges, expr.var: _ends(expr.space)}
+    if isinstance(expr, Int) and isinstance(expr.space, Points | Steps | Between):
+        ranges = {**ranges, expr.var: expr.space}
     if isinstance(expr, sp.Sum | sp.Product):
-        ranges = {**ranges, **{limit[0]: list(limit[1:]) for limit in expr.limits}}
+        ranges = {**ranges, **{var: Steps(lo, hi) for var, lo, hi in reversed(expr.limits)}}
     for part in expr.args:
         yield from _entries(part, ranges)
 
 
-def _corners(index: Any, ranges: dict[Any, list[Any]]) -> list[Any]:
+def extremes(index: sp.Expr, ranges: dict[Any, Any], side: int) -> list[sp.Expr]:
+    """Candidates for the greatest value of an index (the least, if side is -1). Inner variables come last."""
+    if choice := next(iter(index.atoms(sp.Piecewise)), None):
+        return [end for piece, _ in choice.args for end in extremes(index.xreplace({choice: piece}), ranges, side)]
     if wrapped := next(iter(index.atoms(sp.Mod)), None):
-        old, ends = wrapped, [sp.S.Zero, wrapped.args[1] - 1]
-    elif symbols := index.free_symbols & ranges.keys():
-        old = max(symbols, key=list(ranges).index)
-        ends, ranges = ranges[old], {x: value for x, value in ranges.items() if x != old}
-    else:
+        var = sp.Dummy()
+        return extremes(index.xreplace({wrapped: var}), {**ranges, var: Steps(0, wrapped.args[1] - 1)}, side)
+    if not (symbols := index.free_symbols & ranges.keys()):
         return [index]
-    return [corner for end in ends for corner in _corners(index.xreplace({old: end}), ranges)]
+    var = max(symbols, key=list(ranges).index)
+    space, slope = ranges[var], (index.xreplace({var: var + 1}) - index).expand()
+    ends = list(space.args)
+    if not isinstance(space, Points) and (slope.is_positive or slope.is_negative):
+        ends = [space.hi if (side * slope).is_positive else space.lo]
+    elif isinstance(space, Steps) and all(end.is_Integer for end in ends) and space.hi - space.lo < _LARGE:
+        ends = list(map(sp.Integer, range(space.lo, space.hi + 1)))
+    rest = {x: other for x, other in ranges.items() if x != var}
+    return [corner for end in ends for corner in extremes(index.xreplace({var: end}), rest, side)]

@@ -30,6 +30,24 @@ class Pick(Node):
     """(index, *values): one of the values, counted from 0."""
 
 
+class Holds(Node):
+    """(condition): 1 where it holds, and else 0."""
+
+
+def choice(condition: sp.Basic, value: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
+    """A Piecewise that sympy does not multiply out when it stands inside another's condition."""
+    if condition in (sp.true, sp.false):
+        return value if condition else otherwise
+    return Pick(Holds(condition), otherwise, value)
+
+
+def branches(expr: sp.Basic) -> list[tuple[sp.Expr, sp.Basic]]:
+    """The values and conditions of a Piecewise or a choice; none for anything else."""
+    if isinstance(expr, Pick) and isinstance(expr.args[0], Holds):
+        return [(expr.args[2], expr.args[0].args[0]), (expr.args[1], sp.true)]
+    return [tuple(pair) for pair in expr.args] if isinstance(expr, sp.Piecewise) else []
+
+
 class Energy(Node):
     """(symbol of an undefined function, *arguments)."""
 
@@ -51,7 +69,11 @@ def call(name: str, *arguments: Any) -> Call:
 
 
 class Total(Binder, Node):
-    """The sum or integral of factor * exp(exponent), where the body is that pair. It is such a pair itself."""
+    """The sum or integral of factor * exp(exponent), and itself such a pair.
+
+    The body is (factor, exponent, whether the terms of a sum are smooth, *marks). The marks do not depend on the
+    variable: they are the points where the formula has a kink or may have a narrow peak.
+    """
 
     def __new__(cls, body: Any, var: sp.Symbol, space: MeasureSpace) -> Any:
         return cls._bind(body, var, space)

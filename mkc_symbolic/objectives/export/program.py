@@ -2,9 +2,12 @@
 
 import ast
 import builtins
+import itertools
 import linecache
 import re
+import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -13,17 +16,18 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import UndefinedFunction
 
-from ...densities.supports import Power, space_of
+from ...densities.supports import Circle, Power, is_discrete, space_of
 from ...errors import InputError
-from ...terms import free
-from .emitter import Emitter
+from ...terms import Points, free
+from .emitter import Emitter, is_float
 from .graph import Graph, Value
-from .layout import width_of
+from .layout import column_widths, width_of
 from .lowering import Lowering, name_of
 from .signs import Signs
 from .stable import Stable
 
 BACKENDS = "numpy", "torch", "jax"
+_RUNTIME = "columns", "arrays", "states", "energies", "totals", "windows", "tails", "quadrature", "long_sums"
 _BLOCK = 2**14  # entries in an array that stays in the cache
 _LOCALS = {"data", "parameters", "upright", "length", "loss", "InputError"}
 
@@ -38,15 +42,51 @@ def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: 
     if layout.dimension is not None:
         bound[lowering(layout.dimension)] = graph.named(layout.dimension.name, graph.value("array(length, data)"))
     vectors = frozenset(lowering(x) for x, support in supports.items() if isinstance(support, Power))
+    discrete = frozenset(lowering(x) for x, support in supports.items() if is_discrete(lowering.supports[x]))
+    fractional = frozenset(lowering(x) for x, support in lowering.supports.items() if _fractional_states(support))
     emitter = Emitter(graph, bound, vectors, backend != "numpy", refinement, widths=[1])
+    emitter = replace(emitter, sizes=_sizes(lowering), discrete=discrete, fractional=fractional)
     columns = graph.argument("columns", graph.root, 0)
     _bind_columns(lowering, emitter, columns)
-    needed = _bind_parameters(lowering, emitter, set().union(*map(free, results)))
-    rows = graph.function("rows", graph.root, columns, *map(emitter, results))
+    limits = {x: ends for x in lowering.supports if x in layout.indexing and (ends := _lowest_and_highest(lowering, x))}
+    needed = _bind_parameters(lowering, emitter, set().union(*map(free, [*results, *limits.values()])))
+    values = list(map(emitter, results))
+    for variable, ends in limits.items():
+        operands = emitter(lowering(variable)), *map(emitter, ends), graph.literal(repr(name_of(variable)))
+        check = graph.value("check_index({}, {}, {}, {})", *operands)
+        values = [graph.value("({}) * {}", value, check) for value in values]
+    rows = graph.function("rows", graph.root, columns, *values)
     block = max(1, _BLOCK * (1 if max(emitter.widths) == 1 else 4) // max(emitter.widths))
     result = graph.value(f"over_rows({{}}, data, {len(results)}, {block})" + ("" if stacked else "[0]"), rows)
     body = graph.lines(result)
     return _module([*_preamble(lowering, needed, body), "with context():", *(f"    {x}" for x in body)], backend)
+
+
+def _sizes(lowering: Lowering) -> dict[Any, str]:
+    symbols = {thing: mine for thing, mine in lowering.symbols.items() if isinstance(thing, sp.Symbol)}
+    return {
+        mine: "length" if thing == lowering.layout.dimension else f"whole(parameters, {thing.name!r})"
+        for thing, mine in symbols.items()
+        if thing not in lowering.supports and (thing.is_integer or thing not in lowering.spec.parameters)
+    }
+
+
+def _states(support: Any) -> Any:
+    return support.support if isinstance(support, Power) else support
+
+
+def _fractional_states(support: Any) -> list[float]:
+    """All the states, if they are numbers and no float equals one of them."""
+    states = _states(support).args if isinstance(_states(support), sp.FiniteSet) else ()
+    numeric = all(state.is_number for state in states)
+    return sorted(map(float, states)) if numeric and not all(map(is_float, states)) else []
+
+
+def _lowest_and_highest(lowering: Lowering, variable: Any) -> sp.Tuple | None:
+    space = lowering_support(lowering, _states(lowering.supports[variable]))
+    if isinstance(space, Points):
+        return sp.Tuple(min(space.args), max(space.args)) if not free(space) else None
+    return sp.Tuple(space.lo, space.hi)
 
 
 def lowering_support(lowering: Lowering, support: Any) -> Any:
@@ -78,7 +118,13 @@ def _bind_columns(lowering: Lowering, emitter: Emitter, columns: Value) -> None:
     for variable, support in lowering.supports.items():
         end = start + width_of(support)
         place = f"{position(start)}:{position(end)}" if isinstance(support, Power) else position(start)
-        emitter.bound[lowering(variable)] = graph.named(name_of(variable), graph.value(f"{{}}[{place}]", columns))
+        column = graph.value(f"{{}}[{place}]", columns)
+        if _states(support) is Circle:
+            column = graph.value("angle({})", column)
+        elif states := _fractional_states(support):
+            slack = min([2e-7 * max(map(abs, states)), *((b - a) / 4 for a, b in itertools.pairwise(states))])
+            column = graph.value(f"nearest_state({{}}, {states}, {slack})", column)
+        emitter.bound[lowering(variable)] = graph.named(name_of(variable), column)
         start = end
 
 
@@ -89,6 +135,7 @@ def _bind_parameters(lowering: Lowering, emitter: Emitter, used: set[Any]) -> li
         thing for thing, symbol in lowering.symbols.items() if isinstance(thing, sp.IndexedBase) and symbol in used
     ]
     shapes = {base: [lowering(size) for size in extents[base][1]] for base in arrays}
+    emitter.sizes.update(_sizes(lowering))
     used = used.union(*(free(size) for shape in shapes.values() for size in shape)) - emitter.bound.keys()
     things = sorted((t for t, s in lowering.symbols.items() if s in used), key=lambda t: (t in arrays, name_of(t)))
     for thing in things:
@@ -97,7 +144,7 @@ def _bind_parameters(lowering: Lowering, emitter: Emitter, used: set[Any]) -> li
             emitter.bound[lowering.symbol(thing)] = name
             continue
         if thing in arrays:
-            sizes = [emitter(size) for size in shapes[thing]]
+            sizes = [emitter.size(size) for size in shapes[thing]]
             template = f"indexed(parameters, {{}}, [{', '.join(['{}'] * len(sizes))}], length, data)"
             value = graph.value(template, name, *sizes)
         else:
@@ -119,7 +166,7 @@ def _preamble(lowering: Lowering, needed: list[str], body: list[str]) -> list[st
         '"""The loss of each row of the data. Parameters are passed by name."""',
         *([f"parameters = with_entries(parameters, {entries!r})"] if entries else []),
         f"check_names(parameters, {needed!r}, {optional!r})",
-        "data = floats(data, parameters)",
+        f"data = floats(by_name(data, {column_widths(lowering.supports)!r}), parameters)",
         *(["upright = data.ndim == 2 and data.shape[1] == 1"] if "upright" in code else []),
         f"data = table(data, {layout.fixed}, {layout.each})",
         *([f"length = {length}"] if "length" in code else []),
@@ -130,7 +177,7 @@ def _preamble(lowering: Lowering, needed: list[str], body: list[str]) -> list[st
 def _helpers(backend: str) -> dict[str, tuple[str, frozenset[str]]]:
     """For each name of the runtime: the statement that defines it, and the names that this uses."""
     found = {}
-    for module in ("arrays", "totals", f"on_{backend}"):
+    for module in (*_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
         text = (files(__package__) / "runtime" / f"{module}.py").read_text(encoding="utf-8")
         for statement in ast.parse(text).body:
             if isinstance(statement, ast.Import | ast.ImportFrom) and not getattr(statement, "level", 0):
@@ -170,7 +217,8 @@ def load(code: str) -> Callable[..., Any]:
     """The function that a module of ours defines. Users' names occur in it only as string literals."""
     filename = f"<loss {sha256(code.encode()).hexdigest()[:8]}>"
     linecache.cache[filename] = len(code), None, code.splitlines(keepends=True), filename  # for tracebacks
-    namespace: dict[str, Any] = {"__name__": "exported_loss"}
+    namespace: dict[str, Any] = {}  # with a __name__, torch.compile would try to import it
     exec(compile(code, filename, "exec"), namespace)
     namespace["InputError"] = InputError
+    weakref.finalize(namespace["loss"], linecache.cache.pop, filename, None)
     return namespace["loss"]

@@ -4,15 +4,20 @@ Whatever can be huge or tiny is carried as a pair (factor, exponent) that stands
 factor has the sign, and is of moderate size.
 """
 
+import itertools
 from collections import defaultdict
 from functools import cache, reduce
 from typing import Any
 
 import sympy as sp
+from sympy.core.symbol import Str
 
-from ...terms import BothSides, Deriv, Int, Steps, free
+from ...terms import BothSides, Deriv, Int, Line, Steps, free
 from .draws import as_draws
-from .nodes import Node, Part, Total, Where, call
+from .landmarks import by_remainders, centres, is_smooth, switches
+from .lowering import bound_variable
+from .nodes import Call, Node, Part, Total, Where, branches, call, choice
+from .runtime.long_sums import SHORT_SUM
 from .signs import Signs
 
 Pair = tuple[Any, Any]
@@ -20,6 +25,7 @@ ZERO, ONE = sp.S.Zero, sp.S.One
 _NOTHING = -(10**30)  # the exponent of a zero
 _MODERATE_POWER, _MODERATE_NUMBER = 8, 10**30
 _WORTH_EXPANDING = 150  # operations
+_NEAR_AN_END = 500  # terms
 
 
 class Stable:
@@ -37,7 +43,10 @@ class Stable:
         return Stable(self.signs.within(total.var, total.space), self.moving, sizes)
 
     def _is_short(self, total: Int) -> bool:
-        return isinstance(total.space, Steps) and total.space.is_finite_set and free(total.space) <= self.sizes
+        space = total.space
+        if not (isinstance(space, Steps) and space.is_finite_set and free(space) <= self.sizes):
+            return False
+        return bool(free(space) or space.hi - space.lo < SHORT_SUM)
 
     def _value(self, expr: Any) -> Any:
         if expr.is_Add:
@@ -53,7 +62,7 @@ class Stable:
                 return self._unless_zero(rest, lambda me: sp.Mul(*map(me.value, expr.args)))
             if wild:
                 return self._unless_zero(rest, lambda me: _joined(*me.split(expr)))
-        if isinstance(expr, sp.Piecewise):
+        if branches(expr):
             return self._piecewise(expr, lambda me, piece: me.value(piece))
         if isinstance(expr, Int) and self._is_short(expr):
             inside = self._inside(expr)
@@ -79,7 +88,10 @@ class Stable:
         return Where(self.condition(condition), product(self._given(condition)), 0)
 
     def _is_finite(self, factor: Any) -> bool:
-        return all(self.signs.positive(term.args[0]) for term in factor.atoms(sp.log))
+        powers = [term for term in factor.atoms(sp.Pow) if not term.exp.is_number]
+        return all(self.signs.positive(term.args[0]) for term in factor.atoms(sp.log)) and all(
+            self.signs.nonzero(term.base) or self.signs.nonnegative(term.exp) for term in powers
+        )
 
     def condition(self, condition: Any) -> Any:
         if isinstance(condition, sp.Rel):
@@ -87,12 +99,12 @@ class Stable:
         return condition.func(*map(self.condition, condition.args), evaluate=False) if condition.args else condition
 
     def _piecewise(self, expr: Any, of: Any) -> Any:
-        branches, rest = [], self
-        for piece, condition in expr.args:
-            branches.append((self.condition(condition), of(rest._given(condition), piece)))
+        done, rest = [], self
+        for piece, condition in branches(expr):
+            done.append((self.condition(condition), of(rest._given(condition), piece)))
             rest = rest._given(~condition)
         result = sp.nan
-        for condition, value in reversed(branches):
+        for condition, value in reversed(done):
             result = value if condition is sp.true or value == result else Where(condition, value, result)
         return result
 
@@ -114,7 +126,7 @@ class Stable:
             return self._unless_zero(tame, lambda me: sp.Mul(*(me.split(part)[0] for part in expr.args))), exponent
         if expr.is_Pow:
             return self._power(*expr.args)
-        if isinstance(expr, sp.Piecewise):
+        if branches(expr):
             factor, exponent = (self._piecewise(expr, lambda me, piece, k=k: me.split(piece)[k]) for k in (0, 1))
             return factor, exponent
         if isinstance(expr, Int):
@@ -142,7 +154,7 @@ class Stable:
                 return sp.Integer(2), call("log_ndtr", -sp.sqrt(2) * self.value(z))
             case sp.Abs():
                 factor, exponent = self.split(z)
-                return call("xp.abs", factor), exponent
+                return call("magnitude", factor), exponent
             case Node():
                 return expr.func(*map(self.value, expr.args)), ZERO
         if isinstance(expr, sp.Function | sp.Min | sp.Max):
@@ -152,13 +164,30 @@ class Stable:
     def _total(self, total: Int) -> Pair:
         if drawn := as_draws(total):
             body, var, space = drawn
-            result = Total(sp.Tuple(*self.split(body)), var, space)
+            result = Total(sp.Tuple(*self.split(body), True), var, space)
             return Part(result, 0), Part(result, 1)
+        var, short, counting = total.var, self._is_short(total), total.space.is_counting
+        if counting and not short and (parts := by_remainders(total, (bound_variable(), bound_variable()))):
+            return self.split(parts)
         factor, exponent = self._inside(total).split(total.body)
-        if self._is_short(total) and total.var not in free(exponent):
-            return Int(factor, total.var, total.space), exponent
-        result = Total(sp.Tuple(factor, exponent), total.var, total.space.func(*map(self.value, total.space.args)))
+        if short and var not in free(exponent):
+            return Int(factor, var, total.space), exponent
+        smooth, marks = short or not counting or is_smooth(total.body, var), [] if short else self._marks(total)
+        body = sp.Tuple(factor, exponent if short else _with_rising(exponent, var), smooth, *map(self.value, marks))
+        result = Total(body, var, total.space.func(*map(self.value, total.space.args)))
         return Part(result, 0), Part(result, 1)
+
+    def _marks(self, total: Int) -> list[sp.Expr]:
+        """Those that may lie inside. An integral is cut at its kinks already, and a sum takes its ends term by term."""
+        marks, margin = set(centres(total.body, total.var)), 0
+        if total.space == Line:
+            marks.add(ZERO)
+        if total.space.is_counting:
+            marks |= {zero for _, zeros in switches(total.body, total.var) for zero in zeros or ()}
+            margin = _NEAR_AN_END
+        ends = [(side, end) for side, end in zip((1, -1), total.space.args, strict=True) if not end.is_infinite]
+        outside = {m for m in marks for side, end in ends if self.signs.nonnegative(side * (end - m) + margin)}
+        return sorted(marks - outside, key=sp.default_sort_key)
 
     def _power(self, base: Any, power: Any) -> Pair:
         if power.is_Number and abs(power) <= _MODERATE_POWER:
@@ -177,7 +206,12 @@ class Stable:
         size = times * (call("xp.log", call("xp.abs", factor)) + exponent)
         if factor.is_number:
             return (sign, size) if factor != 0 else (call("zero_to", times), ZERO)
-        return Where(nonzero, sign, call("zero_to", times) if free(times) else ZERO**times), Where(nonzero, size, 0)
+        at_zero = call("zero_to", times) if free(times) else ZERO**times
+        if free(times) and free(base) & self.moving:  # of all powers of 0, these two have a first or second slope
+            at_zero += sp.Add(
+                *(Where(sp.Eq(times, n, evaluate=False), _joined(factor, exponent) ** n, 0) for n in (1, 2))
+            )
+        return Where(nonzero, sign, at_zero), Where(nonzero, size, 0)
 
     def log(self, expr: Any) -> Any:
         if expr.is_Add and expr.has(sp.tanh) and sp.count_ops(expr) < _WORTH_EXPANDING:
@@ -227,7 +261,7 @@ class Stable:
     def _multiplied_out(self, product: Any) -> list[Any]:
         terms = [ONE]
         for part in sp.Mul.make_args(product):
-            wild = part.is_Add and self.split(part)[1] != 0
+            wild = part.is_Add and self.split(part)[1] != 0 and _by_tails(part) is None
             terms = [term * piece for term in terms for piece in (part.args if wild else [part])]
         return terms
 
@@ -236,8 +270,10 @@ class Stable:
             return pairs[0] if pairs else (ZERO, ZERO)
         live = [e if f.is_number else Where(sp.Ne(f, 0, evaluate=False), e, _NOTHING) for f, e in pairs]
         peak = call("constant", reduce(lambda a, b: call("Max", a, b), live))
+        if not any(factor.is_number for factor, _ in pairs):
+            peak = Where(sp.Gt(peak, _NOTHING // 2, evaluate=False), peak, 0)
         function = "expm1" if sp.Add(*(factor for factor, _ in pairs)) == 0 and len(pairs) == 2 else "exp"
-        gaps = [e - peak if f.is_number else call("at_most_zero", e - peak) for f, e in pairs]
+        gaps = [e - peak if f.is_number else call("capped", e - peak) for f, e in pairs]
         return sp.Add(*(f * call(f"xp.{function}", gap) for (f, _), gap in zip(pairs, gaps, strict=True))), peak
 
 
@@ -247,6 +283,21 @@ def _joined(factor: Any, exponent: Any) -> Any:
     if exponent.is_number:
         return factor * sp.exp(exponent)
     return factor * call("xp.exp", exponent) if factor.is_number else call("scaled", factor, exponent)
+
+
+def _with_rising(exponent: sp.Expr, var: sp.Symbol) -> sp.Expr:
+    """Pairs log-gamma functions whose arguments grow together, since far out their difference has no digits."""
+
+    def paired(total: sp.Expr) -> sp.Expr:
+        terms = total.as_coefficients_dict()
+        growing = [t for t in terms if isinstance(t, Call) and t.name == "gammaln" and var in free(t)]
+        for up, down in itertools.permutations(growing, 2):
+            step, times = up.args[1] - down.args[1], min(terms[up], -terms[down])
+            if times > 0 and var not in free(step):
+                return paired(total + times * (call("log_rising", down.args[1], step) - up + down))
+        return total
+
+    return exponent.replace(lambda part: part.is_Add, paired) if exponent.has(Str("gammaln")) else exponent
 
 
 def _by_exponentials(expr: Any) -> Any:
@@ -265,6 +316,9 @@ def _by_tails(expr: Any) -> Any:
     """c + c erf(z) as c erfc(-z), which keeps its digits far in the tail."""
     if len(expr.args) != 2 or not expr.has(sp.erf, sp.erfc):
         return None
+    (first, one), (second, other) = (term.as_independent(sp.erf, as_Add=False) for term in expr.args)
+    if isinstance(one, sp.erf) and isinstance(other, sp.erf) and first in (second, -second):
+        return first * _erf_difference(one.args[0], other.args[0] * (-second / first))
     for level, term in (expr.args, expr.args[::-1]):
         for error in term.atoms(sp.erf, sp.erfc):
             ratio, z = term / error / level, error.args[0]
@@ -273,3 +327,9 @@ def _by_tails(expr: Any) -> Any:
             if isinstance(error, sp.erfc) and ratio == -sp.S.Half:
                 return level * sp.erfc(-z, evaluate=False) / 2
     return None
+
+
+def _erf_difference(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """erf(a) - erf(b), by the tail that both lie in, if they do."""
+    upper, lower = (sp.erfc(side * b, evaluate=False) - sp.erfc(side * a, evaluate=False) for side in (1, -1))
+    return choice(a + b > 1, upper, choice(a + b < -1, -lower, call("erf", a) - call("erf", b)))

@@ -5,13 +5,12 @@ its own axis in front of them all.
 """
 
 import functools
-import inspect
 import math
 import operator
 from typing import Any
 
 from ....errors import InputError
-from .on_numpy import array, integers, take_along_axis, xp
+from .on_numpy import array, constant, counting, gammaln, integers, known, take_along_axis, xp
 
 
 def table(data: Any, fixed: int, each: int) -> Any:
@@ -30,6 +29,14 @@ def check_names(given: dict[str, Any], needed: list[str], optional: list[str]) -
     if missing or unknown:
         fault = f"has nothing named {unknown[0]!r}" if unknown else f"lacks a value for {missing[0]!r}"
         raise InputError(f"the loss {fault}: after the data, it takes {needed} by name")
+
+
+def whole(given: dict[str, Any], name: str) -> int:
+    """A known constant that sets a size."""
+    try:
+        return int(given[name])
+    except (TypeError, ValueError):
+        raise InputError(f"{name!r} sets a size, so it must be one whole number, and not be traced") from None
 
 
 def number(given: dict[str, Any], name: str, like: Any) -> Any:
@@ -63,6 +70,12 @@ def over_rows(rows: Any, data: Any, count: int, block: int) -> Any:
     return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T)])
 
 
+def anywhere(flags: Any) -> bool | None:
+    """None while the code is traced, and the flags may differ in the next call."""
+    count = known(xp.sum(flags))
+    return None if count is None else count > 0
+
+
 def logaddexp(a: Any, b: Any) -> Any:
     """log(exp(a) + exp(b)), with finite derivatives of every order."""
     high, low = xp.where(a > b, a, b), xp.where(a > b, b, a)
@@ -75,9 +88,39 @@ def scaled(factor: Any, exponent: Any) -> Any:
     return factor * half * half
 
 
-def at_most_zero(value: Any) -> Any:
-    # Unlike clip, this keeps the whole gradient at 0.
-    return xp.where(value > 0, 0.0, value)
+def capped(exponent: Any) -> Any:
+    """The exponent beside a factor 0: it must not overflow, but it still sets the slope in that factor."""
+    most = math.log(xp.finfo(exponent.dtype).max) / 2
+    return xp.where(exponent > most, most, exponent)
+
+
+def magnitude(value: Any) -> Any:
+    # The backends disagree on the slope of abs at 0. This takes the mean of the two sides, as maximum does.
+    return value * xp.sign(constant(value))
+
+
+def is_tie(gap: Any, size: Any) -> Any:
+    """Whether a sum of terms of this size is 0 but for rounding, as 0.1 + 0.2 - 0.3 is."""
+    return xp.abs(gap) <= 4 * xp.finfo(gap.dtype).eps * size
+
+
+def untied(gap: Any, size: Any) -> Any:
+    return xp.where(is_tie(gap, size) & xp.isfinite(gap), 0.0, gap)
+
+
+def whole_part(value: Any, size: Any) -> Any:
+    nearest = xp.round(value)
+    return xp.where(is_tie(value - nearest, size), nearest, xp.floor(value))
+
+
+def log_rising(z: Any, step: Any) -> Any:
+    """log|gamma(z + step) / gamma(z)|, by Stirling's series where the two logarithms would cancel."""
+    large = (z > 100) & (z + step > 100)
+    low, high = xp.where(large, z, 200.0), xp.where(large, z + step, 200.0)
+    rise = xp.where(large, step, 0.0)
+    rest = [(1 / 12 - (1 / 360 - w**-2 / 1260) * w**-2) / w for w in (low, high)]
+    far = (low - 0.5) * xp.log1p(rise / low) + rise * (xp.log(high) - 1) + rest[1] - rest[0]
+    return xp.where(large, far, gammaln(xp.where(large, 1.0, z + step)) - gammaln(xp.where(large, 1.0, z)))
 
 
 def gamma_sign(z: Any) -> Any:
@@ -101,7 +144,7 @@ def padded(vector: Any, axes: int) -> Any:
 
 def element(values: Any, *indices: Any) -> Any:
     """An entry of a parameter. An index is out of range only in a branch that is not taken."""
-    return values[tuple(integers(xp.clip(i, 0, size - 1)) for i, size in zip(indices, values.shape, strict=True))]
+    return values[tuple(integers(xp.clip(i + 0.5, 0, size - 1)) for i, size in zip(indices, values.shape, strict=True))]
 
 
 def coordinate(vector: Any, index: Any) -> Any:
@@ -114,35 +157,4 @@ def coordinate(vector: Any, index: Any) -> Any:
 
 def replaced(vector: Any, index: Any, value: Any) -> Any:
     axes = max(vector.ndim - 1, index.ndim, value.ndim)
-    return xp.where(padded(array(range(vector.shape[0]), vector), axes) == index, value, padded(vector, axes))
-
-
-def takes(function: Any, count: int) -> bool:
-    try:
-        inspect.signature(getattr(function, "forward", function)).bind(*range(count))
-    except TypeError:
-        return False
-    except ValueError:  # a built-in function with no signature
-        return True
-    return True
-
-
-def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool], *arguments: Any) -> Any:
-    """Calls the user's function on one flat batch, with an array for each argument or, if it takes one, a table."""
-    function = given[name]
-    if not callable(function):
-        raise InputError(f"{name!r} is an undefined function of the model: pass a callable, not {function!r}")
-    pairs = list(zip(arguments, vectors, strict=True))
-    shape = tuple(xp.broadcast_shapes((1,), *(value.shape[vector:] for value, vector in pairs)))
-    lifted = [padded(value if vector else value[None], len(shape)) for value, vector in pairs]
-    blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted]
-    if len(blocks) > 1 and not takes(function, len(blocks)):
-        result = function(xp.concatenate(blocks, 1))
-    else:
-        upright = upright or (len(blocks) == 1 and hasattr(function, "forward"))
-        result = function(*(b if upright or vector else b[:, 0] for b, vector in zip(blocks, vectors, strict=True)))
-    result = array(result, arguments[0])
-    if math.prod(result.shape) != math.prod(shape):
-        got = tuple(result.shape)
-        raise InputError(f"{name!r} must return one value for each of its {math.prod(shape)} rows, not shape {got}")
-    return result.reshape(shape)
+    return xp.where(padded(counting(vector.shape[0], vector), axes) == index, value, padded(vector, axes))

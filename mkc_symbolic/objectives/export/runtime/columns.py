@@ -86,11 +86,20 @@ def read_columns(
         if name in values and not (name == lone and values[name].ndim == 1 and len(rest) == 1):
             blocks.append((name, as_block(values[name], name, width is not None)))
         elif name == lone and rest and all(read(k).ndim == 1 for k in rest):
+            check_headers([columns[k][0] for k in rest])
             blocks += [(name, read(k)[:, None]) for k in rest]
         else:
             raise no_column(columns, name, f"rename one, or pass an array with columns in the order {list(widths)}")
     check_widths(blocks, widths)
     return side_by_side(blocks)
+
+
+def check_headers(labels: list[Any]) -> None:
+    for label in labels:
+        text = spellings(label)[1]
+        if not text or (text.startswith("Unnamed:") and text[8:].isdigit()):
+            remedy = "read the file with index_col=0, or drop or name it"
+            raise InputError(f"the column {label!r} has no header and may be a saved index: {remedy}")
 
 
 def as_block(values: Any, name: str, is_array: bool) -> Any:

@@ -7,13 +7,34 @@ import jax.numpy as xp
 from jax.numpy import take_along_axis  # noqa: F401
 from jax.scipy.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
+from ....errors import InputError
+
 
 def floats(data: Any, parameters: dict[str, Any]) -> Any:
-    return xp.asarray(data, dtype=float)
+    return column(data, "the data")
 
 
 def array(value: Any, like: Any) -> Any:
     return xp.asarray(value, dtype=like.dtype)
+
+
+def column(values: Any, what: str) -> Any:
+    try:
+        return xp.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers: {error}") from None
+
+
+def joined(blocks: list[Any]) -> Any:
+    return xp.concatenate(blocks, 1)
+
+
+def holds_network(function: Any) -> bool:
+    return False
+
+
+def counting(count: int, like: Any) -> Any:
+    return xp.arange(count, dtype=like.dtype)
 
 
 def integers(value: Any) -> Any:
@@ -32,8 +53,14 @@ def known(value: Any) -> float | None:
         return None
 
 
-def derivative(function: Any, point: Any, *others: Any) -> Any:
-    return jax.jvp(function, (point,), (xp.ones_like(point),))[1]
+def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any) -> Any:
+    inner = function if order == 1 else lambda at: derivative(function, at, order - 1, wanted)
+    return jax.jvp(inner, (point,), (xp.ones_like(point),))[1]
+
+
+def repeated(step: Any, state: Any, times: int) -> Any:
+    # Written out, the loop would take long to compile.
+    return jax.lax.fori_loop(0, times, lambda _, state: constant(step(state)), constant(state))
 
 
 def context() -> Any:

@@ -12,15 +12,36 @@ from scipy.special import i1e as i1e
 from scipy.special import log_ndtr as log_ndtr
 from scipy.special import polygamma as polygamma
 
+from ....errors import InputError
+
 __all__ = ["xp"]
 
 
 def floats(data: Any, parameters: dict[str, Any]) -> Any:
-    return xp.asarray(data, dtype=float)
+    return column(data, "the data")
 
 
 def array(value: Any, like: Any) -> Any:
     return xp.asarray(value, dtype=float)
+
+
+def column(values: Any, what: str) -> Any:
+    try:
+        return xp.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers: {error}") from None
+
+
+def joined(blocks: list[Any]) -> Any:
+    return xp.concatenate(blocks, 1)
+
+
+def holds_network(function: Any) -> bool:
+    return False
+
+
+def counting(count: int, like: Any) -> Any:
+    return xp.arange(count, dtype=float)
 
 
 def integers(value: Any) -> Any:
@@ -40,11 +61,8 @@ def logaddexp(a: Any, b: Any) -> Any:
     return xp.maximum(a, b) + xp.log1p(xp.exp(xp.fmin(-xp.abs(a - b), 0.0)))
 
 
-def derivative(function: Any, point: Any, *others: Any) -> Any:
-    """NumPy has no autograd, so this is a central difference of order 6."""
-    step = 2.0**-8 * xp.maximum(1.0, xp.abs(point) / 64)
-    near, middle, far = (function(point + k * step) - function(point - k * step) for k in (1, 2, 3))
-    return (45 * near - 9 * middle + far) / (60 * step)
+def magnitude(value: Any) -> Any:
+    return xp.abs(value)
 
 
 def context() -> Any:
