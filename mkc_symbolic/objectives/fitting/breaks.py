@@ -22,7 +22,7 @@ class Roughness:
     kinks: Array  # the parameters in which some row's slope jumps
     jumps: Array  # and those in which its loss does, or its slope is unbounded
     is_convex: bool  # whether every kink that was seen points downwards
-    scale: Array  # the usual distance to a break, or 0
+    scale: Array  # the usual distance to a switch that the rows move, or 0
 
     @property
     def rough(self) -> Array:
@@ -59,10 +59,10 @@ class Breaks:
         for number, (places, switch) in enumerate(self._switches):
             values = switch(theta, rows)
             distances = np.abs(values[0] / values[1:])
-            for k, line in zip(places, distances, strict=True):
+            is_shared = len(rows) > 1 and (values == values[:, :1]).all()
+            for k, line in zip(places, distances, strict=True) if not is_shared else ():
                 usable = line[np.isfinite(line) & (line > 1e-9 * line[np.isfinite(line)].mean())]
                 scale[k] = max(scale[k], np.median(usable) if usable.size else 0)
-            is_shared = len(rows) > 1 and (values == values[:, :1]).all()
             for row in _chosen(np.abs(values[0]))[: 1 if is_shared else None]:
                 moves = np.argsort(distances[:, row] / np.where(scale[places] > 0, scale[places], 1))
                 unit = scale[places] if not is_shared else 0 * scale[places]

@@ -146,19 +146,21 @@ def _fitted(risk: Risk, point: Point, frame: Array, spread: Array, rounding: flo
     frame, slopes = frame.copy(), np.zeros(frame.T.shape)
     for k, direction in enumerate(frame.T.copy()):
         shortest = 1e-14 * np.min(np.abs(point.theta / direction)[direction != 0])
-        length, first = 1.0, None
-        for _ in range(9):
+        length, first = max(1.0, 100 * shortest), None
+        for attempt in range(12):
             stride = _stride(risk, max(rounding, shortest / length / 50))
             change = risk.change(point, direction * length, stride) / length
             first = change if first is None else first
-            natural = min(spread[k] / abs(change @ direction), 1e4 * length) if spread[k] else 0
+            natural = (
+                min(spread[k] / abs(change @ direction), (1e4 if attempt < 2 else 1e8) * length) if spread[k] else 0
+            )
             if natural <= shortest:
                 break
             length, used = natural, length
             if abs(np.log10(length / used)) < 1:
                 break
         else:  # a straight line has no length of its own
-            length, change = 1.0, first
+            length, change = max(1.0, 100 * shortest), first
         frame[:, k], slopes[k] = direction * length, change * length
     return frame, slopes
 

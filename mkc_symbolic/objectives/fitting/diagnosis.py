@@ -9,7 +9,7 @@ from ...terms import free
 from ..export.nodes import Energy
 from .curvature import axes_at, curvature_at, decorrelated
 from .data import Array, Sample, places
-from .escape import escaping
+from .escape import Escape
 from .problem import Problem
 from .risk import Risk
 from .search import Found, minimise
@@ -21,9 +21,10 @@ class Diagnosis:
     def __init__(self, problem: Problem, risk: Risk, found: Found) -> None:
         self.problem, self.risk, self.found, self.minimum = problem, risk, found, found.minimum
         curvature, nothing = self.minimum.curvature, np.zeros(len(problem.symbols), bool)
-        self.rough = found.roughness.rough | self._rough_energies()
-        self.flat = curvature.moved_by(curvature.flat) | self._flat_at_kinks()
-        self.escaped, self.blurred = nothing, nothing
+        sharp = self._sharp_bends()
+        self.rough = found.roughness.rough | sharp
+        self.flat = (curvature.moved_by(curvature.flat) & ~sharp) | self._flat_at_kinks()
+        self.escaped, self.blurred, self.is_settled = nothing, nothing, self.minimum.converged
         is_clear = self.minimum.is_strict and curvature.rounding < 1e-6 and self.minimum.point.spread.all()
         if not is_clear or self.rough.any():
             self._look_closer()
@@ -32,16 +33,21 @@ class Diagnosis:
         risk, curvature = self.risk, self.minimum.curvature
         origin = risk.at(self.found.origin.theta) or self.found.origin
         first = curvature_at(risk, origin, axes_at(risk, origin), self.found.roughness.rough)
-        always_flat = first.moved_by(first.flat)
-        self.escaped = escaping(risk, self.minimum, origin.theta, first.axes.scale, always_flat)
-        if self.escaped.any() or not self.minimum.converged:
-            self.flat &= always_flat & ~self.escaped
+        always_flat, escape = first.moved_by(first.flat), Escape(risk, self.minimum, origin.theta, first.axes.scale)
+        self.escaped = escape.along_lines()
         if self.escaped.any():
-            return
-        if curvature.rounding > _TRUSTED_ROUNDING:
-            self.blurred = ~curvature.held & ~curvature.axes.idle
-        if curvature.flat.size and self._flat_directions_without_offsets() < curvature.flat.shape[1]:
-            self.blurred, self.flat = ~curvature.held, np.zeros_like(self.flat)
+            self.is_settled = True  # the others no longer feel them
+        elif (curving := escape.along_curves(~always_flat)).any():
+            self.escaped, self.is_settled = curving, False
+        # Far enough from 0, a minimum that is only distant looks like one at infinity.
+        is_suspect = self._far_columns(1e4).any() if self.escaped.any() else curvature.flat.size > 0
+        if is_suspect and self._is_better_without_offsets():
+            nothing = np.zeros_like(self.flat)
+            self.blurred, self.flat, self.escaped, self.is_settled = ~curvature.held, nothing, nothing, False
+        elif self.escaped.any() or not self.minimum.converged:
+            self.flat &= always_flat & ~self.escaped
+        if curvature.rounding > _TRUSTED_ROUNDING and not self.escaped.any():
+            self.blurred = ~curvature.held & ~self.flat
 
     @property
     def is_reliable(self) -> bool:
@@ -56,9 +62,7 @@ class Diagnosis:
         bread = frame / values[bent] / np.sqrt(sample.unit) / np.sqrt(sample.weights.sum())
         covariance = bread @ self.risk.outer(self.minimum.point.theta, frame) @ bread.T
         void = self.flat | self.escaped | self.minimum.at_edge | self._tied_to_rough()
-        void |= not (self.minimum.converged or self.escaped.any())
-        void |= self.blurred & (curvature.flat.size > 0)
-        void |= self.escaped.any() and curvature.moved_by(curvature.flat)
+        void |= curvature.moved_by(curvature.flat) | (self.minimum.is_on_tie or not self.is_settled)
         covariance[void, :] = covariance[:, void] = np.nan
         covariance[self.flat, self.flat] = np.inf
         return covariance
@@ -91,8 +95,9 @@ class Diagnosis:
             )
         if self.rough.any():
             jumps = self.found.roughness.jumps.any()
+            kind = "jumps or cusps" if jumps else "sharp corners"
             found.append(
-                f"The loss is not smooth in {named(self.rough)}: it has {'jumps or cusps' if jumps else 'kinks'}, so "
+                f"The loss is not smooth in {named(self.rough)}: it has {kind}, so "
                 f"the sandwich gives no standard error for {named(self._tied_to_rough())}. Resample the rows for one."
                 + " The estimate is the lowest of many local minima that a search found."
                 * bool(jumps)
@@ -103,9 +108,9 @@ class Diagnosis:
         names = [str(entry) for entry, wanted in zip(self.problem.entries, chosen, strict=True) if wanted]
         return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
 
-    def _far_columns(self) -> Array:
+    def _far_columns(self, spreads: float = 30) -> Array:
         rows = self.risk.sample.rows
-        return (np.abs(rows.mean(0)) > 30 * rows.std(0)) & (np.ptp(rows, axis=0) > 0)
+        return (np.abs(rows.mean(0)) > spreads * rows.std(0)) & (np.ptp(rows, axis=0) > 0)
 
     def _offsets(self) -> str:
         rows, far, lowering = self.risk.sample.rows, self._far_columns(), self.problem.lowering
@@ -118,18 +123,21 @@ class Diagnosis:
                 )
         return ""
 
-    def _flat_directions_without_offsets(self) -> float:
+    def _is_better_without_offsets(self) -> bool:
         """Columns that are far from 0 look collinear in floats when they are not."""
         sample, far = self.risk.sample, self._far_columns()
         if not far.any() or self.minimum.at_edge.any():
-            return np.inf
+            return False
         shift = sample.rows.min(0) - np.ptp(sample.rows, axis=0) / 2
         shift = np.where((sample.rows % 1).any(0), shift, np.floor(shift))
         moved = replace(self.risk, sample=Sample(sample.rows - far * shift, sample.weights))
         try:
-            return minimise(self.problem, moved, {}, moved.sample.rows).minimum.curvature.flat.shape[1]
+            other = minimise(self.problem, moved, {}, moved.sample.rows).minimum
         except InputError:
-            return np.inf
+            return False
+        if self.escaped.any():
+            return other.is_strict and other.curvature.rounding < 1e-9 and bool(other.point.spread.all())
+        return other.curvature.flat.shape[1] < self.minimum.curvature.flat.shape[1]
 
     def _flat_at_kinks(self) -> Array:
         roughness, curvature = self.found.roughness, self.minimum.curvature
@@ -140,16 +148,21 @@ class Diagnosis:
         silent = decorrelated(self.risk.root(beside.theta), curvature.axes, kinks)[1]
         return curvature.moved_by(silent)
 
-    def _rough_energies(self) -> Array:
-        """A callable shows its kinks only in a bend that depends on the step by which it is measured."""
+    def _sharp_bends(self) -> Array:
+        """Where the bend at the estimate is not that within its errors: at a kink that is rounded off too finely for
+        these data, or that is hidden in a callable."""
         inside = set().union(*(free(term) for term in self.problem.loss.atoms(Energy)))
-        axes, rough = self.minimum.curvature.axes, np.zeros(len(self.problem.symbols), bool)
-        for k, direction in enumerate(np.diag(axes.scale)):
-            if self.problem.symbols[k] in inside and not self.minimum.curvature.held[k]:
-                bends = [self.risk.change(self.minimum.point, direction, by) @ direction for by in (0.01, 0.1)]
-                bends.append(axes.hessian[k, k])
-                rough[k] = np.ptp(bends) > 0.2 * np.abs(bends).max() > 1e-9 * self.minimum.point.size
-        return rough
+        curvature, stride = self.minimum.curvature, min(0.3, 2 / np.sqrt(len(self.risk.sample.rows)))
+        suspects = (self.found.roughness.scale > 0) | [symbol in inside for symbol in self.problem.symbols]
+        sharp = np.zeros_like(suspects)
+        for k in np.flatnonzero(suspects & ~curvature.held & ~curvature.axes.idle):
+            direction = curvature.axes.scale * (np.arange(len(sharp)) == k)
+            near, wide = (
+                curvature.axes.hessian[k, k],
+                self.risk.change(self.minimum.point, direction, stride) @ direction,
+            )
+            sharp[k] = wide > 0 and not wide / 10 < near < 2 * wide
+        return sharp
 
     def _tied_to_rough(self) -> Array:
         """The others keep their errors if they do not move the mean slope in the rough ones, as a Laplace scale."""

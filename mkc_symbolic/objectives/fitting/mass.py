@@ -15,6 +15,7 @@ from .data import Sample, places
 from .problem import Problem
 
 _SECONDS = 3.0  # for a symbolic verdict on one variable
+_EXACT_ORDER = 1000  # of a power or a factorial that is worked out exactly
 _SLICES = 3  # variables that are examined one by one
 
 
@@ -36,18 +37,11 @@ def has_infinite_mass(problem: Problem, theta: Any, sample: Sample) -> bool:
 
 def _slice_diverges(problem: Problem, density: Any, theta: Any, sample: Sample, variable: Any, space: Any) -> bool:
     """Along one variable, with the others at a row of the data."""
-    from ...tactics.signs import convergence
-
     lowering, spread = problem.lowering, sample.rows.std(0)
     row = sample.rows[np.argsort(sample.rows.sum(1))[len(sample.rows) // 2]]
     space = space.func(*map(problem.lower, space.args))
     values = [*zip(problem.symbols, theta, strict=True), *zip(map(lowering, lowering.supports), row, strict=True)]
-    mass = Int(density, lowering(variable), space)
-    exact = problem.with_fixed(mass).xreplace({symbol: sp.Rational(f"{value:.15g}") for symbol, value in values})
-    try:
-        verdict = None if exact.has(Node) else attempt(convergence, exact, seconds=_SECONDS)
-    except TimeLimit:
-        verdict = None
+    verdict = _symbolic_verdict(problem.with_fixed(Int(density, lowering(variable), space)), dict(values))
     if verdict is not None:
         return bool(verdict == "+oo")
     if isinstance(space, Between):  # the quadrature looks for the mass at distances of about 1 from 0
@@ -56,6 +50,21 @@ def _slice_diverges(problem: Problem, density: Any, theta: Any, sample: Sample, 
         density = density.xreplace({lowering(variable): centre + width * lowering(variable)})
         space = Between((space.lo - centre) / width, (space.hi - centre) / width)
     return bool(problem.compile([sp.log(held(density, lowering(variable), space))])(theta, row[None]) == np.inf)
+
+
+def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | None:
+    from ...tactics.signs import convergence
+
+    # sympy works out a rational power or a factorial in full, however long it is, and cannot be interrupted in that.
+    orders = [power.exp for power in mass.atoms(sp.Pow)] + [term.args[0] for term in mass.atoms(sp.gamma)]
+    floats = {symbol: sp.Float(value) for symbol, value in values.items()}
+    if mass.has(Node) or any(abs(n) > _EXACT_ORDER for one in orders for n in one.xreplace(floats).atoms(sp.Float)):
+        return None
+    exact = mass.xreplace({symbol: sp.Rational(f"{value:.15g}") for symbol, value in values.items()})
+    try:
+        return attempt(convergence, exact, seconds=_SECONDS)
+    except TimeLimit:
+        return None
 
 
 def _grows(problem: Problem, density: Any, theta: Any, sample: Sample, spaces: dict[Any, Any]) -> bool:

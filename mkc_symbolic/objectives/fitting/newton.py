@@ -9,6 +9,7 @@ from .data import Array
 from .risk import Point, Risk
 
 _STEPS = 80
+_TO_A_TIE = 8  # halvings of a step, after which a condition that ties parameters is taken to block it
 _SETTLED, _NEARLY_SETTLED = 1e-10, 1e-6  # a step, in the curvature's frame
 
 
@@ -18,6 +19,7 @@ class Minimum:
     curvature: Curvature
     at_edge: Array
     converged: bool
+    is_on_tie: bool = False  # whether the edge is a condition that ties parameters together
 
     @property
     def is_strict(self) -> bool:
@@ -107,6 +109,8 @@ def _descend(risk: Risk, point: Point, step: Array, axes: Axes) -> Point | None:
     for halvings in range(60):
         theta = risk.region.clipped(point.theta + step / 2**halvings, point.theta)
         if (theta == point.theta).all():
+            break
+        if halvings > _TO_A_TIE and risk.region.in_box(theta) and not risk.region.contains(theta):
             break
         if risk.value(theta) <= point.value + rounding and (found := risk.at(theta)):
             # Where rounding hides the change of the loss, the slopes at the two ends tell it.

@@ -106,7 +106,7 @@ def _at_nearest_row(wall: sp.Rel, problem: Problem, sample: Sample) -> sp.Basic:
     if free(of_row) & set(problem.symbols):
         return wall
     least = problem.compile([of_row])(np.ones(len(problem.symbols)), sample.rows)[0][sample.weights > 0].min()
-    if isinstance(wall, sp.Gt | sp.Lt):
+    if isinstance(wall, sp.Gt | sp.Lt) or problem.spec.model.expr.has(sp.Heaviside):
         least = np.nextafter(least, -np.inf) if least else -np.finfo(float).tiny
     return of_parameters + sp.Rational(float(least)) >= 0 if np.isfinite(least) else wall
 

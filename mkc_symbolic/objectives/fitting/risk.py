@@ -10,6 +10,7 @@ from .data import Array, Sample
 from .gradient import gradient
 from .problem import Compiled, Problem
 from .region import Region
+from .residuals import in_residuals
 
 _BLOCK = 2**20  # derivatives that are held in memory at once
 _PROBED_ROWS, _PROBE_TIMES = 64, np.array([0, 0.19, 0.43, 0.71, 1])
@@ -35,8 +36,9 @@ class Risk:
 
     @staticmethod
     def of(problem: Problem, region: Region, sample: Sample, refinement: int = 1) -> "Risk":
-        slopes = gradient(problem.loss, problem.symbols)
-        losses, scores = (problem.compile(exprs, refinement) for exprs in ([problem.loss], [problem.loss, *slopes]))
+        loss = in_residuals(problem)
+        slopes = gradient(loss, problem.symbols)
+        losses, scores = (problem.compile(exprs, refinement) for exprs in ([loss], [loss, *slopes]))
         return Risk(losses, scores, region, sample, degree(problem.loss, frozenset(problem.symbols)) <= 2)
 
     def thinned(self, most: int) -> "Risk":

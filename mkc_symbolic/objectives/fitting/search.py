@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from ...errors import InputError
 from ...terms import Between
@@ -15,6 +15,7 @@ from .problem import Problem
 from .risk import Point, Risk
 from .rough_search import descend, lowest
 from .starts import starts
+from .ties import against_ties
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _rough_minimum(risk: Risk, part: Risk, breaks: Breaks, origin: Point, candid
     point = point or risk.at(theta + roughness.rough * np.maximum(np.abs(np.spacing(theta)), 1e-100)) or origin
     minimum = newton(risk, point, still=roughness.rough)
     if not roughness.rough.any():
-        return Found(_against_ties(risk, minimum), origin, roughness)
+        return Found(against_ties(risk, minimum), origin, roughness)
     theta, region, reach = minimum.point.theta, risk.region, 1e-7 * roughness.scale
     at_edge = roughness.rough & (np.minimum(theta - region.lo, region.hi - theta) <= reach)
     beside = [theta + side * move for move in np.diag(reach) for side in (1, -1)]
@@ -78,7 +79,7 @@ def _smooth_minimum(
             if part.sample is risk.sample:
                 return best, tried[0]
             if best.is_strict and (point := risk.at(best.point.theta)):
-                return _against_ties(risk, newton(risk, point, best.curvature)), tried[0]
+                return against_ties(risk, newton(risk, point, best.curvature)), tried[0]
             if point := risk.at(next(one for one, end in zip(tried, found, strict=True) if end is best).theta):
                 return _local(risk, point), tried[0]
     raise _no_start(problem, risk, given, rows)
@@ -107,11 +108,11 @@ def _best(found: list[Minimum]) -> Minimum:
 
 def _local(risk: Risk, origin: Point) -> Minimum:
     if risk.is_quadratic:
-        return _against_ties(risk, newton(risk, origin))
+        return against_ties(risk, newton(risk, origin))
     minimum = newton(risk, _quasi_newton(risk, origin))
     if not minimum.is_strict:  # a long first step may have left the basin
         minimum = _best([minimum, newton(risk, origin)])
-    return _against_ties(risk, minimum)
+    return against_ties(risk, minimum)
 
 
 def _quasi_newton(risk: Risk, origin: Point) -> Point:
@@ -130,37 +131,6 @@ def _quasi_newton(risk: Risk, origin: Point) -> Point:
     result = minimize(objective, 0 * start, jac=True, method="BFGS", options={"maxiter": 200, "gtol": 1e-5})
     point = risk.at(region.outward(start + scale * result.x)[0])
     return point if point and point.value <= origin.value else origin
-
-
-def _against_ties(risk: Risk, minimum: Minimum) -> Minimum:
-    """Newton's method stalls at a condition that ties parameters together; this slides along it."""
-    theta, region, scale = minimum.point.theta, risk.region, minimum.curvature.axes.scale
-    if minimum.converged or not region.gaps(theta).size:
-        return minimum
-    unit = np.max(minimum.point.spread * scale)
-    slack = np.max([np.abs(region.gaps(theta + move) - region.gaps(theta)) for move in np.diag(scale) / 1e3], 0) * 1e3
-
-    def objective(u: Array) -> tuple[float, Array]:
-        means = risk.means(theta + scale * u) / unit
-        return means[0], means[1:] * scale
-
-    result = minimize(
-        objective,
-        np.zeros_like(theta),
-        jac=True,
-        method="SLSQP",
-        bounds=Bounds((region.lo - theta) / scale + 1e-12, (region.hi - theta) / scale - 1e-12),
-        constraints={"type": "ineq", "fun": lambda u: region.gaps(theta + scale * u) / (slack + 1e-300) - 1e-10},
-        options={"ftol": 1e-14, "maxiter": 200},
-    )
-    point = risk.at(theta + scale * result.x)
-    stopped = result.success or result.status == 8  # it found no way down from where it began
-    if not (stopped and point and point.value <= minimum.point.value + 1e-8 * unit):
-        return minimum
-    if (inside := newton(risk, point)).converged:
-        return inside
-    blocked = [not all(region.contains(point.theta + side * move) for side in (1, -1)) for move in np.diag(scale) / 1e7]
-    return Minimum(point, inside.curvature, np.array(blocked), any(blocked))
 
 
 def _no_start(problem: Problem, risk: Risk, given: dict[int, float], rows: Array) -> InputError:

@@ -7,11 +7,11 @@ import sympy as sp
 
 from ...errors import InputError
 from ...terms import free
-from ..differentiation import degree, differentiate
+from ..differentiation import differentiate
 from .data import Array
 from .problem import Problem
+from .residuals import residuals
 from .risk import Risk
-from .terms import gathered
 
 _RANDOM_STARTS, _WIDENED_STARTS = 200, 3
 _RESCALED = 20  # parameters whose order of magnitude is searched for
@@ -91,7 +91,7 @@ def _locations(problem: Problem, risk: Risk) -> tuple[Array, Array]:
     """
     count, sample, region = len(problem.symbols), risk.sample, risk.region
     centres, widths, roots = np.full(count, np.nan), np.zeros((count, count)), np.sqrt(sample.weights)
-    for residual in _residuals(problem):
+    for residual in residuals(problem):
         places = np.array([k for k, symbol in enumerate(problem.symbols) if symbol in free(residual)])
         if not np.isnan(centres[places]).all():
             continue
@@ -118,21 +118,6 @@ def _locations(problem: Problem, risk: Risk) -> tuple[Array, Array]:
         if ((lo < solution / sizes) & (solution / sizes < hi)).all():
             centres[places], widths[np.ix_(places, places[: width.shape[1]])] = solution / sizes, width
     return centres, widths
-
-
-def _residuals(problem: Problem) -> list[sp.Expr]:
-    """Sums in the model that are linear in the parameters and have a term in the data alone."""
-    symbols, variables = frozenset(problem.symbols), {problem.lowering(x) for x in problem.lowering.supports}
-    density = problem.lower(problem.spec.model.expr)
-    exponents = {part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)}
-
-    def pick(term: sp.Basic) -> list[sp.Expr]:
-        term = term.lhs - term.rhs if isinstance(term, sp.Lt | sp.Le | sp.Gt | sp.Ge) else term
-        if not term.is_Add or term in exponents or degree(term, symbols) != 1:
-            return []
-        return [term] * any(free(part) & variables and not free(part) & symbols for part in term.args)
-
-    return [term for term in gathered(pick, density) if free(term) & symbols and not problem.missing(term)]
 
 
 def _signs(problem: Problem) -> Array:

@@ -28,7 +28,10 @@ def _is_positive(density: sp.Expr) -> sp.Basic:
 
 
 def _without_corners(condition: sp.Basic) -> Iterator[sp.Rel]:
-    """|t| < a is both t < a and -t < a."""
+    """|t| < a is both t < a and -t < a, and t > 0 or t >= 0 is the second."""
+    if isinstance(condition, sp.Or) and all(hasattr(part, "gts") for part in condition.args):
+        gaps = {part.gts - part.lts for part in condition.args}
+        condition = gaps.pop() >= 0 if len(gaps) == 1 else condition
     if not hasattr(condition, "gts"):
         return
     gap, relation = condition.gts - condition.lts, sp.Gt if isinstance(condition, sp.Gt | sp.Lt) else sp.Ge
