@@ -51,4 +51,5 @@ def _as_text(term: Any, printer: Any) -> str:
 for _kind in (_Inert, Proposition, MeasureSpace, Direction):
     _kind._latex, _kind._sympystr = _as_latex, _as_text
     _kind._pretty = lambda term, _: prettyForm(text(term), binding=prettyForm.MUL)
-Int.precedence = Deriv.precedence = Lim.precedence = PRECEDENCE["Mul"]
+# So low that sympy brackets them in a product with a minus sign too.
+Int.precedence = Deriv.precedence = Lim.precedence = PRECEDENCE["Add"]

@@ -4,6 +4,7 @@ import re
 from functools import singledispatch
 from typing import Any
 
+from sympy import Mod
 from sympy.core.function import AppliedUndef
 
 from ..binder import Binder
@@ -31,9 +32,9 @@ def form(term: Any, style: Style) -> str:
     return style.name(type(term).__name__) + style.bracket(listed(style, term.args))
 
 
+_COORDINATE = "{#1}_{#2}", "#1[#2]"
 _TEMPLATES = {
     Euclidean: (r"\mathbb{R}^{#1}", "ℝ^#1"),
-    Coord: ("{#1}_{#2}", "#1[#2]"),
     Delta: (r"\mathbf{1}[#1 = #2]", "1[#1 = #2]"),
     In: (r"#1 \in #2", "#1 ∈ #2"),
     Positive: ("#1 > 0", "#1 > 0"),
@@ -44,6 +45,13 @@ _TEMPLATES = {
 }
 for _kind in _TEMPLATES:
     form.register(_kind, lambda term, style, kind=_kind: style.fill(*_TEMPLATES[kind], *term.args))
+
+
+@form.register
+def _(coordinate: Coord, style: Style) -> str:
+    point, index = coordinate.args
+    is_compound = point.is_Add or point.is_Mul or point.is_Pow or isinstance(point, Binder)
+    return style.fill(*_COORDINATE, style.bracket(style._print(point)) if is_compound else point, index)
 
 
 @form.register
@@ -102,14 +110,13 @@ def _(slope: Deriv, style: Style) -> str:
     in_place = point.is_Symbol and point not in style.hidden and point not in visible(body) - {slope.var}
     at = style._print(point)
     with style.binding(slope.var, style.renamed.get(point, point.name) if in_place else None) as var:
-        operand = style._print(body) if isinstance(body, Binder) else style.operand(body)
-        if body.is_Mul and not operand.startswith(("(", r"\left(")):
-            operand = style.bracket(operand)
+        is_product = body.is_Mul or isinstance(body, Mod) or (body.is_Pow and body.exp.is_Rational and body.exp < 0)
+        operand = style.bracket(style._print(body)) if is_product else style.operand(body)
     power = "" if order == 1 else style.pick(f"^{{{order}}}", "²" if order == 2 else f"^{order}")
     if isinstance(slope.direction, Axis):
         axis = style._print(slope.direction.index)
         if len({part.args[0] for part in unfold(body).atoms(Coord)} & visible(body)) > 1:
-            axis = style.fill(*_TEMPLATES[Coord], var, axis)
+            axis = style.fill(*_COORDINATE, var, axis)
         printed = style.fill(r"\partial_{#2}#3 #1", "∂#3_#2 #1", operand, axis, power)
     elif visible(body) <= {slope.var} and not style.hidden:
         printed = style.fill(r"\frac{d#3}{d{#2}#3} #1", "d#3/d#2#3 #1", operand, var, power)

@@ -113,9 +113,14 @@ class Style:
 
     def _print_log(self, call: Any, exp: str | None = None) -> str:
         argument = call.args[0]
-        printed = self._print(argument)
-        bare = argument.is_Symbol or argument.is_Integer or isinstance(argument, AppliedUndef | Named | Coord)
-        if bare or (self.pick("tall", "") and argument.is_Mul and printed.startswith(r"\frac") and not _rank(argument)):
+        is_stacked = self.pick("stacked", "") and argument.is_Mul and _is_a_fraction(argument)
+        printed = self._print_Mul(argument, whole=True) if is_stacked else self._print(argument)
+        if (
+            is_stacked
+            or argument.is_Symbol
+            or _is_a_count(argument)
+            or isinstance(argument, AppliedUndef | Named | Coord)
+        ):
             printed = self.fill(r"\log #1", "log #1", printed)
         else:
             printed = self.fill(r"\log#1", "log#1", self.bracket(printed))
@@ -131,7 +136,8 @@ class Style:
         terms.remove(first)
         return [first, *terms]
 
-    def _print_Mul(self, product: Any) -> str:
+    def _print_Mul(self, product: Any, whole: bool = False) -> str:
+        """Logarithms and integrals follow the fraction, unless the ``whole`` is to be one."""
         factors = sorted(
             product.as_ordered_factors(),
             key=lambda factor: (_rank(factor), not _is_number(factor), not _is_letter(factor)),
@@ -145,7 +151,7 @@ class Style:
             elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
                 below.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
             else:
-                (after if _rank(factor) else above).append(factor)
+                (after if _rank(factor) and not whole else above).append(factor)
         above, below = _one_root_each(above, sorted(below, key=_rank))
         printed = self._quotient(above, below) if below else self._row([*above, *after])
         if below and after:
@@ -156,20 +162,28 @@ class Style:
         if self.pick("stacked", ""):
             top, bottom = (self._print(part[0]) if len(part) == 1 else self._row(part) for part in (above, below))
             return rf"\frac{{{top}}}{{{bottom}}}"
-        is_open = len(below) > 1 or isinstance(below[0], Binder)
+        is_open = len(below) > 1 or isinstance(below[0], Binder | sp.Mul)
         return f"{self._row(above)}/{self.bracket(self._row(below)) if is_open else self._row(below)}"
 
     def _row(self, factors: list[Any]) -> str:
         """Factors side by side."""
-        row = ""
-        for place, factor in enumerate(factors, 1):
-            printed = self._print(factor)
-            is_loose = precedence(factor) < PRECEDENCE["Mul"] or factor.is_Piecewise or printed.startswith("-")
-            if is_loose or (place < len(factors) and _reaches_on(factor)):
+        row, each = "", [self._print(factor) for factor in factors]
+        for factor, printed, following in zip(factors, each, [*factors[1:], None], strict=False):
+            is_tight = isinstance(factor, Binder) or precedence(factor) >= PRECEDENCE["Mul"]
+            is_loose = not is_tight or isinstance(factor, sp.Piecewise | sp.Mod) or printed.startswith("-")
+            if is_loose or (following is not None and self._swallows(factor, following)):
                 printed = self.bracket(printed)
             gap = self.pick(r" \cdot ", "·") if printed[:1].isdigit() else self.pick(r"\,", " ")
             row += gap + printed if row else printed
         return row or "1"
+
+    def _swallows(self, factor: Any, following: Any) -> bool:
+        """A logarithm without brackets reaches as far as the next logarithm or derivative."""
+        last = factor
+        while isinstance(last, Deriv):
+            last = last.body
+        is_bare = isinstance(last, sp.log) and self._print(last).startswith(self.pick(r"\log ", "log "))
+        return _reaches_on(factor) or (is_bare and not isinstance(following, sp.log | Deriv))
 
 
 def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
@@ -190,6 +204,19 @@ def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
         letters, others = sp.sift(rest, _is_letter, binary=True)
         parts.append([*letters, *roots, *others])
     return parts
+
+
+def _is_a_count(term: Any) -> bool:
+    return bool(term.is_Integer and term >= 0)
+
+
+def _is_a_fraction(product: sp.Mul) -> bool:
+    """With a denominator, and no minus sign before it."""
+    divides = (
+        (factor.is_Rational and factor.q > 1) or (factor.is_Pow and factor.exp.is_Rational and factor.exp < 0)
+        for factor in product.args
+    )
+    return any(divides) and not any(factor.is_Number and factor.is_extended_negative for factor in product.args)
 
 
 def _is_number(factor: Any) -> bool:
@@ -225,6 +252,12 @@ class Latex(Style, LatexPrinter):
     def pick(self, latex: str, text: str) -> str:
         return latex
 
+    def _print_Pow(self, power: sp.Pow) -> str:
+        is_positive = not power.exp.is_Rational or power.exp > 1 or (power.exp > 0 and power.exp.p != 1)
+        if is_positive and isinstance(power.base, sp.Piecewise | sp.Mod):
+            return raised(self.bracket(self._print(power.base)), self._print(power.exp))
+        return super()._print_Pow(power)
+
     def _helper_print_standard_power(self, power: Any, template: str) -> str:
         base = self._print(power.base)
         if precedence(power.base) <= PRECEDENCE["Pow"] or base.startswith((r"\frac", r"\sqrt")):
@@ -257,10 +290,12 @@ class Text(Style, StrPrinter):
             return f"{'1/' * bool(power.exp < 0)}√{base}"
         if power.exp == -1:
             return super()._print_Pow(power, rational)
-        return f"{base}^{self.parenthesize(power.exp, PRECEDENCE['Pow'])}"
+        is_open = precedence(power.exp) <= PRECEDENCE["Pow"] or isinstance(power.exp, sp.log)
+        return f"{base}^{self.bracket(self._print(power.exp)) if is_open else self._print(power.exp)}"
 
     def _print_Abs(self, call: Any) -> str:
-        return f"|{self._print(call.args[0])}|"
+        inside = self._print(call.args[0])
+        return f"abs({inside})" if call.args[0].has(sp.Abs) else f"|{inside}|"
 
     def _print_Infinity(self, _: Any) -> str:
         return "∞"
