@@ -7,7 +7,8 @@ corrects an answer or withdraws it; a constant too near zero to be placed has no
 
 import gc
 from collections.abc import Callable, Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, takewhile
 from typing import Any
 
 import sympy as sp
@@ -15,6 +16,7 @@ from sympy.core import relational
 from sympy.core.cache import clear_cache
 from sympy.core.evalf import PrecisionExhausted
 from sympy.functions.elementary import integers
+from sympy.ntheory.factor_ import FactorCache
 
 from .constants import balls, is_explicit
 
@@ -49,8 +51,10 @@ _DOUBTED: list[tuple[type, str, bool, Callable[[Any], Any]]] = [
 
 _sympy_sign = sp.Expr._eval_is_extended_positive_negative
 _sympy_difference = relational._n2
+_sympy_comparable = sp.Expr._eval_is_comparable
 _sympy_integer_part = integers.get_integer_part
 _sympy_power = sp.Integer._eval_power
+_sympy_remember_factor = FactorCache.__setitem__
 _LONGEST_ROOT = 1000
 
 
@@ -80,6 +84,14 @@ def _difference(a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     return None
 
 
+def _is_comparable(term: sp.Expr) -> bool:
+    """``Max`` and ``Min`` refuse a constant that is not, as sympy finds any that cancels to a hundred digits."""
+    if _sympy_comparable(term):
+        return True
+    real_balls = takewhile(lambda ball: ball.is_real, balls(term)) if term.is_number and is_explicit(term) else ()
+    return any(abs(ball.middle) > ball.radius for ball in real_balls)
+
+
 def _integer_part(term: sp.Expr, direction: int, options: dict[str, Any], return_ints: bool) -> tuple[int, int]:
     """The floor (-1) or ceiling (1) of a constant's real and imaginary parts."""
     if term.is_Number or not is_explicit(term):
@@ -104,6 +116,17 @@ def _integer_power(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
         if len(set(factors.values())) > 1:
             return sp.Mul(*(sp.Integer(prime) ** (count * exponent) for prime, count in factors.items()))
     return _sympy_power(base, exponent)
+
+
+def _is_finite(term: sp.Expr) -> bool | None:
+    """For the functions that do not say: without it, besselj(0, 1) is greater than 0, yet not known to be positive."""
+    return (term.is_number and is_explicit(term) and next(balls(term), None) is not None) or None
+
+
+def _remember_factor(cache: Any, number: int, factor: int) -> None:
+    """A factoring that stops at a limit offers its cache a composite factor, and the cache would raise."""
+    with suppress(ValueError):
+        _sympy_remember_factor(cache, number, factor)
 
 
 def _with_subclasses(kind: type) -> Iterator[Any]:
@@ -136,9 +159,14 @@ def _forget() -> None:
 
 def _repair() -> None:
     sp.Expr._eval_is_extended_positive_negative = _has_sign
+    sp.Expr._eval_is_comparable = _is_comparable
     relational._n2 = _difference
     integers.get_integer_part = _integer_part
     sp.Integer._eval_power = _integer_power
+    FactorCache.__setitem__ = _remember_factor
+    sp.Function._eval_is_finite = _is_finite
+    for function in _with_subclasses(sp.Function):
+        function._prop_handler.setdefault("finite", _is_finite)
     for row in _DOUBTED:
         _doubt(*row)
     _forget()

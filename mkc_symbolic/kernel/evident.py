@@ -77,5 +77,21 @@ def is_whole(term: sp.Expr, integers: Collection[sp.Expr] = ()) -> bool:
         return True
     if term.is_Pow and -1 in signs(term.exp) and term.base != -1:
         return False
+    if (term.is_Add or term.is_Mul) and any(part.as_coeff_Mul(rational=True)[0].q == 2 for part in term.args):
+        return _parity(2 * term, integers) == 0
     keeps_integers = type(term) in (sp.Add, sp.Mul, sp.Pow, sp.Abs, sp.factorial, sp.binomial)
     return keeps_integers and all(is_whole(part, integers) for part in term.args)
+
+
+def _parity(term: sp.Expr, integers: Collection[sp.Expr]) -> int | None:
+    """0 for an even term and 1 for an odd one, where the declarations show it."""
+    if term.is_Integer:
+        return term.p % 2
+    if term.is_Symbol:
+        return 0 if declares(term, "even") else 1 if declares(term, "odd") else None
+    if not ((term.is_Add or term.is_Mul) and all(is_whole(part, integers) for part in term.args)):
+        return None
+    known = [parity for part in term.args if (parity := _parity(part, integers)) is not None]
+    if term.is_Mul and 0 in known:
+        return 0
+    return None if len(known) < len(term.args) else sum(known) % 2 if term.is_Add else 1

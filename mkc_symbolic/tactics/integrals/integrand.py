@@ -76,7 +76,7 @@ class Integrand:
             return self._logarithm(term.args[0])
         if (plain := self._resolved(term)) is not None:
             return self(plain)
-        if term.is_Function:
+        if term.is_Function and all(isinstance(argument, sp.Expr) for argument in term.args):
             term = term.func(*(self._argument(argument) for argument in term.args))
             if not term.is_Function:
                 return self(term)
