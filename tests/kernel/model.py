@@ -41,6 +41,16 @@ CONSTANTS = {
     "Infinity": mp.inf,
     "NegativeInfinity": mp.ninf,
 }
+DECLARATIONS = {
+    "positive": lambda v: v > 0,
+    "negative": lambda v: v < 0,
+    "nonnegative": lambda v: v >= 0,
+    "nonpositive": lambda v: v <= 0,
+    "nonzero": lambda v: v != 0,
+    "integer": lambda v: v == int(v),
+    "even": lambda v: v % 2 == 0,
+    "odd": lambda v: v % 2 == 1,
+}
 
 
 def kind(node):
@@ -68,6 +78,8 @@ def _number(value):
 class Model:
     """``pools`` gives, by name, the values from which a symbol or the entries of a table are drawn."""
 
+    tolerance = TOLERANCE
+
     def __init__(self, seed=0, **pools):
         self.seed, self.pools, self.drawn = seed, pools, {}
 
@@ -77,8 +89,7 @@ class Model:
         return self.drawn[key]
 
     def _symbol(self, symbol):
-        tests = {"positive": lambda v: v > 0, "nonnegative": lambda v: v >= 0, "integer": lambda v: v == int(v)}
-        needed = [test for fact, test in tests.items() if symbol.assumptions0.get(fact)]
+        needed = [test for fact, test in DECLARATIONS.items() if symbol.assumptions0.get(fact)]
         pool = [v for v in self.pools.get(symbol.name, VALUES) if all(test(v) for test in needed)]
         return self._draw(symbol.name, lambda rng: _number(rng.choice(pool)))
 
@@ -215,7 +226,7 @@ class Model:
 
             return self._integral(size, bound, space) >= 0
         left, right = [*(self.value(part, bound) for part in parts), 0][:2]
-        equal = close(left, right) if name in ("Eq", "Ge", "NonNegative") else close(left, right, mp.eps * 64)
+        equal = close(left, right, self.tolerance if name in ("Eq", "Ge", "NonNegative") else mp.eps * 64)
         if name in ("Positive", "NonZero"):
             equal = left == 0
         return {
@@ -248,6 +259,57 @@ class Model:
 
     def refutes(self, theorem):
         return all(map(self.holds, theorem.hypotheses)) and not self.holds(theorem.conclusion)
+
+
+class OutOfReach(Exception):
+    """A value is too large or too small for the precise model to be sure of what follows."""
+
+
+class Precise(Model):
+    """Tells a constant of 1e-60 from zero. It is not for quadrature or differences, which have too few digits."""
+
+    tolerance = mp.mpf("1e-100")
+
+    def __init__(self, seed=0, **pools):
+        super().__init__(seed, **pools)
+        self.values = {}
+
+    def holds(self, proposition, bound=None):
+        with mp.workdps(160):
+            return super().holds(proposition, bound)
+
+    def value(self, term, bound=None):
+        with mp.workdps(160):
+            return super().value(term, bound)
+
+    def _value(self, term, bound):
+        key = id(term), *bound.items()
+        if key not in self.values:
+            if kind(term) not in ("Add", "Mul", "log", "Abs", "Int"):
+                sized = [self._value(part, bound) for part in term.args[kind(term) == "Pow" :]]
+                if any(part is not LOG_ZERO and abs(part) > 40 for part in sized):
+                    raise OutOfReach
+            self.values[key] = term, self._settled(term, super()._value(term, bound))  # the term keeps its id in use
+        return self.values[key][1]
+
+    def _integral(self, body, bound, space):
+        """Over the line, only of a constant."""
+        if kind(space) != "Between":
+            return super()._integral(body, bound, space)
+        heights = {body(mp.mpf(point)) for point in (0.375, 1.625)}
+        if heights != {0}:
+            raise NoValue if len(heights) == 1 else OutOfReach
+        return mp.zero
+
+    def _settled(self, term, value):
+        if value is LOG_ZERO or not mp.isfinite(value):
+            return value
+        whole = mp.nint(value)
+        if abs(value - whole) < 1e-140 and (whole or kind(term) not in ("Mul", "Pow")):  # sin(pi), and 3 * (1/3)
+            return whole
+        if value and (abs(value - whole) < 1e-65 or abs(value) > 1e40):
+            raise OutOfReach
+        return value
 
 
 def _agreed(values):

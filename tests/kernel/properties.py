@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tests.kernel.model import Model
+from tests.seeds import SCALE
 
 
 @dataclass
@@ -28,13 +29,13 @@ def check(name, case):
     theorem, met = case.theorem, 0
     assert theorem.rule == name
     hypotheses = sorted(theorem.hypotheses, key=lambda one: len(str(one)))
-    for seed in range(3000):
+    for seed in range(max(3000, case.least * SCALE)):
         model = Model(seed, **case.pools)
         if all(map(model.holds, hypotheses)):
             met += 1
             assert model.holds(theorem.conclusion), f"{theorem} fails at {model.drawn}"
         if not model.drawn and met:  # nothing is random, so there is only one model
             return
-        if seed >= case.least - 1 and met >= case.needed:
+        if seed >= case.least * SCALE - 1 and met >= case.needed:
             return
     raise AssertionError(f"the hypotheses of {theorem} were met {met} times")

@@ -10,9 +10,10 @@ from mkc_symbolic.kernel.substitution import Substitution
 from mkc_symbolic.terms import Int, Points, Space, Steps, free
 from tests.kernel.model import Model, close
 from tests.kernel.names import X, p, w, x, y, z
+from tests.seeds import seeds
 
 VARIABLES = x, y, z, sp.Symbol("x'", real=True)
-SEEDS = range(6)
+SEEDS = seeds(6)
 
 
 def sketch(rng, depth):

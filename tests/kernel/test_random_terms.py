@@ -15,8 +15,9 @@ from mkc_symbolic.kernel.expansion import Expansion, to_term
 from mkc_symbolic.terms import Between, Eq, FromLeft, FromRight, Int, Lim, Line, Ray, Steps
 from tests.kernel.model import Model, close, mp
 from tests.kernel.names import a, b, c, half, one, true_sign, two, x
+from tests.seeds import seeds
 
-SEEDS = range(3)
+SEEDS = seeds(3)
 BINARY = [sp.Add, sp.Add, sp.Mul, sp.Mul, lambda u, v: u - v, lambda u, v: u / v]
 ALGEBRAIC = [log, sqrt, exp, Abs, lambda u: u**2, lambda u: u * log(u), lambda u: u**-half, lambda u: u**c]
 SMOOTH = [log, sqrt, exp, Abs, sp.sin, sp.cos, sp.atan, sp.tanh, sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.cosh]

@@ -5,12 +5,21 @@ import re
 from pathlib import Path
 
 import pytest
+from sympy.core.assumptions import _assume_defined
 
 from mkc_symbolic import kernel
 from tests.kernel.names import RULES
 
 KERNEL = Path(kernel.__file__).parent
-SOURCES = sorted([*KERNEL.rglob("*.py"), *(KERNEL.parent / "terms").glob("*.py")])
+RULE_SOURCES = sorted(KERNEL.rglob("*.py"))
+SOURCES = sorted(
+    [
+        *RULE_SOURCES,
+        *(KERNEL.parent / "terms").glob("*.py"),
+        KERNEL.parent / "constants.py",
+        KERNEL.parent / "repairs.py",
+    ]
+)
 BANNED = {"simplify", "integrate", "solve", "doit", "summation", "limit", "nsimplify", "replace"}
 
 
@@ -48,6 +57,25 @@ def test_the_kernel_uses_nothing_banned(path):
 )
 def test_each_kind_of_offence_is_seen(source):
     assert len(list(offences(source))) == 1
+
+
+def attributes(path):
+    """The attributes that a file reads, other than those of the kernel's own module ``poly``."""
+    nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+    return {node.attr for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "poly"}
+
+
+@pytest.mark.parametrize("path", RULE_SOURCES, ids=lambda path: path.name)
+def test_terms_are_rebuilt_only_by_the_substitution_that_notes_conditions(path):
+    assert attributes(path).isdisjoint({"at", "rebuilt", "xreplace", "subs", "_subs", "_xreplace"})
+
+
+@pytest.mark.parametrize("path", RULE_SOURCES, ids=lambda path: path.name)
+def test_no_rule_asks_sympy_for_a_sign_or_an_integer(path):
+    facts = {f"is_{fact}" for fact in _assume_defined} | {"is_comparable", "evalf", "equals"}
+    if path.name in ("intervals.py", "enclosure.py", "bounds.py"):
+        facts -= {"is_positive", "is_negative"}  # the kernel's own intervals have these
+    assert attributes(path).isdisjoint(facts)
 
 
 def test_the_manual_has_one_row_for_each_rule():
