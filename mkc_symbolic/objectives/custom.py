@@ -1,5 +1,6 @@
 """A user's own map as a Markov kernel, if it is one: it is applied to an arbitrary density, and the result is read."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -8,16 +9,20 @@ import sympy as sp
 from ..densities import Density, Kernel
 from ..densities.alignment import primed
 from ..densities.declaration import renamed
+from ..densities.kernel import assemble_kernel
 from ..densities.supports import is_discrete
 from ..errors import MkcError
 from ..operators import Operator
 from ..operators.operator import BuiltIn, image
 from ..terms import Int, from_sympy
+from ..verdict import Verdict
 from .branches import branches
 from .closing import closed, opened
 from .journal import Journal
+from .kernel_stages import scaled_to_markov
 from .problem import Twins, declared
 from .region import Region, guarded
+from .state_values import Unlisted
 
 _NAME = "arbitrary density"
 
@@ -29,17 +34,35 @@ def is_custom(operator: Operator) -> bool:
 
 
 def as_kernel(operator: Operator, model: Density) -> Kernel | None:
+    response = as_response(operator, model)
+    return None if response is None else _validated(response)
+
+
+@lru_cache(maxsize=16)
+def _validated(response: Kernel) -> Kernel | None:
+    with suppress(Unlisted):  # on finitely many states this is much the quicker
+        kernel, mass = scaled_to_markov(response)
+        return kernel if mass == 1 else None
+    try:
+        kernel = Kernel(response.expr, response.supports, response.given, response.where)
+    except MkcError:
+        return None
+    return kernel if kernel.validity.status in ("proved", "conditional") else None
+
+
+def as_response(operator: Operator, model: Density) -> Kernel | None:
+    """The images of point masses under a map that is affine in the density. They need not be probability laws."""
     arbitrary = Density.abstract(_NAME, model.supports)
     try:
         result = image(operator, arbitrary)
     except (MkcError, ArithmeticError, TypeError, ValueError):
         image(operator, model)  # a fault of the map itself must come out; one of an abstract argument need not
         return None
-    return _kernel(arbitrary, result)
+    return _response(arbitrary, result)
 
 
 @lru_cache(maxsize=16)
-def _kernel(arbitrary: Density, result: Density) -> Kernel | None:
+def _response(arbitrary: Density, result: Density) -> Kernel | None:
     taken = set(map(str, (*arbitrary.variables, *result.variables, *result.parameters)))
     names = {var: primed(var, taken) for var in result.variables if str(var) in map(str, arbitrary.variables)}
     formula, function = from_sympy(renamed(result.expr, names)), arbitrary.expr.func
@@ -60,10 +83,10 @@ def _kernel(arbitrary: Density, result: Density) -> Kernel | None:
     # An affine map takes a density to the mean of its images of point masses.
     response = twins.inward(formula).replace(twins.inward(arbitrary.expr).func, mass_at)
     try:
-        kernel = Kernel(twins.outward(_summed(response, region)), outputs, arbitrary.supports, result.where)
+        summed = twins.outward(_summed(response, region))
     except MkcError:
         return None
-    return kernel if kernel.validity.status in ("proved", "conditional") else None
+    return assemble_kernel(summed, outputs, arbitrary.supports, result.where, Verdict("unknown", "it is unchecked"))
 
 
 def _is_affine(term: Any, function: Any) -> bool:

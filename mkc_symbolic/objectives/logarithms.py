@@ -9,7 +9,7 @@ import sympy as sp
 
 from ..operators.evident import believable
 from ..terms import Binder
-from .forms import factored, length, multiplied_out, neat, spread
+from .forms import factored, length, multiplied_out, neat, split, spread
 from .region import Region
 
 _LONGEST_SHIFT = 12  # gamma(z + n) / gamma(z) is written as a product up to this n
@@ -123,6 +123,10 @@ class Logarithms:
             bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
             is_signed = all(self.region.sign(one) in ("positive", "negative") for one in bases)
             if product.is_Mul and is_signed and sum(not one.is_Number for one in bases) > 1:
+                total, scale = split(product, lambda factor: factor.is_Add)
+                kept = sp.Add(*(term / scale for term in base.args))  # (x - m)**2 loses digits if it is multiplied out
+                if total.is_Add and length(kept) < length(total) and self.region.is_positive(scale):
+                    return self.of(scale) + sp.log(kept)
                 return self.of(product)
             return sp.log(min(base, sp.Add(*spread(base)), key=length))
         terms = [self.powers(term) for term in spread(base, lambda total, _: self.depends(total))]
