@@ -17,8 +17,10 @@ from sympy.core.function import Application, AppliedUndef
 
 _DIRECT = {sp.Pow: "power", sp.exp: "exp", sp.log: "ln", sp.Abs: "fabs", sp.sin: "sin", sp.cos: "cos"}
 _EXACT_LEAVES = sp.Rational, sp.Float, sp.NumberSymbol, type(sp.I), sp.CRootOf
+_MONOTONE = sp.atan, sp.tanh, sp.asinh, sp.erf, sp.erfc, sp.Max, sp.Min
 _NOT_NUMBERS = AppliedUndef, sp.exp_polar, sp.polar_lift
 _FIRST_BITS, _MOST_BITS, _GUARD_BITS = (64, 192), 4096, 24
+_LARGEST_ORDER = 1000  # an integer up to this stays exact, as an order must; a factorial past it would be written out
 _NARROW = 2.0**-16  # across so small a ball, a function that does not jump is as good as linear
 
 
@@ -101,13 +103,16 @@ def _image(term: sp.Expr, parts: list[Ball], bits: int) -> Ball:
     """A function's value, and four times as far as it moves when an argument does, or when more bits are used."""
     mp, finer = _context(bits), _context(bits + _GUARD_BITS)
     for n, (middle, radius) in enumerate(parts):
+        if type(term) in _MONOTONE and parts[n].is_real:
+            continue
         is_singular_at_zero = n == 0 and type(term) in (sp.Pow, sp.log)
         if radius > _NARROW * (abs(middle) if is_singular_at_zero else 1):
             raise _TooWide
     if term.is_Pow and abs(parts[1].middle) * parts[0].radius > _NARROW * abs(parts[0].middle):
         raise _TooWide
     middles = [
-        part.middle if part.radius or not one.is_Integer else one for part, one in zip(parts, term.args, strict=True)
+        one if one.is_Integer and abs(one.p) <= _LARGEST_ORDER else part.middle
+        for part, one in zip(parts, term.args, strict=True)
     ]
     value = _value(term.func, middles, mp)
     others = [_value(term.func, middles, finer)]

@@ -1,8 +1,8 @@
-"""Repairs to what sympy believes about signs, zeros and integers. Trusted. Importing this module makes them.
+"""Repairs to what sympy believes about signs, zeros and integers, and to two crashes. Trusted.
 
 sympy asks such questions inside every constructor: ``Abs(g)`` is 0 if it takes g for zero. No check on the input could
-see the terms that arise on the way, so the answers are mended where they are given, for the whole process. A repair
-corrects an answer or withdraws it; a constant too near zero to be placed has no known sign.
+see the terms that arise on the way, so the answers are mended where they are given: importing this module does that
+for the whole process. A constant too near zero to be placed has no known sign.
 """
 
 import gc
@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import relational
 from sympy.core.cache import clear_cache
 from sympy.core.evalf import PrecisionExhausted
@@ -58,10 +59,19 @@ _sympy_remember_factor = FactorCache.__setitem__
 _LONGEST_ROOT = 1000
 
 
+def _rounds_an_argument(term: sp.Expr) -> bool:
+    """Whether a function is applied to an integral, a series or the like, of which sympy would take a few bits."""
+    if isinstance(term, sp.Function):
+        return all(isinstance(part, sp.Expr) for part in term.args) and term.has(ExprWithLimits, sp.hyper, sp.meijerg)
+    return isinstance(term, sp.Add | sp.Mul | sp.Pow) and any(map(_rounds_an_argument, term.args))
+
+
 def _has_sign(term: sp.Expr, positive: bool) -> bool | None:
     """Whether a constant is positive, or else whether it is negative."""
-    if not term.is_number or not is_explicit(term):
-        return _sympy_sign(term, positive)
+    if not term.is_number:
+        return None
+    if not is_explicit(term):
+        return None if _rounds_an_argument(term) else _sympy_sign(term, positive)
     for ball in balls(term):
         if abs(ball.middle.imag) > ball.radius:
             return False
@@ -75,7 +85,9 @@ def _has_sign(term: sp.Expr, positive: bool) -> bool | None:
 
 def _difference(a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     """A number with the sign of a - b, for sympy's comparisons of two real constants."""
-    if not (a.is_number and b.is_number and is_explicit(a) and is_explicit(b)) or (gap := a - b).is_Number:
+    if not (a.is_number and b.is_number) or _rounds_an_argument(a) or _rounds_an_argument(b):
+        return None
+    if not (is_explicit(a) and is_explicit(b)) or (gap := a - b).is_Number:
         return _sympy_difference(a, b)
     if all(any(ball.is_real for ball in islice(balls(side), 1)) or side.is_comparable for side in (a, b)):
         for ball in balls(gap):

@@ -140,5 +140,6 @@ class Smooth(SideCondition):
 
 
 class Dominated(SideCondition):
-    """Of ``Deriv(Int(f, x, X), t, ...)``: near the point, f is differentiable in t for almost every x, and that
-    derivative is bounded by one integrable function of x."""
+    """Of ``Deriv(Int(f, x, X), t, ...)``: there are one null set and one integrable function of x such that, off that
+    set, f has a two-sided derivative at every t near the point, bounded by that function. For a one-sided derivative,
+    near means on that side, and the point itself needs the derivative from that side only."""

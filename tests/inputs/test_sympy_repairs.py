@@ -56,6 +56,7 @@ def test_a_constant_that_cannot_be_placed_has_no_sign_and_one_that_is_zero_has_n
     assert (sp.erf(100) - 1).is_zero is None
     assert (log(6) - log(2) - log(3)).is_zero is not False
     assert (sp.sqrt(3 + 2 * sp.sqrt(2)) - 1 - sp.sqrt(2)).is_zero
+    assert sp.loggamma(2 + Integral(Rational(1, 10**9), (x, 0, 1))).is_zero is None
     assert sp.floor(log(8) / log(2)) == 3
 
 
@@ -65,7 +66,7 @@ def test_a_constant_that_cannot_be_placed_has_no_sign_and_one_that_is_zero_has_n
         (sp.atan(count), "zero", {count: 0}),
         (sp.asin(k), "rational", {k: 0}),
         (sp.acos(k), "rational", {k: 1}),
-        (sp.gamma(odd - 4 + sp.S.Half) * sp.gamma(odd + sp.S.Half), "positive", {odd: 5}),
+        (sp.gamma(sp.Symbol("m", odd=True) + sp.S.Half), "positive", {sp.Symbol("m", odd=True): 1}),
         (sp.binomial(x, k + sp.S.Half), "integer", {x: sp.S.Half, k: 0}),
         (sp.binomial(k, -odd), "nonnegative", {k: -2, odd: 1}),
         (sp.rf(k, -odd), "integer", {k: 2, odd: 1}),
@@ -107,6 +108,10 @@ def test_what_sympy_concluded_before_the_package_was_used_is_forgotten():
         "import mkc_symbolic.prove; print(g.is_zero, abs(g) == g)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False True\n"
+
+
+def test_a_bounded_function_of_a_huge_constant_is_placed():
+    assert (sp.atan(exp(5000)) - 1).is_positive
 
 
 def test_a_long_root_of_a_composite_number_is_taken():
