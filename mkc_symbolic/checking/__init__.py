@@ -19,6 +19,7 @@ def check(
 
     ``relation`` is "==", "!=", ">=", "<=", ">" or "<"; or give one sympy relational, such as ``Eq(a, b)``.
     ``assuming`` is a condition or a list of them. A proof that needs one is "conditional", and lists it.
+    A condition on f(x) holds for all x, unless x is free in the claim. A plain symbol or function is real.
     The verdict is "unknown" if a side is undefined, or if ``timeout`` seconds are not enough.
     """
     try:

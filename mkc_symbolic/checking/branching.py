@@ -16,17 +16,15 @@ from ..terms import Binder, Eq, NonNegative, NonZero, Positive, free
 from ..verdict import Verdict
 from .case import Case
 from .claim import Claim, Undefined
-from .values import value_of
+from .values import remembered_value
 
 _DEEPEST = 5  # questions about the parameters that may be open at once
 
 
 def decide_exactly(claim: Claim, with_bounds: bool = False, depth: int = 0) -> Verdict:
     """The verdict is never numeric. ``with_bounds``, integrals with no closed form are compared too."""
-    for held in claim.held.values():
-        if (held, claim.facts) not in claim.values:
-            claim.values[held, claim.facts] = value_of(held, claim.facts)
-    case = Case(claim, {name: claim.values[held, claim.facts] for name, held in claim.held.items()}, with_bounds)
+    values = {name: remembered_value(held, claim.facts, claim.question.values) for name, held in claim.held.items()}
+    case = Case(claim, values, with_bounds)
     verdict = case.verdict()
     if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, Undefined) and not verdict.witness):
         return verdict
@@ -79,22 +77,22 @@ def solved(claim: Claim, equation: Eq) -> Claim:
                 symbol, value, zero, claim
             ):
                 continue
-            try:
-                moved = {
-                    name: Substitution({symbol: value}).apply(held, asserted=False) for name, held in claim.held.items()
-                }
-            except ProofError:
-                moved = {
-                    name: (held.xreplace({symbol: value}), set())
-                    for name, held in claim.held.items()
-                    if not free(value)
-                }
+            moved = {name: found for name, held in claim.held.items() if (found := _moved(held, symbol, value))}
             if len(moved) == len(claim.held) and all(
                 signs.prove(one, claim.facts) for _, lost in moved.values() for one in lost
             ):
                 facts = (*(fact for fact in claim.facts if fact != equation), Eq(symbol - value, 0))
                 return replace(claim, held={name: held for name, (held, _) in moved.items()}, facts=facts)
     return claim
+
+
+def _moved(held: Binder, symbol: sp.Symbol, value: sp.Expr) -> tuple[Binder, set[Any]] | None:
+    """With the conditions that cancel. Of a term that the kernel does not admit, every need is proved apart."""
+    try:
+        return Substitution({symbol: value}).apply(held, asserted=False)
+    except ProofError:
+        moved = held.xreplace({symbol: value})
+        return None if free(value) or (is_admitted(held) and is_admitted(moved)) else (moved, set())
 
 
 def _is_only(symbol: Any, value: Any, zero: Any, claim: Claim) -> bool:

@@ -1,50 +1,49 @@
 """A concrete claim, and one case of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy as sp
 
-from ..terms import Eq, NonNegative, NonZero, Positive, free
+from ..terms import Binder, Eq, NonNegative, NonZero, Positive
 from ..verdict import Verdict
+from .question import Question
+from .translation import held_terms
 
 
 @dataclass(frozen=True)
 class Claim:
-    """``lhs relation rhs`` wherever the facts hold.
+    """The question, wherever the facts hold.
 
-    In the sides a symbol stands for each integral, sum, derivative or limit, and ``held`` says for which. Otherwise
-    sympy would cancel two equal integrals before anyone asked whether they converge.
+    A symbol stands for each integral, sum, derivative or limit: ``names`` has it, and ``held`` has the term that it
+    equals under the facts. Otherwise sympy would cancel two equal integrals before anyone asked whether they converge.
     """
 
-    lhs: Any
-    relation: str
-    rhs: Any
-    held: Mapping[Any, Any]
+    question: Question
+    names: Mapping[Binder, sp.Dummy]
+    held: Mapping[sp.Dummy, Binder]
     facts: tuple[Any, ...] = ()
-    values: dict[Any, Any] = field(default_factory=dict)  # of held terms under facts, shared by all the cases
+
+    @staticmethod
+    def of(question: Question) -> "Claim":
+        binders = (held for side in question.sides.values() for held in held_terms(side, question.twins))
+        names = {held: sp.Dummy("held", real=True) for held in binders}
+        return Claim(question, names, {name: held for held, name in names.items()})
 
     @property
-    def symbols(self) -> frozenset[Any]:
-        return frozenset().union(*map(free, (self.lhs, self.rhs, *self.held.values(), *self.facts))) - set(self.held)
-
-    @property
-    def sides(self) -> dict[str, Any]:
-        return {"left": self.lhs, "right": self.rhs}
+    def symbols(self) -> frozenset[sp.Symbol]:
+        return frozenset(twin for twin in self.question.twins.values() if isinstance(twin, sp.Symbol))
 
     def given(self, *facts: Any) -> "Claim":
         return replace(self, facts=(*self.facts, *facts))
 
-    def goal(self, lhs: Any, rhs: Any) -> Any:
-        """The relation between two terms, as a condition on their difference."""
-        gap = rhs - lhs if self.relation[0] == "<" else lhs - rhs
-        kinds = {">": Positive, "<": Positive, ">=": NonNegative, "<=": NonNegative, "!=": NonZero}
-        return Eq(gap, 0) if self.relation == "==" else kinds[self.relation](gap)
 
-    def holds_if(self, sign: int) -> bool:
-        """Whether the relation holds when lhs - rhs has this sign."""
-        return bool(sp.Rel(sign, 0, self.relation))
+def as_goal(lhs: sp.Expr, relation: str, rhs: sp.Expr) -> Any:
+    """The relation between two terms, as a condition on their difference."""
+    gap = rhs - lhs if relation[0] == "<" else lhs - rhs
+    kinds = {">": Positive, "<": Positive, ">=": NonNegative, "<=": NonNegative, "!=": NonZero}
+    return Eq(gap, 0) if relation == "==" else kinds[relation](gap)
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,56 @@
 """The order of work on a claim, and the assumptions that its proof needs."""
 
+from dataclasses import replace
 from typing import Any
 
-from sympy.core.function import AppliedUndef
+import sympy as sp
 
 from ..bounded import attempt, seconds_left
 from ..errors import InputError, TimeLimit
-from ..inputs import one_symbol_per_name
 from ..tactics import signs
 from ..tactics.signs.witness import Search
 from ..terms import Eq, NonNegative, NonZero, Positive
 from ..verdict import Verdict
 from .branching import decide_exactly, joined, solved
 from .claim import Claim, Undefined
-from .numeric import by_instances
-from .translation import alternatives, claim_of, twins_for
+from .numeric import Doubted, by_instances
+from .question import Question, read_question
+from .translation import alternatives
 
 _NO_LIMIT = 1e6  # seconds
 
 
-def decide(lhs: Any, relation: str, rhs: Any, assumptions: tuple[Any, ...]) -> Verdict:
-    one_symbol_per_name(lhs, rhs, assumptions)
-    if any(part.has(AppliedUndef) for part in (lhs, rhs)):
-        from . import general
+def decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[Any, ...]) -> Verdict:
+    question = read_question(lhs, relation, rhs, assumptions)
+    if not question.unknowns:
+        return _concrete(question)
+    from . import general
 
-        return general.decide(lhs, relation, rhs, assumptions)
-    twins = twins_for(lhs, rhs, *assumptions)
-    claim = claim_of(lhs, relation, rhs, twins)
-    cases = _cases(claim, assumptions, twins)
+    if not question.calls(sp.Tuple(lhs, rhs)):
+        about_symbols = tuple(one for one in assumptions if not question.calls(one))
+        verdict = _concrete(read_question(lhs, relation, rhs, about_symbols))
+        if verdict.status in ("proved", "conditional"):
+            return verdict
+    return general.decide(question)
+
+
+def _concrete(question: Question) -> Verdict:
+    claim = Claim.of(question)
+    cases = _cases(claim, question.assumptions)
     if not cases:
         raise InputError("the assumptions contradict each other, so the claim would hold for nothing")
     verdict = joined(map(_decide_case, cases))
-    originals = {twin: symbol for symbol, twin in twins.items()}
-    witness = verdict.witness and {originals.get(symbol, symbol): value for symbol, value in verdict.witness.items()}
-    needed = (
-        _needed(claim, assumptions, twins)
-        if verdict.status == "proved"
-        else assumptions * (verdict.status == "numeric")
-    )
+    needed = _needed(claim) if verdict.status == "proved" else question.assumptions * (verdict.status == "numeric")
     if verdict.status == "proved" and needed:
         is_met = any(_has_point(case) for case in cases)
         reason = verdict.reason + ("" if is_met else "; but no values were found that meet the assumptions")
         return Verdict("conditional", reason, needed)
-    return Verdict(verdict.status, verdict.reason, needed, witness)
+    return Verdict(verdict.status, verdict.reason, needed, verdict.witness)
 
 
-def _cases(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> list[Claim]:
-    cases = []
-    for facts in alternatives(assumptions, twins):
+def _cases(claim: Claim, assumptions: tuple[Any, ...]) -> list[Claim]:
+    claim, cases = replace(claim, question=replace(claim.question, assumptions=assumptions)), []
+    for facts in alternatives(assumptions, claim.question.twins):
         if not _contradict(facts):
             case = claim.given(*facts)
             for fact in facts:
@@ -89,7 +92,7 @@ def _decide_case(claim: Claim) -> Verdict:
         return exact
     if claim.held and not isinstance(exact, Undefined):
         glance = by_instances(claim, exact.reason, is_brief=True)
-        if glance.status == "refuted":
+        if glance.status == "refuted" or (isinstance(glance, Doubted) and not claim.symbols):
             return glance
         if not isinstance(glance, Undefined) and (bounded := _exactly(claim, with_bounds=True)).status != "unknown":
             return bounded
@@ -97,13 +100,13 @@ def _decide_case(claim: Claim) -> Verdict:
     return exact if isinstance(exact, Undefined) and sampled.status != "refuted" else sampled
 
 
-def _needed(claim: Claim, assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> tuple[Any, ...]:
+def _needed(claim: Claim) -> tuple[Any, ...]:
     """The assumptions, less each that a proof is soon found without."""
-    needed = assumptions
-    for assumption in assumptions:
+    needed = claim.question.assumptions
+    for assumption in claim.question.assumptions:
         fewer = tuple(other for other in needed if other != assumption)
         try:
-            verdicts = (decide_exactly(case, with_bounds=True) for case in _cases(claim, fewer, twins))
+            verdicts = (decide_exactly(case, with_bounds=True) for case in _cases(claim, fewer))
             if attempt(
                 lambda rest=verdicts: all(one.status == "proved" for one in rest), seconds=min(1, seconds_left() / 4)
             ):

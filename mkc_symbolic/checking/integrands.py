@@ -16,15 +16,18 @@ from ..tactics.integrals import closed_form
 from ..terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
 
 Facts = tuple[Any, ...]
+Grid = tuple[int, int, int]
+_WRITTEN_OUT = 400  # terms of a series that are kept exactly, for a difference far below the width of a box
 # Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
 _GRIDS = (24, 8, 100), (300, 40, 2000)
+_FINE_GRIDS = (24, 8, 100), (300, 40, _WRITTEN_OUT), (3000, 200, 20_000)
 
 
-def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
+def by_integrands(goal: Any, facts: Facts, grids: tuple[Grid, ...] = _GRIDS) -> Theorem | None:
     """A theorem for a goal that is linear in its integrals; of an equation, for its second half."""
     term = goal.args[0]
     if isinstance(goal, Eq):
-        return by_integrands(NonNegative(term), facts) and by_integrands(NonNegative(-term), facts)
+        return by_integrands(NonNegative(term), facts, ()) and by_integrands(NonNegative(-term), facts, ())
     if isinstance(goal, NonZero):
         return by_integrands(Positive(term), facts) or by_integrands(Positive(-term), facts)
     try:
@@ -32,7 +35,7 @@ def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
         while (whole := term.xreplace(dict(cut.conclusion.args for cut in cuts))) != term:
             term = whole
         merges, rest = _merged(term, facts)
-        for grid in (None, *_GRIDS) if not free(sp.Tuple(*merges)) else (None,):
+        for grid in (None, *grids) if not free(sp.Tuple(*merges)) else (None,):
             lower: list[Any] = [_lower(integral, facts, grid) for integral in merges]
             if not merges or not all(lower):
                 continue
@@ -44,6 +47,37 @@ def by_integrands(goal: Any, facts: Facts) -> Theorem | None:
     except ProofError:
         pass
     return None
+
+
+def is_bounded_away(constant: sp.Expr) -> bool:
+    """Whether bounds on the integrals and sums in a constant show that it is positive."""
+    integrals = [one for one in sp.ordered(binders_in(constant)) if isinstance(one, Int)]
+    if any(_is_enclosed(constant, integrals, grid) for grid in _FINE_GRIDS[:-1]):
+        return True
+    is_linear = len(integrals) > 1 and by_integrands(Positive(constant), ())
+    return bool(is_linear) or _is_enclosed(constant, integrals, _FINE_GRIDS[-1])
+
+
+def _is_enclosed(constant: sp.Expr, integrals: list[Int], grid: Grid) -> bool:
+    names = {one: sp.Dummy(real=True) for one in integrals}
+    plain, facts = constant.xreplace(names), []
+    for integral, name in names.items():
+        slope = plain.diff(name)
+        for way in [sp.sign(slope)] if slope.is_Rational and slope else (1, -1):
+            if (bound := _bound(integral, way, grid)) is not None and slope.is_Rational:
+                plain = plain.xreplace({name: way * bound})
+            elif bound is not None:
+                facts.append(NonNegative(way * name - bound))
+    return not plain.has(Binder) and bool(signs.prove(Positive(plain), facts, 1))
+
+
+def _bound(integral: Int, way: int, grid: Grid) -> sp.Expr | None:
+    """A proved lower bound on the integral, or with ``way`` -1 on its negative."""
+    try:
+        theorem = _by_quadrature(Int(way * integral.body, integral.var, integral.space), (), grid)
+    except ProofError:
+        return None
+    return theorem.conclusion.rhs if theorem and signs.settle(theorem) else None
 
 
 def _common_cuts(term: Any, facts: Facts) -> list[Theorem]:
@@ -95,7 +129,7 @@ def _closed(integral: Int, facts: Facts) -> Theorem | None:
     return found.theorem if found and not found.conditions else None
 
 
-def _lower(integral: Int, facts: Facts, grid: tuple[int, int, int] | None) -> Theorem | None:
+def _lower(integral: Int, facts: Facts, grid: Grid | None) -> Theorem | None:
     """A theorem integral = value, integral >= value or integral > value."""
     if exact := _closed(integral, facts):
         return exact
@@ -137,18 +171,26 @@ def _by_logarithms(integral: Int, facts: Facts) -> Theorem | None:
     return _above(integral, x, minorant, kernel.algebra(NonNegative(body - minorant), using), facts) if using else None
 
 
-def _by_quadrature(integral: Int, facts: Facts, grid: tuple[int, int, int]) -> Theorem | None:
+def _by_quadrature(integral: Int, facts: Facts, grid: Grid) -> Theorem | None:
     space, (boxes, reach, terms) = integral.space, grid
     if not isinstance(space, Between | Steps) or integral.body.has(Binder):
         return None
     if not any(end.is_infinite for end in space.args):
+        if space.is_counting and terms == _WRITTEN_OUT and space.hi - space.lo <= 2 * terms:
+            return kernel.write_out(integral)
         return bounds.riemann(integral, 2 * terms + 1 if space.is_counting else boxes)
     way = 1 if space.hi is sp.oo else -1
     start = space.args[way < 0]
-    point = (sp.S.Zero if start.is_infinite else sp.floor(start)) + way * (terms if space.is_counting else reach)
+    length = terms if space.is_counting else reach
+    is_from_zero = start.is_infinite or (start.is_Rational and -length <= way * start < 0)
+    point = (sp.S.Zero if is_from_zero else sp.floor(start)) + way * length
     cut = ranges.cut(integral, point, True)
     head, tail = sorted(binders_in(cut.conclusion.rhs), key=lambda part: way * sp.oo in part.space.args)
-    parts = _by_quadrature(head, facts, grid), next(filter(None, _tails(tail, way, facts)), None)
+    last = sp.N(tail.at(point), 3) if space.is_counting else sp.S.One
+    is_negligible = last.is_Number and last.is_finite and abs(last) < 1e-30
+    sign = signs.prove(NonNegative(tail), facts, 2) if is_negligible else None
+    tails = [kernel.algebra(Ge(tail, 0), [(1, sign)])] if sign else _tails(tail, way, facts)
+    parts = _by_quadrature(head, facts, grid), next(filter(None, tails), None)
     if parts[0] is None or parts[1] is None:
         return None
     total = parts[0].conclusion.rhs + parts[1].conclusion.rhs

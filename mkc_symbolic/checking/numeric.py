@@ -1,6 +1,6 @@
 """The last resort for a concrete claim: its instances at exact points, first exactly and then by their digits."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,98 +14,123 @@ from ..numerics.failures import Undefined as NoValue
 from ..tactics import signs
 from ..tactics.signs.points import Point, value_at
 from ..tactics.signs.witness import Search
-from ..terms import Binder
 from ..verdict import Verdict
-from .branching import decide_exactly
 from .claim import Claim, Undefined, undefined
+from .constants import DIGITS
+from .domain import cancelled_needs
+from .gate import examine
+from .translation import translated
 
-_DIGITS = 30, 120, 500, 1000  # a claim with no symbols goes on while its sides agree and time is left
 _POINTS = 60
 _PATIENCE = 20.0  # seconds, beyond which more points or digits are not worth the wait
+_UNCONFIRMED = 4  # points at which a difference is seen, before no more bounds are tried
+
+
+@dataclass(frozen=True)
+class Doubted(Verdict):
+    """An "unknown" where the digits say that the claim is false."""
+
+    digits: int = DIGITS[0]
 
 
 def by_instances(claim: Claim, unproved: str, is_brief: bool = False) -> Verdict:
     """``unproved`` says why the claim was not decided exactly."""
-    facts = list(map(signs.as_condition, claim.facts))
+    facts, question = list(map(signs.as_condition, claim.facts)), claim.question
     if not all(isinstance(fact, signs.CHECKABLE) for fact in facts):
         return Verdict("unknown", unproved)
-    if not claim.symbols:
-        return _with_reason(_by_digits(claim, {}, _DIGITS[: 1 if is_brief else None]), unproved)
-    gap = (claim.lhs - claim.rhs).xreplace(dict.fromkeys(claim.held, sp.S.One))
-    reserve, agreed, void = max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 0, None
-    for point in islice(
-        Search([gap, *claim.symbols], facts).points(), 2 if is_brief else _POINTS if claim.held else None
-    ):
-        if seconds_left() < min(reserve, 1e6):
-            break
-        verdict = _at(claim, point)
-        if verdict.status == "refuted":
-            return verdict
-        void = verdict if void is None and isinstance(verdict, Undefined) else void
-        agreed += verdict.status in ("proved", "numeric")
-    if void is not None or not agreed:
-        return Verdict("unknown", unproved) if void is None else void
-    return _with_reason(Verdict("numeric", f"it holds at {agreed} points, to at least {_DIGITS[0]} digits"), unproved)
-
-
-def _with_reason(verdict: Verdict, unproved: str) -> Verdict:
-    is_final = verdict.status == "refuted" or isinstance(verdict, Undefined)
-    return verdict if is_final else replace(verdict, reason=f"{verdict.reason}. It is not proved: {unproved}")
-
-
-def _at(claim: Claim, point: Point) -> Verdict:
-    lhs, rhs = value_at(claim.lhs, point), value_at(claim.rhs, point)
-    if lhs is None or rhs is None or (claim.held and any(map(_is_extreme, point.values()))):
-        return Verdict("unknown")
-    instance = Claim(lhs, claim.relation, rhs, {name: held.xreplace(point) for name, held in claim.held.items()})
     try:
-        verdict = attempt(decide_exactly, instance, seconds=min(2, seconds_left() / 6))
+        sides = [translated(side, question.twins) for side in question.sides.values()]
+    except Inconclusive:
+        sides = []
+    gap = (sides[0] - sides[1]).xreplace(dict.fromkeys(claim.names, sp.S.One)) if sides else sp.S.Zero
+    reserve = min(max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 1e6)
+    precisions, verdicts = DIGITS[: 1 if is_brief or claim.symbols else None], []
+    points = Search([gap, *claim.symbols], facts).points() if claim.symbols else iter([{}])
+    for point in islice(points, 2 if is_brief else _POINTS if claim.held else None):
+        if (point and seconds_left() < reserve) or sum(isinstance(one, Doubted) for one in verdicts) == _UNCONFIRMED:
+            break
+        verdicts.append(_at(claim, sides, point, precisions))
+        if verdicts[-1].status == "refuted":
+            return verdicts[-1]
+    for kind in Doubted, Undefined:
+        if (found := next((one for one in verdicts if isinstance(one, kind)), None)) is not None:
+            return found
+    return _agreement(claim, verdicts, unproved)
+
+
+def _agreement(claim: Claim, verdicts: list[Verdict], unproved: str) -> Verdict:
+    agreed = sum(one.status in ("proved", "numeric") for one in verdicts)
+    if agreed and (doubt := _cancelled(claim)) is not None:
+        return Verdict("unknown", f"no counterexample was found, but {doubt} may be undefined")
+    if not claim.symbols and verdicts and verdicts[0].reason:
+        return Verdict(verdicts[0].status, f"{verdicts[0].reason}. It is not proved: {unproved}")
+    if not agreed:
+        return Verdict("unknown", unproved)
+    return Verdict(
+        "numeric", f"it holds at {agreed} points, to at least {DIGITS[0]} digits. It is not proved: {unproved}"
+    )
+
+
+def _cancelled(claim: Claim) -> sp.Basic | None:
+    """A typed part that the digits never saw, and that is not shown to have a value."""
+    for side in claim.question.sides.values():
+        for need, part in cancelled_needs(side, claim.question.twins, claim.facts).items():
+            if not signs.prove(need, claim.facts):
+                return part
+    return None
+
+
+def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
+    if claim.held and any(abs(value) > 1000 for value in point.values()):
+        return Verdict("unknown")
+    witness = claim.question.as_typed(point)
+    exact = _examined(claim, witness, (), min(2, seconds_left() / 6) if point else seconds_left() / 4)
+    if exact.status == "proved" and not point:
+        return Verdict("numeric", "the values of the sides, worked out term by term, are as claimed")
+    if exact.status != "unknown" or isinstance(exact, Undefined):
+        return exact
+    values = [value_at(side, point) for side in sides]
+    if not values or None in values:
+        return Verdict("unknown")
+    seen = _by_digits(claim, values, witness, precisions)
+    if not isinstance(seen, Doubted):
+        return seen
+    bounded = _examined(claim, witness, (seen.digits,), min(seconds_left() / (3 if point else 1.3), _PATIENCE))
+    return bounded if bounded.status == "refuted" else seen
+
+
+def _examined(claim: Claim, witness: dict[Any, Any], precisions: tuple[int, ...], seconds: float) -> Verdict:
+    try:
+        return attempt(examine, claim.question, witness, precisions, seconds=min(seconds, _PATIENCE))
     except TimeLimit:
-        verdict = Verdict("unknown")
-    if verdict.status == "unknown" and not isinstance(verdict, Undefined):
-        verdict = _by_digits(instance, point, _DIGITS[:1])
-    return replace(verdict, witness=point)
+        return Verdict("unknown")
 
 
-def _is_extreme(value: Any) -> bool:
-    return bool(abs(value) > 1000)
-
-
-def _by_digits(claim: Claim, point: Point, precisions: tuple[int, ...]) -> Verdict:
-    verdict = Verdict("unknown", "time ran out for the digits")
+def _by_digits(claim: Claim, sides: list[sp.Expr], witness: dict[Any, Any], precisions: tuple[int, ...]) -> Verdict:
+    verdict, question = Verdict("unknown", "time ran out for the digits"), claim.question
     for digits in precisions:
         try:
-            seconds = min(seconds_left() / (3 if point else 1.5), _PATIENCE if digits > _DIGITS[0] else 1e6)
-            left, right = attempt(_sides, claim, digits, seconds=seconds)
+            seconds = min(seconds_left() / (3 if witness else 1.5), _PATIENCE if digits > DIGITS[0] else 1e6)
+            left, right = attempt(evaluate_all, sides, digits, seconds=seconds)
         except NoValue as reason:
-            return undefined(f"a side is undefined: {reason}", point)
+            return undefined(f"a side is undefined: {reason}", witness)
         except (Inconclusive, InputError) as reason:
             return verdict if verdict.status == "numeric" else Verdict("unknown", f"no digits could be had: {reason}")
         sign = _separation(left, right, digits)
         values = f"the left side is {mpmath.nstr(left, 15)} and the right side is {mpmath.nstr(right, 15)}"
-        if sign and not claim.holds_if(sign):
+        if sign and not question.holds_if(sign):
             gap = mpmath.nstr(abs(mpmath.fsub(left, right, prec=64)), 3)
-            return Verdict(
-                "refuted", f"{values}; each is evaluated to {digits} digits, and they differ by {gap}", witness=point
+            reason = (
+                f"it looks false: to {digits} digits {values}, which differ by {gap}. "
+                "But those digits rest on an estimated error, and no rigorous bound confirmed them"
             )
+            return Doubted("unknown", reason, witness=witness or None, digits=digits)
         if sign:
             return Verdict("numeric", values)
         if mpmath.isinf(left):
             return Verdict("unknown", f"both sides evaluate to {left}")
-        verdict = Verdict("numeric" if claim.holds_if(0) else "unknown", f"the sides agree to {digits} digits")
+        verdict = Verdict("numeric" if question.holds_if(0) else "unknown", f"the sides agree to {digits} digits")
     return verdict
-
-
-def _sides(claim: Claim, digits: int) -> list[Any]:
-    if any(mpmath.isinf(value) for value in evaluate_all(_repeated(claim), 5)):
-        raise NoValue("two integrals that cancel are infinite")
-    return evaluate_all([side.xreplace(claim.held) for side in claim.sides.values()], digits)
-
-
-def _repeated(claim: Claim) -> list[Binder]:
-    """The held terms that sympy may cancel once they are put back."""
-    parts = [[claim.held[name] for name in side.free_symbols if name in claim.held] for side in claim.sides.values()]
-    return [held for side in parts for held in set(side) if side.count(held) > 1]
 
 
 def _separation(left: Any, right: Any, digits: int) -> int:

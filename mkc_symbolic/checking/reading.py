@@ -27,7 +27,21 @@ def read_claim(lhs: Any, relation: Any, rhs: Any) -> tuple[Any, str, Any]:
         )
     if rhs is None:
         raise InputError(f"the right side is missing: {_APART}")
-    return expression(lhs, "the left side"), _RELATIONS[relation.strip()], expression(rhs, "the right side")
+    return _side(lhs, "the left side"), _RELATIONS[relation.strip()], _side(rhs, "the right side")
+
+
+def _side(value: Any, what: str) -> sp.Expr:
+    exact = expression(value, what)
+    return _uncancelled(value, what) if isinstance(value, sp.Expr) and not value.is_Matrix else exact
+
+
+def _uncancelled(term: sp.Basic, what: str) -> sp.Basic:
+    """With exact numbers for its floats, but with (x - 1.0)/(x - 1) still a quotient."""
+    if isinstance(term, sp.Float) or not term.has(sp.Float):
+        return expression(term, what) if isinstance(term, sp.Float) else term
+    parts = [_uncancelled(part, what) for part in term.args]
+    is_arithmetic = isinstance(term, sp.Add | sp.Mul | sp.Pow | sp.exp | sp.log)
+    return term.func(*parts, evaluate=False) if is_arithmetic else term.func(*parts)
 
 
 def _taken_apart(claim: Any) -> tuple[Any, str, Any]:

@@ -8,13 +8,15 @@ from ..tactics import signs
 from ..terms import Int, Steps, free
 
 
+def alternating_powers(series: Int, facts: tuple[Any, ...]) -> list[sp.Pow]:
+    var = series.var
+    powers = [power for power in series.body.atoms(sp.Pow) if var in free(power.exp) and not power.base.is_positive]
+    return [one for one in powers if var not in free(one.base) and signs.sign_of(one.base, facts) == "negative"]
+
+
 def without_alternation(series: Int, facts: tuple[Any, ...]) -> Any:
     """A sum of series with no power of a negative number; nan if the terms do not tend to 0; else the series itself."""
-    var, space = series.var, series.space
-    powers = [power for power in series.body.atoms(sp.Pow) if var in free(power.exp) and not power.base.is_positive]
-    powers = [
-        power for power in powers if var not in free(power.base) and signs.sign_of(power.base, facts) == "negative"
-    ]
+    var, space, powers = series.var, series.space, alternating_powers(series, facts)
     if not (isinstance(space, Steps) and powers and space.hi is sp.oo):
         return series
     if space.lo is -sp.oo:

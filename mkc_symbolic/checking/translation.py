@@ -1,22 +1,24 @@
 """From what users write in sympy to the terms that the tactics know."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from .. import terms
 from ..errors import Inconclusive, InputError
-from ..inputs import as_real
+from ..kernel.functions import SMOOTH
 from ..kernel.integration import binders_in
 from ..limits import MAX_WRITTEN_OUT
 from ..tactics import signs
-from ..terms import Along, Binder, BothSides, Deriv, Int, Lim, free, fresh, from_sympy, unfold
-from .claim import Claim
+from ..terms import Along, Binder, BothSides, Deriv, Direction, Int, Lim, MeasureSpace, free, fresh, from_sympy
+from .question import Twins, arguments, head
 
-# Each has the same real values, on the same domain.
-_SYNONYMS: dict[Any, Any] = {
+# Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
+SYNONYMS: dict[Any, Any] = {
     sp.cot: lambda z: sp.cos(z) / sp.sin(z),
     sp.sec: lambda z: 1 / sp.cos(z),
     sp.csc: lambda z: 1 / sp.sin(z),
@@ -32,107 +34,142 @@ _SYNONYMS: dict[Any, Any] = {
     sp.digamma: lambda z: sp.polygamma(0, z),
     sp.trigamma: lambda z: sp.polygamma(1, z),
     sp.conjugate: lambda z: z if z.is_real else sp.conjugate(z),
+    sp.UnevaluatedExpr: lambda z: z,
 }
-_HELD = sp.Integral, sp.Sum, sp.Derivative, sp.Subs, sp.Limit, Binder
+HELD = sp.Integral, sp.Sum, sp.Derivative, sp.Limit, Binder
 
 
-def twins_for(*exprs: Any) -> dict[Any, Any]:
-    """Real symbols for the user's, and for entries such as x[1]. A symbol in the limits of a sum is an integer."""
-    twins = as_real(*exprs)
-    for expr in exprs:
-        for entry in expr.atoms(sp.Indexed):
-            if not free(sp.Tuple(*entry.indices)):
-                twins[entry] = sp.Symbol(str(entry), **{**entry.base.assumptions0, "real": True})
-        for series in expr.atoms(sp.Sum, sp.Product):
-            for end in (end for limit in series.limits for end in limit[1:]):
-                unrounded = end.xreplace({part: sp.Dummy() for part in end.atoms(sp.floor, sp.ceiling)})
-                for symbol in free(unrounded) & free(expr):
-                    if symbol.is_integer is None:
-                        twins[symbol] = sp.Symbol(symbol.name, **{**symbol.assumptions0, "integer": True})
-    return twins
-
-
-def translated(expr: Any, twins: dict[Any, Any], is_inside: bool = False) -> Any:
-    if expr in twins or not expr.args:
+def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
+    """It has the typed term's value wherever that has one, but may have a value where that has none."""
+    if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
         return twins.get(expr, expr)
+    if isinstance(expr, terms.Named):
+        return translated(expr.body, twins, is_inside)
     if isinstance(expr, Binder):
-        taken = frozenset([*twins, *twins.values()])
-        return expr.rebuilt(lambda body: translated(body, twins, True), lambda part: translated(part, twins), taken)
+        plain, under = bound(expr.var, twins)
+        outside = (translated(part, twins, is_inside) for part in expr.outside)
+        return expr._bind(translated(expr.body, under, True), plain, *outside)
+    if isinstance(expr, sp.Product):
+        parts = [translated(body, under, is_inside) for body, under in factors(expr, twins)]
+        return _keeping_integrals(sp.Mul(*parts), parts)
     if isinstance(expr, ExprWithLimits):
-        return _with_limits(expr, twins)
-    if isinstance(expr, sp.Derivative | sp.Subs | sp.Limit):
+        body, var, spaces = ranges(expr, twins)
+        plain, under = bound(var, twins)
+        return sp.Add(*(way * Int(translated(body, under, True), plain, space) for space, way in spaces.items()))
+    if isinstance(expr, sp.Subs):
+        return translated(expr.expr, substituted(expr, twins, is_inside), is_inside)
+    if isinstance(expr, sp.Derivative | sp.Limit):
         return _local(expr, twins, is_inside)
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        parts = [translated(part, twins, is_inside) for part in arguments(expr)]
+        return twins.get(head(expr), expr.func)(*parts)
     parts = [translated(part, twins, is_inside) for part in expr.args]
-    rebuilt = _SYNONYMS.get(type(expr), expr.func)(*parts)
+    return _keeping_integrals(SYNONYMS.get(type(expr), expr.func)(*parts), parts)
+
+
+def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
     if not frozenset().union(*map(binders_in, parts)) <= binders_in(rebuilt):
         raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
     return rebuilt
 
 
-def _bound(var: Any, expr: Any, twins: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
-    """A plain variable for a bound symbol, and the twins to use under it."""
-    plain = fresh(getattr(var, "name", "x"), [twins.get(symbol, symbol) for symbol in free(expr) - {var}])
-    return plain, twins | {var: plain}
+def bound(var: sp.Expr, twins: Twins) -> tuple[sp.Symbol, Twins]:
+    """A plain variable for a bound symbol, named like no other, and the twins to use under it."""
+    taken = (symbol for twin in twins.values() if isinstance(twin, sp.Basic) for symbol in free(twin))
+    plain = fresh(getattr(var, "name", "x"), taken)
+    return plain, shadowed(twins, {var: plain})
 
 
-def _with_limits(expr: Any, twins: dict[Any, Any]) -> Any:
+def shadowed(twins: Twins, new: Twins) -> Twins:
+    """The twins that are replaced stay among the values, so that no bound variable takes a name that facts speak of."""
+    return twins | {("shadowed", twins[var]): twins[var] for var in new if var in twins} | new
+
+
+def outermost(expr: ExprWithLimits) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]:
+    """The body, variable and ends of the outermost range."""
     *inner, (var, *ends) = expr.limits
     if len(ends) != 2:
         raise InputError(f"{expr} has no limits for {var}: only a definite integral has a value")
-    body = expr.func(expr.function, *inner) if inner else expr.function
-    plain, under = _bound(var, body, twins)
-    body, (lo, hi) = translated(body, under, True), (translated(end, twins, True) for end in ends)
-    if isinstance(expr, sp.Product):
-        if lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT:
-            return sp.Mul(*(body.xreplace({plain: sp.Integer(n)}) for n in range(lo, hi + 1)))
-        raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
+    return sp.Basic.__new__(expr.func, expr.function, *inner) if inner else expr.function, var, *ends
+
+
+def ranges(expr: sp.Expr, twins: Twins) -> tuple[sp.Expr, sp.Expr, dict[MeasureSpace, int]]:
+    """The body and variable of a sum or integral, and its spaces, each with the sign that it counts with."""
+    if isinstance(expr, Int):
+        return expr.body, expr.var, {translated(expr.space, twins, True): 1}
+    body, var, *ends = outermost(expr)
+    slot = sp.Dummy(real=True)
     # An inert body keeps sympy from merging nested limits, which would confuse two variables of one name.
-    slot = sp.Function("body")(plain)
-    oriented = from_sympy(expr.func(slot, (plain, lo, hi)))
-    return oriented.xreplace({part: Int(body, plain, part.space) for part in binders_in(oriented)})
+    inert = sp.Function("body")(slot)
+    ends = [translated(end, twins, True) for end in ends]
+    parts = (part.as_coeff_Mul() for part in sp.Add.make_args(from_sympy(expr.func(inert, (slot, *ends)))))
+    return body, var, {integral.space: way for way, integral in parts}
 
 
-def _local(expr: Any, twins: dict[Any, Any], is_inside: bool) -> Any:
-    if isinstance(expr, sp.Subs):
-        points = [translated(point, twins, is_inside) for point in expr.point]
-        slots = {var: sp.Dummy(real=True) for var in expr.variables}
-        return translated(expr.expr, twins | slots, is_inside).xreplace(dict(zip(slots.values(), points, strict=True)))
+def factors(product: sp.Product, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
+    body, var, *ends = outermost(product)
+    lo, hi = (translated(end, twins, True) for end in ends)
+    if not (lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT):
+        raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
+    return [(body, shadowed(twins, {var: sp.Integer(n)})) for n in range(lo, hi + 1)]
+
+
+def substituted(expr: sp.Subs, twins: Twins, is_inside: bool) -> Twins:
+    points = (translated(point, twins, is_inside) for point in expr.point)
+    return shadowed(twins, dict(zip(expr.variables, points, strict=True)))
+
+
+def approach(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, Direction, sp.Expr]:
+    """The body, variable, direction and point of a limit, or of the outermost derivative."""
+    if isinstance(expr, Binder):
+        return expr.args
     if isinstance(expr, sp.Limit):
         body, var, point, side = expr.args
-        plain, under = _bound(var, body, twins)
-        direction = Along({"+": 1, "-": -1}.get(str(side), 0))
-        return Lim(translated(body, under, True), plain, direction, translated(point, twins, is_inside))
+        return body, var, Along({"+": 1, "-": -1}.get(str(side), 0)), point
+    if not all(count.is_Integer for _, count in expr.variable_count):
+        raise Inconclusive(f"the order of {expr} must be a number")
     *earlier, var = expr.variables
-    body = sp.Derivative(expr.expr, *earlier) if earlier else expr.expr
-    plain, under = _bound(var, body, twins)
-    body, point = translated(body, under, True), twins.get(var, var)
-    if is_inside and not body.has(Binder, sp.Abs, sp.Piecewise, sp.Min, sp.Max, sp.sign, sp.Heaviside, sp.floor):
+    return sp.Derivative(expr.expr, *earlier) if earlier else expr.expr, var, BothSides, var
+
+
+def _local(expr: sp.Expr, twins: Twins, is_inside: bool) -> sp.Expr:
+    body, var, direction, point = approach(expr)
+    if not (var.is_Symbol or var in twins) or isinstance(var, AppliedUndef):
+        raise Inconclusive(f"a derivative is taken in a symbol, not in {var}")
+    plain, under = bound(var, twins)
+    body, point = translated(body, under, True), translated(point, twins, is_inside)
+    if isinstance(expr, sp.Limit):
+        return Lim(body, plain, direction, point)
+    is_movable = not body.has(AppliedUndef) or (point.is_Symbol and point not in free(body))
+    if is_inside and is_movable and _is_smooth(body, plain):
         return body.diff(plain).xreplace({plain: point})
-    return Deriv(body, plain, BothSides, point)
+    return Deriv(body, plain, direction, point)
 
 
-def claim_of(lhs: Any, relation: str, rhs: Any, twins: dict[Any, Any]) -> Claim:
-    held: dict[Any, Any] = {}
-
-    def named(binder: Any) -> Any:
-        name = sp.Dummy("held", real=True)
-        held[name] = binder
-        return name
-
-    def side(expr: Any) -> Any:
-        if isinstance(expr, terms.Named):
-            return side(expr.body)
-        if isinstance(expr, _HELD):
-            term = translated(unfold(expr), twins)
-            return term.xreplace({binder: named(binder) for binder in sp.ordered(binders_in(term))})
-        if not expr.has(*_HELD, terms.Named) or isinstance(expr, sp.Product):
-            return translated(expr, twins)
-        return _SYNONYMS.get(type(expr), expr.func)(*map(side, expr.args))
-
-    return Claim(side(lhs), relation, side(rhs), held)
+def _is_smooth(term: sp.Basic, var: sp.Symbol) -> bool:
+    """Whether the chain rule gives its derivative, wherever each of its parts is strictly inside its domain."""
+    if var not in free(term) or term == var or isinstance(term, sp.Derivative):
+        return not term.has(Binder)
+    is_known = type(term) in SMOOTH and var not in free(sp.Tuple(*term.args[:-1]))
+    is_plain = term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, AppliedUndef)
+    return (is_known or is_plain) and all(_is_smooth(part, var) for part in term.args)
 
 
-def alternatives(assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> list[tuple[Any, ...]]:
+def held_terms(expr: sp.Basic, twins: Twins) -> Iterator[Binder]:
+    """The integrals, sums, derivatives and limits of a typed term that no other encloses, before any cancel."""
+    if isinstance(expr, terms.Named):
+        yield from held_terms(expr.body, twins)
+    elif isinstance(expr, HELD):
+        yield from sp.ordered(binders_in(translated(expr, twins)))
+    elif isinstance(expr, sp.Product):
+        yield from (held for body, under in factors(expr, twins) for held in held_terms(body, under))
+    else:
+        inside = [(expr.expr, substituted(expr, twins, False))] if isinstance(expr, sp.Subs) else []
+        for part, under in inside + [(part, twins) for part in (expr.point if inside else expr.args)]:
+            yield from held_terms(part, under)
+
+
+def alternatives(assumptions: tuple[Any, ...], twins: Twins) -> list[tuple[Any, ...]]:
     """Lists of facts, one of which holds exactly when the assumptions all do."""
     cases: list[tuple[Any, ...]] = [()]
     for assumption in assumptions:
@@ -140,10 +177,10 @@ def alternatives(assumptions: tuple[Any, ...], twins: dict[Any, Any]) -> list[tu
     return cases
 
 
-def _alternatives(assumption: Any, twins: dict[Any, Any]) -> list[list[Any]]:
+def _alternatives(assumption: Any, twins: Twins) -> list[list[Any]]:
     if isinstance(assumption, terms.Proposition):
-        return [[unfold(assumption).xreplace(twins)]]
-    assumption = assumption.replace(sp.Contains, _membership)
+        return [[translated(assumption, twins)]]
+    assumption = assumption.replace(sp.Contains, membership)
     cases = []
     for case in sp.Or.make_args(sp.to_dnf(sp.to_nnf(assumption, simplify=False))):
         relations = [one for one in sp.And.make_args(case) if one is not sp.true]
@@ -156,7 +193,7 @@ def _alternatives(assumption: Any, twins: dict[Any, Any]) -> list[list[Any]]:
     return cases
 
 
-def _membership(element: Any, collection: Any) -> Any:
+def membership(element: Any, collection: Any) -> Any:
     if not isinstance(collection, sp.Interval | sp.FiniteSet | sp.Union):
         raise InputError(f"say that {element} is in {collection} when you create it, as in Symbol('n', integer=True)")
     return collection.as_relational(element)

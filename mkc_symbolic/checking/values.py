@@ -11,6 +11,7 @@ from ..bounded import attempt, seconds_left
 from ..errors import ProofError, TimeLimit
 from ..kernel.definedness import obligations
 from ..kernel.integration import binders_in
+from ..kernel.substitution import Substitution
 from ..tactics import signs
 from ..tactics.integrals import close, closed_form
 from ..tactics.signs.context import context_of, within_budget
@@ -27,18 +28,30 @@ _LONGEST_SEARCH = 20.0  # seconds for one closed form
 class Value:
     """``term`` is finite, oo, -oo, nan for no value, or None if not known; it may still hold a finite integral.
 
-    ``questions`` are terms in the parameters whose signs would tell more. ``lacks`` says why a proof cannot use it.
+    ``questions`` are terms in the parameters whose signs would tell more. ``lacks`` says why a proof cannot use it,
+    and ``unclosed`` is then the same value with its integrals left held, if they are known to converge.
     """
 
     term: Any = None
     questions: tuple[Any, ...] = ()
     lacks: str = ""
+    unclosed: Any = None
+
+    @property
+    def confirmed(self) -> Any:
+        return self.unclosed if self.lacks else self.term
 
 
 def value_of(held: Any, facts: tuple[Any, ...]) -> Value:
     if isinstance(held, Int):
         return _integral(held, facts)
     return _derivative(held, facts) if isinstance(held, Deriv) else _limit(held, facts)
+
+
+def remembered_value(held: Any, facts: tuple[Any, ...], known: dict[Any, Value]) -> Value:
+    if (held, facts) not in known:
+        known[held, facts] = value_of(held, facts)
+    return known[held, facts]
 
 
 def _in_time(search: Any, *arguments: Any) -> Any:
@@ -68,9 +81,8 @@ def _integral(integral: Int, facts: tuple[Any, ...]) -> Value:
     if found and not found.conditions and not found.value.has(sp.Piecewise):
         theorem = _in_time(lambda: found.theorem)
         is_proved = theorem is not None and theorem.conclusion == Eq(integral, found.value)
-        return Value(
-            found.value, lacks="" if is_proved else f"the kernel did not confirm that {integral} = {found.value}"
-        )
+        lacks = "" if is_proved else f"the kernel did not confirm that {integral} = {found.value}"
+        return Value(found.value, lacks=lacks, unclosed=integral if outcome == "finite" else None)
     questions = [*(one.term for one in found.conditions), *_open_terms(found.value)] if found else []
     if not found and integral.body.has(Int) and (inner := _in_time(close, integral, facts)) is not None:
         outcome = _in_time(signs.convergence, inner, facts) if isinstance(inner, Int) and inner != integral else None
@@ -105,7 +117,16 @@ def _total(values: list[Value]) -> Value:
     if total is not None and total.has(sp.oo, -sp.oo) and not total.has(Int):
         total = total.as_coeff_Add()[0]
     questions = tuple(question for value in values for question in value.questions)
-    return Value(total, questions, next((value.lacks for value in values if value.lacks), ""))
+    confirmed = [value.confirmed for value in values]
+    lacks = next((value.lacks for value in values if value.lacks), "")
+    unclosed = (
+        None
+        if None in confirmed or total is None
+        else total
+        if total.is_Atom and not total.is_finite
+        else sp.Add(*confirmed)
+    )
+    return Value(total, questions, lacks, unclosed)
 
 
 def _of_sum(total: Any, facts: tuple[Any, ...]) -> Value:
@@ -130,11 +151,23 @@ def _closed_body(local: Any, var: Any, facts: tuple[Any, ...]) -> Value:
     values = {held: value_of(held, facts) for held in binders_in(body)}
     total = _total(list(values.values()))
     if all(value.term is not None and is_admitted(value.term) and not value.term.has(Int) for value in values.values()):
-        return Value(body.xreplace({held: value.term for held, value in values.items()}), lacks=total.lacks)
+        return Value(_put_in(body, {held: value.term for held, value in values.items()}, facts), lacks=total.lacks)
     return Value(None, total.questions)
 
 
-def _neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[Between]:
+def _put_in(body: sp.Expr, values: dict[Any, sp.Expr], facts: tuple[Any, ...]) -> sp.Expr | None:
+    """None if a value cancels a divisor, or the like, that may be zero."""
+    names = {held: sp.Dummy(real=True) for held in values}
+    if not values or not is_admitted(body):  # then every need of the typed body is proved apart
+        return body.xreplace(values)
+    try:
+        term, lost = Substitution({names[held]: values[held] for held in names}).apply(body.xreplace(names), False)
+    except ProofError:
+        return None
+    return term if all(signs.prove(one, facts) for one in lost) else None
+
+
+def neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[Between]:
     """Open intervals, ever smaller, that hold the point or, from one side, end at it."""
     if point.is_infinite:
         yield from (Between(start, sp.oo) if point is sp.oo else Between(-sp.oo, -start) for start in (0, 1, 10**6))
@@ -150,7 +183,7 @@ def _neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[B
 
 def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, Value]:
     var, questions = fresh(local.var.name, free(local).union(*map(free, facts))), []
-    for space in _neighbourhoods(local.point, side, facts):
+    for space in neighbourhoods(local.point, side, facts):
         body = _closed_body(local, var, (*facts, In(var, space)))
         if body.term is not None:
             return var, body

@@ -1,10 +1,9 @@
 """Claims about arbitrary densities: a search for a counterexample, and then for a proof."""
 
-from typing import Any
-
 from ...bounded import attempt, seconds_left
 from ...errors import Inconclusive, ProofError
 from ...verdict import Verdict
+from ..question import Question
 from .counterexamples import among_formulas, among_tables
 from .proof import proved
 from .statement import read_statement
@@ -12,9 +11,9 @@ from .statement import read_statement
 _NO_LIMIT = 60.0
 
 
-def decide(lhs: Any, relation: str, rhs: Any, assumptions: tuple[Any, ...]) -> Verdict:
+def decide(question: Question) -> Verdict:
     """Laws with zeros are tried first, since the proof may suppose that there are none."""
-    statement, seconds = read_statement(lhs, relation, rhs, assumptions), min(seconds_left(), _NO_LIMIT)
+    statement, seconds = read_statement(question), min(seconds_left(), _NO_LIMIT)
     if (verdict := among_tables(statement, models=60, seconds=seconds / 8)) is not None:
         return verdict
     try:
@@ -22,4 +21,5 @@ def decide(lhs: Any, relation: str, rhs: Any, assumptions: tuple[Any, ...]) -> V
     except (Inconclusive, ProofError) as failure:
         reason = f"no counterexample was found, and no proof: {failure}"
     found = among_tables(statement, models=1500, seconds=seconds / 8)
-    return found if found is not None else among_formulas(statement, seconds / 8, reason)
+    found = among_formulas(statement, seconds / 8) if found is None else found
+    return Verdict("unknown", reason) if found is None else found

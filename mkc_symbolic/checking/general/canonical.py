@@ -18,7 +18,7 @@ from ...kernel.concrete.ranges import cut
 from ...kernel.expansion import Expansion, to_term
 from ...kernel.integration import binders_in
 from ...tactics.span import atoms_of, by_varying_part
-from ...terms import Binder, Eq, Int, Points, Steps, free, variable
+from ...terms import Binder, Eq, Int, Points, Steps, free, fresh
 from .statement import Statement
 
 Binders = list[tuple[Any, Any]]  # variables with their spaces, outermost first
@@ -108,16 +108,16 @@ class Canonical:
     def __init__(self, statement: Statement, is_negative: Callable[[Any], bool]) -> None:
         self.statement, self.is_negative = statement, is_negative
         self.variables: set[Any] = set()
-        self._numbers = count()
+        self._numbers, self._taken = count(), [*statement.symbols, *statement.terms.atoms(sp.Symbol)]
         self._known: dict[Any, Theorem] = {}
         self._spaces = {held.space for held in statement.terms.atoms(Int)}
 
     def fresh(self) -> Any:
-        self.variables.add(var := variable(f"ξ{next(self._numbers)}"))
+        self.variables.add(var := fresh(f"ξ{next(self._numbers)}", self._taken))
         return var
 
     def _term(self, polynomial: Any) -> Any:
-        return to_term(polynomial, lambda z: sp.log(-z if z.is_Add and self.is_negative(z) else z))
+        return to_term(polynomial, lambda z: sp.log(-z if self.is_negative(z) else z))
 
     def __call__(self, term: Any) -> Theorem:
         """term = a polynomial in canonical integrals."""

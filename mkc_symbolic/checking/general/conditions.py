@@ -1,137 +1,141 @@
-"""The hypotheses that a general proof is left with: signs are proved, and the rest must be ones that can all hold."""
+"""The signs that a general proof needs, from what is declared of each function and what is assumed."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
-from ...errors import Inconclusive
+from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...tactics import signs
-from ...terms import (
-    AlmostAll,
-    Binder,
-    Deriv,
-    Eq,
-    In,
-    Int,
-    Integrable,
-    NonNegative,
-    NonZero,
-    Positive,
-    Quantifier,
-    Smooth,
-    free,
-)
-from .gibbs_terms import lies_in
-from .statement import Statement
+from ...terms import AlmostAll, Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ..ranges import opened
+from .statement import Statement, core, quantifiers
 
+Scope = tuple[In, ...]  # the ranges of the variables that are open
 _SIGN = Positive, NonNegative, NonZero
+_MOST_INSTANCES = 16  # of one assumption, for one sign
 
 
 class Conditions:
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
-        self._known: dict[Any, Theorem] = {}
+        self._known: dict[Any, Theorem | None] = {}
 
-    def settled(self, theorem: Theorem) -> Theorem:
-        return kernel.discharge(theorem, *map(self.shown, theorem.hypotheses))
+    def settled(self, theorem: Theorem, scope: Scope = ()) -> Theorem:
+        return kernel.discharge(theorem, *(self.shown(one, scope) for one in theorem.hypotheses))
 
-    def shown(self, goal: Any) -> Theorem:
-        """From the positivity of each density, finiteness, and the user's assumptions."""
-        if goal not in self._known:
-            self._known[goal] = self._shown(goal)
-        return self._known[goal]
-
-    def _shown(self, goal: Any) -> Theorem:
-        if isinstance(goal, Quantifier):
-            inside = self.shown(goal.body)
-            return kernel.generalize(inside, goal.var, goal.space, isinstance(goal, AlmostAll))
-        is_granted = isinstance(goal, Positive) and self._is_density(goal.term)
-        if not isinstance(goal, _SIGN) or is_granted or goal in self.statement.conditions:
-            return kernel.assume(goal)
-        term = goal.term
-        if isinstance(term, Int) and not isinstance(goal, NonZero):
-            return self.settled(kernel.monotone(self.shown(AlmostAll(term.var, term.space, goal.func(term.body)))))
-        atoms = atoms_in(term)
-        names = {atom: sp.Dummy(**{"positive" if self._is_positive(atom) else "real": True}) for atom in atoms}
-        scalar = signs.prove(goal.func(hidden(term, names)), self.statement.facts)
-        if scalar is None:
+    def shown(self, goal: Any, scope: Scope = ()) -> Theorem:
+        """What is left as a hypothesis is in the scope, assumed, declared, or says that an integral is finite or 1."""
+        if (goal, scope) not in self._known:
+            self._known[goal, scope] = None
+            with suppress(Inconclusive, ProofError):
+                self._known[goal, scope] = self._shown(goal, scope)
+        if (theorem := self._known[goal, scope]) is None:
             raise Inconclusive(f"it is not known that {goal}")
-        filled = kernel.instantiate(scalar, {name: atom for atom, name in names.items()}) if names else scalar
-        if filled.conclusion != goal:
-            filled = kernel.algebra(goal, [(1, filled)])
-        return kernel.discharge(filled, *(self.shown(one) for one in filled.hypotheses if one != goal))
+        return theorem
 
-    def _is_density(self, term: Any) -> bool:
-        return isinstance(term, AppliedUndef) and self.statement.signatures[term.func] is not None
-
-    def _is_positive(self, term: Any) -> bool:
-        if not isinstance(term, Int):
-            return self._is_density(term)
+    def holds(self, goal: Any, scope: Scope = ()) -> bool:
         try:
-            return bool(self.shown(Positive(term)))
+            return bool(self.shown(goal, scope))
         except Inconclusive:
             return False
 
-    def require_reasonable(self, hypothesis: Any, ranges: dict[Any, Any]) -> None:
-        """It must hold of every positive density by definition, or else of one law with light tails."""
-        if isinstance(hypothesis, Quantifier):
-            return self.require_reasonable(hypothesis.body, ranges | {hypothesis.var: hypothesis.space})
-        if hypothesis in self.statement.conditions:
+    def is_declared(self, goal: Any) -> bool:
+        return any(goal in self.statement.declared(call) for call in atoms_in(goal) if isinstance(call, AppliedUndef))
+
+    def _shown(self, goal: Any, scope: Scope) -> Theorem | None:
+        if goal in scope or goal in self.statement.conditions or self.is_declared(goal):
+            return kernel.assume(goal)
+        if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, (*self.statement.facts, *scope))):
+            return theorem
+        if isinstance(goal, Quantifier):
+            var, body = opened(goal, (*self.statement.symbols, *scope))
+            inside = self.shown(body, (*scope, In(var, goal.space)))
+            return kernel.generalize(inside, var, goal.space, isinstance(goal, AlmostAll))
+        if isinstance(goal, NonNegative | NonZero) and self.is_declared(strict := Positive(goal.term)):
+            is_weak = isinstance(goal, NonNegative)
+            weakened = kernel.algebra(goal, [(1, kernel.assume(strict))]) if is_weak else kernel.nonzero(goal.term)
+            return self.settled(weakened, scope)
+        if not isinstance(goal, _SIGN):
+            return kernel.assume(goal)
+        term = goal.term
+        if isinstance(term, Int) and not isinstance(goal, NonZero):
+            with suppress(Inconclusive):
+                pointwise = self.shown(AlmostAll(term.var, term.space, goal.func(term.body)), scope)
+                return self.settled(kernel.monotone(pointwise), scope)
+        if isinstance(integral := -term, Int) and not isinstance(goal, NonZero):
+            var, body = opened(integral, (*self.statement.symbols, *scope))
+            with suppress(Inconclusive):
+                sign = self.shown(goal.func(Int(-body, var, integral.space)), scope)
+                same = kernel.generalize(kernel.algebra(Eq(-body, -body)), var, integral.space, True)
+                turned = kernel.linear(same, [(sp.S.NegativeOne, integral)])
+                return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
+        return self._of_values(goal, scope)
+
+    def _of_values(self, goal: Any, scope: Scope) -> Theorem | None:
+        """As a fact about numbers: one for each value of a function, and one for each integral."""
+        premises = {one.conclusion: one for one in self._assumed(atoms_in(goal), scope)}
+        if goal in premises:
+            return premises[goal]
+        if (goal.term.is_Mul and goal.term.as_coeff_Mul()[0] > 0) or goal.term.is_Pow:
+            with suppress(Inconclusive, ProofError):
+                return self.settled(kernel.sign(goal), scope)
+        atoms = atoms_in(sp.Tuple(goal, *premises))
+        for atom in atoms:
+            own = self.statement.declared(atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
+            premises |= {fact: self.shown(fact, scope) for fact in own}
+        names = {atom: sp.Dummy(real=True) for atom in atoms}
+        known = (*self.statement.facts, *scope, *(hidden(one, names) for one in premises))
+        if not names or (scalar := signs.prove(hidden(goal, names), known)) is None:
             return None
-        if isinstance(hypothesis, Integrable | Smooth) or (isinstance(hypothesis, Eq) and hypothesis.rhs == 1):
-            return self._require_finite(hypothesis.args[0], ranges)
-        if isinstance(hypothesis, Positive) and self._is_density(hypothesis.term):
-            return self._require_finite(hypothesis.term, ranges)
-        raise Inconclusive(f"it is not known that {hypothesis}")
+        filled = kernel.instantiate(scalar, {name: atom for atom, name in names.items()})
+        if filled.conclusion != goal:
+            filled = kernel.algebra(goal, [(1, filled)])
+        return kernel.discharge(filled, *(premises.get(one) or self.shown(one, scope) for one in filled.hypotheses))
 
-    def _require_finite(self, term: Any, ranges: dict[Any, Any]) -> None:
-        if isinstance(term, Int):
-            ranges = ranges | {term.var: term.space}
-            if not term.space.is_finite_set and self._decay(term.body, term.var) <= (
-                -1 if _is_bounded(term.space) else 0
-            ):
-                raise Inconclusive(f"a side may be undefined: {term} need not converge for any density")
-            return self._require_finite(term.body, ranges)
-        if isinstance(term, Deriv):
-            return self._require_finite(term.at(term.point), ranges)
-        for argument, space in (
-            zip(term.args, self.statement.spaces(term.func), strict=False) if self._is_density(term) else ()
-        ):
-            inside = (
-                lies_in(ranges[argument], space)
-                if argument in ranges
-                else signs.prove(In(argument, space), [*self.statement.facts, *(In(*pair) for pair in ranges.items())])
-            )
-            if not inside:
-                raise Inconclusive(f"{term} is taken where it may be off its support")
-        for part in term.args:
-            self._require_finite(part, ranges)
-        return None
+    def _signs(self, held: Binder, goal: Any, scope: Scope) -> list[Any]:
+        options = [kind(way * held) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(held, Int)]
+        return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
 
-    def _decay(self, term: Any, var: Any) -> Any:
-        """The power of one light-tailed law of ``var`` that the term comes to, if every density is made of that law."""
-        if var not in free(term) or term == var:
-            return 0
-        if isinstance(term, AppliedUndef):
-            return sum(var in free(one) for one in self.statement.outputs(term))
-        if isinstance(term, Binder):
-            return self._decay(term.at(term.point) if isinstance(term, Deriv) else term.body, var)
-        decays = [self._decay(part, var) for part in term.args]
-        if term.is_Add or term.is_Mul or isinstance(term, sp.Abs):
-            return sum(decays) if term.is_Mul else min(decays)
-        is_explicit = var in free(hidden(term, dict.fromkeys(atoms_in(term), sp.Dummy())))
-        if term.is_Pow and term.exp.is_Rational and (term.exp > 0 or not is_explicit):
-            return decays[0] * term.exp
-        if not is_explicit and (isinstance(term, sp.log) or min(decays) >= 0):
-            return 0
-        raise Inconclusive(f"it is not known that an integral of {term} can converge")
+    def _assumed(self, atoms: list[sp.Expr], scope: Scope) -> Iterator[Theorem]:
+        """The assumptions on functions; those that hold for all x, at the points where these atoms have functions."""
+        for condition in self.statement.conditions:
+            if isinstance(condition, Quantifier):
+                for point in islice(_matches(condition, atoms), _MOST_INSTANCES):
+                    if (theorem := self._instance(condition, point, scope)) is not None:
+                        yield theorem
+            elif not set(atoms_in(condition)).isdisjoint(atoms):
+                yield kernel.assume(condition)
+
+    def _instance(self, condition: Quantifier, point: tuple[sp.Expr, ...], scope: Scope) -> Theorem | None:
+        theorem = kernel.assume(condition)
+        for value in point:
+            member = signs.prove(In(value, theorem.conclusion.space), (*self.statement.facts, *scope))
+            if member is None:
+                return None
+            theorem = kernel.specialize(theorem, member)
+        return theorem
 
 
-def _is_bounded(space: Any) -> bool:
-    return not space.has(sp.oo, -sp.oo)
+def _matches(condition: Quantifier, atoms: list[sp.Expr]) -> Iterator[tuple[sp.Expr, ...]]:
+    """For each of its variables, the arguments that stand where the condition has that variable."""
+    calls = [atom for atom in atoms if isinstance(atom, AppliedUndef)]
+    patterns = list(sp.ordered(core(condition).atoms(AppliedUndef)))
+    options = []
+    for var, _ in quantifiers(condition):
+        pairs = (
+            pair
+            for pattern, call in product(patterns, calls)
+            if pattern.func == call.func
+            for pair in zip(pattern.args, call.args, strict=True)
+        )
+        options.append(dict.fromkeys(value for slot, value in pairs if var in free(slot)))
+    return product(*options)
 
 
 def atoms_in(term: Any) -> list[Any]:

@@ -11,8 +11,11 @@ from sympy.core.function import AppliedUndef
 
 from ... import kernel
 from ...kernel import Theorem
-from ...terms import Int, NonNegative, free
+from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ..ranges import lies_in
 from .canonical import Binders, Canonical, nested
+from .conditions import Conditions
+from .statement import core, quantifiers
 from .tables import Evaluation, NoValue, measure
 
 _MOST_SHAPES = 16  # that one ratio is built from
@@ -45,12 +48,15 @@ def _gibbs(binders: Binders, a: Any, b: Any) -> Term:
 
 
 class Search:
-    def __init__(self, canonical: Canonical, difference: Any, evaluation: Evaluation) -> None:
+    def __init__(self, canonical: Canonical, conditions: Conditions, difference: Any, evaluation: Evaluation) -> None:
         self.canonical, self.evaluation, self.statement = canonical, evaluation, canonical.statement
         self.weights: dict[Any, tuple[Binders, Any]] = {}
         self.shapes: dict[Any, tuple[Binders, Any]] = {}  # the arguments of logarithms, and marginals
         self.masses: dict[Any, tuple[Binders, Any]] = {}  # integrands with no logarithm
+        self.partitions: dict[Any, tuple[Binders, Any]] = {}  # integrals under a logarithm
+        self.conditions, self.has_functions = conditions, None in self.statement.signatures.values()
         self._gather(difference, [])
+        self._gather_partitions(sp.Tuple(difference, self.statement.lhs, self.statement.rhs), [], False)
         for function, signature in self.statement.signatures.items():
             if signature is not None and not signature.given:
                 binders = [(canonical.fresh(), space) for space in self.statement.spaces(function)]
@@ -73,6 +79,20 @@ class Search:
             if weight == body:
                 self._add(self.masses, own, body)
         self._gather(body, binders + own)
+
+    def _gather_partitions(self, term: Any, binders: Binders, in_logarithm: bool) -> None:
+        if isinstance(term, Int) and in_logarithm:
+            self._add(self.partitions, binders, term)
+        elif isinstance(term, Int):
+            var = self.canonical.fresh()
+            self._gather_partitions(term.at(var), [*binders, (var, term.space)], False)
+        elif not isinstance(term, Binder):
+            for part in term.args:
+                self._gather_partitions(part, binders, in_logarithm or isinstance(term, sp.log))
+
+    def _has_sign(self, kind: type, binders: Binders, term: Any) -> bool:
+        """What is made of densities alone is taken to have it; the kernel has the last word."""
+        return not self.has_functions or self.conditions.holds(kind(term), tuple(In(*binder) for binder in binders))
 
     @staticmethod
     def _add(found: dict[Any, Any], binders: Binders, term: Any) -> None:
@@ -99,18 +119,56 @@ class Search:
 
     def terms(self) -> Iterator[Term]:
         for binders, weight in list(self.weights.values()):
-            shapes = self._instances(self.shapes, binders)
+            yield from self._evident(binders, weight) if self.has_functions or self.statement.conditions else ()
+            if not self._has_sign(NonNegative, binders, weight):
+                continue
+            shapes = [one for one in self._instances(self.shapes, binders) if self._has_sign(Positive, binders, one)]
             yield from self._balanced(binders, weight, shapes)
             for other in self._instances(self.masses | self.weights, binders, whole=True):
-                yield from [_gibbs(binders, weight, other)] * (other != weight)
-            for scalar in (shape for shape in shapes if isinstance(shape, Int) and len(binders) == 1):
-                if not free(scalar) & self.canonical.variables and scalar.space == binders[0][1]:
-                    yield _gibbs(binders, weight, scalar.at(binders[0][0]) / scalar)
+                if other != weight and self._has_sign(Positive, binders, other):
+                    yield _gibbs(binders, weight, other)
+            for partition in self._instances(self.partitions, binders):
+                if self.has_functions or not free(partition) & self.canonical.variables:
+                    yield from self._tilted(binders, weight, partition)
             if all(space.is_finite_set or not space.has(sp.oo, -sp.oo) for _, space in binders) and all(
                 space.is_counting for _, space in binders
             ):
                 yield _gibbs(binders, weight, 1 / self.canonical(nested(binders, sp.S.One)).conclusion.rhs)
             yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
+
+    def _evident(self, binders: Binders, weight: Any) -> Iterator[Term]:
+        """An integrand of known sign, and each assumption "for all x" integrated with or without this weight."""
+        integrands = [weight, -weight] * self.has_functions
+        for condition in (one for one in self.statement.conditions if isinstance(one, Quantifier)):
+            fact = core(condition)
+            ways = (1, -1) if isinstance(fact, Eq) else () if isinstance(fact, NonZero) else (1,)
+            for gap in self._instances({condition: (quantifiers(condition), fact.args[0])}, binders):
+                integrands += [way * scale * gap for way in ways for scale in (weight, 1)]
+        for integrand in integrands:
+            is_whole = all(var in free(integrand) for var, _ in binders)
+            if is_whole and self.conditions.holds(NonNegative(integrand), tuple(In(*one) for one in binders)):
+                yield Term(tuple(binders), (), ((1, integrand),), integrand)
+
+    def _tilted(self, binders: Binders, weight: Any, partition: Int) -> Iterator[Term]:
+        """The weight against the law that an integral Z normalises, such as p·w/Z, on some of its variables."""
+        own, body, _ = self.canonical.flattened([(var := self.canonical.fresh(), partition.space)], partition.at(var))
+        if isinstance(body, AppliedUndef) and self.statement.outputs(body):
+            return  # a marginal, which the balanced ratios hold
+        given = [binder for binder in binders if binder[0] in free(partition)]
+        for chosen in permutations([binder for binder in binders if binder not in given], len(own)):
+            tilt = body.xreplace({old: new for (old, _), (new, _) in zip(own, chosen, strict=True)}) / partition
+            kept = [binder for binder in binders if binder in given or binder in chosen]
+            if [space for _, space in chosen] != [space for _, space in own] or not self._has_sign(
+                Positive, kept, tilt
+            ):
+                continue
+            for variables in [binders] if kept == binders else [binders, kept]:
+                law = self._marginal([binder for binder in binders if binder not in variables], weight)
+                tilted = self._marginal(list(chosen), law) * tilt  # it has the mass of the law
+                yield Term(tuple(variables), ((sp.S.One, law, tilted),), ((1, law * sp.log(law / tilted)),))
+
+    def _marginal(self, dropped: Binders, weight: Any) -> Any:
+        return self.canonical(nested(dropped, weight)).conclusion.rhs if dropped else weight
 
     def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[Term]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
@@ -171,12 +229,6 @@ def _components(total: Any) -> list[tuple[Any, Any]]:
         share, law = part.as_independent(AppliedUndef, as_Add=False)
         shares[law] = shares.get(law, 0) + share
     return [(share, law) for law, share in shares.items()]
-
-
-def lies_in(space: Any, wide: Any) -> bool:
-    if space == wide or not hasattr(space, "lo") or type(space) is not type(wide):
-        return bool(space == wide)
-    return (wide.lo <= space.lo) is sp.true and (space.hi <= wide.hi) is sp.true
 
 
 def _is_in_order(shape: Any, weight: Any) -> bool:

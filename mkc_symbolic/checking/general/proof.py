@@ -1,5 +1,6 @@
 """A general claim as a sum of Gibbs terms. A linear program chooses them, and the kernel checks the sum."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -11,40 +12,52 @@ from ... import kernel
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import admit
+from ...kernel.integration import binders_in
 from ...tactics.notation import everywhere
-from ...terms import Binder, Eq, Ge, Gt, Int, Integrable, NonNegative, Positive, Quantifier, Smooth, free, fresh
+from ...terms import (
+    Binder,
+    Eq,
+    Ge,
+    Gt,
+    Int,
+    Integrable,
+    Line,
+    NonNegative,
+    NonZero,
+    Positive,
+    Smooth,
+    free,
+    fresh,
+    variable,
+)
 from ...verdict import Verdict
+from ..domain import Domain
 from .canonical import Canonical
 from .conditions import Conditions, atoms_in, hidden
 from .gibbs_terms import Search, Term
-from .statement import Statement, has_fixed_ranges
+from .leftovers import require_reasonable
+from .statement import Statement, core, has_fixed_ranges, with_our_derivatives
 from .tables import Evaluation, Tables
 
 Vector = dict[Any, Any]  # the coefficient of each product of integrals, and under 1 the constant
 
 
 def proved(statement: Statement) -> Verdict:
-    for term in statement.terms:
-        admit(term)
-    if statement.relation == "!=" or not has_fixed_ranges(statement.terms):
-        raise Inconclusive("proofs are sought for equations and inequalities whose integrals have fixed ranges")
+    admit(statement.lhs)
+    admit(statement.rhs)
+    if not has_fixed_ranges(sp.Tuple(statement.lhs, statement.rhs)):
+        raise Inconclusive("proofs are sought for claims whose integrals have fixed ranges")
     prover = _Prover(statement)
-    theorem = prover.theorem()
-    for hypothesis in theorem.hypotheses:
-        prover.conditions.require_reasonable(hypothesis, {})
-    used = [
-        typed
-        for typed, fact in zip(statement.assumptions, statement.conditions, strict=True)
-        if any(_core(one) == fact for one in theorem.hypotheses)
-    ]
+    hypotheses = frozenset().union(*(one.hypotheses for one in (*prover.definedness(), prover.theorem())))
+    require_reasonable(prover.conditions, hypotheses, prover.point)
+    used = dict.fromkeys(typed for fact, typed in statement.conditions.items() if fact in hypotheses)
     finite = sorted(
-        (one for one in theorem.hypotheses if isinstance(_core(one), Integrable | Smooth)),
+        {_renamed(one) for one in hypotheses if isinstance(core(one), Integrable | Smooth)},
         key=lambda one: (one.count(Int), str(one)),
     )
-    reason = "derived by the kernel, for all positive densities whose integrals here are finite"
-    return Verdict(
-        "conditional" if used else "proved", reason, (*used, *_positivity(statement), *map(_renamed, finite))
-    )
+    kind = "positive densities" if any(statement.signatures.values()) else "functions"
+    reason = f"derived by the kernel, for all {kind}" + " whose integrals here are finite" * bool(finite)
+    return Verdict("conditional" if used else "proved", reason, (*used, *_declarations(statement), *finite))
 
 
 def _renamed(term: Any, depth: int = 1) -> Any:
@@ -55,18 +68,15 @@ def _renamed(term: Any, depth: int = 1) -> Any:
     return term.func(*(_renamed(part, depth) for part in term.args)) if term.has(Binder) else term
 
 
-def _core(hypothesis: Any) -> Any:
-    return _core(hypothesis.body) if isinstance(hypothesis, Quantifier) else hypothesis
-
-
-def _positivity(statement: Statement) -> list[Any]:
-    found = []
-    for function, signature in statement.signatures.items():
-        if signature is not None:
-            variables = [variable for variable, _ in signature.outputs + signature.given]
-            binders = (part for pair in zip(variables, statement.spaces(function), strict=True) for part in pair)
-            found.append(everywhere(Positive(function(*variables)), *binders))
-    return found
+def _declarations(statement: Statement) -> Iterator[Any]:
+    for function, unknown in statement.question.unknowns.items():
+        if unknown.signature is None:
+            variables = [variable(f"xi_{n + 1}") for n in range(unknown.arity)]
+        else:
+            variables = [var for var, _ in unknown.signature.outputs + unknown.signature.given]
+        pairs = zip(variables, statement.spaces(function) or [Line] * unknown.arity, strict=True)
+        binders = [part for pair in pairs for part in pair]
+        yield from (everywhere(fact, *binders) for fact in statement.declared(function(*variables)))
 
 
 class _Prover:
@@ -77,11 +87,42 @@ class _Prover:
             raise Inconclusive("no values were found that meet the assumptions")
         self.canonical = Canonical(statement, self._is_negative)
 
-    def _is_negative(self, total: Any) -> bool:
-        return bool(hidden(total, dict.fromkeys(atoms_in(total), sp.S.One)).xreplace(self.point).is_negative)
+    def _is_negative(self, term: sp.Expr) -> bool:
+        """A guess, which only chooses between log z and log(-z)."""
+        return bool(self._typical(term).xreplace(self.point).is_negative)
+
+    def _typical(self, term: sp.Expr) -> sp.Expr:
+        return hidden(term, {atom: self._typical_sign(atom) for atom in atoms_in(term)})
+
+    def _typical_sign(self, atom: sp.Expr) -> sp.Expr:
+        if isinstance(atom, AppliedUndef):
+            is_negative = self.statement.signatures[atom.func] is None and self.conditions.holds(Positive(-atom))
+        else:
+            is_negative = isinstance(atom, Int) and self._is_negative(atom.body)
+        return sp.Integer(-1 if is_negative else 1)
+
+    def definedness(self) -> Iterator[Theorem]:
+        """Each part of the sides as they were typed has a value. That integrals converge is left as a hypothesis."""
+        question, domain = self.statement.question, Domain(self.statement.facts)
+        for side in question.sides.values():
+            domain.read(side, question.twins)
+        for need, part in domain.needs.items():
+            if not isinstance(core(need), Integrable | Smooth):
+                if not self.conditions.holds(goal := with_our_derivatives(need)):
+                    raise Inconclusive(f"a side may be undefined: it is not known that {part} has a value")
+                yield self.conditions.shown(goal)
 
     def theorem(self) -> Theorem:
-        lhs, relation, rhs = self.statement.lhs, self.statement.relation, self.statement.rhs
+        lhs, relation, rhs = self.statement.lhs, self.statement.question.relation, self.statement.rhs
+        if relation == "!=":
+            with suppress(Inconclusive, ProofError):
+                return self._inequality(lhs, rhs, is_strict=True)
+            with suppress(Inconclusive, ProofError):
+                return self._inequality(rhs, lhs, is_strict=True)
+            gap = self.conditions.shown(NonZero(lhs - rhs))
+            if not binders_in(sp.Tuple(lhs, rhs)) <= binders_in(lhs - rhs):
+                raise Inconclusive("two integrals cancel, and it is not known that they converge")
+            return gap
         if relation != "==":
             return self._inequality(*((rhs, lhs) if "<" in relation else (lhs, rhs)), is_strict="=" not in relation)
         equation = self.canonical(lhs - rhs)
@@ -92,8 +133,8 @@ class _Prover:
     def _inequality(self, lhs: Any, rhs: Any, is_strict: bool) -> Theorem:
         goal = (Gt if is_strict else Ge)(lhs, rhs)
         with suppress(Inconclusive, ProofError):
-            if not is_strict:
-                return self.conditions.settled(kernel.algebra(goal, [(1, self._evident(lhs - rhs))]))
+            evident = self.conditions.shown((Positive if is_strict else NonNegative)(lhs - rhs))
+            return self.conditions.settled(kernel.algebra(goal, [(1, evident)]))
         equation = self.canonical(lhs - rhs)
         difference, using = equation.conclusion.rhs, [(sp.S.One, equation)]
         left = difference
@@ -101,14 +142,8 @@ class _Prover:
             value = self.canonical(theorem.conclusion.args[0])
             using += [(weight, theorem), (-weight, value)]
             left -= weight * value.conclusion.rhs
-        slack = kernel.assume((Positive if is_strict else NonNegative)(_vector(left).get(sp.S.One, sp.S.Zero)))
+        slack = kernel.assume((Positive if is_strict else NonNegative)(_constant(left)))
         return self.conditions.settled(kernel.algebra(goal, [(1, slack), *using]))
-
-    def _evident(self, difference: Any) -> Theorem:
-        """A sum of integrals of squares, and the like."""
-        if difference.is_Add or (difference.is_Mul and difference.has(Int)):
-            return kernel.sign(NonNegative(difference))
-        return self.conditions.shown(NonNegative(difference))
 
     def _parts(self, difference: Any) -> list[tuple[Any, Theorem]]:
         target = _vector(difference)
@@ -120,11 +155,13 @@ class _Prover:
             if one not in self.statement.facts and isinstance(one, Eq | Positive | NonNegative)
         ]
         known = sp.Tuple(difference, *(self.canonical(one.args[0]).conclusion.rhs for one in assumed))
-        evaluation = Evaluation(Tables.drawn(self.statement, self.point, 0, positive=True), exact=False)
+        evaluation = Evaluation(Tables.drawn(self.statement, self.point, 0, positive=True))
         options: list[tuple[Any, Any]] = [
             (sign, one) for one in assumed for sign in ((1, -1) if isinstance(one, Eq) else (1,))
         ]
-        options += [(1, term) for term in dict.fromkeys(Search(self.canonical, known, evaluation).terms())]
+        options += [
+            (1, term) for term in dict.fromkeys(Search(self.canonical, self.conditions, known, evaluation).terms())
+        ]
         value = cache(lambda term: self.canonical(term).conclusion.rhs)
         sums = (one.integrals if isinstance(one, Term) else [(sign, one.args[0])] for sign, one in options)
         vectors = [_vector(sp.Add(*(sign * value(term) for sign, term in parts))) for parts in sums]
@@ -135,10 +172,20 @@ class _Prover:
         return [(weight, one.theorem() if isinstance(one, Term) else kernel.assume(one)) for weight, one in chosen]
 
 
+def _constant(rest: sp.Expr) -> sp.Expr:
+    """Of a sum whose integrals cancel, though perhaps only over one denominator."""
+    vector = _vector(rest)
+    if any(power.exp.is_negative and power.base.is_Add for atom in vector for power in atom.atoms(sp.Pow)):
+        names = {atom: sp.Dummy() for atom in atoms_in(rest)}
+        if not (cancelled := sp.cancel(hidden(rest, names))).has(*names.values()):
+            return cancelled
+    return vector.get(sp.S.One, sp.S.Zero)
+
+
 def _vector(polynomial: Any) -> Vector:
     vector: Vector = {}
     for part in sp.Add.make_args(polynomial):
-        weight, rest = part.as_independent(AppliedUndef, as_Add=False)
+        weight, rest = part.as_independent(AppliedUndef, Int, as_Add=False)
         inner = _vector(rest).items() if rest.is_Add else [(rest, 1)]
         for atom, share in inner:
             vector[atom] = vector.get(atom, 0) + weight * share

@@ -1,5 +1,7 @@
 """A general claim in the kernel's terms, with what is known of each function in it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,91 +10,130 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from ...densities.abstract import Signature, signature_of
+from ...densities.abstract import Signature
 from ...densities.probing import sample_points
 from ...densities.supports import Power, space_of
-from ...errors import Inconclusive, InputError
-from ...terms import Binder, Deriv, Eq, Int, NonNegative, NonZero, Positive, free, unfold
-from ..translation import translated, twins_for
+from ...errors import Inconclusive
+from ...tactics.notation import everywhere
+from ...tactics.signs.zeros import is_admitted
+from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Quantifier, Steps, free
+from ..claim import as_goal
+from ..question import Question
+from ..translation import bound, membership, translated
+from ..universal import universal_ranges
+
+_INTEGERS = Steps(-sp.oo, sp.oo)
 
 
 @dataclass(frozen=True)
 class Statement:
-    lhs: Any
-    relation: str
-    rhs: Any
-    assumptions: tuple[Any, ...]  # as typed
-    conditions: tuple[Any, ...]  # the same, in the kernel's terms
-    signatures: dict[Any, Signature | None]  # None for a function that is not a density
-    twins: dict[Any, Any]
+    question: Question
+    lhs: sp.Expr
+    rhs: sp.Expr
+    conditions: dict[Any, sp.Basic]  # what the kernel can say of the assumptions, each with the one that it is from
 
     @property
     def terms(self) -> sp.Tuple:
-        return sp.Tuple(self.lhs, self.rhs, *(side for one in self.conditions for side in one.args))
+        return sp.Tuple(self.lhs, self.rhs, *(side for one in self.conditions for side in core(one).args))
+
+    @cached_property
+    def signatures(self) -> dict[Any, Signature | None]:
+        """None for a function that is not a density."""
+        return {function: unknown.signature for function, unknown in self.question.unknowns.items()}
 
     @cached_property
     def facts(self) -> tuple[Any, ...]:
         """What is assumed of the symbols alone."""
         return tuple(one for one in self.conditions if not one.has(AppliedUndef))
 
+    @cached_property
+    def symbols(self) -> list[sp.Symbol]:
+        """Those that a witness gives a value."""
+        question = self.question
+        quantified = {symbol for one in question.assumptions for symbol in question.quantified(one)}
+        quantified -= {symbol for one in question.assumptions for symbol in free(one) - {*question.quantified(one)}}
+        twins = (twin for symbol, twin in question.twins.items() if symbol not in quantified)
+        return [twin for twin in twins if isinstance(twin, sp.Symbol)]
+
     def points(self, count: int, generic: bool) -> list[dict[Any, Any]]:
-        supports = (space for function in self.signatures for space in self.spaces(function))
-        return list(sample_points([self.terms, *supports], self.facts, count, generic))
+        return list(sample_points(self.symbols, self.facts, count, generic))
 
     def spaces(self, function: Any) -> list[Any]:
         """Of each argument of a density or kernel, outputs first."""
         signature = self.signatures[function]
         pairs = () if signature is None else signature.outputs + signature.given
-        return [space_of(support).xreplace(self.twins) for _, support in pairs]
+        return [translated(space_of(support), self.question.twins) for _, support in pairs]
+
+    def supports_at(self, function: Any, point: dict[Any, Any]) -> list[dict[Any, Any]]:
+        """Those of the outputs and those of the inputs of a density or kernel, with values for their symbols."""
+        signature, values = self.signatures[function], self.question.as_typed(point)
+        parts = (signature.outputs, signature.given) if signature else ()
+        return [{var: one.xreplace(values) if one.free_symbols else one for var, one in part} for part in parts]
 
     def outputs(self, call: Any) -> tuple[Any, ...]:
         signature = self.signatures.get(call.func)
         return () if signature is None else call.args[: len(signature.outputs)]
 
-
-def read_statement(lhs: Any, relation: str, rhs: Any, assumptions: tuple[Any, ...]) -> Statement:
-    typed = sp.Tuple(*map(unfold, (lhs, rhs, *assumptions)))
-    if not all(isinstance(one, Relational) for one in assumptions):
-        raise Inconclusive("beside abstract densities, each assumption must be one equation or inequality")
-    signatures: dict[Any, Signature | None] = {}
-    for call in sp.ordered(typed.atoms(AppliedUndef)):
-        signature = signature_of(call)
-        if signatures.setdefault(sp.Function(call.name, real=True), signature) != signature:
-            raise InputError(f"two different functions are named {call.name}: declare it once, or rename one")
-        if signature is not None:
-            variables, supports = zip(*signature.outputs, *signature.given, strict=True)
-            if any(isinstance(support, Power) or support.has(*variables) for support in supports):
-                raise Inconclusive(f"the supports of {call.name} must be fixed sets, one for each variable")
-    sets = [support for one in signatures.values() if one for _, support in one.outputs + one.given]
-    twins = twins_for(*typed, *sets)
-
-    def ours(term: Any) -> Any:
-        return _plain(translated(term, twins))
-
-    def fact(one: Any) -> Any:
-        gap = ours(one.rhs) - ours(one.lhs) if "<" in one.rel_op else ours(one.lhs) - ours(one.rhs)
-        return (
-            Eq(gap, 0)
-            if one.rel_op == "=="
-            else {"!=": NonZero, "<": Positive, ">": Positive}.get(one.rel_op, NonNegative)(gap)
+    def declared(self, call: sp.Expr) -> list[Any]:
+        """What a proof may suppose of one value of a function: that of a density is positive."""
+        if self.signatures[call.func] is not None:
+            return [Positive(call)]
+        value = self.question.unknowns[call.func].value
+        signs = (
+            (value.is_positive, Positive(call)),
+            (value.is_negative, Positive(-call)),
+            (value.is_nonnegative and not value.is_positive, NonNegative(call)),
+            (value.is_nonpositive and not value.is_negative, NonNegative(-call)),
+            (value.is_nonzero and value.is_positive is value.is_negative is None, NonZero(call)),
+            (value.is_integer, In(call, _INTEGERS)),
         )
-
-    conditions = tuple(map(fact, typed[2:]))
-    return Statement(ours(typed[0]), relation, ours(typed[1]), assumptions, conditions, signatures, twins)
+        return [fact for holds, fact in signs if holds]
 
 
-def _plain(term: Any) -> Any:
-    if not term.has(AppliedUndef):
+def read_statement(question: Question) -> Statement:
+    for function, unknown in question.unknowns.items():
+        if unknown.signature is not None:
+            variables, supports = zip(*unknown.signature.outputs, *unknown.signature.given, strict=True)
+            if any(isinstance(support, Power) or support.has(*variables) for support in supports):
+                raise Inconclusive(f"the supports of {function.name} must be fixed sets, one for each variable")
+    conditions = {fact: typed for typed in question.assumptions for fact in _conditions(question, typed)}
+    lhs, rhs = (with_our_derivatives(translated(side, question.twins)) for side in question.sides.values())
+    return Statement(question, lhs, rhs, conditions)
+
+
+def _conditions(question: Question, assumption: sp.Basic) -> Iterator[Any]:
+    """A proof does without what the kernel cannot say. A witness must still meet it."""
+    with suppress(Inconclusive):
+        twins, binders = question.twins, []
+        for symbol, space in universal_ranges(question, assumption).items():
+            var, twins = bound(symbol, twins)
+            binders += [var, space]
+        parts = sp.And.make_args(membership(*assumption.args)) if isinstance(assumption, sp.Contains) else [assumption]
+        for part in (one for one in parts if isinstance(one, Relational)):
+            lhs, rhs = (with_our_derivatives(translated(side, twins)) for side in part.args)
+            if is_admitted(fact := everywhere(as_goal(lhs, part.rel_op, rhs), *binders)):
+                yield fact
+
+
+def with_our_derivatives(term: Any) -> Any:
+    if not term.has(sp.Derivative):
         return term
     if isinstance(term, Binder):
-        return term.rebuilt(_plain, _plain, frozenset())
+        return term.rebuilt(with_our_derivatives, with_our_derivatives, frozenset())
     if isinstance(term, sp.Derivative):
-        result = _plain(term.expr)
+        result = with_our_derivatives(term.expr)
         for var in term.variables:
             result = Deriv(result, var)
         return result
-    parts = map(_plain, term.args)
-    return sp.Function(term.name, real=True)(*parts) if isinstance(term, AppliedUndef) else term.func(*parts)
+    return term if isinstance(term, sp.Subs) else term.func(*map(with_our_derivatives, term.args))
+
+
+def core(statement: Any) -> Any:
+    return core(statement.body) if isinstance(statement, Quantifier) else statement
+
+
+def quantifiers(statement: Any) -> list[tuple[sp.Symbol, Any]]:
+    return [(statement.var, statement.space), *quantifiers(statement.body)] if isinstance(statement, Quantifier) else []
 
 
 def has_fixed_ranges(term: Any) -> bool:

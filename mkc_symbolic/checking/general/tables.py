@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from itertools import pairwise, product, repeat
 from random import Random
 from typing import Any, NamedTuple
 
@@ -12,12 +12,16 @@ from sympy.core.function import AppliedUndef
 from ...densities import Density, Kernel
 from ...densities.density import assemble
 from ...densities.kernel import assemble_kernel
-from ...densities.supports import points, size
+from ...densities.supports import is_discrete, points, size
 from ...densities.trials import random_weights
-from ...terms import Int, Points, free
+from ...tactics.signs.points import allows, truth_at
+from ...terms import Int, Line, Points, Quantifier, free
 from ...verdict import Verdict
-from .statement import Statement
+from .conditions import atoms_in
+from .statement import Statement, core, quantifiers
 
+_VALUES = [sp.Rational(n, 2) for n in range(-4, 5)]
+_RARER = [way * sp.Rational(n) for n in ("3", "4", "5", "10", "100", "1/4", "1/10", "1/100") for way in (1, -1)]
 _BUILT = Verdict("proved", "it was built with mass 1")
 
 
@@ -80,6 +84,7 @@ class Tables:
     symbols: dict[Any, Any]
     grid: Grid
     random: Random
+    pools: dict[Any, list[Any]] = field(default_factory=dict)  # the values to draw, for a function that is no density
     rows: dict[Any, dict[Any, dict[Any, Any]]] = field(default_factory=dict)  # function, inputs, outputs
 
     @staticmethod
@@ -87,6 +92,10 @@ class Tables:
         random = Random(turn)
         spaces = {held.space for held in statement.terms.atoms(Int)}
         spaces |= {space for function in statement.signatures for space in statement.spaces(function)}
+        calls = [call for call in statement.terms.atoms(AppliedUndef) if statement.signatures[call.func] is None]
+        spaces |= {
+            Points(one) for call in calls for one in call.args if free(one) <= symbols.keys() and not atoms_in(one)
+        }
         width = sp.Rational(random.choice(["1", "1", "1/4", "4"]))
         grid = Grid({space.xreplace(symbols) for space in spaces}, 3 if positive else 2 + (turn % 3 == 2), width)
         tables, earlier = Tables(statement, symbols, grid, random), {}
@@ -100,7 +109,27 @@ class Tables:
                 shape = tuple(outputs), tuple(inputs)
                 is_copied = not positive and turn % 5 == 4 and shape in earlier  # equal laws are a boundary too
                 tables.rows[function] = earlier[shape] = earlier[shape] if is_copied else rows
+            else:
+                pool = tables.pools[function] = tables._pool(function, turn, positive)
+                rest = sp.S.Zero if 0 in pool and turn % 2 == 0 else random.choice(pool)
+                tables.rows[function] = {(): {(ELSEWHERE,): rest}}
         return tables
+
+    def _pool(self, function: Any, turn: int, positive: bool) -> list[Any]:
+        """Values that its declaration allows; and on most turns, the assumptions that speak of one value alone."""
+        value = self.statement.question.unknowns[function].value
+        if positive:
+            return [sp.Rational(-n if value.is_nonpositive else n, 300) for n in range(100, 1000, 7)]
+        pool = [one for one in _VALUES + _RARER if allows(value, one)]
+        for condition in self.statement.conditions:
+            calls, is_everywhere = atoms_in(core(condition)), all(space == Line for _, space in quantifiers(condition))
+            if isinstance(condition, Quantifier) and [call.func for call in calls] == [function]:
+                tests = {one: core(condition).xreplace({calls[0]: one}).xreplace(self.symbols) for one in pool}
+                if is_everywhere or turn % 3:
+                    pool = [one for one, test in tests.items() if free(test) or truth_at(test, {})]
+        if not pool:
+            raise NoValue
+        return pool if turn % 3 == 2 else pool[: len(_VALUES)]
 
     def _row(self, states: list[Any], turn: int, positive: bool) -> dict[Any, Any]:
         if positive:
@@ -110,18 +139,23 @@ class Tables:
         mass = sum(weights.values())
         return {state: sp.Rational(weight, mass) / sp.Mul(*map(measure, state)) for state, weight in weights.items()}
 
+    def continuous(self, function: Any) -> list[bool]:
+        """For each argument, whether the function is given on cells alone."""
+        signature = self.statement.signatures[function]
+        if signature is None:
+            return [False] * self.statement.question.unknowns[function].arity
+        return [not is_discrete(support) for _, support in signature.outputs + signature.given]
+
     def at(self, function: Any, places: tuple[Any, ...]) -> Any:
         signature = self.statement.signatures[function]
         if signature is None:
-            return self.rows.setdefault(function, {(): {}})[()].setdefault(
-                places, sp.Rational(self.random.randint(-4, 4), 2)
-            )
+            key = (ELSEWHERE,) if ELSEWHERE in places else places
+            return self.rows[function][()].setdefault(key, self.random.choice(self.pools[function]))
         rows, split = self.rows[function], len(signature.outputs)
         return rows.get(places[split:], next(iter(rows.values()))).get(places[:split], sp.S.Zero)
 
     def witness(self) -> dict[Any, Any]:
-        originals = {twin: symbol for symbol, twin in self.statement.twins.items()}
-        found = {originals.get(symbol, symbol): value for symbol, value in self.symbols.items()}
+        found = self.statement.question.as_typed(self.symbols)
         for function, rows in self.rows.items():
             found[function.name] = self._law(function, rows)
         return found
@@ -129,14 +163,14 @@ class Tables:
     def _law(self, function: Any, rows: dict[Any, dict[Any, Any]]) -> Density | Kernel | sp.Lambda:
         signature = self.statement.signatures[function]
         if signature is None:
-            arguments = sp.symbols(f"x:{len(next(iter(rows[()])))}", real=True)
-            return sp.Lambda(arguments, _steps(arguments, rows[()], rows[()].get((ELSEWHERE,) * len(arguments), 0)))
-        values = {symbol: self.symbols.get(twin, twin) for symbol, twin in self.statement.twins.items()} | self.symbols
-        outputs, given = (
-            {v: s.xreplace(values) if s.free_symbols else s for v, s in part}
-            for part in (signature.outputs, signature.given)
-        )
-        laws = {inputs: _steps(tuple(outputs), row, 0) for inputs, row in rows.items()}
+            arguments = sp.symbols(f"x:{self.statement.question.unknowns[function].arity}", real=True)
+            points_first = sorted(rows[()].items(), key=lambda row: sum(isinstance(one, Cell) for one in row[0]))
+            return sp.Lambda(arguments, _steps(arguments, dict(points_first), rows[()][ELSEWHERE,]))
+        outputs, given = self.statement.supports_at(function, self.symbols)
+        laws = {
+            inputs: _steps(tuple(outputs), {at: mass for at, mass in row.items() if mass}, 0)
+            for inputs, row in rows.items()
+        }
         if given:
             return assemble_kernel(
                 _steps(tuple(given), laws, next(iter(laws.values()))), outputs, given, sp.true, _BUILT
@@ -149,19 +183,16 @@ def _steps(variables: tuple[Any, ...], values: dict[Any, Any], otherwise: Any) -
     def test(var: Any, place: Any) -> Any:
         return (var >= place.lo) & (var < place.hi) if isinstance(place, Cell) else sp.Eq(var, place)
 
-    kept = ((value, places) for places, value in values.items() if ELSEWHERE not in places and value != otherwise)
+    kept = ((value, places) for places, value in values.items() if ELSEWHERE not in places)
     return sp.Piecewise(*((value, sp.And(*map(test, variables, places))) for value, places in kept), (otherwise, True))
 
 
 class Evaluation:
-    """The value of a term in finite tables, in floats or exactly. It may be infinite."""
+    """The value of a term in finite tables, in floats. It may be infinite."""
 
-    def __init__(self, tables: Tables, exact: bool) -> None:
-        self.tables, self.exact = tables, exact
-        self.known: dict[Any, Any] = {}
-
-    def number(self, value: Any) -> Any:
-        return value if self.exact else float(value)
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.known: dict[Any, float] = {}
 
     def __call__(self, term: Any, places: dict[Any, Any], in_logarithm: bool = False) -> Any:
         key = term, in_logarithm, *(places.get(symbol) for symbol in free(term))
@@ -170,54 +201,51 @@ class Evaluation:
                 value = self._value(term, places, in_logarithm)
             except (ArithmeticError, ValueError, TypeError) as error:
                 raise NoValue from error
-            if (
-                value != value
-                or value is sp.nan
-                or (self.exact and value.has(sp.zoo, sp.I))
-                or isinstance(value, complex)
-            ):
+            if value != value or isinstance(value, complex):
                 raise NoValue
             self.known[key] = value
         return self.known[key]
 
-    def _place(self, argument: Any, places: dict[Any, Any]) -> Any:
-        if argument in places:
-            return places[argument]
-        if not free(argument).isdisjoint(places):
-            raise NoValue
-        value = argument.xreplace(self.tables.symbols)
-        return (
-            value
-            if value in self.tables.grid.points
-            else next((c for c in self.tables.grid.cells if c.lo <= value < c.hi), ELSEWHERE)
-        )
+    def _place(self, argument: Any, places: dict[Any, Any], needs_a_cell: bool) -> Any:
+        value = places.get(argument)
+        if value is None:
+            if any(isinstance(places.get(symbol), Cell) for symbol in free(argument)) or atoms_in(argument):
+                raise NoValue
+            value = argument.xreplace(self.tables.symbols | places)
+        if isinstance(value, Cell) or not needs_a_cell:
+            return value
+        return next((cell for cell in self.tables.grid.cells if cell.lo <= value < cell.hi), ELSEWHERE)
 
     def _value(self, term: Any, places: dict[Any, Any], in_logarithm: bool) -> Any:
         if isinstance(term, AppliedUndef):
-            return self.number(self.tables.at(term.func, tuple(self._place(one, places) for one in term.args)))
+            kinds = self.tables.continuous(term.func)
+            return float(self.tables.at(term.func, tuple(map(self._place, term.args, repeat(places), kinds))))
         if isinstance(term, Int):
             shares = self.tables.grid.measures(term.space.xreplace(self.tables.symbols))
             values = ((self(term.body, places | {term.var: place}), share) for place, share in shares)
-            return sum((value * self.number(share) for value, share in values if value != 0), self.number(sp.S.Zero))
+            return sum((value * float(share) for value, share in values if value != 0), 0.0)
         if term.is_Atom:
             value = places.get(term, self.tables.symbols.get(term, term))
             if isinstance(value, Cell):
                 raise NoValue
-            return self.number(value)
+            return float(value)
+        if isinstance(term, sp.Piecewise):
+            taken = (branch for branch, condition in term.args if self._is_true(condition, places))
+            return self(next(taken, sp.nan), places, in_logarithm)
         if term.is_Mul:
             return self._product(term, places, in_logarithm)
         parts: list[Any] = [self(part, places, in_logarithm or isinstance(term, sp.log)) for part in term.args]
         if term.is_Add:
             return sum(parts[1:], parts[0])
         if parts[0] == 0 and (isinstance(term, sp.log) or (term.is_Pow and parts[1] < 0)):
-            return self.number(sp.oo if term.is_Pow else -sp.oo)
-        if self.exact or type(term) not in _FLOATING:
-            return (
-                self.number(term.func(*parts))
-                if isinstance(term, sp.Pow | sp.Function | sp.Min | sp.Max)
-                else _no_value()
-            )
+            return math.inf if term.is_Pow else -math.inf
+        if type(term) not in _FLOATING:
+            return float(term.func(*parts)) if isinstance(term, sp.Function | sp.Min | sp.Max) else _no_value()
         return _FLOATING[type(term)](*parts)
+
+    def _is_true(self, condition: Any, places: dict[Any, Any]) -> bool:
+        part = self._is_true if isinstance(condition, sp.And | sp.Or | sp.Not) else self
+        return bool(condition.func(*(part(one, places) for one in condition.args)))
 
     def _product(self, term: Any, places: dict[Any, Any], in_logarithm: bool) -> Any:
         """Outside a logarithm, a zero absorbs logarithms, plain divisors, and whatever holds the variable itself."""

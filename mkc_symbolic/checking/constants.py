@@ -1,0 +1,38 @@
+"""The sign of a constant, by exact arithmetic or an enclosure. Quadrature only tells which sign to try to prove."""
+
+import mpmath
+import sympy as sp
+
+from ..errors import Inconclusive, InputError
+from ..numerics import evaluate_all
+from ..tactics.signs.context import context_of, within_budget
+from ..tactics.signs.zeros import is_admitted
+from ..terms import Binder
+from .integrands import is_bounded_away
+
+DIGITS = 30, 120, 500, 1000  # tried in turn, while a difference looks like 0
+
+
+def exact_sign(constant: sp.Expr) -> int | None:
+    """Of a constant with no integral in it."""
+    if constant.is_Rational:
+        return int(sp.sign(constant))
+    nothing = context_of(())
+    sign = within_budget(lambda: nothing.sign(constant, 1)) if is_admitted(constant) else None
+    # With nothing to integrate or sum, the digits come from ball arithmetic.
+    return apparent_sign(constant, DIGITS[:3]) if sign is None and not constant.has(Binder) else sign
+
+
+def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...] = DIGITS) -> int | None:
+    """None if no digit is seen to differ from 0."""
+    try:
+        values = (evaluate_all([constant], digits)[0] for digits in precisions)
+        return next((int(mpmath.sign(value)) for value in values if value), None)
+    except (Inconclusive, InputError):
+        return None
+
+
+def bounded_sign(constant: sp.Expr, precisions: tuple[int, ...]) -> int | None:
+    """Of a constant that holds finite integrals or sums, by the kernel's bounds on them."""
+    way = apparent_sign(constant, precisions) if is_admitted(constant) else None
+    return way if way and is_bounded_away(way * constant) else None

@@ -1,0 +1,298 @@
+"""What a typed term needs in order to have a value. Each node is asked before sympy, or a choice, can cancel it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanFunction
+
+from ..kernel.definedness import own_conditions, vanishing_base
+from ..kernel.functions import DOMAINS
+from ..kernel.integration import binders_in, has_value
+from ..tactics import signs
+from ..tactics.signs.context import context_of, within_budget
+from ..tactics.signs.cutting import SWITCHES, resolved, switches
+from ..tactics.signs.zeros import is_admitted
+from ..terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, NonZero, Positive, free
+from .extended import way_of, with_infinities
+from .question import Twins, arguments, head
+from .series import alternating_powers
+from .translation import HELD, SYNONYMS, approach, bound, factors, membership, ranges, shadowed, substituted, translated
+from .values import neighbourhoods
+
+Facts = tuple[Any, ...]
+Needs = dict[Any, sp.Basic]  # each condition, with the typed part that asks for it
+NEVER = Positive(0)
+_TOTAL = sp.Add, sp.Mul, sp.re, sp.im, sp.conjugate, sp.frac, BooleanFunction, *SWITCHES
+
+
+class Domain:
+    """Reads typed terms where some facts hold, and gathers their ``needs``.
+
+    ``open`` has the choices that the facts do not make. Every branch of these is asked to have a value.
+    ``outermost`` gives the value of each integral, sum, derivative or limit that no other encloses.
+    """
+
+    def __init__(self, facts: Facts, outermost: Callable[[Binder], Any] | None = None) -> None:
+        self.facts, self.context, self.outermost = facts, context_of(facts), outermost
+        self.needs: Needs = {}
+        self.open: list[sp.Basic] = []
+        self.void: sp.Basic | None = None  # a part that was found to have no value
+
+    def read(self, expr: sp.Basic, twins: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Any:
+        """The term in the kernel's language, with its choices made; or oo, -oo, nan, or None if that is not known.
+
+        ``zeros`` are the factors that would absorb a logarithm of zero here.
+        """
+        if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
+            return self._void(expr) if expr is sp.zoo else twins.get(expr, expr)
+        if isinstance(expr, Named):
+            return self.read(expr.body, twins, zeros)
+        if isinstance(expr, HELD):
+            return self._held(expr, twins)
+        if isinstance(expr, sp.Subs):
+            points = [self.read(point, twins) for point in expr.point]
+            is_plain = all(point is not None and point is not sp.nan and not way_of(point) for point in points)
+            return self.read(expr.expr, substituted(expr, twins, self.outermost is None)) if is_plain else None
+        if isinstance(expr, sp.Product):
+            return self._applied(expr, sp.Mul, [self.read(*factor) for factor in factors(expr, twins)])
+        if isinstance(expr, sp.Contains):
+            return self.read(membership(*expr.args), twins)
+        if isinstance(expr, sp.Piecewise):
+            return self._branch(expr, twins, zeros)
+        if isinstance(expr, sp.And | sp.Or) and (decided := self._decided(expr, twins)) is not None:
+            return decided
+        if isinstance(expr, AppliedUndef | sp.Indexed):
+            parts = [self.read(part, twins) for part in arguments(expr)]
+            return self._applied(expr, twins.get(head(expr), expr.func), parts)
+        if type(expr) is sp.log and (absorbed := absorbed_factors(expr, zeros)):
+            return self._absorbed_logarithm(expr, absorbed, twins)
+        zeros = cofactors(expr, zeros)
+        return self._applied(expr, expr.func, [self.read(part, twins, zeros) for part in expr.args])
+
+    def sign(self, term: sp.Expr) -> int | None:
+        sign = {"positive": 1, "zero": 0, "negative": -1}.get(str(signs.sign_of(term, self.facts)))
+        if sign is None:
+            self.open.append(sp.sign(term, evaluate=False))
+        return sign
+
+    def _void(self, expr: sp.Basic) -> sp.Expr:
+        self.void = self.needs[NEVER] = expr
+        return sp.nan
+
+    def _need(self, expr: sp.Basic, *conditions: Any) -> None:
+        for condition in conditions:
+            is_evident = condition.args[0].is_Rational and condition.args[0] > 0
+            if not is_evident:
+                self.needs.setdefault(condition, expr)
+
+    def _applied(self, expr: sp.Basic, node: Any, parts: list[Any]) -> Any:
+        if any(part is sp.nan for part in parts):
+            return sp.nan
+        if any(part is None for part in parts):
+            return None
+        if any(map(way_of, parts)):
+            term = with_infinities(node, parts, self.sign) if isinstance(node, type) else None
+            return self._void(expr) if term is sp.nan else term
+        if node in SYNONYMS and (found := self._synonym(expr, node, parts)) is not None:
+            return found
+        self._need(expr, *self._conditions(expr, node, parts))
+        if node in (sp.Pow, sp.log) and parts[0] == 0 and (node is sp.log or parts[1].is_negative):
+            return self._void(expr)
+        try:
+            term = node(*parts)
+        except (TypeError, ValueError, ZeroDivisionError):  # such as a comparison with a number that is not real
+            return self._void(expr)
+        if term is sp.zoo or term is sp.nan or way_of(term):
+            return self._void(expr)
+        return self._chosen(expr, term) if isinstance(node, type) and issubclass(node, SWITCHES) else term
+
+    def _synonym(self, expr: sp.Basic, node: Any, parts: list[sp.Expr]) -> Any:
+        slots = {part if part.is_Integer else sp.Dummy(real=part.is_real): part for part in parts}
+        definition = SYNONYMS[node](*(slots if len(slots) == len(parts) else parts))
+        if definition.has(node):
+            return None
+        inner = Domain(self.facts)
+        term = inner.read(definition, {slot: part for slot, part in slots.items() if slot.is_Dummy})
+        self._need(expr, *inner.needs)
+        self.open += inner.open
+        return self._void(expr) if term is sp.nan else term
+
+    def _conditions(self, expr: sp.Basic, node: Any, parts: list[sp.Expr]) -> list[Any]:
+        if node is sp.Pow and not parts[1].is_Rational:
+            base, exponent = parts
+            if self.context.is_integer(exponent):
+                return [] if signs.prove(NonNegative(exponent), self.facts, 0) else [NonZero(base)]
+            return [(NonNegative if signs.prove(Positive(exponent), self.facts, 0) else Positive)(base)]
+        if node in (sp.Pow, sp.log, *DOMAINS):
+            return own_conditions(sp.Basic.__new__(node, *parts))
+        if node is sp.Mod:
+            return [NonZero(parts[1])]
+        is_total = isinstance(expr, AppliedUndef | sp.Indexed) or issubclass(node, _TOTAL)
+        return [] if is_total else [NEVER]
+
+    def _chosen(self, expr: sp.Basic, switch: sp.Basic) -> sp.Basic:
+        if isinstance(expr, sp.Abs) and self.outermost is None:
+            return switch
+        if switch.has(Binder):  # a choice would hide that the inner integral may diverge
+            self._need(expr, NEVER)
+            return switch
+        term = within_budget(lambda: resolved(switch, self.context))
+        term = switch if term is None else term
+        self.open += [one for one in switches(term) if not isinstance(one, sp.Abs)]
+        return term
+
+    def _decided(self, junction: BooleanFunction, twins: Twins) -> sp.Basic | None:
+        """One part that decides a junction spares the others, as in (x > 0) & (log(x) > 1)."""
+        for part in junction.args:
+            alone = Domain(self.facts, self.outermost)
+            if alone.read(part, twins) is junction.zero and all(signs.prove(one, self.facts, 1) for one in alone.needs):
+                return junction.zero
+        return None
+
+    def _branch(self, expr: sp.Piecewise, twins: Twins, zeros: frozenset[sp.Expr]) -> Any:
+        pairs = []
+        for branch, condition in expr.args:
+            truth = self.read(condition, twins)
+            if truth is None or truth is sp.nan:
+                return None if pairs else truth
+            if truth is not sp.false:
+                pairs.append((self.read(branch, twins, zeros), truth))
+            if truth is sp.true:
+                break
+        else:
+            pairs.append((self._void(expr), sp.true))
+        if len(pairs) > 1 and any(term is None or term is sp.nan or way_of(term) for term, _ in pairs):
+            return None
+        return sp.Piecewise(*pairs) if len(pairs) > 1 else pairs[0][0]
+
+    def _absorbed_logarithm(self, expr: sp.log, absorbed: list[sp.Expr], twins: Twins) -> Any:
+        parts = {part: self.read(part, twins) for part in sp.Mul.make_args(expr.args[0])}
+        if any(term is None or term is sp.nan or way_of(term) for term in parts.values()):
+            return self._applied(expr, sp.log, [self._applied(expr, sp.Mul, list(parts.values()))])
+        self._need(expr, *(NonNegative(parts[part]) for part in absorbed))
+        self._need(expr, Positive(sp.Mul(*(term for part, term in parts.items() if part not in absorbed))))
+        whole = sp.Mul(*parts.values())
+        return sp.S.Zero if whole == 0 else sp.log(whole)
+
+    def _held(self, expr: sp.Expr, twins: Twins) -> Any:
+        is_inside = self.outermost is None
+        term = translated(expr, twins, is_inside)
+        binders = list(sp.ordered(binders_in(term)))
+        if self.outermost is None:
+            self._inside(expr, twins, term)
+            self._need(expr, *map(has_value, binders))
+            return term
+        values = [self.outermost(binder) for binder in binders]
+        self.needs |= lost_needs(expr, twins, binders, self.facts)
+        shares = [
+            self._applied(expr, sp.Mul, [part.as_coeff_Mul()[0], values[binders.index(part.as_coeff_Mul()[1])]])
+            for part in sp.Add.make_args(term)
+        ]
+        return self._applied(expr, sp.Add, shares)
+
+    def _inside(self, expr: sp.Expr, twins: Twins, term: sp.Expr) -> None:
+        """Gather the needs of the parts of a held term, which translates to ``term``."""
+        if isinstance(expr, sp.Integral | sp.Sum | Int):
+            body, var, spaces = ranges(expr, twins)
+            for end in expr.space.args if isinstance(expr, Int) else expr.limits[-1][1:]:
+                self.read(end, twins)
+            for space in spaces:
+                self._over(body, var, space, twins)
+            return
+        body, var, _, point = approach(expr)
+        self.read(point, twins)
+        if not isinstance(term, Deriv | Lim):
+            self.needs |= self._strictly_at(body, var, translated(point, twins, True), twins)
+        elif not self._holds_near(body, var, twins, term):
+            self._need(expr, NEVER)
+
+    def _over(self, body: sp.Expr, var: sp.Expr, space: Any, twins: Twins, may_cut: bool = True) -> None:
+        if space.is_counting and len(set(space.args)) == 1:
+            self.read(body, shadowed(twins, {var: space.args[0]}))
+            return
+        plain, under = bound(var, twins)
+        inner = Domain((*self.facts, In(plain, space)))
+        if inner.read(body, under) is None and not inner.open:
+            inner._need(body, NEVER)
+        choices = [one for one in dict.fromkeys(inner.open) if plain in free(one)]
+        self.open += [one for one in inner.open if plain not in free(one)]
+        if inner.needs and choices and may_cut:
+            marks = (sp.Piecewise((1, one), (0, True)) if isinstance(one, Relational) else one for one in choices)
+            pieces = signs.pieces(sp.Add(*(sp.Dummy(real=True) * mark for mark in marks)), plain, space, self.facts)
+            for piece, _ in pieces or [(space, None)]:
+                self._over(body, var, piece, twins, may_cut=bool(pieces) and piece != space)
+            return
+        for need, part in inner.needs.items():
+            self.needs.setdefault(AlmostAll(plain, space, need), part)
+
+    def _strictly_at(self, body: sp.Expr, var: sp.Expr, point: sp.Expr, twins: Twins) -> Needs:
+        """The needs of a smooth body for a derivative at the point."""
+        plain, under = bound(var, twins)
+        inner = Domain(self.facts)
+        inner.read(body, under)
+        return {_strict(need, plain).xreplace({plain: point}): part for need, part in inner.needs.items()}
+
+    def _holds_near(self, body: sp.Expr, var: sp.Expr, twins: Twins, local: Deriv | Lim) -> bool:
+        """Whether what the kernel will not ask of the body holds near the point; for a derivative, at it too."""
+        plain, under = bound(var, twins)
+
+        def lost(facts: Facts, point: sp.Expr) -> Iterator[Any]:
+            typed, kept = Domain(facts), Domain(facts)
+            typed.read(body, shadowed(under, {var: point}))
+            if is_admitted(local):
+                kept.read(local.body, shadowed(_identity(local, *facts, point), {local.var: point}))
+            inner = map(has_value, binders_in(local.at(point)))  # each is given its value by itself
+            return iter(typed.needs.keys() - kept.needs.keys() - set(inner))
+
+        def holds(facts: Facts, point: sp.Expr) -> bool:
+            return all(signs.prove(need, facts) for need in lost(facts, point))
+
+        if next(lost(self.facts, plain), None) is None:
+            return True
+        side = getattr(local.direction, "side", 0)
+        around = (
+            any(holds((*self.facts, In(plain, space)), plain) for space in neighbourhoods(local.point, way, self.facts))
+            for way in ([side] if side or local.point.is_infinite else [1, -1])
+        )
+        return all(around) and (isinstance(local, Lim) or holds(self.facts, local.point))
+
+
+def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], facts: Facts) -> Needs:
+    """The needs of the parts of a typed held term, less those that the kernel will ask of what stands for it."""
+    typed, kept = Domain(facts), Domain(facts)
+    typed._inside(expr, twins, translated(expr, twins))
+    for held in kept_by if typed.needs else ():
+        if is_admitted(held) and not (isinstance(held, Int) and alternating_powers(held, facts)):
+            kept._inside(held, _identity(held, *facts), held)
+    kept.needs.pop(NEVER, None)
+    return {need: part for need, part in typed.needs.items() if need not in kept.needs}
+
+
+def cancelled_needs(expr: sp.Basic, twins: Twins, facts: Facts) -> Needs:
+    """The needs of a typed term that its translation no longer has."""
+    typed, kept, term = Domain(facts), Domain(facts), translated(expr, twins, True)
+    typed.read(expr, twins)
+    kept.read(term, _identity(term, *facts))
+    return {need: part for need, part in typed.needs.items() if need not in kept.needs}
+
+
+def _identity(*terms: sp.Basic) -> Twins:
+    return {symbol: symbol for term in terms for symbol in free(term)}
+
+
+def _strict(need: Any, var: sp.Symbol) -> Any:
+    return Positive(need.term) if isinstance(need, NonNegative) and var in free(need) else need
+
+
+def cofactors(expr: sp.Basic, zeros: frozenset[sp.Expr]) -> frozenset[sp.Expr]:
+    """The factors that absorb a logarithm of zero in the parts of a node, if ``zeros`` do so at the node."""
+    if expr.is_Mul:
+        return zeros.union(vanishing_base(factor) for factor in expr.args if not factor.has(sp.log)) - {None}
+    return zeros if expr.is_Add or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0) else frozenset()
+
+
+def absorbed_factors(logarithm: sp.log, zeros: frozenset[sp.Expr]) -> list[sp.Expr]:
+    return [factor for factor in sp.Mul.make_args(logarithm.args[0]) if vanishing_base(factor) in zeros]

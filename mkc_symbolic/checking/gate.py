@@ -1,0 +1,137 @@
+"""The only place where a claim is refuted: a witness is put into the claim and the assumptions as they were typed."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from .. import terms
+from ..errors import Inconclusive, ProofError
+from ..tactics import signs
+from ..tactics.signs.points import allows
+from ..terms import Binder, In, NonNegative, NonZero, Points, Positive
+from ..verdict import Verdict
+from .claim import shown, undefined
+from .domain import Domain
+from .extended import way_of
+from .instance import Instance, NoValue
+from .question import Question, Twins
+from .ranges import lies_in
+from .translation import bound
+from .universal import supports_of, widest
+from .vanishing import Edge
+from .witnesses import stretches
+
+_SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-1, 0], "negative": [-1]}
+_RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", terms.Ge: ">=", terms.Gt: ">"}
+
+
+def examine(question: Question, witness: Mapping[Any, Any], precisions: tuple[int, ...] = ()) -> Verdict:
+    """ "refuted", or "proved" of this one instance, or "unknown". With ``precisions``, integrals may be bounded."""
+    try:
+        instance = Instance(question, witness, precisions)
+        if not _is_allowed(instance) or not all(_meets(instance, one) for one in question.assumptions):
+            return Verdict("unknown", "the values do not meet the assumptions")
+        return _compared(instance, witness)
+    except (Inconclusive, ProofError) as reason:
+        return Verdict("unknown", str(reason))
+
+
+def _compared(instance: Instance, witness: Mapping[Any, Any]) -> Verdict:
+    question, sides, strays, diverges = instance.question, [], {}, []
+    for place, side in question.sides.items():
+        try:
+            sides.append(instance.side(side, instance.point))
+        except NoValue as reason:
+            return undefined(f"the {place} side is undefined: {reason}", witness)
+        strays |= {place: (instance.complex[0], sides[-1])} if instance.complex else {}
+        diverges.append(instance.diverges)
+    left, right = sides
+    for place, (part, value) in strays.items():
+        # A real number is not equal to a complex one.
+        if question.relation != "==" or len(strays) == 2 or value.has(Binder) or not instance.sign(sp.im(value)):
+            return undefined(f"the {place} side is undefined: {part} is not real", witness)
+    if way_of(left) and left == right and all(diverges):
+        return undefined(f"both sides diverge to {left}, so they cannot be compared", witness)
+    gap = sp.Integer(way_of(left) - way_of(right)) if way_of(left) or way_of(right) else left - right
+    if not strays and question.holds_if(instance.sign(gap)):
+        return Verdict("proved")
+    reason = f"the left side is {shown(left)} and the right side is {shown(right)}"
+    return Verdict("refuted", reason + ", as bounds on them show" * gap.has(Binder), witness=witness)
+
+
+def _is_allowed(instance: Instance) -> bool:
+    twins, unknowns = instance.question.twins, instance.question.unknowns
+    return all(allows(twins[symbol], value) for symbol, value in instance.point.items()) and all(
+        formula.meets(unknowns[twins[typed]]) for typed, formula in instance.formulas.items()
+    )
+
+
+def _meets(instance: Instance, assumption: Any) -> bool:
+    variables = instance.question.quantified(assumption)
+    try:
+        if not variables:
+            return _is_true(instance, assumption, instance.point)
+        if instance.steps is not None:
+            truths = [
+                instance.value(assumption, instance.point | at) for at in _places(instance, assumption, variables)
+            ]
+            if not any(isinstance(truth, Edge) for truth in truths):
+                return not instance.complex and all(truth is sp.true for truth in truths)
+        return _holds_throughout(instance, assumption, variables)
+    except NoValue:
+        return False
+
+
+def _is_true(instance: Instance, assumption: Any, at: Twins) -> bool:
+    if isinstance(assumption, In):
+        return bool(signs.prove(assumption.xreplace(at)))
+    if isinstance(assumption, terms.Proposition):
+        if type(assumption) not in _RELATIONS:
+            raise Inconclusive(f"the assumption {assumption} cannot be tested at a point")
+        lhs, rhs, *_ = *assumption.args, sp.S.Zero
+        assumption = sp.Rel(lhs, rhs, _RELATIONS[type(assumption)], evaluate=False)
+    return instance.side(assumption, at) is sp.true and not instance.complex
+
+
+def _range(instance: Instance, assumption: Any, symbol: sp.Expr) -> Any:
+    question = instance.question
+    values = {question.twins[typed]: value for typed, value in instance.point.items()}
+    own = widest(question.twins[symbol])
+    supports = (space.xreplace(values) for space in supports_of(question, assumption, symbol))
+    return next((space for space in supports if isinstance(space, Points) or lies_in(space, own)), own)
+
+
+def _ends(instance: Instance, space: Any, symbol: sp.Expr) -> list[sp.Expr]:
+    twin = instance.question.twins[symbol]
+    return [] if space != widest(twin) else [end for end in space.args if end.is_finite and allows(twin, end)]
+
+
+def _places(instance: Instance, assumption: Any, variables: list[sp.Expr]) -> Iterator[Twins]:
+    axes = []
+    for symbol in variables:
+        space = _range(instance, assumption, symbol)
+        inner = [place for place, _ in stretches(space, instance.steps or set())]
+        axes.append(inner + _ends(instance, space, symbol))
+    return (dict(zip(variables, places, strict=True)) for places in product(*axes))
+
+
+def _holds_throughout(instance: Instance, assumption: Any, variables: list[sp.Expr]) -> bool:
+    """By a proof that the formulas meet it."""
+    if not isinstance(assumption, Relational):
+        return False
+    at, facts = dict(instance.point), []
+    for symbol in variables:
+        var, at = bound(symbol, at)
+        space = _range(instance, assumption, symbol)
+        facts += [In(var, space)]
+        if not space.is_counting and _ends(instance, space, symbol):
+            facts[-1] = NonNegative(var if space.lo == 0 else -var)
+    domain = Domain(tuple(facts))
+    lhs, rhs = (domain.read(side, instance.filled(side, at, tuple(facts))) for side in assumption.args)
+    if any(side is None or side is sp.nan or way_of(side) for side in (lhs, rhs)):
+        return False
+    possible = _SIGNS.get(str(signs.sign_of(lhs - rhs, facts)), [-1, 0, 1])
+    return all(assumption.func(sign, 0) for sign in possible) and all(signs.prove(one, facts) for one in domain.needs)

@@ -1,0 +1,98 @@
+"""The hypotheses that a general proof is left with must be ones that can all hold."""
+
+from collections.abc import Iterable
+from itertools import islice, product
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...errors import Inconclusive
+from ...terms import Binder, Deriv, Eq, Int, Integrable, Line, NonNegative, NonZero, Positive, Quantifier, Smooth, free
+from ..ranges import stays_on_support
+from .conditions import Conditions, atoms_in, hidden
+from .statement import Statement, core
+
+# How a function that is no density may behave far out: it, and exp of it, as powers of a light-tailed law.
+Tail = tuple[int, int]
+_BOUNDED, _LIGHT, _FALLING, _RISING = (0, 0), (1, 0), (0, 1), (0, -1)
+_CONTINUOUS = sp.exp, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sinh, sp.cosh, sp.erf
+_MOST_CHOICES = 256
+
+
+def require_reasonable(conditions: Conditions, hypotheses: Iterable[Any], point: dict[Any, Any]) -> None:
+    """Each must be assumed, or hold by declaration, or else hold for one choice of laws with light tails."""
+    statement, finite = conditions.statement, set()
+    restricted = {one: spaces for one in statement.signatures if set(spaces := statement.spaces(one)) - {Line}}
+    for hypothesis in (one for one in hypotheses if one not in statement.conditions):
+        claim = core(hypothesis)
+        is_finite = isinstance(claim, Integrable | Smooth) or (isinstance(claim, Eq) and claim.rhs == 1)
+        if not (is_finite or conditions.is_declared(claim)):
+            raise Inconclusive(f"it is not known that {hypothesis}")
+        for function, spaces in restricted.items():
+            if not stays_on_support(hypothesis, function, spaces, statement.facts):
+                raise Inconclusive(f"{function} is taken where it may be off its support")
+        finite |= claim.atoms(Int)
+    options = {one: _tails(statement, one) for one, signature in statement.signatures.items() if signature is None}
+    failures = []
+    for choice in islice(product(*options.values()), _MOST_CHOICES):
+        decay = _Decay(statement, dict(zip(options, choice, strict=True)), point)
+        if not (diverging := [one for one in finite if not decay.converges(one)]):
+            return
+        failures.append(diverging)
+    raise Inconclusive(f"a side may be undefined: {min(map(str, failures[0]))} need not converge for any density")
+
+
+def _tails(statement: Statement, function: Any) -> list[Tail]:
+    value = statement.question.unknowns[function].value
+    rising, falling = not value.is_nonpositive, not value.is_nonnegative
+    for condition in (core(one) for one in statement.conditions if isinstance(one, Quantifier) and one.has(function)):
+        scale, call = condition.args[0].as_coeff_Mul()
+        if not (isinstance(condition, Positive | NonNegative | NonZero) and call.func == function):
+            return [_BOUNDED, *[_LIGHT] * (len(atoms_in(condition)) > 1)]
+        rising, falling = rising and scale > 0, falling and scale < 0
+    return (
+        [_BOUNDED] if value.is_integer else [_BOUNDED, _LIGHT, *[_RISING] * bool(rising), *[_FALLING] * bool(falling)]
+    )
+
+
+class _Decay:
+    def __init__(self, statement: Statement, tails: dict[Any, Tail], point: dict[Any, Any]) -> None:
+        self.statement, self.tails, self.point = statement, tails, point
+
+    def converges(self, integral: Int) -> bool:
+        is_bounded = not integral.space.has(sp.oo, -sp.oo)
+        return integral.space.is_finite_set or bool(self.of(integral.body, integral.var) > (-1 if is_bounded else 0))
+
+    def of(self, term: Any, var: sp.Symbol) -> sp.Expr:
+        """The power of one light-tailed law of ``var`` that the term comes to, if every density is made of that law."""
+        if var not in free(term) or term == var:
+            return sp.S.Zero
+        if isinstance(term, AppliedUndef):
+            own = self.tails[term.func][0] if term.func in self.tails else 0
+            return sp.Integer(own + sum(var in free(one) for one in self.statement.outputs(term)))
+        if isinstance(term, Binder):
+            return self.of(term.at(term.point) if isinstance(term, Deriv) else term.body, var)
+        decays = [self.of(part, var) for part in term.args]
+        if term.is_Add or term.is_Mul or isinstance(term, sp.Abs):
+            return sp.Add(*decays) if term.is_Mul else min(decays)
+        is_explicit = var in free(hidden(term, dict.fromkeys(atoms_in(term), sp.Dummy())))
+        if term.is_Pow and (power := self._number(term.exp)) is not None and (power > 0 or not is_explicit):
+            return decays[0] * power
+        if isinstance(term, sp.exp) and decays[0] >= 0:
+            return sp.Add(*(self._of_exponential(part, var) for part in sp.Add.make_args(sp.expand_mul(term.args[0]))))
+        is_tame = not is_explicit or isinstance(term, _CONTINUOUS)
+        return sp.S.Zero if isinstance(term, sp.log) or (is_tame and min(decays) >= 0) else -sp.oo
+
+    def _of_exponential(self, exponent: sp.Expr, var: sp.Symbol) -> sp.Expr:
+        calls = [
+            one for one in exponent.atoms(AppliedUndef) if var in free(one) and self.tails.get(one.func, _LIGHT)[1]
+        ]
+        if not calls:
+            return sp.S.Zero
+        weight = self._number(exponent / calls[0])
+        return -sp.oo if weight is None else weight * self.tails[calls[0].func][1]
+
+    def _number(self, term: sp.Expr) -> sp.Expr | None:
+        value = term.xreplace(self.point)
+        return value if value.is_number and value.is_real else None
