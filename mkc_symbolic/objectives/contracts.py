@@ -8,6 +8,7 @@ from ..verdict import Verdict
 from .grounds import theorems_for
 from .hypotheses import Unproved
 from .instances import at_small_length, lengths
+from .kernel_stages import NoOperator
 from .listed_verdicts import on_listed_states
 from .pair_search import rises, search_time, witness
 from .state_values import Unlisted
@@ -25,6 +26,8 @@ def contracts(task: Task) -> Verdict:
         return verdict
     try:
         listed = on_listed_states(operator, model, strictly=False)
+    except NoOperator as fault:
+        return Verdict("unknown", str(fault))
     except Unlisted as obstacle:
         if verdict.status == "conditional":
             return verdict

@@ -8,7 +8,7 @@ from ..densities.cases import is_nonnegative
 from ..densities.declaration import renamed, unknowns
 from ..densities.positivity import proved_nonnegative
 from ..densities.setting import Setting
-from ..densities.supports import is_discrete, size, space_of
+from ..densities.supports import is_discrete, outermost_first, size, space_of
 from ..densities.tables import value_at
 from ..densities.trials import from_formula
 from ..operators import Conditional, Diffusion, Grafting, Jumps, Likelihood, Lumping, Marginalization, Mixture, Operator
@@ -125,12 +125,13 @@ def _neighbours_overlap(kernel: Kernel, model: Density) -> bool:
         # Windows that slide without a break, and never shrink to a point, overlap their neighbours.
         supports, where = {**model.supports, **kernel.supports}, kernel.where & model.where
         ends = [end for space in spaces for end in space.args if not end.is_infinite]
-        widths = [space.hi - space.lo for space in spaces if not space.has(sp.oo, -sp.oo)]
-        return (
-            all(end.is_polynomial(*supports) for end in ends)
-            and all(is_positive_inside(width, supports, where) for width in widths)
-            and _is_positive_kernel(kernel, model)
-        )
+        outer = dict(model.supports)  # without the output itself, whose being inside would prove the width positive
+        for y in outermost_first(kernel.supports):
+            low, high = space_of(kernel.supports[y]).args
+            if not (high - low).is_infinite and not is_positive_inside(high - low, outer, where):
+                return False
+            outer[y] = kernel.supports[y]
+        return all(end.is_polynomial(*supports) for end in ends) and _is_positive_kernel(kernel, model)
     if kernel._table is not None or len(spaces) != 1 or len(kernel.given) != 1:
         return False
     (x,) = kernel.given

@@ -101,10 +101,10 @@ def theorems_for(operator: Operator, model: Density) -> Grounds:
     """Raises ``Unproved``."""
     grounds = Grounds(list(lemmas_of(operator, False)), stated=restrictions(operator, model))
     where = sp.And(model.where, *grounds.stated)
-    return grounds.needing(_needs(operator, _restricted(model, where), {}))
+    return grounds.needing(_needs(operator, restricted(model, where), {}))
 
 
-def _restricted(model: Density, where: sp.Basic) -> Density:
+def restricted(model: Density, where: sp.Basic) -> Density:
     if where == model.where:
         return model
     return assemble(model._table or model.expr, model.supports, model.normalized, where, model.validity)

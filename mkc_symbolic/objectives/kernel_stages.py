@@ -44,9 +44,13 @@ class Stage:
     noisy: Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
+class NoOperator(Unlisted):
+    """An entry or a rate is negative or undefined."""
+
+
 def require_weights(found: Array, what: str, states: States) -> None:
     if not (is_weight := found >= 0).all():
-        raise Unlisted(f"{what} is negative or undefined at {states.place(np.argwhere(~is_weight)[0][0])}")
+        raise NoOperator(f"{what} is negative or undefined at {states.place(np.argwhere(~is_weight)[0][0])}")
 
 
 def of_kernel(kernel: Kernel, inputs: States, signs: Signs, is_last: bool) -> Stage:

@@ -49,7 +49,10 @@ class Signs:
         if term.is_Mul and None not in (signs := [self._found(factor) for factor in term.args]):
             return float(np.prod(np.array(signs)))
         setting = Setting([term], {}, self.where)
-        return _SIGNS.get(sign_of(setting.inward(term), setting.facts) or "")
+        sign = sign_of(setting.inward(term), setting.facts)
+        if sign not in _SIGNS and term.is_number and term.is_algebraic:
+            return 0 if sp.minimal_polynomial(term).is_Symbol else None
+        return _SIGNS.get(sign or "")
 
     def proved(self, term: sp.Expr) -> float:
         if (sign := self._found(term)) is None:

@@ -21,9 +21,10 @@ from ..verdict import Verdict
 from .blind_pairs import blind_pairs
 from .custom import as_kernel, is_custom
 from .freed import freed, ties_each_pair
-from .grounds import Grounds, as_mixture, lemmas_of, load_of, theorems_for
+from .grounds import Grounds, as_mixture, lemmas_of, load_of, restricted, theorems_for
 from .hypotheses import ON_THE_MODEL, Unproved, fills_support, is_positive, stretches
 from .instances import at_small_length, lengths, symbols_of, value_sets
+from .kernel_stages import NoOperator
 from .listed_verdicts import on_listed_states
 from .pair_search import BLIND, TIED, rises, search_time, sign_of_number, witness
 from .state_values import Unlisted
@@ -49,35 +50,65 @@ def strict(task: Task) -> Verdict:
 def _strict(operator: Operator, model: Density) -> Verdict:
     try:
         listed = on_listed_states(operator, model, strictly=True)
-    except Unlisted as error:
-        listed, obstacle = None, error
-    if listed is not None and listed.status != "conditional":
-        return listed
-    try:
-        grounds, members, fault = theorems_for(operator, model), _members(operator, model), _UNKNOWN
-    except Unproved as error:
-        grounds, members, fault = None, [], str(error)
-    if grounds is not None and _connect(members, model):
-        return _proved(grounds, members)
-    if listed is not None:
-        return listed
-    if grounds is not None and members != [operator]:
-        with suppress(Unlisted):
-            if members and on_listed_states(Average(members), model, strictly=True).status == "proved":
+    except NoOperator as fault:
+        return Verdict("unknown", str(fault))
+    except Unlisted as obstacle:
+        return _unlisted(operator, model, obstacle)
+    if listed.status == "conditional":  # a sign that is open entry by entry may be plain from the formula
+        with suppress(Unproved):
+            grounds, members = theorems_for(operator, model), _members(operator, model)
+            if not grounds.assumed and _connect(members, model):
                 return _proved(grounds, members)
+    return listed
+
+
+def _unlisted(operator: Operator, model: Density, obstacle: Unlisted) -> Verdict:
+    try:
+        grounds = theorems_for(operator, model)
+    except Unproved as fault:
+        found = _refuted(operator, model, [], obstacle)
+        return _unknown(fault, obstacle) if found is None else found
+    grounds, model = _generic(grounds, model)
+    members = _members(operator, model)
+    if _connect(members, model) or (members != [operator] and _connect_listed(members, model)):
+        return _proved(grounds, members)
+    is_cut = not fills_support(model)
+    is_strict_there = is_cut and (within := _on_one_stretch(model)) is not None and _connect(members, within)
+    may_fail_elsewhere = ON_THE_MODEL not in grounds.stated and not _would_connect(members, model)
+    found = _refuted(operator, model, members, obstacle) if may_fail_elsewhere or not is_strict_there else None
+    if found is not None:
+        return found
+    if is_strict_there:
+        return _proved(grounds.needing([ON_THE_MODEL]), members)
+    return _unknown(_UNKNOWN + " at which the model is positive" * is_cut, obstacle)
+
+
+def _generic(grounds: Grounds, model: Density) -> tuple[Grounds, Density]:
+    """What is assumed of the operator's symbols not to be negative is assumed to be positive."""
+    bases = [getattr(variable, "base", variable) for variable in model.variables]
+    sharper = {need: need.lhs > 0 for need in grounds.assumed if isinstance(need, sp.Rel) and not need.has(*bases)}
+    assumed = [sharper.get(need, need) for need in grounds.assumed]
+    return replace(grounds, assumed=assumed), restricted(model, sp.And(model.where, *sharper.values()))
+
+
+def _connect_listed(members: list[Operator], model: Density) -> bool:
+    try:
+        return bool(members) and on_listed_states(Average(members), model, strictly=True).status == "proved"
+    except Unlisted:
+        return False
+
+
+def _refuted(operator: Operator, model: Density, members: list[Operator], obstacle: Unlisted) -> Verdict | None:
     if (refuted := _refuted_for_some_values(operator, model)) is not None:
         return refuted
-    is_cut = grounds is not None and not fills_support(model)
-    is_strict_there = is_cut and (within := _on_one_stretch(model)) is not None and _connect(members, within)
-    if grounds is not None and is_strict_there and (ON_THE_MODEL in grounds.stated or _would_connect(members, model)):
-        return _proved(grounds.needing([ON_THE_MODEL]), members)
     candidates = chain(blind_pairs(members, model), trials.pairs(model.supports))
-    signs = ("zero",) if grounds is not None else ("zero", "negative")
-    if found := witness(operator, model, candidates, signs, search_time(obstacle)):
-        is_blind = sign_of_number(found[1]) == "zero"
-        return Verdict("refuted", BLIND, witness=found[0]) if is_blind else rises(*found, strictly=True)
-    if grounds is not None and is_strict_there:
-        return _proved(grounds.needing([ON_THE_MODEL]), members)
+    if not (found := witness(operator, model, candidates, ("zero", "negative"), search_time(obstacle))):
+        return None
+    is_blind = sign_of_number(found[1]) == "zero"
+    return Verdict("refuted", BLIND, witness=found[0]) if is_blind else rises(*found, strictly=True)
+
+
+def _unknown(fault: Unproved | str, obstacle: Unlisted) -> Verdict:
     return Verdict("unknown", f"{fault}; {obstacle}; and no pair was found that the operator cannot tell apart")
 
 
@@ -139,7 +170,7 @@ def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | No
 
 
 def _at_every_length(operator: Operator, model: Density) -> Verdict | None:
-    grounds = theorems_for(operator, model)
+    grounds, model = _generic(theorems_for(operator, model), model)
     if (site := _one_site(operator, model)) is None or not _connect(*site):
         return None
     return _proved(grounds, site[0]) if isinstance(operator, Likelihood) or fills_support(model) else None

@@ -10,6 +10,9 @@ from scipy.special import rel_entr
 from sympy import Rational
 
 import mkc_symbolic as mkc
+from mkc_symbolic.objectives.contracts import contracts
+from mkc_symbolic.objectives.strictness import strict
+from mkc_symbolic.objectives.task import task_for
 
 SUPPORTS = [(0, 1), (-1, 1), (0, 1, 2), (0, Rational(1, 2), 1), (0, 1, 2, 3), (1, sp.sqrt(2), 3)]
 
@@ -30,6 +33,12 @@ class Map:
 class Other:
     operator: mkc.Operator
     contraction: Callable
+
+
+def verdicts(operator, model):
+    """Without the loss, which ``derive`` may refuse, and which takes longer."""
+    task = task_for(operator, model, None)
+    return contracts(task), strict(task)
 
 
 def states_of(supports):
@@ -143,6 +152,10 @@ def _jumps(random, supports):
             point = dict(zip(supports, state, strict=True))
             if (end := tuple((point | {variable: target.subs(point)}).values())) in states and end != state:
                 rates[row, states.index(end)] += float(rate.subs(point))
+    return Other(mkc.Jumps(jumps), flow_contraction(rates))
+
+
+def flow_contraction(rates):
     generator = rates - np.diag(rates.sum(1))
 
     def contraction(p, q):
@@ -152,7 +165,7 @@ def _jumps(random, supports):
             slope = np.where(dp == 0, 0, dp * np.log(p / q)) + dp - p / q * dq
         return -np.where(q > 0, slope, rel_entr(dp, dq)).sum(-1)
 
-    return Other(mkc.Jumps(jumps), contraction)
+    return contraction
 
 
 def _likelihood(random, supports):

@@ -8,19 +8,11 @@ import pytest
 import sympy as sp
 
 import mkc_symbolic as mkc
-from mkc_symbolic.objectives.contracts import contracts
-from mkc_symbolic.objectives.strictness import strict
-from mkc_symbolic.objectives.task import task_for
-from tests.operators.random_operators import declared, is_at, random_operator, random_supports, states_of
+from tests.operators.random_operators import declared, is_at, random_operator, random_supports, states_of, verdicts
 from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
 theta = sp.Symbol("theta", positive=True)
-
-
-def verdicts(operator, model):
-    task = task_for(operator, model, None)
-    return contracts(task), strict(task)
 
 
 def trial_pairs(is_used, seed):
