@@ -59,6 +59,10 @@ _sympy_remember_factor = FactorCache.__setitem__
 _LONGEST_ROOT = 1000
 
 
+def _is_compound_constant(term: sp.Expr) -> bool:
+    return bool(term.args and term.is_number and is_explicit(term))
+
+
 def _rounds_an_argument(term: sp.Expr) -> bool:
     """Whether a function is applied to an integral, a series or the like, of which sympy would take a few bits."""
     if isinstance(term, sp.Function):
@@ -98,10 +102,8 @@ def _difference(a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
 
 def _is_comparable(term: sp.Expr) -> bool:
     """``Max`` and ``Min`` refuse a constant that is not, as sympy finds any that cancels to a hundred digits."""
-    if _sympy_comparable(term):
-        return True
-    real_balls = takewhile(lambda ball: ball.is_real, balls(term)) if term.is_number and is_explicit(term) else ()
-    return any(abs(ball.middle) > ball.radius for ball in real_balls)
+    real_balls = takewhile(lambda ball: ball.is_real, balls(term)) if _is_compound_constant(term) else ()
+    return any(abs(ball.middle) > ball.radius for ball in real_balls) or _sympy_comparable(term)
 
 
 def _integer_part(term: sp.Expr, direction: int, options: dict[str, Any], return_ints: bool) -> tuple[int, int]:
@@ -121,6 +123,18 @@ def _integer_part(term: sp.Expr, direction: int, options: dict[str, Any], return
     raise PrecisionExhausted
 
 
+def _to_double(convert: Callable[[Any], Any], otherwise: Callable[[sp.Expr], Any]) -> Callable[[sp.Expr], Any]:
+    """``float`` or ``complex``, with all its digits. The printers use it too, and would divide by a false zero."""
+
+    def converted(term: sp.Expr) -> Any:
+        for ball in balls(term) if _is_compound_constant(term) else ():
+            if ball.is_real and ball.radius < abs(ball.middle) * 2.0**-60:
+                return convert(ball.middle)
+        return otherwise(term)
+
+    return converted
+
+
 def _integer_power(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
     """Prime by prime, where sympy would put a number of billions of digits under one root, as for 24**0.6456789123."""
     if exponent.is_Rational and exponent.q > _LONGEST_ROOT and exponent.p > 0 and base.p > 1:
@@ -132,7 +146,7 @@ def _integer_power(base: sp.Integer, exponent: sp.Expr) -> sp.Expr | None:
 
 def _is_finite(term: sp.Expr) -> bool | None:
     """For the functions that do not say: without it, besselj(0, 1) is greater than 0, yet not known to be positive."""
-    return (term.is_number and is_explicit(term) and next(balls(term), None) is not None) or None
+    return (_is_compound_constant(term) and next(balls(term), None) is not None) or None
 
 
 def _remember_factor(cache: Any, number: int, factor: int) -> None:
@@ -172,6 +186,8 @@ def _forget() -> None:
 def _repair() -> None:
     sp.Expr._eval_is_extended_positive_negative = _has_sign
     sp.Expr._eval_is_comparable = _is_comparable
+    sp.Expr.__float__ = _to_double(float, sp.Expr.__float__)
+    sp.Expr.__complex__ = _to_double(complex, sp.Expr.__complex__)
     relational._n2 = _difference
     integers.get_integer_part = _integer_part
     sp.Integer._eval_power = _integer_power

@@ -96,7 +96,7 @@ def test_what_sympy_believes_of_a_random_term_is_so(seed):
         for which in range(4):
             model = Precise(f"{seed} {number} {which}")
             with suppress(NoValue, OutOfReach):
-                value = model.value(term)
+                value, *_ = map(model.value, (term, *term.atoms(log)))  # sympy does not take 0 log 0 for 0
                 assert beliefs == {fact: FACTS[fact](value) for fact in beliefs}, f"{term} at {model.drawn}"
                 believed += len(beliefs)
     assert believed > 200
@@ -112,6 +112,12 @@ def test_what_sympy_concluded_before_the_package_was_used_is_forgotten():
 
 def test_a_bounded_function_of_a_huge_constant_is_placed():
     assert (sp.atan(exp(5000)) - 1).is_positive
+
+
+def test_a_tiny_constant_becomes_the_right_float_and_may_divide_in_print():
+    small = Rational(1, 10**20)
+    assert float(sp.loggamma(1 - small)) == pytest.approx(0.5772156649015329e-20, rel=1e-15, abs=0)  # Euler's constant
+    assert "log(cos" in str(x + 1 / log(sp.cos(small)))
 
 
 def test_a_long_root_of_a_composite_number_is_taken():
