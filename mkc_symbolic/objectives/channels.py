@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import sympy as sp
 
-from ..densities import Density
+from ..densities import Density, Kernel
 from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.indexed import spelled_out
 from ..densities.trials import from_formula
 from ..limits import MAX_STATES
 from ..operators import Average, Conditional, Grafting, Jumps, Likelihood, Lumping, Marginalization, Mixture, Operator
 from ..operators.operator import BuiltIn, factor_of, stages
-from .custom import as_kernel, is_custom
+from .custom import as_kernel, as_response, is_custom
 from .hypotheses import is_valid
-from .kernel_stages import Matrix, Stage, of_kernel, require_weights
+from .kernel_stages import Matrix, Stage, of_kernel, require_weights, scaled_to_markov
 from .state_lists import Signs, States, hull, states_of
 from .state_values import Array, Formulas, Unlisted, Values
 
@@ -58,7 +58,7 @@ class Parts:
     def _channel(self, operator: Operator, weight: sp.Expr) -> Channel:
         maps, built, inputs, load = stages(operator), [], self.states, factor_of(operator)
         for n, one in enumerate(maps, 1):
-            stage = _stage(one, inputs, self.signs, n == len(maps))
+            stage = _stage(one, inputs, self.signs, n == len(maps), len(maps) == 1)
             built.append(stage if n == len(maps) else _reached(stage))
             inputs = built[-1].outputs
             load *= one.weight if isinstance(one, Mixture) and _acts_as_built(one) else 1
@@ -75,10 +75,9 @@ def _law(states: States) -> Density:
     return from_formula(sp.S.One, states.supports, False)
 
 
-def _stage(operator: Operator, inputs: States, signs: Signs, is_last: bool) -> Stage:
+def _stage(operator: Operator, inputs: States, signs: Signs, is_last: bool, may_scale: bool) -> Stage:
     if not _acts_as_built(operator):
-        if (kernel := as_kernel(operator, _law(inputs))) is None:
-            raise Unlisted(f"{type(operator).__name__} was not found to be linear in the density")
+        kernel = _kernel_of(operator, inputs, may_scale)
         names = operator._image(Density.abstract("p", inputs.supports), None).variables if not is_last else ()
         return _named(of_kernel(kernel, inputs, signs, is_last), names or kernel.variables)
     if isinstance(operator, Conditional):
@@ -93,6 +92,18 @@ def _stage(operator: Operator, inputs: States, signs: Signs, is_last: bool) -> S
     if isinstance(operator, Likelihood):
         return _of_marginal(Marginalization(keep=[]), inputs)
     raise Unlisted(f"{type(operator).__name__} is not linear in the density")
+
+
+def _kernel_of(operator: Operator, inputs: States, may_scale: bool) -> Kernel:
+    """A lone map may multiply the mass by a constant, since its image is normalised."""
+    if (kernel := as_kernel(operator, _law(inputs))) is not None:
+        return kernel
+    if not may_scale or (response := as_response(operator, _law(inputs))) is None:
+        raise Unlisted(f"{type(operator).__name__} was not found to be linear in the density")
+    try:
+        return scaled_to_markov(response)[0]
+    except Unlisted as fault:
+        raise Unlisted(f"{type(operator).__name__} is no Markov kernel: {fault}") from None
 
 
 def _named(stage: Stage, names: tuple[sp.Expr, ...]) -> Stage:

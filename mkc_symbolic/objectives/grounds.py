@@ -150,10 +150,12 @@ def _of_rates(operator: Jumps, model: Density, ranges: Supports) -> Iterator[Nee
         try:
             needs = needs_for_sign(rate, f"the rate {rate}", model, ranges)
         except Unproved:
-            needs = [rate >= 0]
-        if needs and not is_symbolic:  # it matters only where the jump happens
-            guarded = sp.Piecewise((rate, stays_inside(move, model.supports)), (0, True))
-            needs = needs_for_sign(guarded, f"the rate {rate}", model, ranges)
+            if is_symbolic:
+                raise
+            needs = None
+        if needs is None or (needs and not is_symbolic and rate.has(*model.variables)):
+            where_it_jumps = sp.Piecewise((rate, stays_inside(move, model.supports)), (0, True))
+            needs = needs_for_sign(where_it_jumps, f"the rate {rate}", model, ranges)
         yield from needs
 
 

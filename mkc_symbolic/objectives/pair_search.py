@@ -24,6 +24,7 @@ Witness = dict[str | sp.Expr, Density | sp.Expr]
 BLIND = "these laws differ, and their contraction is exactly 0"
 TIED = ", p/q is constant along the operator's moves, and these connect all states"
 _PAIRS, _SECONDS, _SEARCH_SECONDS = 120, 1.5, 10.0
+_EXPANDED = 200  # operations in a held integrand that is multiplied out
 _SHOWN = 20  # operations in a contraction that is printed exactly
 
 
@@ -43,7 +44,18 @@ def contraction_at(operator: Operator, values: dict[sp.Expr, sp.Expr], p: Densit
 
 
 def sign_of_number(value: sp.Expr) -> str | None:
+    value = value.xreplace({held: sp.S.Zero for held in value.atoms(Int) if _cancels(held.body)})
     return None if value.has(Int) or value.is_finite is False else sign_of(value)
+
+
+def _cancels(body: sp.Expr) -> bool:
+    """Once the positive rational factors are taken out of the logarithms."""
+
+    def split(argument: sp.Expr) -> sp.Expr:
+        content, rest = argument.as_content_primitive()
+        return sp.expand_log(sp.log(content), factor=True) + sp.log(rest)
+
+    return sp.count_ops(body) <= _EXPANDED and sp.expand_mul(body.replace(sp.log, split)) == 0
 
 
 def witness(

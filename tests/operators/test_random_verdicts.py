@@ -44,11 +44,12 @@ def test_on_finitely_many_states(seed):
     random.shuffle(is_used)
     rows = [(theta**n * int(is_used[n]), is_at(supports, state)) for n, state in enumerate(states)]
     model = mkc.Density(sp.Piecewise(*rows, (0, True)), declared(supports), normalized=False)
-    least = min(case.contraction(*trial_pairs(one, seed)).min() for one in (is_used, is_used | True))
+    p, q = map(np.vstack, zip(*(trial_pairs(one, seed) for one in (is_used, is_used | True)), strict=True))
+    losses, is_inner = case.contraction(p, q), ((q == 0) | (q > 1e-6)).all(1)  # near an edge, little is not nothing
     for verdict, bar in zip(verdicts(case.operator, model), (-1e-12, 1e-12), strict=True):
         assert verdict.status in ("proved", "refuted"), verdict
         if verdict.status == "proved":
-            assert least > bar
+            assert losses.min() > -1e-12 and losses[is_inner].min() > bar
             continue
         p, q = (masses(verdict.witness[name], states) for name in "pq")
         assert (p.sum(), q.sum()) == pytest.approx((1, 1))

@@ -164,6 +164,16 @@ def test_a_composition_is_read_map_by_map():
     assert statuses(copy @ mkc.Lumping([x > 0, x <= 0]), law) == "proved refuted"
 
 
+@pytest.mark.parametrize(("scale", "factor", "expected"), [(2, 1, "proved refuted"), (1, 2, "refuted refuted")])
+def test_a_linear_subclass_on_many_states(scale, factor, expected):
+    class Mirror(mkc.Operator):
+        def apply(self, density):
+            return model((density.expr + density.expr.subs(k, 999 - k)) * scale / 2, density.supports)
+
+    Mirror.factor = factor
+    assert statuses(Mirror(), counts(1000)) == expected
+
+
 def test_past_the_limit_the_limit_is_named():
     verdict = verdicts(mkc.Jumps([({k: k + 2}, 1), ({k: k + 3}, 1)]), counts(10**6))[1]
     assert (verdict.status, "10,000" in verdict.reason) == ("unknown", True)
