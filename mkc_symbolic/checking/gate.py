@@ -8,9 +8,10 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from .. import terms
-from ..errors import Inconclusive, ProofError
+from ..errors import Inconclusive, InputError, ProofError
 from ..tactics import signs
 from ..tactics.signs.points import allows
+from ..tactics.signs.sampling import enclosure_at
 from ..terms import Binder, In, NonNegative, NonZero, Points, Positive
 from ..verdict import Verdict
 from .claim import shown, undefined
@@ -24,19 +25,39 @@ from .universal import supports_of, widest
 from .vanishing import Edge
 from .witnesses import stretches
 
+_BITS = 64, 1024
 _SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-1, 0], "negative": [-1]}
 _RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", terms.Ge: ">=", terms.Gt: ">"}
 
 
 def examine(question: Question, witness: Mapping[Any, Any], precisions: tuple[int, ...] = ()) -> Verdict:
-    """ "refuted", or "proved" of this one instance, or "unknown". With ``precisions``, integrals may be bounded."""
+    """The verdict on this one instance. With ``precisions``, integrals that have no closed form are bounded."""
     try:
         instance = Instance(question, witness, precisions)
         if not _is_allowed(instance) or not all(_meets(instance, one) for one in question.assumptions):
             return Verdict("unknown", "the values do not meet the assumptions")
-        return _compared(instance, witness)
-    except (Inconclusive, ProofError) as reason:
+    except (Inconclusive, InputError, ProofError) as reason:
         return Verdict("unknown", str(reason))
+    try:
+        return _compared(instance, witness)
+    except (Inconclusive, InputError, ProofError) as reason:
+        if _is_enclosed_apart(instance):
+            return Verdict("refuted", "interval arithmetic separates the sides", witness=witness)
+        return Verdict("unknown", str(reason))
+
+
+def _is_enclosed_apart(instance: Instance) -> bool:
+    """For numbers too large to write down. An enclosure is found only for a term whose every part has a value."""
+    question = instance.question
+    for bits in () if question.unknowns else _BITS:
+        try:
+            enclose = enclosure_at(instance.point, bits)
+            gap = enclose.add(enclose(question.lhs), -enclose(question.rhs))
+        except ProofError:
+            return False
+        if gap.is_positive or gap.is_negative:
+            return not question.holds_if(1 if gap.is_positive else -1)
+    return False
 
 
 def _compared(instance: Instance, witness: Mapping[Any, Any]) -> Verdict:

@@ -97,6 +97,7 @@ REFUTED = {
     "a function that the kernel lacks": (sp.besselj(0, x), ">=", 0),
     "gamma off its usual domain": (sp.gamma(-Rational(1, 3)), ">", 0),
     "a sum of remainders": (Sum(sp.Mod(k, 3), (k, 1, 300)), "==", 299),
+    "too large to write down": ((1 + 1 / n) ** n, "<", sp.E - Rational(1, 10**5)),  # short by about e/(2n)
     "bounds": (Integral(exp(sin(x)), (x, 0, 1)), "==", Rational(163, 100)),  # 1.63187
     "bounds under a logarithm": (log(Integral(exp(sin(x)), (x, 0, 1))), ">=", Rational(1, 2)),  # 0.48973
     "bounds on a tail": (Integral(exp(-(x**2) + sin(x)), (x, 0, oo)), "<=", 1),

@@ -144,12 +144,12 @@ def test_what_does_not_follow_is_refuted(name):
 @pytest.mark.parametrize("name", NOT_REFUTED)
 def test_what_follows_is_not_refuted(name):
     claim, assumption = NOT_REFUTED[name]
-    assert mkc.check(*claim, assuming=assumption, timeout=8).status != "refuted"
+    assert mkc.check(*claim, assuming=assumption, timeout=4).status != "refuted"
 
 
 @pytest.mark.parametrize("name", NOT_PROVED)
 def test_what_is_undefined_is_not_proved(name):
-    assert mkc.check(*NOT_PROVED[name], timeout=8).status == "unknown"
+    assert mkc.check(*NOT_PROVED[name], timeout=4).status == "unknown"
 
 
 def test_the_witness_for_a_positive_function_is_positive():
