@@ -1,6 +1,7 @@
 """Constants kept from sympy, which would write out 2**(10**18), guess a sign from two digits, or cancel 1/0 - 1/0."""
 
 from functools import cached_property, lru_cache
+from math import isqrt
 from typing import Any
 
 import sympy as sp
@@ -13,7 +14,7 @@ from .wording import text
 
 _SMALL = 200  # sympy is left to evaluate a function at a fraction whose terms are no larger
 _EXACT_BITS = 1 << 15  # of a power of a fraction that is written out
-_ROOT_BITS = 512  # of a fraction whose square root sympy may simplify
+_ROOT_BITS = 30  # of a fraction that sympy may factor, to simplify its square root
 
 
 class Held(sp.AtomicExpr):
@@ -104,7 +105,9 @@ def is_exact_power(base: sp.Expr, exponent: sp.Expr) -> bool:
     bits = max(abs(base.p).bit_length(), base.q.bit_length())
     if exponent.q == 1:
         return bits == 1 or abs(exponent.p) == 1 or bits * abs(exponent.p) <= _EXACT_BITS
-    return base.p > 0 and exponent.q == 2 and bits <= _ROOT_BITS and bits * abs(exponent.p) <= _EXACT_BITS
+    if base.p <= 0 or exponent.q != 2 or bits * abs(exponent.p) > _EXACT_BITS:
+        return False
+    return bits <= _ROOT_BITS or all(isqrt(part) ** 2 == part for part in (base.p, base.q))
 
 
 def plain(term: sp.Expr) -> sp.Expr:

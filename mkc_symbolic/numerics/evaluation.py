@@ -4,6 +4,7 @@ import math
 import numbers
 import time
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -35,7 +36,12 @@ _BINDERS: dict[type, Any] = {
     Deriv: Derivative,
     Root: compile_root,
 }
-_SHARED = Machine(_BINDERS, cross_checked=True)  # the claims of one run have many integrals in common
+
+
+@lru_cache(maxsize=1)
+def _shared() -> Machine:
+    """The claims of one run have many integrals in common."""
+    return Machine(_BINDERS, cross_checked=True)
 
 
 def evaluate(
@@ -56,7 +62,7 @@ def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = F
 
     ``cross_checked`` is for values that are about to be compared with each other, and is quicker.
     """
-    machine = _SHARED if cross_checked else Machine(_BINDERS)
+    machine = _shared() if cross_checked else Machine(_BINDERS)
     terms = (put_in(expression(expr, "a term"), {}) for expr in exprs)
     return [_evaluate(machine, term, _checked(digits), zero_by_cancellation=True) for term in terms]
 

@@ -64,13 +64,17 @@ def features(expr: Any, x: Any) -> tuple[Feature, ...]:
         elif node.is_Pow or isinstance(node, sp.exp | sp.binomial):
             found += [Feature(shape, (slope,)) for shape, slope in _logarithms(node, x)]
         elif isinstance(node, sp.Function) and not isinstance(node, (sp.log, *SWITCHES)) and _is_plain(node, x):
-            found += [Feature(arg, (arg, arg.diff(x))) for arg in node.args if x in free(arg)]
+            found += [Feature(arg, (arg, arg.diff(x))) for arg in _arguments(node) if x in free(arg)]
         if isinstance(node, sp.log) or (node.is_Pow and not (node.exp.is_Integer and 0 < node.exp < 8)):
             found += _of_base(node.args[0], x)
     return tuple(dict.fromkeys(found))
 
 
 _STEEP = (sp.exp, sp.gamma, sp.factorial, sp.binomial)
+
+
+def _arguments(node: sp.Function) -> tuple[sp.Expr, ...]:
+    return (*node.ap, *node.bq, node.argument) if isinstance(node, sp.hyper) else node.args
 
 
 def _is_high_power(factor: Any) -> bool:

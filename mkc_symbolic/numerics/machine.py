@@ -119,7 +119,7 @@ class Machine:
         if isinstance(expr, sp.log):
             return self._log(expr.args[0])
         if isinstance(expr, sp.hyper):
-            return self._apply(special.hypergeometric(len(expr.ap)), [*expr.ap, *expr.bq, expr.argument])
+            return self._apply(special.hypergeometric(len(expr.ap), len(expr.bq)), [*expr.ap, *expr.bq, expr.argument])
         if type(expr) in special.FUNCTIONS:
             return self._apply(special.FUNCTIONS[type(expr)], expr.args)
         if isinstance(expr, SWITCHES):

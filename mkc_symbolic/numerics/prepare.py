@@ -38,6 +38,7 @@ _IN_OTHER_TERMS: dict[Any, Callable[..., Any]] = {
     sp.harmonic: lambda n, m=1: sp.Piecewise(
         (sp.polygamma(0, n + 1) + sp.EulerGamma, sp.Eq(m, 1)), (sp.zeta(m) - sp.zeta(m, n + 1), True)
     ),
+    sp.catalan: lambda n: sp.gamma(2 * n + 1) / (sp.gamma(n + 1) * sp.gamma(n + 2)),
     sp.acoth: lambda z: sp.atanh(1 / z),
     sp.asec: lambda z: sp.acos(1 / z),
     sp.acsc: lambda z: sp.asin(1 / z),

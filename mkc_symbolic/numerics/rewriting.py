@@ -54,7 +54,7 @@ def with_tails(total: Any) -> Any:
 
 def rebuild(node: Any, args: list[Any]) -> Any:
     """The node with new arguments. sympy simplifies it only as far as that is quick, right and loses no pole."""
-    if all(new is old for new, old in zip(args, node.args, strict=True)):
+    if all(new is old or new == old for new, old in zip(args, node.args, strict=True)):
         return node
     if node.is_Add:
         return sp.Add(*(arg for arg in args if not isinstance(arg, HeldZero)))
@@ -122,6 +122,9 @@ def _held_exponent(exponent: sp.Expr) -> sp.Expr:
 
 def applied(function: Any, *args: Any) -> sp.Expr:
     """A function at these arguments."""
+    if function is sp.log and plain(args[0]).is_Rational and not _is_suspect(args[0]) and plain(args[0]).p > 0:
+        # sympy turns exp(n*log(2)) into 2**n, however large n is.
+        return sp.S.Zero if args[0] is sp.S.One else sp.log(Held(plain(args[0])), evaluate=False)
     if function in _EXACT_ON_FRACTIONS:
         return function(*(arg if arg.is_Rational else held(arg) for arg in args))
     if function in (sp.sin, sp.cos) and (args[0] / sp.pi).is_Rational and (args[0] / sp.pi).q <= 6:
@@ -129,8 +132,6 @@ def applied(function: Any, *args: Any) -> sp.Expr:
     if function is sp.log and _is_suspect(args[0]):  # the machine must see the denominator, since log(p/0) is oo
         return sp.log(args[0], evaluate=False)
     safe = [held(arg) for arg in args]
-    if function is sp.log and safe[0].is_Rational and safe[0] > 0 and safe[0] != 1:
-        safe[0] = Held(safe[0])  # sympy turns exp(n*log(2)) into 2**n, however large n is
     if function is sp.log and safe[0] is sp.S.Zero:
         return sp.log(HeldZero())
     if all(map(is_constant, safe)) and has_no_value(function(*safe, evaluate=False)):
@@ -238,6 +239,8 @@ def tests(node: Any) -> list[Any]:
 
 def logarithm(argument: Any) -> Any:
     """log(argument), with exponentials taken out, so that far tails neither underflow nor cancel."""
+    if plain(argument).is_Rational:
+        return applied(sp.log, argument)
     outside, inside = [], []
     for factor in sp.Mul.make_args(argument):
         base, exponent = factor.as_base_exp()

@@ -48,6 +48,7 @@ SINGULAR: dict[Any, tuple[tuple[int, sp.Expr], ...]] = {
     sp.LambertW: ((0, -1 / sp.E),),
 }
 _SLOWLY_VARYING = ("loggamma", "ellipk", "ellipe", "li", "acot", "atan2", _OTHERS[sp.polygamma], _OTHERS[sp.LambertW])
+_AT_A_SINGULARITY = "the argument of a special function cannot be told from a singular point"
 _MAX_SIZE = 1 << 13
 _local = threading.local()
 
@@ -129,8 +130,19 @@ def _near(function: Any, args: list[Ball], index: int, side: int, prec: int) -> 
         for place, edge in product((place for place, a in enumerate(args) if a[1]), (-1, 0, 1)):
             with suppress(Undefined):
                 at(place, edge)
-                raise Unsure("the argument of a special function cannot be told from a singular point") from None
+                raise Unsure(_AT_A_SINGULARITY) from None
         raise
+
+
+def _clear_of(points: tuple[tuple[int, sp.Expr], ...], function: Callable[..., Ball], *args_and_prec: Any) -> Ball:
+    """Close to a logarithmic singularity, the values at the edges of a ball say nothing of those within it."""
+    *args, prec = args_and_prec
+    for place, point in points:
+        if args[place][1] and point.is_Integer:
+            m, r, _ = balls.sub(args[place], (point.p, 0, 0), prec)
+            if abs(m) <= 16 * r:
+                raise Unsure(_AT_A_SINGULARITY)
+    return function(*args, prec)
 
 
 def _wave(function: Callable[..., Any], a: Ball, prec: int) -> Ball:
@@ -169,10 +181,14 @@ FUNCTIONS: dict[Any, Callable[..., Ball]] = {
     sp.factorial: lambda a, prec: _gamma(balls.add(a, ONE, prec), prec),
     sp.binomial: _binomial,
     **{kind: partial(_monotone, name) for kind, name in MONOTONE.items()},
-    **{kind: partial(_smooth, function) for kind, function in (_NAMED | _OTHERS).items()},
+    **{
+        kind: partial(_clear_of, SINGULAR.get(kind, ()), partial(_smooth, function))
+        for kind, function in (_NAMED | _OTHERS).items()
+    },
 }
 
 
-def hypergeometric(upper: int) -> Callable[..., Ball]:
+def hypergeometric(upper: int, lower: int) -> Callable[..., Ball]:
     """pFq of its parameters and argument in one row, of which the first ``upper`` are the upper parameters."""
-    return partial(_smooth, lambda mp, *row: mp.hyper(row[:upper], row[upper:-1], row[-1]))
+    function = partial(_smooth, lambda mp, *row: mp.hyper(row[:upper], row[upper:-1], row[-1]))
+    return partial(_clear_of, SINGULAR[sp.hyper], function) if upper == lower + 1 else function

@@ -39,6 +39,7 @@ KNOWN = [
     (log(a), {a: sp.Integer(10) ** 5000}, 5000 * mp.log(10)),
     (log(a) - 2 * log(b), {a: 4, b: 2}, 0),
     (x * log(x) ** 2, {x: 0}, 0),
+    (sqrt(a), {a: (10**29 - 300451122009) * (10**29 + 300451122009)}, mp.sqrt(mp.mpf(10**58 - 300451122009**2))),
     (sp.sinc(x), {x: 0}, 1),
     (Piecewise((1 / x, x > 0), (7, Eq(x, 0)), (log(-x), True)), {x: 0}, 7),
     (Piecewise((1, Eq(log(a), 2 * log(b))), (0, True)), {a: 4, b: 2}, 1),
