@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..errors import InputError
+from ..numerics.wording import text
 from ..terms import Int
 from .supports import space_of
 
@@ -22,7 +23,7 @@ class Signature:
 def abstract_term(name: Any, signature: Signature) -> Any:
     """An undefined function of the variables that remembers its signature."""
     if not isinstance(name, str) or not name:
-        raise InputError(f"the name of an abstract density must be a string such as 'p', not {name!r}")
+        raise InputError(f"the name of an abstract density must be a string such as 'p', not {text(name)}")
     arguments = (variable for variable, _ in signature.outputs + signature.given)
     return sp.Function(name, real=True, given=len(signature.given), _signature=signature)(*arguments)
 

@@ -7,6 +7,7 @@ import sympy as sp
 
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
+from ..numerics.wording import text
 from ..terms import Points
 from .declaration import unknowns
 from .density import Density, assemble
@@ -46,15 +47,15 @@ def matching(source: Supports, target: Supports) -> dict[Any, Any]:
     for old, new in rule.items():
         if _kind(source[old]) != _kind(target[new]):
             raise InputError(
-                f"the spaces differ: {old} ranges over {source[old]}, which is {_kind(source[old])}, and {new} over "
-                f"{target[new]}, which is {_kind(target[new])}. Declare both on one kind of support"
+                f"the spaces differ: {old} ranges over {text(source[old])}, which is {_kind(source[old])}, "
+                f"and {new} over {text(target[new])}, which is {_kind(target[new])}. Declare both on one kind of support"
             )
     return rule
 
 
 def _kind(support: Any) -> str:
     if isinstance(support, Power):
-        return f"{_kind(support.support)} in {support.length} dimensions"
+        return f"{_kind(support.support)} in {text(support.length)} dimensions"
     return "a circle" if support is Circle else "discrete" if is_discrete(support) else "continuous"
 
 
@@ -162,7 +163,9 @@ def require_inside(density: Density, supports: Supports, phrase: str) -> None:
         fault = region_where(sp.Piecewise((0, condition), (density.expr, True)), density.supports, density.where)
         place = fault[0] if fault else None
     if place:
-        raise InputError(f"the spaces differ: the density has mass {place}, but {phrase} only on {dict(supports)}")
+        raise InputError(
+            f"the spaces differ: the density has mass {place}, but {phrase} only on {text(dict(supports))}"
+        )
 
 
 def widened(supports: Supports, others: Supports) -> tuple[dict[Any, Any], Any]:
@@ -179,7 +182,7 @@ def _hull(support: Any, context: Supports) -> Any:
         if (states := list_states(used)) is not None:
             return finite_support({p.xreplace(dict(zip(used, s, strict=True))) for p in space.args for s in states})
         if not all(is_whole(point, context) for point in space.args):
-            raise InputError(f"the points of {support} fill no support: write the map with DiracDelta")
+            raise InputError(f"the points of {text(support)} fill no support: write the map with DiracDelta")
         ends = (
             sp.Min(*(_extreme(p, context, -1) for p in space.args)),
             sp.Max(*(_extreme(p, context, 1) for p in space.args)),
@@ -219,6 +222,6 @@ def _union(first: Any, second: Any) -> Any:
     if all(size(space) is not None for space in spaces) and (state_count({0: first}) or 0) < 10**5:
         return finite_support({point for space in spaces for point in points(space)})
     if any(isinstance(space, Points) and not all(point.is_integer for point in space.args) for space in spaces):
-        raise InputError(f"no one support holds both {first} and {second}")
+        raise InputError(f"no one support holds both {text(first)} and {text(second)}")
     (lo1, hi1), (lo2, hi2) = _ends(first), _ends(second)
     return support_between(sp.Min(lo1, lo2), sp.Max(hi1, hi2), is_discrete(first))

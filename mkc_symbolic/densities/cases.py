@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from ..errors import Inconclusive
+from ..numerics.wording import text
 from ..tactics import signs
 from ..terms import Eq, NonNegative, NonZero, Positive, free
 from .setting import Facts, as_condition, continuous_variables, is_integer, solved_for
@@ -52,7 +53,7 @@ def is_nonnegative(term: Any, facts: Facts) -> bool:
 
 
 def _fork(term: Any, *branches: Any) -> _Fork | Undecided:
-    return _Fork(*branches) if free(term) else Undecided(f"the sign of {term} could not be decided")
+    return _Fork(*branches) if free(term) else Undecided(f"the sign of {text(term)} could not be decided")
 
 
 def whether_positive(term: Any, facts: Facts) -> bool:

@@ -16,7 +16,7 @@ from .setting import Facts, as_fact
 
 _SECONDS = 1.0
 _MOST_TERMS = 200
-_TRIAL_DIVISORS = 1000
+_SMALL_PRIMES = tuple(sp.primerange(1000))
 
 
 def compact(term: Any, facts: Facts) -> Any:
@@ -73,4 +73,10 @@ def _log_term(weight: Fraction, ratio: Any) -> Any:
 @lru_cache(maxsize=1 << 12)
 def _factors(number: int) -> tuple[tuple[int, int], ...]:
     """The small prime factors, and what is left."""
-    return tuple(sp.factorint(number, limit=_TRIAL_DIVISORS, use_rho=False, use_pm1=False, use_ecm=False).items())
+    factors = []
+    for prime in _SMALL_PRIMES:
+        if number % prime == 0:
+            factors.append((prime, count := sp.multiplicity(prime, number)))
+            number //= prime**count
+    root, power = number > 1 and sp.perfect_power(number, factor=False) or (number, 1)  # noqa: RUF021
+    return (*factors, (int(root), int(power))) if root > 1 else tuple(factors)

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ..numerics.wording import text
 from ..tactics import signs
 from ..terms import Between, Binder, In, Points, Steps, free
 from .cases import Undecided, sign_of, whether_at_most, whether_positive, whether_zero
@@ -113,7 +114,7 @@ def _merged(pieces: list[Piece]) -> list[Piece]:
 def _either_side(term: Any, switch: Any, var: Any, space: Any, facts: Facts) -> list[Piece]:
     gap, inside = selector(switch), (*facts, In(var, space))
     if gap.has(Binder, AppliedUndef):
-        raise Undecided(f"the sign of {gap} could not be decided")
+        raise Undecided(f"the sign of {text(gap)} could not be decided")
     if not space.is_counting and _branch(switch, -1) == _branch(switch, 1):
         return [(space, _taking(term, switch, 0 if sp.expand(gap) == 0 else 1))]
     slope = gap.diff(var)
@@ -131,13 +132,13 @@ def _either_side(term: Any, switch: Any, var: Any, space: Any, facts: Facts) -> 
         return [(part, _taking(term, switch, int(sign))) for part, sign in signed]
     found = signs.pieces(sp.sign(gap, evaluate=False), var, space, facts)
     if found is None:
-        raise Undecided(f"the sign of {gap} could not be decided on {space}")
+        raise Undecided(f"the sign of {text(gap)} could not be decided on {text(space)}")
     values = [
         sign if isinstance(part, Between) or size(part) != 1 else sp.sign(gap.xreplace({var: points(part)[0]}))
         for part, sign in found
     ]
     if not all(value.is_Integer for value in values):
-        raise Undecided(f"the sign of {gap} could not be decided on {space}")
+        raise Undecided(f"the sign of {text(gap)} could not be decided on {text(space)}")
     return [(part, _taking(term, switch, int(value))) for (part, _), value in zip(found, values, strict=True)]
 
 
@@ -162,7 +163,7 @@ def _integers_around(root: Any, sides: list[Any], space: Any, facts: Facts) -> l
     below, at, above = sides
     if not is_integer(root, facts):
         if not sp.floor(root).is_Integer:
-            raise Undecided(f"it is not known whether {root} is an integer")
+            raise Undecided(f"it is not known whether {text(root)} is an integer")
         ranges = [(-sp.oo, sp.floor(root), below), (sp.floor(root) + 1, sp.oo, above)]
     elif at == below != above:
         ranges = [(-sp.oo, root, below), (root + 1, sp.oo, above)]
@@ -199,13 +200,13 @@ def _period(term: Any, var: Any) -> int | None:
 def _residue_classes(term: Any, var: Any, space: Any, period: int) -> list[Piece]:
     """The variable then counts the periods, which keeps each sum but not the place of a point."""
     if space.free_symbols:
-        raise Undecided(f"the remainders of the ends of {space} are not known")
+        raise Undecided(f"the remainders of the ends of {text(space)} are not known")
     turn, pieces = sp.Dummy(integer=True), []
     for rest in range(period):
         turns = Steps(sp.ceiling((space.lo - rest) / period), sp.floor((space.hi - rest) / period))
         formula = term.xreplace({var: period * turn + rest}).replace(_is_periodic, _reduced).xreplace({turn: var})
         if _period(formula, var):
-            raise Undecided(f"the period of {term} could not be used")
+            raise Undecided(f"the period of {text(term)} could not be used")
         pieces += [(turns, formula)] if size(turns) != 0 else []
     return pieces
 
@@ -229,7 +230,7 @@ def _treads(term: Any, stair: Any, var: Any, space: Any, facts: Facts) -> list[P
     inside = stair.args[0] if isinstance(stair, sp.floor) else -stair.args[0]
     ends = [sp.floor(inside.xreplace({var: end})) for end in space.args]
     if var in free(inside.diff(var)) or not all(e.is_Integer for e in ends) or max(ends) - min(ends) > _LONGEST_PERIOD:
-        raise Undecided(f"{stair} has too many steps on {space}")
+        raise Undecided(f"{text(stair)} has too many steps on {text(space)}")
     steps = [(n, inside < n + 1) for n in range(min(ends), max(ends))]
     floor = sp.Piecewise(*steps, (max(ends), True))
     return [(space, term.xreplace({stair: floor if isinstance(stair, sp.floor) else -floor}))]

@@ -10,10 +10,12 @@ import sympy as sp
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
+from ..numerics.wording import text
 from ..verdict import Verdict
 from . import display
 from .abstract import Signature, abstract_term
 from .declaration import Immutable, parameters_of, read_formula
+from .rounding import rounding_of
 from .supports import Supports, read_supports
 from .tables import Table, read_table, table_formula, table_supports
 from .validity import validate, validate_table
@@ -23,7 +25,8 @@ class Density(Immutable):
     """The density ``expr`` on ``{variable: support}``, and zero elsewhere.
 
     Every other symbol is a parameter, restricted by its assumptions and by ``where``. With ``normalized=False``,
-    ``expr`` is known only up to its mass. A formula that is negative, complex or not of mass 1 is refused.
+    ``expr`` is known only up to its mass. A formula that is negative, complex or not of mass 1 is refused. If it
+    holds floats and its mass is 1 but for their rounding, it is divided by that mass.
     """
 
     normalized: bool
@@ -43,10 +46,10 @@ class Density(Immutable):
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
         if normalized not in (True, False):
-            raise InputError(f"normalized must be True or False, not {normalized!r}")
-        supports = read_supports(supports)
+            raise InputError(f"normalized must be True or False, not {text(normalized)}")
+        typed, supports = (expr, supports), read_supports(supports)
         expr, where = read_formula(expr, supports, where, "a density")
-        validity = validate(expr, supports, {}, bool(normalized), where, timeout)
+        expr, validity = validate(expr, supports, {}, bool(normalized), where, timeout, rounding_of(*typed))
         self.__dict__.update(vars(assemble(expr, supports, bool(normalized), where, validity)))
 
     @staticmethod
@@ -75,7 +78,7 @@ class Density(Immutable):
         """The law ``{state: mass}``. With several variables, a state is a tuple; a state left out has no mass."""
         variables, masses = read_table(table, variables)
         supports = read_supports(table_supports(variables, masses))
-        where, validity = validate_table(masses, supports, normalized, where, timeout)
+        masses, where, validity = validate_table(masses, supports, normalized, where, timeout, rounding_of(table))
         return assemble(masses, supports, normalized, where, validity)
 
     @cached_property
@@ -105,7 +108,7 @@ class Density(Immutable):
         options = ("" if self.normalized else ", normalized=False") + display.where_text(self.where)
         if self._table is not None:
             return f"Density.from_table({display.table_text(self._table)}, {list(self.variables)}{options})"
-        return f"Density({self.expr}, {self._supports}{options})"
+        return f"Density({text(self.expr)}, {text(self._supports)}{options})"
 
     def _repr_latex_(self) -> str:
         formula = display.latex(self.expr) if self._table is None else display.table_latex(self.variables, self._table)

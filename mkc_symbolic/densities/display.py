@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 
+from ..numerics.wording import abridged, text
 from ..terms import printing
 from .supports import Supports
 from .tables import Table
@@ -13,7 +14,7 @@ _ROWS_SHOWN = 12
 
 
 def latex(term: Any) -> str:
-    return printing.latex(term)
+    return printing.latex(abridged(term))
 
 
 def name(words: str) -> str:
@@ -35,11 +36,14 @@ def _listed(names: list[str]) -> str:
 
 
 def where_text(where: Any) -> str:
-    return "" if where is sp.true else f", where={where}"
+    return "" if where is sp.true else f", where={text(where)}"
 
 
 def table_text(table: Table) -> str:
-    rows = [f"{state if len(state) > 1 else state[0]}: {mass}" for state, mass in islice(table.items(), _ROWS_SHOWN)]
+    rows = [
+        f"{text(state if len(state) > 1 else state[0])}: {text(mass)}"
+        for state, mass in islice(table.items(), _ROWS_SHOWN)
+    ]
     return "{" + ", ".join(rows + ["..."] * (len(table) > _ROWS_SHOWN)) + "}"
 
 

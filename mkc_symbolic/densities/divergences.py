@@ -8,6 +8,7 @@ import sympy as sp
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
+from ..numerics.wording import text
 from ..terms import Int
 from .alignment import formula_on, in_variables_of, mass_function
 from .cases import is_nonnegative
@@ -65,7 +66,7 @@ def aligned(p: Density, q: Density) -> tuple[Density, Density]:
     p = spelled_out(p)
     q = in_variables_of(spelled_out(q), p)
     if (p.where & q.where) is sp.false:
-        raise InputError(f"no parameters meet both {p.where} and {q.where}")
+        raise InputError(f"no parameters meet both {text(p.where)} and {text(q.where)}")
     return p, q
 
 
@@ -92,6 +93,8 @@ def log_ratio(power: int) -> Integrand:
 
     def anywhere(values: Any) -> Any:
         p, q = values
+        if any(part.has(sp.Piecewise) for part in values.atoms(Int)):  # in a condition, sympy would free their variable
+            return p * sp.log(p**power / q)
         return sp.Piecewise((0, sp.Eq(p, 0)), (sp.oo, sp.Eq(q, 0)), (p * sp.log(p**power / q), True))
 
     return Integrand(smooth, anywhere, bounded_below=power == 1)

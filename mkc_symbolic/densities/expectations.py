@@ -5,6 +5,7 @@ from typing import Any
 import sympy as sp
 
 from ..errors import InputError
+from ..numerics.wording import text
 from .abstract import has_undefined
 from .declaration import unknowns
 from .density import Density, assemble
@@ -50,7 +51,7 @@ def normaliser(density: Density) -> Any:
         if any(value is sp.oo for value, _ in cases.args):
             finite = _where_finite(cases)
             raise InputError(
-                f"the density has finite mass only where {finite}: pass that as `where`, or declare the sign of "
+                f"the density has finite mass only where {text(finite)}: pass that as `where`, or declare the sign of "
                 + ", ".join(sorted(map(str, unknowns(finite))))
             )
     return mass

@@ -8,6 +8,7 @@ from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
+from ..numerics.wording import text
 from ..tactics import signs
 from ..terms import Positive, fresh
 from .alignment import common_supports, formula_on, mass_function
@@ -27,7 +28,7 @@ def f_divergence(f: Any, p: Density, q: Density, *, timeout: float | None = DEFA
     Where p is zero the integrand is q f(0+), and where q is zero it is p times the limit of f(r)/r.
     """
     if not isinstance(f, sp.Lambda) or len(f.variables) != 1:
-        raise InputError(f"f must be a sympy Lambda of one variable, such as Lambda(r, r*log(r)), not {f!r}")
+        raise InputError(f"f must be a sympy Lambda of one variable, such as Lambda(r, r*log(r)), not {text(f)}")
     ratio = fresh("r", f.free_symbols)
     body = expression(f.expr, "f").xreplace({f.variables[0]: ratio})
     return run(_divergence, body, ratio, require_density(p, "p"), require_density(q, "q"), timeout=timeout)
@@ -57,7 +58,7 @@ def _integrand(body: Any, r: Any, facts: Facts) -> Integrand:
         signs.limit(term, r, end, side, facts) for term, end, side in ((body, 0, 1), (body / r, sp.oo, -1))
     )
     if signs.sign_of(body.xreplace({r: sp.S.One}), facts) != "zero":
-        raise InputError(f"f(1) must be 0, but it is {body.xreplace({r: sp.S.One})}: subtract that from f")
+        raise InputError(f"f(1) must be 0, but it is {text(body.xreplace({r: sp.S.One}))}: subtract that from f")
     is_convex = _is_convex(body, r, facts)
 
     def edge(limit: Any, mass: Any) -> Any:
@@ -92,7 +93,7 @@ def _is_convex(body: Any, r: Any, facts: Facts) -> bool:
     for a, b in (sp.S.Half, 2), (sp.Rational(1, 10), sp.Rational(9, 10)), (2, 10):
         first, middle, last = (body.xreplace({r: sp.S(at)}) for at in (a, sp.S(a + b) / 2, b))
         if signs.sign_of(first + last - 2 * middle, facts) == "negative":
-            raise InputError(f"f must be convex, but it lies above its chord from {a} to {b}")
+            raise InputError(f"f must be convex, but it lies above its chord from {text(a)} to {text(b)}")
     curvature = body.diff(r, 2)
     if curvature.has(sp.DiracDelta, sp.sign, sp.Piecewise, sp.Heaviside):
         return False

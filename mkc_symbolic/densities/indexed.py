@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from ..errors import InputError
+from ..numerics.wording import text
 from .declaration import renamed
 from .density import Density, assemble
 from .kernel import Kernel, assemble_kernel
@@ -21,7 +22,7 @@ def substituted(law: Law, values: dict[Any, Any]) -> Law:
 
     where = sp.sympify(renamed(law.where, values))
     if where is sp.false:
-        raise InputError(f"the values {values} break the restriction {law.where}")
+        raise InputError(f"the values {text(values)} break the restriction {text(law.where)}")
     if law._table is None:
         content = renamed(law.expr, values)
     else:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from ..bounded import attempt
 from ..errors import Inconclusive, TimeLimit
+from ..numerics.wording import text
 from ..tactics import integrals, signs
 from ..terms import Coord, Euclidean, In, Int, Points, Positive, free
 from .abstract import has_undefined, is_whole_mass
@@ -15,6 +16,7 @@ from .cases import Undecided, by_cases, sign_of, whether, whether_zero
 from .compaction import compact
 from .cutting import cut, first_switch, is_smooth, resolved
 from .gaussians import gaussian_integral, is_candidate
+from .long_exponents import with_named_exponents
 from .point_masses import sifted
 from .setting import Facts, Frame, Setting, membership
 from .supports import Power, Supports, points, size
@@ -291,14 +293,23 @@ def _on_piece(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool
 
 
 def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, facts: Facts) -> Any:
+    if body.has(sp.hyper, sp.meijerg):
+        return None
     try:
         return attempt(function, Int(body, var, space), facts, seconds=_SEARCH_SECONDS)
     except TimeLimit:
         return None
 
 
-def _closed_form(body: Any, var: Any, space: Any, facts: Facts) -> Any:
-    return _search(integrals.closed_form, body, var, space, facts)
+class _Closed(NamedTuple):
+    value: sp.Expr
+    conditions: Facts
+
+
+def _closed_form(body: Any, var: Any, space: Any, facts: Facts) -> _Closed | None:
+    body, bounds, values = with_named_exponents(body)
+    found = _search(integrals.closed_form, body, var, space, facts + bounds)
+    return found and _Closed(found.value.xreplace(values), tuple(one.xreplace(values) for one in found.conditions))
 
 
 def _infinite(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool) -> Any:
@@ -307,5 +318,7 @@ def _infinite(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool
         return None
     outcome = _search(signs.convergence, body, var, space, facts)
     if outcome == "undefined" and not bounded_below:
-        raise Inconclusive(f"the integral of {body} is undefined: its positive and negative parts are both infinite")
+        raise Inconclusive(
+            f"the integral of {text(body)} is undefined: its positive and negative parts are both infinite"
+        )
     return {"+oo": sp.oo, "-oo": -sp.oo, "undefined": sp.oo}.get(outcome)

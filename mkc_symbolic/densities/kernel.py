@@ -8,11 +8,13 @@ import sympy as sp
 
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
+from ..numerics.wording import text
 from ..verdict import Verdict
 from . import display
 from .abstract import Signature, abstract_term
 from .declaration import Immutable, parameters_of, read_formula
 from .implied import implied_restriction
+from .rounding import rounding_of
 from .supports import Supports, read_supports
 from .tables import Table, read_matrix, table_formula
 from .validity import validate, validate_rows
@@ -40,10 +42,10 @@ class Kernel(Immutable):
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        supports, given = _read_sides(supports, given)
+        typed, (supports, given) = (expr, supports, given), _read_sides(supports, given)
         expr, where = read_formula(expr, {**given, **supports}, where, "a kernel")
         implied = implied_restriction(expr, {**given, **supports}) if where is sp.true else sp.true
-        validity = validate(expr, supports, given, True, where, timeout, implied)
+        expr, validity = validate(expr, supports, given, True, where, timeout, rounding_of(*typed), implied)
         self.__dict__.update(vars(assemble_kernel(expr, supports, given, where & implied, validity)))
 
     @staticmethod
@@ -62,13 +64,13 @@ class Kernel(Immutable):
         if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in (y, given)):
             raise InputError("from_matrix takes two symbols, as in Kernel.from_matrix(rows, y, given=x)")
         supports, inputs = _read_sides({y: sp.Range(len(matrix[0]))}, {given: sp.Range(len(matrix))})
+        matrix, where, validity = validate_rows(matrix, y, given, where, timeout, rounding_of(rows))
         table = {
             (sp.Integer(j), sp.Integer(i)): entry
             for i, row in enumerate(matrix)
             for j, entry in enumerate(row)
             if entry is not sp.S.Zero
         }
-        where, validity = validate_rows(matrix, y, given, where, timeout)
         return assemble_kernel(table, supports, inputs, where, validity)
 
     @cached_property
@@ -101,8 +103,8 @@ class Kernel(Immutable):
         return content, tuple(self._supports.items()), tuple(self._given.items()), self.where
 
     def __repr__(self) -> str:
-        formula = self.expr if self._table is None else display.table_text(self._table)
-        return f"Kernel({formula}, {self._supports}, given={self._given}{display.where_text(self.where)})"
+        formula = text(self.expr) if self._table is None else display.table_text(self._table)
+        return f"Kernel({formula}, {text(self._supports)}, given={text(self._given)}{display.where_text(self.where)})"
 
     def _repr_latex_(self) -> str:
         outputs, inputs = (", ".join(map(display.latex, side)) for side in (self._supports, self._given))

@@ -1,13 +1,16 @@
 """Whether a mass is 1."""
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from ..bounded import attempt
-from ..errors import Inconclusive
+from ..errors import Inconclusive, TimeLimit
+from ..numerics import evaluate
+from ..numerics.wording import text
 from ..tactics import signs
-from ..terms import Eq, Int
+from ..terms import Eq, Int, NonNegative, free
 from ..verdict import Verdict
 from .abstract import has_undefined
 from .cases import sign_of
@@ -25,13 +28,33 @@ def unit_mass(mass: Any, facts: Facts) -> Verdict:
     if mass == 1:
         return Verdict("proved")
     if has_undefined(mass):
-        return Verdict("unknown", f"its mass is {mass}, which is not known to be 1")
+        return Verdict("unknown", f"its mass is {text(mass)}, which is not known to be 1")
     verdicts = []
     for value, known in _branches(mass, facts):
         verdicts.append(_without_branches(value, known))
         if verdicts[-1].status == "refuted":
             return verdicts[-1]
     return max(verdicts, key=lambda verdict: ("proved", "numeric", "unknown").index(verdict.status))
+
+
+def is_near_one(mass: sp.Expr, facts: Facts, tolerance: sp.Rational) -> bool:
+    """Whether the mass is within the tolerance of 1; if it has parameters, at all those tried or searched."""
+    if mass.is_Rational:
+        return bool(abs(mass - 1) <= tolerance)
+    for value, known in _branches(mass, facts):
+        points = [*sample_points([value], known, _PROBES, generic=True), *sample_points([value], known, _PROBES)]
+        if free(value) and not value.has(Int, sp.oo, sp.Piecewise):
+            with suppress(TimeLimit):
+                within = NonNegative(tolerance**2 - (value - 1) ** 2)
+                points += filter(None, [attempt(signs.counterexample, within, known, seconds=_SECONDS[0])])
+        digits = tolerance.q.bit_length() // 3 + 6
+        try:
+            numbers = [sp.Float(attempt(evaluate, value, digits, at=at, seconds=_SECONDS[0]), digits) for at in points]
+        except Inconclusive:
+            return False
+        if not numbers or any(abs(number - 1) > tolerance for number in numbers):
+            return False
+    return True
 
 
 def _branches(mass: Any, facts: Facts) -> list[tuple[Any, Facts]]:
@@ -86,8 +109,6 @@ def _difference_from_one(value: Any) -> tuple[str, int]:
     """The mass in words if it differs from 1, and else the number of digits to which it agrees."""
     if value.is_Rational or value is sp.oo:
         return ("", _DIGITS[-1]) if value == 1 else (_in_words(value, value - 1), 0)
-    from ..numerics import evaluate
-
     agreed = 0
     for digits, seconds in zip(_DIGITS, _SECONDS, strict=True):
         try:
@@ -98,12 +119,15 @@ def _difference_from_one(value: Any) -> tuple[str, int]:
             return _in_words(value, number - 1), 0
         agreed = digits - 2
     if not value.has(Int) and sign_of(value - 1, ()) in ("positive", "negative"):
-        return str(value), 0
+        return text(value), 0
     return "", agreed
 
 
 def _in_words(value: Any, excess: Any) -> str:
-    if excess is sp.oo or len(str(value)) <= 12:
-        return str(sp.oo if excess is sp.oo else value)
-    rounded = f"1 {'+' if excess > 0 else '-'} {sp.N(abs(excess), 3)}" if abs(excess) < 1e-4 else sp.N(excess + 1, 8)
-    return f"about {rounded}" if value.has(Int) or len(str(value)) > 60 else f"{value}, about {rounded}"
+    if excess is sp.oo:
+        return "oo"
+    if len(exact := text(value)) <= 12:
+        return exact
+    size = str(sp.N(abs(excess), 3))
+    rounded = f"1 {'+' if excess > 0 else '-'} {size}" if abs(excess) < 1e-4 else str(sp.N(excess + 1, 8))
+    return f"about {rounded}" if value.has(Int) or len(exact) > 60 or "≈" in exact else f"{exact}, about {rounded}"

@@ -5,6 +5,7 @@ from typing import Any
 import sympy as sp
 
 from ..errors import Inconclusive
+from ..numerics.wording import text
 from ..tactics import signs
 from ..terms import free
 from .cases import by_cases
@@ -22,7 +23,7 @@ def sifted(body: Any, var: Any, space: Any, facts: Facts) -> tuple[Any, Any] | N
     marker = sp.Dummy()
     weight = body.xreplace({delta: marker}).diff(marker)
     if weight.has(marker) or len(delta.args) > 1:
-        raise Inconclusive(f"{body} is not linear in {delta}, so it is no measure")
+        raise Inconclusive(f"{text(body)} is not linear in {text(delta)}, so it is no measure")
     level = delta.args[0]
     slope = level.diff(var)
     if var not in free(slope):
@@ -42,7 +43,7 @@ def _on_branch(weight: Any, level: Any, direction: int, var: Any, space: Any, fa
     offset, curve = level.as_independent(var, as_Add=True)
     ends = [signs.limit(curve, var, end, side, facts) for end, side in ((space.lo, "+"), (space.hi, "-"))]
     if direction == 0 or None in ends:
-        raise Inconclusive(f"the image under DiracDelta({level}) has no density that could be found")
+        raise Inconclusive(f"the image under DiracDelta({text(level)}) has no density that could be found")
     height = sp.Dummy(real=True)
     point = next(sample_points([curve], (*facts, *membership([(var, space)])), generic=True), {})
     for root in sp.solve(curve - height, var, check=False):
@@ -51,4 +52,4 @@ def _on_branch(weight: Any, level: Any, direction: int, var: Any, space: Any, fa
             inside = sp.And(low is -sp.oo or -offset > low, high is sp.oo or -offset < high)
             value = (weight / (direction * curve.diff(var))).xreplace({var: root.xreplace({height: -offset})})
             return sp.Piecewise((value, inside), (0, True))
-    raise Inconclusive(f"{curve} could not be inverted on {space}")
+    raise Inconclusive(f"{text(curve)} could not be inverted on {text(space)}")

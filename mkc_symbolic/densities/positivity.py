@@ -28,6 +28,8 @@ def evidently_nonnegative(term: Any, supports: Supports) -> bool:
         return all(evidently_nonnegative(part, supports) for part in parts)
     if isinstance(term, sp.exp | sp.cosh | sp.Abs | sp.KroneckerDelta):
         return _evidently_real(term.args[0])
+    if term.is_Pow and term.exp.is_Integer and term.exp.is_even and term.exp > 0:
+        return _evidently_real(term.base)
     if term.is_Pow:
         positive = term.base.is_Atom and term.base not in supports and term.base.is_positive
         return bool(positive and _evidently_real(term.exp))

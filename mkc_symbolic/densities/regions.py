@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy as sp
 
+from ..numerics.wording import text
 from ..terms import In, Points
 from .cases import Undecided, by_cases
 from .cutting import cut, resolved
@@ -44,9 +45,9 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
             if resolved(value, (*facts, In(var, part))) != 0:
                 cases = [str(as_condition(fact)) for fact in facts[len(known) :] if not isinstance(fact, In)]
                 place = (
-                    f"at {var} = {part.args[0]}"
+                    f"at {var} = {text(part.args[0])}"
                     if isinstance(part, Points)
-                    else f"for {var} from {part.lo} to {part.hi}"
+                    else f"for {var} from {text(part.lo)} to {text(part.hi)}"
                 )
                 raise _Found(" and ".join([place, *cases]), value)
         return sp.S.Zero
@@ -63,4 +64,4 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
 
 
 def point_text(point: dict[Any, Any]) -> str:
-    return ", ".join(f"{symbol} = {value}" for symbol, value in point.items())
+    return ", ".join(f"{symbol} = {text(value)}" for symbol, value in point.items())

@@ -4,49 +4,106 @@ from typing import Any
 
 import sympy as sp
 from sympy import stats
-from sympy.stats.crv_types import VonMisesDistribution
+from sympy.stats import crv_types, drv_types, frv_types
 from sympy.stats.joint_rv import JointDistribution
 from sympy.stats.rv import random_symbols
 
+from ..bounded import run
 from ..errors import InputError
+from ..inputs import expression
+from ..numerics.wording import text
 from .density import Density
 from .implied import implied_restriction
-from .supports import Circle, space_of
+from .stats_corrections import DEMANDS, FORMULAS, SUPPORTS
+from .supports import space_of
+from .tables import grouped, refuse_past_limit
+
+# Their masses or formula are the user's own, so they may be rounded.
+_HANDMADE = (
+    crv_types.ContinuousDistributionHandmade,
+    drv_types.DiscreteDistributionHandmade,
+    frv_types.FiniteDistributionHandmade,
+)
 
 
 def from_stats(rv: Any, variable: Any, timeout: float | None) -> Density:
     if not isinstance(rv, sp.Basic) or not random_symbols(rv):
-        raise InputError(f"from_stats takes a sympy.stats variable, such as Normal('x', 0, 1), not {rv!r}")
+        raise InputError(f"from_stats takes a sympy.stats variable, such as Normal('x', 0, 1), not {text(rv)}")
     if not isinstance(rv, stats.rv.RandomSymbol):
-        raise InputError(f"{rv} is a function of random variables: apply a Conditional to the density of one of them")
+        raise InputError(
+            f"{text(rv)} is a function of random variables: apply a Conditional to the density of one of them"
+        )
     distribution = getattr(rv.pspace, "distribution", None)
     if distribution is None or random_symbols(sp.Tuple(*distribution.args)):
         raise InputError(f"the law of {rv} depends on another random variable: write it as a Kernel")
-    name = rv.symbol.name
+    name, args = rv.symbol.name, distribution.args
+    if not isinstance(distribution, _HANDMADE):
+        args = tuple(map(_exact, args))
     if isinstance(distribution, JointDistribution):
-        return _joint(distribution, name, variable, timeout)
+        return _joint(type(distribution)(*args), name, variable, timeout)
+    if variable is not None and not isinstance(variable, sp.Symbol | sp.Indexed):
+        raise InputError(f"a variable must be a sympy Symbol, not {text(variable)}")
     counted = not rv.pspace.is_Continuous
     if variable is None:
         variable = sp.Symbol(name, integer=True) if counted else sp.Symbol(name, real=True)
-    if rv.pspace.is_Finite and not distribution.is_symbolic:
-        table = dict(distribution.dict)
-        if not all(sp.sympify(state).is_number for state in table):
-            raise InputError(f"the values of {rv} must be numbers, but they are {list(table)}")
-        whole = variable.is_integer is None or all(sp.sympify(state).is_integer for state in table)
+    if rv.pspace.is_Finite and not _has_symbolic_size(distribution):
+        table = run(_table, type(distribution), args, name, timeout=timeout)
+        whole = variable.is_integer is None or all(state.is_integer for state in table)
         return Density.from_table(table, variable if whole else sp.Symbol(name, real=True), timeout=timeout)
-    point = sp.Dummy(integer=True) if counted else sp.Dummy(real=True)
-    formula = distribution.pmf(point) if rv.pspace.is_Finite else distribution.pdf(point)
-    support = _support(distribution, rv.pspace.is_Finite)
+    formula, support, where = run(_formula, type(distribution), args, variable, counted, timeout=timeout)
+    return Density(formula, {variable: support}, where=where, timeout=timeout)
+
+
+def _exact(parameter: sp.Basic) -> sp.Basic:
+    """With its floats read as decimals before sympy computes with them, so that the mass is exactly 1."""
+    return parameter.xreplace({number: expression(number, "a parameter") for number in parameter.atoms(sp.Float)})
+
+
+def _has_symbolic_size(distribution: Any) -> bool:
+    if isinstance(distribution, frv_types.RobustSolitonDistribution) and distribution.free_symbols:
+        raise InputError("sympy has no formula for a RobustSoliton with symbolic parameters: give them values")
+    if isinstance(distribution, frv_types.IdealSolitonDistribution):
+        return bool(distribution.free_symbols)
+    return bool(distribution.is_symbolic)
+
+
+def _table(kind: type, args: tuple[sp.Basic, ...], name: str) -> dict[sp.Expr, sp.Expr]:
+    distribution = kind(*args)
+    if hasattr(distribution, "high"):
+        refuse_past_limit(int(distribution.high - distribution.low) + 1)
+    if kind is frv_types.BinomialDistribution:  # sympy's table loses mass where two counts give one value
+        n, _, success, failure = args
+        entries = [(k * success + (n - k) * failure, distribution.pmf(k)) for k in range(n + 1)]
+    elif kind is frv_types.BernoulliDistribution:
+        entries = [(args[1], args[0]), (args[2], 1 - args[0])]
+    else:
+        entries = [(sp.sympify(state), mass) for state, mass in distribution.dict.items()]
+    if not all(state.is_number for state, _ in entries):
+        raise InputError(f"the values of {name} must be numbers, but they are {text([state for state, _ in entries])}")
+    return {state: mass for (state,), mass in grouped(((state,), mass) for state, mass in entries).items()}
+
+
+def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counted: bool) -> tuple[sp.Expr, Any, Any]:
+    """The formula, the support, and the restriction on the parameters."""
+    distribution, point = kind(*args), sp.Dummy(integer=True) if counted else sp.Dummy(real=True)
+    if kind is frv_types.BinomialDistribution and args[2:] != (1, 0):
+        raise InputError("a Binomial with a symbolic number of trials must count them: leave out succ and fail")
+    if kind in FORMULAS:
+        formula = FORMULAS[kind](point, *args)
+    else:
+        formula = distribution.pmf(point) if hasattr(distribution, "pmf") else distribution.pdf(point)
+    if formula.has(sp.nan, sp.zoo):
+        raise InputError(f"sympy has no formula for {text(distribution)}, which is a limiting case: write your own")
+    support = _support(distribution)
     formula = _inside(formula, point, support).xreplace({point: variable})
-    supports = {variable: support}
-    where = _demands(distribution) & implied_restriction(formula, supports) & _in_order(support)
-    return Density(formula, supports, where=where, timeout=timeout)
+    where = _demands(distribution) & implied_restriction(formula, {variable: support}) & _in_order(support)
+    return formula, support, where
 
 
-def _support(distribution: Any, finite: bool) -> Any:
-    if isinstance(distribution, VonMisesDistribution):
-        return Circle
-    if finite:
+def _support(distribution: Any) -> Any:
+    if type(distribution) in SUPPORTS:
+        return SUPPORTS[type(distribution)](*distribution.args)
+    if hasattr(distribution, "pmf"):
         return sp.Range(distribution.low, distribution.high + 1)
     support = distribution.set
     return sp.Reals if support == sp.Interval(-sp.oo, sp.oo) else support
@@ -57,14 +114,21 @@ def _inside(formula: Any, point: Any, support: Any) -> Any:
     if isinstance(formula, sp.Piecewise) and len(formula.args) == 2 and formula.args[1] == (0, True):
         tests = sp.And.make_args(formula.args[0].cond)
         ends = space_of(support).args
-        if all(not isinstance(test, sp.Rel) or {test.lhs, test.rhs} - {point} <= set(ends) for test in tests):
+        if all(not isinstance(test, sp.Rel) or _is_of_an_end(test, point, ends) for test in tests):
             return formula.args[0].expr
     return formula
 
 
+def _is_of_an_end(test: sp.Rel, point: sp.Dummy, ends: tuple[sp.Expr, ...]) -> bool:
+    gap = test.lhs - test.rhs
+    return any(sp.expand(gap.xreplace({point: end})) == 0 for end in ends if end.is_finite is not False)
+
+
 def _demands(distribution: Any) -> Any:
-    """That each parameter is positive, where the family's own check refuses a negative value."""
-    demands = []
+    """What its parameters must meet. Each is positive, where the family's own check refuses a negative value."""
+    if isinstance(distribution, _HANDMADE):
+        return sp.true
+    demands = [DEMANDS[type(distribution)](*distribution.args)] if type(distribution) in DEMANDS else []
     for place, argument in enumerate(distribution.args):
         if isinstance(argument, sp.Expr) and not argument.is_Matrix and argument.is_positive is None:
             try:

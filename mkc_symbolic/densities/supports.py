@@ -8,6 +8,7 @@ import sympy as sp
 
 from ..errors import InputError
 from ..inputs import expression
+from ..numerics.wording import text
 from ..terms import Between, Euclidean, Points, Steps
 
 Supports = Mapping[Any, Any]
@@ -37,7 +38,7 @@ class Power(sp.Basic):
         if isinstance(support, Power):
             raise InputError("a Power of a Power is not supported: use one index")
         if length.is_integer is False or length.is_positive is False:
-            raise InputError(f"the length of a Power must be a positive integer, not {length}")
+            raise InputError(f"the length of a Power must be a positive integer, not {text(length)}")
         return super().__new__(cls, support, length)
 
     @property
@@ -47,6 +48,9 @@ class Power(sp.Basic):
     @property
     def length(self) -> Any:
         return self.args[1]
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"Power({text(self.support)}, {text(self.length)})"
 
     def _latex(self, printer: Any) -> str:
         return rf"\left({printer._print(self.support)}\right)^{{{printer._print(self.length)}}}"
@@ -60,7 +64,7 @@ def read_support(support: Any) -> Any:
         support = sp.Range(support.start, support.stop, support.step)
     if isinstance(support, list | tuple) and len(support) == 2:
         raise InputError(
-            f"the support {support} could be two points or an interval: write FiniteSet(a, b) or Interval(a, b)"
+            f"the support {text(support)} could be two points or an interval: write FiniteSet(a, b) or Interval(a, b)"
         )
     if support is sp.EmptySet or (isinstance(support, sp.Range | set | list | tuple) and support in _EMPTY):
         raise InputError("a support is empty: check the order of its ends")
@@ -74,11 +78,13 @@ def read_support(support: Any) -> Any:
         return sp.Interval(*ends, support.left_open, support.right_open)
     if isinstance(support, sp.Range):
         if abs(support.step) != 1 and not all(part.is_Integer for part in support.args):
-            raise InputError(f"{support} has a step other than 1 and no fixed end: count its points by a new variable")
+            raise InputError(
+                f"{text(support)} has a step other than 1 and no fixed end: count its points by a new variable"
+            )
         return support
     raise InputError(
-        f"{support!r} is not a support: use Reals, an Interval, Integers, Naturals0, a Range, a FiniteSet, mkc.Circle "
-        "or mkc.Power. For a set with gaps, declare a larger one and write the density with Piecewise"
+        f"{text(support)} is not a support: use Reals, an Interval, Integers, Naturals0, a Range, a FiniteSet, "
+        "mkc.Circle or mkc.Power. For a set with gaps, declare a larger one and write the density with Piecewise"
     )
 
 
@@ -93,20 +99,20 @@ def _is_one_of(thing: Any, *singletons: Any) -> bool:
 def _real(value: Any, what: str) -> Any:
     value = expression(value, what)
     if value.is_real is False:
-        raise InputError(f"{what} must be a real number, not {value}")
+        raise InputError(f"{what} must be a real number, not {text(value)}")
     return value
 
 
 def read_supports(declared: Any, what: str = "the supports") -> dict[Any, Any]:
     """``{variable: support}`` as the user typed it, checked."""
     if not isinstance(declared, Mapping) or not declared:
-        raise InputError(f"{what} must be a dict such as {{x: sympy.Reals}}, not {declared!r}")
+        raise InputError(f"{what} must be a dict such as {{x: sympy.Reals}}, not {text(declared)}")
     supports = {variable: read_support(support) for variable, support in declared.items()}
     for variable, support in supports.items():
         if isinstance(variable, sp.IndexedBase) != isinstance(support, Power):
-            raise InputError(f"an IndexedBase goes with mkc.Power(support, length), but {variable} has {support}")
+            raise InputError(f"an IndexedBase goes with mkc.Power(support, length), but {variable} has {text(support)}")
         if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
-            raise InputError(f"a variable must be a sympy Symbol, not {variable!r}")
+            raise InputError(f"a variable must be a sympy Symbol, not {text(variable)}")
         _check_assumptions(variable, support.support if isinstance(support, Power) else support)
     outermost_first(supports)
     return supports
@@ -131,7 +137,7 @@ def _check_assumptions(variable: Any, support: Any) -> None:
         raise InputError(f"the variable {variable} must be real")
     if broken:
         raise InputError(
-            f"{variable} is declared {broken[0]}, but not all of its support {support} is: declare it real=True"
+            f"{variable} is declared {broken[0]}, but not all of its support {text(support)} is: declare it real=True"
         )
 
 
@@ -161,7 +167,7 @@ def space_of(support: Any) -> Any:
         return Steps(start, stop - 1) if step == 1 else Steps(stop + 1, start)
     if isinstance(support, Power):
         if support.support != sp.Reals:
-            raise InputError(f"there is no held integral over {support}: give its length a value")
+            raise InputError(f"there is no held integral over {text(support)}: give its length a value")
         return Euclidean(support.length)
     return _LATTICES[support]
 

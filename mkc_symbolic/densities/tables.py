@@ -9,6 +9,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import MAX_STATES
+from ..numerics.wording import text
 from .declaration import renamed
 from .supports import Supports, outermost_first, points, size, space_of
 
@@ -23,7 +24,7 @@ def refuse_past_limit(states: int) -> None:
 def read_table(table: Any, variables: Any) -> tuple[tuple[Any, ...], Table]:
     variables = tuple(variables) if isinstance(variables, list | tuple | sp.Tuple) else (variables,)
     if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in variables):
-        raise InputError(f"the variables of a table must be a sympy Symbol or a list of them, not {variables!r}")
+        raise InputError(f"the variables of a table must be a sympy Symbol or a list of them, not {text(variables)}")
     if len(set(variables)) != len(variables):
         raise InputError(f"the variables {variables} must all differ")
     if not hasattr(table, "items") or len(table) == 0:
@@ -33,10 +34,10 @@ def read_table(table: Any, variables: Any) -> tuple[tuple[Any, ...], Table]:
     for key, mass in table.items():
         parts = tuple(key) if isinstance(key, tuple | sp.Tuple) else (key,)
         if len(parts) != len(variables):
-            raise InputError(f"the state {key!r} needs one value for each of the variables {variables}")
+            raise InputError(f"the state {text(key)} needs one value for each of the variables {variables}")
         state = tuple(map(_read_state, parts))
         if state in masses:
-            raise InputError(f"the state {key!r} is listed twice")
+            raise InputError(f"the state {text(key)} is listed twice")
         masses[state] = expression(mass, "a mass")
     return variables, masses
 
@@ -46,11 +47,12 @@ def _read_state(value: Any) -> Any:
         return sp.Integer(int(value))
     number = None if isinstance(value, str) else expression(value, "a state")
     if number is None or not (number.is_number and number.is_real):
-        raise InputError(f"a state must be a real number, not {value!r}: number the states 0, 1, ...")
+        raise InputError(f"a state must be a real number, not {text(value)}: number the states 0, 1, ...")
     return number
 
 
 def read_matrix(rows: Any) -> list[list[Any]]:
+    rows = rows.to_numpy() if hasattr(rows, "to_numpy") else rows
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
     rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows] if isinstance(rows, list | tuple) else []
     if not rows or not all(isinstance(row, list | tuple) and row and len(row) == len(rows[0]) for row in rows):

@@ -13,14 +13,16 @@ from .abstract import has_undefined
 from .declaration import unknowns
 from .implied import all_of
 from .integration import added, total
-from .masses import unit_mass
+from .masses import is_near_one, unit_mass
 from .positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
 from .probing import sample_points
 from .regions import point_text
+from .rounding import Rounding
 from .setting import Facts, Setting, membership
 from .supports import Circle, Power, Supports
 from .tables import Table, list_states, state_count, value_at
 
+Matrix = list[list[sp.Expr]]
 _LISTED = 512  # states up to which a normalised formula is checked at each
 _STRENGTH = ("proved", "conditional", "numeric", "unknown")
 
@@ -32,9 +34,10 @@ def validate(
     normalized: bool,
     where: Any,
     timeout: float | None,
+    rounding: Rounding,
     implied: Any = sp.true,
-) -> Verdict:
-    """The validity of a density, or of a kernel if ``given`` has variables."""
+) -> tuple[sp.Expr, Verdict]:
+    """The formula, rescaled if its mass is 1 but for rounding, and its validity. A kernel has variables ``given``."""
     everything = {**given, **supports}
     if expr.has(sp.DiracDelta) and not given:
         raise InputError("a point mass has no density: declare a discrete support, such as a FiniteSet")
@@ -44,12 +47,23 @@ def validate(
         support is not Circle and not support.free_symbols - _lengths(support) for support in everything.values()
     )
     if not normalized and plain and evidently_nonnegative(expr, everything):
-        return Verdict("proved", "it is not negative; its mass is left open")
+        return expr, Verdict("proved", "it is not negative; its mass is left open")
     try:
-        verdict = run(_validate, expr, supports, given, normalized, where & implied, timeout=timeout)
+        mass, verdict = run(_validate, expr, supports, given, normalized, where & implied, rounding, timeout=timeout)
     except Inconclusive as reason:
-        return Verdict("unknown", f"it could not be checked: {reason}")
-    return _supposing(verdict, implied)
+        return expr, Verdict("unknown", f"it could not be checked: {reason}")
+    return _divided(expr, mass), _supposing(verdict, implied)
+
+
+def _divided(expr: sp.Expr, mass: sp.Expr) -> sp.Expr:
+    """``mass`` may be a Piecewise with a branch for each row of a kernel."""
+    if mass == 1:
+        return expr
+    if isinstance(mass, sp.Piecewise):
+        return expr * sp.Piecewise(*((1 / value, row) for value, row in mass.args))
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((_divided(value, mass), test) for value, test in expr.args))
+    return sp.Add(*(term / mass for term in sp.Add.make_args(expr)))
 
 
 def _lengths(support: Any) -> set[Any]:
@@ -66,10 +80,12 @@ def _supposing(verdict: Verdict, implied: Any) -> Verdict:
 class _Check:
     """The checks of one declaration, and the words of their refusals."""
 
-    def __init__(self, terms: list[Any], supports: Supports, given: Supports, where: Any) -> None:
+    def __init__(self, terms: list[Any], supports: Supports, given: Supports, where: Any, rounding: Rounding) -> None:
         self.setting = Setting(terms, {**given, **supports}, where)
         self.variables = {self.setting.inward(variable) for variable in (*given, *supports)}
         self.noun = "kernel" if given else "density"
+        self.tolerance = rounding.tolerance
+        self.rounded: dict[tuple[tuple[sp.Symbol, sp.Expr], ...], sp.Expr] = {}  # by row, the masses that are nearly 1
 
     def refuse(self, fault: str, point: dict[Any, Any], fix: str = "") -> NoReturn:
         parameters = [str(symbol) for symbol in point if symbol not in self.variables]
@@ -103,12 +119,21 @@ class _Check:
         verdict = unit_mass(mass, facts)
         if verdict.status != "refuted":
             return verdict
+        if self.tolerance and is_near_one(mass, facts, self.tolerance):
+            self.rounded[tuple(state.items())] = self.setting.outward(mass)
+            return Verdict("proved")
         if not self.allows(witness := dict(verdict.witness or {})):
             return Verdict("unknown", "its mass is not 1 everywhere, and `where` is too intricate to settle that")
         if self.noun == "kernel":
             self.refuse(f"has a row of mass {verdict.reason}, not 1,", {**state, **witness}, "Each row must sum to 1.")
         fix = "" if verdict.reason == "oo" else "If it is known only up to its mass, pass normalized=False."
         self.refuse(f"has mass {verdict.reason}, not 1" + "," * bool(witness), witness, fix)
+
+    def divisor(self) -> sp.Expr:
+        """What the formula must be divided by for its mass to be exactly 1."""
+        outward = self.setting.outward
+        rows = [(mass, sp.And(*(sp.Eq(outward(v), s) for v, s in row))) for row, mass in self.rounded.items()]
+        return sp.Piecewise(*rows, (1, True))
 
 
 def _summary(verdicts: list[Verdict], normalized: bool) -> Verdict:
@@ -120,9 +145,16 @@ def _summary(verdicts: list[Verdict], normalized: bool) -> Verdict:
     )
 
 
-def _validate(expr: Any, supports: Supports, given: Supports, normalized: bool, where: Any) -> Verdict:
+def _validate(
+    expr: sp.Expr, supports: Supports, given: Supports, normalized: bool, where: Any, rounding: Rounding
+) -> tuple[sp.Expr, Verdict]:
+    check = _Check([expr], supports, given, where, rounding)
+    verdict = _of_formula(expr, supports, given, normalized, check)
+    return check.divisor(), verdict
+
+
+def _of_formula(expr: sp.Expr, supports: Supports, given: Supports, normalized: bool, check: _Check) -> Verdict:
     everything = {**given, **supports}
-    check = _Check([expr], supports, given, where)
     setting = check.setting
     term, facts = setting.inward(expr), setting.facts_on(everything)
     for variable, support in everything.items():
@@ -174,27 +206,35 @@ def _check_periodic(term: Any, angle: Any, facts: Facts, check: _Check) -> None:
 
 
 def validate_table(
-    masses: Table, supports: Supports, normalized: bool, where: Any, timeout: float | None
-) -> tuple[Any, Verdict]:
-    """The restriction on a table's parameters, and its validity. With no ``where``, it is that no mass is negative."""
-    return _validate_rows(
-        [({}, [(dict(zip(supports, s, strict=True)), m) for s, m in masses.items()])],
-        supports,
-        {},
-        normalized,
-        where,
-        timeout,
-    )
+    masses: Table, supports: Supports, normalized: bool, where: Any, timeout: float | None, rounding: Rounding
+) -> tuple[Table, Any, Verdict]:
+    """The table without its rounding errors, the restriction on its parameters, and its validity.
+
+    With no ``where``, the restriction is that no mass is negative.
+    """
+    row = [(dict(zip(supports, state, strict=True)), mass) for state, mass in masses.items()]
+    (exact,), where, verdict = _validate_rows([({}, row)], supports, {}, normalized, where, timeout, rounding)
+    return dict(zip(masses, exact, strict=True)), where, verdict
 
 
-def validate_rows(matrix: list[list[Any]], y: Any, x: Any, where: Any, timeout: float | None) -> tuple[Any, Verdict]:
+def validate_rows(
+    matrix: Matrix, y: Any, x: Any, where: Any, timeout: float | None, rounding: Rounding
+) -> tuple[Matrix, Any, Verdict]:
     rows = [({x: i}, [({x: i, y: j}, entry) for j, entry in enumerate(row)]) for i, row in enumerate(matrix)]
-    return _validate_rows(rows, {y: sp.Naturals0}, {x: sp.Naturals0}, True, where, timeout)
+    return _validate_rows(rows, {y: sp.Naturals0}, {x: sp.Naturals0}, True, where, timeout, rounding)
 
 
 def _validate_rows(
-    rows: list[Any], supports: Supports, given: Supports, normalized: bool, where: Any, timeout: float | None
-) -> tuple[Any, Verdict]:
+    rows: list[Any],
+    supports: Supports,
+    given: Supports,
+    normalized: bool,
+    where: Any,
+    timeout: float | None,
+    rounding: Rounding,
+) -> tuple[Matrix, Any, Verdict]:
+    if rounding.tolerance and normalized:
+        rows = [(inputs, [(state, _clipped(mass, rounding)) for state, mass in row]) for inputs, row in rows]
     symbolic = {mass for _, row in rows for _, mass in row if not mass.is_Rational}
     where = condition(where, "where")
     one_symbol_per_name(symbolic, where, list(supports), list(given))
@@ -202,26 +242,43 @@ def _validate_rows(
         raise InputError(f"the entries of a table cannot hold its own variable {clash.pop()}")
     shares = (mass > 0 if given else mass >= 0 for mass in symbolic if mass.free_symbols and mass.is_real is not False)
     implied = all_of(shares) if where is sp.true else sp.true
-    arguments = rows, list(symbolic), supports, given, normalized, where & implied
+    arguments = rows, list(symbolic), supports, given, normalized, where & implied, rounding
     try:
-        verdict = run(_check_rows, *arguments, timeout=timeout) if symbolic else _check_rows(*arguments)
+        totals, verdict = run(_check_rows, *arguments, timeout=timeout) if symbolic else _check_rows(*arguments)
     except Inconclusive as reason:
-        verdict = Verdict("unknown", f"it could not be checked: {reason}")
-    return where & implied, _supposing(verdict, implied)
+        totals, verdict = [sp.S.One] * len(rows), Verdict("unknown", f"it could not be checked: {reason}")
+    matrix = [
+        [mass if whole is sp.S.One else mass / whole for _, mass in row]
+        for (_, row), whole in zip(rows, totals, strict=True)
+    ]
+    return matrix, where & implied, _supposing(verdict, implied)
+
+
+def _clipped(mass: sp.Expr, rounding: Rounding) -> sp.Expr:
+    """A difference such as 1 - 0.9 - 0.1 falls a little below zero."""
+    return sp.S.Zero if mass.is_Rational and mass.p < 0 and -mass <= rounding.last_bits else mass
 
 
 def _check_rows(
-    rows: list[Any], symbolic: list[Any], supports: Supports, given: Supports, normalized: bool, where: Any
-) -> Verdict:
-    check = _Check(symbolic, supports, given, where)
-    inward, facts, verdicts = check.setting.inward, check.setting.facts, [Verdict("proved")]
+    rows: list[Any],
+    symbolic: list[Any],
+    supports: Supports,
+    given: Supports,
+    normalized: bool,
+    where: Any,
+    rounding: Rounding,
+) -> tuple[list[sp.Expr], Verdict]:
+    """What each row must be divided by, and the validity."""
+    check = _Check(symbolic, supports, given, where, rounding)
+    inward, facts, verdicts, totals = check.setting.inward, check.setting.facts, [Verdict("proved")], []
     for inputs, row in rows:
         for state, mass in row:
             if not mass.is_Rational or mass.p < 0:
                 verdicts.append(check.sign(inward(mass), facts, {inward(v): s for v, s in state.items()}, {}))
-        whole = sp.Add(*(mass for _, mass in row))
+        whole, place = sp.Add(*(mass for _, mass in row)), {inward(v): s for v, s in inputs.items()}
         if normalized:
-            verdicts.append(check.mass(inward(whole), facts, {inward(v): s for v, s in inputs.items()}))
+            verdicts.append(check.mass(inward(whole), facts, place))
         elif whole == 0:
             check.refuse("has mass 0", {})
-    return _summary(verdicts, normalized)
+        totals.append(whole if tuple(place.items()) in check.rounded else sp.S.One)
+    return totals, _summary(verdicts, normalized)

@@ -95,3 +95,50 @@ def test_dependent_features_and_a_base():
 def test_an_entropy_with_no_maximum():
     with pytest.raises(mkc.MkcError, match="no maximum"):
         maximum_entropy({x: Reals}, {x: 1})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "multipliers"),
+    [
+        ((RAY, {x: 1, x**2: 2}), [-1, 0]),
+        ((RAY, {x**2: 2 * a**2, x: a}), [0, -1 / a]),
+        ((RAY, {x: 0.1, x**2: 2 * 0.1**2}), [-10, 0]),
+        (({x: Reals}, {x: 1, x**2: 2, x**3: 4, x**4: 10}), [1, -S.Half, 0, 0]),
+        (({k: Naturals0}, {k: 2, k**2: 6}, 1 / sp.factorial(k)), [log(2), 0]),
+        ((RAY, {x: 1}, 2 / (1 + x) ** 3), [0]),
+    ],
+)
+def test_a_multiplier_at_the_edge_of_its_domain(arguments, multipliers):
+    assert list(maximum_entropy(*arguments).multipliers.values()) == multipliers
+
+
+@pytest.mark.parametrize(
+    "arguments", [(RAY, {x: 1, x**2: 3}), ({x: Reals}, {x: 0, x**2: 1, x**3: 0.5}), ({x: Reals}, {x**2: 1, x**4: 4})]
+)
+def test_a_bound_that_is_not_reached(arguments):
+    with pytest.raises(mkc.InputError, match="without reaching it"):
+        maximum_entropy(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "masses"),
+    [
+        ((DIE, {x: 6.000000000000001}), {6: 1}),
+        ((DIE, {x: 5.999999999999999}), {6: 1}),
+        ((DIE, {x: 3.3, x**2: 11.100000000000003}), {3: Rational(7, 10), 4: Rational(3, 10)}),
+        (({x: Range(2)}, {x: 1 - 0.9 - 0.1}), {0: 1}),
+        (({x: Reals}, {x: 0.7, x**2: 0.7**2}), {Rational(7, 10): 1}),
+    ],
+)
+def test_moments_on_the_boundary_but_for_rounding(arguments, masses):
+    found = maximum_entropy(*arguments)
+    assert found.on_boundary
+    assert {state: found.density.expr.subs(x, state) for state in masses} == masses
+
+
+def test_a_small_variance_is_not_taken_for_rounding():
+    assert maximum_entropy({x: Reals}, {x: 10**5 + 0.1, x**2: 10000020001.01}).multipliers[x**2] == -S.Half
+
+
+def test_features_that_are_dependent_but_for_rounding():
+    assert "not unique" in maximum_entropy(DIE, {x: 3.3, x / 3: 3.3 / 3}).note

@@ -9,6 +9,7 @@ import sympy as sp
 
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
+from ...numerics.wording import text
 from ...tactics.signs import sign_of
 from ...terms import Int
 from .problem import Problem
@@ -110,7 +111,7 @@ def _needed(problem: Problem, conditions: Sequence[Any]) -> Any:
         if isinstance(one, sp.StrictGreaterThan | sp.StrictLessThan):
             sign = sign_of(setting.inward(one.gts - one.lts), setting.facts)
             if sign in ("negative", "nonpositive", "zero"):
-                raise InputError(f"no positive law has these moments: it would need {one}")
+                raise InputError(f"no positive law has these moments: it would need {text(one)}")
             one = sp.true if sign == "positive" else sp.factor(one.gts - one.lts) > 0
         open_ones.append(one)
     return sp.And(*open_ones)

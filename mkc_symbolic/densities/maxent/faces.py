@@ -13,6 +13,7 @@ from typing import Any
 import sympy as sp
 
 from ...errors import Inconclusive, InputError
+from ...numerics.wording import text
 from ...tactics.signs import sign_of
 from ...terms import Points
 from ..density import assemble
@@ -20,7 +21,7 @@ from ..supports import is_discrete, space_of
 from ..tables import table_supports, value_at
 from .problem import FROM_FAMILY, Problem
 
-_PROBES = 4000
+_PROBES = 1000
 _NEGATIVE, _NOT_POSITIVE = ("negative",), ("negative", "nonpositive", "zero")
 
 
@@ -28,11 +29,8 @@ def on_its_face(problem: Problem) -> Problem:
     """The problem on the states that some law with these moments charges: itself, unless they are on the boundary."""
     if problem.parameters or not problem.features:
         return problem
-    states = list(problem.states or _probes(problem))
-    rows = {state: row for state, row in zip(states, map(problem.row, states), strict=True) if _is_real(row)}
-    if problem.states and len(rows) < len(states):
-        raise InputError(f"a feature has no finite real value at the state {next(s for s in states if s not in rows)}")
-    face = _guessed_face(rows)
+    rows = real_rows(problem)
+    face = guessed_face(rows)
     if not rows or len(face) == len(rows):
         return problem
     level = [rows[state] for state in face] + ([] if problem.states else _slopes(problem, face))
@@ -46,8 +44,20 @@ def on_its_face(problem: Problem) -> Problem:
     return problem
 
 
+def real_rows(problem: Problem) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
+    """The centred features at every state, or at some if the states cannot be listed."""
+    states = list(problem.states or _probes(problem))
+    rows = {state: row for state, row in zip(states, map(problem.row, states), strict=True) if _is_real(row)}
+    if problem.states and len(rows) < len(states):
+        state = next(state for state in states if state not in rows)
+        raise InputError(f"a feature has no finite real value at the state {text(state)}")
+    return rows
+
+
 def infeasible(combination: Any) -> InputError:
-    return InputError(f"no law has these moments: they give {-combination} the mean 0, but it is positive everywhere")
+    return InputError(
+        f"no law has these moments: they give {text(-combination)} the mean 0, but it is positive everywhere"
+    )
 
 
 def _on_listed(problem: Problem, combination: Any) -> Problem | None:
@@ -80,9 +90,11 @@ def _on_unlisted(problem: Problem, combination: Any, face: list[Any]) -> Problem
     if sign not in _NOT_POSITIVE or not face:
         return None
     if len(base.variables) > 1 or _zeros(combination, *base.variables, *base.supports.values()) != {s[0] for s in face}:
-        raise Inconclusive(f"the moments are on the boundary, where {combination} = 0, but that set was not found")
+        raise Inconclusive(
+            f"the moments are on the boundary, where {text(combination)} = 0, but that set was not found"
+        )
     if not is_discrete(*base.supports.values()) and sp.Matrix([problem.row(s) for s in face]).rank() < len(face) - 1:
-        raise Inconclusive(f"the moments are on the boundary, and do not fix the masses at the points {face}")
+        raise Inconclusive(f"the moments are on the boundary, and do not fix the masses at the points {text(face)}")
     weight = base.expr if is_discrete(*base.supports.values()) else sp.S.One
     return _restricted(problem, {state: value_at(weight, {base.variables[0]: state[0]}) for state in face})
 
@@ -99,7 +111,10 @@ def _probes(problem: Problem) -> list[tuple[Any, ...]]:
     """Points near and far, and near the moments themselves, at which the base is not zero."""
     base, axes = problem.base, []
     each = max(int(_PROBES ** (1 / len(base.variables))), 3)
-    near = [sp.Rational(n, 4) for n in range(-40, 41)] + [s * sp.S(10) ** n for s in (1, -1) for n in range(-4, 9)]
+    terms = sp.Tuple(base.expr, *problem.features)
+    is_steep = terms.has(sp.gamma, sp.factorial, sp.binomial) or any(p.exp.free_symbols for p in terms.atoms(sp.Pow))
+    decades = range(-4, 4 if is_steep else 9)  # sympy writes out a factorial or a power, however long
+    near = [sp.Rational(n, 4) for n in range(-40, 41)] + [s * sp.S(10) ** n for s in (1, -1) for n in decades]
     for var, support in base.supports.items():
         space = space_of(support)
         centres = [moment for one, moment in zip(problem.features, problem.moments, strict=True) if one == var]
@@ -128,24 +143,27 @@ def _is_real(row: list[Any]) -> bool:
     return all(entry.is_real for entry in row)
 
 
-def _unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
+def unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
     import numpy as np
 
     array = np.array([[float(entry) for entry in row] for row in rows])
+    for n in np.flatnonzero(~np.isfinite(array).all(axis=1) | ~array.any(axis=1)):  # past the range of a float
+        numbers = [sp.N(entry) for entry in rows[n]]
+        array[n] = [float(number / (max(map(abs, numbers)) or 1)) for number in numbers]
     return array / np.maximum(np.abs(array).max(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
-def _guessed_face(rows: dict[Any, list[Any]]) -> list[Any]:
-    """The states that no such combination can make negative."""
+def guessed_face(rows: dict[Any, list[Any]], reach: float | None = None) -> list[Any]:
+    """The states that no such combination can make negative, with weights up to ``reach``."""
     from scipy import sparse
     from scipy.optimize import linprog
 
     if not rows:
         return []
-    array = _unit_rows(list(rows.values()))
+    array = unit_rows(list(rows.values()))
     count, width = array.shape
     constraints = sparse.hstack([sparse.csr_array(array), sparse.eye_array(count)])
-    bounds = [(None, None)] * width + [(0, 1)] * count
+    bounds = [(reach and -reach, reach)] * width + [(0, 1)] * count
     found = linprog([0] * width + [-1] * count, A_ub=constraints, b_ub=[0] * count, bounds=bounds)
     return [state for n, state in enumerate(rows) if not found.success or found.x[width + n] < 0.5]
 
@@ -158,7 +176,7 @@ def _directions(level: list[list[Any]], below: list[list[Any]]) -> list[list[Any
     basis = sp.Matrix.hstack(*sp.Matrix(distinct).nullspace(simplify=True))
     if not basis.cols:
         return []
-    array = _unit_rows((sp.Matrix(below) * basis).tolist())
+    array = unit_rows((sp.Matrix(below) * basis).tolist())
     widest = linprog(
         [0] * basis.cols + [-1], A_ub=[[*row, 1] for row in array], b_ub=[0] * len(array), bounds=(-1, 1)
     ).x[:-1]

@@ -10,11 +10,13 @@ from sympy.logic.boolalg import Boolean
 
 from ...errors import InputError
 from ...inputs import condition, expression, one_symbol_per_name
+from ...numerics.wording import text
 from ...verdict import Verdict
 from ..alignment import formula_on, in_variables_of
 from ..declaration import unknowns
 from ..density import Density, assemble
 from ..expectations import normalised, table_of, weighted_total
+from ..rounding import Rounding, rounding_of
 from ..setting import Setting
 from ..supports import Power, Supports, read_supports
 from ..tables import state_count, value_at
@@ -28,6 +30,7 @@ class Problem:
     names: tuple[Any, ...]  # the features as they were typed
     features: tuple[Any, ...]
     moments: tuple[Any, ...]
+    rounding: Rounding  # of the floats among the moments
 
     @property
     def centred(self) -> list[Any]:
@@ -58,8 +61,10 @@ class Problem:
 
     def keeping(self, places: Iterable[int]) -> "Problem":
         """With only these of the features."""
-        kept = (tuple(one[n] for n in sorted(places)) for one in (self.names, self.features, self.moments))
-        return Problem(self.base, *kept)
+        names, features, moments = (
+            tuple(one[n] for n in sorted(places)) for one in (self.names, self.features, self.moments)
+        )
+        return Problem(self.base, names, features, moments, self.rounding)
 
     def row(self, state: Sequence[Any]) -> list[Any]:
         point = dict(zip(self.base.variables, state, strict=True))
@@ -80,12 +85,12 @@ def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | N
     if not isinstance(moments, Mapping):
         raise InputError(f"the moments must be a dict such as {{x: 1, x**2: 3}}, not {type(moments).__name__}")
     features = tuple(map(_feature, moments))
-    targets = tuple(expression(value, f"the moment of {name}") for name, value in moments.items())
+    targets = tuple(expression(value, f"the moment of {text(name)}") for name, value in moments.items())
     one_symbol_per_name(features, targets, supports)
     for name, target in zip(moments, targets, strict=True):
         if target.is_real is False or unknowns(target) & supports.keys():
-            raise InputError(f"the moment of {name} must be a real number or a parameter, not {target}")
-    return Problem(_base(base, supports, timeout), tuple(moments), features, targets)
+            raise InputError(f"the moment of {text(name)} must be a real number or a parameter, not {text(target)}")
+    return Problem(_base(base, supports, timeout), tuple(moments), features, targets, rounding_of(moments))
 
 
 def _feature(typed: Any) -> Any:

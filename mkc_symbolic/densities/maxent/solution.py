@@ -9,6 +9,7 @@ import sympy as sp
 
 from ...errors import Inconclusive, InputError
 from ...numerics import evaluate_all
+from ...numerics.wording import text
 from ...terms import Int
 from ...verdict import Verdict
 from ..compaction import compact
@@ -16,9 +17,10 @@ from ..density import Density, assemble
 from ..integration import integral
 from ..setting import Setting
 from ..tables import value_at
-from . import exact, newton
+from . import edges, exact, newton
 from .faces import on_its_face
 from .problem import FROM_FAMILY, Problem
+from .snapping import snapped
 
 _BOUNDARY = (
     "The moments are on the boundary of what the features allow. This law is a limit of the exponential family and "
@@ -45,13 +47,23 @@ class MaximumEntropy:
 
     def __repr__(self) -> str:
         note = f", note={self.note!r}" if self.note else ""
-        return f"MaximumEntropy(density={self.density}, multipliers={self.multipliers}{note})"
+        return f"MaximumEntropy(density={self.density}, multipliers={text(self.multipliers)}{note})"
 
     def _repr_markdown_(self) -> str:
         return f"{self.density._repr_latex_()}\n\n{self.note}"
 
 
-def solve(whole: Problem) -> MaximumEntropy:
+def solve(problem: Problem) -> MaximumEntropy:
+    near = snapped(problem, generously=False)
+    try:
+        return _solve(near)
+    except (InputError, Inconclusive):
+        if (farther := snapped(problem, generously=True)).moments == near.moments:
+            raise
+    return _solve(farther)
+
+
+def _solve(whole: Problem) -> MaximumEntropy:
     face = on_its_face(whole)
     problem = _independent(face)
     mass = _partition(whole)
@@ -100,20 +112,21 @@ def _by_shape(problem: Problem, term: Any) -> dict[Any, Any]:
 
 
 def _multipliers(problem: Problem, mass: Any) -> tuple[list[Any], Any, bool]:
-    if mass is sp.oo:
-        raise InputError(
-            "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
-        )
-    if not problem.features:
+    """The multipliers, what they need of the parameters, and whether they are exact."""
+    if not problem.features and mass is not sp.oo:
         return [], sp.true, True
     found = exact.by_linear_algebra(problem)
-    if not found and (problem.parameters or not problem.states):
+    if not found and mass is not sp.oo and (problem.parameters or not problem.states):
         found = exact.by_solving(problem, mass)
+    if not found and problem.features and not problem.states:
+        found = edges.exactly(problem)
     if found:
         return *found, True
+    if mass is sp.oo:
+        raise InputError(edges.NO_FINITE_MASS)
     if problem.parameters:
         raise Inconclusive(f"no closed form was found for the multipliers: give values to {list(problem.parameters)}")
-    numbers = newton.multipliers(problem)
+    numbers = newton.multipliers(problem) if problem.states else edges.numerically(problem)
     found = exact.by_recognising(problem, numbers)
     return (*found, True) if found else (numbers, sp.true, False)
 

@@ -1,0 +1,150 @@
+"""The edge of the multipliers' domain. A feature that outgrows the others can have a multiplier of one sign at most.
+
+Newton's method cannot end there, so the problem is solved without that feature, and its mean is then looked at.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+
+from ...bounded import attempt
+from ...errors import Inconclusive, InputError
+from ...numerics import evaluate, evaluate_all
+from ...numerics.wording import text
+from ...terms import Points
+from ..integration import integral
+from ..supports import space_of
+from . import exact, newton
+from .newton import DIGITS, as_rational
+from .problem import Problem
+
+NO_FINITE_MASS = "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
+_FAR = sp.Integer(10) ** 9
+_SECONDS = 1.0
+_U = sp.Dummy(positive=True)
+
+
+def exactly(problem: Problem) -> exact.Found | None:
+    """Exact multipliers, of which those of the fastest features are 0."""
+    order = by_growth(problem)
+    subsets = [order[:count] for count in reversed(range(len(order)))]
+    if len(problem.base.variables) > 1:  # each variable has its own fastest feature
+        subsets[1:1] = [[place for place in order if place != out] for out in reversed(order[:-1])]
+    for kept in subsets:
+        with suppress(Inconclusive):
+            if found := _solved(problem.keeping(kept)):
+                values, where = with_zeros(problem, kept, found[0]), found[1]
+                if exact.has_moments(problem, values, where):
+                    return values, where
+                if len(problem.base.variables) == 1:
+                    fits = not problem.parameters and has_means(problem, values, order[-1], is_exact=True)
+                    return (values, where) if fits else None
+    return None
+
+
+def numerically(problem: Problem) -> list[Any]:
+    """By Newton's method, without the fastest feature if the edge stops it."""
+    *kept, fastest = by_growth(problem)
+    barred = barred_signs(problem, fastest)
+    failure = Inconclusive(f"the multiplier of {text(problem.names[fastest])} must be 0, and then its mean is missed")
+    if len(barred) < 2:
+        try:
+            return newton.multipliers(problem)
+        except Inconclusive as reason:
+            failure = reason
+    if barred and kept:
+        values = with_zeros(problem, kept, numerically(problem.keeping(kept)))
+        if has_means(problem, values, fastest, is_exact=False):
+            return values
+    if len(barred) == 2 and not kept and problem.total([0]) is sp.oo:
+        raise InputError(NO_FINITE_MASS)
+    raise failure
+
+
+def _solved(problem: Problem) -> exact.Found | None:
+    mass = problem.total(problem.symbols)
+    if mass is sp.oo:
+        return None
+    return exact.by_solving(problem, mass) if problem.features else None if mass.has(sp.oo) else ([], sp.true)
+
+
+def with_zeros(problem: Problem, kept: Sequence[int], values: Sequence[Any]) -> list[Any]:
+    known = dict(zip(sorted(kept), values, strict=True))
+    return [known.get(place, sp.S.Zero) for place in range(len(problem.features))]
+
+
+def has_means(problem: Problem, values: Sequence[Any], fastest: int, is_exact: bool) -> bool:
+    """Whether this member fits, but for rounding. If it shows that no member does, that is an error."""
+    weight = problem.base.expr * problem.tilt(values if is_exact else [as_rational(v) if v else 0 for v in values])
+    bodies = (weight * feature for feature in (sp.S.One, *problem.features))
+    numbers = evaluate_all((integral(body, problem.base.supports) for body in bodies), DIGITS + 4)
+    mass, *totals = (sp.Float(number, DIGITS + 4) for number in numbers)
+    if not all(total.is_finite for total in (mass, *totals)):
+        return False
+    means = [total / mass for total in totals]
+    share = max(problem.rounding.last_bits, sp.Rational(1, 10 ** (DIGITS - 2)))
+    gaps = [(moment - mean).evalf(DIGITS) for mean, moment in zip(means, problem.moments, strict=True)]
+    missed = [n for n, gap in enumerate(gaps) if abs(gap) > share * (abs(problem.moments[n]) or 1)]
+    if missed == [fastest] and (1 if gaps[fastest] > 0 else -1) in barred_signs(problem, fastest):
+        name = text(problem.names[fastest])
+        raise InputError(
+            f"the entropy has no maximum: it approaches its bound without reaching it. The best law for the other "
+            f"moments gives {name} the mean {means[fastest].evalf(8)}, and a multiplier that would move that towards "
+            f"{text(problem.moments[fastest])} makes the mass infinite. Leave {name} out, or bound the support"
+        )
+    return not missed and (not is_exact or bool(problem.rounding.tolerance))
+
+
+def by_growth(problem: Problem) -> list[int]:
+    """The places of the features, with the one that is largest near the ends of the supports last."""
+    points = [
+        dict(zip(problem.base.variables, (side[n] for side in _ends_of_each(problem)), strict=True)) for n in (0, -1)
+    ]
+
+    def size(feature: sp.Expr) -> Any:
+        values = dict.fromkeys(problem.parameters, 1)
+        sizes = [0]
+        for point in points:
+            with suppress(Inconclusive, InputError):
+                plain = {symbol: sp.Dummy(real=True) for symbol in (*values, *point)}
+                at = {plain[s]: v.xreplace({**values, _U: _FAR}) for s, v in point.items()}
+                sizes.append(abs(evaluate(feature.xreplace(plain), 3, at=at | {plain[s]: 1 for s in values})))
+        return max(sizes)
+
+    return sorted(range(len(problem.features)), key=lambda place: size(problem.features[place]))
+
+
+def _ends_of_each(problem: Problem) -> Iterator[list[sp.Expr]]:
+    """For each variable, paths to the two ends of its support as ``_U`` grows."""
+    for support in problem.base.supports.values():
+        space = space_of(support)
+        if isinstance(space, Points):
+            yield list(space.args)
+        else:
+            ends = zip(space.args, (1, -1), strict=True)
+            yield [
+                -side * _U if end.is_infinite else end + side * int(not space.is_counting) / _U for end, side in ends
+            ]
+
+
+def barred_signs(problem: Problem, place: int) -> set[int]:
+    """The signs of this feature's multiplier for which the mass is infinite, whatever the other multipliers are."""
+    if len(problem.base.variables) > 1 or problem.parameters:
+        return set()
+    (var,), (paths,), signs = problem.base.variables, _ends_of_each(problem), set()
+    others = [*problem.features[:place], *problem.features[place + 1 :], sp.log(problem.base.expr)]
+    for path in (path for path in paths if path.has(_U)):
+        top, *rest = (term.xreplace({var: path}) for term in (problem.features[place], *others))
+        growth = _limit(top / sp.log(_U))
+        if growth in (sp.oo, -sp.oo) and all(_limit(term / top) == 0 for term in rest):
+            signs.add(1 if growth is sp.oo else -1)
+    return signs
+
+
+def _limit(term: sp.Expr) -> sp.Expr | None:
+    try:
+        return attempt(sp.limit, term, _U, sp.oo, seconds=_SECONDS)
+    except Exception:  # sympy fails in many ways, and each means only that the limit is not known
+        return None
