@@ -48,7 +48,8 @@ def matching(source: Supports, target: Supports) -> dict[Any, Any]:
         if _kind(source[old]) != _kind(target[new]):
             raise InputError(
                 f"the spaces differ: {old} ranges over {text(source[old])}, which is {_kind(source[old])}, "
-                f"and {new} over {text(target[new])}, which is {_kind(target[new])}. Declare both on one kind of support"
+                f"and {new} over {text(target[new])}, which is {_kind(target[new])}. "
+                "Declare both on one kind of support"
             )
     return rule
 
