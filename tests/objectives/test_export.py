@@ -291,3 +291,33 @@ def test_the_source_stands_alone_and_bad_calls_are_named():
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+SPECIAL = [
+    sp.harmonic(k + 1) + sp.beta(a, a + 2) + sp.rf(a, a + 1) + sp.ff(a + 3, a) + sp.factorial(a),
+    sp.uppergamma(a, a + 1) + sp.lowergamma(a + 1, a) + sp.expint(a, 2 * a),
+    sp.zeta(a + 1, a) + sp.polylog(a, -a / 4) + sp.besselk(a, a + 1) + sp.besseli(a, 2 * a),
+    sp.gamma(-a) + sp.gamma(-a - 1) + sp.sinh(a) + sp.sign(1 - a) + sp.Heaviside(a - 1) + sp.cot(a),
+    (1 - a) ** 9 + (1 - a) ** (k + 1) + sp.binomial(k, 4 - k) - sp.Rational(10) ** 40 * exp(-60 * a),
+    sp.Product(j - a, (j, 0, 4))
+    + sp.Sum(a**j * (j + 1), (j, -oo, 3))
+    + sp.Sum(sp.ceiling(j / 3) / a**j, (j, 2, 30000)),
+    sp.Sum((-2) ** j / (3 * a) ** j, (j, 1, oo)) + log(2 - sp.erfc(a)) + log(1 - sp.erf(9 * a)),
+]
+
+
+@pytest.mark.parametrize("expr", SPECIAL, ids=range(len(SPECIAL)))
+def test_functions_that_are_written_with_others(expr):
+    def written_out(total):
+        ((_, lo, hi),) = total.limits
+        return sp.Add(*(total.function.xreplace({j: sp.Integer(n)}) for n in range(max(lo, -80), min(hi, 80) + 1)))
+
+    at = expr.xreplace({a: sp.Rational(3, 2), k: sp.Integer(3)})
+    expected = float(sp.re(at.xreplace({total: written_out(total) for total in at.atoms(sp.Sum)}).doit().evalf(30)))
+    assert lambdify(spec(expr, COUNTS))([3], a=1.5) == pytest.approx([expected], rel=1e-8)
+
+
+def test_draws_from_an_interval_and_a_shifted_normal():
+    noise = gaussian(y - 1) * gaussian(z - 2 * y + 5) * gaussian(w + 2, 4)
+    total = sp.Integral(whole(noise * (a * z + w + v**2), y, z, w), (v, 1, 3))
+    assert lambdify(spec(total, LINE))([0.0], a=2.0) == pytest.approx([2 * (-6 - 2) + 26 / 3], rel=2e-3)

@@ -151,9 +151,11 @@ def test_a_pickled_loss_works_in_a_fresh_process():
     assert done.stdout.strip() == b"[11.]"
 
 
+CUBE = sp.symbols("s:4", real=True)
 COMPILED = {
     "arrays": (spec(Sum(exp(a * w[i, j] * z[i] * z[j]), (j, i + 1, d), (i, 1, d)), VECTOR), {"w": np.eye(2)[::-1]}),
     "removable": (spec(Piecewise((1, Eq(a, 0)), ((exp(a * x) - 1) / (a * x), True)) + y, PLANE), {}),
+    "draws": (spec(sp.Integral(a * x * sum(CUBE), *((side, 0, 1) for side in CUBE)), PLANE), {}),
     "integral": (spec(sp.Integral(exp(-a * lam**2 - x * lam), (lam, 0, sp.oo)), PLANE), {}),
 }
 

@@ -95,6 +95,7 @@ SMOOTH = {  # with no branch at all
     "power of 0": (a**k * exp(a), a, [0, -0.5], {}),
     "direction": (log(sp.besseli(0, sp.sqrt(a**2 + b**2))) - a, a, [0, 1e-9, 0.06, 0.07, 900], {"b": 0}),
     "Bessel": (log(sp.besseli(0, a)) + sp.besseli(1, a), a, [0, -0.06, -3], {}),
+    "one tail": (log(sp.erfc(a)), a, [-3, 24, 26, 900], {}),
     "two tails": (log(sp.erf(a) - sp.erf(a - 1)), a, [0.5, 0, 1.1, 8, -12], {}),
 }
 

@@ -261,7 +261,8 @@ class Emitter:
         body = self.graph.function("term", outer, argument, *map(inside.array, results))
         if isinstance(space, Normal):
             width = DRAWS * self.refinement
-            result = self.graph.value(f"draws({{}}, {width}, {space.args[0]}, {outer.axes}, data)", body)
+            sample = self.graph.constant("SAMPLE", f"normal_draws({width}, {space.args[0]})")
+            result = self.graph.value(f"draws({{}}, {{}}, {outer.axes}, data)", body, sample)
         else:
             effort = 0 if free(total) & self.probed else 1 if max(inside.widths) > _LIGHT else 2
             width, result = replace(self, masks=inside.masks)._over_a_range(total, body, outer.axes, resolution, effort)

@@ -35,6 +35,7 @@ class Value:
 class Graph:
     def __init__(self, reserved: set[str]) -> None:
         self.root = Scope(0, 1)
+        self.constants: dict[str, str] = {}  # the code of each, with its name
         self._shared: dict[Any, Value] = {}
         self._taken = set(reserved)
 
@@ -52,6 +53,12 @@ class Graph:
         key = "literal", code
         binds = PRODUCT if code.startswith("-") else ATOM
         return self._shared.setdefault(key, Value(self.root, "", binds=binds, name=code, is_literal=True))
+
+    def constant(self, wish: str, code: str) -> Value:
+        """Computed once, when the module is loaded, where no compiler has to trace it."""
+        if code not in self.constants:
+            self.constants[code] = self.name(wish)
+        return self.literal(self.constants[code])
 
     def value(self, template: str, *operands: Value, binds: int = ATOM, needs: tuple[int, ...] = ()) -> Value:
         key = template, operands

@@ -59,7 +59,8 @@ def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: 
     block = max(1, _BLOCK * (1 if max(emitter.widths) == 1 else 4) // max(emitter.widths))
     result = graph.value(f"over_rows({{}}, data, {len(results)}, {block})" + ("" if stacked else "[0]"), rows)
     body = graph.lines(result)
-    return _module([*_preamble(lowering, needed, body), "with context():", *(f"    {x}" for x in body)], backend)
+    lines = [*_preamble(lowering, needed, body), "with context():", *(f"    {x}" for x in body)]
+    return _module(lines, [f"{name} = {code}" for code, name in graph.constants.items()], backend)
 
 
 def _sizes(lowering: Lowering) -> dict[Any, str]:
@@ -198,10 +199,10 @@ def _names(tree: ast.AST) -> frozenset[str]:
     return frozenset(n.id for n in nodes if isinstance(n, ast.Name)) - {n.arg for n in nodes if isinstance(n, ast.arg)}
 
 
-def _module(body: list[str], backend: str) -> str:
+def _module(body: list[str], computed: list[str], backend: str) -> str:
     function = "\n".join(["def loss(data, /, **parameters):", *(f"    {line}".rstrip() for line in body)])
     function = re.sub(r"(?<=:)\n+(?=\n)|(?<=\n\n)\n+", "", function)
-    helpers, used, waiting = _helpers(backend), set(), set(_names(ast.parse(function)))
+    helpers, used, waiting = _helpers(backend), set(), set(_names(ast.parse("\n".join([function, *computed]))))
     while waiting := (waiting & helpers.keys()) - used:
         used |= waiting
         waiting = set().union(*(helpers[name][1] for name in waiting))
@@ -210,7 +211,7 @@ def _module(body: list[str], backend: str) -> str:
     functions = [text for text in texts if text.startswith("def ")]
     constants = ["InputError = ValueError", *(text for text in texts if text not in imports + functions)]
     head = "\n\n".join(['"""A per-sample loss, written by mkc-symbolic."""', "\n".join(imports), "\n".join(constants)])
-    return "\n\n\n".join([head, function, *functions]) + "\n"
+    return "\n\n\n".join([head, function, *functions, *computed]) + "\n"
 
 
 def load(code: str) -> Callable[..., Any]:

@@ -25,6 +25,7 @@ ZERO, ONE = sp.S.Zero, sp.S.One
 _NOTHING = -(10**30)  # the exponent of a zero
 _MODERATE_POWER, _MODERATE_NUMBER = 8, 10**30
 _WORTH_EXPANDING = 150  # operations
+_FAR_TAIL = 25  # of erfc, where seven terms of its asymptotic series give every digit
 _NEAR_AN_END = 500  # terms
 
 
@@ -151,7 +152,7 @@ class Stable:
             case sp.besseli():
                 return call(f"i{expr.args[0]}e", self.value(z)), call("xp.abs", self.value(z))
             case sp.erfc():
-                return sp.Integer(2), call("log_ndtr", -sp.sqrt(2) * self.value(z))
+                return self.split(_far_tail(z))
             case sp.Abs():
                 factor, exponent = self.split(z)
                 return call("magnitude", factor), exponent
@@ -327,6 +328,13 @@ def _by_tails(expr: Any) -> Any:
             if isinstance(error, sp.erfc) and ratio == -sp.S.Half:
                 return level * sp.erfc(-z, evaluate=False) / 2
     return None
+
+
+def _far_tail(z: sp.Expr) -> sp.Expr:
+    """erfc(z). Far out, its slopes keep their digits only if exp(-z**2) cancels exactly."""
+    terms = [sp.factorial2(2 * n - 1) * (-2) ** -sp.Integer(n) * call("xp.reciprocal", z**2) ** n for n in range(7)]
+    far = sp.exp(-(z**2)) * sp.Add(*terms) * call("xp.reciprocal", sp.sqrt(sp.pi) * z)
+    return choice(z > _FAR_TAIL, far, 2 * sp.exp(call("log_ndtr", -sp.sqrt(2) * z)))
 
 
 def _erf_difference(a: sp.Expr, b: sp.Expr) -> sp.Expr:

@@ -110,9 +110,8 @@ def as_integral(
     failed, parts = too_large(error, total, effort) | xp.isnan(total[0]), [total]
     weights = padded(array([0.0] * 30 + [17 / 5760, -97 / 1920, 97 / 1920, -17 / 5760] + [0.0] * 30, lo), axes)
     highest = xp.clip(xp.floor(top), first, first + 1 / xp.finfo(lo.dtype).eps ** 0.5)
-    for side, point in [(1, first), (0, xp.where(xp.isfinite(highest), highest, first))] + (
-        [] if last is None else [(-1, last + 1)]
-    ):
+    places = [(1, first), (0, xp.where(xp.isfinite(highest), highest, first))]
+    for side, point in places if last is None else [*places, (-1, last + 1)]:
         factor, exponent, nodes = terms_from(safe, point - 32, point + 32, axes, 64)
         terms, scale = on_one_scale(xp.where(wanted, factor, 0.0), xp.where(wanted, exponent, NOTHING), nodes)
         third = xp.amax(xp.abs(terms[3:] - 3 * terms[2:-1] + 3 * terms[1:-2] - terms[:-3]), 0)

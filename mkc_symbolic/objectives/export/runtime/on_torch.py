@@ -19,10 +19,11 @@ def floats(data: Any, parameters: dict[str, Any]) -> Any:
     """
     given = list(parameters.values())
     weights = [weight for value in given if callable(value) for weight in weights_of(value)]
-    tensors = weights or [value for value in [data, *given] if xp.is_tensor(value)]
+    tensors = weights or [value for value in [data, *given] if isinstance(value, xp.Tensor)]
     data = column(data, "the data")
     devices = [value.device for value in tensors if weights or value.device.type != "cpu"]
-    kinds = [value.dtype for value in (weights or [data, *given]) if xp.is_tensor(value) and value.is_floating_point()]
+    tensors = weights or [data, *tensors]
+    kinds = [value.dtype for value in tensors if value.is_floating_point()]
     kind = kinds[0] if kinds else xp.get_default_dtype() if any(callable(value) for value in given) else xp.float64
     for other in kinds:
         kind = xp.promote_types(kind, other)
@@ -41,7 +42,7 @@ def holds_network(function: Any) -> bool:
 
 
 def column(values: Any, what: str) -> Any:
-    if xp.is_tensor(values):
+    if isinstance(values, xp.Tensor):
         return values
     try:
         values = numpy.array(values)
@@ -55,7 +56,7 @@ def joined(blocks: list[Any]) -> Any:
 
 
 def array(value: Any, like: Any) -> Any:
-    if xp.is_tensor(value):
+    if isinstance(value, xp.Tensor):
         return value.to(like)
     plain = isinstance(value, (int, float)) or (isinstance(value, list) and all(isinstance(v, float) for v in value))
     return xp.as_tensor(value if plain else numpy.array(value, dtype=float), dtype=like.dtype, device=like.device)
@@ -86,7 +87,10 @@ def known(value: Any) -> float | None:
 def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any) -> Any:
     point = xp.broadcast_tensors(point, *others, *([] if wanted is True else [wanted]))[0]
     inner = function if order == 1 else lambda at: derivative(function, at, order - 1, True)
-    return xp.func.grad(lambda at: inner(at).sum())(point)
+    if xp.compiler.is_compiling() or not hasattr(xp.compiler, "set_stance"):
+        return xp.func.grad(lambda at: inner(at).sum())(point)
+    with xp.compiler.set_stance("force_eager"):  # a network that is compiled by itself has no second derivatives
+        return xp.func.grad(lambda at: inner(at).sum())(point)
 
 
 def context() -> Any:

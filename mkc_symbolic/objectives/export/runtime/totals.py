@@ -96,14 +96,15 @@ def term_count(count: Any) -> int:
     return int(count)
 
 
-def draws(body: Any, count: int, dimension: int, axes: int, like: Any) -> tuple[Any, Any]:
-    """The mean over seeded quasi-random draws of a standard normal vector: the same draws in every call."""
-    nodes = array(normal_draws(count, dimension), like).reshape((dimension, count) + (1,) * axes)
+def draws(body: Any, sample: Any, axes: int, like: Any) -> tuple[Any, Any]:
+    """The mean over a sample of shape (dimension, count)."""
+    nodes = array(sample, like).reshape(tuple(sample.shape) + (1,) * axes)
     total, scale = add_up(*body(nodes), nodes[0])  # type: ignore[call-arg]
-    return total / count, scale
+    return total / sample.shape[1], scale
 
 
 def normal_draws(count: int, dimension: int) -> Any:
+    """Seeded quasi-random draws of a standard normal vector."""
     from scipy.stats import qmc
 
     return qmc.MultivariateNormalQMC(numpy.zeros(dimension), seed=0).random(count).T
