@@ -58,7 +58,7 @@ def check_boundaries(variance: Variance, work: Work) -> None:
     rows: Rows = defaultdict(dict)
     for (var, other), entry in variance.items():
         rows[var][other] = entry
-    if work.at_data:  # one site of a long vector: a short one has been checked whole, so only the listing is left
+    if work.is_checked:  # only the listing is left
         findings: list[Finding] = [one for axis in _axes(rows, work.problem) for one in axis.findings()]
         findings = [one for one in findings if isinstance(one, Condition) and not one.is_open]
     else:
@@ -92,6 +92,9 @@ def _refusal(rows: Rows, faults: list[Fault], work: Work) -> str:
             f"{cause}. No variance that is free of the parameters was found to mend it: use Conditional with Gaussian "
             "noise, or Likelihood()"
         )
+    if work.at_data:
+        entry = work.twins.outward(next(iter(next(iter(mended.values())).values())))
+        return f"{cause}. A variance of {entry} in each coordinate works: spell out the coordinates, and list them"
     variables = list(map(work.inward, work.model.variables))
     matrix = [[work.twins.outward(mended.get(i, {}).get(j, sp.S.Zero)) for j in variables] for i in variables]
     diagonal = [row[n] for n, row in enumerate(matrix)]

@@ -36,9 +36,17 @@ def inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[Any], list[Ju
     groups = defaultdict(list)
     for move, rate in listed:
         ours = {work.inward(var): work.inward(target) for var, target in move.items()}
+        ours |= {var: _unreduced(ours[var]) for var in ours.keys() & work.problem.circles}
         if ours := {var: target for var, target in ours.items() if var != target}:
             groups[frozenset(ours)].append((ours, work.inward(rate)))
     return groups
+
+
+def _unreduced(angle: sp.Expr) -> sp.Expr:
+    """The same angle, without the Mod that keeps it on one turn."""
+    return sp.Add(
+        *(one.args[0] if isinstance(one, sp.Mod) and one.args[1] == TURN else one for one in sp.Add.make_args(angle))
+    )
 
 
 def of_jumps(listed: list[Jump], work: Work) -> Any:
@@ -85,12 +93,13 @@ def _windings(target: sp.Expr, local: Problem, work: Work) -> range:
     """The numbers of turns that may have to be taken off a target to bring it between -π and π."""
     ranges = {var: sp.AccumBounds(*space.args) for var, space in local.spaces.items() if not isinstance(space, Points)}
     ranges |= {var: sp.AccumBounds(min(s.args), max(s.args)) for var, s in local.spaces.items() if var not in ranges}
-    bounds = target.xreplace(ranges) / TURN + sp.S.Half if free(target) <= ranges.keys() else None
+    is_plain = free(target) <= ranges.keys() and target.atoms(sp.Function) <= target.atoms(sp.sin, sp.cos, sp.exp)
+    bounds = target.xreplace(ranges) / TURN + sp.S.Half if is_plain else None
     ends = bounds.args if isinstance(bounds, sp.AccumBounds) else [bounds]
     if not all(end is not None and end.is_comparable and abs(end) < _MOST_TURNS for end in ends):
         raise InputError(
             f"the jump to {work.twins.outward(target)} is no rotation or reflection of the circle, and it is not known "
-            f"to wind round it fewer than {_MOST_TURNS} times: give its constants values"
+            f"to wind round it fewer than {_MOST_TURNS} times: give its constants values, and write it without cases"
         )
     return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
 

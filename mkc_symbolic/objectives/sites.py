@@ -39,7 +39,7 @@ from .work import Work
 LocalLoss = Callable[[Operator, Work], Any]
 Over = tuple[sp.Symbol, sp.Expr, sp.Expr]
 Ranges = tuple[Over, ...]
-_SHORT = sp.Integer(3)  # the length at which a flow's hypotheses are checked
+_LONGEST = 12  # coordinates on which a flow's hypotheses are checked all at once; beyond, site by site
 
 
 def are_needed(model: Density) -> bool:
@@ -51,7 +51,7 @@ def are_needed(model: Density) -> bool:
 
 
 def loss_over(operator: Operator, model: Density, twins: Twins, journal: Journal, local_loss: LocalLoss) -> Any:
-    sites = Sites(model, twins, journal, local_loss)
+    sites = Sites(operator, model, twins, journal, local_loss)
     loss = sites.loss(operator, ())
     sites.check_flows(operator)
     return loss
@@ -71,6 +71,11 @@ def _flows(operator: Operator) -> Iterator[Diffusion | Jumps]:
         yield from (flow for member, weight in operator._members() if weight != 0 for flow in _flows(member))
     elif isinstance(operator, Diffusion | Jumps):
         yield operator
+
+
+def _ranges(operator: Operator) -> list[Over]:
+    own = [operator.over] if isinstance(operator, Average | Jumps) and operator.over else []
+    return own + [over for member in getattr(operator, "operators", ()) for over in _ranges(member)]
 
 
 def _has_flow(operator: Operator) -> bool:
@@ -100,6 +105,7 @@ def _likelihood(model: Density, journal: Journal) -> Any:
 
 @dataclass
 class Sites:
+    operator: Operator
     model: Density
     twins: Twins
     journal: Journal
@@ -121,20 +127,29 @@ class Sites:
 
     @cached_property
     def _short(self) -> dict[sp.Symbol, sp.Integer]:
-        """A length at which the model can be spelled out: it has every coordinate that is named by number."""
-        entries = (entry for entry in self.model.expr.atoms(sp.Indexed) if entry.base == self.base)
-        named = [entry.indices[0] + 1 for entry in entries if entry.indices[0].is_Integer]
-        return dict.fromkeys(self.power.length.free_symbols, sp.Max(_SHORT, *named))
+        """A value for each length, at which every coordinate that is named exists and no sum is empty."""
+        terms = sp.Tuple(*(term for term, _ in terms_of([self.model, self.operator])))
+        ends = [end for fold in terms.atoms(sp.Sum, sp.Product) for limit in fold.limits for end in limit[1:]]
+        ends += [end for over in _ranges(self.operator) for end in over[1:]]
+        indices = [entry.indices[0] for entry in terms.atoms(sp.Indexed) if entry.base == self.base]
+        lengths = unbound(sp.Tuple(self.power.length, *ends)) - {over[0] for over in _ranges(self.operator)}
+        lengths &= unbound(terms) - set(self.model.variables)
+        least = max([1, *map(abs, sp.Tuple(*ends, *indices).atoms(sp.Integer))]) + 2
+        tried = [dict.fromkeys(lengths, sp.Integer(least + n)) for n in range(_LONGEST)]
+        return next((values for values in tried if renamed(self.model.where, values) != sp.false), tried[0])
+
+    @property
+    def _is_seen_whole(self) -> bool:
+        return bool(self.power.length.xreplace(self._short) <= _LONGEST)
 
     @cached_property
     def _spelled(self) -> Density:
         return spelled_out(substituted(self.model, self._short))
 
-    @property
+    @cached_property
     def first(self) -> Any:
-        """The number of the first coordinate, as a small instance shows it."""
-        entries = (var for var in self._spelled.variables if getattr(var, "base", None) == self.base)
-        return next(entries).indices[0]
+        """The number of the first coordinate, as a short instance shows it."""
+        return next(var for var in self._spelled.variables if getattr(var, "base", None) == self.base).indices[0]
 
     def _signs(self, ranges: Ranges) -> AnyLength:
         signs = AnyLength(self.base, self.power, self.model.where)
@@ -189,7 +204,7 @@ class Sites:
 
     def check_flows(self, operator: Operator) -> None:
         """A flow's hypotheses, on a vector that is short enough to be looked at whole."""
-        if not _has_flow(operator):
+        if not _has_flow(operator) or not self._is_seen_whole:
             return
         journal, at = Journal(), f"at {point_text(self._short)}, " if self._short else ""
         work = Work.on(self._spelled, Twins(self.twins.parameters, self.twins.energies), journal)
@@ -293,7 +308,7 @@ class Sites:
             "single out one site: each sum is its value at the data, plus the change in the terms that hold the site"
         )
         at_data = {twins.inward(olds[entry]): twins.inward(news[entry]) for entry in moved} or {sp.Dummy(): sp.S.Zero}
-        loss = twins.outward(self.local_loss(operator, replace(work, at_data=at_data)))
+        loss = twins.outward(self.local_loss(operator, replace(work, at_data=at_data, is_checked=self._is_seen_whole)))
         back = {symbol: entry for entry in moved for symbol in (news[entry], olds[entry])}
         loss = self._energies_restored(loss, news).xreplace(back)
         self.journal.rename(lambda term: self._energies_restored(twins.outward(term), news).xreplace(back))

@@ -24,6 +24,7 @@ class Work:
     problem: Problem
     journal: Journal
     at_data: Mapping[Any, Any] = field(default_factory=dict)  # symbols that are equal at the data point
+    is_checked: bool = False  # one site of a vector, on a short instance of which the flow's hypotheses are checked
     derived: dict[Any, Any] = field(default_factory=dict, init=False)  # the losses of parts, by their shape
 
     @staticmethod

@@ -46,7 +46,13 @@ def periodic(term: sp.Basic, angles: Iterable[sp.Expr]) -> sp.Basic:
     return walk(term, angles)
 
 
+def _with_whole_part_outside(argument: sp.Expr) -> sp.Expr:
+    whole = sp.floor(argument.as_coeff_Add()[0])
+    return whole + sp.floor(argument - whole)
+
+
 def turns(term: sp.Expr, angle: sp.Expr) -> sp.Expr | None:
     """The whole number of turns that a term makes in one turn of the angle, if there is one."""
     count = sp.expand_mul((term.xreplace({angle: angle + TURN}) - term) / TURN)
+    count = sp.expand_mul(count.replace(sp.floor, _with_whole_part_outside))
     return count if count.is_integer and not count.has(angle) else None

@@ -186,7 +186,7 @@ def instance(thing: Any, values: dict[Any, Any]) -> Any:
 def terms_of(
     thing: object, bound: frozenset[sp.Symbol] = frozenset()
 ) -> Iterator[tuple[sp.Basic, frozenset[sp.Symbol]]]:
-    """Each term that defines an operator or a law, with the indices that an ``over`` binds in it."""
+    """Each term that defines an operator or a law, with the indices and the kernel's variables that are bound in it."""
     if isinstance(thing, BuiltIn):
         over = getattr(thing, "over", None)
         yield from terms_of(thing._arguments(), bound | {over[0]} if over else bound)
@@ -195,7 +195,8 @@ def terms_of(
     elif isinstance(thing, Density | Kernel):
         content = [thing.expr] if thing._table is None else [m for m in thing._table.values() if not m.is_Number]
         inputs = thing.given if isinstance(thing, Kernel) else {}
-        yield from terms_of([content, thing.where, thing.supports, inputs], bound)
+        own = {*thing.supports, *inputs} if inputs else set()
+        yield from terms_of([content, thing.where, thing.supports, inputs], bound | own)
     elif isinstance(thing, Mapping | list | tuple):
         for part in thing.items() if isinstance(thing, Mapping) else thing:
             yield from terms_of(part, bound)

@@ -134,8 +134,8 @@ def subclass(draw, space):
     return Map(Blur(), lambda law, data: float(kept) * law + float(1 - kept) / count, space, float(Blur.factor), True)
 
 
-def composition(draw, space):
-    first = draw.choice([kernel, marginal, mixture, mixture, lumping])(draw, space)
+def composition(draw, space, start=None):
+    first = (start or draw.choice([kernel, marginal, mixture, mixture, lumping]))(draw, space)
     is_named = not isinstance(first.operator, mkc.Lumping)
     second = draw.choice([kernel, mixture, *[lumping] * is_named])(draw, first.after)
 
@@ -200,7 +200,18 @@ def finite_model(draw, count):
 def test_on_a_finite_space(kind, seed):
     draw = Draws(kind.__name__, seed)
     space, formula, parameters = finite_model(draw, 2 if kind in (marginal, graft) else draw.choice([1, 2]))
-    case, settings = kind(draw, space), [draw.setting(parameters) for _ in range(2)]
+    assert_right_on_states(draw, kind(draw, space), space, formula, parameters)
+
+
+@pytest.mark.parametrize("start", [kernel, mixture, lumping])
+def test_the_later_loss_of_a_composition_is_averaged_over_the_image(start):
+    draw, (u, theta) = Draws("after", start.__name__), sp.symbols("u theta", real=True)
+    space = Space({u: (0, 1, 2)})
+    assert_right_on_states(draw, composition(draw, space, start), space, exp(theta * u), [theta])
+
+
+def assert_right_on_states(draw, case, space, formula, parameters):
+    settings = [draw.setting(parameters) for _ in range(2)]
     objective = mkc.derive(case.operator, mkc.Density(formula, space.declared, normalized=False), timeout=None)
     p = draw.masses(space.values(formula, settings[0]) > 1e-12)
     q = lambda setting: space.values(formula, setting) * (p > 0)  # noqa: E731

@@ -163,6 +163,26 @@ def test_noise_on_any_states(noise):
     assert gaps[0] == pytest.approx(gaps[1])
 
 
+def test_a_jump_that_winds_one_way_lands_on_the_circle():
+    loss = derived(mkc.Jumps([({x: x / 2 + 3}, 1)]), *VON_MISES).loss
+    known = 2 * exp(a * (cos(2 * (x + 2 * pi - 3)) - cos(x))) + a * (cos(x / 2 + 3) - cos(x))
+    assert change(loss, {x: -2.5}, a) == pytest.approx(change(known, {x: -2.5}, a))
+
+
+def test_an_average_and_a_likelihood_on_any_number_of_sites():
+    operator = mkc.Average([mkc.Likelihood(), mkc.Diffusion()], [1, 3])
+    loss = derived(operator, exp(-a * Sum(z[i] ** 2, (i, 1, d))), {z: mkc.Power(sp.Reals, d)}).loss
+    known = (5 * a - sp.log(a)) / 4 + 3 * (10 * a**2 - 4 * a) / 4
+    assert change(loss, {z: entries([1, 2]), d: 2}, a) == pytest.approx(change(known, {}, a))
+
+
+def test_a_cell_of_counts_ends_at_a_whole_number():
+    loss = derived(mkc.Lumping([2 * k < 2 * j, 2 * k >= 2 * j]), exp(m * k), {k: sp.Range(100)}).loss
+    assert change(loss, {k: 0, j: 2}) == pytest.approx(change(sp.log(1 + exp(m)), {}))
+    loss = derived(mkc.Lumping([k <= j, k > j]), exp(m * k), {k: sp.Range(100)}).loss
+    assert change(loss, {k: 98, j: 97}) == pytest.approx(change(sp.log(1 + exp(m)), {}))
+
+
 def test_no_jump_enters_a_count_at_which_the_model_is_zero():
     loss = derived(mkc.Jumps([({k: k - 1}, 1)]), k * a**k / sp.factorial(k), {k: sp.Naturals0}).loss
     assert sp.simplify(loss.subs(k, 1).diff(a)) == 1
@@ -182,3 +202,40 @@ def test_the_validation_of_jumps_keeps_off_the_zeros_too():
     ]
     assert gaps[0] == pytest.approx(gaps[1])
     assert objective.validate().status == "numeric"
+
+
+def test_weights_may_run_with_the_site():
+    formula, at = exp(m * Sum(z[i], (i, 1, d))), {z: entries([1, -1]), d: 2}
+    up, down = sp.log(1 + exp(-2 * m)), sp.log(1 + exp(2 * m))
+    rising = mkc.Average([mkc.Marginalization(drop=[z[site]])], [site], over=(site, 1, d))
+    assert change(derived(rising, formula, SPINS).loss, at) == pytest.approx(change((up + 2 * down) / 3, {}))
+    assert change(derived(mkc.Marginalization(drop=[z[1]]), formula, SPINS).loss, at) == pytest.approx(change(up, {}))
+
+
+def test_a_square_of_a_sum():
+    loss = derived(PSEUDO, exp(m * Sum(z[i], (i, 1, d)) ** 2), SPINS).loss
+    assert change(loss, {z: entries([1, 1]), d: 2}) == pytest.approx(change(sp.log(1 + exp(-4 * m)), {}))
+
+
+def test_a_ring_with_a_longer_reach():
+    row = np.array([1, 1, -1, 1, 1])
+    loss = derived(PSEUDO, exp(m * Sum(z[i] * z[sp.Mod(i + 1, d) + 1], (i, 1, d))), SPINS).loss
+    known = sum(sp.log(1 + exp(-2 * m * int(field))) for field in row * (np.roll(row, 2) + np.roll(row, -2))) / 5
+    assert change(loss, {z: entries(row), d: 5}) == pytest.approx(change(known, {}))
+
+
+def test_two_exponentials_make_a_hyperbolic_cosine():
+    loss = derived(mkc.Likelihood(), exp(m * k), {k: sp.FiniteSet(1, 4)}).loss
+    assert change(loss, {k: 1}) == pytest.approx(change(sp.log(1 + exp(3 * m)), {}))
+
+
+def test_a_jump_of_three_counts():
+    loss = derived(mkc.Jumps([({k: k + 3}, 1)]), sp.gamma(k + a) / sp.factorial(k) / 2**k, {k: sp.Naturals0}).loss
+    known = sp.log((a + 3) * (a + 4) * (a + 5)) + 48 / (a * (a + 1) * (a + 2))
+    assert change(loss, {k: 3}, a) == pytest.approx(change(known, {}, a))
+
+
+def test_a_shifted_square_stays_whole():
+    cauchy = mkc.Density(1 / (pi * a * (1 + (x - m) ** 2 / a**2)), {x: sp.Reals})
+    loss = mkc.derive(mkc.Likelihood(), cauchy).loss
+    assert change(loss, {x: 2e9 + 1, m: 2e9}, a) == pytest.approx(change(sp.log(a + 1 / a), {}, a))
