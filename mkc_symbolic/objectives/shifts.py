@@ -68,7 +68,7 @@ class Shift:
             return sp.sympify(gap == 0)
         for wrap in gap.atoms(sp.Mod):
             offset = sp.expand(gap.xreplace({wrap: wrap.args[0]}))
-            if offset.is_Integer and offset != 0 and (wrap.args[1] > abs(offset)) != sp.false:
+            if offset in (1, -1) and wrap.args[1] != 1:
                 self.journal.needs(
                     "support", "the ring is longer than the reach of an interaction", wrap.args[1] > abs(offset)
                 )

@@ -12,6 +12,7 @@ from ..densities.indexed import unrolled
 from ..terms import Binder
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
+_FEW_TESTS = 5  # lifting doubles the cases with each test
 
 
 class SumAsWritten(sp.Sum):
@@ -42,11 +43,12 @@ def as_written(term: sp.Basic) -> sp.Basic:
 
 
 def with_plain_sums(term: sp.Basic) -> sp.Basic:
-    """With sympy's own Sum wherever that is safe."""
+    """With sympy's own Sum wherever that is safe and short."""
     if not term.has(SumAsWritten):
         return term
     body, *others = map(with_plain_sums, term.args)
     is_safe = isinstance(term, SumAsWritten) and not any(inner.has(sp.Piecewise) for inner in body.atoms(*_BINDERS))
+    is_safe = is_safe and len({piece.cond for node in body.atoms(sp.Piecewise) for piece in node.args}) <= _FEW_TESTS
     return (sp.Sum if is_safe else term.func)(body, *others)
 
 

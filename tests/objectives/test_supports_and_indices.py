@@ -59,11 +59,11 @@ def test_a_sum_over_pairs_is_fitted():
     ids=["pairs", "triples", "the site's own index", "a ring", "a mirror", "parity"],
 )
 def test_sums_and_products_keep_their_indices(energy, known):
-    loss, row = pickle.loads(pickle.dumps(derived(PSEUDO, exp(m * energy), SPINS).loss)), np.array([1, 1, -1, 1, 1])
-    gaps = np.array([known(row * flips) - known(row) for flips in 1 - 2 * np.eye(5)])
+    loss, row = pickle.loads(pickle.dumps(derived(PSEUDO, exp(m * energy), SPINS).loss)), np.array([1, 1, -1, 1, 1, 1])
+    gaps = np.array([known(row * flips) - known(row) for flips in 1 - 2 * np.eye(6)])
     expected = np.mean(np.logaddexp(0, 0.8 * gaps) - np.logaddexp(0, 0.3 * gaps))
-    assert change(loss, {z: entries(row), d: 5}) == pytest.approx(expected)
-    written = loss.subs(d, 5).doit().subs({z[n + 1]: int(one) for n, one in enumerate(row)})
+    assert change(loss, {z: entries(row), d: 6}) == pytest.approx(expected)
+    written = loss.subs(d, 6).doit().subs({z[n + 1]: int(one) for n, one in enumerate(row)})
     assert change(written, {}) == pytest.approx(expected)
 
 
@@ -176,11 +176,12 @@ def test_an_average_and_a_likelihood_on_any_number_of_sites():
     assert change(loss, {z: entries([1, 2]), d: 2}, a) == pytest.approx(change(known, {}, a))
 
 
-def test_a_cell_of_counts_ends_at_a_whole_number():
-    loss = derived(mkc.Lumping([2 * k < 2 * j, 2 * k >= 2 * j]), exp(m * k), {k: sp.Range(100)}).loss
-    assert change(loss, {k: 0, j: 2}) == pytest.approx(change(sp.log(1 + exp(m)), {}))
-    loss = derived(mkc.Lumping([k <= j, k > j]), exp(m * k), {k: sp.Range(100)}).loss
-    assert change(loss, {k: 98, j: 97}) == pytest.approx(change(sp.log(1 + exp(m)), {}))
+@pytest.mark.parametrize("cut", [2, Rational(3, 2)], ids=str)
+def test_a_cell_of_counts_ends_at_a_whole_number(cut):
+    loss = derived(mkc.Lumping([k < cut, k >= cut]), a**k / sp.factorial(k), {k: sp.Naturals0}).loss
+    assert change(loss, {k: 0}, a) == pytest.approx(change(sp.log(1 + a), {}, a))
+    loss = derived(mkc.Lumping([k <= 3 - cut, k > 3 - cut]), a**k / sp.factorial(k), {k: sp.Naturals0}).loss
+    assert change(loss, {k: 2}, a) == pytest.approx(change(sp.log((exp(a) - 1 - a) / a**2), {}, a))
 
 
 def test_no_jump_enters_a_count_at_which_the_model_is_zero():
