@@ -30,6 +30,7 @@ FUNCTIONS = {
     "Delta": lambda a, b: mp.mpf(a == b),
     "Coord": lambda point, i: point[int(i) - 1] if 1 <= i <= len(point) else mp.zero,
     "polygamma": _polygamma,
+    "binomial": lambda n, k: mp.zero if k < 0 and mp.isint(k) else mp.binomial(n, k),  # mpmath has C(-1, -1) = 1
     "uppergamma": mp.gammainc,
     "lowergamma": lambda a, z: mp.gammainc(a, 0, z),
 }
