@@ -84,6 +84,7 @@ A, B = Int(f(x), x, Line), Int(g(x), x, Line)
         (sp.log(A / B), r"\log \frac{\int_{\mathbb{R}} f(x) \,dx}{\int_{\mathbb{R}} g(x) \,dx}"),
         (sp.log(sp.log(a) / b), r"\log \frac{\log a}{b}"),
         (sp.log(a) * A, r"(\log a)\,\int_{\mathbb{R}} f(x) \,dx"),
+        (sp.log(a) * sp.log(b) * A, r"(\log a)\,(\log b)\,\int_{\mathbb{R}} f(x) \,dx"),
         (a * sp.Mod(b, 3), r"a\,(b \bmod 3)"),
         (Coord(x + y, a), "{(x + y)}_{a}"),
     ],

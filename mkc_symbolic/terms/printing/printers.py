@@ -167,23 +167,22 @@ class Style:
 
     def _row(self, factors: list[Any]) -> str:
         """Factors side by side."""
-        row, each = "", [self._print(factor) for factor in factors]
-        for factor, printed, following in zip(factors, each, [*factors[1:], None], strict=False):
+        row, is_stop = "", True
+        for factor in reversed(factors):
+            printed = self._print(factor)
             is_tight = isinstance(factor, Binder) or precedence(factor) >= PRECEDENCE["Mul"]
             is_loose = not is_tight or isinstance(factor, sp.Piecewise | sp.Mod) or printed.startswith("-")
-            if is_loose or (following is not None and self._swallows(factor, following)):
-                printed = self.bracket(printed)
-            gap = self.pick(r" \cdot ", "·") if printed[:1].isdigit() else self.pick(r"\,", " ")
-            row += gap + printed if row else printed
+            is_loose |= bool(row and _reaches_on(factor)) or (not is_stop and self._ends_in_a_bare_logarithm(factor))
+            is_stop = isinstance(factor, sp.log | Deriv) and not is_loose
+            gap = self.pick(r" \cdot ", "·") if row[:1].isdigit() else self.pick(r"\,", " ") * bool(row)
+            row = (self.bracket(printed) if is_loose else printed) + gap + row
         return row or "1"
 
-    def _swallows(self, factor: Any, following: Any) -> bool:
-        """A logarithm without brackets reaches as far as the next logarithm or derivative."""
-        last = factor
-        while isinstance(last, Deriv):
-            last = last.body
-        is_bare = isinstance(last, sp.log) and self._print(last).startswith(self.pick(r"\log ", "log "))
-        return _reaches_on(factor) or (is_bare and not isinstance(following, sp.log | Deriv))
+    def _ends_in_a_bare_logarithm(self, factor: Any) -> bool:
+        """Without brackets, a logarithm reaches as far as the next logarithm or derivative."""
+        while isinstance(factor, Deriv):
+            factor = factor.body
+        return isinstance(factor, sp.log) and self._print(factor).startswith(self.pick(r"\log ", "log "))
 
 
 def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
