@@ -86,13 +86,13 @@ def solved(claim: Claim, equation: Eq) -> Claim:
     return claim
 
 
-def _moved(held: Binder, symbol: sp.Symbol, value: sp.Expr) -> tuple[Binder, set[Any]] | None:
+def _moved(held: Binder, symbol: sp.Symbol, value: sp.Expr) -> tuple[Binder, frozenset[Any]] | None:
     """With the conditions that cancel. Of a term that the kernel does not admit, every need is proved apart."""
     try:
         return Substitution({symbol: value}).apply(held, asserted=False)
     except ProofError:
         moved = held.xreplace({symbol: value})
-        return None if free(value) or (is_admitted(held) and is_admitted(moved)) else (moved, set())
+        return None if free(value) or (is_admitted(held) and is_admitted(moved)) else (moved, frozenset())
 
 
 def _is_only(symbol: Any, value: Any, zero: Any, claim: Claim) -> bool:

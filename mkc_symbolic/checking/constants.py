@@ -23,7 +23,7 @@ def exact_sign(constant: sp.Expr) -> int | None:
     return apparent_sign(constant, DIGITS[:3]) if sign is None and not constant.has(Binder) else sign
 
 
-def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...] = DIGITS) -> int | None:
+def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...]) -> int | None:
     """None if no digit is seen to differ from 0."""
     try:
         values = (evaluate_all([constant], digits)[0] for digits in precisions)
@@ -32,7 +32,13 @@ def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...] = DIGITS) -> in
         return None
 
 
-def bounded_sign(constant: sp.Expr, precisions: tuple[int, ...]) -> int | None:
-    """Of a constant that holds finite integrals or sums, by the kernel's bounds on them."""
-    way = apparent_sign(constant, precisions) if is_admitted(constant) else None
-    return way if way and is_bounded_away(way * constant) else None
+def bounded_sign(constant: sp.Expr, digits: int) -> int | None:
+    """Of a constant that holds finite integrals or sums, by the kernel's bounds on them.
+
+    ``digits`` are those that it takes to see that it is not 0.
+    """
+    if not is_admitted(constant):
+        return None
+    hint = apparent_sign(constant, DIGITS[:1])
+    ways = [hint] if hint else [1, -1] if digits > DIGITS[0] else []
+    return next((way for way in ways if is_bounded_away(way * constant)), None)

@@ -30,10 +30,10 @@ _SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-
 _RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", terms.Ge: ">=", terms.Gt: ">"}
 
 
-def examine(question: Question, witness: Mapping[Any, Any], precisions: tuple[int, ...] = ()) -> Verdict:
-    """The verdict on this one instance. With ``precisions``, integrals that have no closed form are bounded."""
+def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Verdict:
+    """The verdict on this one instance. With ``digits``, integrals that have no closed form are bounded."""
     try:
-        instance = Instance(question, witness, precisions)
+        instance = Instance(question, witness, digits)
         if not _is_allowed(instance) or not all(_meets(instance, one) for one in question.assumptions):
             return Verdict("unknown", "the values do not meet the assumptions")
     except (Inconclusive, InputError, ProofError) as reason:
@@ -79,8 +79,8 @@ def _compared(instance: Instance, witness: Mapping[Any, Any]) -> Verdict:
     gap = sp.Integer(way_of(left) - way_of(right)) if way_of(left) or way_of(right) else left - right
     if not strays and question.holds_if(instance.sign(gap)):
         return Verdict("proved")
-    reason = f"the left side is {shown(left)} and the right side is {shown(right)}"
-    return Verdict("refuted", reason + ", as bounds on them show" * gap.has(Binder), witness=witness)
+    values = f"the left side is {shown(left)} and the right side is {shown(right)}"
+    return Verdict("refuted", values + ", as bounds on them show" * gap.has(Binder), witness=witness)
 
 
 def _is_allowed(instance: Instance) -> bool:
@@ -112,7 +112,7 @@ def _is_true(instance: Instance, assumption: Any, at: Twins) -> bool:
     if isinstance(assumption, terms.Proposition):
         if type(assumption) not in _RELATIONS:
             raise Inconclusive(f"the assumption {assumption} cannot be tested at a point")
-        lhs, rhs, *_ = *assumption.args, sp.S.Zero
+        lhs, rhs = assumption.args if isinstance(assumption, terms.Relation) else (assumption.args[0], sp.S.Zero)
         assumption = sp.Rel(lhs, rhs, _RELATIONS[type(assumption)], evaluate=False)
     return instance.side(assumption, at) is sp.true and not instance.complex
 

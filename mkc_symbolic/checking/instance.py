@@ -35,10 +35,10 @@ class NoValue(Exception):
 
 
 class Instance:
-    """``Inconclusive`` is raised for what is not shown. With ``precisions``, integrals may be bounded too."""
+    """``Inconclusive`` is raised for what is not shown. With ``digits``, integrals may be bounded too."""
 
-    def __init__(self, question: Question, witness: Mapping[Any, Any], precisions: tuple[int, ...]) -> None:
-        self.question, self.precisions = question, precisions
+    def __init__(self, question: Question, witness: Mapping[Any, Any], digits: int) -> None:
+        self.question, self.digits = question, digits
         self.point = {symbol: witness[symbol] for symbol in question.twins if symbol in witness}
         self.formulas = {
             typed: Formula.of(witness[twin.name]) for typed, twin in question.twins.items() if twin in question.unknowns
@@ -51,8 +51,8 @@ class Instance:
 
     def sign(self, constant: sp.Expr) -> int:
         sign = exact_sign(constant)
-        if sign is None and constant.has(Binder) and self.precisions:
-            sign = bounded_sign(constant, self.precisions)
+        if sign is None and constant.has(Binder) and self.digits:
+            sign = bounded_sign(constant, self.digits)
         if sign is None:
             raise Inconclusive("neither exact arithmetic nor an enclosure settles a sign")
         return sign

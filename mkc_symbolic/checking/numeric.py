@@ -84,7 +84,7 @@ def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int,
     if claim.held and any(abs(value) > 1000 for value in point.values()):
         return Verdict("unknown")
     witness = claim.question.as_typed(point)
-    exact = _examined(claim, witness, (), min(2, seconds_left() / 6) if point else seconds_left() / 4)
+    exact = _examined(claim, witness, 0, min(2, seconds_left() / 6) if point else seconds_left() / 4)
     if exact.status == "proved" and not point:
         return Verdict("numeric", "the values of the sides, worked out term by term, are as claimed")
     if exact.status != "unknown" or isinstance(exact, Undefined):
@@ -95,13 +95,13 @@ def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int,
     seen = _by_digits(claim, values, witness, precisions)
     if not isinstance(seen, Doubted):
         return seen
-    bounded = _examined(claim, witness, (seen.digits,), min(seconds_left() / (3 if point else 1.3), _PATIENCE))
+    bounded = _examined(claim, witness, seen.digits, min(seconds_left() / (3 if point else 1.3), _PATIENCE))
     return bounded if bounded.status == "refuted" else seen
 
 
-def _examined(claim: Claim, witness: dict[Any, Any], precisions: tuple[int, ...], seconds: float) -> Verdict:
+def _examined(claim: Claim, witness: dict[Any, Any], digits: int, seconds: float) -> Verdict:
     try:
-        return attempt(examine, claim.question, witness, precisions, seconds=min(seconds, _PATIENCE))
+        return attempt(examine, claim.question, witness, digits, seconds=min(seconds, _PATIENCE))
     except TimeLimit:
         return Verdict("unknown")
 
@@ -120,11 +120,11 @@ def _by_digits(claim: Claim, sides: list[sp.Expr], witness: dict[Any, Any], prec
         values = f"the left side is {mpmath.nstr(left, 15)} and the right side is {mpmath.nstr(right, 15)}"
         if sign and not question.holds_if(sign):
             gap = mpmath.nstr(abs(mpmath.fsub(left, right, prec=64)), 3)
-            reason = (
+            seen = (
                 f"it looks false: to {digits} digits {values}, which differ by {gap}. "
                 "But those digits rest on an estimated error, and no rigorous bound confirmed them"
             )
-            return Doubted("unknown", reason, witness=witness or None, digits=digits)
+            return Doubted("unknown", seen, witness=witness or None, digits=digits)
         if sign:
             return Verdict("numeric", values)
         if mpmath.isinf(left):

@@ -149,7 +149,8 @@ DECLARATIONS = {
 
 def general(random, k, m, names):
     p, q = (mkc.Density.abstract(name, {k: sp.Range(3)}).expr for name in names[:2])
-    declared = random.choice([*DECLARATIONS, "positive", "positive"])
+    pair = random.randrange(6)  # the first two take the logarithm of w
+    declared = "positive" if pair < 2 and random.random() < 0.85 else random.choice(list(DECLARATIONS))
     w = sp.Function(names[2], **{declared: True})(k)
 
     def total(body):
@@ -158,13 +159,13 @@ def general(random, k, m, names):
     divergence, scale = total(q * sp.log(q / p)), random.choice([1, 1, 2])
     pairs = [
         (sp.log(total(p * w)), total(q * sp.log(w)) - scale * divergence),
+        (total(p * w) - 1, total(p * sp.log(w))),
         (scale * divergence, total(q * w) - sp.log(total(p * sp.exp(w)))),
         (total(p * w), sp.Integer(random.choice([0, 1]))),
         (total(p * w**2), total(p * w)),
         (m * total(p * (k - 1) * w), sp.S.Zero),
-        (total(p * w) - 1, total(p * sp.log(w))),
     ]
-    lhs, rhs = random.choice(pairs)
+    lhs, rhs = pairs[pair]
     assumptions = [one for one in random.choice([[], [], [w > 0], [w >= 1], [m > 0]]) if one not in (True, False)]
     return (lhs, random.choice([">=", ">=", ">=", "<=", ">"]), rhs), assumptions, DECLARATIONS[declared]
 

@@ -64,7 +64,7 @@ def among_formulas(statement: Statement, seconds: float) -> Verdict | None:
         chosen = {function.name: laws[n] for (function, laws), n in zip(options[turn].items(), choice, strict=True)}
         with suppress(TimeLimit):
             witness = question.as_typed(points[turn]) | chosen
-            if (verdict := attempt(examine, question, witness, DIGITS[:1], seconds=min(left, 1))).status == "refuted":
+            if (verdict := attempt(examine, question, witness, DIGITS[0], seconds=min(left, 1))).status == "refuted":
                 return verdict
     return None
 
