@@ -21,7 +21,7 @@ from .kernel_stages import MAX_ENTRIES, Matrix, Row
 from .state_values import Array, Sign, Unlisted
 
 _MARGIN = 1e-9  # of the rows' mass: far above the rounding in a sum of a million positive floats
-_FLOAT_STEPS, _EXACT_STEPS = 16, 400
+_FLOAT_STEPS, _STEPS_BEFORE_ALGEBRA, _EXACT_STEPS = 16, 4, 400
 _CELLS, _EXACT_PAIRS, _KINDS = 400_000_000, 20_000, 16
 Columns = frozenset[tuple[tuple[sp.Expr, sp.Expr], int]]  # the positive pairs of entries of two rows, and how often
 
@@ -183,11 +183,11 @@ class Overlaps:
             middle = (low + high) / 2
             if sign(value := room(middle)) < 0:
                 return middle
-            way = sign(tangent := slope(middle))
+            way = int(sign(tangent := slope(middle)))
             low, high = (low, middle) if way > 0 else (middle, high)
             if way == 0 or sign(value - way * tangent * (high - low)) >= 0:
                 return False
-            if step == 2 * _FLOAT_STEPS and _touches(room(at := sp.Dummy()), at):
+            if step == _STEPS_BEFORE_ALGEBRA and _touches(room(at := sp.Dummy()), at):
                 return False
         raise Unlisted("the factor could not be told from the best one")
 
@@ -233,7 +233,7 @@ def rising_pair(
             mass, change = low + a * one + b * other + even * total, step * (one - other)
             terms[1 + change / mass] -= times * (mass + change)
         value = sp.Add(*(mass * sp.log(ratio) for ratio, mass in terms.items()))
-        if value.evalf(5) < 0 and sign(value) < 0:
+        if sign(value) < 0:
             q = [even + a * int(x == found.first) + b * int(x == found.second) for x in range(count)]
             p = list(q)
             p[found.first], p[found.second] = q[found.first] + step, q[found.second] - step

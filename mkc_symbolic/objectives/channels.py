@@ -127,8 +127,8 @@ def _reached(stage: Stage) -> Stage:
         *rows, floor = ({int(new[y]): entry for y, entry in row.items()} for row in (*old.rows, old.floor))
         return Matrix(rows, floor)
 
-    outputs = stage.outputs.take(np.flatnonzero(is_reached))
-    return Stage(outputs, lambda: ((x, new[y]) for x, y in stage.edges()), matrix, new[stage.noisy])
+    reached = stage.outputs.take(np.flatnonzero(is_reached))
+    return Stage(reached, lambda: ((x, new[y]) for x, y in stage.edges()), matrix, new[stage.noisy])
 
 
 def _deterministic(outputs: States, images: Array) -> Stage:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -45,7 +46,7 @@ _THEOREMS: dict[type, tuple[Lemma, Lemma]] = {
     Marginalization: (fibres.contracts, fibres.equality_case),
     Lumping: (fibres.contracts, fibres.equality_case),
 }
-Need = sp.Basic | str
+Need: TypeAlias = sp.Basic | str
 
 
 @dataclass

@@ -56,7 +56,7 @@ def _never_zero(term: sp.Expr, facts: Facts) -> bool:
         value = term
         for fact in reversed(facts):
             if fact not in others:
-                value = value.subs(fact.term, _inner_point(*fact.space.args, share))
+                value = value.subs(fact.term, _inner_point(fact.space.lo, fact.space.hi, share))
         if vanishes(value, others) is sp.false:
             return True
     return False

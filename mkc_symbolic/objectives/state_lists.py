@@ -1,8 +1,10 @@
 """Finitely many states held as columns, and the signs of the numbers that an operator has at them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from math import nan
 
 import numpy as np
@@ -14,8 +16,10 @@ from ..densities.regions import point_text
 from ..densities.setting import Setting
 from ..densities.supports import Supports, outermost_first, points, size, space_of
 from ..densities.tables import finite_support
+from ..errors import ProofError
+from ..kernel.concrete.enclosure import enclosure
 from ..limits import MAX_STATES
-from ..terms import Points
+from ..terms import Points, Positive
 from .state_values import Array, Formulas, Sign, Unlisted, Values, ranked
 
 State = tuple[sp.Expr, ...]
@@ -47,7 +51,9 @@ class Signs:
         if isinstance(term, sp.exp) or (term.is_Pow and term.base.is_Rational and term.base > 0):
             return 1
         if term.is_Mul and None not in (signs := [self._found(factor) for factor in term.args]):
-            return float(np.prod(np.array(signs)))
+            return np.prod(np.array(signs)).item()
+        if term.is_number and (enclosed := _enclosed_sign(term)):
+            return enclosed
         setting = Setting([term], {}, self.where)
         sign = sign_of(setting.inward(term), setting.facts)
         if sign not in _SIGNS and term.is_number and term.is_algebraic:
@@ -75,6 +81,15 @@ class Signs:
             return formulas.signs(term)
         except Unlisted:
             return formulas.values(term).signs(self.supposing)
+
+
+def _enclosed_sign(number: sp.Expr) -> int:
+    """0 if no enclosure leaves out 0."""
+    for bits, way in product((128, 1024), (1, -1)):
+        with suppress(ProofError):
+            enclosure(Positive(way * number), bits=bits)
+            return way
+    return 0
 
 
 @dataclass(frozen=True)
