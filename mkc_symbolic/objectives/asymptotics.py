@@ -1,6 +1,7 @@
 """The sandwich variance of an estimator when the model is right, and its efficiency against maximum likelihood."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,6 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from ..bounded import attempt, run
 from ..densities.compaction import compact
+from ..densities.declaration import unknowns
 from ..densities.density import assemble
 from ..densities.expectations import normaliser, table_of, weighted_total
 from ..densities.indexed import has_symbolic_length, spelled_out, substituted
@@ -16,7 +18,9 @@ from ..densities.setting import Setting
 from ..densities.trials import few_states
 from ..errors import InputError, TimeLimit
 from ..terms import Int
+from .instances import value_sets
 from .loss_spec import LossSpec
+from .regularity import bends_down, limit_at, may_jump, moving_switches
 from .work import derivative, score
 
 _SECONDS, _SHORTENED = 1.0, 500  # the time and the most nodes for shortening one entry
@@ -40,12 +44,34 @@ class _Moments:
         if any(support.has(*spec.parameters) for support in self.model.supports.values()):
             raise InputError("the support depends on a parameter, so the estimate is not asymptotically normal")
         self.where, self.mass = self.model.where & spec.where, normaliser(self.model)
+        self.unknowns = {*self.model.parameters, *unknowns(spec.loss)} - set(self.model.variables)
+        self.spec = replace(spec, loss=spec.loss.replace(lambda node: node.is_Piecewise, self._off_points))
+        for name, term in ("model", self.model.expr), ("loss", spec.loss):
+            if self._may_jump(term):
+                raise InputError(
+                    f"the {name} may jump at a point that moves with a parameter, and then the estimate is not "
+                    "asymptotically normal"
+                )
+        self.where &= self.finite
         self.setting = Setting([spec.loss, *self.model.parameters], self.model.supports, self.where)
         states = few_states(self.model.supports) and table_of(self.model)
         self.listed = (
             assemble(states, self.model.supports, False, self.where, self.model.validity) if states else self.model
         )
         self.truth = self._true_scale() if spec.self_normalising else {}
+
+    def _breaks(self, term: sp.Expr) -> list[sp.Expr]:
+        return moving_switches(term, self.spec.parameters, self.unknowns)
+
+    def _may_jump(self, term: sp.Expr) -> bool:
+        return may_jump(term, self._breaks(term), self.unknowns, self.where)
+
+    def _off_points(self, cases: sp.Piecewise) -> sp.Expr:
+        """A branch for one value of a parameter has no derivative in it, so the result there is found as a limit."""
+        points = [when for _, when in cases.args if isinstance(when, sp.Eq | sp.Ne) and when.has(*self.spec.parameters)]
+        points = [when for when in points if unknowns(when) <= self.unknowns]
+        self.finite &= sp.And(*(sp.Ne(*when.args) for when in points))
+        return cases.xreplace({when: sp.S(isinstance(when, sp.Ne)) for when in points})
 
     def _true_scale(self) -> dict[Any, Any]:
         """Under a Mixture, the model is right only where its own scale makes its mass 1."""
@@ -103,14 +129,29 @@ class _Moments:
         return (plain.adjugate() / determinant).xreplace(back).applyfunc(self.short)
 
     def sandwich(self) -> Any:
-        parameters = self.spec.parameters
-        slopes = [derivative(self.spec.loss, one) for one in parameters]
-        curvature = self.matrix(lambda i, j: derivative(slopes[i], parameters[j]), len(slopes))
+        slopes = [derivative(self.spec.loss, one) for one in self.spec.parameters]
+        curvature = self._curvature(slopes)
         spread = self.matrix(lambda i, j: slopes[i] * slopes[j], len(slopes))
         if any(map(_is_infinite, (*curvature, *spread))):
             raise InputError("the slope of the loss has no finite variance under the model, so there is no sandwich")
+        samples = () if curvature.has(Int) else value_sets(self.unknowns, self.where, 3)
+        if any(self.finite.xreplace(values) == sp.true and bends_down(curvature, values) for values in samples):
+            raise InputError(
+                "the true parameters are no minimum of the mean loss, so the estimate does not tend to them"
+            )
         bread = self.inverse(curvature, "the mean curvature of the loss")
         return (bread * spread * bread).applyfunc(self.short)
+
+    def _curvature(self, slopes: list[sp.Expr]) -> sp.Matrix:
+        parameters = self.spec.parameters
+        is_kinked = any(self._may_jump(slope) or any(map(self._breaks, slope.atoms(Int))) for slope in slopes)
+        if not is_kinked:
+            return self.matrix(lambda i, j: derivative(slopes[i], parameters[j]), len(slopes))
+        if self.truth:
+            raise InputError("the loss has a kink that moves with a parameter: for its variance, normalise the model")
+        # A second derivative misses the kinks. The mean slope is 0 under every member: this is the derivative of that.
+        scores = [score(self.model.expr, one) for one in parameters]
+        return self.matrix(lambda i, j: -slopes[i] * scores[j], len(slopes))
 
     def bound(self) -> Any:
         """The variance of maximum likelihood, carried over to a scale by the chain rule."""
@@ -124,12 +165,18 @@ class _Moments:
         return chain * self.inverse(information.applyfunc(self.short), "the Fisher information") * chain.T
 
     def guarded(self, value: Any) -> Any:
-        return value if self.finite is sp.true else sp.Piecewise((value, self._tightest()))
+        if self.finite is sp.true:
+            return value
+        conditions, filled = sp.And.make_args(self.finite), []
+        for gap in (one for one in conditions if isinstance(one, sp.Ne) and one.lhs.is_Symbol and one.rhs.is_number):
+            if not value.has(Int, sp.Piecewise) and (limit := limit_at(value, *gap.args)) is not None:
+                filled.append((limit, sp.And(sp.Eq(*gap.args), *(one for one in conditions if one != gap))))
+        return sp.Piecewise((value, self._tightest()), *filled)
 
     def _tightest(self) -> Any:
         symbols = self.finite.free_symbols
         if len(symbols) == 1 and all(
-            one.is_Relational and (one.lhs - one.rhs).is_polynomial() for one in sp.And.make_args(self.finite)
+            hasattr(one, "gts") and (one.lhs - one.rhs).is_polynomial() for one in sp.And.make_args(self.finite)
         ):
             return sp.reduce_inequalities(list(sp.And.make_args(self.finite)), list(symbols))
         return self.finite

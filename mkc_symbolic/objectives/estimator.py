@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath
 import sympy as sp
@@ -19,15 +19,23 @@ from ..numerics import evaluate_all
 from ..terms import Int
 from .instances import value_sets
 from .mean import Mean
+from .regularity import bends_down
 from .task import Task
+from .work import derivative
 
 _LONGEST = 400  # operations in a loss
 _LISTED = 64  # states of the variables of one term, for which it is written as a polynomial in them
+_MOST_MEMBERS = 4  # of the model, on which a solution is tried
 _MOST_UNKNOWNS, _MOST_COUPLED = 8, 3  # of any equations, and of coupled ones that are not linear
 
 
 class _Entangled(Exception):
     """A term is no product of a function of the parameters and a function of the data."""
+
+
+class _Risk(NamedTuple):
+    formula: sp.Expr  # the mean loss, in the parameters and a symbol for each mean
+    means: dict[sp.Symbol, sp.Expr]
 
 
 def estimator(task: Task, loss: Any, where: Any) -> dict[Any, Any] | None:
@@ -37,16 +45,17 @@ def estimator(task: Task, loss: Any, where: Any) -> dict[Any, Any] | None:
     if any(support.has(*task.parameters) for support in model.supports.values()):
         return None
     try:
-        found = attempt(_stationary_points, loss, task.parameters, model, seconds=min(seconds_left() / 3, 10))
+        risk, found = attempt(_stationary_points, loss, task.parameters, model, seconds=min(seconds_left() / 3, 10))
     except (_Entangled, Inconclusive, NotImplementedError):
         return None
-    recovering = [solution for solution in found if _recovers(solution, model, where)]
+    recovering = [solution for solution in found if _recovers(solution, risk, model, where)]
     return recovering[0] if len(recovering) == 1 else None
 
 
-def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -> list[dict[Any, Any]]:
+def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -> tuple[_Risk, list[dict[Any, Any]]]:
+    """The mean loss, and where its slopes vanish."""
     if sp.count_ops(loss) > _LONGEST:
-        return []
+        return _Risk(loss, {}), []
     means: dict[Any, Any] = {sp.S.One: sp.S.One}
     risk = sp.S.Zero
     for weight, statistic in _separated(loss, parameters, model):
@@ -54,7 +63,7 @@ def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -
     unknown = {one: sp.Dummy(real=True) for one in parameters}
     slopes = [risk.xreplace(unknown).diff(one) for one in unknown.values()]
     back = {symbol: Mean(statistic) for statistic, symbol in means.items() if statistic != 1}
-    return [
+    return _Risk(risk, back), [
         {one: _tidied(solution[symbol]).xreplace(back) for one, symbol in unknown.items()}
         for solution in _solutions(slopes, list(unknown.values()))
         if len(solution) == len(unknown) and not sp.Tuple(*solution.values()).has(*unknown.values(), sp.I, sp.CRootOf)
@@ -168,24 +177,37 @@ def _by_lambert(equation: Any, symbol: Any) -> list[Any]:
     return [sp.LambertW(argument, branch) / rate - shift for branch in (0, -1)]
 
 
-def _recovers(solution: dict[Any, Any], model: Density, where: Any) -> bool:
-    """Whether it gives back the parameters of the model's own members, as the minimiser must."""
-    symbols = {*model.parameters, *(unknowns(*solution.values()) - set(model.variables))}
-    checked = 0
-    for values in value_sets(symbols, model.where & where, 6):
-        member, estimates = substituted(model, values), renamed(sp.Tuple(*solution.values()), values)
+def _recovers(solution: dict[Any, Any], risk: _Risk, model: Density, where: Any) -> bool:
+    """Whether it gives back the parameters of the model's own members, as a minimum.
+
+    A root may do so for one sign of a parameter alone. For the others, it must at least fit as well as the truth.
+    """
+    symbols = {*model.parameters, *(unknowns(*solution.values(), *risk.means.values()) - set(model.variables))}
+    hessian = sp.Matrix([[derivative(derivative(risk.formula, i), j) for j in solution] for i in solution])
+    signs: list[tuple[sp.Expr, ...]] = []
+    for values in value_sets(symbols, model.where & where, 12):
+        pattern = tuple(sp.sign(values[one]) for one in solution)
+        if len(signs) >= 2 and pattern in signs:
+            continue
+        member = substituted(model, values)
         try:
-            means = sorted(estimates.atoms(Mean), key=sp.default_sort_key)
-            numbers = evaluate_all((expectation(member, mean.args[0]) for mean in means), 10, True)
+            means = [renamed(mean.args[0], values) for mean in risk.means.values()]
+            numbers = evaluate_all((expectation(member, mean) for mean in means), 10, True)
         except MkcError:
             continue
-        if all(map(mpmath.isfinite, numbers)):
-            found = estimates.xreplace(
-                {mean: sp.Float(number, 15) for mean, number in zip(means, numbers, strict=True)}
-            )
-            gaps = [abs(one.evalf() - values[parameter]) for parameter, one in zip(solution, found, strict=True)]
-            if not all(gap.is_finite and gap < 1e-5 for gap in gaps):
+        if not all(map(mpmath.isfinite, numbers)):
+            continue
+        by_symbol = {symbol: sp.Float(number, 15) for symbol, number in zip(risk.means, numbers, strict=True)}
+        by_mean = {risk.means[symbol]: number for symbol, number in by_symbol.items()}
+        found = {one: renamed(value.xreplace(by_mean), values).evalf() for one, value in solution.items()}
+        gaps = [abs(found[one] - values[one]) for one in solution]
+        if not all(gap.is_finite and gap < 1e-5 for gap in gaps):
+            ours, best = (renamed(risk.formula.xreplace(by_symbol), at).evalf() for at in (values | found, values))
+            if not (signs and ours.is_real and best.is_real and abs(ours - best) < 1e-7):
                 return False
-            if (checked := checked + 1) == 2:
-                break
-    return checked > 0
+        if bends_down(hessian, by_symbol | values):
+            return False
+        signs.append(pattern)
+        if len(signs) == _MOST_MEMBERS:
+            break
+    return bool(signs)

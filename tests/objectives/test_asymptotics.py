@@ -7,6 +7,9 @@ from sympy import Reals, cos, exp
 
 import mkc_symbolic as mkc
 from benchmarks.objective_rows import RAY, ROWS, a, b, k, t, u, unnormalised, x
+from mkc_symbolic.objectives.asymptotics import asymptotic_variance
+from mkc_symbolic.objectives.estimator import estimator
+from tests.objectives.hand_specs import spec
 
 pytestmark = pytest.mark.usefixtures("here")
 GAMMA = unnormalised(x ** (k - 1) * exp(-x), {x: RAY})
@@ -51,3 +54,47 @@ def test_held_sums_against_the_errors_of_a_large_fit():
 def test_parameters_that_are_not_identified():
     with pytest.raises(mkc.InputError, match="singular"):
         mkc.derive(mkc.Diffusion(), unnormalised(exp(-(a + b) * x**2), {x: Reals})).asymptotic_variance()
+
+
+def likelihood(formula, supports=None, where=True):
+    return mkc.derive(mkc.Likelihood(), unnormalised(formula, supports or {x: Reals}, where))
+
+
+HUBER = sp.Piecewise(((x - u) ** 2 / 2, abs(x - u) < 1), (abs(x - u) - sp.S.Half, True))
+
+
+def test_the_variance_of_a_median_and_of_a_quantile():
+    assert likelihood(exp(-abs(x - u) / b)).asymptotic_variance() == sp.diag(b**2, b**2)
+    quartile = likelihood(exp(-sp.Max((x - u) / 4, 3 * (u - x) / 4)))
+    assert quartile.asymptotic_variance()[0] == sp.Rational(16, 3)  # p (1 - p) / density^2, both 3/16
+    assert quartile.efficiency() == {u: 1}
+
+
+@pytest.mark.parametrize(
+    ("operator", "model"),
+    [
+        (mkc.Likelihood(), lambda: unnormalised(sp.Piecewise((exp(a * (u - x)), x >= u), (0, True)), {x: Reals})),
+        (mkc.Likelihood(), lambda: unnormalised(sp.Piecewise((1, x < a), (0, True)), {x: RAY})),
+        (mkc.Likelihood(), lambda: unnormalised(sp.Piecewise((2, x < a), (1, True)), {x: sp.Interval(0, 1)}, a < 1)),
+        (mkc.Diffusion(), lambda: unnormalised(exp(-HUBER), {x: Reals})),
+    ],
+)
+def test_a_jump_that_moves_has_no_sandwich(operator, model):
+    with pytest.raises(mkc.InputError, match="not asymptotically normal"):
+        mkc.derive(operator, model()).asymptotic_variance()
+
+
+def test_the_variance_at_a_removable_singularity():
+    objective = likelihood(exp(u * x), {x: sp.Interval(0, 1)})
+    variance = objective.asymptotic_variance()[0]
+    assert variance.subs(u, 0) == 12 and objective.efficiency()[u].subs(u, 0) == 1
+    assert float(variance.subs(u, 2)) == pytest.approx(1 / (1 / 4 - 1 / (4 * np.sinh(1) ** 2)))
+
+
+def test_a_stationary_point_that_is_a_maximum():
+    upside_down = spec(-((x - u) ** 2), {x: Reals}, exp(-((x - u) ** 2)))
+    with pytest.raises(mkc.InputError, match="no minimum"):
+        asymptotic_variance(upside_down, None)
+    task = likelihood(upside_down.model.expr)._task
+    assert estimator(task, upside_down.loss, sp.true) is None
+    assert str(estimator(task, -upside_down.loss, sp.true)) == "{u: Mean(x)}"

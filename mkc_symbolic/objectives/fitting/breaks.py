@@ -1,14 +1,12 @@
 """Where a loss is not smooth in its parameters, and how badly: found from its formula, and measured on its values."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
-import sympy as sp
 
 from ...terms import free
 from ..differentiation import differentiate
+from ..regularity import switches
 from .data import Array
 from .problem import Problem
 from .risk import Risk
@@ -33,15 +31,15 @@ class Breaks:
     """A switch is a term whose sign chooses between two formulas for the loss."""
 
     def __init__(self, problem: Problem) -> None:
-        self._switches = []
-        for switch in gathered(lambda term: _switches(term) if free(term) & {*problem.symbols} else (), problem.loss):
+        self._switches, self.hidden = [], problem.in_energies()
+        for switch in gathered(lambda term: switches(term) if free(term) & {*problem.symbols} else (), problem.loss):
             places = [k for k, symbol in enumerate(problem.symbols) if symbol in free(switch)]
             slopes = [differentiate(switch, problem.symbols[k]) for k in places]
             if places:
                 self._switches.append((np.array(places), problem.compile([switch, *slopes])))
 
     def __bool__(self) -> bool:
-        return bool(self._switches)
+        return bool(self._switches or self.hidden.any())
 
     def along(self, k: int, theta: Array, rows: Array) -> Array:
         """The values of parameter k, in order, at which a row crosses a switch, to first order."""
@@ -64,18 +62,29 @@ class Breaks:
                 usable = line[np.isfinite(line) & (line > 1e-9 * line[np.isfinite(line)].mean())]
                 scale[k] = max(scale[k], np.median(usable) if usable.size else 0)
             for row in _chosen(np.abs(values[0]))[: 1 if is_shared else None]:
-                moves = np.argsort(distances[:, row] / np.where(scale[places] > 0, scale[places], 1))
+                order = np.argsort(distances[:, row] / np.where(scale[places] > 0, scale[places], 1))
                 unit = scale[places] if not is_shared else 0 * scale[places]
                 unit = np.where(unit > 0, unit, np.maximum(np.abs(theta[places]), 1e-3))
                 # A break that no row moves matters only to an estimate that sits on it.
-                moves = [j for j in moves if distances[j, row] < (1e-5 * unit[j] if is_shared else np.inf)]
+                moves = [j for j in order if distances[j, row] < (1e-5 * unit[j] if is_shared else np.inf)]
                 crossed = (self._cross(risk, theta, number, j, rows[row : row + 1], unit[j]) for j in moves)
                 is_jump, turn = next(filter(None, crossed), (False, 0.0))
                 involved = places[(values[1:] != 0).any(1)]
                 jumps[involved] |= is_jump
                 kinks[involved] |= turn != 0
                 is_convex &= turn >= 0 and not is_jump
-        return Roughness(kinks, jumps, bool(is_convex), scale)
+        return Roughness(kinks | self._hidden_kinks(risk, theta), jumps, bool(is_convex), scale)
+
+    def _hidden_kinks(self, risk: Risk, theta: Array) -> Array:
+        """A callable has no switches to read. But if it has kinks, some row sits on one at a minimum."""
+        kinks, point = np.zeros_like(self.hidden), risk.at(theta) if self.hidden.any() else None
+        if point is None:
+            return kinks
+        for k in np.flatnonzero(self.hidden & (point.spread > 0)):
+            gap = max(1e-6 * point.size / point.spread[k], 1e-14 * abs(theta[k])) * (np.arange(len(theta)) == k)
+            below, above = (risk.scores(theta + side * gap, risk.sample.rows)[k + 1] for side in (-1, 1))
+            kinks[k] = np.abs(above - below).max() > 0.1 * point.spread[k]
+        return kinks
 
     def _cross(
         self, risk: Risk, theta: Array, number: int, j: int, row: Array, unit: float
@@ -92,11 +101,13 @@ class Breaks:
         sides = [np.where(np.arange(len(theta)) == k, theta + gap * by, theta) for by in (-1, 1, -100, 100)]
         if not abs(value / slopes[j]) <= gap / 100 or not all(map(risk.region.in_box, sides)):
             return None
-        losses, pulls = np.array([risk.scores(side, row)[[0, k + 1], 0] for side in sides]).T
+        scores = np.hstack([risk.scores(side, row) for side in sides])
+        losses, pulls = scores[0], scores[k + 1]
+        rounding = 1e-11 * np.abs(losses).max() + 1e-14 * np.nansum(np.abs(theta * scores[1:, 2]))
         if not np.isfinite([losses, pulls]).all():
             return None
         near, far = pulls[1] - pulls[0], pulls[3] - pulls[2]
-        is_jump = abs(losses[1] - losses[0]) > 8 * gap * np.abs(pulls).max() + 1e-11 * np.abs(losses).max()
+        is_jump = abs(losses[1] - losses[0]) > 8 * gap * np.abs(pulls).max() + rounding
         # The slope of |t|^1.5 turns 10 times as much over 100 times the gap. Any sharper, and a few rows make the bend.
         is_kink = abs(near) > max(abs(far) / 9, 1e-9 * np.abs(pulls).max())
         return bool(is_jump or (is_kink and abs(near) > 1.1 * abs(far))), near if is_kink else 0.0
@@ -107,17 +118,3 @@ def _chosen(distances: Array) -> Array:
     order = np.argsort(distances)
     places = np.append([0, 1], np.linspace(0, 0.8 * len(order), _PROBED - 1)[1:]).astype(int)
     return order[np.unique(np.minimum(places, len(order) - 1))]
-
-
-def _switches(expr: sp.Basic) -> Iterator[sp.Expr]:
-    if isinstance(expr, sp.Lt | sp.Le | sp.Gt | sp.Ge):
-        yield expr.lhs - expr.rhs
-    elif isinstance(expr, sp.Abs):
-        yield expr.args[0]
-    elif isinstance(expr, sp.Max | sp.Min):
-        yield from (a - b for a, b in combinations(expr.args, 2))
-    elif isinstance(expr, sp.floor | sp.ceiling | sp.frac | sp.Mod):
-        turns = expr.args[0] / (expr.args[1] if isinstance(expr, sp.Mod) else 1)
-        yield turns - sp.floor(turns + sp.S.Half)
-    elif expr.is_Pow and not expr.exp.is_Integer and expr.base.is_Pow and expr.base.exp.is_even:
-        yield expr.base.base

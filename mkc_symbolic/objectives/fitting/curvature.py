@@ -65,7 +65,7 @@ def axes_at(risk: Risk, point: Point, near: Axes | None = None, still: Array | N
     plain = np.where(theta == 0, 1, np.abs(theta))
     scale, rounding = (plain, 0.0) if near is None else (near.scale, near.rounding.max())
     quiet = np.zeros(count, bool)
-    for _ in range(3):
+    for attempt in range(3):
         spread = np.where(quiet, 0, point.spread)
         frame, slopes = _fitted(risk, point, np.diag(scale)[:, moving], spread[moving] * scale[moving], rounding)
         scale, changes = np.where(moving, frame.sum(1), scale), np.zeros((count, count))
@@ -80,7 +80,7 @@ def axes_at(risk: Risk, point: Point, near: Axes | None = None, still: Array | N
         idle = quiet & (bend * _stride(risk, rounding) <= _ABOVE_ROUNDING * floor)
         shares = np.where(idle | ~moving, 0, floor / np.where(quiet, bend, point.spread))
         used, rounding = rounding, shares.max()
-        if _stride(risk, rounding) < 3 * _stride(risk, used):
+        if 1 / 5 < _stride(risk, rounding) / _stride(risk, used) < 3 or attempt == 2:
             break
     else:
         idle, shares = quiet & (bend == 0), np.where(quiet | ~moving, 0, floor / point.spread)

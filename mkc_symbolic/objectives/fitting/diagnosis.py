@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ...terms import free
-from ..export.nodes import Energy
 from .curvature import axes_at, curvature_at, decorrelated
 from .data import Array, Sample, places
 from .escape import Escape
@@ -24,6 +22,8 @@ class Diagnosis:
         sharp = self._sharp_bends()
         self.rough = found.roughness.rough | sharp
         self.flat = (curvature.moved_by(curvature.flat) & ~sharp) | self._flat_at_kinks()
+        # Newton's method cannot settle at a corner, which the search for kinks has found before it.
+        self.minimum = replace(self.minimum, converged=self.minimum.converged or bool(sharp.any()))
         self.escaped, self.blurred, self.is_settled = nothing, nothing, self.minimum.converged
         is_clear = self.minimum.is_strict and curvature.rounding < 1e-6 and self.minimum.point.spread.all()
         if not is_clear or self.rough.any():
@@ -151,9 +151,8 @@ class Diagnosis:
     def _sharp_bends(self) -> Array:
         """Where the bend at the estimate is not that within its errors: at a kink that is rounded off too finely for
         these data, or that is hidden in a callable."""
-        inside = set().union(*(free(term) for term in self.problem.loss.atoms(Energy)))
         curvature, stride = self.minimum.curvature, min(0.3, 2 / np.sqrt(len(self.risk.sample.rows)))
-        suspects = (self.found.roughness.scale > 0) | [symbol in inside for symbol in self.problem.symbols]
+        suspects = (self.found.roughness.scale > 0) | self.problem.in_energies()
         sharp = np.zeros_like(suspects)
         for k in np.flatnonzero(suspects & ~curvature.held & ~curvature.axes.idle):
             direction = curvature.axes.scale * (np.arange(len(sharp)) == k)

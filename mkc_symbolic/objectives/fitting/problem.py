@@ -65,6 +65,11 @@ class Problem:
         have, used = {*self.fixed, *self.entries, *self.lowering.supports}, free(lowered)
         return [thing for thing, symbol in self.lowering.symbols.items() if symbol in used and thing not in have]
 
+    def in_energies(self) -> Any:
+        """Which parameters are in an argument of a callable, whose smoothness no formula shows."""
+        inside = set().union(*map(free, self.loss.atoms(Energy)))
+        return np.array([symbol in inside for symbol in self.symbols])
+
     def _array(self, base: Any) -> Any:
         origin, sizes = self.lowering.layout.extents[base]
         shape = [self.lowering(size).xreplace(self._lengths) for size in sizes]

@@ -79,7 +79,7 @@ class Risk:
 
     def root(self, theta: Array) -> Array:
         """R such that R'R is the mean outer product of one row's gradient, found without squaring."""
-        root = np.zeros((0, len(theta)))
+        root: Array = np.zeros((0, len(theta)))
         for scores, shares in self._blocks(theta):
             root = np.linalg.qr(np.vstack([root, (scores[1:] * np.sqrt(shares)).T]), mode="r")
         return root
@@ -109,7 +109,7 @@ class Risk:
         for shrink in (1, 1e-2, 1e-4, 1e-8, 1e-12):
             ends = moved(stride * shrink)
             ends += moved(-stride * shrink) if not (self.is_quadratic and ends) else []
-            (a, at_a), (b, at_b), *_ = *ends, *[(0.0, point.gradient)] * 2  # type: ignore[misc]
+            (a, at_a), (b, at_b), *_ = *ends, *[(0.0, point.gradient)] * 2
             if a != b:
                 return (at_a - at_b) / (a - b)
         return np.zeros_like(point.gradient)

@@ -33,7 +33,7 @@ def minimise(problem: Problem, risk: Risk, given: dict[int, float], rows: Array)
     if not breaks or (first := next(origins, None)) is None:
         minimum, origin = _smooth_minimum(problem, risk, part, given, rows, costly)
         return Found(minimum, origin, breaks.roughness(part, minimum.point.theta))
-    if breaks.roughness(part, first.theta).rough.any():
+    if breaks.hidden.any() or breaks.roughness(part, first.theta).rough.any():
         candidates = [first, *islice(origins, 0 if costly or given else 3)]
     else:
         minimum, origin = _smooth_minimum(problem, risk, part, given, rows, costly)
@@ -48,7 +48,7 @@ def _rough_minimum(risk: Risk, part: Risk, breaks: Breaks, origin: Point, candid
     nothing = np.zeros(len(origin.theta), bool)
     theta = min((descend(part, candidate.theta, nothing) for candidate in candidates), key=risk.value)
     theta = descend(risk, theta, nothing) if part.sample is not risk.sample else theta
-    roughness = breaks.roughness(part, theta)
+    roughness = breaks.roughness(risk if breaks.hidden.any() else part, theta)
     point = risk.at(theta := lowest(risk, breaks, roughness, theta))
     # A slope may be infinite just at a cusp.
     point = point or risk.at(theta + roughness.rough * np.maximum(np.abs(np.spacing(theta)), 1e-100)) or origin
