@@ -84,6 +84,8 @@ def log_ratio(power: int) -> Integrand:
 
     def smooth(values: Any, facts: Facts) -> Any:
         p, q = values
+        if _cannot_be_tested(values):
+            return p * sp.log(p**power / q)
         if (absent := vanishes(p, facts)) is sp.true:
             return sp.S.Zero
         missed = sp.false if p == q else vanishes(q, facts)
@@ -93,11 +95,16 @@ def log_ratio(power: int) -> Integrand:
 
     def anywhere(values: Any) -> Any:
         p, q = values
-        if any(part.has(sp.Piecewise) for part in values.atoms(Int)):  # in a condition, sympy would free their variable
+        if _cannot_be_tested(values):
             return p * sp.log(p**power / q)
         return sp.Piecewise((0, sp.Eq(p, 0)), (sp.oo, sp.Eq(q, 0)), (p * sp.log(p**power / q), True))
 
     return Integrand(smooth, anywhere, bounded_below=power == 1)
+
+
+def _cannot_be_tested(values: Iterable[sp.Expr]) -> bool:
+    """In a condition, sympy lifts a Piecewise out of an integral, and so frees the integral's variable."""
+    return any(part.has(sp.Piecewise) for value in values for part in value.atoms(Int))
 
 
 def plain_divergence(p: Density, q: Density, power: int = 1) -> Any:

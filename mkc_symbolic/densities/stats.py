@@ -92,6 +92,7 @@ def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counte
         formula = FORMULAS[kind](point, *args)
     else:
         formula = distribution.pmf(point) if hasattr(distribution, "pmf") else distribution.pdf(point)
+    formula = formula.rewrite(sp.catalan, sp.gamma)  # what sympy makes of beta(a, a + 1)
     if formula.has(sp.nan, sp.zoo):
         raise InputError(f"sympy has no formula for {text(distribution)}, which is a limiting case: write your own")
     support = _support(distribution)

@@ -1,6 +1,6 @@
 """The values that ``evaluate`` is given for symbols: read exactly, matched to the expression's own, and checked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import sympy as sp
@@ -35,15 +35,18 @@ def read_values(at: Any) -> Values:
     for key, value in at.items():
         if not isinstance(key, str | sp.Symbol | sp.Indexed | sp.IndexedBase):
             raise InputError(f"the keys of at must be symbols, their names, or entries such as z[1], not {text(key)}")
-        is_array = isinstance(value, list | tuple) or getattr(value, "shape", ())
-        values[key] = dict(_entries(value, (), key)) if is_array else _number(value, key)
+        values[key] = dict(_entries(value, (), key)) if _is_array(value) else _number(value, key)
     return values
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, list | tuple) or bool(getattr(value, "shape", None))
 
 
 def _entries(array: Any, position: tuple[int, ...], key: Any) -> Iterator[tuple[tuple[int, ...], sp.Expr]]:
     if isinstance(array, sp.MatrixBase):
         array = list(array) if 1 in array.shape else array.tolist()
-    if not (isinstance(array, list | tuple) or getattr(array, "shape", ())):
+    if not _is_array(array):
         yield position, _number(array, key)
         return
     for place, part in enumerate(array):
@@ -102,7 +105,7 @@ def _of_base(base: sp.IndexedBase, entries: list[sp.Indexed], values: Values) ->
     if rest := [entry for entry in entries if entry not in found]:
         if (key := _key_of(base, values)) is None:
             _require(rest)
-        if not isinstance(array := values[key], Mapping) or not array:
+        if not isinstance(array := values[key], dict) or not array:
             raise InputError(f"the value of {base} must be an array")
         origin = _origin(base, [tuple(map(int, entry.indices)) for entry in entries], array)
         found |= {entry: array[tuple(int(index) - origin for index in entry.indices)] for entry in rest}
@@ -126,7 +129,7 @@ def _origin(base: sp.IndexedBase, indices: list[tuple[int, ...]], array: Array) 
 
 def _checked(symbol: sp.Basic, given: sp.Expr | Array) -> sp.Expr:
     """sympy has already simplified the expression by the symbol's assumptions, so the value must meet them."""
-    if isinstance(given, Mapping):
+    if isinstance(given, dict):
         raise InputError(f"the value of {symbol} must be one number, not an array")
     value = prepare(given)
     if not is_constant(value):

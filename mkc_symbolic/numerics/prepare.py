@@ -76,7 +76,7 @@ def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
 
 def _rewritten(node: sp.Basic, args: list[Any]) -> Any:
     if type(node) in _IN_OTHER_TERMS:
-        template, slots = _template(type(node), len(args))
+        template, slots = _template(node.func, len(args))
         return substitute(template, dict(zip(slots, args, strict=True)))
     if isinstance(node, sp.log):
         return logarithm(args[0]) if len(args) == 1 else logarithm(args[0]) * power(logarithm(args[1]), -sp.S.One)
@@ -89,7 +89,7 @@ def _rewritten(node: sp.Basic, args: list[Any]) -> Any:
 
 
 @cache
-def _template(function: type, arity: int) -> tuple[sp.Expr, list[sp.Dummy]]:
+def _template(function: sp.FunctionClass, arity: int) -> tuple[sp.Expr, list[sp.Dummy]]:
     slots = [sp.Dummy(real=True) for _ in range(arity)]
     return _IN_OTHER_TERMS[function](*slots), slots
 

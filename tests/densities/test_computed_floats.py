@@ -92,6 +92,12 @@ def test_a_symbolic_law_keeps_its_own_restriction():
     assert float(value) == pytest.approx(ss.zipf(5).entropy())
 
 
+def test_a_branch_under_a_sum_keeps_its_index_bound():
+    ramps = sp.Sum(Piecewise((1, x > j), (0, True)), (j, 0, k))
+    value = entropy(Density(ramps, {x: Interval(0, 2)}, normalized=False, where=k > 0))
+    assert float(evaluate(value, 10, at={k: 1})) == pytest.approx(ss.entropy([1, 2]))
+
+
 @pytest.mark.parametrize(
     "build",
     [

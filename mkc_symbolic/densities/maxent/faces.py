@@ -148,7 +148,7 @@ def unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
 
     array = np.array([[float(entry) for entry in row] for row in rows])
     for n in np.flatnonzero(~np.isfinite(array).all(axis=1) | ~array.any(axis=1)):  # past the range of a float
-        numbers = [sp.N(entry) for entry in rows[n]]
+        numbers = [sp.N(entry) for entry in rows[int(n)]]
         array[n] = [float(number / (max(map(abs, numbers)) or 1)) for number in numbers]
     return array / np.maximum(np.abs(array).max(axis=1, keepdims=True), np.finfo(float).tiny)
 

@@ -49,7 +49,7 @@ def _on_their_span(
     spanning = [steps[n] for n, size in zip(order, triangle.diagonal(), strict=False) if abs(size) > _RANK]
     if len(spanning) == len(moments):
         return moments, list(sizes)
-    reduced, kept = sp.Matrix(spanning).rref() if spanning else (None, ())
+    reduced, kept = sp.Matrix(spanning or [[0] * len(moments)]).rref()
     weights = [{place: reduced[n, j] for n, place in enumerate(kept)} for j in range(len(moments))]
     return (
         tuple(m + first[j] - sum(w * first[p] for p, w in weights[j].items()) for j, m in enumerate(moments)),
