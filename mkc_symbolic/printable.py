@@ -28,6 +28,12 @@ def printable(method: Callable[_Arguments, str]) -> Callable[_Arguments, str]:
     return spelled
 
 
+@printable
+def printable_fields(record: object) -> str:
+    """The ``__repr__`` of a dataclass."""
+    return f"{type(record).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(record).items())})"
+
+
 def _as_written(sign: re.Match[str]) -> str:
     try:
         sign[0].encode(getattr(sys.stdout, "encoding", None) or "utf-8")

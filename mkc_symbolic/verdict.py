@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
 from .errors import MkcError
-from .printable import printable
+from .printable import printable, printable_fields
 
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
 _SHOWN = 6
@@ -29,9 +29,7 @@ class Verdict:
             f"a verdict has five values, so it is neither true nor false: compare .status (here {self.status!r})"
         )
 
-    @printable
-    def __repr__(self) -> str:
-        return f"Verdict({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+    __repr__ = printable_fields
 
     @printable
     def __str__(self) -> str:

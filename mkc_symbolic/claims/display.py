@@ -12,6 +12,7 @@ import sympy as sp
 from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown, as_text, grouped
 from ..documents.layout import PAGE, width
 from ..errors import MkcError
+from ..printable import printable
 from ..tactics.lemma import Derivation, Lemma
 from ..terms import Points, Space, variable
 from ..terms.printing import latex
@@ -148,7 +149,7 @@ def _derivation_blocks(derivation: Derivation) -> list[Block]:
 
 def _teach(kind: Any, blocks: Callable[[Any], list[Block]]) -> None:
     kind._repr_markdown_ = lambda self: as_markdown(blocks(self))
-    kind.__repr__ = lambda self: as_text(blocks(self))
+    kind.__repr__ = printable(lambda self: as_text(blocks(self)))
 
 
 # Set from here, since tactics lie below documents.

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
+from ..printable import printable
 from ..verdict import Verdict
 from . import display
 from .abstract import Signature, abstract_term
@@ -104,6 +105,7 @@ class Density(Immutable):
         content = self.expr if self._table is None else frozenset(self._table.items())
         return content, tuple(self._supports.items()), self.normalized, self.where
 
+    @printable
     def __repr__(self) -> str:
         options = ("" if self.normalized else ", normalized=False") + display.where_text(self.where)
         if self._table is not None:

@@ -9,6 +9,7 @@ import sympy as sp
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
+from ..printable import printable
 from ..verdict import Verdict
 from . import display
 from .abstract import Signature, abstract_term
@@ -102,6 +103,7 @@ class Kernel(Immutable):
         content = self.expr if self._table is None else frozenset(self._table.items())
         return content, tuple(self._supports.items()), tuple(self._given.items()), self.where
 
+    @printable
     def __repr__(self) -> str:
         formula = text(self.expr) if self._table is None else display.table_text(self._table)
         return f"Kernel({formula}, {text(self._supports)}, given={text(self._given)}{display.where_text(self.where)})"

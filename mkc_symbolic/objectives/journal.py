@@ -11,7 +11,7 @@ from ..densities import Kernel
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.concrete import identities
-from ..printable import printable
+from ..printable import printable, printable_fields
 from ..tactics.lemma import Lemma
 from ..tactics.scope import Chain
 from ..terms import Eq, Named, NonNegative, NonZero, Positive
@@ -31,6 +31,8 @@ class Step:
     checked: bool
     hypotheses: tuple[Any, ...] = ()  # the side conditions that the kernel left
     where: Any = sp.true
+
+    __repr__ = printable_fields
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ..densities.supports import is_discrete
 from ..densities.tables import list_states, value_at
 from ..errors import InputError
 from ..inputs import expression
+from ..printable import printable
 from ..verdict import Verdict
 from .conditional import Conditional
 from .diffusion import Diffusion
@@ -64,6 +65,7 @@ class Transition(Conditional):
     def _output_names(self, density: Density) -> tuple[Any, ...]:
         return density.variables
 
+    @printable
     def __repr__(self) -> str:
         return f"{self.flow!r}.at({self.time})"
 

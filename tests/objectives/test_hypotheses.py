@@ -129,6 +129,19 @@ def test_what_cannot_be_decided_is_listed_as_open(operator, formula, supports, k
     assert {condition.kind for condition in open_conditions(derived(operator, formula, supports))} == {kind}
 
 
+def test_a_fit_warns_of_an_open_condition():
+    objective = derived(mkc.Diffusion(), exp(-a * f(x)), RAY)
+    with pytest.warns(UserWarning, match="could not tell whether"):
+        assert objective.fit([1, 2, 3], fixed={"f": lambda t: t**2 / 2}).params[a] == pytest.approx(3 / 14, rel=1e-5)
+
+
+def test_rates_that_hold_a_parameter_get_a_remedy_that_exists():
+    objective = derived(mkc.Jumps([({k: k + 1}, a)]), a**k / sp.factorial(k), {k: sp.Naturals0})
+    with pytest.raises(mkc.InputError, match="symbols of its own") as refusal:
+        objective.lambdify()
+    assert (objective.update, ".update" in str(refusal.value)) == (None, False)
+
+
 def test_a_variance_that_is_one_constant_restricts_that_constant():
     objective = derived(mkc.Diffusion(c), BELL, LINE)
     assert objective.fit([1, 2, 6], fixed={c: 2}).params[m] == pytest.approx(3)

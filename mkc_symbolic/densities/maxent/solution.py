@@ -10,6 +10,7 @@ import sympy as sp
 from ...errors import Inconclusive, InputError
 from ...numerics import evaluate_all
 from ...numerics.wording import text
+from ...printable import printable
 from ...terms import Int
 from ...verdict import Verdict
 from ..compaction import compact
@@ -45,6 +46,7 @@ class MaximumEntropy:
     on_boundary: bool
     note: str
 
+    @printable
     def __repr__(self) -> str:
         note = f", note={self.note!r}" if self.note else ""
         return f"MaximumEntropy(density={self.density}, multipliers={text(self.multipliers)}{note})"

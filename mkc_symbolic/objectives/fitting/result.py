@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...printable import printable
 from ...terms.printing import latex, latex_words
 from ..export.lowering import name_of
 
@@ -37,6 +38,7 @@ class Fit:
 
         return [(symbol, shown(value, 6), shown(self.stderr[symbol], 3)) for symbol, value in self.params.items()]
 
+    @printable
     def __repr__(self) -> str:
         lines = [f"{symbol} = {value} ± {error}" for symbol, value, error in self._cells()]
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])

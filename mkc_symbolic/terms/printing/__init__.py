@@ -5,6 +5,7 @@ from typing import Any
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pretty.stringpict import prettyForm
 
+from ...printable import printable
 from ..nodes import Deriv, Int, Lim, _Inert
 from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
@@ -45,11 +46,11 @@ def _as_latex(term: Any, printer: Any, exp: str | None = None) -> str:
 
 
 def _as_text(term: Any, printer: Any) -> str:
-    return form(term, printer) if isinstance(printer, Style) else text(term)
+    return form(term, printer) if isinstance(printer, Style) else printable(text)(term)
 
 
 for _kind in (_Inert, Proposition, MeasureSpace, Direction):
     _kind._latex, _kind._sympystr = _as_latex, _as_text
-    _kind._pretty = lambda term, _: prettyForm(text(term), binding=prettyForm.MUL)
+    _kind._pretty = lambda term, _: prettyForm(printable(text)(term), binding=prettyForm.MUL)
 # So low that sympy brackets them in a product with a minus sign too.
 Int.precedence = Deriv.precedence = Lim.precedence = PRECEDENCE["Add"]
