@@ -122,10 +122,11 @@ def _mended(rows: Rows, faults: list[Fault], problem: Problem) -> tuple[Rows | N
 def _candidates(rows: Rows, faults: list[Fault]) -> Iterator[Rows]:
     if any(free(entry) & rows.keys() for row in rows.values() for entry in row.values()):
         yield {var: {var: sp.S.One} for var in rows}
-    if any(fault.mend is None for fault in faults):
+    mendable = [(fault.mend, fault.variables) for fault in faults if fault.mend is not None]
+    if len(mendable) < len(faults):
         return
     is_diagonal = all(row.keys() == {var} for var, row in rows.items())
-    mends = {var: {fault.mend for fault in faults if var in fault.variables or not is_diagonal} for var in rows}
+    mends = {var: {mend for mend, variables in mendable if var in variables or not is_diagonal} for var in rows}
     for var, own in mends.items():  # at the seam of the circle, another factor may vanish already
         if any(mend.xreplace({var: sp.pi}) == 0 for mend in own - {1 + sp.cos(var)}):
             own.discard(1 + sp.cos(var))

@@ -19,10 +19,8 @@ from ..verdict import Verdict
 from .branches import branches
 from .closing import closed, opened
 from .journal import Journal
-from .kernel_stages import scaled_to_markov
 from .problem import Twins, declared
 from .region import Region, guarded
-from .state_values import Unlisted
 
 _NAME = "arbitrary density"
 
@@ -40,6 +38,9 @@ def as_kernel(operator: Operator, model: Density) -> Kernel | None:
 
 @lru_cache(maxsize=16)
 def _validated(response: Kernel) -> Kernel | None:
+    from .kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
+    from .state_values import Unlisted
+
     with suppress(Unlisted):  # on finitely many states this is much the quicker
         kernel, mass = scaled_to_markov(response)
         return kernel if mass == 1 else None

@@ -47,7 +47,8 @@ def has_ended(pid):
 
 def script(tmp_path, source):
     path = tmp_path / "script.py"
-    path.write_text("import os, time\nfrom mkc_symbolic.bounded import run\n" + source)
+    listen = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job starts deaf to it
+    path.write_text(f"import os, signal, time\nfrom mkc_symbolic.bounded import run\n{listen}\n{source}")
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.Popen([sys.executable, "-u", path], stdout=subprocess.PIPE, text=True, env=environment)
 

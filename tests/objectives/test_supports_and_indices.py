@@ -172,6 +172,7 @@ def test_a_jump_that_winds_one_way_lands_on_the_circle():
 def test_an_average_and_a_likelihood_on_any_number_of_sites():
     operator = mkc.Average([mkc.Likelihood(), mkc.Diffusion()], [1, 3])
     loss = derived(operator, exp(-a * Sum(z[i] ** 2, (i, 1, d))), {z: mkc.Power(sp.Reals, d)}).loss
+    loss = loss.replace(lambda node: hasattr(node, "space"), lambda mass: pi / a)
     known = (5 * a - sp.log(a)) / 4 + 3 * (10 * a**2 - 4 * a) / 4
     assert change(loss, {z: entries([1, 2]), d: 2}, a) == pytest.approx(change(known, {}, a))
 

@@ -57,7 +57,9 @@ def layout_of(model: Any, loss: Any) -> Layout:
     # The loss may look past an end in a branch that is not taken, so the model's own indices count first.
     seen = _axes(loss, states) | _axes(model.expr, states)
     vectors = [x for x, support in model.supports.items() if isinstance(support, Power)]
-    extents = {x: ((_origin(seen.get(x), model.supports[x].length),), (model.supports[x].length,)) for x in vectors}
+    extents: dict[sp.Basic, tuple[tuple[int, ...], tuple[sp.Expr, ...]]] = {
+        x: ((_origin(seen.get(x), model.supports[x].length),), (model.supports[x].length,)) for x in vectors
+    }
     vector_origin = extents[vectors[0]][0][0] if vectors else None
     extents |= {base: _extent(base, axes, vector_origin) for base, axes in seen.items() if base not in extents}
     indexing = frozenset().union(*(axis.variables for axes in seen.values() for axis in axes))

@@ -17,7 +17,7 @@ from sympy.solvers.solveset import invert_real
 
 from ...terms import Binder, Int, Steps, free
 from .nodes import Node, Pick, branches, choice
-from .spot_checks import agree, sampled, vanishes
+from .spot_checks import agree, put, sampled, vanishes
 
 MAX_ORDER = 24  # of a zero
 MAX_GAPS = 4  # that one factor vanishes with, since each doubles its forms
@@ -39,7 +39,7 @@ class Gap:
     def at(self, expr: sp.Expr, size: sp.Expr) -> sp.Expr:
         """The expression where the gap has that size."""
         slope, rest = self.size.diff(self.var), self.size.xreplace({self.var: sp.S.Zero})
-        moved = expr.xreplace({self.var: (size - rest) / slope})
+        moved = put(expr, {self.var: (size - rest) / slope})
         if rest == 0:
             return moved
         return moved.replace(lambda part: isinstance(part, _SMOOTH), lambda f: f.func(*map(sp.expand_mul, f.args)))
@@ -157,7 +157,7 @@ class Mender:
         for gap in gaps:
             var = masks.show(gap.var)
             root = {var: masks.show(gap.at(gap.var, sp.S.Zero))}
-            if any(_is_undefined(part.xreplace(root)) for part in map(masks.show, hidden.free_symbols)):
+            if any(_is_undefined(put(part, root)) for part in map(masks.show, hidden.free_symbols)):
                 raise _Irregular
         return masks.show(_Factoring(gaps).regular(hidden), self)
 
@@ -206,7 +206,7 @@ class _Factoring:
         if result.has(*self.logs.values()):
             result = sp.expand_mul(result)
         sizes = {size: gap.size for gap, size in self.sizes.items()}
-        if result.has(*self.logs.values()) or _is_undefined(result.xreplace(dict.fromkeys(sizes, sp.S.Zero))):
+        if result.has(*self.logs.values()) or _is_undefined(put(result, dict.fromkeys(sizes, sp.S.Zero))):
             raise _Irregular
         return result.xreplace({**sizes, **self.rests})
 
@@ -259,7 +259,7 @@ def _order(expr: sp.Expr, gap: Gap) -> int:
     size = sp.Dummy(real=True)
     moved = gap.at(expr, size)
     for order in range(MAX_ORDER):
-        value = moved.xreplace({size: sp.S.Zero})
+        value = put(moved, {size: sp.S.Zero})
         if _is_undefined(value):
             raise _Irregular
         if not vanishes(value):
@@ -280,7 +280,7 @@ def _quotient(
     size, share = sp.Dummy(real=True), sp.Dummy(real=True)
     moved = gap.at(expr, size)
     exact = sp.cancel(moved / size**order) if near is sp.true else sp.factor_terms(moved) / size**order
-    if not _is_undefined(exact.xreplace({size: sp.S.Zero})):
+    if not _is_undefined(put(exact, {size: sp.S.Zero})):
         return _quotient(exact.xreplace({size: gap.size}), others, shares, far)
     outside = _quotient(expr, others, shares, (*far, near)) / gap.size**order
     if near in far:
@@ -310,7 +310,7 @@ def _near(expr: sp.Expr, gap: Gap, order: int) -> sp.Basic:
         if not (part.is_Pow or isinstance(part, _SMOOTH)):
             raise _Irregular
         inner = part.base if part.is_Pow else part.args[-1]
-        start = inner.xreplace({size: sp.S.Zero})
+        start = put(inner, {size: sp.S.Zero})
         if part.is_Pow:
             limits += [(part.exp * sp.log(abs(inner)), radius)]
         if isinstance(part, _WAVES):
@@ -322,7 +322,7 @@ def _near(expr: sp.Expr, gap: Gap, order: int) -> sp.Basic:
     conditions = []
     for inner, limit in limits:
         slope = inner.replace(sp.Abs, sp.Id).diff(size)
-        moves = [slope.xreplace({size: end}) * size for end in (sp.S.Zero, size)]
+        moves = [put(slope, {size: end}) * size for end in (sp.S.Zero, size)]
         conditions += [abs(move.xreplace({size: gap.size})) < limit for move in moves]
     if any(_is_undefined(condition) for condition in conditions):
         raise _Irregular

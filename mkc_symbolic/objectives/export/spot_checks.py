@@ -15,6 +15,14 @@ def sampled(number: int, whole: bool, positive: bool) -> sp.Symbol:
     return sp.Dummy(f"v{number}{'_whole' * whole}{'_positive' * positive}", real=True)
 
 
+def put(expr: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """NaN where the values make a term undefined, on which some of sympy's constructors raise."""
+    try:
+        return expr.xreplace(values)
+    except TypeError:
+        return sp.nan
+
+
 def _points(symbols: set[sp.Symbol], count: int) -> Iterator[dict[sp.Symbol, sp.Rational]]:
     """The first is positive throughout."""
     for attempt in range(count):
@@ -72,7 +80,9 @@ def agree(special: sp.Expr | None, generic: sp.Expr, at: Callable[[sp.Expr, sp.E
     for point in _points(symbols.union(*(s.free_symbols for s in moved[_STEP].values())), 1 if special is None else 3):
         places = {size: {s: value.xreplace(point) for s, value in move.items()} for size, move in moved.items()}
         limit = _value(generic, places[_STEP**2], _DIGITS) if special is None else _value(special, places[0], 40)
-        for side in (_STEP, -_STEP) if limit is not None and limit.is_real else ():
+        if limit is None or not limit.is_real:
+            continue
+        for side in _STEP, -_STEP:
             value = _value(generic, places[side], _DIGITS)
             if value is not None and (value.is_real or abs(sp.im(value)) < 1e-30):
                 if abs(value - limit) > 1e-7 * (1 + abs(limit)):

@@ -19,6 +19,7 @@ def placed(u: Any, lo: Any, hi: Any) -> tuple[Any, Any, Any]:
     """The nodes, the logarithm of their slope in u, and which are inside."""
     if lo is None and hi is None:
         return u, 0 * u, xp.isfinite(u)
+    side: Any
     if lo is None or hi is None:
         end, side = (hi, -1) if lo is None else (lo, 1)
         distance, log_slope, inside = xp.exp(u), u, True
