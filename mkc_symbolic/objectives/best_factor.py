@@ -1,7 +1,7 @@
 """Whether a matrix contracts KL by a factor above 1.
 
 The best factor of a kernel is that of χ², and is the least over the kernels made of two of its rows (Ordentlich and
-Polyanskiy, 2022). For rows P and Q it is 1 / (1 − m), where m is the minimum over λ of their overlap
+Polyanskiy, arXiv:2010.01987). For rows P and Q it is 1 / (1 − m), where m is the minimum over λ of their overlap
 Σ PQ / (λP + (1 − λ)Q), which is convex in λ. The overlap is constant just if P = Q wherever both are positive, as in an
 erasure channel, and only then do some p ≠ q attain the factor.
 """
