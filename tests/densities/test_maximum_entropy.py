@@ -142,3 +142,30 @@ def test_a_small_variance_is_not_taken_for_rounding():
 
 def test_features_that_are_dependent_but_for_rounding():
     assert "not unique" in maximum_entropy(DIE, {x: 3.3, x / 3: 3.3 / 3}).note
+
+
+@pytest.mark.parametrize(
+    ("supports", "moments", "total"),
+    [
+        (RAY, {x: 1, x**2: 1.99}, lambda body: mpmath.quad(body, [0, 1, 10, mpmath.inf])),
+        (RAY, {x: 5e4, log(x): 10.5}, lambda body: mpmath.quad(body, [0, 1e4, 1e5, 1e6, 1e7])),
+        ({x: Range(1, oo)}, {log(x): 0.1}, lambda body: mpmath.fsum(map(body, range(1, 5000)))),
+    ],
+    ids=["near the edge", "large units", "a power law"],
+)
+def test_a_start_is_found(supports, moments, total):
+    law = sp.lambdify(x, maximum_entropy(supports, moments, timeout=120).density.expr, "mpmath")
+    for feature, moment in moments.items():
+        value = sp.lambdify(x, feature, "mpmath")
+        assert float(total(lambda t, value=value: value(t) * law(t))) == pytest.approx(moment, rel=1e-6)
+
+
+def test_a_large_multiplier_is_not_recognised():
+    found = maximum_entropy({x: Range(3)}, {x: 1e-7})
+    assert (found.exact, float(found.multipliers[x])) == (False, pytest.approx(-16.118096))
+
+
+def test_a_gaussian_in_the_plane():
+    plane, moments = {x: Reals, y: Reals}, {x: 1, y: 0, x**2: 2, y**2: 2, x * y: 0.5}
+    found = maximum_entropy(plane, moments, timeout=120).multipliers
+    assert [7 * value for value in found.values()] == [8, -2, -4, -2, 2]

@@ -45,26 +45,34 @@ def exactly(problem: Problem) -> exact.Found | None:
 
 
 def numerically(problem: Problem) -> list[Any]:
-    """By Newton's method, without the fastest feature if the edge stops it."""
+    """By Newton's method. It starts from the best point of the edge, since from elsewhere it can stall against that."""
     *kept, fastest = by_growth(problem)
     barred = barred_signs(problem, fastest)
-    failure = Inconclusive(f"the multiplier of {text(problem.names[fastest])} must be 0, and then its mean is missed")
-    if len(barred) < 2:
-        try:
-            return newton.multipliers(problem)
-        except Inconclusive as reason:
-            failure = reason
-    if barred and kept:
-        values = with_zeros(problem, kept, numerically(problem.keeping(kept)))
-        if has_means(problem, values, fastest, is_exact=False):
-            return values
     if len(barred) == 2 and not kept and problem.total([0]) is sp.oo:
         raise InputError(NO_FINITE_MASS)
-    raise failure
+    starts: list[Sequence[Any] | None] = [None]
+    failure = None
+    if barred and kept:
+        try:
+            on_edge = with_zeros(problem, kept, numerically(problem.keeping(kept)))
+        except (Inconclusive, InputError) as reason:
+            failure = reason
+        else:
+            if has_means(problem, on_edge, fastest, is_exact=False):
+                return on_edge
+            starts.insert(0, on_edge)
+    for start in starts if len(barred) < 2 else ():
+        try:
+            return newton.multipliers(problem, start)
+        except Inconclusive as reason:
+            failure = failure or reason
+    raise failure or Inconclusive(
+        f"the multiplier of {text(problem.names[fastest])} must be 0, and then its mean is missed"
+    )
 
 
 def _solved(problem: Problem) -> exact.Found | None:
-    mass = problem.total(problem.symbols)
+    mass = problem.partition
     if mass is sp.oo:
         return None
     return exact.by_solving(problem, mass) if problem.features else None if mass.has(sp.oo) else ([], sp.true)

@@ -33,6 +33,27 @@ def by_linear_algebra(problem: Problem) -> Found | None:
     return [sp.expand_mul(one) for one in values.LUsolve(logarithms)[1:]], where
 
 
+def as_gaussian(problem: Problem) -> Found | None:
+    """For moments of degree 1 and 2 in several real variables. A mean or covariance that is not given is tried as 0."""
+    variables, given = problem.base.variables, dict(zip(problem.features, problem.moments, strict=True))
+    if len(variables) < 2 or problem.base.expr != 1 or set(problem.base.supports.values()) != {sp.Reals}:
+        return None
+    if not {x**2 for x in variables} <= given.keys() <= {x * y for x in variables for y in (1, *variables)}:
+        return None
+    mean = {x: given.get(x, sp.S.Zero) for x in variables}
+    covariance = sp.Matrix(
+        [[given[x * y] - mean[x] * mean[y] if x * y in given else 0 for y in variables] for x in variables]
+    )
+    try:
+        where = _needed(problem, [covariance[:n, :n].det() > 0 for n in range(1, len(variables) + 1)])
+    except InputError:
+        return None
+    centred = sp.Matrix([x - mean[x] for x in variables])
+    exponent = sp.Poly(-centred.dot(covariance.inv() * centred) / 2, *variables)
+    multipliers = [sp.factor(exponent.coeff_monomial(feature)) for feature in problem.features]
+    return (multipliers, where) if has_moments(problem, multipliers, where) else None
+
+
 def by_solving(problem: Problem, mass: Any) -> Found | None:
     """From the closed form of Z."""
     branches = mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]
@@ -87,8 +108,9 @@ def _forms(number: Any) -> Iterator[Any]:
             (mpmath.exp(n * number), 2, lambda root, n=n: sp.log(root) / n) for n in (1, 2, 4) if abs(number) < 20
         ]
         for value, degree, back in forms:
-            if coefficients := mpmath.findpoly(value, degree, maxcoeff=10**5, maxsteps=2000, tol=1e-27):
-                roots = sp.roots(sp.Poly(coefficients, sp.Dummy()))
+            coefficients = mpmath.findpoly(value, degree, maxcoeff=10**5, maxsteps=2000, tol=1e-27)
+            # A very small or large value seems to be a root of x or of 1.
+            if roots := [root for root in sp.roots(sp.Poly(coefficients or [1], sp.Dummy())) if root != 0]:
                 yield back(min(roots, key=lambda root: abs(complex(root) - float(value))))
 
 

@@ -18,13 +18,13 @@ _STEPS, _HALVINGS = 300, 24
 Means = Callable[[Any, Sequence[tuple[int, ...]], int], list[Any]]  # totals of products of the centred features
 
 
-def multipliers(problem: Problem) -> list[Any]:
+def multipliers(problem: Problem, start: Sequence[Any] | None = None) -> list[Any]:
     """Right to ``DIGITS + 4`` digits, or to as many decimal places if they are small."""
     with mpmath.workdps(WORKING):
         size = len(problem.features)
         totals = _summed(problem) if problem.states else _integrated(problem)
         singles, pairs = [(j,) for j in range(size)], [(j, k) for j in range(size) for k in range(j + 1)]
-        nu, mass = _start(totals, size)
+        nu = _start(totals, problem) if start is None else mpmath.matrix(start)
         digits = 8
         for _ in range(_STEPS):
             mass, *first = totals(nu, [(), *singles], digits)
@@ -54,10 +54,18 @@ def _mass(totals: Means, nu: Any) -> Any:
         return mpmath.inf
 
 
-def _start(totals: Means, size: int) -> tuple[Any, Any]:
-    for signs in _sign_patterns(size):
-        if 0 < (mass := _mass(totals, nu := mpmath.matrix(signs))) < mpmath.inf:
-            return nu, mass
+def _start(totals: Means, problem: Problem) -> Any:
+    """In the units of the moments if it can be; but a power law has a mass only once its exponent is large."""
+    size = len(problem.features)
+    units = [1 / max(abs(float(moment)), 1) for moment in problem.moments]
+    starts = (
+        tuple(sign * scale for sign, scale in zip(signs, scales, strict=True))
+        for scales in (units, [4] * size)
+        for signs in _sign_patterns(size)
+    )
+    for start in dict.fromkeys(starts):
+        if 0 < _mass(totals, nu := mpmath.matrix(start)) < mpmath.inf:
+            return nu
     raise Inconclusive(
         "no multipliers were found that give a finite mass, so the entropy may have no maximum: "
         "add a moment such as x**2, or a base"

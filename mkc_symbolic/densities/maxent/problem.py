@@ -8,7 +8,8 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ...errors import InputError
+from ...bounded import attempt
+from ...errors import InputError, TimeLimit
 from ...inputs import condition, expression, one_symbol_per_name
 from ...numerics.wording import text
 from ...verdict import Verdict
@@ -16,12 +17,14 @@ from ..alignment import formula_on, in_variables_of
 from ..declaration import unknowns
 from ..density import Density, assemble
 from ..expectations import normalised, table_of, weighted_total
+from ..integration import integral
 from ..rounding import Rounding, rounding_of
 from ..setting import Setting
 from ..supports import Power, Supports, read_supports
 from ..tables import state_count, value_at
 
 FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by its mass")
+_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,14 @@ class Problem:
     def total(self, multipliers: Sequence[Any], weight: Any = sp.S.One, where: Any = sp.true) -> Any:
         """The integral of base · tilt · weight."""
         return weighted_total(self.base, self.tilt(multipliers) * weight, {}, self.base.where & where, weight == 1)
+
+    @cached_property
+    def partition(self) -> Any:
+        """Z in the ``symbols``. It stays held where the cases of their signs are too many to go through."""
+        try:
+            return attempt(self.total, self.symbols, seconds=_SECONDS)
+        except TimeLimit:
+            return integral(self.base.expr * self.tilt(self.symbols), self.base.supports)
 
 
 def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | None) -> Problem:

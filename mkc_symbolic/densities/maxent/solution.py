@@ -86,7 +86,7 @@ def _solve(whole: Problem) -> MaximumEntropy:
 
 def _partition(problem: Problem) -> Any:
     if problem.states is None:
-        return problem.total(problem.symbols)
+        return problem.partition
     return sp.Add(*_weights(problem, problem.tilt(problem.symbols)).values())
 
 
@@ -117,7 +117,7 @@ def _multipliers(problem: Problem, mass: Any) -> tuple[list[Any], Any, bool]:
     """The multipliers, what they need of the parameters, and whether they are exact."""
     if not problem.features and mass is not sp.oo:
         return [], sp.true, True
-    found = exact.by_linear_algebra(problem)
+    found = exact.by_linear_algebra(problem) or exact.as_gaussian(problem)
     if not found and mass is not sp.oo and (problem.parameters or not problem.states):
         found = exact.by_solving(problem, mass)
     if not found and problem.features and not problem.states:
