@@ -1,5 +1,7 @@
 """Densities of ``sympy.stats`` variables."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
@@ -11,6 +13,7 @@ from sympy.stats.rv import random_symbols
 from ..bounded import run
 from ..errors import InputError
 from ..inputs import expression
+from ..limits import MAX_NUMBER_DIGITS
 from ..numerics.wording import text
 from .density import Density
 from .implied import implied_restriction
@@ -24,6 +27,8 @@ _HANDMADE = (
     drv_types.DiscreteDistributionHandmade,
     frv_types.FiniteDistributionHandmade,
 )
+_WITH_FACTORIALS = frv_types.BinomialDistribution, frv_types.BetaBinomialDistribution
+_LARGEST_FACTORIAL = 25_000  # whose digits are within the limit
 
 
 def from_stats(rv: Any, variable: Any, timeout: float | None) -> Density:
@@ -71,9 +76,12 @@ def _table(kind: type, args: tuple[sp.Basic, ...], name: str) -> dict[sp.Expr, s
     distribution = kind(*args)
     if hasattr(distribution, "high"):
         refuse_past_limit(int(distribution.high - distribution.low) + 1)
+    if kind in _WITH_FACTORIALS:
+        _refuse_factorials(args)
     if kind is frv_types.BinomialDistribution:  # sympy's table loses mass where two counts give one value
-        n, _, success, failure = args
-        entries = [(k * success + (n - k) * failure, distribution.pmf(k)) for k in range(n + 1)]
+        n, p, success, failure = args
+        masses = (math.comb(n, k) * p**k * (1 - p) ** (n - k) for k in range(n + 1))
+        entries = [(k * success + (n - k) * failure, mass) for k, mass in enumerate(masses)]
     elif kind is frv_types.BernoulliDistribution:
         entries = [(args[1], args[0]), (args[2], 1 - args[0])]
     else:
@@ -88,17 +96,33 @@ def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counte
     distribution, point = kind(*args), sp.Dummy(integer=True) if counted else sp.Dummy(real=True)
     if kind is frv_types.BinomialDistribution and args[2:] != (1, 0):
         raise InputError("a Binomial with a symbolic number of trials must count them: leave out succ and fail")
-    if kind in FORMULAS:
-        formula = FORMULAS[kind](point, *args)
-    else:
-        formula = distribution.pmf(point) if hasattr(distribution, "pmf") else distribution.pdf(point)
-    formula = formula.rewrite(sp.catalan, sp.gamma)  # what sympy makes of beta(a, a + 1)
+    large = {one: sp.Dummy(positive=True) for one in args if one.is_Rational and one > _LARGEST_FACTORIAL}
+    if large and kind not in _HANDMADE:
+        calls = _mass_at(kind(*(large.get(one, one) for one in args)), point).atoms(sp.gamma, sp.beta, sp.factorial)
+        _refuse_factorials([one for one, name in large.items() if any(call.has(name) for call in calls)])
+    formula = _mass_at(distribution, point).rewrite(sp.catalan, sp.gamma)  # what sympy makes of beta(a, a + 1)
     if formula.has(sp.nan, sp.zoo):
         raise InputError(f"sympy has no formula for {text(distribution)}, which is a limiting case: write your own")
     support = _support(distribution)
     formula = _inside(formula, point, support).xreplace({point: variable})
     where = _demands(distribution) & implied_restriction(formula, {variable: support}) & _in_order(support)
     return formula, support, where
+
+
+def _mass_at(distribution: Any, point: sp.Dummy) -> sp.Expr:
+    if type(distribution) in FORMULAS:
+        return FORMULAS[type(distribution)](point, *distribution.args)
+    return distribution.pmf(point) if hasattr(distribution, "pmf") else distribution.pdf(point)
+
+
+def _refuse_factorials(parameters: Sequence[sp.Expr]) -> None:
+    """sympy writes out the factorial of a whole or half number, however long. It leaves any other alone."""
+    for one in parameters:
+        if one.is_Rational and one.q <= 2 and one > _LARGEST_FACTORIAL:
+            raise InputError(
+                f"the parameter {text(one)} would put a number of more than {MAX_NUMBER_DIGITS:,} digits in the law, "
+                "which is the limit. Use a symbol for it, and give the value last: evaluate(result, at={symbol: value})"
+            )
 
 
 def _support(distribution: Any) -> Any:

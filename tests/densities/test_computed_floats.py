@@ -120,3 +120,13 @@ def test_a_vast_number_is_abridged_in_a_repr():
     law = Density(1 / VAST, {x: Interval(0, VAST)})
     assert "1.0e+5000" in repr(law)
     assert "1.0e+5000" in law._repr_latex_()
+
+
+@pytest.mark.parametrize("law", [st.Gamma("G", 1e6, 2), st.Beta("B", 3, 1e18), st.Binomial("N", 10**5, 0.3)])
+def test_a_factorial_too_long_to_write_is_refused_at_once(law):
+    with pytest.raises(InputError, match="Use a symbol"):
+        Density.from_stats(law)
+
+
+def test_a_large_scale_is_no_factorial():
+    assert float(evaluate(entropy(Density.from_stats(st.Gamma("G", 2, 1e6))))) == pytest.approx(15.3927262)
