@@ -3,10 +3,12 @@
 from typing import Any
 
 import sympy as sp
+from sympy.core.relational import Relational
 
 from ..densities.supports import space_of
 from ..errors import Inconclusive
-from ..terms import Between, Line, Steps
+from ..tactics.signs.zeros import linear_in
+from ..terms import Between, Line, Steps, free
 from .question import Question, arguments, head
 from .ranges import lies_in
 
@@ -20,11 +22,28 @@ def universal_ranges(question: Question, assumption: sp.Basic) -> dict[sp.Expr, 
     ranges = {}
     for symbol in question.quantified(assumption):
         spaces = [_declared(question.twins[symbol]), *supports_of(question, assumption, symbol)]
+        spaces += _restricted(question, symbol)
         least = next((one for one in spaces if all(lies_in(one, other) for other in spaces)), None)
         if least is None:
             raise Inconclusive(f"the range of {symbol} in the assumption {assumption} is not one interval")
         ranges[symbol] = least
     return ranges
+
+
+def _restricted(question: Question, symbol: sp.Expr) -> list[Any]:
+    """Beside x > 0, the assumption f(x) > 0 may be meant for those x alone, so a proof takes it for no others."""
+    tests = [one for one in question.assumptions if symbol in free(one) - {*question.quantified(one)}]
+    if not tests:
+        return []
+    twin, plain = question.twins[symbol], sp.Dummy(real=True)
+    gaps = [(one.lhs - one.rhs).xreplace({symbol: plain}) for one in tests if isinstance(one, Relational)]
+    if len(gaps) == len(tests) and all(free(gap) == {plain} and linear_in(gap, plain) for gap in gaps):
+        allowed = sp.Intersection(*(one.func(gap, 0).as_set() for one, gap in zip(tests, gaps, strict=True)))
+        allowed &= sp.Interval(*widest(twin).args)
+        allowed &= sp.Integers if twin.is_integer else sp.Reals
+        if isinstance(allowed, sp.Interval | sp.Range):
+            return [space_of(allowed)]
+    raise Inconclusive(f"the assumptions on {symbol} do not give one interval")
 
 
 def supports_of(question: Question, assumption: sp.Basic, symbol: sp.Expr) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..errors import Inconclusive, InputError
+from ..errors import InputError
 from ..terms import Along, Binder, Deriv, Int, free, fresh
 from . import balls
 from .balls import Ball
@@ -88,7 +88,7 @@ class Derivative:
         first, second = (_slope([at(n * stride) for n in range(_ORDER + 1)], stride, prec) for stride in strides)
         gap = balls.sub(first, second, prec)
         if abs(gap[0]) > 4 * gap[1] and balls.size(gap) - unit > max(balls.size(first) - unit, 0) - step // 2:
-            raise Inconclusive("a derivative does not seem to exist: its difference quotients do not agree")
+            raise Undefined("a derivative does not seem to exist: its difference quotients do not agree")
         return balls.scaled(balls.widened(first, balls.size(gap) + 2, prec), -unit)
 
 

@@ -127,6 +127,12 @@ def test_what_is_false_is_refuted(name):
     assert verdict.status == "refuted", verdict.reason
 
 
+@pytest.mark.parametrize(("steps", "slope"), [(sp.floor(x), 0), (sp.Mod(x, 1), 1)])
+def test_digits_do_not_pass_over_a_jump(steps, slope):
+    verdict = mkc.check(Derivative(steps, x), "==", slope)
+    assert (verdict.status, verdict.witness[x].is_integer) == ("unknown", True)
+
+
 def test_the_point_without_a_value_is_named():
     verdict = mkc.check(KINK / x, ">=", 1)
     assert "undefined" in verdict.reason

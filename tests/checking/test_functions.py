@@ -87,6 +87,8 @@ CONDITIONAL = {
     "at one point": ((f(0) + f(m), ">", 0), f(x) > 0),
     "an array": ((Sum(z[i], (i, 1, d)), ">", 0), z[i] > 0),
     "a free symbol": ((x * total(p * x**2), ">=", 0), x > 0),
+    "a negative count": ((k * L(0), "<", 0), k < 0),
+    "a large weight": ((m * kl(P, Q), ">=", 0), m > 1000),
 }
 REFUTED = {
     "elbo reversed": ((elbo(L(x))[0], "<=", elbo(L(x))[2]), ()),
@@ -150,6 +152,19 @@ def test_what_follows_is_not_refuted(name):
 @pytest.mark.parametrize("name", NOT_PROVED)
 def test_what_is_undefined_is_not_proved(name):
     assert mkc.check(*NOT_PROVED[name], timeout=4).status == "unknown"
+
+
+def test_weights_that_sum_to_one():
+    weights = [m > 0, y > 0, sp.Eq(m + y, 1)]
+    assert mkc.check(m * kl(P, Q) + y * kl(Q, P), ">=", 0, assuming=weights, timeout=120).status == "conditional"
+
+
+@pytest.mark.parametrize("var", [x, k])
+def test_a_range_beside_an_assumption_on_a_function(var):
+    """It may be meant for that range or for every point, so neither reading alone gives a verdict."""
+    assumed = [f(var) > 0, var > 0, var < 5]
+    assert mkc.check(f(1), ">", 0, assuming=assumed).status == "conditional"
+    assert mkc.check(f(0), ">", 0, assuming=assumed, timeout=4).status == "unknown"
 
 
 def test_the_witness_for_a_positive_function_is_positive():

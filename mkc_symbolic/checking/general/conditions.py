@@ -90,7 +90,8 @@ class Conditions:
             own = self.statement.declared(atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
             premises |= {fact: self.shown(fact, scope) for fact in own}
         names = {atom: sp.Dummy(real=True) for atom in atoms}
-        known = (*self.statement.facts, *scope, *(hidden(one, names) for one in premises))
+        known = (*scope, *(hidden(one, names) for one in premises))
+        known = (*_linked(self.statement.facts, hidden(goal, names), *known), *known)
         if not names or (scalar := signs.prove(hidden(goal, names), known)) is None:
             return None
         filled = kernel.instantiate(scalar, {name: atom for atom, name in names.items()})
@@ -120,6 +121,13 @@ class Conditions:
                 return None
             theorem = kernel.specialize(theorem, member)
         return theorem
+
+
+def _linked(facts: tuple[Any, ...], *terms: Any) -> tuple[Any, ...]:
+    """The facts that bear on the terms. A search for a sign would split cases on the symbols of the others too."""
+    symbols = frozenset().union(*map(free, terms))
+    near = tuple(fact for fact in facts if free(fact) & symbols)
+    return near if all(free(fact) <= symbols for fact in near) else _linked(facts, *terms, *near)
 
 
 def _matches(condition: Quantifier, atoms: list[sp.Expr]) -> Iterator[tuple[sp.Expr, ...]]:

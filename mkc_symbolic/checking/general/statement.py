@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import sympy as sp
@@ -15,6 +16,8 @@ from ...densities.probing import sample_points
 from ...densities.supports import Power, space_of
 from ...errors import Inconclusive
 from ...tactics.notation import everywhere
+from ...tactics.signs import as_condition
+from ...tactics.signs.witness import Search
 from ...tactics.signs.zeros import is_admitted
 from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Quantifier, Steps, free
 from ..claim import as_goal
@@ -56,7 +59,8 @@ class Statement:
         return [twin for twin in twins if isinstance(twin, sp.Symbol)]
 
     def points(self, count: int, generic: bool) -> list[dict[Any, Any]]:
-        return list(sample_points(self.symbols, self.facts, count, generic))
+        plain = list(sample_points(self.symbols, self.facts, count, generic))
+        return plain or list(islice(Search(self.symbols, list(map(as_condition, self.facts))).points(), count))
 
     def spaces(self, function: Any) -> list[Any]:
         """Of each argument of a density or kernel, outputs first."""
