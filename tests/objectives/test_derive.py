@@ -122,11 +122,11 @@ def test_exported_count_losses_are_finite_at_0_and_200(name):
 def test_a_gibbs_sweep_has_no_loss_but_a_gradient():
     row, objective = derived("gibbs_sweep")
     assert objective.loss is None
-    masses = dict(zip(product((-1, 1), repeat=2), (S(1) / 10, S(2) / 10, S(3) / 10, S(4) / 10), strict=True))
+    masses = dict(zip(product((-1, 1), repeat=2), (S(n) / 20 for n in (3, 3, 5, 9)), strict=True))
     slope = mkc.contraction(row.operator, mkc.Density.from_table(masses, [x1, x2]), row.model).diff(J)
     gradient, dropped = objective.update[J]
     practical = sum(mass * gradient.subs({x1: s, x2: t}) for (s, t), mass in masses.items())
-    formula = (5 + 2 * x1 + x2) / 20
+    formula = (5 + 2 * x1 + x2 + x1 * x2) / 20
     dropped = dropped.replace(
         lambda call: getattr(call, "name", "") == "p" and call.args,
         lambda call: formula.subs(dict(zip((x1, x2), call.args, strict=True)), simultaneous=True),
