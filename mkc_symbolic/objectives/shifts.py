@@ -139,10 +139,11 @@ class Shift:
         return term.has(self.new, self.old)
 
     def _guarded(self, change: Any, guard: Any) -> Any:
-        """The change where the guard holds. The site's own value stays outside the guard where it can."""
+        """The change where the guard holds. The site's own value stays outside the guard where it can, but no
+        function of the guard's indices does, since it may have no value where the guard fails."""
         if guard in (sp.true, sp.false):
             return change if guard is sp.true else sp.S.Zero
-        groups = grouped(spread(change), lambda factor: not factor.has(sp.Indexed, sp.Sum))
+        groups = grouped(spread(change), lambda factor: not factor.has(sp.Indexed, sp.Sum, *guard.free_symbols))
         return sp.Add(*(own * sp.Piecewise((rest, guard), (0, True)) for own, rest in groups.items()))
 
     def _pulled(self, body: Any, j: Any, first: Any, last: Any) -> Any:

@@ -34,6 +34,7 @@ from .reading import per_sample
 from .region import guarded
 from .shifts import Shift
 from .sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from .tidy import require_values
 from .work import Work
 
 LocalLoss = Callable[[Operator, Work], Any]
@@ -286,6 +287,7 @@ class Sites:
             term = with_own_indices(as_written(term), outside, taken)
             for shift in shifts:
                 term = shift(term)
+            require_values(term)
             return self._with_energies(term, news)
 
         formula = singled_out(self._formula(operator, signs))

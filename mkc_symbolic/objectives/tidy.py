@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from ..densities.supports import points, size
+from ..errors import Inconclusive
 from ..limits import MAX_WRITTEN_OUT
 from ..terms import Eq, Int, free
 from .branches import held
@@ -123,6 +124,7 @@ class Tidier:
         return sp.Add(*terms)
 
     def _plain(self, formula: Any) -> Any:
+        require_values(formula)
         logarithms = Logarithms(self.region, self.twins.depends, self.reference)
         products = sp.Add(*map(logarithms.product, sp.Add.make_args(formula)))
         kept, dropped = [], []
@@ -157,6 +159,15 @@ class Tidier:
         ):
             return apart
         return min(apart, factored(apart), key=length)
+
+
+def require_values(formula: sp.Expr) -> None:
+    """sympy turns a whole term into nan, which would then pass for a constant and be dropped."""
+    if formula is sp.nan:
+        raise Inconclusive(
+            "no loss can be vouched for: a term of it has no value. Check that the model and the operator have finite "
+            "real values on the whole support. If a length is symbolic, give it a value"
+        )
 
 
 def _with_neat_powers(term: Any) -> Any:
