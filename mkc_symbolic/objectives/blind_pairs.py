@@ -66,12 +66,17 @@ def _barriers(operator: Operator, model: Density) -> Iterator[sp.Basic]:
     if not isinstance(operator, Diffusion) or len(model.variables) > 1:
         return
     (var,), variance = model.variables, operator._coefficients(model)[0][0]
-    low, high = space_of(model.supports[var]).args
+    (low, high), ends = space_of(model.supports[var]).args, standstills(variance, var, model)
+    ends = ends if model.supports[var] is Circle or not ends else [low, *ends, high]
+    yield from ((var > left) & (var < right) for left, right in pairwise(ends))
+
+
+def standstills(variance: sp.Expr, var: sp.Expr, model: Density) -> list[sp.Expr]:
+    """Zeros of a variance, in order. They are hints, and may not be all."""
     with suppress(MkcError, NotImplementedError, TypeError, ValueError):
-        zeros = attempt(sp.solveset, variance, var, sp.Interval(low, high), seconds=_SECONDS)
-        ends = sorted(zeros) if isinstance(zeros, sp.FiniteSet) else []
-        ends = ends if model.supports[var] is Circle else [low, *ends, high]
-        yield from ((var > left) & (var < right) for left, right in pairwise(ends))
+        zeros = attempt(sp.solveset, variance, var, sp.Interval(*space_of(model.supports[var]).args), seconds=_SECONDS)
+        return sorted(zeros) if isinstance(zeros, sp.FiniteSet) else []
+    return []
 
 
 def _off_the_noise(operator: Mixture, q: Density) -> Iterator[tuple[Density, Density]]:

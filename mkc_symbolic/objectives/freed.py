@@ -8,12 +8,14 @@ from ..densities.cases import is_nonnegative
 from ..densities.declaration import renamed, unknowns
 from ..densities.positivity import proved_nonnegative
 from ..densities.setting import Setting
-from ..densities.supports import is_discrete, outermost_first, size, space_of
+from ..densities.supports import Circle, is_discrete, outermost_first, size, space_of
 from ..densities.tables import value_at
 from ..densities.trials import from_formula
 from ..operators import Conditional, Diffusion, Grafting, Jumps, Likelihood, Lumping, Marginalization, Mixture, Operator
+from ..operators.angles import periodic
 from ..operators.jumps import Jump
 from ..terms import Steps
+from .blind_pairs import standstills
 from .hypotheses import is_definite, is_positive, is_positive_inside
 from .kernel_stages import MAX_DECIDED_STATES
 from .listed_verdicts import on_listed_states
@@ -52,11 +54,20 @@ def freed(operator: Operator, model: Density) -> set[sp.Expr]:
         if not variance.is_diagonal():
             return everything if is_definite(variance, model) else set()
         entries = zip(model.variables, variance.diagonal(), strict=True)
-        return {v for v, entry in entries if is_positive_inside(entry, model.supports, model.where)}
+        return {v for v, entry in entries if _diffuses_through(v, entry, model)}
     if isinstance(operator, Conditional):
         kernel = operator._kernel_on(model)
         return everything if _neighbours_overlap(kernel, model) else everything - set(kernel.given)
     return set()
+
+
+def _diffuses_through(var: sp.Expr, variance: sp.Expr, model: Density) -> bool:
+    """A circle stays in one piece when it is cut at one point, which is turned to the seam."""
+    if is_positive_inside(variance, model.supports, model.where):
+        return True
+    zeros = standstills(variance, var, model)[:1] if model.supports[var] is Circle else []
+    turned = (periodic(variance, [var]).xreplace({var: var + zero + sp.pi}) for zero in zeros)
+    return any(is_positive_inside(one, model.supports, model.where) for one in turned)
 
 
 def _jumps_connect(var: sp.Expr, jumps: list[Jump], model: Density) -> bool:

@@ -9,8 +9,11 @@ import sympy as sp
 
 from ..bounded import attempt, seconds_left
 from ..densities import Density
+from ..densities.cutting import is_smooth
 from ..densities.divergences import divergence
 from ..densities.indexed import substituted
+from ..densities.probing import sample_points
+from ..densities.setting import Setting
 from ..errors import MkcError
 from ..operators import Operator, contraction
 from ..operators.operator import instance
@@ -83,5 +86,12 @@ def witness(
 
 
 def _differ(p: Density, q: Density) -> bool:
+    """Smooth laws that differ at one inner point differ around it."""
+    if p.normalized and q.normalized and p.supports == q.supports and is_smooth(gap := p.expr - q.expr):
+        setting = Setting([gap], p.supports, sp.true)
+        gap, facts = setting.inward(gap), setting.facts_on(p.supports)
+        values = (gap.xreplace(point) for point in sample_points([gap], facts, 3, generic=True))
+        if any(sign_of_number(value) in ("positive", "negative") for value in values):
+            return True
     value = attempt(divergence, p, q, seconds=_SECONDS)
     return value is sp.oo or sign_of_number(value) == "positive"

@@ -13,7 +13,7 @@ from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
 x, y, m = sp.symbols("x y m", real=True)
-CELLS = 24
+CELLS = 48  # so that a witness may change halfway between a cut and an end
 
 
 def on_grid(term, points):
@@ -46,12 +46,12 @@ def mixture(random, support, middles, cut):
 
 def move(random, support, middles, cut):
     if support is mkc.Circle:
-        steps = random.choice([6, 8, 12])
+        steps = random.choice([12, 16, 24])
         turn = mkc.Jumps([({x: x + 2 * pi * steps / CELLS}, 1)])
         return Other(turn, flow_contraction(np.roll(np.eye(CELLS), steps, axis=1)))
     width = Rational(random.randint(1, 3), 4)
     window = mkc.Kernel(1 / width, {y: sp.Interval(x, x + width)}, given={x: support})
-    rows = sum(np.eye(CELLS, 2 * CELLS, n) for n in range(int(12 * width)))
+    rows = sum(np.eye(CELLS, 2 * CELLS, n) for n in range(int(CELLS * width / 2)))
     return Map(mkc.Conditional(window), rows / rows.sum(1, keepdims=True), 1, {})
 
 
