@@ -144,7 +144,7 @@ def _by_equation(branch: Branch) -> list[Branch | None] | None:
             if not space.is_counting:
                 return []  # a null set
             if gap.is_polynomial(var) and gap.diff(var).is_Rational and (found := roots(gap, var)):
-                return [_at(rest, var, found[0], [member(found[0], space)])]
+                return [_at(rest, var, found[0], [branch.region.member(found[0], space)])]
     return None
 
 

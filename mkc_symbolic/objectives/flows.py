@@ -20,7 +20,7 @@ from .boundaries import check_boundaries
 from .coefficients import require_rate, require_variance
 from .problem import Problem
 from .reading import Domain, Setup
-from .region import guarded, member
+from .region import guarded
 from .work import Work
 
 Jump = tuple[dict[Any, Any], Any]
@@ -54,7 +54,9 @@ def of_jumps(listed: list[Jump], work: Work) -> Any:
     if not work.at_data:
         check_rates(groups, work)
     if work.problem.alive is not sp.true:
-        work.journal.needs("support", "the data lie where the model is positive, and no jump leaves that set")
+        work.journal.needs(
+            "support", "the data lie where the model is positive, and jumps out of that set are left out"
+        )
     if len(work.problem.spaces) > 1 or work.at_data:
         work.journal.unchecked(_ALONE)
     if not all(space.is_finite_set for space in work.problem.spaces.values()):
@@ -66,7 +68,9 @@ def check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> None
     problem = work.problem
     for moved, group in groups.items():
         for move, rate in (jump for jump in group if not jump[1].is_Number):
-            inside = (member(move[var], problem.spaces[var].xreplace(move)) for var in moved - problem.circles)
+            inside = (
+                problem.region.member(move[var], problem.spaces[var].xreplace(move)) for var in moved - problem.circles
+            )
             lands = sp.And(problem.allowed(moved).xreplace(move), *inside)
             require_rate(rate, problem.region.decided(lands), work)
 

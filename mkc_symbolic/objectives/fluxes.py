@@ -266,7 +266,9 @@ class Gauge:
         sizes = [max(abs(flux) for flux, _ in pair) for pair in fluxes]
         noise = _NOISE * max(scale for _, scale in fluxes[-1])
         is_bounded = sizes[-1] <= noise or sizes[-1] <= sizes[-2] * mpf("1.1")
-        return "fine" if is_bounded and _vanishes(jumps, noise) else "kink" if all(masses) else "edge"
+        if is_bounded and _vanishes(jumps, noise):
+            return "fine"
+        return "edge" if not all(masses) else "kink" if mp.almosteq(*masses, rel_eps=1e-3, abs_eps=0) else "step"
 
     def _passes(self, sides: list[list[Point]], normals: list[Point], other: Point | None) -> bool | None:
         """Whether no step of the model that the parameters change lies where the noise crosses it."""

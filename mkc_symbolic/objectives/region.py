@@ -13,10 +13,25 @@ from ..densities.supports import points, size
 from ..errors import TimeLimit
 from ..operators.evident import believable
 from ..tactics import signs
-from ..terms import In, Points, Steps, free
+from ..terms import In, MeasureSpace, Points, Steps, free
 
 _SIGN_SECONDS = 1.5  # an unknown sign only leaves a logarithm unsplit
 _FEW_STATES = 64  # a condition on no more states than this is decided by trying them all
+_MANY_STATES = 20_000  # likewise the sign of a term in whole numbers and fractions
+_ARITHMETIC = (
+    *(sp.Symbol, sp.Rational, sp.Add, sp.Mul, sp.floor, sp.ceiling, sp.Abs, sp.Min, sp.Max),
+    *(sp.Tuple, sp.Rel, sp.And, sp.Or, sp.Not),
+)
+_SIGN_NAMES = {
+    frozenset(found): name
+    for name, found in {
+        "positive": [1],
+        "negative": [-1],
+        "zero": [0],
+        "nonnegative": [0, 1],
+        "nonpositive": [-1, 0],
+    }.items()
+}
 _SATISFIED_BY = {
     ">": {"positive"},
     ">=": {"positive", "nonnegative", "zero"},
@@ -68,6 +83,20 @@ def cases(term: sp.Piecewise) -> Iterator[tuple[Any, Any]]:
         none_yet = sp.And(none_yet, sp.Not(condition))
 
 
+def _one_of(states: list[dict[sp.Symbol, sp.Expr]], chosen: list[bool]) -> sp.Basic:
+    """The shorter condition for one variable to have a chosen value."""
+    (var,) = states[0]
+    if 2 * sum(chosen) > len(chosen):
+        return sp.And(*(sp.Ne(var, state[var]) for state, is_in in zip(states, chosen, strict=True) if not is_in))
+    return sp.Or(*(sp.Eq(var, state[var]) for state, is_in in zip(states, chosen, strict=True) if is_in))
+
+
+def _is_arithmetic(term: sp.Basic) -> bool:
+    if term.is_Pow or isinstance(term, sp.Mod):
+        return term.args[1].is_Integer and term.args[1].is_positive and _is_arithmetic(term.args[0])
+    return isinstance(term, _ARITHMETIC) and all(map(_is_arithmetic, term.args))
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     spaces: Mapping[Any, Any]
@@ -113,6 +142,8 @@ class Region:
         for name in "positive", "negative", "zero":
             if getattr(plain, f"is_{name}"):
                 return name
+        if (found := self._signs_at_states(term)) is not None:
+            return _SIGN_NAMES.get(found)
         weak = "nonnegative" if plain.is_nonnegative else "nonpositive" if plain.is_nonpositive else None
         facts = self.facts(term)
         if term.is_Symbol and not facts:
@@ -121,6 +152,30 @@ class Region:
             return attempt(signs.sign_of, term, facts, seconds=_SIGN_SECONDS) or weak
         except TimeLimit:
             return weak
+
+    def _signs_at_states(self, term: sp.Expr) -> frozenset[int] | None:
+        """The signs that integer arithmetic takes on many states, where a search for a proof is far slower."""
+        symbols, tests = free(term), list[sp.Basic]()
+        while len(linked := [test for test in self.conditions if free(test) & symbols]) > len(tests):
+            symbols, tests = symbols.union(*map(free, linked)), linked
+        spaces = {symbol: self.spaces.get(symbol) for symbol in symbols}
+        if any(space is None or free(space) for space in spaces.values()) or not _is_arithmetic(sp.Tuple(term, *tests)):
+            return None
+        if not _FEW_STATES < prod(size(space) or 0 for space in spaces.values()) <= _MANY_STATES:
+            return None
+        from .state_values import signs_on_product  # it loads NumPy
+
+        return signs_on_product(term, sp.And(*tests), {symbol: points(space) for symbol, space in spaces.items()})
+
+    def member(self, value: sp.Expr, space: MeasureSpace) -> sp.Basic:
+        """Like ``member``, but by the states that are left out where a list of points is long."""
+        is_long = isinstance(space, Points) and len(space.args) > _FEW_STATES and len(free(value)) == 1
+        if not is_long or not (states := self.states(free(value), _MANY_STATES)):
+            return member(value, space)
+        targets, listed = [value.xreplace(state) for state in states], set(space.args)
+        if not all(number.is_Rational for number in (*targets, *listed)):
+            return member(value, space)
+        return _one_of(states, [target in listed for target in targets])
 
     def is_positive(self, term: Any) -> bool:
         return self.sign(term) == "positive"
@@ -153,7 +208,7 @@ class Region:
             if outcomes == {sp.true, sp.false} and condition.is_Relational:
                 return self._solved(condition)
             if outcomes == {sp.true, sp.false} and len(states[0]) == 1:
-                return self._listed(condition, states)
+                return _one_of(states, [condition.xreplace(state) == sp.true for state in states])
         if isinstance(condition, sp.And | sp.Or | sp.Not):
             return condition.func(*map(self.decided, condition.args))
         if not condition.is_Relational:
@@ -162,15 +217,6 @@ class Region:
         if sign in _SATISFIED_BY[condition.rel_op] or sign in _SATISFIED_BY[_OPPOSITE[condition.rel_op]]:
             return sp.sympify(sign in _SATISFIED_BY[condition.rel_op])
         return self._solved(condition)
-
-    @staticmethod
-    def _listed(condition: Any, states: list[dict[Any, Any]]) -> Any:
-        (var,) = states[0]
-        inside = [state[var] for state in states if condition.xreplace(state) == sp.true]
-        outside = [state[var] for state in states if state[var] not in inside]
-        if len(outside) < len(inside):
-            return sp.And(*(sp.Ne(var, point) for point in outside))
-        return sp.Or(*(sp.Eq(var, point) for point in inside))
 
     def _solved(self, relation: Any) -> Any:
         """k >= 1 for k - 1 >= 0, and for k > 0: equal guards must look equal."""

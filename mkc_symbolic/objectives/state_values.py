@@ -289,6 +289,17 @@ class Formulas:
         return not term.has(sp.oo, -sp.oo, sp.I) and not any(map(self._read, suspects))
 
 
+def signs_on_product(term: sp.Expr, test: sp.Basic, axes: Mapping[sp.Expr, list[sp.Expr]]) -> frozenset[int] | None:
+    """The signs of rational arithmetic where the test holds. None if that is nowhere, or a state is not rational."""
+    if not all(point.is_Rational for axis in axes.values() for point in axis):
+        return None
+    places = np.indices([*map(len, axes.values())]).reshape(len(axes), -1)
+    columns = {var: Values.of(axis, place) for (var, axis), place in zip(axes.items(), places, strict=True)}
+    formulas = Formulas(columns, lambda value: int(sp.sign(value)))
+    found, is_allowed = np.broadcast_arrays(formulas.signs(term), formulas.holds(test))
+    return frozenset(np.unique(found[is_allowed]).tolist()) or None
+
+
 _PLUS, _UNDEFINED = np.array(1, np.int8), np.array(nan, np.float32)
 
 
