@@ -1,20 +1,26 @@
 """Closed forms for the sums and integrals in a loss, with what they need of the parameters."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from ..bounded import attempt
 from ..densities.gaussians import gaussian_integral, is_candidate
+from ..densities.probing import sample_points
+from ..densities.supports import size
 from ..errors import Inconclusive, InputError
+from ..limits import MAX_WRITTEN_OUT
+from ..tactics import signs
 from ..tactics.integrals import closed_form
-from ..terms import Eq, Int, NonNegative, NonZero, Positive, Relation, free
+from ..terms import Eq, Int, NonNegative, NonZero, Points, Positive, Relation, Steps, free
 from .forms import split
 from .journal import Journal
 from .region import Region, typed
 
 _SECONDS = 4.0  # of search for one closed form; the integral stays held after that
+_POINTS = 4  # beyond a closed form's conditions, at which convergence is tried
 _RELATIONS = {Positive: sp.Gt, NonNegative: sp.Ge, NonZero: sp.Ne}
 
 
@@ -77,22 +83,48 @@ def _gaussian(integral: Int, region: Region, journal: Journal, bound: frozenset[
     return found[0]
 
 
+def _with_open_end(integral: Int) -> tuple[Int, dict[sp.Symbol, sp.Expr]]:
+    """A long sum with a symbol for its last index, so that it is closed by a formula or not at all; and that index."""
+    space = integral.space
+    if not isinstance(space, Steps) or (size(space) or 0) <= MAX_WRITTEN_OUT:
+        return integral, {}
+    last = sp.Dummy("n", integer=True)
+    body = integral.body.xreplace({space.hi: last}) if space.hi > MAX_WRITTEN_OUT // 2 else integral.body
+    return Int(body, integral.var, Steps(space.lo, last)), {last: space.hi}
+
+
+def _is_finite_without(condition: sp.Basic, integral: Int, region: Region) -> bool:
+    """Whether the integral is seen to converge somewhere beyond what its closed form needs."""
+    if (condition := region.decided(condition)) is sp.true or isinstance(condition, sp.Ne):
+        return False
+    facts = tuple(region.given(~condition).facts(integral))
+    instances = (integral.xreplace(point) for point in sample_points([integral], facts, _POINTS, generic=True))
+    return signs.convergence(integral, facts) == "finite" or "finite" in map(signs.convergence, instances)
+
+
 def _value(integral: Int, region: Region, journal: Journal, bound: frozenset[Any]) -> Any:
+    if isinstance(integral.space, Points) and len(integral.space.args) > MAX_WRITTEN_OUT:
+        return integral
+    general, ends = _with_open_end(integral)
+    facts = [*region.facts(integral), *(NonNegative(symbol - end) for symbol, end in ends.items())]
     try:
-        form = attempt(closed_form, integral, region.facts(integral), seconds=_SECONDS)
+        if (form := attempt(closed_form, general, facts, seconds=_SECONDS)) is None:
+            return integral
     except Inconclusive:
         return integral
-    if form is None:
-        return integral
-    conditions = [sp.false] if form.value.has(sp.oo, -sp.oo) else map(as_relation, form.conditions)
-    if not _require(conditions, integral, region, journal, bound):
+    value = form.value.xreplace(ends)
+    conditions = [sp.sympify(as_relation(one).xreplace(ends)) for one in form.conditions]
+    with suppress(Inconclusive):
+        if attempt(any, (_is_finite_without(one, integral, region) for one in conditions), seconds=_SECONDS):
+            return integral
+    if not _require([sp.false] if value.has(sp.oo, -sp.oo) else conditions, integral, region, journal, bound):
         return integral
     try:
         theorem = attempt(lambda: form.theorem, seconds=_SECONDS)
     except Inconclusive:
         theorem = None
-    if theorem is None:
-        journal.unchecked("a closed form", Eq(integral, form.value))
+    if theorem is None or ends:
+        journal.unchecked("a closed form", Eq(integral, value))
     else:
-        journal.checked("a closed form", Eq(integral, form.value), theorem)
-    return form.value
+        journal.checked("a closed form", Eq(integral, value), theorem)
+    return value

@@ -55,8 +55,12 @@ def test_a_sum_over_pairs_is_fitted():
         (Sum(z[i] * z[sp.Mod(i, d) + 1], (i, 1, d)), lambda s: s @ np.roll(s, 1)),
         (Sum(z[i] * z[d + 1 - i], (i, 1, d)), lambda s: s @ s[::-1]),
         (Product(z[i], (i, 1, d)), np.prod),
+        (
+            Sum(z[i] * z[j] / (j - i) ** 2, (j, i + 1, d), (i, 1, d)),
+            lambda s: sum(s[n:] @ s[:-n] / n**2 for n in range(1, 6)),
+        ),
     ],
-    ids=["pairs", "triples", "the site's own index", "a ring", "a mirror", "parity"],
+    ids=["pairs", "triples", "the site's own index", "a ring", "a mirror", "parity", "a pole on the diagonal"],
 )
 def test_sums_and_products_keep_their_indices(energy, known):
     loss, row = pickle.loads(pickle.dumps(derived(PSEUDO, exp(m * energy), SPINS).loss)), np.array([1, 1, -1, 1, 1, 1])
@@ -241,3 +245,36 @@ def test_a_shifted_square_stays_whole():
     cauchy = mkc.Density(1 / (pi * a * (1 + (x - m) ** 2 / a**2)), {x: sp.Reals})
     loss = mkc.derive(mkc.Likelihood(), cauchy).loss
     assert change(loss, {x: 2e9 + 1, m: 2e9}, a) == pytest.approx(change(sp.log(a + 1 / a), {}, a))
+
+
+def test_a_closed_form_does_not_narrow_the_parameters():
+    objective = derived(mkc.Likelihood(), exp(m * x**2), {x: sp.Interval(0, 1)})
+    masses = special.hyp1f1(0.5, 1.5, [0.3, 0.8])
+    assert change(objective.loss, {x: 0.0}) == pytest.approx(np.log(masses[1] / masses[0]))
+    assert objective.fit([0.9, 0.8, 0.5]).params[m] > 1
+
+
+@pytest.mark.parametrize("energy", [k / 100, k**2 / 10**6], ids=str)
+def test_a_long_sum_is_not_written_out(energy):
+    loss, energies = derived(mkc.Likelihood(), exp(m * energy), {k: sp.Range(-100, 1000)}).loss, np.arange(-100, 1000)
+    masses = [special.logsumexp(one * value(energy, {k: energies})) for one in (0.3, 0.8)]
+    assert sp.count_ops(loss) < 64 and change(loss, {k: 0}) == pytest.approx(masses[1] - masses[0])
+
+
+@pytest.mark.parametrize(
+    ("target", "states"),
+    [(sp.floor(k / 3), range(200)), (k + 2, range(0, 300, 2)), (2 * k, range(0, 300, 2)), (150 - 2 * k, range(200))],
+    ids=str,
+)
+def test_jumps_on_many_states(target, states):
+    loss = derived(
+        mkc.Jumps([({k: target}, k)]), exp(m * k / 50), {k: sp.Range(states.start, states.stop, states.step)}
+    ).loss
+    states = np.array(states)
+    rates, p = states[:, None] * (value(target, {k: states})[:, None] == states), special.softmax(np.sin(states))
+    gaps = [
+        of_generator(rates, p, special.softmax(one * states / 50))
+        - p @ np.array([value(loss, {k: state, m: one}) for state in states])
+        for one in (0.3, 0.8)
+    ]
+    assert gaps[0] == pytest.approx(gaps[1])
