@@ -9,12 +9,14 @@ from ...errors import InputError
 from ...terms import free
 from ..differentiation import differentiate
 from .data import Array
+from .magnitudes import magnitudes
 from .problem import Problem
 from .residuals import residuals
 from .risk import Risk
 
 _RANDOM_STARTS, _WIDENED_STARTS = 200, 3
 _RESCALED = 20  # parameters whose order of magnitude is searched for
+_LEAPS = 20  # by a factor of 100, in that search
 
 
 def starts(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[Array]:
@@ -34,14 +36,18 @@ def _guesses(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[
     bounded = np.isfinite(region.lo) | np.isfinite(region.hi)
     (centres, widths), signs = _locations(problem, risk), _signs(problem)
     located = ~np.isnan(centres)
-    plain = np.where(located, centres, np.where(bounded, region.outward(np.zeros(count))[0], signs))
-    plain[list(given)] = list(given.values())
+    known = centres.copy()
+    known[list(given)] = list(given.values())
+    sizes = np.ones(count) if risk.is_quadratic else _magnitudes(problem, risk, known)
+    inside = region.outward(np.log(sizes) * (np.isfinite(region.lo) * 1.0 - np.isfinite(region.hi)))[0]
+    plain = np.where(np.isnan(known), np.where(bounded, inside, signs * sizes), known)
     # A step in one parameter at a time finds the order of magnitude, which a gradient does slowly.
     chosen = ~located & ~np.isin(np.arange(count), list(given))
     first = plain if risk.is_quadratic else _rescaled(risk, _widened(risk, plain, given), chosen)
     yield first.copy()
     point, inward = risk.at(first), np.nan_to_num(region.inward(first), posinf=0, neginf=0)
-    units = np.where(first != 0, np.abs(first), point.size / point.spread if point else 1)
+    units = np.where(sizes != 1, sizes, point.size / point.spread if point else 1)
+    units = np.where(first != 0, np.abs(first), units)
     units = np.where((units > 0) & (units < np.inf) & (np.abs(np.log10(units)) > 2), units, 1)
 
     def placed(free: Array, shift: Array, aside: Array) -> Array:
@@ -57,6 +63,13 @@ def _guesses(problem: Problem, risk: Risk, given: dict[int, float]) -> Iterator[
         yield placed(free, rng.normal(size=count) * spread, rng.normal(size=count) * spread)
 
 
+def _magnitudes(problem: Problem, risk: Risk, known: Array) -> Array:
+    try:
+        return magnitudes(problem, risk.sample, known)
+    except InputError:  # the model holds something that cannot be exported, though its loss does not
+        return np.ones(len(known))
+
+
 def _widened(risk: Risk, theta: Array, given: dict[int, float]) -> Array:
     """A support that moves with the parameters holds all the data once one of them has gone far enough."""
     for size in 4.0 ** np.arange(-20, 40) if risk.region.ties and not risk.region.contains(theta) else ():
@@ -69,19 +82,26 @@ def _widened(risk: Risk, theta: Array, given: dict[int, float]) -> Array:
 
 
 def _rescaled(risk: Risk, theta: Array, chosen: Array) -> Array:
-    part, powers, places = risk.thinned(200), np.arange(-40, 41, 2.0), np.flatnonzero(chosen & (theta != 0))
+    part, places = risk.thinned(200), np.flatnonzero(chosen & (theta != 0))
     for k in [*places[:_RESCALED], *places[:_RESCALED][-2::-1]]:
-        options = [np.where(np.arange(len(theta)) == k, theta * 10**power, theta) for power in powers]
-        values = np.array([part.value(option) for option in options])
-        best, here = int(np.argmin(values)), len(options) // 2
-        if not (point := part.at(options[best])):
-            continue
-        # Where the loss levels off, the parameter goes only as far as the level.
-        if min(values[0], values[-1]) <= point.value + 1e-9 * point.size:
-            level = np.flatnonzero(values <= point.value + 0.1 * point.size)
-            best = level[np.argmin(np.abs(level - here))] if len(level) > 2 else here
-        theta = options[best]
+        theta = min((_downhill(part, theta, k, factor) for factor in (100.0, 0.01)), key=part.value)
     return theta
+
+
+def _downhill(risk: Risk, theta: Array, k: int, factor: float) -> Array:
+    """Over a plateau and down a slope, but no further than its foot: beyond that, rounding can fake any value."""
+    line = (np.where(np.arange(len(theta)) == k, theta * factor**n, theta) for n in range(_LEAPS + 1))
+    points = filter(None, map(risk.at, line))
+    if (best := next(points, None)) is None:
+        return theta
+    last, fall = best.value, 0.0
+    for point in points:
+        if point.value < best.value - 0.1 * point.size:
+            best = point
+        elif last - point.value < fall - 1e-9 * best.size:
+            break
+        last, fall = point.value, last - point.value
+    return best.theta
 
 
 def _locations(problem: Problem, risk: Risk) -> tuple[Array, Array]:
