@@ -1,6 +1,7 @@
 """What an exported loss takes: frames, arrays that the data index, angles, states, callables and networks."""
 
 import functools
+import inspect
 import math
 import pickle
 import subprocess
@@ -201,3 +202,51 @@ def test_wrapped_networks_set_the_type_and_the_device(variables, torch):
     for wrapped in wrappers[1:-1]:
         result = loss(torch.tensor(rows).float(), f=wrapped)
         assert (result.device.type, result.dtype) == ("meta", torch.float64)
+
+
+def test_what_is_no_real_number_is_not_cast(backend):
+    loss = lambdify(spec(a * x, LINE), backend)
+    for rows in np.array([1j]), np.array(["2020"], "datetime64[Y]"):
+        with pytest.raises(mkc.InputError, match="real numbers"):
+            loss(rows, a=1)
+    for value in None, "one", 1j, x:
+        with pytest.raises(mkc.InputError, match="'a' must be given in real numbers"):
+            loss([1], a=value)
+    assert np.isnan(np.asarray(loss(np.ma.array([1, 2], mask=[False, True]), a=1))).tolist() == [False, True]
+
+
+def test_a_loss_can_be_inspected_as_a_function():
+    loss = lambdify(PAIR)
+    assert loss.__qualname__ == "loss" and inspect.getsource(loss) in source(PAIR)
+
+
+def test_a_list_of_tensors_keeps_its_slopes():
+    torch = pytest.importorskip("torch")
+    entry = torch.ones((), requires_grad=True)
+    lambdify(spec(Sum(w[i] * z[i], (i, 1, d)), VECTOR), "torch")([[2, 3]], w=[0.5, entry]).sum().backward()
+    assert entry.grad == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_networks_that_torch_func_cannot_follow():
+    torch = pytest.importorskip("torch")
+    from torch.utils.checkpoint import checkpoint
+
+    torch.manual_seed(0)
+    loss, rows = lambdify(spec(heat(-f(x, y), x, y), PLANE), "torch"), torch.randn(3, 2)
+    layers = torch.nn.Linear(2, 4), torch.nn.Tanh(), torch.nn.Linear(4, 1)
+    network = torch.nn.Sequential(*layers)
+    scripted = torch.jit.script(network)
+    for _ in range(3):  # TorchScript optimises what it has run
+        scripted(rows)
+
+    def outcome(energy):
+        values = loss(rows, f=energy)
+        return values, torch.autograd.grad(values.sum(), layers[0].weight)
+
+    for energy in scripted, lambda table: checkpoint(network, table, use_reentrant=False):
+        torch.testing.assert_close(outcome(energy), outcome(network))
+    mixing = torch.nn.Sequential(torch.nn.BatchNorm1d(2), network)
+    with pytest.raises(mkc.InputError, match="mixes the rows"):
+        loss(rows, f=mixing)
+    assert loss(rows, f=mixing.eval()).shape == (3,)

@@ -147,3 +147,15 @@ def test_a_derived_conditional_likelihood(backend):
     for at in (0.0, 1e-9):
         expected = [((0.5 - rows[:, 0]) * rows[:, 1]).sum(), (rows[:, 1] ** 2).sum() / 12]
         assert loss(rows, {"a": at})[1:] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("tail", [exp(lam) - 1 - lam, 1 - exp(-lam) * (1 + lam + lam**2 / 2), lam - log(1 + lam)])
+def test_the_logarithm_of_a_series_without_its_first_terms(tail):
+    loss = slopes_of(spec(log(tail), LINE), lam, "numpy")
+    for at in 1e-9, 1e-3, 0.7, 30.0:
+        assert loss([0], {"lam": at}) == pytest.approx(exact_slopes(total_of(log(tail), [x], [0], lam, {}), at), 1e-8)
+
+
+def test_a_sum_of_many_exponentials():
+    loss = lambdify(spec(log(sp.Add(*(exp(a * power) for power in range(600)))), LINE))
+    assert loss([0], a=0.01) == pytest.approx([math.log(math.expm1(6) / math.expm1(0.01))])

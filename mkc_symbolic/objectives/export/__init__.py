@@ -1,6 +1,7 @@
 """A loss as NumPy, PyTorch or JAX code: lowered to a few nodes, moved to log space, then written out."""
 
 from collections.abc import Callable
+from functools import update_wrapper
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,7 +20,7 @@ class ExportedLoss:
 
     def __init__(self, code: str) -> None:
         self._code, self._function = code, load(code)
-        self.__name__ = "loss"
+        update_wrapper(self, self._function, ("__name__", "__qualname__", "__doc__"))
 
     def __call__(self, data: Any, /, **parameters: Any) -> Any:
         return self._function(data, **parameters)

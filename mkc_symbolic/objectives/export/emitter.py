@@ -217,9 +217,11 @@ class Emitter:
         return replace(self, bound={**self.bound, binder.var: argument}, masks=masks), outer, argument
 
     def _derivative(self, term: Deriv) -> Value:
-        inner, order = term.body, 1
-        if isinstance(inner, Deriv) and inner.point == term.var and term.var not in free(inner.body) - {inner.var}:
-            term, order = Deriv(inner.body, inner.var, term.direction, term.point), 2
+        order = 1
+        while order < 3 and isinstance(inner := term.body, Deriv) and inner.point == term.var:
+            if term.var in free(inner.body) - {inner.var}:
+                break
+            term, order = Deriv(inner.body, inner.var, term.direction, term.point), order + 1
         inside, outer, argument = self._enter(term, 0)
         body = self.graph.function("moved", outer, argument, inside.array(term.body), bare=True)
         shapes = [

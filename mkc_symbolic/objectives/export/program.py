@@ -18,7 +18,7 @@ from sympy.core.function import UndefinedFunction
 
 from ...densities.supports import Circle, Power, is_discrete, space_of
 from ...errors import InputError
-from ...terms import Points, free
+from ...terms import Deriv, Points, free
 from .emitter import Emitter, is_float
 from .graph import Graph, Value
 from .layout import column_widths, width_of
@@ -59,7 +59,8 @@ def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: 
     block = max(1, _BLOCK * (1 if max(emitter.widths) == 1 else 4) // max(emitter.widths))
     result = graph.value(f"over_rows({{}}, data, {len(results)}, {block})" + ("" if stacked else "[0]"), rows)
     body = graph.lines(result)
-    lines = [*_preamble(lowering, needed, body), "with context():", *(f"    {x}" for x in body)]
+    checks = ["check_rows_apart(parameters)"] * (backend == "torch" and any(result.has(Deriv) for result in results))
+    lines = [*_preamble(lowering, needed, body), *checks, "with context():", *(f"    {x}" for x in body)]
     return _module(lines, [f"{name} = {code}" for code, name in graph.constants.items()], backend)
 
 

@@ -70,7 +70,22 @@ class Mender:
                 return self._without_branches(expr, points)
         elif (expr.is_Add or expr.is_Mul) and (mended := self._without_poles(expr)) is not None:
             return mended
+        elif isinstance(expr, sp.log) and (mended := self._without_cancellation(expr.args[0])) is not None:
+            return sp.log(mended)
         return self._inside(expr)
+
+    def _without_cancellation(self, expr: sp.Expr) -> sp.Expr | None:
+        """exp(a) - 1 - a has no digits left for a small a, and its logarithm needs them all."""
+        if not expr.is_Add or len(free(expr)) != 1 or not free(expr) <= self.parameters or len(expr.args) > MAX_ORDER:
+            return None
+        if not expr.has(*_SMOOTH) or expr.has(Node, Binder, sp.Piecewise):
+            return None
+        masks = _Masks(self.traits)
+        gap = Gap(*[masks.hide(*free(expr))] * 2)
+        try:
+            return self._regular(expr, [gap], masks) if _order(masks.hide(expr), gap) > 1 else None
+        except _Irregular:
+            return None
 
     def _inside(self, expr: sp.Basic) -> sp.Basic:
         parts = tuple(map(self, expr.args))

@@ -6,7 +6,7 @@ factor has the sign, and is of moderate size.
 
 import itertools
 from collections import defaultdict
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -234,7 +234,7 @@ class Stable:
         if all(map(self.signs.positive, expr.args)):
             tame = sp.Add(*(term for term in expr.args if self.split(term)[1] == 0))
             terms = [term for term in expr.args if self.split(term)[1] != 0] + [tame] * (tame != 0)
-            return ONE, reduce(lambda a, b: call("logaddexp", a, b), map(self.log, terms))
+            return ONE, _pairwise("logaddexp", list(map(self.log, terms)))
         terms, below = self._over_one_denominator(expr)
         groups = defaultdict(list)
         for term in terms:
@@ -270,12 +270,18 @@ class Stable:
         if len(pairs) < 2:
             return pairs[0] if pairs else (ZERO, ZERO)
         live = [e if f.is_number else Where(sp.Ne(f, 0, evaluate=False), e, _NOTHING) for f, e in pairs]
-        peak = call("constant", reduce(lambda a, b: call("Max", a, b), live))
+        peak = call("constant", _pairwise("Max", live))
         if not any(factor.is_number for factor, _ in pairs):
             peak = Where(sp.Gt(peak, _NOTHING // 2, evaluate=False), peak, 0)
         function = "expm1" if sp.Add(*(factor for factor, _ in pairs)) == 0 and len(pairs) == 2 else "exp"
         gaps = [e - peak if f.is_number else call("capped", e - peak) for f, e in pairs]
         return sp.Add(*(f * call(f"xp.{function}", gap) for (f, _), gap in zip(pairs, gaps, strict=True))), peak
+
+
+def _pairwise(name: str, terms: list[sp.Expr]) -> sp.Expr:
+    """As a balanced tree: a chain of a thousand terms would be nested too deeply."""
+    half = (len(terms) + 1) // 2
+    return call(name, _pairwise(name, terms[:half]), _pairwise(name, terms[half:])) if terms[1:] else terms[0]
 
 
 def _joined(factor: Any, exponent: Any) -> Any:

@@ -39,8 +39,17 @@ def whole(given: dict[str, Any], name: str) -> int:
         raise InputError(f"{name!r} sets a size, so it must be one whole number, and not be traced") from None
 
 
+def parameter(given: dict[str, Any], name: str, like: Any) -> Any:
+    try:
+        if given[name] is None:
+            raise TypeError("got None")
+        return array(given[name], like)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name!r} must be given in real numbers: {error}") from None
+
+
 def number(given: dict[str, Any], name: str, like: Any) -> Any:
-    value = array(given[name], like)
+    value = parameter(given, name, like)
     if math.prod(value.shape) != 1:
         raise InputError(f"{name!r} must be one number, but has shape {tuple(value.shape)}")
     return value.reshape(())
@@ -48,7 +57,7 @@ def number(given: dict[str, Any], name: str, like: Any) -> Any:
 
 def indexed(given: dict[str, Any], name: str, shape: list[Any], length: int, like: Any) -> Any:
     """An array parameter. An axis may also be as long as the data's vector, with entries that are not used."""
-    value, wanted = array(given[name], like), tuple(int(size) for size in shape)
+    value, wanted = parameter(given, name, like), tuple(int(size) for size in shape)
     if value.ndim != len(wanted) or any(n not in (m, max(m, length)) for n, m in zip(value.shape, wanted, strict=True)):
         raise InputError(f"{name!r} must have shape {wanted}, but has shape {tuple(value.shape)}")
     return value

@@ -1,5 +1,6 @@
 """Which columns of a frame, a mapping or a record array belong to which variables."""
 
+import math
 import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,6 +18,14 @@ def columns_of(data: Any) -> Columns | None:
     labels = getattr(data, "column_names", None) or getattr(data, "columns", None)
     labels = getattr(getattr(data, "dtype", None), "names", None) if labels is None else labels
     return None if labels is None else [(label, data[label]) for label in labels]
+
+
+def real(values: Any) -> Any:
+    """A cast to floats would drop a mask or an imaginary part, and count dates in a unit of its own."""
+    kind = getattr(getattr(values, "dtype", None), "kind", "f")
+    if kind in "cmM":
+        raise TypeError("got complex numbers" if kind == "c" else "got dates or durations")
+    return values.astype(float).filled(math.nan) if hasattr(values, "filled") else values
 
 
 def spellings(label: Any) -> list[str]:

@@ -5,10 +5,11 @@ from typing import Any
 
 from .on_numpy import xp
 
-# Weights for the points -4, ..., 4: the first two derivatives to order 8, and the two highest differences.
+# Weights for the points -4, ..., 4: the first three derivatives, and the two highest differences.
 STENCILS = [
     [1 / 280, -4 / 105, 1 / 5, -4 / 5, 0, 4 / 5, -1 / 5, 4 / 105, -1 / 280],
     [-1 / 560, 8 / 315, -1 / 5, 8 / 5, -205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560],
+    [-7 / 240, 3 / 10, -169 / 120, 61 / 30, 0, -61 / 30, 169 / 120, -3 / 10, 7 / 240],
     [-1, 6, -14, 14, 0, -14, 14, -6, 1],
     [1, -8, 28, -56, 70, -56, 28, -8, 1],
 ]
@@ -66,7 +67,7 @@ def differences(function: Any, point: Any, centre: Any, step: Any, order: int) -
     changes = xp.array(
         xp.broadcast_arrays(*(function(point + k * step) - centre if k else point * 0 for k in range(-4, 5)))
     )
-    change, seventh, eighth = xp.tensordot([STENCILS[order - 1], *STENCILS[2:]], changes, 1)
+    change, seventh, eighth = xp.tensordot([STENCILS[order - 1], *STENCILS[3:]], changes, 1)
     swing, rough = xp.abs(changes).max(0), xp.abs(seventh) + xp.abs(eighth)
     error = rough / 64 + 2 * xp.spacing(xp.abs(centre) + swing)
     size = xp.abs(change) + swing * xp.minimum(swing, 1) ** (order - 1) / 16

@@ -59,6 +59,8 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     shape = tuple(xp.broadcast_shapes((1,), *(value.shape[int(vector) :] for value, vector in pairs)))
     lifted = [padded(value if vector else value[None], len(shape)) for value, vector in pairs]
     blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted]
+    # Laid out row by row, so that a network may take a view of it.
+    blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
     flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
     if len(blocks) > 1 and not takes(function, len(blocks)):
         result = function(xp.concatenate(blocks, 1))

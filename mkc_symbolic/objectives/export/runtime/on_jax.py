@@ -8,6 +8,7 @@ from jax.numpy import take_along_axis  # noqa: F401
 from jax.scipy.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
 from ....errors import InputError
+from .columns import real
 
 
 def floats(data: Any, parameters: dict[str, Any]) -> Any:
@@ -20,7 +21,7 @@ def array(value: Any, like: Any) -> Any:
 
 def column(values: Any, what: str) -> Any:
     try:
-        return xp.asarray(values, dtype=float)
+        return xp.asarray(real(values), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers: {error}") from None
 

@@ -13,6 +13,7 @@ from scipy.special import log_ndtr as log_ndtr
 from scipy.special import polygamma as polygamma
 
 from ....errors import InputError
+from .columns import real
 
 __all__ = ["xp"]
 
@@ -27,7 +28,7 @@ def array(value: Any, like: Any) -> Any:
 
 def column(values: Any, what: str) -> Any:
     try:
-        return xp.asarray(values, dtype=float)
+        return xp.asarray(real(values), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers: {error}") from None
 
