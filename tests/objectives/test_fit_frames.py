@@ -82,3 +82,15 @@ def test_weights_of_any_size(factor):
     assert (result.params[mu], result.stderr[mu]) == pytest.approx(
         (0.25, (3 / 64) ** 0.5 / factor**0.5), rel=1e-6, abs=0
     )
+
+
+def test_weights_that_were_made_from_a_column():
+    frame = read("u,v,n\n1,2,3\n2,5,1\n4,4,2\n")
+    expected = fit(LAST, frame, "n")
+    for weights, shrink in (frame["n"].to_numpy(), 1), (4 * frame["n"], 2):
+        result = fit(LAST, frame, weights)
+        assert result.params == pytest.approx(expected.params)
+        assert result.stderr[mu] == pytest.approx(expected.stderr[mu] / shrink)
+    assert fit(LAST, frame.set_axis([0, 1, 2], axis=1), 2).params == pytest.approx(expected.params)
+    with pytest.raises(InputError, match="pass weights='n'"):
+        fit(LAST, frame, [3, 1, 2])

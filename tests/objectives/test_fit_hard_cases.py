@@ -1,5 +1,7 @@
 """Fits in awkward units, of losses that are not smooth, and of models whose data index their parameters."""
 
+import math
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -175,3 +177,55 @@ def test_thirds_as_floats(kind):
     assert objective.fit([kind(state) for state in (0, 1 / 3, 1 - 1 / 3)], [2, 6, 2]).params[lam] == pytest.approx(3)
     with pytest.raises(mkc.InputError, match="off its support"):
         objective.fit([0, 0.33])
+
+
+NORMAL = spec((x - mu) ** 2 / lam**2 / 2 + log(lam), LINE)
+ENERGY = sp.Function("f")
+
+
+@pytest.mark.parametrize(
+    ("loss", "rows"),
+    [
+        (NORMAL, [0.1] * 5),
+        (spec(lam * (x - mu) ** 2 - log(lam), LINE), [2.5] * 5),
+        (spec((x - mu) ** 2 / lam**4 / 2 - 1 / lam**2, LINE, exp(-((x - mu) ** 2) / lam**2)), [2.5] * 5),
+    ],
+)
+def test_rows_that_are_fitted_exactly_leave_no_minimum(loss, rows):
+    assert says_only(fit(loss, rows), "may have no minimum")
+
+
+def test_a_limit_of_the_family_is_not_called_flat():
+    bell = (1 + (x / r) ** 2 / lam) ** (-(lam + 1) / 2)
+    result = fit(spec(log(r * sp.sqrt(lam) * sp.beta(lam / 2, sp.S.Half)) - log(bell), LINE, bell), 2 * SHARES - 1)
+    assert says_only(result, "lam runs off") and result.params[r] == pytest.approx(
+        np.std([2 * SHARES - 1, 1 - 2 * SHARES]), 1e-3
+    )
+
+
+def test_tails_that_fall_more_slowly_than_the_volume_grows():
+    model = (1 + sp.Sum(z[i] ** 2, (i, 1, d))) ** -lam
+    for power, is_infinite in (1.4, True), (1.6, False):
+        result = fit(spec((lam - power) ** 2, {z: mkc.Power(sp.Reals, d)}, model), DRAWS.reshape(-1, 3))
+        assert says_only(result, "Z is infinite") == is_infinite
+
+
+def test_huge_counts_have_a_finite_mass():
+    assert not fit(spec(lam - k * log(lam), COUNTS, lam**k / sp.factorial(k)), np.round(1e12 + 1e6 * DRAWS)).warnings
+
+
+def test_a_callable_with_a_location_and_a_scale():
+    rows = 1e7 * (DRAWS + 5)
+    expected = fit(spec(heat(-log(sp.cosh((x - mu) / lam)), x), LINE, 1 / sp.cosh((x - mu) / lam)), rows)
+    loss = spec(heat(-ENERGY((x - mu) / lam), x), LINE, exp(-ENERGY((x - mu) / lam)))
+    result = fit(loss, rows, fixed={"f": lambda t: np.logaddexp(t, -t)})
+    assert result.params == pytest.approx(expected.params, 1e-5) and not result.warnings
+    assert result.stderr == pytest.approx(expected.stderr, 1e-3)
+
+
+def test_a_callable_that_has_few_digits_or_takes_no_arrays():
+    loss = spec(heat(-lam * ENERGY(x), x), LINE, exp(-lam * ENERGY(x)))
+    assert says_only(fit(loss, DRAWS, fixed={"f": lambda t: 1e12 + np.log(np.cosh(t))}), "cannot be trusted")
+    with pytest.raises(mkc.InputError, match="with NumPy arrays"):
+        fit(loss, DRAWS, fixed={"f": math.cosh})
+    assert not fit(loss, DRAWS, fixed={"f": np.vectorize(math.cosh)}).warnings

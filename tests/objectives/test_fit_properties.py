@@ -251,3 +251,23 @@ def test_a_support_that_moves(seed):
     assert result.params[b0] == pytest.approx(one.shown.min(), rel=1e-15, abs=1e-12 * one.unit)
     assert result.params[s] == pytest.approx(gaps.mean(), rel=1e-5, abs=0)
     assert result.stderr[s] == pytest.approx(shrink * gaps.std() / len(gaps) ** 0.5, rel=1e-3, abs=0)
+
+
+a = sp.Symbol("a", positive=True)
+FAMILIES = [  # a law with a shape a, as a function of x / s; the logarithm of its mass for s = 1; and draws from it
+    (lambda t: (1 + t) ** (-a - 1), -sp.log(a), lambda rng, n: rng.pareto(1.5, n)),
+    (lambda t: sp.exp(t - a * sp.exp(t)), -a - sp.log(a), lambda rng, n: np.log1p(rng.exponential(10, n))),
+    (lambda t: t ** (a - 1) / (1 + t**a) ** 2, -sp.log(a), lambda rng, n: np.exp(rng.logistic(0, 0.3, n))),
+]
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_shape_and_a_scale_in_any_units(seed):
+    rng, (law, log_mass, draws) = np.random.default_rng([8, seed]), FAMILIES[seed % 3]
+    loss = sp.expand_log(log_mass + sp.log(s) - sp.log(law(x / s)), force=True)
+    rows, unit = draws(rng, 1000), 10 ** rng.uniform(-30, 30)
+    result = fit(spec(loss, {x: sp.Interval.open(0, sp.oo)}, law(x / s)), unit * rows)
+    by_hand = sp.lambdify([a, s, x], loss)
+    theta, covariance = sandwich(lambda t: by_hand(*np.exp(t), rows), np.zeros(2), np.ones(len(rows)))
+    linear = np.diag(np.exp(theta) * [1, unit])
+    assert_agrees(result, [a, s], np.ones(2), covariance, linear)

@@ -1,6 +1,6 @@
 """Data, weights and values of parameters as users have them, turned into arrays or refused with the reason."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,9 +13,10 @@ from ...terms import Points
 from ..export.layout import Layout, column_widths
 from ..export.lowering import name_of
 from ..export.runtime.arrays import table
-from ..export.runtime.columns import Columns, columns_of, find_column, read_columns
+from ..export.runtime.columns import Columns, Widths, columns_of, find_column, match_columns, read_columns
 
 Array: TypeAlias = Any  # of NumPy, whose own annotations differ from version to version
+_Label = str | int | sp.Symbol
 _STATE_ROUNDING = 1e-6  # a state such as 1/3 may have passed through float32 or a file
 
 
@@ -53,8 +54,8 @@ def read_sample(data: Any, weights: Any, supports: Mapping[Any, Any], layout: La
     if columns is None:
         rows = numbers(data, "the data")
     else:
-        rows = np.hstack(read_columns(columns, column_widths(supports), numbers, weights=place))
-        weights = weights if place is None else columns[place][1]
+        weights = columns[place][1] if place is not None and isinstance(weights, _Label) else weights
+        rows = np.hstack(_without_weights(columns, column_widths(supports), weights, place))
     if rows.size == 0:
         raise InputError(f"the data are empty: they have shape {rows.shape}")
     rows = table(rows, layout.fixed, layout.each)
@@ -72,15 +73,46 @@ def read_sample(data: Any, weights: Any, supports: Mapping[Any, Any], layout: La
 
 def _weights_column(columns: Columns | None, weights: Any) -> int | None:
     """The weights may be the name of a column, or that column itself."""
-    if isinstance(weights, str | sp.Symbol):
+    if isinstance(weights, _Label) and not (columns is None and isinstance(weights, int)):
         if columns is None:
             raise InputError(f"weights names the column {str(weights)!r}, but the data have no names: pass the values")
         return find_column(columns, str(weights))
     for k, (label, values) in enumerate(columns or ()):
-        is_namesake = str(label) == str(getattr(weights, "name", None)) and hasattr(weights, "equals")
-        if values is weights or (is_namesake and weights.equals(values)):
+        if values is weights or _is_made_from(weights, label, values):
             return k
     return None
+
+
+def _is_made_from(weights: Any, label: Any, values: Any) -> bool:
+    """As ``frame["n"]``, ``frame["n"] / 2`` and ``frame["n"].to_numpy()`` are."""
+    if isinstance(weights, np.ndarray):
+        return weights.ndim == 1 and np.shares_memory(weights, np.asarray(values))
+    if str(label) != str(getattr(weights, "name", None)) or not hasattr(weights, "equals"):
+        return False
+    return bool(weights.equals(values)) or _are_proportional(values, numbers(weights, "the weights"))
+
+
+def _without_weights(columns: Columns, widths: Widths, weights: Any, place: int | None) -> list[Array]:
+    """An array of any length would take in a column that the weights were copied from, with no error."""
+    blocks = read_columns(columns, widths, numbers, weights=place)
+    if place is None and weights is not None and any(width and width[1] for width in widths.values()):
+        shares = numbers(weights, "the weights").ravel()
+        named = match_columns(columns, list(widths)).values()
+        for k, (label, values) in enumerate(columns):
+            if k not in named and _are_proportional(values, shares):
+                raise InputError(
+                    f"the weights follow the column {label!r}: pass weights={label!r} if it holds them, or the data "
+                    "as an array if it is a coordinate"
+                )
+    return blocks
+
+
+def _are_proportional(values: Any, weights: Array) -> bool:
+    """Weights that are all alike, or that only select rows, may match a coordinate by chance."""
+    column = np.asarray(values)
+    if column.dtype.kind not in "iuf" or column.shape != weights.shape or len(np.unique(weights[weights > 0])) < 2:
+        return False
+    return bool(column.max() > 0 and np.allclose(column / column.max(), weights / weights.max(), rtol=1e-6, atol=0))
 
 
 def _on_states(rows: Array, supports: Mapping[Any, Any], layout: Layout) -> Array:
@@ -126,8 +158,8 @@ def numbers(values: Any, what: str) -> Any:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)
     if hasattr(values, "detach"):
-        values = values.detach().cpu()
-    values = list(values) if isinstance(values, Iterator) else values
+        values = values.detach().cpu().double() if values.is_floating_point() else values.detach().cpu()
+    values = list(values) if isinstance(values, Iterator | ValuesView) else values
     try:
         array = np.asarray(values)
     except ValueError:

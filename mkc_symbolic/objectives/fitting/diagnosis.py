@@ -28,6 +28,7 @@ class Diagnosis:
         is_clear = self.minimum.is_strict and curvature.rounding < 1e-6 and self.minimum.point.spread.all()
         if not is_clear or self.rough.any():
             self._look_closer()
+        self._check_by_values()
 
     def _look_closer(self) -> None:
         risk, curvature = self.risk, self.minimum.curvature
@@ -48,6 +49,23 @@ class Diagnosis:
             self.flat &= always_flat & ~self.escaped
         if curvature.rounding > _TRUSTED_ROUNDING and not self.escaped.any():
             self.blurred = ~curvature.held & ~self.flat
+
+    def _check_by_values(self) -> None:
+        """Where rows are fitted exactly, rounding drowns the slopes, but the loss itself still shows what matters."""
+        minimum, theta, origin = self.minimum, self.minimum.point.theta, self.found.origin.theta
+        level = minimum.point.value
+
+        def change(k: int | np.integer, value: float) -> float:
+            return abs(self.risk.value(np.where(np.arange(len(theta)) == k, value, theta)) - level)
+
+        idle = np.flatnonzero(self.flat & minimum.curvature.axes.idle)
+        if any(0.01 * minimum.point.size < change(k, theta[k] * by) < np.inf for k in idle for by in (1e-3, 1e3)):
+            self.minimum = replace(minimum, converged=False)
+            self.flat, self.is_settled = np.zeros_like(self.flat), False
+            return
+        inside = minimum.at_edge & (self.risk.region.lo < theta) & (theta < self.risk.region.hi) & (theta != origin)
+        for k in np.flatnonzero(inside):
+            self.flat[k] |= change(k, origin[k]) < 1e-13 * minimum.point.size
 
     @property
     def is_reliable(self) -> bool:
@@ -88,7 +106,7 @@ class Diagnosis:
                 f"Not identified: {named(self.flat)}. The loss is flat there, so other values fit as well. "
                 "Hold some of them with fixed=, or choose a strict operator."
             )
-        if (at_edge := self.minimum.at_edge & self.is_reliable).any():
+        if (at_edge := self.minimum.at_edge & ~self.flat & self.is_reliable).any():
             found.append(
                 f"The estimate lies on the boundary of what is allowed for {named(at_edge)}: "
                 "the standard errors do not apply there."

@@ -51,7 +51,8 @@ class Escape:
 
     def _is_downhill(self, behind: float, *ahead: float) -> bool:
         rise = behind - self._value
-        return 100 * self._rounding < rise < np.inf and max(ahead) - self._value <= 10 * self._rounding + 1e-13 * rise
+        slack = min(10 * self._rounding + 1e-13 * rise, 1e-3 * (1 + abs(self._value)))
+        return 100 * self._rounding < rise < np.inf and max(ahead) - self._value <= slack
 
     def _is_free(self, ray: Array) -> bool:
         theta = self.minimum.point.theta

@@ -8,7 +8,7 @@ import sympy as sp
 
 from ...densities.supports import Circle
 from ...errors import InputError
-from ...terms import Between, Int
+from ...terms import Between, Deriv, Int
 from ..loss_spec import LossSpec
 from .data import Array, Sample, places, within_one_turn
 from .diagnosis import Diagnosis
@@ -41,11 +41,20 @@ def estimate(spec: LossSpec, given: Sample, start: dict[Any, Any], fixed: dict[A
         _refuse_impossible_rows(problem, minimum.point.theta, sample)
         infinite &= diagnosis.is_reliable
         notes = [*diagnosis.complaints(), *[_INFINITE_Z] * infinite, *_oddities(problem, given)]
+        notes += _doubts(risk, minimum.point.theta) if problem.loss.has(Int, Deriv) else []
         if problem.loss.has(Between) and minimum.is_strict and (error := diagnosis.quadrature_error()) > 1e-6:
             notes.append(f"A held integral is approximate: the estimates may be off by {error:.0e} of their scale.")
         theta, covariance = _unwound(risk, minimum, -np.pi if given.rows.min() < 0 else 0.0), diagnosis.covariance()
         params, errors = map(problem.by_parameter, (theta, np.sqrt(np.abs(np.diag(covariance)))))
     return Fit(BySymbol(params), BySymbol(errors), tuple(notes), covariance, float(minimum.point.value))
+
+
+def _doubts(risk: Risk, theta: Array) -> list[str]:
+    """What the exported code says of its own accuracy. Only at the estimate does that matter."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        risk.thinned(2000).means(theta)
+    messages = {str(one.message) for one in caught or () if one.filename.startswith("<loss")}
+    return [f"The estimates and errors cannot be trusted: {message}." for message in sorted(messages)]
 
 
 def _keep_mass_finite(problem: Problem, risk: Risk, theta: Any) -> bool:
@@ -93,7 +102,9 @@ def _oddities(problem: Problem, sample: Sample) -> list[str]:
         if supports[variable].has(Circle) and _look_like_degrees(angles):
             largest = np.abs(angles).max()
             found.append(f"{variable} reaches {largest:.4g}, but angles are read as radians: are these degrees?")
-    if sample.weights.sum() * sample.unit < 1 + 1e-9:
+    if len(sample.rows) == 1:
+        found.append("The data have only one row: the standard errors mean little.")
+    elif sample.weights.sum() * sample.unit < 1 + 1e-9:
         found.append("Weights are frequencies, and these add up to one row at most: the standard errors mean little.")
     return found
 

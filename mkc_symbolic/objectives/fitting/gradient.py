@@ -2,9 +2,10 @@
 
 import sympy as sp
 
-from ...terms import free
+from ...terms import Deriv, free
 from ..differentiation import degree, differentiate
-from ..export.nodes import Call
+from ..export.nodes import Call, Energy
+from ..loss_spec import Replaced
 
 
 class _Shared(Call):
@@ -16,7 +17,8 @@ class _Shared(Call):
 def gradient(loss: sp.Expr, symbols: list[sp.Symbol]) -> list[sp.Expr]:
     """With x far from 0, a + b x loses digits. If the slopes in a and b lost different ones, nothing would be left of
     the small difference between them that tells a from b."""
-    names = {term: sp.Dummy(real=True) for term in sp.ordered(_predictors(loss, frozenset(symbols), free(loss)))}
+    shared = _arguments(loss, symbols) or _predictors(loss, frozenset(symbols), free(loss))
+    names = {term: sp.Dummy(real=True) for term in sp.ordered(shared)}
     plain = loss.xreplace(names)
     back = {name: _Shared(sp.core.symbol.Str("constant"), term) for term, name in names.items()}
     pulls = {term: differentiate(plain, name).xreplace(back) for term, name in names.items()}
@@ -24,6 +26,13 @@ def gradient(loss: sp.Expr, symbols: list[sp.Symbol]) -> list[sp.Expr]:
         sp.Add(differentiate(plain, one).xreplace(back), *(pulls[term] * differentiate(term, one) for term in names))
         for one in symbols
     ]
+
+
+def _arguments(loss: sp.Expr, symbols: list[sp.Symbol]) -> set[sp.Expr]:
+    """Those of a callable. Differences in (x - m) / s serve for both parameters, and do not depend on their units."""
+    found = {part for term in loss.atoms(Energy) for part in term.args[1:]} | {term.point for term in loss.atoms(Deriv)}
+    found = {part for part in found if part.args and free(part) & set(symbols) and free(part) <= free(loss)}
+    return {part for part in found if not part.has(Energy, Replaced)}
 
 
 def _predictors(expr: sp.Basic, symbols: frozenset[sp.Symbol], known: frozenset[sp.Symbol]) -> set[sp.Expr]:

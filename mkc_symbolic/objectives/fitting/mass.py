@@ -44,12 +44,23 @@ def _slice_diverges(problem: Problem, density: Any, theta: Any, sample: Sample, 
     verdict = _symbolic_verdict(problem.with_fixed(Int(density, lowering(variable), space)), dict(values))
     if verdict is not None:
         return bool(verdict == "+oo")
+    if space.is_counting and _falls_far_out(problem, density, theta, row, variable, space):
+        return False
     if isinstance(space, Between):  # the quadrature looks for the mass at distances of about 1 from 0
         column = list(lowering.supports).index(variable)
         centre, width = sp.Rational(row[column]), sp.Rational(spread[column] or 1)
         density = density.xreplace({lowering(variable): centre + width * lowering(variable)})
         space = Between((space.lo - centre) / width, (space.hi - centre) / width)
     return bool(problem.compile([sp.log(held(density, lowering(variable), space))])(theta, row[None]) == np.inf)
+
+
+def _falls_far_out(problem: Problem, density: Any, theta: Any, row: Any, variable: Any, space: Any) -> bool:
+    """A series such as Poisson's may peak beyond the reach of the summation."""
+    column = np.arange(len(row)) == list(problem.lowering.supports).index(variable)
+    points = [
+        np.where(column, side * 1e40, row) for side, end in zip((-1, 1), space.args, strict=True) if end.is_infinite
+    ]
+    return bool((problem.compile([sp.log(density)])(theta, np.reshape(points, (-1, len(row)))) < -1e30).all())
 
 
 def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | None:
@@ -86,6 +97,15 @@ def _grows(problem: Problem, density: Any, theta: Any, sample: Sample, spaces: d
         )
         return np.nan_to_num(log_density(theta, points)[0], nan=undefined)
 
+    # A tail that falls like a power in every direction must do so faster than the volume grows.
+    directions = rng.normal(size=(50, len(centre)))
+    directions = np.where(
+        np.isfinite(lo), np.abs(directions), np.where(np.isfinite(hi), -np.abs(directions), directions)
+    )
+    endless = ~np.isfinite(hi - lo)
+    rises = np.diff([heights(directions * endless, distance, np.nan) for distance in (1e40, 1e50, 1e60)], axis=0)
+    if not whole[endless].any() and (np.abs(rises / np.log(1e10) + endless.sum() / 2) < endless.sum() / 2 - 1e-9).all():
+        return True
     best = np.zeros(len(centre))
     for width in np.geomspace(1, 1e-3, 30):
         directions = best + width * rng.normal(size=(100, len(centre)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ...errors import InputError
+from ...errors import InputError, MkcError
 from ...limits import MAX_FITTED_PARAMETERS
 from ...terms import Int, Steps, free
 from ..export.lowering import Lowering, name_of
@@ -115,7 +115,22 @@ class Problem:
             self.lowering.symbol(thing)
         function = load(write(self.lowering, lowered, "numpy", refinement, stacked=True))
         names, fixed = list(map(name_of, self.entries)), {name_of(s): value for s, value in self.fixed.items()}
-        return lambda theta, rows: function(rows, **fixed, **dict(zip(names, theta, strict=True)))
+        energies = [name for name, value in fixed.items() if callable(value)]
+
+        def compiled(theta: Any, rows: Any) -> Any:
+            try:
+                return function(rows, **fixed, **dict(zip(names, theta, strict=True)))
+            except Exception as error:
+                if not energies or isinstance(error, MkcError | MemoryError):
+                    raise
+                if isinstance(error, ArithmeticError):  # the math module raises where NumPy gives inf
+                    return np.full((len(lowered), len(rows)), np.nan)
+                raise InputError(
+                    f"fit calls {' and '.join(energies)} with NumPy arrays of many points, and that raised "
+                    f"{type(error).__name__}: {error}"
+                ) from error
+
+        return compiled
 
     def with_fixed(self, lowered: Any) -> Any:
         scalars = {s: value for s, value in self.fixed.items() if isinstance(value, int | float)}

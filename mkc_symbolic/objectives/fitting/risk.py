@@ -57,6 +57,10 @@ class Risk:
         value = np.average(self.losses(theta, self.sample.rows)[0], weights=self.sample.weights)
         return float(value) if np.isfinite(value) else np.inf
 
+    def size(self, theta: Array) -> float:
+        """As ``Point.size``, without the cost of the slopes."""
+        return float(np.sqrt(np.average(self.losses(theta, self.sample.rows)[0] ** 2, weights=self.sample.weights)))
+
     def means(self, theta: Array) -> Array:
         """The value, followed by the gradient."""
         return sum(np.einsum("ij,j", scores, shares) for scores, shares in self._blocks(theta))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ...errors import InputError
-from ...terms import Between
+from ...terms import Between, Deriv
 from .breaks import Breaks, Roughness
 from .data import Array
 from .newton import Minimum, newton
@@ -27,7 +27,8 @@ class Found:
 
 def minimise(problem: Problem, risk: Risk, given: dict[int, float], rows: Array) -> Found:
     """The best minimum found. ``rows`` are the user's, for naming one in an error."""
-    costly, breaks = problem.loss.has(Between) or len(problem.symbols) > 30, Breaks(problem)
+    breaks = Breaks(problem)
+    costly = problem.loss.has(Between) or len(problem.symbols) > 30 or (problem.loss.has(Deriv) and breaks.hidden.any())
     part = risk.thinned(max(250 if costly else 2000, 20 * len(problem.symbols)))
     origins = filter(None, map(risk.at, starts(problem, part, given)))
     if not breaks or (first := next(origins, None)) is None:

@@ -90,18 +90,17 @@ def _rescaled(risk: Risk, theta: Array, chosen: Array) -> Array:
 
 def _downhill(risk: Risk, theta: Array, k: int, factor: float) -> Array:
     """Over a plateau and down a slope, but no further than its foot: beyond that, rounding can fake any value."""
-    line = (np.where(np.arange(len(theta)) == k, theta * factor**n, theta) for n in range(_LEAPS + 1))
-    points = filter(None, map(risk.at, line))
-    if (best := next(points, None)) is None:
-        return theta
-    last, fall = best.value, 0.0
-    for point in points:
-        if point.value < best.value - 0.1 * point.size:
-            best = point
-        elif last - point.value < fall - 1e-9 * best.size:
+    line = [np.where(np.arange(len(theta)) == k, theta * factor**n, theta) for n in range(_LEAPS + 1)]
+    lowest, last, fall = np.inf, None, 0.0
+    for option in line:
+        if (value := risk.value(option)) == np.inf or (size := risk.size(option)) == np.inf:
+            continue
+        if value < lowest - 0.1 * size:
+            theta, lowest = option, value
+        elif last is not None and last - value < fall - 1e-9 * size:
             break
-        last, fall = point.value, last - point.value
-    return best.theta
+        last, fall = value, 0.0 if last is None else last - value
+    return theta
 
 
 def _locations(problem: Problem, risk: Risk) -> tuple[Array, Array]:
