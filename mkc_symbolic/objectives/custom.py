@@ -7,13 +7,12 @@ from typing import Any
 import sympy as sp
 
 from ..densities import Density, Kernel
-from ..densities.alignment import primed
 from ..densities.declaration import renamed
 from ..densities.kernel import assemble_kernel
 from ..densities.supports import is_discrete
 from ..errors import MkcError
 from ..operators import Operator
-from ..operators.operator import BuiltIn, image
+from ..operators.operator import BuiltIn, all_primed, image
 from ..terms import Int, from_sympy
 from ..verdict import Verdict
 from .branches import branches
@@ -65,7 +64,7 @@ def as_response(operator: Operator, model: Density) -> Kernel | None:
 @lru_cache(maxsize=16)
 def _response(arbitrary: Density, result: Density) -> Kernel | None:
     taken = set(map(str, (*arbitrary.variables, *result.variables, *result.parameters)))
-    names = {var: primed(var, taken) for var in result.variables if str(var) in map(str, arbitrary.variables)}
+    names = all_primed([var for var in result.variables if str(var) in map(str, arbitrary.variables)], taken)
     formula, function = from_sympy(renamed(result.expr, names)), arbitrary.expr.func
     if not _is_affine(formula, function):
         return None

@@ -1,12 +1,13 @@
 """The base of every operator, and composition."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import sympy as sp
 
 from ..bounded import run
 from ..densities import Density, Kernel, display
+from ..densities.alignment import primed
 from ..densities.declaration import Immutable, renamed
 from ..densities.density import require_density
 from ..densities.indexed import spelled_out, substituted
@@ -220,3 +221,11 @@ def _latex(thing: Any) -> str:
     if isinstance(thing, list | tuple):
         return r"\left(" + r",\ ".join(map(_latex, thing)) + r"\right)"
     return display.name(type(thing).__name__) if isinstance(thing, Operator) else display.latex(thing)
+
+
+def all_primed(variables: Iterable[sp.Expr], taken: set[str]) -> dict[sp.Expr, sp.Symbol]:
+    """A new name for each variable. x and x' must not both become x''."""
+    names: dict[sp.Expr, sp.Symbol] = {}
+    for variable in variables:
+        names[variable] = primed(variable, taken | {name.name for name in names.values()})
+    return names

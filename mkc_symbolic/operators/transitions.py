@@ -6,7 +6,6 @@ from typing import Any
 import sympy as sp
 
 from ..densities import Density, Kernel
-from ..densities.alignment import primed
 from ..densities.cases import sign_of
 from ..densities.density import assemble
 from ..densities.kernel import assemble_kernel
@@ -21,6 +20,7 @@ from ..verdict import Verdict
 from .conditional import Conditional
 from .diffusion import Diffusion
 from .jumps import Jumps, stays_inside
+from .operator import all_primed
 
 _STATES = 16  # of a chain whose matrix is exponentiated
 _KNOWN = Verdict("proved", "the transition law of a Markov process")
@@ -53,7 +53,7 @@ class Transition(Conditional):
         taken = set(map(str, (*density.variables, *density.parameters, *sp.Tuple(self.time, *own).free_symbols)))
         if self.time.has(*density.variables):
             raise InputError(f"the time {self.time} holds a variable of the density: rename one of them")
-        outputs = {variable: primed(variable, taken) for variable in density.variables}
+        outputs = all_primed(density.variables, taken)
         law = _of_jumps if isinstance(self.flow, Jumps) else _of_diffusion
         needs: list[sp.Basic] = []
         formula = law(self.flow, density, outputs, self.time, needs)

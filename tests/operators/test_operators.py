@@ -113,3 +113,15 @@ def test_an_image_of_an_image_is_normalised_by_the_first_mass():
         noise = mkc.Kernel(exp(-((new - old) ** 2) / 4) / sqrt(4 * pi), {new: Reals}, given={old: Reals})
         image = mkc.Conditional(noise)(image)
     assert float(mkc.entropy(image)) == pytest.approx(np.log(2 * np.pi * np.e * (3 + 2 + 2)) / 2, rel=1e-12)
+
+
+def test_variables_whose_names_differ_by_a_prime_stay_apart():
+    class Blur(mkc.Operator):
+        def apply(self, density):
+            return mkc.Density(density.expr / 2 + sp.Rational(1, 8), density.supports)
+
+    u, v, slope = sp.Symbol("u", real=True), sp.Symbol("u'", real=True), sp.Symbol("slope", real=True)
+    pairs = mkc.Density(sp.exp(slope * u * v), dict.fromkeys([u, v], sp.FiniteSet(0, 1)), normalized=False)
+    assert mkc.derive(Blur(), pairs).loss.has(slope)
+    plane = mkc.Density(sp.exp(-(u**2) - v**2) / sp.pi, dict.fromkeys([u, v], sp.Reals))
+    assert len(mkc.Diffusion().at(1)(plane).variables) == 2
