@@ -31,8 +31,10 @@ def slopes_of(spec, symbol, backend, order=2, jit=False):
     if backend == "numpy":
         lowering = Lowering(spec)
         lines = [lowering(spec.loss)]
-        for _ in range(order):
-            lines.append(differentiate(lines[-1], lowering.symbol(symbol)))
+        for done in range(order):
+            # `fit` stops at the first slope. The next would square the rounding of huge factors that cancel on paper.
+            terms = sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(lines[-1])))
+            lines.append(differentiate(terms if done else lines[-1], lowering.symbol(symbol)))
         stacked = load(write(lowering, lines, "numpy", stacked=True))
         return lambda rows, point: stacked(rows, **point).sum(1).tolist()
     loss = lambdify(spec, backend)

@@ -229,3 +229,14 @@ def test_a_callable_that_has_few_digits_or_takes_no_arrays():
     with pytest.raises(mkc.InputError, match="with NumPy arrays"):
         fit(loss, DRAWS, fixed={"f": math.cosh})
     assert not fit(loss, DRAWS, fixed={"f": np.vectorize(math.cosh)}).warnings
+
+
+@pytest.mark.parametrize("unit", [1e8, 1e12, 1e16])
+def test_errors_of_groups_whose_slopes_differ_by_many_orders(unit):
+    wide, narrow = -((x - mu) ** 2) / (2 * lam), a * log(y) - b * y
+    ray, rows = {y: sp.Interval.open(0, sp.oo)}, np.column_stack([unit * DRAWS, (1 + SHARES) / unit])
+    apart = fit(spec(heat(wide, x), LINE, exp(wide)), rows[:, 0]).stderr
+    apart |= fit(spec(heat(narrow, y), ray, exp(narrow)), rows[:, 1]).stderr
+    model = exp(wide + narrow)
+    together = fit(spec(heat(wide + narrow, x, y), LINE | ray, model, parameters=[mu, a, lam, b]), rows).stderr
+    assert together == pytest.approx(apart, rel=1e-5, abs=0)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from .data import Array
 from .risk import Point, Risk
@@ -43,6 +44,20 @@ class Curvature:
         units = _units(self.hessian)
         values, vectors = np.linalg.eigh(self.hessian * units * units[:, None])
         return values, units[:, None] * vectors
+
+    @cached_property
+    def inverse(self) -> Array:
+        """Of the Hessian, where it bends. Each group of coupled directions is inverted alone, since the rounding of an
+        eigenvector would carry the slopes of one group into another, whose own may be 10^16 times smaller."""
+        units, inverse = _units(self.hessian), np.zeros_like(self.hessian)
+        scaled = self.hessian * units * units[:, None]
+        count, labels = connected_components(np.abs(scaled) > 0, directed=False) if len(units) else (0, units)
+        for group in (np.flatnonzero(labels == label) for label in range(count)):
+            values, vectors = np.linalg.eigh(scaled[np.ix_(group, group)])
+            bent = np.abs(values) > self.noise
+            block = vectors[:, bent] / values[bent] @ vectors[:, bent].T
+            inverse[np.ix_(group, group)] = np.linalg.inv(scaled[np.ix_(group, group)]) if bent.all() else block
+        return inverse * units * units[:, None]
 
     @cached_property
     def flat(self) -> Array:

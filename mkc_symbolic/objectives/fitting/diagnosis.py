@@ -74,11 +74,8 @@ class Diagnosis:
     def covariance(self) -> Array:
         """H^-1 J H^-1 / n. It is infinite for a parameter that is not identified, and NaN where it does not apply."""
         curvature, sample = self.minimum.curvature, self.risk.sample
-        values, vectors = curvature.spectrum
-        bent = np.abs(values) > curvature.noise
-        frame = curvature.frame @ vectors[:, bent]
-        bread = frame / values[bent] / np.sqrt(sample.unit) / np.sqrt(sample.weights.sum())
-        covariance = bread @ self.risk.outer(self.minimum.point.theta, frame) @ bread.T
+        bread = curvature.frame @ curvature.inverse / np.sqrt(sample.unit) / np.sqrt(sample.weights.sum())
+        covariance = bread @ self.risk.outer(self.minimum.point.theta, curvature.frame) @ bread.T
         void = self.flat | self.escaped | self.minimum.at_edge | self._tied_to_rough()
         void |= curvature.moved_by(curvature.flat) | (self.minimum.is_on_tie or not self.is_settled)
         covariance[void, :] = covariance[:, void] = np.nan
