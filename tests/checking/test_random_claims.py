@@ -109,7 +109,10 @@ def test_concrete_claims(seed):
     decided = 0
     for turn in range(8 * seed, 8 * seed + 8):
         x, y, t = sp.symbols("x y t", real=True)
-        claim, assumptions = concrete(Random(turn), x, y, (sp.Symbol("k", integer=True), t))
+        try:
+            claim, assumptions = concrete(Random(turn), x, y, (sp.Symbol("k", integer=True), t))
+        except TypeError:  # sympy cannot even build the maximum of 0 and a sum that holds 0/0
+            continue
         if claim[0].has(sp.nan, sp.zoo):
             continue
         verdict = verdict_on(claim, assumptions)
