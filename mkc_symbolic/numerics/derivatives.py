@@ -18,10 +18,10 @@ _ORDER = 3  # of each one-sided difference
 
 
 def differentiate(body: Any, var: Any, almost_everywhere: bool) -> Any:
-    """The derivative, or None. The rules can fail at single points: at a kink, or under an integral sign."""
+    """The derivative, or None. The rules can fail at single points: at a kink or jump, or under an integral sign."""
     if var not in free(body):
         return sp.S.Zero if not holds(body, (Int,)) else None
-    if not almost_everywhere and holds(body, (Binder, sp.floor, *SWITCHES)):
+    if not almost_everywhere and holds(body, (Binder, sp.floor, sp.acot, sp.atan2, *SWITCHES)):
         return None
     try:
         return _derivative(body, var, frozenset())

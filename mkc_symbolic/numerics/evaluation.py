@@ -57,13 +57,15 @@ def evaluate(
     return run(_evaluate_one, expr, read_values(at), _checked(digits), timeout=timeout)
 
 
-def evaluate_all(exprs: Iterable[Any], digits: int = 30, cross_checked: bool = False) -> list[Any]:
+def evaluate_all(
+    exprs: Iterable[Any], digits: int = 30, cross_checked: bool = False, at: Mapping[Any, Any] | None = None
+) -> list[Any]:
     """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0.
 
     ``cross_checked`` is for values that are about to be compared with each other, and is quicker.
     """
     machine = _shared() if cross_checked else Machine(_BINDERS)
-    terms = (put_in(expression(expr, "a term"), {}) for expr in exprs)
+    terms = (put_in(expression(expr, "a term"), read_values(at)) for expr in exprs)
     return [_evaluate(machine, term, _checked(digits), zero_by_cancellation=True) for term in terms]
 
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 from ..errors import InputError
 from ..terms import Between, Binder, BothSides, Deriv, Int, Named, Points, Steps, free, fresh, from_sympy
-from .constants import HeldZero, holds, is_constant
+from .constants import HeldZero, has_no_value, holds, is_constant
 from .derivatives import differentiate
 from .rewriting import SWITCHES, applied, logarithm, power, product, rebuild, substitute, with_tails
 from .roots import Root
@@ -65,6 +65,8 @@ def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
         return _integral(expr, continuous)
     if isinstance(expr, Deriv):
         point = prepare(expr.point, continuous)
+        if is_constant(value := _differentiated(expr, point)) and has_no_value(value := prepare(value)):
+            return value  # the rules would give log(x) a slope at -1
         moving = not free(point).isdisjoint(continuous)
         body = prepare(expr.body, continuous | {expr.var} if moving else continuous)
         derivative = differentiate(body, expr.var, almost_everywhere=moving)
@@ -72,6 +74,12 @@ def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
             return Deriv(body, expr.var, expr.direction, point)
         return prepare(substitute(derivative, {expr.var: point}), continuous)
     return _rewritten(expr, [prepare(arg, continuous) for arg in expr.args])
+
+
+def _differentiated(derivative: Deriv, point: sp.Expr) -> sp.Expr:
+    """The value at the point of the function whose derivative, of whatever order, is taken."""
+    body = substitute(derivative.body, {derivative.var: point})
+    return _differentiated(body, body.point) if isinstance(body, Deriv) else body
 
 
 def _rewritten(node: sp.Basic, args: list[Any]) -> Any:

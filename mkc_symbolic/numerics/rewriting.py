@@ -83,6 +83,9 @@ def product(factors: list[sp.Expr]) -> sp.Expr:
 
 
 def _is_suspect(term: sp.Expr) -> bool:
+    divisors = (part.base for part in sp.Mul.make_args(term) if part.is_Pow and part.exp.is_negative)
+    if any(is_constant(one) and known_sign(one) is None for one in divisors):
+        return True
     return term is sp.zoo or holds(term, (Suspect, sp.Indexed))  # an entry has no value yet
 
 

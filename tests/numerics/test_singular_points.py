@@ -46,3 +46,13 @@ def test_an_integrable_singularity(body, lo, hi, expected):
 def test_past_a_branch_point_it_is_not_real(body):
     with pytest.raises(Inconclusive, match="not real"):
         evaluate(Integral(body, (x, 0, 2)))
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize(("body", "point"), [(sp.acot, 0), (lambda t: sp.atan2(t, -1), 0), (sp.log, -1)])
+def test_no_slope_at_a_jump_or_off_the_domain(body, point, order):
+    t = sp.Symbol("t", real=True)
+    slope = sp.Derivative(body(t), t, order)
+    assert float(evaluate(slope, 10, at={t: 2})) == pytest.approx(float(slope.doit().subs(t, 2)))
+    with pytest.raises(Inconclusive):
+        evaluate(slope, 10, at={t: point})
