@@ -41,6 +41,8 @@ def joined(verdicts: Iterator[Verdict]) -> Verdict:
         if verdict.status == "refuted":
             return verdict
         seen.append(verdict)
+    if len({one.reason for one in seen}) > 1 and all(one.status == "proved" for one in seen):
+        return Verdict("proved", "the kernel derived it, case by case")  # a closed form holds in its own case only
     order = ["unknown", "numeric", "proved"]
     default = Verdict("proved", "no values meet the assumptions")
     return min(seen, key=lambda one: (not isinstance(one, Undefined), order.index(one.status)), default=default)

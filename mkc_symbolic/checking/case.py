@@ -33,7 +33,7 @@ class Case:
             name: value.term for name, value in values.items() if value.term is not None and _is_finite(value.term)
         }
         self.facts = (*claim.facts, *(Eq(name, term) for name, term in self.finite.items()))
-        self.domain = Domain(self.facts, self._value)
+        self.domain = Domain(self.facts, self._value, writes_out=not claim.held)
         self.reached: dict[str, list[sp.Dummy]] = {}  # by each side, in the branches that it may take
         self.sides = {}
         for place, side in self.question.sides.items():

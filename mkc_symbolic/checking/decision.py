@@ -15,7 +15,7 @@ from .branching import decide_exactly, joined, solved
 from .claim import Claim, Undefined
 from .numeric import Doubted, by_instances
 from .question import Question, read_question
-from .translation import alternatives
+from .translation import HELD, alternatives, is_short_sum
 
 _NO_LIMIT = 1e6  # seconds
 
@@ -78,15 +78,20 @@ def _has_point(case: Claim) -> bool:
     return is_testable and next(Search([], facts).points(), None) is not None
 
 
-def _exactly(claim: Claim, with_bounds: bool) -> Verdict:
+def _exactly(claim: Claim, with_bounds: bool, share: float = 0.6) -> Verdict:
     try:
-        return attempt(decide_exactly, claim, with_bounds, seconds=min(0.6 * seconds_left(), _NO_LIMIT))
+        return attempt(decide_exactly, claim, with_bounds, seconds=min(share * seconds_left(), _NO_LIMIT))
     except TimeLimit:
         return Verdict("unknown", "time ran out in the search for a proof")
 
 
 def _decide_case(claim: Claim) -> Verdict:
     """The cheap ways come first: a few digits often refute what no bound could prove."""
+    typed = sp.Tuple(*claim.question.sides.values())
+    if claim.held and claim.symbols and all(map(is_short_sum, typed.atoms(*HELD))):
+        written = _exactly(replace(claim, names={}, held={}), with_bounds=False, share=0.3)
+        if written.status != "unknown" or isinstance(written, Undefined):
+            return written
     exact = _exactly(claim, with_bounds=False)
     if exact.status != "unknown" or (isinstance(exact, Undefined) and not (claim.symbols and claim.held)):
         return exact

@@ -19,7 +19,19 @@ from ..terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, 
 from .extended import way_of, with_infinities
 from .question import Twins, arguments, head
 from .series import alternating_powers
-from .translation import HELD, SYNONYMS, approach, bound, factors, membership, ranges, shadowed, substituted, translated
+from .translation import (
+    HELD,
+    SYNONYMS,
+    approach,
+    bound,
+    factors,
+    is_short_sum,
+    membership,
+    ranges,
+    shadowed,
+    substituted,
+    translated,
+)
 from .values import neighbourhoods
 
 Facts = tuple[Any, ...]
@@ -32,10 +44,14 @@ class Domain:
     """Reads typed terms where some facts hold, and gathers their ``needs``.
 
     ``open`` has the choices that the facts do not make. Every branch of these is asked to have a value.
-    ``outermost`` gives the value of each integral, sum, derivative or limit that no other encloses.
+    ``outermost`` gives the value of each integral, sum, derivative or limit that no other encloses; but if it
+    ``writes_out``, a short sum is read term by term.
     """
 
-    def __init__(self, facts: Facts, outermost: Callable[[Binder], Any] | None = None) -> None:
+    def __init__(
+        self, facts: Facts, outermost: Callable[[Binder], Any] | None = None, writes_out: bool = False
+    ) -> None:
+        self.writes_out = writes_out
         self.facts, self.context, self.outermost = facts, context_of(facts), outermost
         self.needs: Needs = {}
         self.open: list[sp.Basic] = []
@@ -50,6 +66,8 @@ class Domain:
             return self._void(expr) if expr is sp.zoo else twins.get(expr, expr)
         if isinstance(expr, Named):
             return self.read(expr.body, twins, zeros)
+        if self.writes_out and is_short_sum(expr):
+            return self._applied(expr, sp.Add, [self.read(*term) for term in factors(expr, twins)])
         if isinstance(expr, HELD):
             return self._held(expr, twins)
         if isinstance(expr, sp.Subs):
@@ -147,7 +165,7 @@ class Domain:
     def _decided(self, junction: BooleanFunction, twins: Twins) -> sp.Basic | None:
         """One part that decides a junction spares the others, as in (x > 0) & (log(x) > 1)."""
         for part in junction.args:
-            alone = Domain(self.facts, self.outermost)
+            alone = Domain(self.facts, self.outermost, self.writes_out)
             if alone.read(part, twins) is junction.zero and all(signs.prove(one, self.facts, 1) for one in alone.needs):
                 return junction.zero
         return None

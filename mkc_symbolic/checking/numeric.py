@@ -12,7 +12,7 @@ from ..errors import Inconclusive, InputError, TimeLimit
 from ..numerics import evaluate_all
 from ..numerics.failures import Undefined as NoValue
 from ..tactics import signs
-from ..tactics.signs.points import Point, value_at
+from ..tactics.signs.points import Point
 from ..tactics.signs.witness import Search
 from ..verdict import Verdict
 from .claim import Claim, Undefined, undefined
@@ -89,10 +89,9 @@ def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int,
         return Verdict("numeric", "the values of the sides, worked out term by term, are as claimed")
     if exact.status != "unknown" or isinstance(exact, Undefined):
         return exact
-    values = [value_at(side, point) for side in sides]
-    if not values or None in values:
+    if not sides:
         return Verdict("unknown")
-    seen = _by_digits(claim, values, witness, precisions)
+    seen = _by_digits(claim, sides, point, precisions)
     if not isinstance(seen, Doubted):
         return seen
     bounded = _examined(claim, witness, seen.digits, min(seconds_left() / (3 if point else 1.3), _PATIENCE))
@@ -106,12 +105,13 @@ def _examined(claim: Claim, witness: dict[Any, Any], digits: int, seconds: float
         return Verdict("unknown")
 
 
-def _by_digits(claim: Claim, sides: list[sp.Expr], witness: dict[Any, Any], precisions: tuple[int, ...]) -> Verdict:
+def _by_digits(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
     verdict, question = Verdict("unknown", "time ran out for the digits"), claim.question
+    witness = question.as_typed(point)
     for digits in precisions:
         try:
             seconds = min(seconds_left() / (3 if witness else 1.5), _PATIENCE if digits > DIGITS[0] else 1e6)
-            left, right = attempt(evaluate_all, sides, digits, seconds=seconds)
+            left, right = attempt(evaluate_all, sides, digits, at=point, seconds=seconds)
         except NoValue as reason:
             return undefined(f"a side is undefined: {reason}", witness)
         except (Inconclusive, InputError) as reason:

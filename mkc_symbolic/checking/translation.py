@@ -37,6 +37,7 @@ SYNONYMS: dict[Any, Any] = {
     sp.UnevaluatedExpr: lambda z: z,
 }
 HELD = sp.Integral, sp.Sum, sp.Derivative, sp.Limit, Binder
+_SHORT = 12
 
 
 def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
@@ -106,12 +107,21 @@ def ranges(expr: sp.Expr, twins: Twins) -> tuple[sp.Expr, sp.Expr, dict[MeasureS
     return body, var, {integral.space: way for way, integral in parts}
 
 
-def factors(product: sp.Product, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
+def factors(product: sp.Product | sp.Sum, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
+    """Or the terms of a short sum."""
     body, var, *ends = outermost(product)
     lo, hi = (translated(end, twins, True) for end in ends)
     if not (lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT):
         raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
     return [(body, shadowed(twins, {var: sp.Integer(n)})) for n in range(lo, hi + 1)]
+
+
+def is_short_sum(expr: sp.Basic) -> bool:
+    """Whether it has a few terms, which hold no other sum or integral."""
+    if not isinstance(expr, sp.Sum) or len(expr.limits) > 1 or expr.function.has(*HELD):
+        return False
+    _, _, lo, hi = outermost(expr)
+    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _SHORT)
 
 
 def substituted(expr: sp.Subs, twins: Twins, is_inside: bool) -> Twins:

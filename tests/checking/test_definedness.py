@@ -18,6 +18,7 @@ UNEVALUATED = sp.Mul(x, 1 / x, evaluate=False)
 
 # Each would be true but for a point, which is named, where a side has no value.
 UNDEFINED = {
+    "a pole in a short sum": (Sum(1 / (k + x) ** 2, (k, -1, 2)), ">", 0),
     "0/0 in a sum": (Sum(Max(k, 0) / k, (k, 0, 3)), "==", 4),
     "0/0 in a long sum": (Sum(Max(k, 0) / k, (k, 0, n)), "==", n + 1),
     "0/0 in a series": (Sum(Max(k, 0) / k / 2**k, (k, 0, oo)), "==", 2),
@@ -68,6 +69,7 @@ UNPROVED = {
     ),
 }
 PROVED = {
+    "a short sum of powers": (Sum(x**k, (k, 0, 3)), "==", 1 + x + x**2 + x**3),
     "guarded": (Piecewise((x * log(x), x > 0), (0, True)), ">=", x - 1),
     "guarded twice": (Piecewise((log(x), (x > 0) & (log(x) > 0)), (0, True)), ">=", 0),
     "0 log 0": (Max(x, 0) * log(Max(x, 0)), ">=", Max(x, 0) - 1),
@@ -131,6 +133,16 @@ def test_what_is_false_is_refuted(name):
 def test_digits_do_not_pass_over_a_jump(steps, slope):
     verdict = mkc.check(Derivative(steps, x), "==", slope)
     assert (verdict.status, verdict.witness[x].is_integer) == ("unknown", True)
+
+
+def test_zero_over_a_hidden_zero():
+    quotient = x / (sp.atan(Rational(1, 2)) + sp.atan(Rational(1, 3)) - pi / 4)
+    with pytest.raises(mkc.Inconclusive):
+        mkc.evaluate(quotient, at={x: 0})
+
+
+def test_a_closed_form_of_one_case_is_not_given_as_the_reason():
+    assert "=" not in mkc.check(Min(Integral(y**-x, (y, 0, 1)), 5), "<=", 5).reason
 
 
 def test_the_point_without_a_value_is_named():
