@@ -10,7 +10,9 @@ from ..densities import Density, Kernel
 from ..densities.declaration import renamed
 from ..densities.kernel import assemble_kernel
 from ..densities.supports import is_discrete
+from ..densities.tables import list_states
 from ..errors import MkcError
+from ..limits import MAX_WRITTEN_OUT
 from ..operators import Operator
 from ..operators.operator import BuiltIn, all_primed, image
 from ..terms import Int, from_sympy
@@ -22,6 +24,7 @@ from .problem import Twins, declared
 from .region import Region, guarded
 
 _NAME = "arbitrary density"
+_UNCHECKED = Verdict("unknown", "it is unchecked")
 
 
 def is_custom(operator: Operator) -> bool:
@@ -65,10 +68,12 @@ def as_response(operator: Operator, model: Density) -> Kernel | None:
 def _response(arbitrary: Density, result: Density) -> Kernel | None:
     taken = set(map(str, (*arbitrary.variables, *result.variables, *result.parameters)))
     names = all_primed([var for var in result.variables if str(var) in map(str, arbitrary.variables)], taken)
+    outputs = {names.get(var, var): support.xreplace(names) for var, support in result.supports.items()}
+    if (table := _matrix(arbitrary, result)) is not None:
+        return assemble_kernel(table, outputs, arbitrary.supports, result.where, _UNCHECKED)
     formula, function = from_sympy(renamed(result.expr, names)), arbitrary.expr.func
     if not _is_affine(formula, function):
         return None
-    outputs = {names.get(var, var): support.xreplace(names) for var, support in result.supports.items()}
     twins = Twins((), ())
     region = Region(declared({**arbitrary.supports, **outputs}, twins))
     point = list(map(twins.inward, arbitrary.variables))
@@ -86,7 +91,25 @@ def _response(arbitrary: Density, result: Density) -> Kernel | None:
         summed = twins.outward(_summed(response, region))
     except MkcError:
         return None
-    return assemble_kernel(summed, outputs, arbitrary.supports, result.where, Verdict("unknown", "it is unchecked"))
+    return assemble_kernel(summed, outputs, arbitrary.supports, result.where, _UNCHECKED)
+
+
+def _matrix(arbitrary: Density, result: Density) -> dict[tuple[sp.Expr, ...], sp.Expr] | None:
+    """The entries of a long table that is linear in the masses of states. As one formula it would be slow."""
+    if result._table is None or any(
+        one.free_symbols for one in (*arbitrary.supports.values(), *result.supports.values())
+    ):
+        return None
+    function, table = arbitrary.expr.func, {}
+    for output, total in result._table.items():
+        for term in sp.Add.make_args(total) if total != 0 else ():
+            entry, mass = term.as_coeff_Mul(rational=True)
+            if mass.func != function or not all(value.is_number for value in mass.args):
+                return None
+            table[*output, *mass.args] = entry
+    if len(table) <= MAX_WRITTEN_OUT or (states := list_states(arbitrary.supports)) is None:
+        return None
+    return table if {key[len(result.variables) :] for key in table} == set(states) else None
 
 
 def _is_affine(term: Any, function: Any) -> bool:

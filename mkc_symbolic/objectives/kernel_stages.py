@@ -74,7 +74,8 @@ def scaled_to_markov(kernel: Kernel) -> tuple[Kernel, sp.Expr]:
     """A formula over the mass that all its rows have, and that mass, found state by state. Raises ``Unlisted``."""
     mass = _row_mass(kernel, states_of(kernel.given, MAX_DECIDED_STATES), Signs(kernel.where))
     validity = Verdict("proved", "it is not negative, and each row sums to 1")
-    return assemble_kernel(kernel.expr / mass, kernel.supports, kernel.given, kernel.where, validity), mass
+    scaled = kernel.expr / mass if kernel._table is None else {key: one / mass for key, one in kernel._table.items()}
+    return assemble_kernel(scaled, kernel.supports, kernel.given, kernel.where, validity), mass
 
 
 def _row_mass(kernel: Kernel, inputs: States, signs: Signs) -> sp.Expr:

@@ -15,7 +15,7 @@ from ..densities.density import assemble
 from ..densities.indexed import has_symbolic_length, substituted
 from ..densities.supports import is_discrete, support_between
 from ..errors import MkcError
-from ..operators import Average, Conditional, Diffusion, Jumps, Likelihood, Marginalization, Operator
+from ..operators import Average, Conditional, Diffusion, Grafting, Jumps, Likelihood, Marginalization, Operator
 from ..operators.operator import Composition, factor_of, instance, stages
 from ..verdict import Verdict
 from .blind_pairs import blind_pairs
@@ -126,7 +126,8 @@ def _members(operator: Operator, model: Density) -> list[Operator]:
     elif not isinstance(operator, Composition):
         return [operator]
     first = _members(stages(operator)[0], model) if isinstance(operator, Composition) else []
-    kernel = as_kernel(operator, model) if factor_of(operator) == 1 else None
+    is_tied = any(isinstance(stage, Grafting) for stage in stages(operator))  # to the data, so it is no kernel
+    kernel = as_kernel(operator, model) if factor_of(operator) == 1 and not is_tied else None
     return first if kernel is None else [*first, Conditional(kernel)]
 
 

@@ -10,6 +10,7 @@ from sympy import Mod, Naturals0, Piecewise, Range, Rational, Reals, S, exp
 import mkc_symbolic as mkc
 from mkc_symbolic.densities.kernel import assemble_kernel
 from mkc_symbolic.operators.operator import BuiltIn
+from tests.objectives.brute_force import of_map, value
 from tests.operators.random_operators import verdicts
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -232,3 +233,31 @@ def test_a_diffusion_does_not_cross_a_gap_in_the_model():
 def test_windows_that_shrink_to_a_point_do_not_overlap():
     window = unchecked(2 / x**2, {y: sp.Interval(x, x + x**2 / 2)}, {x: BOX})
     assert statuses(window, model(exp(a * x), {x: BOX})) in ("proved unknown", "proved refuted")
+
+
+def test_a_composition_with_a_graft_gets_verdicts():
+    spins = model(exp(m * x * y), dict.fromkeys([x, y], sp.FiniteSet(-1, 1)))
+    found = verdicts(mkc.Marginalization(keep=[x]) @ mkc.Grafting(on=[x]), spins)
+    assert found[0].status == "proved" and found[1].status != "proved"
+
+
+@pytest.mark.parametrize(("beta", "status"), [(Rational(11, 10), "proved"), (20, "refuted")])
+def test_a_subclass_that_applies_a_long_matrix(beta, status):
+    rows = np.random.default_rng(0).integers(1, 4, (9, 9)) + 9 * np.eye(9, dtype=int)
+    matrix = [[Rational(int(one), int(row.sum())) for one in row] for row in rows]
+    noisy = mkc.Conditional(mkc.Kernel.from_matrix(matrix, sp.Symbol("out", integer=True), given=k))
+
+    class Scaled(mkc.Operator):
+        factor = beta
+
+        def apply(self, density):
+            return noisy(density)
+
+    objective = mkc.derive(Scaled(), model(exp(m * k / 9), {k: Range(9)}), timeout=None)
+    assert (objective.contracts.status, objective.strict.status) == (status, status)
+    matrix, p, gaps = np.array(matrix, float), np.arange(1, 10) / 45, []
+    for slope in 0.3, 0.8:
+        q = np.exp(slope * np.arange(9) / 9)
+        lost = of_map(lambda law, _: law @ matrix, float(beta), p, q / q.sum())
+        gaps.append(lost - p @ value(objective.loss, {k: np.arange(9), m: slope}))
+    assert gaps[0] == pytest.approx(gaps[1])
