@@ -4,15 +4,19 @@ That lifts every Piecewise to the top of the summand, even out of an inner sum o
 conditions hold, and so sets the variable free.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
+from ..bounded import attempt
 from ..densities.indexed import unrolled
+from ..errors import TimeLimit
 from ..terms import Binder
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
 _FEW_TESTS = 5  # lifting doubles the cases with each test
+_LIFTING_SECONDS = 2.0  # and its time with each place where a test stands
 
 
 class SumAsWritten(sp.Sum):
@@ -49,7 +53,10 @@ def with_plain_sums(term: sp.Basic) -> sp.Basic:
     body, *others = map(with_plain_sums, term.args)
     is_safe = isinstance(term, SumAsWritten) and not any(inner.has(sp.Piecewise) for inner in body.atoms(*_BINDERS))
     is_safe = is_safe and len({piece.cond for node in body.atoms(sp.Piecewise) for piece in node.args}) <= _FEW_TESTS
-    return (sp.Sum if is_safe else term.func)(body, *others)
+    if is_safe:
+        with suppress(TimeLimit):
+            return attempt(sp.Sum, body, *others, seconds=_LIFTING_SECONDS)
+    return term.func(body, *others)
 
 
 def unbound(term: sp.Basic) -> set[sp.Basic]:

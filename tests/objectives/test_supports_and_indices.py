@@ -278,3 +278,14 @@ def test_jumps_on_many_states(target, states):
         for one in (0.3, 0.8)
     ]
     assert gaps[0] == pytest.approx(gaps[1])
+
+
+def test_pairs_of_sites_on_a_ring():
+    pairs = mkc.Average([mkc.Marginalization(drop=[z[site], z[site + 1]])], over=(site, 1, d - 1))
+    ring = exp(m * Sum(z[i] * z[sp.Mod(i, d) + 1], (i, 1, d)))
+    loss, row, known = derived(pairs, ring, {z: mkc.Power(sp.Range(3), d)}).loss, np.array([1, 2, 0, 1]), []
+    for n in range(3):
+        rows = np.array([[*row[:n], *pair, *row[n + 2 :]] for pair in product(range(3), repeat=2)])
+        gains = (rows * np.roll(rows, 1, 1)).sum(1) - row @ np.roll(row, 1)
+        known.append(special.logsumexp(0.8 * gains) - special.logsumexp(0.3 * gains))
+    assert change(loss, {z: entries(row), d: 4}) == pytest.approx(np.mean(known))
