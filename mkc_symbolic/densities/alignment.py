@@ -91,7 +91,7 @@ def kernel_for(kernel: Kernel, density: Density) -> Kernel:
     taken = set(map(str, (*density.variables, *density.parameters, *kernel.parameters)))
     for output in kernel.variables:
         if str(output) in taken:
-            rule[output] = primed(output, taken | set(map(str, kernel.variables)))
+            rule[output] = primed(output, taken | set(map(str, (*kernel.variables, *rule.values()))))
     rule = {old: new for old, new in rule.items() if old != new}
     return substituted(kernel, rule) if rule else kernel
 
