@@ -159,3 +159,11 @@ def test_the_logarithm_of_a_series_without_its_first_terms(tail):
 def test_a_sum_of_many_exponentials():
     loss = lambdify(spec(log(sp.Add(*(exp(a * power) for power in range(600)))), LINE))
     assert loss([0], a=0.01) == pytest.approx([math.log(math.expm1(6) / math.expm1(0.01))])
+
+
+def test_a_polynomial_that_was_multiplied_out_far_from_its_gap():
+    u = 30000 * (a + 2)
+    generic = log((sp.expand(u**3 - 3 * u**2 + 6 * u - 6) * exp(u) + 6) / (a + 2) ** 4)
+    loss = slopes_of(spec(except_at(a + 2, log(30000**4 // 4), generic), LINE), a, "numpy")
+    for at in -2.0, -2 + 1e-13, -2 + 2e-4:
+        assert loss([0], {"a": at}) == pytest.approx(exact_slopes(total_of(generic, [x], [0], a, {}), at), 1e-8)

@@ -294,6 +294,10 @@ def _quotient(
     (gap, order, near), *others = zeros
     size, share = sp.Dummy(real=True), sp.Dummy(real=True)
     moved = gap.at(expr, size)
+    if gap.size.is_Add and len(gap.size.free_symbols) == 1 and 2 <= _outer_degree(expr, gap.var) < MAX_ORDER:
+        # A polynomial that was multiplied out about 0 cancels near the gap, unless it is multiplied out about that.
+        moved = sp.expand(moved, power_exp=False, power_base=False, log=False)
+        expr = moved.xreplace({size: gap.size})
     exact = sp.cancel(moved / size**order) if near is sp.true else sp.factor_terms(moved) / size**order
     if not _is_undefined(put(exact, {size: sp.S.Zero})):
         return _quotient(exact.xreplace({size: gap.size}), others, shares, far)
@@ -302,6 +306,16 @@ def _quotient(
         return outside
     slope = moved.diff(size, order).xreplace({size: share * gap.size})
     return choice(near, _quotient(slope, others, {**shares, share: order}, far), outside)
+
+
+def _outer_degree(expr: sp.Expr, var: sp.Symbol) -> int:
+    """As a polynomial whose coefficients are the functions in it."""
+    if expr.is_Add or expr.is_Mul:
+        degrees = [_outer_degree(part, var) for part in expr.args]
+        return max(degrees) if expr.is_Add else sum(degrees)
+    if expr.is_Pow and expr.exp.is_Integer:
+        return _outer_degree(expr.base, var) * abs(int(expr.exp))
+    return int(expr == var)
 
 
 def _taylor_mean(expr: sp.Expr, share: sp.Symbol, order: int) -> sp.Expr:
