@@ -124,3 +124,9 @@ def test_under_jit_a_total_is_right_or_nan(backend):
     with warnings.catch_warnings(action="error"):
         assert heavy([1], {"lam": 2}) == pytest.approx([math.pi / 2, -math.pi / 4])
         assert np.isnan(heavy([10**4], {"lam": 2})).all()
+
+
+def test_a_peak_at_0_beside_a_far_kink():
+    body = 1 / sp.cosh(lam * y) + sp.exp(-lam * abs(y - 10**4))
+    loss = lambdify(spec(sp.Integral(body, (y, -sp.oo, sp.oo)), LINE))
+    assert loss([0], lam=2) == pytest.approx([(np.pi + 2) / 2], rel=1e-5)

@@ -12,7 +12,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.symbol import Str
 
-from ...terms import BothSides, Deriv, Int, Line, Steps, free
+from ...terms import BothSides, Deriv, Int, Steps, free
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
 from .lowering import bound_variable
@@ -181,9 +181,9 @@ class Stable:
     def _marks(self, total: Int) -> list[sp.Expr]:
         """Those that may lie inside. An integral is cut at its kinks already, and a sum takes its ends term by term."""
         marks, margin = set(centres(total.body, total.var)), 0
-        if total.space == Line:
-            marks.add(ZERO)
-        if total.space.is_counting:
+        if not total.space.is_counting:
+            marks.add(ZERO)  # the centre of any function of c * y, also in a piece that was cut at a far kink
+        else:
             marks |= {zero for _, zeros in switches(total.body, total.var) for zero in zeros or ()}
             margin = _NEAR_AN_END
         ends = [(side, end) for side, end in zip((1, -1), total.space.args, strict=True) if not end.is_infinite]
