@@ -93,6 +93,8 @@ class Emitter:
                 return self(_untied_step(expr.name, *expr.args[1:]))
             case Call():
                 return self._call(_RENAMED.get(expr.name, expr.name), *expr.args[1:])
+            case sp.Min() | sp.Max() | sp.floor() | sp.ceiling() | sp.Mod():  # in an end of a short sum
+                return self(call(type(expr).__name__, *expr.args))
             case Where():
                 return self._where(*expr.args)
             case Coordinate() | Element() | Replaced():
@@ -138,6 +140,9 @@ class Emitter:
         if isinstance(condition, sp.And | sp.Or):
             template = "({} & {})" if isinstance(condition, sp.And) else "({} | {})"
             return reduce(lambda a, b: self.graph.value(template, a, b), map(self, condition.args))
+        if isinstance(condition, sp.ITE):
+            test, value, otherwise = map(self, condition.args)
+            return self.graph.value("(({} & {}) | (~{} & {}))", test, value, test, otherwise)
         if isinstance(condition, sp.Not):
             return self.graph.value("(~{})", self(condition.args[0]))
         if condition in (sp.true, sp.false):
