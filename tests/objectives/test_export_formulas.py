@@ -76,6 +76,9 @@ def test_stirlings_series_to_the_last_digits():
             (1 - q ** (10**5 + 1)) / (1 - q),
             1e-4,
         ),
+        (Sum(lam**j, (j, 2, x + 9)), sum(lam**n for n in range(2, 10)), 1.5),
+        (Sum(q**-j, (j, 0, 10**5)), (q ** -(10**5 + 1) - 1) / (1 / q - 1), 1e-3),
+        (Integral(y**2 * (1 + y) ** (-3 - lam), (y, 0, oo)), 2 / (lam * (lam + 1) * (lam + 2)), 0.02),
         (Sum(j ** (-1 - lam), (j, 1, oo)), sp.zeta(1 + lam), 0.5),
         (Integral(log(y) ** 2 * y ** (-1 - lam), (y, 1, oo)), 2 / lam**3, 0.02),
         (Integral((y - 5) ** (lam - 1), (y, 5, 7)), 2**lam / lam, 0.02),
@@ -85,3 +88,12 @@ def test_stirlings_series_to_the_last_digits():
 def test_the_ends_of_a_long_total(total, closed, value):
     known = float(closed.subs(lam, sp.Float(value, 40)))
     assert at(total, lam=value) == pytest.approx(known, rel=1e-7 if total.has(Integral) else 1e-11)
+
+
+def test_a_power_of_a_sum_of_exponentials():
+    assert at((exp(x) - 2 * exp(a)) ** 9, 1.0, a=2) == pytest.approx((math.e - 2 * math.e**2) ** 9)
+
+
+def test_a_second_derivative_of_a_callable():
+    loss = lambdify(spec(sp.Function("f")(x).diff(x, 2), LINE))
+    assert loss([0.5], f=np.sin) == pytest.approx([-math.sin(0.5)])

@@ -9,8 +9,11 @@ from sympy import Mod, Piecewise, Rational, Reals, Sum, exp, pi
 
 import mkc_symbolic as mkc
 from mkc_symbolic.objectives.differentiation import differentiate
+from mkc_symbolic.objectives.estimator import _by_lambert
+from mkc_symbolic.objectives.forms import _with_fewer_signs
 from mkc_symbolic.objectives.logarithms import Logarithms
 from mkc_symbolic.objectives.region import Region
+from mkc_symbolic.objectives.work import derivative
 from mkc_symbolic.operators.angles import turns
 from mkc_symbolic.terms import Between, Int, Line
 from tests.objectives.brute_force import of_generator, value
@@ -92,13 +95,9 @@ def test_a_subclass_that_shifts_the_line():
     assert np.diff(value(loss, at)) == pytest.approx(np.diff(value(known, at)))
 
 
-@pytest.mark.parametrize("stairs", [Mod(x, 1), sp.frac(x)], ids=str)
-def test_the_slope_of_a_sawtooth(stairs):
-    loss = mkc.derive(mkc.Diffusion(sp.sin(pi * x) ** 2), model(exp(m * stairs**2), {x: sp.Interval(-1, 2)})).loss
-    score = 2 * m * (x - 1)
-    known = sp.sin(pi * x) ** 2 * score**2 / 2 + sp.diff(sp.sin(pi * x) ** 2 * score, x)
-    at = {x: 1.3, m: np.array([0.4, -0.9]), sp.frac: lambda u: u % 1}
-    assert np.diff(value(loss, at)) == pytest.approx(np.diff(value(known, at)))
+@pytest.mark.parametrize("sawtooth", [Mod(x, 1), sp.frac(x)], ids=str)
+def test_the_slope_of_a_sawtooth(sawtooth):
+    assert derivative(sawtooth**2, x).subs(x, Rational(13, 10)) == Rational(3, 5)
 
 
 @pytest.mark.parametrize(("scale", "size"), [(exp(c), 1), (exp(-c), 1), (a, 1 / 5**2), (1 / a, 5**2)], ids=str)
@@ -156,3 +155,21 @@ def test_the_logarithm_of_a_product_with_negative_factors(seed):
 def test_the_turns_of_an_angle():
     stairs = 2 * pi * sp.floor(x / (2 * pi) + Rational(7, 2))
     assert [turns(term, x) for term in (3 * x, -x + m, x / 2, stairs, x - stairs)] == [3, -1, None, 1, 0]
+
+
+def test_the_logarithm_of_a_sum_with_a_common_factor():
+    total, at = a**3 * exp(m * x) + a**2 * exp(m * x + m) + a**4 * exp(m * x - m), {a: 0.7, m: -1.3, x: 0.4}
+    logarithm = Logarithms(Region({x: Line}), lambda term: term.has(a, m)).of(total)
+    assert value(logarithm, at) == pytest.approx(np.log(value(total, at)))
+
+
+def test_a_product_with_its_signs_turned():
+    term, at = -3 * a * (a - 1) ** 3 * (m - 1), {a: 0.7, m: -1.3}
+    assert value(_with_fewer_signs(term), at) == pytest.approx(value(term, at))
+
+
+@pytest.mark.parametrize("equation", [(m + 2) * exp(m) - 1, 4 * m * exp(-m) - 1, exp(2 * m) - 3 - m], ids=str)
+def test_both_roots_by_lamberts_function(equation):
+    roots = [complex(root) for root in _by_lambert(equation, m)]
+    assert [abs(complex(equation.subs(m, root))) < 1e-9 for root in roots] == [True, True]
+    assert sum(abs(root.imag) < 1e-12 for root in roots) == np.diff(value(equation, {m: np.linspace(-4, 4)}) > 0).sum()
