@@ -74,6 +74,9 @@ def admit(term: Basic) -> None:
     elif isinstance(term, AppliedUndef):
         declared = {(fact, value) for fact, value in term.default_assumptions.items() if value is not None}
         require(declared == set(_REAL), f"the function {term.name} must be declared real, and nothing more")
+    elif type(term) is Pow and term.base.is_Mul and not term.exp.is_Integer:
+        # The next product that held it would split it, into roots that have values in fewer places.
+        require(Pow(*parts) == term, "a root of a product must be as sympy evaluates it")
     elif not (isinstance(term, _STRUCTURE) or type(term) in (Add, Mul, Pow, log, *DOMAINS)):
         raise ProofError(f"the kernel does not accept {type(term).__name__}: {term}")
     for part in parts:

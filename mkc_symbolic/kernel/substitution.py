@@ -109,11 +109,12 @@ def _rebuilt(term: Any, parts: list[Any]) -> Instance:
     admit(new)
     if type(new) is type(term) and len(new.args) == len(parts) and set(new.args) == set(parts):
         return Instance(new)
-    if term.is_Mul or own_conditions(term):
+    # A product or a power may write its excuses anew. Abs(c * log(c)) takes c out, where it no longer excuses.
+    if renews_excuses := bool(term.is_Mul or own_conditions(term)):
         before = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
     else:
         before = frozenset().union(*map(_needs, parts))
-    return Instance(new, _beyond(before, _needs(new), False), _beyond(_needs(new), before, True))
+    return Instance(new, _beyond(before, _needs(new), False), _beyond(_needs(new), before, renews_excuses))
 
 
 class Substitution:

@@ -7,8 +7,9 @@ from typing import Any
 import sympy as sp
 
 from .. import kernel
+from ..bounded import attempt
 from ..densities import Kernel
-from ..errors import ProofError
+from ..errors import ProofError, TimeLimit
 from ..kernel import Theorem
 from ..kernel.concrete import identities
 from ..printable import printable, printable_fields
@@ -19,6 +20,7 @@ from .masks import Masks
 
 LOSS = sp.Symbol("ell", real=True)
 _CONSTANT = r"\text{const}", "const"
+_ALGEBRA_SECONDS = 5.0  # for one step; the kernel may have to factor a polynomial of high degree
 _SIGNS = {Positive: "is_positive", NonNegative: "is_nonnegative", NonZero: "is_nonzero"}
 
 
@@ -111,10 +113,11 @@ class Journal:
         masks, shown = Masks(), Eq(before, after if dropped == 0 else after + Named(*_CONSTANT, dropped))
         try:
             rewrites = _recurrences({masks.on(old): masks.on(new) for old, new in dict(gammas).items()})
-            theorem = kernel.algebra(Eq(masks.on(before), masks.on(after) + masks.on(dropped)), rewrites=rewrites)
+            goal = Eq(masks.on(before), masks.on(after) + masks.on(dropped))
+            theorem = attempt(kernel.algebra, goal, rewrites=rewrites, seconds=_ALGEBRA_SECONDS)
             if any(map(_is_absurd, theorem.hypotheses)):
                 raise ProofError("a side condition is false")
-        except ProofError:
+        except (ProofError, TimeLimit):
             self.unchecked(why, shown, where=where)
         else:
             self.checked(why, shown, theorem, where=where, masks=masks)

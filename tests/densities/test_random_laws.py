@@ -71,8 +71,8 @@ def test_laws_with_computed_parameters(seed):
     else:
         cuts = [law.support()[0], *law.ppf([0.01, 0.5, 0.99]), law.support()[1]]
 
-        def body(t):
-            return law.pdf(t) and law.pdf(t) * (law.logpdf(t) - other.logpdf(t))
+        def body(t):  # further out, SciPy's logarithm of the other law may underflow
+            return law.pdf(t) > 1e-40 and law.pdf(t) * (law.logpdf(t) - other.logpdf(t))
 
         with np.errstate(all="ignore"):
             expected = sum(quad(body, lo, hi, full_output=1)[0] for lo, hi in pairwise(cuts))

@@ -125,3 +125,15 @@ def test_other_rules_record_what_a_smaller_domain_needs():
         change(root, x, z**2, smaller, [root]),
     ):
         assert NonNegative(y) in theorem.hypotheses
+
+
+def test_a_root_that_the_next_product_would_split_is_refused():
+    whole = sp.Pow(COUNT * f(a), half, evaluate=False)  # it has a value at COUNT = 0 where f(a) < 0
+    with pytest.raises(ProofError, match="root of a product"):
+        K.write_out(Int(whole, x, Points(-1, 1)))
+
+
+def test_a_factor_that_leaves_an_absolute_value_no_longer_absorbs_a_logarithm():
+    point = COUNT * sp.log(COUNT)
+    general = K.assume(ForAll(x, Points(point), NonNegative(Abs(x))))
+    assert Positive(COUNT) in K.specialize(general, K.member(point, Points(point))).hypotheses

@@ -96,7 +96,7 @@ class Samples:
         return dict(enclose.ranges)
 
     def _draw(self, symbol: Any, bounds: Interval, turn: int) -> Interval:
-        """The first turns try 1 and 0, where inequalities are so often tight."""
+        """The first turns try 1 and 0, where inequalities are so often tight, and then the ends of a run of integers."""
         step, way = self._random.choice(_VALUES), self._random.choice([1, -1])
         lo, hi = (exact(end) if 1e-300 < abs(end) < 1e300 or not end else None for end in bounds[:2])
         if lo is not None and hi is not None:
@@ -104,7 +104,8 @@ class Samples:
         else:
             inside = lo + step if lo is not None else hi - step if hi is not None else way * step
         is_whole = symbol.is_integer or symbol in self._integers
-        for value in [1 - turn] * (turn < 2) + ([inside // 1, inside // 1 + 1] if is_whole else [inside]):
+        landmarks = [1, 0, -(-lo // 1), hi // 1] if is_whole and lo is not None and hi is not None else [1, 0]
+        for value in landmarks[turn : turn + 1] + ([inside // 1, inside // 1 + 1] if is_whole else [inside]):
             image = Arithmetic(256).rational(*map(int, sp.fraction(value)))
             try:
                 return image & bounds
