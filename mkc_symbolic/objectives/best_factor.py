@@ -16,8 +16,9 @@ import numpy as np
 import sympy as sp
 from scipy import sparse
 
+from ..limits import MAX_ENTRIES
 from .channels import Channel
-from .kernel_stages import MAX_ENTRIES, Matrix, Row
+from .kernel_stages import Matrix, Row
 from .state_values import Array, Sign, Unlisted
 
 _MARGIN = 1e-9  # of the rows' mass: far above the rounding in a sum of a million positive floats

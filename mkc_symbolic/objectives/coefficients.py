@@ -13,7 +13,6 @@ from ..densities.probing import sample_points
 from ..densities.regions import point_text
 from ..densities.supports import Power, space_of
 from ..errors import InputError, TimeLimit
-from ..operators.evident import believable
 from ..terms import Binder, MeasureSpace, Steps, free
 from .forms import factored
 from .problem import Problem, Twins
@@ -156,8 +155,7 @@ class AnyLength:
             facts = {"positive" if isinstance(term, sp.Product) and sign == "positive" else "nonnegative": True}
             facts = facts if sign in _NOT_NEGATIVE else {}
         elif isinstance(term, sp.Symbol | sp.Indexed | AppliedUndef | Binder | sp.Integral):
-            known = believable(term)
-            facts = {name: True for name in ("positive", "nonnegative", "integer") if getattr(known, f"is_{name}")}
+            facts = {name: True for name in ("positive", "nonnegative", "integer") if getattr(term, f"is_{name}")}
         else:
             return term.func(*map(self.plain, term.args)) if term.args else term
         return self._names.setdefault(term, sp.Dummy(real=True, **facts))

@@ -11,13 +11,13 @@ from ..densities.setting import Setting
 from ..densities.supports import Circle, is_discrete, outermost_first, size, space_of
 from ..densities.tables import value_at
 from ..densities.trials import from_formula
+from ..limits import MAX_DECIDED_STATES
 from ..operators import Conditional, Diffusion, Grafting, Jumps, Likelihood, Lumping, Marginalization, Mixture, Operator
 from ..operators.angles import periodic
 from ..operators.jumps import Jump
 from ..terms import Steps
 from .blind_pairs import standstills
 from .hypotheses import is_definite, is_positive, is_positive_inside
-from .kernel_stages import MAX_DECIDED_STATES
 from .listed_verdicts import on_listed_states
 from .state_values import Unlisted
 

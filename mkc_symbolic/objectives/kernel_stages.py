@@ -11,16 +11,13 @@ from scipy import sparse
 from ..densities import Kernel
 from ..densities.alignment import inside
 from ..densities.kernel import assemble_kernel
-from ..limits import MAX_STATES
+from ..limits import MAX_DECIDED_STATES, MAX_ENTRIES, MAX_PATTERN, MAX_STATES
 from ..verdict import Verdict
 from .hypotheses import is_valid
 from .kernel_outputs import all_outputs, telling_outputs
 from .state_lists import Signs, States, crossed, states_of
 from .state_values import Array, Formulas, Unlisted, Values, ranked
 
-MAX_DECIDED_STATES = 10_000
-MAX_ENTRIES = 1_000_000  # that are held as exact numbers, apart from what all rows have in common
-MAX_PATTERN = 250_000_000  # entries of a kernel's formula whose signs are read
 _BLOCK = 500_000
 Edges = tuple[Array, Array]  # the inputs and the outputs of positive entries
 Row = dict[int, sp.Expr]

@@ -10,6 +10,7 @@ import sympy as sp
 
 from ..densities import Density, trials
 from ..errors import MkcError
+from ..limits import MAX_DECIDED_STATES
 from ..operators import Operator
 from ..verdict import Verdict
 from .best_factor import Overlaps, rising_pair, side_by_side
@@ -17,7 +18,7 @@ from .channels import Parts
 from .grounds import Grounds, lemmas_of, restrictions
 from .hypotheses import ON_THE_MODEL
 from .instances import symbols_of, value_sets
-from .kernel_stages import MAX_DECIDED_STATES, Matrix
+from .kernel_stages import Matrix
 from .links import Links, keeps_ratios
 from .pair_search import BLIND, TIED, contraction_at, rises, sign_of_number, witness
 from .state_lists import Signs, States, states_of, where_positive

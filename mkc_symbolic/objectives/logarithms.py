@@ -7,7 +7,6 @@ from typing import Any
 
 import sympy as sp
 
-from ..operators.evident import believable
 from ..terms import Binder
 from .forms import factored, length, multiplied_out, neat, split, spread
 from .region import Region
@@ -101,7 +100,7 @@ class Logarithms:
             return True
         if isinstance(base, sp.Piecewise) and all(value == 0 or self._is_positive(value) for value, _ in base.args):
             return True
-        if isinstance(base, sp.exp) or believable(base).is_nonnegative:
+        if isinstance(base, sp.exp) or base.is_nonnegative:
             return True
         return self.region.sign(base) in ("positive", "nonnegative")
 

@@ -18,6 +18,7 @@ from .region import Region, guarded, typed
 from .work import Work
 
 _ANY = sp.Dummy("a", real=True)  # the one coordinate of a point that has none
+_TIDIED_ENTRIES = 100  # of a kernel's table
 
 
 def _whole(problem: Problem, is_relative: bool = False) -> Domain:
@@ -73,7 +74,9 @@ def of_kernel(operator: Conditional, work: Work) -> Any:
         {markov.x: x},
     )
     _finite(work, "the means of log q(x) under the data, and of log Φ{q}(y) under its image, are finite")
-    return work.loss(setup, problem, is_table=is_table)
+    # Untidied, the rows of a large table share the logarithm of each output's mass.
+    is_large = is_table and len(kernel._table or ()) > _TIDIED_ENTRIES
+    return work.loss(setup, problem, is_table=is_table, is_tidied=not is_large)
 
 
 def of_marginal(operator: Marginalization, work: Work) -> Any:

@@ -16,7 +16,6 @@ from ..densities import Density
 from ..densities.declaration import unknowns
 from ..densities.supports import Circle, outermost_first, space_of
 from ..errors import InputError
-from ..operators.evident import believable
 from ..terms import Binder, MeasureSpace, Points, free, from_sympy
 from .branches import narrower
 from .forms import spread
@@ -115,11 +114,10 @@ class Twins:
             return self.declare(term, self._constants[term])
         if term.is_real is False:
             raise InputError(f"{term} is declared not to be real, but variables and parameters must be real")
-        plain = believable(term)
         facts = {
             name: True
             for name in ("positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer")
-            if getattr(plain, f"is_{name}", None)
+            if getattr(term, f"is_{name}", None)
         }
         twin = self._constants[term] = sp.Dummy(term.name if term.is_Symbol else str(term), real=True, **facts)
         return self.declare(term, twin, self.is_fitted(term))
@@ -256,7 +254,7 @@ class Problem:
                 tests.append(sp.Or(*(test for value, test in cases(factor) if value != 0)))
             elif isinstance(factor, sp.binomial) and factor.args[0].is_integer and factor.args[1] in self.spaces:
                 tests.append(factor.args[1] <= factor.args[0])
-            elif not believable(factor).is_positive and _may_vanish(factor, region):
+            elif not factor.is_positive and _may_vanish(factor, region):
                 tests.append(sp.Ne(factor, 0))
         return sp.And(*tests)
 

@@ -11,7 +11,6 @@ import sympy as sp
 from ..bounded import attempt
 from ..densities.supports import points, size
 from ..errors import TimeLimit
-from ..operators.evident import believable
 from ..tactics import signs
 from ..terms import In, MeasureSpace, Points, Steps, free
 
@@ -138,9 +137,8 @@ class Region:
         return self._known["sign", term]
 
     def _sign(self, term: Any) -> str | None:
-        plain = believable(term)
         for name in "positive", "negative", "zero":
-            if getattr(plain, f"is_{name}"):
+            if getattr(term, f"is_{name}"):
                 return name
         if (found := self._signs_at_states(term)) is not None:
             return _SIGN_NAMES.get(found)

@@ -51,7 +51,13 @@ class Work:
         return Tidier(region, self.twins, self.journal, reference).loss(formula.xreplace(self.at_data))
 
     def loss(
-        self, setup: Setup, local: Problem, region: Region | None = None, is_table: bool = False, scale: Any = 1
+        self,
+        setup: Setup,
+        local: Problem,
+        region: Region | None = None,
+        is_table: bool = False,
+        scale: Any = 1,
+        is_tidied: bool = True,
     ) -> Any:
         """The setup's theorem on the ``local`` part of the model, tidied.
 
@@ -69,6 +75,8 @@ class Work:
                 formula = self._with_derivatives_taken(formula)
             if setup.domains:
                 self.journal.read_off(formula, sp.And(*(sp.Eq(*pair) for pair in state.items())))
+            if not is_tidied:
+                return formula.xreplace(self.at_data)
             return self.tidied(formula, here, None if scale is None else scale * local.positive.xreplace(state))
 
         if states is None:

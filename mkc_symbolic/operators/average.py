@@ -6,7 +6,6 @@ import sympy as sp
 
 from ..errors import InputError
 from ..inputs import expression
-from .evident import is_never_a_rate
 from .operator import Family, Operator, index_values, instance, read_over, require_operator
 
 
@@ -47,6 +46,6 @@ def _read_weights(weights: Any, count: int) -> list[Any]:
     if len(shares) != count:
         raise InputError(f"an Average of {count} operators needs {count} weights, not {len(shares)}")
     for share in shares:
-        if is_never_a_rate(share):
+        if share.is_nonnegative is False:
             raise InputError(f"the weights of an Average must be finite and not negative, but one is {share}")
     return shares

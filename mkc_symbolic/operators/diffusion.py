@@ -9,7 +9,6 @@ from ..densities.supports import is_discrete
 from ..errors import InputError
 from ..inputs import expression, one_symbol_per_name
 from .conditional import Conditional
-from .evident import is_never_a_rate
 from .operator import Family
 
 
@@ -35,7 +34,7 @@ class Diffusion(Family):
             drift = drift.reshape(len(drift), 1)
         if variance.is_Matrix and not variance.is_symmetric():
             raise InputError("the variance must be a symmetric matrix")
-        if any(map(is_never_a_rate, variance.diagonal() if variance.is_Matrix else [variance])):
+        if any(one.is_nonnegative is False for one in (variance.diagonal() if variance.is_Matrix else [variance])):
             raise InputError(f"the variance must be finite and not negative, but it is {variance}")
         if variance.is_Matrix and not variance.free_symbols and variance.is_positive_semidefinite is False:
             raise InputError(f"the variance must be positive semidefinite, but it is {variance.tolist()}")

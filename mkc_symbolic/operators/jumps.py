@@ -12,7 +12,6 @@ from ..densities.supports import contains
 from ..errors import InputError
 from ..inputs import expression, one_symbol_per_name
 from .conditional import Conditional
-from .evident import is_never_a_rate
 from .operator import Family, index_values, instance, read_over, read_variables
 
 Jump = tuple[dict[Any, Any], Any]
@@ -71,6 +70,6 @@ def _read_jump(jump: Any) -> tuple[Any, ...]:
     if not isinstance(jump, list | tuple) or len(jump) != 2 or not isinstance(jump[0], Mapping) or not jump[0]:
         raise InputError(_USAGE)
     variables, rate = read_variables(list(jump[0]), "a jump"), expression(jump[1], "the rate of a jump")
-    if is_never_a_rate(rate):
+    if rate.is_nonnegative is False:
         raise InputError(f"the rate of a jump must be finite and not negative, but one is {rate}")
     return tuple((variable, expression(jump[0][variable], "the target of a jump")) for variable in variables), rate

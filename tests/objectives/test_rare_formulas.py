@@ -16,7 +16,7 @@ from mkc_symbolic.objectives.region import Region
 from mkc_symbolic.objectives.work import derivative
 from mkc_symbolic.operators.angles import turns
 from mkc_symbolic.terms import Between, Int, Line
-from tests.objectives.brute_force import of_generator, value
+from tests.objectives.brute_force import kl, of_generator, value
 from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -173,3 +173,15 @@ def test_both_roots_by_lamberts_function(equation):
     roots = [complex(root) for root in _by_lambert(equation, m)]
     assert [abs(complex(equation.subs(m, root))) < 1e-9 for root in roots] == [True, True]
     assert sum(abs(root.imag) < 1e-12 for root in roots) == np.diff(value(equation, {m: np.linspace(-4, 4)}) > 0).sum()
+
+
+def test_a_large_table_of_computed_floats():
+    draws, j = np.random.default_rng(0), sp.Symbol("j", integer=True)
+    rows, p, states = draws.dirichlet(np.ones(15), 12), draws.dirichlet(np.ones(12)), np.arange(12)
+    operator = mkc.Conditional(mkc.Kernel.from_matrix(rows, j, given=k))
+    loss = mkc.derive(operator, model(exp(m * k), {k: sp.Range(12)})).lambdify()
+    gaps = []
+    for slope in -0.3, 0.2:
+        q = np.exp(slope * states) / np.exp(slope * states).sum()
+        gaps.append(kl(p, q) - kl(p @ rows, q @ rows) - p @ loss(states, m=slope))
+    assert gaps[0] == pytest.approx(gaps[1])
