@@ -142,7 +142,7 @@ class Region:
                 return name
         if (found := self._signs_at_states(term)) is not None:
             return _SIGN_NAMES.get(found)
-        weak = "nonnegative" if plain.is_nonnegative else "nonpositive" if plain.is_nonpositive else None
+        weak = "nonnegative" if term.is_nonnegative else "nonpositive" if term.is_nonpositive else None
         facts = self.facts(term)
         if term.is_Symbol and not facts:
             return weak

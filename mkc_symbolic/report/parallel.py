@@ -43,16 +43,23 @@ def completed(
             except BaseException as error:
                 results.put((item, None, error))
 
-    for _ in range(min(threads, total)):
-        threading.Thread(target=work, daemon=True).start()
+    def stop() -> None:
+        for group in queues:
+            group.clear()
+
+    running = [threading.Thread(target=work, daemon=True) for _ in range(min(threads, total))]
+    for thread in running:
+        thread.start()
     try:
         while total:
             with suppress(queue.Empty):
                 item, value, error = results.get(timeout=0.2)  # waiting in slices lets Ctrl-C through on Windows
                 if error:
+                    stop()
+                    for thread in running:  # Jupyter's clean-up at exit would wait for ever on a notebook under way
+                        thread.join()
                     raise error
                 total -= 1
                 yield item, value
     finally:
-        for group in queues:
-            group.clear()
+        stop()

@@ -96,7 +96,7 @@ class Samples:
         return dict(enclose.ranges)
 
     def _draw(self, symbol: Any, bounds: Interval, turn: int) -> Interval:
-        """The first turns try 1 and 0, where inequalities are so often tight, and then the ends of a run of integers."""
+        """The first turns try 1 and 0, where inequalities are so often tight, then the ends of a run of integers."""
         step, way = self._random.choice(_VALUES), self._random.choice([1, -1])
         lo, hi = (exact(end) if 1e-300 < abs(end) < 1e300 or not end else None for end in bounds[:2])
         if lo is not None and hi is not None:
