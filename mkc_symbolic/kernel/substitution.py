@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sympy import Basic, Mul, Symbol, log
+from sympy import Basic, Dummy, Mul, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -32,6 +32,8 @@ from ..terms import (
 from .definedness import admit, inhabited, obligations, own_conditions, vanishing_base
 from .evident import is_evident, signs_given
 from .refusal import require
+
+_OUTER = frozenset([Dummy()])  # stands for the cofactors that a rebuilt term may have in the whole
 
 
 def head(term: Any) -> Any:
@@ -72,7 +74,9 @@ def _beyond(wanted: frozenset[Any], had: frozenset[Any], any_excuse: bool) -> fr
     """The conditions of one term that another does not ask for, or from which it is more easily excused."""
 
     def is_asked(condition: Any, excuses: frozenset[Any]) -> bool:
-        return any(condition == other and (fewer <= excuses or (any_excuse and excuses)) for other, fewer in had)
+        return any(
+            condition == other and (fewer <= excuses or (any_excuse and excuses - _OUTER)) for other, fewer in had
+        )
 
     missing = [condition for condition, excuses in wanted - had if not is_asked(condition, excuses)]
     given = signs_given(condition for condition, excuses in had if not excuses) if missing else {}
@@ -111,10 +115,13 @@ def _rebuilt(term: Any, parts: list[Any]) -> Instance:
         return Instance(new)
     # A product or a power may write its excuses anew. Abs(c * log(c)) takes c out, where it no longer excuses.
     if renews_excuses := bool(term.is_Mul or own_conditions(term)):
-        before = _needs(Basic.__new__(type(term), *parts))  # the node as it was before sympy evaluated it
+        before = _needs(Basic.__new__(type(term), *parts), _OUTER)  # the node as it was before sympy evaluated it
     else:
-        before = frozenset().union(*map(_needs, parts))
-    return Instance(new, _beyond(before, _needs(new), False), _beyond(_needs(new), before, renews_excuses))
+        before = frozenset().union(
+            *(_needs(part, _OUTER if term.is_Add or term.is_Pow else frozenset()) for part in parts)
+        )
+    after = _needs(new, _OUTER)
+    return Instance(new, _beyond(before, after, False), _beyond(after, before, renews_excuses))
 
 
 class Substitution:
@@ -152,7 +159,7 @@ class Substitution:
             return _joined(_rebuilt(term, parts), walked)
         slots, value = self.values[head(term)]
         filled = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True))).walk(value, everywhere)
-        lost = _beyond(frozenset().union(*map(_needs, parts)), _needs(filled.term), False).union(*filled[1:])
+        lost = _beyond(frozenset().union(*map(_needs, parts)), _needs(filled.term, _OUTER), False).union(*filled[1:])
         lost = lost.union(inhabited(filled.term) if isinstance(term, Space) else ())
         return _joined(Instance(filled.term, lost, inserted=obligations(filled.term)), walked)
 

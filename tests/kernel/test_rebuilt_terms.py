@@ -137,3 +137,8 @@ def test_a_factor_that_leaves_an_absolute_value_no_longer_absorbs_a_logarithm():
     point = COUNT * sp.log(COUNT)
     general = K.assume(ForAll(x, Points(point), NonNegative(Abs(x))))
     assert Positive(COUNT) in K.specialize(general, K.member(point, Points(point))).hypotheses
+
+
+def test_a_logarithm_that_is_absorbed_further_out_vouches_for_no_lost_condition():
+    unrelated = K.algebra(Eq(0, 0), [(0, K.assume(Eq(b * (a / b + 1), c)))])
+    assert NonZero(b) in K.instantiate(unrelated, {a: b * sp.log(b)}).hypotheses

@@ -11,6 +11,7 @@ import sympy as sp
 FUNCTIONS = {
     **{getattr(sp, name): getattr(np, name) for name in ["exp", "log", "sin", "cos", "sinh", "cosh", "tanh", "sign"]},
     **{sp.Abs: np.abs, sp.floor: np.floor, sp.ceiling: np.ceil, sp.Mod: np.mod, sp.Pow: np.float_power},
+    sp.atan: np.arctan,
     **{sp.Lt: np.less, sp.Le: np.less_equal, sp.Gt: np.greater, sp.Ge: np.greater_equal, sp.Not: np.logical_not},
     **{
         sp.Eq: np.isclose,
