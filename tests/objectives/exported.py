@@ -21,8 +21,11 @@ def in_double_precision(backend):
     if backend != "jax":
         yield backend
         return
-    with library.enable_x64(True):
+    library.config.update("jax_enable_x64", True)
+    try:
         yield backend
+    finally:
+        library.config.update("jax_enable_x64", False)
 
 
 def slopes_of(spec, symbol, backend, order=2, jit=False):

@@ -12,6 +12,7 @@ from mkc_symbolic.bounded import in_place
 from mkc_symbolic.densities import Power
 from mkc_symbolic.objectives.export import lambdify, source
 from mkc_symbolic.objectives.loss_spec import Replaced
+from tests.objectives.exported import in_double_precision
 from tests.objectives.hand_specs import (
     COUNTS,
     LINE,
@@ -51,12 +52,8 @@ def _in_this_process():
 
 @pytest.fixture(params=["numpy", "torch", "jax"])
 def backend(request):
-    library = pytest.importorskip(request.param)
-    if request.param != "jax":
+    with in_double_precision(request.param):
         yield request.param
-        return
-    with library.enable_x64(True):
-        yield "jax"
 
 
 def numbers(array):
