@@ -50,6 +50,8 @@ def newton(risk: Risk, point: Point, curvature: Curvature | None = None, still: 
             curvature, fresh, last = measured(curvature.axes), True, last if done else np.inf
         else:
             point, fresh, last = following, False, length
+    if not fresh:  # the steps ran out, and the errors must come from the curvature here
+        curvature = measured(curvature.axes)
     reach = 1e-9 * np.maximum(curvature.axes.scale, np.abs(curvature.frame).max(1, initial=0))
     touching = np.minimum(point.theta - risk.region.lo, risk.region.hi - point.theta) <= reach
     at_edge = (curvature.held | (length < nearly) & (stopped | touching & ~curvature.axes.idle)) & ~kept
