@@ -108,6 +108,8 @@ def _forms(number: Any) -> Iterator[Any]:
             (mpmath.exp(n * number), 2, lambda root, n=n: sp.log(root) / n) for n in (1, 2, 4) if abs(number) < 20
         ]
         for value, degree, back in forms:
+            if abs(value) < 1e-10:  # no root of so small a polynomial, and findpoly would raise
+                continue
             coefficients = mpmath.findpoly(value, degree, maxcoeff=10**5, maxsteps=2000, tol=1e-27)
             # A very small or large value seems to be a root of x or of 1.
             if roots := [root for root in sp.roots(sp.Poly(coefficients or [1], sp.Dummy())) if root != 0]:
