@@ -165,6 +165,8 @@ def guessed_face(rows: dict[Any, list[Any]], reach: float | None = None) -> list
     constraints = sparse.hstack([sparse.csr_array(array), sparse.eye_array(count)])
     bounds = [(reach and -reach, reach)] * width + [(0, 1)] * count
     found = linprog([0] * width + [-1] * count, A_ub=constraints, b_ub=[0] * count, bounds=bounds)
+    if not found.success and reach is not None and reach > 100:  # the solver can lose its way among large weights
+        return guessed_face(rows, reach / 100)
     return [state for n, state in enumerate(rows) if not found.success or found.x[width + n] < 0.5]
 
 
