@@ -11,7 +11,6 @@ import sympy as sp
 from mpmath.libmp import prec_to_dps, to_str
 from sympy.logic.boolalg import Boolean
 
-from . import repairs as repairs
 from .errors import InputError
 from .limits import MAX_DEPTH, MAX_NODES, MAX_NUMBER_DIGITS
 

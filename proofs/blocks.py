@@ -6,8 +6,6 @@ from typing import Any
 
 from sympy import exp, log
 
-from mkc_symbolic.operators.lemmas import fibres
-from mkc_symbolic.operators.lemmas.fibres import Fibres
 from mkc_symbolic.prove import (
     KL,
     ForAll,
@@ -26,6 +24,8 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Splits
+from mkc_symbolic.theory import lemma2_4_fibres as fibres
+from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from .instances import gamma_exponential
 from .splitting import by_fibres

@@ -6,7 +6,6 @@ from typing import Any
 from sympy import S, exp, log
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import divergence as kl
 from mkc_symbolic.prove import (
     KL,
     Eq,
@@ -31,6 +30,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Coord, Euclidean, unfold
+from mkc_symbolic.theory import divergence as kl
 
 from .finite_laws import X, is_sample, on_states, q, sample_mean, x
 

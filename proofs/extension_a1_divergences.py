@@ -5,9 +5,6 @@ from typing import Any
 from sympy import exp, sqrt
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import diffusion, jumps, markov
-from mkc_symbolic.operators.lemmas.generator import P, Q, X, initial_slope, p, q, t, x
-from mkc_symbolic.operators.lemmas.markov import T, Y, pT, qT, y
 from mkc_symbolic.prove import (
     AlmostAll,
     Calc,
@@ -45,6 +42,11 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import unfold
+from mkc_symbolic.theory import jumps
+from mkc_symbolic.theory import lemma1_kernel as markov
+from mkc_symbolic.theory import lemma5_diffusion as diffusion
+from mkc_symbolic.theory.generator import P, Q, X, initial_slope, p, q, t, x
+from mkc_symbolic.theory.lemma1_kernel import T, Y, pT, qT, y
 
 from .extension_instances import (
     chi_squared,

@@ -5,9 +5,6 @@ from typing import Any
 from sympy import Rational, S, log, sqrt
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import generator
-from mkc_symbolic.operators.lemmas.generator import P, Q, X, Z, initial_slope, p, q, t, x
-from mkc_symbolic.operators.lemmas.jumps import w, y
 from mkc_symbolic.prove import (
     Between,
     Deriv,
@@ -34,6 +31,9 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
+from mkc_symbolic.theory import generator
+from mkc_symbolic.theory.generator import P, Q, X, Z, initial_slope, p, q, t, x
+from mkc_symbolic.theory.jumps import w, y
 
 from .extension_a1_divergences import bregman, chain_chi, chain_hellinger, chain_kl, chain_reverse, f
 from .extension_instances import any_generator

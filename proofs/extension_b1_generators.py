@@ -5,9 +5,6 @@ from typing import Any
 from sympy import exp, log
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import generator, jumps
-from mkc_symbolic.operators.lemmas.generator import Flow, X, Z, p, q, x
-from mkc_symbolic.operators.lemmas.jumps import w, y
 from mkc_symbolic.prove import (
     Eq,
     Exact,
@@ -33,6 +30,9 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Steps
+from mkc_symbolic.theory import generator, jumps
+from mkc_symbolic.theory.generator import Flow, X, Z, p, q, x
+from mkc_symbolic.theory.jumps import w, y
 
 from .extension_instances import any_generator, heat_on_humps, jumping, three_state_chain
 from .instances import two_humps, two_states

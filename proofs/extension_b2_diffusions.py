@@ -5,9 +5,6 @@ from typing import Any
 from sympy import S, cos, exp, factor, log, pi, prod
 from sympy.core.function import AppliedUndef
 
-from mkc_symbolic.operators.lemmas.diffusion import Diffusion, a, b, dimension, on_box, on_interval
-from mkc_symbolic.operators.lemmas.generator import p, q, x
-from mkc_symbolic.operators.lemmas.regions import WholeSpace
 from mkc_symbolic.prove import (
     Admissible,
     Between,
@@ -29,6 +26,9 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
+from mkc_symbolic.theory.divergence_theorem import WholeSpace
+from mkc_symbolic.theory.generator import p, q, x
+from mkc_symbolic.theory.lemma5_diffusion import Diffusion, a, b, dimension, on_box, on_interval
 
 from .extension_instances import gaussian_flow, heat_on_humps
 from .instances import gamma_density, normal, two_humps

@@ -6,9 +6,6 @@ from sympy import Abs, Matrix, S, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.identities import absolute
-from mkc_symbolic.operators.lemmas import jumps
-from mkc_symbolic.operators.lemmas.generator import P, X, initial_slope, p, q, t, x
-from mkc_symbolic.operators.lemmas.jumps import w, y
 from mkc_symbolic.prove import (
     KL,
     Computed,
@@ -41,6 +38,9 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import FromRight, Lim, Steps, unfold
+from mkc_symbolic.theory import jumps
+from mkc_symbolic.theory.generator import P, X, initial_slope, p, q, t, x
+from mkc_symbolic.theory.jumps import w, y
 
 from .extension_instances import net_inflow
 

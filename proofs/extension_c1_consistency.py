@@ -6,9 +6,6 @@ from sympy import S, exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.order import trichotomy
-from mkc_symbolic.operators.lemmas import divergence
-from mkc_symbolic.operators.lemmas.diffusion import a, on_box
-from mkc_symbolic.operators.lemmas.generator import P, X, Z, initial_slope, p, q, t, x
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -42,6 +39,9 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import FromLeft, FromRight, Lim, unfold
+from mkc_symbolic.theory import divergence
+from mkc_symbolic.theory.generator import P, X, Z, initial_slope, p, q, t, x
+from mkc_symbolic.theory.lemma5_diffusion import a, on_box
 
 from .extension_b1_generators import at_the_truth, connected_identifies, masses_agree, relaxed
 from .extension_b2_diffusions import Around, reflected, square_root_noise

@@ -6,6 +6,8 @@ from typing import Any
 from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 
 from mkc_symbolic import kernel
+from mkc_symbolic.analysis import signs
+from mkc_symbolic.analysis.integrals import closed_form
 from mkc_symbolic.errors import ProofError
 from mkc_symbolic.prove import (
     Between,
@@ -29,8 +31,6 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
-from mkc_symbolic.tactics import signs
-from mkc_symbolic.tactics.integrals import closed_form
 from mkc_symbolic.terms import unfold
 
 from .instances import gamma_density

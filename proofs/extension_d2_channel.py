@@ -4,6 +4,7 @@ from typing import Any
 
 from sympy import S, log
 
+from mkc_symbolic.analysis import signs
 from mkc_symbolic.errors import ProofError
 from mkc_symbolic.prove import (
     Between,
@@ -24,7 +25,6 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
-from mkc_symbolic.tactics import signs
 from mkc_symbolic.terms import BothSides, Lim, NonZero
 
 from .slopes import F, above_tangent, end, start, u

@@ -4,7 +4,6 @@ from typing import Any
 
 from sympy import S
 
-from mkc_symbolic.operators.lemmas import divergence as kl
 from mkc_symbolic.prove import (
     Eq,
     ForAll,
@@ -22,6 +21,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Delta
+from mkc_symbolic.theory import divergence as kl
 
 x, i = variables("x i")
 K, n = sizes("K n")

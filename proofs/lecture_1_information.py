@@ -3,7 +3,6 @@
 from sympy import S, log
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import divergence as kl
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
@@ -37,6 +36,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import NonZero
+from mkc_symbolic.theory import divergence as kl
 
 from .finite_laws import (
     K,

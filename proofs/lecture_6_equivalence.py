@@ -5,7 +5,6 @@ from typing import Any
 from sympy import Range, S, exp, log, oo
 
 from mkc_symbolic import kernel, maximum_entropy
-from mkc_symbolic.operators.lemmas import divergence as kl
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -38,6 +37,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import FromLeft, Lim, Partial, unfold
+from mkc_symbolic.theory import divergence as kl
 
 from . import slopes
 from .exponential_family import (

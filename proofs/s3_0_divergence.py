@@ -1,6 +1,5 @@
 """Section 3: the divergence, and what it means for an operator to contract it."""
 
-from mkc_symbolic.operators.lemmas import divergence as kl
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -20,6 +19,7 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
+from mkc_symbolic.theory import divergence as kl
 
 from .instances import laplace_logistic, three_states
 

@@ -5,8 +5,6 @@ from itertools import combinations_with_replacement, product
 
 from sympy import exp
 
-from mkc_symbolic.operators.lemmas import markov
-from mkc_symbolic.operators.lemmas.markov import X, after, before, lost, p, q, x
 from mkc_symbolic.prove import (
     AlmostAll,
     Counterexample,
@@ -21,6 +19,8 @@ from mkc_symbolic.prove import (
     channel,
     law,
 )
+from mkc_symbolic.theory import lemma1_kernel as markov
+from mkc_symbolic.theory.lemma1_kernel import X, after, before, lost, p, q, x
 
 from . import small_spaces as small
 from .instances import gamma_density, laplace_logistic, three_states, two_states

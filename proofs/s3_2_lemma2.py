@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from mkc_symbolic.operators.lemmas import fibres, grafting
-from mkc_symbolic.operators.lemmas.fibres import a, b, general, p, q
-from mkc_symbolic.operators.lemmas.grafting import A, B, Gp, Gq, P, Q, after, before, grafted, marginal, whole
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -28,6 +25,10 @@ from mkc_symbolic.prove import (
     law,
     lemma,
 )
+from mkc_symbolic.theory import lemma2_4_fibres as fibres
+from mkc_symbolic.theory import lemma2_grafting as grafting
+from mkc_symbolic.theory.lemma2_4_fibres import a, b, general, p, q
+from mkc_symbolic.theory.lemma2_grafting import A, B, Gp, Gq, P, Q, after, before, grafted, marginal, whole
 
 from .instances import gamma_exponential
 

@@ -6,8 +6,6 @@ from itertools import product
 from sympy import S
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import mixture
-from mkc_symbolic.operators.lemmas.mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 from mkc_symbolic.prove import (
     AlmostAll,
     Counterexample,
@@ -29,6 +27,8 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Steps, unfold
+from mkc_symbolic.theory import lemma3_mixture as mixture
+from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
 from . import small_spaces as small
 from .instances import laplace, laplace_logistic, student, three_states, two_states

@@ -2,7 +2,6 @@
 
 from sympy import log, oo
 
-from mkc_symbolic.operators.lemmas.fibres import Fibres
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -30,6 +29,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Splits
+from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from .instances import laplace_logistic
 from .splitting import by_fibres

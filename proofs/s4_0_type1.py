@@ -4,9 +4,6 @@ from typing import Any
 
 from sympy import S, log
 
-from mkc_symbolic.operators.lemmas import fibres, grafting, markov
-from mkc_symbolic.operators.lemmas.fibres import a, b
-from mkc_symbolic.operators.lemmas.grafting import A, B, grafted, whole
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -38,6 +35,11 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
+from mkc_symbolic.theory import lemma1_kernel as markov
+from mkc_symbolic.theory import lemma2_4_fibres as fibres
+from mkc_symbolic.theory import lemma2_grafting as grafting
+from mkc_symbolic.theory.lemma2_4_fibres import a, b
+from mkc_symbolic.theory.lemma2_grafting import A, B, grafted, whole
 
 from .instances import laplace_logistic, logistic, three_states
 from .s3_2_lemma2 import first_bit, pair, uniform_and_tilted

@@ -5,7 +5,6 @@ from typing import Any
 from sympy import S, log, pi, sqrt
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import markov
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -39,6 +38,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import unfold
+from mkc_symbolic.theory import lemma1_kernel as markov
 
 from .gaussian_noise import N, Nd, Rd, image_is_positive, mass, moments
 from .instances import laplace, normal, two_humps

@@ -8,7 +8,6 @@ from typing import Any
 from sympy import S, log
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import markov
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -47,6 +46,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import unfold
+from mkc_symbolic.theory import lemma1_kernel as markov
 
 from . import small_spaces as small
 from .instances import laplace, logistic, three_states

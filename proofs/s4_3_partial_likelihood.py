@@ -4,7 +4,6 @@ from typing import Any
 
 from sympy import S, cosh, log
 
-from mkc_symbolic.operators.lemmas.fibres import Fibres
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
@@ -38,6 +37,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Delta
+from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from .s3_4_lemma4 import X, cell, cell_names, cell_numbers, cells, i, partition, three_intervals, two_cells, x
 from .splitting import by_fibres

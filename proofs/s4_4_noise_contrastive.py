@@ -4,8 +4,6 @@ from typing import Any
 
 from sympy import Abs, S, exp, log
 
-from mkc_symbolic.operators.lemmas import mixture
-from mkc_symbolic.operators.lemmas.mixture import Mp, X, contrast, g, label, lost, p, pi0, pi1, q, x
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -36,6 +34,8 @@ from mkc_symbolic.prove import (
     table,
     vanishes,
 )
+from mkc_symbolic.theory import lemma3_mixture as mixture
+from mkc_symbolic.theory.lemma3_mixture import Mp, X, contrast, g, label, lost, p, pi0, pi1, q, x
 
 from .instances import logistic
 from .s3_3_lemma3 import laplace_noise, student_noise, three_and_noise

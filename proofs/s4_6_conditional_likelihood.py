@@ -4,8 +4,6 @@ from typing import Any
 
 from sympy import S, exp, log
 
-from mkc_symbolic.operators.lemmas import fibres
-from mkc_symbolic.operators.lemmas.fibres import Fibres
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
@@ -34,6 +32,8 @@ from mkc_symbolic.prove import (
     sizes,
     variables,
 )
+from mkc_symbolic.theory import lemma2_4_fibres as fibres
+from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from . import blocks
 from .blocks import Blocks, X, a, b, bit, coordinates, i, model_before, rate_and_time, three_bits, x

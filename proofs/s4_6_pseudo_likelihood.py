@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any
 
 from mkc_symbolic import kernel
-from mkc_symbolic.operators.lemmas import fibres
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -33,6 +32,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Steps
+from mkc_symbolic.theory import lemma2_4_fibres as fibres
 
 from . import small_spaces as small
 from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, q, three_bits, x

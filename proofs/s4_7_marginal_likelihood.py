@@ -2,7 +2,6 @@
 
 from sympy import log
 
-from mkc_symbolic.operators.lemmas import grafting
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -21,6 +20,7 @@ from mkc_symbolic.prove import (
     notation,
     same_argmin,
 )
+from mkc_symbolic.theory import lemma2_grafting as grafting
 
 from .blocks import A, Z, a, b, bit, coordinates, i, model_before, three_bits
 from .s4_6_conditional_likelihood import either_one, m, several

@@ -6,8 +6,8 @@ from ..bounded import run
 from ..errors import Inconclusive
 from ..limits import DEFAULT_TIMEOUT
 from ..verdict import Verdict
+from .arguments import Collapsed, read_assumptions, read_claim
 from .decision import decide
-from .reading import Collapsed, read_assumptions, read_claim
 
 __all__ = ["check"]
 

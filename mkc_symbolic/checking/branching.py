@@ -6,12 +6,12 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.signs.prover import context_of, within_budget
+from ..analysis.signs.zeros import is_admitted, is_tame, linear_in, zeros
 from ..errors import ProofError
 from ..kernel.definedness import obligations
 from ..kernel.substitution import Substitution
-from ..tactics import signs
-from ..tactics.signs.context import context_of, within_budget
-from ..tactics.signs.zeros import is_admitted, is_tame, linear_in, zeros
 from ..terms import Binder, Eq, NonNegative, NonZero, Positive, free
 from ..verdict import Verdict
 from .case import Case

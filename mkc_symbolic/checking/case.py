@@ -5,12 +5,12 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.signs.cutting import switch_term
+from ..analysis.signs.points import Point, truth_at, value_at
+from ..analysis.signs.witness import Search
+from ..analysis.signs.zeros import is_admitted
 from ..kernel.definedness import obligations
-from ..tactics import signs
-from ..tactics.signs.cutting import switch_term
-from ..tactics.signs.points import Point, truth_at, value_at
-from ..tactics.signs.witness import Search
-from ..tactics.signs.zeros import is_admitted
 from ..terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
 from ..verdict import Verdict
 from .claim import Claim, Undefined, as_goal, shown, undefined

@@ -3,10 +3,10 @@
 import mpmath
 import sympy as sp
 
+from ..analysis.signs.prover import context_of, within_budget
+from ..analysis.signs.zeros import is_admitted
 from ..errors import Inconclusive, InputError
 from ..numerics import evaluate_all
-from ..tactics.signs.context import context_of, within_budget
-from ..tactics.signs.zeros import is_admitted
 from ..terms import Binder
 from .integrands import is_bounded_away
 

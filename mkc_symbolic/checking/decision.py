@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.signs.witness import Search
 from ..bounded import attempt, seconds_left
 from ..errors import InputError, TimeLimit
-from ..tactics import signs
-from ..tactics.signs.witness import Search
 from ..terms import Eq, NonNegative, NonZero, Positive
 from ..verdict import Verdict
 from .branching import decide_exactly, joined, solved

@@ -8,13 +8,13 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
+from ..analysis import signs
+from ..analysis.signs.cutting import SWITCHES, resolved, switches
+from ..analysis.signs.prover import context_of, within_budget
+from ..analysis.signs.zeros import is_admitted
 from ..kernel.definedness import own_conditions, vanishing_base
 from ..kernel.functions import DOMAINS
 from ..kernel.integration import binders_in, has_value
-from ..tactics import signs
-from ..tactics.signs.context import context_of, within_budget
-from ..tactics.signs.cutting import SWITCHES, resolved, switches
-from ..tactics.signs.zeros import is_admitted
 from ..terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, NonZero, Positive, free
 from .extended import way_of, with_infinities
 from .question import Twins, arguments, head

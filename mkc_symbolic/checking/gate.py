@@ -8,10 +8,10 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from .. import terms
+from ..analysis import signs
+from ..analysis.signs.points import allows
+from ..analysis.signs.sampling import enclosure_at
 from ..errors import Inconclusive, InputError, ProofError
-from ..tactics import signs
-from ..tactics.signs.points import allows
-from ..tactics.signs.sampling import enclosure_at
 from ..terms import Binder, In, NonNegative, NonZero, Points, Positive
 from ..verdict import Verdict
 from .claim import shown, undefined

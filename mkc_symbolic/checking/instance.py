@@ -8,13 +8,13 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from ..densities.supports import contains, points, size, space_of
+from ..analysis import signs
+from ..analysis.signs.points import is_real_number, is_too_large
 from ..errors import Inconclusive
 from ..kernel.definedness import own_conditions
 from ..kernel.functions import DOMAINS
 from ..limits import MAX_WRITTEN_OUT
-from ..tactics import signs
-from ..tactics.signs.points import is_real_number, is_too_large
+from ..supports import contains, points, size, space_of
 from ..terms import Binder, Delta, Int, Named, NonNegative, NonZero, Positive, free
 from .constants import apparent_sign, bounded_sign, exact_sign
 from .domain import Domain, absorbed_factors, cofactors

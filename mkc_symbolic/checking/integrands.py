@@ -7,12 +7,12 @@ from typing import Any
 import sympy as sp
 
 from .. import kernel
+from ..analysis import signs
+from ..analysis.integrals import closed_form
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.concrete import bounds, ranges
 from ..kernel.integration import binders_in
-from ..tactics import signs
-from ..tactics.integrals import closed_form
 from ..terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
 
 Facts = tuple[Any, ...]

@@ -7,13 +7,13 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.signs.points import Point
+from ..analysis.signs.witness import Search
 from ..bounded import attempt, seconds_left
 from ..errors import Inconclusive, InputError, TimeLimit
 from ..numerics import evaluate_all
 from ..numerics.failures import Undefined as NoValue
-from ..tactics import signs
-from ..tactics.signs.points import Point
-from ..tactics.signs.witness import Search
 from ..verdict import Verdict
 from .claim import Claim, Undefined, undefined
 from .constants import DIGITS

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
-from ..densities.abstract import Signature, signature_of
+from ..analysis.abstract import Signature, signature_of
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..terms import Binder, Named, fresh

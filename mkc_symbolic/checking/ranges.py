@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..tactics import signs
+from ..analysis import signs
 from ..terms import Binder, Deriv, In, Int, Line, Quantifier, free, fresh
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..tactics import signs
+from ..analysis import signs
 from ..terms import Int, Steps, free
 
 

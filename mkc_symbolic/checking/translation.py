@@ -9,11 +9,11 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from .. import terms
+from ..analysis import signs
 from ..errors import Inconclusive, InputError
 from ..kernel.functions import SMOOTH
 from ..kernel.integration import binders_in
 from ..limits import MAX_WRITTEN_OUT
-from ..tactics import signs
 from ..terms import Along, Binder, BothSides, Deriv, Direction, Int, Lim, MeasureSpace, free, fresh, from_sympy
 from .question import Twins, arguments, head
 

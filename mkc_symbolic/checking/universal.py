@@ -5,9 +5,9 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from ..densities.supports import space_of
+from ..analysis.signs.zeros import linear_in
 from ..errors import Inconclusive
-from ..tactics.signs.zeros import linear_in
+from ..supports import space_of
 from ..terms import Between, Line, Steps, free
 from .question import Question, arguments, head
 from .ranges import lies_in

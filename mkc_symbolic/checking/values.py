@@ -7,16 +7,16 @@ from typing import Any
 import sympy as sp
 
 from .. import kernel
+from ..analysis import signs
+from ..analysis.integrals import close, closed_form
+from ..analysis.signs.cutting import resolved, switch_term, switches
+from ..analysis.signs.prover import context_of, within_budget
+from ..analysis.signs.zeros import is_admitted
 from ..bounded import attempt, seconds_left
 from ..errors import ProofError, TimeLimit
 from ..kernel.definedness import obligations
 from ..kernel.integration import binders_in
 from ..kernel.substitution import Substitution
-from ..tactics import signs
-from ..tactics.integrals import close, closed_form
-from ..tactics.signs.context import context_of, within_budget
-from ..tactics.signs.cutting import resolved, switch_term, switches
-from ..tactics.signs.zeros import is_admitted
 from ..terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, SideCondition, free, fresh
 from .series import without_alternation
 

@@ -9,8 +9,8 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from ..densities.supports import Circle, contains, space_of
-from ..tactics.signs.points import allows
+from ..analysis.signs.points import allows
+from ..supports import Circle, contains, space_of
 from ..terms import Points
 from .question import Unknown
 

@@ -52,7 +52,7 @@ def in_prime_logarithms(value: Any) -> Any:
 
 def _signs(value: Any, facts: tuple[Any, ...]) -> set[str]:
     """The signs that a value may have."""
-    from ..tactics.signs import sign_of
+    from ..analysis.signs import sign_of
 
     value = in_prime_logarithms(value)
     found = ["zero", "positive", "negative"][int(sp.sign(value))] if value.is_Rational else sign_of(value, facts)
@@ -72,7 +72,7 @@ class ExactInterpretation(Interpretation):
     """Integrals are closed by the moment engine, and signs are decided by enclosures."""
 
     def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
-        from ..tactics.integrals import close
+        from ..analysis.integrals import close
 
         closed = close(integral, facts)
         if closed.has(Int) and not integral.body.has(Int) and not integral.space.is_counting:
@@ -82,7 +82,7 @@ class ExactInterpretation(Interpretation):
         return closed
 
     def limit(self, limit: Lim, place: Place) -> Any:
-        from ..tactics.signs import limit as limit_of
+        from ..analysis.signs import limit as limit_of
 
         found = limit_of(limit.body, limit.var, limit.point, limit.direction.side, place.facts)
         if found is not None and found.is_infinite:
@@ -120,7 +120,7 @@ class ExactInterpretation(Interpretation):
         return True if possible <= allowed else False if possible.isdisjoint(allowed) else None
 
     def _converges(self, value: Any, place: Place) -> bool | None:
-        from ..tactics.signs import convergence
+        from ..analysis.signs import convergence
 
         held = (convergence(part, place.facts) for part in value.atoms(Int))
         return None if value.has(Deriv, Lim) else _all(found and found == "finite" for found in held)

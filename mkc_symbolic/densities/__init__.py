@@ -1,10 +1,10 @@
 """Densities, kernels, and the divergences between them."""
 
+from ..supports import Circle, Power
 from .density import Density
 from .divergences import cross_entropy, entropy, kl
 from .f_divergences import f_divergence
 from .kernel import Kernel
 from .maxent import maximum_entropy
-from .supports import Circle, Power
 
 __all__ = ["Circle", "Density", "Kernel", "Power", "cross_entropy", "entropy", "f_divergence", "kl", "maximum_entropy"]

@@ -5,16 +5,11 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.nonzero import point_text, region_where
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..numerics.wording import text
-from ..terms import Points
-from .declaration import unknowns
-from .density import Density, assemble
-from .indexed import substituted
-from .kernel import Kernel
-from .regions import point_text, region_where
-from .supports import (
+from ..supports import (
     Circle,
     Power,
     Supports,
@@ -28,7 +23,12 @@ from .supports import (
     space_of,
     support_between,
 )
-from .tables import finite_support, list_states, state_count, value_at
+from ..supports.tables import finite_support, list_states, state_count, value_at
+from ..symbols import unknowns
+from ..terms import Points
+from .density import Density, assemble
+from .indexed import substituted
+from .kernel import Kernel
 
 
 def matching(source: Supports, target: Supports) -> dict[Any, Any]:

@@ -7,8 +7,8 @@ import sympy as sp
 
 from ..errors import InputError
 from ..inputs import condition, expression, one_symbol_per_name
-from ..terms import Binder
-from .supports import Supports
+from ..supports import Supports
+from ..symbols import unknowns
 
 
 class Immutable:
@@ -47,28 +47,6 @@ def read_formula(formula: Any, supports: Supports, where: Any, what: str) -> tup
     return formula, where
 
 
-def unknowns(*terms: Any) -> set[Any]:
-    """The free symbols, where ``J[1, 2]`` counts as one, and ``J[i]`` for a symbolic i counts as its base ``J``."""
-    found: set[Any] = set()
-    for term in terms:
-        symbols = set(term.free_symbols)
-        indexed = term.atoms(sp.Indexed)
-        bases = term.atoms(sp.IndexedBase)
-        found |= symbols - indexed - bases - {base.label for base in bases}
-        found |= {entry if all(index.is_Integer for index in entry.indices) else entry.base for entry in indexed}
-        found |= bases - {entry.base for entry in indexed}
-    return found
-
-
 def parameters_of(terms: Iterable[Any], supports: Supports) -> tuple[Any, ...]:
     symbols = unknowns(*terms, *set(supports.values())) - supports.keys()
     return tuple(sorted((s for s in symbols if getattr(s, "base", None) not in supports), key=sp.default_sort_key))
-
-
-def renamed(term: Any, rule: dict[Any, Any]) -> Any:
-    """Replace free symbols at once, leaving alone those that an integral or a sum binds."""
-    if not rule:
-        return term
-    if isinstance(term, Binder) or not term.has(sp.Integral, sp.Sum, sp.Product):
-        return term.xreplace(rule)
-    return term.subs(rule, simultaneous=True)

@@ -7,18 +7,18 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.abstract import Signature, abstract_term
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
 from ..printable import printable
+from ..supports import Supports, read_supports
+from ..supports.tables import Table, read_table, table_formula, table_supports
 from ..verdict import Verdict
 from . import display
-from .abstract import Signature, abstract_term
 from .declaration import Immutable, parameters_of, read_formula
 from .rounding import rounding_of
-from .supports import Supports, read_supports
-from .tables import Table, read_table, table_formula, table_supports
 from .validity import validate, validate_table
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import sympy as sp
 
 from ..numerics.wording import abridged, text
+from ..supports import Supports
+from ..supports.tables import Table
 from ..terms import printing
-from .supports import Supports
-from .tables import Table
 
 _ROWS_SHOWN = 12
 

@@ -5,23 +5,23 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.cases import is_nonnegative
+from ..analysis.compaction import compact, log_sum
+from ..analysis.integrate import Integrand, added, functional, independent_groups, integral, may_reverse
+from ..analysis.product_logarithms import log_of
+from ..analysis.setting import Facts, Setting
+from ..analysis.zeros import vanishes
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
+from ..supports import space_of
+from ..supports.tables import state_count
 from ..terms import Int
 from .alignment import formula_on, in_variables_of, mass_function
-from .cases import is_nonnegative
-from .compaction import compact, log_sum
 from .density import Density, assemble, require_density
 from .expectations import is_abstract, normalised, normaliser, table_of
 from .indexed import has_symbolic_length, site_density, spelled_out, substituted
-from .integration import Integrand, added, functional, independent_groups, integral, may_reverse
-from .logarithms import log_of
-from .setting import Facts, Setting
-from .supports import space_of
-from .tables import state_count
-from .zeros import vanishes
 
 _LISTED = 4096  # states up to which a law with no parameters is summed as a table
 _PROBED = 64  # states of an infinite support that are tried for a zero of q

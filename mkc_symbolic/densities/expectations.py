@@ -4,16 +4,16 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.abstract import has_undefined
+from ..analysis.integrate import added, integrate
+from ..analysis.setting import Facts, Setting
 from ..errors import InputError
 from ..numerics.wording import text
-from .abstract import has_undefined
-from .declaration import unknowns
+from ..supports import Supports
+from ..supports.tables import Table, tabulate, value_at
+from ..symbols import unknowns
 from .density import Density, assemble
 from .indexed import spelled_out
-from .integration import added, integrate
-from .setting import Facts, Setting
-from .supports import Supports
-from .tables import Table, tabulate, value_at
 
 
 def is_abstract(density: Density) -> bool:

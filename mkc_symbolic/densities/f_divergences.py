@@ -4,22 +4,22 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.integrate import Integrand, integral
+from ..analysis.product_logarithms import log_of
+from ..analysis.setting import Facts, Setting
+from ..analysis.zeros import vanishes
 from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
-from ..tactics import signs
 from ..terms import Positive, fresh
 from .alignment import common_supports, formula_on, mass_function
 from .density import Density, require_density
 from .divergences import aligned, integral_of, is_listed, sum_of
 from .expectations import is_abstract, normalised, table_of
 from .indexed import has_symbolic_length
-from .integration import Integrand, integral
-from .logarithms import log_of
-from .setting import Facts, Setting
-from .zeros import vanishes
 
 
 def f_divergence(f: Any, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:

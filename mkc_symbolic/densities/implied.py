@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy as sp
 
-from .abstract import has_undefined
-from .declaration import unknowns
-from .setting import as_condition, as_fact
-from .supports import Supports, is_discrete
+from ..analysis.abstract import has_undefined
+from ..analysis.setting import as_condition, as_fact
+from ..supports import Supports, is_discrete
+from ..symbols import unknowns
 
 
 def implied_restriction(expr: Any, supports: Supports) -> Any:

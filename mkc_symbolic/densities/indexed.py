@@ -6,10 +6,10 @@ import sympy as sp
 
 from ..errors import InputError
 from ..numerics.wording import text
-from .declaration import renamed
+from ..supports import Power, Supports
+from ..symbols import renamed, unrolled
 from .density import Density, assemble
 from .kernel import Kernel, assemble_kernel
-from .supports import Power, Supports
 
 Law = TypeVar("Law", Density, Kernel)
 
@@ -58,22 +58,6 @@ def spelled_out(density: Density) -> Density:
         )
         supports |= dict.fromkeys(coordinates, support.support)
     return assemble(expr, supports, density.normalized, density.where, density.validity)
-
-
-def unrolled(term: Any) -> Any:
-    """With each sum and product of a known length written out."""
-    return term.replace(_is_finite_fold, _unrolled)
-
-
-def _is_finite_fold(term: Any) -> bool:
-    return isinstance(term, sp.Sum | sp.Product) and (term.limits[-1][2] - term.limits[-1][1]).is_Integer
-
-
-def _unrolled(fold: Any) -> Any:
-    *inner, (index, first, last) = fold.limits
-    body = fold.func(fold.function, *inner) if inner else fold.function
-    terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
-    return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
 
 
 def site_density(density: Density, index: Any) -> Density | None:

@@ -6,18 +6,18 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.abstract import Signature, abstract_term
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
 from ..printable import printable
+from ..supports import Supports, read_supports
+from ..supports.tables import Table, read_matrix, table_formula
 from ..verdict import Verdict
 from . import display
-from .abstract import Signature, abstract_term
 from .declaration import Immutable, parameters_of, read_formula
 from .implied import implied_restriction
 from .rounding import rounding_of
-from .supports import Supports, read_supports
-from .tables import Table, read_matrix, table_formula
 from .validity import validate, validate_rows
 
 

@@ -15,11 +15,11 @@ from ..errors import InputError
 from ..inputs import expression
 from ..limits import MAX_NUMBER_DIGITS
 from ..numerics.wording import text
+from ..supports import space_of
+from ..supports.tables import grouped, refuse_past_limit
 from .density import Density
 from .implied import implied_restriction
 from .stats_corrections import DEMANDS, FORMULAS, SUPPORTS
-from .supports import space_of
-from .tables import grouped, refuse_past_limit
 
 # Their masses or formula are the user's own, so they may be rounded.
 _HANDMADE = (

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.stats import crv_types, drv_types, frv_types
 
-from .supports import Circle
+from ..supports import Circle
 
 _MOST_PIECES = 50
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy as sp
 
+from ..supports import Circle, Supports, points, size, space_of
+from ..supports.tables import list_states, state_count
 from ..terms import Points
 from ..verdict import Verdict
 from .density import Density, assemble
-from .supports import Circle, Supports, points, size, space_of
-from .tables import list_states, state_count
 
 LISTED = 1024  # states of a trial law that is a table
 _CHOSEN = Verdict("proved", "it was built with mass 1")

@@ -5,22 +5,22 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
+from ..analysis.abstract import has_undefined
+from ..analysis.integrate import added, total
+from ..analysis.nonzero import point_text
+from ..analysis.positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
+from ..analysis.probing import sample_points
+from ..analysis.setting import Facts, Setting, membership
 from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import condition, one_symbol_per_name
+from ..supports import Circle, Power, Supports
+from ..supports.tables import Table, list_states, state_count, value_at
+from ..symbols import unknowns
 from ..verdict import Verdict
-from .abstract import has_undefined
-from .declaration import unknowns
 from .implied import all_of
-from .integration import added, total
 from .masses import is_near_one, unit_mass
-from .positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
-from .probing import sample_points
-from .regions import point_text
 from .rounding import Rounding
-from .setting import Facts, Setting, membership
-from .supports import Circle, Power, Supports
-from .tables import Table, list_states, state_count, value_at
 
 Matrix = list[list[sp.Expr]]
 _LISTED = 512  # states up to which a normalised formula is checked at each

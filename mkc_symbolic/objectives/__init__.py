@@ -1,6 +1,6 @@
 """From an operator and a model to a checked objective, its code and its fit."""
 
-from .mean import Mean
 from .objective import Objective, derive
+from .statistics.mean import Mean
 
 __all__ = ["Mean", "Objective", "derive"]

@@ -6,22 +6,22 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.branches import branches
+from ..analysis.context import Context, guarded
+from ..analysis.twins import Twins, declared
 from ..densities import Density, Kernel
-from ..densities.declaration import renamed
 from ..densities.kernel import assemble_kernel
-from ..densities.supports import is_discrete
-from ..densities.tables import list_states
+from ..derivation.closed_forms import closed, opened
+from ..derivation.journal import Journal
 from ..errors import MkcError
 from ..limits import MAX_WRITTEN_OUT
 from ..operators import Operator
 from ..operators.operator import BuiltIn, all_primed, image
+from ..supports import is_discrete
+from ..supports.tables import list_states
+from ..symbols import renamed
 from ..terms import Int, from_sympy
 from ..verdict import Verdict
-from .branches import branches
-from .closing import closed, opened
-from .journal import Journal
-from .problem import Twins, declared
-from .region import Region, guarded
 
 _NAME = "arbitrary density"
 _UNCHECKED = Verdict("unknown", "it is unchecked")
@@ -40,8 +40,8 @@ def as_kernel(operator: Operator, model: Density) -> Kernel | None:
 
 @lru_cache(maxsize=16)
 def _validated(response: Kernel) -> Kernel | None:
-    from .kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
-    from .state_values import Unlisted
+    from ..analysis.state_values import Unlisted
+    from .verdicts.kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
 
     with suppress(Unlisted):  # on finitely many states this is much the quicker
         kernel, mass = scaled_to_markov(response)
@@ -75,7 +75,7 @@ def _response(arbitrary: Density, result: Density) -> Kernel | None:
     if not _is_affine(formula, function):
         return None
     twins = Twins((), ())
-    region = Region(declared({**arbitrary.supports, **outputs}, twins))
+    region = Context(declared({**arbitrary.supports, **outputs}, twins))
     point = list(map(twins.inward, arbitrary.variables))
     kinds = [is_discrete(support) for support in arbitrary.supports.values()]
 
@@ -126,7 +126,7 @@ def _is_affine(term: Any, function: Any) -> bool:
     return is_linear_node and len(holding) == 1 and _is_affine(holding[0], function)
 
 
-def _summed(term: Any, region: Region) -> Any:
+def _summed(term: Any, region: Context) -> Any:
     """With each integral against a point mass carried out."""
     if not term.has(Int):
         return term

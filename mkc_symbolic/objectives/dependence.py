@@ -5,14 +5,14 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.branches import branches
 from ..densities.alignment import primed
 from ..densities.kernel import assemble_kernel
+from ..derivation.journal import is_identity
+from ..derivation.work import Work
 from ..operators import Conditional, Diffusion, Jumps, Lumping, Marginalization, Mixture, Operator
 from ..terms import Line, free
-from .branches import branches
-from .journal import is_identity
 from .maps import transition
-from .work import Work
 
 _ENTRIES = 4096  # of a kernel's matrix, for which its columns are compared
 _OWN_SYMBOLS = "give the operator symbols of its own, which are known constants, and set them to the current estimate"

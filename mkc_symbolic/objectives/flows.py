@@ -10,18 +10,19 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.context import guarded
+from ..derivation.factors import Factors
+from ..derivation.flows.boundaries import check_boundaries
+from ..derivation.flows.coefficients import require_rate, require_variance
+from ..derivation.instantiate import Domain, Setup
+from ..derivation.symmetry import once
+from ..derivation.work import Work
 from ..errors import InputError
 from ..operators import Diffusion
-from ..operators.angles import TURN, periodic, turns
-from ..operators.lemmas import diffusion, generator, jumps
+from ..supports.angles import TURN, periodic, turns
 from ..terms import Line, Points, free
-from .alike import once
-from .boundaries import check_boundaries
-from .coefficients import require_rate, require_variance
-from .problem import Problem
-from .reading import Domain, Setup
-from .region import guarded
-from .work import Work
+from ..theory import generator, jumps
+from ..theory import lemma5_diffusion as diffusion
 
 Jump = tuple[dict[Any, Any], Any]
 _MOST_TURNS = 16  # of a jump that stretches the circle
@@ -93,7 +94,7 @@ def _turns_rigidly(move: dict[Any, Any], angles: frozenset[sp.Symbol]) -> bool:
     return not angles or (None not in sp.flatten(counts) and abs(sp.Matrix(counts).det()) == 1)
 
 
-def _windings(target: sp.Expr, local: Problem, work: Work) -> range:
+def _windings(target: sp.Expr, local: Factors, work: Work) -> range:
     """The numbers of turns that may have to be taken off a target to bring it between -π and π."""
     ranges = {var: sp.AccumBounds(*space.args) for var, space in local.spaces.items() if not isinstance(space, Points)}
     ranges |= {var: sp.AccumBounds(min(s.args), max(s.args)) for var, s in local.spaces.items() if var not in ranges}
@@ -108,7 +109,7 @@ def _windings(target: sp.Expr, local: Problem, work: Work) -> range:
     return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
 
 
-def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Problem, work: Work) -> Any:
+def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Any:
     """Angles jump on the line. Under a rigid move every formula repeats there; any other is cut into its windings."""
     angles = moved & local.circles
     unrolled = angles if is_rigid else frozenset()

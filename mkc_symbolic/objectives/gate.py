@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ..analysis.sums import unbound
 from ..densities import Density
 from ..densities.indexed import spelled_out
-from ..densities.supports import Power
 from ..errors import Inconclusive, InputError
 from ..operators.operator import Operator, terms_of
+from ..supports import Power
 from ..terms import Binder
 from .sites import are_needed
-from .sums import unbound
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
 

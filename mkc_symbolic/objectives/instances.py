@@ -1,21 +1,18 @@
 """A problem made concrete: numbers for its symbols, a function for each undefined energy, and a length."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..densities import Density, Kernel
-from ..densities.declaration import unknowns
 from ..densities.density import assemble
 from ..densities.indexed import spelled_out, substituted
-from ..densities.probing import sample_points
-from ..densities.setting import Setting
-from ..densities.supports import Power
 from ..operators import Conditional, Operator
 from ..operators.operator import BuiltIn, instance
-from .loss_spec import Replaced
+from ..supports import Power
+from ..symbols import Replaced, unknowns
 
 SMALL_LENGTH = sp.Integer(3)
 
@@ -64,17 +61,6 @@ def _bound_by(operator: BuiltIn) -> set[Any]:
     if over := getattr(operator, "over", None):
         return {over[0]}
     return set(operator.kernel.variables) if type(operator) is Conditional else set()
-
-
-def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[Any, Any]]:
-    """Unremarkable exact values that meet the symbols' assumptions and ``where``, the moderate ones first."""
-    symbols = list(sp.ordered(set(symbols) | unknowns(where)))
-    setting = Setting(symbols, {}, where)
-    twins = [setting.inward(symbol) for symbol in symbols]
-    points = list(sample_points(twins, setting.facts, 12 * count, generic=True))
-    points.sort(key=lambda point: (len(point) - len(set(point.values())), max(map(abs, point.values()), default=0)))
-    for point in points[:count]:
-        yield {symbol: twin.xreplace(point) for symbol, twin in zip(symbols, twins, strict=True)}
 
 
 def with_energies(term: Any, model: Density, variant: int) -> Any:

@@ -4,8 +4,14 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.branches import branches, held
+from ..analysis.context import guarded
+from ..analysis.shortest import scaled
+from ..analysis.twins import Twins
 from ..densities import Density
 from ..densities.indexed import spelled_out
+from ..derivation.journal import Journal
+from ..derivation.work import Work
 from ..operators import (
     Average,
     Conditional,
@@ -20,15 +26,9 @@ from ..operators import (
 )
 from ..operators.operator import Composition, factor_of, image, stages
 from . import flows, maps, sites
-from .branches import branches, held
 from .custom import as_kernel, is_custom
 from .dependence import MOVING_WEIGHTS, NoLoss, fixed_equivalent
-from .forms import scaled
 from .instances import symbols_of
-from .journal import Journal
-from .problem import Twins
-from .region import guarded
-from .work import Work
 
 _MAPS: dict[Any, Any] = {
     Conditional: maps.of_kernel,

@@ -5,23 +5,28 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.context import Context, guarded, typed
+from ..analysis.twins import declared
 from ..densities.alignment import common_supports, formula_on, require_inside, widened
-from ..densities.supports import space_of
-from ..densities.tables import table_formula
+from ..derivation.factors import Factors
+from ..derivation.instantiate import Domain, Reading, Setup
+from ..derivation.symmetry import once
+from ..derivation.work import Work
 from ..operators import Conditional, Grafting, Likelihood, Lumping, Marginalization, Mixture
-from ..operators.lemmas import divergence, fibres, grafting, markov, mixture
+from ..supports import space_of
+from ..supports.tables import table_formula
 from ..terms import Eq, Int, free
-from .alike import once
-from .problem import Problem, declared
-from .reading import Domain, Reading, Setup
-from .region import Region, guarded, typed
-from .work import Work
+from ..theory import divergence
+from ..theory import lemma1_kernel as markov
+from ..theory import lemma2_4_fibres as fibres
+from ..theory import lemma2_grafting as grafting
+from ..theory import lemma3_mixture as mixture
 
 _ANY = sp.Dummy("a", real=True)  # the one coordinate of a point that has none
 _TIDIED_ENTRIES = 100  # of a kernel's table
 
 
-def _whole(problem: Problem, is_relative: bool = False) -> Domain:
+def _whole(problem: Factors, is_relative: bool = False) -> Domain:
     return Domain(problem.spaces, problem.alive, is_whole=True, is_relative=is_relative)
 
 
@@ -92,7 +97,7 @@ def of_conditional(dropped: list[Any], work: Work) -> Any:
     return once(lambda: _of_fibre(dropped, local, work), local, sp.Tuple(*dropped), work)
 
 
-def _of_fibre(dropped: list[Any], local: Problem, work: Work) -> Any:
+def _of_fibre(dropped: list[Any], local: Factors, work: Work) -> Any:
     is_whole = len(dropped) == len(work.problem.spaces) and not work.at_data
     rest = sp.S.One if is_whole else work.twins.unknown("rest")
     b = tuple(var for var in local.spaces if var in dropped)
@@ -142,7 +147,7 @@ def normaliser(work: Work) -> Any:
         divergence.objective, {divergence.q(divergence.x): (problem.positive, [x])}, {"X": _whole(problem)}, {}
     )
     reading = Reading(setup, work.journal, work.twins)
-    value = reading.read(reading.filled(mass), {}, Region({}, problem.where), is_inside=True)
+    value = reading.read(reading.filled(mass), {}, Context({}, problem.where), is_inside=True)
     work.journal.unchecked("Z is the mass of the model", Eq(divergence.Z, value))
     return value
 
@@ -194,7 +199,7 @@ def of_mixture(operator: Mixture, work: Work) -> Any:
         mixture.g(mixture.x): (noise, [x]),
         mixture.pi1: (work.inward(operator.weight), []),
     }
-    noisy = Domain(spaces, Problem(noise, spaces, (), work.twins).alive)
+    noisy = Domain(spaces, Factors(noise, spaces, (), work.twins).alive)
     setup = Setup(mixture.objective, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))})
     work.journal.leaves("remains")
     work.journal.is_self_normalising |= not work.problem.normalized

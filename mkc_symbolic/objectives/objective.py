@@ -11,16 +11,16 @@ from typing import Any
 from ..bounded import run
 from ..densities import Density
 from ..densities.density import require_density
+from ..derivation.document import Derivation
+from ..derivation.journal import Condition
 from ..errors import Inconclusive, InputError
+from ..export.loss import LossSpec
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..operators import Operator
 from ..operators.operator import require_operator
 from ..printable import printable
 from ..terms.printing import latex
 from ..verdict import Verdict
-from .derivation import Derivation
-from .journal import Condition
-from .loss_spec import LossSpec
 from .task import Outcome, Task, solve, task_for
 
 
@@ -92,14 +92,14 @@ class Objective:
     @cached_property
     def contracts(self) -> Verdict:
         """Whether the contraction is nonnegative for all p and all q that are positive on the model's support."""
-        from .contracts import contracts
+        from .verdicts.nonnegativity import contracts
 
         return self._verdict(contracts, self._task, timeout=self._timeout)
 
     @cached_property
     def strict(self) -> Verdict:
         """Whether, over the same pairs, the contraction is 0 only at p = q."""
-        from .strictness import strict
+        from .verdicts.strictness import strict
 
         return self._verdict(strict, self._task, timeout=self._timeout)
 
@@ -113,7 +113,7 @@ class Objective:
 
     def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[Any, Any] | None:
         """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""
-        from .estimator import estimator
+        from .statistics.estimator import estimator
 
         return (
             None if self.loss is None else run(estimator, self._task, self.loss, self._outcome.where, timeout=timeout)
@@ -129,13 +129,13 @@ class Objective:
 
     def source(self, backend: str = "numpy") -> str:
         """Standalone code for the loss, in "numpy", "torch" or "jax"."""
-        from .export import source
+        from ..export import source
 
         return source(self._spec, backend)
 
     def lambdify(self, backend: str = "numpy") -> Callable[..., Any]:
         """``f(data, **parameters by name)``, which gives one loss for each row."""
-        from .export import lambdify
+        from ..export import lambdify
 
         return lambdify(self._spec, backend)
 
@@ -149,20 +149,20 @@ class Objective:
         timeout: float | None = FIT_TIMEOUT,
     ) -> Any:
         """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
-        from .fitting import fit
+        from ..fitting import fit
 
         doubts = tuple(condition.text for condition in self.conditions if condition.is_open)
         return fit(self._spec, data, weights, start, fixed, timeout=timeout, doubts=doubts)
 
     def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
-        from .asymptotics import asymptotic_variance
+        from .statistics.asymptotics import asymptotic_variance
 
         return asymptotic_variance(self._spec, timeout=timeout)
 
     def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
         """For each parameter, the asymptotic variance of maximum likelihood over that of this estimator."""
-        from .asymptotics import efficiency
+        from .statistics.asymptotics import efficiency
 
         return efficiency(self._spec, timeout=timeout)
 

@@ -9,33 +9,32 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ..analysis.context import guarded
+from ..analysis.cutting import is_smooth
+from ..analysis.nonzero import point_text
+from ..analysis.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from ..analysis.twins import Twins
 from ..densities import Density
-from ..densities.cutting import is_smooth
-from ..densities.declaration import renamed
 from ..densities.density import assemble
 from ..densities.expectations import normaliser
 from ..densities.indexed import has_symbolic_length, spelled_out, substituted
-from ..densities.regions import point_text
-from ..densities.supports import Power, is_discrete, space_of
+from ..derivation.flows.boundaries import check_boundaries
+from ..derivation.flows.coefficients import AnyLength, require_variance
+from ..derivation.instantiate import per_sample
+from ..derivation.journal import LOSS, Journal
+from ..derivation.shifts import Shift
+from ..derivation.tidy import require_values
+from ..derivation.work import Work
 from ..errors import InputError
 from ..operators import Average, Diffusion, Jumps, Likelihood, Marginalization, Operator
-from ..operators.lemmas import divergence
 from ..operators.operator import instance, terms_of
+from ..supports import Power, is_discrete, space_of
+from ..symbols import Replaced, renamed
 from ..terms import Eq
-from .boundaries import check_boundaries
-from .coefficients import AnyLength, require_variance
+from ..theory import divergence
 from .custom import is_custom
 from .dependence import MOVING_WEIGHTS, NoLoss
 from .flows import check_rates, inward_jumps, variance_of
-from .journal import LOSS, Journal
-from .loss_spec import Replaced
-from .problem import Twins
-from .reading import per_sample
-from .region import guarded
-from .shifts import Shift
-from .sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
-from .tidy import require_values
-from .work import Work
 
 LocalLoss = Callable[[Operator, Work], Any]
 Over = tuple[sp.Symbol, sp.Expr, sp.Expr]

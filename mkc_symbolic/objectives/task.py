@@ -6,19 +6,19 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
+from ..analysis.sums import with_plain_sums
+from ..analysis.twins import Twins
 from ..densities import Density
-from ..densities.supports import Power, is_discrete
+from ..derivation.document import Derivation
+from ..derivation.journal import Condition, Journal
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..operators import Operator
-from ..operators.angles import angles_in, periodic
+from ..supports import Power, is_discrete
+from ..supports.angles import angles_in, periodic
 from .dependence import NoLoss
-from .derivation import Derivation
 from .gate import require_bound_indices, require_sound
-from .journal import Condition, Journal
 from .losses import loss_of, partition_without_loss
-from .problem import Twins
-from .sums import with_plain_sums
 
 _SCALE = (
     "Z does not cancel under a Mixture: the unnormalised model is taken as it stands, so it needs a free scale "

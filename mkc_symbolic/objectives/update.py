@@ -4,19 +4,19 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from ..analysis.integrate import integral, integrate
 from ..densities import Density
 from ..densities.alignment import widened
-from ..densities.declaration import renamed
 from ..densities.expectations import table_of
 from ..densities.indexed import has_symbolic_length, spelled_out
-from ..densities.integration import integral, integrate
-from ..densities.tables import value_at
+from ..derivation.journal import is_identity
+from ..derivation.work import derivative, score
 from ..operators import Average, Conditional, Operator
 from ..operators.operator import Family, factor_of, image
+from ..supports.tables import value_at
+from ..symbols import renamed
 from .custom import as_kernel, is_custom
-from .journal import is_identity
 from .task import Task
-from .work import derivative, score
 
 
 class Update(NamedTuple):

@@ -8,20 +8,21 @@ from typing import Any, NamedTuple
 import mpmath
 import sympy as sp
 
+from ..analysis.integrate import integral
+from ..analysis.probing import value_sets
 from ..bounded import hurried
 from ..densities import Density, trials
-from ..densities.declaration import renamed
 from ..densities.expectations import normalised, table_of
-from ..densities.indexed import substituted, unrolled
-from ..densities.integration import integral
-from ..densities.supports import Circle, space_of
-from ..densities.tables import value_at
+from ..densities.indexed import substituted
 from ..errors import Inconclusive, MkcError
 from ..numerics import evaluate_all
 from ..operators import Average, Jumps, Operator, contraction
 from ..operators.operator import instance
+from ..supports import Circle, space_of
+from ..supports.tables import value_at
+from ..symbols import renamed, unrolled
 from ..verdict import Verdict
-from .instances import at_small_length, concrete_model, lengths, symbols_of, value_sets, with_energies
+from .instances import at_small_length, concrete_model, lengths, symbols_of, with_energies
 from .task import Task
 
 _DIGITS, _SETTINGS = 10, 3

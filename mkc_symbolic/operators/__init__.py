@@ -2,7 +2,7 @@
 
 from .average import Average
 from .conditional import Conditional
-from .contracting import contraction
+from .contraction import contraction
 from .diffusion import Diffusion
 from .grafting import Grafting
 from .jumps import Jumps

@@ -6,11 +6,11 @@ import sympy as sp
 
 from ..densities import Density, Kernel
 from ..densities.alignment import kernel_for, require_inside, widened
-from ..densities.declaration import renamed
 from ..densities.density import assemble, inherited
 from ..densities.expectations import table_of, weighted_total
-from ..densities.tables import grouped
 from ..errors import InputError
+from ..supports.tables import grouped
+from ..symbols import renamed
 from .operator import BuiltIn
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import sympy as sp
 
 from ..densities import Density
-from ..densities.supports import is_discrete
 from ..errors import InputError
 from ..inputs import expression, one_symbol_per_name
+from ..supports import is_discrete
 from .conditional import Conditional
 from .operator import Family
 

@@ -5,25 +5,25 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis import signs
+from ..analysis.cases import Undecided, by_cases, whether_zero
+from ..analysis.cutting import cut, is_smooth
+from ..analysis.integrate import Integrand, added, integral
+from ..analysis.nonzero import point_text, region_where
+from ..analysis.positivity import negative_at
+from ..analysis.product_logarithms import log_of
+from ..analysis.setting import Facts, Setting
+from ..analysis.zeros import vanishes
 from ..densities import Density
 from ..densities.alignment import formula_on, mass_function, require_inside
-from ..densities.cases import Undecided, by_cases, whether_zero
-from ..densities.cutting import cut, is_smooth
-from ..densities.declaration import renamed
 from ..densities.divergences import integral_of, is_listed, sum_of
 from ..densities.expectations import is_abstract, normaliser, table_of
 from ..densities.indexed import has_symbolic_length
-from ..densities.integration import Integrand, added, integral
-from ..densities.logarithms import log_of
-from ..densities.positivity import negative_at
-from ..densities.regions import point_text, region_where
-from ..densities.setting import Facts, Setting
-from ..densities.supports import Circle
-from ..densities.tables import grouped, value_at
-from ..densities.zeros import vanishes
 from ..errors import Inconclusive, InputError
-from ..tactics import signs
-from .angles import periodic
+from ..supports import Circle
+from ..supports.angles import periodic
+from ..supports.tables import grouped, value_at
+from ..symbols import renamed
 from .diffusion import Diffusion
 from .jumps import Jumps, stays_inside
 

@@ -4,13 +4,13 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
+from ..analysis.nonzero import point_text, region_where
+from ..analysis.setting import Setting
+from ..analysis.zeros import vanishes
 from ..densities import Density
 from ..densities.alignment import chosen, formula_on, in_variables_of, require_inside
 from ..densities.density import assemble, inherited
 from ..densities.expectations import is_abstract, normalised, table_of
-from ..densities.regions import point_text, region_where
-from ..densities.setting import Setting
-from ..densities.zeros import vanishes
 from ..errors import InputError
 from .marginalization import marginal
 from .operator import BuiltIn, read_variables

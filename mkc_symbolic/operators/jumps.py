@@ -7,10 +7,10 @@ import sympy as sp
 
 from ..densities import Density
 from ..densities.alignment import chosen
-from ..densities.declaration import renamed
-from ..densities.supports import contains
 from ..errors import InputError
 from ..inputs import expression, one_symbol_per_name
+from ..supports import contains
+from ..symbols import renamed
 from .conditional import Conditional
 from .operator import Family, index_values, instance, read_over, read_variables
 

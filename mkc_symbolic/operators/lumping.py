@@ -4,14 +4,14 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.nonzero import region_where
 from ..densities import Density
 from ..densities.alignment import primed
-from ..densities.declaration import unknowns
 from ..densities.density import assemble, inherited
 from ..densities.expectations import weighted_total
-from ..densities.regions import region_where
 from ..errors import InputError
 from ..inputs import condition, one_symbol_per_name
+from ..symbols import unknowns
 from .operator import BuiltIn
 
 _CELL = sp.Symbol("cell", integer=True)

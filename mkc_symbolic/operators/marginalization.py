@@ -4,12 +4,12 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.integrate import integrate
 from ..densities import Density
 from ..densities.alignment import chosen, widened
 from ..densities.density import assemble, inherited
-from ..densities.integration import integrate
-from ..densities.tables import grouped
 from ..errors import InputError
+from ..supports.tables import grouped
 from .likelihood import Likelihood
 from .operator import BuiltIn, read_variables
 

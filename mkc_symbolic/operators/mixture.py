@@ -9,9 +9,9 @@ from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, inherited, require_density
 from ..densities.expectations import is_abstract, normalised, table_of
 from ..densities.indexed import spelled_out
-from ..densities.tables import grouped
 from ..errors import InputError
 from ..inputs import expression
+from ..supports.tables import grouped
 from .operator import BuiltIn
 
 

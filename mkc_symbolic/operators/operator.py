@@ -8,13 +8,14 @@ import sympy as sp
 from ..bounded import run
 from ..densities import Density, Kernel, display
 from ..densities.alignment import primed
-from ..densities.declaration import Immutable, renamed
+from ..densities.declaration import Immutable
 from ..densities.density import require_density
 from ..densities.indexed import spelled_out, substituted
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
 from ..printable import printable
+from ..symbols import renamed
 
 
 class Operator:

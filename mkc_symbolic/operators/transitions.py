@@ -5,17 +5,17 @@ from typing import Any
 
 import sympy as sp
 
+from ..analysis.cases import sign_of
+from ..analysis.nonzero import point_text
+from ..analysis.setting import Setting
 from ..densities import Density, Kernel
-from ..densities.cases import sign_of
 from ..densities.density import assemble
 from ..densities.kernel import assemble_kernel
-from ..densities.regions import point_text
-from ..densities.setting import Setting
-from ..densities.supports import is_discrete
-from ..densities.tables import list_states, value_at
 from ..errors import InputError
 from ..inputs import expression
 from ..printable import printable
+from ..supports import is_discrete
+from ..supports.tables import list_states, value_at
 from ..verdict import Verdict
 from .conditional import Conditional
 from .diffusion import Diffusion

@@ -1,7 +1,7 @@
 """The language of statements: spaces, binders and propositions. Trusted."""
 
-from .. import repairs as repairs
-from . import printing as printing
+from .. import repairs
+from . import printing
 from .binder import Binder, free, fresh, is_variable, variable
 from .conversion import from_sympy, to_sympy, unfold
 from .nodes import Coord, Delta, Deriv, Int, Lim, Named, Partial

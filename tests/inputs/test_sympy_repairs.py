@@ -10,7 +10,6 @@ import sympy as sp
 from sympy import Integral, Piecewise, Rational, Sum, exp, log
 
 import mkc_symbolic as mkc
-from mkc_symbolic import repairs as repairs
 from tests.kernel.model import NoValue, OutOfReach, Precise
 from tests.kernel.random_proofs import DECLARED, Terms, near_zero
 from tests.seeds import seeds

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from mkc_symbolic.objectives.differentiation import differentiate
-from mkc_symbolic.objectives.export import lambdify
-from mkc_symbolic.objectives.export.lowering import Lowering
-from mkc_symbolic.objectives.export.program import load, write
+from mkc_symbolic.export import lambdify
+from mkc_symbolic.export.differentiation import differentiate
+from mkc_symbolic.export.lowering import Lowering
+from mkc_symbolic.export.program import load, write
 
 BACKENDS = ["numpy", "torch", "jax"]
 

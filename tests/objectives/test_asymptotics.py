@@ -7,8 +7,8 @@ from sympy import Reals, cos, exp
 
 import mkc_symbolic as mkc
 from benchmarks.objective_rows import RAY, ROWS, a, b, k, t, u, unnormalised, x
-from mkc_symbolic.objectives.asymptotics import asymptotic_variance
-from mkc_symbolic.objectives.estimator import estimator
+from mkc_symbolic.objectives.statistics.asymptotics import asymptotic_variance
+from mkc_symbolic.objectives.statistics.estimator import estimator
 from tests.objectives.hand_specs import spec
 
 pytestmark = pytest.mark.usefixtures("here")

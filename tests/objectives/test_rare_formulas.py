@@ -8,13 +8,13 @@ import sympy as sp
 from sympy import Mod, Piecewise, Rational, Reals, Sum, exp, pi
 
 import mkc_symbolic as mkc
-from mkc_symbolic.objectives.differentiation import differentiate
-from mkc_symbolic.objectives.estimator import _by_lambert
-from mkc_symbolic.objectives.forms import _with_fewer_signs
-from mkc_symbolic.objectives.logarithms import Logarithms
-from mkc_symbolic.objectives.region import Region
-from mkc_symbolic.objectives.work import derivative
-from mkc_symbolic.operators.angles import turns
+from mkc_symbolic.analysis.context import Context
+from mkc_symbolic.analysis.logarithms import Logarithms
+from mkc_symbolic.analysis.shortest import _with_fewer_signs
+from mkc_symbolic.derivation.work import derivative
+from mkc_symbolic.export.differentiation import differentiate
+from mkc_symbolic.objectives.statistics.estimator import _by_lambert
+from mkc_symbolic.supports.angles import turns
 from mkc_symbolic.terms import Between, Int, Line
 from tests.objectives.brute_force import kl, of_generator, value
 from tests.seeds import seeds
@@ -143,7 +143,7 @@ def test_a_slope_in_a_parameter(term):
 def test_the_logarithm_of_a_product_with_negative_factors(seed):
     random, at = Random(seed), {a: 0.7, m: -1.3, x: 0.4}
     pool = [-1 - a, -a - x**2, a + 1, m, x - 1, m + x, sp.Integer(-2), exp(m)]
-    logarithms = Logarithms(Region({x: Line}), lambda term: term.has(a, m))
+    logarithms = Logarithms(Context({x: Line}), lambda term: term.has(a, m))
     for _ in range(8):
         product = sp.Mul(
             *(factor ** random.choice([-3, -1, 1, 1, 2]) for factor in random.sample(pool, random.randint(2, 4)))
@@ -159,7 +159,7 @@ def test_the_turns_of_an_angle():
 
 def test_the_logarithm_of_a_sum_with_a_common_factor():
     total, at = a**3 * exp(m * x) + a**2 * exp(m * x + m) + a**4 * exp(m * x - m), {a: 0.7, m: -1.3, x: 0.4}
-    logarithm = Logarithms(Region({x: Line}), lambda term: term.has(a, m)).of(total)
+    logarithm = Logarithms(Context({x: Line}), lambda term: term.has(a, m)).of(total)
     assert value(logarithm, at) == pytest.approx(np.log(value(total, at)))
 
 

@@ -10,9 +10,9 @@ from scipy.special import rel_entr
 from sympy import Rational
 
 import mkc_symbolic as mkc
-from mkc_symbolic.objectives.contracts import contracts
-from mkc_symbolic.objectives.strictness import strict
 from mkc_symbolic.objectives.task import task_for
+from mkc_symbolic.objectives.verdicts.nonnegativity import contracts
+from mkc_symbolic.objectives.verdicts.strictness import strict
 
 SUPPORTS = [(0, 1), (-1, 1), (0, 1, 2), (0, Rational(1, 2), 1), (0, 1, 2, 3), (1, sp.sqrt(2), 3)]
 

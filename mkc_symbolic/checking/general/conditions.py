@@ -9,9 +9,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis import signs
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
-from ...tactics import signs
 from ...terms import AlmostAll, Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
 from ..ranges import opened
 from .statement import Statement, core, quantifiers

@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy as sp
 
+from ...analysis.signs.points import allows
 from ...bounded import attempt
 from ...densities import trials
 from ...densities.kernel import assemble_kernel
 from ...errors import TimeLimit
-from ...tactics.signs.points import allows
 from ...terms import Eq, NonNegative, NonZero, Positive, Quantifier, variable
 from ...verdict import Verdict
 from ..constants import DIGITS

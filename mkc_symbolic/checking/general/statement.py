@@ -11,14 +11,14 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
-from ...densities.abstract import Signature
-from ...densities.probing import sample_points
-from ...densities.supports import Power, space_of
+from ...analysis.abstract import Signature
+from ...analysis.probing import sample_points
+from ...analysis.signs import as_condition
+from ...analysis.signs.witness import Search
+from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive
+from ...supports import Power, space_of
 from ...tactics.notation import everywhere
-from ...tactics.signs import as_condition
-from ...tactics.signs.witness import Search
-from ...tactics.signs.zeros import is_admitted
 from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Quantifier, Steps, free
 from ..claim import as_goal
 from ..question import Question

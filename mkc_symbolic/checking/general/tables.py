@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ...analysis.signs.points import allows, truth_at
 from ...densities import Density, Kernel
 from ...densities.density import assemble
 from ...densities.kernel import assemble_kernel
-from ...densities.supports import is_discrete, points, size
 from ...densities.trials import random_weights
-from ...tactics.signs.points import allows, truth_at
+from ...supports import is_discrete, points, size
 from ...terms import Int, Line, Points, Quantifier, free
 from ...verdict import Verdict
 from .conditions import atoms_in

@@ -5,8 +5,8 @@ from typing import Any
 
 from ...bounded import run
 from ...limits import DEFAULT_TIMEOUT
-from ..supports import Supports
-from .problem import read_problem
+from ...supports import Supports
+from .moments import read_problem
 from .solution import MaximumEntropy, solve
 
 

@@ -9,16 +9,16 @@ from typing import Any
 
 import sympy as sp
 
+from ...analysis.integrate import integral
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
 from ...numerics import evaluate, evaluate_all
 from ...numerics.wording import text
+from ...supports import space_of
 from ...terms import Points
-from ..integration import integral
-from ..supports import space_of
 from . import exact, newton
+from .moments import Moments
 from .newton import DIGITS, as_rational
-from .problem import Problem
 
 NO_FINITE_MASS = "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
 _FAR = sp.Integer(10) ** 9
@@ -26,7 +26,7 @@ _SECONDS = 1.0
 _U = sp.Dummy(positive=True)
 
 
-def exactly(problem: Problem) -> exact.Found | None:
+def exactly(problem: Moments) -> exact.Found | None:
     """Exact multipliers, of which those of the fastest features are 0."""
     order = by_growth(problem)
     subsets = [order[:count] for count in reversed(range(len(order)))]
@@ -44,7 +44,7 @@ def exactly(problem: Problem) -> exact.Found | None:
     return None
 
 
-def numerically(problem: Problem) -> list[Any]:
+def numerically(problem: Moments) -> list[Any]:
     """By Newton's method. It starts from the best point of the edge, since from elsewhere it can stall against that."""
     *kept, fastest = by_growth(problem)
     barred = barred_signs(problem, fastest)
@@ -71,19 +71,19 @@ def numerically(problem: Problem) -> list[Any]:
     )
 
 
-def _solved(problem: Problem) -> exact.Found | None:
+def _solved(problem: Moments) -> exact.Found | None:
     mass = problem.partition
     if mass is sp.oo:
         return None
     return exact.by_solving(problem, mass) if problem.features else None if mass.has(sp.oo) else ([], sp.true)
 
 
-def with_zeros(problem: Problem, kept: Sequence[int], values: Sequence[Any]) -> list[Any]:
+def with_zeros(problem: Moments, kept: Sequence[int], values: Sequence[Any]) -> list[Any]:
     known = dict(zip(sorted(kept), values, strict=True))
     return [known.get(place, sp.S.Zero) for place in range(len(problem.features))]
 
 
-def has_means(problem: Problem, values: Sequence[Any], fastest: int, is_exact: bool) -> bool:
+def has_means(problem: Moments, values: Sequence[Any], fastest: int, is_exact: bool) -> bool:
     """Whether this member fits, but for rounding. If it shows that no member does, that is an error."""
     weight = problem.base.expr * problem.tilt(values if is_exact else [as_rational(v) if v else 0 for v in values])
     bodies = (weight * feature for feature in (sp.S.One, *problem.features))
@@ -105,7 +105,7 @@ def has_means(problem: Problem, values: Sequence[Any], fastest: int, is_exact: b
     return not missed and (not is_exact or bool(problem.rounding.tolerance))
 
 
-def by_growth(problem: Problem) -> list[int]:
+def by_growth(problem: Moments) -> list[int]:
     """The places of the features, with the one that is largest near the ends of the supports last."""
     points = [
         dict(zip(problem.base.variables, (side[n] for side in _ends_of_each(problem)), strict=True)) for n in (0, -1)
@@ -124,7 +124,7 @@ def by_growth(problem: Problem) -> list[int]:
     return sorted(range(len(problem.features)), key=lambda place: size(problem.features[place]))
 
 
-def _ends_of_each(problem: Problem) -> Iterator[list[sp.Expr]]:
+def _ends_of_each(problem: Moments) -> Iterator[list[sp.Expr]]:
     """For each variable, paths to the two ends of its support as ``_U`` grows."""
     for support in problem.base.supports.values():
         space = space_of(support)
@@ -137,7 +137,7 @@ def _ends_of_each(problem: Problem) -> Iterator[list[sp.Expr]]:
             ]
 
 
-def barred_signs(problem: Problem, place: int) -> set[int]:
+def barred_signs(problem: Moments, place: int) -> set[int]:
     """The signs of this feature's multiplier for which the mass is infinite, whatever the other multipliers are."""
     if len(problem.base.variables) > 1 or problem.parameters:
         return set()

@@ -7,18 +7,18 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from ...analysis.signs import sign_of
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
-from ...tactics.signs import sign_of
 from ...terms import Int
-from .problem import Problem
+from .moments import Moments
 
 _SECONDS = 4.0
 Found = tuple[list[Any], Any]  # the multipliers, and what they need of the parameters
 
 
-def by_linear_algebra(problem: Problem) -> Found | None:
+def by_linear_algebra(problem: Moments) -> Found | None:
     """Where the moments alone fix the mass of every state."""
     states = problem.states
     if states is None or len(states) != len(problem.features) + 1:
@@ -33,7 +33,7 @@ def by_linear_algebra(problem: Problem) -> Found | None:
     return [sp.expand_mul(one) for one in values.LUsolve(logarithms)[1:]], where
 
 
-def as_gaussian(problem: Problem) -> Found | None:
+def as_gaussian(problem: Moments) -> Found | None:
     """For moments of degree 1 and 2 in several real variables. A mean or covariance that is not given is tried as 0."""
     variables, given = problem.base.variables, dict(zip(problem.features, problem.moments, strict=True))
     if len(variables) < 2 or problem.base.expr != 1 or set(problem.base.supports.values()) != {sp.Reals}:
@@ -54,7 +54,7 @@ def as_gaussian(problem: Problem) -> Found | None:
     return (multipliers, where) if has_moments(problem, multipliers, where) else None
 
 
-def by_solving(problem: Problem, mass: Any) -> Found | None:
+def by_solving(problem: Moments, mass: Any) -> Found | None:
     """From the closed form of Z."""
     branches = mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]
     for value, finite in branches:
@@ -69,7 +69,7 @@ def by_solving(problem: Problem, mass: Any) -> Found | None:
     return None
 
 
-def _stationary_points(problem: Problem, mass: Any) -> list[tuple[list[Any], list[Any]]]:
+def _stationary_points(problem: Moments, mass: Any) -> list[tuple[list[Any], list[Any]]]:
     """Each with the terms that must be positive. A multiplier that stands only in exponents is solved for as exp(ν)."""
     slopes = [mass.diff(nu) / mass - moment for nu, moment in zip(problem.symbols, problem.moments, strict=True)]
     equations = [sp.numer(sp.together(sp.powsimp(sp.expand_mul(slope)))) for slope in slopes]
@@ -93,7 +93,7 @@ def _stationary_points(problem: Problem, mass: Any) -> list[tuple[list[Any], lis
     ]
 
 
-def by_recognising(problem: Problem, numbers: Sequence[Any]) -> Found | None:
+def by_recognising(problem: Moments, numbers: Sequence[Any]) -> Found | None:
     """Multipliers that are rational, or the logarithms of rationals or of quadratic surds."""
     guesses = [next(_forms(number), None) for number in numbers]
     return (guesses, sp.true) if None not in guesses and has_moments(problem, guesses, sp.true) else None
@@ -116,7 +116,7 @@ def _forms(number: Any) -> Iterator[Any]:
                 yield back(min(roots, key=lambda root: abs(complex(root) - float(value))))
 
 
-def has_moments(problem: Problem, multipliers: Sequence[Any], where: Any) -> bool:
+def has_moments(problem: Moments, multipliers: Sequence[Any], where: Any) -> bool:
     setting = (
         problem.setting
         if where is sp.true
@@ -126,7 +126,7 @@ def has_moments(problem: Problem, multipliers: Sequence[Any], where: Any) -> boo
     return all(total == 0 or sign_of(setting.inward(total), setting.facts) == "zero" for total in totals)
 
 
-def _needed(problem: Problem, conditions: Sequence[Any]) -> Any:
+def _needed(problem: Moments, conditions: Sequence[Any]) -> Any:
     """The conditions that are not already known to hold."""
     if sp.false in conditions:
         raise InputError("no law has these moments")

@@ -12,20 +12,20 @@ from typing import Any
 
 import sympy as sp
 
+from ...analysis.signs import sign_of
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
-from ...tactics.signs import sign_of
+from ...supports import is_discrete, space_of
+from ...supports.tables import table_supports, value_at
 from ...terms import Points
 from ..density import assemble
-from ..supports import is_discrete, space_of
-from ..tables import table_supports, value_at
-from .problem import FROM_FAMILY, Problem
+from .moments import FROM_FAMILY, Moments
 
 _PROBES = 1000
 _NEGATIVE, _NOT_POSITIVE = ("negative",), ("negative", "nonpositive", "zero")
 
 
-def on_its_face(problem: Problem) -> Problem:
+def on_its_face(problem: Moments) -> Moments:
     """The problem on the states that some law with these moments charges: itself, unless they are on the boundary."""
     if problem.parameters or not problem.features:
         return problem
@@ -44,7 +44,7 @@ def on_its_face(problem: Problem) -> Problem:
     return problem
 
 
-def real_rows(problem: Problem) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
+def real_rows(problem: Moments) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
     """The centred features at every state, or at some if the states cannot be listed."""
     states = list(problem.states or _probes(problem))
     rows = {state: row for state, row in zip(states, map(problem.row, states), strict=True) if _is_real(row)}
@@ -60,7 +60,7 @@ def infeasible(combination: Any) -> InputError:
     )
 
 
-def _on_listed(problem: Problem, combination: Any) -> Problem | None:
+def _on_listed(problem: Moments, combination: Any) -> Moments | None:
     assert problem.states is not None
     at = {
         state: value_at(combination, dict(zip(problem.base.variables, state, strict=True))) for state in problem.states
@@ -73,12 +73,12 @@ def _on_listed(problem: Problem, combination: Any) -> Problem | None:
     return _restricted(problem, {state: mass for state, mass in problem.states.items() if signs[state] == "zero"})
 
 
-def _restricted(problem: Problem, masses: dict[Any, Any]) -> Problem:
+def _restricted(problem: Moments, masses: dict[Any, Any]) -> Moments:
     supports = table_supports(problem.base.variables, masses)
     return on_its_face(replace(problem, base=assemble(masses, supports, False, sp.true, FROM_FAMILY)))
 
 
-def _on_unlisted(problem: Problem, combination: Any, face: list[Any]) -> Problem | None:
+def _on_unlisted(problem: Moments, combination: Any, face: list[Any]) -> Moments | None:
     base, setting = problem.base, problem.setting
     sign = sign_of(setting.inward(combination), setting.facts_on(base.supports))
     if sign in _NEGATIVE and not face:
@@ -107,7 +107,7 @@ def _zeros(combination: Any, var: Any, support: Any) -> set[Any] | None:
     return {root for root in inside if root.is_integer or not space.is_counting}
 
 
-def _probes(problem: Problem) -> list[tuple[Any, ...]]:
+def _probes(problem: Moments) -> list[tuple[Any, ...]]:
     """Points near and far, and near the moments themselves, at which the base is not zero."""
     base, axes = problem.base, []
     each = max(int(_PROBES ** (1 / len(base.variables))), 3)
@@ -129,7 +129,7 @@ def _probes(problem: Problem) -> list[tuple[Any, ...]]:
     return [s for s in states if value_at(base.expr, dict(zip(base.variables, s, strict=True))).is_zero is not True]
 
 
-def _slopes(problem: Problem, face: list[Any]) -> list[list[Any]]:
+def _slopes(problem: Moments, face: list[Any]) -> list[list[Any]]:
     """Inside an interval, the combination is level where it is greatest."""
     rows = []
     for state, (n, (var, support)) in product(face, enumerate(problem.base.supports.items())):

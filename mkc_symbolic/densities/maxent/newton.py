@@ -7,10 +7,10 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from ...analysis.integrate import integral
 from ...errors import Inconclusive
 from ...numerics import evaluate_all
-from ..integration import integral
-from .problem import Problem
+from .moments import Moments
 
 DIGITS = 30
 WORKING = 2 * DIGITS
@@ -18,7 +18,7 @@ _STEPS, _HALVINGS = 300, 24
 Means = Callable[[Any, Sequence[tuple[int, ...]], int], list[Any]]  # totals of products of the centred features
 
 
-def multipliers(problem: Problem, start: Sequence[Any] | None = None) -> list[Any]:
+def multipliers(problem: Moments, start: Sequence[Any] | None = None) -> list[Any]:
     """Right to ``DIGITS + 4`` digits, or to as many decimal places if they are small."""
     with mpmath.workdps(WORKING):
         size = len(problem.features)
@@ -54,7 +54,7 @@ def _mass(totals: Means, nu: Any) -> Any:
         return mpmath.inf
 
 
-def _start(totals: Means, problem: Problem) -> Any:
+def _start(totals: Means, problem: Moments) -> Any:
     """In the units of the moments if it can be; but a power law has a mass only once its exponent is large."""
     size = len(problem.features)
     units = [1 / max(abs(float(moment)), 1) for moment in problem.moments]
@@ -92,7 +92,7 @@ def as_rational(number: Any, digits: int = WORKING) -> Any:
     return sp.Rational(mpmath.nstr(number, digits))
 
 
-def _summed(problem: Problem) -> Means:
+def _summed(problem: Moments) -> Means:
     assert problem.states is not None
     rows = [[mpmath.mpf(entry.evalf(WORKING)) for entry in problem.row(state)] for state in problem.states]
     masses, columns = (
@@ -111,7 +111,7 @@ def _summed(problem: Problem) -> Means:
     return totals
 
 
-def _integrated(problem: Problem) -> Means:
+def _integrated(problem: Moments) -> Means:
     def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
         at = [as_rational(value, digits + 6) for value in nu]
         shift = mpmath.exp(-mpmath.mpf(sp.Add(*map(sp.Mul, at, problem.moments)).evalf(WORKING)))

@@ -6,12 +6,12 @@ from typing import Any
 import sympy as sp
 
 from .faces import guessed_face, real_rows, unit_rows
-from .problem import Problem
+from .moments import Moments
 
 _RANK = 1e-10  # below it, a difference of two states is taken to be a combination of the others
 
 
-def snapped(problem: Problem, generously: bool) -> Problem:
+def snapped(problem: Moments, generously: bool) -> Moments:
     """Only the last bits of a mean are changed, unless ``generously``, which is for means that no law has."""
     if not problem.rounding.tolerance or problem.parameters or not problem.features:
         return problem

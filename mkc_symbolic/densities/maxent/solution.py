@@ -7,20 +7,20 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from ...analysis.compaction import compact
+from ...analysis.integrate import integral
+from ...analysis.setting import Setting
 from ...errors import Inconclusive, InputError
 from ...numerics import evaluate_all
 from ...numerics.wording import text
 from ...printable import printable
+from ...supports.tables import value_at
 from ...terms import Int
 from ...verdict import Verdict
-from ..compaction import compact
 from ..density import Density, assemble
-from ..integration import integral
-from ..setting import Setting
-from ..tables import value_at
 from . import edges, exact, newton
 from .faces import on_its_face
-from .problem import FROM_FAMILY, Problem
+from .moments import FROM_FAMILY, Moments
 from .snapping import snapped
 
 _BOUNDARY = (
@@ -55,7 +55,7 @@ class MaximumEntropy:
         return f"{self.density._repr_latex_()}\n\n{self.note}"
 
 
-def solve(problem: Problem) -> MaximumEntropy:
+def solve(problem: Moments) -> MaximumEntropy:
     near = snapped(problem, generously=False)
     try:
         return _solve(near)
@@ -65,7 +65,7 @@ def solve(problem: Problem) -> MaximumEntropy:
     return _solve(farther)
 
 
-def _solve(whole: Problem) -> MaximumEntropy:
+def _solve(whole: Moments) -> MaximumEntropy:
     face = on_its_face(whole)
     problem = _independent(face)
     mass = _partition(whole)
@@ -84,7 +84,7 @@ def _solve(whole: Problem) -> MaximumEntropy:
     )
 
 
-def _partition(problem: Problem) -> Any:
+def _partition(problem: Moments) -> Any:
     if problem.states is None:
         return problem.partition
     return sp.Add(*_weights(problem, problem.tilt(problem.symbols)).values())
@@ -94,7 +94,7 @@ def _logarithm(mass: Any) -> Any:
     return sp.Piecewise(*((sp.log(value), when) for value, when in mass.args)) if mass.is_Piecewise else sp.log(mass)
 
 
-def _independent(problem: Problem) -> Problem:
+def _independent(problem: Moments) -> Moments:
     """Without the features that are combinations of the others and 1."""
     if problem.states is not None:
         rows = list(dict.fromkeys(tuple(problem.row(state)) for state in problem.states))
@@ -105,7 +105,7 @@ def _independent(problem: Problem) -> Problem:
     return problem if len(kept) == len(problem.features) else problem.keeping(kept)
 
 
-def _by_shape(problem: Problem, term: Any) -> dict[Any, Any]:
+def _by_shape(problem: Moments, term: Any) -> dict[Any, Any]:
     shapes: dict[Any, Any] = {}
     for part in sp.Add.make_args(sp.expand(term)):
         weight, shape = part.as_independent(*problem.base.variables, as_Add=False)
@@ -113,7 +113,7 @@ def _by_shape(problem: Problem, term: Any) -> dict[Any, Any]:
     return shapes
 
 
-def _multipliers(problem: Problem, mass: Any) -> tuple[list[Any], Any, bool]:
+def _multipliers(problem: Moments, mass: Any) -> tuple[list[Any], Any, bool]:
     """The multipliers, what they need of the parameters, and whether they are exact."""
     if not problem.features and mass is not sp.oo:
         return [], sp.true, True
@@ -138,7 +138,7 @@ def _as_float(value: Any) -> Any:
     return sp.Float(value, max(digits, 1))
 
 
-def _member(problem: Problem, multipliers: list[Any], where: Any) -> Density:
+def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
     base, where = problem.base, problem.base.where & where
     setting = Setting(problem.parameters, base.supports, where)
 
@@ -161,7 +161,7 @@ def _member(problem: Problem, multipliers: list[Any], where: Any) -> Density:
     )
 
 
-def _rounded_member(problem: Problem, multipliers: list[Any]) -> Density:
+def _rounded_member(problem: Moments, multipliers: list[Any]) -> Density:
     base, digits = problem.base, newton.DIGITS + 4
     tilt = problem.tilt([sp.Float(value, digits) if value else 0 for value in multipliers])
     if problem.states is None:
@@ -173,7 +173,7 @@ def _rounded_member(problem: Problem, multipliers: list[Any]) -> Density:
     return assemble(scale * base.expr * tilt, base.supports, True, base.where, validity)
 
 
-def _weights(problem: Problem, tilt: Any) -> dict[Any, Any]:
+def _weights(problem: Moments, tilt: Any) -> dict[Any, Any]:
     points = (
         (state, mass, zip(problem.base.variables, state, strict=True)) for state, mass in (problem.states or {}).items()
     )

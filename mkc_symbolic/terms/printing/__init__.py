@@ -9,9 +9,9 @@ from ...printable import printable
 from ..nodes import Deriv, Int, Lim, _Inert
 from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
-from .forms import RELATIONS, form, lead_in
 from .names import latex_name, latex_words, one_line, text_name
 from .printers import Latex, Style, Text, bracketed, raised, visible
+from .templates import RELATIONS, form, lead_in
 
 __all__ = [
     "RELATIONS",

@@ -1,0 +1,83 @@
+"""Exact points that meet some facts. They serve to find faults, never to prove."""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+from typing import Any
+
+import sympy as sp
+
+from ..symbols import unknowns
+from ..terms import In, Points, free
+from .setting import Facts, Setting, as_condition
+
+_PLAIN = [sp.Rational(n) for n in ("1/2", "2", "-1", "1", "0", "-1/2", "3", "1/10", "-3", "10", "1/100", "100", "-100")]
+_GENERIC = [sp.Rational(n) for n in ("3/7", "11/7", "-5/11", "29/13", "2/13", "-17/7", "71/11", "3", "2", "5")]
+_TRIES = 12  # for each point asked
+
+
+def sample_points(
+    terms: Iterable[Any], facts: Facts, count: int = 1, generic: bool = False
+) -> Iterator[dict[Any, Any]]:
+    """Up to ``count`` assignments to the symbols of the terms and the facts, which meet the facts."""
+    ranges = {fact.term: fact.space for fact in facts if isinstance(fact, In) and fact.term.is_Symbol}
+    symbols = sorted(frozenset().union(*map(free, (*terms, *facts))) - ranges.keys(), key=sp.default_sort_key)
+    conditions = [as_condition(fact) for fact in facts if not isinstance(fact, In)]
+    random, seen = Random(0), []
+    for turn in range(count * _TRIES + 100):
+        point: dict[Any, Any] = {}
+        for symbol in (*symbols, *ranges):
+            options = (
+                _within(ranges[symbol].xreplace(point), generic) if symbol in ranges else _allowed(symbol, generic)
+            )
+            if not options:
+                break
+            point[symbol] = options[turn % len(options)] if turn <= count else random.choice(options)
+        else:
+            if point not in seen and all(_holds(condition, point) for condition in conditions):
+                seen.append(point)
+                yield point
+                if len(seen) == count or not point:
+                    return
+
+
+def _holds(condition: Any, point: dict[Any, Any]) -> bool:
+    try:
+        return bool(condition.xreplace(point))
+    except TypeError:  # a comparison that is undecided, or of a number that is not real
+        return False
+
+
+def _allowed(symbol: Any, generic: bool) -> list[Any]:
+    known = symbol.assumptions0.items()
+    values = _GENERIC if generic else _PLAIN
+    return [value for value in values if all(getattr(value, f"is_{name}") == truth for name, truth in known)]
+
+
+def _within(space: Any, generic: bool) -> list[Any]:
+    if isinstance(space, Points):
+        return list(space.args)
+    if not hasattr(space, "lo") or free(space) or not (space.lo <= space.hi):
+        return []
+    offsets = (
+        [sp.Integer(n) for n in (0, 1, 2, 3, 4, 5, 10, 37)] if space.is_counting else _GENERIC if generic else _PLAIN
+    )
+    if space.lo.is_infinite and space.hi.is_infinite:
+        return [*offsets, *(-offset for offset in offsets)]
+    if space.is_counting:
+        near = [space.lo + n for n in offsets] + [space.hi - n for n in offsets]
+        return list(dict.fromkeys(n for n in near if n.is_finite and space.lo <= n <= space.hi))
+    steps = [offset for offset in offsets if offset > 0]
+    if space.lo.is_infinite or space.hi.is_infinite:
+        return [space.hi - step if space.lo.is_infinite else space.lo + step for step in steps]
+    return [space.lo + (space.hi - space.lo) * step / (1 + step) for step in steps] if space.lo != space.hi else []
+
+
+def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[Any, Any]]:
+    """Unremarkable exact values that meet the symbols' assumptions and ``where``, the moderate ones first."""
+    symbols = list(sp.ordered(set(symbols) | unknowns(where)))
+    setting = Setting(symbols, {}, where)
+    twins = [setting.inward(symbol) for symbol in symbols]
+    points = list(sample_points(twins, setting.facts, 12 * count, generic=True))
+    points.sort(key=lambda point: (len(point) - len(set(point.values())), max(map(abs, point.values()), default=0)))
+    for point in points[:count]:
+        yield {symbol: twin.xreplace(point) for symbol, twin in zip(symbols, twins, strict=True)}

@@ -1,0 +1,180 @@
+"""Signs, limits and convergence of concrete terms. Each function returns None when it is not sure."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Literal
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from ...kernel import Theorem
+from ...kernel.concrete.ends import Convergence, behaviour, limit_value
+from ...kernel.definedness import obligations
+from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, free, unfold
+from .cutting import cases, smooth_pieces
+from .divergence import integral_behaviour, one_sided_limit
+from .goals import equation_for
+from .points import is_real_number, truth_at, value_at
+from .prover import FULL_EFFORT, Prover, context_of, within_budget
+from .witness import Search
+from .zeros import is_admitted
+
+__all__ = [
+    "CHECKABLE",
+    "FULL_EFFORT",
+    "as_condition",
+    "as_facts",
+    "convergence",
+    "counterexample",
+    "limit",
+    "limit_theorem",
+    "open_questions",
+    "pieces",
+    "prove",
+    "settle",
+    "sign_of",
+    "undefined_at",
+]
+
+Sign = Literal["positive", "nonnegative", "zero", "nonpositive", "negative"]
+CHECKABLE = Positive, NonNegative, NonZero, Eq, In  # the facts that can be tested at a point
+_SIGNS: dict[frozenset[int], Sign] = {
+    frozenset([1]): "positive",
+    frozenset([1, 0]): "nonnegative",
+    frozenset([0]): "zero",
+    frozenset([0, -1]): "nonpositive",
+    frozenset([-1]): "negative",
+}
+
+
+def _term(value: Any) -> Any:
+    return unfold(sp.sympify(value, strict=True))
+
+
+def prove(goal: Any, facts: Iterable[Any] = (), effort: int = FULL_EFFORT) -> Theorem | None:
+    """A theorem for the goal whose hypotheses are among the facts. Effort 0 or 1 tries only what is quick."""
+    context, goal = context_of(facts), unfold(goal)
+    return within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
+
+
+def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:
+    """The theorem with each hypothesis outside the facts proved from them."""
+    context = context_of(facts)
+    for hypothesis in theorem.hypotheses:  # each gets a budget of its own
+        if not prove(hypothesis, context.facts):
+            return None
+    return within_budget(lambda: context.settle(theorem))
+
+
+def sign_of(expr: Any, facts: Iterable[Any] = ()) -> Sign | None:
+    """The sign that a term is proved to have wherever the facts hold. It then has a value there too."""
+    possible: set[int] = set()
+    for context, term in within_budget(lambda: list(cases(_term(expr), context_of(facts)))) or []:
+        possible |= _possible_signs(term, context)
+        if possible >= {1, -1}:
+            break
+    return _SIGNS.get(frozenset(possible))
+
+
+def _possible_signs(term: Any, context: Prover) -> set[int]:
+    def holds(goal: Any, effort: int) -> bool:
+        return bool(within_budget(lambda: context.holds(goal, effort=effort)))
+
+    if holds(Eq(term, 0), 0):
+        return {0}
+    for effort in 1, FULL_EFFORT:
+        for way in 1, -1:
+            if holds(NonNegative(way * term), effort):
+                is_strict = holds(Positive(way * term), FULL_EFFORT)
+                return {way} if is_strict else {0} if holds(NonNegative(-way * term), FULL_EFFORT) else {way, 0}
+    return {1, 0, -1}
+
+
+def as_condition(goal: Any) -> Any:
+    return (
+        (Positive if isinstance(goal, Gt) else NonNegative)(goal.lhs - goal.rhs) if isinstance(goal, Ge | Gt) else goal
+    )
+
+
+def _checkable(facts: Iterable[Any]) -> list[Any] | None:
+    conditions = [as_condition(unfold(fact)) for fact in facts]
+    return conditions if all(isinstance(one, CHECKABLE) for one in conditions) else None
+
+
+def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
+    """Exact values that meet the facts, at which the goal's terms have values and it is false."""
+    goal, facts = unfold(goal), list(facts)
+    while isinstance(goal, ForAll):
+        goal, facts = goal.body, [*facts, In(goal.var, goal.space)]
+    conditions = _checkable([goal, *facts])
+    if conditions is None or prove(conditions[0], conditions[1:], 0):
+        return None
+    goal, *facts = conditions
+    search = Search([goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term], facts)
+    return next((point for point in search.points() if truth_at(goal, point) is False), None)
+
+
+def undefined_at(expr: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
+    """Exact values that meet the facts, at which a term is infinite, not a number or not real."""
+    term, conditions = _term(expr), _checkable(facts)
+    if conditions is None or (is_admitted(term) and all(prove(one, conditions, 1) for one in obligations(term))):
+        return None
+    for point in Search([term], conditions).points():
+        value = value_at(term, point)
+        if value is not None and not free(value) and is_real_number(value) is False:
+            return point
+    return None
+
+
+def limit(expr: Any, var: Any, point: Any, side: Any = 0, facts: Iterable[Any] = ()) -> Any:
+    """A limit, perhaps infinite. ``side`` is 1 or "+" from the right, -1 or "-" from the left, and 0 from both."""
+    context, point = context_of(facts), _term(point)
+    side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}.get(side, side)
+    sides = [-sp.sign(point)] if point.is_infinite else [side] if side else [1, -1]
+    values = {within_budget(partial(one_sided_limit, _term(expr), var, point, int(way), context)) for way in sides}
+    return values.pop() if len(values) == 1 else None
+
+
+def limit_theorem(local: Lim, facts: Iterable[Any] = ()) -> Theorem | None:
+    """The theorem that gives a finite limit its value."""
+    context = context_of(facts)
+    return within_budget(lambda: context.settle(equation_for(context, unfold(local))))
+
+
+def convergence(integral: Int, facts: Iterable[Any] = ()) -> Convergence | None:
+    """Whether an integral or sum converges absolutely, diverges to one infinity, or has no value at all."""
+    return within_budget(lambda: integral_behaviour(unfold(integral), context_of(facts)))
+
+
+def open_questions(held: Int | Lim, facts: Iterable[Any] = ()) -> list[Any]:
+    """Terms in the parameters whose unknown signs stand in the way of ``convergence`` or ``limit``."""
+    context, asked = context_of(facts), []
+
+    def oracle(term: Any) -> int | None:
+        sign = context.sign(term)
+        asked.extend([term] * (sign is None and free(term) <= free(held)))
+        return sign
+
+    within_budget(lambda: behaviour(held, oracle) if isinstance(held, Int) else limit_value(held, oracle))
+    return list(dict.fromkeys(asked))
+
+
+def pieces(expr: Any, var: Any, space: Any, facts: Iterable[Any] = ()) -> list[tuple[Any, Any]] | None:
+    """The space in order, cut so that on each part the term has one formula, free of case distinctions in ``var``."""
+    return within_budget(lambda: smooth_pieces(_term(expr), var, space, context_of(facts)))
+
+
+def as_facts(condition: Any) -> list[Any] | None:
+    """A conjunction of sympy relationals as facts."""
+    facts = []
+    for one in sp.And.make_args(sp.sympify(condition, strict=True)):
+        if one is sp.true:
+            continue
+        if not isinstance(one, Relational):
+            return None
+        gap = one.lhs - one.rhs
+        gap = -gap if one.rel_op[0] == "<" else gap
+        if gap.as_coeff_Add()[0] is not sp.oo:
+            kinds = {"<": Positive, ">": Positive, "<=": NonNegative, ">=": NonNegative, "!=": NonZero}
+            facts.append(Eq(one.lhs, one.rhs) if one.rel_op == "==" else kinds[one.rel_op](gap))
+    return facts

@@ -1,0 +1,117 @@
+"""Limits and integrals that may be infinite. The kernel's comparison of growth decides; its conditions are proved."""
+
+from typing import Any
+
+import sympy as sp
+
+from ...errors import ProofError
+from ...kernel.concrete.ends import Convergence, behaviour, limit_value
+from ...kernel.definedness import obligations
+from ...terms import Along, Between, In, Int, Lim, NonNegative, NonZero, Points, Positive, Steps, free, fresh
+from .cutting import parts_between_zeros, resolved, smooth_pieces, switch_term, switches
+from .prover import Prover
+from .zeros import is_admitted
+
+_INFINITE: dict[Any, Convergence] = {sp.oo: "+oo", -sp.oo: "-oo", sp.nan: "undefined", sp.zoo: "undefined"}
+
+
+def one_sided_limit(term: Any, var: Any, point: Any, side: int, context: Prover) -> Any:
+    x = fresh(var.name, (free(term) - {var}).union(free(point), *map(free, context.facts)))
+    term = resolved(term.xreplace({var: x}), context)
+    while open_switches := [one for one in switches(term) if x in free(one) and not isinstance(one, sp.Abs)]:
+        switch = open_switches[0]
+        if isinstance(switch, sp.floor | sp.ceiling):
+            return None
+        # A term keeps one sign near the point if its ratio to its absolute value tends to that sign.
+        level = switch_term(switch)
+        way = one_sided_limit(level / sp.Abs(level), x, point, side, context)
+        if way not in (1, -1) or (simpler := resolved(term, context.given(Positive(way * level)))) == term:
+            return None
+        term = simpler
+    value, conditions = limit_value(Lim(term, x, Along(side), point), context.sign)
+    return value if context.holds(*conditions) else None
+
+
+def combined(outcomes: list[Convergence | None]) -> Convergence | None:
+    infinite = set(outcomes) - {"finite", None}
+    if "undefined" in infinite or len(infinite) == 2:
+        return "undefined"
+    return None if None in outcomes else next(iter(infinite), "finite")
+
+
+def integral_behaviour(integral: Int, context: Prover) -> Convergence | None:
+    var = fresh(integral.var.name, free(integral).union(*map(free, context.facts)))
+    body, space = integral.at(var), integral.space
+    if space.is_counting and not isinstance(space, Points) and (halves := _by_parity(body, var, space)):
+        return combined([integral_behaviour(half, context) for half in halves])
+    try:
+        pieces = smooth_pieces(body, var, space, context)
+    except ProofError:
+        pieces = [(space, body)]
+    outcomes = []
+    for piece, term in pieces:
+        if isinstance(piece, Points) or not is_admitted(term):
+            outcomes.append(_constant(term, var, piece, context))
+            continue
+        needed = sorted((condition.term for condition in obligations(term)), key=sp.default_sort_key)
+        outcomes += [_smooth(term, var, part, context) for part in parts_between_zeros(needed, var, piece, context)]
+    return combined(outcomes)
+
+
+def _by_parity(body: Any, var: Any, space: Steps) -> list[Int]:
+    """An alternating series as its even and its odd terms."""
+    k = sp.Dummy(integer=True)
+    signs = [power for power in body.atoms(sp.Pow) if power.base.is_negative and var in free(power.exp)]
+    waves = [
+        wave
+        for wave in body.atoms(sp.sin, sp.cos)
+        if var in free(wave) and (wave.args[0] / sp.pi).xreplace({var: k}).is_integer
+    ]
+    if not (signs or waves) or not all(end.is_Integer or end.is_infinite for end in space.args):
+        return []
+    halves = []
+    for parity in 0, 1:
+        step = {var: 2 * k + parity}
+        plain = {
+            power: (-power.base) ** power.exp * sp.expand(sp.S.NegativeOne ** power.exp.xreplace(step))
+            for power in signs
+        }
+        term = body.xreplace(plain).xreplace(step).xreplace({k: var})
+        if any(power.base.is_negative and var in free(power.exp) for power in term.atoms(sp.Pow)):
+            return []
+        halves.append(Int(term, var, Steps(sp.ceiling((space.lo - parity) / 2), sp.floor((space.hi - parity) / 2))))
+    return halves
+
+
+def _constant(term: Any, var: Any, space: Any, context: Prover) -> Convergence | None:
+    if term in _INFINITE and (isinstance(space, Points) or _is_inhabited(space, context)):
+        return _INFINITE[term]
+    return "finite" if is_admitted(term) and context.holds(*obligations(term)) else None
+
+
+def _is_inhabited(space: Any, context: Prover) -> bool:
+    size = space.hi - space.lo
+    return bool(size.has(sp.oo) or context.holds((NonNegative if space.is_counting else Positive)(size)))
+
+
+def _smooth(term: Any, var: Any, space: Between | Steps, context: Prover) -> Convergence | None:
+    inside = context.given(In(var, space))
+    if space.is_counting and space.lo == space.hi:
+        value = term.xreplace({var: space.lo})
+        if not (value.has(sp.nan) and term.has(sp.log)):  # 0 * log(0) is left to the kernel's convention
+            return "undefined" if value.has(sp.nan, sp.zoo) else _constant(value, var, space, context)
+    for condition in obligations(term):
+        if isinstance(condition, Positive | NonNegative | NonZero) and not inside.holds(condition):
+            return "undefined" if _leaves_the_reals(term, condition, inside) and _is_inhabited(space, context) else None
+    try:
+        outcome, conditions = behaviour(Int(term, var, space), context.sign)
+    except ProofError:
+        return None
+    return outcome if context.holds(*conditions) else None
+
+
+def _leaves_the_reals(term: Any, condition: Any, inside: Prover) -> bool:
+    """Whether the condition is that of a logarithm or a root whose argument is negative throughout."""
+    roots = [power for power in term.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
+    is_argument = any(node.args[0] == condition.term for node in (*term.atoms(sp.log), *roots))
+    return is_argument and inside.holds(Positive(-condition.term))

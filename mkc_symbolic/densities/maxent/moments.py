@@ -1,0 +1,123 @@
+"""A maximum-entropy problem, read from what the user typed, and the means of its exponential family."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from ...analysis.integrate import integral
+from ...analysis.setting import Setting
+from ...bounded import attempt
+from ...errors import InputError, TimeLimit
+from ...inputs import condition, expression, one_symbol_per_name
+from ...numerics.wording import text
+from ...supports import Power, Supports, read_supports
+from ...supports.tables import state_count, value_at
+from ...symbols import unknowns
+from ...verdict import Verdict
+from ..alignment import formula_on, in_variables_of
+from ..density import Density, assemble
+from ..expectations import normalised, table_of, weighted_total
+from ..rounding import Rounding, rounding_of
+
+FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by its mass")
+_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class Moments:
+    base: Density
+    names: tuple[Any, ...]  # the features as they were typed
+    features: tuple[Any, ...]
+    moments: tuple[Any, ...]
+    rounding: Rounding  # of the floats among the moments
+
+    @property
+    def centred(self) -> list[Any]:
+        """Each has mean 0 under the laws that fit."""
+        return [feature - moment for feature, moment in zip(self.features, self.moments, strict=True)]
+
+    @cached_property
+    def parameters(self) -> tuple[Any, ...]:
+        return tuple(sp.ordered(unknowns(*self.centred) - set(self.base.variables) | set(self.base.parameters)))
+
+    @cached_property
+    def symbols(self) -> tuple[Any, ...]:
+        taken = set(map(str, (*self.parameters, *self.base.variables)))
+        names = [f"nu_{n + 1}" for n in range(len(self.features))]
+        while taken & set(names):
+            names = [f"{name}'" for name in names]
+        return tuple(sp.Symbol(name, real=True) for name in names)
+
+    @cached_property
+    def states(self) -> dict[tuple[Any, ...], Any] | None:
+        """The mass that the base gives to each state that it charges, if they can be listed."""
+        table = table_of(self.base)
+        return None if table is None else {state: mass for state, mass in table.items() if mass != 0}
+
+    @cached_property
+    def setting(self) -> Setting:
+        return Setting(self.parameters, self.base.supports, self.base.where)
+
+    def keeping(self, places: Iterable[int]) -> "Moments":
+        """With only these of the features."""
+        names, features, moments = (
+            tuple(one[n] for n in sorted(places)) for one in (self.names, self.features, self.moments)
+        )
+        return Moments(self.base, names, features, moments, self.rounding)
+
+    def row(self, state: Sequence[Any]) -> list[Any]:
+        point = dict(zip(self.base.variables, state, strict=True))
+        return [value_at(one, point) - moment for one, moment in zip(self.features, self.moments, strict=True)]
+
+    def tilt(self, multipliers: Sequence[Any]) -> Any:
+        return sp.exp(sp.Add(*(nu * feature for nu, feature in zip(multipliers, self.features, strict=True))))
+
+    def total(self, multipliers: Sequence[Any], weight: Any = sp.S.One, where: Any = sp.true) -> Any:
+        """The integral of base · tilt · weight."""
+        return weighted_total(self.base, self.tilt(multipliers) * weight, {}, self.base.where & where, weight == 1)
+
+    @cached_property
+    def partition(self) -> Any:
+        """Z in the ``symbols``. It stays held where the cases of their signs are too many to go through."""
+        try:
+            return attempt(self.total, self.symbols, seconds=_SECONDS)
+        except TimeLimit:
+            return integral(self.base.expr * self.tilt(self.symbols), self.base.supports)
+
+
+def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | None) -> Moments:
+    supports = read_supports(supports)
+    if any(isinstance(support, Power) for support in supports.values()):
+        raise InputError("maximum_entropy needs its variables listed one by one, not as a Power")
+    if not isinstance(moments, Mapping):
+        raise InputError(f"the moments must be a dict such as {{x: 1, x**2: 3}}, not {type(moments).__name__}")
+    features = tuple(map(_feature, moments))
+    targets = tuple(expression(value, f"the moment of {text(name)}") for name, value in moments.items())
+    one_symbol_per_name(features, targets, supports)
+    for name, target in zip(moments, targets, strict=True):
+        if target.is_real is False or unknowns(target) & supports.keys():
+            raise InputError(f"the moment of {text(name)} must be a real number or a parameter, not {text(target)}")
+    return Moments(_base(base, supports, timeout), tuple(moments), features, targets, rounding_of(moments))
+
+
+def _feature(typed: Any) -> Any:
+    if isinstance(typed, Boolean) and not typed.is_Symbol:
+        return sp.Piecewise((1, condition(typed, "a feature")), (0, True))
+    return expression(typed, "a feature")
+
+
+def _base(base: Any, supports: Supports, timeout: float | None) -> Density:
+    flat = assemble(sp.S.One / (state_count(supports) or 1), supports, False, sp.true, FROM_FAMILY)
+    if base is None:
+        return flat
+    if not isinstance(base, Density):
+        formula = expression(base, "the base")
+        base = Density(formula, supports, normalized=False, timeout=timeout)
+    base = in_variables_of(base, flat)
+    if state_count(supports):
+        base = normalised(base)
+    return assemble(formula_on(base, supports), supports, False, base.where, base.validity)

@@ -1,0 +1,351 @@
+"""What integration by parts needs of a model under a diffusion, tested on the model's own members.
+
+The term that it leaves at an edge or a kink is p times the variance times the score. Only its dependence on the
+parameters matters, so the flux tested is q times the derivative of that product in each parameter. At the ends of a
+variable's own range that is a limit; on any other surface it is measured, in ``fluxes``.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...analysis import signs
+from ...analysis.context import Context, conjuncts
+from ...analysis.logarithms import Logarithms
+from ...analysis.shortest import factored, length
+from ...bounded import attempt
+from ...errors import Inconclusive, InputError
+from ...supports.angles import periodic
+from ...terms import Eq as Equals
+from ...terms import FromLeft, FromRight, Lim, free
+from ..factors import Factors
+from ..journal import Condition, open_condition
+from ..work import Work, derivative
+from .breaks import Gap, gaps_of, unknown_functions
+from .coefficients import Variance
+from .fluxes import Gauge, Reading
+
+_SECONDS = 2.0  # for one limit; after that the flux is measured
+_SHORT_SCORE = 50  # nodes; the flux of a longer one is measured at infinity, since its limit is slow to find
+_CAUSES = {
+    "moving edge": "the edge {} of the support moves with the parameters",
+    "edge": "the boundary term of integration by parts does not vanish at the edge {}",
+    "step": "the model is not continuous at {}",
+    "kink": "the model has a kink at {}, where its score jumps",
+}
+Rows = dict[sp.Symbol, dict[sp.Symbol, sp.Expr]]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A condition that no member of the model meets. A power of ``mend`` in the variance of ``variables`` may."""
+
+    text: str
+    variables: tuple[sp.Symbol, ...] = ()
+    mend: sp.Expr | None = None
+
+
+Finding = Fault | Condition
+
+
+def check_boundaries(variance: Variance, work: Work) -> None:
+    """List the conditions, or refuse with a variance that works."""
+    rows: Rows = defaultdict(dict)
+    for (var, other), entry in variance.items():
+        rows[var][other] = entry
+    if work.is_checked:  # only the listing is left
+        findings: list[Finding] = [one for axis in _axes(rows, work.problem) for one in axis.findings()]
+        findings = [one for one in findings if isinstance(one, Condition) and not one.is_open]
+    else:
+        findings = list(_findings(dict(rows), work.problem))
+    if faults := [one for one in findings if isinstance(one, Fault)]:
+        raise InputError(_refusal(dict(rows), faults, work))
+    journal = work.journal
+    journal.needs(
+        "smoothness",
+        "the model, the data density and the variance are twice differentiable, and both densities are positive",
+    )
+    journal.needs(
+        "integrability", "the squared scores of the data and of the model, weighted by the variance, have finite means"
+    )
+    journal.conditions |= {one: None for one in findings if isinstance(one, Condition)}
+
+
+def _axes(rows: Rows, problem: Factors) -> list["Axis"]:
+    return [Axis(var, row, problem.around([var, *row], *row.values())) for var, row in rows.items()]
+
+
+def _findings(rows: Rows, problem: Factors) -> Iterator[Finding]:
+    return chain(*(axis.findings() for axis in _axes(rows, problem)), _inside(rows, problem))
+
+
+def _refusal(rows: Rows, faults: list[Fault], work: Work) -> str:
+    cause = f"no member of the model meets the conditions of this diffusion: {faults[0].text}"
+    mended, is_open = _mended(rows, faults, work.problem)
+    if mended is None:
+        return (
+            f"{cause}. No variance that is free of the parameters was found to mend it: use Conditional with Gaussian "
+            "noise, or Likelihood()"
+        )
+    if work.at_data:
+        entry = work.twins.outward(next(iter(next(iter(mended.values())).values())))
+        return f"{cause}. A variance of {entry} in each coordinate works: spell out the coordinates, and list them"
+    variables = list(map(work.inward, work.model.variables))
+    matrix = [[work.twins.outward(mended.get(i, {}).get(j, sp.S.Zero)) for j in variables] for i in variables]
+    diagonal = [row[n] for n, row in enumerate(matrix)]
+    advice = matrix if any(row.keys() - {var} for var, row in mended.items()) else diagonal
+    advice = diagonal[0] if advice is diagonal and len(set(diagonal)) == 1 else advice
+    return f"{cause}. Diffusion(variance={advice}) {'may work' if is_open else 'works'}"
+
+
+def _mended(rows: Rows, faults: list[Fault], problem: Factors) -> tuple[Rows | None, bool]:
+    """The simplest variance that leaves no fault, and if possible no condition; and whether it leaves one open."""
+    passing: list[tuple[Rows | None, bool]] = []
+    for candidate in _candidates(rows, faults):
+        findings = []
+        for finding in _findings(candidate, problem):
+            if isinstance(finding, Fault):
+                break
+            findings.append(finding)
+        else:
+            passing.append((candidate, any(one.is_open for one in findings)))
+            if not any(one.is_open or isinstance(one.statement, sp.Rel) for one in findings):
+                return passing[-1]
+    return min(passing, key=lambda pair: pair[1], default=(None, False))
+
+
+def _candidates(rows: Rows, faults: list[Fault]) -> Iterator[Rows]:
+    if any(free(entry) & rows.keys() for row in rows.values() for entry in row.values()):
+        yield {var: {var: sp.S.One} for var in rows}
+    mendable = [(fault.mend, fault.variables) for fault in faults if fault.mend is not None]
+    if len(mendable) < len(faults):
+        return
+    is_diagonal = all(row.keys() == {var} for var, row in rows.items())
+    mends = {var: {mend for mend, variables in mendable if var in variables or not is_diagonal} for var in rows}
+    for var, own in mends.items():  # at the seam of the circle, another factor may vanish already
+        if any(mend.xreplace({var: sp.pi}) == 0 for mend in own - {1 + sp.cos(var)}):
+            own.discard(1 + sp.cos(var))
+    for power in 1, 2, 3, 4:
+        yield {var: {to: entry * sp.Mul(*mends[var]) ** power for to, entry in rows[var].items()} for var in rows}
+
+
+def _inside(rows: Rows, problem: Factors) -> Iterator[Finding]:
+    """What happens at kinks, steps, poles and edges, other than the fixed ends of each variable's range."""
+    spaces, twins = problem.spaces, problem.twins
+    entries = sp.Tuple(*dict.fromkeys(entry for row in rows.values() for entry in row.values()))
+    slanted = [
+        Gap(var - end, True) for var, space in spaces.items() for end in space.args if not free(end).isdisjoint(spaces)
+    ]
+    for call in unknown_functions(sp.Tuple(problem.density, entries)):
+        if free(call) & rows.keys():
+            yield open_condition("smoothness", f"{twins.outward(call)} is smooth on the whole support")
+    own, measured = [*slanted, *gaps_of(problem.density)], {}
+    for gap in dict.fromkeys([*own, *gaps_of(entries)]):
+        if not (crossing := [var for var in rows if var in free(gap.term)]):
+            continue
+        moved = [var for var in spaces if var in free(gap.term) or any(var in rows[one] for one in crossing)]
+        local = problem.around(moved, *(entry for var in crossing for entry in rows[var].values()))
+        if gap not in slanted and _is_never_met(gap, local):
+            continue
+        gauge = Gauge(local, {var: rows[var] for var in crossing})
+        if (key := _shape(gap, gauge)) not in measured:
+            measured[key] = gauge.across(gap)
+        mend = None if twins.depends(gap.term) else _vanishing(gap.term, local)
+        yield _finding(measured[key], _place(gap.term, local), tuple(crossing), mend, gap in own)
+
+
+def _is_never_met(gap: Gap, local: Factors) -> bool:
+    """On the whole of the ranges, for the edge of the model's zeros is a surface too."""
+    ranges = Context(local.spaces, local.where)
+    return ranges.sign(gap.term) in ("positive", "negative")
+
+
+def _shape(gap: Gap, gauge: Gauge) -> tuple[object, ...]:
+    """The same for surfaces that differ only in the names of their symbols."""
+    local = gauge.local
+    entries = (sp.Tuple(var, *pair) for var, row in gauge.rows.items() for pair in row.items())
+    whole = sp.Tuple(gap.term, local.density, *entries, *(sp.Tuple(*pair) for pair in local.spaces.items()))
+    constants = sp.ordered(free(whole) - local.spaces.keys() - free(sp.Tuple(*local.where)))
+    symbols = [*local.spaces, *constants]
+    places = {symbol: sp.Symbol(f"\0{n}", **symbol.assumptions0) for n, symbol in enumerate(symbols)}
+    return gap.is_switch, whole.xreplace(places), *((local.twins.depends(one), one in local.circles) for one in symbols)
+
+
+def _linear_root(gap: sp.Expr, local: Factors) -> tuple[sp.Symbol, sp.Expr] | None:
+    var, *others = free(gap) & local.spaces.keys()
+    if others or not gap.is_polynomial(var) or var in free(slope := gap.diff(var)):
+        return None
+    return var, sp.expand(var - gap / slope)
+
+
+def _place(gap: sp.Expr, local: Factors) -> str:
+    left, right = map(local.twins.outward, _linear_root(gap, local) or (gap, sp.S.Zero))
+    return f"{left} = {right}"
+
+
+def _vanishing(gap: sp.Expr, local: Factors) -> sp.Expr:
+    """A term that is 0 on the surface, and not negative on the support."""
+    if (root := _linear_root(gap, local)) is not None:
+        gap = root[0] - root[1]
+        if root[0] in local.circles:
+            return 1 - sp.cos(gap)
+    sign = local.region.sign(gap)
+    return gap if sign in ("positive", "nonnegative") else -gap if sign in ("negative", "nonpositive") else gap**2
+
+
+def _finding(reading: Reading, place: str, variables: tuple[Any, ...], mend: Any, is_of_model: bool = True) -> Finding:
+    text = f"the data density times the variance times the score is continuous at {place}"
+    if reading == "fine":
+        return Condition("smoothness", text)
+    if reading not in _CAUSES:
+        why = "it is for some values of the symbols, and not for others" if reading == "for some" else ""
+        return open_condition("smoothness", f"{text} on the model's own members{why and f' ({why})'}")
+    cause = _CAUSES[reading] if is_of_model else "the variance has a step or a pole at {}"
+    return Fault(cause.format(place), variables, mend)
+
+
+@dataclass(frozen=True)
+class Axis:
+    var: Any
+    row: dict[Any, Any]  # of the variance
+    local: Factors
+
+    @property
+    def _name(self) -> sp.Expr:
+        return self.local.twins.outward(self.var)
+
+    @property
+    def _gauge(self) -> Gauge:
+        return Gauge(self.local, {self.var: self.row})
+
+    def findings(self) -> Iterator[Finding]:
+        """Each fault at the ends of the variable's range, and each condition that some members may meet."""
+        if self.local.twins.depends(self.local.spaces[self.var]):
+            yield Fault(f"the boundary of the support of {self._name} moves with the parameters")
+        else:
+            yield from self._on_circle() if self.var in self.local.circles else self._at_ends()
+
+    def _limit(self, term: Any, point: Any, side: str) -> Any:
+        if self.var not in free(term):
+            return term
+        try:
+            facts = [fact for fact in self.local.region.facts(term, point) if self.var not in free(fact)]
+            return attempt(signs.limit, term, self.var, point, side, facts, seconds=_SECONDS)
+        except Inconclusive:
+            return None
+
+    def _on_circle(self) -> Iterator[Finding]:
+        name, whole = self._name, sp.Tuple(self.local.density, *self.row.values())
+        yield Condition("boundary", f"the densities, the variance and their derivatives have period 2π in {name}")
+        loose = [call for call in sp.ordered(whole.atoms(AppliedUndef)) if periodic(call, [self.var]) != call]
+        if loose:
+            call = self.local.twins.outward(loose[0])
+            yield open_condition("boundary", f"{call} has period 2π in {name}: make it a function of cos and sin")
+        elif periodic(whole, [self.var]) != whole or any(self.var in free(gap.term) for gap in gaps_of(whole)):
+            is_of_model = all(periodic(entry, [self.var]) == entry for entry in self.row.values())
+            yield _finding(
+                self._gauge.at_seam(self.var), f"{name} = ±π", (self.var,), 1 + sp.cos(self.var), is_of_model
+            )
+
+    def _is_reached(self, end: sp.Expr, side: str) -> bool:
+        """Whether the support has a face at this end. One that depends on other variables is measured apart."""
+        spaces, region = self.local.spaces, Context(self.local.spaces, self.local.where)
+        if not free(end).isdisjoint(spaces):
+            return False
+        rooms = [space.hi - space.lo for space in spaces.values() if self.var in free(space)]
+        rooms += [
+            test.gts - test.lts
+            for test in conjuncts(self.local.alive)
+            if isinstance(test, sp.Gt | sp.Ge | sp.Lt | sp.Le)
+        ]
+        for room in (room for room in rooms if self.var in free(room) and not room.has(sp.oo, -sp.oo)):
+            left = self._limit(room, end, side)
+            is_flat = len(free(room) & spaces.keys()) == 1 and room in [s.hi - s.lo for s in spaces.values()]
+            if left is -sp.oo or (left == 0 and is_flat):
+                return False
+            if left not in (None, 0, sp.oo) and region.sign(left) in ("negative", "nonpositive"):
+                return False
+        return True
+
+    def _at_ends(self) -> Iterator[Finding]:
+        twins, space, name = self.local.twins, self.local.spaces[self.var], self._name
+        energy = Logarithms(self.local.region, twins.depends).of(self.local.positive)
+        current = sp.Add(*(entry * derivative(energy, other) for other, entry in self.row.items()))
+        symbols = [symbol for symbol in sp.ordered(free(current)) if twins.depends(symbol)]
+        slopes = list(dict.fromkeys(derivative(current, symbol) for symbol in symbols))
+        taken = {call.name for call in current.atoms(AppliedUndef)}
+        data = sp.Function("p" + "'" * sum(one.rstrip("'") == "p" for one in taken), real=True)(*self.local.spaces)
+        ends = [(end, side) for end, side in ((space.lo, "+"), (space.hi, "-")) if self._is_reached(end, side)]
+        shown = factored(current) if length(current) <= _SHORT_SCORE else current
+        for end, side in ends:
+            term = Lim(data * shown, self.var, FromRight if side == "+" else FromLeft, end)
+            yield Condition("boundary", f"the boundary term vanishes as {name} → {twins.outward(end)}", Equals(term, 0))
+        score, undecided = derivative(energy, self.var), {}
+        is_long = length(score) > _SHORT_SCORE and not score.is_polynomial(self.var)
+        for slope in slopes:
+            left = []
+            for end, side in ends:
+                vanishes = None if end.is_infinite and is_long else self._vanishes(score, slope, end, side)
+                if vanishes is None and end.is_infinite:
+                    undecided[end] = None
+                elif vanishes in (None, sp.false):
+                    left.append((end, self._limit(self.local.positive * slope, end, side)))
+                elif vanishes is not sp.true:
+                    text = f"the model's own members meet it at {name} = {twins.outward(end)} only if"
+                    yield Condition("boundary", text, vanishes)
+            left = [(end, flux) for end, flux in left if flux != 0]
+            if left and None not in (fluxes := [flux for _, flux in left]):
+                net = fluxes[0] - sum(fluxes[1:]) if all(f.is_finite is not False for f in fluxes) else sp.oo
+                if self._is_never_zero(net):
+                    yield from self._faults([end for end, _ in left])
+                if net == 0 or self._is_never_zero(net):
+                    continue
+            undecided |= dict.fromkeys(end for end, _ in left)
+        is_trained = any(twins.depends(call.func(0)) for call in current.atoms(AppliedUndef))
+        for end, side in ends:
+            text = f"the boundary term vanishes as {name} → {twins.outward(end)} on the model's own members"
+            if (
+                is_trained
+                and not end.is_infinite
+                and any(self._limit(one, end, side) != 0 for one in self.row.values())
+            ):
+                yield open_condition("boundary", f"{text}: a variance that is 0 there is safer")
+            elif end in undecided and not current.has(AppliedUndef):
+                if (reading := self._gauge.at_end(self.var, end)) in _CAUSES:
+                    yield from self._faults([end])
+                elif reading != "fine":
+                    yield open_condition("boundary", text)
+
+    def _faults(self, ends: list[sp.Expr]) -> Iterator[Fault]:
+        places = " and ".join(f"{self._name} = {self.local.twins.outward(end)}" for end in ends)
+        for end in ends:
+            distance = self.var - end if end == self.local.spaces[self.var].lo else end - self.var
+            yield Fault(
+                _CAUSES["edge"].format(places), (self.var,), 1 / (1 + self.var**2) if end.is_infinite else distance
+            )
+
+    def _vanishes(self, score: Any, slope: Any, end: Any, side: str) -> Any:
+        """The condition on the power of the flux at an end, or None if there is none to tell."""
+        if slope == 0:
+            return sp.true
+        if end.is_infinite and score.is_polynomial(self.var) and score != 0 and slope.is_rational_function(self.var):
+            return sp.true  # the tails of a density with this score fall faster than any power
+        distance = self.var if end.is_infinite else self.var - end
+        power = self._limit(factored(distance * (score + derivative(slope, self.var) / slope)), end, side)
+        if power is None or power.has(sp.nan, sp.AccumBounds, sp.Piecewise):
+            return None
+        power = -power if end.is_infinite else power
+        return self.local.region.decided(power > 0) if power.is_finite is not False else sp.sympify(power == sp.oo)
+
+    def _is_never_zero(self, term: Any) -> bool:
+        """Not 0, but for special values of the symbols."""
+        if term.has(sp.oo, -sp.oo):
+            return term.is_infinite is True
+        if term == 0 or term.has(sp.Piecewise, sp.nan, sp.zoo):
+            return False
+        return self.local.region.violation(sp.Eq(term, 0)) is not None

@@ -1,0 +1,169 @@
+"""Arguments, arithmetic and indexing, for every backend.
+
+The last axis of an array runs over rows, and each enclosing sum or integral puts one more in front. A vector has
+its own axis in front of them all.
+"""
+
+import functools
+import math
+import operator
+from typing import Any
+
+from ...errors import InputError
+from .on_numpy import array, constant, counting, gammaln, integers, known, take_along_axis, xp
+
+
+def table(data: Any, fixed: int, each: int) -> Any:
+    """The data as rows of ``fixed + each * d`` columns, for some d >= 1."""
+    shape = tuple(data.shape)
+    width = shape[1] if len(shape) == 2 else 1
+    if len(shape) not in (1, 2) or ((width <= fixed or (width - fixed) % each) if each else width != fixed):
+        wanted = "(n, d)" if each else "(n,) or (n, 1)" if fixed == 1 else f"(n, {fixed})"
+        raise InputError(f"the data have shape {shape}, but the model needs shape {wanted}: one row for each sample")
+    return data.reshape(shape[0], width)
+
+
+def check_names(given: dict[str, Any], needed: list[str], optional: list[str]) -> None:
+    missing = [name for name in needed if name not in given]
+    unknown = [name for name in given if name not in needed + optional]
+    if missing or unknown:
+        fault = f"has nothing named {unknown[0]!r}" if unknown else f"lacks a value for {missing[0]!r}"
+        raise InputError(f"the loss {fault}: after the data, it takes {needed} by name")
+
+
+def whole(given: dict[str, Any], name: str) -> int:
+    """A known constant that sets a size."""
+    try:
+        return int(given[name])
+    except (TypeError, ValueError):
+        raise InputError(f"{name!r} sets a size, so it must be one whole number, and not be traced") from None
+
+
+def parameter(given: dict[str, Any], name: str, like: Any) -> Any:
+    try:
+        if given[name] is None:
+            raise TypeError("got None")
+        return array(given[name], like)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name!r} must be given in real numbers: {error}") from None
+
+
+def number(given: dict[str, Any], name: str, like: Any) -> Any:
+    value = parameter(given, name, like)
+    if math.prod(value.shape) != 1:
+        raise InputError(f"{name!r} must be one number, but has shape {tuple(value.shape)}")
+    return value.reshape(())
+
+
+def indexed(given: dict[str, Any], name: str, shape: list[Any], length: int, like: Any) -> Any:
+    """An array parameter. An axis may also be as long as the data's vector, with entries that are not used."""
+    value, wanted = parameter(given, name, like), tuple(int(size) for size in shape)
+    if value.ndim != len(wanted) or any(n not in (m, max(m, length)) for n, m in zip(value.shape, wanted, strict=True)):
+        raise InputError(f"{name!r} must have shape {wanted}, but has shape {tuple(value.shape)}")
+    return value
+
+
+def with_entries(given: dict[str, Any], entries: dict[str, tuple[str, tuple[int, ...]]]) -> dict[str, Any]:
+    """Lets an array J stand for parameters named J[0, 1], J[1, 2], ..., indexed exactly so."""
+    result = {name: value for name, value in given.items() if name not in {base for base, _ in entries.values()}}
+    for name, (base, indices) in entries.items():
+        if base in given:
+            try:
+                result[name] = functools.reduce(operator.getitem, indices, given[base])
+            except (IndexError, TypeError):
+                raise InputError(f"the array {base!r} has no entry {name}") from None
+    return result
+
+
+def over_rows(rows: Any, data: Any, count: int, block: int) -> Any:
+    return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T)])
+
+
+def anywhere(flags: Any) -> bool | None:
+    """None while the code is traced, and the flags may differ in the next call."""
+    count = known(xp.sum(flags))
+    return None if count is None else count > 0
+
+
+def logaddexp(a: Any, b: Any) -> Any:
+    """log(exp(a) + exp(b)), with finite derivatives of every order."""
+    high, low = xp.where(a > b, a, b), xp.where(a > b, b, a)
+    return high + xp.log1p(xp.exp(xp.where(xp.isfinite(high), low - high, 0.0)))
+
+
+def scaled(factor: Any, exponent: Any) -> Any:
+    """factor * exp(exponent), where the exponential alone may not fit a float."""
+    half = xp.exp(xp.clip(exponent / 2, None, math.log(xp.finfo(exponent.dtype).max) - 1))
+    return factor * half * half
+
+
+def capped(exponent: Any) -> Any:
+    """The exponent beside a factor 0: it must not overflow, but it still sets the slope in that factor."""
+    most = math.log(xp.finfo(exponent.dtype).max) / 2
+    return xp.where(exponent > most, most, exponent)
+
+
+def magnitude(value: Any) -> Any:
+    # The backends disagree on the slope of abs at 0. This takes the mean of the two sides, as maximum does.
+    return value * xp.sign(constant(value))
+
+
+def is_tie(gap: Any, size: Any) -> Any:
+    """Whether a sum of terms of this size is 0 but for rounding, as 0.1 + 0.2 - 0.3 is."""
+    return xp.abs(gap) <= 4 * xp.finfo(gap.dtype).eps * size
+
+
+def untied(gap: Any, size: Any) -> Any:
+    return xp.where(is_tie(gap, size) & xp.isfinite(gap), 0.0, gap)
+
+
+def whole_part(value: Any, size: Any) -> Any:
+    nearest = xp.round(value)
+    return xp.where(is_tie(value - nearest, size), nearest, xp.floor(value))
+
+
+def log_rising(z: Any, step: Any) -> Any:
+    """log|gamma(z + step) / gamma(z)|, by Stirling's series where the two logarithms would cancel."""
+    large = (z > 100) & (z + step > 100)
+    low, high = xp.where(large, z, 200.0), xp.where(large, z + step, 200.0)
+    rise = xp.where(large, step, 0.0)
+    rest = [(1 / 12 - (1 / 360 - w**-2 / 1260) * w**-2) / w for w in (low, high)]
+    far = (low - 0.5) * xp.log1p(rise / low) + rise * (xp.log(high) - 1) + rest[1] - rest[0]
+    return xp.where(large, far, gammaln(xp.where(large, 1.0, z + step)) - gammaln(xp.where(large, 1.0, z)))
+
+
+def gamma_sign(z: Any) -> Any:
+    return xp.where(z > 0, 1.0, 1 - 2 * xp.remainder(xp.floor(z), 2))
+
+
+def power_sign(base: Any, power: Any) -> Any:
+    """The sign of base ** power, which is not real if the base is negative and the power is not whole."""
+    return xp.where(
+        base > 0, 1.0, xp.where(power == xp.floor(power), 1 - 2 * xp.remainder(xp.floor(power), 2), math.nan)
+    )
+
+
+def zero_to(power: Any) -> Any:
+    return xp.where(power > 0, 0.0, xp.where(power < 0, math.inf, xp.ones_like(power)))
+
+
+def padded(vector: Any, axes: int) -> Any:
+    return vector.reshape((vector.shape[0],) + (1,) * (axes + 1 - vector.ndim) + tuple(vector.shape[1:]))
+
+
+def element(values: Any, *indices: Any) -> Any:
+    """An entry of a parameter. An index is out of range only in a branch that is not taken."""
+    return values[tuple(integers(xp.clip(i + 0.5, 0, size - 1)) for i, size in zip(indices, values.shape, strict=True))]
+
+
+def coordinate(vector: Any, index: Any) -> Any:
+    index = integers(xp.clip(index, 0, vector.shape[0] - 1))
+    if vector.ndim == 2 and index.ndim and index.shape[-1] == 1:
+        return vector[index[..., 0]]
+    axes = max(vector.ndim - 1, index.ndim)
+    return take_along_axis(padded(vector, axes), padded(index[None], axes), 0)[0]
+
+
+def replaced(vector: Any, index: Any, value: Any) -> Any:
+    axes = max(vector.ndim - 1, index.ndim, value.ndim)
+    return xp.where(padded(counting(vector.shape[0], vector), axes) == index, value, padded(vector, axes))

@@ -1,0 +1,85 @@
+"""Calling the function that the user passes for an undefined energy."""
+
+import functools
+import inspect
+import math
+import types
+from typing import Any
+
+from ...errors import InputError
+from .arrays import padded
+from .on_numpy import array, holds_network, xp
+
+
+def parts_of(function: Any) -> list[Any]:
+    """The function, and what a partial or a bound method carries with it."""
+    inner = [function.__self__] if isinstance(function, types.MethodType) else []
+    if isinstance(function, functools.partial):
+        inner = [function.func, *function.args, *function.keywords.values()]
+    return [function] + [part for value in inner for part in parts_of(value)]
+
+
+def is_network(function: Any) -> bool:
+    if isinstance(function, functools.partial):
+        return is_network(function.func)
+    return hasattr(function, "forward") or (isinstance(function, types.MethodType) and is_forward(function))
+
+
+def is_forward(method: Any) -> bool:
+    owner = method.__self__
+    return hasattr(owner, "forward") and method.__func__ in (type(owner).forward, type(owner).__call__)
+
+
+def takes(function: Any, count: int) -> bool:
+    """Whether it takes that many arguments. A wrapper's own signature takes anything, so what it wraps decides."""
+    if isinstance(function, functools.partial) and is_network(function):
+        return takes(function.func, count + len(function.args))
+    if isinstance(function, types.MethodType) and is_forward(function):
+        function = function.__self__
+    try:
+        signature = inspect.signature(getattr(function, "forward", function))
+    except ValueError:  # a built-in function with no signature
+        return True
+    slots = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if is_network(function):  # with a default other than None, it is a setting of the network
+        slots = [p for p in slots if p.default is p.empty or p.default is None]
+    endless = any(p.kind == p.VAR_POSITIONAL for p in signature.parameters.values())
+    for name in ("_orig_mod", "module"):
+        if hasattr(function, name) and (endless or name == "_orig_mod"):
+            return takes(getattr(function, name), count)
+    return sum(p.default is p.empty for p in slots) <= count and (endless or count <= len(slots))
+
+
+def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool], *arguments: Any) -> Any:
+    """Calls the user's function on one flat batch, with an array for each argument or, if it takes one, a table."""
+    function = given[name]
+    if not callable(function):
+        raise InputError(f"{name!r} is an undefined function of the model: pass a callable, not {function!r}")
+    pairs = list(zip(arguments, vectors, strict=True))
+    shape = tuple(xp.broadcast_shapes((1,), *(value.shape[int(vector) :] for value, vector in pairs)))
+    lifted = [padded(value if vector else value[None], len(shape)) for value, vector in pairs]
+    blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted]
+    # Laid out row by row, so that a network may take a view of it.
+    blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
+    flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
+    if len(blocks) > 1 and not takes(function, len(blocks)):
+        result = function(xp.concatenate(blocks, 1))
+    elif upright or (len(blocks) == 1 and is_network(function)):
+        result = function(*blocks)
+    else:
+        result = flat_or_upright(function, flat, blocks)
+    result = array(result, arguments[0])
+    if math.prod(result.shape) != math.prod(shape):
+        got = tuple(result.shape)
+        raise InputError(f"{name!r} must return one value for each of its {math.prod(shape)} rows, not shape {got}")
+    return result.reshape(shape)
+
+
+def flat_or_upright(function: Any, flat: list[Any], upright: list[Any]) -> Any:
+    """A method of a network may expect columns, as its layers do."""
+    try:
+        return function(*flat)
+    except (RuntimeError, IndexError):
+        if not holds_network(function):
+            raise
+    return function(xp.concatenate(upright, 1)) if takes(function, 1) and len(flat) > 1 else function(*upright)

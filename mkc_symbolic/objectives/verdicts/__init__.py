@@ -1,0 +1,1 @@
+"""Whether an operator contracts KL on a model, and whether strictly."""

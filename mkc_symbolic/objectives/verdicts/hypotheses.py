@@ -1,0 +1,179 @@
+"""Whether the hypotheses of an operator's theorem hold on a model: signs, and where the model has mass."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...analysis import signs
+from ...analysis.cases import sign_of
+from ...analysis.cutting import is_smooth
+from ...analysis.nonzero import point_text
+from ...analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
+from ...analysis.setting import Facts, Setting, continuous_variables
+from ...analysis.zeros import vanishes
+from ...densities import Density, Kernel
+from ...errors import Inconclusive
+from ...supports import Circle, Power, Supports, is_discrete, space_of
+from ...symbols import unknowns
+from ...terms import In, NonNegative, Points, free
+
+ON_THE_MODEL = "p and q are 0 where the model is"
+_MINORS = 5  # rows of a singular variance whose principal minors are all tried
+
+
+class Unproved(Inconclusive):
+    """A hypothesis fails on this model, or no theorem applies."""
+
+
+def is_valid(law: Density | Kernel) -> bool:
+    """On the restrictions that it states as its own."""
+    return law.validity.status in ("proved", "conditional")
+
+
+def is_positive(term: sp.Expr, supports: Supports, where: sp.Basic, *more: sp.Expr) -> bool:
+    """Whether a term that is not negative is positive off a null set. ``more`` are further terms that are not."""
+    setting = Setting([term], supports, where)
+    facts = (*setting.facts_on(supports), *(NonNegative(setting.inward(one)) for one in more))
+    term = setting.inward(sp.S(term))
+    return sign_of(term, facts) == "positive" or all(_never_zero(one, facts) for one in sp.Mul.make_args(term))
+
+
+def _never_zero(term: sp.Expr, facts: Facts) -> bool:
+    """An analytic function is 0 only on a null set, unless some parameters or counts make it 0 everywhere."""
+    if isinstance(term, sp.exp) or sign_of(term, facts) in ("positive", "negative"):
+        return True
+    if isinstance(term, sp.Abs) or (term.is_Pow and _never_zero(term.base, facts) and term.exp.is_Number):
+        return _never_zero(term.args[0], facts)
+    if not is_smooth(term) or term.has(AppliedUndef) or vanishes(term, facts) is not sp.false:
+        return False
+    moving = continuous_variables(facts)
+    if free(term).isdisjoint(moving) or not term.has(sp.Add):
+        return True
+    others = tuple(fact for fact in facts if not (isinstance(fact, In) and fact.term in moving))
+    for share in sp.Rational(3, 7), sp.S.Half:
+        value = term
+        for fact in reversed(facts):
+            if fact not in others:
+                value = value.subs(fact.term, _inner_point(fact.space.lo, fact.space.hi, share))
+        if vanishes(value, others) is sp.false:
+            return True
+    return False
+
+
+def _inner_point(low: sp.Expr, high: sp.Expr, share: sp.Expr) -> sp.Expr:
+    if low is -sp.oo:
+        return 2 * share - 1 if high is sp.oo else high - 2 * share
+    return low + 2 * share if high is sp.oo else low + share * (high - low)
+
+
+def is_positive_inside(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
+    """At every inner point."""
+    setting = Setting([term], supports, where)
+    return sign_of(setting.inward(term), setting.facts_on(supports)) == "positive"
+
+
+def _is_nonnegative(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
+    if evidently_nonnegative(term, supports):
+        return True
+    hidden, facts = opaque_parts(term, supports) if any(isinstance(s, Power) for s in supports.values()) else (term, ())
+    setting = Setting([hidden], supports, where)
+    hidden, more = opaque_parts(setting.inward(hidden), {})
+    return proved_nonnegative(hidden, (*setting.facts_on(supports), *facts, *more))
+
+
+def needs_for_sign(term: sp.Expr, what: str, model: Density, ranges: Supports) -> list[sp.Basic | str]:
+    """What must be assumed for a term not to be negative. ``ranges`` are those of its indices."""
+    supports = {**ranges, **model.supports}
+    if _is_nonnegative(term, supports, model.where):
+        return []
+    if not fills_support(model) and _is_nonnegative(term * model.expr, supports, model.where):
+        return [ON_THE_MODEL]
+    if unknowns(term) <= supports.keys() and not term.has(sp.Indexed):
+        setting = Setting([term], supports, model.where)
+        if (point := negative_at(setting.inward(term), setting.facts_on(supports))) is not None:
+            raise Unproved(f"{what} is negative at {point_text(point)}, so the operator's theorem does not apply")
+    return [sp.Ge(term, 0, evaluate=False)]
+
+
+def needs_for_variance(variance: sp.Expr, model: Density) -> list[sp.Basic | str]:
+    if not variance.is_Matrix or variance.is_diagonal():
+        entries = dict.fromkeys(variance.diagonal() if variance.is_Matrix else [variance])
+        return [need for one in entries for need in needs_for_sign(one, f"the variance {one}", model, {})]
+    if is_definite(variance, model):
+        return []
+    if variance.rows > _MINORS:
+        return ["the variance is positive semidefinite"]
+    return [need for one in _minors(variance) for need in needs_for_sign(one, f"the variance's minor {one}", model, {})]
+
+
+def _minors(matrix: sp.Matrix) -> Iterator[sp.Expr]:
+    for size in range(1, matrix.rows + 1):
+        for chosen in combinations(range(matrix.rows), size):
+            yield sp.factor(matrix.extract(list(chosen), list(chosen)).det())
+
+
+def is_definite(variance: sp.Matrix, model: Density) -> bool:
+    minors = (variance[:n, :n].det() for n in range(1, variance.rows + 1))
+    return all(is_positive_inside(minor, model.supports, model.where) for minor in minors)
+
+
+def fills_support(model: Density) -> bool:
+    """Whether the model is 0 only on a null set, or for special values of its parameters."""
+    factors = (factor for factor in sp.Mul.make_args(model.expr) if not _is_evidently_positive(factor, model))
+    return all(_zeros(factor, model) is sp.false for factor in factors)
+
+
+def _is_evidently_positive(term: sp.Expr, model: Density) -> bool:
+    if isinstance(term, sp.exp | sp.cosh | AppliedUndef) or not term.has(*model.variables):
+        return True
+    if term.is_Pow or isinstance(term, sp.Product):
+        return _is_evidently_positive(term.args[0], model)
+    return term.is_Mul and all(_is_evidently_positive(factor, model) for factor in term.args)
+
+
+def _zeros(term: sp.Expr, model: Density) -> sp.Basic | None:
+    """The condition on the variables, in the symbols of ``Setting``, for a factor to be 0. None if it has branches."""
+    if any(isinstance(support, Power) for support in model.supports.values()):
+        term, facts = opaque_parts(term.function if isinstance(term, sp.Product) else term, model.supports)
+        setting = Setting([term], {}, model.where)
+        facts = (*facts, *setting.facts)
+    else:
+        setting = Setting([term], model.supports, model.where)
+        facts = setting.facts_on(model.supports)
+    term = setting.inward(term)
+    if sign_of(term, facts) == "positive":
+        return sp.false
+    term = term.args[0] if term.is_Pow and isinstance(term.base, sp.Abs) else term
+    if not is_smooth(term := term.args[0] if isinstance(term, sp.Abs) else term):
+        return None
+    variables, condition = {fact.term for fact in facts if isinstance(fact, In)}, vanishes(term, facts)
+    # An equation that ties a count to a parameter holds only for special values of the parameter.
+    special = [one for one in condition.atoms(sp.Eq) if not one.free_symbols <= variables]
+    return condition.xreplace(dict.fromkeys(special, sp.false)) if condition.has(*variables) else sp.false
+
+
+def stretches(model: Density) -> list[tuple[sp.Expr, sp.Expr]] | None:
+    """The ends of each run on which a model of one variable is positive, if they are found."""
+    (variable, support), *others = model.supports.items()
+    if others or isinstance(support, Power) or isinstance(space := space_of(support), Points):
+        return None
+    setting, marks = Setting([model.expr], model.supports, model.where), []
+    for factor in sp.Mul.make_args(model.expr):
+        if not _is_evidently_positive(factor, model):
+            zeros = _zeros(factor, model)
+            marks.append(setting.inward(factor) if zeros is None else sp.Piecewise((0, zeros), (1, True)))
+    var, runs, is_running = setting.inward(variable), [], False
+    for part, formula in signs.pieces(sp.Mul(*marks), var, setting.inward(space), setting.facts) or []:
+        if isinstance(part, Points) and not is_discrete(support):
+            continue
+        if formula != 0:
+            if vanishes(formula, (*setting.facts, In(var, part))).has(var):
+                return None
+            low, high = (setting.outward(end) for end in (part.args[0], part.args[-1]))
+            runs.append((runs.pop()[0] if is_running else low, high))
+        is_running = formula != 0
+    if support is Circle and len(runs) > 1 and (runs[0][0], runs[-1][1]) == (-sp.pi, sp.pi):
+        runs = [*runs[1:-1], (runs[-1][0], runs[0][1] + 2 * sp.pi)]
+    return runs or None

@@ -1,0 +1,97 @@
+"""Pairs of laws on which an operator's contraction, computed from its definition, has a given exact sign."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+
+import sympy as sp
+
+from ...analysis.cutting import is_smooth
+from ...analysis.probing import sample_points, value_sets
+from ...analysis.setting import Setting
+from ...analysis.signs import sign_of
+from ...bounded import attempt, seconds_left
+from ...densities import Density
+from ...densities.divergences import divergence
+from ...densities.indexed import substituted
+from ...errors import MkcError
+from ...operators import Operator, contraction
+from ...operators.operator import instance
+from ...terms import Int
+from ...verdict import Verdict
+from ..instances import symbols_of
+from .state_lists import TooManyStates
+
+Witness = dict[str | sp.Expr, Density | sp.Expr]
+BLIND = "these laws differ, and their contraction is exactly 0"
+TIED = ", p/q is constant along the operator's moves, and these connect all states"
+_PAIRS, _SECONDS, _SEARCH_SECONDS = 120, 1.5, 10.0
+_EXPANDED = 200  # operations in a held integrand that is multiplied out
+_SHOWN = 20  # operations in a contraction that is printed exactly
+
+
+def rises(pair: Witness, value: sp.Expr, strictly: bool) -> Verdict:
+    shown = value if sp.count_ops(value) <= _SHOWN else f"about {value.evalf(5)}"
+    reason = f"on this pair the contraction is {shown}, below 0"
+    return Verdict("refuted", f"the operator does not even contract: {reason}" if strictly else reason, witness=pair)
+
+
+def search_time(obstacle: Exception | None) -> float:
+    """Each pair on very many states is slow, and is seldom the one."""
+    return _SECONDS if isinstance(obstacle, TooManyStates) else _SEARCH_SECONDS
+
+
+def contraction_at(operator: Operator, values: dict[sp.Expr, sp.Expr], p: Density, q: Density) -> sp.Expr:
+    return attempt(contraction, instance(operator, values) if values else operator, p, q, seconds=_SECONDS)
+
+
+def sign_of_number(value: sp.Expr) -> str | None:
+    value = value.xreplace({held: sp.S.Zero for held in value.atoms(Int) if _cancels(held.body)})
+    return None if value.has(Int) or value.is_finite is False else sign_of(value)
+
+
+def _cancels(body: sp.Expr) -> bool:
+    """Once the positive rational factors are taken out of the logarithms."""
+
+    def split(argument: sp.Expr) -> sp.Expr:
+        content, rest = argument.as_content_primitive()
+        return sp.expand_log(sp.log(content), factor=True) + sp.log(rest)
+
+    return sp.count_ops(body) <= _EXPANDED and sp.expand_mul(body.replace(sp.log, split)) == 0
+
+
+def witness(
+    operator: Operator,
+    model: Density,
+    candidates: Iterable[tuple[Density, Density]],
+    signs: tuple[str, ...],
+    seconds: float = _SEARCH_SECONDS,
+) -> tuple[Witness, sp.Expr] | None:
+    """Two different laws, with values for the symbols of the operator and the supports, and their contraction."""
+    symbols, where = symbols_of(operator, model)
+    ends = {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
+    symbols, where = symbols | ends, where & model.where if ends else where
+    values = next(value_sets(symbols, where, 1), {}) if symbols else {}
+    end, cpu_end = seconds_left() / 4, time.process_time() + seconds
+    for pair in islice(candidates, _PAIRS):
+        if seconds_left() < end or time.process_time() > cpu_end:
+            break
+        with suppress(MkcError):
+            p, q = (substituted(law, values) for law in pair)
+            value = contraction_at(operator, values, p, q)
+            if (sign := sign_of_number(value)) in signs and (sign != "zero" or _differ(p, q)):
+                return {"p": p, "q": q, **values}, value
+    return None
+
+
+def _differ(p: Density, q: Density) -> bool:
+    """Smooth laws that differ at one inner point differ around it."""
+    if p.normalized and q.normalized and p.supports == q.supports and is_smooth(gap := p.expr - q.expr):
+        setting = Setting([gap], p.supports, sp.true)
+        gap, facts = setting.inward(gap), setting.facts_on(p.supports)
+        values = (gap.xreplace(point) for point in sample_points([gap], facts, 3, generic=True))
+        if any(sign_of_number(value) in ("positive", "negative") for value in values):
+            return True
+    value = attempt(divergence, p, q, seconds=_SECONDS)
+    return value is sp.oo or sign_of_number(value) == "positive"

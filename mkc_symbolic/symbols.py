@@ -1,0 +1,62 @@
+"""The symbols of what users write in sympy, and putting values for them."""
+
+from typing import Any
+
+import sympy as sp
+
+from .terms import Binder
+
+
+def unknowns(*terms: Any) -> set[Any]:
+    """The free symbols, where ``J[1, 2]`` counts as one, and ``J[i]`` for a symbolic i counts as its base ``J``."""
+    found: set[Any] = set()
+    for term in terms:
+        symbols = set(term.free_symbols)
+        indexed = term.atoms(sp.Indexed)
+        bases = term.atoms(sp.IndexedBase)
+        found |= symbols - indexed - bases - {base.label for base in bases}
+        found |= {entry if all(index.is_Integer for index in entry.indices) else entry.base for entry in indexed}
+        found |= bases - {entry.base for entry in indexed}
+    return found
+
+
+def renamed(term: Any, rule: dict[Any, Any]) -> Any:
+    """Replace free symbols at once, leaving alone those that an integral or a sum binds."""
+    if not rule:
+        return term
+    if isinstance(term, Binder) or not term.has(sp.Integral, sp.Sum, sp.Product):
+        return term.xreplace(rule)
+    return term.subs(rule, simultaneous=True)
+
+
+def unrolled(term: Any) -> Any:
+    """With each sum and product of a known length written out."""
+    return term.replace(_is_finite_fold, _unrolled)
+
+
+def _is_finite_fold(term: Any) -> bool:
+    return isinstance(term, sp.Sum | sp.Product) and (term.limits[-1][2] - term.limits[-1][1]).is_Integer
+
+
+def _unrolled(fold: Any) -> Any:
+    *inner, (index, first, last) = fold.limits
+    body = fold.func(fold.function, *inner) if inner else fold.function
+    terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
+    return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
+
+
+class Replaced(sp.Expr):
+    """``Replaced(x, i, value)``: the vector x with ``value`` at index i, as the argument of an undefined energy."""
+
+    is_commutative = True
+
+    def __new__(cls, vector: sp.Basic, index: Any, value: Any) -> "Replaced":
+        return sp.Expr.__new__(cls, vector, sp.sympify(index, strict=True), sp.sympify(value, strict=True))
+
+    def _sympystr(self, printer: Any) -> str:
+        vector, index, value = map(printer._print, self.args)
+        return f"({vector} with [{index}] = {value})"
+
+    def _latex(self, printer: Any) -> str:
+        vector, index, value = map(printer._print, self.args)
+        return rf"{{{vector}}}_{{{index} \to {value}}}"

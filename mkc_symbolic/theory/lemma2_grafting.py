@@ -1,0 +1,98 @@
+"""Grafting the data's marginal onto a model: Lemma 2, and the loss that it gives. A point is (a, b), with a = x_A."""
+
+from typing import Any
+
+from sympy import log
+
+from ..kernel import Theorem
+from ..tactics.gibbs import gibbs, gibbs_equality
+from ..tactics.lemma import lemma
+from ..tactics.notation import KL, Entropy, Mean, notation
+from ..tactics.scope import Scope
+from ..terms import AlmostAll, Eq, Ge, Int, Positive
+from . import lemma2_4_fibres as fibres
+from .lemma2_4_fibres import Z, a, b, general, p, q
+
+A, B, whole = general.A, general.B, general.whole
+P, Q = general.marginal("p"), general.marginal("q")
+
+
+def grafted(f: Any, name: str, marginal: Any = P) -> Any:
+    """The density f with its own marginal replaced."""
+    return notation(rf"\Phi\{{{name}\}}(#1, #2)", f"Φ{{{name}}}(#1, #2)", lambda *_: f * marginal / Int(f, b, B))(a, b)
+
+
+Gp, Gq = grafted(p(a, b), "p"), grafted(q(a, b), "q")
+before, after, marginal = general.before, KL(Gp, Gq, *whole), general.after
+
+
+@lemma("The grafted divergence is an average conditional one", Eq(after, general.lost), given=general.setting)
+def conditional(s: Scope) -> Theorem:
+    s.use(fibres.chain_rule)
+    ratio = general.conditional("p") / general.conditional("q")
+    return (
+        s.calc(after)
+        .eq(
+            Mean(p(a, b), log(ratio), *whole),
+            why="the graft fixes p, and p over the graft of q is a ratio of conditionals",
+        )
+        .eq(general.lost, why="p is its marginal times its conditional")
+        .qed()
+    )
+
+
+@lemma("Graft and marginal are complementary", Eq(before, after + marginal), given=general.setting)
+def complement(s: Scope) -> Theorem:
+    return (
+        s.calc(before)
+        .eq(marginal + general.lost, by=fibres.chain_rule, why="the chain rule for a marginal")
+        .eq(after + marginal, by=conditional, why="the conditional term is the grafted divergence")
+        .qed()
+    )
+
+
+@lemma("Grafting contracts", Ge(before, after), given=general.setting)
+def contracts(s: Scope) -> Theorem:
+    return (
+        s.calc(before)
+        .eq(after + marginal, by=complement, why="graft and marginal are complementary")
+        .ge(after, by=gibbs(s, P, Q, a, A), why="Gibbs' inequality for the marginals")
+        .qed()
+    )
+
+
+same_marginals = AlmostAll(a, A, Eq(P, Q))
+
+
+@lemma("Equality forces equal marginals", same_marginals, given=general.setting, premises=[Eq(before, after)])
+def equality_case(s: Scope) -> Theorem:
+    zero = s.have(Eq(marginal, 0), by=[(-1, complement), (1, Eq(before, after))], why="what is lost is the marginal")
+    return s.accept(gibbs_equality(s, P, Q, a, A, by=zero), why="Gibbs' equality case", shown=same_marginals)
+
+
+@lemma("Equal marginals give equality", Eq(before, after), given=general.setting, premises=[same_marginals])
+def equality_converse(s: Scope) -> Theorem:
+    return (
+        s.calc(before)
+        .eq(after + marginal, by=complement, why="graft and marginal are complementary")
+        .eq(after, by=same_marginals, why="log 1 = 0")
+        .qed()
+    )
+
+
+# The loss. Here q is any positive function, and q / Z is the model.
+model_before, model_after = general.model_before, KL(Gp, grafted(q(a, b) / Z, "q/Z"), *whole)
+loss, constant = log(Z) - log(Q), -Entropy(P, a, A)
+unnormalised = [general.unnormalised, AlmostAll(a, A, Positive(P))]
+
+
+@lemma(
+    "The loss of a graft keeps Z", Eq(model_before - model_after, Mean(P, loss, a, A) + constant), given=unnormalised
+)
+def objective(s: Scope) -> Theorem:
+    return (
+        s.calc(model_before - model_after)
+        .eq(KL(P, Q / Z, a, A), why="the graft ignores the scale of q, and the conditionals cancel")
+        .eq(Mean(P, loss, a, A) + constant, why="split the logarithm")
+        .qed()
+    )
