@@ -1,14 +1,19 @@
 """The answer to a claim."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from .errors import MkcError
 from .printable import printable, printable_fields
 
+if TYPE_CHECKING:
+    from .kernel import Theorem
+    from .terms import Proposition
+
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
 _SHOWN = 6
+_NO_THEOREM = "no kernel theorem states this answer"
 
 
 class AmbiguousVerdict(MkcError, TypeError):
@@ -16,13 +21,39 @@ class AmbiguousVerdict(MkcError, TypeError):
 
 
 @dataclass(frozen=True)
+class Sequent:
+    """What a kernel theorem says. The ``Theorem`` itself cannot leave the process that derived it."""
+
+    conclusion: "Proposition"
+    hypotheses: "tuple[Proposition, ...]"
+
+    @staticmethod
+    def of(theorem: "Theorem") -> "Sequent":
+        return Sequent(theorem.conclusion, tuple(sorted(theorem.hypotheses, key=str)))
+
+    @printable
+    def __repr__(self) -> str:
+        return f"{', '.join(map(str, self.hypotheses))} |- {self.conclusion}".lstrip()
+
+
+@dataclass(frozen=True)
 class Verdict:
-    """A status, with the hypotheses it rests on, the witness of a refutation, and the reason."""
+    """A status, with the hypotheses it rests on, the witness of a refutation, and the reason.
+
+    ``unchecked`` names each step from the input to the answer that the kernel did not see. It is empty only if
+    ``theorem`` states the answer.
+    """
 
     status: Status
     reason: str = ""
     hypotheses: tuple[Any, ...] = ()
     witness: Mapping[Any, Any] | None = None
+    theorem: Sequent | None = field(default=None, kw_only=True, repr=False, compare=False)
+    unchecked: tuple[str, ...] = field(default=(), kw_only=True, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.theorem is None and not self.unchecked:
+            object.__setattr__(self, "unchecked", (_NO_THEOREM,))
 
     def __bool__(self) -> NoReturn:
         raise AmbiguousVerdict(
@@ -38,6 +69,8 @@ class Verdict:
         if len(self.hypotheses) > _SHOWN:
             lines.append(f"  and {len(self.hypotheses) - _SHOWN} more, in .hypotheses")
         lines += [f"  at {name} = {value}" for name, value in (self.witness or {}).items()]
+        if self.status not in ("unknown", "numeric"):  # these two claim no proof
+            lines += [f"  not kernel-checked: {step}" for step in self.unchecked]
         return "\n".join(lines)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..bounded import run
+from ..derivation.loss import LossSpec
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
-from .loss import LossSpec
 from .lowering import Lowering
 from .program import BACKENDS, load, write
 

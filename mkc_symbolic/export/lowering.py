@@ -6,13 +6,13 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ..derivation.loss import LossSpec
 from ..errors import InputError
 from ..supports import Power, is_discrete
 from ..symbols import Replaced, unknowns
 from ..terms import Axis, Between, BothSides, Coord, Delta, Deriv, Int, Named, Points, Ray, Steps, free, from_sympy
 from .landmarks import switches
 from .layout import layout_of
-from .loss import LossSpec
 from .nodes import Coordinate, Element, Energy, Pick, choice
 from .removable import Mender
 

@@ -7,8 +7,8 @@ from typing import Any
 from sympy.core.function import AppliedUndef
 
 from ..bounded import run
+from ..derivation.loss import LossSpec
 from ..export.layout import layout_of
-from ..export.loss import LossSpec
 from ..limits import FIT_TIMEOUT
 from ..symbols import unknowns
 from .data import read_sample, read_values

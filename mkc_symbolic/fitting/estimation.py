@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ..derivation.loss import LossSpec
 from ..errors import InputError
-from ..export.loss import LossSpec
 from ..supports import Circle
 from ..terms import Between, Deriv, Int
 from .constraints import Constraints

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ..derivation.loss import LossSpec
 from ..errors import InputError, MkcError
-from ..export.loss import LossSpec
 from ..export.lowering import Lowering, name_of
 from ..export.nodes import Element, Energy, Pick
 from ..export.program import load, write

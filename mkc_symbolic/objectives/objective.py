@@ -13,8 +13,8 @@ from ..densities import Density
 from ..densities.density import require_density
 from ..derivation.document import Derivation
 from ..derivation.journal import Condition
+from ..derivation.loss import LossSpec
 from ..errors import Inconclusive, InputError
-from ..export.loss import LossSpec
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..operators import Operator
 from ..operators.operator import require_operator

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from mkc_symbolic.densities.density import assemble
-from mkc_symbolic.export.loss import LossSpec
+from mkc_symbolic.derivation.loss import LossSpec
 from mkc_symbolic.verdict import Verdict
 
 x, y, z, a, b, J, mu, nu = sp.symbols("x y z a b J mu nu", real=True)

@@ -16,9 +16,9 @@ from ...densities.density import assemble
 from ...densities.expectations import normaliser, table_of, weighted_total
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
 from ...densities.trials import few_states
+from ...derivation.loss import LossSpec
 from ...derivation.work import derivative, score
 from ...errors import InputError, TimeLimit
-from ...export.loss import LossSpec
 from ...fitting.regularity import bends_down, limit_at, may_jump, moving_switches
 from ...symbols import unknowns
 from ...terms import Int
