@@ -11,7 +11,10 @@ from ..inputs import expression
 from ..limits import MAX_STATES
 from ..numerics.wording import text
 from ..symbols import renamed
-from . import Supports, outermost_first, points, size, space_of
+from .queries import space_of
+from .reading import outermost_first
+from .spaces import points, size
+from .support import Supports
 
 Table = dict[tuple[Any, ...], Any]
 
