@@ -20,3 +20,30 @@ MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
 MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
 MAX_FITTED_PARAMETERS = 1024  # entries of one array parameter in a fit
+
+# Budgets inside one call. A step is a unit of counted work, about a millisecond's worth.
+QUICK_STEPS = 300  # for a guess that is one of many
+TRIAL_STEPS = 1_500  # for one candidate of a search, or a question whose answer only tidies a result
+SEARCH_STEPS = 4_000  # for one closed form, limit or test of convergence
+LONG_STEPS = 12_000  # for the main search of a public call
+HURRIED_SHARE = 0.04  # of those steps, where a held integral serves as well as a closed form
+QUICK_SYMPY_SECONDS = 1.0  # for one call into sympy that only tidies a result
+SYMPY_SECONDS = 3.0  # for any other one
+STEPS_PER_SECOND = 1_000  # charged for a call into sympy that had to be stopped
+REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
+
+# analysis/
+PROVER_GOALS = 700  # that one question about a sign may open
+INTEGRALS_MET = 3_000  # in one search for a closed form; the largest that closes in the tests meets a few hundred
+
+# supports/ and densities/
+
+# derivation/
+
+# operators/ and objectives/
+
+# checking/
+
+# export/ and fitting/
+
+# numerics/

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from ..bounded import attempt
+from ..bounded import paced, within
 from ..errors import Inconclusive, TimeLimit
+from ..limits import SEARCH_STEPS
 from ..numerics.wording import text
 from ..supports import Power, Supports, points, size
 from ..supports.tables import refuse_past_limit, value_at
@@ -22,7 +23,6 @@ from .long_exponents import with_named_exponents
 from .point_masses import sifted
 from .setting import Facts, Frame, Setting, membership
 
-_SEARCH_SECONDS = 4.0  # for one closed form or one test of convergence
 _FEW_POINTS = 8  # summed one by one without looking for a closed form
 _MANY_POINTS = 20_000  # summed one by one if there is no closed form
 
@@ -296,7 +296,7 @@ def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, facts
     if body.has(sp.hyper, sp.meijerg):
         return None
     try:
-        return attempt(function, Int(body, var, space), facts, seconds=_SEARCH_SECONDS)
+        return within(paced(SEARCH_STEPS), function, Int(body, var, space), facts)
     except TimeLimit:
         return None
 

@@ -1,6 +1,6 @@
 """Calls that end on time. Only ending a process stops every sympy call, so slow work runs in a worker process."""
 
-from .budget import attempt, hurried, seconds_left
+from .budget import attempt, hurried, paced, remembered, seconds_left, spend, within
 from .calls import in_place, run
 
-__all__ = ["attempt", "hurried", "in_place", "run", "seconds_left"]
+__all__ = ["attempt", "hurried", "in_place", "paced", "remembered", "run", "seconds_left", "spend", "within"]

@@ -1,4 +1,8 @@
-"""Time budgets inside one call, so that a search can give up on one idea and try the next."""
+"""Budgets inside one call, so that a search can give up on one idea and try the next.
+
+A search is bounded by a count of steps, which no load on the machine changes. Seconds bound only what cannot count:
+one call into sympy.
+"""
 
 import ctypes
 import math
@@ -8,22 +12,163 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ParamSpec, TypeVar, cast
 
 from mpmath import mp
 
 from ..errors import TimeLimit
+from ..limits import HURRIED_SHARE, REMEMBERED_ANSWERS, STEPS_PER_SECOND, SYMPY_SECONDS
 
 T = TypeVar("T")
-_PATIENCE = 10  # a budget also ends after this many times its length on the wall clock
-_HURRY = 0.04
+P = ParamSpec("P")
+_PATIENCE = 10  # seconds of CPU also end after this many times their length on the wall clock
+_LOOKS = 10  # at the clock, in the time that is allowed
+
+
+@dataclass
+class _Meter:
+    """Shared by budgets that are nested."""
+
+    spent: int = 0
+    seconds: float = 0  # for the step under way
+
+
+@dataclass(frozen=True)
+class _Budget:
+    meter: _Meter
+    end: float
+
+
+class _Exhausted(BaseException):
+    """Out of reach of ``except Exception``, so that no inner search takes it for a failure of its own."""
+
+
+class _Stalled(BaseException):
+    """One step has run away."""
+
+
+_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 _pace = ContextVar("pace", default=1.0)
 _end = ContextVar("end", default=math.inf)
+_forgetters: list[Callable[[], None]] = []
+
+
+def spend(steps: int = 1) -> None:
+    """Charge every enclosing ``within``."""
+    if budget := _budget.get():
+        budget.meter.spent += steps
+        if budget.meter.spent > budget.end:
+            raise _Exhausted
+
+
+def within(steps: float, search: Callable[..., T], /, *args: object, seconds: float = SYMPY_SECONDS) -> T:
+    """The result, or ``TimeLimit`` once the search and those inside it have spent more than so many steps.
+
+    ``seconds`` bounds each single step, for the sake of the calls into sympy that it makes.
+    """
+    outer = _budget.get()
+    meter = outer.meter if outer else _Meter()
+    budget = _Budget(meter, min(meter.spent + steps, outer.end if outer else math.inf))
+    before, meter.seconds, precision = meter.seconds, seconds, mp.prec
+
+    def counted() -> T:
+        _budget.set(budget)
+        return search(*args) if outer else _watched(lambda: search(*args), meter, _Stalled)
+
+    try:
+        return copy_context().run(counted)
+    except _Exhausted:
+        spend(0)  # an outer budget may have ended too
+        raise TimeLimit(f"a search took more than its {steps:g} steps") from None
+    except _Stalled:
+        raise _ran_away(seconds, precision) from None
+    finally:
+        meter.seconds = before
+
+
+def attempt(function: Callable[..., T], /, *args: object, seconds: float, **keywords: object) -> T:
+    """A call into sympy: its result, or ``TimeLimit`` after that much CPU time.
+
+    It interrupts Python code only: one long operation on huge integers is left to ``run``.
+    """
+
+    class Expired(BaseException):
+        """Of this attempt alone."""
+
+    meter = budget.meter if (budget := _budget.get()) else _Meter()
+    before, meter.seconds, precision = meter.seconds, math.inf, mp.prec
+    try:
+        return _watched(lambda: function(*args, **keywords), _Meter(seconds=seconds), Expired)
+    except Expired:
+        raise _ran_away(seconds, precision) from None
+    finally:
+        meter.seconds = before
+
+
+def _ran_away(seconds: float, precision: int) -> TimeLimit:
+    """The time is charged as steps, so that a search cannot lose it again and again."""
+    mp.prec = precision
+    spend(int(seconds * STEPS_PER_SECOND))
+    return TimeLimit(f"a step took more than its {seconds:g} s")
+
+
+def _watched(call: Callable[[], T], meter: _Meter, signal: type[BaseException]) -> T:
+    """Throw the signal into the call whenever the meter has stood still for its seconds."""
+    thread, finished, firing = threading.get_ident(), threading.Event(), threading.Lock()
+    running = True
+
+    def watch() -> None:
+        seen, cpu, wall = (meter.spent, meter.seconds), time.process_time(), time.monotonic()
+        while not finished.wait(min(max(meter.seconds / _LOOKS, 0.01), 0.25)):
+            with firing:
+                if not running:
+                    return
+                if seen == (meter.spent, meter.seconds):
+                    used = max(time.process_time() - cpu, (time.monotonic() - wall) / _PATIENCE)
+                    if used < meter.seconds or not _interruptible(thread):
+                        continue
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(signal))
+                seen, cpu, wall = (meter.spent, meter.seconds), time.process_time(), time.monotonic()
+
+    try:
+        threading.Thread(target=watch, daemon=True).start()
+        return call()
+    finally:
+        running = False
+        with firing:  # an interruption under way arrives here, still inside the caller's try
+            finished.set()
+
+
+def _interruptible(thread: int) -> bool:
+    """Not while it imports a module or holds a lock of ``threading``: either would be left broken."""
+    for frame, _ in traceback.walk_stack(sys._current_frames()[thread]):
+        if frame.f_code is _watched.__code__:
+            return True
+        if frame.f_globals.get("__name__") in ("importlib._bootstrap", "threading"):
+            return False
+    return False
+
+
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """A cache for work that spends steps. It lasts for one public call, so that no call is cheaper for an earlier."""
+    cached = lru_cache(maxsize=REMEMBERED_ANSWERS)(function)
+    _forgetters.append(cached.cache_clear)
+    return cast(Callable[P, T], cached)
+
+
+def forget() -> None:
+    """Empty every ``remembered`` cache."""
+    for clear in _forgetters:
+        clear()
 
 
 @contextmanager
 def deadline(seconds: float) -> Iterator[None]:
+    """One public call."""
+    forget()
     token = _end.set(time.monotonic() + seconds)
     try:
         yield
@@ -31,62 +176,21 @@ def deadline(seconds: float) -> Iterator[None]:
         _end.reset(token)
 
 
+def seconds_left() -> float:
+    """Wall time until the enclosing ``run`` is stopped."""
+    return _end.get() - time.monotonic()
+
+
 @contextmanager
 def hurried() -> Iterator[None]:
-    """Cut every ``attempt`` short, for work that is as well served by a held integral as by a closed form."""
-    token = _pace.set(_HURRY)
+    """Cut the ``paced`` searches short, for work that is as well served by a held integral as by a closed form."""
+    token = _pace.set(HURRIED_SHARE)
     try:
         yield
     finally:
         _pace.reset(token)
 
 
-def seconds_left() -> float:
-    """Wall time until the enclosing ``run`` is stopped."""
-    return _end.get() - time.monotonic()
-
-
-def attempt(function: Callable[..., T], /, *args: Any, seconds: float, **keywords: Any) -> T:
-    """The result, or ``TimeLimit`` after that much CPU time, which depends less on the machine's load than wall time.
-
-    It interrupts Python code only: one long operation on huge integers is left to ``run``.
-    """
-
-    class Expired(BaseException):
-        """Of this attempt alone, and out of reach of ``except Exception``."""
-
-    seconds *= _pace.get()
-    thread, precision = threading.get_ident(), mp.prec
-    finished, firing = threading.Event(), threading.Lock()
-    cpu_end, wall_end = time.process_time() + seconds, time.monotonic() + _PATIENCE * seconds
-    running = True
-
-    def watch() -> None:
-        while not finished.wait(max(min(cpu_end - time.process_time(), wall_end - time.monotonic(), 60), 0.01)):
-            with firing:
-                if not running:
-                    return
-                if (time.process_time() >= cpu_end or time.monotonic() >= wall_end) and _interruptible(thread):
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Expired))
-
-    try:
-        try:
-            threading.Thread(target=watch, daemon=True).start()
-            return function(*args, **keywords)
-        finally:
-            running = False
-            with firing:  # an interruption under way arrives here, still inside the outer try
-                finished.set()
-    except Expired:
-        mp.prec = precision
-        raise TimeLimit(f"a step took more than its {seconds:g} s") from None
-
-
-def _interruptible(thread: int) -> bool:
-    """Not while it imports a module or holds a lock of ``threading``: either would be left broken."""
-    for frame, _ in traceback.walk_stack(sys._current_frames()[thread]):
-        if frame.f_code is attempt.__code__:
-            return True
-        if frame.f_globals.get("__name__") in ("importlib._bootstrap", "threading"):
-            return False
-    return False
+def paced(steps: int) -> float:
+    """The steps for a search whose answer is welcome but not needed."""
+    return steps * _pace.get()

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
+from ...bounded import remembered
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...terms import Binder, In, Int, Named, free, fresh, unfold
@@ -44,7 +45,7 @@ def closed_form(integral: Any, facts: Iterable[Any] = ()) -> ClosedForm | None:
     return _closed_form(unfold(integral), tuple(facts))
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def _closed_form(integral: Any, facts: tuple[Any, ...]) -> ClosedForm | None:
     if integral.has(sp.Float, sp.I, sp.nan, sp.zoo):
         return None

@@ -7,10 +7,10 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ...bounded import remembered, spend
+from ...limits import INTEGRALS_MET
 from ...terms import Eq, Ge, Gt, In, NonNegative, NonZero, Positive, Steps, free
 from .. import signs
-
-STEPS = 3000  # of one search; the largest that closes in the tests takes a few hundred
 
 _ANY = frozenset({-1, 0, 1})
 _STATED = {Positive: {1}, Gt: {1}, NonNegative: {0, 1}, Ge: {0, 1}, NonZero: {-1, 1}, Eq: {0}}
@@ -37,7 +37,7 @@ def normal(term: Any) -> Any:
     return sp.expand(term, log=False, power_exp=False, power_base=False)
 
 
-@lru_cache(maxsize=1 << 14)
+@remembered
 def _signs(term: Any, facts: tuple[Any, ...], search: bool = True) -> frozenset[int]:
     """The signs that a term might have. With no ``search``, only from its form and from a fact about this very term."""
     if term.is_Rational or term in (sp.oo, -sp.oo):
@@ -107,7 +107,7 @@ class Context:
 
     def __init__(self, facts: Iterable[Any], budget: list[int] | None = None) -> None:
         self.facts = tuple(dict.fromkeys(facts))
-        self._budget = [STEPS] if budget is None else budget
+        self._budget = [INTEGRALS_MET] if budget is None else budget
 
     def given(self, *facts: Any) -> "Context":
         return Context((*self.facts, *facts), self._budget)
@@ -116,6 +116,7 @@ class Context:
         return Context(facts, self._budget)
 
     def spend(self) -> None:
+        spend(4)
         self._budget[0] -= 1
         if self._budget[0] < 0:
             raise NoClosedForm

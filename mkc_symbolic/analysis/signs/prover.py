@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from ... import kernel
+from ...bounded import remembered, spend
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import order
 from ...kernel.definedness import admit, finite_ends
+from ...limits import PROVER_GOALS
 from ...terms import Between, Eq, Ge, Gt, In, NonNegative, Positive, Steps, free, unfold
 from .goals import strategies
 from .sampling import Samples
@@ -19,7 +21,6 @@ from .zeros import linear_in
 
 _Result = TypeVar("_Result")
 FULL_EFFORT = 5  # how deeply case splits and derivatives may nest
-_STEPS = 700  # goals that one question may open: a count, so that answers do not depend on the machine
 _steps_left: ContextVar[list[int] | None] = ContextVar("steps_left", default=None)
 
 
@@ -29,7 +30,7 @@ class _OutOfSteps(Exception):
 
 def within_budget(search: Callable[[], _Result]) -> _Result | None:
     """The result of a search, or None if it fails or takes too many steps."""
-    token = _steps_left.set([_STEPS])
+    token = _steps_left.set([PROVER_GOALS])
     try:
         return search()
     except (_OutOfSteps, ProofError, RecursionError):
@@ -121,6 +122,7 @@ class Prover:
             steps[0] -= 1
             if steps[0] < 0:
                 raise _OutOfSteps
+        spend(1 + _size(goal) // 8)
         self._open.add(goal)
         try:
             found = next(filter(None, (self.settle(one, effort) for one in self._attempts(goal, effort))), None)
@@ -166,12 +168,12 @@ def _size(term: Any) -> int:
     return 1 + sum(map(_size, term.args))
 
 
-@lru_cache(maxsize=1 << 10)
+@remembered
 def _extended(parent: Prover, fact: Any) -> Prover:
     return Prover(parent, fact)
 
 
-@lru_cache(maxsize=1)
+@remembered
 def _empty() -> Prover:
     return Prover()
 
