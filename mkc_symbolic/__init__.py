@@ -1,10 +1,10 @@
 """Minimum KL contraction (Lyu, NIPS 2011), executable and exact.
 
-The names in ``__all__`` are the public API. Every submodule is private.
+The public API is the names in ``__all__``, and ``mkc_symbolic.prove`` for writing proofs. Notebooks also import the
+files of ``mkc_symbolic.proofs``. Every other submodule is private.
 """
 
 from importlib import import_module
-from typing import Any
 
 _EXPORTS = {
     "errors": "Inconclusive InputError MkcError ProofError",
@@ -20,7 +20,7 @@ _HOME = {name: module for module, names in _EXPORTS.items() for name in names.sp
 __all__ = sorted(_HOME)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Loading on first use keeps `import mkc_symbolic` quick.
     if name not in _HOME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,7 @@
-"""Section 3: the divergence, and what it means for an operator to contract it."""
+"""Section 3: the divergence, and what it means for an operator to contract it.
+
+The claims and their evidence are here. Gibbs' inequality is proved in mkc_symbolic/theory/divergence.py.
+"""
 
 from mkc_symbolic.prove import (
     KL,

@@ -1,4 +1,7 @@
-"""Section 3.1: a Markov kernel contracts KL."""
+"""Section 3.1: a Markov kernel contracts KL.
+
+The claims and their evidence are here. The proof of Lemma 1 is in mkc_symbolic/theory/lemma1_kernel.py.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, product

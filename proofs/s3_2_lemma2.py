@@ -1,4 +1,8 @@
-"""Section 3.2: marginalisation and marginal grafting."""
+"""Section 3.2: marginalisation and marginal grafting.
+
+The claims and their evidence are here. The proof of Lemma 2 is in mkc_symbolic/theory/lemma2_4_fibres.py for
+marginalisation, and in mkc_symbolic/theory/lemma2_grafting.py for grafting.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Section 3.3: mixing with noise."""
+"""Section 3.3: mixing with noise.
+
+The claims and their evidence are here. The proof of Lemma 3 is in mkc_symbolic/theory/lemma3_mixture.py.
+"""
 
 from collections.abc import Iterator
 from itertools import product

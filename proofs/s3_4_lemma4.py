@@ -1,4 +1,7 @@
-"""Section 3.4: lumping a space into m cells."""
+"""Section 3.4: lumping a space into m cells.
+
+The claims and their evidence are here. The proof of Lemma 4 is in mkc_symbolic/theory/lemma2_4_fibres.py.
+"""
 
 from sympy import log, oo
 

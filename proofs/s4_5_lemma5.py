@@ -1,4 +1,8 @@
-"""Section 4.5: Gaussian diffusion, and Lemma 5."""
+"""Section 4.5: Gaussian diffusion, and Lemma 5.
+
+The proof of Lemma 5 for the heat equation is in heat_flow.py. That for any diffusion, which ``derive`` uses, is in
+mkc_symbolic/theory/lemma5_diffusion.py.
+"""
 
 from typing import Any
 

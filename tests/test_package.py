@@ -25,6 +25,20 @@ def test_every_public_name_is_there_and_in_the_manual():
         ] == []
 
 
+def test_an_editor_sees_the_very_objects_that_are_public():
+    stub = {"__package__": mkc.__name__}
+    exec(Path(mkc.__file__).with_suffix(".pyi").read_text(encoding="utf-8"), stub)
+    seen = {name: value for name, value in stub.items() if not name.startswith("__")}
+    assert seen == {name: getattr(mkc, name) for name in mkc.__all__}
+    assert stub["__all__"] == mkc.__all__
+
+
+def test_importing_the_package_loads_nothing_else():
+    script = "import sys, mkc_symbolic; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert [name for name in loaded if name.startswith(("sympy", "mkc_symbolic."))] == []
+
+
 def test_using_a_density_imports_no_optional_library():
     script = "import sys, mkc_symbolic as m; m.kl, m.check, m.derive; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
