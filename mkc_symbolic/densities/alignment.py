@@ -10,9 +10,8 @@ from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..numerics.wording import text
 from ..supports import (
-    Circle,
-    Power,
     Supports,
+    as_support,
     contains,
     covers,
     is_discrete,
@@ -27,8 +26,8 @@ from ..supports.tables import finite_support, list_states, state_count, value_at
 from ..symbols import unknowns
 from ..terms import Points
 from .density import Density, assemble
-from .indexed import substituted
 from .kernel import Kernel
+from .law import own_table, standing, substituted
 
 
 def matching(source: Supports, target: Supports) -> dict[Any, Any]:
@@ -45,19 +44,14 @@ def matching(source: Supports, target: Supports) -> dict[Any, Any]:
                 f"it is unclear how the variables {list(source)} pair with {list(target)}: give both the same names"
             )
     for old, new in rule.items():
-        if _kind(source[old]) != _kind(target[new]):
+        first, second = as_support(source[old]).measure, as_support(target[new]).measure
+        if first != second:
             raise InputError(
-                f"the spaces differ: {old} ranges over {text(source[old])}, which is {_kind(source[old])}, "
-                f"and {new} over {text(target[new])}, which is {_kind(target[new])}. "
+                f"the spaces differ: {old} ranges over {text(source[old])}, which is {first}, "
+                f"and {new} over {text(target[new])}, which is {second}. "
                 "Declare both on one kind of support"
             )
     return rule
-
-
-def _kind(support: Any) -> str:
-    if isinstance(support, Power):
-        return f"{_kind(support.support)} in {text(support.length)} dimensions"
-    return "a circle" if support is Circle else "discrete" if is_discrete(support) else "continuous"
 
 
 def in_variables_of(density: Density, other: Density) -> Density:
@@ -73,9 +67,9 @@ def in_variables_of(density: Density, other: Density) -> Density:
         return density
     moved = substituted(density, {old: new for old, new in rule.items() if old != new})
     columns = [moved.variables.index(variable) for variable in other.variables]
-    table = moved._table and {tuple(state[n] for n in columns): mass for state, mass in moved._table.items()}
+    table = {tuple(state[n] for n in columns): mass for state, mass in (own_table(moved) or {}).items()}
     supports = {variable: moved.supports[variable] for variable in other.variables}
-    return assemble(table or moved.expr, supports, moved.normalized, moved.where, moved.validity)
+    return assemble(table or moved.expr, supports, moved.normalized, moved.where, standing(moved))
 
 
 def _keep_apart(parameters: Iterable[Any], variables: Iterable[Any]) -> None:
@@ -128,19 +122,19 @@ def inside(own: Supports, context: Supports) -> Any:
 
 def formula_on(density: Density, supports: Supports) -> Any:
     """The density's formula on other supports, with a branch for where it is zero."""
-    condition = sp.true if density._table is not None else inside(density.supports, supports)
+    condition = sp.true if own_table(density) is not None else inside(density.supports, supports)
     return density.expr if condition is sp.true else sp.Piecewise((density.expr, condition), (0, True))
 
 
 def mass_function(density: Density) -> Callable[[tuple[Any, ...]], Any]:
     """The mass at any state of a discrete density, on or off its supports."""
-    if (table := density._table) is not None and not any(s.free_symbols for s in density.supports.values()):
+    if (table := own_table(density)) is not None and not any(s.free_symbols for s in density.supports.values()):
         return lambda state: table.get(state, sp.S.Zero) if all(s.is_number for s in state) else general(state)
 
     def general(state: tuple[Any, ...]) -> Any:
         point = dict(zip(density.variables, state, strict=True))
         supports = ((s.xreplace(point) if s.free_symbols else s, point[v]) for v, s in density.supports.items())
-        condition = sp.And(*(True if _listed(s, value) else contains(s, value, {}) for s, value in supports))
+        condition = sp.And(*(contains(s, value, {}) for s, value in supports))
         return (
             sp.S.Zero if condition is sp.false else sp.Piecewise((value_at(density.expr, point), condition), (0, True))
         )
@@ -148,17 +142,13 @@ def mass_function(density: Density) -> Callable[[tuple[Any, ...]], Any]:
     return general
 
 
-def _listed(support: Any, value: Any) -> bool:
-    return isinstance(support, sp.FiniteSet) and value in support._args_set
-
-
 def require_inside(density: Density, supports: Supports, phrase: str) -> None:
     """Refuse a density that has mass off the supports."""
     condition = inside(supports, density.supports)
     if condition is sp.true:
         return
-    if density._table is not None:
-        states = (dict(zip(density.variables, s, strict=True)) for s, mass in density._table.items() if mass != 0)
+    if (table := own_table(density)) is not None:
+        states = (dict(zip(density.variables, s, strict=True)) for s, mass in table.items() if mass != 0)
         place = next(("at " + point_text(s) for s in states if sp.sympify(condition.xreplace(s)) is not sp.true), None)
     else:
         fault = region_where(sp.Piecewise((0, condition), (density.expr, True)), density.supports, density.where)

@@ -1,6 +1,5 @@
-"""What densities and kernels share: reading a formula, its parameters, and showing it."""
+"""What densities and kernels share: they are read from a formula, and never change."""
 
-from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import sympy as sp
@@ -45,8 +44,3 @@ def read_formula(formula: Any, supports: Supports, where: Any, what: str) -> tup
             "put that in the support, or in a Piecewise"
         )
     return formula, where
-
-
-def parameters_of(terms: Iterable[Any], supports: Supports) -> tuple[Any, ...]:
-    symbols = unknowns(*terms, *set(supports.values())) - supports.keys()
-    return tuple(sorted((s for s in symbols if getattr(s, "base", None) not in supports), key=sp.default_sort_key))

@@ -1,19 +1,16 @@
 """How densities, kernels and operators are shown."""
 
-from itertools import islice
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..numerics.wording import abridged, text
 from ..supports import Supports
-from ..supports.tables import Table
 from ..terms import printing
 
-_ROWS_SHOWN = 12
+ROWS_SHOWN = 12
 
 
-def latex(term: Any) -> str:
+def latex(term: object) -> str:
     return printing.latex(abridged(term))
 
 
@@ -21,8 +18,8 @@ def name(words: str) -> str:
     return printing.latex_words(words)
 
 
-def declaration(formula: str, supports: Supports, where: Any) -> str:
-    groups: dict[Any, list[str]] = {}
+def declaration(formula: str, supports: Supports, where: Boolean) -> str:
+    groups: dict[sp.Basic, list[str]] = {}
     for variable, support in supports.items():
         groups.setdefault(support, []).append(latex(variable))
     parts = [formula, *(rf"{_listed(names)} \in {latex(support)}" for support, names in groups.items())]
@@ -32,24 +29,8 @@ def declaration(formula: str, supports: Supports, where: Any) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(names if len(names) <= _ROWS_SHOWN else [*names[:2], r"\ldots", names[-1]])
+    return ", ".join(names if len(names) <= ROWS_SHOWN else [*names[:2], r"\ldots", names[-1]])
 
 
-def where_text(where: Any) -> str:
+def where_text(where: Boolean) -> str:
     return "" if where is sp.true else f", where={text(where)}"
-
-
-def table_text(table: Table) -> str:
-    rows = [
-        f"{text(state if len(state) > 1 else state[0])}: {text(mass)}"
-        for state, mass in islice(table.items(), _ROWS_SHOWN)
-    ]
-    return "{" + ", ".join(rows + ["..."] * (len(table) > _ROWS_SHOWN)) + "}"
-
-
-def table_latex(variables: tuple[Any, ...], table: Table) -> str:
-    rows = [
-        f"{latex(mass)} & " + r",\ ".join(f"{latex(v)} = {latex(s)}" for v, s in zip(variables, state, strict=True))
-        for state, mass in islice(table.items(), _ROWS_SHOWN)
-    ]
-    return r"\begin{cases} " + r" \\ ".join(rows + [r"\vdots"] * (len(table) > _ROWS_SHOWN)) + r" \end{cases}"

@@ -15,13 +15,14 @@ from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
-from ..supports import space_of
+from ..supports import space_of, vector_lengths
 from ..supports.tables import state_count
-from ..terms import Int
+from ..terms import Int, Points
 from .alignment import formula_on, in_variables_of, mass_function
 from .density import Density, assemble, require_density
 from .expectations import is_abstract, normalised, normaliser, table_of
-from .indexed import has_symbolic_length, site_density, spelled_out, substituted
+from .indexed import has_symbolic_length, site_density, spelled_out
+from .law import own_table, standing, substituted
 
 _LISTED = 4096  # states up to which a law with no parameters is summed as a table
 _PROBED = 64  # states of an infinite support that are tried for a zero of q
@@ -110,7 +111,7 @@ def _cannot_be_tested(values: Iterable[sp.Expr]) -> bool:
 def plain_divergence(p: Density, q: Density, power: int = 1) -> Any:
     """∫ p log(p**power / q) for aligned densities as they stand."""
     abstract = is_abstract(p) or is_abstract(q) or has_symbolic_length(p)
-    if abstract and p._table is None:
+    if abstract and own_table(p) is None:
         return integral(p.expr * sp.log(p.expr**power / formula_on(q, p.supports)), p.supports)
     setting, integrand = setting_of(p, q), log_ratio(power)
     if not is_listed(p, q):
@@ -131,10 +132,10 @@ def plain_divergence(p: Density, q: Density, power: int = 1) -> Any:
 def is_listed(p: Density, q: Density) -> bool:
     """Whether p is best summed state by state. With parameters, a closed form may be far shorter."""
     count = state_count(p.supports)
-    if p._table is not None or (count is not None and q._table is not None):
+    if own_table(p) or (count is not None and own_table(q)):
         return True
-    spins = all(isinstance(support, sp.FiniteSet) for support in p.supports.values())
-    return count is not None and (spins or count <= (8 if p.parameters or q.parameters else _LISTED))
+    spins = count is not None and all(isinstance(space_of(support), Points) for support in p.supports.values())
+    return spins or (count is not None and count <= (8 if p.parameters or q.parameters else _LISTED))
 
 
 def sum_of(integrand: Integrand, rows: Iterable[Any], setting: Setting) -> Any:
@@ -152,17 +153,21 @@ def integral_of(integrand: Integrand, formulas: list[Any], supports: Any, settin
 
 def _leaks_early(p: Density, q: Density) -> bool:
     """Whether q is a table, and one of the first states of p on an infinite support has mass that q lacks."""
-    if q._table is None or len(p.variables) > 1 or (space := space_of(p.supports[p.variables[0]])).free_symbols:
+    if (
+        not (table := own_table(q))
+        or len(p.variables) > 1
+        or (space := space_of(p.supports[p.variables[0]])).free_symbols
+    ):
         return False
     start, step = (space.lo, 1) if space.lo.is_finite else (space.hi, -1) if space.hi.is_finite else (sp.S.Zero, 1)
     p_at = mass_function(p)
-    states = ((start + step * n,) for n in range(len(q._table) + _PROBED))
-    return any(q._table.get(state, 0) == 0 and p_at(state).is_positive for state in states)
+    states = ((start + step * n,) for n in range(len(table) + _PROBED))
+    return any(table.get(state, 0) == 0 and p_at(state).is_positive for state in states)
 
 
 def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
     """The pairs of marginals, up to their masses, over the groups of variables that are independent under both."""
-    if len(p.variables) == 1 or p._table is not None or q._table is not None:
+    if len(p.variables) == 1 or own_table(p) or own_table(q):
         return [(p, q)]
     setting = setting_of(p, q)
     formulas = [setting.inward(p.expr), setting.inward(q.expr)]
@@ -178,7 +183,11 @@ def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
             return [(p, q)]
         first, second = (
             assemble(
-                setting.outward(factor), {v: law.supports[v] for v in variables}, False, p.where & q.where, law.validity
+                setting.outward(factor),
+                {v: law.supports[v] for v in variables},
+                False,
+                p.where & q.where,
+                standing(law),
             )
             for factor, law in zip(factors, (p, q), strict=True)
         )
@@ -195,5 +204,5 @@ def _over_sites(p: Density, q: Density, power: int) -> Any:
     entries = {e: sp.Dummy(str(e), **e.base.assumptions0) for site in sites for e in site.expr.atoms(sp.Indexed)}
     value = divergence(substituted(sites[0], entries), substituted(sites[1], entries), power)
     value = value.xreplace({dummy: entry for entry, dummy in entries.items()})
-    length = p.supports[p.variables[0]].length
+    (length,) = vector_lengths(p.supports).values()
     return sp.Sum(value, (index, 1, length)) if value.has(index) else value if value.is_infinite else length * value

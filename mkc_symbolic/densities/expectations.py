@@ -6,37 +6,31 @@ import sympy as sp
 
 from ..analysis.abstract import has_undefined
 from ..analysis.integrate import added, integrate
-from ..analysis.setting import Facts, Setting
 from ..errors import InputError
 from ..numerics.wording import text
 from ..supports import Supports
 from ..supports.tables import Table, tabulate, value_at
 from ..symbols import unknowns
-from .density import Density, assemble
+from .density import Density
 from .indexed import spelled_out
+from .law import own_table, rebuilt, terms_in
 
 
 def is_abstract(density: Density) -> bool:
     """Whether the density holds an undefined function."""
-    terms = [density.expr] if density._table is None else [m for m in density._table.values() if not m.is_Number]
-    return has_undefined(*terms)
+    return has_undefined(*terms_in(density))
 
 
 def table_of(density: Density) -> Table | None:
     """The mass of each state, or None if the states cannot be listed."""
-    return density._table if density._table is not None else tabulate(density.expr, density.supports)
-
-
-def facts_of(density: Density) -> Facts:
-    """``where`` and the supports as facts about real twins of the density's symbols."""
-    return Setting(density.parameters, density.supports, density.where).facts_on(density.supports)
+    return table if (table := own_table(density)) is not None else tabulate(density.expr, density.supports)
 
 
 def weighted_total(density: Density, weight: Any, context: Supports, where: Any, nonnegative: bool = True) -> Any:
     """The integral of the density as it stands times ``weight``, which may depend on the variables of ``context``."""
-    if density._table is None:
+    if (table := own_table(density)) is None:
         return integrate(density.expr * weight, density.supports, context, where, nonnegative)
-    states = ((dict(zip(density.variables, state, strict=True)), mass) for state, mass in density._table.items())
+    states = ((dict(zip(density.variables, state, strict=True)), mass) for state, mass in table.items())
     return added(mass * value_at(weight, state) for state, mass in states if mass != 0)
 
 
@@ -68,9 +62,8 @@ def _where_finite(cases: Any) -> Any:
 def normalised(density: Density) -> Density:
     if density.normalized:
         return density
-    density, mass = spelled_out(density), normaliser(density)
-    content = density.expr / mass if density._table is None else {s: m / mass for s, m in density._table.items()}
-    return assemble(content, density.supports, True, density.where, density.validity)
+    mass = normaliser(density)
+    return rebuilt(spelled_out(density), lambda term: term / mass, normalized=True)
 
 
 def expectation(density: Density, function: Any) -> Any:

@@ -1,10 +1,10 @@
 """A Markov kernel T(y | x)."""
 
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.abstract import Signature, abstract_term
 from ..errors import InputError
@@ -12,27 +12,23 @@ from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
 from ..printable import printable
 from ..supports import Supports, read_supports
-from ..supports.tables import Table, read_matrix, table_formula
+from ..supports.tables import Table, read_matrix
 from ..verdict import Verdict
 from . import display
-from .declaration import Immutable, parameters_of, read_formula
-from .implied import implied_restriction
+from .content import ByFormula, as_content
+from .declaration import read_formula
+from .implied_restrictions import implied_restriction
+from .law import Law
 from .rounding import rounding_of
-from .validity import validate, validate_rows
+from .validity import by_definition, validate, validate_rows
 
 
-class Kernel(Immutable):
+class Kernel(Law):
     """The density ``expr`` of the outputs ``{y: support}``, for each value of the inputs ``given={x: support}``.
 
     ``KroneckerDelta``, ``Piecewise`` and ``DiracDelta`` make it deterministic. Without ``where``, a parameter that
     stands for a probability, such as r in ``r**y * (1 - r)**(1 - y)``, is restricted to where it is one.
     """
-
-    where: Any
-    validity: Verdict
-    _supports: dict[Any, Any]
-    _given: dict[Any, Any]
-    _table: Table | None
 
     def __init__(
         self,
@@ -47,14 +43,14 @@ class Kernel(Immutable):
         expr, where = read_formula(expr, {**given, **supports}, where, "a kernel")
         implied = implied_restriction(expr, {**given, **supports}) if where is sp.true else sp.true
         expr, validity = validate(expr, supports, given, True, where, timeout, rounding_of(*typed), implied)
-        self.__dict__.update(vars(assemble_kernel(expr, supports, given, where & implied, validity)))
+        self._set(ByFormula(expr), supports, given, True, where & implied, validity)
 
     @staticmethod
     def abstract(name: str, supports: Supports, given: Supports) -> "Kernel":
         """An arbitrary kernel."""
         supports, given = _read_sides(supports, given)
         term = abstract_term(name, Signature(tuple(supports.items()), tuple(given.items())))
-        return assemble_kernel(term, supports, given, sp.true, Verdict("proved", f"{name} is a kernel by definition"))
+        return assemble_kernel(term, supports, given, sp.true, by_definition(f"{name} is a kernel"))
 
     @staticmethod
     def from_matrix(
@@ -74,44 +70,19 @@ class Kernel(Immutable):
         }
         return assemble_kernel(table, supports, inputs, where, validity)
 
-    @cached_property
-    def expr(self) -> Any:
-        assert self._table is not None  # any other kernel has its formula from the start
-        return table_formula((*self._supports, *self._given), self._table)
-
-    @property
-    def supports(self) -> Supports:
-        """The outputs' supports."""
-        return MappingProxyType(self._supports)
-
     @property
     def given(self) -> Supports:
         """The inputs' supports."""
         return MappingProxyType(self._given)
 
-    @property
-    def variables(self) -> tuple[Any, ...]:
-        """The outputs."""
-        return tuple(self._supports)
-
-    @cached_property
-    def parameters(self) -> tuple[Any, ...]:
-        terms = [self.expr] if self._table is None else [m for m in self._table.values() if not m.is_Number]
-        return parameters_of(terms, {**self._given, **self._supports})
-
-    def _key(self) -> tuple[Any, ...]:
-        content = self.expr if self._table is None else frozenset(self._table.items())
-        return content, tuple(self._supports.items()), tuple(self._given.items()), self.where
-
     @printable
     def __repr__(self) -> str:
-        formula = text(self.expr) if self._table is None else display.table_text(self._table)
+        formula = self._content.text()
         return f"Kernel({formula}, {text(self._supports)}, given={text(self._given)}{display.where_text(self.where)})"
 
     def _repr_latex_(self) -> str:
         outputs, inputs = (", ".join(map(display.latex, side)) for side in (self._supports, self._given))
-        variables = (*self._supports, *self._given)
-        formula = display.latex(self.expr) if self._table is None else display.table_latex(variables, self._table)
+        formula = self._content.latex((*self._supports, *self._given))
         head = rf"T\left({outputs} \mid {inputs}\right) = {formula}"
         return display.declaration(head, {**self._supports, **self._given}, self.where)
 
@@ -125,9 +96,8 @@ def _read_sides(supports: Any, given: Any) -> tuple[dict[Any, Any], dict[Any, An
     return supports, given
 
 
-def assemble_kernel(content: Any, supports: Supports, given: Supports, where: Any, validity: Verdict) -> Kernel:
+def assemble_kernel(
+    content: sp.Expr | Table, supports: Supports, given: Supports, where: Boolean, validity: Verdict
+) -> Kernel:
     """A kernel from a formula, or a table ``{(*outputs, *inputs): mass}``, that needs no checking."""
-    kernel = object.__new__(Kernel)
-    kernel.__dict__.update(_supports=dict(supports), _given=dict(given), where=where, validity=validity)
-    kernel.__dict__.update({"_table": content} if isinstance(content, dict) else {"_table": None, "expr": content})
-    return kernel
+    return object.__new__(Kernel)._set(as_content(content), supports, given, True, where, validity)

@@ -7,13 +7,12 @@ from typing import Any
 
 import sympy as sp
 
-from ..supports import Circle, Supports, points, size, space_of
+from ..supports import Supports, as_support
 from ..supports.tables import list_states, state_count
-from ..terms import Points
+from ..supports.whole_numbers import LISTED
 from ..verdict import Verdict
 from .density import Density, assemble
 
-LISTED = 1024  # states of a trial law that is a table
 _CHOSEN = Verdict("proved", "it was built with mass 1")
 
 
@@ -28,39 +27,12 @@ def from_formula(formula: Any, supports: Supports, normalized: bool = True) -> D
 
 def shapes(var: Any, support: Any) -> list[Any]:
     """Positive laws of one variable. The first two share a centre, where the support has one."""
-    space = space_of(support)
-    if support is Circle:
-        return [(1 + wave / 2) / (2 * sp.pi) for wave in (sp.S.Zero, sp.cos(var), sp.sin(var), sp.cos(2 * var))]
-    if isinstance(space, Points) or (size(space) or LISTED) < LISTED:
-        values = points(space)
-        bumps = [[1] * len(values), *([1 + 2 * (v == peak) for v in values] for peak in (values[-1], values[0]))]
-        rows = [[(sp.S(w) / sum(bump), sp.Eq(var, v)) for w, v in zip(bump, values, strict=True)] for bump in bumps]
-        return [sp.Piecewise(*row, (0, True)) if n else row[0][0] for n, row in enumerate(rows)]
-    distance = var - space.lo if space.lo is not -sp.oo else space.hi - var
-    if space.lo is not -sp.oo and space.hi is not sp.oo:
-        width = space.hi - space.lo
-        if space.is_counting:
-            return [1 / (width + 1), 2 * (distance + 1) / ((width + 1) * (width + 2))]
-        share = distance / width
-        return [shape / width for shape in (sp.S.One, 6 * share * (1 - share), 2 * share, 2 * (1 - share))]
-    ratios = sp.S.Half, sp.Rational(1, 4), sp.Rational(3, 4)
-    if space.lo is -sp.oo and space.hi is sp.oo:
-        if space.is_counting:
-            return [(1 - r) / (1 + r) * r ** sp.Abs(var - c) for r, c in zip(ratios, (0, 0, 1), strict=True)]
-        return [
-            sp.exp(-((var - m) ** 2) / (2 * v)) / sp.sqrt(2 * sp.pi * v) for m, v in ((0, 1), (0, 2), (1, 1), (-2, 4))
-        ]
-    if space.is_counting:
-        return [
-            *((1 - r) * r**distance for r in ratios),
-            *(sp.exp(-m) * m**distance / sp.factorial(distance) for m in (1, 2)),
-        ]
-    return [sp.exp(-distance), 2 * sp.exp(-2 * distance), distance * sp.exp(-distance), sp.exp(-distance / 3) / 3]
+    return as_support(support).entry.trial_laws(var)
 
 
 def product_laws(supports: Supports) -> Iterator[Density]:
     """The plainest first, then those that differ from it in one variable, then the others."""
-    options = [shapes(var, support) for var, support in supports.items()]
+    options = [as_support(support).entry.trial_laws(var) for var, support in supports.items()]
     plain = (0,) * len(options)
     near = [(*plain[:n], k, *plain[n + 1 :]) for k in (1, 2, 3) for n, one in enumerate(options) if k < len(one)]
     for choice in dict.fromkeys([plain, *near, *islice(product(*(range(len(one)) for one in options)), 64)]):

@@ -1,5 +1,6 @@
 """Whether a formula or a table is a density: real, not negative, and of mass 1. One that is not is refused."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -14,17 +15,26 @@ from ..analysis.setting import Facts, Setting, membership
 from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import condition, one_symbol_per_name
-from ..supports import Circle, Power, Supports
+from ..numerics.wording import text
+from ..supports import Period, Supports, as_support, periods_of, vector_lengths
 from ..supports.tables import Table, list_states, state_count, value_at
 from ..symbols import unknowns
 from ..verdict import Verdict
-from .implied import all_of
-from .masses import is_near_one, unit_mass
+from .implied_restrictions import all_of
 from .rounding import Rounding
+from .unit_mass import is_near_one, unit_mass
 
 Matrix = list[list[sp.Expr]]
 _LISTED = 512  # states up to which a normalised formula is checked at each
 _STRENGTH = ("proved", "conditional", "numeric", "unknown")
+
+
+def weakest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: _STRENGTH.index(verdict.status))
+
+
+def by_definition(claim: str) -> Verdict:
+    return Verdict("proved", f"{claim} by definition", unchecked=(f"it is assumed that {claim}",))
 
 
 def validate(
@@ -43,9 +53,8 @@ def validate(
         raise InputError("a point mass has no density: declare a discrete support, such as a FiniteSet")
     if expr == 0:
         raise InputError("the density is zero everywhere, so its mass is 0")
-    plain = all(
-        support is not Circle and not support.free_symbols - _lengths(support) for support in everything.values()
-    )
+    entries = (as_support(support).entry for support in everything.values())
+    plain = not periods_of(everything) and not any(entry.typed.free_symbols for entry in entries)
     if not normalized and plain and evidently_nonnegative(expr, everything):
         return expr, Verdict("proved", "it is not negative; its mass is left open")
     try:
@@ -64,10 +73,6 @@ def _divided(expr: sp.Expr, mass: sp.Expr) -> sp.Expr:
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((_divided(value, mass), test) for value, test in expr.args))
     return sp.Add(*(term / mass for term in sp.Add.make_args(expr)))
-
-
-def _lengths(support: Any) -> set[Any]:
-    return support.length.free_symbols if isinstance(support, Power) else set()
 
 
 def _supposing(verdict: Verdict, implied: Any) -> Verdict:
@@ -137,9 +142,8 @@ class _Check:
 
 
 def _summary(verdicts: list[Verdict], normalized: bool) -> Verdict:
-    weakest = max(verdicts, key=lambda verdict: _STRENGTH.index(verdict.status))
-    if weakest.status != "proved":
-        return weakest
+    if (least := weakest(verdicts)).status != "proved":
+        return least
     return Verdict(
         "proved", "it is not negative" + (", and its mass is 1" if normalized else "; its mass is left open")
     )
@@ -157,13 +161,12 @@ def _of_formula(expr: sp.Expr, supports: Supports, given: Supports, normalized: 
     everything = {**given, **supports}
     setting = check.setting
     term, facts = setting.inward(expr), setting.facts_on(everything)
-    for variable, support in everything.items():
-        if support is Circle:
-            _check_periodic(term, setting.inward(variable), facts, check)
+    for variable, period in periods_of(everything).items():
+        _check_periodic(term, setting.inward(variable), period, everything[variable], facts, check)
     if normalized and (state_count(everything) or _LISTED + 1) <= _LISTED and not has_undefined(expr):
         return _summary(_state_by_state(term, supports, given, check), True)
     verdicts = [check.sign(term, facts, {}, everything)]
-    if normalized and any(isinstance(support, Power) for support in everything.values()):
+    if normalized and vector_lengths(everything):
         verdicts.append(Verdict("unknown", "its mass over a Power is not computed"))
     elif normalized:
         frames, outputs = setting.frames(everything), set(map(setting.inward, supports))
@@ -194,15 +197,17 @@ def _state_by_state(term: Any, supports: Supports, given: Supports, check: _Chec
     return verdicts
 
 
-def _check_periodic(term: Any, angle: Any, facts: Facts, check: _Check) -> None:
-    turned = term.xreplace({angle: angle + 2 * sp.pi})
+def _check_periodic(
+    term: sp.Expr, angle: sp.Symbol, period: Period, support: sp.Basic, facts: Facts, check: _Check
+) -> None:
+    turned = term.xreplace({angle: angle + period.length})
     if turned == term or has_undefined(term) or term.has(sp.DiracDelta):
         return
     for point in sample_points([term], facts, 4, generic=True):
         here, there = (value_at(formula, point).evalf(30) for formula in (term, turned))
         if here.is_Number and there.is_Number and abs(here - there) > abs(here) / 10**20:
-            fix = "On mkc.Circle write it with sin and cos, or else declare an Interval."
-            check.refuse(f"does not repeat after {angle} turns by 2*pi", {angle: point[angle]}, fix)
+            fix = f"On mkc.{text(support)} write it with sin and cos, or else declare an Interval."
+            check.refuse(f"does not repeat after {angle} turns by {period.length}", {angle: point[angle]}, fix)
 
 
 def validate_table(

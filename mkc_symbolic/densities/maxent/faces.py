@@ -19,6 +19,7 @@ from ...supports import is_discrete, space_of
 from ...supports.tables import table_supports, value_at
 from ...terms import Points
 from ..density import assemble
+from ..law import rebuilt
 from .moments import FROM_FAMILY, Moments
 
 _PROBES = 1000
@@ -86,7 +87,7 @@ def _on_unlisted(problem: Moments, combination: Any, face: list[Any]) -> Moments
     steps = sp.piecewise_fold(combination)
     if isinstance(steps, sp.Piecewise) and all(value.is_number and value.is_nonpositive for value, _ in steps.args):
         kept = sp.Piecewise(*((int(value == 0), when) for value, when in steps.args))
-        return replace(problem, base=assemble(base.expr * kept, base.supports, False, base.where, base.validity))
+        return replace(problem, base=rebuilt(base, lambda formula: formula * kept))
     if sign not in _NOT_POSITIVE or not face:
         return None
     if len(base.variables) > 1 or _zeros(combination, *base.variables, *base.supports.values()) != {s[0] for s in face}:

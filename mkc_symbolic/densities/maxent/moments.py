@@ -14,13 +14,14 @@ from ...bounded import attempt
 from ...errors import InputError, TimeLimit
 from ...inputs import condition, expression, one_symbol_per_name
 from ...numerics.wording import text
-from ...supports import Power, Supports, read_supports
+from ...supports import Supports, read_supports, vector_lengths
 from ...supports.tables import state_count, value_at
 from ...symbols import unknowns
 from ...verdict import Verdict
 from ..alignment import formula_on, in_variables_of
 from ..density import Density, assemble
 from ..expectations import normalised, table_of, weighted_total
+from ..law import standing
 from ..rounding import Rounding, rounding_of
 
 FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by its mass")
@@ -91,7 +92,7 @@ class Moments:
 
 def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | None) -> Moments:
     supports = read_supports(supports)
-    if any(isinstance(support, Power) for support in supports.values()):
+    if vector_lengths(supports):
         raise InputError("maximum_entropy needs its variables listed one by one, not as a Power")
     if not isinstance(moments, Mapping):
         raise InputError(f"the moments must be a dict such as {{x: 1, x**2: 3}}, not {type(moments).__name__}")
@@ -120,4 +121,4 @@ def _base(base: Any, supports: Supports, timeout: float | None) -> Density:
     base = in_variables_of(base, flat)
     if state_count(supports):
         base = normalised(base)
-    return assemble(formula_on(base, supports), supports, False, base.where, base.validity)
+    return assemble(formula_on(base, supports), supports, False, base.where, standing(base))

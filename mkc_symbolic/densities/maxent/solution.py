@@ -18,6 +18,7 @@ from ...supports.tables import value_at
 from ...terms import Int
 from ...verdict import Verdict
 from ..density import Density, assemble
+from ..law import own_table
 from . import edges, exact, newton
 from .faces import on_its_face
 from .moments import FROM_FAMILY, Moments
@@ -146,7 +147,7 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
         return setting.outward(compact(setting.inward(term), facts))
 
     tilt = problem.tilt(multipliers)
-    if problem.states is not None and base._table is not None:
+    if problem.states is not None and own_table(base) is not None:
         weights = _weights(problem, tilt)
         table = {state: short(weight / sp.Add(*weights.values())) for state, weight in weights.items()}
         return assemble(table, base.supports, True, where, FROM_FAMILY)

@@ -1,12 +1,10 @@
-"""The laws of ``sympy.stats`` whose own support is wrong, or whose formula is of no use in a symbolic variable."""
+"""The laws of ``sympy.stats`` whose parameters go unchecked, or whose formula is of no use in a symbolic variable."""
 
 from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
 from sympy.stats import crv_types, drv_types, frv_types
-
-from ..supports import Circle
 
 _MOST_PIECES = 50
 
@@ -62,17 +60,6 @@ def _negative_binomial(k: sp.Expr, r: sp.Expr, p: sp.Expr) -> sp.Expr:
     return sp.gamma(k + r) / (sp.gamma(r) * sp.factorial(k)) * (1 - p) ** k * p**r
 
 
-# Of the law's parameters.
-SUPPORTS: dict[type, Callable[..., Any]] = {
-    crv_types.DavisDistribution: lambda b, n, mu: sp.Interval(mu, sp.oo),
-    crv_types.FrechetDistribution: lambda a, s, m: sp.Interval(m, sp.oo),
-    crv_types.KumaraswamyDistribution: lambda a, b: sp.Interval(0, 1),
-    drv_types.GeometricDistribution: lambda p: sp.FiniteSet(1) if p == 1 else sp.Naturals,
-    drv_types.SkellamDistribution: lambda a, b: (
-        sp.Naturals0 if b == 0 else sp.Range(0, -sp.oo, -1) if a == 0 else sp.Integers
-    ),
-    crv_types.VonMisesDistribution: lambda mu, k: Circle,
-}
 # What the parameters must meet, beyond being positive.
 DEMANDS: dict[type, Callable[..., Any]] = {
     crv_types.DavisDistribution: lambda b, n, mu: n > 1,

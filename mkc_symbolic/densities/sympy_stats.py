@@ -16,10 +16,11 @@ from ..inputs import expression
 from ..limits import MAX_NUMBER_DIGITS
 from ..numerics.wording import text
 from ..supports import space_of
+from ..supports.of_sympy_laws import support_of_law
 from ..supports.tables import grouped, refuse_past_limit
 from .density import Density
-from .implied import implied_restriction
-from .stats_corrections import DEMANDS, FORMULAS, SUPPORTS
+from .implied_restrictions import implied_restriction
+from .sympy_corrections import DEMANDS, FORMULAS
 
 # Their masses or formula are the user's own, so they may be rounded.
 _HANDMADE = (
@@ -103,7 +104,7 @@ def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counte
     formula = _mass_at(distribution, point).rewrite(sp.catalan, sp.gamma)  # what sympy makes of beta(a, a + 1)
     if formula.has(sp.nan, sp.zoo):
         raise InputError(f"sympy has no formula for {text(distribution)}, which is a limiting case: write your own")
-    support = _support(distribution)
+    support = support_of_law(distribution)
     formula = _inside(formula, point, support).xreplace({point: variable})
     where = _demands(distribution) & implied_restriction(formula, {variable: support}) & _in_order(support)
     return formula, support, where
@@ -123,15 +124,6 @@ def _refuse_factorials(parameters: Sequence[sp.Expr]) -> None:
                 f"the parameter {text(one)} would put a number of more than {MAX_NUMBER_DIGITS:,} digits in the law, "
                 "which is the limit. Use a symbol for it, and give the value last: evaluate(result, at={symbol: value})"
             )
-
-
-def _support(distribution: Any) -> Any:
-    if type(distribution) in SUPPORTS:
-        return SUPPORTS[type(distribution)](*distribution.args)
-    if hasattr(distribution, "pmf"):
-        return sp.Range(distribution.low, distribution.high + 1)
-    support = distribution.set
-    return sp.Reals if support == sp.Interval(-sp.oo, sp.oo) else support
 
 
 def _inside(formula: Any, point: Any, support: Any) -> Any:
