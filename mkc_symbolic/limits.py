@@ -47,3 +47,4 @@ INTEGRALS_MET = 3_000  # in one search for a closed form; the largest that close
 # export/ and fitting/
 
 # numerics/
+ZERO_ROUND_STEPS = 1_000  # at one precision; a value that still looks like zero after a longer round is given up

@@ -1,5 +1,3 @@
 """Numerical values of terms. It shares no code with the kernel or the tactics, so it can check them."""
 
 from .evaluation import evaluate, evaluate_all
-
-__all__ = ["evaluate", "evaluate_all"]

@@ -8,38 +8,19 @@ import sympy as sp
 
 from ..bounded import attempt
 from ..errors import Inconclusive, TimeLimit
+from ..limits import QUICK_SYMPY_SECONDS
 from ..terms import Binder, free
 from .failures import Undefined
-from .wording import text
+from .machine import Machine, environment
+from .nodes import Boxed, holds
 
 _SMALL = 200  # sympy is left to evaluate a function at a fraction whose terms are no larger
 _EXACT_BITS = 1 << 15  # of a power of a fraction that is written out
 _ROOT_BITS = 30  # of a fraction that sympy may factor, to simplify its square root
 
 
-class Held(sp.AtomicExpr):
+class Held(Boxed):
     """A constant, of which sympy knows only the sign that the machine finds."""
-
-    is_commutative = True
-    is_number = False
-    value: sp.Expr
-
-    def __new__(cls, value: sp.Expr) -> "Held":
-        held = super().__new__(cls)
-        held.value = value
-        return held
-
-    def __getnewargs__(self) -> tuple[sp.Expr]:
-        return (self.value,)
-
-    def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.value,)
-
-    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        return sp.S.Zero
-
-    def _sympystr(self, printer: Any) -> str:
-        return text(self.value) if self.value.is_Integer else f"({text(self.value)})"
 
     @cached_property
     def sign(self) -> int | None:
@@ -74,12 +55,6 @@ class HeldZero(Suspect):
         return super().__new__(cls, value)
 
 
-@lru_cache(maxsize=1 << 15)
-def holds(expr: sp.Basic, kinds: Any) -> bool:
-    """Whether a node of one of these types occurs in the term."""
-    return isinstance(expr, kinds) or any(holds(arg, kinds) for arg in expr.args)
-
-
 def is_constant(term: sp.Basic) -> bool:
     """Whether it is a number that takes no integral to find."""
     return isinstance(term, sp.Expr) and not free(term) and not holds(term, (Binder,))
@@ -110,11 +85,6 @@ def is_exact_power(base: sp.Expr, exponent: sp.Expr) -> bool:
     return bits <= _ROOT_BITS or all(isqrt(part) ** 2 == part for part in (base.p, base.q))
 
 
-def plain(term: sp.Expr) -> sp.Expr:
-    """What a held constant holds; any other term itself."""
-    return term.value if isinstance(term, Held) else term
-
-
 def fractions_in(term: sp.Expr) -> set[sp.Rational]:
     return term.atoms(sp.Rational).union(*(fractions_in(part.value) for part in term.atoms(Held)))
 
@@ -139,8 +109,6 @@ def known_sign(constant: sp.Expr) -> int | None:
     """None if it is not known, or if there is no finite value."""
     if constant.is_Rational:
         return (constant.p > 0) - (constant.p < 0)
-    from .machine import Machine, environment  # the machine compiles these constants, and finds their signs
-
     machine, env = Machine({}), environment(64)
     try:
         side = machine.sign(constant, env)
@@ -152,8 +120,6 @@ def known_sign(constant: sp.Expr) -> int | None:
 
 
 def has_no_value(constant: sp.Expr) -> bool:
-    from .machine import Machine, environment
-
     try:
         Machine({})[constant](environment(64))
     except Inconclusive as failure:
@@ -166,6 +132,6 @@ def cancels(term: sp.Expr) -> bool:
     if holds(term, (Binder, Suspect)):
         return False
     try:
-        return attempt(lambda: sp.expand(sp.expand_log(released(term), factor=True)) == 0, seconds=1)
+        return attempt(lambda: sp.expand(sp.expand_log(released(term), factor=True)) == 0, seconds=QUICK_SYMPY_SECONDS)
     except TimeLimit:
         return False

@@ -9,10 +9,10 @@ from ..errors import InputError
 from ..terms import Along, Binder, Deriv, Int, free, fresh
 from . import balls
 from .balls import Ball
-from .constants import holds
 from .failures import Infinite, Undefined
 from .machine import GOAL, PREC, SLACK, Env, Machine, environment
-from .rewriting import KINKS, SWITCHES, tests
+from .nodes import holds
+from .switches import KINKS, SWITCHES, tests
 
 _ORDER = 3  # of each one-sided difference
 

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -11,10 +10,10 @@ import mpmath
 import sympy as sp
 from mpmath import libmp
 
-from ..bounded import run, seconds_left
+from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
-from ..limits import DEFAULT_TIMEOUT, MAX_DIGITS
+from ..limits import DEFAULT_TIMEOUT, MAX_DIGITS, ZERO_ROUND_STEPS
 from ..terms import Deriv, Int
 from . import balls
 from .assignment import Values, put_in, read_values
@@ -22,16 +21,15 @@ from .balls import Ball
 from .constants import cancels
 from .derivatives import Derivative
 from .failures import Infinite, Unsure
-from .integrals import Integral, TiltedIntegral
 from .machine import GUARD, MAX_PREC, Machine, Tilted, environment
+from .quadrature.integrals import Integral, TiltedIntegral
+from .quadrature.series import Summation
 from .roots import Root, compile_root
-from .series import Series
 from .wording import text
 
 _SPARE_BITS = 10  # for mild cancellation, so that one round is usually enough
-_SLOW_ROUND = 1.0  # CPU seconds after which a value that still looks like zero is given up
 _BINDERS: dict[type, Any] = {
-    Int: lambda machine, node: (Series if node.space.is_counting else Integral)(machine, node),
+    Int: lambda machine, node: (Summation if node.space.is_counting else Integral)(machine, node),
     Tilted: TiltedIntegral,
     Deriv: Derivative,
     Root: compile_root,
@@ -83,7 +81,8 @@ def _evaluate(machine: Machine, term: sp.Expr, digits: int, zero_by_cancellation
     wanted = math.ceil(digits * math.log2(10)) + 4
     goal = max(wanted + _SPARE_BITS, 64)
     while True:
-        started, value = time.process_time(), None
+        started, value = machine.steps, None
+        machine.charge(term, goal)
         try:
             value = machine[term](environment(goal))
             balls.sign(value)
@@ -92,8 +91,7 @@ def _evaluate(machine: Machine, term: sp.Expr, digits: int, zero_by_cancellation
         except Unsure as unsure:
             if value is not None and zero_by_cancellation and balls.size(value) < -wanted:
                 return mpmath.mpf(0)
-            spent = time.process_time() - started
-            if goal > MAX_PREC or (goal > 2 * wanted and (spent > _SLOW_ROUND or 8 * spent > seconds_left())):
+            if goal > MAX_PREC or (goal > 2 * wanted and machine.steps - started > ZERO_ROUND_STEPS):
                 if value is not None and cancels(term):
                     return mpmath.mpf(0)
                 raise Inconclusive(str(unsure) if value is None else _too_small(value)) from None

@@ -5,19 +5,20 @@ out of inner integrals, and reuses an inner integral or a grid wherever it recur
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
 import sympy as sp
 
+from ..bounded import spend
 from ..errors import Inconclusive, InputError
 from ..terms import Binder, Deriv, Int, free
 from . import balls, special
 from .balls import ONE, ZERO, Ball
-from .constants import Held, holds, plain
 from .failures import Infinite, Undefined, Unsure, one_sign
-from .rewriting import SWITCHES, branch, yields_to_zero
+from .nodes import Boxed, holds, plain, yields_to_zero
+from .switches import SWITCHES, branch
 from .wording import text
 
 Env = dict[Any, Any]  # a ball for each symbol, and these three:
@@ -28,6 +29,7 @@ GUARD = 32  # how far the first exceeds the second, at least
 MAX_PREC = 1 << 14
 Compiled = Callable[[Env], Ball]
 _MEMORY = 1 << 13
+_QUICK = (sp.Pow, sp.exp, sp.log, sp.sin, sp.cos, sp.floor, *SWITCHES, *special.MONOTONE)
 
 
 class Tilted(Binder):
@@ -56,6 +58,22 @@ def is_exact(env: Env) -> bool:
     return all(not value[1] and value[0].bit_length() < 64 for value in env.values() if isinstance(value, tuple))
 
 
+@lru_cache(maxsize=1 << 12)
+def _steps(term: sp.Basic, prec: int) -> float:
+    """About the milliseconds that one value takes. An inner integral counts its own."""
+    if isinstance(term, Boxed):
+        return _steps(term.value, prec)
+    if isinstance(term, COSTLY) or not term.args:
+        return 0
+    if term.is_Add or term.is_Mul:
+        own = 0.002 * (len(term.args) + (prec / 1000) ** 1.6)
+    elif isinstance(term, _QUICK):
+        own = 0.01 * (1 + (prec / 400) ** 2)
+    else:
+        own = 0.1 * (1 + (prec / 350) ** 4) if isinstance(term, sp.Function) else 0  # mpmath first builds tables
+    return own + sum(_steps(part, prec) for part in term.args)
+
+
 class Machine:
     """If ``cross_checked``, each result will be compared with another route's, so error estimates may be bolder."""
 
@@ -64,6 +82,13 @@ class Machine:
     ) -> None:
         self.binders, self.cross_checked = binders, cross_checked
         self.compiled: dict[Any, Compiled] = {}
+        self.steps = 0.0
+
+    def charge(self, term: sp.Expr, prec: int, times: int = 1) -> None:
+        """Count the work of evaluating the term, here and against any budget that the caller has set."""
+        before, self.steps = self.steps, self.steps + times * _steps(term, prec)
+        if due := int(self.steps) - int(before):
+            spend(due)
 
     def __getitem__(self, expr: Any) -> Compiled:
         if expr not in self.compiled:
@@ -104,7 +129,7 @@ class Machine:
             return lambda env: balls.rational(expr.p, expr.q, env[PREC])
         if isinstance(expr, sp.NumberSymbol):
             return lambda env: balls.from_mpf(expr._as_mpf_val(env[PREC] + 4), env[PREC])
-        if isinstance(expr, Held):
+        if isinstance(expr, Boxed):
             return self[expr.value]
         if expr in (sp.oo, -sp.oo):
             return _failing(Infinite, 1 if expr is sp.oo else -1)

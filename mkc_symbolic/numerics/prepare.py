@@ -8,10 +8,12 @@ import sympy as sp
 
 from ..errors import InputError
 from ..terms import Between, Binder, BothSides, Deriv, Int, Named, Points, Steps, free, fresh, from_sympy
-from .constants import HeldZero, has_no_value, holds, is_constant
+from .constants import HeldZero, has_no_value, is_constant
 from .derivatives import differentiate
-from .rewriting import SWITCHES, applied, logarithm, power, product, rebuild, substitute, with_tails
+from .nodes import holds
+from .rewriting import applied, logarithm, power, product, rebuild, substitute, with_tails
 from .roots import Root
+from .switches import SWITCHES
 from .wording import text
 
 Values = Mapping[sp.Symbol, sp.Expr]

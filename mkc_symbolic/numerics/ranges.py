@@ -10,10 +10,10 @@ from mpmath.libmp import finf, fnan, fninf, fone, fzero, libmpi, mpf_le, mpf_sig
 from ..errors import Inconclusive
 from ..terms import free
 from . import balls, special
-from .constants import plain
 from .failures import Undefined
 from .machine import PREC, Env, Machine
-from .rewriting import SWITCHES
+from .nodes import plain
+from .switches import SWITCHES
 
 Range = tuple[Any, Any]  # raw mpmath numbers
 EVERYTHING = fninf, finf

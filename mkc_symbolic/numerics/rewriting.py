@@ -1,44 +1,18 @@
-"""Substitution that keeps 0*log(0) intact, and the choice of a branch of Abs, Piecewise and their kin."""
+"""Substitution that keeps 0*log(0) intact, and loses no pole."""
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
 
-from ..errors import InputError
-from ..terms import Binder, Delta, free
-from .constants import (
-    Held,
-    HeldZero,
-    Suspect,
-    has_no_value,
-    held,
-    holds,
-    is_constant,
-    is_exact_power,
-    known_sign,
-    plain,
-)
-from .failures import Undefined
-from .wording import text
+from ..terms import Binder, free
+from .constants import Held, HeldZero, Suspect, has_no_value, held, is_constant, is_exact_power, known_sign
+from .nodes import Tail, holds, plain, yields_to_zero
+from .switches import ALLOWED_SIGNS, SWITCHES
 
-Sign = Callable[[Any], int]
-KINKS = (sp.Abs, sp.Max, sp.Min)
-SWITCHES = (*KINKS, sp.Piecewise, sp.sign, sp.Heaviside, Delta, sp.KroneckerDelta)
 _EXACT_ON_FRACTIONS = (*SWITCHES, sp.floor, sp.ceiling)
-_HOLDS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
-
-
-class Tail(sp.Function):
-    """erfc, kept from sympy's erfc(-z) = 2 - erfc(z), in which every digit of a far tail cancels."""
-
-    def fdiff(self, argindex: int = 1) -> Any:
-        return -2 * sp.exp(-(self.args[0] ** 2)) / sp.sqrt(sp.pi)
-
-    def _eval_is_positive(self) -> bool:
-        return True
 
 
 def with_tails(total: Any) -> Any:
@@ -67,11 +41,6 @@ def rebuild(node: Any, args: list[Any]) -> Any:
     if isinstance(node, sp.Piecewise):
         return _piecewise(args)
     return applied(node.func, *args) if isinstance(node, sp.Function | sp.Max | sp.Min) else node.func(*args)
-
-
-def yields_to_zero(factor: sp.Expr) -> bool:
-    """Whether a zero cofactor makes the product zero even where this factor has no value, as in 0*log(0)."""
-    return holds(factor, (sp.log, Binder)) and not (factor.is_Pow and factor.exp.is_negative)
 
 
 def product(factors: list[sp.Expr]) -> sp.Expr:
@@ -146,7 +115,7 @@ def _relation(kind: type[Relational], lhs: sp.Expr, rhs: sp.Expr) -> Any:
     if lhs.is_Number and rhs.is_Number:
         return kind(lhs, rhs)
     if is_constant(lhs) and is_constant(rhs) and (side := known_sign(lhs - rhs)) is not None:
-        return sp.true if side in _HOLDS[kind.rel_op] else sp.false
+        return sp.true if side in ALLOWED_SIGNS[kind.rel_op] else sp.false
     return kind(lhs, rhs, evaluate=False)
 
 
@@ -191,53 +160,6 @@ def shift(expr: Any, x: Any, end: Any, side: int, distance: Any) -> Any:
         return rebuild(node, [expanded(arg) for arg in node.args])
 
     return expanded(substitute(expr, {x: end + side * distance}))
-
-
-@lru_cache(maxsize=1 << 15)
-def difference(a: Any, b: Any) -> Any:
-    return a - b
-
-
-def branch(node: Any, sign: Sign) -> Any:
-    """What a switch equals, given the signs that it asks for."""
-    if isinstance(node, sp.Piecewise):
-        for value, when in node.args:
-            if _holds(when, sign):
-                return value
-        raise Undefined("no branch of a Piecewise applies")
-    if isinstance(node, sp.Max | sp.Min):
-        better = 1 if isinstance(node, sp.Max) else -1
-        return reduce(lambda best, other: other if sign(difference(other, best)) == better else best, node.args)
-    if isinstance(node, Delta | sp.KroneckerDelta):
-        return sp.Integer(sign(difference(*node.args[:2])) == 0 and 1 or 0)  # noqa: RUF021
-    side = sign(node.args[0])
-    if isinstance(node, sp.Heaviside):
-        return (node.args[1], sp.S.One, sp.S.Zero)[side]
-    return side * node.args[0] if isinstance(node, sp.Abs) else sp.Integer(side)
-
-
-def _holds(when: Any, sign: Sign) -> bool:
-    if isinstance(when, Relational):
-        return sign(difference(when.lhs, when.rhs)) in _HOLDS[when.rel_op]
-    if isinstance(when, sp.And | sp.Or):
-        return (all if isinstance(when, sp.And) else any)(_holds(part, sign) for part in when.args)
-    if isinstance(when, sp.Not):
-        return not _holds(when.args[0], sign)
-    if when in (sp.true, sp.false):
-        return bool(when)
-    if isinstance(when, sp.ITE | sp.Xor | sp.Implies | sp.Equivalent):
-        return _holds(when.to_nnf(simplify=False), sign)
-    raise InputError(f"the condition {text(when)} cannot be evaluated: write it with inequalities")
-
-
-def tests(node: Any) -> list[Any]:
-    """Every term whose sign a switch may ask for."""
-    if isinstance(node, sp.Piecewise):
-        relations = {relation for _, when in node.args for relation in when.atoms(Relational)}
-        return [difference(relation.lhs, relation.rhs) for relation in sp.ordered(relations)]
-    if isinstance(node, sp.Max | sp.Min | Delta | sp.KroneckerDelta):
-        return [difference(a, b) for index, a in enumerate(node.args) for b in node.args[:index]]
-    return [node.args[0]]
 
 
 def logarithm(argument: Any) -> Any:

@@ -13,11 +13,12 @@ from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
 from .balls import Ball
-from .constants import holds
 from .failures import Infinite, Undefined, Unsure
 from .machine import PREC, Compiled, Env, Machine
+from .nodes import Tail, holds
 from .ranges import Range, enclose, excludes_zero
-from .rewriting import SWITCHES, Tail, difference, logarithm, substitute
+from .rewriting import logarithm, substitute
+from .switches import SWITCHES, difference
 
 _MAX_DEGREE = 40
 _MAX_PERIODS = 500

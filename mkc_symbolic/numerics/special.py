@@ -14,7 +14,7 @@ from mpmath import libmp
 from . import balls
 from .balls import ONE, Ball
 from .failures import OutOfRange, Undefined, Unsure
-from .rewriting import Tail
+from .nodes import Tail
 
 MONOTONE = {getattr(sp, name): name for name in ("erf", "erfc", "erfi", "erfinv", "atan", "asinh", "asin", "acos")}
 MONOTONE |= {sp.acosh: "acosh", sp.atanh: "atanh", sp.tanh: "tanh", sp.sinh: "sinh"}

@@ -7,10 +7,12 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sympy import Abs, Integral, Rational, S, Sum, erfc, exp, log, oo, pi, sqrt
+from sympy import Abs, Integral, Rational, S, Sum, erfc, exp, gamma, log, oo, pi, sqrt
 
 import mkc_symbolic as mkc
 from mkc_symbolic import Inconclusive, InputError, evaluate
+from mkc_symbolic.bounded import within
+from mkc_symbolic.errors import TimeLimit
 from mkc_symbolic.numerics import evaluate_all
 
 x, y = sp.symbols("x y", real=True)
@@ -105,3 +107,14 @@ def test_the_global_precision_is_left_alone_also_in_a_thread(here):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(*arguments)
+
+
+def test_a_budget_of_steps_stops_an_integral_but_does_not_change_it():
+    integral = Integral(exp(-(x**4) - x), LINE)
+    with pytest.raises(TimeLimit, match="steps"):
+        within(3, evaluate_all, [integral])
+    assert within(1000, evaluate_all, [integral]) == evaluate_all([integral])
+
+
+def test_a_zero_with_a_slow_function_in_it_is_found_before_the_precision_is_vast():
+    assert mkc.evaluate((log(6) - log(2) - log(3)) * gamma(Rational(1, 7))) == 0

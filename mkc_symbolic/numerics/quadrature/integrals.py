@@ -6,16 +6,16 @@ from typing import Any
 
 import sympy as sp
 
-from ..errors import Inconclusive
-from ..terms import Int, free, fresh
-from . import balls
-from .balls import NOTHING, ZERO, Ball
+from ...errors import Inconclusive
+from ...terms import Int, free, fresh
+from .. import balls
+from ..balls import NOTHING, ZERO, Ball
+from ..failures import Infinite, Unsure, one_sign
+from ..machine import GOAL, PREC, SLACK, Env, Machine, Tilted, environment
+from ..roots import compare
 from .divergence import divergent_sign
-from .failures import Infinite, Unsure, one_sign
 from .grids import Grid
-from .layout import Layout, Piece
-from .machine import GOAL, PREC, SLACK, Env, Machine, Tilted, environment
-from .roots import compare
+from .pieces import PieceFinder, SmoothPiece
 from .separation import TiltedGrid, separate, tilt_parts
 from .trapezoid import OpenEnd, Trapezoid, add_up
 
@@ -28,11 +28,11 @@ def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
     return end
 
 
-def integrate(machine: Machine, pieces: list[Piece], x: Any, env: Env, least_scale: int = NOTHING) -> Ball:
+def integrate(machine: Machine, pieces: list[SmoothPiece], x: Any, env: Env, least_scale: int = NOTHING) -> Ball:
     rules, signs = [], set()
     for piece in pieces:
 
-        def on_open_end(end: OpenEnd, piece: Piece = piece) -> None:
+        def on_open_end(end: OpenEnd, piece: SmoothPiece = piece) -> None:
             side = -end.side if piece.lo is -sp.oo and piece.hi is not sp.oo else end.side
             where = piece.hi if side > 0 else piece.lo
             signs.add(divergent_sign(machine, piece.body, x, where, -side, env, end.seen))
@@ -65,7 +65,7 @@ class Integral:
             raise Unsure("the ends of an integral cannot be told apart")
         if order <= 0:
             return ZERO
-        value = integrate(self.machine, Layout(self.machine, self.x, env).pieces(self.body, lo, hi), self.x, env)
+        value = integrate(self.machine, PieceFinder(self.machine, self.x, env).pieces(self.body, lo, hi), self.x, env)
         return ZERO if abs(value[0]) <= value[1] and self._is_odd else value
 
     @cached_property
@@ -118,7 +118,7 @@ class TiltedIntegral:
             plain = environment(goal)
             lo, hi = self.node.outside[0].args
             pieces = (
-                Layout(machine, x, plain).pieces(self.node.body[0], lo, hi)
+                PieceFinder(machine, x, plain).pieces(self.node.body[0], lo, hi)
                 if compare(machine, hi, lo, plain) > 0
                 else []
             )

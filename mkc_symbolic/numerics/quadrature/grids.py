@@ -12,15 +12,17 @@ from typing import Any
 
 import sympy as sp
 
-from ..errors import Inconclusive
-from ..terms import Binder, free
-from . import balls
-from .balls import NOTHING, ONE, Ball
-from .constants import fractions_in, holds
-from .failures import Infinite, OutOfRange, Unsure
-from .layout import Piece
-from .machine import COSTLY, GOAL, PREC, SLACK, Compiled, Env, Machine, is_exact, precisions
-from .rewriting import difference, shift
+from ...errors import Inconclusive
+from ...terms import Binder, free
+from .. import balls
+from ..balls import NOTHING, ONE, Ball
+from ..constants import fractions_in
+from ..failures import Infinite, OutOfRange, Unsure
+from ..machine import COSTLY, GOAL, PREC, SLACK, Compiled, Env, Machine, is_exact, precisions
+from ..nodes import holds
+from ..rewriting import shift
+from ..switches import difference
+from .pieces import SmoothPiece
 
 DISTANCE = sp.Dummy("d", positive=True)
 _LOG_2 = math.log(2)
@@ -53,7 +55,7 @@ def _node(ends: int, first: int, last: int, t: float, prec: int) -> tuple[int, B
 class Grid:
     """The terms of the trapezoidal rule for one piece."""
 
-    def __init__(self, machine: Machine, piece: Piece, x: Any, env: Env) -> None:
+    def __init__(self, machine: Machine, piece: SmoothPiece, x: Any, env: Env) -> None:
         self.machine, self.piece, self.x, self.env = machine, piece, x, dict(env)
         self.nested = holds(piece.body, COSTLY) and any(x in free(part) for part in piece.body.atoms(*COSTLY))
         self.thorough = is_exact(env) and not self.nested and not machine.cross_checked
@@ -174,6 +176,7 @@ class Grid:
         return best
 
     def at(self, function: Compiled, anchor: Any, side: int, distance: Ball, env: Env) -> Ball:
+        self.machine.charge(self.piece.body, env[PREC])
         offset = distance if side > 0 else balls.neg(distance)
         env[self.x] = offset if anchor is sp.S.Zero else balls.add(self.machine[anchor](env), offset, env[PREC])
         return function(env)

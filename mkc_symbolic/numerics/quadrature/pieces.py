@@ -7,23 +7,24 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from ..errors import Inconclusive
-from ..terms import Binder, free
-from . import balls
-from .constants import holds
-from .failures import Unsure
+from ...errors import Inconclusive
+from ...terms import Binder, free
+from .. import balls
+from ..failures import Unsure
+from ..machine import PREC, Env, Machine
+from ..nodes import holds
+from ..rewriting import logarithm, rebuild
+from ..roots import inside, interior, whole_values, zeros
+from ..switches import KINKS, SWITCHES, branch, difference, tests
+from ..wording import text
 from .features import Feature, features, singular
-from .machine import PREC, Env, Machine
-from .rewriting import KINKS, SWITCHES, branch, difference, logarithm, rebuild, tests
-from .roots import inside, interior, whole_values, zeros
-from .wording import text
 
 _BREAK_BUDGET, _MARK_BUDGET = 400, 60  # boxes of bisection
 _APART = 4  # a peak more than 2**4 of its widths from every cut gets a cut of its own
 _MAX_SCALE = 1 << 12
 
 
-class Piece(NamedTuple):
+class SmoothPiece(NamedTuple):
     """Scales are base-2 logarithms of distances: the finest at each end, and the widest anywhere."""
 
     body: Any
@@ -42,11 +43,11 @@ class _Undecided(Exception):
     """A sign may change at points that were not found."""
 
 
-class Layout:
+class PieceFinder:
     def __init__(self, machine: Machine, x: Any, env: Env) -> None:
         self.machine, self.x, self.env = machine, x, env
 
-    def pieces(self, body: Any, lo: Any, hi: Any) -> list[Piece]:
+    def pieces(self, body: Any, lo: Any, hi: Any) -> list[SmoothPiece]:
         result = []
         for smooth, a, b in self._resolve(body, lo, hi, {}):
             if smooth != 0:
@@ -108,7 +109,7 @@ class Layout:
             ends = pairwise([lo, *crossing.args[0], hi])
         return [stretch for a, b in ends for stretch in self._resolve(body, a, b, known)]
 
-    def _at_peaks(self, body: Any, lo: Any, hi: Any) -> list[Piece]:
+    def _at_peaks(self, body: Any, lo: Any, hi: Any) -> list[SmoothPiece]:
         shapes = list(features(body, self.x))
         peaks = sorted(self._peaks(shapes, lo, hi), key=lambda peak: (not peak[0].is_Rational, peak[1]))
         cuts, reach = [end for end in (lo, hi) if end not in (sp.oo, -sp.oo)], []
@@ -121,13 +122,13 @@ class Layout:
         if (lo, hi) == (-sp.oo, sp.oo) and len(cuts) < 2:
             centre = cuts[0] if cuts else sp.S.Zero
             scales = [scale for side in (-1, 1) for scale in self._scales(shapes, centre, side)] or [0]
-            return [Piece(body, lo, hi, centre, (min(scales), min(scales)), max(scales + reach))]
+            return [SmoothPiece(body, lo, hi, centre, (min(scales), min(scales)), max(scales + reach))]
         result = []
         for a, b in pairwise([lo, *self._inside(cuts, lo, hi), hi]):
             left, right = self._scales(shapes, a, 1), self._scales(shapes, b, -1)
             default = self._distance(a, b) if sp.oo not in (-a, b) else min(left + right + reach, default=0)
             finest = min([*left, *reach, default]), min([*right, *reach, default])
-            result.append(Piece(body, a, b, None, finest, max([*left, *right, *reach, default])))
+            result.append(SmoothPiece(body, a, b, None, finest, max([*left, *right, *reach, default])))
         return result
 
     def _peaks(self, shapes: list[Feature], lo: Any, hi: Any) -> list[tuple[Any, int]]:

@@ -9,17 +9,17 @@ from typing import Any
 import sympy as sp
 from mpmath import libmp
 
-from ..errors import Inconclusive
-from ..terms import Int, Steps, free, fresh
-from . import balls
-from .balls import NOTHING, ZERO, Ball
+from ...errors import Inconclusive
+from ...terms import Int, Steps, free, fresh
+from .. import balls
+from ..balls import NOTHING, ZERO, Ball
+from ..failures import Infinite, Undefined, Unsure, one_sign
+from ..machine import GOAL, PREC, Env, Machine, precisions
+from ..ranges import enclose
+from ..rewriting import substitute
 from .divergence import limit
-from .failures import Infinite, Undefined, Unsure, one_sign
 from .integrals import finite_or_infinite, integrate
-from .layout import Layout
-from .machine import GOAL, PREC, Env, Machine, precisions
-from .ranges import enclose
-from .rewriting import substitute
+from .pieces import PieceFinder
 
 _FEW, _MANY = 3000, 200_000  # terms that are always added one by one, and that are when nothing else serves
 _PERIODS = (2, 3, 4, 6)
@@ -30,7 +30,7 @@ class _TooRough(Inconclusive):
     pass
 
 
-class Series:
+class Summation:
     def __init__(self, machine: Machine, node: Int) -> None:
         self.machine, self.node = machine, node
         self.k = fresh(node.var.name, free(node))
@@ -58,6 +58,7 @@ class Series:
         return sp.Integer(side * balls.floor(self.machine[side * end](env)))
 
     def _term(self, k: int, env: Env) -> Ball:
+        self.machine.charge(self.body, env[PREC])
         env[self.k] = k, 0, 0
         try:
             return self.machine[self.body](env)
@@ -86,7 +87,7 @@ class Series:
         return balls.total(terms, max(map(balls.size, terms), default=NOTHING), env[PREC])
 
     def _smooth(self, lo: Any, hi: Any, env: Env) -> Ball:
-        layout = Layout(self.machine, self.k, env)
+        layout = PieceFinder(self.machine, self.k, env)
         try:
             pieces = layout.pieces(self.body, lo, hi)
         except Inconclusive as error:
@@ -105,7 +106,7 @@ class Series:
         m, _, e = self.machine[point]({**env, PREC: env[PREC] + extra})
         return balls.shifted(m, e)
 
-    def _with_margin(self, layout: Layout, marks: list[int], margin: int, lo: Any, hi: Any, env: Env) -> Ball:
+    def _with_margin(self, layout: PieceFinder, marks: list[int], margin: int, lo: Any, hi: Any, env: Env) -> Ball:
         fences = [-sp.oo] * (lo is -sp.oo) + marks + [sp.oo] * (hi is sp.oo)
         gaps = [(a + margin, b - margin) for a, b in pairwise(fences) if b - a > 4 * margin]
         edges = [lo - 1, *(end for gap in gaps for end in gap), hi + 1]

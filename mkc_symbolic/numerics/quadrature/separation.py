@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from ..terms import free
-from . import balls
-from .balls import NOTHING, Ball
-from .constants import holds
+from ...terms import free
+from .. import balls
+from ..balls import NOTHING, Ball
+from ..machine import PREC, Env
+from ..nodes import holds
 from .grids import Grid
-from .machine import PREC, Env
 
 _MAX_TERMS = 48
+
+
+_TILT = sp.exp(sp.Dummy())  # all that is left to work out at a known node
 
 
 class Term(NamedTuple):
@@ -121,6 +124,7 @@ class TiltedGrid:
 
     def __call__(self, points: list[float], floor: int) -> list[Ball]:
         prec, mul, exp, known = self.grid.env[PREC], balls.mul, balls.exp, self.nodes
+        self.grid.machine.charge(_TILT, prec, len(points))
         nodes = [known.get(t) or self._node(t) for t in points]
         first, *others = self.weights
         exponents = [mul(first, node[1], prec) for node in nodes]

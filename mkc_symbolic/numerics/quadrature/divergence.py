@@ -5,17 +5,19 @@ from typing import Any
 import sympy as sp
 from sympy.series.gruntz import gruntz
 
-from ..bounded import attempt
-from ..errors import Inconclusive
-from ..terms import Binder, free
-from . import balls
-from .balls import Ball
-from .constants import Held, holds, released
-from .machine import Env, Machine
-from .rewriting import SWITCHES, shift, substitute
-from .wording import text
+from ...bounded import attempt
+from ...errors import Inconclusive
+from ...limits import SYMPY_SECONDS
+from ...terms import Binder, free
+from .. import balls
+from ..balls import Ball
+from ..constants import Held, released
+from ..machine import Env, Machine
+from ..nodes import holds
+from ..rewriting import shift, substitute
+from ..switches import SWITCHES
+from ..wording import text
 
-_SECONDS = 3.0
 _FAR = sp.Dummy("u", positive=True)
 _NEAR = sp.Dummy("d", positive=True)
 
@@ -55,7 +57,7 @@ def limit(machine: Machine, expr: Any, u: Any, env: Env) -> Any:
         waves = [part for part in expr.atoms(sp.sin, sp.cos) if u in free(part)]
         if holds(expr, (Binder, sp.floor, *SWITCHES)) or not all(_settles(w.args[0], u) for w in waves):
             return None
-        result = attempt(lambda: gruntz(sp.expand_log(expr.rewrite(sp.gamma)), u, sp.oo), seconds=_SECONDS)
+        result = attempt(lambda: gruntz(sp.expand_log(expr.rewrite(sp.gamma)), u, sp.oo), seconds=SYMPY_SECONDS)
     except Exception:  # sympy fails in many ways, and each means only that the limit is not known
         return None
     return None if result.has(sp.AccumBounds, sp.nan) else result

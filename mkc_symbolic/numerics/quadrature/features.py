@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from ..terms import Binder, Deriv, Int, free, fresh
-from .constants import holds
-from .rewriting import SWITCHES, logarithm, tests
-from .roots import factors, formulas
-from .special import SINGULAR
+from ...terms import Binder, Deriv, Int, free, fresh
+from ..nodes import holds
+from ..rewriting import logarithm
+from ..roots import factors, formulas
+from ..special import SINGULAR
+from ..switches import SWITCHES, tests
 
 _MAX_CROSSINGS = 6  # terms of a sum whose pairs are compared
 

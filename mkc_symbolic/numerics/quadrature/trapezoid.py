@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..errors import Inconclusive
-from . import balls
-from .balls import NOTHING, ZERO, Ball
-from .failures import Infinite, OutOfRange, Unsure
+from ...errors import Inconclusive
+from .. import balls
+from ..balls import NOTHING, ZERO, Ball
+from ..failures import Infinite, OutOfRange, Unsure
 
 _LAST_LEVEL = 22
 _STEEP = 8  # bits by which a sampled maximum may exceed a neighbour and still count as resolved

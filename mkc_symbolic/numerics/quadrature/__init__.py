@@ -1,0 +1,1 @@
+"""Integrals and sums: where to cut them, where to sample them, and when they diverge."""
