@@ -4,8 +4,12 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
-from typing import ParamSpec
+from typing import TYPE_CHECKING, ParamSpec
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 _Arguments = ParamSpec("_Arguments")
 _SPELLINGS = {
@@ -29,9 +33,10 @@ def printable(method: Callable[_Arguments, str]) -> Callable[_Arguments, str]:
 
 
 @printable
-def printable_fields(record: object) -> str:
+def printable_fields(record: "DataclassInstance") -> str:
     """The ``__repr__`` of a dataclass."""
-    return f"{type(record).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(record).items())})"
+    shown = (f"{field.name}={getattr(record, field.name)!r}" for field in fields(record) if field.repr)
+    return f"{type(record).__name__}({', '.join(shown)})"
 
 
 def _as_written(sign: re.Match[str]) -> str:
