@@ -17,7 +17,7 @@ AS_PRINTED = ".as_printed"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClaimOutcome:
     """What one run found. ``hypotheses`` are those of the lemmas; ``assumptions`` name the textbook theorems used."""
 
     id: str
@@ -58,7 +58,7 @@ class Claim:
     def check(self, evidence: Evidence) -> Result:
         return evidence.check(self)
 
-    def verify(self, kinds: Collection[str] = ("general", "exact", "numeric")) -> Outcome:
+    def verify(self, kinds: Collection[str] = ("general", "exact", "numeric")) -> ClaimOutcome:
         start = time.perf_counter()
         general = [_proved(lemma) for lemma in self.lemmas if "general" in kinds]
         checked = {evidence: evidence.check(self) for evidence in self.evidence if evidence.kind in kinds}
@@ -71,7 +71,7 @@ class Claim:
             status, reason = self._verdict(bool(general), assumptions, list(checked))
         hypotheses = dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses)
         seconds = time.perf_counter() - start
-        return Outcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)  # type: ignore[arg-type]
+        return ClaimOutcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)  # type: ignore[arg-type]
 
     def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
         if any(isinstance(evidence, Counterexample) for evidence in shown):

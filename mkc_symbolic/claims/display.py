@@ -13,10 +13,10 @@ from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown,
 from ..documents.layout import PAGE, width
 from ..errors import MkcError
 from ..printable import printable
-from ..tactics.lemma import Derivation, Lemma
+from ..tactics.lemma import CheckedProof, Lemma
 from ..terms import Points, Space, variable
 from ..terms.printing import latex
-from .claim import Outcome
+from .claim import ClaimOutcome
 from .evidence import Evidence, Result, Witness
 from .interpretation import Interpretation, Place, listed
 from .model import Model, Table
@@ -132,7 +132,7 @@ def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
     return blocks
 
 
-def _outcome_blocks(outcome: Outcome) -> list[Block]:
+def _outcome_blocks(outcome: ClaimOutcome) -> list[Block]:
     lead = Paragraph(Subject(f"{outcome.id}: {outcome.status}"), f" ({outcome.reason}).")
     return [lead, *(block for result in outcome.evidence for block in result_blocks(result))]
 
@@ -141,10 +141,10 @@ def _lemma_blocks(lemma: Lemma) -> list[Block]:
     return [Paragraph(Subject(lemma.title)), *Reader().statement(lemma)]
 
 
-def _derivation_blocks(derivation: Derivation) -> list[Block]:
+def _proof_blocks(proof: CheckedProof) -> list[Block]:
     reader = Reader()
-    reader.shown.learn(derivation.theorem.hypotheses)
-    return [*reader.proof(derivation.chains), Paragraph(Subject(f"{PASSED} Checked by the kernel."))]
+    reader.shown.learn(proof.theorem.hypotheses)
+    return [*reader.proof(proof.chains), Paragraph(Subject(f"{PASSED} Checked by the kernel."))]
 
 
 def _teach(kind: Any, blocks: Callable[[Any], list[Block]]) -> None:
@@ -154,7 +154,7 @@ def _teach(kind: Any, blocks: Callable[[Any], list[Block]]) -> None:
 
 # Set from here, since tactics lie below documents.
 _teach(Lemma, _lemma_blocks)
-_teach(Derivation, _derivation_blocks)
+_teach(CheckedProof, _proof_blocks)
 _teach(Model, lambda model: [Paragraph(Subject(model.label)), *model_blocks(model)])
 _teach(Result, result_blocks)
-_teach(Outcome, _outcome_blocks)
+_teach(ClaimOutcome, _outcome_blocks)

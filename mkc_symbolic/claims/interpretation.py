@@ -31,7 +31,7 @@ from ..terms import (
 from .model import Model
 
 
-class NoValue(Inconclusive):
+class NoValueInModel(Inconclusive):
     """A term divides by zero, or takes the logarithm of a number that is not positive."""
 
 
@@ -129,7 +129,7 @@ class Interpretation:
         else:
             result = term.func(*parts)
         if not isinstance(result, tuple) and result.has(sp.zoo, sp.nan, sp.I):
-            raise NoValue(f"{term} has no real value at {dict(place.values)}")
+            raise NoValueInModel(f"{term} has no real value at {dict(place.values)}")
         return result
 
     def _integral(self, integral: Int, place: Place) -> Any:
@@ -177,5 +177,5 @@ def _derivative(held: Deriv) -> Any:
         return held
     slope = body.diff(var).replace(sp.DiracDelta, lambda *_: sp.S.Zero).xreplace({var: held.point})
     if slope.has(sp.zoo, sp.nan):
-        raise NoValue(f"{held} has no value")
+        raise NoValueInModel(f"{held} has no value")
     return slope

@@ -26,7 +26,7 @@ from ..terms import (
     Splits,
 )
 from .domination import is_dominated
-from .interpretation import Interpretation, NoValue, Place, generic_points, has_corner, listed
+from .interpretation import Interpretation, NoValueInModel, Place, generic_points, has_corner, listed
 
 _POSITIVE, _NONNEGATIVE = {"positive"}, {"positive", "zero"}
 _ALLOWED = {
@@ -86,14 +86,14 @@ class ExactInterpretation(Interpretation):
 
         found = limit_of(limit.body, limit.var, limit.point, limit.direction.side, place.facts)
         if found is not None and found.is_infinite:
-            raise NoValue(f"{limit} is infinite")
+            raise NoValueInModel(f"{limit} is infinite")
         return limit if found is None else found
 
     def truth(self, statement: Any, place: Place) -> bool | None:
         """True or false if that is certain, else None. A relation between terms without values is not true."""
         try:
             return self._truth(statement, place)
-        except NoValue:
+        except NoValueInModel:
             return False if isinstance(statement, Integrable | Smooth) else None
 
     def _truth(self, statement: Any, place: Place) -> bool | None:

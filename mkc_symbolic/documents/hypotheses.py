@@ -58,11 +58,11 @@ def mass_of(statement: Any) -> Mass | None:
     return Mass(term, given, over)
 
 
-class Twins:
+class ConditionalNotation:
     """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y."""
 
     def __init__(self, hypotheses: Iterable[Any] = ()) -> None:
-        self._twins: dict[Any, Any] = {}
+        self._conditionals: dict[Any, Any] = {}
         self.learn(hypotheses)
 
     def learn(self, hypotheses: Iterable[Any]) -> None:
@@ -71,12 +71,12 @@ class Twins:
             if isinstance(call, AppliedUndef) and not hasattr(call, "given") and len(bracketed(call)) > count:
                 key = call.func, len(call.args)
                 if set(call.args[:count]) == {var for var, _ in mass.over}:
-                    self._twins[key] = sp.Function(call.name, real=True, given=len(call.args) - count)
+                    self._conditionals[key] = sp.Function(call.name, real=True, given=len(call.args) - count)
 
     def __call__(self, term: Any) -> Any:
         parts = tuple(map(self, term.args))
-        if twin := self._twins.get((type(term), len(parts))):
-            return twin(*parts)
+        if conditional := self._conditionals.get((type(term), len(parts))):
+            return conditional(*parts)
         return term if parts == term.args else term.func(*parts)
 
 

@@ -12,7 +12,7 @@ from ..tactics.notation import is_standard
 from ..tactics.scope import Chain
 from ..terms import Eq, Named, Quantifier, Relation, unfold
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
-from .hypotheses import Twins, grouped
+from .hypotheses import ConditionalNotation, grouped
 
 
 def _specificity(named: Named) -> int:
@@ -60,7 +60,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._defined: dict[str, Named] = {}
-        self.shown = Twins()
+        self.shown = ConditionalNotation()
         self._setting: set[Any] = set()
 
     def notation(self, terms: Iterable[Any], lead: str = "Notation.") -> list[Block]:
@@ -112,12 +112,3 @@ class Reader:
         ]
         lead = Paragraph(Subject("Proof."), "" if chains else " It follows at once from the hypotheses and the lemmas.")
         return [*self.notation(terms, "Notation for the proof."), lead, *blocks]
-
-
-def lemma_blocks(lemma: Lemma, chains: Iterable[Chain] | None = None) -> list[Block]:
-    """The whole of one lemma. Its proof is run, unless its ``chains`` are given."""
-    reader = Reader()
-    return [
-        *reader.statement(lemma),
-        *reader.proof(lemma.prove().chains if chains is None else chains, lemma.statement),
-    ]

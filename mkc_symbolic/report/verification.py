@@ -22,13 +22,13 @@ def outline(processes: int) -> list[Entry]:
 
 
 def _findings(id: str) -> Record:
-    from ..documents import Twins, as_line, grouped
+    from ..documents import ConditionalNotation, as_line, grouped
     from ..terms.printing import text
 
     claim = catalogue.claims()[id]
     outcome = claim.verify()
     stated = (*outcome.hypotheses, *claim.supposing)
-    shown = Twins(stated)
+    shown = ConditionalNotation(stated)
     assumed = [(name, one) for lemma in claim.lemmas for name, one in lemma.assumptions if name in outcome.assumptions]
     return {
         "status": outcome.status,

@@ -15,7 +15,7 @@ from .normaliser import Normaliser, difference
 from .span import atoms_of, combination
 
 if TYPE_CHECKING:
-    from .prover import Prover
+    from .prover import ConditionProver
 
 Weighted = tuple[Any, Theorem]
 
@@ -27,7 +27,9 @@ _NOT_IN_WEIGHTS: tuple[Callable[[Any], bool], ...] = (
 )
 
 
-def compare(scope: "Prover", goal: Any, cited: Sequence[Theorem] = (), weighted: Sequence[Weighted] = ()) -> Theorem:
+def compare(
+    scope: "ConditionProver", goal: Any, cited: Sequence[Theorem] = (), weighted: Sequence[Weighted] = ()
+) -> Theorem:
     """Prove a comparison. Cited equations serve as rewrites, or else as relations to add up."""
     origins = frozenset(scope.learn(theorem).conclusion for theorem in cited)
     failures = []

@@ -17,7 +17,7 @@ Proof = Callable[[Scope], Theorem]
 
 
 @dataclass(frozen=True)
-class Derivation:
+class CheckedProof:
     theorem: Theorem
     chains: tuple[Chain, ...]
 
@@ -32,7 +32,7 @@ class Lemma:
     hypotheses: tuple[Any, ...] = ()
     premises: tuple[Any, ...] = ()
     assumptions: tuple[tuple[str, Any], ...] = ()
-    _derivation: list[Derivation] = field(default_factory=list, init=False, repr=False)
+    _checked: list[CheckedProof] = field(default_factory=list, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for hypothesis in self.hypotheses:
@@ -52,18 +52,18 @@ class Lemma:
                 found.setdefault(node.latex_template, node)
         return tuple((named, named.body) for named in found.values())
 
-    def prove(self) -> Derivation:
+    def prove(self) -> CheckedProof:
         """Run the proof, once in a process, and check that it gives the statement from what was granted."""
-        if not self._derivation:
+        if not self._checked:
             try:
-                self._derivation.append(self._derive())
+                self._checked.append(self._derive())
             except ProofError as error:
                 raise ProofError(f"{self.title}: {error}") from None
             except RecursionError:
                 raise ProofError(f"{self.title}: the cited equations rewrite a term for ever") from None
-        return self._derivation[0]
+        return self._checked[0]
 
-    def _derive(self) -> Derivation:
+    def _derive(self) -> CheckedProof:
         scope, goal, granted = Scope(), unfold(self.statement), [*map(unfold, self.granted)]
         if goal in granted:
             raise ProofError("the statement is among its own hypotheses")
@@ -78,7 +78,7 @@ class Lemma:
             theorem = scope.have(goal, by=theorem)
         if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
             raise ProofError(f"the proof gives another theorem: {theorem}")
-        return Derivation(theorem, tuple(scope.chains))
+        return CheckedProof(theorem, tuple(scope.chains))
 
     def restate(self, statement: Any) -> "Lemma":
         """The same proof, aimed at another statement."""

@@ -44,7 +44,7 @@ from ..terms import (
 from .span import atoms_of, by_varying_part, combination
 
 if TYPE_CHECKING:
-    from .prover import Prover
+    from .prover import ConditionProver
 
 
 class Rewrite(NamedTuple):
@@ -80,7 +80,7 @@ def is_rewrite_rule(statement: Any) -> bool:
 class Normaliser:
     """Rewrites by the ``cited`` equations and their instances, and by every known numerical value of an integral."""
 
-    def __init__(self, scope: "Prover", cited: frozenset[Any], parent: "Normaliser | None" = None) -> None:
+    def __init__(self, scope: "ConditionProver", cited: frozenset[Any], parent: "Normaliser | None" = None) -> None:
         self.scope, self.cited, self._is_nested = scope, cited, parent is not None
         self.parent = parent or (Normaliser(scope.parent, cited) if scope.parent else None)
         self.expand = Expansion(lambda term: found.result if (found := self._rewrite(term)) else None)

@@ -16,10 +16,10 @@ from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive
 from .normaliser import difference
 
 if TYPE_CHECKING:
-    from .prover import Prover
+    from .prover import ConditionProver
 
 
-def sign_proofs(scope: "Prover", goal: Any) -> Iterator[Theorem]:
+def sign_proofs(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
     """Candidate proofs, cheapest first. Their own conditions are still to be shown."""
     term = goal.term
     if not isinstance(goal, Positive) and (positive := scope.lookup(Positive(term))):
@@ -56,7 +56,7 @@ def _by_structure(goal: Any) -> Iterator[Theorem]:
         yield theorem
 
 
-def _from_one_inequality(scope: "Prover", goal: Any) -> Iterator[Theorem]:
+def _from_one_inequality(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
     """The term is a multiple of a known inequality, plus something with fewer terms whose sign is left to show."""
     normaliser = scope.normaliser
     target = normaliser.expand(goal.term)
@@ -76,7 +76,7 @@ def _from_one_inequality(scope: "Prover", goal: Any) -> Iterator[Theorem]:
                 yield normaliser.algebra(goal, [(ratio, fact.theorem), (1, remainder)])
 
 
-def _by_factors(scope: "Prover", goal: Any) -> Iterator[Theorem]:
+def _by_factors(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
     normaliser = scope.normaliser
     factors = poly.factored(frozenset(normaliser.expand(goal.term).items()))
     coefficient, powers = factors or (0, {})

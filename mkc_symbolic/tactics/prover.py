@@ -41,7 +41,7 @@ class Unproved(ProofError):
         return f"cannot show {goal}{', since we' if isinstance(cause, Unproved) else ':'} {cause}"
 
 
-class Prover(Facts):
+class ConditionProver(Facts):
     def __init__(self, *arguments: Any) -> None:
         self._open: set[Any] = set()
         self._failed: dict[Any, tuple[int, ProofError | None]] = {}

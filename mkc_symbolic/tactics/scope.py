@@ -12,7 +12,7 @@ from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS, sides
 from ..terms import AlmostAll, Eq, Ge, Gt, In, Int, Le, Lt, MeasureSpace, NonNegative, Positive, Quantifier, unfold
 from .comparison import compare
-from .prover import Prover
+from .prover import ConditionProver
 
 if TYPE_CHECKING:
     from .lemma import Lemma
@@ -22,7 +22,7 @@ _RELATIONS: dict[str, Any] = {"=": Eq, ">=": Ge, ">": Gt, "<=": Le, "<": Lt}
 
 
 @dataclass(frozen=True)
-class Step:
+class CalcStep:
     relation: str
     term: Any
     why: str
@@ -33,12 +33,12 @@ class Chain:
     """A calculation from ``start``; or, with no steps, the proposition ``start`` and the reason for it."""
 
     start: Any
-    steps: tuple[Step, ...]
+    steps: tuple[CalcStep, ...]
     scope: tuple[tuple[Any, MeasureSpace, bool], ...]
     why: str = ""
 
 
-class Scope(Prover):
+class Scope(ConditionProver):
     """A place in a proof. Each method that proves something also makes it known here."""
 
     def __init__(self, parent: Self | None = None, *binder: Any) -> None:
@@ -102,7 +102,7 @@ class Scope(Prover):
             self.record(theorem.conclusion if shown is None else shown, (), why)
         return settled
 
-    def record(self, start: Any, steps: Sequence[Step], why: str = "") -> None:
+    def record(self, start: Any, steps: Sequence[CalcStep], why: str = "") -> None:
         binders = tuple((scope.var, scope.space, scope.almost) for scope in self.lineage if scope.var is not None)
         self.chains.append(Chain(start, tuple(steps), binders, why))
 
@@ -169,7 +169,7 @@ class Calc:
 
     def __init__(self, scope: Scope, start: Any) -> None:
         self._scope, self._start = scope, sp.sympify(start)
-        self._steps: list[Step] = []
+        self._steps: list[CalcStep] = []
         self._theorems: list[Theorem] = []
 
     def eq(self, term: Any, by: Citation = (), *, why: str) -> Self:
@@ -196,7 +196,7 @@ class Calc:
             self._theorems.append(self._scope.learn(compare(self._scope, goal, *self._scope._cited(by))))
         except ProofError as error:
             raise ProofError(f"step {len(self._steps) + 1} ({why}): {error}") from None
-        self._steps.append(Step(relation, term, why))
+        self._steps.append(CalcStep(relation, term, why))
         return self
 
     def qed(self) -> Theorem:
