@@ -7,7 +7,7 @@ from ..errors import Inconclusive
 from ..limits import DEFAULT_TIMEOUT
 from ..verdict import Verdict
 from .arguments import Collapsed, read_assumptions, read_claim
-from .decision import decide
+from .concrete.decision import decide
 
 __all__ = ["check"]
 

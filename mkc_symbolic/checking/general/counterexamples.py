@@ -14,8 +14,8 @@ from ...densities.kernel import assemble_kernel
 from ...errors import TimeLimit
 from ...terms import Eq, NonNegative, NonZero, Positive, Quantifier, variable
 from ...verdict import Verdict
-from ..constants import DIGITS
-from ..gate import examine
+from ..witnesses.constants import DIGITS
+from ..witnesses.examination import examine
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, NoValue, Tables
 

@@ -22,7 +22,7 @@ _MOST_SHAPES = 16  # that one ratio is built from
 
 
 @dataclass(frozen=True)
-class Term:
+class GibbsTerm:
     """The integral of the sum of weight · (a log(a/b) − a + b) over the parts."""
 
     binders: tuple[Any, ...]
@@ -43,11 +43,11 @@ class Term:
         return [(sign, nested(list(self.binders), body)) for sign, body in self.pieces]
 
 
-def _gibbs(binders: Binders, a: Any, b: Any) -> Term:
-    return Term(tuple(binders), ((sp.S.One, a, b),), ((1, a * sp.log(a / b) - a + b),))
+def _gibbs(binders: Binders, a: Any, b: Any) -> GibbsTerm:
+    return GibbsTerm(tuple(binders), ((sp.S.One, a, b),), ((1, a * sp.log(a / b) - a + b),))
 
 
-class Search:
+class GibbsSearch:
     def __init__(self, canonical: Canonical, conditions: Conditions, difference: Any, evaluation: Evaluation) -> None:
         self.canonical, self.evaluation, self.statement = canonical, evaluation, canonical.statement
         self.weights: dict[Any, tuple[Binders, Any]] = {}
@@ -117,7 +117,7 @@ class Search:
                     instances.append(term.xreplace({old: new for (old, _), (new, _) in zip(own, chosen, strict=True)}))
         return list(dict.fromkeys(instances))
 
-    def terms(self) -> Iterator[Term]:
+    def terms(self) -> Iterator[GibbsTerm]:
         for binders, weight in list(self.weights.values()):
             yield from self._evident(binders, weight) if self.has_functions or self.statement.conditions else ()
             if not self._has_sign(NonNegative, binders, weight):
@@ -136,7 +136,7 @@ class Search:
                 yield _gibbs(binders, weight, 1 / self.canonical(nested(binders, sp.S.One)).conclusion.rhs)
             yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
 
-    def _evident(self, binders: Binders, weight: Any) -> Iterator[Term]:
+    def _evident(self, binders: Binders, weight: Any) -> Iterator[GibbsTerm]:
         """An integrand of known sign, and each assumption "for all x" integrated with or without this weight."""
         integrands = [weight, -weight] * self.has_functions
         for condition in (one for one in self.statement.conditions if isinstance(one, Quantifier)):
@@ -147,9 +147,9 @@ class Search:
         for integrand in integrands:
             is_whole = all(var in free(integrand) for var, _ in binders)
             if is_whole and self.conditions.holds(NonNegative(integrand), tuple(In(*one) for one in binders)):
-                yield Term(tuple(binders), (), ((1, integrand),), integrand)
+                yield GibbsTerm(tuple(binders), (), ((1, integrand),), integrand)
 
-    def _tilted(self, binders: Binders, weight: Any, partition: Int) -> Iterator[Term]:
+    def _tilted(self, binders: Binders, weight: Any, partition: Int) -> Iterator[GibbsTerm]:
         """The weight against the law that an integral Z normalises, such as p·w/Z, on some of its variables."""
         own, body, _ = self.canonical.flattened([(var := self.canonical.fresh(), partition.space)], partition.at(var))
         if isinstance(body, AppliedUndef) and self.statement.outputs(body):
@@ -165,12 +165,12 @@ class Search:
             for variables in [binders] if kept == binders else [binders, kept]:
                 law = self._marginal([binder for binder in binders if binder not in variables], weight)
                 tilted = self._marginal(list(chosen), law) * tilt  # it has the mass of the law
-                yield Term(tuple(variables), ((sp.S.One, law, tilted),), ((1, law * sp.log(law / tilted)),))
+                yield GibbsTerm(tuple(variables), ((sp.S.One, law, tilted),), ((1, law * sp.log(law / tilted)),))
 
     def _marginal(self, dropped: Binders, weight: Any) -> Any:
         return self.canonical(nested(dropped, weight)).conclusion.rhs if dropped else weight
 
-    def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[Term]:
+    def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[GibbsTerm]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
         grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
         states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
@@ -196,15 +196,15 @@ class Search:
                 pieces = (
                     (sign, weight * sp.log(shapes[n])) for sign, side in ((1, below), (-1, above)) for n in sides[side]
                 )
-                yield Term(tuple(binders), ((sp.S.One, weight, weight / ratio),), tuple(pieces))
+                yield GibbsTerm(tuple(binders), ((sp.S.One, weight, weight / ratio),), tuple(pieces))
 
-    def _of_mixtures(self, binders: Binders, weight: Any, sums: list[Any]) -> Iterator[Term]:
+    def _of_mixtures(self, binders: Binders, weight: Any, sums: list[Any]) -> Iterator[GibbsTerm]:
         """The log-sum inequality, and that a sum is at least each of its terms."""
         split = [_components(total) for total in sums]
         for total, parts in zip(sums, split, strict=True):
             for share, law in parts:
                 ratio, rest = total / (share * law), sp.Add(*(w * other for w, other in parts if other != law))
-                yield Term(
+                yield GibbsTerm(
                     tuple(binders),
                     ((weight / ratio, ratio, sp.S.One),),
                     ((1, weight * sp.log(ratio)),),
@@ -220,7 +220,7 @@ class Search:
                 bounds = tuple(
                     (a, f, b * g * whole / (a * total)) for (a, f), (b, g) in zip(others, parts, strict=True)
                 )
-                yield Term(tuple(binders), bounds, ((1, sp.Add(*(w * a * sp.log(a / b) for w, a, b in bounds))),))
+                yield GibbsTerm(tuple(binders), bounds, ((1, sp.Add(*(w * a * sp.log(a / b) for w, a, b in bounds))),))
 
 
 def _components(total: Any) -> list[tuple[Any, Any]]:

@@ -31,10 +31,10 @@ from ...terms import (
     variable,
 )
 from ...verdict import Verdict
-from ..domain import Domain
+from ..sides.domain import SideReader
 from .canonical import Canonical
 from .conditions import Conditions, atoms_in, hidden
-from .gibbs_terms import Search, Term
+from .gibbs_terms import GibbsSearch, GibbsTerm
 from .leftovers import require_reasonable
 from .statement import Statement, core, has_fixed_ranges, with_our_derivatives
 from .tables import Evaluation, Tables
@@ -103,7 +103,7 @@ class _Prover:
 
     def definedness(self) -> Iterator[Theorem]:
         """Each part of the sides as they were typed has a value. That integrals converge is left as a hypothesis."""
-        question, domain = self.statement.question, Domain(self.statement.facts)
+        question, domain = self.statement.question, SideReader(self.statement.facts)
         for side in question.sides.values():
             domain.read(side, question.twins)
         for need, part in domain.needs.items():
@@ -160,16 +160,16 @@ class _Prover:
             (sign, one) for one in assumed for sign in ((1, -1) if isinstance(one, Eq) else (1,))
         ]
         options += [
-            (1, term) for term in dict.fromkeys(Search(self.canonical, self.conditions, known, evaluation).terms())
+            (1, term) for term in dict.fromkeys(GibbsSearch(self.canonical, self.conditions, known, evaluation).terms())
         ]
         value = cache(lambda term: self.canonical(term).conclusion.rhs)
-        sums = (one.integrals if isinstance(one, Term) else [(sign, one.args[0])] for sign, one in options)
+        sums = (one.integrals if isinstance(one, GibbsTerm) else [(sign, one.args[0])] for sign, one in options)
         vectors = [_vector(sp.Add(*(sign * value(term) for sign, term in parts))) for parts in sums]
         weights = _weights(target, vectors, self.point)
         if weights is None:
             raise Inconclusive(f"the difference is {difference}, which is no sum of Gibbs terms that were tried")
         chosen = ((weight * options[n][0], options[n][1]) for n, weight in weights.items())
-        return [(weight, one.theorem() if isinstance(one, Term) else kernel.assume(one)) for weight, one in chosen]
+        return [(weight, one.theorem() if isinstance(one, GibbsTerm) else kernel.assume(one)) for weight, one in chosen]
 
 
 def _constant(rest: sp.Expr) -> sp.Expr:

@@ -20,7 +20,7 @@ from ...errors import Inconclusive
 from ...supports import Power, space_of
 from ...tactics.notation import everywhere
 from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Quantifier, Steps, free
-from ..claim import as_goal
+from ..concrete.subclaim import as_goal
 from ..question import Question
 from ..translation import bound, membership, translated
 from ..universal import universal_ranges

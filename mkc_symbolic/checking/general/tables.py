@@ -37,7 +37,7 @@ class Cell(NamedTuple):
 ELSEWHERE = Cell(None, None)  # the rest of a space, where every density is 0
 
 
-class Grid:
+class Places:
     """The points and cells at which the functions are given."""
 
     def __init__(self, spaces: set[Any], states: int, width: Any) -> None:
@@ -82,7 +82,7 @@ def measure(place: Any) -> Any:
 class Tables:
     statement: Statement
     symbols: dict[Any, Any]
-    grid: Grid
+    grid: Places
     random: Random
     pools: dict[Any, list[Any]] = field(default_factory=dict)  # the values to draw, for a function that is no density
     rows: dict[Any, dict[Any, dict[Any, Any]]] = field(default_factory=dict)  # function, inputs, outputs
@@ -97,7 +97,7 @@ class Tables:
             Points(one) for call in calls for one in call.args if free(one) <= symbols.keys() and not atoms_in(one)
         }
         width = sp.Rational(random.choice(["1", "1", "1/4", "4"]))
-        grid = Grid({space.xreplace(symbols) for space in spaces}, 3 if positive else 2 + (turn % 3 == 2), width)
+        grid = Places({space.xreplace(symbols) for space in spaces}, 3 if positive else 2 + (turn % 3 == 2), width)
         tables, earlier = Tables(statement, symbols, grid, random), {}
         for function, signature in statement.signatures.items():
             if signature is not None:

@@ -6,24 +6,24 @@ from typing import Any
 
 import sympy as sp
 
-from .. import kernel
-from ..analysis import signs
-from ..analysis.integrals import closed_form
-from ..errors import ProofError
-from ..kernel import Theorem
-from ..kernel.concrete import bounds, ranges
-from ..kernel.integration import binders_in
-from ..terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
+from ... import kernel
+from ...analysis import signs
+from ...analysis.integrals import closed_form
+from ...errors import ProofError
+from ...kernel import Theorem
+from ...kernel.concrete import bounds, ranges
+from ...kernel.integration import binders_in
+from ...terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
 
 Facts = tuple[Any, ...]
-Grid = tuple[int, int, int]
+Fineness = tuple[int, int, int]
 _WRITTEN_OUT = 400  # terms of a series that are kept exactly, for a difference far below the width of a box
 # Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
 _GRIDS = (24, 8, 100), (300, 40, 2000)
 _FINE_GRIDS = (24, 8, 100), (300, 40, _WRITTEN_OUT), (3000, 200, 20_000)
 
 
-def by_integrands(goal: Any, facts: Facts, grids: tuple[Grid, ...] = _GRIDS) -> Theorem | None:
+def by_integrands(goal: Any, facts: Facts, grids: tuple[Fineness, ...] = _GRIDS) -> Theorem | None:
     """A theorem for a goal that is linear in its integrals; of an equation, for its second half."""
     term = goal.args[0]
     if isinstance(goal, Eq):
@@ -58,7 +58,7 @@ def is_bounded_away(constant: sp.Expr) -> bool:
     return bool(is_linear) or _is_enclosed(constant, integrals, _FINE_GRIDS[-1])
 
 
-def _is_enclosed(constant: sp.Expr, integrals: list[Int], grid: Grid) -> bool:
+def _is_enclosed(constant: sp.Expr, integrals: list[Int], grid: Fineness) -> bool:
     names = {one: sp.Dummy(real=True) for one in integrals}
     plain, facts = constant.xreplace(names), []
     for integral, name in names.items():
@@ -71,7 +71,7 @@ def _is_enclosed(constant: sp.Expr, integrals: list[Int], grid: Grid) -> bool:
     return not plain.has(Binder) and bool(signs.prove(Positive(plain), facts, 1))
 
 
-def _bound(integral: Int, way: int, grid: Grid) -> sp.Expr | None:
+def _bound(integral: Int, way: int, grid: Fineness) -> sp.Expr | None:
     """A proved lower bound on the integral, or with ``way`` -1 on its negative."""
     try:
         theorem = _by_quadrature(Int(way * integral.body, integral.var, integral.space), (), grid)
@@ -129,7 +129,7 @@ def _closed(integral: Int, facts: Facts) -> Theorem | None:
     return found.theorem if found and not found.conditions else None
 
 
-def _lower(integral: Int, facts: Facts, grid: Grid | None) -> Theorem | None:
+def _lower(integral: Int, facts: Facts, grid: Fineness | None) -> Theorem | None:
     """A theorem integral = value, integral >= value or integral > value."""
     if exact := _closed(integral, facts):
         return exact
@@ -171,7 +171,7 @@ def _by_logarithms(integral: Int, facts: Facts) -> Theorem | None:
     return _above(integral, x, minorant, kernel.algebra(NonNegative(body - minorant), using), facts) if using else None
 
 
-def _by_quadrature(integral: Int, facts: Facts, grid: Grid) -> Theorem | None:
+def _by_quadrature(integral: Int, facts: Facts, grid: Fineness) -> Theorem | None:
     space, (boxes, reach, terms) = integral.space, grid
     if not isinstance(space, Between | Steps) or integral.body.has(Binder):
         return None

@@ -6,14 +6,14 @@ from typing import Any
 
 import sympy as sp
 
-from ..terms import Binder, Eq, NonNegative, NonZero, Positive
-from ..verdict import Verdict
-from .question import Question
-from .translation import held_terms
+from ...terms import Binder, Eq, NonNegative, NonZero, Positive
+from ...verdict import Verdict
+from ..question import Question
+from ..translation import held_terms
 
 
 @dataclass(frozen=True)
-class Claim:
+class Subclaim:
     """The question, wherever the facts hold.
 
     A symbol stands for each integral, sum, derivative or limit: ``names`` has it, and ``held`` has the term that it
@@ -26,16 +26,16 @@ class Claim:
     facts: tuple[Any, ...] = ()
 
     @staticmethod
-    def of(question: Question) -> "Claim":
+    def of(question: Question) -> "Subclaim":
         binders = (held for side in question.sides.values() for held in held_terms(side, question.twins))
         names = {held: sp.Dummy("held", real=True) for held in binders}
-        return Claim(question, names, {name: held for held, name in names.items()})
+        return Subclaim(question, names, {name: held for held, name in names.items()})
 
     @property
     def symbols(self) -> frozenset[sp.Symbol]:
         return frozenset(twin for twin in self.question.twins.values() if isinstance(twin, sp.Symbol))
 
-    def given(self, *facts: Any) -> "Claim":
+    def given(self, *facts: Any) -> "Subclaim":
         return replace(self, facts=(*self.facts, *facts))
 
 
@@ -47,12 +47,12 @@ def as_goal(lhs: sp.Expr, relation: str, rhs: sp.Expr) -> Any:
 
 
 @dataclass(frozen=True)
-class Undefined(Verdict):
+class UndefinedSide(Verdict):
     """An "unknown" that more work will not change, since a side has no value."""
 
 
-def undefined(reason: str, witness: Mapping[Any, Any] | None = None) -> Undefined:
-    return Undefined("unknown", reason, witness=witness or None)
+def undefined(reason: str, witness: Mapping[Any, Any] | None = None) -> UndefinedSide:
+    return UndefinedSide("unknown", reason, witness=witness or None)
 
 
 def shown(value: Any) -> str:

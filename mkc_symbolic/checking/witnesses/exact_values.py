@@ -8,23 +8,23 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from ..analysis import signs
-from ..analysis.signs.points import is_real_number, is_too_large
-from ..errors import Inconclusive
-from ..kernel.definedness import own_conditions
-from ..kernel.functions import DOMAINS
-from ..limits import MAX_WRITTEN_OUT
-from ..supports import contains, points, size, space_of
-from ..terms import Binder, Delta, Int, Named, NonNegative, NonZero, Positive, free
+from ...analysis import signs
+from ...analysis.signs.points import is_real_number, is_too_large
+from ...errors import Inconclusive
+from ...kernel.definedness import own_conditions
+from ...kernel.functions import DOMAINS
+from ...limits import MAX_WRITTEN_OUT
+from ...supports import contains, points, size, space_of
+from ...terms import Binder, Delta, Int, Named, NonNegative, NonZero, Positive, free
+from ..question import Question, Twins, arguments, head
+from ..ranges import stays_on_support
+from ..sides.domain import SideReader, absorbed_factors, cofactors
+from ..sides.extended import way_of, with_infinities
+from ..sides.values import remembered_value
+from ..translation import HELD, SYNONYMS, factors, membership, ranges, translated
 from .constants import apparent_sign, bounded_sign, exact_sign
-from .domain import Domain, absorbed_factors, cofactors
-from .extended import way_of, with_infinities
-from .question import Question, Twins, arguments, head
-from .ranges import stays_on_support
-from .translation import HELD, SYNONYMS, factors, membership, ranges, translated
-from .values import remembered_value
-from .vanishing import INDEFINITE, NO_MASS, Edge, at_an_edge
-from .witnesses import Formula, Within, stretches
+from .formulas import Within, WitnessFormula, stretches
+from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 
 _LONGEST_SUM = 5000  # terms that are added one by one, if the kernel has no quicker way
 _ALLOWED = {Positive: (1,), NonNegative: (0, 1), NonZero: (-1, 1)}
@@ -34,14 +34,16 @@ class NoValue(Exception):
     """A part is shown to have no value."""
 
 
-class Instance:
+class ExactValues:
     """``Inconclusive`` is raised for what is not shown. With ``digits``, integrals may be bounded too."""
 
     def __init__(self, question: Question, witness: Mapping[Any, Any], digits: int) -> None:
         self.question, self.digits = question, digits
         self.point = {symbol: witness[symbol] for symbol in question.twins if symbol in witness}
         self.formulas = {
-            typed: Formula.of(witness[twin.name]) for typed, twin in question.twins.items() if twin in question.unknowns
+            typed: WitnessFormula.of(witness[twin.name])
+            for typed, twin in question.twins.items()
+            if twin in question.unknowns
         }
         every = [formula.steps for formula in self.formulas.values()]
         self.steps = set().union(*every) if every and None not in every else None  # type: ignore[arg-type]
@@ -58,7 +60,7 @@ class Instance:
         return sign
 
     def settled(self, value: Any) -> Any:
-        if isinstance(value, Edge) and (value := value.settled()) is None:
+        if isinstance(value, Epsilon) and (value := value.settled()) is None:
             raise Inconclusive("a term has no known value where a density is zero")
         return value
 
@@ -68,7 +70,7 @@ class Instance:
         return self.settled(self.value(expr, at))
 
     def value(self, expr: sp.Basic, at: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Any:
-        """A constant, which may hold finite integrals; or oo, -oo, an ``Edge``, or a truth value."""
+        """A constant, which may hold finite integrals; or oo, -oo, an ``Epsilon``, or a truth value."""
         if expr in at:
             return INDEFINITE if isinstance(at[expr], Within) else at[expr]
         if expr.is_Rational:
@@ -111,7 +113,7 @@ class Instance:
     def _call(self, call: sp.Expr, at: Twins) -> Any:
         formula = self.formulas[head(call)]
         point = [at[one].sample if isinstance(at.get(one), Within) else self.value(one, at) for one in arguments(call)]
-        if any(isinstance(one, Edge) or one.has(Binder) or not one.is_finite for one in point):
+        if any(isinstance(one, Epsilon) or one.has(Binder) or not one.is_finite for one in point):
             return INDEFINITE
         if not (is_supported := formula.is_supported(point)):
             return INDEFINITE if is_supported is None else NO_MASS
@@ -139,7 +141,7 @@ class Instance:
         return INDEFINITE if INDEFINITE in truths else expr.identity
 
     def _applied(self, expr: sp.Basic, node: type, parts: list[Any]) -> Any:
-        if any(isinstance(part, Edge) for part in parts):
+        if any(isinstance(part, Epsilon) for part in parts):
             if not any(map(way_of, parts)) and (value := at_an_edge(node, parts, self.sign)) is not None:
                 return value
             parts = list(map(self.settled, parts))
@@ -224,7 +226,7 @@ class Instance:
         before, values = len(self.complex), [self.value(end, at) for end in ends]
         if len(self.complex) > before:
             raise NoValue(f"an end of {expr} is not real")
-        if any(isinstance(value, Edge) for value in values):
+        if any(isinstance(value, Epsilon) for value in values):
             return INDEFINITE
         body, var, spaces = ranges(expr, at | dict(zip(ends, values, strict=True)))
         counts = [size(space) for space in spaces]
@@ -244,7 +246,7 @@ class Instance:
         if self.steps is not None and not any(space.has(Binder) for space in spaces):
             value = total(lambda space: stretches(space, self.steps or set()))
             if is_inner or value != INDEFINITE:
-                self.diverges |= bool(way_of(value.settled() if isinstance(value, Edge) else value))
+                self.diverges |= bool(way_of(value.settled() if isinstance(value, Epsilon) else value))
                 return value
         try:
             value = self._by_kernel(expr, at)
@@ -252,11 +254,11 @@ class Instance:
             if count is None or count > _LONGEST_SUM:
                 raise
             return one_by_one()
-        is_open = not isinstance(value, Edge) and value.has(Binder)
+        is_open = not isinstance(value, Epsilon) and value.has(Binder)
         return one_by_one() if is_open and count is not None and count <= _LONGEST_SUM else value
 
     def _share(self, measure: sp.Expr, height: Any) -> Any:
-        if isinstance(height, Edge):
+        if isinstance(height, Epsilon):
             return height if measure > 0 else self._applied(measure, sp.Mul, [sp.S.NegativeOne, height])
         return height if way_of(measure) and height == 0 else self._applied(measure, sp.Mul, [measure, height])
 
@@ -283,7 +285,7 @@ class Instance:
     def _by_kernel(self, expr: sp.Expr, at: Twins) -> Any:
         if any(isinstance(at.get(symbol), Within) for symbol in free(expr)):
             return INDEFINITE
-        domain = Domain((), lambda held: remembered_value(held, (), self.question.values).confirmed)
+        domain = SideReader((), lambda held: remembered_value(held, (), self.question.values).confirmed)
         value = domain.read(expr, self.filled(expr, self._fixed(expr, at)))
         if value is sp.nan:
             raise NoValue(f"{expr} has no value")

@@ -8,18 +8,16 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from ..analysis import signs
-from ..analysis.signs.cutting import SWITCHES, resolved, switches
-from ..analysis.signs.prover import context_of, within_budget
-from ..analysis.signs.zeros import is_admitted
-from ..kernel.definedness import own_conditions, vanishing_base
-from ..kernel.functions import DOMAINS
-from ..kernel.integration import binders_in, has_value
-from ..terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, NonZero, Positive, free
-from .extended import way_of, with_infinities
-from .question import Twins, arguments, head
-from .series import alternating_powers
-from .translation import (
+from ...analysis import signs
+from ...analysis.signs.cutting import SWITCHES, resolved, switches
+from ...analysis.signs.prover import context_of, within_budget
+from ...analysis.signs.zeros import is_admitted
+from ...kernel.definedness import own_conditions, vanishing_base
+from ...kernel.functions import DOMAINS
+from ...kernel.integration import binders_in, has_value
+from ...terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, NonZero, Positive, free
+from ..question import Twins, arguments, head
+from ..translation import (
     HELD,
     SYNONYMS,
     approach,
@@ -32,6 +30,8 @@ from .translation import (
     substituted,
     translated,
 )
+from .extended import way_of, with_infinities
+from .series import alternating_powers
 from .values import neighbourhoods
 
 Facts = tuple[Any, ...]
@@ -40,7 +40,7 @@ NEVER = Positive(0)
 _TOTAL = sp.Add, sp.Mul, sp.re, sp.im, sp.conjugate, sp.frac, BooleanFunction, *SWITCHES
 
 
-class Domain:
+class SideReader:
     """Reads typed terms where some facts hold, and gathers their ``needs``.
 
     ``open`` has the choices that the facts do not make. Every branch of these is asked to have a value.
@@ -132,7 +132,7 @@ class Domain:
         definition = SYNONYMS[node](*(slots if len(slots) == len(parts) else parts))
         if definition.has(node):
             return None
-        inner = Domain(self.facts)
+        inner = SideReader(self.facts)
         term = inner.read(definition, {slot: part for slot, part in slots.items() if slot.is_Dummy})
         self._need(expr, *inner.needs)
         self.open += inner.open
@@ -165,7 +165,7 @@ class Domain:
     def _decided(self, junction: BooleanFunction, twins: Twins) -> sp.Basic | None:
         """One part that decides a junction spares the others, as in (x > 0) & (log(x) > 1)."""
         for part in junction.args:
-            alone = Domain(self.facts, self.outermost, self.writes_out)
+            alone = SideReader(self.facts, self.outermost, self.writes_out)
             if alone.read(part, twins) is junction.zero and all(signs.prove(one, self.facts, 1) for one in alone.needs):
                 return junction.zero
         return None
@@ -232,7 +232,7 @@ class Domain:
             self.read(body, shadowed(twins, {var: space.args[0]}))
             return
         plain, under = bound(var, twins)
-        inner = Domain((*self.facts, In(plain, space)))
+        inner = SideReader((*self.facts, In(plain, space)))
         if inner.read(body, under) is None and not inner.open:
             inner._need(body, NEVER)
         choices = [one for one in dict.fromkeys(inner.open) if plain in free(one)]
@@ -249,7 +249,7 @@ class Domain:
     def _strictly_at(self, body: sp.Expr, var: sp.Expr, point: sp.Expr, twins: Twins) -> Needs:
         """The needs of a smooth body for a derivative at the point."""
         plain, under = bound(var, twins)
-        inner = Domain(self.facts)
+        inner = SideReader(self.facts)
         inner.read(body, under)
         return {_strict(need, plain).xreplace({plain: point}): part for need, part in inner.needs.items()}
 
@@ -258,7 +258,7 @@ class Domain:
         plain, under = bound(var, twins)
 
         def lost(facts: Facts, point: sp.Expr) -> Iterator[Any]:
-            typed, kept = Domain(facts), Domain(facts)
+            typed, kept = SideReader(facts), SideReader(facts)
             typed.read(body, shadowed(under, {var: point}))
             if is_admitted(local):
                 kept.read(local.body, shadowed(_identity(local, *facts, point), {local.var: point}))
@@ -280,7 +280,7 @@ class Domain:
 
 def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], facts: Facts) -> Needs:
     """The needs of the parts of a typed held term, less those that the kernel will ask of what stands for it."""
-    typed, kept = Domain(facts), Domain(facts)
+    typed, kept = SideReader(facts), SideReader(facts)
     typed._inside(expr, twins, translated(expr, twins))
     for held in kept_by if typed.needs else ():
         if is_admitted(held) and not (isinstance(held, Int) and alternating_powers(held, facts)):
@@ -291,7 +291,7 @@ def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], facts: Facts)
 
 def cancelled_needs(expr: sp.Basic, twins: Twins, facts: Facts) -> Needs:
     """The needs of a typed term that its translation no longer has."""
-    typed, kept, term = Domain(facts), Domain(facts), translated(expr, twins, True)
+    typed, kept, term = SideReader(facts), SideReader(facts), translated(expr, twins, True)
     typed.read(expr, twins)
     kept.read(term, _identity(term, *facts))
     return {need: part for need, part in typed.needs.items() if need not in kept.needs}

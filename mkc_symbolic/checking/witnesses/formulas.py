@@ -9,26 +9,26 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from ..analysis.signs.points import allows
-from ..supports import Circle, contains, space_of
-from ..terms import Points
-from .question import Unknown
+from ...analysis.signs.points import allows
+from ...supports import Circle, contains, space_of
+from ...terms import Points
+from ..question import Unknown
 
 
 @dataclass(frozen=True)
-class Formula:
+class WitnessFormula:
     variables: tuple[sp.Symbol, ...]
     body: sp.Expr
     supports: tuple[Any, ...]  # of each variable of a law, outputs first
     outputs: int
 
     @staticmethod
-    def of(chosen: Any) -> "Formula":
+    def of(chosen: Any) -> "WitnessFormula":
         """From a ``Lambda``, a ``Density`` or a ``Kernel``."""
         if isinstance(chosen, sp.Lambda):
-            return Formula(chosen.variables, chosen.expr, (), 0)
+            return WitnessFormula(chosen.variables, chosen.expr, (), 0)
         supports = {**chosen.supports, **getattr(chosen, "given", {})}
-        return Formula(tuple(supports), chosen.expr, tuple(supports.values()), len(chosen.supports))
+        return WitnessFormula(tuple(supports), chosen.expr, tuple(supports.values()), len(chosen.supports))
 
     def meets(self, unknown: Unknown) -> bool:
         """Whether every value has the declared properties."""

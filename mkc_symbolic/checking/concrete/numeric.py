@@ -7,19 +7,19 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.signs.points import Point
-from ..analysis.signs.witness import Search
-from ..bounded import attempt, seconds_left
-from ..errors import Inconclusive, InputError, TimeLimit
-from ..numerics import evaluate_all
-from ..numerics.failures import Undefined as NoValue
-from ..verdict import Verdict
-from .claim import Claim, Undefined, undefined
-from .constants import DIGITS
-from .domain import cancelled_needs
-from .gate import examine
-from .translation import translated
+from ...analysis import signs
+from ...analysis.signs.points import Point
+from ...analysis.signs.witness import Search
+from ...bounded import attempt, seconds_left
+from ...errors import Inconclusive, InputError, TimeLimit
+from ...numerics import evaluate_all
+from ...numerics.failures import Undefined as NoValue
+from ...verdict import Verdict
+from ..sides.domain import cancelled_needs
+from ..translation import translated
+from ..witnesses.constants import DIGITS
+from ..witnesses.examination import examine
+from .subclaim import Subclaim, UndefinedSide, undefined
 
 _POINTS = 60
 _PATIENCE = 20.0  # seconds, beyond which more points or digits are not worth the wait
@@ -33,7 +33,7 @@ class Doubted(Verdict):
     digits: int = DIGITS[0]
 
 
-def by_instances(claim: Claim, unproved: str, is_brief: bool = False) -> Verdict:
+def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Verdict:
     """``unproved`` says why the claim was not decided exactly."""
     facts, question = list(map(signs.as_condition, claim.facts)), claim.question
     if not all(isinstance(fact, signs.CHECKABLE) for fact in facts):
@@ -52,13 +52,13 @@ def by_instances(claim: Claim, unproved: str, is_brief: bool = False) -> Verdict
         verdicts.append(_at(claim, sides, point, precisions))
         if verdicts[-1].status == "refuted":
             return verdicts[-1]
-    for kind in Doubted, Undefined:
+    for kind in Doubted, UndefinedSide:
         if (found := next((one for one in verdicts if isinstance(one, kind)), None)) is not None:
             return found
     return _agreement(claim, verdicts, unproved)
 
 
-def _agreement(claim: Claim, verdicts: list[Verdict], unproved: str) -> Verdict:
+def _agreement(claim: Subclaim, verdicts: list[Verdict], unproved: str) -> Verdict:
     agreed = sum(one.status in ("proved", "numeric") for one in verdicts)
     if agreed and (doubt := _cancelled(claim)) is not None:
         return Verdict("unknown", f"no counterexample was found, but {doubt} may be undefined")
@@ -71,7 +71,7 @@ def _agreement(claim: Claim, verdicts: list[Verdict], unproved: str) -> Verdict:
     )
 
 
-def _cancelled(claim: Claim) -> sp.Basic | None:
+def _cancelled(claim: Subclaim) -> sp.Basic | None:
     """A typed part that the digits never saw, and that is not shown to have a value."""
     for side in claim.question.sides.values():
         for need, part in cancelled_needs(side, claim.question.twins, claim.facts).items():
@@ -80,14 +80,14 @@ def _cancelled(claim: Claim) -> sp.Basic | None:
     return None
 
 
-def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
+def _at(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
     if claim.held and any(abs(value) > 1000 for value in point.values()):
         return Verdict("unknown")
     witness = claim.question.as_typed(point)
     exact = _examined(claim, witness, 0, min(2, seconds_left() / 6) if point else seconds_left() / 4)
     if exact.status == "proved" and not point:
         return Verdict("numeric", "the values of the sides, worked out term by term, are as claimed")
-    if exact.status != "unknown" or isinstance(exact, Undefined):
+    if exact.status != "unknown" or isinstance(exact, UndefinedSide):
         return exact
     if not sides:
         return Verdict("unknown")
@@ -98,14 +98,14 @@ def _at(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int,
     return bounded if bounded.status == "refuted" else seen
 
 
-def _examined(claim: Claim, witness: dict[Any, Any], digits: int, seconds: float) -> Verdict:
+def _examined(claim: Subclaim, witness: dict[Any, Any], digits: int, seconds: float) -> Verdict:
     try:
         return attempt(examine, claim.question, witness, digits, seconds=min(seconds, _PATIENCE))
     except TimeLimit:
         return Verdict("unknown")
 
 
-def _by_digits(claim: Claim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
+def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
     verdict, question = Verdict("unknown", "time ran out for the digits"), claim.question
     witness = question.as_typed(point)
     for digits in precisions:

@@ -4,8 +4,8 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis import signs
-from ..terms import Int, Steps, free
+from ...analysis import signs
+from ...terms import Int, Steps, free
 
 
 def alternating_powers(series: Int, facts: tuple[Any, ...]) -> list[sp.Pow]:

@@ -5,17 +5,17 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.signs.witness import Search
-from ..bounded import attempt, seconds_left
-from ..errors import InputError, TimeLimit
-from ..terms import Eq, NonNegative, NonZero, Positive
-from ..verdict import Verdict
+from ...analysis import signs
+from ...analysis.signs.witness import Search
+from ...bounded import attempt, seconds_left
+from ...errors import InputError, TimeLimit
+from ...terms import Eq, NonNegative, NonZero, Positive
+from ...verdict import Verdict
+from ..question import Question, read_question
+from ..translation import HELD, alternatives, is_short_sum
 from .branching import decide_exactly, joined, solved
-from .claim import Claim, Undefined
 from .numeric import Doubted, by_instances
-from .question import Question, read_question
-from .translation import HELD, alternatives, is_short_sum
+from .subclaim import Subclaim, UndefinedSide
 
 _NO_LIMIT = 1e6  # seconds
 
@@ -24,7 +24,7 @@ def decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[Any, ..
     question = read_question(lhs, relation, rhs, assumptions)
     if not question.unknowns:
         return _concrete(question)
-    from . import general
+    from .. import general
 
     if not question.calls(sp.Tuple(lhs, rhs)):
         about_symbols = tuple(one for one in assumptions if not question.calls(one))
@@ -35,7 +35,7 @@ def decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[Any, ..
 
 
 def _concrete(question: Question) -> Verdict:
-    claim = Claim.of(question)
+    claim = Subclaim.of(question)
     cases = _cases(claim, question.assumptions)
     if not cases:
         raise InputError("the assumptions contradict each other, so the claim would hold for nothing")
@@ -48,7 +48,7 @@ def _concrete(question: Question) -> Verdict:
     return Verdict(verdict.status, verdict.reason, needed, verdict.witness)
 
 
-def _cases(claim: Claim, assumptions: tuple[Any, ...]) -> list[Claim]:
+def _cases(claim: Subclaim, assumptions: tuple[Any, ...]) -> list[Subclaim]:
     claim, cases = replace(claim, question=replace(claim.question, assumptions=assumptions)), []
     for facts in alternatives(assumptions, claim.question.twins):
         if not _contradict(facts):
@@ -72,40 +72,40 @@ def _contradict(facts: tuple[Any, ...]) -> bool:
     return False
 
 
-def _has_point(case: Claim) -> bool:
+def _has_point(case: Subclaim) -> bool:
     facts = list(map(signs.as_condition, case.facts))
     is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
     return is_testable and next(Search([], facts).points(), None) is not None
 
 
-def _exactly(claim: Claim, with_bounds: bool, share: float = 0.6) -> Verdict:
+def _exactly(claim: Subclaim, with_bounds: bool, share: float = 0.6) -> Verdict:
     try:
         return attempt(decide_exactly, claim, with_bounds, seconds=min(share * seconds_left(), _NO_LIMIT))
     except TimeLimit:
         return Verdict("unknown", "time ran out in the search for a proof")
 
 
-def _decide_case(claim: Claim) -> Verdict:
+def _decide_case(claim: Subclaim) -> Verdict:
     """The cheap ways come first: a few digits often refute what no bound could prove."""
     typed = sp.Tuple(*claim.question.sides.values())
     if claim.held and claim.symbols and all(map(is_short_sum, typed.atoms(*HELD))):
         written = _exactly(replace(claim, names={}, held={}), with_bounds=False, share=0.3)
-        if written.status != "unknown" or isinstance(written, Undefined):
+        if written.status != "unknown" or isinstance(written, UndefinedSide):
             return written
     exact = _exactly(claim, with_bounds=False)
-    if exact.status != "unknown" or (isinstance(exact, Undefined) and not (claim.symbols and claim.held)):
+    if exact.status != "unknown" or (isinstance(exact, UndefinedSide) and not (claim.symbols and claim.held)):
         return exact
-    if claim.held and not isinstance(exact, Undefined):
+    if claim.held and not isinstance(exact, UndefinedSide):
         glance = by_instances(claim, exact.reason, is_brief=True)
         if glance.status == "refuted" or (isinstance(glance, Doubted) and not claim.symbols):
             return glance
-        if not isinstance(glance, Undefined) and (bounded := _exactly(claim, with_bounds=True)).status != "unknown":
+        if not isinstance(glance, UndefinedSide) and (bounded := _exactly(claim, with_bounds=True)).status != "unknown":
             return bounded
     sampled = by_instances(claim, exact.reason)
-    return exact if isinstance(exact, Undefined) and sampled.status != "refuted" else sampled
+    return exact if isinstance(exact, UndefinedSide) and sampled.status != "refuted" else sampled
 
 
-def _needed(claim: Claim) -> tuple[Any, ...]:
+def _needed(claim: Subclaim) -> tuple[Any, ...]:
     """The assumptions, less each that a proof is soon found without."""
     needed = claim.question.assumptions
     for assumption in claim.question.assumptions:

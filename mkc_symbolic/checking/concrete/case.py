@@ -5,20 +5,20 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.signs.cutting import switch_term
-from ..analysis.signs.points import Point, truth_at, value_at
-from ..analysis.signs.witness import Search
-from ..analysis.signs.zeros import is_admitted
-from ..kernel.definedness import obligations
-from ..terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
-from ..verdict import Verdict
-from .claim import Claim, Undefined, as_goal, shown, undefined
-from .domain import Domain
-from .extended import way_of
-from .gate import examine
-from .integrands import by_integrands
-from .values import Value
+from ...analysis import signs
+from ...analysis.signs.cutting import switch_term
+from ...analysis.signs.points import Point, truth_at, value_at
+from ...analysis.signs.witness import Search
+from ...analysis.signs.zeros import is_admitted
+from ...kernel.definedness import obligations
+from ...terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
+from ...verdict import Verdict
+from ..sides.domain import SideReader
+from ..sides.extended import way_of
+from ..sides.integrands import by_integrands
+from ..sides.values import HeldValue
+from ..witnesses.examination import examine
+from .subclaim import Subclaim, UndefinedSide, as_goal, shown, undefined
 
 _PAST_A_VOID = 40  # points searched for a counterexample, once a side is known to be undefined at one
 _EXAMINED = 12  # points of one case that are put into the typed claim
@@ -27,13 +27,13 @@ _EXAMINED = 12  # points of one case that are put into the typed claim
 class Case:
     """A claim whose held terms have been worked out as far as its facts allow."""
 
-    def __init__(self, claim: Claim, values: dict[Any, Value], with_bounds: bool) -> None:
+    def __init__(self, claim: Subclaim, values: dict[Any, HeldValue], with_bounds: bool) -> None:
         self.claim, self.question, self.values, self.with_bounds = claim, claim.question, values, with_bounds
         self.finite = {
             name: value.term for name, value in values.items() if value.term is not None and _is_finite(value.term)
         }
         self.facts = (*claim.facts, *(Eq(name, term) for name, term in self.finite.items()))
-        self.domain = Domain(self.facts, self._value, writes_out=not claim.held)
+        self.domain = SideReader(self.facts, self._value, writes_out=not claim.held)
         self.reached: dict[str, list[sp.Dummy]] = {}  # by each side, in the branches that it may take
         self.sides = {}
         for place, side in self.question.sides.items():
@@ -142,7 +142,7 @@ class Case:
                 verdict = examine(self.question, self.question.as_typed(point))
                 if verdict.status == "refuted":
                     return verdict
-                void = verdict if void is None and isinstance(verdict, Undefined) else void
+                void = verdict if void is None and isinstance(verdict, UndefinedSide) else void
                 if (examined := examined + 1) == _EXAMINED:
                     break
         return void
@@ -174,7 +174,7 @@ class Case:
         return Verdict("unknown", "one side is infinite, and the other seems to be undefined")
 
 
-def _fails(need: Quantifier, claim: Claim) -> bool:
+def _fails(need: Quantifier, claim: Subclaim) -> bool:
     inner = need.body
     if not isinstance(inner, Positive | NonNegative | NonZero) or claim.symbols & free(need):
         return False

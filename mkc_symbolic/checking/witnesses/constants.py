@@ -3,12 +3,12 @@
 import mpmath
 import sympy as sp
 
-from ..analysis.signs.prover import context_of, within_budget
-from ..analysis.signs.zeros import is_admitted
-from ..errors import Inconclusive, InputError
-from ..numerics import evaluate_all
-from ..terms import Binder
-from .integrands import is_bounded_away
+from ...analysis.signs.prover import context_of, within_budget
+from ...analysis.signs.zeros import is_admitted
+from ...errors import Inconclusive, InputError
+from ...numerics import evaluate_all
+from ...terms import Binder
+from ..sides.integrands import is_bounded_away
 
 DIGITS = 30, 120, 500, 1000  # tried in turn, while a difference looks like 0
 

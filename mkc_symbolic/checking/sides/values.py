@@ -6,18 +6,18 @@ from typing import Any
 
 import sympy as sp
 
-from .. import kernel
-from ..analysis import signs
-from ..analysis.integrals import close, closed_form
-from ..analysis.signs.cutting import resolved, switch_term, switches
-from ..analysis.signs.prover import context_of, within_budget
-from ..analysis.signs.zeros import is_admitted
-from ..bounded import attempt, seconds_left
-from ..errors import ProofError, TimeLimit
-from ..kernel.definedness import obligations
-from ..kernel.integration import binders_in
-from ..kernel.substitution import Substitution
-from ..terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, SideCondition, free, fresh
+from ... import kernel
+from ...analysis import signs
+from ...analysis.integrals import close, closed_form
+from ...analysis.signs.cutting import resolved, switch_term, switches
+from ...analysis.signs.prover import context_of, within_budget
+from ...analysis.signs.zeros import is_admitted
+from ...bounded import attempt, seconds_left
+from ...errors import ProofError, TimeLimit
+from ...kernel.definedness import obligations
+from ...kernel.integration import binders_in
+from ...kernel.substitution import Substitution
+from ...terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, SideCondition, free, fresh
 from .series import without_alternation
 
 _INFINITIES = {"+oo": sp.oo, "-oo": -sp.oo, "undefined": sp.nan}
@@ -25,7 +25,7 @@ _LONGEST_SEARCH = 20.0  # seconds for one closed form
 
 
 @dataclass(frozen=True)
-class Value:
+class HeldValue:
     """``term`` is finite, oo, -oo, nan for no value, or None if not known; it may still hold a finite integral.
 
     ``questions`` are terms in the parameters whose signs would tell more. ``lacks`` says why a proof cannot use it,
@@ -42,13 +42,13 @@ class Value:
         return self.unclosed if self.lacks else self.term
 
 
-def value_of(held: Any, facts: tuple[Any, ...]) -> Value:
+def value_of(held: Any, facts: tuple[Any, ...]) -> HeldValue:
     if isinstance(held, Int):
         return _integral(held, facts)
     return _derivative(held, facts) if isinstance(held, Deriv) else _limit(held, facts)
 
 
-def remembered_value(held: Any, facts: tuple[Any, ...], known: dict[Any, Value]) -> Value:
+def remembered_value(held: Any, facts: tuple[Any, ...], known: dict[Any, HeldValue]) -> HeldValue:
     if (held, facts) not in known:
         known[held, facts] = value_of(held, facts)
     return known[held, facts]
@@ -65,30 +65,30 @@ def _open_terms(term: Any) -> tuple[Any, ...]:
     return tuple(switch_term(one) for one in switches(term) if not isinstance(one, sp.Abs))
 
 
-def _integral(integral: Int, facts: tuple[Any, ...]) -> Value:
+def _integral(integral: Int, facts: tuple[Any, ...]) -> HeldValue:
     if not is_admitted(integral) and (parts := _smooth_parts(integral, facts)):
         return _total([_integral(part, facts) for part in parts])
     if (paired := without_alternation(integral, facts)) != integral:
-        return Value(sp.nan) if paired is sp.nan else _of_sum(paired, facts)
+        return HeldValue(sp.nan) if paired is sp.nan else _of_sum(paired, facts)
     outcome = _in_time(signs.convergence, integral, facts)
     if outcome in _INFINITIES:
         return (
-            Value()
+            HeldValue()
             if outcome == "undefined" and _may_converge_conditionally(integral, facts)
-            else Value(_INFINITIES[outcome])
+            else HeldValue(_INFINITIES[outcome])
         )
     found = _in_time(closed_form, integral, facts)
     if found and not found.conditions and not found.value.has(sp.Piecewise):
         theorem = _in_time(lambda: found.theorem)
         is_proved = theorem is not None and theorem.conclusion == Eq(integral, found.value)
         lacks = "" if is_proved else f"the kernel did not confirm that {integral} = {found.value}"
-        return Value(found.value, lacks=lacks, unclosed=integral if outcome == "finite" else None)
+        return HeldValue(found.value, lacks=lacks, unclosed=integral if outcome == "finite" else None)
     questions = [*(one.term for one in found.conditions), *_open_terms(found.value)] if found else []
     if not found and integral.body.has(Int) and (inner := _in_time(close, integral, facts)) is not None:
         outcome = _in_time(signs.convergence, inner, facts) if isinstance(inner, Int) and inner != integral else None
         if outcome in ("+oo", "-oo"):
-            return Value(_INFINITIES[outcome])
-    return Value(integral if outcome == "finite" else None, (*questions, *_questions(integral, facts, outcome)))
+            return HeldValue(_INFINITIES[outcome])
+    return HeldValue(integral if outcome == "finite" else None, (*questions, *_questions(integral, facts, outcome)))
 
 
 def _questions(integral: Int, facts: tuple[Any, ...], outcome: str | None) -> Iterator[Any]:
@@ -111,7 +111,7 @@ def _smooth_parts(integral: Int, facts: tuple[Any, ...]) -> list[Int]:
     return parts if all(map(is_admitted, parts)) else []
 
 
-def _total(values: list[Value]) -> Value:
+def _total(values: list[HeldValue]) -> HeldValue:
     terms = [value.term for value in values]
     total = sp.nan if sp.nan in terms else None if None in terms else sp.Add(*terms)
     if total is not None and total.has(sp.oo, -sp.oo) and not total.has(Int):
@@ -126,12 +126,12 @@ def _total(values: list[Value]) -> Value:
         if total.is_Atom and not total.is_finite
         else sp.Add(*confirmed)
     )
-    return Value(total, questions, lacks, unclosed)
+    return HeldValue(total, questions, lacks, unclosed)
 
 
-def _of_sum(total: Any, facts: tuple[Any, ...]) -> Value:
+def _of_sum(total: Any, facts: tuple[Any, ...]) -> HeldValue:
     return _total(
-        [_integral(part, facts) if isinstance(part, Int) else Value(part) for part in sp.Add.make_args(total)]
+        [_integral(part, facts) if isinstance(part, Int) else HeldValue(part) for part in sp.Add.make_args(total)]
     )
 
 
@@ -145,14 +145,14 @@ def _may_converge_conditionally(integral: Int, facts: tuple[Any, ...]) -> bool:
     return bool(far) and all(value is None or value == 0 for value in far)
 
 
-def _closed_body(local: Any, var: Any, facts: tuple[Any, ...]) -> Value:
+def _closed_body(local: Any, var: Any, facts: tuple[Any, ...]) -> HeldValue:
     """The body of a derivative or limit, with the values of its held terms put in."""
     body = local.at(var)
     values = {held: value_of(held, facts) for held in binders_in(body)}
     total = _total(list(values.values()))
     if all(value.term is not None and is_admitted(value.term) and not value.term.has(Int) for value in values.values()):
-        return Value(_put_in(body, {held: value.term for held, value in values.items()}, facts), lacks=total.lacks)
-    return Value(None, total.questions)
+        return HeldValue(_put_in(body, {held: value.term for held, value in values.items()}, facts), lacks=total.lacks)
+    return HeldValue(None, total.questions)
 
 
 def _put_in(body: sp.Expr, values: dict[Any, sp.Expr], facts: tuple[Any, ...]) -> sp.Expr | None:
@@ -181,7 +181,7 @@ def neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[Be
         yield Between(point - step * int(side <= 0), point + step * int(side >= 0))
 
 
-def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, Value]:
+def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, HeldValue]:
     var, questions = fresh(local.var.name, free(local).union(*map(free, facts))), []
     for space in neighbourhoods(local.point, side, facts):
         body = _closed_body(local, var, (*facts, In(var, space)))
@@ -190,10 +190,10 @@ def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, Value]:
         questions += [term.xreplace({var: local.point}) for term in body.questions]
         if any(map(free, questions)):
             break
-    return var, Value(None, tuple(questions))
+    return var, HeldValue(None, tuple(questions))
 
 
-def _limit(local: Lim, facts: tuple[Any, ...]) -> Value:
+def _limit(local: Lim, facts: tuple[Any, ...]) -> HeldValue:
     values = []
     for side in [local.direction.side] if local.direction.side or local.point.is_infinite else [1, -1]:
         var, body = _near(local, side, facts)
@@ -201,26 +201,26 @@ def _limit(local: Lim, facts: tuple[Any, ...]) -> Value:
             return body
         value = signs.limit(body.term, var, local.point, side, facts)
         if value is None:
-            return Value(None, tuple(signs.open_questions(Lim(body.term, var, *local.outside), facts)))
-        values.append(Value(value, lacks=body.lacks))
+            return HeldValue(None, tuple(signs.open_questions(Lim(body.term, var, *local.outside), facts)))
+        values.append(HeldValue(value, lacks=body.lacks))
     return _agreed(values, facts)
 
 
-def _agreed(values: list[Value], facts: tuple[Any, ...]) -> Value:
+def _agreed(values: list[HeldValue], facts: tuple[Any, ...]) -> HeldValue:
     """The common value from the two sides of a point."""
     first, last = values[0].term, values[-1].term
     if first is None or last is None:
-        return Value(None, values[0].questions + values[-1].questions)
+        return HeldValue(None, values[0].questions + values[-1].questions)
     sign = "positive" if first.is_infinite or last.is_infinite else signs.sign_of(first - last, facts)
     if first == last or sign == "zero":
-        return Value(first, lacks=values[0].lacks or values[-1].lacks)
-    return Value(sp.nan) if sign in ("positive", "negative") else Value(None, (first - last,))
+        return HeldValue(first, lacks=values[0].lacks or values[-1].lacks)
+    return HeldValue(sp.nan) if sign in ("positive", "negative") else HeldValue(None, (first - last,))
 
 
-def _derivative(local: Deriv, facts: tuple[Any, ...]) -> Value:
+def _derivative(local: Deriv, facts: tuple[Any, ...]) -> HeldValue:
     var, body = _near(local, 0, facts)
     if body.term is not None and (slope := _slope(body.term, var, local.point, facts)) is not None:
-        return Value(slope, lacks=body.lacks)
+        return HeldValue(slope, lacks=body.lacks)
     breaks = [switch_term(one) for one in switches(body.term)] if body.term is not None else []
     questions = [
         term for term in (*body.questions, *(one.xreplace({var: local.point}) for one in breaks)) if free(term)
@@ -228,12 +228,14 @@ def _derivative(local: Deriv, facts: tuple[Any, ...]) -> Value:
     # At a break, the derivative is the limit of the difference quotient.
     centre = _closed_body(local, local.point, facts)
     if centre.term is None or free(local.point):
-        return Value(None, (*questions, *centre.questions))
+        return HeldValue(None, (*questions, *centre.questions))
     quotient = Lim((local.at(var) - centre.term) / (var - local.point), var, local.direction, local.point)
     value = _limit(quotient, facts)
     is_vertical = value.term is not None and value.term.is_infinite
     return (
-        Value(sp.nan) if is_vertical else Value(value.term, (*questions, *value.questions), value.lacks or centre.lacks)
+        HeldValue(sp.nan)
+        if is_vertical
+        else HeldValue(value.term, (*questions, *value.questions), value.lacks or centre.lacks)
     )
 
 

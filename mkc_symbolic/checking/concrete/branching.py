@@ -6,27 +6,27 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.signs.prover import context_of, within_budget
-from ..analysis.signs.zeros import is_admitted, is_tame, linear_in, zeros
-from ..errors import ProofError
-from ..kernel.definedness import obligations
-from ..kernel.substitution import Substitution
-from ..terms import Binder, Eq, NonNegative, NonZero, Positive, free
-from ..verdict import Verdict
+from ...analysis import signs
+from ...analysis.signs.prover import context_of, within_budget
+from ...analysis.signs.zeros import is_admitted, is_tame, linear_in, zeros
+from ...errors import ProofError
+from ...kernel.definedness import obligations
+from ...kernel.substitution import Substitution
+from ...terms import Binder, Eq, NonNegative, NonZero, Positive, free
+from ...verdict import Verdict
+from ..sides.values import remembered_value
 from .case import Case
-from .claim import Claim, Undefined
-from .values import remembered_value
+from .subclaim import Subclaim, UndefinedSide
 
 _DEEPEST = 5  # questions about the parameters that may be open at once
 
 
-def decide_exactly(claim: Claim, with_bounds: bool = False, depth: int = 0) -> Verdict:
+def decide_exactly(claim: Subclaim, with_bounds: bool = False, depth: int = 0) -> Verdict:
     """The verdict is never numeric. ``with_bounds``, integrals with no closed form are compared too."""
     values = {name: remembered_value(held, claim.facts, claim.question.values) for name, held in claim.held.items()}
     case = Case(claim, values, with_bounds)
     verdict = case.verdict()
-    if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, Undefined) and not verdict.witness):
+    if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, UndefinedSide) and not verdict.witness):
         return verdict
     question = next(_open(case.questions(), claim), None)
     if question is None:
@@ -45,10 +45,10 @@ def joined(verdicts: Iterator[Verdict]) -> Verdict:
         return Verdict("proved", "the kernel derived it, case by case")  # a closed form holds in its own case only
     order = ["unknown", "numeric", "proved"]
     default = Verdict("proved", "no values meet the assumptions")
-    return min(seen, key=lambda one: (not isinstance(one, Undefined), order.index(one.status)), default=default)
+    return min(seen, key=lambda one: (not isinstance(one, UndefinedSide), order.index(one.status)), default=default)
 
 
-def _open(questions: Iterator[Any], claim: Claim) -> Iterator[Any]:
+def _open(questions: Iterator[Any], claim: Subclaim) -> Iterator[Any]:
     """The simplest factors whose signs are not known."""
     context = context_of(claim.facts)
     for question in questions:
@@ -61,7 +61,7 @@ def _open(questions: Iterator[Any], claim: Claim) -> Iterator[Any]:
                     yield base
 
 
-def _branches(claim: Claim, term: Any) -> Iterator[Claim]:
+def _branches(claim: Subclaim, term: Any) -> Iterator[Subclaim]:
     for way in 1, -1:
         if not signs.prove(NonNegative(-way * term), claim.facts, 2):
             yield claim.given(Positive(way * term))
@@ -69,7 +69,7 @@ def _branches(claim: Claim, term: Any) -> Iterator[Claim]:
         yield solved(claim.given(Eq(term, 0)), Eq(term, 0))
 
 
-def solved(claim: Claim, equation: Eq) -> Claim:
+def solved(claim: Subclaim, equation: Eq) -> Subclaim:
     """The claim with one symbol put out of its held terms by an equation, if nothing is lost by cancelling."""
     zero = equation.lhs - equation.rhs
     for symbol in sp.ordered(free(zero)):
@@ -97,7 +97,7 @@ def _moved(held: Binder, symbol: sp.Symbol, value: sp.Expr) -> tuple[Binder, fro
         return None if free(value) or (is_admitted(held) and is_admitted(moved)) else (moved, frozenset())
 
 
-def _is_only(symbol: Any, value: Any, zero: Any, claim: Claim) -> bool:
+def _is_only(symbol: Any, value: Any, zero: Any, claim: Subclaim) -> bool:
     others = [fact for fact in claim.facts if not isinstance(fact, Eq)]
     sides = (
         signs.prove(NonZero(zero), [*others, Positive(way * (symbol - value))], 2)

@@ -7,23 +7,23 @@ from typing import Any
 import sympy as sp
 from sympy.core.relational import Relational
 
-from .. import terms
-from ..analysis import signs
-from ..analysis.signs.points import allows
-from ..analysis.signs.sampling import enclosure_at
-from ..errors import Inconclusive, InputError, ProofError
-from ..terms import Binder, In, NonNegative, NonZero, Points, Positive
-from ..verdict import Verdict
-from .claim import shown, undefined
-from .domain import Domain
-from .extended import way_of
-from .instance import Instance, NoValue
-from .question import Question, Twins
-from .ranges import lies_in
-from .translation import bound
-from .universal import supports_of, widest
-from .vanishing import Edge
-from .witnesses import stretches
+from ... import terms
+from ...analysis import signs
+from ...analysis.signs.points import allows
+from ...analysis.signs.sampling import enclosure_at
+from ...errors import Inconclusive, InputError, ProofError
+from ...terms import Binder, In, NonNegative, NonZero, Points, Positive
+from ...verdict import Verdict
+from ..concrete.subclaim import shown, undefined
+from ..question import Question, Twins
+from ..ranges import lies_in
+from ..sides.domain import SideReader
+from ..sides.extended import way_of
+from ..translation import bound
+from ..universal import supports_of, widest
+from .exact_values import ExactValues, NoValue
+from .formulas import stretches
+from .vanishing import Epsilon
 
 _BITS = 64, 1024
 _SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-1, 0], "negative": [-1]}
@@ -33,7 +33,7 @@ _RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", t
 def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Verdict:
     """The verdict on this one instance. With ``digits``, integrals that have no closed form are bounded."""
     try:
-        instance = Instance(question, witness, digits)
+        instance = ExactValues(question, witness, digits)
         if not _is_allowed(instance) or not all(_meets(instance, one) for one in question.assumptions):
             return Verdict("unknown", "the values do not meet the assumptions")
     except (Inconclusive, InputError, ProofError) as reason:
@@ -46,7 +46,7 @@ def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> 
         return Verdict("unknown", str(reason))
 
 
-def _is_enclosed_apart(instance: Instance) -> bool:
+def _is_enclosed_apart(instance: ExactValues) -> bool:
     """For numbers too large to write down. An enclosure is found only for a term whose every part has a value."""
     question = instance.question
     for bits in () if question.unknowns else _BITS:
@@ -60,7 +60,7 @@ def _is_enclosed_apart(instance: Instance) -> bool:
     return False
 
 
-def _compared(instance: Instance, witness: Mapping[Any, Any]) -> Verdict:
+def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Verdict:
     question, sides, strays, diverges = instance.question, [], {}, []
     for place, side in question.sides.items():
         try:
@@ -83,14 +83,14 @@ def _compared(instance: Instance, witness: Mapping[Any, Any]) -> Verdict:
     return Verdict("refuted", values + ", as bounds on them show" * gap.has(Binder), witness=witness)
 
 
-def _is_allowed(instance: Instance) -> bool:
+def _is_allowed(instance: ExactValues) -> bool:
     twins, unknowns = instance.question.twins, instance.question.unknowns
     return all(allows(twins[symbol], value) for symbol, value in instance.point.items()) and all(
         formula.meets(unknowns[twins[typed]]) for typed, formula in instance.formulas.items()
     )
 
 
-def _meets(instance: Instance, assumption: Any) -> bool:
+def _meets(instance: ExactValues, assumption: Any) -> bool:
     variables = instance.question.quantified(assumption)
     try:
         if not variables:
@@ -99,14 +99,14 @@ def _meets(instance: Instance, assumption: Any) -> bool:
             truths = [
                 instance.value(assumption, instance.point | at) for at in _places(instance, assumption, variables)
             ]
-            if not any(isinstance(truth, Edge) for truth in truths):
+            if not any(isinstance(truth, Epsilon) for truth in truths):
                 return not instance.complex and all(truth is sp.true for truth in truths)
         return _holds_throughout(instance, assumption, variables)
     except NoValue:
         return False
 
 
-def _is_true(instance: Instance, assumption: Any, at: Twins) -> bool:
+def _is_true(instance: ExactValues, assumption: Any, at: Twins) -> bool:
     if isinstance(assumption, In):
         return bool(signs.prove(assumption.xreplace(at)))
     if isinstance(assumption, terms.Proposition):
@@ -117,7 +117,7 @@ def _is_true(instance: Instance, assumption: Any, at: Twins) -> bool:
     return instance.side(assumption, at) is sp.true and not instance.complex
 
 
-def _range(instance: Instance, assumption: Any, symbol: sp.Expr) -> Any:
+def _range(instance: ExactValues, assumption: Any, symbol: sp.Expr) -> Any:
     question = instance.question
     values = {question.twins[typed]: value for typed, value in instance.point.items()}
     own = widest(question.twins[symbol])
@@ -125,12 +125,12 @@ def _range(instance: Instance, assumption: Any, symbol: sp.Expr) -> Any:
     return next((space for space in supports if isinstance(space, Points) or lies_in(space, own)), own)
 
 
-def _ends(instance: Instance, space: Any, symbol: sp.Expr) -> list[sp.Expr]:
+def _ends(instance: ExactValues, space: Any, symbol: sp.Expr) -> list[sp.Expr]:
     twin = instance.question.twins[symbol]
     return [] if space != widest(twin) else [end for end in space.args if end.is_finite and allows(twin, end)]
 
 
-def _places(instance: Instance, assumption: Any, variables: list[sp.Expr]) -> Iterator[Twins]:
+def _places(instance: ExactValues, assumption: Any, variables: list[sp.Expr]) -> Iterator[Twins]:
     axes = []
     for symbol in variables:
         space = _range(instance, assumption, symbol)
@@ -139,7 +139,7 @@ def _places(instance: Instance, assumption: Any, variables: list[sp.Expr]) -> It
     return (dict(zip(variables, places, strict=True)) for places in product(*axes))
 
 
-def _holds_throughout(instance: Instance, assumption: Any, variables: list[sp.Expr]) -> bool:
+def _holds_throughout(instance: ExactValues, assumption: Any, variables: list[sp.Expr]) -> bool:
     """By a proof that the formulas meet it."""
     if not isinstance(assumption, Relational):
         return False
@@ -150,7 +150,7 @@ def _holds_throughout(instance: Instance, assumption: Any, variables: list[sp.Ex
         facts += [In(var, space)]
         if not space.is_counting and _ends(instance, space, symbol):
             facts[-1] = NonNegative(var if space.lo == 0 else -var)
-    domain = Domain(tuple(facts))
+    domain = SideReader(tuple(facts))
     lhs, rhs = (domain.read(side, instance.filled(side, at, tuple(facts))) for side in assumption.args)
     if any(side is None or side is sp.nan or way_of(side) for side in (lhs, rhs)):
         return False

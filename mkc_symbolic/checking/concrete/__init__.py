@@ -1,0 +1,1 @@
+"""Claims with no unknown function in them."""

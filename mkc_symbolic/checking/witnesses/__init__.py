@@ -1,0 +1,1 @@
+"""A witness, put into the claim as it was typed."""
