@@ -16,11 +16,11 @@ from ..terms import Coord, Euclidean, In, Int, Points, Positive, free
 from . import integrals, signs
 from .abstract import has_undefined, is_whole_mass
 from .cases import Undecided, by_cases, sign_of, whether, whether_zero
-from .compaction import compact
-from .cutting import cut, first_switch, is_smooth, resolved
-from .gaussians import gaussian_integral, is_candidate
-from .long_exponents import with_named_exponents
-from .point_masses import sifted
+from .forms.compaction import compact
+from .integrals.gaussians import gaussian_integral, is_candidate
+from .integrals.long_exponents import with_named_exponents
+from .pieces.cutting import cut, first_switch, is_smooth, resolved
+from .pieces.point_masses import sifted
 from .setting import Facts, Frame, Setting, membership
 
 _FEW_POINTS = 8  # summed one by one without looking for a closed form

@@ -13,7 +13,7 @@ from ..terms import Binder, In, Int, NonNegative, Points
 from . import signs
 from .abstract import signature_of
 from .cases import Undecided, by_cases, is_nonnegative
-from .cutting import cut, first_switch
+from .pieces.cutting import cut, first_switch
 from .probing import sample_points
 from .setting import Facts, continuous_variables
 

@@ -13,7 +13,7 @@ from ..supports import outermost_first, space_of
 from ..symbols import unknowns
 from ..terms import Binder, free, from_sympy
 from .context import typed
-from .sums import SumAsWritten, as_written, unbound, unused_index
+from .forms.sums import SumAsWritten, as_written, unbound, unused_index
 
 _WRITTEN_OUT = 10_000  # a Sum or Product of no more terms than this is written out
 

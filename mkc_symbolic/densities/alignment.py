@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.nonzero import point_text, region_where
+from ..analysis.pieces.nonzero import point_text, region_where
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..numerics.wording import text

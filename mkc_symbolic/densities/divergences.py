@@ -6,11 +6,11 @@ from typing import Any
 import sympy as sp
 
 from ..analysis.cases import is_nonnegative
-from ..analysis.compaction import compact, log_sum
+from ..analysis.forms.compaction import compact, log_sum
+from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, added, functional, independent_groups, integral, may_reverse
-from ..analysis.product_logarithms import log_of
+from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Facts, Setting
-from ..analysis.zeros import vanishes
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT

@@ -5,10 +5,10 @@ from typing import Any
 import sympy as sp
 
 from ..analysis import signs
+from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, integral
-from ..analysis.product_logarithms import log_of
+from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Facts, Setting
-from ..analysis.zeros import vanishes
 from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression

@@ -8,7 +8,7 @@ import sympy as sp
 from ..analysis import signs
 from ..analysis.abstract import has_undefined
 from ..analysis.cases import sign_of
-from ..analysis.compaction import compact
+from ..analysis.forms.compaction import compact
 from ..analysis.probing import sample_points
 from ..analysis.setting import Facts, as_fact
 from ..bounded import attempt

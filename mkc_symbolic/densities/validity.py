@@ -8,7 +8,7 @@ import sympy as sp
 
 from ..analysis.abstract import has_undefined
 from ..analysis.integrate import added, total
-from ..analysis.nonzero import point_text
+from ..analysis.pieces.nonzero import point_text
 from ..analysis.positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
 from ..analysis.probing import sample_points
 from ..analysis.setting import Facts, Setting, membership

@@ -8,10 +8,10 @@ import sympy as sp
 
 from ..analysis import signs
 from ..analysis.context import Context, typed
-from ..analysis.gaussians import gaussian_integral, is_candidate
+from ..analysis.forms.shortest import split
 from ..analysis.integrals import closed_form
+from ..analysis.integrals.gaussians import gaussian_integral, is_candidate
 from ..analysis.probing import sample_points
-from ..analysis.shortest import split
 from ..bounded import attempt
 from ..errors import Inconclusive, InputError
 from ..limits import MAX_WRITTEN_OUT

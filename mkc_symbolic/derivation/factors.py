@@ -9,9 +9,9 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.branches import narrower
 from ..analysis.context import Context, cases, conjuncts, guarded, member
-from ..analysis.shortest import spread
+from ..analysis.forms.shortest import spread
+from ..analysis.pieces.branches import narrower
 from ..analysis.twins import Twins, declared
 from ..densities import Density
 from ..supports import Circle

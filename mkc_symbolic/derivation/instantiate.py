@@ -12,10 +12,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from .. import kernel
-from ..analysis.branches import Branch, branches
 from ..analysis.context import Context, guarded, typed
-from ..analysis.logarithms import Logarithms
-from ..analysis.shortest import split, spread
+from ..analysis.forms.logarithms import Logarithms
+from ..analysis.forms.shortest import split, spread
+from ..analysis.pieces.branches import Branch, branches
 from ..analysis.twins import Twins
 from ..errors import InputError
 from ..kernel.substitution import Substitution

@@ -7,8 +7,8 @@ from typing import Any
 import sympy as sp
 
 from ..analysis.context import guarded
-from ..analysis.shortest import grouped, split, spread
-from ..analysis.sums import SumAsWritten, as_written
+from ..analysis.forms.shortest import grouped, split, spread
+from ..analysis.forms.sums import SumAsWritten, as_written
 from .journal import Journal
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.branches import held
 from ..analysis.context import Context, cases, guarded
-from ..analysis.logarithms import Logarithms
-from ..analysis.shortest import factored, grouped, length, multiplied_out, neat, scaled, split, spread
+from ..analysis.forms.logarithms import Logarithms
+from ..analysis.forms.shortest import factored, grouped, length, multiplied_out, neat, scaled, split, spread
+from ..analysis.pieces.branches import held
 from ..analysis.twins import Twins
 from ..errors import Inconclusive
 from ..limits import MAX_WRITTEN_OUT

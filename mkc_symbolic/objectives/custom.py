@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.branches import branches
 from ..analysis.context import Context, guarded
+from ..analysis.pieces.branches import branches
 from ..analysis.twins import Twins, declared
 from ..densities import Density, Kernel
 from ..densities.kernel import assemble_kernel

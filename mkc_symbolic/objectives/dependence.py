@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.branches import branches
+from ..analysis.pieces.branches import branches
 from ..densities.alignment import primed
 from ..densities.kernel import assemble_kernel
 from ..derivation.journal import is_identity

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..analysis.sums import unbound
+from ..analysis.forms.sums import unbound
 from ..densities import Density
 from ..densities.indexed import spelled_out
 from ..errors import Inconclusive, InputError

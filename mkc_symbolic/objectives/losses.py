@@ -4,9 +4,9 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.branches import branches, held
 from ..analysis.context import guarded
-from ..analysis.shortest import scaled
+from ..analysis.forms.shortest import scaled
+from ..analysis.pieces.branches import branches, held
 from ..analysis.twins import Twins
 from ..densities import Density
 from ..densities.indexed import spelled_out

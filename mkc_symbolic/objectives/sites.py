@@ -10,9 +10,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..analysis.context import guarded
-from ..analysis.cutting import is_smooth
-from ..analysis.nonzero import point_text
-from ..analysis.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from ..analysis.forms.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from ..analysis.pieces.cutting import is_smooth
+from ..analysis.pieces.nonzero import point_text
 from ..analysis.twins import Twins
 from ..densities import Density
 from ..densities.density import assemble

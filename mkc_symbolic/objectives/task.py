@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
-from ..analysis.sums import with_plain_sums
+from ..analysis.forms.sums import with_plain_sums
 from ..analysis.twins import Twins
 from ..densities import Density
 from ..derivation.document import Derivation

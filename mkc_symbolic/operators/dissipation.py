@@ -7,13 +7,13 @@ import sympy as sp
 
 from ..analysis import signs
 from ..analysis.cases import Undecided, by_cases, whether_zero
-from ..analysis.cutting import cut, is_smooth
+from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, added, integral
-from ..analysis.nonzero import point_text, region_where
+from ..analysis.pieces.cutting import cut, is_smooth
+from ..analysis.pieces.nonzero import point_text, region_where
+from ..analysis.pieces.zeros import vanishes
 from ..analysis.positivity import negative_at
-from ..analysis.product_logarithms import log_of
 from ..analysis.setting import Facts, Setting
-from ..analysis.zeros import vanishes
 from ..densities import Density
 from ..densities.alignment import formula_on, mass_function, require_inside
 from ..densities.divergences import integral_of, is_listed, sum_of

@@ -4,9 +4,9 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
-from ..analysis.nonzero import point_text, region_where
+from ..analysis.pieces.nonzero import point_text, region_where
+from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Setting
-from ..analysis.zeros import vanishes
 from ..densities import Density
 from ..densities.alignment import chosen, formula_on, in_variables_of, require_inside
 from ..densities.density import assemble, inherited

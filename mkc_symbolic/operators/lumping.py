@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.nonzero import region_where
+from ..analysis.pieces.nonzero import region_where
 from ..densities import Density
 from ..densities.alignment import primed
 from ..densities.density import assemble, inherited

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from ..analysis.cases import sign_of
-from ..analysis.nonzero import point_text
+from ..analysis.pieces.nonzero import point_text
 from ..analysis.setting import Setting
 from ..densities import Density, Kernel
 from ..densities.density import assemble

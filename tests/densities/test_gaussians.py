@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from mkc_symbolic.analysis.gaussians import gaussian_integral
+from mkc_symbolic.analysis.integrals.gaussians import gaussian_integral
 
 x, y, z, a, m = sp.symbols("x y z a m", real=True)
 EXPONENT = -(x**2) - (y - m) ** 2 - z**2 + a * x * y + y * z / 3 + z

@@ -9,8 +9,8 @@ from sympy import Mod, Piecewise, Rational, Reals, Sum, exp, pi
 
 import mkc_symbolic as mkc
 from mkc_symbolic.analysis.context import Context
-from mkc_symbolic.analysis.logarithms import Logarithms
-from mkc_symbolic.analysis.shortest import _with_fewer_signs
+from mkc_symbolic.analysis.forms.logarithms import Logarithms
+from mkc_symbolic.analysis.forms.shortest import _with_fewer_signs
 from mkc_symbolic.derivation.work import derivative
 from mkc_symbolic.export.differentiation import differentiate
 from mkc_symbolic.objectives.statistics.estimator import _by_lambert

@@ -11,15 +11,15 @@ from ...kernel.concrete import ranges
 from ...terms import Deriv, Eq, In, Int, free
 from .. import signs
 from .context import NoClosedForm, normal
-from .derivation import Derivation, concluded, equal
 from .integrand import DEGREE, line
 from .intervals import phase, quadratic
 from .piece import Piece
 from .products import is_natural
+from .replay import Answer, concluded, equal
 from .series import partial_fractions
 
 
-def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> Derivation:
+def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> Answer:
     """``is_regular``: the ends are finite, and the primitive is smooth there. Otherwise it is taken to its limits."""
     x, space, context = piece.x, piece.space, piece.context
     if is_regular:
@@ -30,7 +30,7 @@ def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> 
     if any(end is None or end.has(oo, -oo, sp.nan, sp.zoo) for end in ends):
         raise NoClosedForm
 
-    def prove(it: Derivation) -> Theorem:
+    def prove(it: Answer) -> Theorem:
         slope, facts = kernel.differentiate(primitive, x), (*it.facts, In(x, space))
         if is_regular:
             step, limits = ranges.antiderivative(primitive, x, space), []
@@ -43,7 +43,7 @@ def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> 
         change = kernel.linear(kernel.generalize(pointwise, x, space, almost=True), [(sp.S.One, step.conclusion.lhs)])
         return concluded(it, change, [step, *filter(None, limits)])
 
-    return Derivation(Int(body, x, space), ends[1] - ends[0], frozenset(), context, prove)
+    return Answer(Int(body, x, space), ends[1] - ends[0], frozenset(), context, prove)
 
 
 def _is_regular(piece: Piece, primitive: Any) -> bool:
@@ -56,7 +56,7 @@ def _is_regular(piece: Piece, primitive: Any) -> bool:
     )
 
 
-def elementary(piece: Piece) -> Derivation | None:
+def elementary(piece: Piece) -> Answer | None:
     """On a bounded interval: a polynomial times an exponential and a wave, or a power times logarithms."""
     x, context = piece.x, piece.context
     if piece.space.lo == -oo or piece.space.hi == oo:
@@ -141,7 +141,7 @@ def _reduced(u: Any, height: Any, base: Any, n: int) -> Any:
     return (u * base ** (1 - n) + (2 * n - 3) * _reduced(u, height, base, n - 1)) / (2 * (n - 1) * height)
 
 
-def _with_logarithms(body: Any, piece: Piece) -> Derivation:
+def _with_logarithms(body: Any, piece: Piece) -> Answer:
     """A rational function, plus rational multiples of logarithms or arctangents, by parts."""
     x = piece.x
     hidden = {one: sp.Dummy() for one in body.atoms(log, sp.atan) if x in free(one)}
@@ -162,11 +162,11 @@ def _with_logarithms(body: Any, piece: Piece) -> Derivation:
     return _between_ends(piece, body, primitive, _is_regular(piece, primitive))
 
 
-def rational(piece: Piece) -> Derivation | None:
+def rational(piece: Piece) -> Answer | None:
     return None if piece.rates else _with_logarithms(piece.integral.body, piece)
 
 
-def multiplied_out(piece: Piece) -> Derivation | None:
+def multiplied_out(piece: Piece) -> Answer | None:
     """Products of waves as sums of waves, and natural powers of sums multiplied out."""
     waves = {base: n for base, n in piece.powers.items() if type(base) in (sp.cos, sp.sin) and is_natural(n)}
     sums = {base: n for base, n in piece.powers.items() if base.is_Add and is_natural(n)}
@@ -190,7 +190,7 @@ def _as_waves(waves: dict[Any, Any]) -> tuple[Any, ...]:
     return sp.Add.make_args(sp.Add(*(weight * sp.cos(angle) for angle, weight in total.items())))
 
 
-def in_partial_fractions(piece: Piece) -> Derivation | None:
+def in_partial_fractions(piece: Piece) -> Answer | None:
     """A rational factor with several poles, or with a pole and a numerator, is taken apart."""
     x = piece.x
     factors = {base: n for base, n in piece.powers.items() if n.is_Integer and base.is_polynomial(x)}

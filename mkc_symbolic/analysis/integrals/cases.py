@@ -10,16 +10,16 @@ from ...kernel import Theorem
 from ...kernel.concrete import ranges
 from ...terms import Eq, NonNegative, NonZero, Positive, free
 from .context import Context, NoClosedForm, Undecided
-from .derivation import Derivation, concluded
 from .integrand import line
+from .replay import Answer, concluded
 from .values import tidied
 from .writing import size
 
-Solve = Callable[[Any, Context], Derivation]
+Solve = Callable[[Any, Context], Answer]
 _RELATIONS = {Positive: sp.Gt, NonNegative: sp.Ge, NonZero: sp.Ne, Eq: sp.Eq}
 
 
-def by_cases(integral: Any, context: Context, question: Undecided, solve: Solve) -> Derivation:
+def by_cases(integral: Any, context: Context, question: Undecided, solve: Solve) -> Answer:
     """One formula if the cases allow it, else a Piecewise. Where some case has no answer, another is a condition."""
     answers = {}
     for case in question.cases:
@@ -39,23 +39,23 @@ def by_cases(integral: Any, context: Context, question: Undecided, solve: Solve)
         for one in answers
         for condition in conditions
     ):
-        return Derivation(integral, first.value, first.conditions | {case}, context, lambda it: first.theorem)
+        return Answer(integral, first.value, first.conditions | {case}, context, lambda it: first.theorem)
     value = _one_formula(question.term, answers, context)
     if value is None:
         cases = sorted(answers, key=lambda one: not isinstance(one, Eq))
         branches = [(answers[one].value, _RELATIONS[type(one)](one.args[0], 0)) for one in cases]
         value = sp.Piecewise(*branches[:-1], (branches[-1][0], True))
 
-    def prove(it: Derivation) -> Theorem:
+    def prove(it: Answer) -> Theorem:
         if [type(one) for one in answers] != [NonNegative, NonNegative] or value.has(sp.Piecewise):
             raise ProofError("the cases have no common form")
-        branches = [Derivation(integral, value, conditions, context.given(one), _from(answers[one])) for one in answers]
+        branches = [Answer(integral, value, conditions, context.given(one), _from(answers[one])) for one in answers]
         return ranges.either(question.term, *(branch.theorem for branch in branches))
 
-    return Derivation(integral, value, conditions, context, prove)
+    return Answer(integral, value, conditions, context, prove)
 
 
-def _from(answer: Derivation) -> Callable[[Derivation], Theorem]:
+def _from(answer: Answer) -> Callable[[Answer], Theorem]:
     return lambda it: concluded(it, answer.theorem)
 
 
@@ -74,7 +74,7 @@ def _zero_of(term: Any, context: Context) -> dict[Any, Any] | None:
     return _solved(vanishing[0], sp.S.Zero, context) if len(vanishing) == 1 else None
 
 
-def _at_zero(integral: Any, context: Context, case: Any, solve: Solve) -> Derivation:
+def _at_zero(integral: Any, context: Context, case: Any, solve: Solve) -> Answer:
     values = _zero_of(case.lhs, context)
     if values is None:
         raise NoClosedForm
@@ -86,7 +86,7 @@ def _at_zero(integral: Any, context: Context, case: Any, solve: Solve) -> Deriva
     return solve(special, context.instead(*facts, *([Positive(value)] if symbol.is_positive and free(value) else [])))
 
 
-def _one_formula(term: Any, answers: dict[Any, Derivation], context: Context) -> Any:
+def _one_formula(term: Any, answers: dict[Any, Answer], context: Context) -> Any:
     """A value that agrees with every case: that of one of them, or else one in the absolute value of the term."""
     general = [answer.value for case, answer in answers.items() if not isinstance(case, Eq)]
     if any(value.has(sp.Piecewise) for value in general):

@@ -8,11 +8,11 @@ from sympy import cos, pi, sin
 from ...kernel.concrete import ranges
 from ...terms import Between, Int, free
 from .context import normal
-from .derivation import Derivation, by_cut, by_rule
 from .integrand import line
 from .intervals import phase
 from .piece import Piece
 from .products import is_natural
+from .replay import Answer, by_cut, by_rule
 from .substitutions import substituted
 
 _TURN = Between(-pi, pi)
@@ -28,7 +28,7 @@ def _inner_waves(piece: Piece) -> list[Any]:
     return _waves(sp.Tuple(*piece.rates, *piece.logs, *bases), piece.x)
 
 
-def turned(piece: Piece) -> Derivation | None:
+def turned(piece: Piece) -> Answer | None:
     """Over a whole turn, make it (-pi, pi); and where one wave governs the integrand, put its crest at zero."""
     x, inner = piece.x, _inner_waves(piece)
     if not inner or normal(piece.space.hi - piece.space.lo) != 2 * pi or not ranges.is_periodic(piece.integral.body, x):
@@ -50,7 +50,7 @@ def _polynomial(wave: Any, x: Any, cosine: Any, sine: Any) -> Any:
     return sp.chebyshevt(n, cosine) * cos(start) - sp.sign(slope) * sine * sp.chebyshevu(n - 1, cosine) * sin(start)
 
 
-def bessel(piece: Piece) -> Derivation | None:
+def bessel(piece: Piece) -> Answer | None:
     """A trigonometric polynomial times exp(a cos x + b sin x)."""
     x, cosine, sine = piece.x, sp.Dummy("cos"), sp.Dummy("sin")
     if piece.space != _TURN or not piece.rates or piece.logs or not all(map(is_natural, piece.powers.values())):
@@ -71,7 +71,7 @@ def bessel(piece: Piece) -> Derivation | None:
     return piece.families((weight, "bessel i in the plane", (a, b), (j, i)) for (i, j), weight in factor.terms())
 
 
-def half_angle(piece: Piece) -> Derivation | None:
+def half_angle(piece: Piece) -> Answer | None:
     """Put 2 atan x for the angle, which makes its sine and cosine rational."""
     x, (lo, hi) = piece.x, piece.space.args
     if piece.rates or not _inner_waves(piece) or not ranges.is_periodic(piece.integral.body, x):

@@ -13,8 +13,8 @@ from ...kernel import Theorem
 from ...terms import Binder, In, Int, Named, free, fresh, unfold
 from .cases import by_cases
 from .context import Context, NoClosedForm, Undecided
-from .derivation import Derivation, concluded
-from .search import Search
+from .replay import Answer, concluded
+from .search import IntegralSearch
 from .values import is_finite, tidied
 
 CASE_DEPTH = 3  # how many questions about the parameters may be open at once
@@ -29,13 +29,13 @@ class ClosedForm:
 
     value: Any
     conditions: tuple[Any, ...]
-    _derivation: Derivation = field(repr=False, compare=False)
+    _answer: Answer = field(repr=False, compare=False)
 
     @cached_property
     def theorem(self) -> Theorem | None:
         """The kernel's proof of integral = value from the facts and the conditions; None if there is none."""
         try:
-            return self._derivation.theorem
+            return self._answer.theorem
         except ProofError:
             return None
 
@@ -56,9 +56,9 @@ def _closed_form(integral: Any, facts: tuple[Any, ...]) -> ClosedForm | None:
     return ClosedForm(found.value, tuple(sorted(found.conditions, key=str)), found)
 
 
-def _derived(integral: Any, context: Context, depth: int = 0) -> Derivation:
+def _derived(integral: Any, context: Context, depth: int = 0) -> Answer:
     try:
-        raw = Search(context, _derived)(integral)
+        raw = IntegralSearch(context, _derived)(integral)
     except Undecided as question:
         if depth >= CASE_DEPTH or not free(question.term):
             raise NoClosedForm from None
@@ -66,7 +66,7 @@ def _derived(integral: Any, context: Context, depth: int = 0) -> Derivation:
     if not is_finite(raw.value):
         raise NoClosedForm
     value = tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))
-    return Derivation(integral, value, raw.conditions, context, lambda it: concluded(it, raw.theorem))
+    return Answer(integral, value, raw.conditions, context, lambda it: concluded(it, raw.theorem))
 
 
 def compact(expr: Any, facts: Iterable[Any] = ()) -> Any:

@@ -59,7 +59,7 @@ def line(term: Any, x: Any) -> tuple[Any, Any] | None:
     return (sp.Add(*(p[0] for p in found)), sp.Add(*(p[1] for p in found))) if len(found) == len(parts) else None
 
 
-class Integrand:
+class Expander:
     """Expands terms in the variable ``x`` of an interval or a range of integers."""
 
     def __init__(self, x: Any, space: Any, context: Context) -> None:

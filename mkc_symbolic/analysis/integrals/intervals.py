@@ -7,18 +7,18 @@ from sympy import oo
 
 from ...terms import Between, Line, Ray
 from .context import normal
-from .derivation import Derivation, by_complement
 from .integrand import line
 from .piece import Piece
 from .products import is_natural
+from .replay import Answer, by_complement
 
 
-def _tail(piece: Piece) -> Derivation:
+def _tail(piece: Piece) -> Answer:
     """Over a bounded interval, as the difference of two tails."""
     return by_complement(piece.integral, Between(piece.space.lo, oo), piece.context, piece.solve)
 
 
-def gaussian(piece: Piece) -> Derivation | None:
+def gaussian(piece: Piece) -> Answer | None:
     x, (lo, hi) = piece.x, piece.space.args
     n, a, b = piece.power(x), -piece.rate(piece.x**2), piece.rate(x)
     if a == 0 or piece.logs or not is_natural(n) or not set(piece.rates) <= {x, x**2}:
@@ -41,7 +41,7 @@ def phase(wave: Any, intercept: Any) -> Any:
     return intercept - sp.pi / 2 if type(wave) is sp.sin else intercept
 
 
-def gamma(piece: Piece) -> Derivation | None:
+def gamma(piece: Piece) -> Answer | None:
     x, (lo, hi) = piece.x, piece.space.args
     a, b, logs = piece.power(x) + 1, -piece.rate(x), piece.logs.get(x, 0)
     if b == 0 or lo == -oo or not piece.has_only([x], [x, 1 / x], [x]):
@@ -63,7 +63,7 @@ def gamma(piece: Piece) -> Derivation | None:
     return piece.family("upper gamma", (a, b, lo)) if a != 0 else piece.family("exponential integral", (b, lo))
 
 
-def damped_wave(piece: Piece) -> Derivation | None:
+def damped_wave(piece: Piece) -> Answer | None:
     x = piece.x
     waves = [base for base in piece.powers if type(base) in (sp.cos, sp.sin)]
     if len(waves) != 1 or piece.space != Ray or not piece.has_only([x, *waves], [x]) or piece.power(waves[0]) != 1:
@@ -74,7 +74,7 @@ def damped_wave(piece: Piece) -> Derivation | None:
     return piece.family("damped wave", (-piece.rate(x), found[0], phase(waves[0], found[1])), [piece.power(x)])
 
 
-def beta(piece: Piece) -> Derivation | None:
+def beta(piece: Piece) -> Answer | None:
     x, logs = piece.x, piece.logs
     other = {Between(0, 1): 1 - x, Ray: 1 + x}.get(piece.space)
     if other is None or not piece.has_only([x, other], [], [x, other]):
@@ -85,7 +85,7 @@ def beta(piece: Piece) -> Derivation | None:
     return piece.family("beta", (a, piece.power(other) + 1), orders)
 
 
-def polygamma(piece: Piece) -> Derivation | None:
+def polygamma(piece: Piece) -> Answer | None:
     """A power and logarithms of x, over 1 - x or 1 + x."""
     x, logs = piece.x, piece.logs.get(piece.x, 0)
     for other, name, order in (1 - x, "trigamma", logs - 1), (1 + x, "alternating digamma", logs):
@@ -94,7 +94,7 @@ def polygamma(piece: Piece) -> Derivation | None:
     return None
 
 
-def poisson_kernel(piece: Piece) -> Derivation | None:
+def poisson_kernel(piece: Piece) -> Answer | None:
     """The logarithm of a quadratic over a power of another, perhaps times x."""
     x, powers = piece.x, {base: -n for base, n in piece.powers.items() if base != piece.x}
     if piece.space != Line or piece.rates or len(powers) != 1 or [*piece.logs.values()] != [1]:

@@ -9,9 +9,9 @@ import sympy as sp
 
 from ...terms import Int
 from .context import Context, normal
-from .derivation import Derivation, by_family, combined
-from .integrand import Integrand, line
+from .integrand import Expander, line
 from .products import Product, is_natural
+from .replay import Answer, by_family, combined
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Piece:
     x: Any
     space: Any
     context: Context
-    solve: Callable[[Any], Derivation]
+    solve: Callable[[Any], Answer]
     body: Any = None  # a sum of several products, to be treated as its ``product`` suggests
 
     @cached_property
@@ -28,8 +28,8 @@ class Piece:
         return Int(self.product.term if self.body is None else self.body, self.x, self.space)
 
     @property
-    def expand(self) -> Integrand:
-        return Integrand(self.x, self.space, self.context)
+    def expand(self) -> Expander:
+        return Expander(self.x, self.space, self.context)
 
     @cached_property
     def rates(self) -> dict[Any, Any]:
@@ -59,18 +59,18 @@ class Piece:
         found = line(base, self.x)
         return normal(-found[1] / found[0]) if found and found[0] != 0 else None
 
-    def family(self, name: str, values: Any, orders: Any = (), weight: Any = 1) -> Derivation:
+    def family(self, name: str, values: Any, orders: Any = (), weight: Any = 1) -> Answer:
         """The piece as a multiple of a defining integral."""
         return self.families([(weight, name, values, orders)])
 
-    def families(self, parts: Any) -> Derivation:
+    def families(self, parts: Any) -> Answer:
         found = [
             (sp.S(weight), by_family(name, self.x, values, [int(order) for order in orders], self.context))
             for weight, name, values, orders in parts
         ]
         return combined(self.integral, self.context, found)
 
-    def as_sum(self, *bodies: Any) -> Derivation:
+    def as_sum(self, *bodies: Any) -> Answer:
         """The piece is the sum of these integrands, each of which is worked out by itself."""
         parts = [(sp.S.One, self.solve(Int(body, self.x, self.space))) for body in bodies]
         return combined(self.integral, self.context, parts)

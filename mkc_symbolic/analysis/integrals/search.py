@@ -14,9 +14,9 @@ from ...kernel.integration import binders_in
 from ...terms import Between, In, Int, Points, Steps, free, fresh
 from . import antiderivatives, circle, intervals, series, substitutions
 from .context import Context, NoClosedForm, Undecided
-from .derivation import Derivation, by_cut, by_rule, combined, concluded, equal, with_values
-from .integrand import Cut, Integrand
+from .integrand import Cut, Expander
 from .piece import Piece
+from .replay import Answer, by_cut, by_rule, combined, concluded, equal, with_values
 from .values import tidied
 
 DEPTH = 24  # of cuts and substitutions within one another
@@ -45,7 +45,7 @@ _ON_INTERVALS = (
 _ON_SUMS_OF_PIECES = substitutions.out_of_exponentials, substitutions.out_of_logarithms, antiderivatives.rational
 
 
-def _first(methods: Iterable[Callable[[Piece], Derivation | None]], piece: Piece) -> Derivation:
+def _first(methods: Iterable[Callable[[Piece], Answer | None]], piece: Piece) -> Answer:
     for method in methods:
         with suppress(NoClosedForm):
             if found := method(piece):
@@ -53,15 +53,15 @@ def _first(methods: Iterable[Callable[[Piece], Derivation | None]], piece: Piece
     raise NoClosedForm
 
 
-class Search:
+class IntegralSearch:
     """One search under fixed facts. It remembers each integral that it has met."""
 
     def __init__(self, context: Context, inner: Any) -> None:
         self.context, self._inner = context, inner
-        self._met: dict[Any, Derivation | None] = {}
+        self._met: dict[Any, Answer | None] = {}
         self._depth = 0
 
-    def __call__(self, integral: Any) -> Derivation:
+    def __call__(self, integral: Any) -> Answer:
         if integral not in self._met:
             self.context.spend()
             self._met[integral] = None  # which also ends a search that goes round in a circle
@@ -74,7 +74,7 @@ class Search:
             raise NoClosedForm
         return found
 
-    def _solve(self, integral: Any) -> Derivation:
+    def _solve(self, integral: Any) -> Answer:
         context, space = self.context, integral.space
         if any(integral.var in free(term) for term in (space, *context.facts)):
             var = fresh(integral.var.name, free(integral).union(*map(free, context.facts)))
@@ -102,10 +102,10 @@ class Search:
             return self.context.signs(length) == {0}
         return self.context.signs(length) == {0} or self.context.side(length) < 0
 
-    def _by_pieces(self, integral: Any) -> Derivation:
+    def _by_pieces(self, integral: Any) -> Answer:
         x, space, context = integral.var, integral.space, self.context
         try:
-            terms = Integrand(x, space, context)(integral.body)
+            terms = Expander(x, space, context)(integral.body)
         except Cut as cut:
             return by_cut(integral, cut.point, context, self)
         parts, left = [], []
@@ -127,14 +127,14 @@ class Search:
                 return _first([substitutions.out_of_written_powers], replace(rest, body=integral.body))
         return combined(integral, context, parts)
 
-    def _piece(self, piece: Piece) -> Derivation:
+    def _piece(self, piece: Piece) -> Answer:
         found = self._met.get(piece.integral) or _first(
             series.METHODS if piece.space.is_counting else _ON_INTERVALS, piece
         )
         self._met[piece.integral] = found
         return found
 
-    def _inner_first(self, integral: Any) -> Derivation:
+    def _inner_first(self, integral: Any) -> Answer:
         x, space = integral.var, integral.space
         inside = self.context.given(In(x, space))
         held = sorted((part for part in binders_in(integral.body) if isinstance(part, Int)), key=str)
@@ -143,12 +143,12 @@ class Search:
         if any(x in free(condition) for condition in conditions):
             raise NoClosedForm
         body = integral.body.xreplace({one.integral: one.value for one in inner})
-        outer = Search(self.context.given(*sorted(conditions, key=str)), self._inner)(Int(body, x, space))
+        outer = IntegralSearch(self.context.given(*sorted(conditions, key=str)), self._inner)(Int(body, x, space))
 
-        def prove(it: Derivation) -> Theorem:
+        def prove(it: Answer) -> Theorem:
             values = [one.theorem for one in inner]
             pointwise = with_values(equal(integral.body, body, (*it.facts, In(x, space)), values), values)
             step = kernel.linear(kernel.generalize(pointwise, x, space, almost=True), [(sp.S.One, outer.integral)])
             return concluded(it, step, [outer.theorem])
 
-        return Derivation(integral, outer.value, conditions | outer.conditions, self.context, prove)
+        return Answer(integral, outer.value, conditions | outer.conditions, self.context, prove)

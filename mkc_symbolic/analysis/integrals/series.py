@@ -11,10 +11,10 @@ from ... import kernel
 from ...kernel.concrete import ranges
 from ...terms import Delta, Int, Points, Steps
 from .context import Context, NoClosedForm, normal
-from .derivation import Derivation, by_complement, by_cut, by_family, by_rule, combined, memberships
 from .integrand import line
 from .piece import Piece
 from .products import is_natural
+from .replay import Answer, by_complement, by_cut, by_family, by_rule, combined, memberships
 
 FEW = 12  # terms, which are written out at once
 SHORT = 20_000  # terms, which are written out if there is no other way
@@ -41,7 +41,7 @@ def _value_at(term: Any, values: dict[Any, Any]) -> Any:
     return term.func(*(_value_at(part, values) for part in term.args)) if term.is_Add or term.is_Mul else value
 
 
-def written_out(integral: Any, context: Context) -> Derivation:
+def written_out(integral: Any, context: Context) -> Answer:
     space = integral.space
     points = space.args if isinstance(space, Points) else map(sp.Integer, range(space.lo, space.hi + 1))
     value = sp.Add(*(_value_at(integral.body, {integral.var: point}) for point in points))
@@ -50,7 +50,7 @@ def written_out(integral: Any, context: Context) -> Derivation:
     return by_rule(integral, value, context, lambda: kernel.write_out(integral))
 
 
-def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Callable[[Any], Derivation]) -> Derivation:
+def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Callable[[Any], Answer]) -> Answer:
     """Put offset + k, or offset - k, for the index."""
     k = integral.var
     ends = [end * sign if end.is_infinite else (end - offset) * sign for end in integral.space.args[::sign]]
@@ -59,7 +59,7 @@ def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Call
     return by_rule(integral, changed.value, context, step, changed)
 
 
-def rearranged(integral: Any, context: Context, solve: Callable[[Any], Derivation]) -> Derivation | None:
+def rearranged(integral: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer | None:
     """Write out a few terms, and turn a range that is unbounded below. None if there is no call for either."""
     space = integral.space
     if isinstance(space, Points):
@@ -113,7 +113,7 @@ def _rising_basis(degree: int, start: Any) -> list[Any]:
     return weights
 
 
-def powers_only(piece: Piece) -> Derivation | None:
+def powers_only(piece: Piece) -> Answer | None:
     """Geometric, logarithmic and zeta series."""
     term, (lo, hi) = _Term(piece), piece.space.args
     if term.rising or term.falling or hi != oo or len(term.powers) > 1:
@@ -143,7 +143,7 @@ def _hurwitz(weight: Any, offset: Any, power: Any) -> tuple[Any, ...]:
     return weight, "zeta", (offset, power), ()
 
 
-def hypergeometric(piece: Piece) -> Derivation | None:
+def hypergeometric(piece: Piece) -> Answer | None:
     """A series with factorials, shifted so that k! divides it, and taken from 0."""
     term, (lo, hi), context = _Term(piece), piece.space.args, piece.context
     if not (term.rising or term.falling) or not all(power.is_Integer for power in term.powers.values()):
@@ -191,7 +191,7 @@ def hypergeometric(piece: Piece) -> Derivation | None:
     return piece.families((weight, name, [above[0] + j, *rest], ()) for j, weight in enumerate(weights))
 
 
-def telescoping(piece: Piece) -> Derivation | None:
+def telescoping(piece: Piece) -> Answer | None:
     """A polynomial times ratio**k, or the reciprocal of a power of k + c, over a finite range."""
     term, k, (lo, hi) = _Term(piece), piece.x, piece.space.args
     if term.rising or term.falling or hi == oo:
@@ -215,7 +215,7 @@ def telescoping(piece: Piece) -> Derivation | None:
     return combined(piece.integral, piece.context, [(sp.S.One, by_rule(steps, value, piece.context, step))])
 
 
-def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Derivation]]:
+def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Answer]]:
     """Rational pieces that have no sum one by one, in partial fractions; the simple poles go in pairs."""
     piece = left[0][1]
     k, body = piece.x, sp.Add(*(weight * one.product.term for weight, one in left))

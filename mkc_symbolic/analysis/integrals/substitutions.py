@@ -10,11 +10,11 @@ from sympy import exp, log, oo
 from ...kernel.concrete import ranges
 from ...terms import Between, Int, Line, Ray, free
 from .context import NoClosedForm, normal
-from .derivation import Derivation, by_cut, by_rule
 from .integrand import line
 from .intervals import quadratic
 from .piece import Piece
 from .products import is_natural
+from .replay import Answer, by_cut, by_rule
 
 _INVERSES = {
     "affine": lambda x, a, b: (x - a) / b,
@@ -25,7 +25,7 @@ _INVERSES = {
 }
 
 
-def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Derivation:
+def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Answer:
     """Put a + b x, exp(b x), b log x, x**b or a + b atan x for x."""
     x, context, b = piece.x, piece.context, sp.S(b)
     sign = context.sign(b)
@@ -66,7 +66,7 @@ def _common_unit(amounts: list[Any], piece: Piece) -> Any:
     return -unit if min(ratios) < 0 and piece.context.sign(unit) < 0 else unit
 
 
-def out_of_exponentials(piece: Piece) -> Derivation | None:
+def out_of_exponentials(piece: Piece) -> Answer | None:
     """Where exp(c x) is inside a base or an exponent, it becomes the variable."""
     lines = [line(part.args[0], piece.x) for part in _inside(piece) if type(part) is exp]
     if not lines or not all(lines):
@@ -75,7 +75,7 @@ def out_of_exponentials(piece: Piece) -> Derivation | None:
     return None if unit is None else substituted(piece, "log", normal(1 / unit))
 
 
-def out_of_logarithms(piece: Piece) -> Derivation | None:
+def out_of_logarithms(piece: Piece) -> Answer | None:
     """Where log x is inside a base or an exponent, it becomes the variable."""
     x = piece.x
     arguments = {part.args[0] for part in _inside(piece) if type(part) is log}
@@ -88,12 +88,12 @@ def out_of_logarithms(piece: Piece) -> Derivation | None:
     return _to_zero(piece, *arguments) if len(arguments) == 1 and line(*arguments, x) else None  # type: ignore[call-arg]
 
 
-def _to_zero(piece: Piece, base: Any) -> Derivation:
+def _to_zero(piece: Piece, base: Any) -> Answer:
     """Make a linear base the variable."""
     return substituted(piece, "affine", line(base, piece.x)[0], piece.root(base))  # type: ignore[index]
 
 
-def out_of_powers(piece: Piece) -> Derivation | None:
+def out_of_powers(piece: Piece) -> Answer | None:
     """Where x is inside only by way of one power, that becomes the variable."""
     x, inside = piece.x, _inside(piece)
     shifted = [part.base for part in inside if part.is_Pow and part.base != x and line(part.base, x)]
@@ -105,7 +105,7 @@ def out_of_powers(piece: Piece) -> Derivation | None:
     return _by_degrees(piece, inside)
 
 
-def out_of_written_powers(piece: Piece) -> Derivation | None:
+def out_of_written_powers(piece: Piece) -> Answer | None:
     """The same for a whole integrand as it was written, since factoring 1 - x**2 hides the square."""
     x = piece.x
     inner = (part.args[0] for part in _parts(piece.integral.body, x) if part.is_Pow or type(part) is log)
@@ -113,7 +113,7 @@ def out_of_written_powers(piece: Piece) -> Derivation | None:
     return _by_degrees(piece, [part for one in sums for part in _parts(one, x)])
 
 
-def _by_degrees(piece: Piece, inside: list[Any]) -> Derivation | None:
+def _by_degrees(piece: Piece, inside: list[Any]) -> Answer | None:
     x, (lo, hi) = piece.x, piece.space.args
     degrees = [part.exp if part.is_Pow else sp.S.One for part in inside if x in (part, part.is_Pow and part.base)]
     if not degrees or any(x in free(degree) for degree in degrees) or _common_unit(degrees, piece) in (None, 1):
@@ -131,7 +131,7 @@ def _anchors(piece: Piece) -> list[Any] | None:
     return list(dict.fromkeys(bases)) if all(line(base, piece.x) for base in bases) else None
 
 
-def to_gamma(piece: Piece) -> Derivation | None:
+def to_gamma(piece: Piece) -> Answer | None:
     """Under an exponential, put the one root at zero, or else the finite end; and point the range to the right."""
     x, (lo, hi), anchors = piece.x, piece.space.args, _anchors(piece)
     if not piece.rates:
@@ -147,7 +147,7 @@ def to_gamma(piece: Piece) -> Derivation | None:
     return None
 
 
-def to_beta(piece: Piece) -> Derivation | None:
+def to_beta(piece: Piece) -> Answer | None:
     """Put the ends at 0 and 1; or on a half-line, the end at 0 and the other root at -1."""
     (lo, hi), anchors = piece.space.args, _anchors(piece)
     if piece.rates or not anchors or piece.space == Line:
@@ -162,7 +162,7 @@ def to_beta(piece: Piece) -> Derivation | None:
     return None
 
 
-def to_unit_interval(piece: Piece) -> Derivation | None:
+def to_unit_interval(piece: Piece) -> Answer | None:
     """A rational function times powers of log x, beyond 1, is turned back onto (0, 1)."""
     if piece.rates or set(piece.logs) != {piece.x} or piece.space != Between(1, oo):
         return None

@@ -16,7 +16,7 @@ from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
 from .points import is_real_number, truth_at, value_at
 from .prover import FULL_EFFORT, Prover, context_of, within_budget
-from .witness import Search
+from .witness import PointSearch
 from .zeros import is_admitted
 
 __all__ = [
@@ -110,7 +110,7 @@ def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | Non
     if conditions is None or prove(conditions[0], conditions[1:], 0):
         return None
     goal, *facts = conditions
-    search = Search([goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term], facts)
+    search = PointSearch([goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term], facts)
     return next((point for point in search.points() if truth_at(goal, point) is False), None)
 
 
@@ -119,7 +119,7 @@ def undefined_at(expr: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
     term, conditions = _term(expr), _checkable(facts)
     if conditions is None or (is_admitted(term) and all(prove(one, conditions, 1) for one in obligations(term))):
         return None
-    for point in Search([term], conditions).points():
+    for point in PointSearch([term], conditions).points():
         value = value_at(term, point)
         if value is not None and not free(value) and is_real_number(value) is False:
             return point

@@ -70,7 +70,7 @@ def _simplest(a: Any, b: Any) -> Any:
     return simple if abs(simple - middle) < width / 2 else middle
 
 
-class Search:
+class PointSearch:
     """Points that meet the facts, the likeliest to break a claim about ``terms`` first."""
 
     def __init__(self, terms: Sequence[Any], facts: Sequence[Any]) -> None:
@@ -110,7 +110,7 @@ class Search:
                 facts = [fact.xreplace({symbol: value}) for fact in self.facts]
                 if all(term is not None and term is not sp.nan for term in terms) and all(map(is_admitted, facts)):
                     for point in islice(
-                        Search([*terms, *free(value), *(set(self.symbols) - {symbol})], facts).points(), 150
+                        PointSearch([*terms, *free(value), *(set(self.symbols) - {symbol})], facts).points(), 150
                     ):
                         if (tied := value_at(value, point)) is not None and allows(symbol, tied):
                             yield point | {symbol: tied}

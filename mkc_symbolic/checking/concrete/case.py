@@ -8,7 +8,7 @@ import sympy as sp
 from ...analysis import signs
 from ...analysis.signs.cutting import switch_term
 from ...analysis.signs.points import Point, truth_at, value_at
-from ...analysis.signs.witness import Search
+from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
 from ...kernel.definedness import obligations
 from ...terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
@@ -74,7 +74,7 @@ class Case:
         return "a part of a side is infinite or undefined, and what that makes of the side is not known"
 
     def _points(self, *terms: Any) -> Iterator[Point]:
-        search = Search([*terms, *self.claim.symbols], list(map(signs.as_condition, self.claim.facts)))
+        search = PointSearch([*terms, *self.claim.symbols], list(map(signs.as_condition, self.claim.facts)))
         return search.points() if all(isinstance(one, signs.CHECKABLE) for one in search.facts) else iter(())
 
     def _undefined(self, place: str, why: str) -> Verdict:

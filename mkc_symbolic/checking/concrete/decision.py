@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from ...analysis import signs
-from ...analysis.signs.witness import Search
+from ...analysis.signs.witness import PointSearch
 from ...bounded import attempt, seconds_left
 from ...errors import InputError, TimeLimit
 from ...terms import Eq, NonNegative, NonZero, Positive
@@ -75,7 +75,7 @@ def _contradict(facts: tuple[Any, ...]) -> bool:
 def _has_point(case: Subclaim) -> bool:
     facts = list(map(signs.as_condition, case.facts))
     is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
-    return is_testable and next(Search([], facts).points(), None) is not None
+    return is_testable and next(PointSearch([], facts).points(), None) is not None
 
 
 def _exactly(claim: Subclaim, with_bounds: bool, share: float = 0.6) -> Verdict:

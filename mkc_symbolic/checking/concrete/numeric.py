@@ -9,7 +9,7 @@ import sympy as sp
 
 from ...analysis import signs
 from ...analysis.signs.points import Point
-from ...analysis.signs.witness import Search
+from ...analysis.signs.witness import PointSearch
 from ...bounded import attempt, seconds_left
 from ...errors import Inconclusive, InputError, TimeLimit
 from ...numerics import evaluate_all
@@ -45,7 +45,7 @@ def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Verd
     gap = (sides[0] - sides[1]).xreplace(dict.fromkeys(claim.names, sp.S.One)) if sides else sp.S.Zero
     reserve = min(max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 1e6)
     precisions, verdicts = DIGITS[: 1 if is_brief or claim.symbols else None], []
-    points = Search([gap, *claim.symbols], facts).points() if claim.symbols else iter([{}])
+    points = PointSearch([gap, *claim.symbols], facts).points() if claim.symbols else iter([{}])
     for point in islice(points, 2 if is_brief else _POINTS if claim.held else None):
         if (point and seconds_left() < reserve) or sum(isinstance(one, Doubted) for one in verdicts) == _UNCONFIRMED:
             break

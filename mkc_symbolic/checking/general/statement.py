@@ -14,7 +14,7 @@ from sympy.core.relational import Relational
 from ...analysis.abstract import Signature
 from ...analysis.probing import sample_points
 from ...analysis.signs import as_condition
-from ...analysis.signs.witness import Search
+from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive
 from ...supports import Power, space_of
@@ -60,7 +60,7 @@ class Statement:
 
     def points(self, count: int, generic: bool) -> list[dict[Any, Any]]:
         plain = list(sample_points(self.symbols, self.facts, count, generic))
-        return plain or list(islice(Search(self.symbols, list(map(as_condition, self.facts))).points(), count))
+        return plain or list(islice(PointSearch(self.symbols, list(map(as_condition, self.facts))).points(), count))
 
     def spaces(self, function: Any) -> list[Any]:
         """Of each argument of a density or kernel, outputs first."""

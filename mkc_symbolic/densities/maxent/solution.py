@@ -7,7 +7,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from ...analysis.compaction import compact
+from ...analysis.forms.compaction import compact
 from ...analysis.integrate import integral
 from ...analysis.setting import Setting
 from ...errors import Inconclusive, InputError

@@ -16,8 +16,8 @@ from sympy.core.function import AppliedUndef
 
 from ...analysis import signs
 from ...analysis.context import Context, conjuncts
-from ...analysis.logarithms import Logarithms
-from ...analysis.shortest import factored, length
+from ...analysis.forms.logarithms import Logarithms
+from ...analysis.forms.shortest import factored, length
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
 from ...supports.angles import periodic

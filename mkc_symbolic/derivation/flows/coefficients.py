@@ -8,10 +8,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...analysis.context import Context, conjuncts, guarded, typed
-from ...analysis.nonzero import point_text
+from ...analysis.forms.shortest import factored
+from ...analysis.pieces.nonzero import point_text
 from ...analysis.positivity import negative_at, proved_nonnegative
 from ...analysis.probing import sample_points
-from ...analysis.shortest import factored
 from ...analysis.twins import Twins
 from ...bounded import attempt
 from ...errors import InputError, TimeLimit

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ...analysis.compaction import compact
+from ...analysis.forms.compaction import compact
 from ...analysis.probing import value_sets
 from ...analysis.setting import Setting
 from ...bounded import attempt, run

@@ -8,11 +8,11 @@ from sympy.core.function import AppliedUndef
 
 from ...analysis import signs
 from ...analysis.cases import sign_of
-from ...analysis.cutting import is_smooth
-from ...analysis.nonzero import point_text
+from ...analysis.pieces.cutting import is_smooth
+from ...analysis.pieces.nonzero import point_text
+from ...analysis.pieces.zeros import vanishes
 from ...analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
 from ...analysis.setting import Facts, Setting, continuous_variables
-from ...analysis.zeros import vanishes
 from ...densities import Density, Kernel
 from ...errors import Inconclusive
 from ...supports import Circle, Power, Supports, is_discrete, space_of

@@ -7,7 +7,7 @@ from itertools import islice
 
 import sympy as sp
 
-from ...analysis.cutting import is_smooth
+from ...analysis.pieces.cutting import is_smooth
 from ...analysis.probing import sample_points, value_sets
 from ...analysis.setting import Setting
 from ...analysis.signs import sign_of

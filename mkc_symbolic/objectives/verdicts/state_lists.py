@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from ...analysis.cases import is_nonnegative, sign_of
-from ...analysis.nonzero import point_text
+from ...analysis.pieces.nonzero import point_text
 from ...analysis.setting import Setting
 from ...analysis.state_values import Array, Formulas, Sign, Unlisted, Values, ranked
 from ...densities import Density

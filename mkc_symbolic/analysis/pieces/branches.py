@@ -6,10 +6,10 @@ from typing import Any
 
 import sympy as sp
 
-from ..errors import Inconclusive
-from ..terms import Between, Int, Points, Steps, free
-from .context import Context, cases, conjuncts, guarded, member
-from .shortest import split
+from ...errors import Inconclusive
+from ...terms import Between, Int, Points, Steps, free
+from ..context import Context, cases, conjuncts, guarded, member
+from ..forms.shortest import split
 
 Listing = Callable[[Any, "Branch"], list[Any] | None]  # the values at which to write out a variable, or None to hold it
 _SELECTORS = sp.KroneckerDelta, sp.DiracDelta, sp.Piecewise, sp.Heaviside

@@ -7,13 +7,13 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..numerics.wording import text
-from ..supports import points, size
-from ..supports.tables import value_at
-from ..terms import Between, Binder, In, Points, Steps, free
-from . import signs
-from .cases import Undecided, sign_of, whether_at_most, whether_positive, whether_zero
-from .setting import Facts, is_integer
+from ...numerics.wording import text
+from ...supports import points, size
+from ...supports.tables import value_at
+from ...terms import Between, Binder, In, Points, Steps, free
+from .. import signs
+from ..cases import Undecided, sign_of, whether_at_most, whether_positive, whether_zero
+from ..setting import Facts, is_integer
 
 Piece = tuple[Any, Any]  # a space, and the formula on it
 _OF_ONE_ARGUMENT = (sp.Abs, sp.sign, sp.Heaviside)

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from ..terms import Int, Line, free
+from ...terms import Int, Line, free
 
 FEWEST_VARIABLES = 3  # with fewer, one integral after another is quick, and the kernel can check each
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import sympy as sp
 
-from ..numerics.wording import text
-from ..supports import Power, Supports
-from ..supports.tables import list_states, state_count, value_at
-from ..terms import In, Points
-from .cases import Undecided, by_cases
+from ...numerics.wording import text
+from ...supports import Power, Supports
+from ...supports.tables import list_states, state_count, value_at
+from ...terms import In, Points
+from ..cases import Undecided, by_cases
+from ..probing import sample_points
+from ..setting import Facts, Setting, as_condition, membership
 from .cutting import cut, resolved
-from .probing import sample_points
-from .setting import Facts, Setting, as_condition, membership
 
 _STATES_LISTED = 20_000
 _PROBES = 24

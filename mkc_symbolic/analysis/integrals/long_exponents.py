@@ -2,8 +2,8 @@
 
 import sympy as sp
 
-from ..terms import Positive
-from .setting import Facts
+from ...terms import Positive
+from ..setting import Facts
 
 _LONGEST = 1000  # denominator of an exponent
 

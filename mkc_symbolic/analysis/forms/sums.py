@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy as sp
 
-from ..bounded import attempt
-from ..errors import TimeLimit
-from ..symbols import unrolled
-from ..terms import Binder
+from ...bounded import attempt
+from ...errors import TimeLimit
+from ...symbols import unrolled
+from ...terms import Binder
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
 _FEW_TESTS = 5  # lifting doubles the cases with each test

@@ -4,14 +4,14 @@ from typing import Any
 
 import sympy as sp
 
-from ..errors import Inconclusive
-from ..numerics.wording import text
-from ..terms import free
-from . import signs
-from .cases import by_cases
+from ...errors import Inconclusive
+from ...numerics.wording import text
+from ...terms import free
+from .. import signs
+from ..cases import by_cases
+from ..probing import sample_points
+from ..setting import Facts, membership
 from .cutting import cut
-from .probing import sample_points
-from .setting import Facts, membership
 
 
 def sifted(body: Any, var: Any, space: Any, facts: Facts) -> tuple[Any, Any] | None:

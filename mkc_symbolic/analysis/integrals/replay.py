@@ -17,14 +17,14 @@ from .context import Context, normal
 
 
 @dataclass(frozen=True)
-class Derivation:
+class Answer:
     """``integral`` equals ``value`` under the context's facts and ``conditions``."""
 
     integral: Any
     value: Any
     conditions: frozenset[Any]
     context: Context
-    prove: Callable[["Derivation"], Theorem]
+    prove: Callable[["Answer"], Theorem]
 
     @property
     def facts(self) -> tuple[Any, ...]:
@@ -69,13 +69,13 @@ def with_values(theorem: Theorem, known: Sequence[Theorem]) -> Theorem:
     return kernel.discharge(theorem, *(proof for proof in proofs if proof.conclusion in theorem.hypotheses))
 
 
-def concluded(derivation: Derivation, step: Theorem, parts: Sequence[Theorem] = ()) -> Theorem:
+def concluded(answer: Answer, step: Theorem, parts: Sequence[Theorem] = ()) -> Theorem:
     """From a step that gives the integral in terms of others, and the values of those, the integral's value."""
-    goal = Eq(derivation.integral, derivation.value)
+    goal = Eq(answer.integral, answer.value)
     if step.conclusion != goal:
         left, right = step.conclusion.args
         weight = 1 if left == goal.lhs else -1
-        rest = equal(weight * (right - left) + goal.lhs, goal.rhs, derivation.facts, parts)
+        rest = equal(weight * (right - left) + goal.lhs, goal.rhs, answer.facts, parts)
         step = kernel.algebra(goal, [(weight, step), (1, rest)])
     step = with_values(step, parts)
     if Integrable(goal.lhs) in step.hypotheses and step.rule != "assume":
@@ -95,20 +95,20 @@ def _convergence(theorem: Theorem, integral: Any, parts: Sequence[Theorem]) -> l
     return []
 
 
-def by_rule(integral: Any, value: Any, context: Context, step: Callable[[], Theorem], *parts: Derivation) -> Derivation:
+def by_rule(integral: Any, value: Any, context: Context, step: Callable[[], Theorem], *parts: Answer) -> Answer:
     """A value that follows from one rule, and from the values of the integrals that the rule leaves."""
     conditions = frozenset().union(*(part.conditions for part in parts))
-    return Derivation(
+    return Answer(
         integral, value, conditions, context, lambda it: concluded(it, step(), [part.theorem for part in parts])
     )
 
 
-def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Derivation]]) -> Derivation:
+def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Answer]]) -> Answer:
     """The integrand is the weighted sum of the integrands of the parts."""
     if len(parts) == 1 and parts[0][0] == 1 and parts[0][1].integral == integral:
         return parts[0][1]
 
-    def prove(it: Derivation) -> Theorem:
+    def prove(it: Answer) -> Theorem:
         x, space = integral.var, integral.space
         facts, expanded = (*it.facts, In(x, space)), sp.Add(*(weight * part.integral.at(x) for weight, part in parts))
         identity = equal(integral.body, expanded, facts, list(_without_bars(integral.body, x, facts)))
@@ -117,7 +117,7 @@ def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Derivat
         return concluded(it, step, [part.theorem for _, part in parts])
 
     value = sp.Add(*(weight * part.value for weight, part in parts))
-    return Derivation(integral, value, frozenset().union(*(part.conditions for _, part in parts)), context, prove)
+    return Answer(integral, value, frozenset().union(*(part.conditions for _, part in parts)), context, prove)
 
 
 def _without_bars(term: Any, x: Any, facts: Sequence[Any]) -> Iterator[Theorem]:
@@ -133,7 +133,7 @@ def memberships(context: Context, *terms: Any) -> list[Theorem]:
     return [kernel.assume(fact) for fact in context.integers if any(term.has(fact.term) for term in terms)]
 
 
-def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], context: Context) -> Derivation:
+def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], context: Context) -> Answer:
     """An instance of a defining integral or series, under its conditions for convergence."""
     family = defining.FAMILIES[name]
     given = {parameter: normal(sp.S(value)) for parameter, value in zip(family.parameters, values, strict=True)}
@@ -141,21 +141,21 @@ def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int],
     body, value = defining.moment(name, tuple(orders))
     integral = Int(body.xreplace({**given, defining.x: var}), var, family.space.xreplace(given))
 
-    def prove(it: Derivation) -> Theorem:
+    def prove(it: Answer) -> Theorem:
         integers = memberships(context, *given.values())
         return concluded(it, defining.defining(name, var, tuple(given.values()), tuple(orders), *integers))
 
-    return Derivation(integral, value.xreplace(given), conditions, context, prove)
+    return Answer(integral, value.xreplace(given), conditions, context, prove)
 
 
-def by_cut(integral: Any, point: Any, context: Context, solve: Callable[[Any], Derivation]) -> Derivation:
+def by_cut(integral: Any, point: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer:
     """The sum of the parts before and from a point."""
     before, after = map(solve, _halves(integral, point))
     step = lambda: ranges.cut(integral, point, False, *memberships(context, point))  # noqa: E731
     return by_rule(integral, before.value + after.value, context, step, before, after)
 
 
-def by_complement(integral: Any, whole_space: Any, context: Context, solve: Callable[[Any], Derivation]) -> Derivation:
+def by_complement(integral: Any, whole_space: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer:
     """The integral over a larger range that shares one end, less that over the rest of it."""
     space, whole = integral.space, Int(integral.body, integral.var, whole_space)
     shares_start = space.lo == whole_space.lo

@@ -7,12 +7,12 @@ from typing import Any
 
 import sympy as sp
 
-from ..bounded import attempt
-from ..errors import TimeLimit
-from ..terms import Binder
-from . import integrals
-from .abstract import has_undefined
-from .setting import Facts, as_fact
+from ...bounded import attempt
+from ...errors import TimeLimit
+from ...terms import Binder
+from .. import integrals
+from ..abstract import has_undefined
+from ..setting import Facts, as_fact
 
 _SECONDS = 1.0
 _MOST_TERMS = 200

@@ -4,10 +4,10 @@ from typing import Any
 
 import sympy as sp
 
-from ..terms import In, Int, free
-from .cases import is_nonnegative, sign_of
+from ...terms import In, Int, free
+from ..cases import is_nonnegative, sign_of
+from ..setting import Facts, continuous_variables, is_integer
 from .cutting import is_smooth
-from .setting import Facts, continuous_variables, is_integer
 
 
 def vanishes(term: Any, facts: Facts) -> Any:

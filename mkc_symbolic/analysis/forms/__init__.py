@@ -1,0 +1,1 @@
+"""Equal ways to write a term, and the choice among them."""
