@@ -60,9 +60,12 @@ class Density(Law):
     @staticmethod
     def from_stats(rv: Any, variable: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT) -> "Density":
         """The density of a ``sympy.stats`` variable, in ``variable`` or else in a symbol of the same name."""
-        from .sympy_stats import from_stats  # sympy.stats is slow to import
+        from .sympy_stats import read_random_variable  # sympy.stats is slow to import
 
-        return from_stats(rv, variable, timeout)
+        law, supports, where = read_random_variable(rv, variable, timeout)
+        if isinstance(law, dict):
+            return Density.from_table(law, list(supports), timeout=timeout)
+        return Density(law, supports, where=where, timeout=timeout)
 
     @staticmethod
     def from_table(

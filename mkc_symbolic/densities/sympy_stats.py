@@ -1,4 +1,4 @@
-"""Densities of ``sympy.stats`` variables."""
+"""What a ``sympy.stats`` variable declares about its density."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 from sympy import stats
+from sympy.logic.boolalg import Boolean
 from sympy.stats import crv_types, drv_types, frv_types
 from sympy.stats.joint_rv import JointDistribution
 from sympy.stats.rv import random_symbols
@@ -15,10 +16,9 @@ from ..errors import InputError
 from ..inputs import expression
 from ..limits import MAX_NUMBER_DIGITS
 from ..numerics.wording import text
-from ..supports import space_of
+from ..supports import Supports, space_of
 from ..supports.of_sympy_laws import support_of_law
 from ..supports.tables import grouped, refuse_past_limit
-from .density import Density
 from .implied_restrictions import implied_restriction
 from .sympy_corrections import DEMANDS, FORMULAS
 
@@ -30,9 +30,10 @@ _HANDMADE = (
 )
 _WITH_FACTORIALS = frv_types.BinomialDistribution, frv_types.BetaBinomialDistribution
 _LARGEST_FACTORIAL = 25_000  # whose digits are within the limit
+Declared = tuple[sp.Expr | dict[sp.Expr, sp.Expr], Supports, Boolean]  # a formula or a table, its supports, and `where`
 
 
-def from_stats(rv: Any, variable: Any, timeout: float | None) -> Density:
+def read_random_variable(rv: object, variable: Any, timeout: float | None) -> Declared:
     if not isinstance(rv, sp.Basic) or not random_symbols(rv):
         raise InputError(f"from_stats takes a sympy.stats variable, such as Normal('x', 0, 1), not {text(rv)}")
     if not isinstance(rv, stats.rv.RandomSymbol):
@@ -46,7 +47,7 @@ def from_stats(rv: Any, variable: Any, timeout: float | None) -> Density:
     if not isinstance(distribution, _HANDMADE):
         args = tuple(map(_exact, args))
     if isinstance(distribution, JointDistribution):
-        return _joint(type(distribution)(*args), name, variable, timeout)
+        return _joint(type(distribution)(*args), name, variable)
     if variable is not None and not isinstance(variable, sp.Symbol | sp.Indexed):
         raise InputError(f"a variable must be a sympy Symbol, not {text(variable)}")
     counted = not rv.pspace.is_Continuous
@@ -55,9 +56,9 @@ def from_stats(rv: Any, variable: Any, timeout: float | None) -> Density:
     if rv.pspace.is_Finite and not _has_symbolic_size(distribution):
         table = run(_table, type(distribution), args, name, timeout=timeout)
         whole = variable.is_integer is None or all(state.is_integer for state in table)
-        return Density.from_table(table, variable if whole else sp.Symbol(name, real=True), timeout=timeout)
+        return table, {variable if whole else sp.Symbol(name, real=True): sp.Reals}, sp.true
     formula, support, where = run(_formula, type(distribution), args, variable, counted, timeout=timeout)
-    return Density(formula, {variable: support}, where=where, timeout=timeout)
+    return formula, {variable: support}, where
 
 
 def _exact(parameter: sp.Basic) -> sp.Basic:
@@ -160,7 +161,7 @@ def _in_order(support: Any) -> Any:
     return support.start < support.end if bounded else sp.true
 
 
-def _joint(distribution: Any, name: str, variables: Any, timeout: float | None) -> Density:
+def _joint(distribution: Any, name: str, variables: Any) -> Declared:
     """A family on all of R^d, such as the multivariate normal."""
     sets = distribution.set.args if isinstance(distribution.set, sp.ProductSet) else ()
     if not sets or any(factor != sp.Reals for factor in sets):
@@ -170,4 +171,4 @@ def _joint(distribution: Any, name: str, variables: Any, timeout: float | None) 
         raise InputError(f"{name} has {len(sets)} coordinates, but {len(variables)} variables were given")
     spread = next((a for a in distribution.args if a.is_Matrix and a.shape == (len(sets), len(sets))), sp.eye(1))
     where = sp.And(*(sp.Matrix(spread)[:n, :n].det() > 0 for n in range(1, spread.rows + 1)))
-    return Density(distribution.pdf(*variables), dict.fromkeys(variables, sp.Reals), where=where, timeout=timeout)
+    return distribution.pdf(*variables), dict.fromkeys(variables, sp.Reals), where
