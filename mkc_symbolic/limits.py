@@ -37,6 +37,7 @@ PROVER_GOALS = 700  # that one question about a sign may open
 INTEGRALS_MET = 3_000  # in one search for a closed form; the largest that closes in the tests meets a few hundred
 
 # supports/ and densities/
+MAX_CHECKED_STATES = 512  # on which a law's validity is checked one by one
 
 # derivation/
 

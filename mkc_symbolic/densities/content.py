@@ -44,7 +44,7 @@ class ByTable:
         return table_formula(tuple(variables), self.table)
 
     def terms(self) -> list[sp.Expr]:
-        return [mass for mass in self.table.values() if not mass.is_Number]
+        return list(dict.fromkeys(mass for mass in self.table.values() if not mass.is_Number))
 
     def mapped(self, function: Callable[[sp.Expr], sp.Expr]) -> "ByTable":
         return ByTable({state: function(mass) for state, mass in self.table.items()})

@@ -16,12 +16,12 @@ from ..supports import Supports, read_supports
 from ..supports.tables import Table, read_table, table_supports
 from ..verdict import Verdict
 from . import display
-from .content import ByFormula, ByTable, as_content
-from .declaration import read_formula
-from .law import Law, rebuilt, standing, terms_in
+from .content import ByTable, as_content
+from .declaration import Declaration, read_formula, read_masses
+from .law import Law, own_table, rebuilt, standing, terms_in
 from .law import inherited as inherited
-from .rounding import rounding_of
-from .validity import by_definition, validate, validate_table
+from .validity.checks import validated
+from .validity.rounding import rounding_of
 
 
 class Density(Law):
@@ -45,17 +45,15 @@ class Density(Law):
     ) -> None:
         if normalized not in (True, False):
             raise InputError(f"normalized must be True or False, not {text(normalized)}")
-        typed, supports = (expr, supports), read_supports(supports)
-        expr, where = read_formula(expr, supports, where, "a density")
-        expr, validity = validate(expr, supports, {}, bool(normalized), where, timeout, rounding_of(*typed))
-        self._set(ByFormula(expr), supports, {}, bool(normalized), where, validity)
+        declared = read_formula(expr, read_supports(supports), {}, bool(normalized), where)
+        self._set(*validated(declared, rounding_of(expr, supports), timeout))
 
     @staticmethod
     def abstract(name: str, supports: Supports) -> "Density":
         """An arbitrary density on the supports."""
         supports = read_supports(supports)
         term = abstract_term(name, Signature(tuple(supports.items())))
-        return assemble(term, supports, True, sp.true, by_definition(f"{name} is a density"))
+        return assemble(term, supports, True, sp.true, Verdict("proved", f"{name} is a density by definition"))
 
     @staticmethod
     def from_stats(rv: Any, variable: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT) -> "Density":
@@ -78,24 +76,23 @@ class Density(Law):
     ) -> "Density":
         """The law ``{state: mass}``. With several variables, a state is a tuple; a state left out has no mass."""
         variables, masses = read_table(table, variables)
-        supports = read_supports(table_supports(variables, masses))
-        masses, where, validity = validate_table(masses, supports, normalized, where, timeout, rounding_of(table))
-        return assemble(masses, supports, normalized, where, validity)
+        declared = read_masses(masses, read_supports(table_supports(variables, masses)), {}, normalized, where)
+        return object.__new__(Density)._set(*validated(declared, rounding_of(table), timeout))
 
     @property
     def normalized(self) -> bool:
-        return self._normalized
+        return self._declared.normalized
 
     @printable
     def __repr__(self) -> str:
         options = ("" if self.normalized else ", normalized=False") + display.where_text(self.where)
-        if isinstance(self._content, ByTable):
-            return f"Density.from_table({self._content.text()}, {list(self.variables)}{options})"
-        return f"Density({self._content.text()}, {text(self._supports)}{options})"
+        if isinstance(content := self._declared.content, ByTable):
+            return f"Density.from_table({content.text()}, {list(self.variables)}{options})"
+        return f"Density({content.text()}, {text(self._declared.supports)}{options})"
 
     def _repr_latex_(self) -> str:
-        formula = ("" if self.normalized else r"\propto ") + self._content.latex(self.variables)
-        return display.declaration(formula, {} if isinstance(self._content, ByTable) else self._supports, self.where)
+        formula = ("" if self.normalized else r"\propto ") + self._declared.content.latex(self.variables)
+        return display.declaration(formula, self.supports if own_table(self) is None else {}, self.where)
 
 
 def assemble(
@@ -107,7 +104,8 @@ def assemble(
     source: Density | None = None,
 ) -> Density:
     """A density from a formula or a table that needs no checking, such as an image with the mass of ``source``."""
-    density = object.__new__(Density)._set(as_content(content), supports, {}, normalized, where, validity)
+    declared = Declaration(as_content(content), dict(supports), {}, normalized, where)
+    density = object.__new__(Density)._set(declared, validity)
     if source is not None and not normalized:
         density.__dict__["_same_mass_as"] = source._same_mass_as or source
     return density

@@ -15,12 +15,11 @@ from ..supports import Supports, read_supports
 from ..supports.tables import Table, read_matrix
 from ..verdict import Verdict
 from . import display
-from .content import ByFormula, as_content
-from .declaration import read_formula
-from .implied_restrictions import implied_restriction
+from .content import as_content
+from .declaration import Declaration, read_formula, read_masses
 from .law import Law
-from .rounding import rounding_of
-from .validity import by_definition, validate, validate_rows
+from .validity.checks import validated
+from .validity.rounding import rounding_of
 
 
 class Kernel(Law):
@@ -39,18 +38,15 @@ class Kernel(Law):
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        typed, (supports, given) = (expr, supports, given), _read_sides(supports, given)
-        expr, where = read_formula(expr, {**given, **supports}, where, "a kernel")
-        implied = implied_restriction(expr, {**given, **supports}) if where is sp.true else sp.true
-        expr, validity = validate(expr, supports, given, True, where, timeout, rounding_of(*typed), implied)
-        self._set(ByFormula(expr), supports, given, True, where & implied, validity)
+        declared = read_formula(expr, *_read_sides(supports, given), True, where)
+        self._set(*validated(declared, rounding_of(expr, supports, given), timeout))
 
     @staticmethod
     def abstract(name: str, supports: Supports, given: Supports) -> "Kernel":
         """An arbitrary kernel."""
         supports, given = _read_sides(supports, given)
         term = abstract_term(name, Signature(tuple(supports.items()), tuple(given.items())))
-        return assemble_kernel(term, supports, given, sp.true, by_definition(f"{name} is a kernel"))
+        return assemble_kernel(term, supports, given, sp.true, Verdict("proved", f"{name} is a kernel by definition"))
 
     @staticmethod
     def from_matrix(
@@ -61,30 +57,27 @@ class Kernel(Law):
         if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in (y, given)):
             raise InputError("from_matrix takes two symbols, as in Kernel.from_matrix(rows, y, given=x)")
         supports, inputs = _read_sides({y: sp.Range(len(matrix[0]))}, {given: sp.Range(len(matrix))})
-        matrix, where, validity = validate_rows(matrix, y, given, where, timeout, rounding_of(rows))
-        table = {
-            (sp.Integer(j), sp.Integer(i)): entry
-            for i, row in enumerate(matrix)
-            for j, entry in enumerate(row)
-            if entry is not sp.S.Zero
-        }
-        return assemble_kernel(table, supports, inputs, where, validity)
+        entries = ((j, i, entry) for i, row in enumerate(matrix) for j, entry in enumerate(row))
+        table = {(sp.Integer(j), sp.Integer(i)): entry for j, i, entry in entries if entry is not sp.S.Zero}
+        declared = read_masses(table, supports, inputs, True, where)
+        return object.__new__(Kernel)._set(*validated(declared, rounding_of(rows), timeout))
 
     @property
     def given(self) -> Supports:
         """The inputs' supports."""
-        return MappingProxyType(self._given)
+        return MappingProxyType(self._declared.given)
 
     @printable
     def __repr__(self) -> str:
-        formula = self._content.text()
-        return f"Kernel({formula}, {text(self._supports)}, given={text(self._given)}{display.where_text(self.where)})"
+        law = self._declared
+        sides = f"{text(law.supports)}, given={text(law.given)}"
+        return f"Kernel({law.content.text()}, {sides}{display.where_text(law.where)})"
 
     def _repr_latex_(self) -> str:
-        outputs, inputs = (", ".join(map(display.latex, side)) for side in (self._supports, self._given))
-        formula = self._content.latex((*self._supports, *self._given))
+        outputs, inputs = (", ".join(map(display.latex, side)) for side in (self.supports, self.given))
+        formula = self._declared.content.latex((*self.supports, *self.given))
         head = rf"T\left({outputs} \mid {inputs}\right) = {formula}"
-        return display.declaration(head, {**self._supports, **self._given}, self.where)
+        return display.declaration(head, {**self.supports, **self.given}, self.where)
 
 
 def _read_sides(supports: Any, given: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
@@ -100,4 +93,5 @@ def assemble_kernel(
     content: sp.Expr | Table, supports: Supports, given: Supports, where: Boolean, validity: Verdict
 ) -> Kernel:
     """A kernel from a formula, or a table ``{(*outputs, *inputs): mass}``, that needs no checking."""
-    return object.__new__(Kernel)._set(as_content(content), supports, given, True, where, validity)
+    declared = Declaration(as_content(content), dict(supports), dict(given), True, where)
+    return object.__new__(Kernel)._set(declared, validity)

@@ -1,9 +1,10 @@
 """What a density and a kernel share. A density is a law with no inputs."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,58 +15,55 @@ from ..supports import Supports
 from ..supports.tables import Table
 from ..symbols import renamed, unknowns
 from ..verdict import Verdict
-from .content import Content
-from .declaration import Immutable
-from .validity import weakest
-
-_INHERITED = "it rests on the validity of the laws that it was built from, and on the way in which it was built"
+from .declaration import Declaration, Immutable
+from .validity.checks import weakest
+from .validity.proof import certified
 
 
 class Law(Immutable):
-    where: Boolean
-    _content: Content  # a state of a table lists the outputs, and then the inputs
-    _supports: Supports
-    _given: Supports
-    _normalized: bool
+    _declared: Declaration
     _standing: Verdict
 
-    def _set(
-        self, content: Content, supports: Supports, given: Supports, normalized: bool, where: Boolean, standing: Verdict
-    ) -> Self:
-        self.__dict__.update(_content=content, _supports=dict(supports), _given=dict(given))
-        self.__dict__.update(_normalized=normalized, where=where, _standing=standing)
+    def _set(self, declared: Declaration, standing: Verdict) -> Self:
+        self.__dict__.update(_declared=declared, _standing=standing)
         return self
 
     @property
     def _table(self) -> Table | None:
-        return self._content.table
+        return own_table(self)
 
     @cached_property
     def expr(self) -> sp.Expr:
         """The formula, which holds on the supports."""
-        return self._content.formula((*self._supports, *self._given))
+        return self._declared.content.formula((*self.supports, *self._declared.given))
 
     @property
     def supports(self) -> Supports:
         """Those of the variables, which for a kernel are its outputs."""
-        return MappingProxyType(self._supports)
+        return MappingProxyType(self._declared.supports)
+
+    @property
+    def where(self) -> Boolean:
+        return self._declared.where
 
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
-        return tuple(self._supports)
+        return tuple(self.supports)
 
     @cached_property
     def parameters(self) -> tuple[sp.Expr, ...]:
-        supports = {**self._given, **self._supports}
-        symbols = unknowns(*self._content.terms(), *set(supports.values())) - supports.keys()
+        supports = self._declared.everything
+        symbols = unknowns(*terms_in(self), *set(supports.values())) - supports.keys()
         return tuple(sorted((s for s in symbols if getattr(s, "base", None) not in supports), key=sp.default_sort_key))
 
     @cached_property
     def validity(self) -> Verdict:
-        return self._standing
+        """Whether it is not negative, and its mass is 1 or else finite. The kernel is asked when this is first read."""
+        return certified(self._declared, self._standing)
 
     def _key(self) -> tuple[object, ...]:
-        return self._content, tuple(self._supports.items()), tuple(self._given.items()), self._normalized, self.where
+        law = self._declared
+        return law.content, tuple(law.supports.items()), tuple(law.given.items()), law.normalized, law.where
 
 
 _Law = TypeVar("_Law", bound=Law)
@@ -73,12 +71,12 @@ _Law = TypeVar("_Law", bound=Law)
 
 def own_table(law: Law) -> Table | None:
     """The table, if the law is held as one."""
-    return law._content.table
+    return law._declared.content.table
 
 
 def terms_in(law: Law) -> list[sp.Expr]:
     """The formula, or the masses that are not numbers. This spares writing a table out as a formula."""
-    return law._content.terms()
+    return law._declared.content.terms()
 
 
 def standing(law: Law) -> Verdict:
@@ -91,27 +89,14 @@ def inherited(*sources: Law) -> Verdict:
     least = weakest(map(standing, sources))
     hypotheses = tuple(dict.fromkeys(one for source in sources for one in standing(source).hypotheses))
     reason = "built from valid densities" if least.status == "proved" else f"of its source: {least.reason}"
-    return Verdict(least.status, reason, hypotheses, unchecked=(_INHERITED,))
+    return Verdict(least.status, reason, hypotheses)
 
 
-def rebuilt(
-    law: _Law,
-    each: Callable[[sp.Expr], sp.Expr] | None = None,
-    *,
-    supports: Supports | None = None,
-    given: Supports | None = None,
-    normalized: bool | None = None,
-    where: Boolean | None = None,
-) -> _Law:
-    """The law with ``each`` applied to its formula or its masses, and with what else is passed. It is not checked."""
-    return object.__new__(type(law))._set(
-        law._content.mapped(each) if each else law._content,
-        supports or law._supports,
-        given or law._given,
-        law._normalized if normalized is None else normalized,
-        law.where if where is None else where,
-        law._standing,
-    )
+def rebuilt(law: _Law, each: Callable[[sp.Expr], sp.Expr] | None = None, **changes: Any) -> _Law:
+    """The law with ``each`` applied to its formula or its masses, and other fields changed. It is not checked."""
+    content = law._declared.content.mapped(each) if each else law._declared.content
+    changes = {field: dict(new) if isinstance(new, Mapping) else new for field, new in changes.items()}  # to pickle
+    return object.__new__(type(law))._set(replace(law._declared, content=content, **changes), law._standing)
 
 
 def substituted(law: _Law, values: Mapping[sp.Basic, sp.Basic]) -> _Law:
@@ -126,4 +111,4 @@ def substituted(law: _Law, values: Mapping[sp.Basic, sp.Basic]) -> _Law:
 
     if (where := sp.sympify(renamed(law.where, rule))) is sp.false:
         raise InputError(f"the values {text(rule)} break the restriction {text(law.where)}")
-    return rebuilt(law, each, supports=moved(law._supports), given=moved(law._given), where=where)
+    return rebuilt(law, each, supports=moved(law.supports), given=moved(law._declared.given), where=where)

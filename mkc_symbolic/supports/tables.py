@@ -1,7 +1,7 @@
 """Finite laws held as ``{state: mass}``, so that the work on them is exact and linear in their size."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
@@ -16,7 +16,8 @@ from .reading import outermost_first
 from .spaces import points, size
 from .support import Supports
 
-Table = dict[tuple[Any, ...], Any]
+State: TypeAlias = tuple[sp.Expr, ...]
+Table: TypeAlias = dict[State, sp.Expr]
 
 
 def refuse_past_limit(states: int) -> None:

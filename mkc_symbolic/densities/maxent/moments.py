@@ -22,7 +22,7 @@ from ..alignment import formula_on, in_variables_of
 from ..density import Density, assemble
 from ..expectations import normalised, table_of, weighted_total
 from ..law import standing
-from ..rounding import Rounding, rounding_of
+from ..validity.rounding import Rounding, rounding_of
 
 FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by its mass")
 _SECONDS = 4.0

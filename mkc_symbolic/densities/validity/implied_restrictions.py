@@ -4,16 +4,26 @@ from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from ..analysis.abstract import has_undefined
-from ..analysis.setting import as_condition, as_fact
-from ..supports import Supports, is_discrete
-from ..symbols import unknowns
+from ...analysis.abstract import has_undefined
+from ...analysis.setting import as_condition, as_fact
+from ...supports import Supports, is_discrete
+from ...symbols import unknowns
+from ..declaration import Declaration
+
+
+def implied_by(law: Declaration) -> Boolean:
+    """That no mass of a table is negative, and that the probabilities of a kernel are positive."""
+    if law.content.table is None:
+        return implied_restriction(law.content.expr, law.everything) if law.given else sp.true
+    masses = (mass for mass in law.content.terms() if mass.free_symbols and mass.is_real is not False)
+    return _all_of(mass > 0 if law.given else mass >= 0 for mass in masses)
 
 
 def implied_restriction(expr: Any, supports: Supports) -> Any:
     """That the probabilities which a kernel's formula shows are positive."""
-    return all_of(share > 0 for share in _shares(expr, supports) if unknowns(share).isdisjoint(supports))
+    return _all_of(share > 0 for share in _shares(expr, supports) if unknowns(share).isdisjoint(supports))
 
 
 def _shares(term: Any, supports: Supports) -> list[Any]:
@@ -37,7 +47,7 @@ def _shares(term: Any, supports: Supports) -> list[Any]:
     return []
 
 
-def all_of(relations: Iterable[Any]) -> Any:
+def _all_of(relations: Iterable[Any]) -> Any:
     """The conjunction of those relations that restrict a parameter."""
     undecided = {r for r in relations if isinstance(r, sp.Rel) and r.free_symbols and not has_undefined(r)}
     return sp.And(*(as_condition(as_fact(r)) for r in undecided if not sp.factor(r.gts - r.lts).is_positive))

@@ -11,16 +11,16 @@ from sympy.stats import crv_types, drv_types, frv_types
 from sympy.stats.joint_rv import JointDistribution
 from sympy.stats.rv import random_symbols
 
-from ..bounded import run
-from ..errors import InputError
-from ..inputs import expression
-from ..limits import MAX_NUMBER_DIGITS
-from ..numerics.wording import text
-from ..supports import Supports, space_of
-from ..supports.of_sympy_laws import support_of_law
-from ..supports.tables import grouped, refuse_past_limit
-from .implied_restrictions import implied_restriction
-from .sympy_corrections import DEMANDS, FORMULAS
+from ...bounded import run
+from ...errors import InputError
+from ...inputs import expression
+from ...limits import MAX_NUMBER_DIGITS
+from ...numerics.wording import text
+from ...supports import Supports, space_of
+from ...supports.of_sympy_laws import support_of_law
+from ...supports.tables import grouped, refuse_past_limit
+from ..validity.implied_restrictions import implied_restriction
+from .corrections import DEMANDS, FORMULAS
 
 # Their masses or formula are the user's own, so they may be rounded.
 _HANDMADE = (

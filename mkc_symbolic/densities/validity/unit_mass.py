@@ -5,18 +5,18 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.abstract import has_undefined
-from ..analysis.cases import sign_of
-from ..analysis.forms.compaction import compact
-from ..analysis.probing import sample_points
-from ..analysis.setting import Facts, as_fact
-from ..bounded import attempt
-from ..errors import Inconclusive, TimeLimit
-from ..numerics import evaluate
-from ..numerics.wording import text
-from ..terms import Eq, Int, NonNegative, free
-from ..verdict import Verdict
+from ...analysis import signs
+from ...analysis.abstract import has_undefined
+from ...analysis.cases import sign_of
+from ...analysis.forms.compaction import compact
+from ...analysis.probing import sample_points
+from ...analysis.setting import Facts, as_fact
+from ...bounded import attempt
+from ...errors import Inconclusive, TimeLimit
+from ...numerics import evaluate
+from ...numerics.wording import text
+from ...terms import Eq, Int, NonNegative, free
+from ...verdict import Verdict
 
 _PROBES = 6
 _DIGITS = (40, 150, 600)  # a mass with no closed form is compared with 1 at each in turn, while that is quick

@@ -1,0 +1,113 @@
+"""The kernel's proof that a law is valid. Nothing here is trusted: a theorem counts only if it says what it should."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from ... import kernel
+from ...analysis.integrals import closed_form
+from ...analysis.integrals.replay import settled, shown
+from ...analysis.integrate import held
+from ...analysis.setting import Facts, membership
+from ...bounded import run, within
+from ...errors import Inconclusive, ProofError
+from ...kernel import Theorem
+from ...kernel.concrete.identities import absolute
+from ...kernel.integration import binders_in
+from ...limits import LONG_STEPS, MAX_CHECKED_STATES
+from ...supports import vector_lengths
+from ...terms import Eq, In, NonNegative, Proposition
+from ...verdict import Sequent, Verdict
+from ..declaration import Declaration
+from .statement import Summand, ValidityStatement, bars, excess, for_all, is_proof, negative_part, statements_of
+
+
+def certified(law: Declaration, standing: Verdict) -> Verdict:
+    """The verdict with the theorem for as much of it as the kernel confirms, and with the rest as unchecked."""
+    mass = "each row has mass 1" if law.given else "its mass is 1" if law.normalized else "its mass is finite"
+    claims, theorems = ["it is not negative", mass], []
+    is_small = len(law.content.table or ()) <= MAX_CHECKED_STATES and not vector_lengths(law.everything)
+    if standing.status in ("proved", "conditional") and is_small:
+        with suppress(Inconclusive):
+            theorems = run(_theorems, law)
+    unchecked = tuple(f"that {claim}" for claim in claims[len(theorems) :])
+    reason = standing.reason if unchecked else f"the kernel derived that {', and '.join(claims)}"
+    return replace(standing, reason=reason, theorem=theorems[-1] if theorems else None, unchecked=unchecked)
+
+
+def _theorems(law: Declaration) -> list[Sequent]:
+    """For the sign, and then for the sign and the mass, as far as they are proved."""
+    found: dict[int, Sequent] = {}
+
+    def search() -> None:
+        for statement in statements_of(law):
+            whole = statement.has_unit_mass() if law.normalized else statement.has_finite_mass()
+            with suppress(ProofError):
+                facts = statement.facts + membership(statement.inputs)
+                parts = [_no_negative_part(summand, facts) for summand in statement.summands]
+                keep(0, statement, statement.is_not_negative(), parts)
+                if law.normalized:
+                    return keep(1, statement, whole, parts + [_no_excess(row, facts) for row in statement.rows])
+                return keep(1, statement, whole, parts + [_has_value(one, facts) for one in statement.summands])
+
+    def keep(place: int, statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> None:
+        if not is_proof(theorem := _generalized(statement, goal, parts), goal, statement.facts):
+            raise ProofError("the theorem is not the one that was asked for")
+        found[place] = Sequent.of(theorem)
+
+    with suppress(Inconclusive, ProofError):
+        within(LONG_STEPS, search)
+    return list(found.values())
+
+
+def _generalized(statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> Theorem:
+    for _ in statement.inputs:
+        goal = goal.body
+    theorem = _concluded(goal, parts, statement.facts + membership(statement.inputs))
+    for var, space in reversed(statement.inputs):
+        theorem = kernel.generalize(theorem, var, space)
+    return settled(theorem, statement.facts)
+
+
+def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
+    term, frames = summand
+    sign = shown(for_all(frames, NonNegative(term)), facts)
+    for var, space in frames:
+        sign = kernel.specialize(sign, kernel.assume(In(var, space)))
+    theorem = kernel.algebra(Eq(negative_part(term), 0), [(1, kernel.discharge(absolute(bars(term), False), sign))])
+    for var, space in reversed(frames):
+        theorem = kernel.linear(kernel.generalize(theorem, var, space), [])
+    return settled(theorem, facts)
+
+
+def _value(summand: Summand, facts: Facts) -> Theorem:
+    if not summand.frames:
+        return settled(kernel.algebra(Eq(summand.term, summand.term)), facts)
+    if (found := closed_form(held(*summand), facts)) is None or found.theorem is None:
+        raise ProofError("the mass has no closed form")
+    return settled(found.theorem, facts)
+
+
+def _has_value(summand: Summand, facts: Facts) -> Theorem:
+    """That its mass equals itself: by its growth, or else by its closed form."""
+    same = kernel.algebra(Eq(mass := held(*summand), mass))
+    with suppress(ProofError):
+        return settled(same, facts)
+    return kernel.discharge(same, kernel.defined(_value(summand, facts), mass))
+
+
+def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
+    gap, values = excess(row), [_value(summand, facts) for summand in row]
+    total = shown(Eq(sp.Add(*(value.conclusion.rhs for value in values)), 1), facts)
+    zero = _concluded(Eq(gap, 0), [*values, total], facts)
+    unbarred = kernel.discharge(absolute(bars(gap), False), _concluded(NonNegative(gap), [zero], facts))
+    return _concluded(Eq(bars(gap), 0), [unbarred, zero], facts)
+
+
+def _concluded(goal: Proposition, parts: list[Theorem], facts: Facts) -> Theorem:
+    """The goal as the sum of the parts. An integral has a value if a part that does not suppose so holds it."""
+    theorem = kernel.algebra(goal, [(1, part) for part in parts])
+    for part in parts:
+        theorem = kernel.discharge(theorem, *(kernel.defined(part, one) for one in binders_in(part.conclusion)))
+    return settled(theorem, facts)
