@@ -49,3 +49,4 @@ MAX_CHECKED_STATES = 512  # on which a law's validity is checked one by one
 
 # numerics/
 ZERO_ROUND_STEPS = 1_000  # at one precision; a value that still looks like zero after a longer round is given up
+BREAK_BOXES, MARK_BOXES = 400, 60  # of bisection, to find where an integrand changes branch, and its peaks and poles

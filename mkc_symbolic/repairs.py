@@ -19,7 +19,7 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.functions.elementary import integers
 from sympy.ntheory.factor_ import FactorCache
 
-from .constants import balls, is_explicit
+from .constant_bounds import balls, is_explicit
 
 
 def _never(_: sp.Expr) -> bool:

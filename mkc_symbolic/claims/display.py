@@ -10,7 +10,7 @@ import mpmath
 import sympy as sp
 
 from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown, as_text, grouped
-from ..documents.layout import PAGE, width
+from ..documents.line_breaking import PAGE, width
 from ..errors import MkcError
 from ..printable import printable
 from ..tactics.lemma import CheckedProof, Lemma

@@ -182,10 +182,8 @@ class Counterexample(Evidence):
 
 class _Program(Evidence):
     def __init__(self, function: Callable[[], Any]) -> None:
-        self.function, self.label = (
-            function,
-            (inspect.getdoc(function) or function.__name__).splitlines()[0].rstrip("."),
-        )
+        self.function = function
+        self.label = (inspect.getdoc(function) or function.__name__).splitlines()[0].rstrip(".")
 
 
 class Exhaustive(_Program):

@@ -2,7 +2,6 @@
 
 from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Subject
 from .hypotheses import ConditionalNotation, grouped
-from .layout import aligned, displayed
 from .lemmas import Reader
 from .notebooks import as_notebook, is_unedited, write_notebook
 from .writers import as_latex, as_line, as_markdown, as_text

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..tactics.notation import iterated
+from ..tactics.notation import everywhere, iterated
 from ..terms import (
     Dominated,
     Eq,
@@ -36,10 +36,7 @@ class Mass:
     over: tuple[tuple[Any, Any], ...]
 
     def everywhere(self, sign: Any) -> Any:
-        statement = sign(self.term)
-        for var, space in reversed((*self.given, *self.over)):
-            statement = ForAll(var, space, statement)
-        return statement
+        return everywhere(sign(self.term), *sp.flatten((*self.given, *self.over), 1))
 
 
 def _peeled(term: Any, kind: Any) -> tuple[Any, tuple[tuple[Any, Any], ...]]:

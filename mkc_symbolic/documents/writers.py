@@ -11,7 +11,7 @@ from ..tactics.scope import Chain
 from ..terms import AlmostAll, ForAll, In
 from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
 from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Subject
-from .layout import PAGE, aligned, broken, displayed
+from .line_breaking import PAGE, aligned, broken, displayed
 
 
 def _plain(blocks: Iterable[Block]) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from .definedness import obligations
 from .evident import is_evident
 from .expansion import Expansion, to_term
 from .refusal import require
-from .theorem import Sequent, Theorem, derived, rule, stated
+from .theorem import Derived, Theorem, derived, rule, stated
 
 COMPARISONS = Eq, Ge, Gt, Positive, NonNegative
 
@@ -22,7 +22,7 @@ def sides(comparison: Any) -> tuple[Any, Any]:
 
 
 @rule
-def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequence[Theorem] = ()) -> Sequent:
+def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequence[Theorem] = ()) -> Derived:
     """The difference of the goal's sides is a weighted sum of the differences of the theorems it is ``using``.
 
     Inequalities need nonnegative weights; a strict goal needs a strict one, the first, with a positive weight.
@@ -55,7 +55,7 @@ def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequ
 
 
 @rule
-def sign(goal: Any, positive_term: Any = None) -> Sequent:
+def sign(goal: Any, positive_term: Any = None) -> Derived:
     """A sign condition, from conditions on the parts of its top node. A positive sum names its positive term."""
     require(isinstance(goal, Positive | NonNegative | NonZero), "the goal is not a sign condition")
     term, same = goal.term, type(goal)
@@ -77,13 +77,13 @@ def sign(goal: Any, positive_term: Any = None) -> Sequent:
 
 
 @rule
-def nonzero(term: Any, negative: bool = False) -> Sequent:
+def nonzero(term: Any, negative: bool = False) -> Derived:
     """A positive or a negative term is not zero."""
     return derived(NonZero(term), [], [*obligations(term), Positive(-term if negative else term)])
 
 
 @rule
-def antisymmetry(at_least: Theorem, at_most: Theorem) -> Sequent:
+def antisymmetry(at_least: Theorem, at_most: Theorem) -> Derived:
     """From a >= b and b >= a, a = b."""
     first = stated(at_least, Ge)
     require(stated(at_most, Ge) == Ge(first.rhs, first.lhs), "the inequalities are not opposite")
@@ -91,7 +91,7 @@ def antisymmetry(at_least: Theorem, at_most: Theorem) -> Sequent:
 
 
 @rule
-def square_root(term: Any, square_is_zero: Theorem) -> Sequent:
+def square_root(term: Any, square_is_zero: Theorem) -> Derived:
     """From t**2 = 0, t = 0."""
     require(stated(square_is_zero, Eq) == Eq(term**2, 0), "the premise is not that the square is zero")
     return derived(Eq(term, 0), [square_is_zero], obligations(term))
@@ -102,14 +102,14 @@ def _gibbs_conditions(a: Any, b: Any) -> list[Any]:
 
 
 @rule
-def log_bound(a: Any, b: Any, strict: bool = False) -> Sequent:
+def log_bound(a: Any, b: Any, strict: bool = False) -> Derived:
     """a log(a/b) >= a - b, which is log u <= u - 1 at u = b/a; strictly so if a and b differ."""
     conditions = _gibbs_conditions(a, b) + ([NonZero(a - b)] if strict else [])
     return derived((Gt if strict else Ge)(a * log(a / b), a - b), [], conditions)
 
 
 @rule
-def log_tight(weight: Any, a: Any, b: Any, tight: Theorem) -> Sequent:
+def log_tight(weight: Any, a: Any, b: Any, tight: Theorem) -> Derived:
     """Where that bound is attained with a nonzero weight, a = b."""
     require(stated(tight, Eq) == Eq(weight * (a * log(a / b) - a + b), 0), "the premise is not that the bound is met")
     return derived(Eq(weight * (a - b), 0), [tight], [*_gibbs_conditions(a, b), *obligations(weight)])

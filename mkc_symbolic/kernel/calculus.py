@@ -38,7 +38,7 @@ from .definedness import admit, inhabited, obligations, own_conditions
 from .functions import SMOOTH
 from .refusal import require
 from .substitution import body_at, renamed
-from .theorem import Sequent, Theorem, derived, rule, stated
+from .theorem import Derived, Theorem, derived, rule, stated
 
 
 def _check_motion(var: Symbol, direction: Direction, memberships: tuple[Theorem, ...]) -> None:
@@ -52,7 +52,7 @@ def _check_motion(var: Symbol, direction: Direction, memberships: tuple[Theorem,
 
 
 @rule
-def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *memberships: Theorem) -> Sequent:
+def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *memberships: Theorem) -> Derived:
     """The chain rule, at the point ``var``, down to derivatives of functions and integrals that must exist."""
     _check_motion(var, direction, memberships)
     admit(body)
@@ -107,7 +107,7 @@ def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *mem
 
 
 @rule
-def leibniz(integral: Int, var: Symbol, direction: Direction = BothSides) -> Sequent:
+def leibniz(integral: Int, var: Symbol, direction: Direction = BothSides) -> Derived:
     """Differentiate under a finite sum, or under a dominated integral."""
     require(isinstance(integral, Int) and is_variable(var), "leibniz needs an integral and a plain variable")
     require(var not in free(integral.space) | free(direction), "the space or the direction moves with the variable")
@@ -138,7 +138,7 @@ def _approach(general: Any, local: Any, membership: Theorem | None) -> list[Any]
 
 
 @rule
-def locally(equal: Theorem, local: Any, membership: Theorem | None = None) -> Sequent:
+def locally(equal: Theorem, local: Any, membership: Theorem | None = None) -> Derived:
     """If f = g on an open space, then a derivative or limit ``local`` of g there is that of f too."""
     general = stated(equal, ForAll)
     require(isinstance(general.body, Eq) and isinstance(local, Deriv | Lim), "an equation and a derivative are needed")
@@ -149,7 +149,7 @@ def locally(equal: Theorem, local: Any, membership: Theorem | None = None) -> Se
 
 
 @rule
-def limit_sign(nonnegative: Theorem, limit: Lim, membership: Theorem | None = None) -> Sequent:
+def limit_sign(nonnegative: Theorem, limit: Lim, membership: Theorem | None = None) -> Derived:
     """A limit of nonnegative values is nonnegative."""
     general = stated(nonnegative, ForAll)
     require(isinstance(general.body, NonNegative) and isinstance(limit, Lim), "a sign and a limit are needed")
@@ -159,7 +159,7 @@ def limit_sign(nonnegative: Theorem, limit: Lim, membership: Theorem | None = No
 
 
 @rule
-def quotient(derivative: Deriv) -> Sequent:
+def quotient(derivative: Deriv) -> Derived:
     """A derivative on the line is the limit of the difference quotient."""
     require(isinstance(derivative, Deriv) and isinstance(derivative.direction, Along), "a derivative on the line")
     var, point = fresh(derivative.var.name, free(derivative)), derivative.point
@@ -169,7 +169,7 @@ def quotient(derivative: Deriv) -> Sequent:
 
 
 @rule
-def continuous(limit: Lim) -> Sequent:
+def continuous(limit: Lim) -> Derived:
     """Where a function is differentiable, its limit is its value."""
     require(isinstance(limit, Lim), "a limit is needed")
     two_sided = BothSides if isinstance(limit.direction, Along) else limit.direction
@@ -179,7 +179,7 @@ def continuous(limit: Lim) -> Sequent:
 
 
 @rule
-def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index: Theorem) -> Sequent:
+def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index: Theorem) -> Derived:
     """Over the line or R^d, the integrable derivative of an integrable function has integral zero."""
     require(is_variable(var) and var not in free(direction), "integrate over a plain variable")
     space: Any = Line
@@ -194,7 +194,7 @@ def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index:
 
 
 @rule
-def fundamental(flux: Any, var: Symbol, space: Between) -> Sequent:
+def fundamental(flux: Any, var: Symbol, space: Between) -> Derived:
     """Over an interval, the integral of an integrable derivative is the difference of the limits at the ends."""
     require(isinstance(space, Between) and is_variable(var) and var not in free(space), "an interval is needed")
     derivative = Deriv(flux, var)

@@ -39,7 +39,7 @@ from .definedness import admit, inhabited, obligations
 from .evident import is_whole
 from .refusal import require
 from .substitution import Substitution, body_at, put, renamed
-from .theorem import Sequent, Theorem, derived, rule, stated
+from .theorem import Derived, Theorem, derived, rule, stated
 
 
 def _pointwise(theorem: Theorem, *kinds: type) -> Any:
@@ -53,7 +53,7 @@ def _over(general: Any, body: Any) -> Int:
 
 
 @rule
-def linear(pointwise: Theorem, pieces: Sequence[tuple[Any, Any]]) -> Sequent:
+def linear(pointwise: Theorem, pieces: Sequence[tuple[Any, Any]]) -> Derived:
     """If f = sum of c*g almost everywhere, the same holds of the integrals. A piece is (c, the integral of g)."""
     general = _pointwise(pointwise, Eq)
     var = fresh(general.var.name, free(general).union(*(free(part) for piece in pieces for part in piece)))
@@ -65,7 +65,7 @@ def linear(pointwise: Theorem, pieces: Sequence[tuple[Any, Any]]) -> Sequent:
 
 
 @rule
-def monotone(pointwise: Theorem) -> Sequent:
+def monotone(pointwise: Theorem) -> Derived:
     """The integral of a nonnegative, or positive, function is so too."""
     general = _pointwise(pointwise, NonNegative, Positive)
     integral = _over(general, general.body.term)
@@ -74,7 +74,7 @@ def monotone(pointwise: Theorem) -> Sequent:
 
 
 @rule
-def vanishing(pointwise: Theorem, zero_integral: Theorem) -> Sequent:
+def vanishing(pointwise: Theorem, zero_integral: Theorem) -> Derived:
     """A nonnegative function with integral zero is zero almost everywhere."""
     general = _pointwise(pointwise, NonNegative)
     require(stated(zero_integral, Eq) == Eq(_over(general, general.body.term), 0), "the integral is not said to be 0")
@@ -82,7 +82,7 @@ def vanishing(pointwise: Theorem, zero_integral: Theorem) -> Sequent:
 
 
 @rule
-def dominate(above_lower: Theorem, below_upper: Theorem) -> Sequent:
+def dominate(above_lower: Theorem, below_upper: Theorem) -> Derived:
     """A function between two integrable ones is integrable."""
     lower, upper = _pointwise(above_lower, Ge), _pointwise(below_upper, Ge)
     integral = _over(lower, lower.body.lhs)
@@ -92,7 +92,7 @@ def dominate(above_lower: Theorem, below_upper: Theorem) -> Sequent:
 
 
 @rule
-def finite(integral: Int) -> Sequent:
+def finite(integral: Int) -> Derived:
     """A finite sum has a value if its terms do."""
     require(isinstance(integral, Int) and integral.space.is_finite_set, "the sum is not finite")
     pointwise = (ForAll(integral.var, integral.space, condition) for condition in obligations(integral.body))
@@ -109,7 +109,7 @@ def has_value(binder: Any) -> Any:
 
 
 @rule
-def defined(theorem: Theorem, part: Any) -> Sequent:
+def defined(theorem: Theorem, part: Any) -> Derived:
     """An integral, derivative or limit in a true relation has a value."""
     require(part in binders_in(stated(theorem, Relation, SideCondition)), "the term is not in the conclusion")
     require(not isinstance(theorem.conclusion, Dominated), "a dominated integral need not converge")
@@ -117,7 +117,7 @@ def defined(theorem: Theorem, part: Any) -> Sequent:
 
 
 @rule
-def defined_inside(theorem: Theorem, part: Any) -> Sequent:
+def defined_inside(theorem: Theorem, part: Any) -> Derived:
     """One in the body of an integral that has a value has one almost everywhere."""
     integral = stated(theorem, Integrable).term
     require(isinstance(integral, Int) and part in binders_in(integral.body), "the term is not in the integrand")
@@ -125,7 +125,7 @@ def defined_inside(theorem: Theorem, part: Any) -> Sequent:
 
 
 @rule
-def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Sequent:
+def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Derived:
     """Fubini and Tonelli: the integral over x of k(x) * (the integral over y of w) may be taken over x first.
 
     Either w is nonnegative, or one of the two is a finite sum of terms that can be integrated.
@@ -144,7 +144,7 @@ def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Sequent:
 
 
 @rule
-def fubini(integral: Int) -> Sequent:
+def fubini(integral: Int) -> Derived:
     """Two integrals may be exchanged if together they converge absolutely."""
     require(isinstance(integral, Int) and isinstance(integral.body, Int), "two nested integrals are needed")
     x, inner = integral.var, integral.body
@@ -165,7 +165,7 @@ def _frame(splitting: Theorem, avoid: frozenset[Any]) -> tuple[Any, ...]:
 
 
 @rule
-def reindex(splitting: Theorem, integral: Int) -> Sequent:
+def reindex(splitting: Theorem, integral: Int) -> Derived:
     """An integral over a space that splits into fibres is the integral of the integrals over the fibres."""
     require(isinstance(integral, Int) and stated(splitting, Splits).whole == integral.space, "another space splits")
     a, base, b, fibre, point = _frame(splitting, free(integral))
@@ -175,7 +175,7 @@ def reindex(splitting: Theorem, integral: Int) -> Sequent:
 
 
 @rule
-def covers(splitting: Theorem) -> Sequent:
+def covers(splitting: Theorem) -> Derived:
     """Each point of each fibre is in the whole space."""
     a, base, b, fibre, point = _frame(splitting, free(stated(splitting, Splits)))
     return derived(ForAll(a, base, ForAll(b, fibre, In(point, splitting.conclusion.whole))), [splitting])
@@ -187,14 +187,14 @@ def _whole_steps(space: Any) -> list[Any]:
 
 
 @rule
-def count(var: Symbol, space: Steps) -> Sequent:
+def count(var: Symbol, space: Steps) -> Derived:
     """The sum of 1 over a range of integers."""
     conditions = _whole_steps(space)
     return derived(Eq(Int(1, var, space), space.hi - space.lo + 1), [], conditions)
 
 
 @rule
-def pick(body: Any, var: Symbol, membership: Theorem) -> Sequent:
+def pick(body: Any, var: Symbol, membership: Theorem) -> Derived:
     """The sum over j of Delta(j, i) * f(j) is f(i)."""
     point, space = stated(membership, In).args
     require(space.is_counting and is_variable(var) and var not in free(membership.conclusion), "no term is picked")
@@ -204,7 +204,7 @@ def pick(body: Any, var: Symbol, membership: Theorem) -> Sequent:
 
 
 @rule
-def write_out(integral: Int) -> Sequent:
+def write_out(integral: Int) -> Derived:
     """A sum over listed points, or between two whole numbers, term by term."""
     space, conditions = integral.space, [*obligations(integral)]
     if isinstance(space, Points):
@@ -221,7 +221,7 @@ def write_out(integral: Int) -> Sequent:
 
 
 @rule
-def telescope(each_step: Theorem) -> Sequent:
+def telescope(each_step: Theorem) -> Derived:
     """If g(k) = g(k - 1) for k = lo..hi, then g(hi) = g(lo - 1)."""
     general = _pointwise(each_step, Eq)
     k, space, g = general.var, general.space, general.body.lhs
@@ -233,7 +233,7 @@ def telescope(each_step: Theorem) -> Sequent:
 
 
 @rule
-def gaussian(var: Symbol, space: MeasureSpace, mean: Any, variance: Any, order: int = 0) -> Sequent:
+def gaussian(var: Symbol, space: MeasureSpace, mean: Any, variance: Any, order: int = 0) -> Derived:
     """The central moments of exp(-(y - mean)**2 / (2 variance)) on the line, and its integral over R^d."""
     require(is_variable(var) and var not in free(mean) | free(variance), "the mean and variance must be constants")
     conditions = [Positive(variance), *obligations(mean, variance), *inhabited(space)]

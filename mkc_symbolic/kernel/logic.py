@@ -28,11 +28,11 @@ from .definedness import admit, finite_ends, inhabited, obligations
 from .evident import ALLOWED, ANY, declares, is_evident, is_whole, signs, signs_given
 from .refusal import require
 from .substitution import Substitution, body_at, renamed
-from .theorem import Sequent, Theorem, derived, hypotheses_of, rule, stated
+from .theorem import Derived, Theorem, derived, hypotheses_of, rule, stated
 
 
 @rule
-def assume(proposition: Proposition) -> Sequent:
+def assume(proposition: Proposition) -> Derived:
     """P |- P."""
     require(isinstance(proposition, Proposition), "only a proposition can be assumed")
     admit(proposition)
@@ -40,14 +40,14 @@ def assume(proposition: Proposition) -> Sequent:
 
 
 @rule
-def discharge(theorem: Theorem, *proofs: Theorem) -> Sequent:
+def discharge(theorem: Theorem, *proofs: Theorem) -> Derived:
     """Replace hypotheses by the hypotheses of their proofs."""
     remaining = hypotheses_of(theorem) - {stated(proof, Proposition) for proof in proofs}
     return remaining.union(*(proof.hypotheses for proof in proofs)), theorem.conclusion
 
 
 @rule
-def generalize(theorem: Theorem, var: Symbol, space: MeasureSpace, almost: bool = False) -> Sequent:
+def generalize(theorem: Theorem, var: Symbol, space: MeasureSpace, almost: bool = False) -> Derived:
     """Quantify the conclusion over a variable, and with it each hypothesis that mentions the variable."""
     require(is_variable(var) and var not in free(space), "quantify over a plain variable that its space is free of")
     quantifier = AlmostAll if almost else ForAll
@@ -57,7 +57,7 @@ def generalize(theorem: Theorem, var: Symbol, space: MeasureSpace, almost: bool 
 
 
 @rule
-def specialize(theorem: Theorem, membership: Theorem) -> Sequent:
+def specialize(theorem: Theorem, membership: Theorem) -> Derived:
     """From 'for all x in X, P(x)' and 't is in X', P(t)."""
     general, member = stated(theorem, ForAll), stated(membership, In)
     require(general.space == member.space, "the point is in another space")
@@ -66,7 +66,7 @@ def specialize(theorem: Theorem, membership: Theorem) -> Sequent:
 
 
 @rule
-def vacuous(theorem: Theorem) -> Sequent:
+def vacuous(theorem: Theorem) -> Derived:
     """Drop a quantifier whose variable does not occur."""
     general = stated(theorem, Quantifier)
     require(general.var not in free(general.body), "the variable occurs")
@@ -74,7 +74,7 @@ def vacuous(theorem: Theorem) -> Sequent:
 
 
 @rule
-def restrict(theorem: Theorem, part: Between) -> Sequent:
+def restrict(theorem: Theorem, part: Between) -> Derived:
     """What holds on an interval, everywhere or almost, holds so on a smaller one."""
     general = stated(theorem, Quantifier)
     require(isinstance(general.space, Between) and isinstance(part, Between), "two intervals are needed")
@@ -85,7 +85,7 @@ def restrict(theorem: Theorem, part: Between) -> Sequent:
 
 
 @rule
-def exchange(theorem: Theorem) -> Sequent:
+def exchange(theorem: Theorem) -> Derived:
     """Exchange two 'almost all', or two 'for all'. On a countable space they are the same."""
     outer = stated(theorem, Quantifier)
     inner = outer.body
@@ -98,7 +98,7 @@ def exchange(theorem: Theorem) -> Sequent:
 
 
 @rule
-def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Sequent:
+def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Derived:
     """Put terms for symbols, bodies for functions and spaces for spaces: ``{t: 0, p(x): exp(-x), X: Ray}``."""
     substitution, conditions = Substitution(values), set()
     for symbol, value in values.items():
@@ -141,7 +141,7 @@ def _meets_assumptions(value: Any, symbol: Symbol) -> set[Any]:
 
 
 @rule
-def cases(term: Any, if_positive: Theorem, if_zero: Theorem) -> Sequent:
+def cases(term: Any, if_positive: Theorem, if_zero: Theorem) -> Derived:
     """What holds when a term is positive, and when it is zero, holds when it is nonnegative."""
     admit(term)
     require(stated(if_positive, Proposition) == stated(if_zero, Proposition), "the cases conclude different things")
@@ -155,7 +155,7 @@ def _bounds(term: Any, space: Any) -> list[Any]:
 
 
 @rule
-def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Sequent:
+def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Derived:
     """A term is in a concrete space. ``like`` puts, in some range of integers, a term that differs by an integer."""
     conditions = obligations(term, space)
     if isinstance(space, Points):
@@ -169,7 +169,7 @@ def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Seque
 
 
 @rule
-def bound(membership: Theorem, which: int) -> Sequent:
+def bound(membership: Theorem, which: int) -> Derived:
     """A member of a range lies within its first (0) or last (-1) finite end."""
     inside = stated(membership, In)
     require(isinstance(inside.space, Between | Steps) and bool(finite_ends(inside.space)), "there is no finite end")

@@ -89,7 +89,7 @@ def _heads(term: Any) -> frozenset[Any]:
     return frozenset(own).union(*map(_heads, term.args))
 
 
-class Instance(NamedTuple):
+class Rebuilt(NamedTuple):
     """A rebuilt term. Where it has a value, so had the old one if ``lost`` holds.
 
     Where the old one had a value, so has this if ``gained`` holds, and ``inserted``, which is about what was put in.
@@ -101,18 +101,18 @@ class Instance(NamedTuple):
     inserted: frozenset[Any] = frozenset()
 
 
-def _joined(own: Instance, parts: list[Instance]) -> Instance:
+def _joined(own: Rebuilt, parts: list[Rebuilt]) -> Rebuilt:
     for _, lost, gained, inserted in parts:
         if lost or gained or inserted:
-            own = Instance(own.term, own.lost | lost, own.gained | gained, own.inserted | inserted)
+            own = Rebuilt(own.term, own.lost | lost, own.gained | gained, own.inserted | inserted)
     return own
 
 
-def _rebuilt(term: Any, parts: list[Any]) -> Instance:
+def _rebuilt(term: Any, parts: list[Any]) -> Rebuilt:
     new = term.func(*parts)
     admit(new)
     if type(new) is type(term) and len(new.args) == len(parts) and set(new.args) == set(parts):
-        return Instance(new)
+        return Rebuilt(new)
     # A product or a power may write its excuses anew. Abs(c * log(c)) takes c out, where it no longer excuses.
     if renews_excuses := bool(term.is_Mul or own_conditions(term)):
         before = _needs(Basic.__new__(type(term), *parts), _OUTER)  # the node as it was before sympy evaluated it
@@ -121,7 +121,7 @@ def _rebuilt(term: Any, parts: list[Any]) -> Instance:
             *(_needs(part, _OUTER if term.is_Add or term.is_Pow else frozenset()) for part in parts)
         )
     after = _needs(new, _OUTER)
-    return Instance(new, _beyond(before, after, False), _beyond(after, before, renews_excuses))
+    return Rebuilt(new, _beyond(before, after, False), _beyond(after, before, renews_excuses))
 
 
 class Substitution:
@@ -143,13 +143,13 @@ class Substitution:
         new = self.walk(term)
         return new.term, new.lost | new.gained | new.inserted if asserted else new.lost
 
-    def walk(self, term: Any, everywhere: bool = False) -> Instance:
+    def walk(self, term: Any, everywhere: bool = False) -> Rebuilt:
         """Inside ``Splits`` and ``Dominated``, the conditions under an ``Int`` must hold ``everywhere``."""
         if free(term).isdisjoint(self.values) and _heads(term).isdisjoint(self.values):
-            return Instance(term)
+            return Rebuilt(term)
         if term.is_Symbol:
             value = self.values[term][1]
-            return Instance(value, inserted=frozenset() if value.is_Atom else obligations(value))
+            return Rebuilt(value, inserted=frozenset() if value.is_Atom else obligations(value))
         if isinstance(term, Binder):
             return self._walk_binder(term, everywhere)
         walked = [self.walk(part, everywhere or isinstance(term, Splits | Dominated)) for part in term.args]
@@ -161,9 +161,9 @@ class Substitution:
         filled = Substitution(dict(zip(slots, parts[len(parts) - len(slots) :], strict=True))).walk(value, everywhere)
         lost = _beyond(frozenset().union(*map(_needs, parts)), _needs(filled.term, _OUTER), False).union(*filled[1:])
         lost = lost.union(inhabited(filled.term) if isinstance(term, Space) else ())
-        return _joined(Instance(filled.term, lost, inserted=obligations(filled.term)), walked)
+        return _joined(Rebuilt(filled.term, lost, inserted=obligations(filled.term)), walked)
 
-    def _walk_binder(self, term: Any, everywhere: bool) -> Instance:
+    def _walk_binder(self, term: Any, everywhere: bool) -> Rebuilt:
         var = fresh(term.var.name, self.avoid | free(term.body)) if term.var in self.avoid else term.var
         inside = self.walk(renamed(term, var), everywhere)
         outside = [self.walk(part, everywhere) for part in term.outside]
@@ -176,15 +176,15 @@ class Substitution:
             is_almost = isinstance(term, AlmostAll) or (isinstance(term, Int) and not everywhere)
             quantifier = AlmostAll if is_almost else ForAll
             closed = [frozenset(quantifier(var, new.space, one) for one in conditions) for conditions in inside[1:]]
-        return _joined(Instance(new, *closed), outside)
+        return _joined(Rebuilt(new, *closed), outside)
 
 
-def put(term: Any, var: Symbol, value: Any) -> Instance:
+def put(term: Any, var: Symbol, value: Any) -> Rebuilt:
     """The term with ``value`` for a symbol."""
-    return Instance(term) if value == var else Substitution({var: value}).walk(term)
+    return Rebuilt(term) if value == var else Substitution({var: value}).walk(term)
 
 
-def body_at(binder: Binder, point: Any) -> Instance:
+def body_at(binder: Binder, point: Any) -> Rebuilt:
     return put(binder.body, binder.var, point)
 
 

@@ -13,7 +13,7 @@ from ..terms import Proposition, Quantifier, SideCondition
 from .definedness import admit
 from .refusal import require
 
-Sequent = tuple[frozenset[Proposition], Proposition]
+Derived = tuple[frozenset[Proposition], Proposition]
 RULES: dict[str, Callable[..., "Theorem"]] = {}
 
 _Arguments = ParamSpec("_Arguments")
@@ -57,7 +57,7 @@ def _settled(argument: Any) -> Any:
     return tuple(argument) if isinstance(argument, Iterator | list) else argument
 
 
-def rule(function: Callable[_Arguments, Sequent]) -> Callable[_Arguments, Theorem]:
+def rule(function: Callable[_Arguments, Derived]) -> Callable[_Arguments, Theorem]:
     """Make a function of the kernel package into a rule."""
     if not function.__module__.startswith(f"{__package__}."):
         raise ProofError(f"{function.__name__} is outside the kernel, so it cannot be a rule")
@@ -88,7 +88,7 @@ def is_side_condition(proposition: Proposition) -> bool:
     return isinstance(proposition, SideCondition)
 
 
-def derived(conclusion: Proposition, premises: Iterable[Theorem] = (), conditions: Iterable[Any] = ()) -> Sequent:
+def derived(conclusion: Proposition, premises: Iterable[Theorem] = (), conditions: Iterable[Any] = ()) -> Derived:
     """What a rule returns: it inherits its premises' hypotheses, and may add side conditions only."""
     recorded = frozenset(conditions)
     require(all(map(is_side_condition, recorded)), "a rule may record side conditions only")

@@ -8,7 +8,7 @@ import sympy as sp
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
 from ..terms import free
-from .constants import has_no_value, is_constant, known_sign
+from .held_constants import has_no_value, is_constant, known_sign
 from .prepare import prepare, with_values
 from .rewriting import substitute
 from .wording import text

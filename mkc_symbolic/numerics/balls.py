@@ -12,6 +12,7 @@ from mpmath import libmp
 from .failures import Infinite, OutOfRange, Undefined, Unsure
 
 Ball = tuple[int, int, int]
+RawFloat = tuple[int, int, int, int]  # as mpmath.libmp holds a number: sign, mantissa, exponent and bits
 ZERO, ONE = (0, 0, 0), (1, 0, 0)
 NOTHING = -(1 << 20_000)  # the size of zero
 _MAX_EXP_BITS = 1 << 14  # exp(x) is out of range once x has this many bits before the point

@@ -18,9 +18,9 @@ from ..terms import Deriv, Int
 from . import balls
 from .assignment import Values, put_in, read_values
 from .balls import Ball
-from .constants import cancels
 from .derivatives import Derivative
 from .failures import Infinite, Unsure
+from .held_constants import cancels
 from .machine import GUARD, MAX_PREC, Machine, Tilted, environment
 from .quadrature.integrals import Integral, TiltedIntegral
 from .quadrature.series import Summation

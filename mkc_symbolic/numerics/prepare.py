@@ -8,8 +8,8 @@ import sympy as sp
 
 from ..errors import InputError
 from ..terms import Between, Binder, BothSides, Deriv, Int, Named, Points, Steps, free, fresh, from_sympy
-from .constants import HeldZero, has_no_value, is_constant
 from .derivatives import differentiate
+from .held_constants import HeldZero, has_no_value, is_constant
 from .nodes import holds
 from .rewriting import applied, logarithm, power, product, rebuild, substitute, with_tails
 from .roots import Root

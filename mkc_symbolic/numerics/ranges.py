@@ -10,12 +10,13 @@ from mpmath.libmp import finf, fnan, fninf, fone, fzero, libmpi, mpf_le, mpf_sig
 from ..errors import Inconclusive
 from ..terms import free
 from . import balls, special
+from .balls import RawFloat
 from .failures import Undefined
 from .machine import PREC, Env, Machine
 from .nodes import plain
 from .switches import SWITCHES
 
-Range = tuple[Any, Any]  # raw mpmath numbers
+Range = tuple[RawFloat, RawFloat]
 EVERYTHING = fninf, finf
 _HUGE = libmp.from_man_exp(1, 1 << 13)
 

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from ..terms import Binder, free
-from .constants import Held, HeldZero, Suspect, has_no_value, held, is_constant, is_exact_power, known_sign
+from .held_constants import Held, HeldZero, Suspect, has_no_value, held, is_constant, is_exact_power, known_sign
 from .nodes import Tail, holds, plain, yields_to_zero
 from .switches import ALLOWED_SIGNS, SWITCHES
 

@@ -357,9 +357,7 @@ def inside(machine: Machine, points: list[Any], lo: Any, hi: Any, env: Env) -> l
     for point in dict.fromkeys(points):
         try:
             machine[point](env)
-        except Unsure:
-            continue
-        except (Undefined, Infinite):
+        except (Unsure, Undefined, Infinite):
             continue
         first, last = -1, len(kept)
         while last - first > 1 and (side := compare(machine, point, kept[(first + last) // 2], env)):

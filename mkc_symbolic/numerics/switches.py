@@ -12,7 +12,7 @@ from ..terms import Delta
 from .failures import Undefined
 from .wording import text
 
-Sign = Callable[[Any], int]
+Sign = Callable[[sp.Expr], int]
 KINKS = (sp.Abs, sp.Max, sp.Min)
 SWITCHES = (*KINKS, sp.Piecewise, sp.sign, sp.Heaviside, Delta, sp.KroneckerDelta)
 ALLOWED_SIGNS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}

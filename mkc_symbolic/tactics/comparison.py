@@ -15,7 +15,7 @@ from .normaliser import Normaliser, difference
 from .span import atoms_of, combination
 
 if TYPE_CHECKING:
-    from .prover import ConditionProver
+    from .side_conditions import ConditionProver
 
 Weighted = tuple[Any, Theorem]
 

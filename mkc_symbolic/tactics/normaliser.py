@@ -44,7 +44,7 @@ from ..terms import (
 from .span import atoms_of, by_varying_part, combination
 
 if TYPE_CHECKING:
-    from .prover import ConditionProver
+    from .side_conditions import ConditionProver
 
 
 class Rewrite(NamedTuple):
@@ -147,13 +147,8 @@ class Normaliser:
         if self.parent and self.scope.is_idle_for(term) and rule is self.parent.rules.get(term):
             return self.parent._rewrite(term)
         if term not in self._rewrites:
-            found = (
-                self._valued(term)
-                if rule
-                else self._integral(term)
-                if isinstance(term, Int)
-                else self._derivative(term)
-            )
+            rewrite = self._valued if rule else self._integral if isinstance(term, Int) else self._derivative
+            found = rewrite(term)
             self._rewrites[term] = found and Rewrite(found.result, cache(found.proof))
         return self._rewrites[term]
 

@@ -16,7 +16,7 @@ from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive
 from .normaliser import difference
 
 if TYPE_CHECKING:
-    from .prover import ConditionProver
+    from .side_conditions import ConditionProver
 
 
 def sign_proofs(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:

@@ -12,7 +12,7 @@ from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS, sides
 from ..terms import AlmostAll, Eq, Ge, Gt, In, Int, Le, Lt, MeasureSpace, NonNegative, Positive, Quantifier, unfold
 from .comparison import compare
-from .prover import ConditionProver
+from .side_conditions import ConditionProver
 
 if TYPE_CHECKING:
     from .lemma import Lemma

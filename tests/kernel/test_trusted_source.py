@@ -16,7 +16,7 @@ SOURCES = sorted(
     [
         *RULE_SOURCES,
         *(KERNEL.parent / "terms").glob("*.py"),
-        KERNEL.parent / "constants.py",
+        KERNEL.parent / "constant_bounds.py",
         KERNEL.parent / "repairs.py",
     ]
 )

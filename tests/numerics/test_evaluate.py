@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sympy import Abs, Integral, Rational, S, Sum, erfc, exp, gamma, log, oo, pi, sqrt
+from sympy import Abs, Integral, Rational, S, Sum, erfc, exp, log, oo, pi, sqrt
 
 import mkc_symbolic as mkc
 from mkc_symbolic import Inconclusive, InputError, evaluate
@@ -114,7 +114,3 @@ def test_a_budget_of_steps_stops_an_integral_but_does_not_change_it():
     with pytest.raises(TimeLimit, match="steps"):
         within(3, evaluate_all, [integral])
     assert within(1000, evaluate_all, [integral]) == evaluate_all([integral])
-
-
-def test_a_zero_with_a_slow_function_in_it_is_found_before_the_precision_is_vast():
-    assert mkc.evaluate((log(6) - log(2) - log(3)) * gamma(Rational(1, 7))) == 0

@@ -13,7 +13,7 @@ from ...terms import Between, Binder, Deriv, Eq, ForAll, Ge, Int, NonNegative, P
 from ..definedness import admit, finite_ends, obligations
 from ..refusal import require
 from ..substitution import body_at, renamed
-from ..theorem import Sequent, Theorem, derived, rule, stated
+from ..theorem import Derived, Theorem, derived, rule, stated
 from .enclosure import Enclosure
 from .intervals import REALS, Interval, between
 
@@ -35,7 +35,7 @@ def _on_box(body: Any, curvature: Any, u: Any, lo: float, hi: float) -> Interval
 
 
 @rule
-def riemann(integral: Int, boxes: int) -> Sequent:
+def riemann(integral: Int, boxes: int) -> Derived:
     """A bound, by interval arithmetic, on a finite sum or on an integral over a finite range with no parameters."""
     admit(integral)
     space, var = integral.space, integral.var
@@ -64,7 +64,7 @@ def riemann(integral: Int, boxes: int) -> Sequent:
 
 
 @rule
-def integral_test(derivative: Theorem, falls: bool) -> Sequent:
+def integral_test(derivative: Theorem, falls: bool) -> Derived:
     """For f monotone past n, the sum from n + 1 is at least the integral from n + 1 if f falls, from n if it rises."""
     general = stated(derivative, ForAll)
     var, space, equation = general.var, general.space, general.body

@@ -14,7 +14,7 @@ from ...terms import NonNegative, NonZero, Positive, free
 from ..definedness import admit
 from ..evident import declares
 from ..refusal import require
-from ..theorem import Sequent, Theorem, derived, rule, stated
+from ..theorem import Derived, Theorem, derived, rule, stated
 from .identities import DEFINITIONS
 from .intervals import ONE, POSITIVES, REALS, Arithmetic, Interval, between
 
@@ -188,7 +188,7 @@ def _halves(a: Interval) -> list[Interval]:
 
 
 @rule
-def enclosure(goal: Any, bounds: Sequence[Theorem] = (), bits: int = 64, boxes: int = 1) -> Sequent:
+def enclosure(goal: Any, bounds: Sequence[Theorem] = (), bits: int = 64, boxes: int = 1) -> Derived:
     """A sign condition holds on each of at most ``boxes`` boxes that cover the ranges given by ``bounds``."""
     require(isinstance(goal, Positive | NonNegative | NonZero), "the goal is not a sign condition")
     admit(goal)

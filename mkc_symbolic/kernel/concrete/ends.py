@@ -12,7 +12,7 @@ from ...terms import Along, Between, Binder, Eq, ForAll, Int, Integrable, Lim, N
 from ..definedness import admit, inhabited, obligations
 from ..refusal import require
 from ..substitution import put, renamed
-from ..theorem import Sequent, derived, rule
+from ..theorem import Derived, derived, rule
 from .asymptotics import Asymptotics
 from .growth import Monomial, Oracle, Series, depth, times
 
@@ -61,7 +61,7 @@ def limit_value(limit: Lim, oracle: Oracle) -> tuple[Any, set[Any]]:
 
 
 @rule
-def tends(limit: Lim, oracle: Oracle) -> Sequent:
+def tends(limit: Lim, oracle: Oracle) -> Derived:
     """A limit is the constant term of an expansion whose other terms tend to 0."""
     value, conditions = limit_value(limit, oracle)
     require(value not in (sp.oo, -sp.oo), "the limit is infinite")
@@ -130,7 +130,7 @@ def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> tuple[
 
 
 @rule
-def converges(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> Sequent:
+def converges(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> Derived:
     """A function that is continuous between the cuts, and small enough at each end, is integrable."""
     outcome, conditions = behaviour(integral, oracle, cuts)
     require(outcome == "finite", "the integral diverges")

@@ -31,11 +31,11 @@ from ..definedness import admit, obligations
 from ..evident import is_whole
 from ..refusal import require
 from ..substitution import put, renamed
-from ..theorem import Sequent, Theorem, derived, rule, stated
+from ..theorem import Derived, Theorem, derived, rule, stated
 
 
 @rule
-def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: Theorem) -> Sequent:
+def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: Theorem) -> Derived:
     """What holds when a term is positive, zero and negative, holds."""
     branches = (if_positive, Positive(term)), (if_zero, Eq(term, 0)), (if_negative, Positive(-term))
     require(len({stated(theorem, Proposition) for theorem, _ in branches}) == 1, "the cases conclude different things")
@@ -43,7 +43,7 @@ def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: T
 
 
 @rule
-def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[Any] = ()) -> Sequent:
+def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[Any] = ()) -> Derived:
     """Where a symbol equals a term, a comparison follows from the facts if it does so with that term put in."""
     require(isinstance(goal, COMPARISONS) and var.is_Symbol, "a comparison and a symbol are needed")
     require(stated(instance, Proposition) == put(goal, var, value).term, "the instance concludes something else")
@@ -57,7 +57,7 @@ def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[A
 
 
 @rule
-def each_point(goal: ForAll, instances: Sequence[Theorem]) -> Sequent:
+def each_point(goal: ForAll, instances: Sequence[Theorem]) -> Derived:
     """What holds at each listed point holds on the list. An instance supposes that the variable is that point."""
     require(isinstance(goal, ForAll) and isinstance(goal.space, Points), "the space is not a list of points")
     require(len(instances) == len(goal.space.args), "one instance is needed for each point")
@@ -70,7 +70,7 @@ def each_point(goal: ForAll, instances: Sequence[Theorem]) -> Sequent:
 
 
 @rule
-def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Sequent:
+def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Derived:
     """A condition that holds between finitely many cuts holds almost everywhere."""
     require(isinstance(goal, AlmostAll) and isinstance(goal.space, Between), "the space is not an interval")
     parts = [Between(*ends) for ends in pairwise([goal.space.lo, *cuts, goal.space.hi])]
@@ -78,7 +78,7 @@ def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Sequent:
 
 
 @rule
-def unequal(term: Any, weight: Any, equation: Theorem) -> Sequent:
+def unequal(term: Any, weight: Any, equation: Theorem) -> Derived:
     """A term is not zero if a multiple of it is not."""
     multiple = stated(equation, Eq)
     require(multiple.lhs == weight * term, "the left side is not that multiple of the term")
@@ -86,7 +86,7 @@ def unequal(term: Any, weight: Any, equation: Theorem) -> Sequent:
 
 
 @rule
-def whole(positive: Theorem, *memberships: Theorem) -> Sequent:
+def whole(positive: Theorem, *memberships: Theorem) -> Derived:
     """A positive integer is at least 1. The memberships put variables in ranges of integers."""
     members = [stated(membership, In) for membership in memberships]
     require(all(isinstance(member.space, Steps) for member in members), "a space is not a range of integers")
@@ -96,7 +96,7 @@ def whole(positive: Theorem, *memberships: Theorem) -> Sequent:
 
 
 @rule
-def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Sequent:
+def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Derived:
     """A polynomial with rational coefficients keeps one sign between its real roots, which are counted exactly."""
     require(isinstance(goal, Positive | NonZero) and var.is_Symbol and free(goal) == {var}, "one variable is needed")
     require(
@@ -118,7 +118,7 @@ def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Sequent:
 
 
 @rule
-def mean_value(kind: Any, derivative: Theorem, from_left: bool) -> Sequent:
+def mean_value(kind: Any, derivative: Theorem, from_left: bool) -> Derived:
     """On an interval, a function that starts nonnegative at one end and rises away from it has the slope's sign."""
     general = stated(derivative, ForAll)
     var, space, equation = general.var, general.space, general.body

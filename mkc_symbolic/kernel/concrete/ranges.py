@@ -29,7 +29,7 @@ from ..expansion import Expansion
 from ..integration import binders_in
 from ..refusal import require
 from ..substitution import Substitution, body_at, put
-from ..theorem import Sequent, Theorem, derived, rule, stated
+from ..theorem import Derived, Theorem, derived, rule, stated
 
 # Monotone maps u -> x, which rise or fall as b is positive or negative: (x, its slope, where it starts and ends).
 MAPS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any, tuple[Any, Any], tuple[Any, Any]]]] = {
@@ -68,7 +68,7 @@ def _at(term: Any, var: Any, point: Any, conditions: set[Any]) -> Any:
 
 
 @rule
-def empty(integral: Int) -> Sequent:
+def empty(integral: Int) -> Derived:
     """An integral or sum over an empty range is zero."""
     space = _range(integral, Between, Steps)
     reversed_ends = (Positive if space.is_counting else NonNegative)(space.lo - space.hi)
@@ -76,7 +76,7 @@ def empty(integral: Int) -> Sequent:
 
 
 @rule
-def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) -> Sequent:
+def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) -> Derived:
     """An integral is its part before a point plus its part from there on, if it or both of them converge."""
     space, step = _range(integral, Between, Steps), int(integral.space.is_counting)
     require(not step or is_whole_given(point, integers), "a sum is cut at an integer")
@@ -89,7 +89,7 @@ def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) ->
 
 
 @rule
-def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Between) -> Sequent:
+def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Between) -> Derived:
     """Put a + b u, exp(b u), b log u, u**b or a + b atan u for the variable; u is in ``space``, b has this sign."""
     old, u = _range(integral, Between), integral.var
     require(name in MAPS and sign in (1, -1) and isinstance(space, Between), "there is no such map")
@@ -109,7 +109,7 @@ def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Betwe
 
 
 @rule
-def rotate(integral: Int, offset: Any) -> Sequent:
+def rotate(integral: Int, offset: Any) -> Derived:
     """Over one whole turn, a function of period 2 pi may be turned by any angle."""
     space, x = _range(integral, Between), integral.var
     require(sp.expand(space.hi - space.lo) == 2 * sp.pi and x not in free(offset), "a turn and an angle are needed")
@@ -125,7 +125,7 @@ def is_periodic(term: Any, x: Any) -> bool:
 
 
 @rule
-def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Sequent:
+def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Derived:
     """Put offset + k, or offset - k, for the index of a sum."""
     space, k = _range(integral, Steps), integral.var
     require(sign in (1, -1) and is_whole_given(offset, integers) and k not in free(offset), "shift by a fixed integer")
@@ -135,7 +135,7 @@ def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Sequent:
 
 
 @rule
-def antiderivative(primitive: Any, var: Any, space: Between) -> Sequent:
+def antiderivative(primitive: Any, var: Any, space: Between) -> Derived:
     """The integral of the derivative of a function that is smooth on a closed interval, ends included."""
     require(isinstance(space, Between) and var not in free(space), "an interval is needed")
     slope = differentiate(primitive, var)
@@ -150,7 +150,7 @@ def antiderivative(primitive: Any, var: Any, space: Between) -> Sequent:
 
 
 @rule
-def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -> Sequent:
+def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -> Derived:
     """The sum of F(k + 1) - F(k) over a finite range."""
     require(isinstance(space, Steps) and var not in free(space), "a range of integers is needed")
     require(is_variable(var), "sum over a plain variable")
@@ -166,7 +166,7 @@ def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -
 
 
 @rule
-def either(term: Any, if_above: Theorem, if_below: Theorem) -> Sequent:
+def either(term: Any, if_above: Theorem, if_below: Theorem) -> Derived:
     """What holds when a term is at least zero, and when it is at most zero, holds."""
     require(stated(if_above, Eq) == stated(if_below, Eq), "the cases conclude different things")
     hypotheses = (if_above.hypotheses - {NonNegative(term)}) | (if_below.hypotheses - {NonNegative(-term)})

@@ -11,7 +11,7 @@ from ...limits import SYMPY_SECONDS
 from ...terms import Binder, free
 from .. import balls
 from ..balls import Ball
-from ..constants import Held, released
+from ..held_constants import Held, released
 from ..machine import Env, Machine
 from ..nodes import holds
 from ..rewriting import shift, substitute

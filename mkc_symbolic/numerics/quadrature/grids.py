@@ -16,8 +16,8 @@ from ...errors import Inconclusive
 from ...terms import Binder, free
 from .. import balls
 from ..balls import NOTHING, ONE, Ball
-from ..constants import fractions_in
 from ..failures import Infinite, OutOfRange, Unsure
+from ..held_constants import fractions_in
 from ..machine import COSTLY, GOAL, PREC, SLACK, Compiled, Env, Machine, is_exact, precisions
 from ..nodes import holds
 from ..rewriting import shift
@@ -52,7 +52,7 @@ def _node(ends: int, first: int, last: int, t: float, prec: int) -> tuple[int, B
     return 1 if z[0] > 0 else -1, offset, mul(slope, speed, prec)
 
 
-class Grid:
+class PieceGrid:
     """The terms of the trapezoidal rule for one piece."""
 
     def __init__(self, machine: Machine, piece: SmoothPiece, x: Any, env: Env) -> None:

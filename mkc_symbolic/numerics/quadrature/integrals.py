@@ -14,7 +14,7 @@ from ..failures import Infinite, Unsure, one_sign
 from ..machine import GOAL, PREC, SLACK, Env, Machine, Tilted, environment
 from ..roots import compare
 from .divergence import divergent_sign
-from .grids import Grid
+from .grids import PieceGrid
 from .pieces import PieceFinder, SmoothPiece
 from .separation import TiltedGrid, separate, tilt_parts
 from .trapezoid import OpenEnd, Trapezoid, add_up
@@ -38,7 +38,7 @@ def integrate(machine: Machine, pieces: list[SmoothPiece], x: Any, env: Env, lea
             signs.add(divergent_sign(machine, piece.body, x, where, -side, env, end.seen))
 
         try:
-            grid = Grid(machine, piece, x, env)
+            grid = PieceGrid(machine, piece, x, env)
             rules.append(Trapezoid(grid, env[GOAL] - env[SLACK], env[PREC], on_open_end, machine.cross_checked))
         except Infinite as infinite:
             signs.add(infinite.sign)
@@ -82,15 +82,10 @@ class Integral:
         if not all(_is_monotone(v, self.x) for _, tilt in terms if tilt != 0 for v in tilt_parts(tilt, self.x)):
             return None
         machine, space = self.machine, self.node.space
-        parts = [
-            (
-                machine[outer],
-                machine[Int(inner, self.x, space)]
-                if tilt == 0
-                else machine[Tilted(sp.Tuple(inner, tilt), self.x, space)],
-            )
-            for (inner, tilt), outer in terms.items()
-        ]
+        parts = []
+        for (inner, tilt), outer in terms.items():
+            integral = Int(inner, self.x, space) if tilt == 0 else Tilted(sp.Tuple(inner, tilt), self.x, space)
+            parts.append((machine[outer], machine[integral]))
 
         def separated(env: Env) -> tuple[Ball, int]:
             values = [balls.mul(outer(env), inner(env), env[PREC]) for outer, inner in parts]
@@ -117,12 +112,9 @@ class TiltedIntegral:
         if goal not in self.grids:
             plain = environment(goal)
             lo, hi = self.node.outside[0].args
-            pieces = (
-                PieceFinder(machine, x, plain).pieces(self.node.body[0], lo, hi)
-                if compare(machine, hi, lo, plain) > 0
-                else []
-            )
-            self.grids[goal] = [TiltedGrid(Grid(machine, piece, x, plain), list(self.parts)) for piece in pieces]
+            is_empty = compare(machine, hi, lo, plain) <= 0
+            pieces = [] if is_empty else PieceFinder(machine, x, plain).pieces(self.node.body[0], lo, hi)
+            self.grids[goal] = [TiltedGrid(PieceGrid(machine, piece, x, plain), list(self.parts)) for piece in pieces]
         weights = [machine[u](env) for u in self.parts.values()]
         # One smooth mode under a monotone tilt has no second scale at which convergence could slow down.
         rules = [

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from ...errors import Inconclusive
+from ...limits import BREAK_BOXES, MARK_BOXES
 from ...terms import Binder, free
 from .. import balls
 from ..failures import Unsure
@@ -19,7 +20,6 @@ from ..switches import KINKS, SWITCHES, branch, difference, tests
 from ..wording import text
 from .features import Feature, features, singular
 
-_BREAK_BUDGET, _MARK_BUDGET = 400, 60  # boxes of bisection
 _APART = 4  # a peak more than 2**4 of its widths from every cut gets a cut of its own
 _MAX_SCALE = 1 << 12
 
@@ -51,7 +51,7 @@ class PieceFinder:
         result = []
         for smooth, a, b in self._resolve(body, lo, hi, {}):
             if smooth != 0:
-                poles = [point for g in singular(smooth, self.x) for point in self._zeros(g, a, b, _MARK_BUDGET)[0]]
+                poles = [point for g in singular(smooth, self.x) for point in self._zeros(g, a, b, MARK_BOXES)[0]]
                 for start, end in pairwise([a, *self._inside(poles, a, b), b]):
                     result += self._at_peaks(smooth, start, end)
         return result
@@ -77,7 +77,7 @@ class PieceFinder:
 
         def sign(g: Any) -> int:
             g = resolved(g, frozenset())
-            cut(g, lambda: self._zeros(g, lo, hi, _BREAK_BUDGET))
+            cut(g, lambda: self._zeros(g, lo, hi, BREAK_BOXES))
             return self.machine.sign(g, self.env, at)
 
         def whole_part(g: Any) -> Any:
@@ -134,7 +134,7 @@ class PieceFinder:
     def _peaks(self, shapes: list[Feature], lo: Any, hi: Any) -> list[tuple[Any, int]]:
         peaks = []
         for feature in shapes:
-            points = [point for mark in feature.marks for point in self._zeros(mark, lo, hi, _MARK_BUDGET)[0]]
+            points = [point for mark in feature.marks for point in self._zeros(mark, lo, hi, MARK_BOXES)[0]]
             for point in self._inside(points, lo, hi):
                 if widths := [width for side in (-1, 1) for width in self._scales([feature], point, side)]:
                     peaks.append((point, min(widths)))

@@ -13,7 +13,7 @@ from .. import balls
 from ..balls import NOTHING, Ball
 from ..machine import PREC, Env
 from ..nodes import holds
-from .grids import Grid
+from .grids import PieceGrid
 
 _MAX_TERMS = 48
 
@@ -21,7 +21,7 @@ _MAX_TERMS = 48
 _TILT = sp.exp(sp.Dummy())  # all that is left to work out at a known node
 
 
-class Term(NamedTuple):
+class _Term(NamedTuple):
     """outer * inner * exp(tilt). The inner part holds no outer variable, and the outer part no inner one."""
 
     outer: Any = sp.S.One
@@ -46,9 +46,9 @@ def separate(body: Any, x: Any) -> dict[tuple[Any, Any], Any] | None:
     return {key: outer for key, outer in result.items() if outer != 0}
 
 
-def _terms(expr: Any, x: Any) -> list[Term]:
+def _terms(expr: Any, x: Any) -> list[_Term]:
     if x not in free(expr):
-        return [Term(outer=expr)]
+        return [_Term(outer=expr)]
     if expr.is_Mul:
         return reduce(_product, (_terms(factor, x) for factor in expr.args))
     # The modes of a mixture are kept apart, since a tilt could move one behind another.
@@ -61,7 +61,7 @@ def _terms(expr: Any, x: Any) -> list[Term]:
         powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr.args[0])]
         return _terms(sp.Add(*(exponent * sp.log(base) for base, exponent in powers)), x)
     if free(expr) == {x}:
-        return [Term(inner=expr)]
+        return [_Term(inner=expr)]
     if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 8:
         return reduce(_product, [_terms(expr.base, x)] * int(expr.exp))
     if expr.is_Pow and not expr.base.is_Add:
@@ -69,13 +69,13 @@ def _terms(expr: Any, x: Any) -> list[Term]:
     raise _Entangled
 
 
-def _product(left: list[Term], right: list[Term]) -> list[Term]:
+def _product(left: list[_Term], right: list[_Term]) -> list[_Term]:
     if len(left) * len(right) > _MAX_TERMS:
         raise _Entangled
-    return [Term(a.outer * b.outer, a.inner * b.inner, a.tilt + b.tilt) for a in left for b in right]
+    return [_Term(a.outer * b.outer, a.inner * b.inner, a.tilt + b.tilt) for a in left for b in right]
 
 
-def _exponential(exponent: Any, x: Any) -> Term:
+def _exponential(exponent: Any, x: Any) -> _Term:
     outer = inner = tilt = sp.S.Zero
     for term in _terms(exponent, x):
         if term.tilt != 0:
@@ -86,7 +86,7 @@ def _exponential(exponent: Any, x: Any) -> Term:
             tilt += term.outer * term.inner
         else:
             inner += term.outer * term.inner
-    return Term(sp.exp(outer), sp.exp(inner), tilt)
+    return _Term(sp.exp(outer), sp.exp(inner), tilt)
 
 
 def tilt_parts(tilt: Any, x: Any) -> dict[Any, Any]:
@@ -101,7 +101,7 @@ def tilt_parts(tilt: Any, x: Any) -> dict[Any, Any]:
 class TiltedGrid:
     """The terms of a(x) * exp(sum of u * v(x)), on the grid of a(x)."""
 
-    def __init__(self, grid: Grid, shapes: list[Any]) -> None:
+    def __init__(self, grid: PieceGrid, shapes: list[Any]) -> None:
         self.grid, self.shapes = grid, shapes
         self.first, self.last = grid.first, grid.last
         self.nodes: dict[float, tuple[Ball, ...]] = {}

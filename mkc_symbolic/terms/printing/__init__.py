@@ -13,19 +13,6 @@ from .names import latex_name, latex_words, one_line, text_name
 from .printers import Latex, Style, Text, bracketed, raised, visible
 from .templates import RELATIONS, form, lead_in
 
-__all__ = [
-    "RELATIONS",
-    "bracketed",
-    "latex",
-    "latex_name",
-    "latex_words",
-    "lead_in",
-    "one_line",
-    "text",
-    "text_name",
-    "visible",
-]
-
 
 def latex(term: Any) -> str:
     """Any term or proposition, ours or sympy's, for use in math mode."""

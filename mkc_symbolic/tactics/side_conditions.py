@@ -26,7 +26,7 @@ from .normaliser import Normaliser
 from .positivity import sign_proofs
 
 
-class Unproved(ProofError):
+class _Unproved(ProofError):
     """A side condition that nothing known implies. Most are caught, so the goal is printed only on demand."""
 
     def __init__(self, goal: Any, cause: ProofError | None = None) -> None:
@@ -38,7 +38,7 @@ class Unproved(ProofError):
             return f"cannot show {goal}"
         if isinstance(goal, Quantifier):
             return str(cause)
-        return f"cannot show {goal}{', since we' if isinstance(cause, Unproved) else ':'} {cause}"
+        return f"cannot show {goal}{', since we' if isinstance(cause, _Unproved) else ':'} {cause}"
 
 
 class ConditionProver(Facts):
@@ -73,10 +73,10 @@ class ConditionProver(Facts):
         if (home := self.home(goal)) is not self:
             return home.prove(goal)
         if goal in self._open:
-            raise Unproved(goal)
+            raise _Unproved(goal)
         version, cause = self._failed.get(goal, (-1, None))
         if version == self.version:
-            raise Unproved(goal, cause)
+            raise _Unproved(goal, cause)
         self._open.add(goal)
         cause = None
         try:
@@ -85,14 +85,14 @@ class ConditionProver(Facts):
                     self.known[goal] = self.settle(attempt)
                     return self.known[goal]
                 except ProofError as error:
-                    cause = error if isinstance(error, Unproved) else cause
+                    cause = error if isinstance(error, _Unproved) else cause
         except ProofError as error:
             cause = error
         finally:
             self._open.discard(goal)
         if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
             self._failed[goal] = self.version, cause
-        raise Unproved(goal, cause)
+        raise _Unproved(goal, cause)
 
     def _attempts(self, goal: Any) -> Iterator[Theorem]:
         if isinstance(goal, Quantifier):
@@ -116,10 +116,7 @@ class ConditionProver(Facts):
     def _integer_near(self, goal: In) -> Theorem | None:
         for fact in self.facts():
             statement = fact.theorem.conclusion
-            if (
-                isinstance(statement, In)
-                and isinstance(statement.space, Steps)
-                and (goal.term - statement.term).is_Integer
-            ):
+            is_whole = isinstance(statement, In) and isinstance(statement.space, Steps)
+            if is_whole and (goal.term - statement.term).is_Integer:
                 return fact.theorem
         return None
