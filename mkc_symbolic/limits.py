@@ -44,6 +44,12 @@ MAX_CHECKED_STATES = 512  # on which a law's validity is checked one by one
 # operators/ and objectives/
 
 # checking/
+CHECK_PROOF_STEPS = 15_000  # for one search for a proof of a claim, or for bounds that refute it
+CHECK_VALUE_STEPS = 8_000  # for the value of one integral or sum in it
+CHECK_SAMPLING_STEPS = 10_000  # for all the points at which an undecided claim is tried
+CHECK_POINTS = 60  # of those, if the claim holds an integral or a sum
+CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a proof, and after it
+CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 
 # export/ and fitting/
 

@@ -2,14 +2,18 @@
 
 from typing import Any
 
+import sympy as sp
+
 from ..bounded import run
 from ..errors import Inconclusive
 from ..limits import DEFAULT_TIMEOUT
 from ..verdict import Verdict
+from . import general
 from .arguments import Collapsed, read_assumptions, read_claim
-from .concrete.decision import decide
-
-__all__ = ["check"]
+from .concrete import decision as concrete
+from .gate import verdict_on
+from .question import read_question
+from .sides.theorems import theorem_for
 
 
 def check(
@@ -24,6 +28,16 @@ def check(
     """
     try:
         sides, assumptions = read_claim(lhs, relation, rhs), read_assumptions(assuming)
-        return run(decide, *sides, assumptions, timeout=timeout)
+        return run(_decide, *sides, assumptions, timeout=timeout)
     except (Collapsed, Inconclusive) as reason:
         return Verdict("unknown", str(reason))
+
+
+def _decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[sp.Basic, ...]) -> Verdict:
+    question = read_question(lhs, relation, rhs, assumptions)
+    if question.unknowns and not question.calls(sp.Tuple(lhs, rhs)):
+        verdict = _decide(lhs, relation, rhs, tuple(one for one in assumptions if not question.calls(one)))
+        if verdict.status in ("proved", "conditional"):
+            return verdict
+    finding = (general if question.unknowns else concrete).decide(question)
+    return verdict_on(question, finding, lambda goal: theorem_for(goal, lemma=finding.theorem))

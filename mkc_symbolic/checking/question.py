@@ -1,7 +1,7 @@
 """A claim as it was typed, and what each of its names ranges over."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
@@ -33,7 +33,6 @@ class Question:
     assumptions: tuple[sp.Basic, ...]
     twins: Twins  # the real symbols and plain functions that the kernel knows them by
     unknowns: dict[Any, Unknown]  # under those plain functions
-    values: dict[Any, Any] = field(default_factory=dict)  # of held terms under facts, once they are worked out
 
     @property
     def sides(self) -> dict[str, sp.Expr]:

@@ -1,4 +1,4 @@
-"""Where the arguments of a function range."""
+"""Where the arguments of a function range. Trusted, for claims about functions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,19 @@ from typing import Any
 import sympy as sp
 
 from ..analysis import signs
-from ..terms import Binder, Deriv, In, Int, Line, Quantifier, free, fresh
+from ..terms import Between, Binder, Deriv, In, Int, Line, MeasureSpace, Proposition, Quantifier, Steps, free, fresh
+
+
+def core(statement: Proposition) -> Proposition:
+    return core(statement.body) if isinstance(statement, Quantifier) else statement
+
+
+def quantifiers(statement: Proposition) -> list[tuple[sp.Symbol, MeasureSpace]]:
+    return [(statement.var, statement.space), *quantifiers(statement.body)] if isinstance(statement, Quantifier) else []
 
 
 def lies_in(space: Any, wide: Any) -> bool:
-    if wide == Line or space == wide or not hasattr(space, "lo") or type(space) is not type(wide):
+    if wide == Line or space == wide or not isinstance(space, Between | Steps) or type(space) is not type(wide):
         return bool(wide in (space, Line))
     return (wide.lo <= space.lo) is sp.true and (space.hi <= wide.hi) is sp.true
 

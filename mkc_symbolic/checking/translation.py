@@ -1,77 +1,128 @@
-"""From what users write in sympy to the terms that the tactics know."""
+"""What a claim says, as a proposition of the kernel. Trusted.
 
-from collections.abc import Iterator
-from typing import Any
+The translation goes node for node. Where that is not possible it refuses, and says which step the kernel cannot see.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from .. import terms
-from ..analysis import signs
-from ..errors import Inconclusive, InputError
-from ..kernel.functions import SMOOTH
-from ..kernel.integration import binders_in
-from ..limits import MAX_WRITTEN_OUT
-from ..terms import Along, Binder, BothSides, Deriv, Direction, Int, Lim, MeasureSpace, free, fresh, from_sympy
-from .question import Twins, arguments, head
+from ..errors import Inconclusive, InputError, ProofError
+from ..kernel.definedness import admit
+from ..kernel.functions import DOMAINS
+from ..kernel.substitution import Substitution
+from ..terms import Along, Binder, BothSides, Deriv, Direction, Int, Lim, MeasureSpace, Proposition, free, fresh
+from .question import Question, Twins, arguments, head
 
-# Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
-SYNONYMS: dict[Any, Any] = {
-    sp.cot: lambda z: sp.cos(z) / sp.sin(z),
-    sp.sec: lambda z: 1 / sp.cos(z),
-    sp.csc: lambda z: 1 / sp.sin(z),
-    sp.coth: lambda z: sp.cosh(z) / sp.sinh(z),
-    sp.sech: lambda z: 1 / sp.cosh(z),
-    sp.csch: lambda z: 1 / sp.sinh(z),
-    sp.sinc: lambda z: sp.Piecewise((1, sp.Eq(z, 0)), (sp.sin(z) / z, True)),
-    sp.asin: lambda z: 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
-    sp.acos: lambda z: sp.pi / 2 - 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
-    sp.atanh: lambda z: (sp.log(1 + z) - sp.log(1 - z)) / 2,
-    sp.acosh: lambda z: sp.log(z + sp.sqrt(z - 1) * sp.sqrt(z + 1)),
-    sp.harmonic: lambda *z: sp.harmonic(*z).rewrite(sp.polygamma),
-    sp.digamma: lambda z: sp.polygamma(0, z),
-    sp.trigamma: lambda z: sp.polygamma(1, z),
-    sp.conjugate: lambda z: z if z.is_real else sp.conjugate(z),
-    sp.UnevaluatedExpr: lambda z: z,
-}
+Reader = Callable[[sp.Basic, Twins], sp.Basic]
 HELD = sp.Integral, sp.Sum, sp.Derivative, sp.Limit, Binder
-_SHORT = 12
+_NODES = sp.Add, sp.Mul, sp.Pow, sp.log, *DOMAINS, terms.Delta, Proposition, MeasureSpace, Direction
+_RELATIONS = {"==": terms.Eq, ">=": terms.Ge, ">": terms.Gt, "<=": terms.Le, "<": terms.Lt}
+_OPPOSITES = {"==": "!=", "!=": "==", ">=": "<", "<": ">=", "<=": ">", ">": "<="}
 
 
-def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
-    """It has the typed term's value wherever that has one, but may have a value where that has none."""
+class Unstated(Inconclusive):
+    """The kernel cannot say what was typed. The message names the step that is then taken outside it."""
+
+
+def claim_of(question: Question, negated: bool = False) -> Proposition:
+    """Like its negation, it is true only where both sides have finite real values."""
+    relation, twins = _OPPOSITES[question.relation] if negated else question.relation, question.twins
+    if relation == "!=":
+        return _admitted(as_goal(question.lhs, relation, question.rhs, partial(_difference, twins)))
+    return _admitted(_RELATIONS[relation](literal(question.lhs, twins), literal(question.rhs, twins)))
+
+
+def readings(assumption: sp.Basic, twins: Twins) -> list[list[Proposition]]:
+    """Lists of propositions, one of which holds exactly when the assumption does."""
+    if isinstance(assumption, Proposition):
+        return [[_admitted(literal(assumption, twins))]]
+    minus = partial(_difference, twins)
+    return [[_admitted(as_goal(one.lhs, one.rel_op, one.rhs, minus)) for one in part] for part in clauses(assumption)]
+
+
+def clauses(assumption: Boolean) -> list[list[Relational]]:
+    """Its disjunctive normal form."""
+    cases = sp.Or.make_args(sp.to_dnf(sp.to_nnf(assumption.replace(sp.Contains, membership), simplify=False)))
+    found = [list(sp.ordered(sp.And.make_args(case) - {sp.true})) for case in sp.ordered(cases - {sp.false})]
+    if not all(isinstance(one, Relational) for clause in found for one in clause):
+        raise InputError(f"the assumption {assumption} must be made of equations and inequalities, such as a > 1")
+    return found
+
+
+def membership(element: sp.Expr, collection: sp.Set) -> Boolean:
+    if not isinstance(collection, sp.Interval | sp.FiniteSet | sp.Union):
+        raise InputError(f"say that {element} is in {collection} when you create it, as in Symbol('n', integer=True)")
+    return collection.as_relational(element)
+
+
+def as_goal(lhs: sp.Expr, relation: str, rhs: sp.Expr, minus: Callable[..., sp.Expr] = operator.sub) -> Proposition:
+    """The relation between two terms, as a condition on their difference."""
+    gap = minus(rhs, lhs) if relation[0] == "<" else minus(lhs, rhs)
+    if relation in ("==", "!="):
+        return terms.Eq(gap, 0) if relation == "==" else terms.NonZero(gap)
+    return terms.NonNegative(gap) if "=" in relation else terms.Positive(gap)
+
+
+def _difference(twins: Twins, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    return literal(sp.Add(first, sp.Mul(-1, second, evaluate=False), evaluate=False), twins)
+
+
+def _admitted(proposition: Proposition) -> Proposition:
+    try:
+        admit(proposition)
+    except ProofError as refusal:
+        raise Unstated(f"{proposition} was read by other code, since {refusal}") from None
+    return proposition
+
+
+def literal(expr: sp.Basic, twins: Twins) -> sp.Basic:
+    """The kernel's term. Wherever it has a value, the typed one has the same."""
     if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
         return twins.get(expr, expr)
     if isinstance(expr, terms.Named):
-        return translated(expr.body, twins, is_inside)
+        return literal(expr.body, twins)
+    if isinstance(expr, HELD):
+        return held(expr, twins, literal)
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        return twins[head(expr)](*(literal(part, twins) for part in arguments(expr)))
+    if not isinstance(expr, _NODES):
+        raise Unstated(f"the kernel has no {type(expr).__name__}, so other code rewrote {expr}")
+    parts = [literal(part, twins) for part in expr.args]
+    term = expr.func(*parts)
+    if type(term) is type(expr) and len(term.args) == len(parts) and set(term.args) == set(parts):
+        return term
+    # sympy has evaluated the node. The kernel's substitution tells whether a divisor, or the like, has cancelled.
+    slots = {sp.Dummy(real=True): part for part in parts}
+    try:
+        if not Substitution(slots).walk(expr.func(*slots)).lost:
+            return term
+    except ProofError:
+        pass
+    raise Unstated(f"sympy simplified {expr} before the kernel saw it, so other code asked where it has a value")
+
+
+def held(expr: sp.Expr, twins: Twins, read: Reader) -> sp.Expr:
+    """An integral, sum, derivative, limit or quantifier, whose parts ``read`` translates."""
     if isinstance(expr, Binder):
         plain, under = bound(expr.var, twins)
-        outside = (translated(part, twins, is_inside) for part in expr.outside)
-        return expr._bind(translated(expr.body, under, True), plain, *outside)
-    if isinstance(expr, sp.Product):
-        parts = [translated(body, under, is_inside) for body, under in factors(expr, twins)]
-        return _keeping_integrals(sp.Mul(*parts), parts)
+        return expr._bind(read(expr.body, under), plain, *(read(part, twins) for part in expr.outside))
     if isinstance(expr, ExprWithLimits):
-        body, var, spaces = ranges(expr, twins)
+        body, var, spaces = ranges(expr, twins, read)
         plain, under = bound(var, twins)
-        return sp.Add(*(way * Int(translated(body, under, True), plain, space) for space, way in spaces.items()))
-    if isinstance(expr, sp.Subs):
-        return translated(expr.expr, substituted(expr, twins, is_inside), is_inside)
-    if isinstance(expr, sp.Derivative | sp.Limit):
-        return _local(expr, twins, is_inside)
-    if isinstance(expr, AppliedUndef | sp.Indexed):
-        parts = [translated(part, twins, is_inside) for part in arguments(expr)]
-        return twins.get(head(expr), expr.func)(*parts)
-    parts = [translated(part, twins, is_inside) for part in expr.args]
-    return _keeping_integrals(SYNONYMS.get(type(expr), expr.func)(*parts), parts)
-
-
-def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
-    if not frozenset().union(*map(binders_in, parts)) <= binders_in(rebuilt):
-        raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
-    return rebuilt
+        return sp.Add(*(way * Int(read(body, under), plain, space) for space, way in spaces.items()))
+    body, var, direction, point = approach(expr)
+    if not (var.is_Symbol or var in twins) or isinstance(var, AppliedUndef):
+        raise Inconclusive(f"a derivative is taken in a symbol, not in {var}")
+    plain, under = bound(var, twins)
+    return (Lim if isinstance(expr, sp.Limit) else Deriv)(read(body, under), plain, direction, read(point, twins))
 
 
 def bound(var: sp.Expr, twins: Twins) -> tuple[sp.Symbol, Twins]:
@@ -94,39 +145,16 @@ def outermost(expr: ExprWithLimits) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]
     return sp.Basic.__new__(expr.func, expr.function, *inner) if inner else expr.function, var, *ends
 
 
-def ranges(expr: sp.Expr, twins: Twins) -> tuple[sp.Expr, sp.Expr, dict[MeasureSpace, int]]:
+def ranges(expr: sp.Expr, twins: Twins, read: Reader) -> tuple[sp.Expr, sp.Expr, dict[MeasureSpace, int]]:
     """The body and variable of a sum or integral, and its spaces, each with the sign that it counts with."""
     if isinstance(expr, Int):
-        return expr.body, expr.var, {translated(expr.space, twins, True): 1}
+        return expr.body, expr.var, {read(expr.space, twins): 1}
     body, var, *ends = outermost(expr)
     slot = sp.Dummy(real=True)
     # An inert body keeps sympy from merging nested limits, which would confuse two variables of one name.
-    inert = sp.Function("body")(slot)
-    ends = [translated(end, twins, True) for end in ends]
-    parts = (part.as_coeff_Mul() for part in sp.Add.make_args(from_sympy(expr.func(inert, (slot, *ends)))))
+    oriented = terms.from_sympy(expr.func(sp.Function("body")(slot), (slot, *(read(end, twins) for end in ends))))
+    parts = (part.as_coeff_Mul() for part in sp.Add.make_args(oriented))
     return body, var, {integral.space: way for way, integral in parts}
-
-
-def factors(product: sp.Product | sp.Sum, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
-    """Or the terms of a short sum."""
-    body, var, *ends = outermost(product)
-    lo, hi = (translated(end, twins, True) for end in ends)
-    if not (lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT):
-        raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
-    return [(body, shadowed(twins, {var: sp.Integer(n)})) for n in range(lo, hi + 1)]
-
-
-def is_short_sum(expr: sp.Basic) -> bool:
-    """Whether it has a few terms, which hold no other sum or integral."""
-    if not isinstance(expr, sp.Sum) or len(expr.limits) > 1 or expr.function.has(*HELD):
-        return False
-    _, _, lo, hi = outermost(expr)
-    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _SHORT)
-
-
-def substituted(expr: sp.Subs, twins: Twins, is_inside: bool) -> Twins:
-    points = (translated(point, twins, is_inside) for point in expr.point)
-    return shadowed(twins, dict(zip(expr.variables, points, strict=True)))
 
 
 def approach(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, Direction, sp.Expr]:
@@ -140,70 +168,3 @@ def approach(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, Direction, sp.Expr]:
         raise Inconclusive(f"the order of {expr} must be a number")
     *earlier, var = expr.variables
     return sp.Derivative(expr.expr, *earlier) if earlier else expr.expr, var, BothSides, var
-
-
-def _local(expr: sp.Expr, twins: Twins, is_inside: bool) -> sp.Expr:
-    body, var, direction, point = approach(expr)
-    if not (var.is_Symbol or var in twins) or isinstance(var, AppliedUndef):
-        raise Inconclusive(f"a derivative is taken in a symbol, not in {var}")
-    plain, under = bound(var, twins)
-    body, point = translated(body, under, True), translated(point, twins, is_inside)
-    if isinstance(expr, sp.Limit):
-        return Lim(body, plain, direction, point)
-    is_movable = not body.has(AppliedUndef) or (point.is_Symbol and point not in free(body))
-    if is_inside and is_movable and _is_smooth(body, plain):
-        return body.diff(plain).xreplace({plain: point})
-    return Deriv(body, plain, direction, point)
-
-
-def _is_smooth(term: sp.Basic, var: sp.Symbol) -> bool:
-    """Whether the chain rule gives its derivative, wherever each of its parts is strictly inside its domain."""
-    if var not in free(term) or term == var or isinstance(term, sp.Derivative):
-        return not term.has(Binder)
-    is_known = type(term) in SMOOTH and var not in free(sp.Tuple(*term.args[:-1]))
-    is_plain = term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, AppliedUndef)
-    return (is_known or is_plain) and all(_is_smooth(part, var) for part in term.args)
-
-
-def held_terms(expr: sp.Basic, twins: Twins) -> Iterator[Binder]:
-    """The integrals, sums, derivatives and limits of a typed term that no other encloses, before any cancel."""
-    if isinstance(expr, terms.Named):
-        yield from held_terms(expr.body, twins)
-    elif isinstance(expr, HELD):
-        yield from sp.ordered(binders_in(translated(expr, twins)))
-    elif isinstance(expr, sp.Product):
-        yield from (held for body, under in factors(expr, twins) for held in held_terms(body, under))
-    else:
-        inside = [(expr.expr, substituted(expr, twins, False))] if isinstance(expr, sp.Subs) else []
-        for part, under in inside + [(part, twins) for part in (expr.point if inside else expr.args)]:
-            yield from held_terms(part, under)
-
-
-def alternatives(assumptions: tuple[Any, ...], twins: Twins) -> list[tuple[Any, ...]]:
-    """Lists of facts, one of which holds exactly when the assumptions all do."""
-    cases: list[tuple[Any, ...]] = [()]
-    for assumption in assumptions:
-        cases = [(*case, *facts) for case in cases for facts in _alternatives(assumption, twins)]
-    return cases
-
-
-def _alternatives(assumption: Any, twins: Twins) -> list[list[Any]]:
-    if isinstance(assumption, terms.Proposition):
-        return [[translated(assumption, twins)]]
-    assumption = assumption.replace(sp.Contains, membership)
-    cases = []
-    for case in sp.Or.make_args(sp.to_dnf(sp.to_nnf(assumption, simplify=False))):
-        relations = [one for one in sp.And.make_args(case) if one is not sp.true]
-        if not all(isinstance(one, Relational) or one is sp.false for one in relations):
-            raise InputError(f"the assumption {assumption} must be made of equations and inequalities, such as a > 1")
-        exact = sp.And(
-            *(one.func(*(translated(side, twins) for side in one.args)) if one.args else one for one in relations)
-        )
-        cases += [] if exact is sp.false else [signs.as_facts(exact) or []]
-    return cases
-
-
-def membership(element: Any, collection: Any) -> Any:
-    if not isinstance(collection, sp.Interval | sp.FiniteSet | sp.Union):
-        raise InputError(f"say that {element} is in {collection} when you create it, as in Symbol('n', integer=True)")
-    return collection.as_relational(element)

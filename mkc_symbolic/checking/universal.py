@@ -1,4 +1,4 @@
-"""The ranges of the symbols in an assumption that holds "for all x"."""
+"""The ranges of the symbols in an assumption that holds "for all x". Trusted."""
 
 from typing import Any
 
@@ -9,25 +9,29 @@ from ..analysis.signs.zeros import linear_in
 from ..errors import Inconclusive
 from ..supports import space_of
 from ..terms import Between, Line, Steps, free
-from .question import Question, arguments, head
+from .question import Question, Twins, arguments, head
 from .ranges import lies_in
+from .translation import bound
 
 
-def universal_ranges(question: Question, assumption: sp.Basic) -> dict[sp.Expr, Any]:
-    """Each ranges over what its declaration allows, within the support of any density that takes it.
+def universally(question: Question, assumption: sp.Basic) -> tuple[Twins, list[sp.Basic]]:
+    """The twins under its quantifiers, and their variables and spaces in turn.
+
+    Each ranges over what its declaration allows, within the support of any density that takes it.
 
     The ends of an interval are left out, and so is whatever else is not exactly a space: a proof may use less than was
     assumed. A witness is tested on ``widest``.
     """
-    ranges = {}
+    twins, binders = question.twins, []
     for symbol in question.quantified(assumption):
         spaces = [_declared(question.twins[symbol]), *supports_of(question, assumption, symbol)]
         spaces += _restricted(question, symbol)
         least = next((one for one in spaces if all(lies_in(one, other) for other in spaces)), None)
         if least is None:
             raise Inconclusive(f"the range of {symbol} in the assumption {assumption} is not one interval")
-        ranges[symbol] = least
-    return ranges
+        var, twins = bound(symbol, twins)
+        binders += [var, least]
+    return twins, binders
 
 
 def _restricted(question: Question, symbol: sp.Expr) -> list[Any]:

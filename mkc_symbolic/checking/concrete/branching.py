@@ -13,39 +13,44 @@ from ...errors import ProofError
 from ...kernel.definedness import obligations
 from ...kernel.substitution import Substitution
 from ...terms import Binder, Eq, NonNegative, NonZero, Positive, free
-from ...verdict import Verdict
-from ..sides.values import remembered_value
+from ..finding import Finding, UndefinedSide
+from ..sides.theorems import glued
+from ..sides.values import value_of
 from .case import Case
-from .subclaim import Subclaim, UndefinedSide
+from .subclaim import Subclaim
 
 _DEEPEST = 5  # questions about the parameters that may be open at once
 
 
-def decide_exactly(claim: Subclaim, with_bounds: bool = False, depth: int = 0) -> Verdict:
-    """The verdict is never numeric. ``with_bounds``, integrals with no closed form are compared too."""
-    values = {name: remembered_value(held, claim.facts, claim.question.values) for name, held in claim.held.items()}
+def decide_exactly(claim: Subclaim, with_bounds: bool = False, depth: int = 0) -> Finding:
+    """The finding is never numeric. ``with_bounds``, integrals with no closed form are compared too."""
+    values = {name: value_of(held, claim.facts) for name, held in claim.held.items()}
     case = Case(claim, values, with_bounds)
-    verdict = case.verdict()
-    if verdict.status != "unknown" or depth == _DEEPEST or (isinstance(verdict, UndefinedSide) and not verdict.witness):
-        return verdict
+    finding = case.finding()
+    if finding.status != "unknown" or depth == _DEEPEST or (isinstance(finding, UndefinedSide) and not finding.witness):
+        return finding
     question = next(_open(case.questions(), claim), None)
     if question is None:
-        return verdict
-    return joined(decide_exactly(branch, with_bounds, depth + 1) for branch in _branches(claim, question))
+        return finding
+    found = {}
+    for fact, branch in _branches(claim, question):
+        found[fact] = decide_exactly(branch, with_bounds, depth + 1)
+        if found[fact].status == "refuted":
+            return found[fact]
+    whole = joined(list(found.values()), f"the cases of the sign of {question} were joined outside the kernel")
+    theorems = {fact: one.theorem for fact, one in found.items() if one.theorem}
+    theorem = glued(question, theorems, claim.supposed) if 0 < len(theorems) == len(found) else None
+    return replace(whole, theorem=theorem, unchecked=()) if theorem else whole
 
 
-def joined(verdicts: Iterator[Verdict]) -> Verdict:
-    """The verdict on all of some cases. A point where the claim is false says more than one where it is void."""
-    seen = []
-    for verdict in verdicts:
-        if verdict.status == "refuted":
-            return verdict
-        seen.append(verdict)
-    if len({one.reason for one in seen}) > 1 and all(one.status == "proved" for one in seen):
-        return Verdict("proved", "the kernel derived it, case by case")  # a closed form holds in its own case only
-    order = ["unknown", "numeric", "proved"]
-    default = Verdict("proved", "no values meet the assumptions")
-    return min(seen, key=lambda one: (not isinstance(one, UndefinedSide), order.index(one.status)), default=default)
+def joined(findings: list[Finding], step: str) -> Finding:
+    """On all of some cases, of which none is refuted. ``step`` says that they were joined with no theorem."""
+    order = ["unknown", "numeric"]
+    if unproved := [one for one in findings if one.status != "proved"]:
+        return min(unproved, key=lambda one: (not isinstance(one, UndefinedSide), order.index(one.status)))
+    # A closed form holds in its own case only, so the reasons of the cases are not passed on.
+    steps = dict.fromkeys([step, *(own for one in findings for own in one.unchecked)])
+    return Finding("proved", "case by case" if findings else "as no values meet the assumptions", unchecked=(*steps,))
 
 
 def _open(questions: Iterator[Any], claim: Subclaim) -> Iterator[Any]:
@@ -61,12 +66,12 @@ def _open(questions: Iterator[Any], claim: Subclaim) -> Iterator[Any]:
                     yield base
 
 
-def _branches(claim: Subclaim, term: Any) -> Iterator[Subclaim]:
+def _branches(claim: Subclaim, term: Any) -> Iterator[tuple[Any, Subclaim]]:
     for way in 1, -1:
         if not signs.prove(NonNegative(-way * term), claim.facts, 2):
-            yield claim.given(Positive(way * term))
+            yield Positive(way * term), claim.given(Positive(way * term))
     if not signs.prove(NonZero(term), claim.facts, 2):
-        yield solved(claim.given(Eq(term, 0)), Eq(term, 0))
+        yield Eq(term, 0), solved(claim.given(Eq(term, 0)), Eq(term, 0))
 
 
 def solved(claim: Subclaim, equation: Eq) -> Subclaim:
@@ -84,7 +89,8 @@ def solved(claim: Subclaim, equation: Eq) -> Subclaim:
                 signs.prove(one, claim.facts) for _, lost in moved.values() for one in lost
             ):
                 facts = (*(fact for fact in claim.facts if fact != equation), Eq(symbol - value, 0))
-                return replace(claim, held={name: held for name, (held, _) in moved.items()}, facts=facts)
+                held = {name: held for name, (held, _) in moved.items()}
+                return replace(claim, held=held, facts=facts, solved=(*claim.solved, (symbol, value)))
     return claim
 
 

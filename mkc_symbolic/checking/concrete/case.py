@@ -1,6 +1,7 @@
 """One case of a claim: its proof, a counterexample, or the point where a side is undefined."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -10,16 +11,21 @@ from ...analysis.signs.cutting import switch_term
 from ...analysis.signs.points import Point, truth_at, value_at
 from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
+from ...kernel import Theorem
 from ...kernel.definedness import obligations
 from ...terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
-from ...verdict import Verdict
+from ..finding import Finding, UndefinedSide, shown, undefined
 from ..sides.domain import SideReader
 from ..sides.extended import way_of
 from ..sides.integrands import by_integrands
+from ..sides.theorems import theorem_for
 from ..sides.values import HeldValue
+from ..translation import Unstated, as_goal, claim_of
 from ..witnesses.examination import examine
-from .subclaim import Subclaim, UndefinedSide, as_goal, shown, undefined
+from .subclaim import Subclaim
 
+_INFINITE = "the kernel has no infinite values, so other code compared the sides by their growth at the ends"
+_REDUCED = "other code worked out the sides and where they have values, and the kernel compared what was left"
 _PAST_A_VOID = 40  # points searched for a counterexample, once a side is known to be undefined at one
 _EXAMINED = 12  # points of one case that are put into the typed claim
 
@@ -50,22 +56,22 @@ class Case:
         for names in self.reached.values():
             yield from (question for name in names for question in self.values[name].questions)
 
-    def verdict(self) -> Verdict:
+    def finding(self) -> Finding:
         for place, side in self.sides.items():
             if side is sp.nan:
                 void = [self.claim.held[name] for name in self.reached[place] if self.values[name].term is sp.nan]
                 return self._undefined(place, f"{void[0] if void else self.domain.void} has no value")
         if any(side is None for side in self.sides.values()):
-            return Verdict("unknown", self._why_unread())
+            return Finding("unknown", self._why_unread())
         if any(map(way_of, self.sides.values())):
             return self._infinite()
         for step in self._quick_proof, self._void_range, self._witness, self._proof:
-            if (verdict := step()) is not None:
-                return verdict
+            if (finding := step()) is not None:
+                return finding
         if (doubt := self._doubt(1)) is not None and all(map(is_admitted, self.sides.values())):
-            return Verdict("unknown", f"no counterexample was found, and it is not known that {doubt} has a value")
+            return Finding("unknown", f"no counterexample was found, and it is not known that {doubt} has a value")
         lhs, rhs = (shown(side.xreplace(self.finite)) for side in self.sides.values())
-        return Verdict("unknown", f"no proof or counterexample was found for {lhs} {self.question.relation} {rhs}")
+        return Finding("unknown", f"no proof or counterexample was found for {lhs} {self.question.relation} {rhs}")
 
     def _why_unread(self) -> str:
         for name in (name for names in self.reached.values() for name in names):
@@ -77,10 +83,10 @@ class Case:
         search = PointSearch([*terms, *self.claim.symbols], list(map(signs.as_condition, self.claim.facts)))
         return search.points() if all(isinstance(one, signs.CHECKABLE) for one in search.facts) else iter(())
 
-    def _undefined(self, place: str, why: str) -> Verdict:
+    def _undefined(self, place: str, why: str) -> Finding:
         point = next(self._points(), None)
         if point is None:
-            return Verdict("unknown", f"the {place} side may be undefined: in one case {why}")
+            return Finding("unknown", f"the {place} side may be undefined: in one case {why}")
         return undefined(f"the {place} side is undefined: {why}", self.question.as_typed(point))
 
     def _is_met(self, need: Any, effort: int) -> bool:
@@ -90,10 +96,10 @@ class Case:
         """A typed part that is not shown to have a value."""
         return next((part for need, part in self.domain.needs.items() if not self._is_met(need, effort)), None)
 
-    def _quick_proof(self) -> Verdict | None:
+    def _quick_proof(self) -> Finding | None:
         return self._proof(effort=1)
 
-    def _proof(self, effort: int = signs.FULL_EFFORT) -> Verdict | None:
+    def _proof(self, effort: int = signs.FULL_EFFORT) -> Finding | None:
         lhs, rhs = self.sides.values()
         if not (is_admitted(lhs) and is_admitted(rhs)) or self._doubt(effort) is not None:
             return None
@@ -106,24 +112,33 @@ class Case:
             )
         else:
             theorem = signs.prove(goal, self.claim.facts, effort)
-        return self._proved("the kernel derived it") if theorem else None
+        return self._lifted(theorem) if theorem and theorem.conclusion == goal else None
 
-    def _proved(self, how: str) -> Verdict:
+    def _lifted(self, theorem: Theorem) -> Finding:
+        """From the theorem about the sides as they were read, that about the claim as it was typed."""
+        with suppress(Unstated):
+            typed = theorem_for(claim_of(self.question), self.claim.facts, theorem, self.claim.solved)
+            if typed := typed and signs.settle(typed, self.claim.supposed):
+                return self._proved(typed)
+        return self._proved(None, (_REDUCED,))
+
+    def _proved(self, theorem: Theorem | None, unchecked: tuple[str, ...] = (), how: str = "") -> Finding:
         reached = dict.fromkeys(name for names in self.reached.values() for name in names)
         if lacks := next((self.values[name].lacks for name in reached if self.values[name].lacks), ""):
-            return Verdict("unknown", f"it follows from closed forms, but {lacks}")
+            return Finding("unknown", f"it follows from closed forms, but {lacks}")
         closed = (name for name in reached if name in self.finite and not self.finite[name].has(Binder))
         found = [f"{self.claim.held[name]} = {self.finite[name]}" for name in closed]
-        return Verdict("proved", f"{how}, with {'; '.join(found)}" if 0 < len("".join(found)) < 200 else how)
+        closed_forms = f"with {'; '.join(found)}" if 0 < len("".join(found)) < 200 else ""
+        return Finding("proved", ", ".join(filter(None, [how, closed_forms])), theorem=theorem, unchecked=unchecked)
 
-    def _void_range(self) -> Verdict | None:
+    def _void_range(self) -> Finding | None:
         """A term of a sum, or a stretch of an integrand, at which a power or a logarithm has no value."""
         for need, part in () if self.domain.open else self.domain.needs.items():
             if isinstance(need, Quantifier) and isinstance(part, sp.Pow | sp.log) and _fails(need, self.claim):
                 return undefined(f"a side is undefined: {part} has no real value somewhere in {need.space}")
         return None
 
-    def _witness(self) -> Verdict | None:
+    def _witness(self) -> Finding | None:
         """A point where the sides have values and the claim fails; or else one where a side has none."""
         lhs, rhs = (side.xreplace(self.finite) for side in self.sides.values())
         goal = as_goal(lhs, self.question.relation, rhs)
@@ -139,10 +154,10 @@ class Case:
             if (is_suspect and (void is None or self._may_be_complex(goal, point))) or (
                 not is_suspect and truth_at(goal, point) is False
             ):
-                verdict = examine(self.question, self.question.as_typed(point))
-                if verdict.status == "refuted":
-                    return verdict
-                void = verdict if void is None and isinstance(verdict, UndefinedSide) else void
+                finding = examine(self.question, self.question.as_typed(point))
+                if finding.status == "refuted":
+                    return finding
+                void = finding if void is None and isinstance(finding, UndefinedSide) else void
                 if (examined := examined + 1) == _EXAMINED:
                     break
         return void
@@ -152,7 +167,7 @@ class Case:
         gap = value_at(goal.args[0], point) if isinstance(goal, Eq) else None
         return gap is not None and gap.has(sp.I)
 
-    def _infinite(self) -> Verdict:
+    def _infinite(self) -> Finding:
         left, right = map(way_of, self.sides.values())
         diverges = (any(name not in self.finite for name in names) for names in self.reached.values())
         if left == right and all(diverges):
@@ -162,16 +177,16 @@ class Case:
         sides = [side.xreplace(self.finite) for side in self.sides.values()]
         if self.question.holds_if(sp.sign(left - right)):
             if (doubt := self._doubt(signs.FULL_EFFORT)) is None and not any(side.has(sp.I) for side in sides):
-                return self._proved(f"by growth at the ends, the sides are {shown(sides[0])} and {shown(sides[1])}")
-            return Verdict(
+                return self._proved(None, (_INFINITE,), f"as the sides are {shown(sides[0])} and {shown(sides[1])}")
+            return Finding(
                 "unknown", f"one side is infinite, but {'the other' if doubt is None else doubt} may be undefined"
             )
         for point, _ in zip(
             self._points(*(side for side in sides if not way_of(side))), range(_EXAMINED), strict=False
         ):
-            if (verdict := examine(self.question, self.question.as_typed(point))).status == "refuted":
-                return verdict
-        return Verdict("unknown", "one side is infinite, and the other seems to be undefined")
+            if (finding := examine(self.question, self.question.as_typed(point))).status == "refuted":
+                return finding
+        return Finding("unknown", "one side is infinite, and the other seems to be undefined")
 
 
 def _fails(need: Quantifier, claim: Subclaim) -> bool:

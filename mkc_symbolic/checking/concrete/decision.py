@@ -1,57 +1,61 @@
 """The order of work on a claim, and the assumptions that its proof needs."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import sympy as sp
 
 from ...analysis import signs
 from ...analysis.signs.witness import PointSearch
-from ...bounded import attempt, seconds_left
+from ...bounded import within
 from ...errors import InputError, TimeLimit
+from ...limits import CHECK_PROOF_STEPS, CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
 from ...terms import Eq, NonNegative, NonZero, Positive
-from ...verdict import Verdict
-from ..question import Question, read_question
-from ..translation import HELD, alternatives, is_short_sum
+from ..finding import Finding, UndefinedSide
+from ..question import Question
+from ..sides.rewriting import alternatives, is_short_sum
+from ..translation import HELD
 from .branching import decide_exactly, joined, solved
 from .numeric import Doubted, by_instances
-from .subclaim import Subclaim, UndefinedSide
-
-_NO_LIMIT = 1e6  # seconds
+from .subclaim import Subclaim
 
 
-def decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[Any, ...]) -> Verdict:
-    question = read_question(lhs, relation, rhs, assumptions)
-    if not question.unknowns:
-        return _concrete(question)
-    from .. import general
-
-    if not question.calls(sp.Tuple(lhs, rhs)):
-        about_symbols = tuple(one for one in assumptions if not question.calls(one))
-        verdict = _concrete(read_question(lhs, relation, rhs, about_symbols))
-        if verdict.status in ("proved", "conditional"):
-            return verdict
-    return general.decide(question)
-
-
-def _concrete(question: Question) -> Verdict:
+def decide(question: Question) -> Finding:
     claim = Subclaim.of(question)
     cases = _cases(claim, question.assumptions)
     if not cases:
         raise InputError("the assumptions contradict each other, so the claim would hold for nothing")
-    verdict = joined(map(_decide_case, cases))
-    needed = _needed(claim) if verdict.status == "proved" else question.assumptions * (verdict.status == "numeric")
-    if verdict.status == "proved" and needed:
-        is_met = any(_has_point(case) for case in cases)
-        reason = verdict.reason + ("" if is_met else "; but no values were found that meet the assumptions")
-        return Verdict("conditional", reason, needed)
-    return Verdict(verdict.status, verdict.reason, needed, verdict.witness)
+    finding = replace(_on_all(cases, _decide_case), assumed=question.assumptions)
+    if finding.status != "proved":
+        return finding
+    for assumption in question.assumptions:  # each is dropped if a proof is soon found without it
+        fewer = tuple(other for other in finding.assumed if other != assumption)
+        with suppress(TimeLimit):
+            spared = within(TRIAL_STEPS, _on_all, _cases(claim, fewer), lambda case: decide_exactly(case, True))
+            finding = replace(spared, assumed=fewer) if spared.status == "proved" else finding
+    if finding.assumed and not any(map(_has_point, cases)):
+        doubt = "but no values were found that meet the assumptions"
+        return replace(finding, reason=", ".join(filter(None, [finding.reason, doubt])))
+    return finding
+
+
+def _on_all(cases: list[Subclaim], search: Callable[[Subclaim], Finding]) -> Finding:
+    """A point where the claim is false says more than one where it is void."""
+    found = []
+    for case in cases:
+        found.append(search(case))
+        if found[-1].status == "refuted" or len(cases) == 1:
+            return found[-1]
+    return joined(found, "the cases that the assumptions allow were joined outside the kernel")
 
 
 def _cases(claim: Subclaim, assumptions: tuple[Any, ...]) -> list[Subclaim]:
     claim, cases = replace(claim, question=replace(claim.question, assumptions=assumptions)), []
-    for facts in alternatives(assumptions, claim.question.twins):
-        if not _contradict(facts):
+    for choice in product(*(alternatives(one, claim.question.twins) for one in assumptions)):
+        if not _contradict(facts := tuple(chain(*choice))):
             case = claim.given(*facts)
             for fact in facts:
                 case = solved(case, fact) if isinstance(fact, Eq) else case
@@ -78,18 +82,18 @@ def _has_point(case: Subclaim) -> bool:
     return is_testable and next(PointSearch([], facts).points(), None) is not None
 
 
-def _exactly(claim: Subclaim, with_bounds: bool, share: float = 0.6) -> Verdict:
+def _exactly(claim: Subclaim, with_bounds: bool, steps: int = CHECK_PROOF_STEPS) -> Finding:
     try:
-        return attempt(decide_exactly, claim, with_bounds, seconds=min(share * seconds_left(), _NO_LIMIT))
+        return within(steps, decide_exactly, claim, with_bounds, seconds=CHECK_STEP_SECONDS)
     except TimeLimit:
-        return Verdict("unknown", "time ran out in the search for a proof")
+        return Finding("unknown", "the search for a proof used up its steps")
 
 
-def _decide_case(claim: Subclaim) -> Verdict:
+def _decide_case(claim: Subclaim) -> Finding:
     """The cheap ways come first: a few digits often refute what no bound could prove."""
     typed = sp.Tuple(*claim.question.sides.values())
     if claim.held and claim.symbols and all(map(is_short_sum, typed.atoms(*HELD))):
-        written = _exactly(replace(claim, names={}, held={}), with_bounds=False, share=0.3)
+        written = _exactly(replace(claim, names={}, held={}), with_bounds=False, steps=SEARCH_STEPS)
         if written.status != "unknown" or isinstance(written, UndefinedSide):
             return written
     exact = _exactly(claim, with_bounds=False)
@@ -103,19 +107,3 @@ def _decide_case(claim: Subclaim) -> Verdict:
             return bounded
     sampled = by_instances(claim, exact.reason)
     return exact if isinstance(exact, UndefinedSide) and sampled.status != "refuted" else sampled
-
-
-def _needed(claim: Subclaim) -> tuple[Any, ...]:
-    """The assumptions, less each that a proof is soon found without."""
-    needed = claim.question.assumptions
-    for assumption in claim.question.assumptions:
-        fewer = tuple(other for other in needed if other != assumption)
-        try:
-            verdicts = (decide_exactly(case, with_bounds=True) for case in _cases(claim, fewer))
-            if attempt(
-                lambda rest=verdicts: all(one.status == "proved" for one in rest), seconds=min(1, seconds_left() / 4)
-            ):
-                needed = fewer
-        except TimeLimit:
-            continue
-    return needed

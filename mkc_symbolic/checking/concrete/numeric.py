@@ -1,7 +1,10 @@
 """The last resort for a concrete claim: its instances at exact points, first exactly and then by their digits."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from math import inf
 from typing import Any
 
 import mpmath
@@ -10,63 +13,73 @@ import sympy as sp
 from ...analysis import signs
 from ...analysis.signs.points import Point
 from ...analysis.signs.witness import PointSearch
-from ...bounded import attempt, seconds_left
+from ...bounded import within
 from ...errors import Inconclusive, InputError, TimeLimit
+from ...limits import (
+    CHECK_POINTS,
+    CHECK_PROOF_STEPS,
+    CHECK_SAMPLING_STEPS,
+    CHECK_STEP_SECONDS,
+    SEARCH_STEPS,
+    TRIAL_STEPS,
+)
 from ...numerics import evaluate_all
 from ...numerics.failures import Undefined as NoValue
-from ...verdict import Verdict
+from ..finding import Finding, UndefinedSide, undefined
 from ..sides.domain import cancelled_needs
-from ..translation import translated
+from ..sides.rewriting import translated
 from ..witnesses.constants import DIGITS
 from ..witnesses.examination import examine
-from .subclaim import Subclaim, UndefinedSide, undefined
+from .subclaim import Subclaim
 
-_POINTS = 60
-_PATIENCE = 20.0  # seconds, beyond which more points or digits are not worth the wait
 _UNCONFIRMED = 4  # points at which a difference is seen, before no more bounds are tried
 
 
 @dataclass(frozen=True)
-class Doubted(Verdict):
+class Doubted(Finding):
     """An "unknown" where the digits say that the claim is false."""
 
     digits: int = DIGITS[0]
 
 
-def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Verdict:
+def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Finding:
     """``unproved`` says why the claim was not decided exactly."""
     facts, question = list(map(signs.as_condition, claim.facts)), claim.question
     if not all(isinstance(fact, signs.CHECKABLE) for fact in facts):
-        return Verdict("unknown", unproved)
+        return Finding("unknown", unproved)
     try:
         sides = [translated(side, question.twins) for side in question.sides.values()]
     except Inconclusive:
         sides = []
     gap = (sides[0] - sides[1]).xreplace(dict.fromkeys(claim.names, sp.S.One)) if sides else sp.S.Zero
-    reserve = min(max(seconds_left() / 4, min(seconds_left(), 1e6) - _PATIENCE), 1e6)
-    precisions, verdicts = DIGITS[: 1 if is_brief or claim.symbols else None], []
+    precisions, findings = DIGITS[: 1 if is_brief or claim.symbols else None], []
     points = PointSearch([gap, *claim.symbols], facts).points() if claim.symbols else iter([{}])
-    for point in islice(points, 2 if is_brief else _POINTS if claim.held else None):
-        if (point and seconds_left() < reserve) or sum(isinstance(one, Doubted) for one in verdicts) == _UNCONFIRMED:
-            break
-        verdicts.append(_at(claim, sides, point, precisions))
-        if verdicts[-1].status == "refuted":
-            return verdicts[-1]
+
+    def sample() -> None:
+        for point in islice(points, 2 if is_brief else CHECK_POINTS if claim.held else None):
+            findings.append(_at(claim, sides, point, precisions))
+            if findings[-1].status == "refuted" or sum(isinstance(one, Doubted) for one in findings) == _UNCONFIRMED:
+                break
+
+    with suppress(TimeLimit):
+        within(CHECK_SAMPLING_STEPS if claim.symbols else inf, sample, seconds=CHECK_STEP_SECONDS)
+    if findings and findings[-1].status == "refuted":
+        return findings[-1]
     for kind in Doubted, UndefinedSide:
-        if (found := next((one for one in verdicts if isinstance(one, kind)), None)) is not None:
+        if (found := next((one for one in findings if isinstance(one, kind)), None)) is not None:
             return found
-    return _agreement(claim, verdicts, unproved)
+    return _agreement(claim, findings, unproved)
 
 
-def _agreement(claim: Subclaim, verdicts: list[Verdict], unproved: str) -> Verdict:
-    agreed = sum(one.status in ("proved", "numeric") for one in verdicts)
+def _agreement(claim: Subclaim, findings: list[Finding], unproved: str) -> Finding:
+    agreed = sum(one.status in ("proved", "numeric") for one in findings)
     if agreed and (doubt := _cancelled(claim)) is not None:
-        return Verdict("unknown", f"no counterexample was found, but {doubt} may be undefined")
-    if not claim.symbols and verdicts and verdicts[0].reason:
-        return Verdict(verdicts[0].status, f"{verdicts[0].reason}. It is not proved: {unproved}")
+        return Finding("unknown", f"no counterexample was found, but {doubt} may be undefined")
+    if not claim.symbols and findings and findings[0].reason:
+        return Finding(findings[0].status, f"{findings[0].reason}. It is not proved: {unproved}")
     if not agreed:
-        return Verdict("unknown", unproved)
-    return Verdict(
+        return Finding("unknown", unproved)
+    return Finding(
         "numeric", f"it holds at {agreed} points, to at least {DIGITS[0]} digits. It is not proved: {unproved}"
     )
 
@@ -80,42 +93,42 @@ def _cancelled(claim: Subclaim) -> sp.Basic | None:
     return None
 
 
-def _at(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
+def _at(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Finding:
     if claim.held and any(abs(value) > 1000 for value in point.values()):
-        return Verdict("unknown")
+        return Finding("unknown")
     witness = claim.question.as_typed(point)
-    exact = _examined(claim, witness, 0, min(2, seconds_left() / 6) if point else seconds_left() / 4)
+    exact = _examined(claim, witness, 0, TRIAL_STEPS if point else SEARCH_STEPS)
     if exact.status == "proved" and not point:
-        return Verdict("numeric", "the values of the sides, worked out term by term, are as claimed")
+        return Finding("numeric", "the values of the sides, worked out term by term, are as claimed")
     if exact.status != "unknown" or isinstance(exact, UndefinedSide):
         return exact
     if not sides:
-        return Verdict("unknown")
+        return Finding("unknown")
     seen = _by_digits(claim, sides, point, precisions)
     if not isinstance(seen, Doubted):
         return seen
-    bounded = _examined(claim, witness, seen.digits, min(seconds_left() / (3 if point else 1.3), _PATIENCE))
+    bounded = _examined(claim, witness, seen.digits, SEARCH_STEPS if point else CHECK_PROOF_STEPS)
     return bounded if bounded.status == "refuted" else seen
 
 
-def _examined(claim: Subclaim, witness: dict[Any, Any], digits: int, seconds: float) -> Verdict:
+def _examined(claim: Subclaim, witness: dict[Any, Any], digits: int, steps: int) -> Finding:
     try:
-        return attempt(examine, claim.question, witness, digits, seconds=min(seconds, _PATIENCE))
+        return within(steps, examine, claim.question, witness, digits, seconds=CHECK_STEP_SECONDS)
     except TimeLimit:
-        return Verdict("unknown")
+        return Finding("unknown")
 
 
-def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Verdict:
-    verdict, question = Verdict("unknown", "time ran out for the digits"), claim.question
+def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Finding:
+    finding, question = Finding("unknown", "no digits were asked for"), claim.question
     witness = question.as_typed(point)
     for digits in precisions:
         try:
-            seconds = min(seconds_left() / (3 if witness else 1.5), _PATIENCE if digits > DIGITS[0] else 1e6)
-            left, right = attempt(evaluate_all, sides, digits, at=point, seconds=seconds)
+            steps = CHECK_PROOF_STEPS if digits == DIGITS[0] and not point else SEARCH_STEPS
+            left, right = within(steps, partial(evaluate_all, sides, digits, at=point))
         except NoValue as reason:
             return undefined(f"a side is undefined: {reason}", witness)
         except (Inconclusive, InputError) as reason:
-            return verdict if verdict.status == "numeric" else Verdict("unknown", f"no digits could be had: {reason}")
+            return finding if finding.status == "numeric" else Finding("unknown", f"no digits could be had: {reason}")
         sign = _separation(left, right, digits)
         values = f"the left side is {mpmath.nstr(left, 15)} and the right side is {mpmath.nstr(right, 15)}"
         if sign and not question.holds_if(sign):
@@ -126,11 +139,11 @@ def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: 
             )
             return Doubted("unknown", seen, witness=witness or None, digits=digits)
         if sign:
-            return Verdict("numeric", values)
+            return Finding("numeric", values)
         if mpmath.isinf(left):
-            return Verdict("unknown", f"both sides evaluate to {left}")
-        verdict = Verdict("numeric" if question.holds_if(0) else "unknown", f"the sides agree to {digits} digits")
-    return verdict
+            return Finding("unknown", f"both sides evaluate to {left}")
+        finding = Finding("numeric" if question.holds_if(0) else "unknown", f"the sides agree to {digits} digits")
+    return finding
 
 
 def _separation(left: Any, right: Any, digits: int) -> int:

@@ -6,10 +6,11 @@ from typing import Any
 
 import sympy as sp
 
-from ...terms import Binder, Eq, NonNegative, NonZero, Positive
-from ...verdict import Verdict
+from ...terms import Binder
 from ..question import Question
-from ..translation import held_terms
+from ..sides.rewriting import held_terms
+from ..sides.theorems import Solutions
+from ..sides.values import Facts
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Subclaim:
     question: Question
     names: Mapping[Binder, sp.Dummy]
     held: Mapping[sp.Dummy, Binder]
-    facts: tuple[Any, ...] = ()
+    facts: Facts = ()
+    supposed: Facts = ()  # the same facts, before an equation among them was ``solved``
+    solved: Solutions = ()
 
     @staticmethod
     def of(question: Question) -> "Subclaim":
@@ -36,27 +39,4 @@ class Subclaim:
         return frozenset(twin for twin in self.question.twins.values() if isinstance(twin, sp.Symbol))
 
     def given(self, *facts: Any) -> "Subclaim":
-        return replace(self, facts=(*self.facts, *facts))
-
-
-def as_goal(lhs: sp.Expr, relation: str, rhs: sp.Expr) -> Any:
-    """The relation between two terms, as a condition on their difference."""
-    gap = rhs - lhs if relation[0] == "<" else lhs - rhs
-    kinds = {">": Positive, "<": Positive, ">=": NonNegative, "<=": NonNegative, "!=": NonZero}
-    return Eq(gap, 0) if relation == "==" else kinds[relation](gap)
-
-
-@dataclass(frozen=True)
-class UndefinedSide(Verdict):
-    """An "unknown" that more work will not change, since a side has no value."""
-
-
-def undefined(reason: str, witness: Mapping[Any, Any] | None = None) -> UndefinedSide:
-    return UndefinedSide("unknown", reason, witness=witness or None)
-
-
-def shown(value: Any) -> str:
-    """A value for a message: exactly if that is short, and else by its leading digits."""
-    if sp.count_ops(value) < 40 and all(max(abs(n.p), n.q) < 10**30 for n in value.atoms(sp.Rational)):
-        return str(value)
-    return f"about {sp.N(value, 12)}" if value.is_number else "a long expression"
+        return replace(self, facts=(*self.facts, *facts), supposed=(*self.supposed, *facts))

@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...bounded import spend
 from ...kernel import Theorem
 from ...kernel import polynomials as poly
 from ...kernel.concrete.ranges import cut
@@ -19,6 +20,7 @@ from ...kernel.expansion import Expansion, to_term
 from ...kernel.integration import binders_in
 from ...tactics.span import atoms_of, by_varying_part
 from ...terms import Binder, Eq, Int, Points, Steps, free, fresh
+from ..declarations import outputs_of
 from .statement import Statement
 
 Binders = list[tuple[Any, Any]]  # variables with their spaces, outermost first
@@ -125,6 +127,7 @@ class Canonical:
         return self._rewritten(term, [one for one in equations if one.conclusion.lhs != one.conclusion.rhs])
 
     def _rewritten(self, term: Any, equations: list[Theorem]) -> Theorem:
+        spend(1 + len(equations))
         value = self._term(Expansion(dict(one.conclusion.args for one in equations).get)(term))
         return kernel.algebra(Eq(term, value), rewrites=equations)
 
@@ -185,13 +188,13 @@ class Canonical:
     def _summable(self, binders: Binders, factors: Sequence[Any]) -> set[Any] | None:
         """The outputs of a density that nothing else holds."""
         for call in (factor for factor in factors if isinstance(factor, AppliedUndef)):
-            outputs = self.statement.outputs(call)
+            outputs = outputs_of(self.statement.question, call)
             elsewhere = free(sp.Tuple(*call.args[len(outputs) :], *(one for one in factors if one != call)))
             ranges = [dict(binders).get(one) for one in outputs]
             if (
                 outputs
                 and len(set(outputs) - elsewhere) == len(outputs)
-                and ranges == self.statement.spaces(call.func)[: len(outputs)]
+                and ranges == self.statement.spaces[call.func][: len(outputs)]
             ):
                 return set(outputs)
         return None

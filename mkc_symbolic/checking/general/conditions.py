@@ -10,11 +10,13 @@ from sympy.core.function import AppliedUndef
 
 from ... import kernel
 from ...analysis import signs
+from ...bounded import spend
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...terms import AlmostAll, Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
-from ..ranges import opened
-from .statement import Statement, core, quantifiers
+from ..declarations import declared, is_declared
+from ..ranges import core, opened, quantifiers
+from .statement import Statement
 
 Scope = tuple[In, ...]  # the ranges of the variables that are open
 _SIGN = Positive, NonNegative, NonZero
@@ -32,6 +34,7 @@ class Conditions:
     def shown(self, goal: Any, scope: Scope = ()) -> Theorem:
         """What is left as a hypothesis is in the scope, assumed, declared, or says that an integral is finite or 1."""
         if (goal, scope) not in self._known:
+            spend()
             self._known[goal, scope] = None
             with suppress(Inconclusive, ProofError):
                 self._known[goal, scope] = self._shown(goal, scope)
@@ -45,11 +48,8 @@ class Conditions:
         except Inconclusive:
             return False
 
-    def is_declared(self, goal: Any) -> bool:
-        return any(goal in self.statement.declared(call) for call in atoms_in(goal) if isinstance(call, AppliedUndef))
-
     def _shown(self, goal: Any, scope: Scope) -> Theorem | None:
-        if goal in scope or goal in self.statement.conditions or self.is_declared(goal):
+        if goal in scope or goal in self.statement.conditions or is_declared(self.statement.question, goal):
             return kernel.assume(goal)
         if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, (*self.statement.facts, *scope))):
             return theorem
@@ -57,7 +57,9 @@ class Conditions:
             var, body = opened(goal, (*self.statement.symbols, *scope))
             inside = self.shown(body, (*scope, In(var, goal.space)))
             return kernel.generalize(inside, var, goal.space, isinstance(goal, AlmostAll))
-        if isinstance(goal, NonNegative | NonZero) and self.is_declared(strict := Positive(goal.term)):
+        if isinstance(goal, NonNegative | NonZero) and is_declared(
+            self.statement.question, strict := Positive(goal.term)
+        ):
             is_weak = isinstance(goal, NonNegative)
             weakened = kernel.algebra(goal, [(1, kernel.assume(strict))]) if is_weak else kernel.nonzero(goal.term)
             return self.settled(weakened, scope)
@@ -87,7 +89,11 @@ class Conditions:
                 return self.settled(kernel.sign(goal), scope)
         atoms = atoms_in(sp.Tuple(goal, *premises))
         for atom in atoms:
-            own = self.statement.declared(atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
+            own = (
+                declared(self.statement.question, atom)
+                if isinstance(atom, AppliedUndef)
+                else self._signs(atom, goal, scope)
+            )
             premises |= {fact: self.shown(fact, scope) for fact in own}
         names = {atom: sp.Dummy(real=True) for atom in atoms}
         known = (*scope, *(hidden(one, names) for one in premises))

@@ -1,6 +1,6 @@
 """Counterexamples to a general claim: small tables first, and then simple formulas."""
 
-import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import sympy as sp
 
 from ...analysis.signs.points import allows
-from ...bounded import attempt
+from ...bounded import spend, within
 from ...densities import trials
 from ...densities.kernel import assemble_kernel
+from ...densities.law import standing
 from ...errors import TimeLimit
+from ...limits import CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
 from ...terms import Eq, NonNegative, NonZero, Positive, Quantifier, variable
-from ...verdict import Verdict
+from ..finding import Finding
 from ..witnesses.constants import DIGITS
 from ..witnesses.examination import examine
 from .statement import Statement, has_fixed_ranges
@@ -22,19 +24,31 @@ from .tables import Evaluation, NoValue, Tables
 _SIGNS = {Eq: {0}, NonZero: {-1, 1}, NonNegative: {0, 1}, Positive: {1}}
 
 
-def among_tables(statement: Statement, models: int, seconds: float) -> Verdict | None:
-    if not has_fixed_ranges(statement.terms):
+def among_tables(statement: Statement, models: int) -> Finding | None:
+    return _first_refutation(_on_tables(statement, models)) if has_fixed_ranges(statement.terms) else None
+
+
+def among_formulas(statement: Statement) -> Finding | None:
+    """These see what tables cannot: derivatives, moments and tails."""
+    return _first_refutation(_on_formulas(statement))
+
+
+def _first_refutation(findings: Iterator[Finding]) -> Finding | None:
+    refutations = (one for one in findings if one.status == "refuted")
+    try:
+        return within(SEARCH_STEPS, next, refutations, None, seconds=CHECK_STEP_SECONDS)
+    except TimeLimit:
         return None
-    points, end = statement.points(31, False), time.process_time() + seconds
+
+
+def _on_tables(statement: Statement, models: int) -> Iterator[Finding]:
+    points = statement.points(31, False)
     for turn in range(models if points else 0):
-        if time.process_time() > end:
-            break
+        spend()
         with suppress(NoValue):
             tables = Tables.drawn(statement, points[7 * turn % 31 % len(points)], turn)
-            is_promising = _seems_to_break(statement, Evaluation(tables))
-            if is_promising and (verdict := examine(statement.question, tables.witness())).status == "refuted":
-                return verdict
-    return None
+            if _seems_to_break(statement, Evaluation(tables)):
+                yield examine(statement.question, tables.witness())
 
 
 def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
@@ -48,9 +62,7 @@ def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
     return meets and not statement.question.holds_if(sign(statement.lhs, statement.rhs))
 
 
-def among_formulas(statement: Statement, seconds: float) -> Verdict | None:
-    """These see what tables cannot: derivatives, moments and tails."""
-    end, question = time.process_time() + seconds, statement.question
+def _on_formulas(statement: Statement) -> Iterator[Finding]:
     points = [*statement.points(1, True), *statement.points(31, False)[::7]][: None if statement.symbols else 1]
     options = [{one: _formulas(statement, one, point) for one in statement.signatures} for point in points]
     choices = [
@@ -59,14 +71,10 @@ def among_formulas(statement: Statement, seconds: float) -> Verdict | None:
         for choice in islice(product(*(range(len(one)) for one in laws.values())), 500)
     ]
     for turn, *choice in sorted(choices, key=sum):
-        if (left := end - time.process_time()) <= 0:
-            break
         chosen = {function.name: laws[n] for (function, laws), n in zip(options[turn].items(), choice, strict=True)}
         with suppress(TimeLimit):
-            witness = question.as_typed(points[turn]) | chosen
-            if (verdict := attempt(examine, question, witness, DIGITS[0], seconds=min(left, 1))).status == "refuted":
-                return verdict
-    return None
+            witness = statement.question.as_typed(points[turn]) | chosen
+            yield within(TRIAL_STEPS, examine, statement.question, witness, DIGITS[0])
 
 
 def _formulas(statement: Statement, function: Any, values: dict[Any, Any]) -> list[Any]:
@@ -79,4 +87,4 @@ def _formulas(statement: Statement, function: Any, values: dict[Any, Any]) -> li
         return [sp.Lambda(slots, body) for body in bodies if allows(unknown.value, body)]
     outputs, given = statement.supports_at(function, values)
     laws: list[Any] = list(islice(trials.product_laws(outputs), 4))
-    return [assemble_kernel(law.expr, outputs, given, sp.true, law.validity) for law in laws] if given else laws
+    return [assemble_kernel(law.expr, outputs, given, sp.true, standing(law)) for law in laws] if given else laws

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
 from ...kernel import Theorem
 from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
-from ..ranges import lies_in
+from ..declarations import outputs_of
+from ..ranges import core, lies_in, quantifiers
 from .canonical import Binders, Canonical, nested
 from .conditions import Conditions
-from .statement import core, quantifiers
 from .tables import Evaluation, NoValue, measure
 
 _MOST_SHAPES = 16  # that one ratio is built from
@@ -59,7 +58,7 @@ class GibbsSearch:
         self._gather_partitions(sp.Tuple(difference, self.statement.lhs, self.statement.rhs), [], False)
         for function, signature in self.statement.signatures.items():
             if signature is not None and not signature.given:
-                binders = [(canonical.fresh(), space) for space in self.statement.spaces(function)]
+                binders = [(canonical.fresh(), space) for space in self.statement.spaces[function]]
                 self._add_joint(binders, function(*(var for var, _ in binders)))
 
     def _gather(self, term: Any, binders: Binders) -> None:
@@ -152,7 +151,7 @@ class GibbsSearch:
     def _tilted(self, binders: Binders, weight: Any, partition: Int) -> Iterator[GibbsTerm]:
         """The weight against the law that an integral Z normalises, such as p·w/Z, on some of its variables."""
         own, body, _ = self.canonical.flattened([(var := self.canonical.fresh(), partition.space)], partition.at(var))
-        if isinstance(body, AppliedUndef) and self.statement.outputs(body):
+        if isinstance(body, AppliedUndef) and outputs_of(self.statement.question, body):
             return  # a marginal, which the balanced ratios hold
         given = [binder for binder in binders if binder[0] in free(partition)]
         for chosen in permutations([binder for binder in binders if binder not in given], len(own)):
@@ -172,6 +171,8 @@ class GibbsSearch:
 
     def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[GibbsTerm]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
+        import numpy as np  # slow to load, and no concrete claim needs it
+
         grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
         states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
 

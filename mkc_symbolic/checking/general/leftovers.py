@@ -8,10 +8,11 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...errors import Inconclusive
-from ...terms import Binder, Deriv, Eq, Int, Integrable, Line, NonNegative, NonZero, Positive, Quantifier, Smooth, free
-from ..ranges import stays_on_support
-from .conditions import Conditions, atoms_in, hidden
-from .statement import Statement, core
+from ...terms import Binder, Deriv, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ..declarations import is_finiteness, is_granted, off_support, outputs_of
+from ..ranges import core
+from .conditions import atoms_in, hidden
+from .statement import Statement
 
 # How a function that is no density may behave far out: it, and exp of it, as powers of a light-tailed law.
 Tail = tuple[int, int]
@@ -20,19 +21,15 @@ _CONTINUOUS = sp.exp, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sinh, sp.cosh, sp.erf
 _MOST_CHOICES = 256
 
 
-def require_reasonable(conditions: Conditions, hypotheses: Iterable[Any], point: dict[Any, Any]) -> None:
+def require_reasonable(statement: Statement, hypotheses: Iterable[Any], point: dict[Any, Any]) -> None:
     """Each must be assumed, or hold by declaration, or else hold for one choice of laws with light tails."""
-    statement, finite = conditions.statement, set()
-    restricted = {one: spaces for one in statement.signatures if set(spaces := statement.spaces(one)) - {Line}}
+    finite = set()
     for hypothesis in (one for one in hypotheses if one not in statement.conditions):
-        claim = core(hypothesis)
-        is_finite = isinstance(claim, Integrable | Smooth) or (isinstance(claim, Eq) and claim.rhs == 1)
-        if not (is_finite or conditions.is_declared(claim)):
+        for function in off_support(statement.question, hypothesis, statement.facts):
+            raise Inconclusive(f"{function} is taken where it may be off its support")
+        if not (is_finiteness(hypothesis) or is_granted(statement.question, hypothesis, statement.facts)):
             raise Inconclusive(f"it is not known that {hypothesis}")
-        for function, spaces in restricted.items():
-            if not stays_on_support(hypothesis, function, spaces, statement.facts):
-                raise Inconclusive(f"{function} is taken where it may be off its support")
-        finite |= claim.atoms(Int)
+        finite |= core(hypothesis).atoms(Int)
     options = {one: _tails(statement, one) for one, signature in statement.signatures.items() if signature is None}
     failures = []
     for choice in islice(product(*options.values()), _MOST_CHOICES):
@@ -70,7 +67,7 @@ class _Decay:
             return sp.S.Zero
         if isinstance(term, AppliedUndef):
             own = self.tails[term.func][0] if term.func in self.tails else 0
-            return sp.Integer(own + sum(var in free(one) for one in self.statement.outputs(term)))
+            return sp.Integer(own + sum(var in free(one) for one in outputs_of(self.statement.question, term)))
         if isinstance(term, Binder):
             return self.of(term.at(term.point) if isinstance(term, Deriv) else term.body, var)
         decays = [self.of(part, var) for part in term.args]

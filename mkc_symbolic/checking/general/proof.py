@@ -13,70 +13,49 @@ from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import admit
 from ...kernel.integration import binders_in
-from ...tactics.notation import everywhere
 from ...terms import (
-    Binder,
     Eq,
     Ge,
     Gt,
     Int,
-    Integrable,
-    Line,
     NonNegative,
     NonZero,
     Positive,
-    Smooth,
-    free,
-    fresh,
-    variable,
 )
-from ...verdict import Verdict
+from ..declarations import is_finiteness, off_support
+from ..finding import Finding
 from ..sides.domain import SideReader
+from ..sides.theorems import from_sign
+from ..translation import Unstated, claim_of
 from .canonical import Canonical
 from .conditions import Conditions, atoms_in, hidden
 from .gibbs_terms import GibbsSearch, GibbsTerm
 from .leftovers import require_reasonable
-from .statement import Statement, core, has_fixed_ranges, with_our_derivatives
+from .statement import Statement, has_fixed_ranges, with_our_derivatives
 from .tables import Evaluation, Tables
 
 Vector = dict[Any, Any]  # the coefficient of each product of integrals, and under 1 the constant
 
 
-def proved(statement: Statement) -> Verdict:
+def proved(statement: Statement) -> Finding:
     admit(statement.lhs)
     admit(statement.rhs)
     if not has_fixed_ranges(sp.Tuple(statement.lhs, statement.rhs)):
         raise Inconclusive("proofs are sought for claims whose integrals have fixed ranges")
     prover = _Prover(statement)
-    hypotheses = frozenset().union(*(one.hypotheses for one in (*prover.definedness(), prover.theorem())))
-    require_reasonable(prover.conditions, hypotheses, prover.point)
-    used = dict.fromkeys(typed for fact, typed in statement.conditions.items() if fact in hypotheses)
-    finite = sorted(
-        {_renamed(one) for one in hypotheses if isinstance(core(one), Integrable | Smooth)},
-        key=lambda one: (one.count(Int), str(one)),
-    )
+    needs, question = list(prover.definedness()), statement.question
+    theorem = kernel.discharge(prover.theorem(), *needs)
+    require_reasonable(statement, theorem.hypotheses, prover.point)
+    used = [fact for fact in statement.conditions if fact in theorem.hypotheses]
+    if any(off_support(question, one, used) for one in theorem.hypotheses.difference(used)):
+        used += statement.facts  # which keep a point on a support
+    steps: tuple[str, ...] = ()
+    with suppress(Unstated):  # then the gate names the step
+        if sp.Tuple(question.lhs, question.rhs).has(sp.Derivative) and theorem.conclusion != claim_of(question):
+            steps = ("sympy worked out the derivatives inside the integrals",)
     kind = "positive densities" if any(statement.signatures.values()) else "functions"
-    reason = f"derived by the kernel, for all {kind}" + " whose integrals here are finite" * bool(finite)
-    return Verdict("conditional" if used else "proved", reason, (*used, *_declarations(statement), *finite))
-
-
-def _renamed(term: Any, depth: int = 1) -> Any:
-    """With its bound variables numbered from the outside in, so that it reads the same in every run."""
-    if isinstance(term, Binder):
-        var = fresh(f"xi_{depth}", free(term))
-        return term._bind(_renamed(term.at(var), depth + 1), var, *term.outside)
-    return term.func(*(_renamed(part, depth) for part in term.args)) if term.has(Binder) else term
-
-
-def _declarations(statement: Statement) -> Iterator[Any]:
-    for function, unknown in statement.question.unknowns.items():
-        if unknown.signature is None:
-            variables = [variable(f"xi_{n + 1}") for n in range(unknown.arity)]
-        else:
-            variables = [var for var, _ in unknown.signature.outputs + unknown.signature.given]
-        pairs = zip(variables, statement.spaces(function) or [Line] * unknown.arity, strict=True)
-        binders = [part for pair in pairs for part in pair]
-        yield from (everywhere(fact, *binders) for fact in statement.declared(function(*variables)))
+    assumed = tuple(statement.conditions[fact] for fact in used)
+    return Finding("proved", f"for all {kind}", theorem=theorem, unchecked=steps, assumed=assumed)
 
 
 class _Prover:
@@ -107,7 +86,7 @@ class _Prover:
         for side in question.sides.values():
             domain.read(side, question.twins)
         for need, part in domain.needs.items():
-            if not isinstance(core(need), Integrable | Smooth):
+            if not is_finiteness(need):
                 if not self.conditions.holds(goal := with_our_derivatives(need)):
                     raise Inconclusive(f"a side may be undefined: it is not known that {part} has a value")
                 yield self.conditions.shown(goal)
@@ -115,10 +94,9 @@ class _Prover:
     def theorem(self) -> Theorem:
         lhs, relation, rhs = self.statement.lhs, self.statement.question.relation, self.statement.rhs
         if relation == "!=":
-            with suppress(Inconclusive, ProofError):
-                return self._inequality(lhs, rhs, is_strict=True)
-            with suppress(Inconclusive, ProofError):
-                return self._inequality(rhs, lhs, is_strict=True)
+            for sides in (lhs, rhs), (rhs, lhs):
+                with suppress(Inconclusive, ProofError):
+                    return self.conditions.settled(from_sign(NonZero(lhs - rhs), self._inequality(*sides, True)))
             gap = self.conditions.shown(NonZero(lhs - rhs))
             if not binders_in(sp.Tuple(lhs, rhs)) <= binders_in(lhs - rhs):
                 raise Inconclusive("two integrals cancel, and it is not known that they converge")

@@ -9,23 +9,28 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
-from sympy.core.relational import Relational
 
 from ...analysis.abstract import Signature
 from ...analysis.probing import sample_points
 from ...analysis.signs import as_condition
 from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
-from ...errors import Inconclusive
-from ...supports import Power, space_of
+from ...errors import Inconclusive, InputError
+from ...supports import as_support
 from ...tactics.notation import everywhere
-from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Quantifier, Steps, free
-from ..concrete.subclaim import as_goal
+from ...terms import (
+    Binder,
+    Deriv,
+    Int,
+    MeasureSpace,
+    Proposition,
+    free,
+)
+from ..declarations import spaces_of
 from ..question import Question
-from ..translation import bound, membership, translated
-from ..universal import universal_ranges
-
-_INTEGERS = Steps(-sp.oo, sp.oo)
+from ..ranges import core
+from ..sides.rewriting import alternatives, translated
+from ..universal import universally
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,9 @@ class Statement:
         plain = list(sample_points(self.symbols, self.facts, count, generic))
         return plain or list(islice(PointSearch(self.symbols, list(map(as_condition, self.facts))).points(), count))
 
-    def spaces(self, function: Any) -> list[Any]:
-        """Of each argument of a density or kernel, outputs first."""
-        signature = self.signatures[function]
-        pairs = () if signature is None else signature.outputs + signature.given
-        return [translated(space_of(support), self.question.twins) for _, support in pairs]
+    @cached_property
+    def spaces(self) -> dict[Any, list[MeasureSpace]]:
+        return {function: spaces_of(self.question, function) for function in self.signatures}
 
     def supports_at(self, function: Any, point: dict[Any, Any]) -> list[dict[Any, Any]]:
         """Those of the outputs and those of the inputs of a density or kernel, with values for their symbols."""
@@ -74,31 +77,12 @@ class Statement:
         parts = (signature.outputs, signature.given) if signature else ()
         return [{var: one.xreplace(values) if one.free_symbols else one for var, one in part} for part in parts]
 
-    def outputs(self, call: Any) -> tuple[Any, ...]:
-        signature = self.signatures.get(call.func)
-        return () if signature is None else call.args[: len(signature.outputs)]
-
-    def declared(self, call: sp.Expr) -> list[Any]:
-        """What a proof may suppose of one value of a function: that of a density is positive."""
-        if self.signatures[call.func] is not None:
-            return [Positive(call)]
-        value = self.question.unknowns[call.func].value
-        signs = (
-            (value.is_positive, Positive(call)),
-            (value.is_negative, Positive(-call)),
-            (value.is_nonnegative and not value.is_positive, NonNegative(call)),
-            (value.is_nonpositive and not value.is_negative, NonNegative(-call)),
-            (value.is_nonzero and value.is_positive is value.is_negative is None, NonZero(call)),
-            (value.is_integer, In(call, _INTEGERS)),
-        )
-        return [fact for holds, fact in signs if holds]
-
 
 def read_statement(question: Question) -> Statement:
     for function, unknown in question.unknowns.items():
         if unknown.signature is not None:
             variables, supports = zip(*unknown.signature.outputs, *unknown.signature.given, strict=True)
-            if any(isinstance(support, Power) or support.has(*variables) for support in supports):
+            if any(as_support(support).shape or support.has(*variables) for support in supports):
                 raise Inconclusive(f"the supports of {function.name} must be fixed sets, one for each variable")
     conditions = {fact: typed for typed in question.assumptions for fact in _conditions(question, typed)}
     lhs, rhs = (with_our_derivatives(translated(side, question.twins)) for side in question.sides.values())
@@ -107,16 +91,11 @@ def read_statement(question: Question) -> Statement:
 
 def _conditions(question: Question, assumption: sp.Basic) -> Iterator[Any]:
     """A proof does without what the kernel cannot say. A witness must still meet it."""
-    with suppress(Inconclusive):
-        twins, binders = question.twins, []
-        for symbol, space in universal_ranges(question, assumption).items():
-            var, twins = bound(symbol, twins)
-            binders += [var, space]
-        parts = sp.And.make_args(membership(*assumption.args)) if isinstance(assumption, sp.Contains) else [assumption]
-        for part in (one for one in parts if isinstance(one, Relational)):
-            lhs, rhs = (with_our_derivatives(translated(side, twins)) for side in part.args)
-            if is_admitted(fact := everywhere(as_goal(lhs, part.rel_op, rhs), *binders)):
-                yield fact
+    with suppress(Inconclusive, InputError):
+        twins, binders = universally(question, assumption)
+        cases = [] if isinstance(assumption, Proposition) else alternatives(assumption, twins)
+        facts = (everywhere(with_our_derivatives(fact), *binders) for fact in cases[0]) if len(cases) == 1 else ()
+        yield from filter(is_admitted, facts)
 
 
 def with_our_derivatives(term: Any) -> Any:
@@ -130,14 +109,6 @@ def with_our_derivatives(term: Any) -> Any:
             result = Deriv(result, var)
         return result
     return term if isinstance(term, sp.Subs) else term.func(*map(with_our_derivatives, term.args))
-
-
-def core(statement: Any) -> Any:
-    return core(statement.body) if isinstance(statement, Quantifier) else statement
-
-
-def quantifiers(statement: Any) -> list[tuple[sp.Symbol, Any]]:
-    return [(statement.var, statement.space), *quantifiers(statement.body)] if isinstance(statement, Quantifier) else []
 
 
 def has_fixed_ranges(term: Any) -> bool:

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...analysis.signs.points import allows, truth_at
+from ...bounded import spend
 from ...densities import Density, Kernel
 from ...densities.density import assemble
 from ...densities.kernel import assemble_kernel
@@ -17,11 +18,13 @@ from ...densities.trials import random_weights
 from ...supports import is_discrete, points, size
 from ...terms import Int, Line, Points, Quantifier, free
 from ...verdict import Verdict
+from ..ranges import core, quantifiers
 from .conditions import atoms_in
-from .statement import Statement, core, quantifiers
+from .statement import Statement
 
 _VALUES = [sp.Rational(n, 2) for n in range(-4, 5)]
 _RARER = [way * sp.Rational(n) for n in ("3", "4", "5", "10", "100", "1/4", "1/10", "1/100") for way in (1, -1)]
+_VALUES_A_STEP = 32
 _BUILT = Verdict("proved", "it was built with mass 1")
 
 
@@ -91,7 +94,7 @@ class Tables:
     def drawn(statement: Statement, symbols: dict[Any, Any], turn: int, positive: bool = False) -> "Tables":
         random = Random(turn)
         spaces = {held.space for held in statement.terms.atoms(Int)}
-        spaces |= {space for function in statement.signatures for space in statement.spaces(function)}
+        spaces |= {space for function in statement.signatures for space in statement.spaces[function]}
         calls = [call for call in statement.terms.atoms(AppliedUndef) if statement.signatures[call.func] is None]
         spaces |= {
             Points(one) for call in calls for one in call.args if free(one) <= symbols.keys() and not atoms_in(one)
@@ -101,7 +104,7 @@ class Tables:
         tables, earlier = Tables(statement, symbols, grid, random), {}
         for function, signature in statement.signatures.items():
             if signature is not None:
-                axes = [grid.inside(space.xreplace(symbols)) for space in statement.spaces(function)]
+                axes = [grid.inside(space.xreplace(symbols)) for space in statement.spaces[function]]
                 outputs, inputs = (
                     list(product(*part)) for part in (axes[: len(signature.outputs)], axes[len(signature.outputs) :])
                 )
@@ -197,6 +200,7 @@ class Evaluation:
     def __call__(self, term: Any, places: dict[Any, Any], in_logarithm: bool = False) -> Any:
         key = term, in_logarithm, *(places.get(symbol) for symbol in free(term))
         if key not in self.known:
+            spend(len(self.known) % _VALUES_A_STEP == 0)
             try:
                 value = self._value(term, places, in_logarithm)
             except (ArithmeticError, ValueError, TypeError) as error:

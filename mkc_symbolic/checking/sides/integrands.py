@@ -9,13 +9,15 @@ import sympy as sp
 from ... import kernel
 from ...analysis import signs
 from ...analysis.integrals import closed_form
+from ...bounded import spend
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import bounds, ranges
 from ...kernel.integration import binders_in
 from ...terms import Between, Binder, Eq, Ge, Gt, In, Int, NonNegative, NonZero, Positive, Steps, free, fresh
+from .theorems import from_sign
+from .values import Facts
 
-Facts = tuple[Any, ...]
 Fineness = tuple[int, int, int]
 _WRITTEN_OUT = 400  # terms of a series that are kept exactly, for a difference far below the width of a box
 # Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
@@ -24,12 +26,16 @@ _FINE_GRIDS = (24, 8, 100), (300, 40, _WRITTEN_OUT), (3000, 200, 20_000)
 
 
 def by_integrands(goal: Any, facts: Facts, grids: tuple[Fineness, ...] = _GRIDS) -> Theorem | None:
-    """A theorem for a goal that is linear in its integrals; of an equation, for its second half."""
+    """A theorem for a goal that is linear in its integrals."""
     term = goal.args[0]
     if isinstance(goal, Eq):
-        return by_integrands(NonNegative(term), facts, ()) and by_integrands(NonNegative(-term), facts, ())
+        above = by_integrands(NonNegative(term), facts, ())
+        below = above and by_integrands(NonNegative(-term), facts, ())
+        sides = below and (from_sign(Ge(term, 0), above), from_sign(Ge(0, term), below))
+        return sides and signs.settle(kernel.antisymmetry(*sides), facts)
     if isinstance(goal, NonZero):
-        return by_integrands(Positive(term), facts) or by_integrands(Positive(-term), facts)
+        sign = by_integrands(Positive(term), facts) or by_integrands(Positive(-term), facts)
+        return sign and signs.settle(from_sign(goal, sign), facts)
     try:
         cuts = _common_cuts(term, facts)
         while (whole := term.xreplace(dict(cut.conclusion.args for cut in cuts))) != term:
@@ -49,35 +55,49 @@ def by_integrands(goal: Any, facts: Facts, grids: tuple[Fineness, ...] = _GRIDS)
     return None
 
 
-def is_bounded_away(constant: sp.Expr) -> bool:
-    """Whether bounds on the integrals and sums in a constant show that it is positive."""
-    integrals = [one for one in sp.ordered(binders_in(constant)) if isinstance(one, Int)]
-    if any(_is_enclosed(constant, integrals, grid) for grid in _FINE_GRIDS[:-1]):
-        return True
-    is_linear = len(integrals) > 1 and by_integrands(Positive(constant), ())
-    return bool(is_linear) or _is_enclosed(constant, integrals, _FINE_GRIDS[-1])
+def bounded_away(constant: sp.Expr) -> Theorem | None:
+    """That a constant is positive, by bounds on the integrals and sums in it."""
+    if coarse := next(filter(None, (_enclosed(constant, grid) for grid in _FINE_GRIDS[:-1])), None):
+        return coarse
+    linear = by_integrands(Positive(constant), ()) if len(binders_in(constant)) > 1 else None
+    return linear or _enclosed(constant, _FINE_GRIDS[-1])
 
 
-def _is_enclosed(constant: sp.Expr, integrals: list[Int], grid: Fineness) -> bool:
-    names = {one: sp.Dummy(real=True) for one in integrals}
-    plain, facts = constant.xreplace(names), []
+def _enclosed(constant: sp.Expr, grid: Fineness) -> Theorem | None:
+    names = {one: sp.Dummy(real=True) for one in sp.ordered(binders_in(constant)) if isinstance(one, Int)}
+    plain, using, known = constant.xreplace(names), [], {}
     for integral, name in names.items():
         slope = plain.diff(name)
         for way in [sp.sign(slope)] if slope.is_Rational and slope else (1, -1):
-            if (bound := _bound(integral, way, grid)) is not None and slope.is_Rational:
-                plain = plain.xreplace({name: way * bound})
-            elif bound is not None:
-                facts.append(NonNegative(way * name - bound))
-    return not plain.has(Binder) and bool(signs.prove(Positive(plain), facts, 1))
+            if (bound := _bound(integral, way, grid)) and slope.is_Rational:
+                plain = plain.xreplace({name: way * bound.conclusion.rhs})
+                using.append((abs(slope), bound))
+            elif bound:
+                fact = NonNegative(way * name - bound.conclusion.rhs)
+                known[fact] = from_sign(fact.xreplace({name: integral}), bound)
+    if plain.has(Binder) or not (scalar := signs.prove(Positive(plain), known, 1)):
+        return None
+    filled = kernel.instantiate(scalar, {name: one for one, name in names.items() if name in free(plain)})
+    return signs.settle(kernel.algebra(Positive(constant), [(1, kernel.discharge(filled, *known.values())), *using]))
 
 
-def _bound(integral: Int, way: int, grid: Fineness) -> sp.Expr | None:
-    """A proved lower bound on the integral, or with ``way`` -1 on its negative."""
+def _bound(integral: Int, way: int, grid: Fineness) -> Theorem | None:
+    """A lower bound on the integral, or with ``way`` -1 on its negative."""
     try:
-        theorem = _by_quadrature(Int(way * integral.body, integral.var, integral.space), (), grid)
+        turned = _scaled_sum([(way, integral)], ())
+        lower = _by_quadrature(turned.conclusion.lhs, (), grid)
+        goal = lower and Ge(way * integral, lower.conclusion.rhs)
+        return lower and signs.settle(kernel.algebra(goal, [(1, lower), (-1, turned)]))
     except ProofError:
         return None
-    return theorem.conclusion.rhs if theorem and signs.settle(theorem) else None
+
+
+def _scaled_sum(pieces: list[tuple[sp.Expr, Int]], facts: Facts) -> Theorem:
+    """That one integral is the weighted sum of these, which have one range."""
+    x = fresh("x", free(sp.Tuple(*facts, *(part for piece in pieces for part in piece))))
+    body, space = sp.Add(*(weight * integral.at(x) for weight, integral in pieces)), pieces[0][1].space
+    same = kernel.generalize(kernel.algebra(Eq(body, body)), x, space, True)
+    return kernel.linear(same, [(sp.S(weight), integral) for weight, integral in pieces])
 
 
 def _common_cuts(term: Any, facts: Facts) -> list[Theorem]:
@@ -114,13 +134,7 @@ def _merged(term: Any, facts: Facts) -> tuple[dict[Int, Theorem], Any]:
         if not isinstance(integral, Int) or weight.has(*names.values()):
             raise ProofError("the claim is not linear in integrals")
         groups[integral.space].append((weight, integral))
-    merges = {}
-    for space, pieces in groups.items():
-        x = fresh("x", free(term).union(*map(free, facts)))
-        body = sp.Add(*(weight * integral.at(x) for weight, integral in pieces))
-        merges[Int(body, x, space)] = kernel.linear(
-            kernel.generalize(kernel.algebra(Eq(body, body)), x, space, True), pieces
-        )
+    merges = {one.conclusion.lhs: one for one in (_scaled_sum(pieces, facts) for pieces in groups.values())}
     return merges, plain.xreplace(dict.fromkeys(names.values(), sp.S.Zero))
 
 
@@ -178,6 +192,7 @@ def _by_quadrature(integral: Int, facts: Facts, grid: Fineness) -> Theorem | Non
     if not any(end.is_infinite for end in space.args):
         if space.is_counting and terms == _WRITTEN_OUT and space.hi - space.lo <= 2 * terms:
             return kernel.write_out(integral)
+        spend(terms // 8 if space.is_counting else boxes)
         return bounds.riemann(integral, 2 * terms + 1 if space.is_counting else boxes)
     way = 1 if space.hi is sp.oo else -1
     start = space.args[way < 0]

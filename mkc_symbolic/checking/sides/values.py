@@ -12,16 +12,18 @@ from ...analysis.integrals import close, closed_form
 from ...analysis.signs.cutting import resolved, switch_term, switches
 from ...analysis.signs.prover import context_of, within_budget
 from ...analysis.signs.zeros import is_admitted
-from ...bounded import attempt, seconds_left
+from ...bounded import remembered, within
 from ...errors import ProofError, TimeLimit
+from ...kernel import Theorem
 from ...kernel.definedness import obligations
 from ...kernel.integration import binders_in
 from ...kernel.substitution import Substitution
-from ...terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, SideCondition, free, fresh
+from ...limits import CHECK_VALUE_STEPS
+from ...terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, Proposition, SideCondition, free, fresh
 from .series import without_alternation
 
+Facts = tuple[Proposition, ...]
 _INFINITIES = {"+oo": sp.oo, "-oo": -sp.oo, "undefined": sp.nan}
-_LONGEST_SEARCH = 20.0  # seconds for one closed form
 
 
 @dataclass(frozen=True)
@@ -36,27 +38,23 @@ class HeldValue:
     questions: tuple[Any, ...] = ()
     lacks: str = ""
     unclosed: Any = None
+    theorem: Theorem | None = None  # that the held term equals ``term``, if the kernel has one
 
     @property
     def confirmed(self) -> Any:
         return self.unclosed if self.lacks else self.term
 
 
-def value_of(held: Any, facts: tuple[Any, ...]) -> HeldValue:
+@remembered
+def value_of(held: Any, facts: Facts) -> HeldValue:
     if isinstance(held, Int):
         return _integral(held, facts)
     return _derivative(held, facts) if isinstance(held, Deriv) else _limit(held, facts)
 
 
-def remembered_value(held: Any, facts: tuple[Any, ...], known: dict[Any, HeldValue]) -> HeldValue:
-    if (held, facts) not in known:
-        known[held, facts] = value_of(held, facts)
-    return known[held, facts]
-
-
 def _in_time(search: Any, *arguments: Any) -> Any:
     try:
-        return attempt(search, *arguments, seconds=min(_LONGEST_SEARCH, seconds_left() / 3))
+        return within(CHECK_VALUE_STEPS, search, *arguments)
     except TimeLimit:
         return None
 
@@ -65,7 +63,7 @@ def _open_terms(term: Any) -> tuple[Any, ...]:
     return tuple(switch_term(one) for one in switches(term) if not isinstance(one, sp.Abs))
 
 
-def _integral(integral: Int, facts: tuple[Any, ...]) -> HeldValue:
+def _integral(integral: Int, facts: Facts) -> HeldValue:
     if not is_admitted(integral) and (parts := _smooth_parts(integral, facts)):
         return _total([_integral(part, facts) for part in parts])
     if (paired := without_alternation(integral, facts)) != integral:
@@ -82,7 +80,7 @@ def _integral(integral: Int, facts: tuple[Any, ...]) -> HeldValue:
         theorem = _in_time(lambda: found.theorem)
         is_proved = theorem is not None and theorem.conclusion == Eq(integral, found.value)
         lacks = "" if is_proved else f"the kernel did not confirm that {integral} = {found.value}"
-        return HeldValue(found.value, lacks=lacks, unclosed=integral if outcome == "finite" else None)
+        return HeldValue(found.value, lacks=lacks, unclosed=integral if outcome == "finite" else None, theorem=theorem)
     questions = [*(one.term for one in found.conditions), *_open_terms(found.value)] if found else []
     if not found and integral.body.has(Int) and (inner := _in_time(close, integral, facts)) is not None:
         outcome = _in_time(signs.convergence, inner, facts) if isinstance(inner, Int) and inner != integral else None
@@ -105,7 +103,7 @@ def _questions(integral: Int, facts: tuple[Any, ...], outcome: str | None) -> It
         yield from (term.xreplace({integral.var: end}) for end in ends) if integral.var in free(term) else [term]
 
 
-def _smooth_parts(integral: Int, facts: tuple[Any, ...]) -> list[Int]:
+def _smooth_parts(integral: Int, facts: Facts) -> list[Int]:
     var = fresh(integral.var.name, free(integral).union(*map(free, facts)))
     parts = [Int(body, var, space) for space, body in signs.pieces(integral.at(var), var, integral.space, facts) or []]
     return parts if all(map(is_admitted, parts)) else []
@@ -129,13 +127,13 @@ def _total(values: list[HeldValue]) -> HeldValue:
     return HeldValue(total, questions, lacks, unclosed)
 
 
-def _of_sum(total: Any, facts: tuple[Any, ...]) -> HeldValue:
+def _of_sum(total: Any, facts: Facts) -> HeldValue:
     return _total(
         [_integral(part, facts) if isinstance(part, Int) else HeldValue(part) for part in sp.Add.make_args(total)]
     )
 
 
-def _may_converge_conditionally(integral: Int, facts: tuple[Any, ...]) -> bool:
+def _may_converge_conditionally(integral: Int, facts: Facts) -> bool:
     """Users mean sin(x)/x as an improper integral, although it has no Lebesgue integral."""
     var, waves = integral.var, integral.body.atoms(sp.sin, sp.cos)
     if integral.space.is_finite_set or not any(var in free(wave) for wave in waves):
@@ -145,7 +143,7 @@ def _may_converge_conditionally(integral: Int, facts: tuple[Any, ...]) -> bool:
     return bool(far) and all(value is None or value == 0 for value in far)
 
 
-def _closed_body(local: Any, var: Any, facts: tuple[Any, ...]) -> HeldValue:
+def _closed_body(local: Any, var: Any, facts: Facts) -> HeldValue:
     """The body of a derivative or limit, with the values of its held terms put in."""
     body = local.at(var)
     values = {held: value_of(held, facts) for held in binders_in(body)}
@@ -155,7 +153,7 @@ def _closed_body(local: Any, var: Any, facts: tuple[Any, ...]) -> HeldValue:
     return HeldValue(None, total.questions)
 
 
-def _put_in(body: sp.Expr, values: dict[Any, sp.Expr], facts: tuple[Any, ...]) -> sp.Expr | None:
+def _put_in(body: sp.Expr, values: dict[Any, sp.Expr], facts: Facts) -> sp.Expr | None:
     """None if a value cancels a divisor, or the like, that may be zero."""
     names = {held: sp.Dummy(real=True) for held in values}
     if not values or not is_admitted(body):  # then every need of the typed body is proved apart
@@ -167,7 +165,7 @@ def _put_in(body: sp.Expr, values: dict[Any, sp.Expr], facts: tuple[Any, ...]) -
     return term if all(signs.prove(one, facts) for one in lost) else None
 
 
-def neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[Between]:
+def neighbourhoods(point: Any, side: int, facts: Facts) -> Iterator[Between]:
     """Open intervals, ever smaller, that hold the point or, from one side, end at it."""
     if point.is_infinite:
         yield from (Between(start, sp.oo) if point is sp.oo else Between(-sp.oo, -start) for start in (0, 1, 10**6))
@@ -181,7 +179,7 @@ def neighbourhoods(point: Any, side: int, facts: tuple[Any, ...]) -> Iterator[Be
         yield Between(point - step * int(side <= 0), point + step * int(side >= 0))
 
 
-def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, HeldValue]:
+def _near(local: Any, side: int, facts: Facts) -> tuple[Any, HeldValue]:
     var, questions = fresh(local.var.name, free(local).union(*map(free, facts))), []
     for space in neighbourhoods(local.point, side, facts):
         body = _closed_body(local, var, (*facts, In(var, space)))
@@ -193,7 +191,7 @@ def _near(local: Any, side: int, facts: tuple[Any, ...]) -> tuple[Any, HeldValue
     return var, HeldValue(None, tuple(questions))
 
 
-def _limit(local: Lim, facts: tuple[Any, ...]) -> HeldValue:
+def _limit(local: Lim, facts: Facts) -> HeldValue:
     values = []
     for side in [local.direction.side] if local.direction.side or local.point.is_infinite else [1, -1]:
         var, body = _near(local, side, facts)
@@ -206,7 +204,7 @@ def _limit(local: Lim, facts: tuple[Any, ...]) -> HeldValue:
     return _agreed(values, facts)
 
 
-def _agreed(values: list[HeldValue], facts: tuple[Any, ...]) -> HeldValue:
+def _agreed(values: list[HeldValue], facts: Facts) -> HeldValue:
     """The common value from the two sides of a point."""
     first, last = values[0].term, values[-1].term
     if first is None or last is None:
@@ -217,7 +215,7 @@ def _agreed(values: list[HeldValue], facts: tuple[Any, ...]) -> HeldValue:
     return HeldValue(sp.nan) if sign in ("positive", "negative") else HeldValue(None, (first - last,))
 
 
-def _derivative(local: Deriv, facts: tuple[Any, ...]) -> HeldValue:
+def _derivative(local: Deriv, facts: Facts) -> HeldValue:
     var, body = _near(local, 0, facts)
     if body.term is not None and (slope := _slope(body.term, var, local.point, facts)) is not None:
         return HeldValue(slope, lacks=body.lacks)
@@ -239,7 +237,7 @@ def _derivative(local: Deriv, facts: tuple[Any, ...]) -> HeldValue:
     )
 
 
-def _slope(body: Any, var: Any, point: Any, facts: tuple[Any, ...]) -> Any:
+def _slope(body: Any, var: Any, point: Any, facts: Facts) -> Any:
     """The derivative of a closed form, by the kernel's chain rule; None at or near a break."""
     for switch in list(switches(body)):
         level = switch_term(switch)

@@ -6,9 +6,10 @@ import sympy as sp
 from ...analysis.signs.prover import context_of, within_budget
 from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive, InputError
+from ...kernel import Theorem
 from ...numerics import evaluate_all
 from ...terms import Binder
-from ..sides.integrands import is_bounded_away
+from ..sides.integrands import bounded_away
 
 DIGITS = 30, 120, 500, 1000  # tried in turn, while a difference looks like 0
 
@@ -32,8 +33,8 @@ def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...]) -> int | None:
         return None
 
 
-def bounded_sign(constant: sp.Expr, digits: int) -> int | None:
-    """Of a constant that holds finite integrals or sums, by the kernel's bounds on them.
+def bounded_sign(constant: sp.Expr, digits: int) -> Theorem | None:
+    """That a constant which holds finite integrals or sums is positive, or its negative is, by bounds on them.
 
     ``digits`` are those that it takes to see that it is not 0.
     """
@@ -41,4 +42,4 @@ def bounded_sign(constant: sp.Expr, digits: int) -> int | None:
         return None
     hint = apparent_sign(constant, DIGITS[:1])
     ways = [hint] if hint else [1, -1] if digits > DIGITS[0] else []
-    return next((way for way in ways if is_bounded_away(way * constant)), None)
+    return next(filter(None, (bounded_away(way * constant) for way in ways)), None)

@@ -10,7 +10,9 @@ from sympy.logic.boolalg import BooleanFunction
 
 from ...analysis import signs
 from ...analysis.signs.points import is_real_number, is_too_large
+from ...bounded import spend
 from ...errors import Inconclusive
+from ...kernel import Theorem
 from ...kernel.definedness import own_conditions
 from ...kernel.functions import DOMAINS
 from ...limits import MAX_WRITTEN_OUT
@@ -20,13 +22,15 @@ from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
 from ..sides.domain import SideReader, absorbed_factors, cofactors
 from ..sides.extended import way_of, with_infinities
-from ..sides.values import remembered_value
-from ..translation import HELD, SYNONYMS, factors, membership, ranges, translated
+from ..sides.rewriting import SYNONYMS, factors, inner, translated
+from ..sides.values import value_of
+from ..translation import HELD, membership, ranges
 from .constants import apparent_sign, bounded_sign, exact_sign
 from .formulas import Within, WitnessFormula, stretches
 from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 
 _LONGEST_SUM = 5000  # terms that are added one by one, if the kernel has no quicker way
+_NODES_A_STEP = 4
 _ALLOWED = {Positive: (1,), NonNegative: (0, 1), NonZero: (-1, 1)}
 
 
@@ -49,12 +53,13 @@ class ExactValues:
         self.steps = set().union(*every) if every and None not in every else None  # type: ignore[arg-type]
         self.complex: list[sp.Basic] = []  # the parts that left the real numbers
         self.diverges = False
+        self.bound: Theorem | None = None  # behind the last sign that took one
         self._known: dict[Any, Any] = {}
 
     def sign(self, constant: sp.Expr) -> int:
         sign = exact_sign(constant)
-        if sign is None and constant.has(Binder) and self.digits:
-            sign = bounded_sign(constant, self.digits)
+        if sign is None and constant.has(Binder) and self.digits and (bound := bounded_sign(constant, self.digits)):
+            self.bound, sign = bound, 1 if bound.conclusion.term == constant else -1
         if sign is None:
             raise Inconclusive("neither exact arithmetic nor an enclosure settles a sign")
         return sign
@@ -77,6 +82,7 @@ class ExactValues:
             return expr
         key = expr, zeros, *(at.get(symbol) for symbol in free(expr))
         if key not in self._known:
+            spend(len(self._known) % _NODES_A_STEP == 0)
             self._known[key] = self._value(expr, at, zeros)
         return self._known[key]
 
@@ -228,7 +234,7 @@ class ExactValues:
             raise NoValue(f"an end of {expr} is not real")
         if any(isinstance(value, Epsilon) for value in values):
             return INDEFINITE
-        body, var, spaces = ranges(expr, at | dict(zip(ends, values, strict=True)))
+        body, var, spaces = ranges(expr, at | dict(zip(ends, values, strict=True)), inner)
         counts = [size(space) for space in spaces]
         count = None if None in counts else sum(filter(None, counts))
 
@@ -285,7 +291,7 @@ class ExactValues:
     def _by_kernel(self, expr: sp.Expr, at: Twins) -> Any:
         if any(isinstance(at.get(symbol), Within) for symbol in free(expr)):
             return INDEFINITE
-        domain = SideReader((), lambda held: remembered_value(held, (), self.question.values).confirmed)
+        domain = SideReader((), lambda held: value_of(held, ()).confirmed)
         value = domain.read(expr, self.filled(expr, self._fixed(expr, at)))
         if value is sp.nan:
             raise NoValue(f"{expr} has no value")

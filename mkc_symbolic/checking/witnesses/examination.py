@@ -1,4 +1,4 @@
-"""The only place where a claim is refuted: a witness is put into the claim and the assumptions as they were typed."""
+"""The only search that refutes: a witness is put into the claim and the assumptions as they were typed."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -13,8 +13,7 @@ from ...analysis.signs.points import allows
 from ...analysis.signs.sampling import enclosure_at
 from ...errors import Inconclusive, InputError, ProofError
 from ...terms import Binder, In, NonNegative, NonZero, Points, Positive
-from ...verdict import Verdict
-from ..concrete.subclaim import shown, undefined
+from ..finding import Finding, shown, undefined
 from ..question import Question, Twins
 from ..ranges import lies_in
 from ..sides.domain import SideReader
@@ -25,25 +24,27 @@ from .exact_values import ExactValues, NoValue
 from .formulas import stretches
 from .vanishing import Epsilon
 
+_ENCLOSED = "the sides were enclosed at the witness by interval arithmetic, outside any theorem"
+_FILLED = "the functions of the witness were put into the claim, and the sides worked out, outside the kernel"
 _BITS = 64, 1024
 _SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-1, 0], "negative": [-1]}
 _RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", terms.Ge: ">=", terms.Gt: ">"}
 
 
-def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Verdict:
-    """The verdict on this one instance. With ``digits``, integrals that have no closed form are bounded."""
+def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Finding:
+    """The finding on this one instance. With ``digits``, integrals that have no closed form are bounded."""
     try:
         instance = ExactValues(question, witness, digits)
         if not _is_allowed(instance) or not all(_meets(instance, one) for one in question.assumptions):
-            return Verdict("unknown", "the values do not meet the assumptions")
+            return Finding("unknown", "the values do not meet the assumptions")
     except (Inconclusive, InputError, ProofError) as reason:
-        return Verdict("unknown", str(reason))
+        return Finding("unknown", str(reason))
     try:
         return _compared(instance, witness)
     except (Inconclusive, InputError, ProofError) as reason:
         if _is_enclosed_apart(instance):
-            return Verdict("refuted", "interval arithmetic separates the sides", witness=witness)
-        return Verdict("unknown", str(reason))
+            return Finding("refuted", "interval arithmetic separates the sides", witness, unchecked=(_ENCLOSED,))
+        return Finding("unknown", str(reason))
 
 
 def _is_enclosed_apart(instance: ExactValues) -> bool:
@@ -60,7 +61,7 @@ def _is_enclosed_apart(instance: ExactValues) -> bool:
     return False
 
 
-def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Verdict:
+def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Finding:
     question, sides, strays, diverges = instance.question, [], {}, []
     for place, side in question.sides.items():
         try:
@@ -78,9 +79,10 @@ def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Verdict:
         return undefined(f"both sides diverge to {left}, so they cannot be compared", witness)
     gap = sp.Integer(way_of(left) - way_of(right)) if way_of(left) or way_of(right) else left - right
     if not strays and question.holds_if(instance.sign(gap)):
-        return Verdict("proved")
+        return Finding("proved")
     values = f"the left side is {shown(left)} and the right side is {shown(right)}"
-    return Verdict("refuted", values + ", as bounds on them show" * gap.has(Binder), witness=witness)
+    reason = values + ", as bounds on them show" * gap.has(Binder)
+    return Finding("refuted", reason, witness, instance.bound, (_FILLED,) * bool(instance.formulas))
 
 
 def _is_allowed(instance: ExactValues) -> bool:

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from ...analysis.signs.points import allows
-from ...supports import Circle, contains, space_of
+from ...supports import as_support, contains, space_of
 from ...terms import Points
 from ..question import Unknown
 
@@ -38,9 +38,10 @@ class WitnessFormula:
     def is_supported(self, point: list[sp.Expr]) -> bool | None:
         """None where a law says nothing: at an input that a kernel does not take, or beyond one turn of an angle."""
         for place, (support, value) in enumerate(zip(self.supports, point, strict=False)):
-            inside = contains(sp.Interval(*space_of(support).args) if support is Circle else support, value, {})
+            period = as_support(support).entry.period
+            inside = contains(sp.Interval(period.lo, period.hi) if period else support, value, {})
             if inside is not sp.true:
-                return False if inside is sp.false and place < self.outputs and support is not Circle else None
+                return False if inside is sp.false and place < self.outputs and not period else None
         return True
 
     @cached_property

@@ -1,0 +1,132 @@
+"""From what users write in sympy to the terms that the searches know, with more rewriting than the gate allows."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ... import terms
+from ...errors import Inconclusive
+from ...kernel.functions import SMOOTH
+from ...kernel.integration import binders_in
+from ...limits import MAX_WRITTEN_OUT
+from ...terms import Binder, Proposition, free
+from ..question import Twins, arguments, head
+from ..translation import HELD, as_goal, clauses, held, outermost, shadowed
+
+# Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
+SYNONYMS: dict[Any, Any] = {
+    sp.cot: lambda z: sp.cos(z) / sp.sin(z),
+    sp.sec: lambda z: 1 / sp.cos(z),
+    sp.csc: lambda z: 1 / sp.sin(z),
+    sp.coth: lambda z: sp.cosh(z) / sp.sinh(z),
+    sp.sech: lambda z: 1 / sp.cosh(z),
+    sp.csch: lambda z: 1 / sp.sinh(z),
+    sp.sinc: lambda z: sp.Piecewise((1, sp.Eq(z, 0)), (sp.sin(z) / z, True)),
+    sp.asin: lambda z: 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
+    sp.acos: lambda z: sp.pi / 2 - 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
+    sp.atanh: lambda z: (sp.log(1 + z) - sp.log(1 - z)) / 2,
+    sp.acosh: lambda z: sp.log(z + sp.sqrt(z - 1) * sp.sqrt(z + 1)),
+    sp.harmonic: lambda *z: sp.harmonic(*z).rewrite(sp.polygamma),
+    sp.digamma: lambda z: sp.polygamma(0, z),
+    sp.trigamma: lambda z: sp.polygamma(1, z),
+    sp.conjugate: lambda z: z if z.is_real else sp.conjugate(z),
+    sp.UnevaluatedExpr: lambda z: z,
+}
+_SHORT = 12
+
+
+def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
+    """It has the typed term's value wherever that has one, but may have a value where that has none."""
+    if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
+        return twins.get(expr, expr)
+    if isinstance(expr, terms.Named):
+        return translated(expr.body, twins, is_inside)
+    if isinstance(expr, sp.Product):
+        parts = [translated(body, under, is_inside) for body, under in factors(expr, twins)]
+        return _keeping_integrals(sp.Mul(*parts), parts)
+    if isinstance(expr, sp.Subs):
+        return translated(expr.expr, substituted(expr, twins, is_inside), is_inside)
+    if isinstance(expr, HELD):
+        term = held(expr, twins, inner)
+        return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        parts = [translated(part, twins, is_inside) for part in arguments(expr)]
+        return twins.get(head(expr), expr.func)(*parts)
+    parts = [translated(part, twins, is_inside) for part in expr.args]
+    return _keeping_integrals(SYNONYMS.get(type(expr), expr.func)(*parts), parts)
+
+
+inner = partial(translated, is_inside=True)
+
+
+def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
+    if not frozenset().union(*map(binders_in, parts)) <= binders_in(rebuilt):
+        raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
+    return rebuilt
+
+
+def factors(product: sp.Product | sp.Sum, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
+    """Or the terms of a short sum."""
+    body, var, *ends = outermost(product)
+    lo, hi = (translated(end, twins, True) for end in ends)
+    if not (lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT):
+        raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
+    return [(body, shadowed(twins, {var: sp.Integer(n)})) for n in range(lo, hi + 1)]
+
+
+def is_short_sum(expr: sp.Basic) -> bool:
+    """Whether it has a few terms, which hold no other sum or integral."""
+    if not isinstance(expr, sp.Sum) or len(expr.limits) > 1 or expr.function.has(*HELD):
+        return False
+    _, _, lo, hi = outermost(expr)
+    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _SHORT)
+
+
+def substituted(expr: sp.Subs, twins: Twins, is_inside: bool) -> Twins:
+    points = (translated(point, twins, is_inside) for point in expr.point)
+    return shadowed(twins, dict(zip(expr.variables, points, strict=True)))
+
+
+def _differentiated(local: terms.Deriv) -> sp.Expr:
+    body, var, _, point = local.args
+    is_movable = not body.has(AppliedUndef) or (point.is_Symbol and point not in free(body))
+    return body.diff(var).xreplace({var: point}) if is_movable and _is_smooth(body, var) else local
+
+
+def _is_smooth(term: sp.Basic, var: sp.Symbol) -> bool:
+    """Whether the chain rule gives its derivative, wherever each of its parts is strictly inside its domain."""
+    if var not in free(term) or term == var or isinstance(term, sp.Derivative):
+        return not term.has(Binder)
+    is_known = type(term) in SMOOTH and var not in free(sp.Tuple(*term.args[:-1]))
+    is_plain = term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, AppliedUndef)
+    return (is_known or is_plain) and all(_is_smooth(part, var) for part in term.args)
+
+
+def held_terms(expr: sp.Basic, twins: Twins) -> Iterator[Binder]:
+    """The integrals, sums, derivatives and limits of a typed term that no other encloses, before any cancel."""
+    if isinstance(expr, terms.Named):
+        yield from held_terms(expr.body, twins)
+    elif isinstance(expr, HELD):
+        yield from sp.ordered(binders_in(translated(expr, twins)))
+    elif isinstance(expr, sp.Product):
+        yield from (one for body, under in factors(expr, twins) for one in held_terms(body, under))
+    else:
+        inside = [(expr.expr, substituted(expr, twins, False))] if isinstance(expr, sp.Subs) else []
+        for part, under in inside + [(part, twins) for part in (expr.point if inside else expr.args)]:
+            yield from held_terms(part, under)
+
+
+def alternatives(assumption: sp.Basic, twins: Twins) -> list[list[Proposition]]:
+    """Lists of facts, one of which holds when the assumption does. They lack what is plainly true."""
+    if isinstance(assumption, Proposition):
+        return [[translated(assumption, twins)]]
+    cases = []
+    for clause in clauses(assumption):
+        relations = [one.func(*(translated(side, twins) for side in one.args)) for one in clause]
+        facts = (as_goal(one.lhs, one.rel_op, one.rhs) for one in relations if one.args)
+        if sp.false not in relations:
+            cases.append([fact for fact in facts if fact.args[0].as_coeff_Add()[0] is not sp.oo])
+    return cases
