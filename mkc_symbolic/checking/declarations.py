@@ -25,7 +25,7 @@ from ..terms import (
 )
 from .question import Question
 from .ranges import core, stays_on_support
-from .translation import Unstated, literal, readings
+from .translation import Reader, Unstated, literal, readings
 from .universal import universally
 
 _INTEGERS = Steps(-sp.oo, sp.oo)
@@ -40,11 +40,11 @@ def premises(question: Question, assumption: sp.Basic) -> list[Proposition]:
     return [everywhere(fact, *binders) for fact in cases[0]]
 
 
-def spaces_of(question: Question, function: UndefinedFunction) -> list[MeasureSpace]:
+def spaces_of(question: Question, function: UndefinedFunction, read: Reader = literal) -> list[MeasureSpace]:
     """Of each argument of a density or kernel, outputs first."""
     signature = question.unknowns[function].signature
     pairs = () if signature is None else signature.outputs + signature.given
-    return [literal(space_of(support), question.twins) for _, support in pairs]
+    return [read(space_of(support), question.twins) for _, support in pairs]
 
 
 def outputs_of(question: Question, call: sp.Expr) -> tuple[sp.Expr, ...]:

@@ -27,6 +27,10 @@ class UndefinedSide(Finding):
     """An "unknown" that more work will not change, since a side has no value."""
 
 
+class NoValue(Exception):
+    """A term has no value at a witness, or none that a table can give."""
+
+
 def undefined(reason: str, witness: Witness | None = None) -> UndefinedSide:
     return UndefinedSide("unknown", reason, witness or None)
 

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 import mkc_symbolic as mkc
+from mkc_symbolic import terms
 from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -22,6 +23,14 @@ OPERATIONS = {
     **{sp.Max: max, sp.Min: min, sp.Abs: abs, sp.sign: mpmath.sign, sp.log: mpmath.log, sp.exp: mpmath.exp},
     **{sp.sinh: mpmath.sinh, sp.csch: lambda t: 1 / mpmath.sinh(t)},
     **{sp.And: lambda *parts: all(parts), sp.Or: lambda *parts: any(parts), sp.Not: operator.not_},
+}
+OPERATORS = {
+    terms.NonZero: "!=",
+    terms.Eq: "==",
+    terms.Ge: ">=",
+    terms.Gt: ">",
+    terms.Positive: ">",
+    terms.NonNegative: ">=",
 }
 NO_VALUE = ZeroDivisionError, ValueError
 
@@ -42,12 +51,13 @@ def value(term, at):
         return value(next(branch for branch, condition in term.args if value(condition, at)), at)
     if isinstance(term, sp.ITE):
         return value(term.args[1 if value(term.args[0], at) else 2], at)
-    if isinstance(term, sp.Sum | sp.Integral):
-        ((var, lo, hi),) = term.limits
-        if isinstance(term, sp.Sum):
-            return mpmath.fsum(value(term.function, at | {var: mpmath.mpf(n)}) for n in range(lo, hi + 1))
+    if isinstance(term, sp.Sum | sp.Integral | terms.Int):
+        is_ours = isinstance(term, terms.Int)
+        body, (var, lo, hi) = (term.body, (term.var, *term.space.args)) if is_ours else term.args
+        if isinstance(term, sp.Sum) or (is_ours and term.space.is_counting):
+            return mpmath.fsum(value(body, at | {var: mpmath.mpf(n)}) for n in range(lo, hi + 1))
         nodes = [n + (1 + way / mpmath.sqrt(3)) / 2 for n in range(lo, hi) for way in (1, -1)]
-        return mpmath.fsum(value(term.function, at | {var: node}) for node in nodes) / 2
+        return mpmath.fsum(value(body, at | {var: node}) for node in nodes) / 2
     if term.is_Mul and any(isinstance(one, sp.log) and absorbs(term, one, at) for one in term.args):
         return mpmath.mpf(0)
     parts = [value(part, at) for part in term.args]
@@ -71,27 +81,62 @@ def outcome(claim, at):
     return None if 1e-45 < abs(gap) < 1e-25 else sign(gap) in HOLDS[claim[1]]
 
 
-def concrete(random, x, y, bound):
+def as_claim(proposition):
+    sides = (*proposition.args, sp.S.Zero)
+    return sides[0], OPERATORS[type(proposition)], sides[1]
+
+
+def distance(claim, at):
+    """By how much the claim holds, in a way that does not depend on the side that each term stands on."""
+    gap = value(claim[0], at) - value(claim[2], at)
+    return abs(gap) if claim[1] in ("==", "!=") else -gap if "<" in claim[1] else gap
+
+
+def assert_states(theorem, claim, at):
+    """The conclusion is the claim: the same relation, between terms that are as far apart."""
+    stated = as_claim(theorem.conclusion)
+    assert stated[1] == claim[1].replace("<", ">"), (claim, theorem)
+    assert sign(distance(stated, at) - distance(claim, at)) == 0, (claim, theorem)
+
+
+def assert_denies(theorem, claim, at):
+    stated = as_claim(theorem.conclusion)
+    assert not theorem.hypotheses
+    assert stated[1] == {"==": "!=", "!=": "==", ">=": ">", ">": ">="}[claim[1].replace("<", ">")], (claim, theorem)
+    assert sign(abs(distance(stated, {})) - abs(distance(claim, at))) == 0, (claim, theorem)
+    assert outcome(stated, {}) is not False, (claim, theorem)
+
+
+def concrete(random, x, y, bound, is_plain):
+    """A plain claim has only such nodes as the kernel has."""
+
     def term(depth, letters):
         if depth == 0:
             return random.choice(letters) + random.choice([0, 0, 0, 1, -1])
         u, v, k = term(depth - 1, letters), term(0, letters), bound[0]
-        makers = [
+        plain = [
             lambda: u + v,
             lambda: u / v,
+            lambda: abs(u) / v,
+            lambda: u**2,
+            lambda: sp.exp(v) - u,
+            lambda: sp.log(1 + u**2),
+            lambda: sp.Sum(k * v, (k, 0, 2)),
+            lambda: sp.Integral(abs(bound[1]), (bound[1], -1, 2)) * u,
+        ]
+        makers = [
+            *plain[:4],
             lambda: sp.Max(u, 0) / v,
             lambda: sp.Min(u, v),
             lambda: sp.Piecewise((u, v >= 0), (2 * u, True)) / v,
             lambda: sp.Piecewise((sp.log(v), v > 0), (u, True)),
             lambda: sp.sign(v) * u,
-            lambda: abs(u) / v,
             lambda: sp.csch(v) * sp.sinh(v) * u,
             lambda: sp.Max(v, 0) * sp.sqrt(v),
-            lambda: u**2,
             lambda: sp.Sum(random.choice([sp.Max(k, 0) / k, k * v, 1 / (k + v)]), (k, random.randint(-1, 1), 2)),
             lambda: sp.Integral(random.choice([sp.Max(bound[1], 0), abs(bound[1])]), (bound[1], -1, 2)) * u,
         ]
-        return random.choice(makers)()
+        return random.choice(plain if is_plain else makers)()
 
     lhs = term(random.choice([1, 1, 2]), random.choice([[x], [x], [x, y]]))
     relation, rhs = random.choice(list(HOLDS)), sp.Integer(random.choice([0, 0, 1, -3]))
@@ -105,31 +150,39 @@ def verdict_on(claim, assumptions):
 
 
 @pytest.mark.parametrize("seed", seeds(1))
-def test_concrete_claims(seed):
-    decided = 0
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_concrete_claims(seed, is_plain):
+    decided = stated = 0
     for turn in range(8 * seed, 8 * seed + 8):
         x, y, t = sp.symbols("x y t", real=True)
         try:
-            claim, assumptions = concrete(Random(turn), x, y, (sp.Symbol("k", integer=True), t))
+            claim, assumptions = concrete(Random(turn), x, y, (sp.Symbol("k", integer=True), t), is_plain)
         except TypeError:  # sympy cannot even build the maximum of 0 and a sum that holds 0/0
             continue
         if claim[0].has(sp.nan, sp.zoo):
             continue
         verdict = verdict_on(claim, assumptions)
         decided += verdict.status != "unknown" or "is undefined" in verdict.reason
+        stated += not verdict.unchecked
         with mpmath.workdps(60):
             if verdict.status == "refuted":
                 at = {symbol: mpmath.mpf(sp.N(number, 60)) for symbol, number in verdict.witness.items()}
                 assert all(value(one, at) for one in assumptions), (claim, assumptions)
                 assert is_broken(claim, at), (claim, verdict)
+                if not verdict.unchecked:
+                    assert_denies(verdict.theorem, claim, at)
             for point in product([0, 1, -1, 2, -2, 0.5, -1.375, 7.25], repeat=2):
                 at = dict(zip((x, y), map(mpmath.mpf, point), strict=True))
                 if verdict.status in ("proved", "conditional") and all(value(one, at) for one in verdict.hypotheses):
                     assert outcome(claim, at) is not False, (claim, point)
+                    if not verdict.unchecked:
+                        assert_states(verdict.theorem, claim, at)
+                        assert all(outcome(as_claim(one), at) for one in verdict.theorem.hypotheses), (claim, point)
         first, second = (sp.Symbol(name, real=True) for name in sorted(Random(turn).sample(NAMES, 2)))
-        renamed = concrete(Random(turn), first, second, (sp.Symbol(second.name, integer=True), first))
+        renamed = concrete(Random(turn), first, second, (sp.Symbol(second.name, integer=True), first), is_plain)
         assert verdict_on(*renamed).status == verdict.status, (claim, renamed)
     assert decided >= 4
+    assert stated >= 2 * is_plain
 
 
 def is_broken(claim, at):
@@ -205,6 +258,8 @@ def test_claims_about_densities_and_functions(seed):
                 at = drawn_tables(random) | {m: mpmath.mpf(random.choice([-1, 0, 2]))}
                 if is_allowed(at, assumptions, declared, k):
                     assert outcome(claim, at) is not False, (claim, assumptions)
+                    assert verdict.unchecked == ()
+                    assert_states(verdict.theorem, claim, at)
         names = random.sample(NAMES, 4)
         renamed = general(Random(turn), sp.Symbol(names[3], integer=True), sp.Symbol("ξ2", real=True), names)
         assert verdict_on(*renamed[:2]).status == verdict.status, (claim, renamed)

@@ -9,7 +9,6 @@ import sympy as sp
 from ...analysis import signs
 from ...analysis.signs.cutting import switch_term
 from ...analysis.signs.points import Point, truth_at, value_at
-from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
 from ...kernel import Theorem
 from ...kernel.definedness import obligations
@@ -79,12 +78,8 @@ class Case:
                 return f"no closed form was found for {self.claim.held[name]}, nor that it converges"
         return "a part of a side is infinite or undefined, and what that makes of the side is not known"
 
-    def _points(self, *terms: Any) -> Iterator[Point]:
-        search = PointSearch([*terms, *self.claim.symbols], list(map(signs.as_condition, self.claim.facts)))
-        return search.points() if all(isinstance(one, signs.CHECKABLE) for one in search.facts) else iter(())
-
     def _undefined(self, place: str, why: str) -> Finding:
-        point = next(self._points(), None)
+        point = next(self.claim.points(), None)
         if point is None:
             return Finding("unknown", f"the {place} side may be undefined: in one case {why}")
         return undefined(f"the {place} side is undefined: {why}", self.question.as_typed(point))
@@ -147,7 +142,7 @@ class Case:
         doubts = [need.xreplace(self.finite) for need in self.domain.needs if not self._is_met(need, 1)]
         testable = [need for need in doubts if isinstance(need, signs.CHECKABLE) and not need.has(Binder)]
         void, examined = None, 0
-        for turn, point in enumerate(self._points(goal.args[0], *(need.term for need in testable))):
+        for turn, point in enumerate(self.claim.points(goal.args[0], *(need.term for need in testable))):
             if void is not None and turn > _PAST_A_VOID:
                 break
             is_suspect = any(truth_at(need, point) is False for need in testable) or (turn < 2 and doubts != testable)
@@ -182,7 +177,7 @@ class Case:
                 "unknown", f"one side is infinite, but {'the other' if doubt is None else doubt} may be undefined"
             )
         for point, _ in zip(
-            self._points(*(side for side in sides if not way_of(side))), range(_EXAMINED), strict=False
+            self.claim.points(*(side for side in sides if not way_of(side))), range(_EXAMINED), strict=False
         ):
             if (finding := examine(self.question, self.question.as_typed(point))).status == "refuted":
                 return finding

@@ -9,7 +9,6 @@ from typing import Any
 import sympy as sp
 
 from ...analysis import signs
-from ...analysis.signs.witness import PointSearch
 from ...bounded import within
 from ...errors import InputError, TimeLimit
 from ...limits import CHECK_PROOF_STEPS, CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
@@ -36,7 +35,7 @@ def decide(question: Question) -> Finding:
         with suppress(TimeLimit):
             spared = within(TRIAL_STEPS, _on_all, _cases(claim, fewer), lambda case: decide_exactly(case, True))
             finding = replace(spared, assumed=fewer) if spared.status == "proved" else finding
-    if finding.assumed and not any(map(_has_point, cases)):
+    if finding.assumed and all(next(case.points(), None) is None for case in cases):
         doubt = "but no values were found that meet the assumptions"
         return replace(finding, reason=", ".join(filter(None, [finding.reason, doubt])))
     return finding
@@ -74,12 +73,6 @@ def _contradict(facts: tuple[Any, ...]) -> bool:
             if signs.prove(opposite, [other for other in facts if other != fact], 1):
                 return True
     return False
-
-
-def _has_point(case: Subclaim) -> bool:
-    facts = list(map(signs.as_condition, case.facts))
-    is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
-    return is_testable and next(PointSearch([], facts).points(), None) is not None
 
 
 def _exactly(claim: Subclaim, with_bounds: bool, steps: int = CHECK_PROOF_STEPS) -> Finding:

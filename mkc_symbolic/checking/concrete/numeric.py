@@ -12,7 +12,6 @@ import sympy as sp
 
 from ...analysis import signs
 from ...analysis.signs.points import Point
-from ...analysis.signs.witness import PointSearch
 from ...bounded import within
 from ...errors import Inconclusive, InputError, TimeLimit
 from ...limits import (
@@ -44,16 +43,14 @@ class Doubted(Finding):
 
 def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Finding:
     """``unproved`` says why the claim was not decided exactly."""
-    facts, question = list(map(signs.as_condition, claim.facts)), claim.question
-    if not all(isinstance(fact, signs.CHECKABLE) for fact in facts):
-        return Finding("unknown", unproved)
+    question = claim.question
     try:
         sides = [translated(side, question.twins) for side in question.sides.values()]
     except Inconclusive:
         sides = []
     gap = (sides[0] - sides[1]).xreplace(dict.fromkeys(claim.names, sp.S.One)) if sides else sp.S.Zero
     precisions, findings = DIGITS[: 1 if is_brief or claim.symbols else None], []
-    points = PointSearch([gap, *claim.symbols], facts).points() if claim.symbols else iter([{}])
+    points = claim.points(gap) if claim.symbols else iter([{}])
 
     def sample() -> None:
         for point in islice(points, 2 if is_brief else CHECK_POINTS if claim.held else None):

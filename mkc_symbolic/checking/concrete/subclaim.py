@@ -1,12 +1,14 @@
 """A concrete claim, and one case of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sympy as sp
 
-from ...terms import Binder
+from ...analysis import signs
+from ...analysis.signs.points import Point
+from ...analysis.signs.witness import PointSearch
+from ...terms import Binder, Proposition
 from ..question import Question
 from ..sides.rewriting import held_terms
 from ..sides.theorems import Solutions
@@ -38,5 +40,11 @@ class Subclaim:
     def symbols(self) -> frozenset[sp.Symbol]:
         return frozenset(twin for twin in self.question.twins.values() if isinstance(twin, sp.Symbol))
 
-    def given(self, *facts: Any) -> "Subclaim":
+    def points(self, *terms: sp.Expr) -> Iterator[Point]:
+        """Values of the symbols that meet the facts, the likeliest to break a claim about these terms first."""
+        facts = list(map(signs.as_condition, self.facts))
+        is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
+        return PointSearch([*terms, *self.symbols], facts).points() if is_testable else iter(())
+
+    def given(self, *facts: Proposition) -> "Subclaim":
         return replace(self, facts=(*self.facts, *facts), supposed=(*self.supposed, *facts))

@@ -15,11 +15,11 @@ from ...densities.law import standing
 from ...errors import TimeLimit
 from ...limits import CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
 from ...terms import Eq, NonNegative, NonZero, Positive, Quantifier, variable
-from ..finding import Finding
+from ..finding import Finding, NoValue
 from ..witnesses.constants import DIGITS
 from ..witnesses.examination import examine
 from .statement import Statement, has_fixed_ranges
-from .tables import Evaluation, NoValue, Tables
+from .tables import Evaluation, Tables
 
 _SIGNS = {Eq: {0}, NonZero: {-1, 1}, NonNegative: {0, 1}, Positive: {1}}
 

@@ -12,10 +12,11 @@ from ... import kernel
 from ...kernel import Theorem
 from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
 from ..declarations import outputs_of
+from ..finding import NoValue
 from ..ranges import core, lies_in, quantifiers
 from .canonical import Binders, Canonical, nested
 from .conditions import Conditions
-from .tables import Evaluation, NoValue, measure
+from .tables import Evaluation, measure
 
 _MOST_SHAPES = 16  # that one ratio is built from
 

@@ -69,7 +69,7 @@ class Statement:
 
     @cached_property
     def spaces(self) -> dict[Any, list[MeasureSpace]]:
-        return {function: spaces_of(self.question, function) for function in self.signatures}
+        return {function: spaces_of(self.question, function, translated) for function in self.signatures}
 
     def supports_at(self, function: Any, point: dict[Any, Any]) -> list[dict[Any, Any]]:
         """Those of the outputs and those of the inputs of a density or kernel, with values for their symbols."""

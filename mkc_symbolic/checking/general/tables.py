@@ -18,6 +18,7 @@ from ...densities.trials import random_weights
 from ...supports import is_discrete, points, size
 from ...terms import Int, Line, Points, Quantifier, free
 from ...verdict import Verdict
+from ..finding import NoValue
 from ..ranges import core, quantifiers
 from .conditions import atoms_in
 from .statement import Statement
@@ -26,10 +27,6 @@ _VALUES = [sp.Rational(n, 2) for n in range(-4, 5)]
 _RARER = [way * sp.Rational(n) for n in ("3", "4", "5", "10", "100", "1/4", "1/10", "1/100") for way in (1, -1)]
 _VALUES_A_STEP = 32
 _BUILT = Verdict("proved", "it was built with mass 1")
-
-
-class NoValue(Exception):
-    """A term has no value in this model, or none that a table can give."""
 
 
 class Cell(NamedTuple):

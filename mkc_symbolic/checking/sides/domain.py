@@ -19,7 +19,7 @@ from ...terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative,
 from ..question import Twins, arguments, head
 from ..translation import HELD, approach, bound, membership, ranges, shadowed
 from .extended import way_of, with_infinities
-from .rewriting import SYNONYMS, factors, inner, is_short_sum, substituted, translated
+from .rewriting import SYNONYMS, factors, is_short_sum, substituted, translated, translated_inside
 from .series import alternating_powers
 from .values import Facts, neighbourhoods
 
@@ -120,10 +120,10 @@ class SideReader:
         definition = SYNONYMS[node](*(slots if len(slots) == len(parts) else parts))
         if definition.has(node):
             return None
-        nested = SideReader(self.facts)
-        term = nested.read(definition, {slot: part for slot, part in slots.items() if slot.is_Dummy})
-        self._need(expr, *nested.needs)
-        self.open += nested.open
+        inner = SideReader(self.facts)
+        term = inner.read(definition, {slot: part for slot, part in slots.items() if slot.is_Dummy})
+        self._need(expr, *inner.needs)
+        self.open += inner.open
         return self._void(expr) if term is sp.nan else term
 
     def _conditions(self, expr: sp.Basic, node: Any, parts: list[sp.Expr]) -> list[Any]:
@@ -202,7 +202,7 @@ class SideReader:
     def _inside(self, expr: sp.Expr, twins: Twins, term: sp.Expr) -> None:
         """Gather the needs of the parts of a held term, which translates to ``term``."""
         if isinstance(expr, sp.Integral | sp.Sum | Int):
-            body, var, spaces = ranges(expr, twins, inner)
+            body, var, spaces = ranges(expr, twins, translated_inside)
             for end in expr.space.args if isinstance(expr, Int) else expr.limits[-1][1:]:
                 self.read(end, twins)
             for space in spaces:
@@ -211,7 +211,7 @@ class SideReader:
         body, var, _, point = approach(expr)
         self.read(point, twins)
         if not isinstance(term, Deriv | Lim):
-            self.needs |= self._strictly_at(body, var, translated(point, twins, True), twins)
+            self.needs |= self._strictly_at(body, var, translated_inside(point, twins), twins)
         elif not self._holds_near(body, var, twins, term):
             self._need(expr, NEVER)
 
@@ -220,26 +220,26 @@ class SideReader:
             self.read(body, shadowed(twins, {var: space.args[0]}))
             return
         plain, under = bound(var, twins)
-        nested = SideReader((*self.facts, In(plain, space)))
-        if nested.read(body, under) is None and not nested.open:
-            nested._need(body, NEVER)
-        choices = [one for one in dict.fromkeys(nested.open) if plain in free(one)]
-        self.open += [one for one in nested.open if plain not in free(one)]
-        if nested.needs and choices and may_cut:
+        inner = SideReader((*self.facts, In(plain, space)))
+        if inner.read(body, under) is None and not inner.open:
+            inner._need(body, NEVER)
+        choices = [one for one in dict.fromkeys(inner.open) if plain in free(one)]
+        self.open += [one for one in inner.open if plain not in free(one)]
+        if inner.needs and choices and may_cut:
             marks = (sp.Piecewise((1, one), (0, True)) if isinstance(one, Relational) else one for one in choices)
             pieces = signs.pieces(sp.Add(*(sp.Dummy(real=True) * mark for mark in marks)), plain, space, self.facts)
             for piece, _ in pieces or [(space, None)]:
                 self._over(body, var, piece, twins, may_cut=bool(pieces) and piece != space)
             return
-        for need, part in nested.needs.items():
+        for need, part in inner.needs.items():
             self.needs.setdefault(AlmostAll(plain, space, need), part)
 
     def _strictly_at(self, body: sp.Expr, var: sp.Expr, point: sp.Expr, twins: Twins) -> Needs:
         """The needs of a smooth body for a derivative at the point."""
         plain, under = bound(var, twins)
-        nested = SideReader(self.facts)
-        nested.read(body, under)
-        return {_strict(need, plain).xreplace({plain: point}): part for need, part in nested.needs.items()}
+        inner = SideReader(self.facts)
+        inner.read(body, under)
+        return {_strict(need, plain).xreplace({plain: point}): part for need, part in inner.needs.items()}
 
     def _holds_near(self, body: sp.Expr, var: sp.Expr, twins: Twins, local: Deriv | Lim) -> bool:
         """Whether what the kernel will not ask of the body holds near the point; for a derivative, at it too."""
@@ -250,8 +250,8 @@ class SideReader:
             typed.read(body, shadowed(under, {var: point}))
             if is_admitted(local):
                 kept.read(local.body, shadowed(_identity(local, *facts, point), {local.var: point}))
-            nested = map(has_value, binders_in(local.at(point)))  # each is given its value by itself
-            return iter(typed.needs.keys() - kept.needs.keys() - set(nested))
+            inner = map(has_value, binders_in(local.at(point)))  # each is given its value by itself
+            return iter(typed.needs.keys() - kept.needs.keys() - set(inner))
 
         def holds(facts: Facts, point: sp.Expr) -> bool:
             return all(signs.prove(need, facts) for need in lost(facts, point))
@@ -279,7 +279,7 @@ def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], facts: Facts)
 
 def cancelled_needs(expr: sp.Basic, twins: Twins, facts: Facts) -> Needs:
     """The needs of a typed term that its translation no longer has."""
-    typed, kept, term = SideReader(facts), SideReader(facts), translated(expr, twins, True)
+    typed, kept, term = SideReader(facts), SideReader(facts), translated_inside(expr, twins)
     typed.read(expr, twins)
     kept.read(term, _identity(term, *facts))
     return {need: part for need, part in typed.needs.items() if need not in kept.needs}

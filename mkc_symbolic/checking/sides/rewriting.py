@@ -50,7 +50,7 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
     if isinstance(expr, sp.Subs):
         return translated(expr.expr, substituted(expr, twins, is_inside), is_inside)
     if isinstance(expr, HELD):
-        term = held(expr, twins, inner)
+        term = held(expr, twins, translated_inside)
         return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
     if isinstance(expr, AppliedUndef | sp.Indexed):
         parts = [translated(part, twins, is_inside) for part in arguments(expr)]
@@ -59,7 +59,7 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
     return _keeping_integrals(SYNONYMS.get(type(expr), expr.func)(*parts), parts)
 
 
-inner = partial(translated, is_inside=True)
+translated_inside = partial(translated, is_inside=True)
 
 
 def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
@@ -71,7 +71,7 @@ def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
 def factors(product: sp.Product | sp.Sum, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
     """Or the terms of a short sum."""
     body, var, *ends = outermost(product)
-    lo, hi = (translated(end, twins, True) for end in ends)
+    lo, hi = (translated_inside(end, twins) for end in ends)
     if not (lo.is_Integer and hi.is_Integer and -1 <= hi - lo < MAX_WRITTEN_OUT):
         raise Inconclusive("a product is understood only over a short range of numbers: check its logarithm, a Sum")
     return [(body, shadowed(twins, {var: sp.Integer(n)})) for n in range(lo, hi + 1)]

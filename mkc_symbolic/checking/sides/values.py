@@ -6,7 +6,6 @@ from typing import Any
 
 import sympy as sp
 
-from ... import kernel
 from ...analysis import signs
 from ...analysis.integrals import close, closed_form
 from ...analysis.signs.cutting import resolved, switch_term, switches
@@ -19,7 +18,21 @@ from ...kernel.definedness import obligations
 from ...kernel.integration import binders_in
 from ...kernel.substitution import Substitution
 from ...limits import CHECK_VALUE_STEPS
-from ...terms import Between, Deriv, Eq, In, Int, Lim, Line, Positive, Proposition, SideCondition, free, fresh
+from ...terms import (
+    Between,
+    BothSides,
+    Deriv,
+    Eq,
+    In,
+    Int,
+    Lim,
+    Line,
+    Positive,
+    Proposition,
+    SideCondition,
+    free,
+    fresh,
+)
 from .series import without_alternation
 
 Facts = tuple[Proposition, ...]
@@ -247,9 +260,5 @@ def _slope(body: Any, var: Any, point: Any, facts: Facts) -> Any:
             body = within_budget(lambda near=near, body=body: resolved(body, near))  # type: ignore[misc]
             if body is None:
                 return None
-    try:
-        chain = kernel.instantiate(kernel.differentiate(body, var), {var: point})
-    except ProofError:
-        return None
-    slope = chain.conclusion.rhs
-    return slope if not slope.has(Deriv) and signs.settle(chain, facts) else None
+    slope = signs.limit_theorem(Deriv(body, var, BothSides, point), facts) if is_admitted(body) else None
+    return slope.conclusion.rhs if slope and not slope.conclusion.rhs.has(Deriv) else None

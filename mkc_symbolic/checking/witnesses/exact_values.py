@@ -18,11 +18,12 @@ from ...kernel.functions import DOMAINS
 from ...limits import MAX_WRITTEN_OUT
 from ...supports import contains, points, size, space_of
 from ...terms import Binder, Delta, Int, Named, NonNegative, NonZero, Positive, free
+from ..finding import NoValue
 from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
 from ..sides.domain import SideReader, absorbed_factors, cofactors
 from ..sides.extended import way_of, with_infinities
-from ..sides.rewriting import SYNONYMS, factors, inner, translated
+from ..sides.rewriting import SYNONYMS, factors, translated, translated_inside
 from ..sides.values import value_of
 from ..translation import HELD, membership, ranges
 from .constants import apparent_sign, bounded_sign, exact_sign
@@ -32,10 +33,6 @@ from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 _LONGEST_SUM = 5000  # terms that are added one by one, if the kernel has no quicker way
 _NODES_A_STEP = 4
 _ALLOWED = {Positive: (1,), NonNegative: (0, 1), NonZero: (-1, 1)}
-
-
-class NoValue(Exception):
-    """A part is shown to have no value."""
 
 
 class ExactValues:
@@ -234,7 +231,7 @@ class ExactValues:
             raise NoValue(f"an end of {expr} is not real")
         if any(isinstance(value, Epsilon) for value in values):
             return INDEFINITE
-        body, var, spaces = ranges(expr, at | dict(zip(ends, values, strict=True)), inner)
+        body, var, spaces = ranges(expr, at | dict(zip(ends, values, strict=True)), translated_inside)
         counts = [size(space) for space in spaces]
         count = None if None in counts else sum(filter(None, counts))
 

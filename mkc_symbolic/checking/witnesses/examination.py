@@ -13,14 +13,14 @@ from ...analysis.signs.points import allows
 from ...analysis.signs.sampling import enclosure_at
 from ...errors import Inconclusive, InputError, ProofError
 from ...terms import Binder, In, NonNegative, NonZero, Points, Positive
-from ..finding import Finding, shown, undefined
+from ..finding import Finding, NoValue, shown, undefined
 from ..question import Question, Twins
 from ..ranges import lies_in
 from ..sides.domain import SideReader
 from ..sides.extended import way_of
 from ..translation import bound
 from ..universal import supports_of, widest
-from .exact_values import ExactValues, NoValue
+from .exact_values import ExactValues
 from .formulas import stretches
 from .vanishing import Epsilon
 
