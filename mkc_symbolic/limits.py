@@ -52,6 +52,7 @@ CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a
 CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 
 # export/ and fitting/
+SOLVING_SECONDS = 10.0  # for one call into sympy on the equations of a closed-form estimator
 
 # numerics/
 ZERO_ROUND_STEPS = 1_000  # at one precision; a value that still looks like zero after a longer round is given up

@@ -1,17 +1,16 @@
-"""A per-sample loss with the little that export, fitting and asymptotics need to know about it."""
+"""A per-sample loss, with all that export, fitting and asymptotics see of it."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from sympy import true
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from .model import ModelSpec
 
 
 @dataclass(frozen=True)
-class LossSpec:
-    """Any symbol of the loss that is neither a variable of the model nor a parameter is a known constant."""
-
-    loss: Any
-    model: Any  # a Density: its variables name the data's columns, in order
-    parameters: tuple[Any, ...]
-    where: Any = true  # what the loss needs of the parameters, beyond their assumptions and the model's `where`
+class Loss:
+    term: sp.Expr  # as users see it: its sums over indices are whole
+    model: ModelSpec
+    where: Boolean  # what the model and the loss need of the parameters, beyond their assumptions
     self_normalising: bool = False  # a free scale of the model stands for 1/Z, as under Mixture

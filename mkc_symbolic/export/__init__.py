@@ -6,13 +6,11 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..bounded import run
-from ..derivation.loss import LossSpec
+from ..derivation.loss import Loss
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
-from .lowering import Lowering
-from .program import BACKENDS, load, write
-
-__all__ = ["lambdify", "source"]
+from .code.program import BACKENDS, load, write
+from .lowered.lowering import Lowering
 
 
 class ExportedLoss:
@@ -29,20 +27,20 @@ class ExportedLoss:
         return ExportedLoss, (self._code,)
 
 
-def source(spec: LossSpec, backend: str = "numpy", timeout: float | None = DEFAULT_TIMEOUT) -> str:
+def source(loss: Loss, backend: str = "numpy", timeout: float | None = DEFAULT_TIMEOUT) -> str:
     """A standalone module that defines ``loss(data, **parameters)``."""
     if not isinstance(backend, str) or backend not in BACKENDS:
         raise InputError(f"the backend must be 'numpy', 'torch' or 'jax', not {backend!r}")
-    return run(_source, spec, backend, timeout=timeout)
+    return run(_source, loss, backend, timeout=timeout)
 
 
-def lambdify(spec: LossSpec, backend: str = "numpy", timeout: float | None = DEFAULT_TIMEOUT) -> Callable[..., Any]:
-    code = source(spec, backend, timeout)
+def lambdify(loss: Loss, backend: str = "numpy", timeout: float | None = DEFAULT_TIMEOUT) -> Callable[..., Any]:
+    code = source(loss, backend, timeout)
     if find_spec(backend) is None:
         raise InputError(f"{backend} is not installed: run pip install 'mkc-symbolic[{backend}]'")
     return ExportedLoss(code)
 
 
-def _source(spec: LossSpec, backend: str) -> str:
-    lowering = Lowering(spec)
-    return write(lowering, [lowering(spec.loss)], backend)
+def _source(loss: Loss, backend: str) -> str:
+    lowering = Lowering(loss)
+    return write(lowering, [lowering(loss.term)], backend)

@@ -7,17 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
+from ..derivation.model import ModelSpec, Role
 from ..errors import InputError
-from ..export.layout import Layout, column_widths
-from ..export.lowering import name_of
+from ..export.lowered.lowering import name_of
 from ..export.runtime.arrays import table
 from ..export.runtime.columns import Columns, Widths, columns_of, find_column, match_columns, read_columns
-from ..supports import Circle, Power, space_of
-from ..terms import Points
 
 Array: TypeAlias = Any  # of NumPy, whose own annotations differ from version to version
 _Label = str | int | sp.Symbol
-_STATE_ROUNDING = 1e-6  # a state such as 1/3 may have passed through float32 or a file
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,11 @@ class Sample:
             return self
         chosen = np.random.default_rng(0).choice(len(self.rows), most, replace=False, shuffle=False)
         return Sample(self.rows[chosen], self.weights[chosen], self.unit)
+
+    def as_points(self, model: ModelSpec) -> "Sample":
+        """With each value as the point of its support that it stands for, such as an angle within one turn."""
+        parts = [model.supports[x].as_points(self.rows[:, place]) for x, place in model.places(self.rows.shape[1])]
+        return Sample(np.hstack(parts), self.weights, self.unit)
 
     def tallied(self) -> "Sample":
         """Rows without weight are dropped, and equal rows of small whole numbers are merged."""
@@ -48,23 +50,22 @@ class Sample:
         return Sample(np.column_stack(np.unravel_index(present, shape)) + low, totals[present], self.unit)
 
 
-def read_sample(data: Any, weights: Any, supports: Mapping[Any, Any], layout: Layout) -> Sample:
+def read_sample(data: Any, weights: Any, model: ModelSpec) -> Sample:
     columns = columns_of(data)
     place = _weights_column(columns, weights)
     if columns is None:
         rows = numbers(data, "the data")
     else:
         weights = columns[place][1] if place is not None and isinstance(weights, _Label) else weights
-        rows = np.hstack(_without_weights(columns, column_widths(supports), weights, place))
+        rows = np.hstack(_without_weights(columns, model.widths, weights, place))
     if rows.size == 0:
         raise InputError(f"the data are empty: they have shape {rows.shape}")
-    rows = table(rows, layout.fixed, layout.each)
+    rows = table(rows, model.row.fixed, model.row.each)
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
-        variable = next(x for x, place in places(supports, rows.shape[1], layout) if column < place.stop)
+        variable = next(x for x, place in model.places(rows.shape[1]) if column < place.stop)
         value = "NaN" if np.isnan(rows[row, column]) else rows[row, column]
         raise InputError(f"row {row} of the data has {value} for {variable}: drop that row or fill it in")
-    rows = _on_states(rows, supports, layout)
     if weights is None:
         return Sample(rows, np.ones(len(rows)))
     weights = _read_weights(weights, len(rows))
@@ -113,45 +114,6 @@ def _are_proportional(values: Any, weights: Array) -> bool:
     if column.dtype.kind not in "iuf" or column.shape != weights.shape or len(np.unique(weights[weights > 0])) < 2:
         return False
     return bool(column.max() > 0 and np.allclose(column / column.max(), weights / weights.max(), rtol=1e-6, atol=0))
-
-
-def _on_states(rows: Array, supports: Mapping[Any, Any], layout: Layout) -> Array:
-    """A value that is a listed state but for rounding becomes that state."""
-    for variable, place in places(supports, rows.shape[1], layout):
-        space = space_of(each_of(supports[variable]))
-        if isinstance(space, Points) and len(space.args) and all(state.is_number for state in space.args):
-            states, values = np.sort([float(state) for state in space.args]), rows[:, place]
-            if not np.isin(values, states).all():
-                nearest = states[np.searchsorted((states[1:] + states[:-1]) / 2, values)]
-                spacing = np.diff(states).min(initial=np.inf)
-                reach = np.minimum(_STATE_ROUNDING * np.maximum(np.abs(nearest), min(spacing, 1)), spacing / 100)
-                rows = rows.copy()
-                rows[:, place] = np.where(np.abs(values - nearest) <= reach, nearest, values)
-    return rows
-
-
-def within_one_turn(sample: Sample, supports: Mapping[Any, Any], layout: Layout) -> Sample:
-    """With each angle in [-π, π], where a model on the circle is written."""
-    rows = sample.rows
-    for variable, place in places(supports, rows.shape[1], layout):
-        if each_of(supports[variable]) is Circle:
-            rows, angles = rows.copy(), rows[:, place]
-            rows[:, place] = np.where(np.abs(angles) <= np.pi, angles, (angles + np.pi) % (2 * np.pi) - np.pi)
-    return Sample(rows, sample.weights, sample.unit)
-
-
-def each_of(support: Any) -> Any:
-    """The support of one coordinate."""
-    return support.support if isinstance(support, Power) else support
-
-
-def places(supports: Mapping[Any, Any], width: int, layout: Layout) -> Iterator[tuple[Any, slice]]:
-    """Each variable with its columns."""
-    start, lengths = 0, {layout.dimension: (width - layout.fixed) // layout.each} if layout.each else {}
-    for variable, support in supports.items():
-        end = start + (int(support.length.subs(lengths)) if isinstance(support, Power) else 1)
-        yield variable, slice(start, end)
-        start = end
 
 
 def numbers(values: Any, what: str) -> Any:
@@ -214,7 +176,7 @@ def _read_weights(weights: Any, count: int) -> Any:
     return weights
 
 
-def read_values(given: Any, known: list[Any], what: str) -> dict[Any, Any]:
+def read_values(given: Any, known: list[sp.Basic], model: ModelSpec, what: str) -> dict[sp.Basic, Any]:
     """``{symbol or name: value}``, keyed by our symbols. A value is a float, an array, or for an energy a callable."""
     if given is None:
         return {}
@@ -225,10 +187,10 @@ def read_values(given: Any, known: list[Any], what: str) -> dict[Any, Any]:
         name = name_of(key) if hasattr(key, "name") else key
         if name not in by_name:
             raise InputError(f"{what} has a value for {name!r}, but it can only have those of {list(by_name)}")
-        thing = by_name[name]
-        if not isinstance(thing, sp.FunctionClass):
+        role, shape, _ = model.quantities[by_name[name]]
+        if role is not Role.ENERGY:
             value = numbers(value, f"the values of {name} in {what}")
-            if not np.isfinite(value).all() or (value.size != 1 and not isinstance(thing, sp.IndexedBase)):
+            if not np.isfinite(value).all() or (value.size != 1 and not shape):
                 raise InputError(f"{what} must give {name} one finite number, not {value}")
-        values[thing] = value.item() if isinstance(thing, sp.Symbol | sp.Indexed) else value
+        values[by_name[name]] = value if shape or role is Role.ENERGY else value.item()
     return values

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ..derivation.loss import LossSpec
+from ..derivation.loss import Loss
 from ..errors import InputError
-from ..supports import Circle
 from ..terms import Between, Deriv, Int
-from .constraints import Constraints
-from .data import Array, Sample, places, within_one_turn
-from .diagnosis import Diagnosis
-from .mass import has_infinite_mass
-from .newton import Minimum
-from .parameters import Unknowns
+from .checks.diagnosis import Diagnosis
+from .checks.mass import has_infinite_mass
+from .data import Array, Sample
+from .problem.constraints import Constraints
+from .problem.risk import Risk
+from .problem.unknowns import Unknowns
 from .result import BySymbol, Fit
-from .risk import Risk
-from .search import minimise
+from .search.minimise import minimise
+from .search.newton import Minimum
 
 _INFINITE_Z = (
     "The fitted model is not a distribution: its normaliser Z is infinite at these values, which a loss without Z "
@@ -26,11 +25,11 @@ _INFINITE_Z = (
 )
 
 
-def estimate(spec: LossSpec, given: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
+def estimate(loss: Loss, given: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
     # A search visits places where the loss overflows or is undefined, and steps back from them.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        problem = Unknowns(spec, fixed, given.rows.shape[1])
-        sample = within_one_turn(given, problem.lowering.supports, problem.lowering.layout)
+        problem = Unknowns(loss, fixed, given.rows.shape[1])
+        sample = given.as_points(loss.model)
         risk, first = Risk.of(problem, Constraints(problem, sample), sample.tallied()), problem.by_position(start)
         found = minimise(problem, risk, first, sample.rows)
         infinite = has_infinite_mass(problem, found.minimum.point.theta, risk.sample)
@@ -85,9 +84,9 @@ def _unwound(risk: Risk, minimum: Minimum, start: float) -> Array:
 
 def _refuse_impossible_rows(problem: Unknowns, theta: Any, sample: Sample) -> None:
     """A model written in cases may be 0 on part of its declared support."""
-    if not problem.spec.model.expr.has(sp.Piecewise, sp.Heaviside, sp.KroneckerDelta):
+    if not problem.model.density.expr.has(sp.Piecewise, sp.Heaviside, sp.KroneckerDelta):
         return
-    density = problem.lower(problem.spec.model.expr)
+    density = problem.lower(problem.model.density.expr)
     if not problem.missing(density):
         impossible = (problem.compile([sp.log(density)])(theta, sample.rows)[0] == -np.inf) & (sample.weights > 0)
         if impossible.any():
@@ -96,22 +95,10 @@ def _refuse_impossible_rows(problem: Unknowns, theta: Any, sample: Sample) -> No
 
 
 def _oddities(problem: Unknowns, sample: Sample) -> list[str]:
-    supports, found = problem.lowering.supports, []
-    for variable, place in places(supports, sample.rows.shape[1], problem.lowering.layout):
-        angles = sample.rows[:, place]
-        if supports[variable].has(Circle) and _look_like_degrees(angles):
-            largest = np.abs(angles).max()
-            found.append(f"{variable} reaches {largest:.4g}, but angles are read as radians: are these degrees?")
+    supports, places = problem.model.supports, problem.model.places(sample.rows.shape[1])
+    found = [doubt for x, place in places for doubt in supports[x].doubts(str(x), sample.rows[:, place])]
     if len(sample.rows) == 1:
         found.append("The data have only one row: the standard errors mean little.")
     elif sample.weights.sum() * sample.unit < 1 + 1e-9:
         found.append("Weights are frequencies, and these add up to one row at most: the standard errors mean little.")
     return found
-
-
-def _look_like_degrees(angles: Array) -> bool:
-    """Radians may have any number of turns added, but then they still cluster as radians."""
-    if not 10 * np.pi < np.abs(angles).max() <= 720:
-        return False
-    clustering = max(np.abs(np.exp(1j * harmonic * angles).mean(0)).max() for harmonic in (1, 2))
-    return bool(len(angles) * clustering**2 < 7 or not (angles % 1).any())

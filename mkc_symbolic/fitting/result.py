@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..export.lowering import name_of
+from ..export.lowered.lowering import name_of
 from ..printable import printable
 from ..terms.printing import latex, latex_words
 

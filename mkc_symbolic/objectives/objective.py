@@ -8,12 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
 from ..bounded import run
 from ..densities import Density
 from ..densities.density import require_density
 from ..derivation.document import Derivation
 from ..derivation.journal import Condition
-from ..derivation.loss import LossSpec
+from ..derivation.loss import Loss
+from ..derivation.model import ModelSpec
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..operators import Operator
@@ -36,6 +40,11 @@ def derive(
         raise InputError("derive takes the operator first and the model second")
     task = task_for(require_operator(operator, "the operator"), require_density(model, "the model"), parameters)
     return Objective(task, run(solve, task, timeout=timeout), timeout)
+
+
+def _described(task: Task, term: sp.Expr, where: Boolean, self_normalising: bool) -> Loss:
+    model = ModelSpec.of(task.model, task.parameters, term, where)
+    return Loss(term, model, task.model.where & where, self_normalising)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,13 +140,13 @@ class Objective:
         """Standalone code for the loss, in "numpy", "torch" or "jax"."""
         from ..export import source
 
-        return source(self._spec, backend)
+        return source(self._loss, backend)
 
     def lambdify(self, backend: str = "numpy") -> Callable[..., Any]:
         """``f(data, **parameters by name)``, which gives one loss for each row."""
         from ..export import lambdify
 
-        return lambdify(self._spec, backend)
+        return lambdify(self._loss, backend)
 
     def fit(
         self,
@@ -152,25 +161,32 @@ class Objective:
         from ..fitting import fit
 
         doubts = tuple(condition.text for condition in self.conditions if condition.is_open)
-        return fit(self._spec, data, weights, start, fixed, timeout=timeout, doubts=doubts)
+        return fit(self._loss, data, weights, start, fixed, timeout=timeout, doubts=doubts)
 
     def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
         from .statistics.asymptotics import asymptotic_variance
 
-        return asymptotic_variance(self._spec, timeout=timeout)
+        return run(asymptotic_variance, self._loss, timeout=timeout)
 
     def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
         """For each parameter, the asymptotic variance of maximum likelihood over that of this estimator."""
         from .statistics.asymptotics import efficiency
 
-        return efficiency(self._spec, timeout=timeout)
+        return run(efficiency, self._loss, timeout=timeout)
 
-    @property
-    def _spec(self) -> LossSpec:
+    @cached_property
+    def _loss(self) -> Loss:
         if self.loss is None:
             raise InputError(f"this objective has no per-sample loss: {self.reason}{self._pointer_to_update()}")
-        return LossSpec(self.loss, self.model, self.parameters, self._outcome.where, self._outcome.self_normalising)
+        return run(
+            _described,
+            self._task,
+            self.loss,
+            self._outcome.where,
+            self._outcome.self_normalising,
+            timeout=self._timeout,
+        )
 
     def _pointer_to_update(self) -> str:
         with suppress(Inconclusive):

@@ -14,11 +14,12 @@ from ..bounded import hurried
 from ..densities import Density, trials
 from ..densities.expectations import normalised, table_of
 from ..densities.indexed import substituted
+from ..densities.law import own_table
 from ..errors import Inconclusive, MkcError
 from ..numerics import evaluate_all
 from ..operators import Average, Jumps, Operator, contraction
 from ..operators.operator import instance
-from ..supports import Circle, space_of
+from ..supports import as_support
 from ..supports.tables import value_at
 from ..symbols import renamed, unrolled
 from ..verdict import Verdict
@@ -111,27 +112,11 @@ def _outsider(model: Density) -> Density:
         masses = table_of(model) or {}
         allowed = [state for state in states if masses.get(state, 0) != 0]
         return trials.from_weights({state: Random(n).randint(1, 9) for n, state in enumerate(allowed)}, model.supports)
-    factors = (_factor(var, support, n) for n, (var, support) in enumerate(model.supports.items(), 1))
+    factors = (as_support(s).entry.tame_weight(x, n) for n, (x, s) in enumerate(model.supports.items(), 1))
     return normalised(trials.from_formula(sp.Mul(*factors), model.supports, normalized=False))
 
 
-def _factor(var: Any, support: Any, n: int) -> Any:
-    space = space_of(support)
-    if support is Circle:
-        return 4 + sp.cos(var) + n * sp.sin(2 * var) / (n + 1)
-    if isinstance(support, sp.FiniteSet):
-        return 1 + (var - sp.Rational(n, 3)) ** 2
-    gaps = [gap for gap in (var - space.lo, space.hi - var) if not gap.has(sp.oo, -sp.oo)]
-    if space.is_counting:
-        tail = 1 / sp.factorial(gaps[0]) if len(gaps) == 1 else 1 if gaps else sp.exp(-(var**2) / 2)
-        return (n + 1 + var**2) * tail
-    tail = sp.exp(-2 * gaps[0]) if len(gaps) == 1 else 1 if gaps else sp.exp(-((var - sp.Rational(n, 3)) ** 2))
-    return sp.Mul(*gaps) ** 4 * (1 + var**2) * tail
-
-
 def _mean(data: Density, loss: Any) -> Any:
-    if data._table is None:
+    if (table := own_table(data)) is None:
         return integral(data.expr * loss, data.supports)
-    return sp.Add(
-        *(m * value_at(loss, dict(zip(data.variables, state, strict=True))) for state, m in data._table.items())
-    )
+    return sp.Add(*(m * value_at(loss, dict(zip(data.variables, state, strict=True))) for state, m in table.items()))

@@ -71,7 +71,7 @@ def test_a_lone_array_takes_the_columns_that_are_left(backend, frame):
     loss = lambdify(RAMP, backend)
     for data in (frame({"b": [1], "a": [10]}), frame({"Z": [1], "Y": [10]}), {"Z": [[1, 10]], "id": [4]}):
         assert loss(data).tolist() == [21]
-    labelled = lambdify(spec(RAMP.loss * k, {**VECTOR, **COUNTS}), backend)
+    labelled = lambdify(spec(RAMP.term * k, {**VECTOR, **COUNTS}), backend)
     assert labelled(frame({"b": [1], "K": [2], "a": [10]})).tolist() == [42]
     with pytest.raises(mkc.InputError, match="saved index"):
         loss(frame({"Unnamed: 0": [0], "a": [10]}))

@@ -99,7 +99,7 @@ def test_random_derived_likelihoods(seed):
     model = mkc.Density(x**power * exp((a - root) * x), {x: sp.Interval(lo, hi)}, normalized=False)
     row, backend = float((2 * lo + hi) / 3), backend_for(seed)
     with in_double_precision(backend):
-        loss = slopes_of(mkc.derive(mkc.Likelihood(), model)._spec, a, backend)
+        loss = slopes_of(mkc.derive(mkc.Likelihood(), model)._loss, a, backend)
         for shift in (0, 1e-9, draw.gauss(0, 2), draw.gauss(0, 0.05), -40):
             at = root + shift / float(unit)
             # The slopes of log Z are the mean and the variance.

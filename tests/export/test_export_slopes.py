@@ -142,7 +142,7 @@ def test_a_singularity_that_the_data_and_an_array_reach(backend):
 @pytest.mark.parametrize("backend", BACKENDS[:2], indirect=True)
 def test_a_derived_conditional_likelihood(backend):
     model = mkc.Density(exp(a * x * y - y**2), {x: sp.Interval(0, 1), y: sp.Reals}, normalized=False)
-    loss = slopes_of(mkc.derive(mkc.Marginalization(drop=[x]), model)._spec, a, backend)
+    loss = slopes_of(mkc.derive(mkc.Marginalization(drop=[x]), model)._loss, a, backend)
     rows = np.array([[0.25, 2], [0.5, 0], [1, -1e-9]])
     for at in (0.0, 1e-9):
         expected = [((0.5 - rows[:, 0]) * rows[:, 1]).sum(), (rows[:, 1] ** 2).sum() / 12]

@@ -61,7 +61,7 @@ def warned(result, words):
 
 
 @pytest.mark.parametrize(("centre", "width"), [(0, 1), (1e6, 1), (0, 1e-6), (-5e7, 1e7)])
-@pytest.mark.parametrize("loss", [NORMAL.loss, heat(-((x - mu) ** 2) / (2 * lam), x)], ids=["likelihood", "heat"])
+@pytest.mark.parametrize("loss", [NORMAL.term, heat(-((x - mu) ** 2) / (2 * lam), x)], ids=["likelihood", "heat"])
 def test_the_units_of_the_data_do_not_matter(loss, centre, width):
     data = centre + width * DRAWS
     result = fit(spec(loss, LINE, exp(-((x - mu) ** 2) / (2 * lam))), data)
@@ -72,7 +72,7 @@ def test_the_units_of_the_data_do_not_matter(loss, centre, width):
 
 
 def test_a_quadratic_loss_is_a_linear_solve(monkeypatch):
-    monkeypatch.setattr("mkc_symbolic.fitting.search.minimize", None)
+    monkeypatch.setattr("mkc_symbolic.fitting.search.minimise.minimize", None)
     data = np.random.default_rng(1).uniform(-200, 200, 5000)
     m2, m4, m6 = ((data**n).mean() for n in (2, 4, 6))
     result = fit(spec(heat(-a * x**4 - b * x**2, x), LINE, exp(-a * x**4 - b * x**2)), data)

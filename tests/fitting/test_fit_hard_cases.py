@@ -14,7 +14,7 @@ from tests.objectives.hand_specs import COUNTS, LINE, SPINS, a, b, d, heat, i, j
 
 pytestmark = [
     pytest.mark.usefixtures("here"),
-    pytest.mark.filterwarnings("ignore::mkc_symbolic.objectives.fitting.result.FitWarning"),
+    pytest.mark.filterwarnings("ignore::mkc_symbolic.fitting.result.FitWarning"),
 ]
 DRAWS, SHARES = np.random.default_rng(0).normal(size=201), np.random.default_rng(1).random(201)
 NOW = 1.7e9

@@ -14,7 +14,7 @@ from tests.seeds import seeds
 
 pytestmark = [
     pytest.mark.usefixtures("here"),
-    pytest.mark.filterwarnings("ignore::mkc_symbolic.objectives.fitting.result.FitWarning"),
+    pytest.mark.filterwarnings("ignore::mkc_symbolic.fitting.result.FitWarning"),
 ]
 x, w, y, b0, b1, b2 = sp.symbols("x w y b0 b1 b2", real=True)
 s = sp.Symbol("s", positive=True)

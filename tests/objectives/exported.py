@@ -8,9 +8,9 @@ import pytest
 import sympy as sp
 
 from mkc_symbolic.export import lambdify
-from mkc_symbolic.export.differentiation import differentiate
-from mkc_symbolic.export.lowering import Lowering
-from mkc_symbolic.export.program import load, write
+from mkc_symbolic.export.code.program import load, write
+from mkc_symbolic.export.lowered.differentiation import differentiate
+from mkc_symbolic.export.lowered.lowering import Lowering
 
 BACKENDS = ["numpy", "torch", "jax"]
 
@@ -33,7 +33,7 @@ def slopes_of(spec, symbol, backend, order=2, jit=False):
     name = symbol.name
     if backend == "numpy":
         lowering = Lowering(spec)
-        lines = [lowering(spec.loss)]
+        lines = [lowering(spec.term)]
         for done in range(order):
             # `fit` stops at the first slope. The next would square the rounding of huge factors that cancel on paper.
             terms = sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(lines[-1])))

@@ -3,7 +3,8 @@
 import sympy as sp
 
 from mkc_symbolic.densities.density import assemble
-from mkc_symbolic.derivation.loss import LossSpec
+from mkc_symbolic.derivation.loss import Loss
+from mkc_symbolic.derivation.model import ModelSpec
 from mkc_symbolic.verdict import Verdict
 
 x, y, z, a, b, J, mu, nu = sp.symbols("x y z a b J mu nu", real=True)
@@ -18,7 +19,9 @@ def spec(loss, supports, model=None, where=sp.true, parameters=None):
     """Without a model, the loss stands in for its energy."""
     expr = sp.exp(-loss) if model is None else model
     density = assemble(expr, supports, False, where, Verdict("unknown", "written by hand"))
-    return LossSpec(loss, density, density.parameters if parameters is None else tuple(parameters))
+    return Loss(
+        loss, ModelSpec.of(density, density.parameters if parameters is None else parameters, loss), density.where
+    )
 
 
 def if_positive(count, value):

@@ -19,9 +19,9 @@ def by_name(data: Any, widths: Widths) -> Any:
     return table[:, 0] if isinstance(data, Mapping) and list(widths.values()) == [None] else table
 
 
-def angle(values: Any) -> Any:
-    """The same angles in [-pi, pi)."""
-    return values - 2 * math.pi * xp.floor(constant(values) / (2 * math.pi) + 0.5)
+def wrapped(values: Any, lo: float, turn: float) -> Any:
+    """The same points of a periodic support, in [lo, lo + turn)."""
+    return values - turn * xp.floor(constant(values) / turn - lo / turn)
 
 
 def nearest_state(values: Any, states: list[float], slack: float) -> Any:

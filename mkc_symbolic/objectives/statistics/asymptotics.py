@@ -1,81 +1,78 @@
 """The sandwich variance of an estimator when the model is right, and its efficiency against maximum likelihood."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from ...analysis.forms.compaction import compact
 from ...analysis.probing import value_sets
 from ...analysis.setting import Setting
-from ...bounded import attempt, run
+from ...bounded import attempt
 from ...densities.density import assemble
 from ...densities.expectations import normaliser, table_of, weighted_total
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
+from ...densities.law import standing
 from ...densities.trials import few_states
-from ...derivation.loss import LossSpec
+from ...derivation.loss import Loss
+from ...derivation.model import Role
 from ...derivation.work import derivative, score
 from ...errors import InputError, TimeLimit
-from ...fitting.regularity import bends_down, limit_at, may_jump, moving_switches
+from ...fitting.problem.regularity import bends_down, limit_at, may_jump, moving_switches
+from ...limits import QUICK_SYMPY_SECONDS
 from ...symbols import unknowns
 from ...terms import Int
 
-_SECONDS, _SHORTENED = 1.0, 500  # the time and the most nodes for shortening one entry
-
-
-def asymptotic_variance(spec: LossSpec, timeout: float | None) -> Any:
-    return run(_variance, spec, timeout=timeout)
-
-
-def efficiency(spec: LossSpec, timeout: float | None) -> dict[Any, Any]:
-    return run(_efficiency, spec, timeout=timeout)
+_SHORTENED = 500  # the most nodes of an entry that is shortened
 
 
 class _Moments:
     """Means under the model. What they need of the parameters in order to be finite is gathered in ``finite``."""
 
-    def __init__(self, spec: LossSpec) -> None:
-        self.spec, self.model, self.finite = spec, spelled_out(spec.model), sp.true
-        if has_symbolic_length(self.model) or sp.Tuple(spec.loss, self.model.expr).has(AppliedUndef):
+    def __init__(self, loss: Loss) -> None:
+        self.parameters, self.model, self.finite = (
+            loss.model.having(Role.PARAMETER),
+            spelled_out(loss.model.density),
+            sp.true,
+        )
+        if has_symbolic_length(self.model) or loss.model.having(Role.ENERGY):
             raise InputError("asymptotics need a concrete model: give the length a value, and the energy a formula")
-        if any(support.has(*spec.parameters) for support in self.model.supports.values()):
+        if any(support.has(*self.parameters) for support in self.model.supports.values()):
             raise InputError("the support depends on a parameter, so the estimate is not asymptotically normal")
-        self.where, self.mass = self.model.where & spec.where, normaliser(self.model)
-        self.unknowns = {*self.model.parameters, *unknowns(spec.loss)} - set(self.model.variables)
-        self.spec = replace(spec, loss=spec.loss.replace(lambda node: node.is_Piecewise, self._off_points))
-        for name, term in ("model", self.model.expr), ("loss", spec.loss):
+        self.where, self.mass = self.model.where & loss.where, normaliser(self.model)
+        self.unknowns = {*self.model.parameters, *unknowns(loss.term)} - set(self.model.variables)
+        self.term = loss.term.replace(lambda node: node.is_Piecewise, self._off_points)
+        for name, term in ("model", self.model.expr), ("loss", loss.term):
             if self._may_jump(term):
                 raise InputError(
                     f"the {name} may jump at a point that moves with a parameter, and then the estimate is not "
                     "asymptotically normal"
                 )
         self.where &= self.finite
-        self.setting = Setting([spec.loss, *self.model.parameters], self.model.supports, self.where)
+        self.setting = Setting([loss.term, *self.model.parameters], self.model.supports, self.where)
         states = few_states(self.model.supports) and table_of(self.model)
         self.listed = (
-            assemble(states, self.model.supports, False, self.where, self.model.validity) if states else self.model
+            assemble(states, self.model.supports, False, self.where, standing(self.model)) if states else self.model
         )
-        self.truth = self._true_scale() if spec.self_normalising else {}
+        self.truth = self._true_scale() if loss.self_normalising else {}
 
     def _breaks(self, term: sp.Expr) -> list[sp.Expr]:
-        return moving_switches(term, self.spec.parameters, self.unknowns)
+        return moving_switches(term, self.parameters, self.unknowns)
 
     def _may_jump(self, term: sp.Expr) -> bool:
         return may_jump(term, self._breaks(term), self.unknowns, self.where)
 
     def _off_points(self, cases: sp.Piecewise) -> sp.Expr:
         """A branch for one value of a parameter has no derivative in it, so the result there is found as a limit."""
-        points = [when for _, when in cases.args if isinstance(when, sp.Eq | sp.Ne) and when.has(*self.spec.parameters)]
+        points = [when for _, when in cases.args if isinstance(when, sp.Eq | sp.Ne) and when.has(*self.parameters)]
         points = [when for when in points if unknowns(when) <= self.unknowns]
         self.finite &= sp.And(*(sp.Ne(*when.args) for when in points))
         return cases.xreplace({when: sp.S(isinstance(when, sp.Ne)) for when in points})
 
     def _true_scale(self) -> dict[Any, Any]:
         """Under a Mixture, the model is right only where its own scale makes its mass 1."""
-        for one in self.spec.parameters:
+        for one in self.parameters:
             slope = sp.cancel(self.model.expr.diff(one) / self.model.expr)
             if slope in (1, -1) or sp.cancel(slope * one) in (1, -1):
                 unit = 0 if slope.is_number else 1
@@ -115,9 +112,9 @@ class _Moments:
         forms = [term]
         with suppress(TimeLimit):
             forms.append(self.setting.outward(compact(self.setting.inward(term), self.setting.facts)))
-            forms.append(attempt(sp.factor, forms[-1], seconds=_SECONDS))
+            forms.append(attempt(sp.factor, forms[-1], seconds=QUICK_SYMPY_SECONDS))
             if term.has(sp.cosh, sp.sinh, sp.tanh, sp.besseli):
-                forms.append(attempt(lambda: sp.factor(_in_basic_functions(term)), seconds=_SECONDS))
+                forms.append(attempt(lambda: sp.factor(_in_basic_functions(term)), seconds=QUICK_SYMPY_SECONDS))
         return min(reversed(forms), key=sp.count_ops)
 
     def inverse(self, matrix: Any, of: str) -> Any:
@@ -125,11 +122,11 @@ class _Moments:
         names = {entry: sp.Dummy() for entry in matrix if _is_longer(entry, 60) or entry.has(Int)}
         plain, back = matrix.xreplace(names), {name: entry for entry, name in names.items()}
         if self.short((determinant := plain.det(method="berkowitz")).xreplace(back)) == 0:
-            raise InputError(f"{of} is singular: this objective does not identify all of {list(self.spec.parameters)}")
+            raise InputError(f"{of} is singular: this objective does not identify all of {self.parameters}")
         return (plain.adjugate() / determinant).xreplace(back).applyfunc(self.short)
 
     def sandwich(self) -> Any:
-        slopes = [derivative(self.spec.loss, one) for one in self.spec.parameters]
+        slopes = [derivative(self.term, one) for one in self.parameters]
         curvature = self._curvature(slopes)
         spread = self.matrix(lambda i, j: slopes[i] * slopes[j], len(slopes))
         if any(map(_is_infinite, (*curvature, *spread))):
@@ -143,7 +140,7 @@ class _Moments:
         return (bread * spread * bread).applyfunc(self.short)
 
     def _curvature(self, slopes: list[sp.Expr]) -> sp.Matrix:
-        parameters = self.spec.parameters
+        parameters = self.parameters
         is_kinked = any(self._may_jump(slope) or any(map(self._breaks, slope.atoms(Int))) for slope in slopes)
         if not is_kinked:
             return self.matrix(lambda i, j: derivative(slopes[i], parameters[j]), len(slopes))
@@ -155,12 +152,12 @@ class _Moments:
 
     def bound(self) -> Any:
         """The variance of maximum likelihood, carried over to a scale by the chain rule."""
-        shapes = [one for one in self.spec.parameters if one not in self.truth]
+        shapes = [one for one in self.parameters if one not in self.truth]
         scores = [score(self.model.expr, one) for one in shapes]
         centres = sp.Matrix(len(scores), 1, [self.mean(score) for score in scores])
         information = self.matrix(lambda i, j: scores[i] * scores[j], len(scores)) - centres * centres.T
         chain = sp.Matrix(
-            [[derivative(self.truth.get(one, one), shape) for shape in shapes] for one in self.spec.parameters]
+            [[derivative(self.truth.get(one, one), shape) for shape in shapes] for one in self.parameters]
         )
         return chain * self.inverse(information.applyfunc(self.short), "the Fisher information") * chain.T
 
@@ -203,12 +200,12 @@ def _is_longer(term: Any, nodes: int) -> bool:
     return next(islice(sp.preorder_traversal(term), nodes, None), None) is not None
 
 
-def _variance(spec: LossSpec) -> Any:
-    moments = _Moments(spec)
+def asymptotic_variance(loss: Loss) -> Any:
+    moments = _Moments(loss)
     return sp.ImmutableMatrix(moments.sandwich().applyfunc(moments.guarded))
 
 
-def _efficiency(spec: LossSpec) -> dict[Any, Any]:
-    moments = _Moments(spec)
+def efficiency(loss: Loss) -> dict[Any, Any]:
+    moments = _Moments(loss)
     ours, best = moments.sandwich(), moments.bound()
-    return {one: moments.guarded(moments.short(best[n, n] / ours[n, n])) for n, one in enumerate(spec.parameters)}
+    return {one: moments.guarded(moments.short(best[n, n] / ours[n, n])) for n, one in enumerate(moments.parameters)}

@@ -8,13 +8,14 @@ import mpmath
 import sympy as sp
 
 from ...analysis.probing import value_sets
-from ...bounded import attempt, seconds_left
+from ...bounded import spend, within
 from ...densities import Density
 from ...densities.expectations import expectation
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
 from ...derivation.work import derivative
 from ...errors import Inconclusive, MkcError
-from ...fitting.regularity import bends_down
+from ...fitting.problem.regularity import bends_down
+from ...limits import LONG_STEPS, SOLVING_SECONDS
 from ...numerics import evaluate_all
 from ...supports import size, space_of
 from ...supports.tables import value_at
@@ -45,7 +46,7 @@ def estimator(task: Task, loss: Any, where: Any) -> dict[Any, Any] | None:
     if any(support.has(*task.parameters) for support in model.supports.values()):
         return None
     try:
-        risk, found = attempt(_stationary_points, loss, task.parameters, model, seconds=min(seconds_left() / 3, 10))
+        risk, found = within(LONG_STEPS, _stationary_points, loss, task.parameters, model, seconds=SOLVING_SECONDS)
     except (_Entangled, Inconclusive, NotImplementedError):
         return None
     recovering = [solution for solution in found if _recovers(solution, risk, model, where)]
@@ -59,6 +60,7 @@ def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -
     means: dict[Any, Any] = {sp.S.One: sp.S.One}
     risk = sp.S.Zero
     for weight, statistic in _separated(loss, parameters, model):
+        spend()
         risk += weight * means.setdefault(statistic, sp.Dummy(real=True))
     unknown = {one: sp.Dummy(real=True) for one in parameters}
     slopes = [risk.xreplace(unknown).diff(one) for one in unknown.values()]

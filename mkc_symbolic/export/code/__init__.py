@@ -1,0 +1,1 @@
+"""From a lowered loss to the text of a module."""

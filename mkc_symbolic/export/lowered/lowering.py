@@ -1,0 +1,243 @@
+"""A user's loss, rewritten with a small set of nodes over plain real symbols."""
+
+import itertools
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...derivation.loss import Loss
+from ...derivation.model import Role
+from ...errors import InputError
+from ...symbols import Replaced
+from ...terms import Axis, Between, BothSides, Coord, Delta, Deriv, Int, Named, Points, Ray, Steps, free, from_sympy
+from .landmarks import switches
+from .nodes import Coordinate, Element, Energy, Pick, choice
+from .removable import Mender
+
+
+def bound_variable(name: str = "j") -> sp.Dummy:
+    return sp.Dummy(name, real=True)
+
+
+class Lowering:
+    """Call it on an expression. ``symbols`` maps each of the user's symbols and functions met so far to ours."""
+
+    def __init__(self, loss: Loss) -> None:
+        self.loss, self.model = loss, loss.model
+        self.symbols: dict[sp.Basic, sp.Symbol] = {}
+        self._done: dict[sp.Basic, sp.Basic] = {}
+        self.variables = {self.symbol(x): support for x, support in self.model.supports.items()}
+        measured = frozenset(x for x, support in self.variables.items() if not support.entry.space.is_counting)
+        moving = frozenset(self.symbol(p) for p in self.model.having(Role.PARAMETER) if not p.is_integer)
+        self._mender = Mender(moving, measured, self._traits)
+
+    def symbol(self, thing: Any) -> Any:
+        if thing not in self.symbols:
+            self.symbols[thing] = sp.Dummy(name_of(thing), real=True)
+        return self.symbols[thing]
+
+    def _traits(self, symbol: sp.Basic) -> sp.Basic:
+        """The user's symbol, which carries the assumptions."""
+        return next((t for t, mine in self.symbols.items() if mine == symbol and isinstance(t, sp.Symbol)), symbol)
+
+    def __call__(self, expr: Any) -> Any:
+        return self._mender(self._plain(expr))
+
+    def _plain(self, expr: Any) -> Any:
+        if expr not in self._done:
+            self._done[expr] = self._lower(expr)
+        return self._done[expr]
+
+    def _inside(self, body: Any, var: Any) -> tuple[Any, Any]:
+        """The lowered body of a binder, and its new variable."""
+        mine = bound_variable(var.name)
+        self._done[mine] = mine
+        return self._plain(body.xreplace({var: mine})), mine
+
+    def _lower(self, expr: Any) -> Any:
+        if isinstance(expr, sp.Symbol | sp.IndexedBase):
+            return self.symbol(expr)
+        if isinstance(expr, sp.Indexed):
+            return self._entry(expr)
+        if isinstance(expr, Named):
+            return self._plain(expr.body)
+        if isinstance(expr, Int):
+            return self._total(expr)
+        if isinstance(expr, sp.Integral):
+            return self._plain(from_sympy(expr))
+        if isinstance(expr, sp.Sum | sp.Product):
+            return self._series(expr)
+        if isinstance(expr, Deriv | sp.Derivative | sp.Subs):
+            return self._derivative(expr)
+        if isinstance(expr, AppliedUndef):
+            return Energy(self.symbol(expr.func), *map(self._plain, expr.args))
+        if isinstance(expr, Replaced):
+            return Replaced(
+                self._plain(expr.args[0]), self._plain(expr.args[1]) - self._origin(expr), self._plain(expr.args[2])
+            )
+        if isinstance(expr, Coord):
+            return Coordinate(self._plain(expr.args[0]), self._plain(expr.args[1]) - 1)
+        if isinstance(expr, sp.Contains):
+            return self._plain(expr.args[1].as_relational(expr.args[0]))
+        if isinstance(expr, sp.ITE | sp.Xor | sp.Implies):
+            return self._plain(expr.to_nnf())
+        if isinstance(expr, sp.Determinant | sp.Trace):
+            return self._plain(expr.func(expr.arg.as_explicit()).doit())
+        return elementary(expr.func, *map(self._plain, expr.args)) if expr.args else expr
+
+    def _origin(self, vector: sp.Basic) -> sp.Expr:
+        while isinstance(vector, Replaced):
+            vector = vector.args[0]
+        return self.model.quantities[vector].origin[0]
+
+    def _entry(self, entry: sp.Indexed) -> sp.Expr:
+        if entry in self.model.quantities or entry.base not in self.model.quantities:
+            return self.symbol(entry)
+        role, _, origin = self.model.quantities[entry.base]
+        indices = [self._plain(index - first) for index, first in zip(entry.indices, origin, strict=True)]
+        kind = Coordinate if role is Role.OBSERVED else Element
+        return kind(self.symbol(entry.base), *indices)
+
+    def _series(self, expr: Any) -> Any:
+        *inner, (var, lo, hi) = expr.limits
+        body, var = self._inside(expr.func(expr.function, *inner) if inner else expr.function, var)
+        space = Steps(self._plain(lo), self._plain(hi))
+        if isinstance(expr, sp.Sum):
+            return held(body, var, space)
+        negatives = held(sp.Piecewise((1, body < 0), (0, True)), var, space)
+        return sp.exp(held(sp.log(abs(body)), var, space)) * (1 - 2 * sp.Mod(negatives, 2, evaluate=False))
+
+    def _total(self, total: Int) -> Any:
+        if not isinstance(total.space, Between | Steps | Points):
+            raise InputError(f"the loss holds an integral over {total.space}: give the dimension a value")
+        return held(*self._inside(total.body, total.var), total.space.func(*map(self._plain, total.space.args)))
+
+    def _derivative(self, expr: Any) -> Any:
+        if isinstance(expr, sp.Subs):
+            return self._plain(expr.expr).xreplace(
+                dict(zip(map(self._plain, expr.variables), map(self._plain, expr.point), strict=True))
+            )
+        if isinstance(expr, Deriv):
+            (body, var), point = self._inside(expr.body, expr.var), self._plain(expr.point)
+            if not isinstance(expr.direction, Axis):
+                return Deriv(body, var, BothSides, point)
+            return derivative(body, Coordinate(var, self._plain(expr.direction.index) - 1)).xreplace({var: point})
+        result = self._plain(expr.expr)
+        for variable, order in expr.variable_count:
+            for _ in range(order):
+                result = derivative(result, self._plain(variable))
+        return result
+
+
+def name_of(thing: Any) -> str:
+    return str(thing) if isinstance(thing, sp.Indexed) else thing.name
+
+
+def derivative(body: Any, at: Any) -> Any:
+    """A derivative that is left to autograd, in a symbol or in one coordinate of a vector."""
+    t = bound_variable("t")
+    if not isinstance(at, Coordinate):
+        return Deriv(body.xreplace({at: t}), t, BothSides, at)
+    vector, index = at.args
+    # A derivative in the same coordinate replaces it already, and so is seen to be of higher order.
+    again = [part for part in body.atoms(Replaced) if part.args[:2] == at.args and not part.args[2].has(vector)]
+    if isinstance(body, Deriv) and body.point == at and vector not in free(body.body.xreplace(dict.fromkeys(again, t))):
+        return Deriv(Deriv(body.body, body.var, BothSides, t), t, BothSides, at)
+    return Deriv(body.xreplace({vector: Replaced(vector, index, t)}), t, BothSides, at)
+
+
+def held(body: Any, var: Any, space: Any) -> Any:
+    """A sum over steps from a finite start, or an integral whose integrand has no kink that we can see."""
+    if isinstance(space, Points):
+        return Int(body.xreplace({var: Pick(var, *space.args)}), var, Steps(0, len(space.args) - 1))
+    if isinstance(space, Between):
+        return _between_kinks(body, var, space.lo, space.hi)
+    if space.lo.is_infinite:
+        last = -1 if space.hi.is_infinite else space.hi
+        upwards = Int(body, var, Steps(0, sp.oo)) if space.hi.is_infinite else 0
+        return Int(body.xreplace({var: -var}), var, Steps(-last, sp.oo)) + upwards
+    return Int(body, var, space)
+
+
+def _between_kinks(body: Any, var: Any, lo: Any, hi: Any) -> Any:
+    found = {part: zeros for part, zeros in switches(body, var) if zeros is not None}
+    ends = [lo, hi]
+    for kink in sorted({zero for zeros in found.values() for zero in zeros}, key=sp.default_sort_key):
+        # An insertion sort, in a form that needs no known order.
+        ends = [lo, *(_clipped(kink, a, b) for a, b in itertools.pairwise(ends)), hi]
+    pieces = []
+    for a, b in itertools.pairwise(ends):
+        if a != b:
+            # Settled for the whole piece, a jump is on the right side even at an end, where a slope looks at it.
+            inner = _inner_point(a, b)
+            settled = {part: part.xreplace({var: inner}) for part in found if isinstance(part, sp.Rel)}
+            pieces.append(Int(body.xreplace(settled), var, Between(a, b)))
+    return sp.Add(*pieces)
+
+
+def _clipped(kink: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    """Unlike Max and Min, this moves with just one of two that are equal."""
+    if all(end.is_number for end in (kink, lo, hi)):
+        return sp.Max(lo, sp.Min(kink, hi))
+    below = kink if hi.is_infinite else choice(kink >= hi, hi, kink)
+    return below if lo.is_infinite else choice(kink <= lo, lo, below)
+
+
+def _inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    if lo.is_infinite:
+        return sp.S.Zero if hi.is_infinite else hi - 1 - hi**2
+    return lo + 1 + lo**2 if hi.is_infinite else (lo + hi) / 2
+
+
+def elementary(function: Any, *args: Any) -> Any:
+    """The function in terms of those that every backend has. Rare ones become sums or integrals."""
+    gamma, j = sp.gamma, bound_variable()
+    match function, *args:
+        case sp.Piecewise, *pieces:
+            return sp.Piecewise(*pieces)
+        case sp.factorial, n:
+            return gamma(n + 1)
+        case sp.binomial, n, k:
+            # Written so, it is 0 and not a quotient of poles where k is outside 0..n.
+            value = gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1))
+            outside = sp.Or(*(sp.And(m < 0, sp.Eq(m, sp.floor(m))) for m in (k, n - k)))
+            return sp.Piecewise((0, outside), (value, True))
+        case sp.beta, a, b:
+            return gamma(a) * gamma(b) / gamma(a + b)
+        case sp.RisingFactorial, a, n:
+            return gamma(a + n) / gamma(a)
+        case sp.FallingFactorial, a, n:
+            return elementary(sp.binomial, a, n) * gamma(n + 1)
+        case sp.harmonic, n:
+            return sp.polygamma(0, n + 1) + sp.EulerGamma
+        case _, a, b if function in (sp.KroneckerDelta, Delta):
+            return sp.Piecewise((1, sp.Eq(a, b)), (0, True))
+        case sp.Heaviside, z, at_zero:
+            return sp.Piecewise((1, z > 0), (0, z < 0), (at_zero, True))
+        case sp.sign, z:
+            return sp.Piecewise((1, z > 0), (-1, z < 0), (0, True))
+        case sp.besseli, order, z if order not in (0, 1):
+            return Int((z / 2) ** (2 * j + order) / (gamma(j + 1) * gamma(j + order + 1)), j, Steps(0, sp.oo))
+        case sp.besseli, order, z if free(z):
+            # The backends' scaled forms have a kink at 0, and so has a root such as sqrt(a**2 + b**2).
+            terms = [(z**2 / 4) ** n / (sp.factorial(n) * sp.factorial(n + order)) for n in range(5)]
+            return choice(z**2 < sp.Rational(1, 256), (z / 2) ** order * sp.Add(*terms), function(*args))
+        case sp.besselk, order, z:
+            return Int(sp.exp(order * j - z * sp.cosh(j)) / 2, j, Between(-sp.oo, sp.oo))
+        case sp.uppergamma, a, z:
+            return Int((j + z) ** (a - 1) * sp.exp(-j - z), j, Ray)
+        case sp.expint, n, z:
+            return Int((j + 1) ** -n * sp.exp(-z * (j + 1)), j, Ray)
+        case sp.lowergamma, a, z:
+            return z**a * sp.exp(-z) * gamma(a) * Int(z**j / gamma(a + j + 1), j, Steps(0, sp.oo))
+        case sp.zeta, s, *shift:
+            return Int((j + (shift[0] if shift else 1)) ** -s, j, Steps(0, sp.oo))
+        case sp.polylog, s, z:
+            return Int(z**j * j**-s, j, Steps(1, sp.oo))
+        case _, z if function in _RECIPROCALS:
+            return 1 / _RECIPROCALS[function](z)
+    return function(*args)
+
+
+_RECIPROCALS = {sp.cot: sp.tan, sp.sec: sp.cos, sp.csc: sp.sin, sp.coth: sp.tanh, sp.sech: sp.cosh, sp.csch: sp.sinh}

@@ -1,0 +1,1 @@
+"""How far a minimum can be trusted."""

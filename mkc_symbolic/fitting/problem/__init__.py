@@ -1,0 +1,1 @@
+"""What a fit minimises, in which unknowns, and under which conditions."""

@@ -1,0 +1,119 @@
+"""The mean loss over a sample, with its derivatives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...export.lowered.differentiation import degree
+from ..data import Array, Sample
+from .constraints import Constraints
+from .gradient import gradient
+from .residuals import in_residuals
+from .unknowns import Compiled, Unknowns
+
+_BLOCK = 2**20  # derivatives that are held in memory at once
+_PROBED_ROWS, _PROBE_TIMES = 64, np.array([0, 0.19, 0.43, 0.71, 1])
+_BEYOND_PARABOLAS = np.linalg.svd(np.vander(_PROBE_TIMES, 3))[0][:, 3:]
+
+
+@dataclass(frozen=True)
+class Point:
+    theta: Array
+    value: float
+    gradient: Array
+    spread: Array  # the root mean square of each row's gradient
+    size: float  # and of each row's loss
+
+
+@dataclass(frozen=True)
+class Risk:
+    losses: Compiled
+    scores: Compiled  # the loss, then its derivative in each parameter
+    region: Constraints
+    sample: Sample
+    is_quadratic: bool
+
+    @staticmethod
+    def of(problem: Unknowns, region: Constraints, sample: Sample, refinement: int = 1) -> "Risk":
+        loss = in_residuals(problem)
+        slopes = gradient(loss, problem.symbols)
+        losses, scores = (problem.compile(exprs, refinement) for exprs in ([loss], [loss, *slopes]))
+        return Risk(losses, scores, region, sample, degree(problem.loss, frozenset(problem.symbols)) <= 2)
+
+    def thinned(self, most: int) -> "Risk":
+        return replace(self, sample=self.sample.thinned(most))
+
+    def _blocks(self, theta: Array) -> Iterator[tuple[Array, Array]]:
+        rows, shares, step = self.sample.rows, self.sample.weights, max(1024, _BLOCK // (len(theta) + 1))
+        total = shares.sum()
+        for start in range(0, len(rows), step):
+            yield self.scores(theta, rows[start : start + step]), shares[start : start + step] / total
+
+    def value(self, theta: Array) -> float:
+        """Infinite wherever the parameters are not allowed or the loss is undefined."""
+        if not self.region.contains(theta):
+            return np.inf
+        value = np.average(self.losses(theta, self.sample.rows)[0], weights=self.sample.weights)
+        return float(value) if np.isfinite(value) else np.inf
+
+    def size(self, theta: Array) -> float:
+        """As ``Point.size``, without the cost of the slopes."""
+        return float(np.sqrt(np.average(self.losses(theta, self.sample.rows)[0] ** 2, weights=self.sample.weights)))
+
+    def means(self, theta: Array) -> Array:
+        """The value, followed by the gradient."""
+        return sum(np.einsum("ij,j", scores, shares) for scores, shares in self._blocks(theta))
+
+    def at(self, theta: Array) -> Point | None:
+        if not self.region.contains(theta):
+            return None
+        parts = [
+            (np.einsum("ij,j", s, shares), np.einsum("ij,ij,j->i", s, s, shares)) for s, shares in self._blocks(theta)
+        ]
+        means, squares = np.sum(parts, axis=0)
+        if not np.isfinite([means, squares]).all():
+            return None
+        return Point(theta, means[0], means[1:], np.sqrt(squares[1:]), np.sqrt(squares[0]))
+
+    def outer(self, theta: Array, frame: Array) -> Array:
+        """The mean outer product of one row's slopes along the frame."""
+        slopes = ((frame.T @ scores[1:], shares) for scores, shares in self._blocks(theta))
+        return sum(along * shares @ along.T for along, shares in slopes)
+
+    def root(self, theta: Array) -> Array:
+        """R such that R'R is the mean outer product of one row's gradient, found without squaring."""
+        root: Array = np.zeros((0, len(theta)))
+        for scores, shares in self._blocks(theta):
+            root = np.linalg.qr(np.vstack([root, (scores[1:] * np.sqrt(shares)).T]), mode="r")
+        return root
+
+    def grain(self, theta: Array, jitter: Array) -> Array:
+        """Samples of the rounding in the loss and in each slope, a line for each whose norm is its usual size.
+
+        They are what a parabola leaves of each row's values at points too close for anything else to show.
+        """
+        every = slice(None, None, -(-len(self.sample.rows) // _PROBED_ROWS))
+        rows, shares = self.sample.rows[every], self.sample.weights[every] / self.sample.weights[every].sum()
+        inwards = np.where(theta - self.region.lo > self.region.hi - theta, -1, 1)
+        jitter = jitter * inwards * (1 + np.sqrt(np.arange(2, len(theta) + 2) + 0.1) % 1)
+        values = np.array([self.scores(theta + time * jitter, rows) for time in _PROBE_TIMES])
+        left = np.einsum("tr,tij->irj", _BEYOND_PARABOLAS, values - values[0]) * np.sqrt(shares / 2)
+        return np.nan_to_num(left.reshape(len(theta) + 1, -1), posinf=0, neginf=0)
+
+    def change(self, point: Point, direction: Array, stride: float) -> Array:
+        """The derivative of the gradient along a direction, by a difference over ``stride`` times it."""
+        k = np.argmax(np.where(direction != 0, np.abs(direction) / np.maximum(np.abs(point.theta), 1e-300), 0))
+
+        def moved(by: float) -> list[tuple[float, Array]]:
+            theta = point.theta + by * direction
+            slopes = self.means(theta)[1:] if self.is_quadratic or self.region.contains(theta) else np.nan
+            return [((theta[k] - point.theta[k]) / direction[k], slopes)] if np.isfinite(slopes).all() else []
+
+        for shrink in (1, 1e-2, 1e-4, 1e-8, 1e-12):
+            ends = moved(stride * shrink)
+            ends += moved(-stride * shrink) if not (self.is_quadratic and ends) else []
+            (a, at_a), (b, at_b), *_ = *ends, *[(0.0, point.gradient)] * 2
+            if a != b:
+                return (at_a - at_b) / (a - b)
+        return np.zeros_like(point.gradient)

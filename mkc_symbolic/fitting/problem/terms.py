@@ -1,0 +1,25 @@
+"""A walk over a lowered expression that sees each term of a sum over coordinates."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import sympy as sp
+
+from ...terms import Binder, Int, Steps, free
+
+_WRITTEN_OUT = 256  # terms of one sum that are followed
+
+
+def gathered(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> list[sp.Expr]:
+    """What ``pick`` finds in the parts of the expression, unless it depends on the variable of an integral."""
+    return sorted((term for term in set(_walk(pick, expr)) if free(term) <= free(expr)), key=sp.default_sort_key)
+
+
+def _walk(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> Iterator[sp.Expr]:
+    if isinstance(expr, Int) and isinstance(expr.space, Steps) and all(end.is_Integer for end in expr.space.args):
+        steps = range(expr.space.lo, expr.space.hi + 1)[:_WRITTEN_OUT]
+        if next(_walk(pick, expr.body), None) is not None:
+            yield from (term for k in steps for term in _walk(pick, expr.at(sp.Integer(k))))
+        return
+    yield from pick(expr)
+    for part in [expr.body] if isinstance(expr, Binder) else expr.args:
+        yield from _walk(pick, part)
