@@ -34,7 +34,10 @@ REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
 
 # analysis/
 PROVER_GOALS = 700  # that one question about a sign may open
-INTEGRALS_MET = 3_000  # in one search for a closed form; the largest that closes in the tests meets a few hundred
+SIGN_STEPS = 4_000  # for the sign of one term
+POSITIVITY_STEPS = 3_000  # for a proof that a formula is not negative, or a search for a point at which it is
+OPEN_QUESTIONS = 10  # about the parameters, at once, while a formula is cut into cases
+INTEGRAL_QUESTIONS = 3  # likewise in one search for a closed form
 
 # supports/ and densities/
 MAX_CHECKED_STATES = 512  # on which a law's validity is checked one by one

@@ -1,136 +1,116 @@
-"""Answers that depend on the parameters. A question that the facts leave open forks the work, and gives a Piecewise."""
+"""Answers that depend on the parameters. A question that the facts leave open forks the work."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..errors import Inconclusive
+from ..limits import OPEN_QUESTIONS
 from ..numerics.wording import text
-from ..terms import Eq, NonNegative, NonZero, Positive, free
-from . import signs
-from .setting import Facts, as_condition, continuous_variables, is_integer, solved_for
+from ..terms import Eq, NonNegative, NonZero, Positive, Proposition, free
+from .context import Context
+from .relations import as_relation, as_sign_fact
 
-_DEEPEST = 10
-_NEVER_NEGATIVE = ("positive", "nonnegative", "zero")
+Values = dict[sp.Symbol, sp.Expr]
 
 
 class Undecided(Inconclusive):
     """The shape of a formula is beyond what can be cut into cases."""
 
 
-class _Fork(Exception):
-    def __init__(self, *branches: Any) -> None:
-        self.branches = branches
+class Fork(Exception):
+    """The way on depends on which of these facts about the term holds. Together they cover all that is allowed."""
+
+    def __init__(self, term: sp.Expr, *cases: Proposition) -> None:
+        self.term, self.cases = term, cases
 
 
-def sign_of(term: Any, facts: Facts) -> str | None:
-    """The proved sign. The facts that a fork has added count, whatever their shape."""
-    if term.is_Rational or term.is_infinite:
-        return "zero" if term == 0 else "positive" if term.is_extended_positive else "negative"
-    for fact, sign in (
-        (Eq(term, 0), "zero"),
-        (Eq(-term, 0), "zero"),
-        (Positive(term), "positive"),
-        (Positive(-term), "negative"),
-    ):
-        if fact in facts:
-            return sign
-    found = signs.sign_of(term, facts)
-    if found in ("positive", "negative", "zero"):
-        return found
-    above = found == "nonnegative" or NonNegative(term) in facts
-    below = found == "nonpositive" or NonNegative(-term) in facts
-    if above and below:
-        return "zero"
-    if NonZero(term) in facts or NonZero(-term) in facts:
-        return "positive" if above else "negative" if below else None
-    return "nonnegative" if above else "nonpositive" if below else None
+def sign_cases(term: sp.Expr, context: Context) -> list[Proposition]:
+    """One fact for each sign that the term might have."""
+    return [Positive(sign * term) if sign else Eq(term, 0) for sign in sorted(context.signs(term), reverse=True)]
 
 
-def is_nonnegative(term: Any, facts: Facts) -> bool:
-    return sign_of(term, facts) in _NEVER_NEGATIVE
+def solutions(zero: sp.Expr, context: Context) -> Iterator[Values]:
+    """Each ``{symbol: value}`` that holds just where the term is zero, as it is linear in that symbol."""
+    zero = sp.numer(sp.together(zero))
+    for symbol in sorted(zero.free_symbols, key=sp.default_sort_key, reverse=True):
+        slope = zero.diff(symbol)
+        if not slope.has(symbol) and zero.is_polynomial(symbol) and 0 not in context.signs(slope):
+            yield {symbol: sp.expand_mul(-zero.xreplace({symbol: sp.S.Zero}) / slope)}
 
 
-def _fork(term: Any, *branches: Any) -> _Fork | Undecided:
-    return _Fork(*branches) if free(term) else Undecided(f"the sign of {text(term)} could not be decided")
+def assuming(case: Proposition, context: Context) -> tuple[Values, Context]:
+    """What to put into the work in one case, and what is then known. An equation removes a symbol if it can."""
+    if not isinstance(case, Eq):
+        return {}, context.given(case)
+    if not (values := next(solutions(case.lhs, context), None)):
+        factors = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.factor(case.lhs)))
+        vanishing = [factor for factor in factors if 0 in context.signs(factor)]
+        values = next(solutions(vanishing[0], context), None) if len(vanishing) == 1 else None
+    return (values, context.at(values)) if values else ({case.lhs: sp.S.Zero}, context.given(case))
 
 
-def whether_positive(term: Any, facts: Facts) -> bool:
-    sign = sign_of(term, facts)
-    if sign == "nonnegative" and _varies_continuously(term, facts):
-        return True
-    if sign in (None, "nonnegative"):
-        raise _fork(term, Positive(term), NonNegative(-term) if sign is None else Eq(term, 0))
-    return sign == "positive"
-
-
-def whether_zero(term: Any, facts: Facts) -> bool:
-    """Whether a term is zero. One that varies smoothly with a continuous variable is so only on a null set."""
-    sign = sign_of(term, facts)
-    if sign in ("positive", "negative", "zero"):
-        return sign == "zero"
-    if NonZero(term) in facts or NonZero(-term) in facts or _varies_continuously(term, facts):
-        return False
-    other = NonZero(term) if sign is None else Positive(term if sign == "nonnegative" else -term)
-    raise _fork(term, Eq(term, 0), other)
-
-
-def _varies_continuously(term: Any, facts: Facts) -> bool:
-    return not free(term).isdisjoint(continuous_variables(facts))
-
-
-def whether_at_most(a: Any, b: Any, facts: Facts, tie_matters: bool = False) -> bool:
-    """Whether a <= b. Unless ``tie_matters``, either answer may be given where they are equal."""
-    if a is -sp.oo or b is sp.oo or a is sp.oo or b is -sp.oo:
-        return a is -sp.oo or b is sp.oo
-    gap = sp.expand_mul(b - a)
-    sign = sign_of(gap, facts)
-    if sign in _NEVER_NEGATIVE:
-        return True
-    if sign == "negative" or (sign == "nonpositive" and not tie_matters):
-        return False
-    if is_integer(gap, facts):
-        if is_nonnegative(-gap - 1, facts):
-            return False
-        raise _fork(gap, NonNegative(gap), NonNegative(-gap - 1))
-    raise _fork(gap, NonNegative(gap), Positive(-gap))
-
-
-def whether(fact: Any, facts: Facts) -> bool:
-    """Whether a sign condition holds."""
-    if not isinstance(fact, Positive | NonNegative | NonZero):
-        fact = {"Gt": Positive, "Ge": NonNegative}[type(fact).__name__](fact.lhs - fact.rhs)
-    if isinstance(fact, NonZero):
-        return not whether_zero(fact.term, facts)
-    if isinstance(fact, Positive):
-        return whether_positive(fact.term, facts)
-    return whether_at_most(sp.S.Zero, fact.term, facts, tie_matters=True)
-
-
-def by_cases(work: Callable[[Any, Facts], Any], subject: Any, facts: Facts, depth: int = 0) -> Any:
-    """``work(subject, facts)``, done again for each answer to a question that it asks through ``whether...``."""
+def by_cases(
+    work: Callable[[sp.Basic, Context], sp.Expr], subject: sp.Basic, context: Context, depth: int = 0
+) -> sp.Expr:
+    """``work(subject, context)``, done again for each answer to a question that it asks through ``whether...``."""
     try:
-        return work(subject, facts)
-    except _Fork as fork:
-        first, second = fork.branches
-    if depth == _DEEPEST:
+        return work(subject, context)
+    except Fork as fork:
+        first, second = fork.cases
+    if depth == OPEN_QUESTIONS:
         raise Undecided("the parameters give too many cases: restrict them with `where`")
-    values = [by_cases(work, *_assuming(fact, subject, facts), depth + 1) for fact in (first, second)]
-    return values[0] if values[0] == values[1] else _joined(as_condition(first), *values)
+    branches = (assuming(case, context) for case in (first, second))
+    then, otherwise = (by_cases(work, subject.xreplace(values), known, depth + 1) for values, known in branches)
+    return then if then == otherwise else _joined(as_relation(first), then, otherwise)
 
 
-def _assuming(fact: Any, subject: Any, facts: Facts) -> tuple[Any, Facts]:
-    if not isinstance(fact, Eq):
-        return subject, (*facts, fact)
-    if not (solved := solved_for(fact.lhs)):
-        return subject.xreplace({fact.lhs: sp.S.Zero}), (*facts, fact)
-    remaining = (known.xreplace(solved) for known in facts)
-    return subject.xreplace(solved), tuple(known for known in remaining if free(known))
-
-
-def _joined(condition: Any, then: Any, otherwise: Any) -> Any:
+def _joined(condition: Boolean, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
     """One flat Piecewise."""
     inner = then.args if isinstance(then, sp.Piecewise) else [(then, sp.true)]
     rest = otherwise.args if isinstance(otherwise, sp.Piecewise) else [(otherwise, sp.true)]
     return sp.Piecewise(*((value, test & condition) for value, test in inner), *rest)
+
+
+def _fork(term: sp.Expr, *cases: Proposition) -> Fork | Undecided:
+    return Fork(term, *cases) if free(term) else Undecided(f"the sign of {text(term)} could not be decided")
+
+
+def whether_positive(term: sp.Expr, context: Context) -> bool:
+    possible = context.signs(term)
+    if 1 not in possible or len(possible) == 1 or (-1 not in possible and context.varies(term)):
+        return 1 in possible
+    raise _fork(term, Positive(term), NonNegative(-term) if -1 in possible else Eq(term, 0))
+
+
+def whether_zero(term: sp.Expr, context: Context) -> bool:
+    """Whether a term is zero. One that varies smoothly with a continuous variable is so only on a null set."""
+    possible = context.signs(term)
+    if 0 not in possible or len(possible) == 1 or context.varies(term):
+        return possible == {0}
+    raise _fork(term, Eq(term, 0), NonZero(term) if len(possible) == 3 else Positive(sum(possible) * term))
+
+
+def whether_at_most(a: sp.Expr, b: sp.Expr, context: Context, tie_matters: bool = False) -> bool:
+    """Whether a <= b. Unless ``tie_matters``, either answer may be given where they are equal."""
+    if a is -sp.oo or b is sp.oo or a is sp.oo or b is -sp.oo:
+        return a is -sp.oo or b is sp.oo
+    gap = sp.expand_mul(b - a)
+    possible = context.signs(gap)
+    if -1 not in possible or possible <= ({-1} if tie_matters else {-1, 0}):
+        return -1 not in possible
+    if not context.is_integer(gap):
+        raise _fork(gap, NonNegative(gap), Positive(-gap))
+    if context.is_nonnegative(-gap - 1):
+        return False
+    raise _fork(gap, NonNegative(gap), NonNegative(-gap - 1))
+
+
+def whether(fact: Proposition, context: Context) -> bool:
+    """Whether a sign condition holds."""
+    if isinstance(fact := as_sign_fact(fact), NonZero):
+        return not whether_zero(fact.term, context)
+    if isinstance(fact, Positive):
+        return whether_positive(fact.term, context)
+    return whether_at_most(sp.S.Zero, fact.term, context, tie_matters=True)

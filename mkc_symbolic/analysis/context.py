@@ -1,20 +1,26 @@
-"""Where a formula is used: the range of each variable, and the conditions in force."""
+"""What is known where a formula is used: the range of each variable, and the facts and conditions in force."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from ..bounded import attempt
+from ..bounded import within
 from ..errors import TimeLimit
+from ..limits import SIGN_STEPS
 from ..supports import points, size
-from ..terms import In, MeasureSpace, Points, Steps, free
+from ..terms import In, MeasureSpace, NonNegative, Points, Positive, Proposition, Steps, free, unfold
 from . import signs
+from .relations import SATISFYING, Signs, as_fact
+from .signs.possible import possible_signs
 
-_SIGN_SECONDS = 1.5  # an unknown sign only leaves a logarithm unsplit
+Frame = tuple[sp.Symbol, MeasureSpace]
 _FEW_STATES = 64  # a condition on no more states than this is decided by trying them all
 _MANY_STATES = 20_000  # likewise the sign of a term in whole numbers and fractions
 _ARITHMETIC = (
@@ -22,24 +28,15 @@ _ARITHMETIC = (
     *(sp.Tuple, sp.Rel, sp.And, sp.Or, sp.Not),
 )
 _SIGN_NAMES = {
-    frozenset(found): name
-    for name, found in {
-        "positive": [1],
-        "negative": [-1],
-        "zero": [0],
-        "nonnegative": [0, 1],
-        "nonpositive": [-1, 0],
+    SATISFYING[operator]: name
+    for operator, name in {
+        ">": "positive",
+        "<": "negative",
+        "==": "zero",
+        ">=": "nonnegative",
+        "<=": "nonpositive",
     }.items()
 }
-_SATISFIED_BY = {
-    ">": {"positive"},
-    ">=": {"positive", "nonnegative", "zero"},
-    "<": {"negative"},
-    "<=": {"negative", "nonpositive", "zero"},
-    "==": {"zero"},
-    "!=": {"positive", "negative"},
-}
-_OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "==": "!=", "!=": "=="}
 
 
 def typed(name: str, space: Any, kind: Any = sp.Symbol) -> sp.Symbol:
@@ -98,28 +95,75 @@ def _is_arithmetic(term: sp.Basic) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    spaces: Mapping[Any, Any]
-    conditions: tuple[Any, ...] = ()
-    _known: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """Iterating over it gives its facts, as propositions. ``effort`` bounds how deeply the prover looks for signs."""
 
-    def over(self, *binders: tuple[Any, Any]) -> "Context":
-        return Context({**self.spaces, **dict(binders)}, self.conditions) if binders else self
+    spaces: Mapping[sp.Symbol, MeasureSpace] = field(default_factory=dict)
+    conditions: tuple[Boolean, ...] = ()
+    stated: tuple[Proposition, ...] = ()
+    effort: int = signs.FULL_EFFORT
+    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def given(self, condition: Any) -> "Context":
-        new = tuple(part for part in conjuncts(condition) if part not in self.conditions)
-        return Context(self.spaces, self.conditions + new) if new else self
+    @staticmethod
+    def of(facts: Iterable[Proposition]) -> "Context":
+        return facts if isinstance(facts, Context) else Context().given(*facts)
 
-    def facts(self, *terms: Any) -> list[Any]:
-        """What is known of the symbols of these terms, as propositions."""
-        symbols, found = set().union(*map(free, terms)), {}
+    def over(self, *binders: Frame) -> "Context":
+        """With these variables on these spaces, whatever spaces they had."""
+        return replace(self, spaces={**self.spaces, **dict(binders)}) if binders else self
+
+    def inside(self, *frames: Frame) -> "Context":
+        """At a point of these spaces, so that none of them is empty."""
+        return self.given(*(In(var, space) for var, space in frames))
+
+    def given(self, *known: Proposition | Boolean) -> "Context":
+        facts = [fact for fact in dict.fromkeys(known) if isinstance(fact, Proposition) and fact not in self.stated]
+        parts = (part for one in known if not isinstance(one, Proposition) for part in conjuncts(one))
+        new = [part for part in dict.fromkeys(parts) if part not in self.conditions]
+        if not (facts or new):
+            return self
+        spaces = dict(fact.args for fact in facts if isinstance(fact, In) and fact.term.is_Symbol)
+        return Context({**self.spaces, **spaces}, (*self.conditions, *new), (*self.stated, *facts), self.effort)
+
+    def at(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Context":
+        """What is known of the other symbols, where these have these values."""
+        declared = [(Positive if one.is_positive else NonNegative)(one) for one in values if one.is_nonnegative]
+        facts = (fact.xreplace(values) for fact in (*self, *declared))
+        return Context(effort=self.effort).given(*(fact for fact in facts if free(fact)))
+
+    def __iter__(self) -> Iterator[Proposition]:
+        return iter(self._every_fact)
+
+    @cached_property
+    def _every_fact(self) -> tuple[Proposition, ...]:
+        facts = (*self.stated, *(In(*frame) for frame in self.spaces.items()), *map(as_fact, self.conditions))
+        return tuple(fact for fact in dict.fromkeys(facts) if fact is not None)
+
+    def facts(self, *terms: sp.Basic) -> list[Proposition]:
+        """The stated facts, and what the spaces and conditions say of the symbols of these terms."""
+        if len(self._every_fact) == len(self.stated):
+            return list(self.stated)
+        symbols, found = set().union(*map(free, (*terms, *self.stated))), dict.fromkeys(self.stated)
         for _ in range(3):  # a fact may bring in the symbols that another speaks of
             for symbol in sp.ordered(symbols & self.spaces.keys()):
                 found[In(symbol, self.spaces[symbol])] = None
             for condition in self.conditions:
-                if free(condition) & symbols:
-                    found |= dict.fromkeys(signs.as_facts(condition) or ())
+                if free(condition) & symbols and (fact := as_fact(condition)) is not None:
+                    found[fact] = None
             symbols = symbols.union(*map(free, found))
         return list(found)
+
+    @cached_property
+    def continuous(self) -> frozenset[sp.Symbol]:
+        return frozenset(var for var, space in self.spaces.items() if not space.is_counting)
+
+    def varies(self, term: sp.Basic) -> bool:
+        """Whether a term holds a continuous variable."""
+        return not free(term).isdisjoint(self.continuous)
+
+    def is_integer(self, term: sp.Expr) -> bool:
+        counting = ((var, space) for var, space in self.spaces.items() if space.is_counting and var in free(term))
+        whole = (var for var, space in counting if isinstance(space, Steps) or all(n.is_integer for n in space.args))
+        return bool(term.xreplace({var: sp.Dummy(integer=True) for var in whole}).is_integer)
 
     def states(self, symbols: Any, limit: int = _FEW_STATES) -> list[dict[Any, Any]] | None:
         """Every value of these variables that the conditions on them allow, if there are few."""
@@ -131,27 +175,33 @@ class Context:
         every = (dict(zip(symbols, at, strict=True)) for at in product(*(points(self.spaces[s]) for s in symbols)))
         return [state for state in every if all(test.xreplace(state) != sp.false for test in tests)]
 
-    def sign(self, term: Any) -> str | None:
-        if ("sign", term) not in self._known:
-            self._known["sign", term] = self._sign(term)
-        return self._known["sign", term]
+    def signs(self, term: sp.Expr) -> Signs:
+        """The signs that a term might have, of -1, 0 and 1. If one is missing, the term has a value everywhere."""
+        if ("signs", term) not in self._known:
+            self._known["signs", term] = self._signs(unfold(sp.sympify(term, strict=True)))
+        return self._known["signs", term]
 
-    def _sign(self, term: Any) -> str | None:
-        for name in "positive", "negative", "zero":
-            if getattr(term, f"is_{name}"):
-                return name
-        if (found := self._signs_at_states(term)) is not None:
-            return _SIGN_NAMES.get(found)
-        weak = "nonnegative" if term.is_nonnegative else "nonpositive" if term.is_nonpositive else None
-        facts = self.facts(term)
-        if term.is_Symbol and not facts:
-            return weak
-        try:
-            return attempt(signs.sign_of, term, facts, seconds=_SIGN_SECONDS) or weak
-        except TimeLimit:
-            return weak
+    def _signs(self, term: sp.Expr) -> Signs:
+        facts = tuple(self.facts(term))
+        if len(quick := possible_signs(term, facts, 0)) == 1:
+            return quick
+        if (listed := self._signs_at_states(term)) is not None:
+            return listed
+        with suppress(TimeLimit):
+            return within(SIGN_STEPS, possible_signs, term, facts, self.effort)
+        return quick
 
-    def _signs_at_states(self, term: sp.Expr) -> frozenset[int] | None:
+    def sign(self, term: sp.Expr) -> str | None:
+        """The name of its ``signs``, such as "nonnegative"; None if it might be above zero and below."""
+        return _SIGN_NAMES.get(self.signs(term))
+
+    def is_positive(self, term: sp.Expr) -> bool:
+        return self.signs(term) == {1}
+
+    def is_nonnegative(self, term: sp.Expr) -> bool:
+        return self.signs(term) in ({1}, {0}, {0, 1})
+
+    def _signs_at_states(self, term: sp.Expr) -> Signs | None:
         """The signs that integer arithmetic takes on many states, where a search for a proof is far slower."""
         symbols, tests = free(term), list[sp.Basic]()
         while len(linked := [test for test in self.conditions if free(test) & symbols]) > len(tests):
@@ -159,7 +209,8 @@ class Context:
         spaces = {symbol: self.spaces.get(symbol) for symbol in symbols}
         if any(space is None or free(space) for space in spaces.values()) or not _is_arithmetic(sp.Tuple(term, *tests)):
             return None
-        if not _FEW_STATES < prod(size(space) or 0 for space in spaces.values()) <= _MANY_STATES:
+        is_restricted = any(free(fact) & symbols and fact.args not in spaces.items() for fact in self.stated)
+        if is_restricted or not _FEW_STATES < prod(size(space) or 0 for space in spaces.values()) <= _MANY_STATES:
             return None
         from .state_values import signs_on_product  # it loads NumPy
 
@@ -175,9 +226,6 @@ class Context:
             return member(value, space)
         return _one_of(states, [target in listed for target in targets])
 
-    def is_positive(self, term: Any) -> bool:
-        return self.sign(term) == "positive"
-
     def holds(self, condition: Any) -> bool:
         return self.decided(condition) is sp.true
 
@@ -185,10 +233,10 @@ class Context:
         """Exact values, allowed here, at which a relation is false."""
         if relation in (sp.true, sp.false):
             return None if relation is sp.true else {}
-        return signs.counterexample((signs.as_facts(relation) or [])[0], self.facts(relation))
+        return signs.counterexample(as_fact(relation), self.facts(relation))
 
     def decided(self, condition: Any) -> Any:
-        """True or false where the region settles a condition; else the condition, less its settled parts."""
+        """True or false where the context settles a condition; else the condition, less its settled parts."""
         condition = sp.sympify(condition)
         if condition not in self._known:
             self._known[condition] = self._decided(condition)
@@ -211,9 +259,9 @@ class Context:
             return condition.func(*map(self.decided, condition.args))
         if not condition.is_Relational:
             return condition
-        sign = self.sign(condition.lhs - condition.rhs)
-        if sign in _SATISFIED_BY[condition.rel_op] or sign in _SATISFIED_BY[_OPPOSITE[condition.rel_op]]:
-            return sp.sympify(sign in _SATISFIED_BY[condition.rel_op])
+        possible, satisfying = self.signs(condition.lhs - condition.rhs), SATISFYING[condition.rel_op]
+        if possible and (possible <= satisfying or possible.isdisjoint(satisfying)):
+            return sp.sympify(possible <= satisfying)
         return self._solved(condition)
 
     def _solved(self, relation: Any) -> Any:

@@ -1,27 +1,30 @@
 """Integrals and sums over supports: cut at the branches, then closed, found infinite, or held."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..bounded import paced, within
 from ..errors import Inconclusive, TimeLimit
 from ..limits import SEARCH_STEPS
 from ..numerics.wording import text
-from ..supports import Power, Supports, points, size
+from ..supports import Supports, points, size, vector_lengths
 from ..supports.tables import refuse_past_limit, value_at
-from ..terms import Coord, Euclidean, In, Int, Points, Positive, free
+from ..terms import Coord, Euclidean, In, Int, MeasureSpace, Points, Positive, free
 from . import integrals, signs
 from .abstract import has_undefined, is_whole_mass
-from .cases import Undecided, by_cases, sign_of, whether, whether_zero
+from .cases import Undecided, by_cases, whether, whether_zero
+from .context import Context, Frame
 from .forms.compaction import compact
+from .integrals import ClosedForm
 from .integrals.gaussians import gaussian_integral, is_candidate
 from .integrals.long_exponents import with_named_exponents
 from .pieces.cutting import cut, first_switch, is_smooth, resolved
 from .pieces.point_masses import sifted
-from .setting import Facts, Frame, Setting, membership
+from .setting import Setting
 
 _FEW_POINTS = 8  # summed one by one without looking for a closed form
 _MANY_POINTS = 20_000  # summed one by one if there is no closed form
@@ -35,37 +38,29 @@ class Integrand:
     any values. If ``bounded_below``, its negative part is known to be integrable, so that it can diverge only to oo.
     """
 
-    smooth: Callable[[Any, Facts], Any]
+    smooth: Callable[[Any, Context], Any]
     anywhere: Callable[[Any], Any]
     bounded_below: bool = False
 
-    def at(self, values: Any, facts: Facts) -> Any:
+    def at(self, values: Any, context: Context) -> Any:
         """Its value at one state."""
         if first_switch(values) is None:
-            return self.smooth(values, facts)
+            return self.smooth(values, context)
         try:
-            return by_cases(lambda values, facts: self.smooth(resolved(values, facts), facts), values, facts)
+            return by_cases(lambda values, context: self.smooth(resolved(values, context), context), values, context)
         except Undecided:
             return self.anywhere(values)
 
 
 def integral(body: Any, supports: Supports) -> Any:
     """The held integral or sum of ``body`` over the supports."""
-    for variable, support in supports.items():
-        if isinstance(support, Power):
-            body, supports = _in_coordinates(body, variable, support), _renamed_key(supports, variable)
+    for base in vector_lengths(supports):
+        point = sp.Symbol(base.name, real=True)
+        entries = {entry: Coord(point, entry.indices[0]) for entry in body.atoms(sp.Indexed) if entry.base == base}
+        body = body.xreplace(entries).xreplace({base: point})
+        supports = {point if var == base else var: support for var, support in supports.items()}
     setting = Setting([], dict(supports))
     return setting.outward(held(setting.inward(body), setting.frames(supports)))
-
-
-def _in_coordinates(body: Any, base: Any, support: Power) -> Any:
-    point = sp.Symbol(base.name, real=True)
-    entries = {entry: Coord(point, entry.indices[0]) for entry in body.atoms(sp.Indexed) if entry.base == base}
-    return body.xreplace(entries).xreplace({base: point})
-
-
-def _renamed_key(supports: Supports, base: Any) -> Supports:
-    return {sp.Symbol(base.name, real=True) if v == base else v: support for v, support in supports.items()}
 
 
 def held(body: Any, frames: list[Frame]) -> Any:
@@ -74,33 +69,33 @@ def held(body: Any, frames: list[Frame]) -> Any:
     return body
 
 
-def integrate(body: Any, supports: Supports, context: Supports, where: Any, nonnegative: bool = True) -> Any:
-    """The integral of ``body`` over ``supports``, at a point of ``context``."""
-    if any(isinstance(support, Power) for support in supports.values()):
+def integrate(body: sp.Expr, supports: Supports, outer: Supports, where: Boolean, nonnegative: bool = True) -> sp.Expr:
+    """The integral of ``body`` over ``supports``, at a point of ``outer``."""
+    if vector_lengths(supports):
         return integral(body, supports)
-    setting = Setting([body], {**context, **supports}, where)
-    everything = setting.frames({**context, **supports})
+    setting = Setting([body], {**outer, **supports}, where)
+    everything = setting.frames({**outer, **supports})
     bound = {setting.inward(variable) for variable in supports}
     frames = [frame for frame in everything if frame[0] in bound]
-    facts = setting.facts + membership(frame for frame in everything if frame[0] not in bound)
-    return setting.outward(compact(total(setting.inward(body), frames, facts, nonnegative), facts))
+    context = setting.context.inside(*(frame for frame in everything if frame[0] not in bound))
+    return setting.outward(compact(total(setting.inward(body), frames, context, nonnegative), context))
 
 
-def total(body: Any, frames: list[Frame], facts: Facts, nonnegative: bool) -> Any:
+def total(body: Any, frames: list[Frame], context: Context, nonnegative: bool) -> Any:
     """The integral over nested frames, as a product over the groups of variables that no factor links."""
     constant, groups = independent_groups([body], frames)
-    values = [_in_some_order(factor, group, facts, nonnegative) for (factor,), group in groups]
+    values = [_in_some_order(factor, group, context, nonnegative) for (factor,), group in groups]
     return _product([constant[0], *values], nonnegative) if len(groups) > 1 or values else body
 
 
-def _in_some_order(body: Any, frames: list[Frame], facts: Facts, nonnegative: bool) -> Any:
+def _in_some_order(body: Any, frames: list[Frame], context: Context, nonnegative: bool) -> Any:
     check_size(frames)
     found = gaussian_integral(body, [var for var, _ in frames]) if is_candidate(frames) else None
-    if found and all(sign_of(minor, facts) == "positive" for minor in found[1]):
+    if found and all(context.sign(minor) == "positive" for minor in found[1]):
         return found[0]
-    value = _iterated(body, frames, facts, nonnegative)
+    value = _iterated(body, frames, context, nonnegative)
     if nonnegative and may_reverse(value, frames):
-        other = _iterated(body, frames[::-1], facts, nonnegative)
+        other = _iterated(body, frames[::-1], context, nonnegative)
         return other if other.count(Int) < value.count(Int) else value
     return value
 
@@ -186,24 +181,24 @@ def added(values: Iterable[Any]) -> Any:
     return sp.oo if sp.oo in listed else -sp.oo if -sp.oo in listed else sp.Add(*listed)
 
 
-def _iterated(body: Any, frames: list[Frame], facts: Facts, bounded_below: bool) -> Any:
+def _iterated(body: Any, frames: list[Frame], context: Context, bounded_below: bool) -> Any:
     for depth in reversed(range(len(frames))):
-        body = along(body, frames[depth], facts + membership(frames[:depth]), bounded_below)
+        body = along(body, frames[depth], context.inside(*frames[:depth]), bounded_below)
     return body
 
 
-def functional(integrand: Integrand, values: Any, frames: list[Frame], facts: Facts) -> Any:
+def functional(integrand: Integrand, values: Any, frames: list[Frame], context: Context) -> Any:
     """The integral of a function of some densities' ``values``, a Tuple. Zeros are settled before it is formed."""
     check_size(frames)
     *outer, (var, space) = frames
     below = integrand.bounded_below
 
-    def innermost(subject: Any, facts: Facts) -> Any:
-        pieces = cut(subject[0], var, subject[1], facts)
-        bodies = ((integrand.smooth(values, (*facts, In(var, part))), part) for part, values in pieces)
-        return added(along(body, (var, part), facts, below) for body, part in bodies)
+    def innermost(subject: Any, context: Context) -> Any:
+        pieces = cut(subject[0], var, subject[1], context)
+        bodies = ((integrand.smooth(values, context.given(In(var, part))), part) for part, values in pieces)
+        return added(along(body, (var, part), context, below) for body, part in bodies)
 
-    inside = facts + membership(outer)
+    inside = context.inside(*outer)
     if isinstance(space, Points):
         value = added(integrand.at(value_at(values, {var: point}), inside) for point in space.args)
     else:
@@ -213,37 +208,37 @@ def functional(integrand: Integrand, values: Any, frames: list[Frame], facts: Fa
             if (size(space) or _MANY_POINTS) >= _MANY_POINTS:
                 return held(integrand.anywhere(values), frames)
             value = added(integrand.at(value_at(values, {var: point}), inside) for point in points(space))
-    return _iterated(value, outer, facts, below)
+    return _iterated(value, outer, context, below)
 
 
-def along(body: Any, frame: Frame, facts: Facts, bounded_below: bool) -> Any:
+def along(body: Any, frame: Frame, context: Context, bounded_below: bool) -> Any:
     """The integral over one variable."""
     var, space = frame
     if body in (sp.S.Zero, sp.oo, -sp.oo):
         return body
     if isinstance(space, Euclidean):
         return _held(body, var, space)
-    if body.has(sp.DiracDelta) and not space.is_counting and (parts := sifted(body, var, space, facts)) is not None:
-        return parts[0] + along(parts[1], frame, facts, bounded_below)
+    if body.has(sp.DiracDelta) and not space.is_counting and (parts := sifted(body, var, space, context)) is not None:
+        return parts[0] + along(parts[1], frame, context, bounded_below)
     if has_undefined(body) and is_smooth(body) and size(space) != 1:
         return _held(body, var, space)
     if isinstance(space, Points) or (size(space) or _MANY_POINTS) <= _FEW_POINTS:
         return _point_by_point(body, var, space)
 
-    def work(subject: Any, facts: Facts) -> Any:
+    def work(subject: Any, context: Context) -> Any:
         body, space = subject
-        if _only_kinks(body, var) and (found := _closed_form(body, var, space, facts)) and not found.conditions:
+        if _only_kinks(body, var) and (found := _closed_form(body, var, space, context)) and not found.conditions:
             return found.value
         return added(
-            _on_piece(formula, var, part, facts, bounded_below) for part, formula in cut(body, var, space, facts)
+            _on_piece(formula, var, part, context, bounded_below) for part, formula in cut(body, var, space, context)
         )
 
     try:
-        return by_cases(work, sp.Tuple(body, space), facts)
+        return by_cases(work, sp.Tuple(body, space), context)
     except Undecided:
         if (size(space) or _MANY_POINTS) < _MANY_POINTS:
             return _point_by_point(body, var, space)
-        return _infinite(body, var, space, facts, bounded_below) or Int(body, var, space)
+        return _infinite(body, var, space, context, bounded_below) or Int(body, var, space)
 
 
 def _only_kinks(body: Any, var: Any) -> bool:
@@ -264,7 +259,7 @@ def _held(body: Any, var: Any, space: Any) -> Any:
     return constant * Int(rest, var, space)
 
 
-def _on_piece(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool) -> Any:
+def _on_piece(body: Any, var: Any, space: Any, context: Context, bounded_below: bool) -> Any:
     body = added([body])
     if body.has(sp.oo, -sp.oo) and body.is_Mul and bounded_below and not body.has(Int):
         return sp.oo
@@ -274,49 +269,46 @@ def _on_piece(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool
         return _held(body, var, space)
     if (size(space) or _MANY_POINTS) <= _FEW_POINTS:
         return _point_by_point(body, var, space)
-    found = _closed_form(body, var, space, facts)
+    found = _closed_form(body, var, space, context)
     broken = (
-        next((condition for condition in found.conditions if not whether(condition, facts)), None) if found else None
+        next((condition for condition in found.conditions if not whether(condition, context)), None) if found else None
     )
     if found and broken is None:
         return found.value
     if (size(space) or _MANY_POINTS) < _MANY_POINTS:
         return _point_by_point(body, var, space)
-    if infinite := _infinite(body, var, space, facts, bounded_below):
+    if infinite := _infinite(body, var, space, context, bounded_below):
         return infinite
     if isinstance(broken, Positive):
-        whether_zero(broken.term, facts)  # the border between the cases may need its own test
-    for term in _search(signs.open_questions, body, var, space, facts) or ():
-        if sign_of(term, facts) in ("nonnegative", "nonpositive"):
-            whether_zero(term, facts)
+        whether_zero(broken.term, context)  # the border between the cases may need its own test
+    for term in _search(signs.open_questions, body, var, space, context) or ():
+        if context.sign(term) in ("nonnegative", "nonpositive"):
+            whether_zero(term, context)
     return Int(body, var, space)
 
 
-def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, facts: Facts) -> Any:
+def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, context: Context) -> Any:
     if body.has(sp.hyper, sp.meijerg):
         return None
     try:
-        return within(paced(SEARCH_STEPS), function, Int(body, var, space), facts)
+        return within(paced(SEARCH_STEPS), function, Int(body, var, space), context)
     except TimeLimit:
         return None
 
 
-class _Closed(NamedTuple):
-    value: sp.Expr
-    conditions: Facts
-
-
-def _closed_form(body: Any, var: Any, space: Any, facts: Facts) -> _Closed | None:
+def _closed_form(body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> ClosedForm | None:
     body, bounds, values = with_named_exponents(body)
-    found = _search(integrals.closed_form, body, var, space, facts + bounds)
-    return found and _Closed(found.value.xreplace(values), tuple(one.xreplace(values) for one in found.conditions))
+    if (found := integrals.closed_form(Int(body, var, space), context.given(*bounds))) is None:
+        return None
+    conditions = tuple(one.xreplace(values) for one in found.conditions)
+    return replace(found, value=found.value.xreplace(values), conditions=conditions)
 
 
-def _infinite(body: Any, var: Any, space: Any, facts: Facts, bounded_below: bool) -> Any:
+def _infinite(body: Any, var: Any, space: Any, context: Context, bounded_below: bool) -> Any:
     """oo or -oo if the integral is shown to diverge, else None."""
     if body.has(sp.oo, -sp.oo) or space.is_finite_set:
         return None
-    outcome = _search(signs.convergence, body, var, space, facts)
+    outcome = _search(signs.convergence, body, var, space, context)
     if outcome == "undefined" and not bounded_below:
         raise Inconclusive(
             f"the integral of {text(body)} is undefined: its positive and negative parts are both infinite"

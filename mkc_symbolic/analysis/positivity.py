@@ -1,24 +1,25 @@
 """Whether a formula is real and not negative on its supports."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..bounded import attempt
+from ..bounded import within
 from ..errors import TimeLimit
-from ..supports import Power, Supports, space_of
+from ..limits import POSITIVITY_STEPS
+from ..supports import Supports, as_support
 from ..supports.tables import value_at
-from ..terms import Binder, In, Int, NonNegative, Points
+from ..terms import Binder, In, Int, NonNegative, Points, Proposition
 from . import signs
 from .abstract import signature_of
-from .cases import Undecided, by_cases, is_nonnegative
+from .cases import Undecided, by_cases
+from .context import Context
 from .pieces.cutting import cut, first_switch
 from .probing import sample_points
-from .setting import Facts, continuous_variables
 
 _PROBES = 10
-_SECONDS = 2.0  # for each search
 
 
 def evidently_nonnegative(term: Any, supports: Supports) -> bool:
@@ -61,26 +62,23 @@ def _evidently_real(term: Any) -> bool:
     return bool(term.is_Atom and term.is_real)
 
 
-def opaque_parts(term: Any, supports: Supports) -> tuple[Any, Facts]:
+def opaque_parts(term: Any, supports: Supports) -> tuple[Any, tuple[In, ...]]:
     """The term with a fresh symbol for each undefined function, and each sum or entry of symbolic index."""
     facts: list[Any] = []
     names: dict[Any, Any] = {}
 
     def hidden(part: Any) -> Any:
         if isinstance(part, sp.Product):  # its sign is that of its factors, as far as a proof of sign goes
-            return (
-                sp.Abs(hidden(sp.Dummy(real=True)))
-                if is_nonnegative(hidden(part.function), tuple(facts))
-                else name(part)
-            )
+            factor = hidden(part.function)
+            return sp.Abs(sp.Dummy(real=True)) if Context.of(facts).is_nonnegative(factor) else name(part)
         if isinstance(part, sp.Indexed):
-            if isinstance(power := supports.get(part.base), Power):
-                facts.append(In(name(part, {}), space_of(power.support)))
+            if part.base in supports:
+                facts.append(In(name(part, {}), as_support(supports[part.base]).entry.space))
             return name(part, part.base.assumptions0)
         if isinstance(part, AppliedUndef):
             return name(part, {"nonnegative": True} if signature_of(part) else part.func.default_assumptions)
         if isinstance(part, Binder | sp.Sum | sp.Derivative) and part.has(AppliedUndef, sp.Indexed):
-            positive = isinstance(part, Int) and is_nonnegative(hidden(part.body), ())
+            positive = isinstance(part, Int) and Context().is_nonnegative(hidden(part.body))
             return name(part, {"positive": True} if positive else {})
         return part.func(*map(hidden, part.args)) if part.has(AppliedUndef, sp.Indexed, sp.Product) else part
 
@@ -92,27 +90,27 @@ def opaque_parts(term: Any, supports: Supports) -> tuple[Any, Facts]:
     return hidden(term), tuple(facts)
 
 
-def proved_nonnegative(term: Any, facts: Facts) -> bool:
+def proved_nonnegative(term: sp.Expr, facts: Iterable[Proposition]) -> bool:
     """At every state, and at almost every point of a continuous variable."""
     try:
-        return bool(attempt(_proved_nonnegative, term, facts, seconds=_SECONDS))
+        return bool(within(POSITIVITY_STEPS, _proved_nonnegative, term, Context.of(facts)))
     except (TimeLimit, Undecided):
         return False
 
 
-def _proved_nonnegative(term: Any, facts: Facts) -> bool:
-    if is_nonnegative(term, facts):
+def _proved_nonnegative(term: Any, context: Context) -> bool:
+    if context.is_nonnegative(term):
         return True
-    last = next((fact for fact in reversed(facts) if isinstance(fact, In) and term.has(fact.term)), None)
+    last = next((fact for fact in reversed(tuple(context)) if isinstance(fact, In) and term.has(fact.term)), None)
     if last is None or (first_switch(term) is None and not isinstance(last.space, Points) and not term.has(sp.Pow)):
         return False
 
-    def on_each_piece(subject: Any, facts: Facts) -> Any:
-        pieces = cut(_with_poles_cut(subject[0], last.term), last.term, subject[1], facts)
-        holds = (is_nonnegative(value, (*facts, In(last.term, part))) for part, value in pieces)
+    def on_each_piece(subject: Any, context: Context) -> Any:
+        pieces = cut(_with_poles_cut(subject[0], last.term), last.term, subject[1], context)
+        holds = (context.given(In(last.term, part)).is_nonnegative(value) for part, value in pieces)
         return sp.Integer(all(holds))
 
-    others = tuple(fact for fact in facts if fact != last)
+    others = Context.of(fact for fact in context if fact != last)
     return bool(by_cases(on_each_piece, sp.Tuple(term, last.space), others) == 1)
 
 
@@ -124,7 +122,7 @@ def _with_poles_cut(term: Any, var: Any) -> Any:
     )
 
 
-def fault_at(term: Any, point: dict[Any, Any], facts: Facts) -> str | None:
+def fault_at(term: Any, point: dict[Any, Any], context: Context) -> str | None:
     """What is wrong with the value at an exact point. A continuous density may be undefined at single points."""
     try:
         value = value_at(term, point)
@@ -133,41 +131,42 @@ def fault_at(term: Any, point: dict[Any, Any], facts: Facts) -> str | None:
     if value.free_symbols or value.has(Binder):
         return None
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-        return None if term.has(*continuous_variables(facts)) else "undefined"
+        return None if term.has(*context.continuous) else "undefined"
     if value.is_real is False or (value.is_real is None and sp.im(value).is_zero is False):
         return "not real"
     return "negative" if value.is_negative else None
 
 
-def probed_fault(term: Any, facts: Facts) -> tuple[dict[Any, Any], str] | None:
-    for point in sample_points([term], facts, _PROBES, generic=True):
-        if fault := fault_at(term, point, facts):
+def probed_fault(term: Any, context: Context) -> tuple[dict[Any, Any], str] | None:
+    for point in sample_points([term], context, _PROBES, generic=True):
+        if fault := fault_at(term, point, context):
             return point, fault
     return None
 
 
-def searched_fault(term: Any, facts: Facts) -> tuple[dict[Any, Any], str] | None:
+def searched_fault(term: Any, context: Context) -> tuple[dict[Any, Any], str] | None:
     """A point where the term is negative or not real, however small the set of such points."""
     try:
-        point = attempt(signs.counterexample, NonNegative(term), facts, seconds=_SECONDS)
-        if point is not None and not _on_a_border(term, point, facts):
+        point = within(POSITIVITY_STEPS, signs.counterexample, NonNegative(term), context)
+        if point is not None and not _on_a_border(term, point, context):
             return point, "negative"
-        point = attempt(signs.undefined_at, term, facts, seconds=_SECONDS)
+        point = within(POSITIVITY_STEPS, signs.undefined_at, term, context)
     except TimeLimit:
         return None
-    fault = None if point is None else fault_at(term, point, facts)
+    fault = None if point is None else fault_at(term, point, context)
     return None if fault is None or point is None else (point, fault)
 
 
-def _on_a_border(term: Any, point: dict[Any, Any], facts: Facts) -> bool:
+def _on_a_border(term: Any, point: dict[Any, Any], context: Context) -> bool:
     """Whether the point is one where a branch of measure zero applies."""
-    continuous = continuous_variables(facts)
+    continuous = context.continuous
     return any(test.has(*continuous) and test.xreplace(point) == True for test in term.atoms(sp.Eq))  # noqa: E712
 
 
-def negative_at(term: Any, facts: Facts) -> dict[Any, Any] | None:
+def negative_at(term: sp.Expr, facts: Iterable[Proposition]) -> dict[Any, Any] | None:
     """A point where the term is negative, if one is found."""
-    if term.has(AppliedUndef) or proved_nonnegative(term, facts):
+    context = Context.of(facts)
+    if term.has(AppliedUndef) or proved_nonnegative(term, context):
         return None
-    found = probed_fault(term, facts) or searched_fault(term, facts)
+    found = probed_fault(term, context) or searched_fault(term, context)
     return found[0] if found and found[1] != "undefined" else None

@@ -1,14 +1,16 @@
 """Exact points that meet some facts. They serve to find faults, never to prove."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from random import Random
 from typing import Any
 
 import sympy as sp
 
 from ..symbols import unknowns
-from ..terms import In, Points, free
-from .setting import Facts, Setting, as_condition
+from ..terms import Between, In, Points, Proposition, Steps, free
+from .context import Context
+from .relations import as_relation
+from .setting import Setting
 
 _PLAIN = [sp.Rational(n) for n in ("1/2", "2", "-1", "1", "0", "-1/2", "3", "1/10", "-3", "10", "1/100", "100", "-100")]
 _GENERIC = [sp.Rational(n) for n in ("3/7", "11/7", "-5/11", "29/13", "2/13", "-17/7", "71/11", "3", "2", "5")]
@@ -16,12 +18,12 @@ _TRIES = 12  # for each point asked
 
 
 def sample_points(
-    terms: Iterable[Any], facts: Facts, count: int = 1, generic: bool = False
+    terms: Iterable[Any], facts: Collection[Proposition] | Context, count: int = 1, generic: bool = False
 ) -> Iterator[dict[Any, Any]]:
     """Up to ``count`` assignments to the symbols of the terms and the facts, which meet the facts."""
     ranges = {fact.term: fact.space for fact in facts if isinstance(fact, In) and fact.term.is_Symbol}
     symbols = sorted(frozenset().union(*map(free, (*terms, *facts))) - ranges.keys(), key=sp.default_sort_key)
-    conditions = [as_condition(fact) for fact in facts if not isinstance(fact, In)]
+    conditions = [as_relation(fact) for fact in facts if not isinstance(fact, In)]
     random, seen = Random(0), []
     for turn in range(count * _TRIES + 100):
         point: dict[Any, Any] = {}
@@ -56,7 +58,7 @@ def _allowed(symbol: Any, generic: bool) -> list[Any]:
 def _within(space: Any, generic: bool) -> list[Any]:
     if isinstance(space, Points):
         return list(space.args)
-    if not hasattr(space, "lo") or free(space) or not (space.lo <= space.hi):
+    if not isinstance(space, Between | Steps) or free(space) or not (space.lo <= space.hi):
         return []
     offsets = (
         [sp.Integer(n) for n in (0, 1, 2, 3, 4, 5, 10, 37)] if space.is_counting else _GENERIC if generic else _PLAIN
@@ -77,7 +79,7 @@ def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[
     symbols = list(sp.ordered(set(symbols) | unknowns(where)))
     setting = Setting(symbols, {}, where)
     twins = [setting.inward(symbol) for symbol in symbols]
-    points = list(sample_points(twins, setting.facts, 12 * count, generic=True))
+    points = list(sample_points(twins, setting.context, 12 * count, generic=True))
     points.sort(key=lambda point: (len(point) - len(set(point.values())), max(map(abs, point.values()), default=0)))
     for point in points[:count]:
         yield {symbol: twin.xreplace(point) for symbol, twin in zip(symbols, twins, strict=True)}

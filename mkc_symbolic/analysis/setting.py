@@ -6,12 +6,12 @@ from typing import Any
 import sympy as sp
 
 from ..inputs import as_real
-from ..supports import Power, Supports, outermost_first, space_of
+from ..supports import Supports, outermost_first, space_of, vector_lengths
 from ..symbols import renamed, unknowns
-from ..terms import Eq, In, NonNegative, NonZero, Positive, Steps, from_sympy, variable
-
-Facts = tuple[Any, ...]
-Frame = tuple[Any, Any]  # a variable and its measure space
+from ..terms import from_sympy, variable
+from .cases import solutions
+from .context import Context, Frame
+from .relations import as_fact
 
 
 class Setting:
@@ -29,12 +29,15 @@ class Setting:
         self._originals = {new: old for old, new in self._twins.items()}
         self._eliminated: dict[Any, Any] = {}
         for relation in sp.And.make_args(where):
-            if isinstance(relation, sp.Eq) and (solved := solved_for(self.inward(relation.lhs - relation.rhs))):
+            found = (
+                solutions(self.inward(relation.lhs - relation.rhs), Context()) if isinstance(relation, sp.Eq) else ()
+            )
+            if solved := next(iter(found), None):
                 self._eliminated = {old: new.xreplace(solved) for old, new in self._eliminated.items()} | solved
         declared = [s.xreplace(self._eliminated) > 0 for s in self._eliminated if s.is_positive]
         declared += [s.xreplace(self._eliminated) >= 0 for s in self._eliminated if s.is_nonnegative]
         self.where = sp.And(self.inward(where), *declared)
-        self.facts: Facts = tuple(filter(lambda fact: fact is not None, map(as_fact, sp.And.make_args(self.where))))
+        self.context = Context.of(fact for fact in map(as_fact, sp.And.make_args(self.where)) if fact is not None)
 
     def inward(self, term: Any) -> Any:
         term = renamed(renamed(term, self._twins), self._eliminated)
@@ -47,10 +50,10 @@ class Setting:
         """Each variable with its space, outermost first."""
         return [(self.inward(v), self.inward(space_of(supports[v]))) for v in outermost_first(supports)]
 
-    def facts_on(self, supports: Supports) -> Facts:
-        """The facts at a point of the supports."""
-        scalars = {v: support for v, support in supports.items() if not isinstance(support, Power)}
-        return self.facts + membership(self.frames(scalars))
+    def context_on(self, supports: Supports) -> Context:
+        """At a point of the supports."""
+        vectors = vector_lengths(supports)
+        return self.context.inside(*self.frames({v: support for v, support in supports.items() if v not in vectors}))
 
 
 def _twin(symbol: Any, is_variable: bool, is_count: bool) -> Any:
@@ -64,53 +67,3 @@ def _twin(symbol: Any, is_variable: bool, is_count: bool) -> Any:
     if is_count and symbol.is_integer is None:
         return sp.Symbol(symbol.name, **{**symbol.assumptions0, "integer": True})
     return as_real(symbol).get(symbol, symbol)
-
-
-def membership(frames: Iterable[Frame]) -> Facts:
-    return tuple(In(var, space) for var, space in frames)
-
-
-def as_fact(relation: Any) -> Any:
-    """A sympy relation as a fact, or None."""
-    if isinstance(relation, sp.Eq):
-        return Eq(relation.lhs - relation.rhs, 0)
-    if isinstance(relation, sp.Ne):
-        return NonZero(relation.lhs - relation.rhs)
-    if not isinstance(relation, sp.Rel) or relation.has(sp.oo, -sp.oo):
-        return None
-    return (Positive if relation.rel_op in ("<", ">") else NonNegative)(relation.gts - relation.lts)
-
-
-def as_condition(fact: Any) -> Any:
-    """A sign condition as a sympy relation, with its negative terms moved across."""
-    terms = sp.Add.make_args(fact.args[0] - fact.args[1] if len(fact.args) == 2 else fact.term)
-    right = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
-    left = sp.Add(*terms) + right
-    kind = {"Positive": sp.Gt, "Gt": sp.Gt, "NonNegative": sp.Ge, "Ge": sp.Ge, "NonZero": sp.Ne, "Eq": sp.Eq}
-    relation = kind[type(fact).__name__](left, right)
-    return relation.reversed if left.is_number and isinstance(relation, sp.Rel) else relation
-
-
-def solved_for(zero: Any) -> dict[Any, Any]:
-    """``{symbol: value}`` that makes the term zero, where it is linear in a symbol with a nonzero slope."""
-    zero = sp.numer(sp.together(zero))
-    for symbol in sorted(zero.free_symbols, key=sp.default_sort_key, reverse=True):
-        slope = zero.diff(symbol)
-        if slope.is_nonzero and not slope.has(symbol):
-            return {symbol: sp.expand_mul(-zero.xreplace({symbol: sp.S.Zero}) / slope)}
-    return {}
-
-
-def continuous_variables(facts: Facts) -> set[Any]:
-    return {fact.term for fact in facts if isinstance(fact, In) and not fact.space.is_counting}
-
-
-def is_integer(term: Any, facts: Facts) -> bool:
-    counters = (fact.term for fact in facts if isinstance(fact, In) and _holds_integers(fact.space))
-    return bool(
-        term.xreplace({counter: sp.Dummy(integer=True) for counter in counters if counter.is_Symbol}).is_integer
-    )
-
-
-def _holds_integers(space: Any) -> bool:
-    return isinstance(space, Steps) or (space.is_counting and all(point.is_integer for point in space.args))

@@ -52,10 +52,10 @@ def in_prime_logarithms(value: Any) -> Any:
 
 def _signs(value: Any, facts: tuple[Any, ...]) -> set[str]:
     """The signs that a value may have."""
-    from ..analysis.signs import sign_of
+    from ..analysis.context import Context
 
     value = in_prime_logarithms(value)
-    found = ["zero", "positive", "negative"][int(sp.sign(value))] if value.is_Rational else sign_of(value, facts)
+    found = Context.of(facts).sign(value)
     return _POSSIBLE.get(found, {str(found)})
 
 

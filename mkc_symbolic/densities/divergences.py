@@ -5,12 +5,12 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.cases import is_nonnegative
+from ..analysis.context import Context
 from ..analysis.forms.compaction import compact, log_sum
 from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, added, functional, independent_groups, integral, may_reverse
 from ..analysis.pieces.zeros import vanishes
-from ..analysis.setting import Facts, Setting
+from ..analysis.setting import Setting
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
@@ -77,21 +77,21 @@ def setting_of(p: Density, q: Density) -> Setting:
 
 def compacted(value: Any, p: Density, q: Density) -> Any:
     setting = setting_of(p, q)
-    return setting.outward(compact(setting.inward(value), setting.facts))
+    return setting.outward(compact(setting.inward(value), setting.context))
 
 
 def log_ratio(power: int) -> Integrand:
     """p log(p**power / q), which is 0 where p is, and else oo where q is 0."""
 
-    def smooth(values: Any, facts: Facts) -> Any:
+    def smooth(values: Any, context: Context) -> Any:
         p, q = values
         if _cannot_be_tested(values):
             return p * sp.log(p**power / q)
-        if (absent := vanishes(p, facts)) is sp.true:
+        if (absent := vanishes(p, context)) is sp.true:
             return sp.S.Zero
-        missed = sp.false if p == q else vanishes(q, facts)
+        missed = sp.false if p == q else vanishes(q, context)
         return sp.Piecewise(
-            (0, absent), (sp.oo, missed), (0 if missed is sp.true else p * log_of(p**power / q, facts), True)
+            (0, absent), (sp.oo, missed), (0 if missed is sp.true else p * log_of(p**power / q, context), True)
         )
 
     def anywhere(values: Any) -> Any:
@@ -139,16 +139,16 @@ def is_listed(p: Density, q: Density) -> bool:
 
 
 def sum_of(integrand: Integrand, rows: Iterable[Any], setting: Setting) -> Any:
-    terms = (integrand.at(setting.inward(sp.Tuple(*row)), setting.facts) for row in rows)
-    return setting.outward(compact(added(terms), setting.facts))
+    terms = (integrand.at(setting.inward(sp.Tuple(*row)), setting.context) for row in rows)
+    return setting.outward(compact(added(terms), setting.context))
 
 
 def integral_of(integrand: Integrand, formulas: list[Any], supports: Any, setting: Setting) -> Any:
     values, frames = setting.inward(sp.Tuple(*formulas)), setting.frames(supports)
-    value = functional(integrand, values, frames, setting.facts)
+    value = functional(integrand, values, frames, setting.context)
     if integrand.bounded_below and may_reverse(value, frames):
-        value = min(value, functional(integrand, values, frames[::-1], setting.facts), key=lambda v: v.count(Int))
-    return setting.outward(compact(value, setting.facts))
+        value = min(value, functional(integrand, values, frames[::-1], setting.context), key=lambda v: v.count(Int))
+    return setting.outward(compact(value, setting.context))
 
 
 def _leaks_early(p: Density, q: Density) -> bool:
@@ -179,7 +179,7 @@ def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
     parts = []
     for factors, group in independent_groups(formulas, frames)[1]:
         variables = [setting.outward(var) for var, _ in group]
-        if any(not is_nonnegative(f, setting.facts_on(law.supports)) for f, law in zip(factors, (p, q), strict=True)):
+        if any(not setting.context_on(law.supports).is_nonnegative(f) for f, law in zip(factors, (p, q), strict=True)):
             return [(p, q)]
         first, second = (
             assemble(

@@ -5,10 +5,11 @@ from typing import Any
 import sympy as sp
 
 from ..analysis import signs
+from ..analysis.context import Context
 from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, integral
 from ..analysis.pieces.zeros import vanishes
-from ..analysis.setting import Facts, Setting
+from ..analysis.setting import Setting
 from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
@@ -41,7 +42,7 @@ def _divergence(body: Any, r: Any, p: Density, q: Density) -> Any:
     p, q = normalised(p), normalised(q)
     supports = p.supports if p.supports == q.supports else common_supports(p, q)
     setting = Setting((*p.parameters, *q.parameters, *(body.free_symbols - {r})), supports, p.where & q.where)
-    integrand = _integrand(setting.inward(body), r, setting.facts)
+    integrand = _integrand(setting.inward(body), r, setting.context)
     if p == q:
         return sp.S.Zero
     formulas = [formula_on(p, supports), formula_on(q, supports)]
@@ -53,13 +54,13 @@ def _divergence(body: Any, r: Any, p: Density, q: Density) -> Any:
     return integral_of(integrand, formulas, supports, setting)
 
 
-def _integrand(body: Any, r: Any, facts: Facts) -> Integrand:
+def _integrand(body: Any, r: Any, context: Context) -> Integrand:
     at_zero, slope_at_infinity = (
-        signs.limit(term, r, end, side, facts) for term, end, side in ((body, 0, 1), (body / r, sp.oo, -1))
+        signs.limit(term, r, end, side, context) for term, end, side in ((body, 0, 1), (body / r, sp.oo, -1))
     )
-    if signs.sign_of(body.xreplace({r: sp.S.One}), facts) != "zero":
+    if context.sign(body.xreplace({r: sp.S.One})) != "zero":
         raise InputError(f"f(1) must be 0, but it is {text(body.xreplace({r: sp.S.One}))}: subtract that from f")
-    is_convex = _is_convex(body, r, facts)
+    is_convex = _is_convex(body, r, context)
 
     def edge(limit: Any, mass: Any) -> Any:
         if limit is None:
@@ -72,7 +73,7 @@ def _integrand(body: Any, r: Any, facts: Facts) -> Integrand:
         branches += [(edge(slope_at_infinity, p), no_q)] if no_q is not sp.false else []
         return sp.Piecewise(*branches, (0 if sp.true in (no_p, no_q) else inside(), True))
 
-    def smooth(values: Any, known: Facts) -> Any:
+    def smooth(values: Any, known: Context) -> Any:
         p, q = values
 
         def inside() -> Any:
@@ -88,13 +89,13 @@ def _integrand(body: Any, r: Any, facts: Facts) -> Integrand:
     return Integrand(smooth, anywhere, bounded_below=is_convex)
 
 
-def _is_convex(body: Any, r: Any, facts: Facts) -> bool:
+def _is_convex(body: Any, r: Any, context: Context) -> bool:
     """True if f is shown to be convex. One that is shown not to be is refused."""
     for a, b in (sp.S.Half, 2), (sp.Rational(1, 10), sp.Rational(9, 10)), (2, 10):
         first, middle, last = (body.xreplace({r: sp.S(at)}) for at in (a, sp.S(a + b) / 2, b))
-        if signs.sign_of(first + last - 2 * middle, facts) == "negative":
+        if context.sign(first + last - 2 * middle) == "negative":
             raise InputError(f"f must be convex, but it lies above its chord from {text(a)} to {text(b)}")
     curvature = body.diff(r, 2)
     if curvature.has(sp.DiracDelta, sp.sign, sp.Piecewise, sp.Heaviside):
         return False
-    return signs.sign_of(curvature, (*facts, Positive(r))) in ("positive", "nonnegative", "zero")
+    return context.given(Positive(r)).sign(curvature) in ("positive", "nonnegative", "zero")

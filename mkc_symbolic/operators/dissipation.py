@@ -7,13 +7,14 @@ import sympy as sp
 
 from ..analysis import signs
 from ..analysis.cases import Undecided, by_cases, whether_zero
+from ..analysis.context import Context
 from ..analysis.forms.logarithms import log_of
 from ..analysis.integrate import Integrand, added, integral
 from ..analysis.pieces.cutting import cut, is_smooth
 from ..analysis.pieces.nonzero import point_text, region_where
 from ..analysis.pieces.zeros import vanishes
 from ..analysis.positivity import negative_at
-from ..analysis.setting import Facts, Setting
+from ..analysis.setting import Setting
 from ..densities import Density
 from ..densities.alignment import formula_on, mass_function, require_inside
 from ..densities.divergences import integral_of, is_listed, sum_of
@@ -48,7 +49,7 @@ def _require_dominated(p: Density, q: Density) -> None:
 
 
 def _require_nonnegative(term: Any, what: str, q: Density, setting: Setting) -> None:
-    if point := negative_at(setting.inward(term), setting.facts_on(q.supports)):
+    if point := negative_at(setting.inward(term), setting.context_on(q.supports)):
         raise InputError(
             f"{what} {term} is negative at {point_text(point)}: declare its parameters positive, or mend the formula"
         )
@@ -72,10 +73,10 @@ def diffusion_rate(flow: Diffusion, p: Density, q: Density) -> Any:
             values[0] * sp.Add(*(values[2 + n * i + j] * slope[i] * slope[j] for i in range(n) for j in range(n))) / 2
         )
 
-    def smooth(values: Any, facts: Facts) -> Any:
-        if (absent := vanishes(values[0], facts)) is sp.true:
+    def smooth(values: Any, context: Context) -> Any:
+        if (absent := vanishes(values[0], context)) is sp.true:
             return sp.S.Zero
-        return sp.Piecewise((0, absent), (energy(values, log_of(values[0] / values[1], facts)), True))
+        return sp.Piecewise((0, absent), (energy(values, log_of(values[0] / values[1], context)), True))
 
     def anywhere(values: Any) -> Any:
         return sp.Piecewise((0, sp.Eq(values[0], 0)), (energy(values, sp.log(values[0] / values[1])), True))
@@ -98,40 +99,42 @@ def _breaks(values: Any, setting: Setting, q: Density) -> Any:
         raise Inconclusive("in several dimensions, a diffusion's contraction needs p and q continuous on one support")
     ((var, space),) = setting.frames(q.supports)
 
-    def work(subject: Any, facts: Facts) -> Any:
-        pieces = cut(subject[0], var, subject[1], facts)
+    def work(subject: Any, context: Context) -> Any:
+        pieces = cut(subject[0], var, subject[1], context)
         for (left, before), (_, after) in itertools.pairwise(pieces):
             if before[1] == 0 or after[1] == 0:
                 raise Inconclusive("q is zero on part of its support: declare the support on which it is positive")
-            ratios = [signs.limit(v[0] / v[1], var, left.hi, side, facts) for v, side in ((before, "-"), (after, "+"))]
+            ratios = [
+                signs.limit(v[0] / v[1], var, left.hi, side, context) for v, side in ((before, "-"), (after, "+"))
+            ]
             if None in ratios:
                 raise Undecided(f"it is not known whether p/q is continuous at {var} = {left.hi}")
-            still = whether_zero(before[2].xreplace({var: left.hi}), facts)
-            if not still and ratios[0] != ratios[1] and not whether_zero(sp.expand(ratios[0] - ratios[1]), facts):
+            still = whether_zero(before[2].xreplace({var: left.hi}), context)
+            if not still and ratios[0] != ratios[1] and not whether_zero(sp.expand(ratios[0] - ratios[1]), context):
                 return sp.oo
         return sp.S.Zero
 
-    return by_cases(work, sp.Tuple(values, space), setting.facts)
+    return by_cases(work, sp.Tuple(values, space), setting.context)
 
 
-def _gap(a: Any, b: Any, facts: Facts) -> Any:
+def _gap(a: Any, b: Any, context: Context) -> Any:
     """a log(a/b) - a + b, with its limits where a or b is zero."""
-    if (absent := vanishes(a, facts)) is sp.true:
+    if (absent := vanishes(a, context)) is sp.true:
         return b
-    missed = vanishes(b, facts)
+    missed = vanishes(b, context)
     return sp.Piecewise(
-        (b, absent), (sp.oo, missed), (0 if missed is sp.true else a * log_of(a / b, facts) - a + b, True)
+        (b, absent), (sp.oo, missed), (0 if missed is sp.true else a * log_of(a / b, context) - a + b, True)
     )
 
 
-def _flux(values: Any, facts: Facts) -> Any:
+def _flux(values: Any, context: Context) -> Any:
     """What one jump from x to y takes off KL: its rate times the gap between p(x) and q(x) p(y)/q(y)."""
     rate, p_x, q_x, p_y, q_y = values
-    if (idle := vanishes(rate * q_x, facts)) is sp.true:
+    if (idle := vanishes(rate * q_x, context)) is sp.true:
         return sp.S.Zero
-    if vanishes(q_y, facts) is sp.true:
+    if vanishes(q_y, context) is sp.true:
         raise Inconclusive("a jump reaches a state where q is zero: declare the support on which q is positive")
-    gap = _gap(p_x, sp.combsimp(q_x / q_y * p_y) if p_y.has(sp.Function) else q_x / q_y * p_y, facts)
+    gap = _gap(p_x, sp.combsimp(q_x / q_y * p_y) if p_y.has(sp.Function) else q_x / q_y * p_y, context)
     branches = gap.args if isinstance(gap, sp.Piecewise) else [(gap, True)]
     return sp.Piecewise((0, idle), *((value if value is sp.oo else rate * value, test) for value, test in branches))
 

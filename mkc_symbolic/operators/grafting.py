@@ -58,7 +58,7 @@ def _may_vanish(density: Density) -> bool:
         return False
     setting = Setting([density.expr], density.supports, density.where)
     formula = setting.inward(density.expr)
-    return vanishes(formula, setting.facts_on(density.supports)) is not sp.false
+    return vanishes(formula, setting.context_on(density.supports)) is not sp.false
 
 
 def _refuse(place: str) -> NoReturn:

@@ -5,7 +5,6 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.cases import sign_of
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.setting import Setting
 from ..densities import Density, Kernel
@@ -76,7 +75,7 @@ def _validity(needs: list[sp.Basic], density: Density) -> Verdict:
         raise InputError("the flow has a negative rate or variance on this support, so it has no transition law")
     setting, assumed = Setting(needs, {}, density.where), []
     for need in dict.fromkeys(need for need in needs if need is not sp.true):
-        sign = sign_of(setting.inward(need.lhs), setting.facts)
+        sign = setting.context.sign(setting.inward(need.lhs))
         if sign != "positive" and not (isinstance(need, sp.Ge) and sign in ("nonnegative", "zero")):
             assumed.append(need)
     return Verdict("conditional", _KNOWN.reason, tuple(assumed)) if assumed else _KNOWN

@@ -7,24 +7,24 @@ from typing import Any
 
 import sympy as sp
 
-from ...bounded import attempt
+from ...bounded import within
 from ...errors import TimeLimit
+from ...limits import TRIAL_STEPS
 from ...terms import Binder
 from .. import integrals
 from ..abstract import has_undefined
-from ..setting import Facts, as_fact
+from ..context import Context
 
-_SECONDS = 1.0
 _MOST_TERMS = 200
 _SMALL_PRIMES = tuple(sp.primerange(1000))
 
 
-def compact(term: Any, facts: Facts) -> Any:
+def compact(term: Any, context: Context) -> Any:
     """An equal term, as one would print it. Branches and held integrals keep their shape."""
     if term.is_Atom or has_undefined(term):
         return term
     if isinstance(term, sp.Piecewise):
-        return sp.Piecewise(*((compact(value, facts + _as_facts(test)), test) for value, test in term.args))
+        return sp.Piecewise(*((compact(value, context.given(test)), test) for value, test in term.args))
     parts = sp.Add.make_args(term)
     if all(_is_rational_log(part) for part in parts):
         return log_sum([(weight, rest.args[0]) for weight, rest in (part.as_coeff_Mul() for part in parts)])
@@ -33,13 +33,9 @@ def compact(term: Any, facts: Facts) -> Any:
     shaped = [part for part in parts if part.has(sp.Piecewise, Binder, sp.oo, -sp.oo)]
     plain = sp.Add(*(part for part in parts if part not in shaped))
     try:
-        return sp.Add(attempt(integrals.compact, plain, facts, seconds=_SECONDS), *shaped)
+        return sp.Add(within(TRIAL_STEPS, integrals.compact, plain, context), *shaped)
     except TimeLimit:
         return term
-
-
-def _as_facts(test: Any) -> Facts:
-    return tuple(fact for fact in map(as_fact, sp.And.make_args(test)) if fact is not None)
 
 
 def _is_rational_log(term: Any) -> bool:

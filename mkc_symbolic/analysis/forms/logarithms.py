@@ -8,9 +8,7 @@ from typing import Any
 import sympy as sp
 
 from ...terms import Binder
-from ..cases import is_nonnegative, sign_of
 from ..context import Context
-from ..setting import Facts
 from .shortest import factored, length, multiplied_out, neat, split, spread
 
 _LONGEST_SHIFT = 12  # gamma(z + n) / gamma(z) is written as a product up to this n
@@ -187,17 +185,17 @@ def _assembled(powers: dict[Any, Any]) -> Any:
     return sp.Mul(*(sp.exp(neat(exponent)) if base is sp.E else base**exponent for base, exponent in powers.items()))
 
 
-def log_of(term: Any, facts: Facts) -> Any:
+def log_of(term: Any, context: Context) -> Any:
     """The logarithm of a term that is positive where it is used, with each factor of known sign split off."""
     parts, rest = [], []
     for factor in sp.Mul.make_args(term):
         base, exponent = factor.as_base_exp()
         if base is sp.E:
             parts.append(exponent)
-        elif exponent.is_Rational and is_nonnegative(base, facts):
-            parts.append(exponent * (log_of(base, facts) if base != factor else sp.log(base)))
-        elif not exponent.is_Rational and sign_of(base, facts) == "positive":
-            parts.append(exponent * log_of(base, facts))
+        elif exponent.is_Rational and context.is_nonnegative(base):
+            parts.append(exponent * (log_of(base, context) if base != factor else sp.log(base)))
+        elif not exponent.is_Rational and context.sign(base) == "positive":
+            parts.append(exponent * log_of(base, context))
         else:
             rest.append(factor)
     return sp.Add(*parts, sp.log(sp.Mul(*rest)))

@@ -11,12 +11,12 @@ import sympy as sp
 
 from ...bounded import attempt
 from ...errors import TimeLimit
+from ...limits import SYMPY_SECONDS
 from ...symbols import unrolled
 from ...terms import Binder
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
 _FEW_TESTS = 5  # lifting doubles the cases with each test
-_LIFTING_SECONDS = 2.0  # and its time with each place where a test stands
 
 
 class SumAsWritten(sp.Sum):
@@ -55,7 +55,7 @@ def with_plain_sums(term: sp.Basic) -> sp.Basic:
     is_safe = is_safe and len({piece.cond for node in body.atoms(sp.Piecewise) for piece in node.args}) <= _FEW_TESTS
     if is_safe:
         with suppress(TimeLimit):
-            return attempt(sp.Sum, body, *others, seconds=_LIFTING_SECONDS)
+            return attempt(sp.Sum, body, *others, seconds=SYMPY_SECONDS)
     return term.func(body, *others)
 
 

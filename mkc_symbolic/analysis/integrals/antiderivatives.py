@@ -10,11 +10,12 @@ from ...kernel import Theorem
 from ...kernel.concrete import ranges
 from ...terms import Deriv, Eq, In, Int, free
 from .. import signs
-from .context import NoClosedForm, normal
+from ..signs.possible import normal
 from .integrand import DEGREE, line
 from .intervals import phase, quadratic
 from .piece import Piece
 from .products import is_natural
+from .questions import NoClosedForm, is_zero, which_sign
 from .replay import Answer, concluded, equal
 from .series import partial_fractions
 
@@ -25,8 +26,8 @@ def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> 
     if is_regular:
         ends = [primitive.xreplace({x: end}) for end in space.args]
     else:
-        context.sign(space.hi - space.lo)
-        ends = [signs.limit(primitive, x, end, side, context.facts) for end, side in zip(space.args, "+-", strict=True)]
+        which_sign(space.hi - space.lo, context)
+        ends = [signs.limit(primitive, x, end, side, context) for end, side in zip(space.args, "+-", strict=True)]
     if any(end is None or end.has(oo, -oo, sp.nan, sp.zoo) for end in ends):
         raise NoClosedForm
 
@@ -51,7 +52,7 @@ def _is_regular(piece: Piece, primitive: Any) -> bool:
     x = piece.x
     bases = {one.args[0] for one in primitive.atoms(log, sp.Pow) if type(one) is log or not is_natural(one.exp)}
     return not any(
-        end.is_infinite or any(piece.context.is_zero(base.xreplace({x: end})) for base in bases if x in free(base))
+        end.is_infinite or any(is_zero(base.xreplace({x: end}), piece.context) for base in bases if x in free(base))
         for end in piece.space.args
     )
 
@@ -67,8 +68,8 @@ def elementary(piece: Piece) -> Answer | None:
             return None
         rate, (speed, start) = piece.rate(x), line(waves[0].args[0], x) if waves else (sp.S.Zero, sp.S.Zero)  # type: ignore[misc]
         angle = speed * x + (phase(waves[0], start) if waves else 0)
-        if (0 in context.signs(rate) and (speed == 0 or rate == 0) and context.is_zero(rate + speed)) or (
-            context.is_zero(rate**2 + speed**2)
+        if (0 in context.signs(rate) and (speed == 0 or rate == 0) and is_zero(rate + speed, context)) or (
+            is_zero(rate**2 + speed**2, context)
         ):
             return _between_ends(piece, piece.product.term, sp.cos(angle) * x ** (n + 1) / (n + 1), True)
         return _between_ends(piece, piece.product.term, _by_parts(x, int(n), rate, speed, angle), True)
@@ -99,7 +100,7 @@ def _by_parts(x: Any, n: int, rate: Any, speed: Any, angle: Any) -> Any:
 
 def _power_and_logs(u: Any, a: Any, n: int, piece: Piece) -> Any:
     """A primitive in u of u**(a - 1) log(u)**n."""
-    if piece.context.is_zero(a):
+    if is_zero(a, piece.context):
         return log(u) ** (n + 1) / (n + 1)
     return u**a * sp.Add(*((-1) ** j * sp.ff(n, j) * log(u) ** (n - j) / a ** (j + 1) for j in range(n + 1)))
 

@@ -7,11 +7,12 @@ from sympy import cos, pi, sin
 
 from ...kernel.concrete import ranges
 from ...terms import Between, Int, free
-from .context import normal
+from ..signs.possible import normal
 from .integrand import line
 from .intervals import phase
 from .piece import Piece
 from .products import is_natural
+from .questions import is_zero
 from .replay import Answer, by_cut, by_rule
 from .substitutions import substituted
 
@@ -66,7 +67,7 @@ def bessel(piece: Piece) -> Answer | None:
     if b == 0:
         terms = factor.rem(sp.Poly(sine**2 + cosine**2 - 1, sine, cosine)).terms()
         return piece.families((weight, "odd wave" if i else "bessel i", [a], [j]) for (i, j), weight in terms)
-    if factor.total_degree() > 0 and piece.context.is_zero(a**2 + b**2):
+    if factor.total_degree() > 0 and is_zero(a**2 + b**2, piece.context):
         return piece.as_sum(sp.Mul(*(wave**n for wave, n in piece.powers.items())))
     return piece.families((weight, "bessel i in the plane", (a, b), (j, i)) for (i, j), weight in factor.terms())
 

@@ -12,8 +12,11 @@ from sympy.logic.boolalg import BooleanAtom
 
 from ...terms import Delta, In, free
 from .. import signs
-from .context import Context, NoClosedForm, Undecided, normal
+from ..cases import Fork
+from ..context import Context
+from ..signs.possible import normal
 from .products import ONE, Product, Sum, as_term, is_natural, times, total
+from .questions import NoClosedForm, is_zero, which_side, which_sign
 
 DEGREE = 24  # of a polynomial that is factored
 KEPT_POWER = 5  # from here on, a power of a linear factor is multiplied out only as a last resort
@@ -185,7 +188,7 @@ class Expander:
     def _power(self, base: Any, power: Any) -> Factored:
         x, context = self.x, self.context
         if x in free(power):
-            if x not in free(base) and context.sign(base) <= 0:
+            if x not in free(base) and which_sign(base, context) <= 0:
                 raise NoClosedForm
             return self._exponential(times(self(power), self._logarithm(base)))
         if type(base) in (gamma, sp.factorial) and power.is_negative and self._is_pole(base.rewrite(gamma).args[0]):
@@ -210,7 +213,7 @@ class Expander:
     def _rational(self, term: Any) -> Factored:
         x = self.x
         if found := line(term, x):
-            if self.context.is_zero(found[0]):
+            if is_zero(found[0], self.context):
                 return found[1], ONE
             return self._linear(found[0], normal(-found[1] / found[0]))
         constant, result = sp.S.One, ONE
@@ -227,7 +230,7 @@ class Expander:
 
     def _irreducible(self, coefficients: list[Any]) -> Factored:
         x, lead = self.x, coefficients[0]
-        if self.context.is_zero(lead):
+        if is_zero(lead, self.context):
             return self.factored(sp.Poly(coefficients[1:], x).as_expr())
         monic = [normal(coefficient / lead) for coefficient in coefficients]
         if len(monic) == 2:
@@ -237,7 +240,7 @@ class Expander:
             sign = self._sign_of_whole(base)
             return lead * sign, Product.of(sign * base)
         square = normal(monic[1] ** 2 / 4 - monic[2])
-        if self.context.sign(square) < 0:
+        if which_sign(square, self.context) < 0:
             return lead, Product.of(base)
         (first, one), (second, other) = (self._linear(sp.S.One, -monic[1] / 2 + s * sp.sqrt(square)) for s in (1, -1))
         return lead * first * second, one.times(other)
@@ -257,12 +260,12 @@ class Expander:
         if counting and context.is_integer(whole):
             point = whole + sp.ceiling(offset)
             point += int(context.signs(point - lo) == {0} if lo.is_finite is not False else 0)
-            if (lo.is_infinite or context.side(point - lo) > 0) and (
-                hi.is_infinite or context.side(hi + 1 - point) > 0
+            if (lo.is_infinite or which_side(point - lo, context) > 0) and (
+                hi.is_infinite or which_side(hi + 1 - point, context) > 0
             ):
                 raise Cut(point)
         for side, gap in gaps:
-            if (context.sign(gap) if counting else context.side(gap)) > 0:
+            if (which_sign(gap, context) if counting else which_side(gap, context)) > 0:
                 return side
         if counting and not root.is_number:
             raise NoClosedForm
@@ -287,14 +290,14 @@ class Expander:
         constant, moving = term.as_independent(x, as_Add=True)
         weight, rising = moving.as_independent(x, as_Add=False)
         if type(rising) is log:
-            return self.context.sign(weight) * self.sign(rising.args[0] - exp(-constant / weight))
-        if type(rising) is exp and self.context.sign(-constant / weight) > 0:
-            return self.context.sign(weight) * self.sign(rising.args[0] - log(-constant / weight))
-        if rising.is_Pow and x not in free(rising.exp) and self.context.sign(-constant / weight) > 0:
+            return which_sign(weight, self.context) * self.sign(rising.args[0] - exp(-constant / weight))
+        if type(rising) is exp and which_sign(-constant / weight, self.context) > 0:
+            return which_sign(weight, self.context) * self.sign(rising.args[0] - log(-constant / weight))
+        if rising.is_Pow and x not in free(rising.exp) and which_sign(-constant / weight, self.context) > 0:
             crossing = rising.base - (-constant / weight) ** (1 / rising.exp)
             if self.sign(rising.base) > 0:
-                return self.context.sign(weight * rising.exp) * self.sign(crossing)
-        parts = signs.pieces(sp.Abs(term), x, self.space, self.context.facts) or []
+                return which_sign(weight * rising.exp, self.context) * self.sign(crossing)
+        parts = signs.pieces(sp.Abs(term), x, self.space, self.context) or []
         if len(parts) > 1 and isinstance(parts[1][0], type(self.space)):
             raise Cut(parts[1][0].lo)
         raise NoClosedForm
@@ -303,11 +306,11 @@ class Expander:
         """0 unless the term has one sign on the whole range, with no question asked."""
         try:
             return self.sign(term)
-        except (Cut, Undecided, NoClosedForm):
+        except (Cut, Fork, NoClosedForm):
             return 0
 
     def sign(self, term: Any) -> int:
-        return self.context.sign(self.factored(term)[0])
+        return which_sign(self.factored(term)[0], self.context)
 
     def _resolved(self, term: Any) -> Any:
         """What a function that is defined by cases, or by other functions, is on the range."""

@@ -6,10 +6,11 @@ import sympy as sp
 from sympy import oo
 
 from ...terms import Between, Line, Ray
-from .context import normal
+from ..signs.possible import normal
 from .integrand import line
 from .piece import Piece
 from .products import is_natural
+from .questions import is_zero
 from .replay import Answer, by_complement
 
 
@@ -56,7 +57,7 @@ def gamma(piece: Piece) -> Answer | None:
         return None
     if hi != oo:
         return _tail(piece)
-    if piece.context.is_zero(lo):
+    if is_zero(lo, piece.context):
         return None
     if logs:
         return piece.family("logarithmic tail", (b, lo), [a - 1]) if logs == 1 and is_natural(a - 1) else None

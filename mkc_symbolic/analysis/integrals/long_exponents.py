@@ -3,7 +3,6 @@
 import sympy as sp
 
 from ...terms import Positive
-from ..setting import Facts
 
 _LONGEST = 1000  # denominator of an exponent
 
@@ -12,7 +11,7 @@ def _is_long(number: sp.Expr) -> bool:
     return number.is_Rational and number.q > _LONGEST
 
 
-def with_named_exponents(body: sp.Expr) -> tuple[sp.Expr, Facts, dict[sp.Dummy, sp.Expr]]:
+def with_named_exponents(body: sp.Expr) -> tuple[sp.Expr, tuple[Positive, ...], dict[sp.Dummy, sp.Expr]]:
     """If a sum holds such powers: the body with symbols for their fractional parts; and their bounds and values."""
     if not any(_is_long(power.exp) for total in body.atoms(sp.Add) for power in total.atoms(sp.Pow)):
         return body, (), {}

@@ -8,7 +8,8 @@ from typing import Any
 import sympy as sp
 
 from ...terms import Int
-from .context import Context, normal
+from ..context import Context
+from ..signs.possible import normal
 from .integrand import Expander, line
 from .products import Product, is_natural
 from .replay import Answer, by_family, combined

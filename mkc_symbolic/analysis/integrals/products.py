@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from .context import NoClosedForm, normal
+from ..signs.possible import normal
+from .questions import NoClosedForm
 
 TERMS = 2000  # in one expanded sum
 

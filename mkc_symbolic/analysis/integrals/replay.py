@@ -1,7 +1,7 @@
 """A value found for an integral, with the means to prove it. Nothing is proved until that is asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,24 +11,31 @@ from ... import kernel
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import defining, identities, ranges
-from ...terms import Eq, In, Int, Integrable, free
+from ...terms import Eq, In, Int, Integrable, Steps, free
 from .. import signs
-from .context import Context, normal
+from ..cases import Values
+from ..context import Context
+from ..signs.possible import normal
+from .questions import needs
 
 
 @dataclass(frozen=True)
 class Answer:
-    """``integral`` equals ``value`` under the context's facts and ``conditions``."""
+    """``integral`` equals ``value`` under the context's facts and ``conditions``.
+
+    An answer that was joined from ``cases`` holds each, with the values that were put for symbols in it.
+    """
 
     integral: Any
     value: Any
     conditions: frozenset[Any]
     context: Context
     prove: Callable[["Answer"], Theorem]
+    cases: tuple[tuple[Values, "Answer"], ...] = ()
 
     @property
     def facts(self) -> tuple[Any, ...]:
-        return *self.context.facts, *sorted(self.conditions, key=str)
+        return *self.context, *sorted(self.conditions, key=str)
 
     @cached_property
     def theorem(self) -> Theorem:
@@ -37,6 +44,19 @@ class Answer:
         if theorem.conclusion != Eq(self.integral, self.value):
             raise ProofError(f"{theorem.conclusion} is not the value of {self.integral}")
         return settled(theorem, self.facts)
+
+    @property
+    def theorems(self) -> tuple[Theorem, ...]:
+        """One for each case."""
+        return tuple(one for _, case in self.cases for one in case.theorems) or (self.theorem,)
+
+
+def restated(answer: Answer, value: sp.Expr) -> Answer:
+    """The answer with its value in an equal form, which is proved in each of its cases."""
+    if not answer.cases:
+        return replace(answer, value=value, prove=lambda it: concluded(it, answer.theorem))
+    cases = tuple((values, restated(case, value.xreplace(values))) for values, case in answer.cases)
+    return replace(answer, value=value, cases=cases)
 
 
 def settled(theorem: Theorem, facts: Sequence[Any]) -> Theorem:
@@ -130,14 +150,15 @@ def _without_bars(term: Any, x: Any, facts: Sequence[Any]) -> Iterator[Theorem]:
 
 
 def memberships(context: Context, *terms: Any) -> list[Theorem]:
-    return [kernel.assume(fact) for fact in context.integers if any(term.has(fact.term) for term in terms)]
+    integers = (fact for fact in context if isinstance(fact, In) and isinstance(fact.space, Steps))
+    return [kernel.assume(fact) for fact in integers if any(term.has(fact.term) for term in terms)]
 
 
 def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], context: Context) -> Answer:
     """An instance of a defining integral or series, under its conditions for convergence."""
     family = defining.FAMILIES[name]
     given = {parameter: normal(sp.S(value)) for parameter, value in zip(family.parameters, values, strict=True)}
-    conditions = context.needs(term.xreplace(given) for term in family.positive)
+    conditions = needs((term.xreplace(given) for term in family.positive), context)
     body, value = defining.moment(name, tuple(orders))
     integral = Int(body.xreplace({**given, defining.x: var}), var, family.space.xreplace(given))
 

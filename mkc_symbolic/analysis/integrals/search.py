@@ -8,14 +8,17 @@ from typing import Any
 import sympy as sp
 
 from ... import kernel
+from ...bounded import spend
 from ...kernel import Theorem
 from ...kernel.concrete import ranges
 from ...kernel.integration import binders_in
 from ...terms import Between, In, Int, Points, Steps, free, fresh
+from ..cases import Fork
+from ..context import Context
 from . import antiderivatives, circle, intervals, series, substitutions
-from .context import Context, NoClosedForm, Undecided
 from .integrand import Cut, Expander
 from .piece import Piece
+from .questions import NoClosedForm, which_side
 from .replay import Answer, by_cut, by_rule, combined, concluded, equal, with_values
 from .values import tidied
 
@@ -63,7 +66,7 @@ class IntegralSearch:
 
     def __call__(self, integral: Any) -> Answer:
         if integral not in self._met:
-            self.context.spend()
+            spend(4)
             self._met[integral] = None  # which also ends a search that goes round in a circle
             self._depth += 1
             try:
@@ -76,8 +79,8 @@ class IntegralSearch:
 
     def _solve(self, integral: Any) -> Answer:
         context, space = self.context, integral.space
-        if any(integral.var in free(term) for term in (space, *context.facts)):
-            var = fresh(integral.var.name, free(integral).union(*map(free, context.facts)))
+        if any(integral.var in free(term) for term in (space, *context)):
+            var = fresh(integral.var.name, free(integral).union(*map(free, context)))
             integral = Int(integral.at(var), var, space)
         if not isinstance(space, Between | Steps | Points):
             raise NoClosedForm
@@ -89,7 +92,7 @@ class IntegralSearch:
             return found
         try:
             return self._by_pieces(integral)
-        except (NoClosedForm, Undecided):
+        except (NoClosedForm, Fork):
             if not series.is_short(space):
                 raise
         return series.written_out(integral, context)
@@ -100,7 +103,7 @@ class IntegralSearch:
         length = space.hi - space.lo + int(space.is_counting)
         if self._depth > 1:  # the methods make no range that runs backwards, and allow for one of length zero
             return self.context.signs(length) == {0}
-        return self.context.signs(length) == {0} or self.context.side(length) < 0
+        return self.context.signs(length) == {0} or which_side(length, self.context) < 0
 
     def _by_pieces(self, integral: Any) -> Answer:
         x, space, context = integral.var, integral.space, self.context

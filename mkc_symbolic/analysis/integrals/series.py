@@ -10,10 +10,12 @@ from sympy import gamma, oo
 from ... import kernel
 from ...kernel.concrete import ranges
 from ...terms import Delta, Int, Points, Steps
-from .context import Context, NoClosedForm, normal
+from ..context import Context
+from ..signs.possible import normal
 from .integrand import line
 from .piece import Piece
 from .products import is_natural
+from .questions import NoClosedForm, is_zero, which_side
 from .replay import Answer, by_complement, by_cut, by_family, by_rule, combined, memberships
 
 FEW = 12  # terms, which are written out at once
@@ -161,7 +163,7 @@ def hypergeometric(piece: Piece) -> Answer | None:
             return shifted(piece.integral, lo, 1, context, piece.solve)
         above, below = [*above, sp.S.One], [*below, sp.S.One]
     if lo != 0:
-        if context.side(lo) < 0:
+        if which_side(lo, context) < 0:
             return None
         if term.powers:  # as Gamma functions, a pole and a zero before the start cancel
             k = piece.x
@@ -201,7 +203,7 @@ def telescoping(piece: Piece) -> Answer | None:
         if rest or term.degree or term.ratio != 1 or not (power.is_Integer and power < 0):
             return None
         primitive = (-1) ** (-power - 1) * sp.polygamma(-power - 1, k + offset) / sp.factorial(-power - 1)
-    elif piece.context.is_zero(term.ratio - 1):
+    elif is_zero(term.ratio - 1, piece.context):
         primitive = sp.bernoulli(term.degree + 1, k) / (term.degree + 1)
     else:
         z = sp.Dummy("z", positive=True)
@@ -245,7 +247,7 @@ def partial_fractions(body: Any, piece: Piece) -> tuple[Any, ...]:
         raise NoClosedForm from None
     for fraction in fractions:
         for factor in sp.Mul.make_args(sp.factor(sp.denom(fraction))):
-            if not factor.has(piece.x) and piece.context.is_zero(factor.as_base_exp()[0]):
+            if not factor.has(piece.x) and is_zero(factor.as_base_exp()[0], piece.context):
                 raise NoClosedForm
     return fractions
 

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import besseli, besselk, exp, gamma, log, polygamma
 
 from ...terms import Binder
-from .context import normal
+from ..signs.possible import normal
 
 SHIFT = 12  # the most steps of a recurrence that are taken
 

@@ -9,11 +9,12 @@ from sympy import exp, log, oo
 
 from ...kernel.concrete import ranges
 from ...terms import Between, Int, Line, Ray, free
-from .context import NoClosedForm, normal
+from ..signs.possible import normal
 from .integrand import line
 from .intervals import quadratic
 from .piece import Piece
 from .products import is_natural
+from .questions import NoClosedForm, which_side, which_sign
 from .replay import Answer, by_cut, by_rule
 
 _INVERSES = {
@@ -28,13 +29,13 @@ _INVERSES = {
 def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Answer:
     """Put a + b x, exp(b x), b log x, x**b or a + b atan x for x."""
     x, context, b = piece.x, piece.context, sp.S(b)
-    sign = context.sign(b)
+    sign = which_sign(b, context)
     if sign == 0:
         raise NoClosedForm
     image, slope, domain, reach = ranges.MAPS[name](x, a, b)
     ends = []
     for end, edge, limit in zip(piece.space.args[::sign], domain, reach[::sign], strict=True):
-        if end != limit and name in ("exp", "power") and context.sign(end) <= 0:
+        if end != limit and name in ("exp", "power") and which_sign(end, context) <= 0:
             raise NoClosedForm
         ends.append(sp.S(edge) if end == limit else normal(_INVERSES[name](end, a, b)))
     space = Between(*ends)
@@ -63,7 +64,7 @@ def _common_unit(amounts: list[Any], piece: Piece) -> Any:
     if not all(ratio.is_Rational for ratio in ratios):
         return None
     unit = normal(amounts[0] * reduce(sp.gcd, ratios))
-    return -unit if min(ratios) < 0 and piece.context.sign(unit) < 0 else unit
+    return -unit if min(ratios) < 0 and which_sign(unit, piece.context) < 0 else unit
 
 
 def out_of_exponentials(piece: Piece) -> Answer | None:
@@ -118,8 +119,8 @@ def _by_degrees(piece: Piece, inside: list[Any]) -> Answer | None:
     degrees = [part.exp if part.is_Pow else sp.S.One for part in inside if x in (part, part.is_Pow and part.base)]
     if not degrees or any(x in free(degree) for degree in degrees) or _common_unit(degrees, piece) in (None, 1):
         return None
-    if piece.context.side(lo) < 0:
-        if piece.context.side(-hi) > 0:
+    if which_side(lo, piece.context) < 0:
+        if which_side(-hi, piece.context) > 0:
             return substituted(piece, "affine", -1)
         return by_cut(piece.integral, sp.S.Zero, piece.context, piece.solve)
     return substituted(piece, "power", normal(1 / _common_unit(degrees, piece)))

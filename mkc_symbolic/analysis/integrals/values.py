@@ -6,8 +6,10 @@ import sympy as sp
 from sympy import exp, log
 
 from ...terms import Binder
-from .context import Context, NoClosedForm, normal
+from ..context import Context
+from ..signs.possible import normal
 from .products import ONE, Product, Sum, is_natural, times, total
+from .questions import NoClosedForm
 from .special import in_lowest_terms
 from .writing import factor, is_rational, size, written
 

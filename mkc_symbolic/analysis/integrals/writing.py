@@ -9,7 +9,8 @@ import sympy as sp
 from sympy import exp, log
 
 from ...terms import free
-from .context import Context, normal
+from ..context import Context
+from ..signs.possible import normal
 from .products import Product, Sum
 
 GATHERED = 40  # terms; in a longer sum no shared factors are looked for

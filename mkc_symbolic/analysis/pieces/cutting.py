@@ -12,8 +12,8 @@ from ...supports import points, size
 from ...supports.tables import value_at
 from ...terms import Between, Binder, In, Points, Steps, free
 from .. import signs
-from ..cases import Undecided, sign_of, whether_at_most, whether_positive, whether_zero
-from ..setting import Facts, is_integer
+from ..cases import Undecided, whether_at_most, whether_positive, whether_zero
+from ..context import Context
 
 Piece = tuple[Any, Any]  # a space, and the formula on it
 _OF_ONE_ARGUMENT = (sp.Abs, sp.sign, sp.Heaviside)
@@ -59,45 +59,45 @@ def _taking(term: Any, switch: Any, sign: int) -> Any:
     return term.xreplace({switch: _branch(switch, sign)})
 
 
-def _decided(term: Any, switch: Any, facts: Facts) -> Any:
+def _decided(term: Any, switch: Any, context: Context) -> Any:
     """The term with one switch resolved, asking no more than tells its branches apart."""
     gap = selector(switch)
     below, at, above = (_branch(switch, sign) for sign in (-1, 0, 1))
     if below == above:
-        return _taking(term, switch, 0 if whether_zero(gap, facts) else 1)
+        return _taking(term, switch, 0 if whether_zero(gap, context) else 1)
     if at == above:
         tie_matters = not isinstance(switch, sp.Abs | sp.Min | sp.Max)
-        return _taking(term, switch, 1 if whether_at_most(sp.S.Zero, gap, facts, tie_matters) else -1)
-    if whether_positive(gap, facts):
+        return _taking(term, switch, 1 if whether_at_most(sp.S.Zero, gap, context, tie_matters) else -1)
+    if whether_positive(gap, context):
         return _taking(term, switch, 1)
-    return _taking(term, switch, 0 if at != below and whether_zero(gap, facts) else -1)
+    return _taking(term, switch, 0 if at != below and whether_zero(gap, context) else -1)
 
 
-def resolved(term: Any, facts: Facts) -> Any:
+def resolved(term: Any, context: Context) -> Any:
     """The term with every switch resolved by the facts, or by cases."""
     while (switch := first_switch(term)) is not None:
-        term = _decided(term, switch, facts)
+        term = _decided(term, switch, context)
     return term
 
 
-def cut(term: Any, var: Any, space: Any, facts: Facts) -> list[Piece]:
+def cut(term: Any, var: Any, space: Any, context: Context) -> list[Piece]:
     """Nonempty pieces that make up the space, up to a null set, on each of which the term has no switch.
 
     On a piece that is one point, the term no longer holds the variable. To be called under ``by_cases``.
     """
     if isinstance(space, Points) or size(space) == 1:
-        return [(Points(point), resolved(value_at(term, {var: point}), facts)) for point in points(space)]
+        return [(Points(point), resolved(value_at(term, {var: point}), context)) for point in points(space)]
     if isinstance(space, Steps) and (period := _period(term, var)):
         parts = _residue_classes(term, var, space, period)
     elif (stair := next((n for n in _nodes(term) if isinstance(n, _STAIRS) and var in free(n)), None)) is not None:
-        parts = _treads(term, stair, var, space, facts)
+        parts = _treads(term, stair, var, space, context)
     elif (switch := first_switch(term)) is None:
         return [(space, term)]
     elif var not in free(selector(switch)):
-        parts = [(space, _decided(term, switch, facts))]
+        parts = [(space, _decided(term, switch, context))]
     else:
-        parts = _either_side(term, switch, var, space, facts)
-    return _merged([piece for part, formula in parts for piece in cut(formula, var, part, facts)])
+        parts = _either_side(term, switch, var, space, context)
+    return _merged([piece for part, formula in parts for piece in cut(formula, var, part, context)])
 
 
 def _merged(pieces: list[Piece]) -> list[Piece]:
@@ -111,26 +111,26 @@ def _merged(pieces: list[Piece]) -> list[Piece]:
     return merged
 
 
-def _either_side(term: Any, switch: Any, var: Any, space: Any, facts: Facts) -> list[Piece]:
-    gap, inside = selector(switch), (*facts, In(var, space))
+def _either_side(term: Any, switch: Any, var: Any, space: Any, context: Context) -> list[Piece]:
+    gap, inside = selector(switch), context.given(In(var, space))
     if gap.has(Binder, AppliedUndef):
         raise Undecided(f"the sign of {text(gap)} could not be decided")
     if not space.is_counting and _branch(switch, -1) == _branch(switch, 1):
         return [(space, _taking(term, switch, 0 if sp.expand(gap) == 0 else 1))]
     slope = gap.diff(var)
     if var not in free(slope):
-        if whether_zero(slope, facts):
+        if whether_zero(slope, context):
             return [(space, term.xreplace({switch: switch.xreplace({var: sp.S.Zero})}))]
-        rising = 1 if whether_positive(slope, facts) else -1
+        rising = 1 if whether_positive(slope, context) else -1
         root = sp.expand_mul(-gap.xreplace({var: sp.S.Zero}) / slope)
         sides = [_taking(term, switch, sign) for sign in (-rising, 0, rising)]
-        return (_integers_around if space.is_counting else _reals_around)(root, sides, space, facts)
-    if (sign := sign_of(gap, inside)) in ("positive", "negative", "zero"):
+        return (_integers_around if space.is_counting else _reals_around)(root, sides, space, context)
+    if (sign := inside.sign(gap)) in ("positive", "negative", "zero"):
         return [(space, _taking(term, switch, ("negative", "zero", "positive").index(sign) - 1))]
     if (factors := _linear_factors(gap, var)) is not None:
-        signed = cut(sp.Mul(*(sp.sign(base, evaluate=False) ** power for base, power in factors)), var, space, facts)
+        signed = cut(sp.Mul(*(sp.sign(base, evaluate=False) ** power for base, power in factors)), var, space, context)
         return [(part, _taking(term, switch, int(sign))) for part, sign in signed]
-    found = signs.pieces(sp.sign(gap, evaluate=False), var, space, facts)
+    found = signs.pieces(sp.sign(gap, evaluate=False), var, space, context)
     if found is None:
         raise Undecided(f"the sign of {text(gap)} could not be decided on {text(space)}")
     values = [
@@ -151,17 +151,17 @@ def _linear_factors(gap: Any, var: Any) -> list[tuple[Any, Any]] | None:
     return None if any(var in free(base.diff(var)) for base, _ in factors) else factors
 
 
-def _reals_around(root: Any, sides: list[Any], space: Any, facts: Facts) -> list[Piece]:
-    if whether_at_most(root, space.lo, facts):
+def _reals_around(root: Any, sides: list[Any], space: Any, context: Context) -> list[Piece]:
+    if whether_at_most(root, space.lo, context):
         return [(space, sides[2])]
-    if whether_at_most(space.hi, root, facts):
+    if whether_at_most(space.hi, root, context):
         return [(space, sides[0])]
     return [(Between(space.lo, root), sides[0]), (Between(root, space.hi), sides[2])]
 
 
-def _integers_around(root: Any, sides: list[Any], space: Any, facts: Facts) -> list[Piece]:
+def _integers_around(root: Any, sides: list[Any], space: Any, context: Context) -> list[Piece]:
     below, at, above = sides
-    if not is_integer(root, facts):
+    if not context.is_integer(root):
         if not sp.floor(root).is_Integer:
             raise Undecided(f"it is not known whether {text(root)} is an integer")
         ranges = [(-sp.oo, sp.floor(root), below), (sp.floor(root) + 1, sp.oo, above)]
@@ -173,9 +173,9 @@ def _integers_around(root: Any, sides: list[Any], space: Any, facts: Facts) -> l
         ranges = [(-sp.oo, root - 1, below), (root, root, at), (root + 1, sp.oo, above)]
     pieces = []
     for lo, hi, formula in ranges:
-        if whether_at_most(lo, space.hi, facts, True) and whether_at_most(space.lo, hi, facts, True):
-            start = lo if lo == hi or (whether_at_most(space.lo, lo, facts) and lo is not -sp.oo) else space.lo
-            stop = hi if lo == hi or (whether_at_most(hi, space.hi, facts) and hi is not sp.oo) else space.hi
+        if whether_at_most(lo, space.hi, context, True) and whether_at_most(space.lo, hi, context, True):
+            start = lo if lo == hi or (whether_at_most(space.lo, lo, context) and lo is not -sp.oo) else space.lo
+            stop = hi if lo == hi or (whether_at_most(hi, space.hi, context) and hi is not sp.oo) else space.hi
             pieces.append((Steps(start, stop), formula))
     return pieces
 
@@ -222,7 +222,7 @@ def _reduced(node: Any) -> Any:
     return node.func(*map(sp.expand, node.args))
 
 
-def _treads(term: Any, stair: Any, var: Any, space: Any, facts: Facts) -> list[Piece]:
+def _treads(term: Any, stair: Any, var: Any, space: Any, context: Context) -> list[Piece]:
     """Write a rounding that takes few values by the places where it steps."""
     if isinstance(stair, sp.Mod | sp.frac):
         value, modulus = (*stair.args, sp.S.One)[:2]

@@ -5,12 +5,14 @@ from typing import Any
 import sympy as sp
 
 from ...numerics.wording import text
-from ...supports import Power, Supports
+from ...supports import Supports, vector_lengths
 from ...supports.tables import list_states, state_count, value_at
 from ...terms import In, Points
 from ..cases import Undecided, by_cases
+from ..context import Context
 from ..probing import sample_points
-from ..setting import Facts, Setting, as_condition, membership
+from ..relations import as_relation
+from ..setting import Setting
 from .cutting import cut, resolved
 
 _STATES_LISTED = 20_000
@@ -23,7 +25,7 @@ class _Found(Exception):
 
 def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] | None:
     """A place of positive measure where the term is not zero, in words, and its value there; or None."""
-    if any(isinstance(support, Power) for support in supports.values()):
+    if vector_lengths(supports):
         return None
     supports = {v: s for v, s in supports.items() if term.has(v) or any(other.has(v) for other in supports.values())}
     setting = Setting([term], supports, where)
@@ -31,7 +33,7 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
     if (state_count(supports) or _STATES_LISTED) < _STATES_LISTED:
         probes = [dict(zip(map(setting.inward, supports), s, strict=True)) for s in list_states(supports) or []]
     else:
-        probes = list(sample_points([term], setting.facts + membership(frames), _PROBES, generic=True))
+        probes = list(sample_points([term], setting.context.inside(*frames), _PROBES, generic=True))
     values = [(point, value_at(term, point)) for point in probes]
     for point, value in values:
         if value.is_number and value != 0:
@@ -39,11 +41,13 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
     if len(values) == state_count(supports) and all(value == 0 for _, value in values):
         return None
 
-    def search(subject: Any, facts: Facts) -> Any:
+    def search(subject: Any, context: Context) -> Any:
         var, _space = frames[-1]
-        for part, value in cut(subject[0], var, subject[1], facts):
-            if resolved(value, (*facts, In(var, part))) != 0:
-                cases = [str(as_condition(fact)) for fact in facts[len(known) :] if not isinstance(fact, In)]
+        for part, value in cut(subject[0], var, subject[1], context):
+            if resolved(value, context.given(In(var, part))) != 0:
+                cases = [
+                    str(as_relation(fact)) for fact in context.stated[len(known.stated) :] if not isinstance(fact, In)
+                ]
                 place = (
                     f"at {var} = {text(part.args[0])}"
                     if isinstance(part, Points)
@@ -52,7 +56,7 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
                 raise _Found(" and ".join([place, *cases]), value)
         return sp.S.Zero
 
-    known = setting.facts + membership(frames[:-1])
+    known = setting.context.inside(*frames[:-1])
     try:
         if frames:
             by_cases(search, sp.Tuple(term, frames[-1][1]), known)

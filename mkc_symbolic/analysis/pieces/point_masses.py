@@ -9,12 +9,12 @@ from ...numerics.wording import text
 from ...terms import free
 from .. import signs
 from ..cases import by_cases
+from ..context import Context
 from ..probing import sample_points
-from ..setting import Facts, membership
 from .cutting import cut
 
 
-def sifted(body: Any, var: Any, space: Any, facts: Facts) -> tuple[Any, Any] | None:
+def sifted(body: Any, var: Any, space: Any, context: Context) -> tuple[Any, Any] | None:
     """The integral of the part of ``body`` that holds one delta in the variable, and the rest of the body."""
     delta = next((d for d in sorted(body.atoms(sp.DiracDelta), key=sp.default_sort_key) if var in free(d)), None)
     if delta is None:
@@ -31,21 +31,21 @@ def sifted(body: Any, var: Any, space: Any, facts: Facts) -> tuple[Any, Any] | N
         inside = sp.And(space.lo is -sp.oo or root >= space.lo, space.hi is sp.oo or root <= space.hi)
         return sp.Piecewise((weight.xreplace({var: root}) / abs(slope), inside), (0, True)), rest
 
-    def branches(subject: Any, facts: Facts) -> Any:
-        monotone = cut(sp.Tuple(sp.sign(slope), level), var, space, facts)
-        return sp.Add(*(_on_branch(weight, level, int(sign), var, part, facts) for part, (sign, level) in monotone))
+    def branches(subject: Any, context: Context) -> Any:
+        monotone = cut(sp.Tuple(sp.sign(slope), level), var, space, context)
+        return sp.Add(*(_on_branch(weight, level, int(sign), var, part, context) for part, (sign, level) in monotone))
 
-    return by_cases(branches, body, facts), rest
+    return by_cases(branches, body, context), rest
 
 
-def _on_branch(weight: Any, level: Any, direction: int, var: Any, space: Any, facts: Facts) -> Any:
+def _on_branch(weight: Any, level: Any, direction: int, var: Any, space: Any, context: Context) -> Any:
     """The change of variable, where ``level`` is monotone and is an output less a function of the variable."""
     offset, curve = level.as_independent(var, as_Add=True)
-    ends = [signs.limit(curve, var, end, side, facts) for end, side in ((space.lo, "+"), (space.hi, "-"))]
+    ends = [signs.limit(curve, var, end, side, context) for end, side in ((space.lo, "+"), (space.hi, "-"))]
     if direction == 0 or None in ends:
         raise Inconclusive(f"the image under DiracDelta({text(level)}) has no density that could be found")
     height = sp.Dummy(real=True)
-    point = next(sample_points([curve], (*facts, *membership([(var, space)])), generic=True), {})
+    point = next(sample_points([curve], context.inside((var, space)), generic=True), {})
     for root in sp.solve(curve - height, var, check=False):
         if abs(complex((root.xreplace({height: curve}) - var).xreplace(point).evalf())) < 1e-12:
             low, high = ends[::direction]

@@ -1,4 +1,4 @@
-"""Signs, limits and convergence of concrete terms. Each function returns None when it is not sure."""
+"""Proofs, limits and convergence for concrete terms. Each function returns None when it is not sure."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -11,6 +11,7 @@ from ...kernel import Theorem
 from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
 from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, free, unfold
+from ..relations import as_sign_fact, gap_of
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
@@ -22,8 +23,6 @@ from .zeros import is_admitted
 __all__ = [
     "CHECKABLE",
     "FULL_EFFORT",
-    "as_condition",
-    "as_facts",
     "convergence",
     "counterexample",
     "limit",
@@ -32,19 +31,10 @@ __all__ = [
     "pieces",
     "prove",
     "settle",
-    "sign_of",
     "undefined_at",
 ]
 
-Sign = Literal["positive", "nonnegative", "zero", "nonpositive", "negative"]
 CHECKABLE = Positive, NonNegative, NonZero, Eq, In  # the facts that can be tested at a point
-_SIGNS: dict[frozenset[int], Sign] = {
-    frozenset([1]): "positive",
-    frozenset([1, 0]): "nonnegative",
-    frozenset([0]): "zero",
-    frozenset([0, -1]): "nonpositive",
-    frozenset([-1]): "negative",
-}
 
 
 def _term(value: Any) -> Any:
@@ -66,38 +56,8 @@ def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:
     return within_budget(lambda: context.settle(theorem))
 
 
-def sign_of(expr: Any, facts: Iterable[Any] = ()) -> Sign | None:
-    """The sign that a term is proved to have wherever the facts hold. It then has a value there too."""
-    possible: set[int] = set()
-    for context, term in within_budget(lambda: list(cases(_term(expr), context_of(facts)))) or []:
-        possible |= _possible_signs(term, context)
-        if possible >= {1, -1}:
-            break
-    return _SIGNS.get(frozenset(possible))
-
-
-def _possible_signs(term: Any, context: Prover) -> set[int]:
-    def holds(goal: Any, effort: int) -> bool:
-        return bool(within_budget(lambda: context.holds(goal, effort=effort)))
-
-    if holds(Eq(term, 0), 0):
-        return {0}
-    for effort in 1, FULL_EFFORT:
-        for way in 1, -1:
-            if holds(NonNegative(way * term), effort):
-                is_strict = holds(Positive(way * term), FULL_EFFORT)
-                return {way} if is_strict else {0} if holds(NonNegative(-way * term), FULL_EFFORT) else {way, 0}
-    return {1, 0, -1}
-
-
-def as_condition(goal: Any) -> Any:
-    return (
-        (Positive if isinstance(goal, Gt) else NonNegative)(goal.lhs - goal.rhs) if isinstance(goal, Ge | Gt) else goal
-    )
-
-
 def _checkable(facts: Iterable[Any]) -> list[Any] | None:
-    conditions = [as_condition(unfold(fact)) for fact in facts]
+    conditions = [as_sign_fact(unfold(fact)) for fact in facts]
     return conditions if all(isinstance(one, CHECKABLE) for one in conditions) else None
 
 
@@ -110,7 +70,7 @@ def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | Non
     if conditions is None or prove(conditions[0], conditions[1:], 0):
         return None
     goal, *facts = conditions
-    search = PointSearch([goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term], facts)
+    search = PointSearch([gap_of(goal)], facts)
     return next((point for point in search.points() if truth_at(goal, point) is False), None)
 
 
@@ -164,17 +124,12 @@ def pieces(expr: Any, var: Any, space: Any, facts: Iterable[Any] = ()) -> list[t
     return within_budget(lambda: smooth_pieces(_term(expr), var, space, context_of(facts)))
 
 
-def as_facts(condition: Any) -> list[Any] | None:
-    """A conjunction of sympy relationals as facts."""
-    facts = []
-    for one in sp.And.make_args(sp.sympify(condition, strict=True)):
-        if one is sp.true:
-            continue
-        if not isinstance(one, Relational):
-            return None
-        gap = one.lhs - one.rhs
-        gap = -gap if one.rel_op[0] == "<" else gap
-        if gap.as_coeff_Add()[0] is not sp.oo:
-            kinds = {"<": Positive, ">": Positive, "<=": NonNegative, ">=": NonNegative, "!=": NonZero}
-            facts.append(Eq(one.lhs, one.rhs) if one.rel_op == "==" else kinds[one.rel_op](gap))
-    return facts
+def sign_of(expr: Any, facts: Iterable[Any] = ()) -> str | None:
+    from ..context import Context
+
+    return Context.of(facts).sign(expr)
+
+
+from ..relations import as_facts  # noqa
+
+as_condition = as_sign_fact

@@ -29,10 +29,10 @@ from ...terms import (
     free,
     fresh,
 )
+from ..relations import as_sign_fact, gap_of
 from . import pointwise, variables
 from .cutting import singular_points
 from .pointwise import Attempts
-from .sampling import condition_term
 
 if TYPE_CHECKING:
     from .prover import Prover
@@ -41,7 +41,7 @@ Strategy = Callable[["Prover", Any, int], Attempts]
 
 
 def _by_difference(context: "Prover", goal: Any, effort: int) -> Attempts:
-    theorem = context.show((Positive if isinstance(goal, Gt) else NonNegative)(goal.lhs - goal.rhs), effort)
+    theorem = context.show(as_sign_fact(goal), effort)
     yield theorem and kernel.algebra(goal, [(1, theorem)])
 
 
@@ -144,7 +144,7 @@ def strategies(context: "Prover", goal: Any, effort: int) -> Iterator[Strategy]:
     if isinstance(goal, Positive | NonNegative | NonZero | Eq):
         yield pointwise.by_enclosure
         if not context.samples.refute(goal):
-            is_constant = not free(condition_term(goal))
+            is_constant = not free(gap_of(goal))
             yield from [pointwise.by_precision] * (is_constant and isinstance(goal, Positive | NonZero))
             if isinstance(goal, Positive | NonZero) and context.samples.vanishes(goal.term):
                 effort = 0

@@ -8,9 +8,10 @@ from sympy.core.function import AppliedUndef
 from ...errors import ProofError
 from ...kernel.concrete.enclosure import has_sign
 from ...terms import Binder, Eq, In, NonNegative, NonZero, Points, Positive, free
+from ..relations import gap_of, gaps
 from .cutting import SWITCHES, resolved
 from .prover import context_of, within_budget
-from .sampling import condition_term, enclosure_at, violates
+from .sampling import enclosure_at, violates
 
 Point = dict[Any, Any]
 _LARGEST_ORDER = 2000  # of a power, a factorial or the like that sympy would write out digit by digit
@@ -92,7 +93,7 @@ def truth_at(goal: Any, point: Point) -> bool | None:
         if isinstance(space, Points):
             return any(truth_at(Eq(value, one), {}) for one in space.args)
         return bool(value.is_integer or not space.is_counting) and all(truth_at(g, {}) for g in gaps(In(value, space)))
-    term, kind = condition_term(goal), type(goal)
+    term, kind = gap_of(goal), type(goal)
     try:
         image = enclosure_at(point)(term)
         if violates(image, kind) or (image.lo == image.hi == 0 if kind is Eq else has_sign(image, kind)):
@@ -104,9 +105,3 @@ def truth_at(goal: Any, point: Point) -> bool | None:
     if sign is None:
         return None
     return {Positive: sign > 0, NonNegative: sign >= 0, NonZero: sign != 0, Eq: sign == 0}[kind]
-
-
-def gaps(member: In) -> list[Any]:
-    """What it takes to lie within the ends of a range."""
-    kind, ends = NonNegative if member.space.is_counting else Positive, ((1, member.space.lo), (-1, member.space.hi))
-    return [kind(way * (member.term - end)) for way, end in ends if not end.is_infinite]

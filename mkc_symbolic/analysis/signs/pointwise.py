@@ -11,8 +11,9 @@ from ...kernel import Theorem
 from ...kernel.concrete import identities, order
 from ...kernel.concrete.enclosure import Enclosure, enclosure
 from ...terms import Eq, Ge, NonNegative, NonZero, Positive, free
+from ..relations import gap_of
 from .normal import Normal
-from .sampling import condition_term, ordered
+from .sampling import ordered
 from .zeros import polynomial_in
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def by_stronger(context: "Prover", goal: Any, effort: int) -> Attempts:
         yield kernel.algebra(goal, [(1, context.known[Positive(goal.term)])])
     elif isinstance(goal, NonZero):
         if NonZero(-goal.term) in context.known:
-            yield order.unequal(goal.term, -1, kernel.algebra(Eq(-goal.term, -goal.term)))
+            yield order.unequal(goal.term, sp.S.NegativeOne, kernel.algebra(Eq(-goal.term, -goal.term)))
         yield kernel.nonzero(goal.term)
         yield kernel.nonzero(goal.term, negative=True)
 
@@ -123,7 +124,7 @@ def _length(term: Any) -> int:
 
 
 def by_normal_form(context: "Prover", goal: Any, effort: int) -> Attempts:
-    term = condition_term(goal)
+    term = gap_of(goal)
     normal = Normal(context, term)
     if normal.is_zero:
         if isinstance(goal, Eq | NonNegative):

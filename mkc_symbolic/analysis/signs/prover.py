@@ -15,6 +15,7 @@ from ...kernel.concrete import order
 from ...kernel.definedness import admit, finite_ends
 from ...limits import PROVER_GOALS
 from ...terms import Between, Eq, Ge, Gt, In, NonNegative, Positive, Steps, free, unfold
+from ..relations import as_sign_fact
 from .goals import strategies
 from .sampling import Samples
 from .zeros import linear_in
@@ -60,8 +61,7 @@ class Prover:
         fact = theorem.conclusion
         self.known[fact] = theorem
         if isinstance(fact, Ge | Gt):
-            condition = (Positive if isinstance(fact, Gt) else NonNegative)(fact.lhs - fact.rhs)
-            self._learn(self.settle(kernel.algebra(condition, [(1, theorem)]), 0))
+            self._learn(self.settle(kernel.algebra(as_sign_fact(fact), [(1, theorem)]), 0))
         elif isinstance(fact, Eq):
             self.equations.append(theorem)
         elif isinstance(fact, In) and isinstance(fact.space, Between | Steps):

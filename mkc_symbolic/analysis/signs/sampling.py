@@ -10,6 +10,7 @@ from ...errors import ProofError
 from ...kernel.concrete.enclosure import Enclosure, Ranges, declared_range, has_sign, ranges_from
 from ...kernel.concrete.intervals import Arithmetic, Interval
 from ...terms import Eq, In, NonNegative, NonZero, Positive, free
+from ..relations import gap_of
 
 _VALUES = [sp.Rational(n, 64) for n in (5, 21, 37, 59, 83, 171, 463, 2501)]
 _POINTS, _DRAWS = 7, 30
@@ -37,10 +38,6 @@ def violates(image: Interval, kind: Any) -> bool:
     return image.is_negative or (image.hi == 0 if kind is Positive else kind is Eq and image.is_positive)
 
 
-def condition_term(goal: Any) -> Any:
-    return goal.lhs - goal.rhs if isinstance(goal, Eq) else goal.term
-
-
 class Samples:
     def __init__(self, facts: Sequence[Any]) -> None:
         self._integers = {fact.term for fact in facts if isinstance(fact, In)}
@@ -51,7 +48,7 @@ class Samples:
         self._draws = 0
 
     def refute(self, goal: Any) -> bool:
-        return any(violates(image, type(goal)) for image in self.images(condition_term(goal)))
+        return any(violates(image, type(goal)) for image in self.images(gap_of(goal)))
 
     def vanishes(self, term: Any) -> bool:
         """Whether the term looks like 0 at every point."""
@@ -89,7 +86,7 @@ class Samples:
             values[symbol] = exact(self._draw(symbol, ranges_from(signs).get(symbol, declared_range(symbol)), turn).lo)
         enclose = enclosure_at(values)
         for fact in self._conditions:
-            image = enclose(condition_term(fact))
+            image = enclose(gap_of(fact))
             is_met = image.lo == image.hi == 0 if isinstance(fact, Eq) else has_sign(image, type(fact))
             if not is_met:
                 raise ProofError("the point is outside the facts")

@@ -9,9 +9,10 @@ from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import order
 from ...terms import Between, Binder, Eq, FromLeft, FromRight, In, Lim, NonNegative, NonZero, Positive, free, fresh
+from ..relations import gap_of
 from .normal import Normal, functions_in
 from .pointwise import Attempts
-from .sampling import condition_term, ordered
+from .sampling import ordered
 from .zeros import is_admitted, is_tame, linear_in, zeros
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def _is_declared(goal: Any) -> bool:
 
 def by_equation(context: "Prover", goal: Any, effort: int) -> Attempts:
     for equation in context.equations:
-        difference = condition_term(equation.conclusion)
+        difference = gap_of(equation.conclusion)
         for var in ordered(free(difference) & free(goal)):
             line = linear_in(difference, var)
             if line and context.anew(()).holds(NonZero(line[0]), effort=0):
@@ -59,7 +60,7 @@ def by_equation(context: "Prover", goal: Any, effort: int) -> Attempts:
 
 
 def _less_equation(context: "Prover", goal: Any, equation: Theorem, effort: int) -> Attempts:
-    term, difference = condition_term(goal), condition_term(equation.conclusion)
+    term, difference = gap_of(goal), gap_of(equation.conclusion)
     target, known = term.as_coefficients_dict(), difference.as_coefficients_dict()
     for ratio in {target[part] / known[part] for part in known.keys() & target.keys() if part != 1}:
         if len(free(rest := term - ratio * difference)) < len(free(term)):
@@ -127,7 +128,7 @@ def _variables(goal: Any) -> list[Any]:
 
 def by_cuts(context: "Prover", goal: Any, effort: int) -> Attempts:
     """Cut a symbol's range at a closed end, a zero or a turning point."""
-    term = condition_term(goal)
+    term = gap_of(goal)
     for var in _variables(goal):
         lo, hi = context.ends(var)
         points = [end for end in (lo, hi) if not end.is_infinite and context.sign(var - end, 0) is None]

@@ -10,9 +10,10 @@ import sympy as sp
 
 from ...errors import ProofError
 from ...terms import Binder, Eq, In, Points, Steps, free
+from ..relations import gap_of, gaps
 from .cutting import switch_term, switches
-from .points import Point, allows, gaps, truth_at, value_at
-from .sampling import condition_term, enclosure_at, exact, ordered
+from .points import Point, allows, truth_at, value_at
+from .sampling import enclosure_at, exact, ordered
 from .zeros import is_admitted, is_tame, polynomial_in, zeros
 
 _SMALL = [*map(sp.Rational, "1 0 2 -1 1/2 3 -2 1/3 -1/2 3/4 3/2 5 1/10 9/10 10 -3 -10 4 7".split())]  # noqa: SIM905
@@ -78,7 +79,7 @@ class PointSearch:
         members = [fact for fact in facts if isinstance(fact, In)]
         conditions = [fact for fact in facts if not isinstance(fact, In)]
         conditions += [gap for fact in members if not isinstance(fact.space, Points) for gap in gaps(fact)]
-        self.terms = [*terms, *map(condition_term, conditions)]
+        self.terms = [*terms, *map(gap_of, conditions)]
         self.symbols = ordered(frozenset().union(*map(free, (*terms, *facts))))
         self._listed = {fact.term: fact.space.args for fact in members if isinstance(fact.space, Points)}
         self._whole = {fact.term for fact in members if isinstance(fact.space, Steps)}
@@ -100,7 +101,7 @@ class PointSearch:
 
     def _along_a_valley(self) -> Iterator[Point]:
         """Tie one symbol to the others, by an equation among the facts or else at a turning point of the claim."""
-        ties = [condition_term(fact) for fact in self.facts if isinstance(fact, Eq)]
+        ties = [gap_of(fact) for fact in self.facts if isinstance(fact, Eq)]
         for symbol in self.symbols if len(self.symbols) > 1 else ():
             slopes = [
                 term.diff(symbol) for term in self.terms[:1] if is_admitted(term) and not term.has(Binder, sp.Abs)

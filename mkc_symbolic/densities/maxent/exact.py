@@ -7,7 +7,6 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from ...analysis.signs import sign_of
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
@@ -123,7 +122,7 @@ def has_moments(problem: Moments, multipliers: Sequence[Any], where: Any) -> boo
         else type(problem.setting)(problem.parameters, {}, problem.base.where & where)
     )
     totals = (problem.total(multipliers, centred, where) for centred in problem.centred)
-    return all(total == 0 or sign_of(setting.inward(total), setting.facts) == "zero" for total in totals)
+    return all(total == 0 or setting.context.sign(setting.inward(total)) == "zero" for total in totals)
 
 
 def _needed(problem: Moments, conditions: Sequence[Any]) -> Any:
@@ -133,7 +132,7 @@ def _needed(problem: Moments, conditions: Sequence[Any]) -> Any:
     setting, open_ones = problem.setting, []
     for one in conditions:
         if isinstance(one, sp.StrictGreaterThan | sp.StrictLessThan):
-            sign = sign_of(setting.inward(one.gts - one.lts), setting.facts)
+            sign = setting.context.sign(setting.inward(one.gts - one.lts))
             if sign in ("negative", "nonpositive", "zero"):
                 raise InputError(f"no positive law has these moments: it would need {text(one)}")
             one = sp.true if sign == "positive" else sp.factor(one.gts - one.lts) > 0

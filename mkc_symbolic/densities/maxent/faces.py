@@ -12,7 +12,7 @@ from typing import Any
 
 import sympy as sp
 
-from ...analysis.signs import sign_of
+from ...analysis.context import Context
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
 from ...supports import is_discrete, space_of
@@ -66,7 +66,7 @@ def _on_listed(problem: Moments, combination: Any) -> Moments | None:
     at = {
         state: value_at(combination, dict(zip(problem.base.variables, state, strict=True))) for state in problem.states
     }
-    signs = {state: sign_of(value) for state, value in at.items()}
+    signs = {state: Context().sign(value) for state, value in at.items()}
     if not set(signs.values()) <= {"negative", "zero"} or "negative" not in signs.values():
         return None
     if "zero" not in signs.values():
@@ -81,7 +81,7 @@ def _restricted(problem: Moments, masses: dict[Any, Any]) -> Moments:
 
 def _on_unlisted(problem: Moments, combination: Any, face: list[Any]) -> Moments | None:
     base, setting = problem.base, problem.setting
-    sign = sign_of(setting.inward(combination), setting.facts_on(base.supports))
+    sign = setting.context_on(base.supports).sign(setting.inward(combination))
     if sign in _NEGATIVE and not face:
         raise infeasible(combination)
     steps = sp.piecewise_fold(combination)

@@ -143,8 +143,8 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
     base, where = problem.base, problem.base.where & where
     setting = Setting(problem.parameters, base.supports, where)
 
-    def short(term: Any, facts: Any = setting.facts) -> Any:
-        return setting.outward(compact(setting.inward(term), facts))
+    def short(term: Any, context: Any = setting.context) -> Any:
+        return setting.outward(compact(setting.inward(term), context))
 
     tilt = problem.tilt(multipliers)
     if problem.states is not None and own_table(base) is not None:
@@ -154,7 +154,7 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
     formula = base.expr * tilt / problem.total(multipliers, where=where)
     is_plain = not formula.has(Int, sp.Piecewise)
     return assemble(
-        short(formula, setting.facts_on(base.supports)) if is_plain else formula,
+        short(formula, setting.context_on(base.supports)) if is_plain else formula,
         base.supports,
         True,
         where,

@@ -7,11 +7,12 @@ from typing import NoReturn
 import sympy as sp
 
 from ...analysis.abstract import has_undefined
+from ...analysis.context import Context
 from ...analysis.integrate import total
 from ...analysis.pieces.nonzero import point_text
 from ...analysis.positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
 from ...analysis.probing import sample_points
-from ...analysis.setting import Facts, Setting
+from ...analysis.setting import Setting
 from ...bounded import run
 from ...errors import Inconclusive, InputError
 from ...limits import MAX_CHECKED_STATES
@@ -109,62 +110,62 @@ class _Check:
         return dict(zip(self.variables, state, strict=False))
 
     def table(self, table: Table) -> list[Verdict]:
-        inward, facts, verdicts = self.setting.inward, self.setting.facts, []
+        inward, context, verdicts = self.setting.inward, self.setting.context, []
         for inputs, row in self.law.rows(table).items():
             doubtful = ((state, mass) for state, mass in row.items() if not mass.is_Rational or mass.p < 0)
-            verdicts += [self.sign(inward(mass), facts, inputs + state) for state, mass in doubtful]
+            verdicts += [self.sign(inward(mass), context, inputs + state) for state, mass in doubtful]
             whole = sp.Add(*row.values())
             if self.law.normalized:
-                verdicts.append(self.mass(inward(whole), facts, inputs))
+                verdicts.append(self.mass(inward(whole), context, inputs))
             elif whole == 0:
                 self.refuse("has mass 0", {})
         return verdicts
 
     def formula(self, expr: sp.Expr) -> list[Verdict]:
         law, setting = self.law, self.setting
-        term, facts = setting.inward(expr), setting.facts_on(law.everything)
+        term, context = setting.inward(expr), setting.context_on(law.everything)
         for variable, period in periods_of(law.everything).items():
-            self.periodic(term, variable, period, facts)
+            self.periodic(term, variable, period, context)
         if law.normalized and _is_few(law.everything) and not has_undefined(expr):
             states = list_states({**law.supports, **law.given}) or []
             outputs = len(law.supports)
             return self.table({s: value_at(term, self.point(s[outputs:] + s[:outputs])) for s in states})
-        sign = self.sign(term, facts, ())
+        sign = self.sign(term, context, ())
         if not law.normalized:
             return [sign]
         if vector_lengths(law.everything):
             return [sign, Verdict("unknown", "the mass of a law of vectors is not computed")]
-        facts = setting.facts_on(law.given)
+        context = setting.context_on(law.given)
         try:
-            mass = total(term, setting.frames(law.supports), facts, sign.status == "proved")
+            mass = total(term, setting.frames(law.supports), context, sign.status == "proved")
         except InputError as limit:
             return [Verdict("unknown", f"its mass is not computed: {limit}")]
         if mass == 1 or not law.given or not _is_few(law.given):
-            return [sign, self.mass(mass, facts, ())]
+            return [sign, self.mass(mass, context, ())]
         rows = list_states(law.given) or []
-        return [sign, *(self.mass(value_at(mass, self.point(row)), setting.facts, row) for row in rows)]
+        return [sign, *(self.mass(value_at(mass, self.point(row)), setting.context, row) for row in rows)]
 
-    def sign(self, term: sp.Expr, facts: Facts, state: State) -> Verdict:
+    def sign(self, term: sp.Expr, context: Context, state: State) -> Verdict:
         if evidently_nonnegative(term, {}):
             return Verdict("proved")
         tamed = term.replace(sp.DiracDelta, lambda *_: sp.Dummy(positive=True))
         hidden, more = opaque_parts(tamed, self.law.everything)
-        if proved_nonnegative(hidden, facts + more):
+        if proved_nonnegative(hidden, context.given(*more)):
             return Verdict("proved")
         if has_undefined(term) or term.has(sp.Indexed, sp.DiracDelta):
             if term.has(sp.I):
                 self.refuse("is not real: it holds the imaginary unit", self.point(state))
             return Verdict("unknown", "its sign depends on a function or a sum that is not known")
-        found = probed_fault(term, facts) or searched_fault(term, facts)
+        found = probed_fault(term, context) or searched_fault(term, context)
         if found and self.allows(found[0]):
             self.refuse(f"is {found[1]}", self.point(state) | found[0])
         return Verdict("unknown", "no point was found where it is negative, but no proof that there is none")
 
-    def mass(self, mass: sp.Expr, facts: Facts, row: State) -> Verdict:
-        verdict = unit_mass(mass, facts)
+    def mass(self, mass: sp.Expr, context: Context, row: State) -> Verdict:
+        verdict = unit_mass(mass, context)
         if verdict.status != "refuted":
             return verdict
-        if self.tolerance and is_near_one(mass, facts, self.tolerance):
+        if self.tolerance and is_near_one(mass, context, self.tolerance):
             self.rounded[row] = self.setting.outward(mass)
             return Verdict("proved")
         if not self.allows(witness := dict(verdict.witness or {})):
@@ -175,12 +176,12 @@ class _Check:
         fix = "" if verdict.reason == "oo" else "If it is known only up to its mass, pass normalized=False."
         self.refuse(f"has mass {verdict.reason}, not 1" + "," * bool(witness), witness, fix)
 
-    def periodic(self, term: sp.Expr, variable: sp.Symbol, period: Period, facts: Facts) -> None:
+    def periodic(self, term: sp.Expr, variable: sp.Symbol, period: Period, context: Context) -> None:
         angle = self.setting.inward(variable)
         turned = term.xreplace({angle: angle + period.length})
         if turned == term or has_undefined(term) or term.has(sp.DiracDelta):
             return
-        for point in sample_points([term], facts, 4, generic=True):
+        for point in sample_points([term], context, 4, generic=True):
             here, there = (value_at(formula, point).evalf(30) for formula in (term, turned))
             if here.is_Number and there.is_Number and abs(here - there) > abs(here) / 10**20:
                 support = text(self.law.everything[variable])

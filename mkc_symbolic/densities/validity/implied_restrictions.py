@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ...analysis.abstract import has_undefined
-from ...analysis.setting import as_condition, as_fact
+from ...analysis.relations import as_fact, as_relation
 from ...supports import Supports, is_discrete
 from ...symbols import unknowns
 from ..declaration import Declaration
@@ -50,4 +50,4 @@ def _shares(term: Any, supports: Supports) -> list[Any]:
 def _all_of(relations: Iterable[Any]) -> Any:
     """The conjunction of those relations that restrict a parameter."""
     undecided = {r for r in relations if isinstance(r, sp.Rel) and r.free_symbols and not has_undefined(r)}
-    return sp.And(*(as_condition(as_fact(r)) for r in undecided if not sp.factor(r.gts - r.lts).is_positive))
+    return sp.And(*(as_relation(as_fact(r)) for r in undecided if not sp.factor(r.gts - r.lts).is_positive))

@@ -6,10 +6,10 @@ from dataclasses import replace
 import sympy as sp
 
 from ... import kernel
+from ...analysis.context import Context
 from ...analysis.integrals import closed_form
 from ...analysis.integrals.replay import settled, shown
 from ...analysis.integrate import held
-from ...analysis.setting import Facts, membership
 from ...bounded import run, within
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
@@ -44,7 +44,7 @@ def _theorems(law: Declaration) -> list[Sequent]:
         for statement in statements_of(law):
             whole = statement.has_unit_mass() if law.normalized else statement.has_finite_mass()
             with suppress(ProofError):
-                facts = statement.facts + membership(statement.inputs)
+                facts = statement.facts.inside(*statement.inputs)
                 parts = [_no_negative_part(summand, facts) for summand in statement.summands]
                 keep(0, statement, statement.is_not_negative(), parts)
                 if law.normalized:
@@ -64,13 +64,13 @@ def _theorems(law: Declaration) -> list[Sequent]:
 def _generalized(statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> Theorem:
     for _ in statement.inputs:
         goal = goal.body
-    theorem = _concluded(goal, parts, statement.facts + membership(statement.inputs))
+    theorem = _concluded(goal, parts, statement.facts.inside(*statement.inputs))
     for var, space in reversed(statement.inputs):
         theorem = kernel.generalize(theorem, var, space)
     return settled(theorem, statement.facts)
 
 
-def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
+def _no_negative_part(summand: Summand, facts: Context) -> Theorem:
     term, frames = summand
     sign = shown(for_all(frames, NonNegative(term)), facts)
     for var, space in frames:
@@ -81,7 +81,7 @@ def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
     return settled(theorem, facts)
 
 
-def _value(summand: Summand, facts: Facts) -> Theorem:
+def _value(summand: Summand, facts: Context) -> Theorem:
     if not summand.frames:
         return settled(kernel.algebra(Eq(summand.term, summand.term)), facts)
     if (found := closed_form(held(*summand), facts)) is None or found.theorem is None:
@@ -89,7 +89,7 @@ def _value(summand: Summand, facts: Facts) -> Theorem:
     return settled(found.theorem, facts)
 
 
-def _has_value(summand: Summand, facts: Facts) -> Theorem:
+def _has_value(summand: Summand, facts: Context) -> Theorem:
     """That its mass equals itself: by its growth, or else by its closed form."""
     same = kernel.algebra(Eq(mass := held(*summand), mass))
     with suppress(ProofError):
@@ -97,7 +97,7 @@ def _has_value(summand: Summand, facts: Facts) -> Theorem:
     return kernel.discharge(same, kernel.defined(_value(summand, facts), mass))
 
 
-def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
+def _no_excess(row: list[Summand], facts: Context) -> Theorem:
     gap, values = excess(row), [_value(summand, facts) for summand in row]
     total = shown(Eq(sp.Add(*(value.conclusion.rhs for value in values)), 1), facts)
     zero = _concluded(Eq(gap, 0), [*values, total], facts)
@@ -105,7 +105,7 @@ def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
     return _concluded(Eq(bars(gap), 0), [unbarred, zero], facts)
 
 
-def _concluded(goal: Proposition, parts: list[Theorem], facts: Facts) -> Theorem:
+def _concluded(goal: Proposition, parts: list[Theorem], facts: Context) -> Theorem:
     """The goal as the sum of the parts. An integral has a value if a part that does not suppose so holds it."""
     theorem = kernel.algebra(goal, [(1, part) for part in parts])
     for part in parts:

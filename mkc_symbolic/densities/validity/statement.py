@@ -14,8 +14,10 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from ...analysis import signs
+from ...analysis.context import Context, Frame
 from ...analysis.integrate import held
-from ...analysis.setting import Facts, Frame, Setting, membership
+from ...analysis.relations import as_facts
+from ...analysis.setting import Setting
 from ...analysis.signs.zeros import zeros
 from ...kernel import Theorem
 from ...limits import MAX_CHECKED_STATES
@@ -38,7 +40,7 @@ class ValidityStatement:
 
     rows: list[list[Summand]]
     inputs: list[Frame]
-    facts: Facts  # all that a proof may suppose
+    facts: Context  # all that a proof may suppose
 
     @property
     def summands(self) -> list[Summand]:
@@ -59,7 +61,7 @@ class ValidityStatement:
         return for_all(self.inputs, Eq(_as_written([*terms, *negative_parts]), value))
 
 
-def is_proof(theorem: Theorem | None, goal: Proposition, facts: Facts) -> bool:
+def is_proof(theorem: Theorem | None, goal: Proposition, facts: Context) -> bool:
     return theorem is not None and theorem.conclusion == goal and theorem.hypotheses <= set(facts)
 
 
@@ -90,7 +92,7 @@ def _as_written(terms: list[sp.Expr]) -> sp.Expr:
 def statements_of(law: Declaration) -> Iterator[ValidityStatement]:
     """The ways to say it: of the formula as a whole, and state by state. A part of ``where`` may go unused."""
     setting = Setting([*law.content.terms(), law.where], law.everything)
-    facts = tuple(fact for part in sp.And.make_args(setting.inward(law.where)) for fact in signs.as_facts(part) or ())
+    facts = Context.of(fact for part in sp.And.make_args(setting.inward(law.where)) for fact in as_facts(part) or ())
     if (table := law.content.table) is not None:
         rows = [[Summand(setting.inward(mass), []) for mass in row.values()] for row in law.rows(table).values()]
         if len(rows) == state_count(law.given):
@@ -98,12 +100,12 @@ def statements_of(law: Declaration) -> Iterator[ValidityStatement]:
         return
     formula = setting.inward(law.content.expr).rewrite(*_SWITCHES, sp.Piecewise)
     inputs, outputs = setting.frames(law.given), setting.frames(law.supports)
-    yield ValidityStatement([_cut(formula, outputs, facts + membership(inputs))], inputs, facts)
+    yield ValidityStatement([_cut(formula, outputs, facts.inside(*inputs))], inputs, facts)
     states: list[dict[sp.Symbol, sp.Expr]] = [{}]
     if 0 < (state_count(law.given) or 0) <= MAX_CHECKED_STATES:
         inputs, states = [], [dict(zip(map(setting.inward, law.given), s, strict=True)) for s in list_states(law.given)]
     if 1 < len(states) * prod(size(space) or 1 for _, space in outputs) <= MAX_CHECKED_STATES:
-        known, listed = facts + membership(inputs), [_listed(formula, outputs, state) for state in states]
+        known, listed = facts.inside(*inputs), [_listed(formula, outputs, state) for state in states]
         yield ValidityStatement([[part for one in row for part in _cut(*one, known)] for row in listed], inputs, facts)
 
 
@@ -116,10 +118,10 @@ def _listed(term: sp.Expr, frames: list[Frame], state: dict[sp.Symbol, sp.Expr])
     return [Summand(term, frames)]
 
 
-def _cut(term: sp.Expr, frames: list[Frame], facts: Facts, tried: frozenset[Frame] = frozenset()) -> list[Summand]:
+def _cut(term: sp.Expr, frames: list[Frame], facts: Context, tried: frozenset[Frame] = frozenset()) -> list[Summand]:
     """Summands with no branches, as far as the cuts can be placed. The kernel refuses any that keeps one."""
     if not term.has(Binder, ExprWithLimits):  # the facts do not speak of a bound variable
-        term = term.xreplace({test: _decided(test, facts + membership(frames)) for test in term.atoms(sp.Rel)})
+        term = term.xreplace({test: _decided(test, facts.inside(*frames)) for test in term.atoms(sp.Rel)})
     for test in sp.ordered(term.atoms(sp.Rel)):
         for n, (var, space) in enumerate(frames):
             guesses = [zero + step for zero in zeros(test.lhs - test.rhs, var) for step in range(1 + space.is_counting)]
@@ -129,7 +131,7 @@ def _cut(term: sp.Expr, frames: list[Frame], facts: Facts, tried: frozenset[Fram
     return [Summand(term, frames)] if term != 0 else []
 
 
-def _halves(frames: list[Frame], n: int, point: sp.Expr, facts: Facts) -> list[list[Frame]]:
+def _halves(frames: list[Frame], n: int, point: sp.Expr, facts: Context) -> list[list[Frame]]:
     """The frames with the n-th before the point, and from it on; or none, unless the point is shown to lie there."""
     (var, space), outer, inner = frames[n], frames[:n], frames[n + 1 :]
     if isinstance(space, Points) or any(other in free(point) for other, _ in frames[n:]):
@@ -137,12 +139,12 @@ def _halves(frames: list[Frame], n: int, point: sp.Expr, facts: Facts) -> list[l
     step = int(space.is_counting)
     gaps = [gap for gap in (point - space.lo, space.hi + step - point) if not gap.has(sp.oo)]
     goals = [*map(NonNegative, gaps), *[In(point, Steps(-sp.oo, sp.oo))] * step]
-    if 0 in gaps or not all(_holds(goal, facts + membership(outer)) for goal in goals):
+    if 0 in gaps or not all(_holds(goal, facts.inside(*outer)) for goal in goals):
         return []
     return [[*outer, (var, half), *inner] for half in (space.func(space.lo, point - step), space.func(point, space.hi))]
 
 
-def _decided(test: sp.Rel, facts: Facts) -> sp.Basic:
+def _decided(test: sp.Rel, facts: Context) -> sp.Basic:
     """True or false, if the gap between the sides is shown to have only signs that agree on that."""
     gap = test.lhs - test.rhs
     strict = {Positive(gap): [1], Positive(-gap): [-1], Eq(gap, 0): [0]}
@@ -152,5 +154,5 @@ def _decided(test: sp.Rel, facts: Facts) -> sp.Basic:
     return test
 
 
-def _holds(goal: Proposition, facts: Facts) -> bool:
+def _holds(goal: Proposition, facts: Context) -> bool:
     return is_proof(signs.prove(goal, facts, effort=2), goal, facts)

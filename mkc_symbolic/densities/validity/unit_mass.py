@@ -7,10 +7,10 @@ import sympy as sp
 
 from ...analysis import signs
 from ...analysis.abstract import has_undefined
-from ...analysis.cases import sign_of
+from ...analysis.context import Context
 from ...analysis.forms.compaction import compact
 from ...analysis.probing import sample_points
-from ...analysis.setting import Facts, as_fact
+from ...analysis.relations import STATED, as_fact, gap_of
 from ...bounded import attempt
 from ...errors import Inconclusive, TimeLimit
 from ...numerics import evaluate
@@ -23,25 +23,25 @@ _DIGITS = (40, 150, 600)  # a mass with no closed form is compared with 1 at eac
 _SECONDS = (3.0, 0.5, 0.5)
 
 
-def unit_mass(mass: Any, facts: Facts) -> Verdict:
+def unit_mass(mass: Any, context: Context) -> Verdict:
     """Proved, numeric or unknown; or refuted, with the mass as its reason and the parameters as its witness."""
     if mass == 1:
         return Verdict("proved")
     if has_undefined(mass):
         return Verdict("unknown", f"its mass is {text(mass)}, which is not known to be 1")
     verdicts = []
-    for value, known in _branches(mass, facts):
+    for value, known in _branches(mass, context):
         verdicts.append(_without_branches(value, known))
         if verdicts[-1].status == "refuted":
             return verdicts[-1]
     return max(verdicts, key=lambda verdict: ("proved", "numeric", "unknown").index(verdict.status))
 
 
-def is_near_one(mass: sp.Expr, facts: Facts, tolerance: sp.Rational) -> bool:
+def is_near_one(mass: sp.Expr, context: Context, tolerance: sp.Rational) -> bool:
     """Whether the mass is within the tolerance of 1; if it has parameters, at all those tried or searched."""
     if mass.is_Rational:
         return bool(abs(mass - 1) <= tolerance)
-    for value, known in _branches(mass, facts):
+    for value, known in _branches(mass, context):
         points = [*sample_points([value], known, _PROBES, generic=True), *sample_points([value], known, _PROBES)]
         if free(value) and not value.has(Int, sp.oo, sp.Piecewise):
             with suppress(TimeLimit):
@@ -57,41 +57,35 @@ def is_near_one(mass: sp.Expr, facts: Facts, tolerance: sp.Rational) -> bool:
     return True
 
 
-def _branches(mass: Any, facts: Facts) -> list[tuple[Any, Facts]]:
+def _branches(mass: Any, context: Context) -> list[tuple[Any, Context]]:
     """Each value, with facts that describe a part of the parameters on which it is taken."""
     mass = sp.piecewise_fold(mass) if mass.has(sp.Piecewise) and not mass.has(Int) else mass
     if not isinstance(mass, sp.Piecewise):
-        return [(mass, facts)]
+        return [(mass, context)]
     found, passed = [], sp.true
     for value, test in mass.args:
         for case in sp.Or.make_args(sp.to_dnf(passed & test)) if value != 1 else ():
             extra = [as_fact(relation) for relation in sp.And.make_args(case) if relation is not sp.true]
             if None in extra:
-                return [(mass, facts)]
-            if not _contradictory(extra, facts):
-                found.append((value, (*facts, *extra)))
+                return [(mass, context)]
+            if not _contradictory(extra, context):
+                found.append((value, context.given(*extra)))
         passed &= ~test
-    return found or [(sp.S.One, facts)]
+    return found or [(sp.S.One, context)]
 
 
-def _contradictory(extra: list[Any], facts: Facts) -> bool:
-    impossible = {
-        "Positive": ("negative", "nonpositive", "zero"),
-        "NonNegative": ("negative",),
-        "NonZero": ("zero",),
-        "Eq": ("positive", "negative"),
-    }
-    return any(sign_of(f.args[0], (*facts, *extra[:n])) in impossible[type(f).__name__] for n, f in enumerate(extra))
+def _contradictory(extra: list[Any], context: Context) -> bool:
+    return any(context.given(*extra[:n]).signs(gap_of(f)).isdisjoint(STATED[type(f)]) for n, f in enumerate(extra))
 
 
-def _without_branches(mass: Any, facts: Facts) -> Verdict:
+def _without_branches(mass: Any, context: Context) -> Verdict:
     closed = not mass.has(Int, sp.oo, sp.Piecewise)
-    if closed and (compact(mass - 1, facts) == 0 or signs.prove(Eq(mass, 1), facts)):
+    if closed and (compact(mass - 1, context) == 0 or signs.prove(Eq(mass, 1), context)):
         return Verdict("proved")
-    points = list(sample_points([mass], facts, _PROBES if closed else 2, generic=True))
+    points = list(sample_points([mass], context, _PROBES if closed else 2, generic=True))
     if not mass.has(Int):
-        points += sample_points([mass], facts, _PROBES)
-        points += filter(None, [signs.counterexample(Eq(mass if closed else 0, 1), facts)])
+        points += sample_points([mass], context, _PROBES)
+        points += filter(None, [signs.counterexample(Eq(mass if closed else 0, 1), context)])
     agreed = []
     for point in points:
         value = mass.xreplace(point)
@@ -118,7 +112,7 @@ def _difference_from_one(value: Any) -> tuple[str, int]:
         if abs(number - 1) > sp.Rational(10) ** (2 - digits):
             return _in_words(value, number - 1), 0
         agreed = digits - 2
-    if not value.has(Int) and sign_of(value - 1, ()) in ("positive", "negative"):
+    if not value.has(Int) and Context().sign(value - 1) in ("positive", "negative"):
         return text(value), 0
     return "", agreed
 

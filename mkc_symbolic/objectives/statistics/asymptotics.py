@@ -111,7 +111,7 @@ class _Moments:
             return term
         forms = [term]
         with suppress(TimeLimit):
-            forms.append(self.setting.outward(compact(self.setting.inward(term), self.setting.facts)))
+            forms.append(self.setting.outward(compact(self.setting.inward(term), self.setting.context)))
             forms.append(attempt(sp.factor, forms[-1], seconds=QUICK_SYMPY_SECONDS))
             if term.has(sp.cosh, sp.sinh, sp.tanh, sp.besseli):
                 forms.append(attempt(lambda: sp.factor(_in_basic_functions(term)), seconds=QUICK_SYMPY_SECONDS))

@@ -2,7 +2,6 @@
 
 import sympy as sp
 
-from ...analysis.cases import is_nonnegative
 from ...analysis.positivity import proved_nonnegative
 from ...analysis.setting import Setting
 from ...analysis.state_values import Unlisted
@@ -46,7 +45,7 @@ def ties_each_pair(operator: Operator, model: Density) -> bool:
     if isinstance(operator, Lumping):
         setting = Setting(operator.cells, model.supports, model.where)
         marks = (setting.inward(sp.Piecewise((0, cell), (-1, True))) for cell in operator.cells)
-        return any(proved_nonnegative(mark, setting.facts_on(model.supports)) for mark in marks)
+        return any(proved_nonnegative(mark, setting.context_on(model.supports)) for mark in marks)
     return isinstance(operator, Likelihood)
 
 
@@ -131,7 +130,7 @@ def _reaches(kernel: Kernel, model: Density, output: list[sp.Expr], shift: dict[
             if point[y] not in space.args:
                 return False
         elif not all(
-            gap.has(sp.oo, -sp.oo) or is_nonnegative(setting.inward(gap), setting.facts_on(model.supports))
+            gap.has(sp.oo, -sp.oo) or setting.context_on(model.supports).is_nonnegative(setting.inward(gap))
             for gap in (point[y] - space.lo, space.hi - point[y])
         ):
             return False

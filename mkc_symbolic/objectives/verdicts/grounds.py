@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from ...analysis.cases import is_nonnegative
+from ...analysis.context import Context
 from ...densities import Density, Kernel
 from ...densities.density import assemble
 from ...densities.indexed import has_symbolic_length
@@ -120,7 +120,7 @@ def _needs(operator: Operator, model: Density, ranges: Supports) -> Iterator[Nee
     if over := isinstance(operator, Average | Jumps) and operator.over:
         ranges = {**ranges, over[0]: sp.Range(over[1], over[2] + 1)}
     if is_custom(operator):
-        if not is_nonnegative(1 - load_of(operator, model), ()):
+        if not Context().is_nonnegative(1 - load_of(operator, model)):
             raise Unproved("no theorem covers this operator with its factor")
     elif isinstance(operator, Average):
         for member, weight in zip(operator.operators, operator.weights, strict=True):

@@ -7,12 +7,12 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...analysis import signs
-from ...analysis.cases import sign_of
+from ...analysis.context import Context
 from ...analysis.pieces.cutting import is_smooth
 from ...analysis.pieces.nonzero import point_text
 from ...analysis.pieces.zeros import vanishes
 from ...analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
-from ...analysis.setting import Facts, Setting, continuous_variables
+from ...analysis.setting import Setting
 from ...densities import Density, Kernel
 from ...errors import Inconclusive
 from ...supports import Circle, Power, Supports, is_discrete, space_of
@@ -35,26 +35,26 @@ def is_valid(law: Density | Kernel) -> bool:
 def is_positive(term: sp.Expr, supports: Supports, where: sp.Basic, *more: sp.Expr) -> bool:
     """Whether a term that is not negative is positive off a null set. ``more`` are further terms that are not."""
     setting = Setting([term], supports, where)
-    facts = (*setting.facts_on(supports), *(NonNegative(setting.inward(one)) for one in more))
+    context = setting.context_on(supports).given(*(NonNegative(setting.inward(one)) for one in more))
     term = setting.inward(sp.S(term))
-    return sign_of(term, facts) == "positive" or all(_never_zero(one, facts) for one in sp.Mul.make_args(term))
+    return context.sign(term) == "positive" or all(_never_zero(one, context) for one in sp.Mul.make_args(term))
 
 
-def _never_zero(term: sp.Expr, facts: Facts) -> bool:
+def _never_zero(term: sp.Expr, context: Context) -> bool:
     """An analytic function is 0 only on a null set, unless some parameters or counts make it 0 everywhere."""
-    if isinstance(term, sp.exp) or sign_of(term, facts) in ("positive", "negative"):
+    if isinstance(term, sp.exp) or context.sign(term) in ("positive", "negative"):
         return True
-    if isinstance(term, sp.Abs) or (term.is_Pow and _never_zero(term.base, facts) and term.exp.is_Number):
-        return _never_zero(term.args[0], facts)
-    if not is_smooth(term) or term.has(AppliedUndef) or vanishes(term, facts) is not sp.false:
+    if isinstance(term, sp.Abs) or (term.is_Pow and _never_zero(term.base, context) and term.exp.is_Number):
+        return _never_zero(term.args[0], context)
+    if not is_smooth(term) or term.has(AppliedUndef) or vanishes(term, context) is not sp.false:
         return False
-    moving = continuous_variables(facts)
+    moving = context.continuous
     if free(term).isdisjoint(moving) or not term.has(sp.Add):
         return True
-    others = tuple(fact for fact in facts if not (isinstance(fact, In) and fact.term in moving))
+    others = Context.of(fact for fact in context if not (isinstance(fact, In) and fact.term in moving))
     for share in sp.Rational(3, 7), sp.S.Half:
         value = term
-        for fact in reversed(facts):
+        for fact in reversed(tuple(context)):
             if fact not in others:
                 value = value.subs(fact.term, _inner_point(fact.space.lo, fact.space.hi, share))
         if vanishes(value, others) is sp.false:
@@ -71,7 +71,7 @@ def _inner_point(low: sp.Expr, high: sp.Expr, share: sp.Expr) -> sp.Expr:
 def is_positive_inside(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
     """At every inner point."""
     setting = Setting([term], supports, where)
-    return sign_of(setting.inward(term), setting.facts_on(supports)) == "positive"
+    return setting.context_on(supports).sign(setting.inward(term)) == "positive"
 
 
 def _is_nonnegative(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
@@ -80,7 +80,7 @@ def _is_nonnegative(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
     hidden, facts = opaque_parts(term, supports) if any(isinstance(s, Power) for s in supports.values()) else (term, ())
     setting = Setting([hidden], supports, where)
     hidden, more = opaque_parts(setting.inward(hidden), {})
-    return proved_nonnegative(hidden, (*setting.facts_on(supports), *facts, *more))
+    return proved_nonnegative(hidden, setting.context_on(supports).given(*facts, *more))
 
 
 def needs_for_sign(term: sp.Expr, what: str, model: Density, ranges: Supports) -> list[sp.Basic | str]:
@@ -92,7 +92,7 @@ def needs_for_sign(term: sp.Expr, what: str, model: Density, ranges: Supports) -
         return [ON_THE_MODEL]
     if unknowns(term) <= supports.keys() and not term.has(sp.Indexed):
         setting = Setting([term], supports, model.where)
-        if (point := negative_at(setting.inward(term), setting.facts_on(supports))) is not None:
+        if (point := negative_at(setting.inward(term), setting.context_on(supports))) is not None:
             raise Unproved(f"{what} is negative at {point_text(point)}, so the operator's theorem does not apply")
     return [sp.Ge(term, 0, evaluate=False)]
 
@@ -138,17 +138,17 @@ def _zeros(term: sp.Expr, model: Density) -> sp.Basic | None:
     if any(isinstance(support, Power) for support in model.supports.values()):
         term, facts = opaque_parts(term.function if isinstance(term, sp.Product) else term, model.supports)
         setting = Setting([term], {}, model.where)
-        facts = (*facts, *setting.facts)
+        context = setting.context.given(*facts)
     else:
         setting = Setting([term], model.supports, model.where)
-        facts = setting.facts_on(model.supports)
+        context = setting.context_on(model.supports)
     term = setting.inward(term)
-    if sign_of(term, facts) == "positive":
+    if context.sign(term) == "positive":
         return sp.false
     term = term.args[0] if term.is_Pow and isinstance(term.base, sp.Abs) else term
     if not is_smooth(term := term.args[0] if isinstance(term, sp.Abs) else term):
         return None
-    variables, condition = {fact.term for fact in facts if isinstance(fact, In)}, vanishes(term, facts)
+    variables, condition = {fact.term for fact in context if isinstance(fact, In)}, vanishes(term, context)
     # An equation that ties a count to a parameter holds only for special values of the parameter.
     special = [one for one in condition.atoms(sp.Eq) if not one.free_symbols <= variables]
     return condition.xreplace(dict.fromkeys(special, sp.false)) if condition.has(*variables) else sp.false
@@ -165,11 +165,11 @@ def stretches(model: Density) -> list[tuple[sp.Expr, sp.Expr]] | None:
             zeros = _zeros(factor, model)
             marks.append(setting.inward(factor) if zeros is None else sp.Piecewise((0, zeros), (1, True)))
     var, runs, is_running = setting.inward(variable), [], False
-    for part, formula in signs.pieces(sp.Mul(*marks), var, setting.inward(space), setting.facts) or []:
+    for part, formula in signs.pieces(sp.Mul(*marks), var, setting.inward(space), setting.context) or []:
         if isinstance(part, Points) and not is_discrete(support):
             continue
         if formula != 0:
-            if vanishes(formula, (*setting.facts, In(var, part))).has(var):
+            if vanishes(formula, setting.context.given(In(var, part))).has(var):
                 return None
             low, high = (setting.outward(end) for end in (part.args[0], part.args[-1]))
             runs.append((runs.pop()[0] if is_running else low, high))

@@ -7,10 +7,10 @@ from itertools import islice
 
 import sympy as sp
 
+from ...analysis.context import Context
 from ...analysis.pieces.cutting import is_smooth
 from ...analysis.probing import sample_points, value_sets
 from ...analysis.setting import Setting
-from ...analysis.signs import sign_of
 from ...bounded import attempt, seconds_left
 from ...densities import Density
 from ...densities.divergences import divergence
@@ -48,7 +48,7 @@ def contraction_at(operator: Operator, values: dict[sp.Expr, sp.Expr], p: Densit
 
 def sign_of_number(value: sp.Expr) -> str | None:
     value = value.xreplace({held: sp.S.Zero for held in value.atoms(Int) if _cancels(held.body)})
-    return None if value.has(Int) or value.is_finite is False else sign_of(value)
+    return None if value.has(Int) or value.is_finite is False else Context().sign(value)
 
 
 def _cancels(body: sp.Expr) -> bool:
@@ -89,8 +89,8 @@ def _differ(p: Density, q: Density) -> bool:
     """Smooth laws that differ at one inner point differ around it."""
     if p.normalized and q.normalized and p.supports == q.supports and is_smooth(gap := p.expr - q.expr):
         setting = Setting([gap], p.supports, sp.true)
-        gap, facts = setting.inward(gap), setting.facts_on(p.supports)
-        values = (gap.xreplace(point) for point in sample_points([gap], facts, 3, generic=True))
+        gap, context = setting.inward(gap), setting.context_on(p.supports)
+        values = (gap.xreplace(point) for point in sample_points([gap], context, 3, generic=True))
         if any(sign_of_number(value) in ("positive", "negative") for value in values):
             return True
     value = attempt(divergence, p, q, seconds=_SECONDS)

@@ -10,7 +10,6 @@ from math import nan
 import numpy as np
 import sympy as sp
 
-from ...analysis.cases import is_nonnegative, sign_of
 from ...analysis.pieces.nonzero import point_text
 from ...analysis.setting import Setting
 from ...analysis.state_values import Array, Formulas, Sign, Unlisted, Values, ranked
@@ -55,7 +54,7 @@ class Signs:
         if term.is_number and (enclosed := _enclosed_sign(term)):
             return enclosed
         setting = Setting([term], {}, self.where)
-        sign = sign_of(setting.inward(term), setting.facts)
+        sign = setting.context.sign(setting.inward(term))
         if sign not in _SIGNS and term.is_number and term.is_algebraic:
             return 0 if sp.minimal_polynomial(term).is_Symbol else None
         return _SIGNS.get(sign or "")
@@ -67,7 +66,7 @@ class Signs:
 
     def is_nonnegative(self, term: sp.Expr) -> bool:
         setting = Setting([term], {}, self.where)
-        return is_nonnegative(setting.inward(term), setting.facts)
+        return setting.context.is_nonnegative(setting.inward(term))
 
     def supposing(self, term: sp.Expr) -> float:
         """A term whose sign is open to the operator's symbols is taken as positive."""

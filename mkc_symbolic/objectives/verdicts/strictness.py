@@ -9,7 +9,7 @@ from itertools import chain
 
 import sympy as sp
 
-from ...analysis.cases import sign_of
+from ...analysis.context import Context
 from ...analysis.probing import value_sets
 from ...analysis.state_values import Unlisted
 from ...densities import Density, trials
@@ -120,7 +120,7 @@ def _members(operator: Operator, model: Density) -> list[Operator]:
         weighted = (member for member, weight in operator._members() if is_positive(weight, {}, where))
         return [one for member in weighted for one in _members(member, model)]
     if is_custom(operator):
-        if sign_of(1 - load_of(operator, model), ()) == "positive":
+        if Context().sign(1 - load_of(operator, model)) == "positive":
             return [Likelihood()]
         if (mixed := as_mixture(operator, model)) is not None:
             return [mixed]
