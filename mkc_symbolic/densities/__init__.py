@@ -6,5 +6,3 @@ from .divergences import cross_entropy, entropy, kl
 from .f_divergences import f_divergence
 from .kernel import Kernel
 from .maxent import maximum_entropy
-
-__all__ = ["Circle", "Density", "Kernel", "Power", "cross_entropy", "entropy", "f_divergence", "kl", "maximum_entropy"]

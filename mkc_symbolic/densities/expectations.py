@@ -5,6 +5,7 @@ from typing import Any
 import sympy as sp
 
 from ..analysis.abstract import has_undefined
+from ..analysis.context import cases
 from ..analysis.integrate import added, integrate
 from ..errors import InputError
 from ..numerics.wording import text
@@ -41,22 +42,14 @@ def normaliser(density: Density) -> Any:
     mass = weighted_total(spelled_out(density._same_mass_as or density), sp.S.One, {}, density.where)
     if mass in (sp.oo, sp.S.Zero):
         raise InputError(f"the density has mass {mass}, so it cannot be normalised")
-    for cases in mass.atoms(sp.Piecewise):
-        if any(value is sp.oo for value, _ in cases.args):
-            finite = _where_finite(cases)
+    for branches in mass.atoms(sp.Piecewise):
+        if any(value is sp.oo for value, _ in branches.args):
+            finite = sp.Or(*(when for value, when in cases(branches) if value is not sp.oo))
             raise InputError(
                 f"the density has finite mass only where {text(finite)}: pass that as `where`, or declare the sign of "
                 + ", ".join(sorted(map(str, unknowns(finite))))
             )
     return mass
-
-
-def _where_finite(cases: Any) -> Any:
-    finite, passed = sp.false, sp.true
-    for value, test in cases.args:
-        finite |= passed & test & (value is not sp.oo)
-        passed &= ~test
-    return finite
 
 
 def normalised(density: Density) -> Density:

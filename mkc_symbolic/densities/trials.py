@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy as sp
 
+from ..limits import MAX_TRIAL_STATES
 from ..supports import Supports, as_support
 from ..supports.tables import list_states, state_count
-from ..supports.whole_numbers import LISTED
 from ..verdict import Verdict
 from .density import Density, assemble
 
@@ -41,10 +41,8 @@ def product_laws(supports: Supports) -> Iterator[Density]:
 
 def few_states(supports: Supports) -> list[tuple[Any, ...]] | None:
     """Every state, if there are few enough for a table."""
-    if (state_count(supports) or 0) > LISTED:
-        return None
-    states = list_states(supports)
-    return states if states is not None and len(states) <= LISTED else None
+    states = list_states(supports) if (state_count(supports) or 0) <= MAX_TRIAL_STATES else None
+    return states if states is not None and len(states) <= MAX_TRIAL_STATES else None
 
 
 def random_weights(states: list[Any], random: Random, zeros: bool) -> dict[Any, Any]:

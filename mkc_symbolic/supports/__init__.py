@@ -7,25 +7,3 @@ from .queries import contains, covers, is_discrete, is_whole, periods_of, space_
 from .reading import as_support, outermost_first, read_supports
 from .spaces import points, size
 from .support import Support, Supports
-
-__all__ = [
-    "Circle",
-    "Period",
-    "Power",
-    "Support",
-    "Supports",
-    "as_support",
-    "contains",
-    "covers",
-    "is_discrete",
-    "is_whole",
-    "outermost_first",
-    "periods_of",
-    "points",
-    "read_supports",
-    "repeated",
-    "size",
-    "space_of",
-    "support_between",
-    "vector_lengths",
-]

@@ -3,13 +3,13 @@
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ..limits import MAX_TRIAL_STATES
 from ..terms import Steps
 from .finite_set import laws_on_points
 from .spaces import points, size
 from .support import Edge, Numbers, SympySet, distances, edges_between, within_edges
 
 LATTICES = {sp.Integers: Steps(-sp.oo, sp.oo), sp.Naturals0: Steps(0, sp.oo), sp.Naturals: Steps(1, sp.oo)}
-LISTED = 1024  # states of a trial law that is written state by state
 
 
 class WholeNumbers(SympySet):
@@ -33,7 +33,7 @@ class WholeNumbers(SympySet):
         return values
 
     def trial_laws(self, var: sp.Expr) -> list[sp.Expr]:
-        if (size(self.space) or LISTED) < LISTED:
+        if 0 < (size(self.space) or 0) < MAX_TRIAL_STATES:
             return laws_on_points(var, points(self.space))
         ratios = sp.S.Half, sp.Rational(1, 4), sp.Rational(3, 4)
         match distances(var, self.edges):

@@ -12,6 +12,7 @@ import sympy as sp
 from ...analysis.integrate import integral
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
+from ...limits import QUICK_SYMPY_SECONDS
 from ...numerics import evaluate, evaluate_all
 from ...numerics.wording import text
 from ...supports import space_of
@@ -22,7 +23,6 @@ from .newton import DIGITS, as_rational
 
 NO_FINITE_MASS = "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
 _FAR = sp.Integer(10) ** 9
-_SECONDS = 1.0
 _U = sp.Dummy(positive=True)
 
 
@@ -153,6 +153,6 @@ def barred_signs(problem: Moments, place: int) -> set[int]:
 
 def _limit(term: sp.Expr) -> sp.Expr | None:
     try:
-        return attempt(sp.limit, term, _U, sp.oo, seconds=_SECONDS)
+        return attempt(sp.limit, term, _U, sp.oo, seconds=QUICK_SYMPY_SECONDS)
     except Exception:  # sympy fails in many ways, and each means only that the limit is not known
         return None

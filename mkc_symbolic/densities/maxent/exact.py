@@ -9,11 +9,11 @@ import sympy as sp
 
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
+from ...limits import SYMPY_SECONDS
 from ...numerics.wording import text
 from ...terms import Int
 from .moments import Moments
 
-_SECONDS = 4.0
 Found = tuple[list[Any], Any]  # the multipliers, and what they need of the parameters
 
 
@@ -59,7 +59,7 @@ def by_solving(problem: Moments, mass: Any) -> Found | None:
     for value, finite in branches:
         if not value.has(Int, sp.oo, sp.Piecewise):
             with suppress(Inconclusive, NotImplementedError):
-                for multipliers, positive in attempt(_stationary_points, problem, value, seconds=_SECONDS):
+                for multipliers, positive in attempt(_stationary_points, problem, value, seconds=SYMPY_SECONDS):
                     at = dict(zip(problem.symbols, multipliers, strict=True))
                     with suppress(InputError, TypeError):  # sympy will not compare complex numbers
                         where = _needed(problem, [*(one > 0 for one in positive), *sp.And.make_args(finite.subs(at))])

@@ -16,7 +16,7 @@ from ...analysis.context import Context
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
 from ...supports import is_discrete, space_of
-from ...supports.tables import table_supports, value_at
+from ...supports.tables import table_supports
 from ...terms import Points
 from ..density import assemble
 from ..law import rebuilt
@@ -63,10 +63,7 @@ def infeasible(combination: Any) -> InputError:
 
 def _on_listed(problem: Moments, combination: Any) -> Moments | None:
     assert problem.states is not None
-    at = {
-        state: value_at(combination, dict(zip(problem.base.variables, state, strict=True))) for state in problem.states
-    }
-    signs = {state: Context().sign(value) for state, value in at.items()}
+    signs = {state: Context().sign(problem.at(combination, state)) for state in problem.states}
     if not set(signs.values()) <= {"negative", "zero"} or "negative" not in signs.values():
         return None
     if "zero" not in signs.values():
@@ -97,7 +94,7 @@ def _on_unlisted(problem: Moments, combination: Any, face: list[Any]) -> Moments
     if not is_discrete(*base.supports.values()) and sp.Matrix([problem.row(s) for s in face]).rank() < len(face) - 1:
         raise Inconclusive(f"the moments are on the boundary, and do not fix the masses at the points {text(face)}")
     weight = base.expr if is_discrete(*base.supports.values()) else sp.S.One
-    return _restricted(problem, {state: value_at(weight, {base.variables[0]: state[0]}) for state in face})
+    return _restricted(problem, {state: problem.at(weight, state) for state in face})
 
 
 def _zeros(combination: Any, var: Any, support: Any) -> set[Any] | None:
@@ -126,8 +123,7 @@ def _probes(problem: Moments) -> list[tuple[Any, ...]]:
         points = (anchor + step for step in sorted(near, key=abs) for anchor in anchors)
         points = (sp.floor(point) if space.is_counting else point for point in points)
         axes.append([one for one in dict.fromkeys(points) if (space.lo <= one) & (one <= space.hi) is sp.true][:each])
-    states = product(*axes)
-    return [s for s in states if value_at(base.expr, dict(zip(base.variables, s, strict=True))).is_zero is not True]
+    return [state for state in product(*axes) if problem.at(base.expr, state).is_zero is not True]
 
 
 def _slopes(problem: Moments, face: list[Any]) -> list[list[Any]]:
@@ -135,8 +131,7 @@ def _slopes(problem: Moments, face: list[Any]) -> list[list[Any]]:
     rows = []
     for state, (n, (var, support)) in product(face, enumerate(problem.base.supports.items())):
         if not is_discrete(support) and state[n] not in space_of(support).args:
-            point = dict(zip(problem.base.variables, state, strict=True))
-            rows.append([value_at(feature.diff(var), point) for feature in problem.features])
+            rows.append([problem.at(feature.diff(var), state) for feature in problem.features])
     return list(filter(_is_real, rows))
 
 

@@ -1,6 +1,7 @@
 """A maximum-entropy problem, read from what the user typed, and the means of its exponential family."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,13 @@ from sympy.logic.boolalg import Boolean
 
 from ...analysis.integrate import integral
 from ...analysis.setting import Setting
-from ...bounded import attempt
+from ...bounded import within
 from ...errors import InputError, TimeLimit
 from ...inputs import condition, expression, one_symbol_per_name
+from ...limits import SEARCH_STEPS
 from ...numerics.wording import text
 from ...supports import Supports, read_supports, vector_lengths
-from ...supports.tables import state_count, value_at
+from ...supports.tables import State, Table, state_count, value_at
 from ...symbols import unknowns
 from ...verdict import Verdict
 from ..alignment import formula_on, in_variables_of
@@ -25,7 +27,6 @@ from ..law import standing
 from ..validity.rounding import Rounding, rounding_of
 
 FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by its mass")
-_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,25 @@ class Moments:
         )
         return Moments(self.base, names, features, moments, self.rounding)
 
-    def row(self, state: Sequence[Any]) -> list[Any]:
-        point = dict(zip(self.base.variables, state, strict=True))
-        return [value_at(one, point) - moment for one, moment in zip(self.features, self.moments, strict=True)]
+    def at(self, term: sp.Expr, state: State) -> sp.Expr:
+        return value_at(term, dict(zip(self.base.variables, state, strict=True)))
+
+    def row(self, state: State) -> list[sp.Expr]:
+        return [self.at(one, state) - moment for one, moment in zip(self.features, self.moments, strict=True)]
 
     def tilt(self, multipliers: Sequence[Any]) -> Any:
         return sp.exp(sp.Add(*(nu * feature for nu, feature in zip(multipliers, self.features, strict=True))))
+
+    def weights(self, multipliers: Sequence[sp.Expr]) -> Table:
+        """base · tilt at each listed state."""
+        tilt = self.tilt(multipliers)
+        return {state: mass * self.at(tilt, state) for state, mass in (self.states or {}).items()}
+
+    def held_mass(self, multipliers: Sequence[sp.Expr]) -> sp.Expr:
+        """Z, with no search for a closed form."""
+        if self.states is not None:
+            return sp.Add(*self.weights(multipliers).values())
+        return integral(self.base.expr * self.tilt(multipliers), self.base.supports)
 
     def total(self, multipliers: Sequence[Any], weight: Any = sp.S.One, where: Any = sp.true) -> Any:
         """The integral of base · tilt · weight."""
@@ -84,16 +98,16 @@ class Moments:
     @cached_property
     def partition(self) -> Any:
         """Z in the ``symbols``. It stays held where the cases of their signs are too many to go through."""
-        try:
-            return attempt(self.total, self.symbols, seconds=_SECONDS)
-        except TimeLimit:
-            return integral(self.base.expr * self.tilt(self.symbols), self.base.supports)
+        if self.states is None:
+            with suppress(TimeLimit):
+                return within(SEARCH_STEPS, self.total, self.symbols)
+        return self.held_mass(self.symbols)
 
 
 def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | None) -> Moments:
     supports = read_supports(supports)
     if vector_lengths(supports):
-        raise InputError("maximum_entropy needs its variables listed one by one, not as a Power")
+        raise InputError("maximum_entropy needs its variables listed one by one, not as a vector")
     if not isinstance(moments, Mapping):
         raise InputError(f"the moments must be a dict such as {{x: 1, x**2: 3}}, not {type(moments).__name__}")
     features = tuple(map(_feature, moments))

@@ -9,12 +9,13 @@ import sympy as sp
 
 from ...analysis.integrate import integral
 from ...errors import Inconclusive
+from ...limits import NEWTON_STEPS
 from ...numerics import evaluate_all
 from .moments import Moments
 
 DIGITS = 30
 WORKING = 2 * DIGITS
-_STEPS, _HALVINGS = 300, 24
+_HALVINGS = 24
 Means = Callable[[Any, Sequence[tuple[int, ...]], int], list[Any]]  # totals of products of the centred features
 
 
@@ -26,7 +27,7 @@ def multipliers(problem: Moments, start: Sequence[Any] | None = None) -> list[An
         singles, pairs = [(j,) for j in range(size)], [(j, k) for j in range(size) for k in range(j + 1)]
         nu = _start(totals, problem) if start is None else mpmath.matrix(start)
         digits = 8
-        for _ in range(_STEPS):
+        for _ in range(NEWTON_STEPS):
             mass, *first = totals(nu, [(), *singles], digits)
             mean = mpmath.matrix(first) / mass
             second = dict(zip(pairs, totals(nu, pairs, min(digits, 20)), strict=True))

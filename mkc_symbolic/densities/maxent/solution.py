@@ -8,13 +8,11 @@ import mpmath
 import sympy as sp
 
 from ...analysis.forms.compaction import compact
-from ...analysis.integrate import integral
 from ...analysis.setting import Setting
 from ...errors import Inconclusive, InputError
 from ...numerics import evaluate_all
 from ...numerics.wording import text
 from ...printable import printable
-from ...supports.tables import value_at
 from ...terms import Int
 from ...verdict import Verdict
 from ..density import Density, assemble
@@ -69,26 +67,19 @@ def solve(problem: Moments) -> MaximumEntropy:
 def _solve(whole: Moments) -> MaximumEntropy:
     face = on_its_face(whole)
     problem = _independent(face)
-    mass = _partition(whole)
-    values, where, is_exact = _multipliers(problem, mass if problem is whole else _partition(problem))
+    values, where, is_exact = _multipliers(problem)
     shown = dict(zip(problem.names, values if is_exact else map(_as_float, values), strict=True))
     on_boundary = face is not whole
     notes = [_BOUNDARY] * on_boundary + [_NUMERIC] * (not is_exact) + [_DEPENDENT] * (whole is face is not problem)
     return MaximumEntropy(
         _member(problem, values, where) if is_exact else _rounded_member(problem, values),
-        sp.Add(*map(sp.Mul, whole.symbols, whole.moments)) - _logarithm(mass),
+        sp.Add(*map(sp.Mul, whole.symbols, whole.moments)) - _logarithm(whole.partition),
         dict(zip(whole.names, whole.symbols, strict=True)),
         None if on_boundary else {name: shown.get(name, sp.S.Zero) for name in whole.names},
         is_exact,
         on_boundary,
         " ".join(notes),
     )
-
-
-def _partition(problem: Moments) -> Any:
-    if problem.states is None:
-        return problem.partition
-    return sp.Add(*_weights(problem, problem.tilt(problem.symbols)).values())
 
 
 def _logarithm(mass: Any) -> Any:
@@ -114,8 +105,9 @@ def _by_shape(problem: Moments, term: Any) -> dict[Any, Any]:
     return shapes
 
 
-def _multipliers(problem: Moments, mass: Any) -> tuple[list[Any], Any, bool]:
+def _multipliers(problem: Moments) -> tuple[list[Any], Any, bool]:
     """The multipliers, what they need of the parameters, and whether they are exact."""
+    mass = problem.partition
     if not problem.features and mass is not sp.oo:
         return [], sp.true, True
     found = exact.by_linear_algebra(problem) or exact.as_gaussian(problem)
@@ -146,12 +138,11 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
     def short(term: Any, context: Any = setting.context) -> Any:
         return setting.outward(compact(setting.inward(term), context))
 
-    tilt = problem.tilt(multipliers)
-    if problem.states is not None and own_table(base) is not None:
-        weights = _weights(problem, tilt)
-        table = {state: short(weight / sp.Add(*weights.values())) for state, weight in weights.items()}
+    if own_table(base) is not None:
+        mass = problem.held_mass(multipliers)
+        table = {state: short(weight / mass) for state, weight in problem.weights(multipliers).items()}
         return assemble(table, base.supports, True, where, FROM_FAMILY)
-    formula = base.expr * tilt / problem.total(multipliers, where=where)
+    formula = base.expr * problem.tilt(multipliers) / problem.total(multipliers, where=where)
     is_plain = not formula.has(Int, sp.Piecewise)
     return assemble(
         short(formula, setting.context_on(base.supports)) if is_plain else formula,
@@ -164,18 +155,7 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
 
 def _rounded_member(problem: Moments, multipliers: list[Any]) -> Density:
     base, digits = problem.base, newton.DIGITS + 4
-    tilt = problem.tilt([sp.Float(value, digits) if value else 0 for value in multipliers])
-    if problem.states is None:
-        mass = integral(base.expr * tilt, base.supports)
-    else:
-        mass = sp.Add(*_weights(problem, tilt).values())
-    scale = sp.Float(evaluate_all([1 / mass], digits)[0], digits)
+    rounded = [sp.Float(value, digits) if value else 0 for value in multipliers]
+    scale = sp.Float(evaluate_all([1 / problem.held_mass(rounded)], digits)[0], digits)
     validity = Verdict("numeric", f"its mass is 1 to {newton.DIGITS} digits")
-    return assemble(scale * base.expr * tilt, base.supports, True, base.where, validity)
-
-
-def _weights(problem: Moments, tilt: Any) -> dict[Any, Any]:
-    points = (
-        (state, mass, zip(problem.base.variables, state, strict=True)) for state, mass in (problem.states or {}).items()
-    )
-    return {state: mass * value_at(tilt, dict(point)) for state, mass, point in points}
+    return assemble(scale * base.expr * problem.tilt(rounded), base.supports, True, base.where, validity)

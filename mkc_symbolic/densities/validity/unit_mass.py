@@ -11,16 +11,17 @@ from ...analysis.context import Context
 from ...analysis.forms.compaction import compact
 from ...analysis.probing import sample_points
 from ...analysis.relations import STATED, as_fact, gap_of
-from ...bounded import attempt
+from ...bounded import within
 from ...errors import Inconclusive, TimeLimit
+from ...limits import QUICK_STEPS, SEARCH_STEPS
 from ...numerics import evaluate
 from ...numerics.wording import text
 from ...terms import Eq, Int, NonNegative, free
 from ...verdict import Verdict
 
 _PROBES = 6
-_DIGITS = (40, 150, 600)  # a mass with no closed form is compared with 1 at each in turn, while that is quick
-_SECONDS = (3.0, 0.5, 0.5)
+# A mass with no closed form is compared with 1 to each number of digits in turn, within so many steps.
+_DIGITS = {40: SEARCH_STEPS, 150: QUICK_STEPS, 600: QUICK_STEPS}
 
 
 def unit_mass(mass: Any, context: Context) -> Verdict:
@@ -45,11 +46,11 @@ def is_near_one(mass: sp.Expr, context: Context, tolerance: sp.Rational) -> bool
         points = [*sample_points([value], known, _PROBES, generic=True), *sample_points([value], known, _PROBES)]
         if free(value) and not value.has(Int, sp.oo, sp.Piecewise):
             with suppress(TimeLimit):
-                within = NonNegative(tolerance**2 - (value - 1) ** 2)
-                points += filter(None, [attempt(signs.counterexample, within, known, seconds=_SECONDS[0])])
+                near = NonNegative(tolerance**2 - (value - 1) ** 2)
+                points += filter(None, [within(SEARCH_STEPS, signs.counterexample, near, known)])
         digits = tolerance.q.bit_length() // 3 + 6
         try:
-            numbers = [sp.Float(attempt(evaluate, value, digits, at=at, seconds=_SECONDS[0]), digits) for at in points]
+            numbers = [_number(value, digits, SEARCH_STEPS, at) for at in points]
         except Inconclusive:
             return False
         if not numbers or any(abs(number - 1) > tolerance for number in numbers):
@@ -102,11 +103,11 @@ def _without_branches(mass: Any, context: Context) -> Verdict:
 def _difference_from_one(value: Any) -> tuple[str, int]:
     """The mass in words if it differs from 1, and else the number of digits to which it agrees."""
     if value.is_Rational or value is sp.oo:
-        return ("", _DIGITS[-1]) if value == 1 else (_in_words(value, value - 1), 0)
+        return ("", max(_DIGITS)) if value == 1 else (_in_words(value, value - 1), 0)
     agreed = 0
-    for digits, seconds in zip(_DIGITS, _SECONDS, strict=True):
+    for digits, steps in _DIGITS.items():
         try:
-            number = sp.Float(attempt(evaluate, value, digits, seconds=seconds), digits)
+            number = _number(value, digits, steps, {})
         except Inconclusive:
             break
         if abs(number - 1) > sp.Rational(10) ** (2 - digits):
@@ -115,6 +116,10 @@ def _difference_from_one(value: Any) -> tuple[str, int]:
     if not value.has(Int) and Context().sign(value - 1) in ("positive", "negative"):
         return text(value), 0
     return "", agreed
+
+
+def _number(value: sp.Expr, digits: int, steps: int, at: dict[sp.Symbol, sp.Expr]) -> sp.Float:
+    return sp.Float(within(steps, lambda: evaluate(value, digits, at=at)), digits)
 
 
 def _in_words(value: Any, excess: Any) -> str:
