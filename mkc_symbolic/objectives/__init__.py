@@ -2,5 +2,3 @@
 
 from .objective import Objective, derive
 from .statistics.mean import Mean
-
-__all__ = ["Mean", "Objective", "derive"]

@@ -10,9 +10,9 @@ from ..densities import Density
 from ..densities.indexed import spelled_out
 from ..errors import Inconclusive, InputError
 from ..operators.operator import Operator, terms_of
+from ..operators.sites import are_needed
 from ..supports import Power
 from ..terms import Binder
-from .sites import are_needed
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
 

@@ -1,18 +1,17 @@
 """A problem made concrete: numbers for its symbols, a function for each undefined energy, and a length."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..densities import Density, Kernel
+from ..densities import Density
 from ..densities.density import assemble
 from ..densities.indexed import spelled_out, substituted
-from ..operators import Conditional, Operator
-from ..operators.operator import BuiltIn, instance
+from ..operators import Operator
+from ..operators.operator import instance
 from ..supports import Power
-from ..symbols import Replaced, unknowns
+from ..symbols import Replaced
 
 SMALL_LENGTH = sp.Integer(3)
 
@@ -29,38 +28,6 @@ def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Densi
         if values
         else (operator, spelled_out(model))
     )
-
-
-def _pieces(thing: Any) -> Iterator[Any]:
-    if isinstance(thing, Mapping | list | tuple):
-        for part in thing.items() if isinstance(thing, Mapping) else thing:
-            yield from _pieces(part)
-        return
-    yield thing
-    if isinstance(thing, BuiltIn):
-        yield from _pieces(thing._arguments())
-
-
-def symbols_of(operator: Operator, model: Density) -> tuple[set[Any], Any]:
-    """The operator's own symbols, and what it asks of them."""
-    symbols, where, bound = set(), sp.true, set()
-    for piece in _pieces(operator):
-        if isinstance(piece, Density | Kernel):
-            symbols, where = symbols | set(piece.parameters), where & piece.where
-        elif isinstance(piece, sp.Basic):
-            symbols |= unknowns(piece)
-        elif isinstance(piece, BuiltIn):
-            where &= getattr(piece, "_where", sp.true)
-            bound |= _bound_by(piece)
-    bases = {getattr(variable, "base", variable) for variable in model.variables}
-    return symbols - bound - bases - set(model.variables), where
-
-
-def _bound_by(operator: BuiltIn) -> set[Any]:
-    """An index, or the outputs of a map, which the next one may name."""
-    if over := getattr(operator, "over", None):
-        return {over[0]}
-    return set(operator.kernel.variables) if type(operator) is Conditional else set()
 
 
 def with_energies(term: Any, model: Density, variant: int) -> Any:

@@ -14,11 +14,11 @@ from ..derivation.journal import Condition, Journal
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
 from ..operators import Operator
+from ..operators.rule import NoLoss, rule_of
+from ..operators.sites import loss_of
 from ..supports import Power, is_discrete
 from ..supports.angles import angles_in, periodic
-from .dependence import NoLoss
 from .gate import require_bound_indices, require_sound
-from .losses import loss_of, partition_without_loss
 
 _SCALE = (
     "Z does not cancel under a Mixture: the unnormalised model is taken as it stands, so it needs a free scale "
@@ -101,7 +101,7 @@ def solve(task: Task) -> Outcome:
         loss = with_plain_sums(periodic(loss, angles_in(loss, task.model.supports)))
         require_sound(loss, task.model, [task.operator, *journal.kernels])
     except NoLoss as error:
-        loss, reason, journal = None, str(error), Journal(partition=partition_without_loss(task.operator))
+        loss, reason, journal = None, str(error), Journal(partition=rule_of(task.operator).partition)
     for var, support in task.model.supports.items():
         if support.free_symbols and twins.is_fitted(support):
             journal.needs(

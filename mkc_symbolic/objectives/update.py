@@ -11,11 +11,12 @@ from ..densities.expectations import table_of
 from ..densities.indexed import has_symbolic_length, spelled_out
 from ..derivation.journal import is_identity
 from ..derivation.work import derivative, score
-from ..operators import Average, Conditional, Operator
-from ..operators.operator import Family, factor_of, image
+from ..operators import Conditional, Operator
+from ..operators.conditional import kernel_of
+from ..operators.operator import image
+from ..operators.rule import rule_of
 from ..supports.tables import value_at
 from ..symbols import renamed
-from .custom import as_kernel, is_custom
 from .task import Task
 
 
@@ -32,23 +33,16 @@ def updates(task: Task) -> dict[Any, Update] | None:
     model = spelled_out(task.model)
     if any(isinstance(one, sp.IndexedBase) for one in task.parameters):
         return None  # a whole array has no one derivative
-    return _updates(task.operator, model, task.parameters)
+    parameters, summands = task.parameters, rule_of(task.operator).summands()
+    members = [(_updates(rule.operator, model, parameters), weight) for rule, weight in summands]
+    known = [(found, weight) for found, weight in members if found is not None and not weight.has(*parameters)]
+    if len(known) < len(members):
+        return None
+    return {one: Update(*(sp.Add(*(w * found[one][n] for found, w in known)) for n in (0, 1))) for one in parameters}
 
 
 def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) -> dict[Any, Update] | None:
-    if isinstance(operator, Average):
-        members = [(_updates(member, model, parameters), weight) for member, weight in operator._members()]
-        known = [(found, weight) for found, weight in members if found is not None and not weight.has(*parameters)]
-        if len(known) < len(members):
-            return None
-        return {
-            one: Update(*(sp.Add(*(w * found[one][n] for found, w in known)) for n in (0, 1))) for one in parameters
-        }
-    if isinstance(operator, Family) or factor_of(operator) != 1:
-        return None
-    if isinstance(operator, Conditional) and not is_custom(operator):
-        kernel: Any = operator._kernel_on(model)
-    elif (kernel := as_kernel(operator, model)) is None:
+    if (kernel := kernel_of(operator, model)) is None:
         return None
     name = "p" + "'" * sum(str(call.func).rstrip("'") == "p" for call in model.expr.atoms(sp.Function))
     data, stepped = (image(Conditional(kernel), law) for law in (Density.abstract(name, model.supports), model))

@@ -17,13 +17,15 @@ from ..densities.indexed import substituted
 from ..densities.law import own_table
 from ..errors import Inconclusive, MkcError
 from ..numerics import evaluate_all
-from ..operators import Average, Jumps, Operator, contraction
+from ..operators import contraction
+from ..operators.jumps import off_the_zeros
 from ..operators.operator import instance
+from ..operators.rule import symbols_of
 from ..supports import as_support
 from ..supports.tables import value_at
 from ..symbols import renamed, unrolled
 from ..verdict import Verdict
-from .instances import at_small_length, concrete_model, lengths, symbols_of, with_energies
+from .instances import at_small_length, concrete_model, lengths, with_energies
 from .task import Task
 
 _DIGITS, _SETTINGS = 10, 3
@@ -80,7 +82,7 @@ def _trials(task: Task, general_loss: Any, where: Any, problems: list[str]) -> I
             data = data or _outsider(member)
             loss = renamed(with_energies(general_loss, abstract, variant), values)
             with hurried():
-                exact = contraction(_off_the_zeros(instance(operator, values), member), data, member)
+                exact = contraction(off_the_zeros(instance(operator, values), member), data, member)
             sides = evaluate_all([exact, _mean(data, loss)], _DIGITS + 3, True)
             if not all(map(mpmath.isfinite, sides)):
                 raise Inconclusive("it is infinite")
@@ -88,22 +90,6 @@ def _trials(task: Task, general_loss: Any, where: Any, problems: list[str]) -> I
             problems.append(str(error))
         else:
             yield Trial(values, data, *sides)
-
-
-def _off_the_zeros(operator: Operator, model: Density) -> Operator:
-    """To ``derive``, a state at which the model is 0 is off its support, so no jump goes there."""
-    if isinstance(operator, Average):
-        members, weights = zip(*operator._members(), strict=True)
-        return Average([_off_the_zeros(member, model) for member in members], weights)
-    if not isinstance(operator, Jumps) or 0 not in (table_of(model) or {}).values():
-        return operator
-    zeros = [state for state, mass in (table_of(model) or {}).items() if mass == 0]
-
-    def kept(move: dict[sp.Expr, sp.Expr], rate: sp.Expr) -> sp.Expr:
-        target = [move.get(var, var) for var in model.variables]
-        return sp.Piecewise((0, sp.Or(*(sp.And(*map(sp.Eq, target, zero)) for zero in zeros))), (rate, True))
-
-    return Jumps([(move, kept(move, rate)) for move, rate in operator._jumps_on(model)])
 
 
 def _outsider(model: Density) -> Density:

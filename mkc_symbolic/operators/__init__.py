@@ -1,5 +1,6 @@
 """The operators that contract KL, and the contraction itself."""
 
+from . import composition, custom  # each gives a class of operator.py its rule
 from .average import Average
 from .conditional import Conditional
 from .contraction import contraction
@@ -11,17 +12,3 @@ from .lumping import Lumping
 from .marginalization import Marginalization
 from .mixture import Mixture
 from .operator import Operator
-
-__all__ = [
-    "Average",
-    "Conditional",
-    "Diffusion",
-    "Grafting",
-    "Jumps",
-    "Likelihood",
-    "Lumping",
-    "Marginalization",
-    "Mixture",
-    "Operator",
-    "contraction",
-]

@@ -1,12 +1,42 @@
 """Type III: a weighted mean of contractions."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from ..analysis.forms.shortest import scaled
+from ..analysis.integrate import added
+from ..densities import Density
+from ..densities.divergences import compacted
+from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
-from .operator import Family, Operator, index_values, instance, read_over, require_operator
+from ..supports import Supports
+from .hypotheses import is_positive, needs_for_sign
+from .operator import Family, Operator, Over, index_values, instance, read_over, require_operator, with_index
+from .rule import (
+    OWN_SYMBOLS,
+    Declared,
+    Need,
+    NoLoss,
+    PrimitiveRule,
+    Ranges,
+    Rule,
+    SingleRule,
+    Theorems,
+    Vector,
+    rule_for,
+    rule_of,
+    symbols_of,
+)
+
+if TYPE_CHECKING:
+    from .sites import Sites
+
+_MOVING_WEIGHTS = (
+    f"the weights of the average depend on the parameters, so each term's constant does too: {OWN_SYMBOLS}"
+)
 
 
 class Average(Family):
@@ -17,7 +47,7 @@ class Average(Family):
 
     operators: tuple[Operator, ...]
     weights: tuple[Any, ...]
-    over: tuple[Any, Any, Any] | None
+    over: Over | None
     _instead = "use it in contraction or derive, or apply one of its .operators"
 
     def __init__(self, operators: Any, weights: Any = None, over: Any = None) -> None:
@@ -34,10 +64,19 @@ class Average(Family):
         total = sp.simplify(total) if total.is_Add else total
         self.__dict__.update(operators=tuple(listed), weights=tuple(share / total for share in shares), over=over)
 
-    def _members(self) -> list[tuple[Operator, Any]]:
-        """Each operator with its weight, for each value of the index. The index must run between numbers."""
+    def _members(self) -> list[tuple[Rule, sp.Expr]]:
+        """Each rule whose weight is not 0, for each value of the index. The index must run between numbers."""
         pairs = tuple(zip(self.operators, self.weights, strict=True))
-        return [instance(pair, values) if values else pair for values in index_values(self.over) for pair in pairs]
+        listed = (instance(pair, values) if values else pair for values in index_values(self.over) for pair in pairs)
+        return [(rule_of(member), weight) for member, weight in listed if weight != 0]
+
+    def _written(self) -> list[tuple[Rule, sp.Expr]]:
+        """The same with the index left in."""
+        return [
+            (rule_of(member), weight)
+            for member, weight in zip(self.operators, self.weights, strict=True)
+            if weight != 0
+        ]
 
 
 def _read_weights(weights: Any, count: int) -> list[Any]:
@@ -49,3 +88,60 @@ def _read_weights(weights: Any, count: int) -> list[Any]:
         if share.is_nonnegative is False:
             raise InputError(f"the weights of an Average must be finite and not negative, but one is {share}")
     return shares
+
+
+class _Loss(Rule):
+    operator: Average
+
+    @property
+    def partition(self) -> str:
+        return max(rule_of(member).partition for member in self.operator.operators)
+
+    def loss(self, work: Work) -> sp.Expr:
+        members = [(rule, work.inward(weight)) for rule, weight in self.operator._members()]
+        if any(work.twins.depends(weight) for _, weight in members):
+            raise NoLoss(_MOVING_WEIGHTS)
+        work.journal.unchecked(
+            "the contraction of an average is the weighted mean of the contractions, and so is its loss"
+        )
+        return sp.Add(*(scaled(weight, rule.loss(work)) for rule, weight in members))
+
+    def at_any_length(self, sites: "Sites", ranges: Ranges) -> sp.Expr:
+        if any(map(sites.twins.is_fitted, self.operator.weights)):
+            raise NoLoss(_MOVING_WEIGHTS)
+        over = self.operator.over
+        return sp.Add(*(sites.loss(rule.operator, ranges, over, weight) for rule, weight in self.operator._written()))
+
+
+@rule_for(Average)
+class _Rule(_Loss):
+    @property
+    def declared(self) -> Declared:
+        return Declared(bound=(self.operator.over or ())[:1])
+
+    def cited(self) -> list[Theorems]:
+        return [theorems for member in self.operator.operators for theorems in rule_of(member).cited()]
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        ranges = with_index(ranges, self.operator.over)
+        for rule, weight in self.operator._written():
+            yield from needs_for_sign(weight, f"the weight {weight}", model, ranges)
+            yield from rule.needs(model, ranges)
+
+    def contraction(self, p: Density, q: Density) -> sp.Expr:
+        terms = ((weight, compacted(rule.contraction(p, q), p, q)) for rule, weight in self.operator._members())
+        return added(term if term is sp.oo else weight * term for weight, term in terms)
+
+    def summands(self) -> list[tuple[SingleRule, sp.Expr]]:
+        return [(one, weight * share) for rule, weight in self.operator._members() for one, share in rule.summands()]
+
+    def members(self, model: Density) -> list[PrimitiveRule]:
+        where = model.where & symbols_of(self.operator, model)[1]
+        weighted = (rule for rule, weight in self.operator._members() if is_positive(weight, {}, where))
+        return [one for rule in weighted for one in rule.members(model)]
+
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        if (over := self.operator.over) is None or not vector.is_covered_by(over):
+            return []
+        weighted = (rule for rule, weight in self.operator._written() if weight.is_positive)
+        return [one for rule in weighted for one in rule.one_site(vector, over[0])]

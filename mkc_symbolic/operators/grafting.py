@@ -1,19 +1,47 @@
 """Eq. 4: give some of the variables the law that they have under the data."""
 
-from typing import Any, NoReturn
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import sympy as sp
 
 from ..analysis.pieces.nonzero import point_text, region_where
 from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Setting
-from ..densities import Density
-from ..densities.alignment import chosen, formula_on, in_variables_of, require_inside
+from ..densities import Density, trials
+from ..densities.alignment import formula_on, in_variables_of, require_inside
 from ..densities.density import assemble, inherited
 from ..densities.expectations import is_abstract, normalised, table_of
+from ..densities.law import own_table
+from ..derivation.instantiate import Domain, Setup
+from ..derivation.work import Work
 from ..errors import InputError
-from .marginalization import marginal
+from ..supports import Supports
+from ..supports.tables import Table
+from ..theory import lemma2_4_fibres as fibres
+from ..theory import lemma2_grafting as grafting
+from .likelihood import of_likelihood
+from .loss_setup import model_mass, needs_finite
+from .marginalization import Marginalization, marginal
 from .operator import BuiltIn, read_variables
+from .rule import (
+    EACH_PAIR,
+    AtPoint,
+    Declared,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    Theorems,
+    rule_for,
+)
+
+if TYPE_CHECKING:
+    from .matrices.channels import Inputs
+    from .matrices.kernel_stages import Stage
 
 
 class Grafting(BuiltIn):
@@ -24,6 +52,9 @@ class Grafting(BuiltIn):
     def __init__(self, on: Any) -> None:
         self.__dict__.update(on=read_variables(on, "on"))
 
+    def _kept(self, density: Density) -> list[sp.Expr]:
+        return Marginalization(keep=self.on)._kept(density)
+
     def apply(self, density: Density) -> Density:
         return self._image(density, None)
 
@@ -33,14 +64,13 @@ class Grafting(BuiltIn):
         if data == density or not self.on:
             return normalised(density)
         data = normalised(in_variables_of(data, density))
-        named = chosen(self.on, density)
-        kept = [variable for variable in density.variables if variable in named]
+        kept = self._kept(density)
         if len(kept) == len(density.variables):
             return data
         scion, stock = marginal(data, kept), marginal(density, kept)
         require_inside(scion, stock.supports, "the model is defined")
-        if density._table is not None:
-            content: Any = _grafted_table(density, kept, table_of(scion) or {}, table_of(stock) or {})
+        if (table := own_table(density)) is not None:
+            content: Any = _grafted_table(density, table, kept, table_of(scion) or {}, table_of(stock) or {})
         else:
             share = formula_on(scion, stock.supports)
             content = share * density.expr / stock.expr
@@ -65,13 +95,57 @@ def _refuse(place: str) -> NoReturn:
     raise InputError(f"the data have mass {place}, where the model has none, so no graft exists")
 
 
-def _grafted_table(density: Density, kept: list[Any], scion: dict[Any, Any], stock: dict[Any, Any]) -> dict[Any, Any]:
-    assert density._table is not None
+def _grafted_table(
+    density: Density, masses: Table, kept: list[Any], scion: dict[Any, Any], stock: dict[Any, Any]
+) -> dict[Any, Any]:
     for part, mass in scion.items():
         if mass != 0 and stock.get(part, 0) == 0:
             _refuse("at " + point_text(dict(zip(kept, part, strict=True))))
     columns, table = [density.variables.index(variable) for variable in kept], {}
-    for state, mass in density._table.items():
+    for state, mass in masses.items():
         part = tuple(state[n] for n in columns)
         table[state] = mass if mass == 0 else scion.get(part, 0) * mass / stock[part]
     return table
+
+
+class _Loss(MapRule, FixedLength):
+    operator: Grafting
+    partition = "remains"
+
+    def loss(self, work: Work) -> sp.Expr:
+        problem, on = work.problem, {work.inward(var) for var in self.operator._kept(work.model)}
+        if not on:
+            return sp.S.Zero
+        if len(on) == len(problem.spaces):
+            return of_likelihood(work)
+        a, b = (tuple(var for var in problem.spaces if (var in on) == is_on) for is_on in (True, False))
+        fibre = Domain({var: problem.spaces[var] for var in b}, problem.allowed(b))
+        values = {fibres.q(fibres.a, fibres.b): (problem.positive, [a, b]), fibres.Z: (model_mass(work), [])}
+        needs_finite(work, "the means of log q and of the logarithm of its marginal are finite under the data")
+        return work.loss(
+            Setup(grafting.objective, values, {"B": fibre}, {fibres.a: a, fibres.b: b}), problem, scale=None
+        )
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        return at(outputs)
+
+
+@rule_for(Grafting)
+class _Rule(_Loss, PrimitiveRule):
+    theorems = Theorems(grafting.objective, grafting.contracts, grafting.equality_case)
+    declared, reads = Declared(), "data"
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return []
+
+    def freed(self, model: Density) -> Freed:
+        return EACH_PAIR if len(self.operator._kept(model)) == len(model.variables) else set()
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        """A product law, and one with the same marginals in which the variables depend on each other."""
+        options = [trials.shapes(var, support) for var, support in model.supports.items()]
+        mixed = [sp.Mul(*(one[0] + sign * one[1] for one in options)) / 2 ** len(options) for sign in (1, -1)]
+        yield trials.from_formula(mixed[0] + mixed[1], model.supports), trials.from_formula(mixed[0], model.supports)
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [replace(inputs.projected(self.operator._kept(inputs.law)), kind="graft")]

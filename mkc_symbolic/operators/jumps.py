@@ -1,31 +1,62 @@
 """Type II for a jump process."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from ..analysis.context import Context, guarded
+from ..analysis.forms.logarithms import log_of
+from ..analysis.integrate import Integrand, added, integral
+from ..analysis.pieces.nonzero import point_text
+from ..analysis.pieces.zeros import vanishes
+from ..analysis.setting import Setting
 from ..densities import Density
-from ..densities.alignment import chosen
-from ..errors import InputError
+from ..densities.alignment import chosen, formula_on, mass_function
+from ..densities.divergences import integral_of, is_listed, sum_of
+from ..densities.expectations import is_abstract, normaliser, table_of
+from ..densities.indexed import has_symbolic_length
+from ..derivation.factors import Factors
+from ..derivation.flows.coefficients import require_rate
+from ..derivation.instantiate import Domain, Setup
+from ..derivation.symmetry import once
+from ..derivation.work import Work
+from ..errors import Inconclusive, InputError
 from ..inputs import expression, one_symbol_per_name
-from ..supports import contains
-from ..symbols import renamed
-from .conditional import Conditional
-from .operator import Family, index_values, instance, read_over, read_variables
+from ..limits import MAX_DECIDED_STATES
+from ..supports import Supports, is_discrete, periods_of, repeated, size, space_of
+from ..supports.angles import TURN, periodic, turns
+from ..supports.tables import grouped, value_at
+from ..symbols import renamed, unknowns
+from ..terms import Line, Points, Steps, free
+from ..theory import generator, jumps
+from .average import Average
+from .dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
+from .hypotheses import Unproved, is_positive, needs_for_sign, reweighted
+from .loss_setup import ALONE
+from .operator import Operator, Over, index_values, instance, read_over, read_variables, with_index
+from .rule import Declared, FlowRule, Freed, Need, Pair, Ranges, Theorems, Vector, require_fixed, rule_for, rule_of
+from .sites import Move, Sites
+from .transitions import Flow, Jump, Outputs, law_of_jumps, stays_inside
 
-Jump = tuple[dict[Any, Any], Any]
+if TYPE_CHECKING:
+    from .matrices.channels import Inputs
+    from .matrices.kernel_stages import Stage
 
 
-class Jumps(Family):
+_MOST_TURNS = 16  # of a jump that stretches the circle
+
+
+class Jumps(Flow):
     """The flow in which each ``({x: target, ...}, rate)`` happens at its rate, unless it would leave the support.
 
     With ``over=(i, 1, d)``, each jump is listed once for each value of i.
     """
 
-    over: tuple[Any, Any, Any] | None
+    over: Over | None
     _jumps: tuple[Any, ...]
-    _instead = "use .at(t) for its kernel after a time t"
 
     def __init__(self, jumps: Any, over: Any = None) -> None:
         listed = list(jumps) if hasattr(jumps, "__iter__") else []
@@ -43,11 +74,11 @@ class Jumps(Family):
     def _arguments(self) -> dict[str, Any]:
         return {"jumps": self.jumps} | ({} if self.over is None else {"over": self.over})
 
-    def at(self, t: Any) -> Conditional:
-        """The flow after a time t, where its transition law is known."""
-        from .transitions import Transition
+    def _usual_supports(self) -> Supports:
+        return {variable: sp.Naturals0 for move, _ in self.jumps for variable in move}
 
-        return Transition(self, t)
+    def _law_after(self, t: sp.Expr, density: Density, outputs: Outputs, needs: list[sp.Basic]) -> sp.Expr | None:
+        return law_of_jumps(self._jumps_on(density), density, outputs, t, needs)
 
     def _jumps_on(self, density: Density) -> list[Jump]:
         """The jumps for each value of the index, checked against the density. The index must run between numbers."""
@@ -55,12 +86,6 @@ class Jumps(Family):
         one_symbol_per_name(jumps, density.variables, density.parameters)
         chosen([variable for move, _ in jumps for variable in move], density)
         return jumps
-
-
-def stays_inside(move: dict[Any, Any], supports: Mapping[Any, Any]) -> Any:
-    """The condition that a jump from a point of the supports lands on them."""
-    affected = [v for v, support in supports.items() if v in move or not support.free_symbols.isdisjoint(move)]
-    return sp.And(*(contains(renamed(supports[v], move), move.get(v, v), supports) for v in affected))
 
 
 _USAGE = "Jumps takes a list of ({variable: target}, rate), as in Jumps([({k: k - 1}, k)])"
@@ -73,3 +98,308 @@ def _read_jump(jump: Any) -> tuple[Any, ...]:
     if rate.is_nonnegative is False:
         raise InputError(f"the rate of a jump must be finite and not negative, but one is {rate}")
     return tuple((variable, expression(jump[0][variable], "the target of a jump")) for variable in variables), rate
+
+
+class _Loss(FlowRule):
+    operator: Jumps
+    partition = "cancels"
+
+    def loss(self, work: Work) -> sp.Expr:
+        edges = [support for support in work.model.supports.values() if support.free_symbols]
+        terms = [term for move, rate in self.operator.jumps for term in (*move.values(), rate)]
+        require_fixed(self.operator, [*edges, *terms], work)
+        return _of_jumps(self.operator._jumps_on(work.model), work)
+
+    def check(self, work: Work) -> None:
+        _check_rates(_inward_jumps(self.operator._jumps_on(work.model), work), work)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr | Move:
+        listed = self.operator.jumps
+        if self.operator.over is not None:
+            return sp.Add(*(sites.loss(Jumps([jump]), ranges, self.operator.over) for jump in listed))
+
+        def on_sites(news: Mapping[sp.Expr, sp.Symbol], local: Callable[[sp.Expr], sp.Expr]) -> Jumps:
+            return Jumps(
+                [({news.get(v, v): local(to) for v, to in move.items()}, local(rate)) for move, rate in listed]
+            )
+
+        named, rates = [var for move, _ in listed for var in move], {rate: "the rate of a jump" for _, rate in listed}
+        return Move(self.operator, named, on_sites, rates, skips_zeros=True)
+
+
+def _inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[Any], list[Jump]]:
+    """The jumps in our symbols, by the variables that they move."""
+    groups = defaultdict(list)
+    for move, rate in listed:
+        ours = {work.inward(var): work.inward(target) for var, target in move.items()}
+        ours |= {var: _unreduced(ours[var]) for var in ours.keys() & work.problem.circles}
+        if ours := {var: target for var, target in ours.items() if var != target}:
+            groups[frozenset(ours)].append((ours, work.inward(rate)))
+    return groups
+
+
+def _unreduced(angle: sp.Expr) -> sp.Expr:
+    """The same angle, without the Mod that keeps it on one turn."""
+    return sp.Add(
+        *(one.args[0] if isinstance(one, sp.Mod) and one.args[1] == TURN else one for one in sp.Add.make_args(angle))
+    )
+
+
+def _of_jumps(listed: list[Jump], work: Work) -> Any:
+    groups = _inward_jumps(listed, work)
+    if not work.at_data:
+        _check_rates(groups, work)
+    if work.problem.alive is not sp.true:
+        work.journal.needs(
+            "support", "the data lie where the model is positive, and jumps out of that set are left out"
+        )
+    if len(work.problem.spaces) > 1 or work.at_data:
+        work.journal.unchecked(ALONE)
+    if not all(space.is_finite_set for space in work.problem.spaces.values()):
+        work.journal.needs("integrability", "the mean rate of jumps, and the mean of each term of the loss, are finite")
+    return sp.Add(*(_of_moves(moved, group, work) for moved, group in groups.items()))
+
+
+def _check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> None:
+    problem = work.problem
+    for moved, group in groups.items():
+        for move, rate in (jump for jump in group if not jump[1].is_Number):
+            inside = (
+                problem.region.member(move[var], problem.spaces[var].xreplace(move)) for var in moved - problem.circles
+            )
+            lands = sp.And(problem.allowed(moved).xreplace(move), *inside)
+            require_rate(rate, problem.region.decided(lands), work)
+
+
+def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Any:
+    angles, losses = moved & work.problem.circles, []
+    for is_rigid in True, False:
+        if part := [jump for jump in group if _turns_rigidly(jump[0], angles) == is_rigid]:
+            local = work.problem.around(moved, *(term for move, rate in part for term in (*move.values(), rate)))
+            action = sp.Tuple(*(sp.Tuple(rate, *(sp.Tuple(*pair) for pair in move.items())) for move, rate in part))
+            losses.append(once(partial(_of_local_moves, moved, part, is_rigid, local, work), local, action, work))
+    return sp.Add(*losses)
+
+
+def _turns_rigidly(move: dict[Any, Any], angles: frozenset[sp.Symbol]) -> bool:
+    """Whether the move takes the turns of its angles one to one onto turns, as a rotation or a reflection does."""
+    if any(turns(target, angle) != 0 for var, target in move.items() if var not in angles for angle in angles):
+        return False
+    counts = [[turns(move[var], angle) for angle in angles] for var in angles]
+    return not angles or (None not in sp.flatten(counts) and abs(sp.Matrix(counts).det()) == 1)
+
+
+def _windings(target: sp.Expr, local: Factors, work: Work) -> range:
+    """The numbers of turns that may have to be taken off a target to bring it between -π and π."""
+    ranges = {var: sp.AccumBounds(*space.args) for var, space in local.spaces.items() if not isinstance(space, Points)}
+    ranges |= {var: sp.AccumBounds(min(s.args), max(s.args)) for var, s in local.spaces.items() if var not in ranges}
+    is_plain = free(target) <= ranges.keys() and target.atoms(sp.Function) <= target.atoms(sp.sin, sp.cos, sp.exp)
+    bounds = target.xreplace(ranges) / TURN + sp.S.Half if is_plain else None
+    ends = bounds.args if isinstance(bounds, sp.AccumBounds) else [bounds]
+    if not all(end is not None and end.is_comparable and abs(end) < _MOST_TURNS for end in ends):
+        raise InputError(
+            f"the jump to {work.twins.outward(target)} is no rotation or reflection of the circle, and it is not known "
+            f"to wind round it fewer than {_MOST_TURNS} times: give its constants values, and write it without cases"
+        )
+    return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
+
+
+def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Any:
+    """Angles jump on the line. Under a rigid move every formula repeats there; any other is cut into its windings."""
+    angles = moved & local.circles
+    unrolled = angles if is_rigid else frozenset()
+    spaces = {var: Line if var in angles else space for var, space in local.spaces.items() if var in moved}
+    x, y = tuple(spaces), tuple(sp.Dummy(f"{var.name}'", real=True) for var in spaces)
+
+    def delta(var: Any, end: Any, target: Any) -> Any:
+        if var in angles - unrolled:  # -π and π are one point, which must count once
+            landings = sp.Add(*(sp.DiracDelta(end - target + n * TURN) for n in _windings(target, local, work)))
+            return guarded(sp.And(*((-sp.pi <= one) & (one < sp.pi) for one in (var, end))), sp.S.One) * landings
+        return sp.KroneckerDelta(end, target) if spaces[var].is_counting else sp.DiracDelta(end - target)
+
+    rates = sp.Add(*(periodic(rate, unrolled) * sp.Mul(*map(delta, x, y, map(move.get, x))) for move, rate in group))
+    values = {
+        generator.q(generator.x): (periodic(local.positive, unrolled), [x]),
+        jumps.w(generator.x, jumps.y): (rates, [x, y]),
+    }
+    is_whole = len(x) == len(work.problem.spaces) and not work.at_data
+    domain = Domain(spaces, periodic(local.allowed(x), unrolled), is_whole, is_relative=True)
+    loss = work.loss(Setup(jumps.objective, values, {"X": domain}, {generator.x: x}, sums_model=True), local)
+    if loss.has(sp.DiracDelta):
+        raise InputError("a jump piles mass onto a null set, so the law stops having a density: use a one-to-one move")
+    return loss
+
+
+@rule_for(Jumps)
+class _Rule(_Loss):
+    theorems = Theorems(jumps.objective, jumps.contracts, jumps.equality_case)
+
+    @property
+    def declared(self) -> Declared:
+        return Declared(bound=(self.operator.over or ())[:1])
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        ranges = with_index(ranges, self.operator.over)
+        is_symbolic = has_symbolic_length(model)
+        for move, rate in self.operator.jumps if is_symbolic else self.operator._jumps_on(model):
+            try:
+                needs = needs_for_sign(rate, f"the rate {rate}", model, ranges)
+            except Unproved:
+                if is_symbolic:
+                    raise
+                needs = None
+            if needs is None or (needs and not is_symbolic and rate.has(*model.variables)):
+                where_it_jumps = sp.Piecewise((rate, stays_inside(move, model.supports)), (0, True))
+                needs = needs_for_sign(where_it_jumps, f"the rate {rate}", model, ranges)
+            yield from needs
+
+    def contraction(self, p: Density, q: Density) -> sp.Expr:
+        return _rate(self.operator, p, q)
+
+    def freed(self, model: Density) -> Freed:
+        listed = self.operator._jumps_on(model)
+        return {v for v in model.variables if _connect(v, [jump for jump in listed if set(jump[0]) == {v}], model)}
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        """Steps of one length keep the remainder."""
+        steps = ((var, abs(to - var)) for move, _ in self.operator._jumps_on(model) for var, to in move.items())
+        ratios, periods = [], periods_of(model.supports)
+        for var, step in steps:
+            if step.is_Integer and step > 2 and is_discrete(model.supports[var]):
+                ratios.append(sp.Piecewise((2, sp.Eq(sp.Mod(var, step), 0)), (1, True)))
+            elif step.is_number and var in periods and (share := step / periods[var].length).is_Rational:
+                ratios.append(2 + sp.cos(periods[var].phase(share.q * var)))
+        return reweighted(q, ratios)
+
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        if (over := self.operator.over) is None or not vector.is_covered_by(over):
+            return []
+        own = [instance(jump, {vector.base[over[0]]: vector.site}) for jump in self.operator.jumps]
+        kept = [(move, 1 if rate.is_positive else rate) for move, rate in own if set(move) == {vector.site}]
+        kept = [(move, rate) for move, rate in kept if not sp.Tuple(rate, move[vector.site]).has(vector.base, over[0])]
+        return [Jumps(kept)] if kept else []
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [inputs.jumping(self.operator._jumps_on(inputs.law))]
+
+
+def _connect(var: sp.Expr, jumps: list[Jump], model: Density) -> bool:
+    support = model.supports[var]
+    space, others = space_of(support), set(model.variables) - {var}
+    if not is_discrete(support):
+        return False
+    for move, rate in jumps:
+        if isinstance(space, Steps) and (step := move[var] - var) in (1, -1):
+            room = space.hi - var - 1 if step == 1 else var - space.lo - 1
+            if is_positive(rate, model.supports, model.where, *([] if room.has(sp.oo, -sp.oo) else [room])):
+                return True
+    if not 0 < (size(space) or 0) <= MAX_DECIDED_STATES:
+        return False
+    plain = [
+        (move, 1 if unknowns(rate) & others else rate)
+        for move, rate in jumps
+        if not unknowns(move[var]) & others
+        and (not unknowns(rate) & others or is_positive(rate, model.supports, model.where))
+    ]
+    if not plain:
+        return size(space) == 1
+    from .matrices.channels import jumps_connect  # it loads NumPy, which most calls of derive do without
+
+    return jumps_connect([(move, sp.S(rate)) for move, rate in plain], {var: support})
+
+
+def off_the_zeros(operator: Operator, model: Density) -> Operator:
+    """To ``derive``, a state at which the model is 0 is off its support, so no jump goes there."""
+    summands = rule_of(operator).summands()
+    if not any(isinstance(rule, _Rule) for rule, _ in summands):
+        return operator
+    if not (zeros := [state for state, mass in (table_of(model) or {}).items() if mass == 0]):
+        return operator
+
+    def kept(move: dict[sp.Expr, sp.Expr], rate: sp.Expr) -> Jump:
+        target = [move.get(var, var) for var in model.variables]
+        return move, sp.Piecewise((0, sp.Or(*(sp.And(*map(sp.Eq, target, zero)) for zero in zeros))), (rate, True))
+
+    members = [
+        Jumps([kept(*jump) for jump in rule.operator._jumps_on(model)]) if isinstance(rule, _Rule) else rule.operator
+        for rule, _ in summands
+    ]
+    return Average(members, [weight for _, weight in summands])
+
+
+def _gap(a: Any, b: Any, context: Context) -> Any:
+    """a log(a/b) - a + b, with its limits where a or b is zero."""
+    if (absent := vanishes(a, context)) is sp.true:
+        return b
+    missed = vanishes(b, context)
+    return sp.Piecewise(
+        (b, absent), (sp.oo, missed), (0 if missed is sp.true else a * log_of(a / b, context) - a + b, True)
+    )
+
+
+def _flux(values: Any, context: Context) -> Any:
+    """What one jump from x to y takes off KL: its rate times the gap between p(x) and q(x) p(y)/q(y)."""
+    rate, p_x, q_x, p_y, q_y = values
+    if (idle := vanishes(rate * q_x, context)) is sp.true:
+        return sp.S.Zero
+    if vanishes(q_y, context) is sp.true:
+        raise Inconclusive("a jump reaches a state where q is zero: declare the support on which q is positive")
+    gap = _gap(p_x, sp.combsimp(q_x / q_y * p_y) if p_y.has(sp.Function) else q_x / q_y * p_y, context)
+    branches = gap.args if isinstance(gap, sp.Piecewise) else [(gap, True)]
+    return sp.Piecewise((0, idle), *((value if value is sp.oo else rate * value, test) for value, test in branches))
+
+
+def _held_flux(values: Any) -> Any:
+    rate, p_x, q_x, p_y, q_y = values
+    ratio = p_y * q_x / (q_y * p_x)
+    return rate * p_x * (ratio - 1 - sp.log(ratio))
+
+
+def _guarded_flux(values: Any) -> Any:
+    rate, p_x, q_x, p_y, q_y = values
+    cases = (0, sp.Eq(rate * q_x, 0)), (rate * q_x * p_y / q_y, sp.Eq(p_x, 0)), (sp.oo, sp.Eq(p_y, 0))
+    return sp.Piecewise(*cases, (_held_flux(values), True))
+
+
+_FLUX = Integrand(_flux, _guarded_flux, bounded_below=True)
+
+
+def _rate(flow: Jumps, p: Density, q: Density) -> Any:
+    """Σ p(x) w(x, y) (u - 1 - log u) over states and jumps, where u = (p/q)(y) / (p/q)(x)."""
+    flow_setting(p, q)
+    jumps = flow._jumps_on(q)
+    setting = flow_setting(p, q, *(term for move, rate in jumps for term in (rate, *move.values())))
+    rates = [sp.Piecewise((rate, stays_inside(move, q.supports)), (0, True)) for move, rate in jumps]
+    for rate in dict.fromkeys(rates):
+        require_nonnegative(rate, "the rate", q, setting)
+    require_dominated(p, q)
+    moves = [move for move, _ in jumps]
+    if is_abstract(p) or is_abstract(q) or not is_listed(q, p):
+        value = added(_over_one_jump(move, rate, p, q, setting) for move, rate in zip(moves, rates, strict=True))
+    else:
+        value = sum_of(_FLUX, _listed_jumps(moves, rates, p, q), setting)
+    return value if value is sp.oo else value / normaliser(p)
+
+
+def _over_one_jump(move: dict[Any, Any], rate: Any, p: Density, q: Density, setting: Setting) -> Any:
+    here, angles = [formula_on(p, q.supports), q.expr], periods_of({var: q.supports[var] for var in move})
+    formulas = [rate, *here, *(renamed(repeated(formula, angles), move) for formula in here)]
+    if is_abstract(p) or is_abstract(q):
+        return integral(sp.piecewise_fold(_held_flux(formulas)), q.supports)
+    return integral_of(_FLUX, formulas, q.supports, setting)
+
+
+def _listed_jumps(moves: list[Any], rates: list[Any], p: Density, q: Density) -> list[tuple[Any, ...]]:
+    """The values that ``_flux`` reads, for each state and jump."""
+    p_at, q_at, flows = mass_function(p), mass_function(q), []
+    for state, q_x in (table_of(q) or {}).items():
+        point, p_x = dict(zip(q.variables, state, strict=True)), p_at(state)
+        if q_x == 0 and p_x != 0:
+            raise Inconclusive(UNDEFINED.format("at " + point_text(point)))
+        for move, rate in zip(moves, rates, strict=True):
+            if q_x != 0 and (w := value_at(rate, point)) != 0:
+                flows.append((tuple(value_at(move.get(v, v), point) for v in q.variables), w, p_x, q_x))
+    # At a state that neither law has reached yet, p/q is the ratio of what flows in.
+    empty = [flow for flow in flows if q_at(flow[0]) == 0]
+    p_in, q_in = (grouped((flow[0], flow[1] * flow[n]) for flow in empty) for n in (2, 3))
+    return [(w, p_x, q_x, *((p_in[y], q_in[y]) if y in q_in else (p_at(y), q_at(y)))) for y, w, p_x, q_x in flows]

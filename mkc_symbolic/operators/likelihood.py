@@ -1,10 +1,40 @@
 """The operator that forgets everything."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
 import sympy as sp
 
 from ..densities import Density
 from ..densities.density import assemble, inherited
-from .operator import BuiltIn
+from ..densities.expectations import normaliser
+from ..derivation.instantiate import Setup, per_sample
+from ..derivation.journal import LOSS, Journal
+from ..derivation.work import Work
+from ..supports import Supports
+from ..terms import Eq
+from ..theory import divergence
+from .loss_setup import model_mass, needs_finite
+from .operator import BuiltIn, Operator
+from .rule import (
+    EACH_PAIR,
+    AtPoint,
+    Declared,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    Ranges,
+    Theorems,
+    Vector,
+    rule_for,
+)
+from .sites import Move, Sites
+
+if TYPE_CHECKING:
+    from .matrices.channels import Inputs
+    from .matrices.kernel_stages import Stage
 
 _POINT = sp.Symbol("point", integer=True)
 
@@ -14,3 +44,59 @@ class Likelihood(BuiltIn):
 
     def apply(self, density: Density) -> Density:
         return assemble({(sp.S.Zero,): sp.S.One}, {_POINT: sp.FiniteSet(0)}, True, density.where, inherited(density))
+
+
+class _Loss(MapRule):
+    partition = "remains"
+
+    def loss(self, work: Work) -> sp.Expr:
+        return of_likelihood(work)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        return at(outputs)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr | Move:
+        return _likelihood(sites.model, sites.journal)
+
+
+def of_likelihood(work: Work) -> Any:
+    problem, x = work.problem, tuple(work.problem.spaces)
+    values = {divergence.q(divergence.x): (problem.positive, [x]), divergence.Z: (model_mass(work), [])}
+    needs_finite(work, "the mean of log q is finite under the data")
+    return work.loss(Setup(divergence.objective, values, {}, {divergence.x: x}), problem)
+
+
+def _likelihood(model: Density, journal: Journal) -> Any:
+    values = {divergence.q(divergence.x): model.expr, divergence.Z: normaliser(model)}
+    loss = per_sample(journal.cite(divergence.objective).conclusion).xreplace(values)
+    loss = loss.replace(
+        sp.log,
+        lambda z: (
+            sp.Add(*(f.args[0] if isinstance(f, sp.exp) else 0 for f in sp.Mul.make_args(z)))
+            + sp.log(sp.Mul(*(f for f in sp.Mul.make_args(z) if not isinstance(f, sp.exp))))
+        ),
+    )
+    journal.leaves("remains")
+    journal.unchecked("put in the model and its mass", Eq(LOSS, loss))
+    return loss
+
+
+@rule_for(Likelihood)
+class _Rule(_Loss, PrimitiveRule):
+    theorems = Theorems(divergence.objective, divergence.nonnegative, divergence.zero_only_if_equal)
+    declared, reads = Declared(), "shape"
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return []
+
+    def freed(self, model: Density) -> Freed:
+        return EACH_PAIR
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        return []
+
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        return [self.operator]
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [inputs.numbered(_POINT, [sp.true])]

@@ -1,18 +1,47 @@
 """Eq. 6: keep only the cell of a partition that the variable falls in."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from ..analysis.pieces.nonzero import region_where
+from ..analysis.positivity import proved_nonnegative
+from ..analysis.setting import Setting
 from ..densities import Density
 from ..densities.alignment import primed
 from ..densities.density import assemble, inherited
 from ..densities.expectations import weighted_total
+from ..derivation.instantiate import Setup
+from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import condition, one_symbol_per_name
+from ..supports import Supports
 from ..symbols import unknowns
+from ..terms import free
+from ..theory import lemma2_4_fibres as fibres
+from .hypotheses import reweighted
+from .loss_setup import ANY, needs_finite, whole_domain
 from .operator import BuiltIn
+from .rule import (
+    EACH_PAIR,
+    AtPoint,
+    Declared,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    Theorems,
+    require_fixed,
+    rule_for,
+)
+
+if TYPE_CHECKING:
+    from .matrices.channels import Inputs
+    from .matrices.kernel_stages import Stage
 
 _CELL = sp.Symbol("cell", integer=True)
 
@@ -60,3 +89,61 @@ class Lumping(BuiltIn):
 
 def _indicator(cell: Any) -> Any:
     return sp.Piecewise((1, cell), (0, True))
+
+
+class _Loss(MapRule, FixedLength):
+    operator: Lumping
+    partition = "cancels"
+
+    def loss(self, work: Work) -> sp.Expr:
+        require_fixed(self.operator, self.operator.cells, work)
+        self.operator._check_partition(work.model)
+        problem, b, rows = work.problem, tuple(work.problem.spaces), []
+        for cell in map(work.inward, self.operator.cells):
+            if (cell := problem.region.decided(cell)) is not sp.false:
+                fibre = replace(whole_domain(problem), test=problem.alive & cell)
+                values = {fibres.q(fibres.a, fibres.b): (problem.positive, [(ANY,), b])}
+                setup = Setup(fibres.objective, values, {"B": fibre}, {fibres.a: (ANY,), fibres.b: b})
+                rows.append((_in_cell(work, setup, cell), cell))
+        needs_finite(work, "the mean of log q is finite under the data, and each cell has finite mass")
+        rows.sort(key=lambda row: row[0] == 0)
+        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        rows = [(at([sp.Integer(n)]), work.inward(cell)) for n, cell in enumerate(self.operator.cells)]
+        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
+
+
+def _in_cell(work: Work, setup: Setup, cell: Any) -> Any:
+    """A cell of one state has nothing left to say about the model."""
+    problem = work.problem
+    parts = sp.And.make_args(cell)
+    fixed = {part.lhs for part in parts if isinstance(part, sp.Eq) and free(part.rhs).isdisjoint(problem.spaces)}
+    states = problem.region.given(cell).states(problem.spaces)
+    if fixed >= problem.spaces.keys() or (states is not None and len(states) <= 1):
+        work.journal.cite(setup.lemma)
+        work.journal.unchecked("a cell of one state has conditional probability 1", where=cell)
+        return sp.S.Zero
+    return work.loss(setup, problem, problem.region.given(cell))
+
+
+@rule_for(Lumping)
+class _Rule(_Loss, PrimitiveRule):
+    theorems = Theorems(fibres.objective, fibres.contracts, fibres.equality_case)
+    declared, reads = Declared(), "shape"
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return []
+
+    def freed(self, model: Density) -> Freed:
+        setting = Setting(self.operator.cells, model.supports, model.where)
+        marks = (setting.inward(sp.Piecewise((0, cell), (-1, True))) for cell in self.operator.cells)
+        return (
+            EACH_PAIR if any(proved_nonnegative(mark, setting.context_on(model.supports)) for mark in marks) else set()
+        )
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        return reweighted(q, (sp.Piecewise((2, cell), (1, True)) for cell in self.operator.cells[:2]))
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [inputs.numbered(_CELL, self.operator.cells)]

@@ -1,18 +1,47 @@
 """Eq. 5: mix with noise."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from ..densities import Density
+from ..analysis.context import typed
+from ..analysis.pieces.branches import held
+from ..densities import Density, trials
 from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, inherited, require_density
-from ..densities.expectations import is_abstract, normalised, table_of
+from ..densities.expectations import expectation, is_abstract, normalised, table_of
 from ..densities.indexed import spelled_out
+from ..densities.law import own_table
+from ..derivation.factors import Factors
+from ..derivation.instantiate import Domain, Setup
+from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
+from ..supports import Supports, is_discrete, space_of
 from ..supports.tables import grouped
+from ..theory import lemma3_mixture as mixture
+from .hypotheses import is_positive, needs_of_law
+from .loss_setup import needs_finite
 from .operator import BuiltIn
+from .rule import (
+    EACH_PAIR,
+    AtPoint,
+    Declared,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    Theorems,
+    require_fixed,
+    rule_for,
+)
+
+if TYPE_CHECKING:
+    from .matrices.channels import Inputs
+    from .matrices.kernel_stages import Stage
 
 
 class Mixture(BuiltIn):
@@ -46,7 +75,9 @@ class Mixture(BuiltIn):
         noise = self._noise_on(density)
         parts = [(density, self.weight), (noise, sp.factor(1 - self.weight))]
         supports = common_supports(density, noise)
-        tabled = any(part._table is not None for part, _ in parts) and not any(is_abstract(part) for part, _ in parts)
+        tabled = any(own_table(part) is not None for part, _ in parts) and not any(
+            is_abstract(part) for part, _ in parts
+        )
         tables = [table_of(part) if tabled else None for part, _ in parts]
         if None in tables:
             content = sp.Add(*(share * formula_on(part, supports) for part, share in parts))
@@ -55,3 +86,90 @@ class Mixture(BuiltIn):
             content = grouped((s, share * mass) for table, (_, share) in shared for s, mass in (table or {}).items())
         where = density.where & noise.where & self._where
         return assemble(content, supports, density.normalized, where, inherited(density, noise))
+
+
+class _Loss(MapRule, FixedLength):
+    operator: Mixture
+    partition = "remains"
+
+    def loss(self, work: Work) -> sp.Expr:
+        own = self.operator.noise
+        require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)
+        if self.operator.weight == 1:
+            return sp.S.Zero
+        work = work.supposing(self.operator._where & self.operator.noise.where)
+        noise, model, spaces = _noise_of(self.operator, work)
+        x = tuple(spaces)
+        values = {
+            mixture.q(mixture.x): (model, [x]),
+            mixture.g(mixture.x): (noise, [x]),
+            mixture.pi1: (work.inward(self.operator.weight), []),
+        }
+        noisy = Domain(spaces, Factors(noise, spaces, (), work.twins).alive)
+        setup = Setup(
+            mixture.objective, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))}
+        )
+        work.journal.leaves("remains")
+        work.journal.is_self_normalising |= not work.problem.normalized
+        needs_finite(
+            work, "the mean log-odds of the model against the noise is finite, under the data and under the noise"
+        )
+        return work.loss(setup, work.problem)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        noise, _, spaces = _noise_of(self.operator, work)
+        weight = work.inward(self.operator.weight)
+        return weight * at(outputs) + (1 - weight) * held(noise * at(spaces), spaces)
+
+
+def _noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:
+    """The formulas of the noise and of the model on the spaces that hold both."""
+    noise = operator._noise_on(work.model)
+    supports = common_supports(work.model, noise)
+    spaces = {work.inward(var): work.inward(space_of(support)) for var, support in supports.items()}
+    # The twins' assumptions hold only on the model's own support.
+    plain = {
+        var: sp.Dummy(var.name, real=True, integer=typed(var.name, space).is_integer) for var, space in spaces.items()
+    }
+    twins = work.twins.fork()
+    for var in supports:
+        twins.declare(var, plain[work.inward(var)])
+    formulas = (twins.inward(formula_on(density, supports)) for density in (noise, work.model))
+    return next(formulas), next(formulas), {plain[var]: space.xreplace(plain) for var, space in spaces.items()}
+
+
+@rule_for(Mixture)
+class _Rule(_Loss, PrimitiveRule):
+    theorems = Theorems(mixture.objective, mixture.contracts, mixture.equality_case)
+    reads = "mass"
+
+    @property
+    def declared(self) -> Declared:
+        return Declared(where=self.operator._where)
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return needs_of_law(self.operator.noise, "noise")
+
+    def freed(self, model: Density) -> Freed:
+        mixed = self.operator
+        noise, where = formula_on(mixed._noise_on(model), model.supports), mixed.noise.where & mixed._where
+        is_everywhere = is_positive(noise, model.supports, where) and is_positive(1 - mixed.weight, {}, where)
+        return EACH_PAIR if is_everywhere else set()
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        """Mass is moved between two stretches that the noise does not reach."""
+        if len(model.variables) > 1:
+            return
+        ((var, support),), reach = q.supports.items(), space_of(*self.operator.noise.supports.values())
+        ends = (sp.Min(*reach.args), sp.Max(*reach.args))
+        for end, way, room in zip(ends, (-1, 1), space_of(support).args, strict=False):
+            if end.is_number and end.is_finite and room.is_number and way * (room - end) > 0:
+                unit = 1 if is_discrete(support) else min(sp.S.One, way * (room - end) / 2)
+                stretches = [(way * (var - end) > n * unit) & (way * (var - end) <= (n + 1) * unit) for n in (0, 1)]
+                masses = [expectation(q, sp.Piecewise((1, one), (0, True))) for one in stretches]
+                if 0 not in masses:
+                    ratio = sp.Piecewise((1 + masses[1], stretches[0]), (1 - masses[0], stretches[1]), (1, True))
+                    yield trials.from_formula(q.expr * ratio, q.supports), q
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [inputs.mixed(self.operator.noise, self.operator.weight)]

@@ -1,7 +1,8 @@
 """The base of every operator, and composition."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from inspect import isabstract
+from typing import Any, NoReturn, Self, TypeAlias
 
 import sympy as sp
 
@@ -11,11 +12,15 @@ from ..densities.alignment import primed
 from ..densities.declaration import Immutable
 from ..densities.density import require_density
 from ..densities.indexed import spelled_out, substituted
+from ..densities.law import terms_in
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
 from ..printable import printable
+from ..supports import Supports
 from ..symbols import renamed
+
+Over: TypeAlias = tuple[sp.Symbol, sp.Expr, sp.Expr]  # an index, with its first and last value
 
 
 class Operator:
@@ -62,7 +67,15 @@ def require_operator(value: Any, what: str) -> Operator:
 
 
 class BuiltIn(Immutable, Operator):
-    """An operator that is its class and its arguments."""
+    """An operator that is its class and its arguments, and has a rule: see ``rule.py``."""
+
+    _rule: type
+
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        if not hasattr(cls, "_rule") or isabstract(cls._rule):
+            lacking = ", ".join(sorted(cls._rule.__abstractmethods__)) if hasattr(cls, "_rule") else "everything"  # type: ignore[attr-defined]
+            raise TypeError(f"the rule of {cls.__name__} lacks {lacking}")
+        return super().__new__(cls)
 
     def _arguments(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -149,7 +162,7 @@ def read_variables(variables: Any, what: str) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(listed))
 
 
-def read_over(over: Any) -> tuple[Any, Any, Any] | None:
+def read_over(over: Any) -> Over | None:
     if over is None:
         return None
     if not isinstance(over, list | tuple | sp.Tuple) or len(over) != 3 or not isinstance(over[0], sp.Symbol):
@@ -160,7 +173,11 @@ def read_over(over: Any) -> tuple[Any, Any, Any] | None:
     return over[0], first, last
 
 
-def index_values(over: tuple[Any, Any, Any] | None) -> list[dict[Any, Any]]:
+def with_index(ranges: Supports, over: Over | None) -> Supports:
+    return ranges if over is None else {**ranges, over[0]: sp.Range(over[1], over[2] + 1)}
+
+
+def index_values(over: Over | None) -> list[dict[Any, Any]]:
     """One substitution for each value of the index."""
     if over is None:
         return [{}]
@@ -195,15 +212,29 @@ def terms_of(
     elif isinstance(thing, Operator):
         yield factor_of(thing), bound
     elif isinstance(thing, Density | Kernel):
-        content = [thing.expr] if thing._table is None else [m for m in thing._table.values() if not m.is_Number]
         inputs = thing.given if isinstance(thing, Kernel) else {}
         own = {*thing.supports, *inputs} if inputs else set()
-        yield from terms_of([content, thing.where, thing.supports, inputs], bound | own)
+        yield from terms_of([terms_in(thing), thing.where, thing.supports, inputs], bound | own)
     elif isinstance(thing, Mapping | list | tuple):
         for part in thing.items() if isinstance(thing, Mapping) else thing:
             yield from terms_of(part, bound)
     elif isinstance(thing, sp.Basic):
         yield thing, bound
+
+
+def pieces_of(thing: object) -> Iterator[object]:
+    """An operator, the operators inside it, and the terms and laws that are their arguments."""
+    if isinstance(thing, Mapping | list | tuple):
+        for part in thing.items() if isinstance(thing, Mapping) else thing:
+            yield from pieces_of(part)
+        return
+    yield thing
+    if isinstance(thing, BuiltIn):
+        yield from pieces_of(thing._arguments())
+
+
+def ranges_of(operator: Operator) -> list[Over]:
+    return [over for piece in pieces_of(operator) if isinstance(piece, BuiltIn) and (over := vars(piece).get("over"))]
 
 
 def _hashable(thing: Any) -> Any:

@@ -1,7 +1,8 @@
 """A flow after a time t, as a kernel. Its formula depends on the support, so it is found when a density is given."""
 
+from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -13,25 +14,44 @@ from ..densities.kernel import assemble_kernel
 from ..errors import InputError
 from ..inputs import expression
 from ..printable import printable
-from ..supports import is_discrete
+from ..supports import Supports, contains, is_discrete
 from ..supports.tables import list_states, value_at
+from ..symbols import renamed
 from ..verdict import Verdict
-from .conditional import Conditional
-from .diffusion import Diffusion
-from .jumps import Jumps, stays_inside
-from .operator import all_primed
+from .conditional import Conditional, KernelRule
+from .hypotheses import needs_of_law
+from .operator import Family, all_primed, terms_of
+from .rule import Declared, Need, rule_for
 
 _STATES = 16  # of a chain whose matrix is exponentiated
 _KNOWN = Verdict("proved", "the transition law of a Markov process")
+Jump: TypeAlias = tuple[dict[sp.Expr, sp.Expr], sp.Expr]
+Outputs: TypeAlias = dict[sp.Expr, sp.Symbol]  # the name of each variable after the time
+
+
+class Flow(Family):
+    _instead = "use .at(t) for its kernel after a time t"
+
+    def at(self, t: Any) -> Conditional:
+        """The flow after a time t, where its transition law is known."""
+        return Transition(self, t)
+
+    def _usual_supports(self) -> Supports:
+        """Where it is taken to run when no density is given."""
+        raise NotImplementedError
+
+    def _law_after(self, t: sp.Expr, density: Density, outputs: Outputs, needs: list[sp.Basic]) -> sp.Expr | None:
+        """The formula of the transition law, if it is known. What that needs of the symbols is added to ``needs``."""
+        raise NotImplementedError
 
 
 class Transition(Conditional):
     """``flow.at(t)``."""
 
-    flow: Diffusion | Jumps
+    flow: Flow
     time: Any
 
-    def __init__(self, flow: Diffusion | Jumps, time: Any) -> None:
+    def __init__(self, flow: Flow, time: Any) -> None:
         time = expression(time, "the time")
         if not time.is_positive:
             raise InputError(f"the time must be positive, and {time} is not known to be: declare it positive=True")
@@ -40,22 +60,16 @@ class Transition(Conditional):
     @property
     def kernel(self) -> Kernel:  # type: ignore[override]
         """For a diffusion on the line, or for jumps of counts, in variables of its own."""
-        if isinstance(self.flow, Jumps):
-            supports = {variable: sp.Naturals0 for move, _ in self.flow.jumps for variable in move}
-        else:
-            named = [one for one in (self.flow.variance + self.flow.drift).free_symbols if one.name == "x"]
-            supports = {next(iter(named), sp.Symbol("x", real=True)): sp.Reals}
-        return self._kernel_on(assemble(sp.S.One, supports, False, sp.true, _KNOWN))
+        return self._kernel_on(assemble(sp.S.One, self.flow._usual_supports(), False, sp.true, _KNOWN))
 
     def _kernel_on(self, density: Density) -> Kernel:
-        own = self.flow._jumps if isinstance(self.flow, Jumps) else (self.flow.variance, self.flow.drift)
+        own = [term for term, _ in terms_of(self.flow)]
         taken = set(map(str, (*density.variables, *density.parameters, *sp.Tuple(self.time, *own).free_symbols)))
         if self.time.has(*density.variables):
             raise InputError(f"the time {self.time} holds a variable of the density: rename one of them")
         outputs = all_primed(density.variables, taken)
-        law = _of_jumps if isinstance(self.flow, Jumps) else _of_diffusion
         needs: list[sp.Basic] = []
-        formula = law(self.flow, density, outputs, self.time, needs)
+        formula = self.flow._law_after(self.time, density, outputs, needs)
         if formula is None:
             raise InputError(f"no transition law is known for {self.flow} on {dict(density.supports)}")
         supports = {outputs[variable]: support.xreplace(outputs) for variable, support in density.supports.items()}
@@ -67,6 +81,14 @@ class Transition(Conditional):
     @printable
     def __repr__(self) -> str:
         return f"{self.flow!r}.at({self.time})"
+
+
+@rule_for(Transition)
+class _Rule(KernelRule):
+    declared = Declared()
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return needs_of_law(self.operator._kernel_on(model), "kernel")
 
 
 def _validity(needs: list[sp.Basic], density: Density) -> Verdict:
@@ -90,8 +112,9 @@ def _grown(rate: Any, t: Any) -> Any:
     return t if rate == 0 else (sp.exp(rate * t) - 1) / rate
 
 
-def _of_diffusion(flow: Any, density: Density, outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]) -> Any:
-    variance, drift = flow._coefficients(density)
+def law_of_diffusion(
+    variance: sp.Matrix, drift: sp.Matrix, density: Density, outputs: Outputs, t: sp.Expr, needs: list[sp.Basic]
+) -> sp.Expr | None:
     x, y, supports = sp.Matrix(list(outputs)), sp.Matrix(list(outputs.values())), set(density.supports.values())
     pull = drift.jacobian(x)
     if variance.det() == 0 or pull.has(*x) or not pull.is_diagonal():
@@ -137,9 +160,15 @@ def _reflected(x: sp.Expr, y: sp.Expr, variance: sp.Expr, pull: sp.Expr, push: s
     return _on_line(y - x - push * t, spread) + sp.exp(2 * push * y / variance) * returned
 
 
-def _of_jumps(flow: Any, density: Density, outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]) -> Any:
-    jumps = flow._jumps_on(density)
+def stays_inside(move: dict[Any, Any], supports: Mapping[Any, Any]) -> Any:
+    """The condition that a jump from a point of the supports lands on them."""
+    affected = [v for v, support in supports.items() if v in move or not support.free_symbols.isdisjoint(move)]
+    return sp.And(*(contains(renamed(supports[v], move), move.get(v, v), supports) for v in affected))
 
+
+def law_of_jumps(
+    jumps: list[Jump], density: Density, outputs: Outputs, t: sp.Expr, needs: list[sp.Basic]
+) -> sp.Expr | None:
     def reads(jump: Any) -> set[Any]:
         move, rate = jump
         return {*move, *(v for v in density.variables if sp.Tuple(rate, *move.values()).has(v))}

@@ -9,7 +9,6 @@ from sympy import Mod, Naturals0, Piecewise, Range, Rational, Reals, S, exp
 
 import mkc_symbolic as mkc
 from mkc_symbolic.densities.kernel import assemble_kernel
-from mkc_symbolic.operators.operator import BuiltIn
 from tests.objectives.brute_force import of_map, value
 from tests.operators.random_operators import verdicts
 
@@ -202,7 +201,7 @@ def test_an_open_sign_is_displayed(operator, law, assumed):
     assert all(shown.subs({c: v, w: v}).doit() == assumed.subs({c: v, w: v}) for v in (-2, -0.5, 0.5, 2))
 
 
-class Unheard(BuiltIn):
+class Unheard(mkc.Likelihood):
     __module__ = mkc.Likelihood.__module__
 
     def apply(self, density):

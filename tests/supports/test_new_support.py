@@ -118,4 +118,4 @@ def test_the_entropy_of_shares():
 
 def test_a_support_must_answer_every_question():
     with pytest.raises(TypeError, match="tame_weight"):
-        type("Forgetful", (Scalar,), {name: None for name in Scalar.__abstractmethods__ - {"tame_weight"}})()
+        type("Forgetful", (Scalar,), dict.fromkeys(Scalar.__abstractmethods__ - {"tame_weight"}))()

@@ -14,16 +14,16 @@ from ...densities import Density, trials
 from ...errors import MkcError
 from ...limits import MAX_DECIDED_STATES
 from ...operators import Operator
+from ...operators.hypotheses import ON_THE_MODEL
+from ...operators.matrices.best_factor import Overlaps, rising_pair, side_by_side
+from ...operators.matrices.channels import Parts
+from ...operators.matrices.graph import Links, keeps_ratios
+from ...operators.matrices.kernel_stages import Matrix
+from ...operators.matrices.state_lists import Signs, States, states_of, where_positive
+from ...operators.rule import rule_of, symbols_of
 from ...verdict import Verdict
-from ..instances import symbols_of
-from .best_factor import Overlaps, rising_pair, side_by_side
-from .channels import Parts
-from .graph import Links, keeps_ratios
-from .grounds import Grounds, lemmas_of, restrictions
-from .hypotheses import ON_THE_MODEL
-from .kernel_stages import Matrix
+from .grounds import Grounds, restrictions
 from .pair_search import BLIND, TIED, contraction_at, rises, sign_of_number, witness
-from .state_lists import Signs, States, states_of, where_positive
 
 _RECHECKED = 32  # states up to which a witness is also put through ``contraction``
 _BY_ROWS = (
@@ -107,7 +107,8 @@ class _Decision:
         return all(self._signs.proved(mass) == 0 for level, mass in balance.items() if level)
 
     def _proved(self, strictly: bool, addition: str) -> Verdict:
-        lemmas, stated = list(lemmas_of(self._operator, strictly)), restrictions(self._operator, self._model)
+        lemmas = [one.equality if strictly else one.contracts for one in rule_of(self._operator).cited()]
+        stated = restrictions(self._operator, self._model)
         supposed = [term > 0 if strictly else term >= 0 for term in sp.ordered(self._signs.supposed)]
         if not strictly:
             supposed = [need for need in supposed if not self._signs.is_nonnegative(need.lhs)]

@@ -5,12 +5,12 @@ from dataclasses import replace
 from ...analysis.state_values import Unlisted
 from ...densities import trials
 from ...densities.indexed import has_symbolic_length
+from ...operators.hypotheses import Unproved
+from ...operators.matrices.kernel_stages import NoOperator
 from ...verdict import Verdict
 from ..instances import at_small_length, lengths
 from ..task import Task
 from .grounds import theorems_for
-from .hypotheses import Unproved
-from .kernel_stages import NoOperator
 from .listed import on_listed_states
 from .pair_search import rises, search_time, witness
 

@@ -17,11 +17,11 @@ from ...densities.divergences import divergence
 from ...densities.indexed import substituted
 from ...errors import MkcError
 from ...operators import Operator, contraction
+from ...operators.matrices.state_lists import TooManyStates
 from ...operators.operator import instance
+from ...operators.rule import symbols_of
 from ...terms import Int
 from ...verdict import Verdict
-from ..instances import symbols_of
-from .state_lists import TooManyStates
 
 Witness = dict[str | sp.Expr, Density | sp.Expr]
 BLIND = "these laws differ, and their contraction is exactly 0"

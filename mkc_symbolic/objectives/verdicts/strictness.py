@@ -3,31 +3,31 @@
 The kernel's equality cases say where r = p/q must be constant. The operator is strict if that ties all states together.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import sympy as sp
 
-from ...analysis.context import Context
 from ...analysis.probing import value_sets
 from ...analysis.state_values import Unlisted
 from ...densities import Density, trials
 from ...densities.density import assemble
 from ...densities.indexed import has_symbolic_length, substituted
+from ...densities.law import rebuilt, standing
 from ...errors import MkcError
-from ...operators import Average, Conditional, Diffusion, Grafting, Jumps, Likelihood, Marginalization, Operator
-from ...operators.operator import Composition, factor_of, instance, stages
-from ...supports import is_discrete, support_between
+from ...operators import Average, Operator
+from ...operators.hypotheses import ON_THE_MODEL, Unproved, fills_support, reweighted, stretches
+from ...operators.matrices.kernel_stages import NoOperator
+from ...operators.operator import instance
+from ...operators.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of, symbols_of
+from ...supports import as_support, is_discrete, periods_of, space_of, support_between, vector_lengths
+from ...terms import Steps
 from ...verdict import Verdict
-from ..custom import as_kernel, is_custom
-from ..instances import at_small_length, lengths, symbols_of
+from ..instances import at_small_length, lengths
 from ..task import Task
-from .blind_pairs import blind_pairs
-from .connectivity import freed, ties_each_pair
-from .grounds import Grounds, as_mixture, lemmas_of, load_of, restricted, theorems_for
-from .hypotheses import ON_THE_MODEL, Unproved, fills_support, is_positive, stretches
-from .kernel_stages import NoOperator
+from .grounds import Grounds, theorems_for
 from .listed import on_listed_states
 from .pair_search import BLIND, TIED, rises, search_time, sign_of_number, witness
 
@@ -57,7 +57,7 @@ def _strict(operator: Operator, model: Density) -> Verdict:
         return _unlisted(operator, model, obstacle)
     if listed.status == "conditional":  # a sign that is open entry by entry may be plain from the formula
         with suppress(Unproved):
-            grounds, members = theorems_for(operator, model), _members(operator, model)
+            grounds, members = theorems_for(operator, model), rule_of(operator).members(model)
             if not grounds.assumed and _connect(members, model):
                 return _proved(grounds, members)
     return listed
@@ -70,12 +70,14 @@ def _unlisted(operator: Operator, model: Density, obstacle: Unlisted) -> Verdict
         found = _refuted(operator, model, [], obstacle)
         return _unknown(fault, obstacle) if found is None else found
     grounds, model = _generic(grounds, model)
-    members = _members(operator, model)
-    if _connect(members, model) or (members != [operator] and _connect_listed(members, model)):
+    members = rule_of(operator).members(model)
+    if _connect(members, model) or (
+        [one.operator for one in members] != [operator] and _connect_listed(members, model)
+    ):
         return _proved(grounds, members)
     is_cut = not fills_support(model)
     is_strict_there = is_cut and (within := _on_one_stretch(model)) is not None and _connect(members, within)
-    may_fail_elsewhere = ON_THE_MODEL not in grounds.stated and not _would_connect(members, model)
+    may_fail_elsewhere = ON_THE_MODEL not in grounds.stated and not _connect(members, model, is_filled=True)
     found = _refuted(operator, model, members, obstacle) if may_fail_elsewhere or not is_strict_there else None
     if found is not None:
         return found
@@ -89,20 +91,23 @@ def _generic(grounds: Grounds, model: Density) -> tuple[Grounds, Density]:
     bases = [getattr(variable, "base", variable) for variable in model.variables]
     sharper = {need: need.lhs > 0 for need in grounds.assumed if isinstance(need, sp.Rel) and not need.has(*bases)}
     assumed = [sharper.get(need, need) for need in grounds.assumed]
-    return replace(grounds, assumed=assumed), restricted(model, sp.And(model.where, *sharper.values()))
+    return replace(grounds, assumed=assumed), rebuilt(model, where=sp.And(model.where, *sharper.values()))
 
 
-def _connect_listed(members: list[Operator], model: Density) -> bool:
+def _connect_listed(members: list[PrimitiveRule], model: Density) -> bool:
     try:
-        return bool(members) and on_listed_states(Average(members), model, strictly=True).status == "proved"
+        return (
+            bool(members)
+            and on_listed_states(Average([one.operator for one in members]), model, strictly=True).status == "proved"
+        )
     except Unlisted:
         return False
 
 
-def _refuted(operator: Operator, model: Density, members: list[Operator], obstacle: Unlisted) -> Verdict | None:
+def _refuted(operator: Operator, model: Density, members: list[PrimitiveRule], obstacle: Unlisted) -> Verdict | None:
     if (refuted := _refuted_for_some_values(operator, model)) is not None:
         return refuted
-    candidates = chain(blind_pairs(members, model), trials.pairs(model.supports))
+    candidates = chain(_blind_pairs(members, model), trials.pairs(model.supports))
     if not (found := witness(operator, model, candidates, ("zero", "negative"), search_time(obstacle))):
         return None
     is_blind = sign_of_number(found[1]) == "zero"
@@ -113,35 +118,30 @@ def _unknown(fault: Unproved | str, obstacle: Unlisted) -> Verdict:
     return Verdict("unknown", f"{fault}; {obstacle}; and no pair was found that the operator cannot tell apart")
 
 
-def _members(operator: Operator, model: Density) -> list[Operator]:
-    """For an operator whose parts all contract: operators whose contractions are all 0 if this one's is."""
-    if isinstance(operator, Average):
-        where = model.where & symbols_of(operator, model)[1]
-        weighted = (member for member, weight in operator._members() if is_positive(weight, {}, where))
-        return [one for member in weighted for one in _members(member, model)]
-    if is_custom(operator):
-        if Context().sign(1 - load_of(operator, model)) == "positive":
-            return [Likelihood()]
-        if (mixed := as_mixture(operator, model)) is not None:
-            return [mixed]
-    elif not isinstance(operator, Composition):
-        return [operator]
-    first = _members(stages(operator)[0], model) if isinstance(operator, Composition) else []
-    is_tied = any(isinstance(stage, Grafting) for stage in stages(operator))  # to the data, so it is no kernel
-    kernel = as_kernel(operator, model) if factor_of(operator) == 1 and not is_tied else None
-    return first if kernel is None else [*first, Conditional(kernel)]
-
-
-def _connect(members: list[Operator], model: Density) -> bool:
-    if any(ties_each_pair(member, model) for member in members):
-        return True
-    return _would_connect(members, model) and fills_support(model)
-
-
-def _would_connect(members: list[Operator], model: Density) -> bool:
-    """If q is positive all over the supports."""
+def _connect(members: list[PrimitiveRule], model: Density, is_filled: bool = False) -> bool:
+    """With ``is_filled``, for a q that is positive all over the supports, whatever the model is."""
+    freed: set[sp.Expr] = set()
+    for member in members:
+        if (own := member.freed(model)) == EACH_PAIR:
+            return True
+        freed |= own
     is_product = not any(support.has(*model.variables) for support in model.supports.values())
-    return is_product and set(model.variables) == set().union(*(freed(member, model) for member in members))
+    return is_product and freed == set(model.variables) and (is_filled or fills_support(model))
+
+
+def _blind_pairs(members: list[PrimitiveRule], model: Density) -> Iterator[Pair]:
+    """Pairs of laws on infinitely many states that the members may be unable to tell apart."""
+    if any(support.has(*model.variables) for support in model.supports.values()):
+        return
+    q = next(trials.product_laws(model.supports))
+    for member in members:
+        yield from member.blind_pairs(model, q)
+    stepped = (var for var, support in model.supports.items() if isinstance(space_of(support), Steps))
+    yield from reweighted(q, (2 + (-1) ** var for var in stepped))
+    if not fills_support(model) and len(runs := stretches(model) or []) > 1 and not periods_of(model.supports):
+        first, *others = ((model.variables[0] >= low) & (model.variables[0] <= high) for low, high in runs)
+        ratios = (sp.Piecewise((weight, first), *((1, cell) for cell in others), (0, True)) for weight in (2, 1))
+        yield from pairwise(law for law, _ in reweighted(q, ratios))
 
 
 def _on_one_stretch(model: Density) -> Density | None:
@@ -149,12 +149,12 @@ def _on_one_stretch(model: Density) -> Density | None:
         return None
     ((variable, support),) = model.supports.items()
     return assemble(
-        sp.S.One, {variable: support_between(*runs[0], is_discrete(support))}, False, model.where, model.validity
+        sp.S.One, {variable: support_between(*runs[0], is_discrete(support))}, False, model.where, standing(model)
     )
 
 
-def _proved(grounds: Grounds, members: list[Operator]) -> Verdict:
-    return replace(grounds, lemmas=[one for member in members for one in lemmas_of(member, True)]).verdict(TIED)
+def _proved(grounds: Grounds, members: list[PrimitiveRule]) -> Verdict:
+    return replace(grounds, lemmas=[member.theorems.equality for member in members]).verdict(TIED)
 
 
 def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | None:
@@ -173,34 +173,12 @@ def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | No
 
 def _at_every_length(operator: Operator, model: Density) -> Verdict | None:
     grounds, model = _generic(theorems_for(operator, model), model)
-    if (site := _one_site(operator, model)) is None or not _connect(*site):
+    if len(model.variables) > 1:
         return None
-    return _proved(grounds, site[0]) if isinstance(operator, Likelihood) or fills_support(model) else None
-
-
-def _one_site(operator: Operator, model: Density) -> tuple[list[Operator], Density] | None:
-    """The same question for one coordinate, if the operator treats each of them alike and alone."""
-    if len(model.variables) > 1 or is_custom(operator):
+    ((base, support),), first = model.supports.items(), at_small_length(operator, model)[1].variables[0].indices[0]
+    vector = Vector(base, first, vector_lengths(model.supports)[base], sp.Dummy(base.name, real=True))
+    line = assemble(sp.S.One, {vector.site: as_support(support).entry.typed}, False, model.where, standing(model))
+    members = [one for local in rule_of(operator).one_site(vector, None) for one in rule_of(local).members(line)]
+    if not _connect(members, line):
         return None
-    ((base, power),) = model.supports.items()
-    site = sp.Dummy(base.name, real=True)
-    line = assemble(sp.S.One, {site: power.support}, False, model.where, model.validity)
-    if isinstance(operator, Likelihood) or (
-        isinstance(operator, Diffusion) and not operator.variance.is_Matrix and not operator.variance.has(base)
-    ):
-        return [Diffusion(operator.variance) if isinstance(operator, Diffusion) else operator], line
-    if not isinstance(operator, Jumps | Average) or operator.over is None:
-        return None
-    index, first, last = operator.over
-    if last - first + 1 != power.length or first != at_small_length(operator, model)[1].variables[0].indices[0]:
-        return None
-    if isinstance(operator, Average):
-        dropped = Marginalization(drop=[base[index]])
-        is_each = any(
-            one == dropped and w.is_positive for one, w in zip(operator.operators, operator.weights, strict=True)
-        )
-        return ([Marginalization(drop=[site])], line) if is_each else None
-    own = [instance(jump, {base[index]: site}) for jump in operator.jumps]
-    kept = [(move, 1 if rate.is_positive else rate) for move, rate in own if set(move) == {site}]
-    kept = [(move, rate) for move, rate in kept if not sp.Tuple(rate, move[site]).has(base, index)]
-    return ([Jumps(kept)], line) if kept else None
+    return _proved(grounds, members) if members[0].operator is operator or fills_support(model) else None

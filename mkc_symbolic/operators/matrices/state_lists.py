@@ -14,6 +14,7 @@ from ...analysis.pieces.nonzero import point_text
 from ...analysis.setting import Setting
 from ...analysis.state_values import Array, Formulas, Sign, Unlisted, Values, ranked
 from ...densities import Density
+from ...densities.law import own_table
 from ...errors import ProofError
 from ...kernel.concrete.enclosure import enclosure
 from ...limits import MAX_STATES
@@ -186,8 +187,8 @@ def where_positive(model: Density, states: States) -> States:
     def generic(term: sp.Expr) -> float:
         return int(term.expand() != 0) if term.free_symbols or not term.is_number else signs.proved(term)
 
-    if model._table is not None:
-        found = np.array([generic(model._table.get(state, sp.S.Zero)) for state in states.rows])
+    if (table := own_table(model)) is not None:
+        found = np.array([generic(table.get(state, sp.S.Zero)) for state in states.rows])
     else:
         found = np.broadcast_to(Formulas(states.columns, generic).signs(model.expr), states.count)
     return states.take(np.flatnonzero(found != 0))

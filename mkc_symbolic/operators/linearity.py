@@ -1,4 +1,4 @@
-"""A user's own map as a Markov kernel, if it is one: it is applied to an arbitrary density, and the result is read."""
+"""A map as a Markov kernel, if it is one: it is applied to an arbitrary density, and the result is read."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -11,26 +11,20 @@ from ..analysis.pieces.branches import branches
 from ..analysis.twins import Twins, declared
 from ..densities import Density, Kernel
 from ..densities.kernel import assemble_kernel
+from ..densities.law import own_table, standing
 from ..derivation.closed_forms import closed, opened
 from ..derivation.journal import Journal
 from ..errors import MkcError
 from ..limits import MAX_WRITTEN_OUT
-from ..operators import Operator
-from ..operators.operator import BuiltIn, all_primed, image
 from ..supports import is_discrete
 from ..supports.tables import list_states
 from ..symbols import renamed
 from ..terms import Int, from_sympy
 from ..verdict import Verdict
+from .operator import Operator, all_primed, image
 
 _NAME = "arbitrary density"
 _UNCHECKED = Verdict("unknown", "it is unchecked")
-
-
-def is_custom(operator: Operator) -> bool:
-    """Whether the map is the user's own, which a subclass of one of ours may be."""
-    owner = next(kind for kind in type(operator).__mro__ if {"apply", "factor"} & vars(kind).keys())
-    return not isinstance(operator, BuiltIn) or owner.__module__.partition(".")[0] != __name__.partition(".")[0]
 
 
 def as_kernel(operator: Operator, model: Density) -> Kernel | None:
@@ -41,7 +35,7 @@ def as_kernel(operator: Operator, model: Density) -> Kernel | None:
 @lru_cache(maxsize=16)
 def _validated(response: Kernel) -> Kernel | None:
     from ..analysis.state_values import Unlisted
-    from .verdicts.kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
+    from .matrices.kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
 
     with suppress(Unlisted):  # on finitely many states this is much the quicker
         kernel, mass = scaled_to_markov(response)
@@ -50,7 +44,7 @@ def _validated(response: Kernel) -> Kernel | None:
         kernel = Kernel(response.expr, response.supports, response.given, response.where)
     except MkcError:
         return None
-    return kernel if kernel.validity.status in ("proved", "conditional") else None
+    return kernel if standing(kernel).status in ("proved", "conditional") else None
 
 
 def as_response(operator: Operator, model: Density) -> Kernel | None:
@@ -96,12 +90,12 @@ def _response(arbitrary: Density, result: Density) -> Kernel | None:
 
 def _matrix(arbitrary: Density, result: Density) -> dict[tuple[sp.Expr, ...], sp.Expr] | None:
     """The entries of a long table that is linear in the masses of states. As one formula it would be slow."""
-    if result._table is None or any(
+    if (masses := own_table(result)) is None or any(
         one.free_symbols for one in (*arbitrary.supports.values(), *result.supports.values())
     ):
         return None
     function, table = arbitrary.expr.func, {}
-    for output, total in result._table.items():
+    for output, total in masses.items():
         for term in sp.Add.make_args(total) if total != 0 else ():
             entry, mass = term.as_coeff_Mul(rational=True)
             if mass.func != function or not all(value.is_number for value in mass.args):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import sympy as sp
@@ -12,9 +13,10 @@ from ...analysis.state_values import Array, Formulas, Unlisted, Values, ranked
 from ...densities import Kernel
 from ...densities.alignment import inside
 from ...densities.kernel import assemble_kernel
+from ...densities.law import own_table
 from ...limits import MAX_DECIDED_STATES, MAX_ENTRIES, MAX_PATTERN, MAX_STATES
 from ...verdict import Verdict
-from .hypotheses import is_valid
+from ..hypotheses import is_valid
 from .kernel_outputs import all_outputs, telling_outputs
 from .state_lists import Signs, States, crossed, states_of
 
@@ -33,12 +35,17 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Stage:
-    """One map. ``noisy`` lists the outputs of a mixture's noise, which ``edges`` leaves out."""
+    """One map. ``noisy`` lists the outputs of a mixture's noise, which ``edges`` leaves out.
+
+    A flow has the edges of a short time, and a graft those of the marginal that it replaces.
+    """
 
     outputs: States
     edges: Callable[[], Iterator[Edges]]
     matrix: Callable[[], Matrix]
     noisy: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    share: sp.Expr = sp.S.One  # of the input, beside the noise
+    kind: Literal["map", "flow", "graft"] = "map"
 
 
 class NoOperator(Unlisted):
@@ -54,7 +61,7 @@ def of_kernel(kernel: Kernel, inputs: States, signs: Signs, is_last: bool) -> St
     is_given = Formulas(inputs.columns, signs.proved).holds(inside(kernel.given, inputs.supports))
     if not is_given.all():
         raise Unlisted(f"the kernel is not given at {inputs.place(int(is_given.argmin()))}")
-    if kernel._table is not None:
+    if own_table(kernel) is not None:
         stage = _of_table(kernel, inputs, signs)
     elif is_last:
         outputs, formula = telling_outputs(kernel, inputs, signs)
@@ -71,12 +78,13 @@ def scaled_to_markov(kernel: Kernel) -> tuple[Kernel, sp.Expr]:
     """A formula over the mass that all its rows have, and that mass, found state by state. Raises ``Unlisted``."""
     mass = _row_mass(kernel, states_of(kernel.given, MAX_DECIDED_STATES), Signs(kernel.where))
     validity = Verdict("proved", "it is not negative, and each row sums to 1")
-    scaled = kernel.expr / mass if kernel._table is None else {key: one / mass for key, one in kernel._table.items()}
+    table = own_table(kernel)
+    scaled = kernel.expr / mass if table is None else {key: one / mass for key, one in table.items()}
     return assemble_kernel(scaled, kernel.supports, kernel.given, kernel.where, validity), mass
 
 
 def _row_mass(kernel: Kernel, inputs: States, signs: Signs) -> sp.Expr:
-    whole = _of_all_outputs if kernel._table is None else _of_table
+    whole = _of_all_outputs if own_table(kernel) is None else _of_table
     masses = _whole_masses(kernel, inputs, signs) or _masses(whole(kernel, inputs, signs).matrix())
     for x, mass in enumerate(masses):
         if signs.proved(mass) != 1 or signs.proved(mass - masses[0]) != 0:
@@ -91,7 +99,7 @@ def _masses(matrix: Matrix) -> list[sp.Expr]:
 
 def _whole_masses(kernel: Kernel, inputs: States, signs: Signs) -> list[sp.Expr] | None:
     """The sums of the rows of a formula whose entries are small fractions, however many of them are positive."""
-    if kernel._table is not None:
+    if own_table(kernel) is not None:
         return None
     (outputs, formula), sums = all_outputs(kernel, inputs, signs), {}
     for block in _blocks(inputs, outputs):
@@ -124,7 +132,7 @@ def _of_all_outputs(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
 def _of_table(kernel: Kernel, inputs: States, signs: Signs) -> Stage:
     width, outputs = len(kernel.variables), states_of(kernel.supports, MAX_STATES)
     positions, by_input = {state: y for y, state in enumerate(outputs.rows)}, {}
-    for key, entry in (kernel._table or {}).items():
+    for key, entry in (own_table(kernel) or {}).items():
         if (sign := signs.supposing(entry)) == 1:
             by_input.setdefault(key[width:], {})[positions[key[:width]]] = entry
         elif sign != 0:

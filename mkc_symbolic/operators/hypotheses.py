@@ -1,26 +1,30 @@
 """Whether the hypotheses of an operator's theorem hold on a model: signs, and where the model has mass."""
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ...analysis import signs
-from ...analysis.context import Context
-from ...analysis.pieces.cutting import is_smooth
-from ...analysis.pieces.nonzero import point_text
-from ...analysis.pieces.zeros import vanishes
-from ...analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
-from ...analysis.setting import Setting
-from ...densities import Density, Kernel
-from ...errors import Inconclusive
-from ...supports import Circle, Power, Supports, is_discrete, space_of
-from ...symbols import unknowns
-from ...terms import In, NonNegative, Points, free
+from ..analysis import signs
+from ..analysis.context import Context
+from ..analysis.pieces.cutting import is_smooth
+from ..analysis.pieces.nonzero import point_text
+from ..analysis.pieces.zeros import vanishes
+from ..analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
+from ..analysis.setting import Setting
+from ..bounded import within
+from ..densities import Density, Kernel
+from ..densities.expectations import normalised
+from ..densities.law import standing
+from ..densities.trials import from_formula
+from ..errors import Inconclusive, MkcError
+from ..limits import TRIAL_STEPS
+from ..supports import Circle, Power, Supports, is_discrete, space_of
+from ..symbols import unknowns
+from ..terms import In, NonNegative, Points, free
 
 ON_THE_MODEL = "p and q are 0 where the model is"
-_MINORS = 5  # rows of a singular variance whose principal minors are all tried
 
 
 class Unproved(Inconclusive):
@@ -29,7 +33,7 @@ class Unproved(Inconclusive):
 
 def is_valid(law: Density | Kernel) -> bool:
     """On the restrictions that it states as its own."""
-    return law.validity.status in ("proved", "conditional")
+    return standing(law).status in ("proved", "conditional")
 
 
 def is_positive(term: sp.Expr, supports: Supports, where: sp.Basic, *more: sp.Expr) -> bool:
@@ -97,28 +101,6 @@ def needs_for_sign(term: sp.Expr, what: str, model: Density, ranges: Supports) -
     return [sp.Ge(term, 0, evaluate=False)]
 
 
-def needs_for_variance(variance: sp.Expr, model: Density) -> list[sp.Basic | str]:
-    if not variance.is_Matrix or variance.is_diagonal():
-        entries = dict.fromkeys(variance.diagonal() if variance.is_Matrix else [variance])
-        return [need for one in entries for need in needs_for_sign(one, f"the variance {one}", model, {})]
-    if is_definite(variance, model):
-        return []
-    if variance.rows > _MINORS:
-        return ["the variance is positive semidefinite"]
-    return [need for one in _minors(variance) for need in needs_for_sign(one, f"the variance's minor {one}", model, {})]
-
-
-def _minors(matrix: sp.Matrix) -> Iterator[sp.Expr]:
-    for size in range(1, matrix.rows + 1):
-        for chosen in combinations(range(matrix.rows), size):
-            yield sp.factor(matrix.extract(list(chosen), list(chosen)).det())
-
-
-def is_definite(variance: sp.Matrix, model: Density) -> bool:
-    minors = (variance[:n, :n].det() for n in range(1, variance.rows + 1))
-    return all(is_positive_inside(minor, model.supports, model.where) for minor in minors)
-
-
 def fills_support(model: Density) -> bool:
     """Whether the model is 0 only on a null set, or for special values of its parameters."""
     factors = (factor for factor in sp.Mul.make_args(model.expr) if not _is_evidently_positive(factor, model))
@@ -177,3 +159,16 @@ def stretches(model: Density) -> list[tuple[sp.Expr, sp.Expr]] | None:
     if support is Circle and len(runs) > 1 and (runs[0][0], runs[-1][1]) == (-sp.pi, sp.pi):
         runs = [*runs[1:-1], (runs[-1][0], runs[0][1] + 2 * sp.pi)]
     return runs or None
+
+
+def needs_of_law(law: Density | Kernel, noun: str) -> list[sp.Basic | str]:
+    if not is_valid(law):
+        raise Unproved(f"the {noun} is not known to be a probability law: {standing(law).reason}")
+    return [one for one in standing(law).hypotheses if one not in sp.And.make_args(law.where)]
+
+
+def reweighted(q: Density, ratios: Iterable[sp.Expr]) -> Iterator[tuple[Density, Density]]:
+    """The pairs (p, q) in which p/q is proportional to one of the ratios."""
+    for ratio in dict.fromkeys(ratios):
+        with suppress(MkcError):
+            yield within(TRIAL_STEPS, normalised, from_formula(q.expr * ratio, q.supports, False)), q
