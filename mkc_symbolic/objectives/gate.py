@@ -11,7 +11,7 @@ from ..densities.indexed import spelled_out
 from ..errors import Inconclusive, InputError
 from ..operators.operator import Operator, terms_of
 from ..operators.sites import are_needed
-from ..supports import Power
+from ..supports import vector_lengths
 from ..terms import Binder
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
@@ -22,7 +22,7 @@ def require_bound_indices(operator: Operator, model: Density) -> None:
     vectors = {getattr(var, "base", var) for var in model.variables if isinstance(var, sp.Indexed | sp.IndexedBase)}
     if not vectors:
         return
-    lengths = set().union(*(unbound(one.length) for one in model.supports.values() if isinstance(one, Power)))
+    lengths = set().union(*map(unbound, vector_lengths(model.supports).values()))
     for term, bound in terms_of(operator):
         for entry in sp.ordered(term.atoms(sp.Indexed)):
             loose = unbound(sp.Tuple(*entry.indices)) & unbound(term) - bound - lengths
@@ -44,7 +44,7 @@ def require_sound(loss: sp.Expr, model: Density, sources: list[object]) -> None:
             f"no loss can be vouched for: the one derived holds {min(map(str, strays))}, which belongs to neither the "
             "model nor the operator. If a length is symbolic, give it a value"
         )
-    if not are_needed(model) and any(isinstance(one, Power) for one in model.supports.values()):
+    if not are_needed(model) and vector_lengths(model.supports):
         variables = set(spelled_out(model).variables)
         entries = loss.atoms(sp.Indexed) - variables
         if outside := [entry for entry in entries if entry.base in model.supports]:

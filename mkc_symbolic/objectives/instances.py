@@ -6,19 +6,18 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..densities import Density
-from ..densities.density import assemble
-from ..densities.indexed import spelled_out, substituted
+from ..densities.indexed import spelled_out
+from ..densities.law import own_table, rebuilt, substituted
 from ..operators import Operator
 from ..operators.operator import instance
-from ..supports import Power
+from ..supports import vector_lengths
 from ..symbols import Replaced
 
 SMALL_LENGTH = sp.Integer(3)
 
 
 def lengths(model: Density) -> dict[Any, Any]:
-    powers = (support for support in model.supports.values() if isinstance(support, Power))
-    return {symbol: SMALL_LENGTH for power in powers for symbol in power.length.free_symbols}
+    return {one: SMALL_LENGTH for length in vector_lengths(model.supports).values() for one in length.free_symbols}
 
 
 def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Density]:
@@ -32,7 +31,7 @@ def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Densi
 
 def with_energies(term: Any, model: Density, variant: int) -> Any:
     """Each undefined energy as one of several smooth functions that give the model light tails."""
-    calls = model.expr.atoms(AppliedUndef) if model._table is None else set()
+    calls = model.expr.atoms(AppliedUndef) if own_table(model) is None else set()
     if not calls:
         return term
     exponent = sp.Add(*(part.exp for part in model.expr.atoms(sp.exp)))
@@ -56,6 +55,6 @@ def with_energies(term: Any, model: Density, variant: int) -> Any:
 
 
 def concrete_model(model: Density, variant: int) -> Density:
-    if model._table is not None or not model.expr.has(AppliedUndef):
+    if own_table(model) is not None or not model.expr.has(AppliedUndef):
         return model
-    return assemble(with_energies(model.expr, model, variant), model.supports, False, model.where, model.validity)
+    return rebuilt(model, lambda formula: with_energies(formula, model, variant), normalized=False)

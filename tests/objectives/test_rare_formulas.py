@@ -1,5 +1,6 @@
 """The formulas of ``derive`` and ``contraction`` that random models seldom reach, so that no sign in them is free."""
 
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -14,7 +15,6 @@ from mkc_symbolic.analysis.forms.shortest import _with_fewer_signs
 from mkc_symbolic.derivation.work import derivative
 from mkc_symbolic.export.lowered.differentiation import differentiate
 from mkc_symbolic.objectives.statistics.estimator import _by_lambert
-from mkc_symbolic.supports.angles import turns
 from mkc_symbolic.terms import Between, Int, Line
 from tests.objectives.brute_force import kl, of_generator, value
 from tests.seeds import seeds
@@ -153,6 +153,7 @@ def test_the_logarithm_of_a_product_with_negative_factors(seed):
 
 
 def test_the_turns_of_an_angle():
+    turns = partial(mkc.Circle.period.turns, unit=2 * sp.pi)
     stairs = 2 * pi * sp.floor(x / (2 * pi) + Rational(7, 2))
     assert [turns(term, x) for term in (3 * x, -x + m, x / 2, stairs, x - stairs)] == [3, -1, None, 1, 0]
 

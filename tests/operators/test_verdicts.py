@@ -9,6 +9,7 @@ from sympy import Mod, Naturals0, Piecewise, Range, Rational, Reals, S, exp
 
 import mkc_symbolic as mkc
 from mkc_symbolic.densities.kernel import assemble_kernel
+from mkc_symbolic.densities.law import own_table
 from tests.objectives.brute_force import of_map, value
 from tests.operators.random_operators import verdicts
 
@@ -82,7 +83,7 @@ def test_an_average_may_contract_though_a_member_does_not():
 
 def test_ten_thousand_states_get_a_short_witness():
     verdict = verdicts(mkc.Jumps([({k: k + 3}, 1), ({k: k - 6}, k)]), counts(10_000))[1]
-    p, q = (verdict.witness[name]._table for name in "pq")
+    p, q = (own_table(verdict.witness[name]) for name in "pq")
     ratios = [p[S(n),] / q[S(n),] for n in range(10_000)]
     assert ratios[3:] == ratios[:-3] and len(set(ratios)) > 1
     assert sum(p.values()) == sum(q.values()) == 1
