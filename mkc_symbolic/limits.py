@@ -52,7 +52,16 @@ NEWTON_STEPS = 300  # towards the multipliers of a maximum-entropy law
 CHECK_PROOF_STEPS = 15_000  # for one search for a proof of a claim, or for bounds that refute it
 CHECK_VALUE_STEPS = 8_000  # for the value of one integral or sum in it
 CHECK_SAMPLING_STEPS = 10_000  # for all the points at which an undecided claim is tried
-CHECK_POINTS = 60  # of those, if the claim holds an integral or a sum
+CHECK_QUESTIONS = 5  # about the parameters of a claim, open at once
+CHECK_POINTS = 60  # at which a claim is tried, if it holds an integral or a sum
+CHECK_WITNESSES = 12  # points of one case that are put into the claim as it was typed
+CHECK_POINTS_PAST_A_VOID = 40  # searched for a counterexample, once a side is known to be undefined at one
+CHECK_DOUBTED_POINTS = 4  # at which digits show a difference, before no more bounds are tried
+CHECK_DIGITS = 30, 120, 500, 1000  # tried in turn, while a difference looks like 0
+CHECK_SUMMED_TERMS = 5_000  # that are added one by one at a witness, if the kernel has no quicker way
+CHECK_INSTANCES = 16  # of one assumption "for all x", for one sign
+CHECK_SHAPES = 16  # that the ratio of one Gibbs term is built from
+CHECK_CHOICES = 500  # of a formula, or of a kind of tail, for every function of a claim
 CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a proof, and after it
 CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 

@@ -1,9 +1,8 @@
 """``check``: a verdict on a claim, with no proof written by the user."""
 
-from typing import Any
-
 import sympy as sp
 
+from ..analysis.context import Context
 from ..bounded import run
 from ..errors import Inconclusive
 from ..limits import DEFAULT_TIMEOUT
@@ -17,7 +16,11 @@ from .sides.theorems import theorem_for
 
 
 def check(
-    lhs: Any, relation: Any = None, rhs: Any = None, assuming: Any = (), timeout: float | None = DEFAULT_TIMEOUT
+    lhs: object,
+    relation: str | None = None,
+    rhs: object = None,
+    assuming: object = (),
+    timeout: float | None = DEFAULT_TIMEOUT,
 ) -> Verdict:
     """Prove or refute ``lhs relation rhs``, for all values that its symbols allow and all abstract densities.
 
@@ -40,4 +43,4 @@ def _decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[sp.Bas
         if verdict.status in ("proved", "conditional"):
             return verdict
     finding = (general if question.unknowns else concrete).decide(question)
-    return verdict_on(question, finding, lambda goal: theorem_for(goal, lemma=finding.theorem))
+    return verdict_on(question, finding, lambda goal: theorem_for(goal, Context(), finding.theorem))

@@ -1,10 +1,11 @@
 """What a proof may suppose: the assumptions that it lists, and what is declared of each function. Trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
+from ..analysis.context import Context
 from ..supports import space_of
 from ..tactics.notation import everywhere
 from ..terms import (
@@ -102,16 +103,16 @@ def _is_unit_mass(question: Question, fact: Proposition) -> bool:
     return len(binders) == len(set(outputs)) == len(outputs) and set(binders) == own
 
 
-def off_support(question: Question, hypothesis: Proposition, facts: Sequence[Proposition]) -> list[UndefinedFunction]:
+def off_support(question: Question, hypothesis: Proposition, context: Context) -> list[UndefinedFunction]:
     """The laws that it may take at a point where nothing is declared of them."""
     spaces = {function: spaces_of(question, function) for function in question.unknowns}
     restricted = (one for one in spaces if set(spaces[one]) - {Line})
-    return [one for one in restricted if not stays_on_support(hypothesis, one, spaces[one], facts)]
+    return [one for one in restricted if not stays_on_support(hypothesis, one, spaces[one], context)]
 
 
-def is_granted(question: Question, hypothesis: Proposition, facts: Sequence[Proposition]) -> bool:
+def is_granted(question: Question, hypothesis: Proposition, context: Context) -> bool:
     """Whether it is one of the facts, or an instance of a declaration."""
-    if hypothesis in facts:
+    if hypothesis in context:
         return True
     is_instance = is_declared(question, core(hypothesis)) or _is_unit_mass(question, core(hypothesis))
-    return is_instance and not off_support(question, hypothesis, facts)
+    return is_instance and not off_support(question, hypothesis, context)

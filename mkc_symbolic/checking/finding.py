@@ -1,13 +1,18 @@
 """What a search reports. Only the gate makes a verdict of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import sympy as sp
 
+from ..bounded import within
+from ..errors import TimeLimit
 from ..kernel import Theorem
+from ..limits import CHECK_STEP_SECONDS
 from ..verdict import Status
 
+T = TypeVar("T")
 Witness = Mapping[sp.Basic | str, object]  # a number for each typed symbol, and under its name each function or law
 
 
@@ -29,6 +34,14 @@ class UndefinedSide(Finding):
 
 class NoValue(Exception):
     """A term has no value at a witness, or none that a table can give."""
+
+
+def searched(steps: float, search: Callable[..., T], *arguments: object) -> T | None:
+    """None if the steps run out."""
+    try:
+        return within(steps, search, *arguments, seconds=CHECK_STEP_SECONDS)
+    except TimeLimit:
+        return None
 
 
 def undefined(reason: str, witness: Witness | None = None) -> UndefinedSide:

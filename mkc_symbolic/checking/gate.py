@@ -5,6 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from .. import kernel
+from ..analysis.context import Context
 from ..errors import Inconclusive, ProofError
 from ..kernel import Theorem
 from ..terms import Binder, Int, Proposition, free, fresh
@@ -34,7 +35,7 @@ def _proved(question: Question, finding: Finding) -> Verdict:
     assumed = tuple(one for one in question.assumptions if one in finding.assumed)
     finite = {one for one in theorem.hypotheses if is_finiteness(one)} if theorem and question.unknowns else set()
     try:
-        claim, facts = claim_of(question), [fact for one in assumed for fact in premises(question, one)]
+        claim, facts = claim_of(question), Context.of(fact for one in assumed for fact in premises(question, one))
     except Unstated as step:
         steps = str(step), *steps
     if not steps and not (

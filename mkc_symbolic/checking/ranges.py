@@ -1,11 +1,12 @@
 """Where the arguments of a function range. Trusted, for claims about functions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy as sp
 
 from ..analysis import signs
+from ..analysis.context import Context, Frame
 from ..terms import Between, Binder, Deriv, In, Int, Line, MeasureSpace, Proposition, Quantifier, Steps, free, fresh
 
 
@@ -13,7 +14,7 @@ def core(statement: Proposition) -> Proposition:
     return core(statement.body) if isinstance(statement, Quantifier) else statement
 
 
-def quantifiers(statement: Proposition) -> list[tuple[sp.Symbol, MeasureSpace]]:
+def quantifiers(statement: Proposition) -> list[Frame]:
     return [(statement.var, statement.space), *quantifiers(statement.body)] if isinstance(statement, Quantifier) else []
 
 
@@ -23,29 +24,26 @@ def lies_in(space: Any, wide: Any) -> bool:
     return (wide.lo <= space.lo) is sp.true and (space.hi <= wide.hi) is sp.true
 
 
-def opened(binder: Binder, facts: Sequence[Any]) -> tuple[sp.Symbol, Any]:
+def opened(binder: Binder, facts: Iterable[sp.Basic]) -> tuple[sp.Symbol, sp.Basic]:
     """The variable and the body, named so that no fact speaks of it."""
     var = fresh(binder.var.name, free(binder).union(*map(free, facts)))
     return var, binder.at(var)
 
 
-def is_member(term: sp.Expr, space: Any, facts: Sequence[Any]) -> bool:
-    ranges = (fact.space for fact in facts if isinstance(fact, In) and fact.term == term)
-    return space == Line or any(lies_in(own, space) for own in ranges) or bool(signs.prove(In(term, space), facts))
-
-
-def stays_on_support(term: sp.Basic, function: Any, spaces: Sequence[Any], facts: Sequence[Any]) -> bool:
+def stays_on_support(
+    term: sp.Basic, function: sp.FunctionClass, spaces: Sequence[MeasureSpace], context: Context
+) -> bool:
     """Whether the function is only ever applied to points of these spaces, one for each argument."""
     if not spaces or not term.has(function):
         return True
     if isinstance(term, Int | Quantifier):
-        var, body = opened(term, facts)
-        parts = (body, (*facts, In(var, term.space))), (term.space, facts)
+        var, body = opened(term, context)
+        parts = (body, context.inside((var, term.space))), (term.space, context)
         return all(stays_on_support(part, function, spaces, known) for part, known in parts)
-    if isinstance(term, Deriv):
-        return stays_on_support(term.at(term.point), function, spaces, facts)
     if isinstance(term, Binder):
-        return stays_on_support(opened(term, facts)[1], function, spaces, facts)
-    if term.func == function and not all(is_member(*pair, facts) for pair in zip(term.args, spaces, strict=True)):
-        return False
-    return all(stays_on_support(part, function, spaces, facts) for part in term.args)
+        body = term.at(term.point) if isinstance(term, Deriv) else opened(term, context)[1]
+        return stays_on_support(body, function, spaces, context)
+    for point, space in zip(term.args, spaces, strict=True) if term.func == function else ():
+        if not (lies_in(context.spaces.get(point, Line), space) or signs.prove(In(point, space), context)):
+            return False
+    return all(stays_on_support(part, function, spaces, context) for part in term.args)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import sympy as sp
@@ -12,33 +13,32 @@ from ...analysis.signs.points import Point, truth_at, value_at
 from ...analysis.signs.zeros import is_admitted
 from ...kernel import Theorem
 from ...kernel.definedness import obligations
-from ...terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Quantifier, free
+from ...limits import CHECK_POINTS_PAST_A_VOID, CHECK_WITNESSES
+from ...terms import AlmostAll, Binder, Eq, NonNegative, NonZero, Positive, Proposition, Quantifier, free
 from ..finding import Finding, UndefinedSide, shown, undefined
 from ..sides.domain import SideReader
 from ..sides.extended import way_of
 from ..sides.integrands import by_integrands
 from ..sides.theorems import theorem_for
-from ..sides.values import HeldValue
+from ..sides.values import value_of
 from ..translation import Unstated, as_goal, claim_of
 from ..witnesses.examination import examine
 from .subclaim import Subclaim
 
 _INFINITE = "the kernel has no infinite values, so other code compared the sides by their growth at the ends"
+_INCOMPARABLE = "so they cannot be compared"
 _REDUCED = "other code worked out the sides and where they have values, and the kernel compared what was left"
-_PAST_A_VOID = 40  # points searched for a counterexample, once a side is known to be undefined at one
-_EXAMINED = 12  # points of one case that are put into the typed claim
 
 
 class Case:
     """A claim whose held terms have been worked out as far as its facts allow."""
 
-    def __init__(self, claim: Subclaim, values: dict[Any, HeldValue], with_bounds: bool) -> None:
-        self.claim, self.question, self.values, self.with_bounds = claim, claim.question, values, with_bounds
-        self.finite = {
-            name: value.term for name, value in values.items() if value.term is not None and _is_finite(value.term)
-        }
-        self.facts = (*claim.facts, *(Eq(name, term) for name, term in self.finite.items()))
-        self.domain = SideReader(self.facts, self._value, writes_out=not claim.held)
+    def __init__(self, claim: Subclaim, with_bounds: bool) -> None:
+        self.claim, self.question, self.with_bounds = claim, claim.question, with_bounds
+        self.values = {name: value_of(held, claim.context) for name, held in claim.held.items()}
+        self.finite = {name: value.term for name, value in self.values.items() if _is_finite(value.term)}
+        self.context = claim.context.given(*(Eq(name, term) for name, term in self.finite.items()))
+        self.domain = SideReader(self.context, self._value, writes_out=not claim.held)
         self.reached: dict[str, list[sp.Dummy]] = {}  # by each side, in the branches that it may take
         self.sides = {}
         for place, side in self.question.sides.items():
@@ -64,10 +64,10 @@ class Case:
             return Finding("unknown", self._why_unread())
         if any(map(way_of, self.sides.values())):
             return self._infinite()
-        for step in self._quick_proof, self._void_range, self._witness, self._proof:
+        for step in lambda: self._proof(1), self._void_range, self._witness, self._proof:
             if (finding := step()) is not None:
                 return finding
-        if (doubt := self._doubt(1)) is not None and all(map(is_admitted, self.sides.values())):
+        if (doubt := self.domain.doubt(1)) is not None and all(map(is_admitted, self.sides.values())):
             return Finding("unknown", f"no counterexample was found, and it is not known that {doubt} has a value")
         lhs, rhs = (shown(side.xreplace(self.finite)) for side in self.sides.values())
         return Finding("unknown", f"no proof or counterexample was found for {lhs} {self.question.relation} {rhs}")
@@ -84,43 +84,29 @@ class Case:
             return Finding("unknown", f"the {place} side may be undefined: in one case {why}")
         return undefined(f"the {place} side is undefined: {why}", self.question.as_typed(point))
 
-    def _is_met(self, need: Any, effort: int) -> bool:
-        return bool(signs.prove(need, self.facts, effort))
-
-    def _doubt(self, effort: int) -> sp.Basic | None:
-        """A typed part that is not shown to have a value."""
-        return next((part for need, part in self.domain.needs.items() if not self._is_met(need, effort)), None)
-
-    def _quick_proof(self) -> Finding | None:
-        return self._proof(effort=1)
-
     def _proof(self, effort: int = signs.FULL_EFFORT) -> Finding | None:
         lhs, rhs = self.sides.values()
-        if not (is_admitted(lhs) and is_admitted(rhs)) or self._doubt(effort) is not None:
+        if not (is_admitted(lhs) and is_admitted(rhs)) or self.domain.doubt(effort) is not None:
             return None
-        if not all(self._is_met(one, effort) for one in obligations(lhs, rhs)):
+        if not all(signs.prove(one, self.context, effort) for one in obligations(lhs, rhs)):
             return None
         goal = as_goal(lhs, self.question.relation, rhs).xreplace(self.finite)
-        if goal.has(Binder) and effort > 1:
-            theorem = self.with_bounds and (
-                by_integrands(goal, self.claim.facts) or signs.prove(goal, self.claim.facts)
-            )
-        else:
-            theorem = signs.prove(goal, self.claim.facts, effort)
+        is_open, context = goal.has(Binder) and effort > 1, self.claim.context
+        if is_open and not self.with_bounds:
+            return None
+        theorem = (is_open and by_integrands(goal, context)) or signs.prove(goal, context, effort)
         return self._lifted(theorem) if theorem and theorem.conclusion == goal else None
 
     def _lifted(self, theorem: Theorem) -> Finding:
         """From the theorem about the sides as they were read, that about the claim as it was typed."""
         with suppress(Unstated):
-            typed = theorem_for(claim_of(self.question), self.claim.facts, theorem, self.claim.solved)
+            typed = theorem_for(claim_of(self.question), self.claim.context, theorem, self.claim.solved)
             if typed := typed and signs.settle(typed, self.claim.supposed):
                 return self._proved(typed)
         return self._proved(None, (_REDUCED,))
 
     def _proved(self, theorem: Theorem | None, unchecked: tuple[str, ...] = (), how: str = "") -> Finding:
         reached = dict.fromkeys(name for names in self.reached.values() for name in names)
-        if lacks := next((self.values[name].lacks for name in reached if self.values[name].lacks), ""):
-            return Finding("unknown", f"it follows from closed forms, but {lacks}")
         closed = (name for name in reached if name in self.finite and not self.finite[name].has(Binder))
         found = [f"{self.claim.held[name]} = {self.finite[name]}" for name in closed]
         closed_forms = f"with {'; '.join(found)}" if 0 < len("".join(found)) < 200 else ""
@@ -139,49 +125,44 @@ class Case:
         goal = as_goal(lhs, self.question.relation, rhs)
         if goal.has(Binder):
             return None
-        doubts = [need.xreplace(self.finite) for need in self.domain.needs if not self._is_met(need, 1)]
+        doubts = [need.xreplace(self.finite) for need in self.domain.needs if not signs.prove(need, self.context, 1)]
         testable = [need for need in doubts if isinstance(need, signs.CHECKABLE) and not need.has(Binder)]
         void, examined = None, 0
         for turn, point in enumerate(self.claim.points(goal.args[0], *(need.term for need in testable))):
-            if void is not None and turn > _PAST_A_VOID:
+            if void is not None and turn > CHECK_POINTS_PAST_A_VOID:
                 break
             is_suspect = any(truth_at(need, point) is False for need in testable) or (turn < 2 and doubts != testable)
-            if (is_suspect and (void is None or self._may_be_complex(goal, point))) or (
-                not is_suspect and truth_at(goal, point) is False
-            ):
+            if (void is None or _may_be_complex(goal, point)) if is_suspect else truth_at(goal, point) is False:
                 finding = examine(self.question, self.question.as_typed(point))
                 if finding.status == "refuted":
                     return finding
                 void = finding if void is None and isinstance(finding, UndefinedSide) else void
-                if (examined := examined + 1) == _EXAMINED:
+                if (examined := examined + 1) == CHECK_WITNESSES:
                     break
         return void
-
-    def _may_be_complex(self, goal: Any, point: Point) -> bool:
-        """A real number is not equal to a complex one."""
-        gap = value_at(goal.args[0], point) if isinstance(goal, Eq) else None
-        return gap is not None and gap.has(sp.I)
 
     def _infinite(self) -> Finding:
         left, right = map(way_of, self.sides.values())
         diverges = (any(name not in self.finite for name in names) for names in self.reached.values())
         if left == right and all(diverges):
-            return self._undefined(
-                "left", f"like the right side it diverges to {left * sp.oo}, so they cannot be compared"
-            )
+            return self._undefined("left", f"like the right side it diverges to {left * sp.oo}, {_INCOMPARABLE}")
         sides = [side.xreplace(self.finite) for side in self.sides.values()]
         if self.question.holds_if(sp.sign(left - right)):
-            if (doubt := self._doubt(signs.FULL_EFFORT)) is None and not any(side.has(sp.I) for side in sides):
+            if (doubt := self.domain.doubt()) is None and not any(side.has(sp.I) for side in sides):
                 return self._proved(None, (_INFINITE,), f"as the sides are {shown(sides[0])} and {shown(sides[1])}")
             return Finding(
                 "unknown", f"one side is infinite, but {'the other' if doubt is None else doubt} may be undefined"
             )
-        for point, _ in zip(
-            self.claim.points(*(side for side in sides if not way_of(side))), range(_EXAMINED), strict=False
-        ):
+        for point in islice(self.claim.points(*(side for side in sides if not way_of(side))), CHECK_WITNESSES):
             if (finding := examine(self.question, self.question.as_typed(point))).status == "refuted":
                 return finding
         return Finding("unknown", "one side is infinite, and the other seems to be undefined")
+
+
+def _may_be_complex(goal: Proposition, point: Point) -> bool:
+    """A real number is not equal to a complex one."""
+    gap = value_at(goal.args[0], point) if isinstance(goal, Eq) else None
+    return gap is not None and gap.has(sp.I)
 
 
 def _fails(need: Quantifier, claim: Subclaim) -> bool:
@@ -199,4 +180,4 @@ def _is_finite(term: Any) -> bool:
     """Of a term that may hold integrals with infinite ends."""
     if isinstance(term, Binder | sp.core.relational.Relational):
         return True
-    return term not in (sp.oo, -sp.oo, sp.zoo, sp.nan) and all(map(_is_finite, term.args))
+    return term not in (None, sp.oo, -sp.oo, sp.zoo, sp.nan) and all(map(_is_finite, term.args))

@@ -1,25 +1,25 @@
 """The order of work on a claim, and the assumptions that its proof needs."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, product
-from typing import Any
 
 import sympy as sp
 
-from ...analysis import signs
-from ...bounded import within
-from ...errors import InputError, TimeLimit
-from ...limits import CHECK_PROOF_STEPS, CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
-from ...terms import Eq, NonNegative, NonZero, Positive
-from ..finding import Finding, UndefinedSide
+from ...analysis.context import Context
+from ...analysis.relations import STATED, gap_of
+from ...errors import InputError
+from ...limits import CHECK_PROOF_STEPS, SEARCH_STEPS, TRIAL_STEPS
+from ...terms import Proposition
+from ..finding import Finding, UndefinedSide, searched
 from ..question import Question
 from ..sides.rewriting import alternatives, is_short_sum
 from ..translation import HELD
-from .branching import decide_exactly, joined, solved
+from .branching import decide_exactly, joined, until_refuted
 from .numeric import Doubted, by_instances
 from .subclaim import Subclaim
+
+_EXHAUSTED = "the search for a proof used up its steps"
 
 
 def decide(question: Question) -> Finding:
@@ -32,9 +32,8 @@ def decide(question: Question) -> Finding:
         return finding
     for assumption in question.assumptions:  # each is dropped if a proof is soon found without it
         fewer = tuple(other for other in finding.assumed if other != assumption)
-        with suppress(TimeLimit):
-            spared = within(TRIAL_STEPS, _on_all, _cases(claim, fewer), lambda case: decide_exactly(case, True))
-            finding = replace(spared, assumed=fewer) if spared.status == "proved" else finding
+        spared = searched(TRIAL_STEPS, _on_all, _cases(claim, fewer), lambda case: decide_exactly(case, True))
+        finding = replace(spared, assumed=fewer) if spared and spared.status == "proved" else finding
     if finding.assumed and all(next(case.points(), None) is None for case in cases):
         doubt = "but no values were found that meet the assumptions"
         return replace(finding, reason=", ".join(filter(None, [finding.reason, doubt])))
@@ -42,44 +41,27 @@ def decide(question: Question) -> Finding:
 
 
 def _on_all(cases: list[Subclaim], search: Callable[[Subclaim], Finding]) -> Finding:
-    """A point where the claim is false says more than one where it is void."""
-    found = []
-    for case in cases:
-        found.append(search(case))
-        if found[-1].status == "refuted" or len(cases) == 1:
-            return found[-1]
-    return joined(found, "the cases that the assumptions allow were joined outside the kernel")
+    found = until_refuted(map(search, cases))
+    step = "the cases that the assumptions allow were joined outside the kernel"
+    return found[0] if len(cases) == 1 else joined(found, step)
 
 
-def _cases(claim: Subclaim, assumptions: tuple[Any, ...]) -> list[Subclaim]:
-    claim, cases = replace(claim, question=replace(claim.question, assumptions=assumptions)), []
-    for choice in product(*(alternatives(one, claim.question.twins) for one in assumptions)):
-        if not _contradict(facts := tuple(chain(*choice))):
-            case = claim.given(*facts)
-            for fact in facts:
-                case = solved(case, fact) if isinstance(fact, Eq) else case
-            cases.append(case)
-    return cases
+def _cases(claim: Subclaim, assumptions: tuple[sp.Basic, ...]) -> list[Subclaim]:
+    claim = replace(claim, question=replace(claim.question, assumptions=assumptions))
+    choices = product(*(alternatives(one, claim.question.twins) for one in assumptions))
+    return [claim.given(*facts) for choice in choices if not _contradict(facts := [*chain(*choice)])]
 
 
-def _contradict(facts: tuple[Any, ...]) -> bool:
-    for fact in facts:
-        if isinstance(fact, Eq | Positive | NonNegative):
-            opposite = (
-                NonZero(fact.lhs - fact.rhs)
-                if isinstance(fact, Eq)
-                else (NonNegative if isinstance(fact, Positive) else Positive)(-fact.term)
-            )
-            if signs.prove(opposite, [other for other in facts if other != fact], 1):
-                return True
+def _contradict(facts: list[Proposition]) -> bool:
+    for fact in (fact for fact in facts if type(fact) in STATED):
+        others = Context(effort=1).given(*(other for other in facts if other != fact))
+        if others.signs(gap_of(fact)).isdisjoint(STATED[type(fact)]):
+            return True
     return False
 
 
 def _exactly(claim: Subclaim, with_bounds: bool, steps: int = CHECK_PROOF_STEPS) -> Finding:
-    try:
-        return within(steps, decide_exactly, claim, with_bounds, seconds=CHECK_STEP_SECONDS)
-    except TimeLimit:
-        return Finding("unknown", "the search for a proof used up its steps")
+    return searched(steps, decide_exactly, claim, with_bounds) or Finding("unknown", _EXHAUSTED)
 
 
 def _decide_case(claim: Subclaim) -> Finding:

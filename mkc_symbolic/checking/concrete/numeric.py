@@ -1,6 +1,5 @@
 """The last resort for a concrete claim: its instances at exact points, first exactly and then by their digits."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,32 +12,30 @@ import sympy as sp
 from ...analysis import signs
 from ...analysis.signs.points import Point
 from ...bounded import within
-from ...errors import Inconclusive, InputError, TimeLimit
+from ...errors import Inconclusive, InputError
 from ...limits import (
+    CHECK_DIGITS,
+    CHECK_DOUBTED_POINTS,
     CHECK_POINTS,
     CHECK_PROOF_STEPS,
     CHECK_SAMPLING_STEPS,
-    CHECK_STEP_SECONDS,
     SEARCH_STEPS,
     TRIAL_STEPS,
 )
 from ...numerics import evaluate_all
 from ...numerics.failures import Undefined as NoValue
-from ..finding import Finding, UndefinedSide, undefined
+from ..finding import Finding, UndefinedSide, searched, undefined
 from ..sides.domain import cancelled_needs
 from ..sides.rewriting import translated
-from ..witnesses.constants import DIGITS
 from ..witnesses.examination import examine
 from .subclaim import Subclaim
-
-_UNCONFIRMED = 4  # points at which a difference is seen, before no more bounds are tried
 
 
 @dataclass(frozen=True)
 class Doubted(Finding):
     """An "unknown" where the digits say that the claim is false."""
 
-    digits: int = DIGITS[0]
+    digits: int = CHECK_DIGITS[0]
 
 
 def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Finding:
@@ -49,17 +46,19 @@ def by_instances(claim: Subclaim, unproved: str, is_brief: bool = False) -> Find
     except Inconclusive:
         sides = []
     gap = (sides[0] - sides[1]).xreplace(dict.fromkeys(claim.names, sp.S.One)) if sides else sp.S.Zero
-    precisions, findings = DIGITS[: 1 if is_brief or claim.symbols else None], []
+    precisions, findings = CHECK_DIGITS[: 1 if is_brief or claim.symbols else None], []
     points = claim.points(gap) if claim.symbols else iter([{}])
 
     def sample() -> None:
         for point in islice(points, 2 if is_brief else CHECK_POINTS if claim.held else None):
             findings.append(_at(claim, sides, point, precisions))
-            if findings[-1].status == "refuted" or sum(isinstance(one, Doubted) for one in findings) == _UNCONFIRMED:
+            if (
+                findings[-1].status == "refuted"
+                or sum(isinstance(one, Doubted) for one in findings) == CHECK_DOUBTED_POINTS
+            ):
                 break
 
-    with suppress(TimeLimit):
-        within(CHECK_SAMPLING_STEPS if claim.symbols else inf, sample, seconds=CHECK_STEP_SECONDS)
+    searched(CHECK_SAMPLING_STEPS if claim.symbols else inf, sample)
     if findings and findings[-1].status == "refuted":
         return findings[-1]
     for kind in Doubted, UndefinedSide:
@@ -77,15 +76,15 @@ def _agreement(claim: Subclaim, findings: list[Finding], unproved: str) -> Findi
     if not agreed:
         return Finding("unknown", unproved)
     return Finding(
-        "numeric", f"it holds at {agreed} points, to at least {DIGITS[0]} digits. It is not proved: {unproved}"
+        "numeric", f"it holds at {agreed} points, to at least {CHECK_DIGITS[0]} digits. It is not proved: {unproved}"
     )
 
 
 def _cancelled(claim: Subclaim) -> sp.Basic | None:
     """A typed part that the digits never saw, and that is not shown to have a value."""
     for side in claim.question.sides.values():
-        for need, part in cancelled_needs(side, claim.question.twins, claim.facts).items():
-            if not signs.prove(need, claim.facts):
+        for need, part in cancelled_needs(side, claim.question.twins, claim.context).items():
+            if not signs.prove(need, claim.context):
                 return part
     return None
 
@@ -94,7 +93,7 @@ def _at(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[i
     if claim.held and any(abs(value) > 1000 for value in point.values()):
         return Finding("unknown")
     witness = claim.question.as_typed(point)
-    exact = _examined(claim, witness, 0, TRIAL_STEPS if point else SEARCH_STEPS)
+    exact = searched(TRIAL_STEPS if point else SEARCH_STEPS, examine, claim.question, witness) or Finding("unknown")
     if exact.status == "proved" and not point:
         return Finding("numeric", "the values of the sides, worked out term by term, are as claimed")
     if exact.status != "unknown" or isinstance(exact, UndefinedSide):
@@ -104,15 +103,8 @@ def _at(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[i
     seen = _by_digits(claim, sides, point, precisions)
     if not isinstance(seen, Doubted):
         return seen
-    bounded = _examined(claim, witness, seen.digits, SEARCH_STEPS if point else CHECK_PROOF_STEPS)
-    return bounded if bounded.status == "refuted" else seen
-
-
-def _examined(claim: Subclaim, witness: dict[Any, Any], digits: int, steps: int) -> Finding:
-    try:
-        return within(steps, examine, claim.question, witness, digits, seconds=CHECK_STEP_SECONDS)
-    except TimeLimit:
-        return Finding("unknown")
+    bounded = searched(SEARCH_STEPS if point else CHECK_PROOF_STEPS, examine, claim.question, witness, seen.digits)
+    return bounded if bounded and bounded.status == "refuted" else seen
 
 
 def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: tuple[int, ...]) -> Finding:
@@ -120,7 +112,7 @@ def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: 
     witness = question.as_typed(point)
     for digits in precisions:
         try:
-            steps = CHECK_PROOF_STEPS if digits == DIGITS[0] and not point else SEARCH_STEPS
+            steps = CHECK_PROOF_STEPS if digits == CHECK_DIGITS[0] and not point else SEARCH_STEPS
             left, right = within(steps, partial(evaluate_all, sides, digits, at=point))
         except NoValue as reason:
             return undefined(f"a side is undefined: {reason}", witness)

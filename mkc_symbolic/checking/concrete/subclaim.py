@@ -1,23 +1,28 @@
 """A concrete claim, and one case of it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import sympy as sp
 
 from ...analysis import signs
+from ...analysis.cases import Values, solutions
+from ...analysis.context import Context
+from ...analysis.relations import as_sign_fact, gap_of
 from ...analysis.signs.points import Point
 from ...analysis.signs.witness import PointSearch
-from ...terms import Binder, Proposition
+from ...analysis.signs.zeros import is_admitted, zeros
+from ...terms import Binder, Eq, NonNegative, NonZero, Positive, Proposition, free
 from ..question import Question
 from ..sides.rewriting import held_terms
 from ..sides.theorems import Solutions
-from ..sides.values import Facts
+from ..sides.values import put_in
 
 
 @dataclass(frozen=True)
 class Subclaim:
-    """The question, wherever the facts hold.
+    """The question, in one context.
 
     A symbol stands for each integral, sum, derivative or limit: ``names`` has it, and ``held`` has the term that it
     equals under the facts. Otherwise sympy would cancel two equal integrals before anyone asked whether they converge.
@@ -26,8 +31,8 @@ class Subclaim:
     question: Question
     names: Mapping[Binder, sp.Dummy]
     held: Mapping[sp.Dummy, Binder]
-    facts: Facts = ()
-    supposed: Facts = ()  # the same facts, before an equation among them was ``solved``
+    context: Context = field(default_factory=Context)
+    supposed: Context = field(default_factory=Context)  # the same facts, before an equation among them was ``solved``
     solved: Solutions = ()
 
     @staticmethod
@@ -42,9 +47,35 @@ class Subclaim:
 
     def points(self, *terms: sp.Expr) -> Iterator[Point]:
         """Values of the symbols that meet the facts, the likeliest to break a claim about these terms first."""
-        facts = list(map(signs.as_condition, self.facts))
+        facts = list(map(as_sign_fact, self.context))
         is_testable = all(isinstance(fact, signs.CHECKABLE) for fact in facts)
         return PointSearch([*terms, *self.symbols], facts).points() if is_testable else iter(())
 
     def given(self, *facts: Proposition) -> "Subclaim":
-        return replace(self, facts=(*self.facts, *facts), supposed=(*self.supposed, *facts))
+        claim = replace(self, context=self.context.given(*facts), supposed=self.supposed.given(*facts))
+        return reduce(Subclaim._solving, (fact for fact in facts if isinstance(fact, Eq)), claim)
+
+    def _solving(self, equation: Eq) -> "Subclaim":
+        """With one symbol put out of the held terms by an equation, if nothing is lost by cancelling."""
+        for values in _roots(gap_of(equation), self.context):
+            held = {name: put_in(one, values, self.context) for name, one in self.held.items()}
+            if None not in held.values():
+                ((symbol, value),) = values.items()
+                context = Context.of([*(one for one in self.context if one != equation), Eq(symbol - value, 0)])
+                return replace(self, held=held, context=context, solved=(*self.solved, (symbol, value)))
+        return self
+
+
+def _roots(zero: sp.Expr, context: Context) -> Iterator[Values]:
+    """Each value that a symbol must have where the term is zero: it is linear, or the facts rule out other roots."""
+    if zero.has(Binder) or not is_admitted(zero):
+        return
+    others = Context.of(fact for fact in context if not isinstance(fact, Eq))
+    yield from solutions(zero, others)
+    for symbol in sp.ordered(free(zero)):
+        for value in zeros(zero, symbol):
+            if all(
+                signs.prove(NonZero(zero), others.given(Positive(gap)), 2) or signs.prove(NonNegative(-gap), others, 1)
+                for gap in (symbol - value, value - symbol)
+            ):
+                yield {symbol: value}

@@ -12,6 +12,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.context import Frame
+from ...analysis.integrate import held
 from ...bounded import spend
 from ...kernel import Theorem
 from ...kernel import polynomials as poly
@@ -23,14 +25,8 @@ from ...terms import Binder, Eq, Int, Points, Steps, free, fresh
 from ..declarations import outputs_of
 from .statement import Statement
 
-Binders = list[tuple[Any, Any]]  # variables with their spaces, outermost first
+Binders = list[Frame]  # outermost first
 _ORDERED = 5  # variables whose orders are all compared
-
-
-def nested(binders: Binders, body: Any) -> Any:
-    for var, space in reversed(binders):
-        body = Int(body, var, space)
-    return body
 
 
 def _same(term: Any) -> Theorem:
@@ -68,10 +64,10 @@ def _pulled_out(binders: Binders, factor: Any, body: Any) -> Theorem:
 
 
 def _reordered(binders: Binders, body: Any, order: Binders) -> Theorem:
-    binders, steps = list(binders), [_same(nested(binders, body))]
+    binders, steps = list(binders), [_same(held(body, binders))]
     for target, binder in enumerate(order):
         for n in reversed(range(target, binders.index(binder))):
-            steps.append(_integrated(binders[:n], kernel.fubini(nested(binders[n:], body))))
+            steps.append(_integrated(binders[:n], kernel.fubini(held(body, binders[n:]))))
             binders[n : n + 2] = binders[n + 1], binders[n]
     return _chained(*steps)
 
@@ -112,7 +108,7 @@ class Canonical:
         self.variables: set[Any] = set()
         self._numbers, self._taken = count(), [*statement.symbols, *statement.terms.atoms(sp.Symbol)]
         self._known: dict[Any, Theorem] = {}
-        self._spaces = {held.space for held in statement.terms.atoms(Int)}
+        self._spaces = {one.space for one in statement.terms.atoms(Int)}
 
     def fresh(self) -> Any:
         self.variables.add(var := fresh(f"ξ{next(self._numbers)}", self._taken))
@@ -175,7 +171,7 @@ class Canonical:
 
     def flattened(self, binders: Binders, body: Any) -> tuple[Binders, Any, Theorem]:
         """With each integral that is a plain factor of the body made one more variable of integration."""
-        steps = [_same(nested(binders, body))]
+        steps = [_same(held(body, binders))]
         while inner := next((factor for factor in sp.Mul.make_args(body) if isinstance(factor, Int)), None):
             more, cofactor = (
                 [(self.fresh(), inner.space)],
@@ -201,11 +197,11 @@ class Canonical:
 
     def _contracted(self, binders: Binders, body: Any) -> Theorem:
         factors, everything = sp.Mul.make_args(body), {var for var, _ in binders}
-        held = free(sp.Tuple(*(one for one in factors if not isinstance(one, AppliedUndef))))
+        bound = free(sp.Tuple(*(one for one in factors if not isinstance(one, AppliedUndef))))
         summable = self._summable(binders, factors)
         apart = [
             group
-            for group in (*_groups(everything, factors), *_groups(everything - held, factors))
+            for group in (*_groups(everything, factors), *_groups(everything - bound, factors))
             if group != everything
         ]
         if not summable and not apart:
@@ -219,7 +215,7 @@ class Canonical:
         cofactor, own = (
             sp.Mul(*(one for one in factors if bool(group & free(one)) == is_own)) for is_own in (False, True)
         )
-        value = kernel.assume(Eq(nested(inner, own), 1)) if summable else self._contracted(inner, own)
+        value = kernel.assume(Eq(held(own, inner), 1)) if summable else self._contracted(inner, own)
         done = _integrated(outer, _chained(_pulled_out(inner, cofactor, own), _times(cofactor, value)))
         steps, marginal = [_reordered(binders, body, outer + inner), done], value.conclusion.rhs
         if (
@@ -237,4 +233,4 @@ class Canonical:
         if body == 1 and not others and space.is_finite_set:
             return kernel.count(var, space) if isinstance(space, Steps) else kernel.write_out(Int(body, var, space))
         orders = map(list, permutations(binders)) if len(binders) <= _ORDERED else [binders]
-        return _reordered(binders, body, min(orders, key=lambda order: _shape(nested(order, body), (), self.variables)))
+        return _reordered(binders, body, min(orders, key=lambda order: _shape(held(body, order), (), self.variables)))

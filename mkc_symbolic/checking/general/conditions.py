@@ -13,19 +13,21 @@ from ...analysis import signs
 from ...bounded import spend
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
-from ...terms import AlmostAll, Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ...limits import CHECK_INSTANCES
+from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Positive, Quantifier, free
 from ..declarations import declared, is_declared
 from ..ranges import core, opened, quantifiers
+from ..sides.integrands import scaled_sum
+from ..sides.theorems import from_sign
 from .statement import Statement
 
 Scope = tuple[In, ...]  # the ranges of the variables that are open
 _SIGN = Positive, NonNegative, NonZero
-_MOST_INSTANCES = 16  # of one assumption, for one sign
 
 
 class Conditions:
     def __init__(self, statement: Statement) -> None:
-        self.statement = statement
+        self.statement, self.question = statement, statement.question
         self._known: dict[Any, Theorem | None] = {}
 
     def settled(self, theorem: Theorem, scope: Scope = ()) -> Theorem:
@@ -49,20 +51,16 @@ class Conditions:
             return False
 
     def _shown(self, goal: Any, scope: Scope) -> Theorem | None:
-        if goal in scope or goal in self.statement.conditions or is_declared(self.statement.question, goal):
+        if goal in scope or goal in self.statement.conditions or is_declared(self.question, goal):
             return kernel.assume(goal)
-        if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, (*self.statement.facts, *scope))):
+        if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, self.statement.context.given(*scope))):
             return theorem
         if isinstance(goal, Quantifier):
             var, body = opened(goal, (*self.statement.symbols, *scope))
             inside = self.shown(body, (*scope, In(var, goal.space)))
             return kernel.generalize(inside, var, goal.space, isinstance(goal, AlmostAll))
-        if isinstance(goal, NonNegative | NonZero) and is_declared(
-            self.statement.question, strict := Positive(goal.term)
-        ):
-            is_weak = isinstance(goal, NonNegative)
-            weakened = kernel.algebra(goal, [(1, kernel.assume(strict))]) if is_weak else kernel.nonzero(goal.term)
-            return self.settled(weakened, scope)
+        if isinstance(goal, NonNegative | NonZero) and is_declared(self.question, strict := Positive(goal.term)):
+            return self.settled(from_sign(goal, kernel.assume(strict)), scope)
         if not isinstance(goal, _SIGN):
             return kernel.assume(goal)
         term = goal.term
@@ -71,11 +69,9 @@ class Conditions:
                 pointwise = self.shown(AlmostAll(term.var, term.space, goal.func(term.body)), scope)
                 return self.settled(kernel.monotone(pointwise), scope)
         if isinstance(integral := -term, Int) and not isinstance(goal, NonZero):
-            var, body = opened(integral, (*self.statement.symbols, *scope))
             with suppress(Inconclusive):
-                sign = self.shown(goal.func(Int(-body, var, integral.space)), scope)
-                same = kernel.generalize(kernel.algebra(Eq(-body, -body)), var, integral.space, True)
-                turned = kernel.linear(same, [(sp.S.NegativeOne, integral)])
+                turned = scaled_sum([(-1, integral)], (*self.statement.symbols, *scope))
+                sign = self.shown(goal.func(turned.conclusion.lhs), scope)
                 return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
         return self._of_values(goal, scope)
 
@@ -89,15 +85,11 @@ class Conditions:
                 return self.settled(kernel.sign(goal), scope)
         atoms = atoms_in(sp.Tuple(goal, *premises))
         for atom in atoms:
-            own = (
-                declared(self.statement.question, atom)
-                if isinstance(atom, AppliedUndef)
-                else self._signs(atom, goal, scope)
-            )
+            own = declared(self.question, atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
             premises |= {fact: self.shown(fact, scope) for fact in own}
         names = {atom: sp.Dummy(real=True) for atom in atoms}
         known = (*scope, *(hidden(one, names) for one in premises))
-        known = (*_linked(self.statement.facts, hidden(goal, names), *known), *known)
+        known = (*_linked((*self.statement.context,), hidden(goal, names), *known), *known)
         if not names or (scalar := signs.prove(hidden(goal, names), known)) is None:
             return None
         filled = kernel.instantiate(scalar, {name: atom for atom, name in names.items()})
@@ -113,7 +105,7 @@ class Conditions:
         """The assumptions on functions; those that hold for all x, at the points where these atoms have functions."""
         for condition in self.statement.conditions:
             if isinstance(condition, Quantifier):
-                for point in islice(_matches(condition, atoms), _MOST_INSTANCES):
+                for point in islice(_matches(condition, atoms), CHECK_INSTANCES):
                     if (theorem := self._instance(condition, point, scope)) is not None:
                         yield theorem
             elif not set(atoms_in(condition)).isdisjoint(atoms):
@@ -122,7 +114,7 @@ class Conditions:
     def _instance(self, condition: Quantifier, point: tuple[sp.Expr, ...], scope: Scope) -> Theorem | None:
         theorem = kernel.assume(condition)
         for value in point:
-            member = signs.prove(In(value, theorem.conclusion.space), (*self.statement.facts, *scope))
+            member = signs.prove(In(value, theorem.conclusion.space), self.statement.context.given(*scope))
             if member is None:
                 return None
             theorem = kernel.specialize(theorem, member)

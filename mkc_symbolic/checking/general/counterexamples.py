@@ -7,21 +7,18 @@ from typing import Any
 
 import sympy as sp
 
+from ...analysis.relations import STATED
 from ...analysis.signs.points import allows
-from ...bounded import spend, within
+from ...bounded import spend
 from ...densities import trials
 from ...densities.kernel import assemble_kernel
 from ...densities.law import standing
-from ...errors import TimeLimit
-from ...limits import CHECK_STEP_SECONDS, SEARCH_STEPS, TRIAL_STEPS
-from ...terms import Eq, NonNegative, NonZero, Positive, Quantifier, variable
-from ..finding import Finding, NoValue
-from ..witnesses.constants import DIGITS
+from ...limits import CHECK_CHOICES, CHECK_DIGITS, SEARCH_STEPS, TRIAL_STEPS
+from ...terms import Quantifier, variable
+from ..finding import Finding, NoValue, searched
 from ..witnesses.examination import examine
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, Tables
-
-_SIGNS = {Eq: {0}, NonZero: {-1, 1}, NonNegative: {0, 1}, Positive: {1}}
 
 
 def among_tables(statement: Statement, models: int) -> Finding | None:
@@ -33,12 +30,8 @@ def among_formulas(statement: Statement) -> Finding | None:
     return _first_refutation(_on_formulas(statement))
 
 
-def _first_refutation(findings: Iterator[Finding]) -> Finding | None:
-    refutations = (one for one in findings if one.status == "refuted")
-    try:
-        return within(SEARCH_STEPS, next, refutations, None, seconds=CHECK_STEP_SECONDS)
-    except TimeLimit:
-        return None
+def _first_refutation(findings: Iterator[Finding | None]) -> Finding | None:
+    return searched(SEARCH_STEPS, next, (one for one in findings if one and one.status == "refuted"), None)
 
 
 def _on_tables(statement: Statement, models: int) -> Iterator[Finding]:
@@ -58,23 +51,22 @@ def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
         return 0 if abs(gap) < 1e-9 else 1 if gap > 0 else -1
 
     tested = (one for one in statement.conditions if not isinstance(one, Quantifier))
-    meets = all(sign(one.args[0], sp.S.Zero) in _SIGNS[type(one)] for one in tested)
+    meets = all(sign(one.args[0], sp.S.Zero) in STATED[type(one)] for one in tested)
     return meets and not statement.question.holds_if(sign(statement.lhs, statement.rhs))
 
 
-def _on_formulas(statement: Statement) -> Iterator[Finding]:
+def _on_formulas(statement: Statement) -> Iterator[Finding | None]:
     points = [*statement.points(1, True), *statement.points(31, False)[::7]][: None if statement.symbols else 1]
     options = [{one: _formulas(statement, one, point) for one in statement.signatures} for point in points]
     choices = [
         (turn, *choice)
         for turn, laws in enumerate(options)
-        for choice in islice(product(*(range(len(one)) for one in laws.values())), 500)
+        for choice in islice(product(*(range(len(one)) for one in laws.values())), CHECK_CHOICES)
     ]
     for turn, *choice in sorted(choices, key=sum):
         chosen = {function.name: laws[n] for (function, laws), n in zip(options[turn].items(), choice, strict=True)}
-        with suppress(TimeLimit):
-            witness = statement.question.as_typed(points[turn]) | chosen
-            yield within(TRIAL_STEPS, examine, statement.question, witness, DIGITS[0])
+        witness = statement.question.as_typed(points[turn]) | chosen
+        yield searched(TRIAL_STEPS, examine, statement.question, witness, CHECK_DIGITS[0])
 
 
 def _formulas(statement: Statement, function: Any, values: dict[Any, Any]) -> list[Any]:

@@ -9,16 +9,16 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.integrate import held
 from ...kernel import Theorem
+from ...limits import CHECK_SHAPES
 from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
 from ..declarations import outputs_of
 from ..finding import NoValue
 from ..ranges import core, lies_in, quantifiers
-from .canonical import Binders, Canonical, nested
+from .canonical import Binders, Canonical
 from .conditions import Conditions
 from .tables import Evaluation, measure
-
-_MOST_SHAPES = 16  # that one ratio is built from
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class GibbsTerm:
 
     @property
     def integrals(self) -> list[tuple[int, Any]]:
-        return [(sign, nested(list(self.binders), body)) for sign, body in self.pieces]
+        return [(sign, held(body, list(self.binders))) for sign, body in self.pieces]
 
 
 def _gibbs(binders: Binders, a: Any, b: Any) -> GibbsTerm:
@@ -98,15 +98,15 @@ class GibbsSearch:
     def _add(found: dict[Any, Any], binders: Binders, term: Any) -> None:
         used = [binder for binder in binders if binder[0] in free(term)]
         if term.has(AppliedUndef) and not any(
-            (len(used), nested(list(order), term)) in found for order in permutations(used)
+            (len(used), held(term, list(order))) in found for order in permutations(used)
         ):
-            found[len(used), nested(used, term)] = used, term
+            found[len(used), held(term, used)] = used, term
 
     def _add_joint(self, binders: Binders, call: Any) -> None:
         self._add(self.weights, binders, call)
         for size in range(len(binders) if len(binders) <= 3 else 1):
             for dropped in combinations(binders, size):
-                self._add(self.shapes, binders, self.canonical(nested(list(dropped), call)).conclusion.rhs)
+                self._add(self.shapes, binders, self.canonical(held(call, list(dropped))).conclusion.rhs)
 
     def _instances(self, found: dict[Any, Any], binders: Binders, whole: bool = False) -> list[Any]:
         """Each of these terms in the variables of a weight, in every way that their spaces allow."""
@@ -133,7 +133,7 @@ class GibbsSearch:
             if all(space.is_finite_set or not space.has(sp.oo, -sp.oo) for _, space in binders) and all(
                 space.is_counting for _, space in binders
             ):
-                yield _gibbs(binders, weight, 1 / self.canonical(nested(binders, sp.S.One)).conclusion.rhs)
+                yield _gibbs(binders, weight, 1 / self.canonical(held(sp.S.One, binders)).conclusion.rhs)
             yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
 
     def _evident(self, binders: Binders, weight: Any) -> Iterator[GibbsTerm]:
@@ -168,7 +168,7 @@ class GibbsSearch:
                 yield GibbsTerm(tuple(variables), ((sp.S.One, law, tilted),), ((1, law * sp.log(law / tilted)),))
 
     def _marginal(self, dropped: Binders, weight: Any) -> Any:
-        return self.canonical(nested(dropped, weight)).conclusion.rhs if dropped else weight
+        return self.canonical(held(weight, dropped)).conclusion.rhs if dropped else weight
 
     def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[GibbsTerm]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
@@ -182,7 +182,7 @@ class GibbsSearch:
 
         try:
             masses = values(weight) * [float(sp.Mul(*map(measure, state))) for state in states]
-            shapes = sorted(shapes, key=lambda shape: not _is_in_order(shape, weight))[:_MOST_SHAPES]
+            shapes = sorted(shapes, key=lambda shape: not _is_in_order(shape, weight))[:CHECK_SHAPES]
             rows = [values(shape) for shape in shapes]
         except NoValue:
             return

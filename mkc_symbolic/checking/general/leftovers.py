@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...errors import Inconclusive
+from ...limits import CHECK_CHOICES
 from ...terms import Binder, Deriv, Int, NonNegative, NonZero, Positive, Quantifier, free
 from ..declarations import is_finiteness, is_granted, off_support, outputs_of
 from ..ranges import core
@@ -18,21 +19,20 @@ from .statement import Statement
 Tail = tuple[int, int]
 _BOUNDED, _LIGHT, _FALLING, _RISING = (0, 0), (1, 0), (0, 1), (0, -1)
 _CONTINUOUS = sp.exp, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sinh, sp.cosh, sp.erf
-_MOST_CHOICES = 256
 
 
 def require_reasonable(statement: Statement, hypotheses: Iterable[Any], point: dict[Any, Any]) -> None:
     """Each must be assumed, or hold by declaration, or else hold for one choice of laws with light tails."""
     finite = set()
     for hypothesis in (one for one in hypotheses if one not in statement.conditions):
-        for function in off_support(statement.question, hypothesis, statement.facts):
+        for function in off_support(statement.question, hypothesis, statement.context):
             raise Inconclusive(f"{function} is taken where it may be off its support")
-        if not (is_finiteness(hypothesis) or is_granted(statement.question, hypothesis, statement.facts)):
+        if not (is_finiteness(hypothesis) or is_granted(statement.question, hypothesis, statement.context)):
             raise Inconclusive(f"it is not known that {hypothesis}")
         finite |= core(hypothesis).atoms(Int)
     options = {one: _tails(statement, one) for one, signature in statement.signatures.items() if signature is None}
     failures = []
-    for choice in islice(product(*options.values()), _MOST_CHOICES):
+    for choice in islice(product(*options.values()), CHECK_CHOICES):
         decay = _Decay(statement, dict(zip(options, choice, strict=True)), point)
         if not (diverging := [one for one in finite if not decay.converges(one)]):
             return

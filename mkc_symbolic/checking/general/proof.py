@@ -9,19 +9,12 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.context import Context
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import admit
 from ...kernel.integration import binders_in
-from ...terms import (
-    Eq,
-    Ge,
-    Gt,
-    Int,
-    NonNegative,
-    NonZero,
-    Positive,
-)
+from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive
 from ..declarations import is_finiteness, off_support
 from ..finding import Finding
 from ..sides.domain import SideReader
@@ -47,8 +40,8 @@ def proved(statement: Statement) -> Finding:
     theorem = kernel.discharge(prover.theorem(), *needs)
     require_reasonable(statement, theorem.hypotheses, prover.point)
     used = [fact for fact in statement.conditions if fact in theorem.hypotheses]
-    if any(off_support(question, one, used) for one in theorem.hypotheses.difference(used)):
-        used += statement.facts  # which keep a point on a support
+    if any(off_support(question, one, Context.of(used)) for one in theorem.hypotheses.difference(used)):
+        used += statement.context  # which keep a point on a support
     steps: tuple[str, ...] = ()
     with suppress(Unstated):  # then the gate names the step
         if sp.Tuple(question.lhs, question.rhs).has(sp.Derivative) and theorem.conclusion != claim_of(question):
@@ -82,7 +75,7 @@ class _Prover:
 
     def definedness(self) -> Iterator[Theorem]:
         """Each part of the sides as they were typed has a value. That integrals converge is left as a hypothesis."""
-        question, domain = self.statement.question, SideReader(self.statement.facts)
+        question, domain = self.statement.question, SideReader(self.statement.context)
         for side in question.sides.values():
             domain.read(side, question.twins)
         for need, part in domain.needs.items():
@@ -130,7 +123,7 @@ class _Prover:
         assumed = [
             one
             for one in self.statement.conditions
-            if one not in self.statement.facts and isinstance(one, Eq | Positive | NonNegative)
+            if one.has(AppliedUndef) and isinstance(one, Eq | Positive | NonNegative)
         ]
         known = sp.Tuple(difference, *(self.canonical(one.args[0]).conclusion.rhs for one in assumed))
         evaluation = Evaluation(Tables.drawn(self.statement, self.point, 0, positive=True))

@@ -11,21 +11,15 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...analysis.abstract import Signature
+from ...analysis.context import Context
 from ...analysis.probing import sample_points
-from ...analysis.signs import as_condition
+from ...analysis.relations import as_sign_fact
 from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive, InputError
 from ...supports import as_support
 from ...tactics.notation import everywhere
-from ...terms import (
-    Binder,
-    Deriv,
-    Int,
-    MeasureSpace,
-    Proposition,
-    free,
-)
+from ...terms import Binder, Deriv, Int, MeasureSpace, Proposition, free
 from ..declarations import spaces_of
 from ..question import Question
 from ..ranges import core
@@ -50,9 +44,9 @@ class Statement:
         return {function: unknown.signature for function, unknown in self.question.unknowns.items()}
 
     @cached_property
-    def facts(self) -> tuple[Any, ...]:
+    def context(self) -> Context:
         """What is assumed of the symbols alone."""
-        return tuple(one for one in self.conditions if not one.has(AppliedUndef))
+        return Context.of(one for one in self.conditions if not one.has(AppliedUndef))
 
     @cached_property
     def symbols(self) -> list[sp.Symbol]:
@@ -64,8 +58,8 @@ class Statement:
         return [twin for twin in twins if isinstance(twin, sp.Symbol)]
 
     def points(self, count: int, generic: bool) -> list[dict[Any, Any]]:
-        plain = list(sample_points(self.symbols, self.facts, count, generic))
-        return plain or list(islice(PointSearch(self.symbols, list(map(as_condition, self.facts))).points(), count))
+        plain = list(sample_points(self.symbols, self.context, count, generic))
+        return plain or list(islice(PointSearch(self.symbols, list(map(as_sign_fact, self.context))).points(), count))
 
     @cached_property
     def spaces(self) -> dict[Any, list[MeasureSpace]]:

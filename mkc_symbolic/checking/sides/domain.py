@@ -9,19 +9,19 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
 from ...analysis import signs
-from ...analysis.signs.cutting import SWITCHES, resolved, switches
-from ...analysis.signs.prover import context_of, within_budget
+from ...analysis.context import Context
+from ...analysis.signs.cutting import SWITCHES
 from ...analysis.signs.zeros import is_admitted
 from ...kernel.definedness import own_conditions, vanishing_base
 from ...kernel.functions import DOMAINS
 from ...kernel.integration import binders_in, has_value
-from ...terms import AlmostAll, Binder, Deriv, In, Int, Lim, Named, NonNegative, NonZero, Positive, free
-from ..question import Twins, arguments, head
+from ...terms import AlmostAll, Binder, Deriv, Int, Lim, Named, NonNegative, NonZero, Positive, free
+from ..question import Twins
 from ..translation import HELD, approach, bound, membership, ranges, shadowed
 from .extended import way_of, with_infinities
-from .rewriting import SYNONYMS, factors, is_short_sum, substituted, translated, translated_inside
+from .rewriting import SYNONYMS, factors, is_short_sum, parts_of, translated, translated_inside
 from .series import alternating_powers
-from .values import Facts, neighbourhoods
+from .values import chosen, neighbourhoods, open_choices
 
 Needs = dict[Any, sp.Basic]  # each condition, with the typed part that asks for it
 NEVER = Positive(0)
@@ -37,10 +37,9 @@ class SideReader:
     """
 
     def __init__(
-        self, facts: Facts, outermost: Callable[[Binder], Any] | None = None, writes_out: bool = False
+        self, context: Context, outermost: Callable[[Binder], Any] | None = None, writes_out: bool = False
     ) -> None:
-        self.writes_out = writes_out
-        self.facts, self.context, self.outermost = facts, context_of(facts), outermost
+        self.context, self.outermost, self.writes_out = context, outermost, writes_out
         self.needs: Needs = {}
         self.open: list[sp.Basic] = []
         self.void: sp.Basic | None = None  # a part that was found to have no value
@@ -52,37 +51,32 @@ class SideReader:
         """
         if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
             return self._void(expr) if expr is sp.zoo else twins.get(expr, expr)
-        if isinstance(expr, Named):
-            return self.read(expr.body, twins, zeros)
         if self.writes_out and is_short_sum(expr):
             return self._applied(expr, sp.Add, [self.read(*term) for term in factors(expr, twins)])
         if isinstance(expr, HELD):
             return self._held(expr, twins)
-        if isinstance(expr, sp.Subs):
-            points = [self.read(point, twins) for point in expr.point]
-            is_plain = all(point is not None and point is not sp.nan and not way_of(point) for point in points)
-            return self.read(expr.expr, substituted(expr, twins, self.outermost is None)) if is_plain else None
-        if isinstance(expr, sp.Product):
-            return self._applied(expr, sp.Mul, [self.read(*factor) for factor in factors(expr, twins)])
+        if isinstance(expr, sp.Subs) and not all(is_plain(self.read(point, twins)) for point in expr.point):
+            return None
         if isinstance(expr, sp.Contains):
             return self.read(membership(*expr.args), twins)
         if isinstance(expr, sp.Piecewise):
             return self._branch(expr, twins, zeros)
         if isinstance(expr, sp.And | sp.Or) and (decided := self._decided(expr, twins)) is not None:
             return decided
-        if isinstance(expr, AppliedUndef | sp.Indexed):
-            parts = [self.read(part, twins) for part in arguments(expr)]
-            return self._applied(expr, twins.get(head(expr), expr.func), parts)
         if type(expr) is sp.log and (absorbed := absorbed_factors(expr, zeros)):
             return self._absorbed_logarithm(expr, absorbed, twins)
-        zeros = cofactors(expr, zeros)
-        return self._applied(expr, expr.func, [self.read(part, twins, zeros) for part in expr.args])
+        node, parts = parts_of(expr, twins, self.outermost is None)
+        return self._applied(expr, node, [self.read(*part, cofactors(expr, zeros)) for part in parts])
+
+    def doubt(self, effort: int = signs.FULL_EFFORT) -> sp.Basic | None:
+        """A typed part that is not shown to have a value."""
+        return next((part for need, part in self.needs.items() if not signs.prove(need, self.context, effort)), None)
 
     def sign(self, term: sp.Expr) -> int | None:
-        sign = {"positive": 1, "zero": 0, "negative": -1}.get(str(signs.sign_of(term, self.facts)))
-        if sign is None:
-            self.open.append(sp.sign(term, evaluate=False))
-        return sign
+        if len(possible := self.context.signs(term)) == 1:
+            return min(possible)
+        self.open.append(sp.sign(term, evaluate=False))
+        return None
 
     def _void(self, expr: sp.Basic) -> sp.Expr:
         self.void = self.needs[NEVER] = expr
@@ -120,7 +114,7 @@ class SideReader:
         definition = SYNONYMS[node](*(slots if len(slots) == len(parts) else parts))
         if definition.has(node):
             return None
-        inner = SideReader(self.facts)
+        inner = SideReader(self.context)
         term = inner.read(definition, {slot: part for slot, part in slots.items() if slot.is_Dummy})
         self._need(expr, *inner.needs)
         self.open += inner.open
@@ -130,8 +124,8 @@ class SideReader:
         if node is sp.Pow and not parts[1].is_Rational:
             base, exponent = parts
             if self.context.is_integer(exponent):
-                return [] if signs.prove(NonNegative(exponent), self.facts, 0) else [NonZero(base)]
-            return [(NonNegative if signs.prove(Positive(exponent), self.facts, 0) else Positive)(base)]
+                return [] if signs.prove(NonNegative(exponent), self.context, 0) else [NonZero(base)]
+            return [(NonNegative if signs.prove(Positive(exponent), self.context, 0) else Positive)(base)]
         if node in (sp.Pow, sp.log, *DOMAINS):
             return own_conditions(sp.Basic.__new__(node, *parts))
         if node is sp.Mod:
@@ -145,16 +139,14 @@ class SideReader:
         if switch.has(Binder):  # a choice would hide that the inner integral may diverge
             self._need(expr, NEVER)
             return switch
-        term = within_budget(lambda: resolved(switch, self.context))
-        term = switch if term is None else term
-        self.open += [one for one in switches(term) if not isinstance(one, sp.Abs)]
+        self.open += open_choices(term := chosen(switch, self.context))
         return term
 
     def _decided(self, junction: BooleanFunction, twins: Twins) -> sp.Basic | None:
         """One part that decides a junction spares the others, as in (x > 0) & (log(x) > 1)."""
         for part in junction.args:
-            alone = SideReader(self.facts, self.outermost, self.writes_out)
-            if alone.read(part, twins) is junction.zero and all(signs.prove(one, self.facts, 1) for one in alone.needs):
+            alone = SideReader(self.context, self.outermost, self.writes_out)
+            if alone.read(part, twins) is junction.zero and alone.doubt(1) is None:
                 return junction.zero
         return None
 
@@ -170,13 +162,13 @@ class SideReader:
                 break
         else:
             pairs.append((self._void(expr), sp.true))
-        if len(pairs) > 1 and any(term is None or term is sp.nan or way_of(term) for term, _ in pairs):
+        if len(pairs) > 1 and not all(is_plain(term) for term, _ in pairs):
             return None
         return sp.Piecewise(*pairs) if len(pairs) > 1 else pairs[0][0]
 
     def _absorbed_logarithm(self, expr: sp.log, absorbed: list[sp.Expr], twins: Twins) -> Any:
         parts = {part: self.read(part, twins) for part in sp.Mul.make_args(expr.args[0])}
-        if any(term is None or term is sp.nan or way_of(term) for term in parts.values()):
+        if not all(map(is_plain, parts.values())):
             return self._applied(expr, sp.log, [self._applied(expr, sp.Mul, list(parts.values()))])
         self._need(expr, *(NonNegative(parts[part]) for part in absorbed))
         self._need(expr, Positive(sp.Mul(*(term for part, term in parts.items() if part not in absorbed))))
@@ -191,13 +183,10 @@ class SideReader:
             self._inside(expr, twins, term)
             self._need(expr, *map(has_value, binders))
             return term
-        values = [self.outermost(binder) for binder in binders]
-        self.needs |= lost_needs(expr, twins, binders, self.facts)
-        shares = [
-            self._applied(expr, sp.Mul, [part.as_coeff_Mul()[0], values[binders.index(part.as_coeff_Mul()[1])]])
-            for part in sp.Add.make_args(term)
-        ]
-        return self._applied(expr, sp.Add, shares)
+        values = {binder: self.outermost(binder) for binder in binders}
+        self.needs |= lost_needs(expr, twins, binders, self.context)
+        shares = (part.as_coeff_Mul() for part in sp.Add.make_args(term))
+        return self._applied(expr, sp.Add, [self._applied(expr, sp.Mul, [way, values[one]]) for way, one in shares])
 
     def _inside(self, expr: sp.Expr, twins: Twins, term: sp.Expr) -> None:
         """Gather the needs of the parts of a held term, which translates to ``term``."""
@@ -220,14 +209,14 @@ class SideReader:
             self.read(body, shadowed(twins, {var: space.args[0]}))
             return
         plain, under = bound(var, twins)
-        inner = SideReader((*self.facts, In(plain, space)))
+        inner = SideReader(self.context.inside((plain, space)))
         if inner.read(body, under) is None and not inner.open:
             inner._need(body, NEVER)
         choices = [one for one in dict.fromkeys(inner.open) if plain in free(one)]
         self.open += [one for one in inner.open if plain not in free(one)]
         if inner.needs and choices and may_cut:
             marks = (sp.Piecewise((1, one), (0, True)) if isinstance(one, Relational) else one for one in choices)
-            pieces = signs.pieces(sp.Add(*(sp.Dummy(real=True) * mark for mark in marks)), plain, space, self.facts)
+            pieces = signs.pieces(sp.Add(*(sp.Dummy(real=True) * mark for mark in marks)), plain, space, self.context)
             for piece, _ in pieces or [(space, None)]:
                 self._over(body, var, piece, twins, may_cut=bool(pieces) and piece != space)
             return
@@ -237,7 +226,7 @@ class SideReader:
     def _strictly_at(self, body: sp.Expr, var: sp.Expr, point: sp.Expr, twins: Twins) -> Needs:
         """The needs of a smooth body for a derivative at the point."""
         plain, under = bound(var, twins)
-        inner = SideReader(self.facts)
+        inner = SideReader(self.context)
         inner.read(body, under)
         return {_strict(need, plain).xreplace({plain: point}): part for need, part in inner.needs.items()}
 
@@ -245,44 +234,52 @@ class SideReader:
         """Whether what the kernel will not ask of the body holds near the point; for a derivative, at it too."""
         plain, under = bound(var, twins)
 
-        def lost(facts: Facts, point: sp.Expr) -> Iterator[Any]:
-            typed, kept = SideReader(facts), SideReader(facts)
+        def lost(context: Context, point: sp.Expr) -> Iterator[Any]:
+            typed, kept = SideReader(context), SideReader(context)
             typed.read(body, shadowed(under, {var: point}))
             if is_admitted(local):
-                kept.read(local.body, shadowed(_identity(local, *facts, point), {local.var: point}))
+                kept.read(local.body, shadowed(_identity(local, *context, point), {local.var: point}))
             inner = map(has_value, binders_in(local.at(point)))  # each is given its value by itself
             return iter(typed.needs.keys() - kept.needs.keys() - set(inner))
 
-        def holds(facts: Facts, point: sp.Expr) -> bool:
-            return all(signs.prove(need, facts) for need in lost(facts, point))
+        def holds(context: Context, point: sp.Expr) -> bool:
+            return all(signs.prove(need, context) for need in lost(context, point))
 
-        if next(lost(self.facts, plain), None) is None:
+        if next(lost(self.context, plain), None) is None:
             return True
         side = getattr(local.direction, "side", 0)
         around = (
-            any(holds((*self.facts, In(plain, space)), plain) for space in neighbourhoods(local.point, way, self.facts))
+            any(
+                holds(self.context.inside((plain, space)), plain)
+                for space in neighbourhoods(local.point, way, self.context)
+            )
             for way in ([side] if side or local.point.is_infinite else [1, -1])
         )
-        return all(around) and (isinstance(local, Lim) or holds(self.facts, local.point))
+        return all(around) and (isinstance(local, Lim) or holds(self.context, local.point))
 
 
-def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], facts: Facts) -> Needs:
+def lost_needs(expr: sp.Expr, twins: Twins, kept_by: list[Binder], context: Context) -> Needs:
     """The needs of the parts of a typed held term, less those that the kernel will ask of what stands for it."""
-    typed, kept = SideReader(facts), SideReader(facts)
+    typed, kept = SideReader(context), SideReader(context)
     typed._inside(expr, twins, translated(expr, twins))
     for held in kept_by if typed.needs else ():
-        if is_admitted(held) and not (isinstance(held, Int) and alternating_powers(held, facts)):
-            kept._inside(held, _identity(held, *facts), held)
+        if is_admitted(held) and not (isinstance(held, Int) and alternating_powers(held, context)):
+            kept._inside(held, _identity(held, *context), held)
     kept.needs.pop(NEVER, None)
     return {need: part for need, part in typed.needs.items() if need not in kept.needs}
 
 
-def cancelled_needs(expr: sp.Basic, twins: Twins, facts: Facts) -> Needs:
+def cancelled_needs(expr: sp.Basic, twins: Twins, context: Context) -> Needs:
     """The needs of a typed term that its translation no longer has."""
-    typed, kept, term = SideReader(facts), SideReader(facts), translated_inside(expr, twins)
+    typed, kept, term = SideReader(context), SideReader(context), translated_inside(expr, twins)
     typed.read(expr, twins)
-    kept.read(term, _identity(term, *facts))
+    kept.read(term, _identity(term, *context))
     return {need: part for need, part in typed.needs.items() if need not in kept.needs}
+
+
+def is_plain(term: sp.Basic | None) -> bool:
+    """Whether what was read is known, and is neither infinite nor void."""
+    return term is not None and term is not sp.nan and not way_of(term)
 
 
 def _identity(*terms: sp.Basic) -> Twins:
@@ -297,7 +294,11 @@ def cofactors(expr: sp.Basic, zeros: frozenset[sp.Expr]) -> frozenset[sp.Expr]:
     """The factors that absorb a logarithm of zero in the parts of a node, if ``zeros`` do so at the node."""
     if expr.is_Mul:
         return zeros.union(vanishing_base(factor) for factor in expr.args if not factor.has(sp.log)) - {None}
-    return zeros if expr.is_Add or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0) else frozenset()
+    return (
+        zeros
+        if isinstance(expr, sp.Add | Named) or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0)
+        else frozenset()
+    )
 
 
 def absorbed_factors(logarithm: sp.log, zeros: frozenset[sp.Expr]) -> list[sp.Expr]:

@@ -1,6 +1,6 @@
 """From what users write in sympy to the terms that the searches know, with more rewriting than the gate allows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,8 +16,9 @@ from ...terms import Binder, Proposition, free
 from ..question import Twins, arguments, head
 from ..translation import HELD, as_goal, clauses, held, outermost, shadowed
 
+Node = Callable[..., sp.Basic]
 # Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
-SYNONYMS: dict[Any, Any] = {
+SYNONYMS: dict[Node, Node] = {
     sp.cot: lambda z: sp.cos(z) / sp.sin(z),
     sp.sec: lambda z: 1 / sp.cos(z),
     sp.csc: lambda z: 1 / sp.sin(z),
@@ -42,30 +43,33 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
     """It has the typed term's value wherever that has one, but may have a value where that has none."""
     if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
         return twins.get(expr, expr)
-    if isinstance(expr, terms.Named):
-        return translated(expr.body, twins, is_inside)
-    if isinstance(expr, sp.Product):
-        parts = [translated(body, under, is_inside) for body, under in factors(expr, twins)]
-        return _keeping_integrals(sp.Mul(*parts), parts)
-    if isinstance(expr, sp.Subs):
-        return translated(expr.expr, substituted(expr, twins, is_inside), is_inside)
     if isinstance(expr, HELD):
         term = held(expr, twins, translated_inside)
         return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
-    if isinstance(expr, AppliedUndef | sp.Indexed):
-        parts = [translated(part, twins, is_inside) for part in arguments(expr)]
-        return twins.get(head(expr), expr.func)(*parts)
-    parts = [translated(part, twins, is_inside) for part in expr.args]
-    return _keeping_integrals(SYNONYMS.get(type(expr), expr.func)(*parts), parts)
+    node, typed = parts_of(expr, twins, is_inside)
+    parts = [translated(part, under, is_inside) for part, under in typed]
+    term = SYNONYMS.get(node, node)(*parts)
+    is_call = isinstance(expr, AppliedUndef | sp.Indexed)
+    if not is_call and not frozenset().union(*map(binders_in, parts)) <= binders_in(term):
+        raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
+    return term
 
 
 translated_inside = partial(translated, is_inside=True)
 
 
-def _keeping_integrals(rebuilt: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
-    if not frozenset().union(*map(binders_in, parts)) <= binders_in(rebuilt):
-        raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
-    return rebuilt
+def parts_of(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> tuple[Node, list[tuple[sp.Basic, Twins]]]:
+    """What a typed node applies, and to which parts, each with the twins to read it under."""
+    if isinstance(expr, sp.Product):
+        return sp.Mul, factors(expr, twins)
+    if isinstance(expr, terms.Named):
+        return sp.Add, [(expr.body, twins)]
+    if isinstance(expr, sp.Subs):
+        points = (translated(point, twins, is_inside) for point in expr.point)
+        return sp.Add, [(expr.expr, shadowed(twins, dict(zip(expr.variables, points, strict=True))))]
+    if isinstance(expr, AppliedUndef | sp.Indexed):
+        return twins.get(head(expr), expr.func), [(part, twins) for part in arguments(expr)]
+    return expr.func, [(part, twins) for part in expr.args]
 
 
 def factors(product: sp.Product | sp.Sum, twins: Twins) -> list[tuple[sp.Expr, Twins]]:
@@ -85,11 +89,6 @@ def is_short_sum(expr: sp.Basic) -> bool:
     return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _SHORT)
 
 
-def substituted(expr: sp.Subs, twins: Twins, is_inside: bool) -> Twins:
-    points = (translated(point, twins, is_inside) for point in expr.point)
-    return shadowed(twins, dict(zip(expr.variables, points, strict=True)))
-
-
 def _differentiated(local: terms.Deriv) -> sp.Expr:
     body, var, _, point = local.args
     is_movable = not body.has(AppliedUndef) or (point.is_Symbol and point not in free(body))
@@ -107,16 +106,12 @@ def _is_smooth(term: sp.Basic, var: sp.Symbol) -> bool:
 
 def held_terms(expr: sp.Basic, twins: Twins) -> Iterator[Binder]:
     """The integrals, sums, derivatives and limits of a typed term that no other encloses, before any cancel."""
-    if isinstance(expr, terms.Named):
-        yield from held_terms(expr.body, twins)
-    elif isinstance(expr, HELD):
+    if isinstance(expr, HELD):
         yield from sp.ordered(binders_in(translated(expr, twins)))
-    elif isinstance(expr, sp.Product):
-        yield from (one for body, under in factors(expr, twins) for one in held_terms(body, under))
-    else:
-        inside = [(expr.expr, substituted(expr, twins, False))] if isinstance(expr, sp.Subs) else []
-        for part, under in inside + [(part, twins) for part in (expr.point if inside else expr.args)]:
-            yield from held_terms(part, under)
+        return
+    points = [(point, twins) for point in expr.point] if isinstance(expr, sp.Subs) else []
+    for part, under in parts_of(expr, twins)[1] + points:
+        yield from held_terms(part, under)
 
 
 def alternatives(assumption: sp.Basic, twins: Twins) -> list[list[Proposition]]:

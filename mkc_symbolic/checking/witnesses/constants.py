@@ -7,11 +7,10 @@ from ...analysis.signs.prover import context_of, within_budget
 from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive, InputError
 from ...kernel import Theorem
+from ...limits import CHECK_DIGITS
 from ...numerics import evaluate_all
 from ...terms import Binder
 from ..sides.integrands import bounded_away
-
-DIGITS = 30, 120, 500, 1000  # tried in turn, while a difference looks like 0
 
 
 def exact_sign(constant: sp.Expr) -> int | None:
@@ -21,7 +20,7 @@ def exact_sign(constant: sp.Expr) -> int | None:
     nothing = context_of(())
     sign = within_budget(lambda: nothing.sign(constant, 1)) if is_admitted(constant) else None
     # With nothing to integrate or sum, the digits come from ball arithmetic.
-    return apparent_sign(constant, DIGITS[:3]) if sign is None and not constant.has(Binder) else sign
+    return apparent_sign(constant, CHECK_DIGITS[:3]) if sign is None and not constant.has(Binder) else sign
 
 
 def apparent_sign(constant: sp.Expr, precisions: tuple[int, ...]) -> int | None:
@@ -40,6 +39,6 @@ def bounded_sign(constant: sp.Expr, digits: int) -> Theorem | None:
     """
     if not is_admitted(constant):
         return None
-    hint = apparent_sign(constant, DIGITS[:1])
-    ways = [hint] if hint else [1, -1] if digits > DIGITS[0] else []
+    hint = apparent_sign(constant, CHECK_DIGITS[:1])
+    ways = [hint] if hint else [1, -1] if digits > CHECK_DIGITS[0] else []
     return next(filter(None, (bounded_away(way * constant) for way in ways)), None)

@@ -8,31 +8,30 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
-from ...analysis import signs
+from ...analysis.context import Context
+from ...analysis.relations import STATED
 from ...analysis.signs.points import is_real_number, is_too_large
 from ...bounded import spend
 from ...errors import Inconclusive
 from ...kernel import Theorem
 from ...kernel.definedness import own_conditions
 from ...kernel.functions import DOMAINS
-from ...limits import MAX_WRITTEN_OUT
+from ...limits import CHECK_SUMMED_TERMS, MAX_WRITTEN_OUT
 from ...supports import contains, points, size, space_of
-from ...terms import Binder, Delta, Int, Named, NonNegative, NonZero, Positive, free
+from ...terms import Binder, Delta, Int, free
 from ..finding import NoValue
 from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
 from ..sides.domain import SideReader, absorbed_factors, cofactors
 from ..sides.extended import way_of, with_infinities
-from ..sides.rewriting import SYNONYMS, factors, translated, translated_inside
+from ..sides.rewriting import SYNONYMS, parts_of, translated, translated_inside
 from ..sides.values import value_of
 from ..translation import HELD, membership, ranges
 from .constants import apparent_sign, bounded_sign, exact_sign
 from .formulas import Within, WitnessFormula, stretches
 from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 
-_LONGEST_SUM = 5000  # terms that are added one by one, if the kernel has no quicker way
 _NODES_A_STEP = 4
-_ALLOWED = {Positive: (1,), NonNegative: (0, 1), NonZero: (-1, 1)}
 
 
 class ExactValues:
@@ -93,15 +92,13 @@ class ExactValues:
             if free(expr):
                 raise Inconclusive(f"{expr} was given no value")
             return expr
-        if isinstance(expr, Named | sp.Contains):
-            return self.value(expr.body if isinstance(expr, Named) else membership(*expr.args), at, zeros)
+        if isinstance(expr, sp.Contains):
+            return self.value(membership(*expr.args), at, zeros)
         if isinstance(expr, HELD):
             return self._held(expr, at)
         if isinstance(expr, sp.Subs):
             moved = {var: self.settled(self.value(to, at)) for var, to in zip(expr.variables, expr.point, strict=True)}
             return self.value(expr.expr, at | moved)
-        if isinstance(expr, sp.Product):
-            return self._applied(expr, sp.Mul, [self.value(*factor) for factor in factors(expr, self._fixed(expr, at))])
         if isinstance(expr, sp.Piecewise):
             return self._branch(expr, at, zeros)
         if isinstance(expr, sp.And | sp.Or):
@@ -111,7 +108,10 @@ class ExactValues:
             if any(parts[part] == 0 for part in absorbed):
                 self._applied(expr, sp.log, [self._applied(expr, sp.Mul, [one for one in parts.values() if one != 0])])
                 return sp.S.Zero
-        return self._applied(expr, expr.func, [self.value(part, at, cofactors(expr, zeros)) for part in expr.args])
+        if isinstance(expr, sp.Product) and _is_moving(expr, at):
+            raise Inconclusive(f"{expr} is not constant between the steps")
+        node, typed = parts_of(expr, _fixed(at) if isinstance(expr, sp.Product) else at)
+        return self._applied(expr, node, [self.value(*part, cofactors(expr, zeros)) for part in typed])
 
     def _call(self, call: sp.Expr, at: Twins) -> Any:
         formula = self.formulas[head(call)]
@@ -205,7 +205,7 @@ class ExactValues:
             raise Inconclusive(f"no exact value of {expr} can be had")
         conditions = own_conditions(sp.Basic.__new__(node, *parts))
         is_usual = not any(self.complex and part.is_real is not True for part in parts) and all(
-            self.sign(one.term) in _ALLOWED[type(one)] for one in conditions
+            self.sign(one.term) in STATED[type(one)] for one in conditions
         )
         if not is_usual and node in (sp.Pow, sp.log) and parts[0].is_real and self.sign(parts[0]) == 0:
             parts = [sp.S.Zero, *parts[1:]]
@@ -254,30 +254,24 @@ class ExactValues:
         try:
             value = self._by_kernel(expr, at)
         except Inconclusive:
-            if count is None or count > _LONGEST_SUM:
+            if count is None or count > CHECK_SUMMED_TERMS:
                 raise
             return one_by_one()
         is_open = not isinstance(value, Epsilon) and value.has(Binder)
-        return one_by_one() if is_open and count is not None and count <= _LONGEST_SUM else value
+        return one_by_one() if is_open and count is not None and count <= CHECK_SUMMED_TERMS else value
 
     def _share(self, measure: sp.Expr, height: Any) -> Any:
         if isinstance(height, Epsilon):
             return height if measure > 0 else self._applied(measure, sp.Mul, [sp.S.NegativeOne, height])
         return height if way_of(measure) and height == 0 else self._applied(measure, sp.Mul, [measure, height])
 
-    def _fixed(self, expr: sp.Basic, at: Twins) -> Twins:
-        """The values of symbols, where none of those in the term still ranges over a stretch."""
-        if any(isinstance(at.get(symbol), Within) for symbol in free(expr)):
-            raise Inconclusive(f"{expr} is not constant between the steps")
-        return {symbol: value for symbol, value in at.items() if not isinstance(value, Within)}
-
-    def filled(self, expr: sp.Basic, at: Twins, facts: tuple[Any, ...] = ()) -> Twins:
+    def filled(self, expr: sp.Basic, at: Twins, context: Context) -> Twins:
         """Twins that put in the formulas too, with their zeros if the term leaves a support."""
         plain = {typed: self.question.twins[typed] for typed in self.formulas}
         term, filled = translated(expr, at | plain), dict(at)
         for typed, formula in self.formulas.items():
             body, spaces = formula.body, list(map(space_of, formula.supports))
-            if not stays_on_support(term, plain[typed], spaces, facts):
+            if not stays_on_support(term, plain[typed], spaces, context):
                 if formula.outputs < len(spaces) or not all(isinstance(one, sp.Interval) for one in formula.supports):
                     raise Inconclusive(f"{typed} is taken off its support")
                 inside = (contains(*pair, {}) for pair in zip(formula.supports, formula.variables, strict=True))
@@ -286,13 +280,22 @@ class ExactValues:
         return filled
 
     def _by_kernel(self, expr: sp.Expr, at: Twins) -> Any:
-        if any(isinstance(at.get(symbol), Within) for symbol in free(expr)):
+        if _is_moving(expr, at):
             return INDEFINITE
-        domain = SideReader((), lambda held: value_of(held, ()).confirmed)
-        value = domain.read(expr, self.filled(expr, self._fixed(expr, at)))
+        domain = SideReader(Context(), lambda held: value_of(held, Context()).term)
+        value = domain.read(expr, self.filled(expr, _fixed(at), Context()))
         if value is sp.nan:
             raise NoValue(f"{expr} has no value")
-        if value is None or not all(signs.prove(need) for need in domain.needs):
+        if value is None or domain.doubt() is not None:
             raise Inconclusive(f"the kernel found no value for {expr}")
         self.diverges |= bool(way_of(value))
         return value
+
+
+def _is_moving(expr: sp.Basic, at: Twins) -> bool:
+    """Whether one of its symbols still ranges over a stretch."""
+    return any(isinstance(at.get(symbol), Within) for symbol in free(expr))
+
+
+def _fixed(at: Twins) -> Twins:
+    return {symbol: value for symbol, value in at.items() if not isinstance(value, Within)}

@@ -9,14 +9,16 @@ from sympy.core.relational import Relational
 
 from ... import terms
 from ...analysis import signs
+from ...analysis.context import Context
+from ...analysis.relations import SATISFYING, STATED
 from ...analysis.signs.points import allows
 from ...analysis.signs.sampling import enclosure_at
 from ...errors import Inconclusive, InputError, ProofError
-from ...terms import Binder, In, NonNegative, NonZero, Points, Positive
+from ...terms import Binder, In, NonNegative, Points
 from ..finding import Finding, NoValue, shown, undefined
 from ..question import Question, Twins
 from ..ranges import lies_in
-from ..sides.domain import SideReader
+from ..sides.domain import SideReader, is_plain
 from ..sides.extended import way_of
 from ..translation import bound
 from ..universal import supports_of, widest
@@ -27,8 +29,6 @@ from .vanishing import Epsilon
 _ENCLOSED = "the sides were enclosed at the witness by interval arithmetic, outside any theorem"
 _FILLED = "the functions of the witness were put into the claim, and the sides worked out, outside the kernel"
 _BITS = 64, 1024
-_SIGNS = {"positive": [1], "nonnegative": [0, 1], "zero": [0], "nonpositive": [-1, 0], "negative": [-1]}
-_RELATIONS = {Positive: ">", NonNegative: ">=", NonZero: "!=", terms.Eq: "==", terms.Ge: ">=", terms.Gt: ">"}
 
 
 def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Finding:
@@ -111,12 +111,12 @@ def _meets(instance: ExactValues, assumption: Any) -> bool:
 def _is_true(instance: ExactValues, assumption: Any, at: Twins) -> bool:
     if isinstance(assumption, In):
         return bool(signs.prove(assumption.xreplace(at)))
-    if isinstance(assumption, terms.Proposition):
-        if type(assumption) not in _RELATIONS:
-            raise Inconclusive(f"the assumption {assumption} cannot be tested at a point")
-        lhs, rhs = assumption.args if isinstance(assumption, terms.Relation) else (assumption.args[0], sp.S.Zero)
-        assumption = sp.Rel(lhs, rhs, _RELATIONS[type(assumption)], evaluate=False)
-    return instance.side(assumption, at) is sp.true and not instance.complex
+    if not isinstance(assumption, terms.Proposition):
+        return instance.side(assumption, at) is sp.true and not instance.complex
+    if type(assumption) not in STATED:
+        raise Inconclusive(f"the assumption {assumption} cannot be tested at a point")
+    relation = next(name for name, allowed in SATISFYING.items() if allowed == STATED[type(assumption)])
+    return _is_true(instance, sp.Rel(*(*assumption.args, sp.S.Zero)[:2], relation, evaluate=False), at)
 
 
 def _range(instance: ExactValues, assumption: Any, symbol: sp.Expr) -> Any:
@@ -145,16 +145,13 @@ def _holds_throughout(instance: ExactValues, assumption: Any, variables: list[sp
     """By a proof that the formulas meet it."""
     if not isinstance(assumption, Relational):
         return False
-    at, facts = dict(instance.point), []
+    at, context = dict(instance.point), Context()
     for symbol in variables:
         var, at = bound(symbol, at)
         space = _range(instance, assumption, symbol)
-        facts += [In(var, space)]
-        if not space.is_counting and _ends(instance, space, symbol):
-            facts[-1] = NonNegative(var if space.lo == 0 else -var)
-    domain = SideReader(tuple(facts))
-    lhs, rhs = (domain.read(side, instance.filled(side, at, tuple(facts))) for side in assumption.args)
-    if any(side is None or side is sp.nan or way_of(side) for side in (lhs, rhs)):
-        return False
-    possible = _SIGNS.get(str(signs.sign_of(lhs - rhs, facts)), [-1, 0, 1])
-    return all(assumption.func(sign, 0) for sign in possible) and all(signs.prove(one, facts) for one in domain.needs)
+        is_closed = not space.is_counting and _ends(instance, space, symbol)
+        context = context.given(NonNegative(var if space.lo == 0 else -var) if is_closed else In(var, space))
+    domain = SideReader(context)
+    lhs, rhs = (domain.read(side, instance.filled(side, at, context)) for side in assumption.args)
+    is_met = is_plain(lhs) and is_plain(rhs) and context.signs(lhs - rhs) <= SATISFYING[assumption.rel_op]
+    return is_met and domain.doubt() is None
