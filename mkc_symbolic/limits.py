@@ -41,6 +41,7 @@ INTEGRAL_QUESTIONS = 3  # likewise in one search for a closed form
 
 # supports/ and densities/
 MAX_CHECKED_STATES = 512  # on which a law's validity is checked one by one
+MAX_CHECKED_ENTRIES = 12  # of the vectors of a law that is written out for the theorem of its validity
 MAX_TRIAL_STATES = 1024  # of a trial law that is written state by state
 NEWTON_STEPS = 300  # towards the multipliers of a maximum-entropy law
 

@@ -43,9 +43,7 @@ class Density(Law):
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        if normalized not in (True, False):
-            raise InputError(f"normalized must be True or False, not {text(normalized)}")
-        declared = read_formula(expr, read_supports(supports), {}, bool(normalized), where)
+        declared = read_formula(expr, read_supports(supports), {}, normalized, where)
         self._set(*validated(declared, rounding_of(expr, supports), timeout))
 
     @staticmethod

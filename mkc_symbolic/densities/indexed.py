@@ -2,9 +2,7 @@
 
 import sympy as sp
 
-from ..errors import InputError
 from ..supports import as_support, vector_lengths
-from ..symbols import unrolled
 from .density import Density, assemble
 from .law import standing
 from .law import substituted as substituted
@@ -15,28 +13,10 @@ def has_symbolic_length(density: Density) -> bool:
 
 
 def spelled_out(density: Density) -> Density:
-    """The density with each ``IndexedBase`` of known length replaced by its coordinates.
-
-    They are numbered from 1, or from 0 if the formula reads coordinate 0.
-    """
-    if not (lengths := vector_lengths(density.supports)) or has_symbolic_length(density):
+    """The density in the coordinates of its vectors, if their lengths are known."""
+    if not vector_lengths(density.supports) or has_symbolic_length(density):
         return density
-    expr, supports = unrolled(density.expr), {}
-    for variable, support in density.supports.items():
-        if variable not in lengths:
-            supports[variable] = support
-            continue
-        first = 0 if expr.has(variable[0]) else 1
-        coordinates = [variable[first + n] for n in range(lengths[variable])]
-        if strays := {entry for entry in expr.atoms(sp.Indexed) if entry.base == variable} - set(coordinates):
-            raise InputError(f"{strays.pop()} is not among the coordinates {coordinates[0]} to {coordinates[-1]}")
-        whole = [call for call in expr.atoms(sp.Function) if variable in call.args]
-        expr = expr.xreplace(
-            {f: f.func(*(c for a in f.args for c in (coordinates if a == variable else [a]))) for f in whole}
-        )
-        chart = as_support(support).chart(coordinates)
-        expr, supports = expr.xreplace(chart.dependent) * chart.weight, {**supports, **chart.coordinates}
-    return assemble(expr, supports, density.normalized, density.where, standing(density))
+    return object.__new__(Density)._set(density._declared.spelled_out(), standing(density))
 
 
 def site_density(density: Density, index: sp.Symbol) -> Density | None:

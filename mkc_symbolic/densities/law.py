@@ -16,8 +16,8 @@ from ..supports.tables import Table
 from ..symbols import renamed, unknowns
 from ..verdict import Verdict
 from .declaration import Declaration, Immutable
-from .validity.checks import weakest
 from .validity.proof import certified
+from .validity.unit_mass import weakest
 
 
 class Law(Immutable):

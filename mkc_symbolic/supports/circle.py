@@ -7,8 +7,8 @@ from sympy.logic.boolalg import Boolean
 from sympy.printing.printer import Printer
 
 from ..terms import Between
-from .period import Period
-from .support import Numbers, Scalar
+from .period import Numbers, Period
+from .support import Scalar
 
 
 class _Circle(sp.Atom, Scalar):
@@ -18,10 +18,6 @@ class _Circle(sp.Atom, Scalar):
     space = Between(-sp.pi, sp.pi)
     measure = "a circle"
     edges = ()
-
-    @property
-    def typed(self) -> sp.Basic:
-        return self
 
     def contains(self, value: sp.Expr, is_whole: bool) -> Boolean:
         return sp.true

@@ -6,7 +6,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..terms import Points
-from .support import Numbers, SympySet
+from .period import Numbers
+from .support import SympySet
 
 _ROUNDING = 1e-6  # a state such as 1/3 may have passed through float32 or a file
 

@@ -4,7 +4,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..terms import Between
-from .support import Edge, Numbers, SympySet, distances, edges_between, within_edges
+from .support import Edge, SympySet, distances, edges_of, within_edges
 
 
 class RealInterval(SympySet):
@@ -16,13 +16,10 @@ class RealInterval(SympySet):
 
     @property
     def edges(self) -> tuple[Edge, ...]:
-        return edges_between(*self.space.args, (bool(self.typed.left_open), bool(self.typed.right_open)))
+        return edges_of(self.space, (bool(self.typed.left_open), bool(self.typed.right_open)))
 
     def contains(self, value: sp.Expr, is_whole: bool) -> Boolean:
         return within_edges(value, self.edges)
-
-    def as_points(self, values: Numbers) -> Numbers:
-        return values
 
     def trial_laws(self, var: sp.Expr) -> list[sp.Expr]:
         match distances(var, self.edges):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
@@ -11,6 +11,8 @@ from ..terms import Binder
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+Numbers: TypeAlias = "NDArray[Any]"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Period:
         """The same point in [lo, hi). sympy's Mod is not used, since it simplifies wrongly when nested."""
         return value - self.length * sp.floor(self.winding(value), evaluate=False)
 
-    def wrap_numbers(self, values: "NDArray[Any]") -> "NDArray[Any]":
+    def wrap_numbers(self, values: Numbers) -> Numbers:
         """The same points in [lo, hi]. Those that lie there already keep every bit."""
         lo, hi = float(self.lo), float(self.hi)
         wrapped, outside = values.astype(float), (values < lo) | (values > hi)

@@ -9,8 +9,9 @@ from ..errors import InputError
 from ..inputs import expression
 from ..numerics.wording import text
 from ..terms import Euclidean, Line
+from .period import Numbers
 from .reading import as_support, read_support
-from .support import Chart, Edge, Numbers, Scalar, Support
+from .support import Chart, Edge, Scalar, Support
 
 
 class Power(sp.Basic, Support):
@@ -33,10 +34,6 @@ class Power(sp.Basic, Support):
     @property
     def length(self) -> sp.Expr:
         return self.args[1]
-
-    @property
-    def typed(self) -> sp.Basic:
-        return self
 
     @property
     def shape(self) -> tuple[sp.Expr, ...]:

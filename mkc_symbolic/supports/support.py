@@ -2,19 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..terms import MeasureSpace
-from .period import Period
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from .period import Numbers, Period
 
 Supports: TypeAlias = Mapping[sp.Expr, sp.Basic]  # each variable with its support, as the user typed it
-Numbers: TypeAlias = "NDArray[Any]"
 
 
 class Edge(NamedTuple):
@@ -34,15 +30,12 @@ class Chart(NamedTuple):
 
 
 class Support(ABC):
-    """A set with its measure. No member has a default, so a new support cannot inherit a wrong answer.
-
-    One that sympy has no set for also derives from ``sympy.Basic``, and users type it as it is.
-    """
+    """A set with its measure. None of its mathematics has a default, so a new support cannot inherit a wrong answer."""
 
     @property
-    @abstractmethod
     def typed(self) -> sp.Basic:
-        """What stands for it in ``Density.supports``."""
+        """What stands for it in ``Density.supports``: itself, a ``sympy.Basic``, unless sympy has a set for it."""
+        return self
 
     @property
     @abstractmethod
@@ -130,12 +123,15 @@ class SympySet(Scalar):
     def typed(self) -> sp.Set:
         return self._typed
 
+    def as_points(self, values: Numbers) -> Numbers:
+        return values
+
     def doubts(self, name: str, values: Numbers) -> list[str]:
         return []
 
 
-def edges_between(lo: sp.Expr, hi: sp.Expr, opens: tuple[bool, bool]) -> tuple[Edge, ...]:
-    return tuple(edge for edge in map(Edge, (lo, hi), (1, -1), opens) if not edge.at.is_infinite)
+def edges_of(space: MeasureSpace, opens: tuple[bool, bool]) -> tuple[Edge, ...]:
+    return tuple(edge for edge in map(Edge, space.args, (1, -1), opens) if not edge.at.is_infinite)
 
 
 def within_edges(value: sp.Expr, edges: Sequence[Edge]) -> Boolean:

@@ -7,7 +7,7 @@ from ..limits import MAX_TRIAL_STATES
 from ..terms import Steps
 from .finite_set import laws_on_points
 from .spaces import points, size
-from .support import Edge, Numbers, SympySet, distances, edges_between, within_edges
+from .support import Edge, SympySet, distances, edges_of, within_edges
 
 LATTICES = {sp.Integers: Steps(-sp.oo, sp.oo), sp.Naturals0: Steps(0, sp.oo), sp.Naturals: Steps(1, sp.oo)}
 
@@ -24,13 +24,10 @@ class WholeNumbers(SympySet):
 
     @property
     def edges(self) -> tuple[Edge, ...]:
-        return edges_between(*self.space.args, (False, False))
+        return edges_of(self.space, (False, False))
 
     def contains(self, value: sp.Expr, is_whole: bool) -> Boolean:
         return sp.And(within_edges(value, self.edges), is_whole or sp.Eq(sp.Mod(value, 1), 0))
-
-    def as_points(self, values: Numbers) -> Numbers:
-        return values
 
     def trial_laws(self, var: sp.Expr) -> list[sp.Expr]:
         if 0 < (size(self.space) or 0) < MAX_TRIAL_STATES:

@@ -8,7 +8,7 @@ import sympy as sp
 from scipy.integrate import quad
 from sympy import Eq, FiniteSet, Interval, Naturals0, Piecewise, Range, Rational, Reals, exp, pi, sqrt
 
-from mkc_symbolic import Circle, Conditional, Density, InputError, Kernel, Power, evaluate
+from mkc_symbolic import Circle, Conditional, Density, InputError, Kernel, Power, evaluate, maximum_entropy
 from mkc_symbolic.densities.validity import checks, proof, statement
 from mkc_symbolic.terms import Int, NonNegative, Positive
 from mkc_symbolic.verdict import Verdict
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("here")
 x, y, m, r = sp.symbols("x y m r", real=True)
 a, b = sp.symbols("a b", positive=True)
 j, k = sp.symbols("j k", integer=True)
+v = sp.IndexedBase("v")
 HALF, RAY, UNIT, BIT = sp.S.Half, Interval(0, sp.oo), Interval(0, 1), FiniteSet(0, 1)
 
 
@@ -49,6 +50,10 @@ USUAL = {
     "flip": lambda: Kernel(Piecewise((1 - r, Eq(j, k)), (r, True)), {j: BIT}, given={k: BIT}),
     "window": lambda: Kernel(Piecewise((HALF, abs(y - x) < 1), (0, True)), {y: Reals}, given={x: Reals}),
     "thinning": lambda: Kernel(sp.binomial(k, j) / 2**k, {j: Range(k + 1)}, given={k: Naturals0}),
+    "raised cosine": lambda: Density((1 + r * sp.cos(x)) / (2 * pi), {x: Circle}, where=(r >= -1) & (r <= 1)),
+    "vector": lambda: Density(exp(-sp.Sum(v[k] ** 2, (k, 1, 2)) / 2) / (2 * pi), {v: Power(Reals, 2)}),
+    "spins": lambda: Density(exp(m * v[1] * v[2]), {v: Power(FiniteSet(-1, 1), 3)}, normalized=False),
+    "square": lambda: Density(4 * v[1] * v[2], {v: Power(UNIT, 2)}),
     "image": lambda: Conditional(USUAL["noise"]())(Density(normal(x, 0, 1), {x: Reals})),
 }
 
@@ -75,7 +80,9 @@ def test_the_theorem_speaks_of_the_formula_and_supposes_only_the_restriction():
         (lambda: Density(exp(x), {x: Reals}, normalized=False), 1),
         (lambda: Density(exp(-m * x**2), {x: Reals}, normalized=False), 1),
         (lambda: Density.abstract("p", {x: Reals}), 2),
-        (lambda: Density(exp(-(sp.IndexedBase("v")[1] ** 2)), {sp.IndexedBase("v"): Power(Reals, 2)}, False), 2),
+        (lambda: Density(exp(-(v[1] ** 2)), {v: Power(Reals, 2)}, False), 1),
+        (lambda: Density(v[1], {v: Power(UNIT, k)}, False), 2),
+        (lambda: maximum_entropy({x: UNIT}, {}, base=exp(sp.sin(x))).density, 1),
         (lambda: Density.from_table(dict.fromkeys(range(600), Rational(1, 600)), k), 2),
         (lambda: Kernel(sp.DiracDelta(y - 2 * x), {y: Reals}, given={x: Reals}), 2),
     ],
@@ -86,6 +93,17 @@ def test_what_has_no_theorem_is_listed(build, left):
     assert (verdict.theorem is None) == (left == 2)
     assert "the kernel derived" not in str(verdict)
     assert "not kernel-checked" in str(verdict)
+
+
+def test_a_vector_law_of_another_mass_is_not_proved():
+    verdict = Density(v[1] * v[2], {v: Power(UNIT, 2)}).validity
+    assert (verdict.status, verdict.unchecked) == ("unknown", ("that its mass is 1",))
+    with pytest.raises(InputError, match=r"negative at v\[1\] = [\d/]+\.$"):
+        Density(v[1] - HALF, {v: Power(UNIT, 2)}, normalized=False)
+
+
+def test_a_point_that_an_or_rules_out_is_no_fault():
+    assert Density(abs(r) * exp(-abs(r) * x), {x: RAY}, where=(r > 1) | (r < -1)).validity.status != "refuted"
 
 
 def test_building_a_law_asks_for_no_theorem(monkeypatch):

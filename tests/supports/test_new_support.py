@@ -25,10 +25,6 @@ class Hours(sp.Atom, Scalar):
     measure = "a day"
     edges = ()
 
-    @property
-    def typed(self):
-        return self
-
     def contains(self, value, is_whole):
         return sp.true
 
@@ -53,10 +49,6 @@ class Shares(sp.Atom, Support):
     edges = entry.edges
     is_product = False
     measure = "a triangle"
-
-    @property
-    def typed(self):
-        return self
 
     @property
     def space(self):

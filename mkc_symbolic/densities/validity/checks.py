@@ -1,11 +1,11 @@
 """Whether a formula or a table is a density: real, not negative, and of mass 1. One that is not is refused."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NoReturn
 
 import sympy as sp
 
+from ...analysis import signs
 from ...analysis.abstract import has_undefined
 from ...analysis.context import Context
 from ...analysis.integrate import total
@@ -19,26 +19,23 @@ from ...limits import MAX_CHECKED_STATES
 from ...numerics.wording import text
 from ...supports import Period, Supports, as_support, periods_of, vector_lengths
 from ...supports.tables import State, Table, list_states, state_count, value_at
+from ...symbols import unknowns
+from ...terms import NonNegative
 from ...verdict import Verdict
 from ..content import ByFormula, ByTable, Content
 from ..declaration import Declaration
 from .implied_restrictions import implied_by
 from .rounding import Rounding
-from .unit_mass import is_near_one, unit_mass
+from .unit_mass import is_near_one, unit_mass, weakest
 
 Point = dict[sp.Symbol, sp.Expr]
-_STRENGTH = ("proved", "conditional", "numeric", "unknown")
-
-
-def weakest(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=lambda verdict: _STRENGTH.index(verdict.status))
 
 
 def validated(law: Declaration, rounding: Rounding, timeout: float | None) -> tuple[Declaration, Verdict]:
     """The law, rescaled if its mass is 1 but for rounding and restricted if it has no ``where``; and its validity."""
     content, implied = law.content, implied_by(law) if law.where is sp.true else sp.true
     if isinstance(content, ByFormula) and not law.normalized and _is_evident(content.expr, law.supports):
-        return law, _summary([], False)
+        return law, _summary([], law)
     if isinstance(content, ByTable) and rounding.tolerance and law.normalized:
         content = content.mapped(lambda mass: _clipped(mass, rounding))
     law = replace(law, content=content, where=law.where & implied)
@@ -81,8 +78,8 @@ def _divided(expr: sp.Expr, mass: sp.Expr) -> sp.Expr:
     return sp.Add(*(term / mass for term in sp.Add.make_args(expr)))
 
 
-def _summary(verdicts: list[Verdict], normalized: bool) -> Verdict:
-    proved = "it is not negative" + (", and its mass is 1" if normalized else "; its mass is left open")
+def _summary(verdicts: list[Verdict], law: Declaration) -> Verdict:
+    proved = ", and ".join(law.claims) if law.normalized else "it is not negative; its mass is left open"
     return weakest([Verdict("proved", proved), *verdicts])
 
 
@@ -90,7 +87,7 @@ def _checked(law: Declaration, rounding: Rounding) -> tuple[Table, Verdict]:
     """The masses of the rows that are nearly 1, and the validity."""
     check = _Check(law, rounding.tolerance)
     verdicts = check.table(law.content.table) if isinstance(law.content, ByTable) else check.formula(law.content.expr)
-    return check.rounded, _summary(verdicts, law.normalized)
+    return check.rounded, _summary(verdicts, law)
 
 
 def _is_few(supports: Supports) -> bool:
@@ -124,6 +121,8 @@ class _Check:
     def formula(self, expr: sp.Expr) -> list[Verdict]:
         law, setting = self.law, self.setting
         term, context = setting.inward(expr), setting.context_on(law.everything)
+        entries = [e for e in sp.ordered(unknowns(expr)) if isinstance(e, sp.Indexed) and e.base in law.everything]
+        context = context.inside(*setting.frames({e: as_support(law.everything[e.base]).entry.typed for e in entries}))
         for variable, period in periods_of(law.everything).items():
             self.periodic(term, variable, period, context)
         if law.normalized and _is_few(law.everything) and not has_undefined(expr):
@@ -150,7 +149,9 @@ class _Check:
             return Verdict("proved")
         tamed = term.replace(sp.DiracDelta, lambda *_: sp.Dummy(positive=True))
         hidden, more = opaque_parts(tamed, self.law.everything)
-        if proved_nonnegative(hidden, context.given(*more)):
+        known = context.given(*more)
+        # The general test goes on to ask for a strict sign, which is slow to fail where the formula touches 0.
+        if signs.prove(NonNegative(hidden), known, effort=1) or proved_nonnegative(hidden, known):
             return Verdict("proved")
         if has_undefined(term) or term.has(sp.Indexed, sp.DiracDelta):
             if term.has(sp.I):
@@ -189,10 +190,15 @@ class _Check:
                 self.refuse(f"does not repeat after {angle} turns by {period.length}", {angle: point[angle]}, fix)
 
     def allows(self, point: Point) -> bool:
-        return sp.sympify(self.setting.where.xreplace(point)) is sp.true or not self.setting.where.has(sp.Or, sp.Not)
+        """Whether a point that meets the facts counts. They leave out an Or, and what ties a vector's entries."""
+        where, are_apart = self.setting.where, all(as_support(s).is_product for s in self.law.everything.values())
+        return are_apart and (sp.sympify(where.xreplace(point)) is sp.true or not where.has(sp.Or, sp.Not))
+
+    def is_variable(self, symbol: sp.Symbol) -> bool:
+        return symbol in self.variables or getattr(self.setting.outward(symbol), "base", None) in self.law.everything
 
     def refuse(self, fault: str, point: Point, fix: str = "") -> NoReturn:
-        if parameters := [str(symbol) for symbol in point if symbol not in self.variables]:
+        if parameters := [str(symbol) for symbol in point if not self.is_variable(symbol)]:
             fix = (
                 f"If {', '.join(parameters)} cannot take such values, say so with an assumption such as "
                 f"Symbol({parameters[0]!r}, positive=True), or with where=. {fix}"

@@ -50,4 +50,5 @@ def _shares(term: Any, supports: Supports) -> list[Any]:
 def _all_of(relations: Iterable[Any]) -> Any:
     """The conjunction of those relations that restrict a parameter."""
     undecided = {r for r in relations if isinstance(r, sp.Rel) and r.free_symbols and not has_undefined(r)}
-    return sp.And(*(as_relation(as_fact(r)) for r in undecided if not sp.factor(r.gts - r.lts).is_positive))
+    facts = (as_fact(r) for r in undecided if not sp.factor(r.gts - r.lts).is_positive)
+    return sp.And(*(as_relation(fact) for fact in facts if fact is not None))

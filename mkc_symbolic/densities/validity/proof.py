@@ -6,34 +6,39 @@ from dataclasses import replace
 import sympy as sp
 
 from ... import kernel
-from ...analysis.context import Context
 from ...analysis.integrals import closed_form
 from ...analysis.integrals.replay import settled, shown
 from ...analysis.integrate import held
 from ...bounded import run, within
-from ...errors import Inconclusive, ProofError
+from ...errors import Inconclusive, InputError, ProofError
 from ...kernel import Theorem
 from ...kernel.concrete.identities import absolute
 from ...kernel.integration import binders_in
-from ...limits import LONG_STEPS, MAX_CHECKED_STATES
+from ...limits import LONG_STEPS, MAX_CHECKED_ENTRIES, MAX_CHECKED_STATES
 from ...supports import vector_lengths
 from ...terms import Eq, In, NonNegative, Proposition
-from ...verdict import Sequent, Verdict
+from ...verdict import Sequent, Status, Verdict
 from ..declaration import Declaration
 from .statement import Summand, ValidityStatement, bars, excess, for_all, is_proof, negative_part, statements_of
+
+Facts = tuple[Proposition, ...]
 
 
 def certified(law: Declaration, standing: Verdict) -> Verdict:
     """The verdict with the theorem for as much of it as the kernel confirms, and with the rest as unchecked."""
-    mass = "each row has mass 1" if law.given else "its mass is 1" if law.normalized else "its mass is finite"
-    claims, theorems = ["it is not negative", mass], []
-    is_small = len(law.content.table or ()) <= MAX_CHECKED_STATES and not vector_lengths(law.everything)
-    if standing.status in ("proved", "conditional") and is_small:
-        with suppress(Inconclusive):
+    lengths = vector_lengths(law.supports).values()
+    is_small = len(law.content.table or ()) <= MAX_CHECKED_STATES and not vector_lengths(law.given)
+    is_short = all(length.is_Integer for length in lengths) and sum(lengths) <= MAX_CHECKED_ENTRIES
+    theorems = []
+    # The mass of a law of vectors is not sought when it is built, so "unknown" is no sign that the search would fail.
+    if is_small and is_short and (lengths or standing.status in ("proved", "conditional")):
+        with suppress(Inconclusive, InputError):
             theorems = run(_theorems, law)
-    unchecked = tuple(f"that {claim}" for claim in claims[len(theorems) :])
-    reason = standing.reason if unchecked else f"the kernel derived that {', and '.join(claims)}"
-    return replace(standing, reason=reason, theorem=theorems[-1] if theorems else None, unchecked=unchecked)
+    if unchecked := tuple(f"that {claim}" for claim in law.claims[len(theorems) :]):
+        return replace(standing, theorem=theorems[-1] if theorems else None, unchecked=unchecked)
+    reason = f"the kernel derived that {', and '.join(law.claims)}"
+    status: Status = "conditional" if standing.hypotheses else "proved"
+    return Verdict(status, reason, standing.hypotheses, theorem=theorems[-1])
 
 
 def _theorems(law: Declaration) -> list[Sequent]:
@@ -44,7 +49,7 @@ def _theorems(law: Declaration) -> list[Sequent]:
         for statement in statements_of(law):
             whole = statement.has_unit_mass() if law.normalized else statement.has_finite_mass()
             with suppress(ProofError):
-                facts = statement.facts.inside(*statement.inputs)
+                facts = tuple(statement.facts.inside(*statement.inputs))
                 parts = [_no_negative_part(summand, facts) for summand in statement.summands]
                 keep(0, statement, statement.is_not_negative(), parts)
                 if law.normalized:
@@ -64,13 +69,13 @@ def _theorems(law: Declaration) -> list[Sequent]:
 def _generalized(statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> Theorem:
     for _ in statement.inputs:
         goal = goal.body
-    theorem = _concluded(goal, parts, statement.facts.inside(*statement.inputs))
+    theorem = _concluded(goal, parts, tuple(statement.facts.inside(*statement.inputs)))
     for var, space in reversed(statement.inputs):
         theorem = kernel.generalize(theorem, var, space)
-    return settled(theorem, statement.facts)
+    return settled(theorem, tuple(statement.facts))
 
 
-def _no_negative_part(summand: Summand, facts: Context) -> Theorem:
+def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
     term, frames = summand
     sign = shown(for_all(frames, NonNegative(term)), facts)
     for var, space in frames:
@@ -81,7 +86,7 @@ def _no_negative_part(summand: Summand, facts: Context) -> Theorem:
     return settled(theorem, facts)
 
 
-def _value(summand: Summand, facts: Context) -> Theorem:
+def _value(summand: Summand, facts: Facts) -> Theorem:
     if not summand.frames:
         return settled(kernel.algebra(Eq(summand.term, summand.term)), facts)
     if (found := closed_form(held(*summand), facts)) is None or found.theorem is None:
@@ -89,7 +94,7 @@ def _value(summand: Summand, facts: Context) -> Theorem:
     return settled(found.theorem, facts)
 
 
-def _has_value(summand: Summand, facts: Context) -> Theorem:
+def _has_value(summand: Summand, facts: Facts) -> Theorem:
     """That its mass equals itself: by its growth, or else by its closed form."""
     same = kernel.algebra(Eq(mass := held(*summand), mass))
     with suppress(ProofError):
@@ -97,7 +102,7 @@ def _has_value(summand: Summand, facts: Context) -> Theorem:
     return kernel.discharge(same, kernel.defined(_value(summand, facts), mass))
 
 
-def _no_excess(row: list[Summand], facts: Context) -> Theorem:
+def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
     gap, values = excess(row), [_value(summand, facts) for summand in row]
     total = shown(Eq(sp.Add(*(value.conclusion.rhs for value in values)), 1), facts)
     zero = _concluded(Eq(gap, 0), [*values, total], facts)
@@ -105,7 +110,7 @@ def _no_excess(row: list[Summand], facts: Context) -> Theorem:
     return _concluded(Eq(bars(gap), 0), [unbarred, zero], facts)
 
 
-def _concluded(goal: Proposition, parts: list[Theorem], facts: Context) -> Theorem:
+def _concluded(goal: Proposition, parts: list[Theorem], facts: Facts) -> Theorem:
     """The goal as the sum of the parts. An integral has a value if a part that does not suppose so holds it."""
     theorem = kernel.algebra(goal, [(1, part) for part in parts])
     for part in parts:

@@ -21,9 +21,10 @@ from ...analysis.setting import Setting
 from ...analysis.signs.zeros import zeros
 from ...kernel import Theorem
 from ...limits import MAX_CHECKED_STATES
-from ...supports import points, size
+from ...supports import points, size, vector_lengths
 from ...supports.tables import list_states, state_count, value_at
 from ...terms import Binder, Eq, ForAll, In, NonNegative, NonZero, Points, Positive, Proposition, Steps, free
+from ..content import ByTable
 from ..declaration import Declaration
 
 _SWITCHES = sp.Heaviside, sp.KroneckerDelta, sp.Max, sp.Min, sp.sign
@@ -91,10 +92,11 @@ def _as_written(terms: list[sp.Expr]) -> sp.Expr:
 
 def statements_of(law: Declaration) -> Iterator[ValidityStatement]:
     """The ways to say it: of the formula as a whole, and state by state. A part of ``where`` may go unused."""
+    law = law.spelled_out() if vector_lengths(law.supports) else law
     setting = Setting([*law.content.terms(), law.where], law.everything)
     facts = Context.of(fact for part in sp.And.make_args(setting.inward(law.where)) for fact in as_facts(part) or ())
-    if (table := law.content.table) is not None:
-        rows = [[Summand(setting.inward(mass), []) for mass in row.values()] for row in law.rows(table).values()]
+    if isinstance(law.content, ByTable):
+        rows = [[Summand(setting.inward(m), []) for m in row.values()] for row in law.rows(law.content.table).values()]
         if len(rows) == state_count(law.given):
             yield ValidityStatement(rows, [], facts)
         return
@@ -102,8 +104,8 @@ def statements_of(law: Declaration) -> Iterator[ValidityStatement]:
     inputs, outputs = setting.frames(law.given), setting.frames(law.supports)
     yield ValidityStatement([_cut(formula, outputs, facts.inside(*inputs))], inputs, facts)
     states: list[dict[sp.Symbol, sp.Expr]] = [{}]
-    if 0 < (state_count(law.given) or 0) <= MAX_CHECKED_STATES:
-        inputs, states = [], [dict(zip(map(setting.inward, law.given), s, strict=True)) for s in list_states(law.given)]
+    if (state_count(law.given) or sp.oo) <= MAX_CHECKED_STATES and (every := list_states(law.given)):
+        inputs, states = [], [dict(zip(map(setting.inward, law.given), state, strict=True)) for state in every]
     if 1 < len(states) * prod(size(space) or 1 for _, space in outputs) <= MAX_CHECKED_STATES:
         known, listed = facts.inside(*inputs), [_listed(formula, outputs, state) for state in states]
         yield ValidityStatement([[part for one in row for part in _cut(*one, known)] for row in listed], inputs, facts)

@@ -1,5 +1,6 @@
 """Whether a mass is 1."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -7,12 +8,12 @@ import sympy as sp
 
 from ...analysis import signs
 from ...analysis.abstract import has_undefined
-from ...analysis.context import Context
+from ...analysis.context import Context, cases
 from ...analysis.forms.compaction import compact
 from ...analysis.probing import sample_points
-from ...analysis.relations import STATED, as_fact, gap_of
+from ...analysis.relations import STATED, as_facts, gap_of
 from ...bounded import within
-from ...errors import Inconclusive, TimeLimit
+from ...errors import Inconclusive, InputError, TimeLimit
 from ...limits import QUICK_STEPS, SEARCH_STEPS
 from ...numerics import evaluate
 from ...numerics.wording import text
@@ -22,6 +23,10 @@ from ...verdict import Verdict
 _PROBES = 6
 # A mass with no closed form is compared with 1 to each number of digits in turn, within so many steps.
 _DIGITS = {40: SEARCH_STEPS, 150: QUICK_STEPS, 600: QUICK_STEPS}
+
+
+def weakest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: ("proved", "conditional", "numeric", "unknown").index(verdict.status))
 
 
 def unit_mass(mass: Any, context: Context) -> Verdict:
@@ -35,7 +40,7 @@ def unit_mass(mass: Any, context: Context) -> Verdict:
         verdicts.append(_without_branches(value, known))
         if verdicts[-1].status == "refuted":
             return verdicts[-1]
-    return max(verdicts, key=lambda verdict: ("proved", "numeric", "unknown").index(verdict.status))
+    return weakest(verdicts)
 
 
 def is_near_one(mass: sp.Expr, context: Context, tolerance: sp.Rational) -> bool:
@@ -63,15 +68,13 @@ def _branches(mass: Any, context: Context) -> list[tuple[Any, Context]]:
     mass = sp.piecewise_fold(mass) if mass.has(sp.Piecewise) and not mass.has(Int) else mass
     if not isinstance(mass, sp.Piecewise):
         return [(mass, context)]
-    found, passed = [], sp.true
-    for value, test in mass.args:
-        for case in sp.Or.make_args(sp.to_dnf(passed & test)) if value != 1 else ():
-            extra = [as_fact(relation) for relation in sp.And.make_args(case) if relation is not sp.true]
-            if None in extra:
+    found = []
+    for value, when in cases(mass):
+        for case in sp.Or.make_args(sp.to_dnf(when)) if value != 1 else ():
+            if (extra := as_facts(case)) is None:
                 return [(mass, context)]
             if not _contradictory(extra, context):
                 found.append((value, context.given(*extra)))
-        passed &= ~test
     return found or [(sp.S.One, context)]
 
 
@@ -108,7 +111,7 @@ def _difference_from_one(value: Any) -> tuple[str, int]:
     for digits, steps in _DIGITS.items():
         try:
             number = _number(value, digits, steps, {})
-        except Inconclusive:
+        except (Inconclusive, InputError):  # it may have no value at a point that only an Or in `where` rules out
             break
         if abs(number - 1) > sp.Rational(10) ** (2 - digits):
             return _in_words(value, number - 1), 0
