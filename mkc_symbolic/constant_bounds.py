@@ -27,8 +27,8 @@ _NARROW = 2.0**-16  # across so small a ball, a function that does not jump is a
 class Ball(NamedTuple):
     """A middle of type ``mpf`` also says that the constant is real."""
 
-    middle: Any
-    radius: Any
+    middle: mpmath.mpf | mpmath.mpc
+    radius: mpmath.mpf
 
     @property
     def is_real(self) -> bool:
@@ -62,7 +62,7 @@ def _precisions(constant: sp.Expr) -> Iterator[int]:
 
 
 @lru_cache(maxsize=32)
-def _context(bits: int) -> Any:
+def _context(bits: int) -> mpmath.MPContext:
     context = mpmath.MPContext()
     context.prec = bits + _GUARD_BITS
     return context
@@ -125,7 +125,7 @@ def _image(term: sp.Expr, parts: list[Ball], bits: int) -> Ball:
     return Ball(value, spread)
 
 
-def _value(function: Any, arguments: list[Any], mp: Any) -> Any:
+def _value(function: type[sp.Expr], arguments: list[Any], mp: mpmath.MPContext) -> mpmath.mpf | mpmath.mpc:
     if function in _DIRECT:
         value = getattr(mp, _DIRECT[function])(*(int(one) if isinstance(one, sp.Integer) else one for one in arguments))
     else:
@@ -136,7 +136,7 @@ def _value(function: Any, arguments: list[Any], mp: Any) -> Any:
     return value
 
 
-def _number(term: sp.Expr, mp: Any) -> Any:
+def _number(term: sp.Expr, mp: mpmath.MPContext) -> mpmath.mpf | mpmath.mpc:
     # Where a function has no value, ``evalf`` would go on to ask for its sign.
     value = term if term.is_Number or term is sp.I else term._eval_evalf(mp.prec)
     parts = None if value is None else pure_complex(value, or_real=True)

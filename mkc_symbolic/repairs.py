@@ -126,7 +126,7 @@ def _integer_part(term: sp.Expr, direction: int, options: dict[str, Any], return
 def _to_double(convert: Callable[[Any], Any], otherwise: Callable[[sp.Expr], Any]) -> Callable[[sp.Expr], Any]:
     """``float`` or ``complex``, with all its digits. The printers use it too, and would divide by a false zero."""
 
-    def converted(term: sp.Expr) -> Any:
+    def converted(term: sp.Expr) -> complex:
         for ball in balls(term) if _is_compound_constant(term) else ():
             if ball.is_real and ball.radius < abs(ball.middle) * 2.0**-60:
                 return convert(ball.middle)
@@ -149,7 +149,7 @@ def _is_finite(term: sp.Expr) -> bool | None:
     return (_is_compound_constant(term) and next(balls(term), None) is not None) or None
 
 
-def _remember_factor(cache: Any, number: int, factor: int) -> None:
+def _remember_factor(cache: FactorCache, number: int, factor: int) -> None:
     """A factoring that stops at a limit offers its cache a composite factor, and the cache would raise."""
     with suppress(ValueError):
         _sympy_remember_factor(cache, number, factor)
@@ -161,7 +161,7 @@ def _with_subclasses(kind: type) -> Iterator[Any]:
         yield from _with_subclasses(subclass)
 
 
-def _doubt(kind: Any, fact: str, doubted: bool, stands: Callable[[Any], Any]) -> None:
+def _doubt(kind: type[sp.Expr], fact: str, doubted: bool, stands: Callable[[Any], Any]) -> None:
     old = kind._prop_handler[fact]
 
     def new(term: sp.Expr) -> bool | None:

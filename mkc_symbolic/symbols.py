@@ -3,11 +3,12 @@
 from typing import Any
 
 import sympy as sp
+from sympy.printing.printer import Printer
 
 from .terms import Binder
 
 
-def unknowns(*terms: Any) -> set[Any]:
+def unknowns(*terms: sp.Basic) -> set[sp.Expr]:
     """The free symbols, where ``J[1, 2]`` counts as one, and ``J[i]`` for a symbolic i counts as its base ``J``."""
     found: set[Any] = set()
     for term in terms:
@@ -20,7 +21,7 @@ def unknowns(*terms: Any) -> set[Any]:
     return found
 
 
-def renamed(term: Any, rule: dict[Any, Any]) -> Any:
+def renamed(term: sp.Basic, rule: dict[sp.Expr, sp.Expr]) -> sp.Basic:
     """Replace free symbols at once, leaving alone those that an integral or a sum binds."""
     if not rule:
         return term
@@ -29,16 +30,16 @@ def renamed(term: Any, rule: dict[Any, Any]) -> Any:
     return term.subs(rule, simultaneous=True)
 
 
-def unrolled(term: Any) -> Any:
+def unrolled(term: sp.Expr) -> sp.Expr:
     """With each sum and product of a known length written out."""
     return term.replace(_is_finite_fold, _unrolled)
 
 
-def _is_finite_fold(term: Any) -> bool:
+def _is_finite_fold(term: sp.Basic) -> bool:
     return isinstance(term, sp.Sum | sp.Product) and (term.limits[-1][2] - term.limits[-1][1]).is_Integer
 
 
-def _unrolled(fold: Any) -> Any:
+def _unrolled(fold: sp.Expr) -> sp.Expr:
     *inner, (index, first, last) = fold.limits
     body = fold.func(fold.function, *inner) if inner else fold.function
     terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
@@ -50,13 +51,13 @@ class Replaced(sp.Expr):
 
     is_commutative = True
 
-    def __new__(cls, vector: sp.Basic, index: Any, value: Any) -> "Replaced":
+    def __new__(cls, vector: sp.Basic, index: sp.Expr | int, value: sp.Expr | int) -> "Replaced":
         return sp.Expr.__new__(cls, vector, sp.sympify(index, strict=True), sp.sympify(value, strict=True))
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         vector, index, value = map(printer._print, self.args)
         return f"({vector} with [{index}] = {value})"
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         vector, index, value = map(printer._print, self.args)
         return rf"{{{vector}}}_{{{index} \to {value}}}"

@@ -1,12 +1,11 @@
 """Rules for real numbers. Integrals, derivatives and limits are atoms here."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sympy import Abs, NumberSymbol, S, exp, log, sympify
+from sympy import Abs, Expr, NumberSymbol, S, exp, log, sympify
 
 from ..errors import ProofError
-from ..terms import Delta, Eq, Ge, Gt, NonNegative, NonZero, Positive, Relation
+from ..terms import Delta, Eq, Ge, Gt, NonNegative, NonZero, Positive, Proposition, Relation
 from . import polynomials as poly
 from .definedness import obligations
 from .evident import is_evident
@@ -17,12 +16,14 @@ from .theorem import Derived, Theorem, derived, rule, stated
 COMPARISONS = Eq, Ge, Gt, Positive, NonNegative
 
 
-def sides(comparison: Any) -> tuple[Any, Any]:
+def sides(comparison: Proposition) -> tuple[Expr, Expr]:
     return (comparison.lhs, comparison.rhs) if isinstance(comparison, Relation) else (comparison.term, S.Zero)
 
 
 @rule
-def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequence[Theorem] = ()) -> Derived:
+def algebra(
+    goal: Proposition, using: Sequence[tuple[Expr | int, Theorem]] = (), rewrites: Sequence[Theorem] = ()
+) -> Derived:
     """The difference of the goal's sides is a weighted sum of the differences of the theorems it is ``using``.
 
     Inequalities need nonnegative weights; a strict goal needs a strict one, the first, with a positive weight.
@@ -32,7 +33,7 @@ def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequ
     expand = Expansion(dict(stated(equation, Eq).args for equation in rewrites).get)
     conditions, lacks_strict = set(obligations(*sides(goal))), isinstance(goal, Gt | Positive)
 
-    def difference(comparison: Any) -> poly.Polynomial:
+    def difference(comparison: Proposition) -> poly.Polynomial:
         left, right = map(expand, sides(comparison))
         return poly.total([left, poly.scaled(right, -1)])
 
@@ -55,7 +56,7 @@ def algebra(goal: Any, using: Sequence[tuple[Any, Theorem]] = (), rewrites: Sequ
 
 
 @rule
-def sign(goal: Any, positive_term: Any = None) -> Derived:
+def sign(goal: Proposition, positive_term: Expr | None = None) -> Derived:
     """A sign condition, from conditions on the parts of its top node. A positive sum names its positive term."""
     require(isinstance(goal, Positive | NonNegative | NonZero), "the goal is not a sign condition")
     term, same = goal.term, type(goal)
@@ -77,7 +78,7 @@ def sign(goal: Any, positive_term: Any = None) -> Derived:
 
 
 @rule
-def nonzero(term: Any, negative: bool = False) -> Derived:
+def nonzero(term: Expr, negative: bool = False) -> Derived:
     """A positive or a negative term is not zero."""
     return derived(NonZero(term), [], [*obligations(term), Positive(-term if negative else term)])
 
@@ -91,25 +92,25 @@ def antisymmetry(at_least: Theorem, at_most: Theorem) -> Derived:
 
 
 @rule
-def square_root(term: Any, square_is_zero: Theorem) -> Derived:
+def square_root(term: Expr, square_is_zero: Theorem) -> Derived:
     """From t**2 = 0, t = 0."""
     require(stated(square_is_zero, Eq) == Eq(term**2, 0), "the premise is not that the square is zero")
     return derived(Eq(term, 0), [square_is_zero], obligations(term))
 
 
-def _gibbs_conditions(a: Any, b: Any) -> list[Any]:
+def _gibbs_conditions(a: Expr, b: Expr) -> list[Proposition]:
     return [NonNegative(a), Positive(b), *obligations(a, b)]
 
 
 @rule
-def log_bound(a: Any, b: Any, strict: bool = False) -> Derived:
+def log_bound(a: Expr, b: Expr, strict: bool = False) -> Derived:
     """a log(a/b) >= a - b, which is log u <= u - 1 at u = b/a; strictly so if a and b differ."""
     conditions = _gibbs_conditions(a, b) + ([NonZero(a - b)] if strict else [])
     return derived((Gt if strict else Ge)(a * log(a / b), a - b), [], conditions)
 
 
 @rule
-def log_tight(weight: Any, a: Any, b: Any, tight: Theorem) -> Derived:
+def log_tight(weight: Expr, a: Expr, b: Expr, tight: Theorem) -> Derived:
     """Where that bound is attained with a nonzero weight, a = b."""
     require(stated(tight, Eq) == Eq(weight * (a * log(a / b) - a + b), 0), "the premise is not that the bound is met")
     return derived(Eq(weight * (a - b), 0), [tight], [*_gibbs_conditions(a, b), *obligations(weight)])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sympy import Abs, Add, Mul, S, Symbol, log
+from sympy import Abs, Add, Expr, Mul, S, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -29,6 +29,8 @@ from ..terms import (
     NonNegative,
     NonZero,
     Positive,
+    Proposition,
+    Quantifier,
     Smooth,
     free,
     fresh,
@@ -52,7 +54,7 @@ def _check_motion(var: Symbol, direction: Direction, memberships: tuple[Theorem,
 
 
 @rule
-def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *memberships: Theorem) -> Derived:
+def differentiate(body: Expr, var: Symbol, direction: Direction = BothSides, *memberships: Theorem) -> Derived:
     """The chain rule, at the point ``var``, down to derivatives of functions and integrals that must exist."""
     _check_motion(var, direction, memberships)
     admit(body)
@@ -62,7 +64,7 @@ def differentiate(body: Any, var: Symbol, direction: Direction = BothSides, *mem
         conditions.add(Smooth(derivative))
         return derivative
 
-    def slope(term: Any) -> Any:
+    def slope(term: Expr) -> Expr:
         moving = [n for n, part in enumerate(term.args) if var in free(part)]
         if var not in free(term):
             conditions.update(obligations(term))
@@ -121,7 +123,7 @@ def leibniz(integral: Int, var: Symbol, direction: Direction = BothSides) -> Der
     return derived(Eq(outside, Int(inside, x, space)), [], conditions)
 
 
-def _approach(general: Any, local: Any, membership: Theorem | None) -> list[Any]:
+def _approach(general: Quantifier, local: Expr, membership: Theorem | None) -> list[Proposition]:
     """Check that near its point, ``local`` looks only at the open space over which ``general`` holds."""
     admit(local)
     space, direction = general.space, local.direction
@@ -138,7 +140,7 @@ def _approach(general: Any, local: Any, membership: Theorem | None) -> list[Any]
 
 
 @rule
-def locally(equal: Theorem, local: Any, membership: Theorem | None = None) -> Derived:
+def locally(equal: Theorem, local: Expr, membership: Theorem | None = None) -> Derived:
     """If f = g on an open space, then a derivative or limit ``local`` of g there is that of f too."""
     general = stated(equal, ForAll)
     require(isinstance(general.body, Eq) and isinstance(local, Deriv | Lim), "an equation and a derivative are needed")
@@ -179,7 +181,7 @@ def continuous(limit: Lim) -> Derived:
 
 
 @rule
-def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index: Theorem) -> Derived:
+def divergence(flux: Expr, var: Symbol, direction: Direction = BothSides, *index: Theorem) -> Derived:
     """Over the line or R^d, the integrable derivative of an integrable function has integral zero."""
     require(is_variable(var) and var not in free(direction), "integrate over a plain variable")
     space: Any = Line
@@ -194,7 +196,7 @@ def divergence(flux: Any, var: Symbol, direction: Direction = BothSides, *index:
 
 
 @rule
-def fundamental(flux: Any, var: Symbol, space: Between) -> Derived:
+def fundamental(flux: Expr, var: Symbol, space: Between) -> Derived:
     """Over an interval, the integral of an integrable derivative is the difference of the limits at the ends."""
     require(isinstance(space, Between) and is_variable(var) and var not in free(space), "an interval is needed")
     derivative = Deriv(flux, var)

@@ -4,7 +4,6 @@ The one convention is 0 * log 0 = 0: a zero factor absorbs a logarithm of zero a
 """
 
 from functools import lru_cache
-from typing import Any
 
 from sympy import Add, Basic, Dummy, Expr, Mul, NumberSymbol, Pow, Rational, S, Symbol, log
 from sympy.core.function import AppliedUndef
@@ -83,7 +82,7 @@ def admit(term: Basic) -> None:
         admit(part)
 
 
-def _is_well_sorted(term: Any) -> bool:
+def _is_well_sorted(term: Basic) -> bool:
     for node, sorts in _SORTS.items():
         if isinstance(term, node):
             return len(term.args) == len(sorts) and all(map(isinstance, term.args, sorts))
@@ -94,11 +93,11 @@ def _is_well_sorted(term: Any) -> bool:
     return all(isinstance(part, Expr) for part in (term.indices if isinstance(term, Space) else term.args))
 
 
-def finite_ends(space: Any) -> list[Any]:
+def finite_ends(space: MeasureSpace) -> list[Expr]:
     return [end for end in space.args if end not in (S.Infinity, S.NegativeInfinity)]
 
 
-def own_conditions(term: Any) -> list[Any]:
+def own_conditions(term: Basic) -> list[Proposition]:
     """What the top node of a term asks for, its arguments having values."""
     if isinstance(term, Int):
         return [Integrable(term)]
@@ -113,7 +112,7 @@ def own_conditions(term: Any) -> list[Any]:
     return DOMAINS[type(term)](*term.args) if type(term) in DOMAINS else []
 
 
-def obligations(*terms: Any) -> frozenset[Any]:
+def obligations(*terms: Basic) -> frozenset[Proposition]:
     """Side conditions under which each of these terms, or spaces, has a value."""
     for term in terms:
         admit(term)
@@ -121,7 +120,7 @@ def obligations(*terms: Any) -> frozenset[Any]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _obligations(term: Any, cofactors: frozenset[Any]) -> frozenset[Any]:
+def _obligations(term: Basic, cofactors: frozenset[Expr]) -> frozenset[Proposition]:
     if isinstance(term, Int | Deriv | Lim):
         return frozenset(own_conditions(term))
     if type(term) is log:
@@ -139,14 +138,14 @@ def _obligations(term: Any, cofactors: frozenset[Any]) -> frozenset[Any]:
     return frozenset(own_conditions(term)).union(*(_obligations(part, cofactors) for part in parts))
 
 
-def vanishing_base(factor: Any) -> Any:
+def vanishing_base(factor: Expr) -> Expr | None:
     """A term that is zero exactly when this factor is, or None for a factor that is never zero."""
     if factor.is_Pow:
         return factor.base if factor.exp.is_Rational and factor.exp.p > 0 else None
     return None if factor.is_Number else factor
 
 
-def inhabited(space: MeasureSpace) -> list[Any]:
+def inhabited(space: MeasureSpace) -> list[Proposition]:
     """Side conditions under which a space has positive measure."""
     conditions = [*obligations(space)]
     if isinstance(space, Between | Steps) and len(finite_ends(space)) == 2:

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from math import prod
-from typing import Any
 
 import sympy as sp
 
-from ..terms import NonNegative, NonZero, Positive
+from ..terms import NonNegative, NonZero, Positive, Proposition, SideCondition
 
 Signs = frozenset[int]
 ANY: Signs = frozenset([-1, 0, 1])
@@ -48,7 +47,7 @@ def _combined(term: sp.Expr, parts: list[Signs]) -> Signs:
     return parts[0] if is_odd_or_root or parts[0] == {1} else ANY
 
 
-def signs_given(conditions: Iterable[Any]) -> dict[sp.Expr, Signs]:
+def signs_given(conditions: Iterable[Proposition]) -> dict[sp.Expr, Signs]:
     """The signs that true conditions leave to their terms, and to the factors and bases of those."""
     given: dict[sp.Expr, Signs] = {}
 
@@ -66,7 +65,7 @@ def signs_given(conditions: Iterable[Any]) -> dict[sp.Expr, Signs]:
     return given
 
 
-def is_evident(condition: Any, given: Mapping[sp.Expr, Signs] | None = None) -> bool:
+def is_evident(condition: SideCondition, given: Mapping[sp.Expr, Signs] | None = None) -> bool:
     """Whether a sign condition holds wherever its term has a value."""
     return type(condition) in ALLOWED and signs(condition.term, given) <= ALLOWED[type(condition)]
 

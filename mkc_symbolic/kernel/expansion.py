@@ -14,7 +14,7 @@ from ..errors import ProofError
 from ..terms import Binder, Coord, Delta, NonNegative, Positive
 from . import polynomials as poly
 from .evident import is_evident
-from .polynomials import UNIT, Polynomial, Powers, kind
+from .polynomials import UNIT, Generator, Polynomial, Powers, kind
 
 Factored = tuple[Fraction, Powers] | None
 
@@ -22,12 +22,12 @@ Factored = tuple[Fraction, Powers] | None
 class Expansion:
     """Expands terms, first replacing any subterm for which ``rewrite`` gives an equal one."""
 
-    def __init__(self, rewrite: Callable[[Any], Any]) -> None:
+    def __init__(self, rewrite: Callable[[sp.Expr], sp.Expr | None]) -> None:
         self.rewrite = rewrite
         self.conditions: set[Any] = set()
         self._known: dict[Any, Polynomial | None] = {}
 
-    def __call__(self, term: Any) -> Polynomial:
+    def __call__(self, term: sp.Basic) -> Polynomial:
         if term not in self._known:
             replacement = self.rewrite(term)
             self._known[term] = None
@@ -41,7 +41,7 @@ class Expansion:
             raise ProofError(f"the rewrites of {term} go round in a circle")
         return result
 
-    def _expand(self, term: Any) -> Polynomial:
+    def _expand(self, term: sp.Basic) -> Polynomial:
         if term.is_Rational:
             return poly.constant(term.p if term.q == 1 else Fraction(term.p, term.q))
         if term.is_Add:
@@ -72,14 +72,14 @@ class Expansion:
             return poly.constant(1) if same else poly.from_powers({(Delta, *sorted(arguments, key=hash)): 1})
         return poly.from_powers({(Coord if isinstance(term, Coord) else term.func, *arguments): 1})
 
-    def _argument(self, term: Any) -> frozenset[Any]:
+    def _argument(self, term: sp.Expr) -> frozenset[Any]:
         polynomial = self(term)
         if poly.denominator(polynomial):
             factors = poly.factored(frozenset(polynomial.items()))
             polynomial = poly.from_powers(factors[1], factors[0]) if factors else {}
         return frozenset(polynomial.items())
 
-    def _factored(self, term: Any) -> Factored:
+    def _factored(self, term: sp.Expr) -> Factored:
         """Follows the product as written, which saves multiplying it out only to factor it again."""
         if not (term.is_Mul or (term.is_Pow and term.exp.is_Integer)) or self.rewrite(term) is not None:
             return poly.factored(frozenset(self(term).items()))
@@ -92,7 +92,7 @@ class Expansion:
             powers = poly.merged(powers.items(), ((g, k * exponent) for g, k in factors[1].items()))
         return coefficient, powers
 
-    def _logarithm(self, term: Any) -> Polynomial:
+    def _logarithm(self, term: sp.Expr) -> Polynomial:
         factors = self._factored(term)
         if factors is None:
             return poly.from_powers({("log", sp.S.Zero): 1})
@@ -109,7 +109,7 @@ class Expansion:
                 factors.append((("exp", monomial), coefficient))
         return poly.from_powers(poly.merged(factors))
 
-    def _power(self, base: Any, exponent: Any) -> Polynomial:
+    def _power(self, base: sp.Expr, exponent: int | Fraction) -> Polynomial:
         if exponent.denominator == 1 and exponent >= 0:
             if len(self(base)) == 1:
                 ((monomial, value),) = self(base).items()
@@ -131,7 +131,7 @@ class Expansion:
         powers = poly.merged(powers.items(), poly.integer_powers(coefficient).items())
         return poly.from_powers({self._signed(g, NonNegative): k * exponent for g, k in powers.items()})
 
-    def _signed(self, generator: Any, sign: Any) -> Any:
+    def _signed(self, generator: Generator, sign: type[Positive | NonNegative]) -> Generator:
         if type(generator) is not int and kind(generator) != "exp":
             self.conditions.add(sign(generator_term(generator)))
         return generator
@@ -147,11 +147,11 @@ def _with_one_sign_flipped(powers: Powers) -> Powers:
     return poly.merged(powers.items(), [(chosen, -powers[chosen]), (negated, powers[chosen])])
 
 
-def _absolute_log(term: Any) -> Any:
+def _absolute_log(term: sp.Expr) -> sp.Expr:
     return sp.log(sp.Abs(term))
 
 
-def generator_term(generator: Any, log: Callable[[Any], Any] = _absolute_log) -> Any:
+def generator_term(generator: Generator, log: Callable[[sp.Expr], sp.Expr] = _absolute_log) -> sp.Expr:
     if not isinstance(generator, tuple):
         return sp.sympify(generator)
     function, *arguments = generator
@@ -163,7 +163,7 @@ def generator_term(generator: Any, log: Callable[[Any], Any] = _absolute_log) ->
     return terms[0] if function == "sum" else function(*terms)
 
 
-def to_term(polynomial: Polynomial, log: Callable[[Any], Any] = _absolute_log) -> Any:
+def to_term(polynomial: Polynomial, log: Callable[[sp.Expr], sp.Expr] = _absolute_log) -> sp.Expr:
     """The polynomial as a term again."""
     return sp.Add(
         *(

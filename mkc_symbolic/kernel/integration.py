@@ -1,9 +1,8 @@
 """Rules for integrals and sums over any space."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sympy import Abs, Add, S, Symbol, exp, factorial2, pi
+from sympy import Abs, Add, Basic, Expr, S, Symbol, exp, factorial2, pi
 
 from ..terms import (
     AlmostAll,
@@ -25,6 +24,7 @@ from ..terms import (
     NonZero,
     Points,
     Positive,
+    Proposition,
     Quantifier,
     Relation,
     SideCondition,
@@ -42,18 +42,18 @@ from .substitution import Substitution, body_at, put, renamed
 from .theorem import Derived, Theorem, derived, rule, stated
 
 
-def _pointwise(theorem: Theorem, *kinds: type) -> Any:
+def _pointwise(theorem: Theorem, *kinds: type) -> Proposition:
     general = stated(theorem, Quantifier)
     require(isinstance(general.body, kinds), f"the premise is not a pointwise {kinds[0].__name__}")
     return general
 
 
-def _over(general: Any, body: Any) -> Int:
+def _over(general: Quantifier, body: Expr) -> Int:
     return Int(body, general.var, general.space)
 
 
 @rule
-def linear(pointwise: Theorem, pieces: Sequence[tuple[Any, Any]]) -> Derived:
+def linear(pointwise: Theorem, pieces: Sequence[tuple[Expr, Expr]]) -> Derived:
     """If f = sum of c*g almost everywhere, the same holds of the integrals. A piece is (c, the integral of g)."""
     general = _pointwise(pointwise, Eq)
     var = fresh(general.var.name, free(general).union(*(free(part) for piece in pieces for part in piece)))
@@ -99,17 +99,17 @@ def finite(integral: Int) -> Derived:
     return derived(Integrable(integral), [], [*pointwise, *obligations(integral.space)])
 
 
-def binders_in(term: Any) -> frozenset[Any]:
+def binders_in(term: Basic) -> frozenset[Expr]:
     """The integrals, derivatives and limits that no other binder encloses."""
     return frozenset([term]) if isinstance(term, Binder) else frozenset().union(*map(binders_in, term.args))
 
 
-def has_value(binder: Any) -> Any:
+def has_value(binder: Expr) -> Proposition:
     return Integrable(binder) if isinstance(binder, Int) else Smooth(binder)
 
 
 @rule
-def defined(theorem: Theorem, part: Any) -> Derived:
+def defined(theorem: Theorem, part: Expr) -> Derived:
     """An integral, derivative or limit in a true relation has a value."""
     require(part in binders_in(stated(theorem, Relation, SideCondition)), "the term is not in the conclusion")
     require(not isinstance(theorem.conclusion, Dominated), "a dominated integral need not converge")
@@ -117,7 +117,7 @@ def defined(theorem: Theorem, part: Any) -> Derived:
 
 
 @rule
-def defined_inside(theorem: Theorem, part: Any) -> Derived:
+def defined_inside(theorem: Theorem, part: Expr) -> Derived:
     """One in the body of an integral that has a value has one almost everywhere."""
     integral = stated(theorem, Integrable).term
     require(isinstance(integral, Int) and part in binders_in(integral.body), "the term is not in the integrand")
@@ -125,7 +125,7 @@ def defined_inside(theorem: Theorem, part: Any) -> Derived:
 
 
 @rule
-def swap(factor: Any, inner: Int, var: Symbol, space: MeasureSpace) -> Derived:
+def swap(factor: Expr, inner: Int, var: Symbol, space: MeasureSpace) -> Derived:
     """Fubini and Tonelli: the integral over x of k(x) * (the integral over y of w) may be taken over x first.
 
     Either w is nonnegative, or one of the two is a finite sum of terms that can be integrated.
@@ -155,7 +155,7 @@ def fubini(integral: Int) -> Derived:
     return derived(Eq(integral, exchanged), [], obligations(integral, absolute, inner.space))
 
 
-def _frame(splitting: Theorem, avoid: frozenset[Any]) -> tuple[Any, ...]:
+def _frame(splitting: Theorem, avoid: frozenset[Expr]) -> tuple[Basic, ...]:
     frame = stated(splitting, Splits).frame
     require(isinstance(frame, Int) and isinstance(frame.body, Int), "a splitting is framed by two integrals")
     a = fresh(frame.var.name, avoid | free(frame))
@@ -181,7 +181,7 @@ def covers(splitting: Theorem) -> Derived:
     return derived(ForAll(a, base, ForAll(b, fibre, In(point, splitting.conclusion.whole))), [splitting])
 
 
-def _whole_steps(space: Any) -> list[Any]:
+def _whole_steps(space: MeasureSpace) -> list[Proposition]:
     require(isinstance(space, Steps) and all(map(is_whole, space.args)), "the ends must be integers")
     return [NonNegative(space.hi - space.lo + 1), *obligations(space)]
 
@@ -194,7 +194,7 @@ def count(var: Symbol, space: Steps) -> Derived:
 
 
 @rule
-def pick(body: Any, var: Symbol, membership: Theorem) -> Derived:
+def pick(body: Expr, var: Symbol, membership: Theorem) -> Derived:
     """The sum over j of Delta(j, i) * f(j) is f(i)."""
     point, space = stated(membership, In).args
     require(space.is_counting and is_variable(var) and var not in free(membership.conclusion), "no term is picked")
@@ -233,7 +233,7 @@ def telescope(each_step: Theorem) -> Derived:
 
 
 @rule
-def gaussian(var: Symbol, space: MeasureSpace, mean: Any, variance: Any, order: int = 0) -> Derived:
+def gaussian(var: Symbol, space: MeasureSpace, mean: Expr, variance: Expr, order: int = 0) -> Derived:
     """The central moments of exp(-(y - mean)**2 / (2 variance)) on the line, and its integral over R^d."""
     require(is_variable(var) and var not in free(mean) | free(variance), "the mean and variance must be constants")
     conditions = [Positive(variance), *obligations(mean, variance), *inhabited(space)]

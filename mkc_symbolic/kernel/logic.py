@@ -1,9 +1,8 @@
 """Rules of logic: hypotheses, quantifiers, instances and membership."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from sympy import Symbol
+from sympy import Basic, Expr, Symbol
 
 from ..errors import ProofError
 from ..terms import (
@@ -98,7 +97,7 @@ def exchange(theorem: Theorem) -> Derived:
 
 
 @rule
-def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Derived:
+def instantiate(theorem: Theorem, values: Mapping[Basic, Basic]) -> Derived:
     """Put terms for symbols, bodies for functions and spaces for spaces: ``{t: 0, p(x): exp(-x), X: Ray}``."""
     substitution, conditions = Substitution(values), set()
     for symbol, value in values.items():
@@ -121,7 +120,7 @@ def instantiate(theorem: Theorem, values: Mapping[Any, Any]) -> Derived:
     return frozenset(hypotheses.union(conditions, *conclusion[1:])), conclusion.term
 
 
-def _meets_assumptions(value: Any, symbol: Symbol) -> set[Any]:
+def _meets_assumptions(value: Expr, symbol: Symbol) -> set[Proposition]:
     """The sign that a symbol is declared to have, if the value does not show it. Any other fact must be evident."""
     declared = symbol.assumptions0
     if is_variable(symbol) or (value.is_Symbol and declared.items() <= value.assumptions0.items()):
@@ -141,7 +140,7 @@ def _meets_assumptions(value: Any, symbol: Symbol) -> set[Any]:
 
 
 @rule
-def cases(term: Any, if_positive: Theorem, if_zero: Theorem) -> Derived:
+def cases(term: Expr, if_positive: Theorem, if_zero: Theorem) -> Derived:
     """What holds when a term is positive, and when it is zero, holds when it is nonnegative."""
     admit(term)
     require(stated(if_positive, Proposition) == stated(if_zero, Proposition), "the cases conclude different things")
@@ -149,13 +148,13 @@ def cases(term: Any, if_positive: Theorem, if_zero: Theorem) -> Derived:
     return hypotheses | {NonNegative(term)}, if_zero.conclusion
 
 
-def _bounds(term: Any, space: Any) -> list[Any]:
+def _bounds(term: Expr, space: MeasureSpace) -> list[Proposition]:
     kind = NonNegative if space.is_counting else Positive
     return [kind(sign * (term - end)) for sign, end in ((1, space.lo), (-1, space.hi)) if end in finite_ends(space)]
 
 
 @rule
-def member(term: Any, space: MeasureSpace, like: Theorem | None = None) -> Derived:
+def member(term: Expr, space: MeasureSpace, like: Theorem | None = None) -> Derived:
     """A term is in a concrete space. ``like`` puts, in some range of integers, a term that differs by an integer."""
     conditions = obligations(term, space)
     if isinstance(space, Points):

@@ -11,8 +11,9 @@ from functools import lru_cache, reduce
 from math import ceil, floor, lcm
 from typing import Any
 
-from sympy import QQ, factorint, ring
+from sympy import QQ, Expr, FunctionClass, factorint, ring
 
+Generator = Expr | int | tuple[Any, ...]
 Monomial = frozenset[tuple[Any, Any]]
 Polynomial = dict[Monomial, Any]
 Powers = dict[Any, Any]
@@ -20,11 +21,11 @@ UNIT: Monomial = frozenset()
 _FACTORING_DEGREE = 60  # factoring is dense, so a sum of higher degree is left whole
 
 
-def kind(generator: Any) -> Any:
+def kind(generator: Generator) -> str | FunctionClass | None:
     return generator[0] if isinstance(generator, tuple) else None
 
 
-def constant(value: Any) -> Polynomial:
+def constant(value: int | Fraction) -> Polynomial:
     return {UNIT: value} if value else {}
 
 
@@ -36,11 +37,11 @@ def total(polynomials: Iterable[Polynomial]) -> Polynomial:
     return {monomial: coefficient for monomial, coefficient in result.items() if coefficient}
 
 
-def scaled(polynomial: Polynomial, factor: Any) -> Polynomial:
+def scaled(polynomial: Polynomial, factor: int | Fraction) -> Polynomial:
     return {monomial: coefficient * factor for monomial, coefficient in polynomial.items()} if factor else {}
 
 
-def merged(*factors: Iterable[tuple[Any, Any]]) -> Powers:
+def merged(*factors: Iterable[tuple[Any, int | Fraction]]) -> Powers:
     powers: Powers = {}
     for factor in factors:
         for generator, exponent in factor:
@@ -48,7 +49,7 @@ def merged(*factors: Iterable[tuple[Any, Any]]) -> Powers:
     return {generator: exponent for generator, exponent in powers.items() if exponent}
 
 
-def from_powers(powers: Powers, coefficient: Any = 1) -> Polynomial:
+def from_powers(powers: Powers, coefficient: int | Fraction = 1) -> Polynomial:
     """A product of powers, with the whole powers of numbers and of sums multiplied out."""
     kept, sums = [], []
     for generator, exponent in powers.items():
@@ -104,7 +105,7 @@ def is_zero(polynomial: Polynomial) -> bool:
     # Over one denominator, equal exponents are equal term by term.
     inverse = [(generator, -exponent) for generator, exponent in common.items()]
 
-    def spread(generator: Any, exponent: Any) -> list[tuple[Any, Any]]:
+    def spread(generator: Generator, exponent: int | Fraction) -> list[tuple[Any, int | Fraction]]:
         if kind(generator) != "exp":
             return [(generator, exponent)]
         above = multiplied({generator[1]: exponent}, common)
@@ -113,14 +114,14 @@ def is_zero(polynomial: Polynomial) -> bool:
     return not total({frozenset(merged(*(spread(*pair) for pair in m)).items()): c} for m, c in numerator.items())
 
 
-def integer_powers(value: Any) -> Powers:
+def integer_powers(value: int | Fraction) -> Powers:
     """The absolute value of a nonzero rational as a product of powers. A large cofactor is left whole."""
     above, below = (factorint(abs(part), limit=10_000).items() for part in (value.numerator, value.denominator))
     return merged(((int(p), n) for p, n in above), ((int(p), -n) for p, n in below))
 
 
 @lru_cache(maxsize=1 << 14)
-def factored(items: frozenset[tuple[Monomial, Any]]) -> tuple[Fraction, Powers] | None:
+def factored(items: frozenset[tuple[Monomial, int | Fraction]]) -> tuple[Fraction, Powers] | None:
     """A polynomial as a rational times powers of generators, irreducible sums among them; None for zero."""
     numerator, below = cleared(dict(items))
     if not numerator:

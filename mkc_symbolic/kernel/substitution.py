@@ -6,9 +6,9 @@ which has *gained* the need for y >= 0. The two terms are equal wherever both ha
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sympy import Basic, Dummy, Mul, Symbol, log
+from sympy import Basic, Dummy, Expr, FunctionClass, Mul, Symbol, log
 from sympy.core.function import AppliedUndef
 
 from ..terms import (
@@ -22,6 +22,7 @@ from ..terms import (
     Int,
     Lim,
     Line,
+    Proposition,
     Smooth,
     Space,
     Splits,
@@ -33,22 +34,23 @@ from .definedness import admit, inhabited, obligations, own_conditions, vanishin
 from .evident import is_evident, signs_given
 from .refusal import require
 
+_Needs = frozenset[tuple[Proposition, frozenset[Expr]]]
 _OUTER = frozenset([Dummy()])  # stands for the cofactors that a rebuilt term may have in the whole
 
 
-def head(term: Any) -> Any:
+def head(term: Basic) -> Basic | tuple[FunctionClass | str, int]:
     """What a pattern such as p(x) or S(i) stands for, whatever its arguments."""
     if isinstance(term, AppliedUndef):
         return term.func, len(term.args)
     return (term.name, len(term.indices)) if isinstance(term, Space) else term
 
 
-def _arguments(term: Any) -> tuple[Any, ...]:
+def _arguments(term: Basic) -> tuple[Expr, ...]:
     return term.indices if isinstance(term, Space) else term.args
 
 
 @lru_cache(maxsize=1 << 16)
-def _needs(term: Any, cofactors: frozenset[Any] = frozenset()) -> frozenset[tuple[Any, frozenset[Any]]]:
+def _needs(term: Basic, cofactors: frozenset[Expr] = frozenset()) -> _Needs:
     """The conditions of every node outside the binders, each with the excuses for a value where it fails.
 
     A logarithm is excused by a zero cofactor. A special function or a symbolic power is its own excuse, as in (-1)**n.
@@ -64,16 +66,16 @@ def _needs(term: Any, cofactors: frozenset[Any] = frozenset()) -> frozenset[tupl
     return frozenset((one, excuses) for one in own_conditions(term)).union(*(_needs(part, passed) for part in parts))
 
 
-def _zeros(parts: tuple[Any, ...]) -> frozenset[Any]:
+def _zeros(parts: tuple[Expr, ...]) -> frozenset[Expr]:
     """Terms of which one is zero if the product of these parts is."""
     factors = (factor for part in parts for factor in Mul.make_args(part))
     return frozenset(one if one.is_Pow and not one.exp.is_Rational else vanishing_base(one) for one in factors) - {None}
 
 
-def _beyond(wanted: frozenset[Any], had: frozenset[Any], any_excuse: bool) -> frozenset[Any]:
+def _beyond(wanted: _Needs, had: _Needs, any_excuse: bool) -> frozenset[Proposition]:
     """The conditions of one term that another does not ask for, or from which it is more easily excused."""
 
-    def is_asked(condition: Any, excuses: frozenset[Any]) -> bool:
+    def is_asked(condition: Proposition, excuses: frozenset[Expr]) -> bool:
         return any(
             condition == other and (fewer <= excuses or (any_excuse and excuses - _OUTER)) for other, fewer in had
         )
@@ -84,7 +86,7 @@ def _beyond(wanted: frozenset[Any], had: frozenset[Any], any_excuse: bool) -> fr
 
 
 @lru_cache(maxsize=1 << 16)
-def _heads(term: Any) -> frozenset[Any]:
+def _heads(term: Basic) -> frozenset[tuple[FunctionClass | str, int]]:
     own = {head(term)} if isinstance(term, AppliedUndef | Space) else set()
     return frozenset(own).union(*map(_heads, term.args))
 
@@ -95,10 +97,10 @@ class Rebuilt(NamedTuple):
     Where the old one had a value, so has this if ``gained`` holds, and ``inserted``, which is about what was put in.
     """
 
-    term: Any
-    lost: frozenset[Any] = frozenset()
-    gained: frozenset[Any] = frozenset()
-    inserted: frozenset[Any] = frozenset()
+    term: Basic
+    lost: frozenset[Proposition] = frozenset()
+    gained: frozenset[Proposition] = frozenset()
+    inserted: frozenset[Proposition] = frozenset()
 
 
 def _joined(own: Rebuilt, parts: list[Rebuilt]) -> Rebuilt:
@@ -108,7 +110,7 @@ def _joined(own: Rebuilt, parts: list[Rebuilt]) -> Rebuilt:
     return own
 
 
-def _rebuilt(term: Any, parts: list[Any]) -> Rebuilt:
+def _rebuilt(term: Basic, parts: list[Basic]) -> Rebuilt:
     new = term.func(*parts)
     admit(new)
     if type(new) is type(term) and len(new.args) == len(parts) and set(new.args) == set(parts):
@@ -127,7 +129,7 @@ def _rebuilt(term: Any, parts: list[Any]) -> Rebuilt:
 class Substitution:
     """Replaces symbols, and applications of functions or families of spaces, all at once and without capture."""
 
-    def __init__(self, values: Mapping[Any, Any]) -> None:
+    def __init__(self, values: Mapping[Basic, Basic]) -> None:
         self.values = {head(pattern): (_arguments(pattern), value) for pattern, value in values.items()}
         self.avoid: frozenset[Basic] = frozenset(pattern for pattern in values if pattern.is_Symbol)
         for pattern, value in values.items():
@@ -138,12 +140,12 @@ class Substitution:
             require(isinstance(pattern, Space) == hasattr(value, "is_counting"), "only a space replaces a space")
             self.avoid |= free(value) - set(slots)
 
-    def apply(self, term: Any, asserted: bool = True) -> tuple[Any, frozenset[Any]]:
+    def apply(self, term: Basic, asserted: bool = True) -> tuple[Basic, frozenset[Proposition]]:
         """The new term and its side conditions. Where the term is ``asserted``, the new one must have a value."""
         new = self.walk(term)
         return new.term, new.lost | new.gained | new.inserted if asserted else new.lost
 
-    def walk(self, term: Any, everywhere: bool = False) -> Rebuilt:
+    def walk(self, term: Basic, everywhere: bool = False) -> Rebuilt:
         """Inside ``Splits`` and ``Dominated``, the conditions under an ``Int`` must hold ``everywhere``."""
         if free(term).isdisjoint(self.values) and _heads(term).isdisjoint(self.values):
             return Rebuilt(term)
@@ -163,7 +165,7 @@ class Substitution:
         lost = lost.union(inhabited(filled.term) if isinstance(term, Space) else ())
         return _joined(Rebuilt(filled.term, lost, inserted=obligations(filled.term)), walked)
 
-    def _walk_binder(self, term: Any, everywhere: bool) -> Rebuilt:
+    def _walk_binder(self, term: Basic, everywhere: bool) -> Rebuilt:
         var = fresh(term.var.name, self.avoid | free(term.body)) if term.var in self.avoid else term.var
         inside = self.walk(renamed(term, var), everywhere)
         outside = [self.walk(part, everywhere) for part in term.outside]
@@ -179,16 +181,16 @@ class Substitution:
         return _joined(Rebuilt(new, *closed), outside)
 
 
-def put(term: Any, var: Symbol, value: Any) -> Rebuilt:
+def put(term: Basic, var: Symbol, value: Expr) -> Rebuilt:
     """The term with ``value`` for a symbol."""
     return Rebuilt(term) if value == var else Substitution({var: value}).walk(term)
 
 
-def body_at(binder: Binder, point: Any) -> Rebuilt:
+def body_at(binder: Binder, point: Expr) -> Rebuilt:
     return put(binder.body, binder.var, point)
 
 
-def renamed(binder: Binder, var: Symbol) -> Any:
+def renamed(binder: Binder, var: Symbol) -> Basic:
     """The body of a binder with another variable, which has a value exactly where it had one."""
     new = body_at(binder, var)
     require(not (new.lost or new.gained), "an unevaluated term changes its domain when its variable is renamed")

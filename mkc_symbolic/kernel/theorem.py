@@ -29,7 +29,7 @@ class Theorem:
 
     __slots__ = ("arguments", "conclusion", "hypotheses", "rule")
     hypotheses: frozenset[Proposition]
-    conclusion: Any
+    conclusion: Proposition
     rule: str
     arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -88,7 +88,9 @@ def is_side_condition(proposition: Proposition) -> bool:
     return isinstance(proposition, SideCondition)
 
 
-def derived(conclusion: Proposition, premises: Iterable[Theorem] = (), conditions: Iterable[Any] = ()) -> Derived:
+def derived(
+    conclusion: Proposition, premises: Iterable[Theorem] = (), conditions: Iterable[Proposition] = ()
+) -> Derived:
     """What a rule returns: it inherits its premises' hypotheses, and may add side conditions only."""
     recorded = frozenset(conditions)
     require(all(map(is_side_condition, recorded)), "a rule may record side conditions only")

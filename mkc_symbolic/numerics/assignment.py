@@ -43,7 +43,7 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, list | tuple) or bool(getattr(value, "shape", None))
 
 
-def _entries(array: Any, position: tuple[int, ...], key: Any) -> Iterator[tuple[tuple[int, ...], sp.Expr]]:
+def _entries(array: Any, position: tuple[int, ...], key: sp.Expr | str) -> Iterator[tuple[tuple[int, ...], sp.Expr]]:
     if isinstance(array, sp.MatrixBase):
         array = list(array) if 1 in array.shape else array.tolist()
     if not _is_array(array):
@@ -53,7 +53,7 @@ def _entries(array: Any, position: tuple[int, ...], key: Any) -> Iterator[tuple[
         yield from _entries(part, (*position, place), key)
 
 
-def _number(value: Any, key: Any) -> sp.Expr:
+def _number(value: Any, key: sp.Expr | str) -> sp.Expr:
     number = expression(value, f"the value of {key}")
     if symbols := sorted(map(str, number.free_symbols)):
         raise InputError(f"the value of {key} must be a number, but it holds {', '.join(symbols)}")
@@ -81,7 +81,7 @@ def _require(missing: list[sp.Basic]) -> None:
         raise InputError(f"{listed} must be given a value, as in evaluate(expr, at={{{names[0]}: 1}})")
 
 
-def _key_of(symbol: sp.Basic, values: Values) -> Any:
+def _key_of(symbol: sp.Basic, values: Values) -> sp.Expr | str | None:
     """The symbol, or else its name, if either is given a value."""
     keys = [key for key in (symbol, getattr(symbol, "name", None)) if key in values]
     if len(keys) > 1 and values[keys[0]] != values[keys[1]]:

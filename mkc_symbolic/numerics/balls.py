@@ -67,7 +67,7 @@ def rational(p: int, q: int, prec: int) -> Ball:
     return div((p, 0, 0), (q, 0, 0), prec)
 
 
-def from_mpf(value: Any, prec: int) -> Ball:
+def from_mpf(value: RawFloat, prec: int) -> Ball:
     """An mpmath number that is right to about the last of ``prec`` bits."""
     negative, m, e, bits = value
     if not m:
@@ -76,7 +76,7 @@ def from_mpf(value: Any, prec: int) -> Ball:
     return -m if negative else m, 3, e + bits - prec
 
 
-def to_mpf(a: Ball, side: int = 0) -> Any:
+def to_mpf(a: Ball, side: int = 0) -> RawFloat:
     """The midpoint, or the lower (-1) or upper (1) end."""
     return libmp.from_man_exp(a[0] + side * a[1], a[2])
 

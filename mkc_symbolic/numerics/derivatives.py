@@ -17,7 +17,7 @@ from .switches import KINKS, SWITCHES, tests
 _ORDER = 3  # of each one-sided difference
 
 
-def differentiate(body: Any, var: Any, almost_everywhere: bool) -> Any:
+def differentiate(body: sp.Expr, var: sp.Symbol, almost_everywhere: bool) -> sp.Expr | None:
     """The derivative, or None. The rules can fail at single points: at a kink or jump, or under an integral sign."""
     if var not in free(body):
         return sp.S.Zero if not holds(body, (Int,)) else None
@@ -29,7 +29,7 @@ def differentiate(body: Any, var: Any, almost_everywhere: bool) -> Any:
         return None
 
 
-def _derivative(node: Any, var: Any, bound: frozenset[Any]) -> Any:
+def _derivative(node: sp.Expr, var: sp.Symbol, bound: frozenset[Any]) -> sp.Expr:
     if var not in free(node) or isinstance(node, sp.floor) and not free(node) & bound:  # noqa: RUF021
         return sp.S.Zero
     if not holds(node, (Binder, sp.floor, *SWITCHES)):

@@ -43,8 +43,12 @@ def _shared() -> Machine:
 
 
 def evaluate(
-    expr: Any, digits: int = 30, timeout: float | None = DEFAULT_TIMEOUT, *, at: Mapping[Any, Any] | None = None
-) -> Any:
+    expr: sp.Expr | float,
+    digits: int = 30,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    *,
+    at: Mapping[Any, Any] | None = None,
+) -> mpmath.mpf:
     """The value of an expression, as an ``mpmath.mpf`` with that many correct digits, or ±inf.
 
     ``at`` gives each free symbol a value, which is put in exactly. The expression may hold integrals, sums and
@@ -56,8 +60,8 @@ def evaluate(
 
 
 def evaluate_all(
-    exprs: Iterable[Any], digits: int = 30, cross_checked: bool = False, at: Mapping[Any, Any] | None = None
-) -> list[Any]:
+    exprs: Iterable[sp.Expr], digits: int = 30, cross_checked: bool = False, at: Mapping[Any, Any] | None = None
+) -> list[mpmath.mpf]:
     """Several values, sharing their common integrals, in this process. What cancels below the last digit is 0.
 
     ``cross_checked`` is for values that are about to be compared with each other, and is quicker.
@@ -67,17 +71,17 @@ def evaluate_all(
     return [_evaluate(machine, term, _checked(digits), zero_by_cancellation=True) for term in terms]
 
 
-def _checked(digits: Any) -> int:
+def _checked(digits: int) -> int:
     if isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= int(digits) <= MAX_DIGITS:
         raise InputError(f"digits must be a whole number from 1 to the limit of {MAX_DIGITS}, not {text(digits)}")
     return int(digits)
 
 
-def _evaluate_one(expr: sp.Expr, values: Values, digits: int) -> Any:
+def _evaluate_one(expr: sp.Expr, values: Values, digits: int) -> mpmath.mpf:
     return _evaluate(Machine(_BINDERS), put_in(expr, values), digits, zero_by_cancellation=False)
 
 
-def _evaluate(machine: Machine, term: sp.Expr, digits: int, zero_by_cancellation: bool) -> Any:
+def _evaluate(machine: Machine, term: sp.Expr, digits: int, zero_by_cancellation: bool) -> mpmath.mpf:
     wanted = math.ceil(digits * math.log2(10)) + 4
     goal = max(wanted + _SPARE_BITS, 64)
     while True:

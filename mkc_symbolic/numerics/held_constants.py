@@ -2,7 +2,7 @@
 
 from functools import cached_property, lru_cache
 from math import isqrt
-from typing import Any
+from typing import Self
 
 import sympy as sp
 
@@ -44,14 +44,14 @@ class Suspect(Held):
 
     sign = None
 
-    def _hashable_content(self) -> tuple[Any, ...]:
+    def _hashable_content(self) -> tuple[int]:
         return (id(self),)
 
 
 class HeldZero(Suspect):
     """Zero, which sympy leaves alone instead of turning log(0) into zoo."""
 
-    def __new__(cls, value: sp.Expr = sp.S.Zero) -> Any:
+    def __new__(cls, value: sp.Expr = sp.S.Zero) -> Self:
         return super().__new__(cls, value)
 
 

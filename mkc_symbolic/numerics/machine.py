@@ -4,10 +4,10 @@ Costly parts are remembered by the values of their own symbols. That one device 
 out of inner integrals, and reuses an inner integral or a grid wherever it recurs.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import sympy as sp
 
@@ -35,7 +35,7 @@ _QUICK = (sp.Pow, sp.exp, sp.log, sp.sin, sp.cos, sp.floor, *SWITCHES, *special.
 class Tilted(Binder):
     """``Tilted((a, tilt), x, space)``: the integral of a(x) * exp(tilt). As a term, it is shared wherever it recurs."""
 
-    def __new__(cls, *args: Any) -> Any:
+    def __new__(cls, *args: sp.Basic) -> Self:
         return cls._bind(*args)
 
 
@@ -90,7 +90,7 @@ class Machine:
         if due := int(self.steps) - int(before):
             spend(due)
 
-    def __getitem__(self, expr: Any) -> Compiled:
+    def __getitem__(self, expr: sp.Basic) -> Compiled:
         if expr not in self.compiled:
             function = self._compile(expr)
             if isinstance(expr, COSTLY):
@@ -100,7 +100,7 @@ class Machine:
             self.compiled[expr] = function
         return self.compiled[expr]
 
-    def sign(self, expr: Any, env: Env, at: Mapping[Any, Any] | None = None) -> int:
+    def sign(self, expr: sp.Expr, env: Env, at: Mapping[sp.Expr, sp.Expr] | None = None) -> int:
         """The sign of a term, with each symbol of ``at`` set to the value of its term."""
         if expr.is_Rational:
             return (expr.p > 0) - (expr.p < 0)
@@ -122,7 +122,7 @@ class Machine:
             return isinstance(failure, Infinite)
         return False
 
-    def _compile(self, expr: Any) -> Compiled:
+    def _compile(self, expr: sp.Basic) -> Compiled:
         if expr.is_Symbol:
             return itemgetter(expr)
         if expr.is_Rational:
@@ -153,13 +153,13 @@ class Machine:
             raise InputError(f"{expr.func} is an undefined function, so {text(expr)} has no numerical value")
         raise Inconclusive(f"there is no numerical method for {type(expr).__name__}")
 
-    def _sign_once(self, expr: Any, env: Env) -> int:
+    def _sign_once(self, expr: sp.Expr, env: Env) -> int:
         try:
             return balls.sign(self[expr](env))
         except Infinite as infinite:
             return infinite.sign
 
-    def _apply(self, function: Callable[..., Ball], args: Any) -> Compiled:
+    def _apply(self, function: Callable[..., Ball], args: Sequence[sp.Expr]) -> Compiled:
         parts = [self[arg] for arg in args]
 
         def applied(env: Env) -> Ball:
@@ -174,7 +174,7 @@ class Machine:
 
         return applied
 
-    def _power(self, expr: Any) -> Compiled:
+    def _power(self, expr: sp.Expr) -> Compiled:
         base, exponent = expr.base, plain(expr.exp)
         if exponent.is_Integer and exponent.p.bit_length() > 64:
             return self._apply(partial(balls.vast_power, is_odd=exponent.p % 2), expr.args)
@@ -185,7 +185,7 @@ class Machine:
             return self._apply(lambda a, prec: balls.integer_power(balls.sqrt(a, prec), exponent.p, prec), [base])
         return self._apply(partial(balls.power, is_fractional=exponent.is_Rational), expr.args)
 
-    def _log(self, argument: Any) -> Compiled:
+    def _log(self, argument: sp.Expr) -> Compiled:
         """The denominator is kept apart, since log(p/0) is +oo though p/0 is undefined."""
         factors = sp.Mul.make_args(argument)
         below = [factor for factor in factors if factor.is_Pow and factor.exp.is_negative]
@@ -208,7 +208,7 @@ class Machine:
 
         return checked
 
-    def _fold(self, expr: Any) -> Compiled:
+    def _fold(self, expr: sp.Expr) -> Compiled:
         groups: dict[frozenset[Any], list[Any]] = {}
         for arg in expr.args:
             groups.setdefault(free(arg), []).append(arg)
@@ -222,7 +222,7 @@ class Machine:
         return fold(parts)
 
 
-def _failing(kind: Callable[[Any], Exception], detail: Any) -> Compiled:
+def _failing(kind: Callable[[Any], Exception], detail: int | str) -> Compiled:
     def fail(env: Env) -> Ball:
         raise kind(detail)
 
@@ -269,7 +269,7 @@ def _product(parts: list[tuple[Compiled, bool]]) -> Compiled:
     return multiplied
 
 
-def _remembered(function: Compiled, expr: Any) -> Compiled:
+def _remembered(function: Compiled, expr: sp.Basic) -> Compiled:
     key_of = itemgetter(*free(expr), PREC, *((GOAL, SLACK) if holds(expr, COSTLY) else ()))
     memory: dict[Any, Ball] = {}
 
@@ -284,7 +284,7 @@ def _remembered(function: Compiled, expr: Any) -> Compiled:
     return remembered
 
 
-def _remembered_binder(function: Compiled, symbols: frozenset[Any]) -> Compiled:
+def _remembered_binder(function: Compiled, symbols: frozenset[sp.Symbol]) -> Compiled:
     """A value also serves any later call that allows more slack."""
     key_of = itemgetter(*symbols, GOAL)
     memory: dict[Any, tuple[int, Ball]] = {}

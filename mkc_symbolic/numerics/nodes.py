@@ -1,9 +1,9 @@
 """The nodes that keep sympy from spoiling a value, and what the machine asks about any term."""
 
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
+from sympy.printing.printer import Printer
 
 from ..terms import Binder
 from .wording import text
@@ -24,20 +24,20 @@ class Boxed(sp.AtomicExpr):
     def __getnewargs__(self) -> tuple[sp.Expr]:
         return (self.value,)
 
-    def _hashable_content(self) -> tuple[Any, ...]:
+    def _hashable_content(self) -> tuple[sp.Expr, ...]:
         return (self.value,)
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         return sp.S.Zero
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return text(self.value) if self.value.is_Integer else f"({text(self.value)})"
 
 
 class Tail(sp.Function):
     """erfc, kept from sympy's erfc(-z) = 2 - erfc(z), in which every digit of a far tail cancels."""
 
-    def fdiff(self, argindex: int = 1) -> Any:
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -2 * sp.exp(-(self.args[0] ** 2)) / sp.sqrt(sp.pi)
 
     def _eval_is_positive(self) -> bool:
@@ -50,7 +50,7 @@ def plain(term: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=1 << 15)
-def holds(expr: sp.Basic, kinds: Any) -> bool:
+def holds(expr: sp.Basic, kinds: type | tuple[type, ...]) -> bool:
     """Whether a node of one of these types occurs in the term."""
     return isinstance(expr, kinds) or any(holds(arg, kinds) for arg in expr.args)
 

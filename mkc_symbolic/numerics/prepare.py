@@ -57,7 +57,7 @@ _IN_OTHER_TERMS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def prepare(expr: Any, continuous: frozenset[Any] = frozenset()) -> Any:
+def prepare(expr: sp.Basic, continuous: frozenset[sp.Expr] = frozenset()) -> sp.Basic:
     """``continuous`` holds the variables of the enclosing integrals."""
     if isinstance(expr, _FOREIGN):
         return prepare(with_values(expr, {}), continuous)
@@ -84,7 +84,7 @@ def _differentiated(derivative: Deriv, point: sp.Expr) -> sp.Expr:
     return _differentiated(body, body.point) if isinstance(body, Deriv) else body
 
 
-def _rewritten(node: sp.Basic, args: list[Any]) -> Any:
+def _rewritten(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
     if type(node) in _IN_OTHER_TERMS:
         template, slots = _template(node.func, len(args))
         return substitute(template, dict(zip(slots, args, strict=True)))
@@ -104,7 +104,7 @@ def _template(function: sp.FunctionClass, arity: int) -> tuple[sp.Expr, list[sp.
     return _IN_OTHER_TERMS[function](*slots), slots
 
 
-def with_values(expr: Any, values: Values) -> Any:
+def with_values(expr: sp.Basic, values: Values) -> sp.Basic:
     """With these values for its free symbols, and our binders for sympy's. sympy never rebuilds one of its own."""
     if isinstance(expr, sp.CRootOf):
         if not expr.is_real:
@@ -198,11 +198,11 @@ def _oriented(kind: type, body: sp.Expr, var: sp.Symbol, lo: sp.Expr, hi: sp.Exp
     return oriented.xreplace({part: Int(body, var, part.space) for part in _outermost(oriented)})
 
 
-def _outermost(expr: Any) -> list[Any]:
+def _outermost(expr: sp.Expr) -> list[sp.Expr]:
     return [expr] if isinstance(expr, Int) else [part for arg in expr.args for part in _outermost(arg)]
 
 
-def _integral(node: Int, continuous: frozenset[Any]) -> Any:
+def _integral(node: Int, continuous: frozenset[sp.Expr]) -> sp.Expr:
     if not isinstance(node.space, Between | Steps | Points):
         raise InputError(f"an integral over the abstract space {node.space} has no numerical value")
     space, var = node.space.func(*(prepare(end, continuous) for end in node.space.args)), node.var

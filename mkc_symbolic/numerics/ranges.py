@@ -1,8 +1,9 @@
 """Interval arithmetic: bounds on a term while one variable covers a range, which may be infinite."""
 
+from collections.abc import Callable
 from functools import cache, reduce
-from typing import Any
 
+import mpmath
 import sympy as sp
 from mpmath import libmp
 from mpmath.libmp import finf, fnan, fninf, fone, fzero, libmpi, mpf_le, mpf_sign
@@ -21,12 +22,12 @@ EVERYTHING = fninf, finf
 _HUGE = libmp.from_man_exp(1, 1 << 13)
 
 
-def enclose(machine: Machine, expr: Any, x: Any, box: Range, env: Env) -> Range:
+def enclose(machine: Machine, expr: sp.Expr, x: sp.Symbol, box: Range, env: Env) -> Range:
     """Holds the term's value wherever in the box it has one. Raises ``Undefined`` if it has none anywhere."""
     prec = env[PREC]
 
     @cache
-    def bound(node: Any) -> Range:
+    def bound(node: sp.Expr) -> Range:
         if node == x:
             return box
         if x not in free(node):
@@ -35,7 +36,7 @@ def enclose(machine: Machine, expr: Any, x: Any, box: Range, env: Env) -> Range:
         result = compound(node)
         return EVERYTHING if fnan in result else result
 
-    def compound(node: Any) -> Range:
+    def compound(node: sp.Expr) -> Range:
         if node.is_Add:
             return reduce(lambda a, b: libmpi.mpi_add(a, b, prec), map(bound, node.args))
         if node.is_Mul:
@@ -60,7 +61,7 @@ def excludes_zero(bounds: Range) -> bool:
     return mpf_sign(bounds[0]) > 0 or mpf_sign(bounds[1]) < 0
 
 
-def _hull(ends: list[Any]) -> Range:
+def _hull(ends: list[RawFloat]) -> Range:
     return libmpi.mpf_min_max(ends)
 
 
@@ -80,7 +81,7 @@ def _reciprocal(a: Range, prec: int) -> Range:
     )
 
 
-def _power(base: Range, exponent: Range, exact: Any, prec: int) -> Range:
+def _power(base: Range, exponent: Range, exact: sp.Expr, prec: int) -> Range:
     if exact.is_Integer and exact.p.bit_length() < 32:
         result = libmpi.mpi_pow_int(base, abs(int(exact)), prec)
         return _reciprocal(result, prec) if exact < 0 else result
@@ -125,7 +126,7 @@ def _function(kind: type, a: Range, prec: int) -> Range:
     return EVERYTHING
 
 
-def _monotone(function: Any, a: Range, prec: int) -> Range:
+def _monotone(function: str | Callable[..., mpmath.mpf], a: Range, prec: int) -> Range:
     try:
         values = [special.call(function, [end], prec) for end in a]
     except Inconclusive:

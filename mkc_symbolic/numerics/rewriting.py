@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from ..terms import Binder, free
 from .held_constants import Held, HeldZero, Suspect, has_no_value, held, is_constant, is_exact_power, known_sign
@@ -15,7 +16,7 @@ from .switches import ALLOWED_SIGNS, SWITCHES
 _EXACT_ON_FRACTIONS = (*SWITCHES, sp.floor, sp.ceiling)
 
 
-def with_tails(total: Any) -> Any:
+def with_tails(total: sp.Expr) -> sp.Expr:
     """A sum, with each 2 - erfc(z) and 1 ± erf(z) in it as one ``Tail``."""
     weights = total.as_coefficients_dict()
     for term, weight in weights.items():
@@ -26,7 +27,7 @@ def with_tails(total: Any) -> Any:
     return total
 
 
-def rebuild(node: Any, args: list[Any]) -> Any:
+def rebuild(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
     """The node with new arguments. sympy simplifies it only as far as that is quick, right and loses no pole."""
     if all(new is old or new == old for new, old in zip(args, node.args, strict=True)):
         return node
@@ -92,7 +93,7 @@ def _held_exponent(exponent: sp.Expr) -> sp.Expr:
     return held(constant) + rest
 
 
-def applied(function: Any, *args: Any) -> sp.Expr:
+def applied(function: sp.FunctionClass, *args: sp.Expr) -> sp.Expr:
     """A function at these arguments."""
     if function is sp.log and plain(args[0]).is_Rational and not _is_suspect(args[0]) and plain(args[0]).p > 0:
         # sympy turns exp(n*log(2)) into 2**n, however large n is.
@@ -111,7 +112,7 @@ def applied(function: Any, *args: Any) -> sp.Expr:
     return function(*safe)
 
 
-def _relation(kind: type[Relational], lhs: sp.Expr, rhs: sp.Expr) -> Any:
+def _relation(kind: type[Relational], lhs: sp.Expr, rhs: sp.Expr) -> Boolean:
     if lhs.is_Number and rhs.is_Number:
         return kind(lhs, rhs)
     if is_constant(lhs) and is_constant(rhs) and (side := known_sign(lhs - rhs)) is not None:
@@ -124,7 +125,7 @@ def _piecewise(branches: list[Any]) -> sp.Expr:
     return sp.Piecewise(*possible or [(0, sp.Ne(HeldZero(), 0, evaluate=False))], evaluate=False)
 
 
-def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
+def substitute(expr: sp.Basic, values: Mapping[sp.Expr, sp.Expr]) -> sp.Basic:
     """Put values for symbols. A branch of a Piecewise that is not taken is not looked at."""
     if free(expr).isdisjoint(values):
         return expr
@@ -145,10 +146,10 @@ def substitute(expr: Any, values: Mapping[Any, Any]) -> Any:
 
 
 @lru_cache(maxsize=1 << 12)
-def shift(expr: Any, x: Any, end: Any, side: int, distance: Any) -> Any:
+def shift(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int, distance: sp.Expr) -> sp.Expr:
     """The term at x = end + side * distance, with polynomials multiplied out so that they cancel exactly."""
 
-    def expanded(node: Any) -> Any:
+    def expanded(node: sp.Expr) -> sp.Expr:
         if distance not in free(node) or not node.args or isinstance(node, (Binder, *SWITCHES)):
             return node
         if (
@@ -162,7 +163,7 @@ def shift(expr: Any, x: Any, end: Any, side: int, distance: Any) -> Any:
     return expanded(substitute(expr, {x: end + side * distance}))
 
 
-def logarithm(argument: Any) -> Any:
+def logarithm(argument: sp.Expr) -> sp.Expr:
     """log(argument), with exponentials taken out, so that far tails neither underflow nor cancel."""
     if plain(argument).is_Rational:
         return applied(sp.log, argument)

@@ -1,9 +1,10 @@
 """Where a term vanishes or has a pole: by formula if there is one, else by bisection with interval arithmetic."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Self
 
 import sympy as sp
 from mpmath import libmp
@@ -12,7 +13,7 @@ from mpmath.libmp import finf, fninf, fzero
 from ..errors import Inconclusive
 from ..terms import Binder, free
 from . import balls
-from .balls import Ball
+from .balls import Ball, RawFloat
 from .failures import Infinite, Undefined, Unsure
 from .machine import PREC, Compiled, Env, Machine
 from .nodes import Tail, holds
@@ -33,10 +34,10 @@ class Root(Binder, sp.Expr):
     is_commutative = is_real = True
     is_number = False
 
-    def __new__(cls, *args: Any) -> Any:
+    def __new__(cls, *args: sp.Expr) -> Self:
         return cls._bind(*args)
 
-    def _eval_derivative(self, symbol: Any) -> Any:
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr | None:
         return None if symbol in free(self) else sp.S.Zero
 
 
@@ -76,7 +77,7 @@ def compile_root(machine: Machine, node: Root) -> Compiled:
     return root
 
 
-def _bracket(at: Any, guess: int, a: int, b: int) -> tuple[int, int]:
+def _bracket(at: Callable[[int], Ball], guess: int, a: int, b: int) -> tuple[int, int]:
     """The narrowest bracket about a point at which rounding hides the sign."""
     gap = 1
     while a < guess - gap and guess + gap < b:
@@ -87,7 +88,7 @@ def _bracket(at: Any, guess: int, a: int, b: int) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=1 << 12)
-def factors(g: Any, x: Any) -> tuple[Any, ...]:
+def factors(g: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
     """Simpler terms, whose zeros include every zero and pole of g."""
     if x not in free(g) or isinstance(g, sp.exp):
         return ()
@@ -111,11 +112,11 @@ def factors(g: Any, x: Any) -> tuple[Any, ...]:
     return (g,)
 
 
-def _one_signed(g: Any) -> bool:
+def _one_signed(g: sp.Expr) -> bool:
     return any(all(_is_positive(side * term) for term in g.args) for side in (1, -1))
 
 
-def _is_positive(term: Any) -> bool:
+def _is_positive(term: sp.Expr) -> bool:
     """Wherever it has a value. The reciprocal of a root has none unless the root is positive."""
     return all(
         factor.is_positive
@@ -126,7 +127,7 @@ def _is_positive(term: Any) -> bool:
 
 
 @lru_cache(maxsize=1 << 12)
-def formulas(g: Any, x: Any) -> tuple[Any, ...] | None:
+def formulas(g: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...] | None:
     """Terms for the zeros of a polynomial, some perhaps not real; or None."""
     if holds(g, (Binder,)) and any(x in free(part) for part in g.atoms(Binder)):
         return None
@@ -138,7 +139,7 @@ def formulas(g: Any, x: Any) -> tuple[Any, ...] | None:
     poly = sp.Poly(g, x, domain=sp.QQ if all(a == x or a.is_Rational for a in g.atoms()) and _is_plain(g) else sp.EX)
     if poly.domain.is_EX or poly.degree() < 2:
         return _low_degree(poly.all_coeffs())
-    roots: list[Any] = []
+    roots: list[sp.Expr] = []
     for factor, _ in poly.factor_list()[1]:
         if factor.degree() <= 2:
             roots += _low_degree(factor.all_coeffs()) or ()
@@ -147,18 +148,18 @@ def formulas(g: Any, x: Any) -> tuple[Any, ...] | None:
     return tuple(roots)
 
 
-def _is_plain(g: Any) -> bool:
+def _is_plain(g: sp.Expr) -> bool:
     return not g.args or ((g.is_Add or g.is_Mul or (g.is_Pow and g.exp.is_Integer)) and all(map(_is_plain, g.args)))
 
 
-def _tight(poly: Any, a: Any, b: Any) -> tuple[Any, Any]:
+def _tight(poly: sp.Poly, a: sp.Expr, b: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """A bracket narrow beside the root itself, which fixes the scale of its digits."""
     while abs(b - a) > min(abs(a), abs(b)):
         a, b = poly.refine_root(a, b, steps=4)
     return a, b
 
 
-def _low_degree(coefficients: list[Any]) -> tuple[Any, ...] | None:
+def _low_degree(coefficients: list[sp.Expr]) -> tuple[sp.Expr, ...] | None:
     if len(coefficients) < 3:
         return tuple(-constant / coefficients[0] for constant in coefficients[1:])
     if len(coefficients) > 3:
@@ -168,7 +169,9 @@ def _low_degree(coefficients: list[Any]) -> tuple[Any, ...] | None:
     return () if discriminant.is_negative else tuple({(-b + s * sp.sqrt(discriminant)) / (2 * a): 0 for s in (-1, 1)})
 
 
-def zeros(machine: Machine, g: Any, x: Any, lo: Any, hi: Any, env: Env, budget: int) -> tuple[list[Any], bool]:
+def zeros(
+    machine: Machine, g: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr, env: Env, budget: int
+) -> tuple[list[sp.Expr], bool]:
     """Points that include the zeros and poles of g between lo and hi, and whether none can have been missed."""
     found, complete = [], True
     for factor in dict.fromkeys(factors(g, x)):
@@ -216,7 +219,9 @@ def interior(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
     return lo + _ASKEW * (1 + lo**2 if hi is sp.oo else hi - lo)
 
 
-def whole_values(machine: Machine, g: Any, x: Any, lo: Any, hi: Any, env: Env) -> tuple[Any, ...] | None:
+def whole_values(
+    machine: Machine, g: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr, env: Env
+) -> tuple[sp.Expr, ...] | None:
     """Where a linear term is an integer, if that happens few enough times."""
     slope = g.diff(x)
     if x in free(slope) or sp.oo in (-lo, hi):
@@ -229,11 +234,11 @@ def whole_values(machine: Machine, g: Any, x: Any, lo: Any, hi: Any, env: Env) -
 
 
 class _Bisection:
-    def __init__(self, machine: Machine, g: Any, x: Any, env: Env) -> None:
+    def __init__(self, machine: Machine, g: sp.Expr, x: sp.Symbol, env: Env) -> None:
         self.machine, self.g, self.x, self.env = machine, g, x, env
         self.slope = None if holds(g, (Binder, *SWITCHES, sp.floor)) else _slope(g, x)
 
-    def search(self, lo: Any, hi: Any, budget: int) -> tuple[tuple[Any, ...], bool]:
+    def search(self, lo: sp.Expr, hi: sp.Expr, budget: int) -> tuple[tuple[sp.Expr, ...], bool]:
         if holds(self.g, (Binder,)) and any(self.x in free(part) for part in self.g.atoms(Binder)):
             return (), False
         ends = self._end(lo, 1), self._end(hi, -1)
@@ -256,15 +261,15 @@ class _Bisection:
                 found += [_rational(middle)] if sign == 0 else []
         return tuple(found), complete
 
-    def _end(self, end: Any, inward: int) -> Any:
+    def _end(self, end: sp.Expr, inward: int) -> RawFloat:
         if end in (sp.oo, -sp.oo):
             return finf if end is sp.oo else fninf
         return balls.to_mpf(self.machine[end]({**self.env, PREC: 2 * self.env[PREC]}), inward)
 
-    def _precise(self, *points: Any) -> Env:
+    def _precise(self, *points: RawFloat) -> Env:
         return {**self.env, PREC: self.env[PREC] + 64 * (max(point[3] for point in points) // 32 + 1)}
 
-    def _excludes_zero(self, g: Any, box: Range) -> bool:
+    def _excludes_zero(self, g: sp.Expr, box: Range) -> bool:
         try:
             return excludes_zero(enclose(self.machine, g, self.x, box, self._precise(*box)))
         except Undefined:
@@ -272,17 +277,17 @@ class _Bisection:
         except Inconclusive:
             return False
 
-    def _is_lost(self, point: Any) -> bool:
+    def _is_lost(self, point: RawFloat) -> bool:
         return self._rounded_sign(point) == 0
 
-    def _sign(self, point: Any) -> int | None:
+    def _sign(self, point: RawFloat) -> int | None:
         """Rounding hides the sign at a zero. Where it hides it nearby too, the cause is another: vast exponents."""
         sign = self._rounded_sign(point)
         if sign == 0 and point != fzero and not self._rounded_sign(libmp.mpf_add(point, libmp.mpf_shift(point, -24))):
             return None
         return sign
 
-    def _rounded_sign(self, point: Any) -> int | None:
+    def _rounded_sign(self, point: RawFloat) -> int | None:
         negative, m, e, _ = point
         try:
             env = {**self._precise(point), self.x: (-int(m) if negative else int(m), 0, e)}
@@ -294,7 +299,7 @@ class _Bisection:
         except Inconclusive:
             return None
 
-    def _crossing(self, box: Range, ends: Range) -> list[Any]:
+    def _crossing(self, box: Range, ends: Range) -> list[sp.Expr]:
         """The point of a sign change in the box, if its ends differ in sign."""
         (a, first), (b, last) = self._signed_end(*box), self._signed_end(*box[::-1])
         if not first or not last or first == last:
@@ -308,11 +313,11 @@ class _Bisection:
             a, b = (middle, b) if side == first else (a, middle)
         return [Root(self.g, self.x, _rational(a), _rational(b))]
 
-    def _signed_end(self, end: Any, other: Any) -> tuple[Any, int | None]:
+    def _signed_end(self, end: RawFloat, other: RawFloat) -> tuple[RawFloat, int | None]:
         """An end and the sign there; or, where it has none, the nearest point tried on the way to it that has."""
         if end not in (finf, fninf) and (side := self._sign(end)) is not None:
             return end, side
-        best: tuple[Any, int | None] = end, None
+        best: tuple[RawFloat, int | None] = end, None
         for _ in range(12):
             if (other := _middle(*libmp.libmpi.mpf_min_max([end, other]))) is None:
                 break
@@ -321,19 +326,19 @@ class _Bisection:
 
 
 @lru_cache(maxsize=1 << 12)
-def _slope(g: Any, x: Any) -> Any:
+def _slope(g: sp.Expr, x: sp.Symbol) -> sp.Expr:
     return g.diff(x)
 
 
-def _size(point: Any) -> int:
+def _size(point: RawFloat) -> int:
     return point[2] + point[3]
 
 
-def _rational(point: Any) -> Any:
+def _rational(point: RawFloat) -> sp.Expr:
     return sp.Rational(*map(int, libmp.to_rational(point)))
 
 
-def _middle(a: Any, b: Any) -> Any:
+def _middle(a: RawFloat, b: RawFloat) -> RawFloat | None:
     """A point between a and b, midway in order of magnitude where that differs much; None if too far out."""
     if libmp.mpf_sign(a) < 0:
         if libmp.mpf_sign(b) > 0:
@@ -351,7 +356,7 @@ def _middle(a: Any, b: Any) -> Any:
     return libmp.from_man_exp(1, power) if abs(power) <= _FARTHEST else None
 
 
-def inside(machine: Machine, points: list[Any], lo: Any, hi: Any, env: Env) -> list[Any]:
+def inside(machine: Machine, points: list[sp.Expr], lo: sp.Expr, hi: sp.Expr, env: Env) -> list[sp.Expr]:
     """The distinct real points strictly between lo and hi, in order."""
     kept = [lo, hi]
     for point in dict.fromkeys(points):
@@ -367,7 +372,7 @@ def inside(machine: Machine, points: list[Any], lo: Any, hi: Any, env: Env) -> l
     return kept[1:-1]
 
 
-def compare(machine: Machine, a: Any, b: Any, env: Env) -> int:
+def compare(machine: Machine, a: sp.Expr, b: sp.Expr, env: Env) -> int:
     """The sign of a - b, taking as equal what cannot be told apart."""
     if a == b:
         return 0

@@ -12,7 +12,7 @@ import sympy as sp
 from mpmath import libmp
 
 from . import balls
-from .balls import ONE, Ball
+from .balls import ONE, Ball, RawFloat
 from .failures import OutOfRange, Undefined, Unsure
 from .nodes import Tail
 
@@ -53,20 +53,20 @@ _MAX_SIZE = 1 << 13
 _local = threading.local()
 
 
-def _order(n: Any) -> int:
+def _order(n: mpmath.mpf) -> int:
     if n != int(n) or n < 0:
         raise Undefined("polygamma needs a whole order")
     return int(n)
 
 
-def _polylog(mp: Any, s: Any, z: Any) -> Any:
+def _polylog(mp: mpmath.MPContext, s: mpmath.mpf, z: mpmath.mpf) -> mpmath.mpf:
     """Below 1 it is real, though mpmath goes through complex numbers."""
     if z < 1 or (mp.isint(s) and s <= 0):
         return mp.re(mp.polylog(s, z))
     return mp.zeta(s) if z == 1 and s > 1 else mp.nan
 
 
-def call(function: str | Callable[..., Any], points: list[Any], prec: int) -> Ball:
+def call(function: str | Callable[..., Any], points: list[RawFloat], prec: int) -> Ball:
     """An mpmath function at exact points."""
     if any(point[2] + point[3] > _MAX_SIZE for point in points):
         raise OutOfRange("the argument of a special function is too large")
@@ -104,7 +104,7 @@ def _monotone(name: str, a: Ball, prec: int) -> Ball:
     return balls.widened(low, balls.size(balls.sub(_near(name, [a], 0, 1, prec), low, prec)), prec)
 
 
-def _smooth(function: Any, *args_and_prec: Any) -> Ball:
+def _smooth(function: str | Callable[..., mpmath.mpf], *args_and_prec: Any) -> Ball:
     """The value at the midpoints, widened by how far it moves as each argument goes to its edge."""
     *args, prec = args_and_prec
     rounded = [index for index, a in enumerate(args) if a[1]]
@@ -118,7 +118,7 @@ def _smooth(function: Any, *args_and_prec: Any) -> Ball:
     return result
 
 
-def _near(function: Any, args: list[Ball], index: int, side: int, prec: int) -> Ball:
+def _near(function: str | Callable[..., mpmath.mpf], args: list[Ball], index: int, side: int, prec: int) -> Ball:
     """The value at the midpoints, but for one argument at an edge. Rounding may have moved the point onto a pole."""
 
     def at(index: int, side: int) -> Ball:

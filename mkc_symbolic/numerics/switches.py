@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache, reduce
-from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from ..errors import InputError
 from ..terms import Delta
@@ -19,11 +19,11 @@ ALLOWED_SIGNS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,)
 
 
 @lru_cache(maxsize=1 << 15)
-def difference(a: Any, b: Any) -> Any:
+def difference(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return a - b
 
 
-def branch(node: Any, sign: Sign) -> Any:
+def branch(node: sp.Expr, sign: Sign) -> sp.Expr:
     """What a switch equals, given the signs that it asks for."""
     if isinstance(node, sp.Piecewise):
         for value, when in node.args:
@@ -41,7 +41,7 @@ def branch(node: Any, sign: Sign) -> Any:
     return side * node.args[0] if isinstance(node, sp.Abs) else sp.Integer(side)
 
 
-def _holds(when: Any, sign: Sign) -> bool:
+def _holds(when: Boolean, sign: Sign) -> bool:
     if isinstance(when, Relational):
         return sign(difference(when.lhs, when.rhs)) in ALLOWED_SIGNS[when.rel_op]
     if isinstance(when, sp.And | sp.Or):
@@ -55,7 +55,7 @@ def _holds(when: Any, sign: Sign) -> bool:
     raise InputError(f"the condition {text(when)} cannot be evaluated: write it with inequalities")
 
 
-def tests(node: Any) -> list[Any]:
+def tests(node: sp.Expr) -> list[sp.Expr]:
     """Every term whose sign a switch may ask for."""
     if isinstance(node, sp.Piecewise):
         relations = {relation for _, when in node.args for relation in when.atoms(Relational)}

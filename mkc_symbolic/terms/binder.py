@@ -1,10 +1,10 @@
 """Binding without capture, and equality up to the names of bound variables."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Self
 
-from sympy import Basic, Dummy, Symbol, sympify
+from sympy import Basic, Dummy, Expr, Symbol, sympify
 
 from ..errors import InputError
 
@@ -46,7 +46,7 @@ def _height(term: Basic) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _shape(term: Basic, bound: tuple[Basic, ...]) -> Any:
+def _shape(term: Basic, bound: tuple[Basic, ...]) -> Hashable:
     """A key for a term in which each variable of ``bound`` is its position. Nothing is rebuilt, so nothing cancels."""
     if free(term).isdisjoint(bound):
         return "free", term  # tagged, so that a term is never compared with a tuple
@@ -65,7 +65,7 @@ class Binder(Basic):
     """A node that binds ``var`` in ``body``. Its arguments are (body, var, *outside)."""
 
     @classmethod
-    def _bind(cls, body: Any, var: Symbol, *outside: Any) -> Any:
+    def _bind(cls, body: Basic | int, var: Symbol, *outside: Basic | int) -> Self:
         body, rest = sympify(body, strict=True), [sympify(part, strict=True) for part in outside]
         if not isinstance(var, Symbol):
             raise InputError(f"{cls.__name__} binds a symbol, not {var}")
@@ -75,7 +75,7 @@ class Binder(Basic):
         return Basic.__new__(cls, body, var, *rest)
 
     @property
-    def body(self) -> Any:
+    def body(self) -> Basic:
         return self.args[0]
 
     @property
@@ -83,23 +83,25 @@ class Binder(Basic):
         return self.args[1]
 
     @property
-    def outside(self) -> tuple[Any, ...]:
+    def outside(self) -> tuple[Basic, ...]:
         return self.args[2:]
 
     @property
     def free_symbols(self) -> set[Basic]:
         return set(free(self))
 
-    def at(self, point: Any) -> Any:
+    def at(self, point: Expr | int) -> Basic:
         """The body with ``point`` for the bound variable."""
         return self.body if point == self.var else self.body.xreplace({self.var: sympify(point, strict=True)})
 
-    def rebuilt(self, inside: Callable[[Any], Any], outside: Callable[[Any], Any], avoid: frozenset[Basic]) -> Any:
+    def rebuilt(
+        self, inside: Callable[[Basic], Basic], outside: Callable[[Basic], Basic], avoid: frozenset[Basic]
+    ) -> Self:
         """Map the body and the other arguments, first renaming the variable if it is one of ``avoid``."""
         var = fresh(self.var.name, avoid | free(self.body)) if self.var in avoid else self.var
         return self._bind(inside(self.at(var)), var, *map(outside, self.outside))
 
-    def _key(self) -> Any:
+    def _key(self) -> Hashable:
         # Cached on the instance, since hashing must not itself hash the binder.
         if "_alpha_key" not in self.__dict__:
             self.__dict__["_alpha_key"] = _shape(self.body, (self.var,)), *self.outside
@@ -116,7 +118,7 @@ class Binder(Basic):
             self._mhash = hash((type(self).__name__, self._key()))
         return self._mhash
 
-    def _hashable_content(self) -> tuple[Any, ...]:
+    def _hashable_content(self) -> tuple[Basic, ...]:
         # sympy sorts sums and products by this, so it too must ignore the bound name.
         if "_ordering" not in self.__dict__:
             slot = variable(f"\0{_height(self.body)}")
@@ -126,7 +128,7 @@ class Binder(Basic):
     def __getstate__(self) -> None:
         return None
 
-    def _xreplace(self, rule: Mapping[Any, Any]) -> tuple[Any, bool]:
+    def _xreplace(self, rule: Mapping[Basic, Basic | int]) -> tuple[Basic, bool]:
         if self in rule:
             return rule[self], True
         if not isinstance(rule, Mapping):  # sympy's Transform
@@ -140,7 +142,7 @@ class Binder(Basic):
         result = self.rebuilt(lambda part: part.xreplace(used), lambda part: part.xreplace(used), avoid)
         return (self, False) if result == self else (result, True)
 
-    def _eval_subs(self, old: Any, new: Any) -> Any:
+    def _eval_subs(self, old: Basic, new: Basic) -> Basic:
         if old.is_Symbol and not _occurs(old, free(self)):
             return self
         avoid = frozenset().union(*(free(part) for part in (old, new) if isinstance(part, Basic)))

@@ -1,9 +1,8 @@
 """Between our binders and sympy's, and the removal of notation."""
 
 from functools import lru_cache
-from typing import Any
 
-from sympy import Add, Basic, Dummy, Indexed, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sympify
+from sympy import Add, Basic, Dummy, Expr, Indexed, Integral, Piecewise, S, Sum, Symbol, ceiling, floor, sympify
 
 from ..errors import InputError
 from .binder import Binder, fresh
@@ -12,7 +11,7 @@ from .spaces import Between, Points, Steps
 
 
 @lru_cache(maxsize=1 << 15)
-def unfold(term: Basic) -> Any:
+def unfold(term: Basic) -> Basic:
     """The term with each piece of notation replaced by its meaning."""
     if isinstance(term, Named):
         return unfold(term.body)
@@ -20,7 +19,7 @@ def unfold(term: Basic) -> Any:
     return term if all(new == old for new, old in zip(parts, term.args, strict=True)) else term.func(*parts)
 
 
-def from_sympy(expr: Any) -> Any:
+def from_sympy(expr: Basic) -> Basic:
     """Replace each ``Integral`` and ``Sum`` by ``Int``. A range that runs backwards counts negatively, as in sympy."""
     expr = sympify(expr, strict=True)
     if isinstance(expr, Integral | Sum):
@@ -35,17 +34,17 @@ def from_sympy(expr: Any) -> Any:
     return expr.func(*map(from_sympy, expr.args)) if expr.has(Integral, Sum) else expr
 
 
-def _has_its_sign(var: Any, *ends: Any) -> bool:
+def _has_its_sign(var: Symbol, *ends: Expr) -> bool:
     """Whether the range of a variable keeps to any sign that it is declared to have."""
     signs = ["nonnegative", "nonpositive"] + (["positive", "negative", "nonzero"] if var.is_integer else [])
     return all(getattr(end, f"is_extended_{sign}") for sign in signs if getattr(var, f"is_{sign}") for end in ends)
 
 
-def _is_fractional(end: Any) -> bool:
+def _is_fractional(end: Expr) -> bool:
     return bool(end.is_finite and end.is_integer is False)
 
 
-def _is_whole(end: Any) -> bool:
+def _is_whole(end: Expr) -> bool:
     """Whether an end is infinite, or an integer whenever its symbols are."""
     if end.is_infinite or end.is_integer:
         return True
@@ -53,7 +52,7 @@ def _is_whole(end: Any) -> bool:
     return bool(end.xreplace({one: Dummy(integer=True, positive=True) for one in unknowns}).is_integer)
 
 
-def _oriented(body: Any, var: Any, lo: Any, hi: Any, discrete: bool) -> Any:
+def _oriented(body: Expr, var: Symbol, lo: Expr, hi: Expr, discrete: bool) -> Expr:
     if discrete and not all(map(_is_whole, (lo, hi))):
         raise InputError(f"a sum runs between whole numbers, not from {lo} to {hi}: round its ends with floor")
     forward = Int(body, var, Steps(lo, hi) if discrete else Between(lo, hi))
@@ -64,7 +63,7 @@ def _oriented(body: Any, var: Any, lo: Any, hi: Any, discrete: bool) -> Any:
     return backward if (lo - hi).is_extended_positive else forward + backward
 
 
-def to_sympy(expr: Any) -> Any:
+def to_sympy(expr: Basic) -> Basic:
     """Replace each ``Int`` over a concrete space by sympy's ``Integral`` or ``Sum``."""
     if not expr.has(Int):
         return expr

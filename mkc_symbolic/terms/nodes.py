@@ -1,6 +1,6 @@
 """The terms that sympy lacks: integrals over any space, derivatives, limits, coordinates and notation."""
 
-from typing import Any
+from typing import Self
 
 from sympy import Basic, Expr, Symbol, sympify
 from sympy.core.symbol import Str
@@ -26,26 +26,28 @@ class _Inert(Expr):
 class Int(Binder, _Inert):
     """The Lebesgue integral, or sum, of ``body`` over ``space``. It has a value only if it converges absolutely."""
 
-    def __new__(cls, body: Any, var: Symbol, space: MeasureSpace) -> "Int":
+    def __new__(cls, body: Expr | int, var: Symbol, space: MeasureSpace) -> "Int":
         if not isinstance(space, MeasureSpace):
             raise InputError(f"an integral needs a space, not {space}")
         return cls._bind(body, var, space)
 
     @property
-    def space(self) -> Any:
+    def space(self) -> MeasureSpace:
         return self.args[2]
 
 
 class _Local(Binder, _Inert):
     """Depends on ``body`` only as ``var`` nears ``point`` along ``direction``."""
 
-    def __new__(cls, body: Any, var: Symbol, direction: Direction = BothSides, point: Any = None) -> Any:
+    def __new__(
+        cls, body: Expr | int, var: Symbol, direction: Direction = BothSides, point: Expr | int | None = None
+    ) -> Self:
         if not isinstance(direction, Direction):
             raise InputError(f"{cls.__name__} needs a direction, not {direction}")
         return cls._bind(body, var, direction, var if point is None else point)
 
     @property
-    def direction(self) -> Any:
+    def direction(self) -> Direction:
         return self.args[2]
 
     @property
@@ -61,13 +63,13 @@ class Lim(_Local):
     """The finite limit of ``body`` as ``var`` tends to ``point``, which may be infinite."""
 
 
-def Partial(body: Any, var: Symbol, index: Any, dimension: Any) -> Deriv:
+def Partial(body: Expr | int, var: Symbol, index: Expr | int, dimension: Expr | int) -> Deriv:
     """The derivative along one coordinate of R^dimension."""
     return Deriv(body, var, Axis(index, dimension))
 
 
 class _Pair(_Inert):
-    def __new__(cls, first: Any, second: Any) -> Any:
+    def __new__(cls, first: Expr | int, second: Expr | int) -> Self:
         return Expr.__new__(cls, sympify(first, strict=True), sympify(second, strict=True))
 
 
@@ -82,7 +84,7 @@ class Delta(_Pair):
 class Named(_Inert):
     """Notation: shown by its templates, filled with ``shown``, and meaning ``body``. The kernel never sees it."""
 
-    def __new__(cls, latex: str | Str, text: str | Str, body: Any, *shown: Any) -> "Named":
+    def __new__(cls, latex: str | Str, text: str | Str, body: Expr | int, *shown: Basic | int) -> "Named":
         templates = (Str(template) if isinstance(template, str) else template for template in (latex, text))
         return Expr.__new__(cls, *templates, *(sympify(part, strict=True) for part in (body, *shown)))
 
@@ -96,7 +98,7 @@ class Named(_Inert):
         return self.args[1].name
 
     @property
-    def body(self) -> Any:
+    def body(self) -> Expr:
         return self.args[2]
 
     @property

@@ -3,7 +3,8 @@
 A relation is true only when each of its terms has a finite real value.
 """
 
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import NoReturn, Self
 
 from sympy import Basic, Expr, Symbol, sympify
 
@@ -13,7 +14,7 @@ from .spaces import MeasureSpace
 
 
 class Proposition(Basic):
-    def __new__(cls, *arguments: Any) -> Any:
+    def __new__(cls, *arguments: Basic | int) -> Self:
         return Basic.__new__(cls, *(sympify(argument, strict=True) for argument in arguments))
 
     def __bool__(self) -> NoReturn:
@@ -42,11 +43,11 @@ class Gt(Relation):
     symbol = ">"
 
 
-def Le(lhs: Any, rhs: Any) -> Ge:
+def Le(lhs: Expr | int, rhs: Expr | int) -> Ge:
     return Ge(rhs, lhs)
 
 
-def Lt(lhs: Any, rhs: Any) -> Gt:
+def Lt(lhs: Expr | int, rhs: Expr | int) -> Gt:
     return Gt(rhs, lhs)
 
 
@@ -58,32 +59,32 @@ class In(Proposition):
         return self.args[0]
 
     @property
-    def space(self) -> Any:
+    def space(self) -> MeasureSpace:
         return self.args[1]
 
 
 class Quantifier(Binder, Proposition):
     """Written (var, space, body), and stored like every binder as (body, var, space)."""
 
-    def __new__(cls, var: Symbol, space: MeasureSpace, body: Proposition) -> Any:
+    def __new__(cls, var: Symbol, space: MeasureSpace, body: Proposition) -> Self:
         if not isinstance(space, MeasureSpace) or not isinstance(body, Proposition):
             raise InputError(f"{cls.__name__} takes a variable, a space and a proposition")
         return cls._bind(body, var, space)
 
     @classmethod
-    def _bind(cls, body: Any, var: Symbol, *outside: Any) -> Any:
+    def _bind(cls, body: Proposition, var: Symbol, *outside: MeasureSpace) -> Self:
         # Counting measure has no null set but the empty one.
         return super(Quantifier, ForAll if outside[0].is_counting else cls)._bind(body, var, *outside)
 
     @property
-    def func(self) -> Any:
+    def func(self) -> Callable[..., Proposition]:
         return self._bind
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: int) -> tuple[type, tuple[Basic, ...]]:
         return type(self), (self.var, self.space, self.body)
 
     @property
-    def space(self) -> Any:
+    def space(self) -> MeasureSpace:
         return self.args[2]
 
 
@@ -103,11 +104,11 @@ class Splits(Proposition):
     """
 
     @property
-    def whole(self) -> Any:
+    def whole(self) -> MeasureSpace:
         return self.args[0]
 
     @property
-    def frame(self) -> Any:
+    def frame(self) -> Expr:
         return self.args[1]
 
 
@@ -115,7 +116,7 @@ class SideCondition(Proposition):
     """What a kernel rule may record as a hypothesis."""
 
     @property
-    def term(self) -> Any:
+    def term(self) -> Expr:
         return self.args[0]
 
 

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import exp, gamma, log, pi, sqrt
 
 from ...errors import ProofError
-from ...terms import ForAll, Line, NonZero, Positive, free, variable
+from ...terms import ForAll, Line, NonZero, Positive, Proposition, free, variable
 from ..definedness import obligations, own_conditions
 from ..functions import SMOOTH
 from ..refusal import require
@@ -21,17 +21,17 @@ class _Order(sp.Function):
     """Something no greater in size than a constant times the argument."""
 
 
-def _stirling(z: Any, terms: int) -> Any:
+def _stirling(z: sp.Expr, terms: int) -> sp.Expr:
     tail = (sp.bernoulli(2 * n) / (2 * n * (2 * n - 1) * z ** (2 * n - 1)) for n in range(1, terms + 1))
     return (z - sp.S.Half) * log(z) - z + log(2 * pi) / 2 + sp.Add(*tail)
 
 
-def _gaussian_tail(z: Any, terms: int) -> Any:
+def _gaussian_tail(z: sp.Expr, terms: int) -> sp.Expr:
     series = sp.Add(*((-1) ** n * sp.factorial2(2 * n - 1) / (2 * z**2) ** n for n in range(terms)))
     return exp(-(z**2)) / (z * sqrt(pi)) * (series + _Order(z ** (-2 * terms)))
 
 
-def _at_infinity(function: Any, order: Any, z: Any, sign: int, terms: int) -> Any:
+def _at_infinity(function: sp.FunctionClass, order: sp.Expr | None, z: sp.Expr, sign: int, terms: int) -> sp.Expr:
     """A formula for function(order, z) as z tends to sign * infinity."""
     if function in (sp.erf, sp.erfc):
         tail = sign * _gaussian_tail(sign * z, terms)
@@ -62,7 +62,7 @@ class Asymptotics(Growth):
     The sine of an unbounded term is that of a phase: a symbol for which each condition must hold at every value.
     """
 
-    def __init__(self, var: Any, point: Any, side: int, oracle: Oracle, order: int) -> None:
+    def __init__(self, var: sp.Symbol, point: sp.Expr, side: int, oracle: Oracle, order: int) -> None:
         super().__init__(oracle)
         self.var, self.order = var, order
         self.phases: dict[Any, Any] = {}
@@ -74,23 +74,23 @@ class Asymptotics(Growth):
             start = self.add(constant(point), Series({frozenset([(0, -sp.S.One)]): sp.Integer(side)}))
         self._known = {var: start}
 
-    def side_conditions(self) -> set[Any]:
-        def closed(condition: Any) -> Any:
+    def side_conditions(self) -> set[Proposition]:
+        def closed(condition: Proposition) -> Proposition:
             for phase in self.phases.values():
                 condition = ForAll(phase, Line, condition) if phase in free(condition) else condition
             return condition
 
         return set(map(closed, self.conditions))
 
-    def oscillates(self, value: Any) -> bool:
+    def oscillates(self, value: sp.Expr) -> bool:
         return not free(value).isdisjoint(self.phases.values())
 
-    def __call__(self, term: Any) -> Series:
+    def __call__(self, term: sp.Expr) -> Series:
         if term not in self._known:
             self._known[term] = self._expand(term)
         return self._known[term]
 
-    def _expand(self, term: Any) -> Series:
+    def _expand(self, term: sp.Expr) -> Series:
         function = type(term)
         if function is _Order:
             return Series({}, frozenset(self.bounds(self(term.args[0]))))
@@ -127,12 +127,12 @@ class Asymptotics(Growth):
         require(not any(self.var in free(part) for part in term.args[:-1]), "the order of a function varies")
         return self._special(function, term.args[:-1], term.args[-1])
 
-    def _relative(self, a: Series, m: Monomial, c: Any) -> Series:
+    def _relative(self, a: Series, m: Monomial, c: sp.Expr) -> Series:
         """a / (c m) - 1, where c m is the one greatest term."""
         rest = {n: d for n, d in a.terms.items() if n != m and (self.is_below(n, m) or self.sign(d) != 0)}
         return self.multiply(Series(rest, a.errors), Series({times(UNIT, m, -1): 1 / c}))
 
-    def _power(self, a: Series, exponent: Any) -> Series:
+    def _power(self, a: Series, exponent: sp.Expr) -> Series:
         if exponent.is_Integer and 0 < exponent <= 6:
             return reduce(self.multiply, [a] * int(exponent))
         leaders, sign = self.dominant(a)
@@ -178,7 +178,7 @@ class Asymptotics(Growth):
             terms = [(leader, sp.Abs(a.terms[leader]))] if leader is not None else []
             return self.series(terms, [*(a.terms.keys() - {leader}), *a.errors])
 
-    def _special(self, function: Any, orders: tuple[Any, ...], z: Any) -> Series:
+    def _special(self, function: sp.FunctionClass, orders: tuple[sp.Expr, ...], z: sp.Expr) -> Series:
         self.conditions |= obligations(*orders)
         order = orders[0] if orders else None
         require(function is not sp.polygamma or (orders[0].is_Integer and orders[0] >= 0), "no such polygamma")
@@ -209,7 +209,7 @@ class Asymptotics(Growth):
         self.conditions |= obligations(*values)
         return self.power_series(values, small)
 
-    def _at_edge(self, function: Any, order: Any, z: Any) -> Any:
+    def _at_edge(self, function: sp.FunctionClass, order: sp.Expr | None, z: sp.Expr) -> sp.Expr | None:
         """A formula as z falls to the edge of the function's domain, if it has one."""
         if function in (gamma, sp.loggamma):
             return gamma(z + 1) / z if function is gamma else sp.loggamma(z + 1) - log(z)

@@ -3,7 +3,6 @@
 import heapq
 from contextlib import suppress
 from functools import reduce
-from typing import Any
 
 import mpmath
 import sympy as sp
@@ -20,7 +19,7 @@ from .intervals import REALS, Interval, between
 _BITS = 96
 
 
-def _on_box(body: Any, curvature: Any, u: Any, lo: float, hi: float) -> Interval:
+def _on_box(body: sp.Expr, curvature: sp.Expr, u: sp.Symbol, lo: float, hi: float) -> Interval:
     """The integral over (lo, hi): by the range of the body, and by the midpoint rule with its remainder."""
     width, enclose, image = sp.Rational(hi - lo), Enclosure({u: between(lo, hi)}, _BITS), REALS
     with suppress(ProofError):

@@ -7,12 +7,11 @@ may be taken under the integral. That is where powers and logarithms come from.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 from sympy import besseli, besselk, cos, erf, erfc, exp, gamma, log, oo, pi, polygamma, sin, sqrt
 
-from ...terms import Between, Eq, Int, Line, NonNegative, Positive, Ray, Steps, free, is_variable
+from ...terms import Between, Eq, Int, Line, MeasureSpace, NonNegative, Positive, Ray, Steps, free, is_variable
 from ..definedness import obligations
 from ..refusal import require
 from ..substitution import Substitution, put
@@ -29,12 +28,12 @@ class _Family:
     Each of ``derivatives`` is a pair (p, s), for s times the derivative in p.
     """
 
-    parameters: tuple[Any, ...]
-    body: Any
-    space: Any
-    value: Any
-    positive: tuple[Any, ...] = ()
-    derivatives: tuple[tuple[Any, Any], ...] = ()
+    parameters: tuple[sp.Expr, ...]
+    body: sp.Expr
+    space: MeasureSpace
+    value: sp.Expr
+    positive: tuple[sp.Expr, ...] = ()
+    derivatives: tuple[tuple[sp.Expr, sp.Expr | int], ...] = ()
 
 
 _BELL, _BELL_AREA = exp(-a * x**2 + b * x), sqrt(pi / a) * exp(b**2 / (4 * a))
@@ -107,7 +106,7 @@ FAMILIES = {
 
 
 @lru_cache(maxsize=1024)
-def moment(name: str, orders: tuple[int, ...]) -> tuple[Any, Any]:
+def moment(name: str, orders: tuple[int, ...]) -> tuple[sp.Expr, sp.Expr]:
     """The integrand and the value of a family, with each of its derivatives taken so many times."""
     family = FAMILIES[name]
     sides = family.body, family.value
@@ -118,7 +117,9 @@ def moment(name: str, orders: tuple[int, ...]) -> tuple[Any, Any]:
 
 
 @rule
-def defining(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], *integers: Theorem) -> Derived:
+def defining(
+    name: str, var: sp.Symbol, values: Sequence[sp.Expr], orders: Sequence[int], *integers: Theorem
+) -> Derived:
     """A defining integral or series at these values of its parameters, or a derivative of it in them."""
     require(name in FAMILIES and all(type(order) is int and order >= 0 for order in orders), "there is no such moment")
     family = FAMILIES[name]

@@ -10,7 +10,7 @@ from mpmath import inf
 from sympy.core.function import AppliedUndef
 
 from ...errors import ProofError
-from ...terms import NonNegative, NonZero, Positive, free
+from ...terms import NonNegative, NonZero, Positive, Proposition, SideCondition, free
 from ..definedness import admit
 from ..evident import declares
 from ..refusal import require
@@ -34,7 +34,7 @@ _MONOTONE = {
 }
 
 
-def _scaled(term: Any) -> tuple[Any, Any, Any]:
+def _scaled(term: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """(a, core, b) with term = a * core + b, so that a bound on 1 - 2*u is a bound on u."""
     shift, rest = term.as_coeff_Add(rational=True)
     scale, core = rest.primitive() if rest.is_Add else rest.as_coeff_Mul(rational=True)
@@ -44,13 +44,13 @@ def _scaled(term: Any) -> tuple[Any, Any, Any]:
 class Enclosure(Arithmetic):
     """Encloses terms, given ranges for some symbols and subterms. Success shows that the term has a value."""
 
-    def __init__(self, ranges: Mapping[Any, Interval], bits: int = 64) -> None:
+    def __init__(self, ranges: Mapping[sp.Expr, Interval], bits: int = 64) -> None:
         super().__init__(bits)
         self.ranges = ranges
         self._known: Ranges = {}
         self._bounds_sums = any(term.is_Add or term.is_Mul for term in ranges)
 
-    def __call__(self, term: Any) -> Interval:
+    def __call__(self, term: sp.Expr) -> Interval:
         if term not in self._known:
             bound = self._bound(term)
             try:
@@ -62,13 +62,13 @@ class Enclosure(Arithmetic):
             self._known[term] = image if bound is None else image & bound
         return self._known[term]
 
-    def _bound(self, term: Any) -> Interval | None:
+    def _bound(self, term: sp.Expr) -> Interval | None:
         if not (self._bounds_sums and (term.is_Add or term.is_Mul)):
             return self.ranges.get(term)
         scale, core, shift = _scaled(term)
         return self.add(self.multiply(self(scale), self.ranges[core]), self(shift)) if core in self.ranges else None
 
-    def _enclose(self, term: Any) -> Interval:
+    def _enclose(self, term: sp.Expr) -> Interval:
         function = type(term)
         if term.is_Rational:
             return self.rational(term.p, term.q)
@@ -88,7 +88,7 @@ class Enclosure(Arithmetic):
             return self.exp(self.multiply(parts[1], self.log(parts[0])))
         return REALS if isinstance(term, AppliedUndef) else self._function(term, *parts)
 
-    def _function(self, term: Any, *parts: Interval) -> Interval:
+    def _function(self, term: sp.Expr, *parts: Interval) -> Interval:
         function, z = type(term), parts[-1]
         if function in _MONOTONE:
             limits, at_zero = _MONOTONE[function]
@@ -118,7 +118,7 @@ class Enclosure(Arithmetic):
             require(self(term.args[0] + int(function is sp.binomial)).is_positive, "outside the function's domain")
         return self(DEFINITIONS[function](*term.args))
 
-    def _of_order(self, function: Any, order: Interval, z: Interval) -> Interval | None:
+    def _of_order(self, function: sp.FunctionClass, order: Interval, z: Interval) -> Interval | None:
         """The functions of an order and a positive argument."""
         if function is sp.besselk:
             return self.corners(self.mp.besselk, abs(order), z)
@@ -131,7 +131,7 @@ class Enclosure(Arithmetic):
             return self.corners(self.guarded(self.mp.zeta), order, z) if is_monotone else POSITIVES
         if function in (sp.uppergamma, sp.lowergamma) and order.is_positive:
 
-            def share(a: Any, x: Any) -> Any:
+            def share(a: mpmath.mpf, x: mpmath.mpf) -> mpmath.mpf:
                 return self.mp.gammainc(a, *((x, inf) if function is sp.uppergamma else (0, x)), regularized=True)
 
             part = self.corners(share, order, z) if order.lo > 0 else POSITIVES
@@ -139,7 +139,7 @@ class Enclosure(Arithmetic):
         return POSITIVES if function is sp.uppergamma else None
 
 
-def declared_range(symbol: Any) -> Interval:
+def declared_range(symbol: sp.Symbol) -> Interval:
     require(declares(symbol, "real"), f"the symbol {symbol} is not declared real")
     for sign, strict, weak in (1, "positive", "nonnegative"), (-1, "negative", "nonpositive"):
         if declares(symbol, weak):
@@ -149,11 +149,11 @@ def declared_range(symbol: Any) -> Interval:
     return REALS
 
 
-def ranges_from(signs: Iterable[Any], bits: int = 64) -> Ranges:
+def ranges_from(signs: Iterable[Proposition], bits: int = 64) -> Ranges:
     """The ranges that sign conditions give to their terms, and to a lone symbol in them."""
     ranges: Ranges = {}
 
-    def narrow(term: Any, image: Interval) -> None:
+    def narrow(term: sp.Expr, image: Interval) -> None:
         ranges[term] = image & ranges.get(term, declared_range(term) if term.is_Symbol else REALS)
 
     signs = list(signs)
@@ -173,7 +173,7 @@ def ranges_from(signs: Iterable[Any], bits: int = 64) -> Ranges:
     return ranges
 
 
-def has_sign(image: Interval, kind: Any) -> bool:
+def has_sign(image: Interval, kind: type[SideCondition]) -> bool:
     return image.is_positive or (image.lo >= 0 if kind is NonNegative else kind is NonZero and image.is_negative)
 
 
@@ -188,7 +188,7 @@ def _halves(a: Interval) -> list[Interval]:
 
 
 @rule
-def enclosure(goal: Any, bounds: Sequence[Theorem] = (), bits: int = 64, boxes: int = 1) -> Derived:
+def enclosure(goal: Proposition, bounds: Sequence[Theorem] = (), bits: int = 64, boxes: int = 1) -> Derived:
     """A sign condition holds on each of at most ``boxes`` boxes that cover the ranges given by ``bounds``."""
     require(isinstance(goal, Positive | NonNegative | NonZero), "the goal is not a sign condition")
     admit(goal)

@@ -3,12 +3,26 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import sympy as sp
 
 from ...errors import ProofError
-from ...terms import Along, Between, Binder, Eq, ForAll, Int, Integrable, Lim, NonNegative, Steps, free, fresh
+from ...terms import (
+    Along,
+    Between,
+    Binder,
+    Eq,
+    ForAll,
+    Int,
+    Integrable,
+    Lim,
+    NonNegative,
+    Proposition,
+    Steps,
+    free,
+    fresh,
+)
 from ..definedness import admit, inhabited, obligations
 from ..refusal import require
 from ..substitution import put, renamed
@@ -22,8 +36,8 @@ _HIGHEST_ORDER = 8
 
 
 def _read(
-    reading: Callable[[Asymptotics, Series], _Answer], binder: Binder, point: Any, side: int, oracle: Oracle
-) -> tuple[_Answer, set[Any]]:
+    reading: Callable[[Asymptotics, Series], _Answer], binder: Binder, point: sp.Expr, side: int, oracle: Oracle
+) -> tuple[_Answer, set[Proposition]]:
     """Expand further and further, until the reading succeeds."""
     moving = fresh(binder.var.name, free(binder) | free(point))
     body, order = renamed(binder, moving), 1
@@ -37,7 +51,7 @@ def _read(
         order *= 2
 
 
-def _value(expand: Asymptotics, series: Series) -> Any:
+def _value(expand: Asymptotics, series: Series) -> sp.Expr:
     try:
         large, level, _ = expand.split(series)
         if not large:
@@ -50,7 +64,7 @@ def _value(expand: Asymptotics, series: Series) -> Any:
     return sign * sp.oo
 
 
-def limit_value(limit: Lim, oracle: Oracle) -> tuple[Any, set[Any]]:
+def limit_value(limit: Lim, oracle: Oracle) -> tuple[sp.Expr, set[Proposition]]:
     """A limit, which may be infinite, and the conditions under which it is right."""
     require(isinstance(limit, Lim) and isinstance(limit.direction, Along), "a limit along the line is needed")
     admit(limit)
@@ -106,7 +120,7 @@ def _swinging_signs(expand: Asymptotics, heavy: Series) -> set[int]:
     return {sign}
 
 
-def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> tuple[Convergence, set[Any]]:
+def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[sp.Expr] = ()) -> tuple[Convergence, set[Proposition]]:
     """How an integral behaves, if its body is continuous between the cuts; and the conditions for that."""
     require(isinstance(integral, Int) and isinstance(integral.space, Between | Steps), "the space is not a range")
     admit(integral)
@@ -130,7 +144,7 @@ def behaviour(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> tuple[
 
 
 @rule
-def converges(integral: Int, oracle: Oracle, cuts: Sequence[Any] = ()) -> Derived:
+def converges(integral: Int, oracle: Oracle, cuts: Sequence[sp.Expr] = ()) -> Derived:
     """A function that is continuous between the cuts, and small enough at each end, is integrable."""
     outcome, conditions = behaviour(integral, oracle, cuts)
     require(outcome == "finite", "the integral diverges")

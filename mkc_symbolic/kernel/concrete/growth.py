@@ -24,36 +24,36 @@ _MOST_TERMS = 150
 class Series(NamedTuple):
     """The sum of the terms, plus O(m) for each monomial m of ``errors``."""
 
-    terms: dict[Monomial, Any]
+    terms: dict[Monomial, sp.Expr]
     errors: frozenset[Monomial] = frozenset()
 
 
-def constant(value: Any) -> Series:
+def constant(value: sp.Expr | int) -> Series:
     return Series({UNIT: sp.sympify(value)} if value != 0 else {})
 
 
 @lru_cache(maxsize=1 << 14)
-def _normal(value: Any) -> Any:
+def _normal(value: sp.Expr) -> sp.Expr:
     return value if value.is_Atom else sp.expand(value, power_base=False, power_exp=False, log=False)
 
 
-def _collected(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+def _collected(pairs: Iterable[tuple[Any, sp.Expr]]) -> dict[Any, sp.Expr]:
     sums: dict[Any, Any] = {}
     for key, value in pairs:
         sums[key] = sums[key] + value if key in sums else value
     return {key: normal for key, value in sums.items() if (normal := _normal(value)) != 0}
 
 
-def times(m: Monomial, n: Monomial, power: Any = 1) -> Monomial:
+def times(m: Monomial, n: Monomial, power: sp.Expr | int = 1) -> Monomial:
     """m * n**power."""
     return frozenset(_collected([*m, *((key, value * power) for key, value in n)]).items())
 
 
-def logarithm(key: Any) -> Monomial:
+def logarithm(key: int | Monomial) -> Monomial:
     return frozenset([(key + 1, sp.S.One)]) if isinstance(key, int) else key
 
 
-def exponential(m: Monomial) -> Any:
+def exponential(m: Monomial) -> int | Monomial:
     """The key that stands for exp(m)."""
     key, power = next(iter(m))
     return key - 1 if len(m) == 1 and isinstance(key, int) and key > 0 and power == 1 else m
@@ -72,7 +72,7 @@ class Growth:
         self.lacks_terms = False  # whether an error term got in the way, so that a longer expansion may help
         self._sizes: dict[Monomial, int | None] = {UNIT: 0}
 
-    def sign(self, value: Any) -> int | None:
+    def sign(self, value: sp.Expr) -> int | None:
         if value.is_Rational:
             return int(sp.sign(value))
         answer = self.oracle(value)
@@ -107,7 +107,7 @@ class Growth:
                 kept = [m, *(n for n in kept if not self.is_below(n, m))]
         return kept
 
-    def series(self, terms: Iterable[tuple[Monomial, Any]], errors: Iterable[Monomial]) -> Series:
+    def series(self, terms: Iterable[tuple[Monomial, sp.Expr]], errors: Iterable[Monomial]) -> Series:
         bounds = self.greatest(errors)
         kept = _collected((m, c) for m, c in terms if not any(m == n or self.is_below(m, n) for n in bounds))
         require(len(kept) <= _MOST_TERMS, "the expansion is too long")
@@ -130,7 +130,7 @@ class Growth:
             self.lacks_terms = True
             raise ProofError("the error term is too large")
 
-    def dominant(self, a: Series) -> tuple[dict[Monomial, Any], int]:
+    def dominant(self, a: Series) -> tuple[dict[Monomial, sp.Expr], int]:
         """The greatest terms, which outweigh the rest and share one sign; and that sign."""
         leaders = self.greatest(a.terms)
         signs = {m: self.sign(a.terms[m]) for m in leaders}
@@ -142,7 +142,7 @@ class Growth:
             raise ProofError("the leading sign is not known")
         return {m: a.terms[m] for m in leaders}, sign
 
-    def split(self, a: Series) -> tuple[dict[Monomial, Any], Any, Series]:
+    def split(self, a: Series) -> tuple[dict[Monomial, sp.Expr], sp.Expr, Series]:
         """The unbounded terms, the constant, and the part that tends to 0."""
         sizes = {m: self.size(m) for m in a.terms}
         require(None not in sizes.values(), "the size of a term is not known")
@@ -150,7 +150,7 @@ class Growth:
         large, level, small = ({m: c for m, c in a.terms.items() if sizes[m] == size} for size in (1, 0, -1))
         return {m: c for m, c in large.items() if self.sign(c) != 0}, sp.Add(*level.values()), Series(small, a.errors)
 
-    def power_series(self, coefficients: list[Any], small: Series) -> Series:
+    def power_series(self, coefficients: list[sp.Expr], small: Series) -> Series:
         """A Taylor polynomial of a series that tends to 0, with its remainder."""
         remainder = Series({}, frozenset(times(UNIT, m, len(coefficients)) for m in self.bounds(small)))
         parts, power = [remainder, constant(coefficients[0])], constant(1)

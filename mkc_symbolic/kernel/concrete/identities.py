@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy import besseli, besselk, cos, exp, gamma, log, sin
 
-from ...terms import Eq, NonNegative, Positive
+from ...terms import Eq, NonNegative, Positive, Proposition
 from ..definedness import obligations
 from ..refusal import require
 from ..theorem import Derived, derived, rule
@@ -49,12 +49,12 @@ _DOUBLINGS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _equation(term: Any, value: Any, *conditions: Any) -> Derived:
+def _equation(term: sp.Expr, value: sp.Expr, *conditions: Proposition) -> Derived:
     return derived(Eq(term, value), [], [*obligations(term, value), *conditions])
 
 
 @rule
-def definition(term: Any) -> Derived:
+def definition(term: sp.Expr) -> Derived:
     """A special function in terms of a more basic one."""
     require(type(term) in DEFINITIONS, "the function has no definition here")
     inside = [Positive(term.args[1] + 1), Positive(term.args[0] - term.args[1] + 1)] if term.func is sp.binomial else []
@@ -62,7 +62,7 @@ def definition(term: Any) -> Derived:
 
 
 @rule
-def recurrence(term: Any) -> Derived:
+def recurrence(term: sp.Expr) -> Derived:
     """A Gamma, polygamma, incomplete Gamma or Bessel function, by its values at lower orders."""
     require(type(term) in _RECURRENCES, "the function has no recurrence here")
     inside = Positive(term.args[-1] - 1 if type(term) in (gamma, sp.polygamma) else term.args[-1])
@@ -70,27 +70,27 @@ def recurrence(term: Any) -> Derived:
 
 
 @rule
-def duplication(term: Any) -> Derived:
+def duplication(term: sp.Expr) -> Derived:
     """Legendre's formula for the Gamma function, and its logarithmic derivatives."""
     require(type(term) in _DOUBLINGS, "the function has no duplication formula here")
     return _equation(term, _DOUBLINGS[type(term)](*term.args))
 
 
 @rule
-def addition(term: Any, part: Any) -> Derived:
+def addition(term: sp.Expr, part: sp.Expr) -> Derived:
     """The sine or cosine of a sum, of which ``part`` is one term."""
     require(type(term) in _ADDITIONS, "the function has no addition formula here")
     return _equation(term, _ADDITIONS[type(term)](part, term.args[0] - part), *obligations(part))
 
 
 @rule
-def pythagoras(angle: Any) -> Derived:
+def pythagoras(angle: sp.Expr) -> Derived:
     """sin**2 + cos**2 = 1."""
     return _equation(sin(angle) ** 2 + cos(angle) ** 2, sp.S.One, *obligations(angle))
 
 
 @rule
-def absolute(term: Any, negative: bool) -> Derived:
+def absolute(term: sp.Expr, negative: bool) -> Derived:
     """The absolute value of a term whose sign is known."""
     require(type(term) is sp.Abs, "the term is not an absolute value")
     value = -term.args[0] if negative else term.args[0]
@@ -98,7 +98,7 @@ def absolute(term: Any, negative: bool) -> Derived:
 
 
 @rule
-def arch(kind: Any, wave: Any, n: int) -> Derived:
+def arch(kind: type[Positive | NonNegative], wave: sp.Expr, n: int) -> Derived:
     """(-1)**n sin z is positive for z between n pi and (n + 1) pi; and cos z is sin(z + pi/2)."""
     require(kind in (Positive, NonNegative) and type(wave) in (sin, cos) and type(n) is int, "no such arch")
     phase = wave.args[0] + (sp.pi / 2 if type(wave) is cos else 0) - n * sp.pi

@@ -17,8 +17,8 @@ _FAR = mpmath.mpf(2) ** 400  # past this, an argument counts as unbounded: mpmat
 
 
 class Interval(NamedTuple):
-    lo: Any
-    hi: Any
+    lo: mpmath.mpf
+    hi: mpmath.mpf
     lo_open: bool = False
     hi_open: bool = False
 
@@ -47,18 +47,18 @@ class Interval(NamedTuple):
         return Interval(lo, hi, lo_open, not hi_closed)
 
     @property
-    def ends(self) -> list[tuple[Any, bool]]:
+    def ends(self) -> list[tuple[mpmath.mpf, bool]]:
         return [(self.lo, self.lo_open), (self.hi, self.hi_open)]
 
 
-def hull(ends: list[tuple[Any, bool]]) -> Interval:
+def hull(ends: list[tuple[mpmath.mpf, bool]]) -> Interval:
     """The least interval with these (value, is_open) pairs in its closure, and the closed ones in it."""
     lo, lo_open = min(ends)
     hi, hi_closed = max((value, not is_open) for value, is_open in ends)
     return Interval(lo, hi, lo_open, not hi_closed)
 
 
-def between(lo: Any, hi: Any, is_open: bool = True) -> Interval:
+def between(lo: float | mpmath.mpf, hi: float | mpmath.mpf, is_open: bool = True) -> Interval:
     return Interval(mpmath.convert(lo), mpmath.convert(hi), is_open or lo == -inf, is_open or hi == inf)
 
 
@@ -66,7 +66,7 @@ REALS, POSITIVES, ONE = between(-inf, inf), between(0, inf), between(1, 1, False
 
 
 @lru_cache(maxsize=64)
-def _context(bits: int) -> Any:
+def _context(bits: int) -> mpmath.MPContext:
     context = mpmath.MPContext()
     context.prec = bits + _GUARD_BITS
     return context
@@ -80,14 +80,14 @@ class Arithmetic:
             raise ProofError(f"at least {_LEAST_BITS} bits are needed")
         self.bits, self.mp = bits, _context(bits)
 
-    def _rounded(self, operation: Callable[..., Any], *values: Any) -> list[Any]:
+    def _rounded(self, operation: Callable[..., Any], *values: int | mpmath.mpf) -> list[mpmath.mpf]:
         raw = [getattr(value, "_mpf_", value) for value in values]
         return [mpmath.mp.make_mpf(operation(*raw, self.bits, rounding)) for rounding in "fc"]
 
     def rational(self, p: int, q: int = 1) -> Interval:
         return Interval(*self._rounded(libmp.from_rational, p, q))
 
-    def around(self, value: Any, floor: int = 0) -> Interval:
+    def around(self, value: mpmath.mpf, floor: int = 0) -> Interval:
         """Encloses what mpmath computed. Near a zero its error may be absolute, not relative: give a ``floor``."""
         error = self.mp.ldexp(abs(value) + floor, -self.bits)
         if not (isinstance(value, self.mp.mpf) and 0 < error < inf):
@@ -138,7 +138,7 @@ class Arithmetic:
         function: Callable[[Any], Any],
         a: Interval,
         domain: Interval,
-        limits: tuple[Any, Any],
+        limits: tuple[int | mpmath.mpf, int | mpmath.mpf],
         exact: tuple[int, int] | None = None,
         floor: int = 0,
     ) -> Interval:
@@ -188,7 +188,7 @@ class Arithmetic:
     def guarded(self, function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         """For mpmath's zeta(s, z) and expint(s, z), which lose up to as many bits as z**s has."""
 
-        def evaluate(order: Any, z: Any) -> Any:
+        def evaluate(order: mpmath.mpf, z: mpmath.mpf) -> mpmath.mpf:
             lost = int(abs(order) * max(self.mp.mag(z), 1))
             if lost > _MOST_GUARD_BITS:
                 raise libmp.NoConvergence

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
 
 import sympy as sp
 
@@ -35,7 +34,7 @@ from ..theorem import Derived, Theorem, derived, rule, stated
 
 
 @rule
-def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: Theorem) -> Derived:
+def trichotomy(term: sp.Expr, if_positive: Theorem, if_zero: Theorem, if_negative: Theorem) -> Derived:
     """What holds when a term is positive, zero and negative, holds."""
     branches = (if_positive, Positive(term)), (if_zero, Eq(term, 0)), (if_negative, Positive(-term))
     require(len({stated(theorem, Proposition) for theorem, _ in branches}) == 1, "the cases conclude different things")
@@ -43,7 +42,9 @@ def trichotomy(term: Any, if_positive: Theorem, if_zero: Theorem, if_negative: T
 
 
 @rule
-def change(goal: Any, var: Any, value: Any, instance: Theorem, facts: Iterable[Any] = ()) -> Derived:
+def change(
+    goal: Proposition, var: sp.Symbol, value: sp.Expr, instance: Theorem, facts: Iterable[Proposition] = ()
+) -> Derived:
     """Where a symbol equals a term, a comparison follows from the facts if it does so with that term put in."""
     require(isinstance(goal, COMPARISONS) and var.is_Symbol, "a comparison and a symbol are needed")
     require(stated(instance, Proposition) == put(goal, var, value).term, "the instance concludes something else")
@@ -70,7 +71,7 @@ def each_point(goal: ForAll, instances: Sequence[Theorem]) -> Derived:
 
 
 @rule
-def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Derived:
+def off_points(goal: AlmostAll, cuts: Sequence[sp.Expr]) -> Derived:
     """A condition that holds between finitely many cuts holds almost everywhere."""
     require(isinstance(goal, AlmostAll) and isinstance(goal.space, Between), "the space is not an interval")
     parts = [Between(*ends) for ends in pairwise([goal.space.lo, *cuts, goal.space.hi])]
@@ -78,7 +79,7 @@ def off_points(goal: AlmostAll, cuts: Sequence[Any]) -> Derived:
 
 
 @rule
-def unequal(term: Any, weight: Any, equation: Theorem) -> Derived:
+def unequal(term: sp.Expr, weight: sp.Expr | int, equation: Theorem) -> Derived:
     """A term is not zero if a multiple of it is not."""
     multiple = stated(equation, Eq)
     require(multiple.lhs == weight * term, "the left side is not that multiple of the term")
@@ -96,7 +97,7 @@ def whole(positive: Theorem, *memberships: Theorem) -> Derived:
 
 
 @rule
-def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Derived:
+def sturm(goal: Proposition, var: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> Derived:
     """A polynomial with rational coefficients keeps one sign between its real roots, which are counted exactly."""
     require(isinstance(goal, Positive | NonZero) and var.is_Symbol and free(goal) == {var}, "one variable is needed")
     require(
@@ -118,7 +119,7 @@ def sturm(goal: Any, var: Any, lo: Any, hi: Any) -> Derived:
 
 
 @rule
-def mean_value(kind: Any, derivative: Theorem, from_left: bool) -> Derived:
+def mean_value(kind: type[Positive | NonNegative], derivative: Theorem, from_left: bool) -> Derived:
     """On an interval, a function that starts nonnegative at one end and rises away from it has the slope's sign."""
     general = stated(derivative, ForAll)
     var, space, equation = general.var, general.space, general.body

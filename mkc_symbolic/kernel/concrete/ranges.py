@@ -15,8 +15,10 @@ from ...terms import (
     In,
     Int,
     Integrable,
+    MeasureSpace,
     NonNegative,
     Positive,
+    Proposition,
     Steps,
     free,
     is_variable,
@@ -41,27 +43,27 @@ MAPS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any, tuple[Any, Any], tuple
 }
 
 
-def _about(centre: Any, radius: Any) -> tuple[Any, Any]:
+def _about(centre: sp.Expr, radius: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return centre - radius, centre + radius
 
 
-def is_whole_given(term: Any, memberships: Sequence[Theorem]) -> bool:
+def is_whole_given(term: sp.Expr, memberships: Sequence[Theorem]) -> bool:
     """Whether a term is an integer, given that some variables are in ranges of integers."""
     members = [stated(membership, In) for membership in memberships]
     return is_whole(term, [member.term for member in members if isinstance(member.space, Steps)])
 
 
-def _range(integral: Any, *kinds: type) -> Any:
+def _range(integral: Int, *kinds: type) -> MeasureSpace:
     require(isinstance(integral, Int) and isinstance(integral.space, kinds), "the space is not such a range")
     admit(integral)
     return integral.space
 
 
-def _has_values(integral: Any) -> list[Any]:
+def _has_values(integral: Int) -> list[Proposition]:
     return [AlmostAll(integral.var, integral.space, one) for one in obligations(integral.body)]
 
 
-def _at(term: Any, var: Any, point: Any, conditions: set[Any]) -> Any:
+def _at(term: sp.Basic, var: sp.Symbol, point: sp.Expr, conditions: set[Proposition]) -> sp.Basic:
     instance, needed = Substitution({var: point}).apply(term)
     conditions |= needed
     return instance
@@ -76,7 +78,7 @@ def empty(integral: Int) -> Derived:
 
 
 @rule
-def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) -> Derived:
+def cut(integral: Int, point: sp.Expr, whole_converges: bool, *integers: Theorem) -> Derived:
     """An integral is its part before a point plus its part from there on, if it or both of them converge."""
     space, step = _range(integral, Between, Steps), int(integral.space.is_counting)
     require(not step or is_whole_given(point, integers), "a sum is cut at an integer")
@@ -89,7 +91,7 @@ def cut(integral: Int, point: Any, whole_converges: bool, *integers: Theorem) ->
 
 
 @rule
-def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Between) -> Derived:
+def substitute(integral: Int, name: str, a: sp.Expr, b: sp.Expr, sign: int, space: Between) -> Derived:
     """Put a + b u, exp(b u), b log u, u**b or a + b atan u for the variable; u is in ``space``, b has this sign."""
     old, u = _range(integral, Between), integral.var
     require(name in MAPS and sign in (1, -1) and isinstance(space, Between), "there is no such map")
@@ -109,7 +111,7 @@ def substitute(integral: Int, name: str, a: Any, b: Any, sign: int, space: Betwe
 
 
 @rule
-def rotate(integral: Int, offset: Any) -> Derived:
+def rotate(integral: Int, offset: sp.Expr) -> Derived:
     """Over one whole turn, a function of period 2 pi may be turned by any angle."""
     space, x = _range(integral, Between), integral.var
     require(sp.expand(space.hi - space.lo) == 2 * sp.pi and x not in free(offset), "a turn and an angle are needed")
@@ -118,14 +120,14 @@ def rotate(integral: Int, offset: Any) -> Derived:
     return derived(Eq(integral, turned), [], [*obligations(turned, space, offset), *_has_values(integral)])
 
 
-def is_periodic(term: Any, x: Any) -> bool:
+def is_periodic(term: sp.Expr, x: sp.Symbol) -> bool:
     if type(term) in (sp.sin, sp.cos) and (n := sp.expand(term.args[0]).coeff(x)).is_Integer and n != 0:
         return x not in free(sp.expand(term.args[0] - n * x))
     return term != x and all(is_periodic(part, x) for part in term.args)
 
 
 @rule
-def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Derived:
+def shift(integral: Int, offset: sp.Expr, sign: int, *integers: Theorem) -> Derived:
     """Put offset + k, or offset - k, for the index of a sum."""
     space, k = _range(integral, Steps), integral.var
     require(sign in (1, -1) and is_whole_given(offset, integers) and k not in free(offset), "shift by a fixed integer")
@@ -135,7 +137,7 @@ def shift(integral: Int, offset: Any, sign: int, *integers: Theorem) -> Derived:
 
 
 @rule
-def antiderivative(primitive: Any, var: Any, space: Between) -> Derived:
+def antiderivative(primitive: sp.Expr, var: sp.Symbol, space: Between) -> Derived:
     """The integral of the derivative of a function that is smooth on a closed interval, ends included."""
     require(isinstance(space, Between) and var not in free(space), "an interval is needed")
     slope = differentiate(primitive, var)
@@ -150,7 +152,7 @@ def antiderivative(primitive: Any, var: Any, space: Between) -> Derived:
 
 
 @rule
-def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -> Derived:
+def antidifference(primitive: sp.Expr, var: sp.Symbol, space: Steps, *integers: Theorem) -> Derived:
     """The sum of F(k + 1) - F(k) over a finite range."""
     require(isinstance(space, Steps) and var not in free(space), "a range of integers is needed")
     require(is_variable(var), "sum over a plain variable")
@@ -166,7 +168,7 @@ def antidifference(primitive: Any, var: Any, space: Steps, *integers: Theorem) -
 
 
 @rule
-def either(term: Any, if_above: Theorem, if_below: Theorem) -> Derived:
+def either(term: sp.Expr, if_above: Theorem, if_below: Theorem) -> Derived:
     """What holds when a term is at least zero, and when it is at most zero, holds."""
     require(stated(if_above, Eq) == stated(if_below, Eq), "the cases conclude different things")
     hypotheses = (if_above.hypotheses - {NonNegative(term)}) | (if_below.hypotheses - {NonNegative(-term)})

@@ -1,7 +1,5 @@
 """Deciding that an end of an integral is infinite. Samples alone cannot tell that from very slow convergence."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.series.gruntz import gruntz
 
@@ -22,7 +20,9 @@ _FAR = sp.Dummy("u", positive=True)
 _NEAR = sp.Dummy("d", positive=True)
 
 
-def divergent_sign(machine: Machine, body: Any, x: Any, end: Any, inward: int, env: Env, seen: list[Ball]) -> int:
+def divergent_sign(
+    machine: Machine, body: sp.Expr, x: sp.Symbol, end: sp.Expr, inward: int, env: Env, seen: list[Ball]
+) -> int:
     """The sign of the infinite integral near ``end``, where the terms ``seen`` did not die away.
 
     The body must stay above a multiple of 1/(u log u log log u), by a symbolic limit, and the samples must agree.
@@ -42,7 +42,7 @@ def divergent_sign(machine: Machine, body: Any, x: Any, end: Any, inward: int, e
     )
 
 
-def limit(machine: Machine, expr: Any, u: Any, env: Env) -> Any:
+def limit(machine: Machine, expr: sp.Expr, u: sp.Symbol, env: Env) -> sp.Expr | None:
     """The limit as the positive symbol u grows, or None. Only terms that end up monotone are tried."""
     values = {}
     for symbol in free(expr) - {u}:
@@ -63,9 +63,9 @@ def limit(machine: Machine, expr: Any, u: Any, env: Env) -> Any:
     return None if result.has(sp.AccumBounds, sp.nan) else result
 
 
-def _settles(argument: Any, u: Any) -> bool:
+def _settles(argument: sp.Expr, u: sp.Symbol) -> bool:
     return bool(argument.is_rational_function(u) and gruntz(argument, u, sp.oo).is_finite)
 
 
-def _stand_in(machine: Machine, constant: Any, env: Env) -> Any:
+def _stand_in(machine: Machine, constant: sp.Expr, env: Env) -> sp.Expr:
     return balls.sign(machine[constant](env)) * sp.Dummy(positive=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -20,11 +20,11 @@ _MAX_CROSSINGS = 6  # terms of a sum whose pairs are compared
 class Feature(NamedTuple):
     """The integrand changes little while ``shape`` changes by less than 1. Peaks and steps lie at ``marks``' zeros."""
 
-    shape: Any
-    marks: tuple[Any, ...]
+    shape: sp.Expr
+    marks: tuple[sp.Expr, ...]
 
 
-def _nodes(expr: Any, x: Any) -> Iterator[Any]:
+def _nodes(expr: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
     """The subterms that depend on x, not entering binders."""
     if x in free(expr):
         yield expr
@@ -34,7 +34,7 @@ def _nodes(expr: Any, x: Any) -> Iterator[Any]:
 
 
 @lru_cache(maxsize=1 << 10)
-def singular(expr: Any, x: Any) -> tuple[Any, ...]:
+def singular(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
     """Terms at whose zeros the integrand may fail to be analytic."""
     found = []
     for node in dict.fromkeys(_nodes(expr, x)):
@@ -50,7 +50,7 @@ def singular(expr: Any, x: Any) -> tuple[Any, ...]:
 
 
 @lru_cache(maxsize=1 << 10)
-def features(expr: Any, x: Any) -> tuple[Feature, ...]:
+def features(expr: sp.Expr, x: sp.Symbol) -> tuple[Feature, ...]:
     found: list[Feature] = []
     for node in dict.fromkeys(_nodes(expr, x)):
         if isinstance(node, Int):
@@ -78,19 +78,19 @@ def _arguments(node: sp.Function) -> tuple[sp.Expr, ...]:
     return (*node.ap, *node.bq, node.argument) if isinstance(node, sp.hyper) else node.args
 
 
-def _is_high_power(factor: Any) -> bool:
+def _is_high_power(factor: sp.Expr) -> bool:
     return factor.is_Pow and not (factor.exp.is_Rational and abs(factor.exp) < 8)
 
 
-def _is_plain(expr: Any, x: Any) -> bool:
+def _is_plain(expr: sp.Expr, x: sp.Symbol) -> bool:
     return not any(isinstance(node, (Binder, sp.floor, *SWITCHES)) for node in _nodes(expr, x))
 
 
-def _log_size(base: Any) -> Any:
+def _log_size(base: sp.Expr) -> sp.Expr:
     return sp.log(sp.Abs(base, evaluate=False), evaluate=False)
 
 
-def _logarithms(factor: Any, x: Any) -> list[tuple[Any, Any]]:
+def _logarithms(factor: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]]:
     """log|factor| and its slope, if the factor is one exponential, power or gamma function."""
     base, exponent = factor.as_base_exp()
     if x not in free(factor) or not _is_plain(factor, x):
@@ -110,7 +110,7 @@ def _logarithms(factor: Any, x: Any) -> list[tuple[Any, Any]]:
     return [(exponent * _log_size(base), exponent.diff(x) * sp.log(base) + exponent * base.diff(x) / base)]
 
 
-def _of_base(base: Any, x: Any) -> list[Feature]:
+def _of_base(base: sp.Expr, x: sp.Symbol) -> list[Feature]:
     """Of a logarithm's argument or a power's base: its dips, and where one exponential term overtakes another."""
     found = []
     for factor in sp.Mul.make_args(base):
@@ -125,12 +125,12 @@ def _of_base(base: Any, x: Any) -> list[Feature]:
     return found
 
 
-def _apart(node: Int, x: Any) -> Int:
+def _apart(node: Int, x: sp.Symbol) -> Int:
     var = fresh(node.var.name, free(node) | {x})
     return Int(node.at(var), var, node.space)
 
 
-def _inner_points(node: Int, hard: bool) -> list[Any]:
+def _inner_points(node: Int, hard: bool) -> list[sp.Expr]:
     """The ends and breaks of an inner integral, and unless ``hard`` its peaks, as far as formulas give them."""
     marks = [g for part in _nodes(node.body, node.var) if isinstance(part, SWITCHES) for g in tests(part)]
     marks += singular(node.body, node.var)
@@ -141,7 +141,7 @@ def _inner_points(node: Int, hard: bool) -> list[Any]:
     return [] if hard and node.space.is_counting else list(dict.fromkeys(ends + roots))
 
 
-def _through_integral(node: Int, x: Any) -> list[Feature]:
+def _through_integral(node: Int, x: sp.Symbol) -> list[Feature]:
     """An inner integral inherits the features that its body has at the points where its mass gathers."""
     points = _inner_points(node, hard=False) or [sp.S.Zero]
     shapes = [feature.shape for var in (x, node.var) for feature in features(node.body, var)]

@@ -8,7 +8,6 @@ double-exponentially, even at a singular end or in a heavy tail.
 import math
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any
 
 import sympy as sp
 
@@ -55,7 +54,7 @@ def _node(ends: int, first: int, last: int, t: float, prec: int) -> tuple[int, B
 class PieceGrid:
     """The terms of the trapezoidal rule for one piece."""
 
-    def __init__(self, machine: Machine, piece: SmoothPiece, x: Any, env: Env) -> None:
+    def __init__(self, machine: Machine, piece: SmoothPiece, x: sp.Symbol, env: Env) -> None:
         self.machine, self.piece, self.x, self.env = machine, piece, x, dict(env)
         self.nested = holds(piece.body, COSTLY) and any(x in free(part) for part in piece.body.atoms(*COSTLY))
         self.thorough = is_exact(env) and not self.nested and not machine.cross_checked
@@ -91,7 +90,7 @@ class PieceGrid:
     def is_remote(self, t: int) -> bool:
         return not self.thorough or max(self.first - t, t - self.last) >= self._remote
 
-    def locate(self, t: float) -> tuple[Any, int, Ball, Ball]:
+    def locate(self, t: float) -> tuple[sp.Expr, int, Ball, Ball]:
         """The point as an anchor, a direction and a distance; and its weight."""
         piece, prec = self.piece, self.env[PREC]
         side, offset, weight = _node(self.ends, self.first, self.last, t, prec)
@@ -108,7 +107,7 @@ class PieceGrid:
             floor = max(map(balls.size, self._terms(points, math.inf))) - self.env[GOAL] + self.env[SLACK] - 6
         return self._terms(points, floor)
 
-    def _terms(self, points: list[float], floor: Any) -> list[Ball]:
+    def _terms(self, points: list[float], floor: float) -> list[Ball]:
         values, signs = [], set()
         for t in points:
             try:
@@ -122,7 +121,7 @@ class PieceGrid:
             raise Infinite(*signs)
         return values
 
-    def _nested_term(self, t: float, floor: Any) -> Ball:
+    def _nested_term(self, t: float, floor: float) -> Ball:
         """Inner integrals get only the bits that this term needs, judged at first by its neighbours."""
         anchor, side, distance, weight = self.locate(t)
         env, goal, step = dict(self.env), self.env[GOAL], 1 / t.as_integer_ratio()[1]
@@ -175,7 +174,7 @@ class PieceGrid:
             raise Unsure("the integrand cannot be evaluated at some point: a quantity there cannot be told from zero")
         return best
 
-    def at(self, function: Compiled, anchor: Any, side: int, distance: Ball, env: Env) -> Ball:
+    def at(self, function: Compiled, anchor: sp.Expr, side: int, distance: Ball, env: Env) -> Ball:
         self.machine.charge(self.piece.body, env[PREC])
         offset = distance if side > 0 else balls.neg(distance)
         env[self.x] = offset if anchor is sp.S.Zero else balls.add(self.machine[anchor](env), offset, env[PREC])

@@ -1,8 +1,8 @@
 """The integral of a term over an interval."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 
@@ -20,7 +20,7 @@ from .separation import TiltedGrid, separate, tilt_parts
 from .trapezoid import OpenEnd, Trapezoid, add_up
 
 
-def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
+def finite_or_infinite(machine: Machine, end: sp.Expr, env: Env) -> sp.Expr:
     try:
         machine[end](env)
     except Infinite as infinite:
@@ -28,7 +28,7 @@ def finite_or_infinite(machine: Machine, end: Any, env: Env) -> Any:
     return end
 
 
-def integrate(machine: Machine, pieces: list[SmoothPiece], x: Any, env: Env, least_scale: int = NOTHING) -> Ball:
+def integrate(machine: Machine, pieces: list[SmoothPiece], x: sp.Symbol, env: Env, least_scale: int = NOTHING) -> Ball:
     rules, signs = [], set()
     for piece in pieces:
 
@@ -76,7 +76,7 @@ class Integral:
         return self.body + self.body.xreplace({self.x: twice_centre - self.x}) == 0
 
     @cached_property
-    def _separated(self) -> Any:
+    def _separated(self) -> Callable[[Env], tuple[Ball, int]] | None:
         if not free(self.node) or free(self.node.space) or (terms := separate(self.body, self.x)) is None:
             return None
         if not all(_is_monotone(v, self.x) for _, tilt in terms if tilt != 0 for v in tilt_parts(tilt, self.x)):
@@ -95,7 +95,7 @@ class Integral:
         return separated
 
 
-def _is_monotone(v: Any, x: Any) -> bool:
+def _is_monotone(v: sp.Expr, x: sp.Symbol) -> bool:
     """Whether a tilt by v(x) has no narrow peaks of its own."""
     base, exponent = v.as_base_exp()
     return v == sp.log(x) or (base == x and exponent.is_Rational and abs(exponent) <= 2)

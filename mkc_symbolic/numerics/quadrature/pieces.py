@@ -27,10 +27,10 @@ _MAX_SCALE = 1 << 12
 class SmoothPiece(NamedTuple):
     """Scales are base-2 logarithms of distances: the finest at each end, and the widest anywhere."""
 
-    body: Any
-    lo: Any
-    hi: Any
-    centre: Any  # used only if both ends are infinite
+    body: sp.Expr
+    lo: sp.Expr
+    hi: sp.Expr
+    centre: sp.Expr | None  # used only if both ends are infinite
     finest: tuple[int, int]
     widest: int
 
@@ -44,10 +44,10 @@ class _Undecided(Exception):
 
 
 class PieceFinder:
-    def __init__(self, machine: Machine, x: Any, env: Env) -> None:
+    def __init__(self, machine: Machine, x: sp.Symbol, env: Env) -> None:
         self.machine, self.x, self.env = machine, x, env
 
-    def pieces(self, body: Any, lo: Any, hi: Any) -> list[SmoothPiece]:
+    def pieces(self, body: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> list[SmoothPiece]:
         result = []
         for smooth, a, b in self._resolve(body, lo, hi, {}):
             if smooth != 0:
@@ -56,36 +56,38 @@ class PieceFinder:
                     result += self._at_peaks(smooth, start, end)
         return result
 
-    def _zeros(self, g: Any, lo: Any, hi: Any, budget: int) -> tuple[list[Any], bool]:
+    def _zeros(self, g: sp.Expr, lo: sp.Expr, hi: sp.Expr, budget: int) -> tuple[list[sp.Expr], bool]:
         return zeros(self.machine, g, self.x, lo, hi, self.env, budget)
 
-    def _inside(self, points: list[Any], lo: Any, hi: Any) -> list[Any]:
+    def _inside(self, points: list[sp.Expr], lo: sp.Expr, hi: sp.Expr) -> list[sp.Expr]:
         return inside(self.machine, points, lo, hi, self.env)
 
-    def _resolve(self, body: Any, lo: Any, hi: Any, known: dict[Any, Any]) -> list[tuple[Any, Any, Any]]:
+    def _resolve(
+        self, body: sp.Expr, lo: sp.Expr, hi: sp.Expr, known: dict[sp.Expr, tuple[list[sp.Expr], bool]]
+    ) -> list[tuple[sp.Expr, sp.Expr, sp.Expr]]:
         """Stretches of the range, each with the body's switches replaced by the branches taken there."""
         if not holds(body, (*SWITCHES, sp.floor)):
             return [(body, lo, hi)]
         at, known = {self.x: interior(lo, hi)}, dict(known)
 
-        def cut(key: Any, find: Callable[[], tuple[Any, bool]]) -> None:
+        def cut(key: sp.Expr, find: Callable[[], tuple[Any, bool]]) -> None:
             points, complete = known[key] = known.get(key) or find()
             if points := self._inside(list(points), lo, hi):
                 raise _Crossing(points)
             if not complete:
                 raise _Undecided
 
-        def sign(g: Any) -> int:
+        def sign(g: sp.Expr) -> int:
             g = resolved(g, frozenset())
             cut(g, lambda: self._zeros(g, lo, hi, BREAK_BOXES))
             return self.machine.sign(g, self.env, at)
 
-        def whole_part(g: Any) -> Any:
+        def whole_part(g: sp.Expr) -> sp.Expr:
             steps = whole_values(self.machine, g, self.x, lo, hi, self.env)
             cut(sp.floor(g, evaluate=False), lambda: (steps or (), steps is not None))
             return sp.Integer(balls.floor(self.machine[g]({**self.env, self.x: self.machine[at[self.x]](self.env)})))
 
-        def resolved(node: Any, bound: frozenset[Any]) -> Any:
+        def resolved(node: sp.Basic, bound: frozenset[sp.Expr]) -> sp.Basic:
             if not holds(node, (*SWITCHES, sp.floor)) or self.x not in free(node):
                 return node
             if isinstance(node, Binder):
@@ -109,7 +111,7 @@ class PieceFinder:
             ends = pairwise([lo, *crossing.args[0], hi])
         return [stretch for a, b in ends for stretch in self._resolve(body, a, b, known)]
 
-    def _at_peaks(self, body: Any, lo: Any, hi: Any) -> list[SmoothPiece]:
+    def _at_peaks(self, body: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> list[SmoothPiece]:
         shapes = list(features(body, self.x))
         peaks = sorted(self._peaks(shapes, lo, hi), key=lambda peak: (not peak[0].is_Rational, peak[1]))
         cuts, reach = [end for end in (lo, hi) if end not in (sp.oo, -sp.oo)], []
@@ -131,7 +133,7 @@ class PieceFinder:
             result.append(SmoothPiece(body, a, b, None, finest, max([*left, *right, *reach, default])))
         return result
 
-    def _peaks(self, shapes: list[Feature], lo: Any, hi: Any) -> list[tuple[Any, int]]:
+    def _peaks(self, shapes: list[Feature], lo: sp.Expr, hi: sp.Expr) -> list[tuple[sp.Expr, int]]:
         peaks = []
         for feature in shapes:
             points = [point for mark in feature.marks for point in self._zeros(mark, lo, hi, MARK_BOXES)[0]]
@@ -140,7 +142,7 @@ class PieceFinder:
                     peaks.append((point, min(widths)))
         return peaks
 
-    def _distance(self, a: Any, b: Any) -> int:
+    def _distance(self, a: sp.Expr, b: sp.Expr) -> int:
         gap = self.machine[difference(a, b)]
         for factor in (1, 4, 16):
             with suppress(Unsure):
@@ -149,13 +151,13 @@ class PieceFinder:
                 break
         return balls.size(value)
 
-    def _scales(self, shapes: list[Feature], point: Any, side: int) -> list[int]:
+    def _scales(self, shapes: list[Feature], point: sp.Expr, side: int) -> list[int]:
         if point in (sp.oo, -sp.oo):
             return []
         scales = (self._scale(feature.shape, point, side) for feature in shapes)
         return [scale for scale in scales if scale is not None]
 
-    def _scale(self, shape: Any, point: Any, side: int) -> int | None:
+    def _scale(self, shape: sp.Expr, point: sp.Expr, side: int) -> int | None:
         """The k for which the shape first changes by 1 at a distance of about 2**k; None if it never does."""
         function, position = self.machine[shape], self.machine[point]
         magnitude = max(balls.size(position(self.env)), 0)

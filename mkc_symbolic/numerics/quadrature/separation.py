@@ -24,16 +24,16 @@ _TILT = sp.exp(sp.Dummy())  # all that is left to work out at a known node
 class _Term(NamedTuple):
     """outer * inner * exp(tilt). The inner part holds no outer variable, and the outer part no inner one."""
 
-    outer: Any = sp.S.One
-    inner: Any = sp.S.One
-    tilt: Any = sp.S.Zero
+    outer: sp.Expr = sp.S.One
+    inner: sp.Expr = sp.S.One
+    tilt: sp.Expr = sp.S.Zero
 
 
 class _Entangled(Exception):
     pass
 
 
-def separate(body: Any, x: Any) -> dict[tuple[Any, Any], Any] | None:
+def separate(body: sp.Expr, x: sp.Symbol) -> dict[tuple[sp.Expr, sp.Expr], sp.Expr] | None:
     """The outer coefficient of each (inner, tilt), or None if the body is no such sum."""
     try:
         terms = _terms(body, x)
@@ -46,7 +46,7 @@ def separate(body: Any, x: Any) -> dict[tuple[Any, Any], Any] | None:
     return {key: outer for key, outer in result.items() if outer != 0}
 
 
-def _terms(expr: Any, x: Any) -> list[_Term]:
+def _terms(expr: sp.Expr, x: sp.Symbol) -> list[_Term]:
     if x not in free(expr):
         return [_Term(outer=expr)]
     if expr.is_Mul:
@@ -75,7 +75,7 @@ def _product(left: list[_Term], right: list[_Term]) -> list[_Term]:
     return [_Term(a.outer * b.outer, a.inner * b.inner, a.tilt + b.tilt) for a in left for b in right]
 
 
-def _exponential(exponent: Any, x: Any) -> _Term:
+def _exponential(exponent: sp.Expr, x: sp.Symbol) -> _Term:
     outer = inner = tilt = sp.S.Zero
     for term in _terms(exponent, x):
         if term.tilt != 0:
@@ -89,7 +89,7 @@ def _exponential(exponent: Any, x: Any) -> _Term:
     return _Term(sp.exp(outer), sp.exp(inner), tilt)
 
 
-def tilt_parts(tilt: Any, x: Any) -> dict[Any, Any]:
+def tilt_parts(tilt: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
     """u(y) for each v(x)."""
     parts: dict[Any, Any] = {}
     for term in sp.Add.make_args(tilt):
@@ -101,7 +101,7 @@ def tilt_parts(tilt: Any, x: Any) -> dict[Any, Any]:
 class TiltedGrid:
     """The terms of a(x) * exp(sum of u * v(x)), on the grid of a(x)."""
 
-    def __init__(self, grid: PieceGrid, shapes: list[Any]) -> None:
+    def __init__(self, grid: PieceGrid, shapes: list[sp.Expr]) -> None:
         self.grid, self.shapes = grid, shapes
         self.first, self.last = grid.first, grid.last
         self.nodes: dict[float, tuple[Ball, ...]] = {}

@@ -1,10 +1,10 @@
 """Sums over integers. Terms near an end, a break or a peak are added one by one; Gregory's formula turns each smooth
 stretch between them into an integral."""
 
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import Any
 
 import sympy as sp
 from mpmath import libmp
@@ -51,7 +51,7 @@ class Summation:
             pass
         return self._one_by_one(range(lo, hi + 1), env) if hi - lo < _MANY else self._truncated(lo, hi, env)
 
-    def _end(self, end: Any, side: int, env: Env) -> Any:
+    def _end(self, end: sp.Expr, side: int, env: Env) -> sp.Expr:
         end = finite_or_infinite(self.machine, end, env)
         if end.is_Integer or end in (sp.oo, -sp.oo):
             return end
@@ -75,7 +75,7 @@ class Summation:
                 continue
         raise Unsure(f"the term for {self.k} = {k} holds a quantity that cannot be told from zero")
 
-    def _one_by_one(self, indices: Any, env: Env) -> Ball:
+    def _one_by_one(self, indices: Iterable[int], env: Env) -> Ball:
         terms, signs, env = [], set(), dict(env)
         for k in indices:
             try:
@@ -86,7 +86,7 @@ class Summation:
             raise one_sign(signs, "a sum")
         return balls.total(terms, max(map(balls.size, terms), default=NOTHING), env[PREC])
 
-    def _smooth(self, lo: Any, hi: Any, env: Env) -> Ball:
+    def _smooth(self, lo: sp.Expr, hi: sp.Expr, env: Env) -> Ball:
         layout = PieceFinder(self.machine, self.k, env)
         try:
             pieces = layout.pieces(self.body, lo, hi)
@@ -101,12 +101,14 @@ class Summation:
                 continue
         raise _TooRough
 
-    def _near(self, point: Any, env: Env) -> int:
+    def _near(self, point: sp.Expr, env: Env) -> int:
         extra = max(balls.size(self.machine[point](env)), 0)
         m, _, e = self.machine[point]({**env, PREC: env[PREC] + extra})
         return balls.shifted(m, e)
 
-    def _with_margin(self, layout: PieceFinder, marks: list[int], margin: int, lo: Any, hi: Any, env: Env) -> Ball:
+    def _with_margin(
+        self, layout: PieceFinder, marks: list[int], margin: int, lo: sp.Expr, hi: sp.Expr, env: Env
+    ) -> Ball:
         fences = [-sp.oo] * (lo is -sp.oo) + marks + [sp.oo] * (hi is sp.oo)
         gaps = [(a + margin, b - margin) for a, b in pairwise(fences) if b - a > 4 * margin]
         edges = [lo - 1, *(end for gap in gaps for end in gap), hi + 1]
@@ -149,7 +151,7 @@ class Summation:
         raise _TooRough
 
     @cached_property
-    def _residues(self) -> list[Any]:
+    def _residues(self) -> list[sp.Expr]:
         """The terms at period * k, period * k + 1, ..., for a period that makes each smooth, as 2 does (-1)**k."""
         signed = self.body.replace(
             lambda node: node.is_Pow and node.base.is_negative and self.k in free(node.exp),
@@ -162,7 +164,7 @@ class Summation:
                 return [term.xreplace({_INDEX: self.k}) for term in classes]
         return []
 
-    def _by_residues(self, lo: Any, hi: Any, env: Env) -> Ball:
+    def _by_residues(self, lo: sp.Expr, hi: sp.Expr, env: Env) -> Ball:
         period = len(self._residues)
         spaces = [Steps(sp.ceiling((lo - r) / period), sp.floor((hi - r) / period)) for r in range(period)]
         parts = [Int(term, self.k, space) for term, space in zip(self._residues, spaces, strict=True)]
@@ -178,7 +180,7 @@ class Summation:
         rest = self.machine[Int(sp.Add(*self._residues), self.k, Steps(first, hi))](env)
         return balls.add(self._one_by_one(range(lo, first * period), env), rest, env[PREC])
 
-    def _truncated(self, lo: Any, hi: Any, env: Env) -> Ball:
+    def _truncated(self, lo: sp.Expr, hi: sp.Expr, env: Env) -> Ball:
         """Add terms until interval arithmetic shows that the rest are negligible."""
         start = int(lo if lo is not -sp.oo else hi if hi is not sp.oo else 0)
         sides = [side for side, end in ((-1, lo), (1, hi)) if end != start]
@@ -204,15 +206,15 @@ class Summation:
         return True
 
 
-def _expanded(function: Any) -> Any:
+def _expanded(function: sp.FunctionClass) -> Callable[[sp.Expr], sp.Expr]:
     return lambda argument: function(sp.expand(argument))
 
 
-def _is_whole(exponent: Any, k: Any) -> bool:
+def _is_whole(exponent: sp.Expr, k: sp.Symbol) -> bool:
     return bool(exponent.xreplace({k: _INDEX}).is_integer)
 
 
-def _is_smooth(body: Any, k: Any) -> bool:
+def _is_smooth(body: sp.Expr, k: sp.Symbol) -> bool:
     """Whether the term varies between the integers as it does from one to the next."""
     waves = [node for node in body.atoms(sp.sin, sp.cos) if not _vanishes_far_out(node.args[0], k)]
     rough = [*waves, *body.atoms(sp.floor, sp.besselj, sp.bessely)]
@@ -220,7 +222,7 @@ def _is_smooth(body: Any, k: Any) -> bool:
     return not any(k in free(node) for node in rough)
 
 
-def _vanishes_far_out(argument: Any, k: Any) -> bool:
+def _vanishes_far_out(argument: sp.Expr, k: sp.Symbol) -> bool:
     top, bottom = argument.as_numer_denom()
     return k not in free(top) and bool(bottom.is_polynomial(k))
 

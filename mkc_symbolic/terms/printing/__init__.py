@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pretty.stringpict import prettyForm
+from sympy.printing.printer import Printer
 
 from ...printable import printable
 from ..nodes import Deriv, Int, Lim, _Inert
@@ -14,17 +16,17 @@ from .printers import Latex, Style, Text, bracketed, raised, visible
 from .templates import RELATIONS, form, lead_in
 
 
-def latex(term: Any) -> str:
+def latex(term: sp.Basic) -> str:
     """Any term or proposition, ours or sympy's, for use in math mode."""
     return Latex(term).doprint(term)
 
 
-def text(term: Any) -> str:
+def text(term: sp.Basic) -> str:
     """Any term or proposition, ours or sympy's, on one line of Unicode text."""
     return Text(term).doprint(term)
 
 
-def _as_latex(term: Any, printer: Any, exp: str | None = None) -> str:
+def _as_latex(term: sp.Basic, printer: Latex, exp: str | None = None) -> str:
     if isinstance(printer, Style):
         return raised(form(term, printer), exp)
     # Sympy may put another factor after a sum, and would not bracket it.
@@ -32,7 +34,7 @@ def _as_latex(term: Any, printer: Any, exp: str | None = None) -> str:
     return rf"\left({latex(term)}\right)" if is_open and printer._print_level > 1 else latex(term)
 
 
-def _as_text(term: Any, printer: Any) -> str:
+def _as_text(term: sp.Basic, printer: Printer) -> str:
     return form(term, printer) if isinstance(printer, Style) else printable(text)(term)
 
 

@@ -1,7 +1,7 @@
 """Sympy's two printers, taught the paper's style: short brackets, weights before logarithms, integrals last."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,22 +19,22 @@ from .names import latex_name, latex_words, one_line, text_name
 _SIZED = re.compile(r"\\(left|right)(?=[()\[\]])")
 
 
-def visible(term: Any) -> frozenset[Any]:
+def visible(term: sp.Basic) -> frozenset[sp.Expr]:
     """The free symbols that a reader sees: notation such as KL binds some of those that it shows."""
     return free(unfold(term)) if isinstance(term, sp.Basic) else frozenset()
 
 
-def bound_by(named: Named) -> frozenset[Any]:
+def bound_by(named: Named) -> frozenset[sp.Expr]:
     return frozenset().union(*map(visible, named.shown)) - visible(named.body)
 
 
-def bracketed(call: Any) -> tuple[Any, ...]:
+def bracketed(call: sp.Expr) -> tuple[sp.Expr, ...]:
     """The arguments that stand in brackets: q(x, theta) is written q_θ(x)."""
     is_family = len(call.args) > 1 and call.args[-1].is_Symbol and call.args[-1].name.startswith("theta")
     return call.args[:-1] if is_family else call.args
 
 
-def _rank(factor: Any) -> int:
+def _rank(factor: sp.Expr) -> int:
     """Where a factor or a term stands: 0 with the coefficient, and later the larger it is."""
     if isinstance(factor, Binder):
         return 3 if isinstance(factor, Deriv) else 5
@@ -50,9 +50,9 @@ def _rank(factor: Any) -> int:
 class Style:
     """What the two printers share."""
 
-    _print: Any
+    _print: Callable[..., str]
 
-    def __init__(self, term: Any) -> None:
+    def __init__(self, term: sp.Basic) -> None:
         super().__init__()
         self.taken = {symbol.name for symbol in visible(term) if isinstance(symbol, sp.Symbol)}
         self.renamed: dict[Any, str] = {}
@@ -67,7 +67,7 @@ class Style:
     def words(self, words: str) -> str:
         return self.pick(latex_words(words), one_line(words))
 
-    def fill(self, latex: str, text: str, *parts: Any) -> str:
+    def fill(self, latex: str, text: str, *parts: sp.Basic | str) -> str:
         """One of the templates, with #1, #2, ... filled by terms, or by strings that are already printed."""
         printed = [part if isinstance(part, str) else self._print(part) for part in parts]
         return re.sub(r"(?<!\\)#(\d)", lambda slot: printed[int(slot[1]) - 1], self.pick(latex, text))
@@ -75,13 +75,13 @@ class Style:
     def bracket(self, printed: str) -> str:
         return snug(self.fill(r"\left(#1\right)", "(#1)", printed))
 
-    def operand(self, term: Any) -> str:
+    def operand(self, term: sp.Expr) -> str:
         """A term as it stands after an integral sign or a derivative."""
         printed = self._print(term)
         return self.bracket(printed) if term.is_Add or printed.startswith("-") else printed
 
     @contextmanager
-    def binding(self, var: Any, name: str | None = None) -> Iterator[str]:
+    def binding(self, var: sp.Symbol, name: str | None = None) -> Iterator[str]:
         """Print under a binder, whose variable gets a name that nothing around it has."""
         if name is None:
             name = re.sub(r"^Dummy_\d+$|^\W.*", "u", var.name.lstrip("_")) or "u"
@@ -92,14 +92,14 @@ class Style:
         yield self.name(name)
         self.taken, self.renamed, self.hidden = before
 
-    def _print_Symbol(self, symbol: Any, **_: Any) -> str:
+    def _print_Symbol(self, symbol: sp.Symbol, **_: Any) -> str:
         if symbol in self.hidden:
             return self.pick(r"\cdot", "·")
         return self.name(self.renamed.get(symbol, symbol.name))
 
     _print_Dummy = _print_Symbol
 
-    def _print_AppliedUndef(self, call: Any, exp: str | None = None) -> str:
+    def _print_AppliedUndef(self, call: sp.Expr, exp: str | None = None) -> str:
         """A function made with ``given=n`` is conditional on its last n arguments."""
         printed, arguments = self.name(call.func.__name__), bracketed(call)
         if len(arguments) < len(call.args):
@@ -111,7 +111,7 @@ class Style:
             printed += self.bracket(self.pick(r" \mid ", "|").join(groups))
         return raised(printed, exp)
 
-    def _print_log(self, call: Any, exp: str | None = None) -> str:
+    def _print_log(self, call: sp.Expr, exp: str | None = None) -> str:
         argument = call.args[0]
         is_stacked = self.pick("stacked", "") and argument.is_Mul and _is_a_fraction(argument)
         printed = self._print_Mul(argument, whole=True) if is_stacked else self._print(argument)
@@ -126,8 +126,8 @@ class Style:
             printed = self.fill(r"\log#1", "log#1", self.bracket(printed))
         return raised(self.bracket(printed), exp) if exp else printed
 
-    def _as_ordered_terms(self, total: Any, order: Any = None) -> list[Any]:
-        def size(term: Any) -> int:
+    def _as_ordered_terms(self, total: sp.Expr, order: str | None = None) -> list[sp.Expr]:
+        def size(term: sp.Expr) -> int:
             rank = max(map(_rank, sp.Mul.make_args(term)))
             return 3 if rank == 5 else 1 if rank < 4 else 2 * term.could_extract_minus_sign()
 
@@ -136,7 +136,7 @@ class Style:
         terms.remove(first)
         return [first, *terms]
 
-    def _print_Mul(self, product: Any, whole: bool = False) -> str:
+    def _print_Mul(self, product: sp.Expr, whole: bool = False) -> str:
         """Logarithms and integrals follow the fraction, unless the ``whole`` is to be one."""
         factors = sorted(
             product.as_ordered_factors(),
@@ -158,14 +158,14 @@ class Style:
             printed = self.fill(r"#1\,#2", "(#1) #2", printed, self._row(after))
         return "-" * bool(negative) + printed
 
-    def _quotient(self, above: list[Any], below: list[Any]) -> str:
+    def _quotient(self, above: list[sp.Expr], below: list[sp.Expr]) -> str:
         if self.pick("stacked", ""):
             top, bottom = (self._print(part[0]) if len(part) == 1 else self._row(part) for part in (above, below))
             return rf"\frac{{{top}}}{{{bottom}}}"
         is_open = len(below) > 1 or isinstance(below[0], Binder | sp.Mul)
         return f"{self._row(above)}/{self.bracket(self._row(below)) if is_open else self._row(below)}"
 
-    def _row(self, factors: list[Any]) -> str:
+    def _row(self, factors: list[sp.Expr]) -> str:
         """Factors side by side."""
         row, is_stop = "", True
         for factor in reversed(factors):
@@ -178,17 +178,17 @@ class Style:
             row = (self.bracket(printed) if is_loose else printed) + gap + row
         return row or "1"
 
-    def _ends_in_a_bare_logarithm(self, factor: Any) -> bool:
+    def _ends_in_a_bare_logarithm(self, factor: sp.Expr) -> bool:
         """Without brackets, a logarithm reaches as far as the next logarithm or derivative."""
         while isinstance(factor, Deriv):
             factor = factor.body
         return isinstance(factor, sp.log) and self._print(factor).startswith(self.pick(r"\log ", "log "))
 
 
-def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
+def _one_root_each(above: list[sp.Expr], below: list[sp.Expr]) -> list[list[sp.Expr]]:
     """Sympy writes 1/√(2πt) as √2/(2 √π √t). Factors 1 are dropped too."""
 
-    def is_root(factor: Any) -> bool:
+    def is_root(factor: sp.Expr) -> bool:
         return bool(factor.is_Pow and factor.exp == sp.S.Half and factor.base.is_extended_real)
 
     whole = next((factor for factor in above if is_root(factor) and factor.base.is_Integer), None)
@@ -205,7 +205,7 @@ def _one_root_each(above: list[Any], below: list[Any]) -> list[list[Any]]:
     return parts
 
 
-def _is_a_count(term: Any) -> bool:
+def _is_a_count(term: sp.Expr) -> bool:
     return bool(term.is_Integer and term >= 0)
 
 
@@ -218,16 +218,16 @@ def _is_a_fraction(product: sp.Mul) -> bool:
     return any(divides) and not any(factor.is_Number and factor.is_extended_negative for factor in product.args)
 
 
-def _is_number(factor: Any) -> bool:
+def _is_number(factor: sp.Expr) -> bool:
     return (factor.base if factor.is_Pow else factor).is_Number
 
 
-def _is_letter(factor: Any) -> bool:
+def _is_letter(factor: sp.Expr) -> bool:
     base = factor.base if factor.is_Pow and factor.exp.is_Number else factor
     return base.is_Atom or _is_number(factor) or (isinstance(base, Named) and not base.shown)
 
 
-def _reaches_on(factor: Any) -> bool:
+def _reaches_on(factor: sp.Expr) -> bool:
     """Whether a factor that followed would read as a part of this one. An integral ends at its differential."""
     if isinstance(factor, Deriv):
         return isinstance(factor.body, Binder) and _reaches_on(factor.body)
@@ -257,13 +257,13 @@ class Latex(Style, LatexPrinter):
             return raised(self.bracket(self._print(power.base)), self._print(power.exp))
         return super()._print_Pow(power)
 
-    def _helper_print_standard_power(self, power: Any, template: str) -> str:
+    def _helper_print_standard_power(self, power: sp.Expr, template: str) -> str:
         base = self._print(power.base)
         if precedence(power.base) <= PRECEDENCE["Pow"] or base.startswith((r"\frac", r"\sqrt")):
             base = self.bracket(base)
         return raised(base, self._print(power.exp))
 
-    def _print_ExpBase(self, call: Any, exp: str | None = None) -> str:
+    def _print_ExpBase(self, call: sp.Expr, exp: str | None = None) -> str:
         power = self._print(call.args[0])
         if r"\frac" not in power or len(power) < 25:
             return super()._print_ExpBase(call, exp)
@@ -279,7 +279,7 @@ class Text(Style, StrPrinter):
     def pick(self, latex: str, text: str) -> str:
         return text
 
-    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+    def _print_Pow(self, power: sp.Expr, rational: bool = False) -> str:
         base = self._print(power.base)
         if precedence(power.base) <= PRECEDENCE["Pow"] or isinstance(power.base, sp.log):
             base = self.bracket(base)
@@ -292,23 +292,23 @@ class Text(Style, StrPrinter):
         is_open = precedence(power.exp) <= PRECEDENCE["Pow"] or isinstance(power.exp, sp.log)
         return f"{base}^{self.bracket(self._print(power.exp)) if is_open else self._print(power.exp)}"
 
-    def _print_Abs(self, call: Any) -> str:
+    def _print_Abs(self, call: sp.Expr) -> str:
         inside = self._print(call.args[0])
         return f"abs({inside})" if call.args[0].has(sp.Abs) else f"|{inside}|"
 
-    def _print_Infinity(self, _: Any) -> str:
+    def _print_Infinity(self, _: sp.Expr) -> str:
         return "∞"
 
-    def _print_NegativeInfinity(self, _: Any) -> str:
+    def _print_NegativeInfinity(self, _: sp.Expr) -> str:
         return "-∞"
 
-    def _print_Pi(self, _: Any) -> str:
+    def _print_Pi(self, _: sp.Expr) -> str:
         return "π"
 
-    def _print_Relational(self, relation: Any) -> str:
+    def _print_Relational(self, relation: sp.Rel) -> str:
         sign = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}.get(relation.rel_op, relation.rel_op)
         return f"{self._print(relation.lhs)} {sign} {self._print(relation.rhs)}"
 
 
-def listed(style: Style, terms: Iterable[Any]) -> str:
+def listed(style: Style, terms: Iterable[sp.Basic]) -> str:
     return ", ".join(map(style._print, terms))

@@ -2,9 +2,8 @@
 
 import re
 from functools import singledispatch
-from typing import Any
 
-from sympy import Mod
+from sympy import Basic, Expr, Mod
 from sympy.core.function import AppliedUndef
 
 from ..binder import Binder
@@ -28,7 +27,7 @@ from .printers import Style, Text, bound_by, bracketed, listed, snug, visible
 
 
 @singledispatch
-def form(term: Any, style: Style) -> str:
+def form(term: Basic, style: Style) -> str:
     return style.name(type(term).__name__) + style.bracket(listed(style, term.args))
 
 
@@ -97,7 +96,7 @@ def _(integral: Int, style: Style) -> str:
     return style.fill(r"\int_{#3} #1 \,d#2", "∫_#3 #1 d#2", body, var, *ends)
 
 
-def _side(term: Any, style: Style) -> str:
+def _side(term: Deriv | Lim, style: Style) -> str:
     side = 0 if term.point.is_infinite else getattr(term.direction, "side", 0)
     return style.pick(*{0: ("", ""), 1: ("^{+}", "⁺"), -1: ("^{-}", "⁻")}[side])
 
@@ -151,7 +150,7 @@ def _(named: Named, style: Style) -> str:
     return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
 
 
-def _can_hide(term: Any, bound: frozenset[Any]) -> bool:
+def _can_hide(term: Basic, bound: frozenset[Expr]) -> bool:
     """Whether the bound variables occur only as arguments, and a dot could stand for them without ambiguity."""
     if visible(term).isdisjoint(bound):
         return True
