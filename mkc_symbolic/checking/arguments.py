@@ -1,7 +1,5 @@
 """The arguments of ``check``, made exact or refused with the reason."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.core.relational import Relational
 
@@ -17,7 +15,7 @@ class Collapsed(Exception):
     """The claim was lost before it arrived."""
 
 
-def read_claim(lhs: Any, relation: Any, rhs: Any) -> tuple[Any, str, Any]:
+def read_claim(lhs: object, relation: object, rhs: object) -> tuple[sp.Expr, str, sp.Expr]:
     if relation is None and rhs is None:
         lhs, relation, rhs = _taken_apart(lhs)
     if not isinstance(relation, str) or relation.strip() not in _RELATIONS:
@@ -30,7 +28,7 @@ def read_claim(lhs: Any, relation: Any, rhs: Any) -> tuple[Any, str, Any]:
     return _side(lhs, "the left side"), _RELATIONS[relation.strip()], _side(rhs, "the right side")
 
 
-def _side(value: Any, what: str) -> sp.Expr:
+def _side(value: object, what: str) -> sp.Expr:
     exact = expression(value, what)
     return _uncancelled(value, what) if isinstance(value, sp.Expr) and not value.is_Matrix else exact
 
@@ -44,7 +42,7 @@ def _uncancelled(term: sp.Basic, what: str) -> sp.Basic:
     return term.func(*parts, evaluate=False) if is_arithmetic else term.func(*parts)
 
 
-def _taken_apart(claim: Any) -> tuple[Any, str, Any]:
+def _taken_apart(claim: object) -> tuple[sp.Expr, str, sp.Expr]:
     if isinstance(claim, Relational):
         return claim.lhs, claim.rel_op, claim.rhs
     if isinstance(claim, terms.Relation):
@@ -61,7 +59,7 @@ def _taken_apart(claim: Any) -> tuple[Any, str, Any]:
     raise InputError(f"a claim is one equation or inequality, not a value of type {type(claim).__name__}: {_APART}")
 
 
-def read_assumptions(assuming: Any) -> tuple[Any, ...]:
+def read_assumptions(assuming: object) -> tuple[sp.Basic, ...]:
     """The assumptions one by one, without those that sympy already found true."""
     given = [] if assuming is None else assuming if isinstance(assuming, list | tuple | set | frozenset) else [assuming]
     assumptions = []

@@ -82,7 +82,11 @@ def declarations(question: Question) -> Iterator[Proposition]:
 
 
 def is_finiteness(hypothesis: Proposition) -> bool:
-    return isinstance(core(hypothesis), Integrable | Smooth)
+    """Whether it asks of the functions that an integral, derivative or limit exist. sp.Expr other must be shown to."""
+    fact = core(hypothesis)
+    if isinstance(fact, Smooth):
+        return any(fact.term.var in free(call) for call in fact.term.body.atoms(AppliedUndef))
+    return isinstance(fact, Integrable) and fact.term.has(AppliedUndef)
 
 
 def is_declared(question: Question, fact: Proposition) -> bool:

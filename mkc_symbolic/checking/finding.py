@@ -36,7 +36,7 @@ class NoValue(Exception):
     """A term has no value at a witness, or none that a table can give."""
 
 
-def searched(steps: float, search: Callable[..., T], *arguments: object) -> T | None:
+def searched(steps: float, search: Callable[..., T | None], *arguments: object) -> T | None:
     """None if the steps run out."""
     try:
         return within(steps, search, *arguments, seconds=CHECK_STEP_SECONDS)

@@ -33,7 +33,7 @@ def verdict_on(question: Question, finding: Finding, derive: Derive) -> Verdict:
 def _proved(question: Question, finding: Finding) -> Verdict:
     theorem, steps = finding.theorem, finding.unchecked
     assumed = tuple(one for one in question.assumptions if one in finding.assumed)
-    finite = {one for one in theorem.hypotheses if is_finiteness(one)} if theorem and question.unknowns else set()
+    finite = {one for one in theorem.hypotheses if is_finiteness(one)} if theorem else set()
     try:
         claim, facts = claim_of(question), Context.of(fact for one in assumed for fact in premises(question, one))
     except Unstated as step:
@@ -46,8 +46,9 @@ def _proved(question: Question, finding: Finding) -> Verdict:
         return Verdict("unknown", f"a proof was rejected, since its theorem is not the claim: {theorem}")
     how = "it was shown with steps outside the kernel" if steps else "the kernel derived it"
     reason = ", ".join(filter(None, [how, finding.reason])) + " whose integrals here are finite" * bool(finite)
+    reason += f", for whole {', '.join(map(str, question.counts))}" * bool(question.counts)
     listed = sorted(set(map(_renamed, finite)), key=lambda one: (one.count(Int), str(one)))
-    hypotheses, sequent = (*assumed, *declarations(question), *listed), theorem and Sequent.of(theorem)
+    hypotheses, sequent = (*assumed, *declarations(question), *listed), Sequent.of(theorem) if theorem else None
     return Verdict("conditional" if assumed else "proved", reason, hypotheses, theorem=sequent, unchecked=steps)
 
 
@@ -83,5 +84,5 @@ def _refuted(question: Question, finding: Finding, derive: Derive) -> Verdict:
         unmet = [one for one, parts in cases.items() if not any(all(map(at_witness, part)) for part in parts)]
         untested = ["the claim"] * (theorem is None) + [f"the assumption {one}" for one in unmet]
         steps = tuple(f"{one} was tested at the witness by exact arithmetic outside the kernel" for one in untested)
-    sequent = theorem and Sequent.of(theorem)
+    sequent = Sequent.of(theorem) if theorem else None
     return Verdict("refuted", finding.reason, witness=finding.witness, theorem=sequent, unchecked=steps)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from ..analysis.abstract import Signature, signature_of
+from ..analysis.cases import Values
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
-from ..terms import Binder, Named, fresh
+from ..terms import Binder, In, Named, Steps, fresh
 
-Twins = dict[Any, Any]  # for a typed symbol a term, and for a typed function or array something to call
+# For a typed symbol a term, and for a typed function or array something to call.
+Twins = dict[sp.Basic | UndefinedFunction, sp.Expr | UndefinedFunction]
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,16 @@ class Question:
     rhs: sp.Expr
     assumptions: tuple[sp.Basic, ...]
     twins: Twins  # the real symbols and plain functions that the kernel knows them by
-    unknowns: dict[Any, Unknown]  # under those plain functions
+    unknowns: dict[UndefinedFunction, Unknown]  # under those plain functions
 
     @property
     def sides(self) -> dict[str, sp.Expr]:
         return {"left": self.lhs, "right": self.rhs}
+
+    @property
+    def counts(self) -> list[sp.Expr]:
+        """The symbols that are taken for integers only because a sum ends at them."""
+        return [one for one, twin in self.twins.items() if twin.is_integer is True and not one.is_integer]
 
     def holds_if(self, sign: int) -> bool:
         """Whether the relation holds when lhs - rhs has this sign."""
@@ -55,13 +61,13 @@ class Question:
     def _is_call(self, expr: sp.Basic) -> bool:
         return isinstance(expr, AppliedUndef | sp.Indexed) and head(expr) in self.twins
 
-    def as_typed(self, point: dict[Any, Any]) -> dict[Any, Any]:
+    def as_typed(self, point: Values) -> Values:
         """Values of twins, under the user's own symbols."""
         typed = {twin: symbol for symbol, twin in self.twins.items()}
         return {typed.get(twin, twin): value for twin, value in point.items()}
 
 
-def head(call: sp.Expr) -> Any:
+def head(call: sp.Expr) -> sp.IndexedBase | UndefinedFunction:
     return call.base if isinstance(call, sp.Indexed) else call.func
 
 
@@ -71,8 +77,13 @@ def arguments(call: sp.Expr) -> tuple[sp.Expr, ...]:
 
 def read_question(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[sp.Basic, ...]) -> Question:
     one_symbol_per_name(lhs, rhs, assumptions)
+    indices = {one for one, _ in _free(sp.Tuple(lhs, rhs, *assumptions)) if isinstance(one, sp.Idx) and one.args[1:]}
+    assumptions = (*assumptions, *(In(one, Steps(one.lower, one.upper)) for one in sp.ordered(indices)))
     typed = sp.Tuple(lhs, rhs, *assumptions)
-    arrays = {entry.base for entry in typed.atoms(sp.Indexed) if not all(index.is_number for index in entry.indices)}
+    for integral in typed.atoms(sp.Integral):
+        if any(one in integral.variables and _is_an_end_of_a_sum(around) for one, around in _free(integral.function)):
+            raise InputError(f"a sum in {integral} ends at the variable of integration: round that end with floor")
+    arrays = {entry.base for entry in typed.atoms(sp.Indexed) if not all(index.is_Integer for index in entry.indices)}
     calls = [
         one for one in typed.atoms(AppliedUndef, sp.Indexed) if isinstance(one, AppliedUndef) or one.base in arrays
     ]
@@ -84,10 +95,10 @@ def read_question(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[
     return Question(lhs, relation, rhs, assumptions, twins, unknowns)
 
 
-def _functions(calls: list[sp.Expr]) -> tuple[Twins, dict[Any, Unknown]]:
+def _functions(calls: list[sp.Expr]) -> tuple[Twins, dict[UndefinedFunction, Unknown]]:
     twins: Twins = {}
-    unknowns: dict[Any, Unknown] = {}
-    seen: dict[str, tuple[Any, ...]] = {}
+    unknowns: dict[UndefinedFunction, Unknown] = {}
+    seen = {}
     for call in calls:
         name, is_array = head(call).name, isinstance(call, sp.Indexed)
         facts = _real(name, call.assumptions0 if is_array else call.func.default_assumptions)
@@ -100,13 +111,13 @@ def _functions(calls: list[sp.Expr]) -> tuple[Twins, dict[Any, Unknown]]:
     return twins, unknowns
 
 
-def _supports(unknowns: dict[Any, Unknown]) -> Iterator[sp.Basic]:
+def _supports(unknowns: dict[UndefinedFunction, Unknown]) -> Iterator[sp.Basic]:
     for signature in (unknown.signature for unknown in unknowns.values() if unknown.signature):
         variables, supports = zip(*signature.outputs, *signature.given, strict=True)
         yield from (support for support in supports if not support.has(*variables))
 
 
-def _real(name: Any, declared: dict[str, bool | None]) -> dict[str, bool]:
+def _real(name: str, declared: dict[str, bool | None]) -> dict[str, bool]:
     """The declared facts, and that it is real. What is declared to range over more than the reals is refused."""
     facts = {fact: holds for fact, holds in declared.items() if holds is not None}
     if not facts.get("real"):
@@ -123,7 +134,7 @@ def _real(name: Any, declared: dict[str, bool | None]) -> dict[str, bool]:
 
 
 def _twin(symbol: sp.Expr, is_count: bool, twins: Twins) -> sp.Symbol:
-    facts = _real(symbol, {"integer": True} if isinstance(symbol, sp.Idx) else symbol.assumptions0)
+    facts = _real(str(symbol), (symbol.label if isinstance(symbol, sp.Idx) else symbol).assumptions0)
     facts = {"integer": True} | facts if is_count else facts
     if not isinstance(symbol, sp.Symbol):
         return sp.Symbol(fresh(str(symbol), twins.values()).name, **facts)

@@ -1,7 +1,6 @@
 """Where the arguments of a function range. Trusted, for claims about functions."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import sympy as sp
 
@@ -18,7 +17,7 @@ def quantifiers(statement: Proposition) -> list[Frame]:
     return [(statement.var, statement.space), *quantifiers(statement.body)] if isinstance(statement, Quantifier) else []
 
 
-def lies_in(space: Any, wide: Any) -> bool:
+def lies_in(space: MeasureSpace, wide: MeasureSpace) -> bool:
     if wide == Line or space == wide or not isinstance(space, Between | Steps) or type(space) is not type(wide):
         return bool(wide in (space, Line))
     return (wide.lo <= space.lo) is sp.true and (space.hi <= wide.hi) is sp.true

@@ -21,10 +21,11 @@ from ..kernel.substitution import Substitution
 from ..terms import Along, Binder, BothSides, Deriv, Direction, Int, Lim, MeasureSpace, Proposition, free, fresh
 from .question import Question, Twins, arguments, head
 
+Node = Callable[..., sp.Basic]
 Reader = Callable[[sp.Basic, Twins], sp.Basic]
 HELD = sp.Integral, sp.Sum, sp.Derivative, sp.Limit, Binder
 _NODES = sp.Add, sp.Mul, sp.Pow, sp.log, *DOMAINS, terms.Delta, Proposition, MeasureSpace, Direction
-_RELATIONS = {"==": terms.Eq, ">=": terms.Ge, ">": terms.Gt, "<=": terms.Le, "<": terms.Lt}
+_RELATIONS: dict[str, Node] = {"==": terms.Eq, ">=": terms.Ge, ">": terms.Gt, "<=": terms.Le, "<": terms.Lt}
 _OPPOSITES = {"==": "!=", "!=": "==", ">=": "<", "<": ">=", "<=": ">", ">": "<="}
 
 

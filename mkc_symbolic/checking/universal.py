@@ -1,17 +1,15 @@
 """The ranges of the symbols in an assumption that holds "for all x". Trusted."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.core.relational import Relational
 
 from ..analysis.signs.zeros import linear_in
 from ..errors import Inconclusive
 from ..supports import space_of
-from ..terms import Between, Line, Steps, free
+from ..terms import Between, In, Line, MeasureSpace, Steps, free
 from .question import Question, Twins, arguments, head
 from .ranges import lies_in
-from .translation import bound
+from .translation import bound, literal
 
 
 def universally(question: Question, assumption: sp.Basic) -> tuple[Twins, list[sp.Basic]]:
@@ -34,11 +32,13 @@ def universally(question: Question, assumption: sp.Basic) -> tuple[Twins, list[s
     return twins, binders
 
 
-def _restricted(question: Question, symbol: sp.Expr) -> list[Any]:
+def _restricted(question: Question, symbol: sp.Expr) -> list[MeasureSpace]:
     """Beside x > 0, the assumption f(x) > 0 may be meant for those x alone, so a proof takes it for no others."""
     tests = [one for one in question.assumptions if symbol in free(one) - {*question.quantified(one)}]
     if not tests:
         return []
+    if len(tests) == 1 and isinstance(tests[0], In) and tests[0].term == symbol:
+        return [literal(tests[0].space, question.twins)]
     twin, plain = question.twins[symbol], sp.Dummy(real=True)
     gaps = [(one.lhs - one.rhs).xreplace({symbol: plain}) for one in tests if isinstance(one, Relational)]
     if len(gaps) == len(tests) and all(free(gap) == {plain} and linear_in(gap, plain) for gap in gaps):
@@ -50,7 +50,7 @@ def _restricted(question: Question, symbol: sp.Expr) -> list[Any]:
     raise Inconclusive(f"the assumptions on {symbol} do not give one interval")
 
 
-def supports_of(question: Question, assumption: sp.Basic, symbol: sp.Expr) -> list[Any]:
+def supports_of(question: Question, assumption: sp.Basic, symbol: sp.Expr) -> list[MeasureSpace]:
     found = []
     for call in question.calls(assumption):
         if signature := question.unknowns[question.twins[head(call)]].signature:
@@ -59,14 +59,14 @@ def supports_of(question: Question, assumption: sp.Basic, symbol: sp.Expr) -> li
     return found
 
 
-def widest(symbol: sp.Symbol) -> Any:
+def widest(symbol: sp.Symbol) -> MeasureSpace:
     """A space that holds every value that the symbol allows, but perhaps for its ends."""
     lo = int(bool(symbol.is_integer and symbol.is_positive)) if symbol.is_nonnegative else -sp.oo
     hi = -int(bool(symbol.is_integer and symbol.is_negative)) if symbol.is_nonpositive else sp.oo
     return (Steps if symbol.is_integer else Between)(lo, hi)
 
 
-def _declared(symbol: sp.Symbol) -> Any:
+def _declared(symbol: sp.Symbol) -> MeasureSpace:
     signs = [
         fact
         for fact in ("integer", "positive", "negative", "nonnegative", "nonpositive")

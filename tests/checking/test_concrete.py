@@ -92,5 +92,29 @@ def test_an_end_of_a_sum_is_a_whole_number():
     with pytest.raises(mkc.InputError, match="floor"):
         mkc.check(sp.Sum(index, (index, count / 2, count / 2 + 2)), "==", 3 * count / 2 + 3)
     plain = sp.Symbol("t", positive=True)
-    assert mkc.check(sp.Sum(1, (index, 1, 2 * plain)), "==", 2 * plain).status == "proved"
+    verdict = mkc.check(sp.Sum(1, (index, 1, 2 * plain)), "==", 2 * plain)
+    assert (verdict.status, verdict.reason.endswith("for whole t")) == ("proved", True)
+    with pytest.raises(mkc.InputError, match="floor"):
+        mkc.check(Integral(Sum(1, (index, 1, x)), (x, 0, 1)), "==", 0)
     assert mkc.check(sp.Sum(1, (index, 1, sp.floor(plain))), "==", plain).status != "proved"
+
+
+@pytest.mark.parametrize("bound", range(3, 7))
+def test_an_index_keeps_to_its_range(bound, here):
+    verdict = check(sp.Idx("i", (0, 5)), "<=", bound)
+    assert verdict.status == ("conditional" if all(i <= bound for i in range(6)) else "refuted")
+    assert verdict.unchecked == ()
+    assert all(bound < value <= 5 for value in (verdict.witness or {}).values())
+
+
+def test_an_assumption_on_an_array_holds_in_the_range_of_its_index(here):
+    array, n = sp.IndexedBase("A"), sp.Symbol("n", integer=True, positive=True)
+    index = sp.Idx("i", n)
+    assert check(array[index] ** 2 + index, ">=", 0).status == "conditional"
+    assert check(Sum(array[k], (k, 0, n - 1)), ">", 0, assuming=array[index] > 0).status == "conditional"
+    assert check(array[n], ">", 0, assuming=array[index] > 0).status in ("refuted", "unknown")
+
+
+def test_two_spellings_of_an_index_are_one_entry(here):
+    array = sp.IndexedBase("A")
+    assert check(array[log(4) / log(2)], "==", array[2]).status != "refuted"

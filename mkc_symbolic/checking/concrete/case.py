@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import sympy as sp
 
@@ -36,21 +36,21 @@ class Case:
     def __init__(self, claim: Subclaim, with_bounds: bool) -> None:
         self.claim, self.question, self.with_bounds = claim, claim.question, with_bounds
         self.values = {name: value_of(held, claim.context) for name, held in claim.held.items()}
-        self.finite = {name: value.term for name, value in self.values.items() if _is_finite(value.term)}
+        self.finite: Point = {name: value.term for name, value in self.values.items() if _is_finite(value.term)}
         self.context = claim.context.given(*(Eq(name, term) for name, term in self.finite.items()))
         self.domain = SideReader(self.context, self._value, writes_out=not claim.held)
         self.reached: dict[str, list[sp.Dummy]] = {}  # by each side, in the branches that it may take
-        self.sides = {}
+        self.sides: dict[str, sp.Basic] = {}
         for place, side in self.question.sides.items():
             self._reached = self.reached[place] = []
             self.sides[place] = self.domain.read(side, self.question.twins)
 
-    def _value(self, held: Binder) -> Any:
+    def _value(self, held: Binder) -> sp.Expr | None:
         self._reached.append(name := self.claim.names[held])
         term = self.values[name].term
         return name if name in self.finite else term if term is None or term.is_Atom else None
 
-    def questions(self) -> Iterator[Any]:
+    def questions(self) -> Iterator[sp.Expr]:
         yield from (switch_term(one).xreplace(self.finite) for one in self.domain.open)
         for names in self.reached.values():
             yield from (question for name in names for question in self.values[name].questions)
@@ -64,7 +64,7 @@ class Case:
             return Finding("unknown", self._why_unread())
         if any(map(way_of, self.sides.values())):
             return self._infinite()
-        for step in lambda: self._proof(1), self._void_range, self._witness, self._proof:
+        for step in partial(self._proof, 1), self._void_range, self._witness, self._proof:
             if (finding := step()) is not None:
                 return finding
         if (doubt := self.domain.doubt(1)) is not None and all(map(is_admitted, self.sides.values())):
@@ -176,8 +176,8 @@ def _fails(need: Quantifier, claim: Subclaim) -> bool:
     return not isinstance(inner, NonZero) and bool(is_stretch and signs.prove(opposite, (), 1))
 
 
-def _is_finite(term: Any) -> bool:
+def _is_finite(term: sp.Basic | None) -> bool:
     """Of a term that may hold integrals with infinite ends."""
     if isinstance(term, Binder | sp.core.relational.Relational):
         return True
-    return term not in (None, sp.oo, -sp.oo, sp.zoo, sp.nan) and all(map(_is_finite, term.args))
+    return term is not None and term not in (sp.oo, -sp.oo, sp.zoo, sp.nan) and all(map(_is_finite, term.args))

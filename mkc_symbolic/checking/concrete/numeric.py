@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from math import inf
-from typing import Any
 
 import mpmath
 import sympy as sp
@@ -135,7 +134,7 @@ def _by_digits(claim: Subclaim, sides: list[sp.Expr], point: Point, precisions: 
     return finding
 
 
-def _separation(left: Any, right: Any, digits: int) -> int:
+def _separation(left: mpmath.mpf, right: mpmath.mpf, digits: int) -> int:
     """The sign of left - right, or 0 if the digits do not tell. A side given as 0 is only known to be tiny."""
     if mpmath.isinf(left) or mpmath.isinf(right):
         return int(left > right) - int(left < right)

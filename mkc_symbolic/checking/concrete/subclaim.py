@@ -58,8 +58,8 @@ class Subclaim:
     def _solving(self, equation: Eq) -> "Subclaim":
         """With one symbol put out of the held terms by an equation, if nothing is lost by cancelling."""
         for values in _roots(gap_of(equation), self.context):
-            held = {name: put_in(one, values, self.context) for name, one in self.held.items()}
-            if None not in held.values():
+            held = {name: new for name, one in self.held.items() if (new := put_in(one, values, self.context))}
+            if len(held) == len(self.held):
                 ((symbol, value),) = values.items()
                 context = Context.of([*(one for one in self.context if one != equation), Eq(symbol - value, 0)])
                 return replace(self, held=held, context=context, solved=(*self.solved, (symbol, value)))

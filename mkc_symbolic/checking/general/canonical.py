@@ -6,7 +6,6 @@ so that they leave marginals, or 1. The other variables are put in an order that
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count, permutations
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -29,7 +28,7 @@ Binders = list[Frame]  # outermost first
 _ORDERED = 5  # variables whose orders are all compared
 
 
-def _same(term: Any) -> Theorem:
+def _same(term: sp.Expr) -> Theorem:
     return kernel.algebra(Eq(term, term))
 
 
@@ -43,7 +42,7 @@ def _reversed(equation: Theorem) -> Theorem:
     return kernel.algebra(Eq(*equation.conclusion.args[::-1]), [(-1, equation)])
 
 
-def _times(factor: Any, equation: Theorem) -> Theorem:
+def _times(factor: sp.Expr, equation: Theorem) -> Theorem:
     return kernel.algebra(Eq(*(factor * side for side in equation.conclusion.args)), [(factor, equation)])
 
 
@@ -54,7 +53,7 @@ def _integrated(binders: Binders, equation: Theorem) -> Theorem:
     return equation
 
 
-def _pulled_out(binders: Binders, factor: Any, body: Any) -> Theorem:
+def _pulled_out(binders: Binders, factor: sp.Expr, body: sp.Expr) -> Theorem:
     """The integral of factor · body is factor times that of the body."""
     equation = _same(factor * body)
     for var, space in reversed(binders):
@@ -63,7 +62,7 @@ def _pulled_out(binders: Binders, factor: Any, body: Any) -> Theorem:
     return equation
 
 
-def _reordered(binders: Binders, body: Any, order: Binders) -> Theorem:
+def _reordered(binders: Binders, body: sp.Expr, order: Binders) -> Theorem:
     binders, steps = list(binders), [_same(held(body, binders))]
     for target, binder in enumerate(order):
         for n in reversed(range(target, binders.index(binder))):
@@ -72,7 +71,7 @@ def _reordered(binders: Binders, body: Any, order: Binders) -> Theorem:
     return _chained(*steps)
 
 
-def _shape(term: Any, bound: tuple[Any, ...], variables: set[Any]) -> str:
+def _shape(term: sp.Expr, bound: tuple[sp.Symbol, ...], variables: set[sp.Symbol]) -> str:
     """Text that depends on no variable's name."""
     if term in bound:
         return f"#{bound.index(term)}"
@@ -84,7 +83,7 @@ def _shape(term: Any, bound: tuple[Any, ...], variables: set[Any]) -> str:
     return f"{term.func.__name__}({','.join(sorted(parts) if term.is_Add or term.is_Mul else parts)})"
 
 
-def _groups(variables: Iterable[Any], factors: Sequence[Any]) -> list[set[Any]]:
+def _groups(variables: Iterable[sp.Symbol], factors: Sequence[sp.Expr]) -> list[set[sp.Symbol]]:
     groups = [{var} for var in variables]
     for factor in factors:
         met = [group for group in groups if group & free(factor)]
@@ -92,7 +91,7 @@ def _groups(variables: Iterable[Any], factors: Sequence[Any]) -> list[set[Any]]:
     return groups
 
 
-def _cancelled(polynomial: Any) -> Any:
+def _cancelled(polynomial: poly.Polynomial) -> poly.Polynomial:
     """The coefficient of each logarithm over one denominator, if that then cancels."""
     groups = []
     for logarithms, weight in by_varying_part(polynomial, lambda generator: poly.kind(generator) == "log").items():
@@ -103,26 +102,26 @@ def _cancelled(polynomial: Any) -> Any:
 
 
 class Canonical:
-    def __init__(self, statement: Statement, is_negative: Callable[[Any], bool]) -> None:
+    def __init__(self, statement: Statement, is_negative: Callable[[sp.Expr], bool]) -> None:
         self.statement, self.is_negative = statement, is_negative
-        self.variables: set[Any] = set()
+        self.variables: set[sp.Symbol] = set()
         self._numbers, self._taken = count(), [*statement.symbols, *statement.terms.atoms(sp.Symbol)]
-        self._known: dict[Any, Theorem] = {}
+        self._known: dict[Int, Theorem] = {}
         self._spaces = {one.space for one in statement.terms.atoms(Int)}
 
-    def fresh(self) -> Any:
+    def fresh(self) -> sp.Symbol:
         self.variables.add(var := fresh(f"ξ{next(self._numbers)}", self._taken))
         return var
 
-    def _term(self, polynomial: Any) -> Any:
+    def _term(self, polynomial: poly.Polynomial) -> sp.Expr:
         return to_term(polynomial, lambda z: sp.log(-z if self.is_negative(z) else z))
 
-    def __call__(self, term: Any) -> Theorem:
+    def __call__(self, term: sp.Expr) -> Theorem:
         """term = a polynomial in canonical integrals."""
         equations = (self._integral(part) for part in binders_in(term) if isinstance(part, Int))
         return self._rewritten(term, [one for one in equations if one.conclusion.lhs != one.conclusion.rhs])
 
-    def _rewritten(self, term: Any, equations: list[Theorem]) -> Theorem:
+    def _rewritten(self, term: sp.Expr, equations: list[Theorem]) -> Theorem:
         spend(1 + len(equations))
         value = self._term(Expansion(dict(one.conclusion.args for one in equations).get)(term))
         return kernel.algebra(Eq(term, value), rewrites=equations)
@@ -141,11 +140,8 @@ class Canonical:
         if isinstance(space, Points) or not integral.body.has(sp.log):
             return None
         starts = (other.lo for other in self._spaces if type(other) is type(space) and other.lo.is_number)
-        inner = [
-            start
-            for start in starts
-            if (space.lo < start) is sp.true and (start < space.hi + int(space.is_counting)) is sp.true
-        ]
+        end = space.hi + int(space.is_counting)
+        inner = [start for start in starts if (space.lo < start) is sp.true and (start < end) is sp.true]
         return cut(integral, min(inner), True) if inner else None
 
     def _by_monomials(self, integral: Int) -> Theorem:
@@ -169,66 +165,51 @@ class Canonical:
             self._known[integral] = _chained(equation, self._contracted(binders, body))
         return self._known[integral]
 
-    def flattened(self, binders: Binders, body: Any) -> tuple[Binders, Any, Theorem]:
+    def flattened(self, binders: Binders, body: sp.Expr) -> tuple[Binders, sp.Expr, Theorem]:
         """With each integral that is a plain factor of the body made one more variable of integration."""
         steps = [_same(held(body, binders))]
         while inner := next((factor for factor in sp.Mul.make_args(body) if isinstance(factor, Int)), None):
-            more, cofactor = (
-                [(self.fresh(), inner.space)],
-                sp.Mul(*(one for one in sp.Mul.make_args(body) if one != inner)),
-            )
+            more = [(self.fresh(), inner.space)]
+            cofactor = sp.Mul(*(one for one in sp.Mul.make_args(body) if one != inner))
             steps.append(_integrated(binders, _reversed(_pulled_out(more, cofactor, inner.at(more[0][0])))))
             binders, body = binders + more, cofactor * inner.at(more[0][0])
         return binders, body, _chained(*steps)
 
-    def _summable(self, binders: Binders, factors: Sequence[Any]) -> set[Any] | None:
+    def _summable(self, binders: Binders, factors: Sequence[sp.Expr]) -> set[sp.Symbol] | None:
         """The outputs of a density that nothing else holds."""
         for call in (factor for factor in factors if isinstance(factor, AppliedUndef)):
             outputs = outputs_of(self.statement.question, call)
             elsewhere = free(sp.Tuple(*call.args[len(outputs) :], *(one for one in factors if one != call)))
             ranges = [dict(binders).get(one) for one in outputs]
-            if (
-                outputs
-                and len(set(outputs) - elsewhere) == len(outputs)
-                and ranges == self.statement.spaces[call.func][: len(outputs)]
-            ):
+            is_whole = ranges == self.statement.spaces[call.func][: len(outputs)]
+            if outputs and len(set(outputs) - elsewhere) == len(outputs) and is_whole:
                 return set(outputs)
         return None
 
-    def _contracted(self, binders: Binders, body: Any) -> Theorem:
+    def _contracted(self, binders: Binders, body: sp.Expr) -> Theorem:
         factors, everything = sp.Mul.make_args(body), {var for var, _ in binders}
         bound = free(sp.Tuple(*(one for one in factors if not isinstance(one, AppliedUndef))))
         summable = self._summable(binders, factors)
-        apart = [
-            group
-            for group in (*_groups(everything, factors), *_groups(everything - bound, factors))
-            if group != everything
-        ]
+        groups = *_groups(everything, factors), *_groups(everything - bound, factors)
+        apart = [group for group in groups if group != everything]
         if not summable and not apart:
             return self._ordered(binders, body)
         group = summable or min(
             apart, key=lambda one: _shape(sp.Mul(*(f for f in factors if one & free(f))), (), self.variables)
         )
-        outer, inner = (
-            [binder for binder in binders if (binder[0] in group) == is_inner] for is_inner in (False, True)
-        )
-        cofactor, own = (
-            sp.Mul(*(one for one in factors if bool(group & free(one)) == is_own)) for is_own in (False, True)
-        )
+        inner, outer = sp.sift(binders, lambda binder: binder[0] in group, binary=True)
+        own, cofactor = (sp.Mul(*part) for part in sp.sift(factors, lambda one: bool(group & free(one)), binary=True))
         value = kernel.assume(Eq(held(own, inner), 1)) if summable else self._contracted(inner, own)
         done = _integrated(outer, _chained(_pulled_out(inner, cofactor, own), _times(cofactor, value)))
         steps, marginal = [_reordered(binders, body, outer + inner), done], value.conclusion.rhs
-        if (
-            outer
-            and free(marginal) & everything
-            and set(sp.Mul.make_args(marginal)) <= set(sp.Mul.make_args(cofactor * marginal))
-        ):
+        is_kept = set(sp.Mul.make_args(marginal)) <= set(sp.Mul.make_args(cofactor * marginal))
+        if outer and free(marginal) & everything and is_kept:
             steps.append(self._contracted(outer, cofactor * marginal))
         elif outer:  # something has cancelled or come out, so there may be more to do
             steps.append(self._integral(done.conclusion.rhs))
         return _chained(*steps)
 
-    def _ordered(self, binders: Binders, body: Any) -> Theorem:
+    def _ordered(self, binders: Binders, body: sp.Expr) -> Theorem:
         (var, space), *others = binders
         if body == 1 and not others and space.is_finite_set:
             return kernel.count(var, space) if isinstance(space, Steps) else kernel.write_out(Int(body, var, space))

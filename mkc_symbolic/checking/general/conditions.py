@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -14,7 +13,7 @@ from ...bounded import spend
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...limits import CHECK_INSTANCES
-from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
 from ..declarations import declared, is_declared
 from ..ranges import core, opened, quantifiers
 from ..sides.integrands import scaled_sum
@@ -28,12 +27,12 @@ _SIGN = Positive, NonNegative, NonZero
 class Conditions:
     def __init__(self, statement: Statement) -> None:
         self.statement, self.question = statement, statement.question
-        self._known: dict[Any, Theorem | None] = {}
+        self._known: dict[tuple[Proposition, Scope], Theorem | None] = {}
 
     def settled(self, theorem: Theorem, scope: Scope = ()) -> Theorem:
         return kernel.discharge(theorem, *(self.shown(one, scope) for one in theorem.hypotheses))
 
-    def shown(self, goal: Any, scope: Scope = ()) -> Theorem:
+    def shown(self, goal: Proposition, scope: Scope = ()) -> Theorem:
         """What is left as a hypothesis is in the scope, assumed, declared, or says that an integral is finite or 1."""
         if (goal, scope) not in self._known:
             spend()
@@ -44,13 +43,13 @@ class Conditions:
             raise Inconclusive(f"it is not known that {goal}")
         return theorem
 
-    def holds(self, goal: Any, scope: Scope = ()) -> bool:
+    def holds(self, goal: Proposition, scope: Scope = ()) -> bool:
         try:
             return bool(self.shown(goal, scope))
         except Inconclusive:
             return False
 
-    def _shown(self, goal: Any, scope: Scope) -> Theorem | None:
+    def _shown(self, goal: Proposition, scope: Scope) -> Theorem | None:
         if goal in scope or goal in self.statement.conditions or is_declared(self.question, goal):
             return kernel.assume(goal)
         if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, self.statement.context.given(*scope))):
@@ -75,7 +74,7 @@ class Conditions:
                 return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
         return self._of_values(goal, scope)
 
-    def _of_values(self, goal: Any, scope: Scope) -> Theorem | None:
+    def _of_values(self, goal: Proposition, scope: Scope) -> Theorem | None:
         """As a fact about numbers: one for each value of a function, and one for each integral."""
         premises = {one.conclusion: one for one in self._assumed(atoms_in(goal), scope)}
         if goal in premises:
@@ -97,7 +96,7 @@ class Conditions:
             filled = kernel.algebra(goal, [(1, filled)])
         return kernel.discharge(filled, *(premises.get(one) or self.shown(one, scope) for one in filled.hypotheses))
 
-    def _signs(self, held: Binder, goal: Any, scope: Scope) -> list[Any]:
+    def _signs(self, held: Binder, goal: Proposition, scope: Scope) -> list[Proposition]:
         options = [kind(way * held) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(held, Int)]
         return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
 
@@ -121,7 +120,7 @@ class Conditions:
         return theorem
 
 
-def _linked(facts: tuple[Any, ...], *terms: Any) -> tuple[Any, ...]:
+def _linked(facts: tuple[Proposition, ...], *terms: sp.Basic) -> tuple[Proposition, ...]:
     """The facts that bear on the terms. A search for a sign would split cases on the symbols of the others too."""
     symbols = frozenset().union(*map(free, terms))
     near = tuple(fact for fact in facts if free(fact) & symbols)
@@ -144,11 +143,11 @@ def _matches(condition: Quantifier, atoms: list[sp.Expr]) -> Iterator[tuple[sp.E
     return product(*options)
 
 
-def atoms_in(term: Any) -> list[Any]:
+def atoms_in(term: sp.Basic) -> list[sp.Expr]:
     if isinstance(term, Binder | AppliedUndef):
         return [term]
     return list(dict.fromkeys(atom for part in term.args for atom in atoms_in(part)))
 
 
-def hidden(term: Any, names: dict[Any, Any]) -> Any:
+def hidden(term: sp.Basic, names: dict[sp.Expr, sp.Expr]) -> sp.Basic:
     return names.get(term) or (term.func(*(hidden(part, names) for part in term.args)) if term.args else term)

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
-from typing import Any
 
 import sympy as sp
+from sympy.core.function import UndefinedFunction
 
+from ...analysis.cases import Values
 from ...analysis.relations import STATED
 from ...analysis.signs.points import allows
 from ...bounded import spend
-from ...densities import trials
+from ...densities import Density, Kernel, trials
 from ...densities.kernel import assemble_kernel
 from ...densities.law import standing
 from ...limits import CHECK_CHOICES, CHECK_DIGITS, SEARCH_STEPS, TRIAL_STEPS
-from ...terms import Quantifier, variable
+from ...terms import variable
 from ..finding import Finding, NoValue, searched
 from ..witnesses.examination import examine
 from .statement import Statement, has_fixed_ranges
@@ -50,7 +51,7 @@ def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
             raise NoValue
         return 0 if abs(gap) < 1e-9 else 1 if gap > 0 else -1
 
-    tested = (one for one in statement.conditions if not isinstance(one, Quantifier))
+    tested = (one for one in statement.conditions if type(one) in STATED)
     meets = all(sign(one.args[0], sp.S.Zero) in STATED[type(one)] for one in tested)
     return meets and not statement.question.holds_if(sign(statement.lhs, statement.rhs))
 
@@ -69,7 +70,7 @@ def _on_formulas(statement: Statement) -> Iterator[Finding | None]:
         yield searched(TRIAL_STEPS, examine, statement.question, witness, CHECK_DIGITS[0])
 
 
-def _formulas(statement: Statement, function: Any, values: dict[Any, Any]) -> list[Any]:
+def _formulas(statement: Statement, function: UndefinedFunction, values: Values) -> list[Density | Kernel | sp.Lambda]:
     unknown = statement.question.unknowns[function]
     if unknown.signature is None:
         slots = tuple(variable(f"x{n}") for n in range(unknown.arity))
@@ -78,5 +79,5 @@ def _formulas(statement: Statement, function: Any, values: dict[Any, Any]) -> li
         bodies = (*shapes, *(-shape for shape in shapes), sp.S.Zero)
         return [sp.Lambda(slots, body) for body in bodies if allows(unknown.value, body)]
     outputs, given = statement.supports_at(function, values)
-    laws: list[Any] = list(islice(trials.product_laws(outputs), 4))
-    return [assemble_kernel(law.expr, outputs, given, sp.true, standing(law)) for law in laws] if given else laws
+    laws = islice(trials.product_laws(outputs), 4)
+    return [assemble_kernel(law.expr, outputs, given, sp.true, standing(law)) if given else law for law in laws]

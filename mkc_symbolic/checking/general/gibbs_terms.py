@@ -1,14 +1,14 @@
 """Nonnegative terms that may add up to a claim's difference. All come from log u <= u - 1, on the claim's own laws."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, permutations, product
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.context import Frame
 from ...analysis.integrate import held
 from ...kernel import Theorem
 from ...limits import CHECK_SHAPES
@@ -20,15 +20,17 @@ from .canonical import Binders, Canonical
 from .conditions import Conditions
 from .tables import Evaluation, measure
 
+Found = dict[Hashable, tuple[Binders, sp.Expr]]  # terms with their variables, each once whatever those are named
+
 
 @dataclass(frozen=True)
 class GibbsTerm:
     """The integral of the sum of weight · (a log(a/b) − a + b) over the parts."""
 
-    binders: tuple[Any, ...]
-    parts: tuple[tuple[Any, Any, Any], ...]
-    pieces: tuple[tuple[int, Any], ...]  # that sum, less whatever has mass 0, as signs and integrands
-    evident: Any = sp.S.Zero  # a further term of it, which is plainly not negative
+    binders: tuple[Frame, ...]
+    parts: tuple[tuple[sp.Expr, sp.Expr, sp.Expr], ...]
+    pieces: tuple[tuple[int, sp.Expr], ...]  # that sum, less whatever has mass 0, as signs and integrands
+    evident: sp.Expr = sp.S.Zero  # a further term of it, which is plainly not negative
 
     def theorem(self) -> Theorem:
         bounds = [(weight, kernel.log_bound(a, b)) for weight, a, b in self.parts]
@@ -39,21 +41,23 @@ class GibbsTerm:
         return theorem
 
     @property
-    def integrals(self) -> list[tuple[int, Any]]:
+    def integrals(self) -> list[tuple[int, sp.Expr]]:
         return [(sign, held(body, list(self.binders))) for sign, body in self.pieces]
 
 
-def _gibbs(binders: Binders, a: Any, b: Any) -> GibbsTerm:
+def _gibbs(binders: Binders, a: sp.Expr, b: sp.Expr) -> GibbsTerm:
     return GibbsTerm(tuple(binders), ((sp.S.One, a, b),), ((1, a * sp.log(a / b) - a + b),))
 
 
 class GibbsSearch:
-    def __init__(self, canonical: Canonical, conditions: Conditions, difference: Any, evaluation: Evaluation) -> None:
+    def __init__(
+        self, canonical: Canonical, conditions: Conditions, difference: sp.Expr, evaluation: Evaluation
+    ) -> None:
         self.canonical, self.evaluation, self.statement = canonical, evaluation, canonical.statement
-        self.weights: dict[Any, tuple[Binders, Any]] = {}
-        self.shapes: dict[Any, tuple[Binders, Any]] = {}  # the arguments of logarithms, and marginals
-        self.masses: dict[Any, tuple[Binders, Any]] = {}  # integrands with no logarithm
-        self.partitions: dict[Any, tuple[Binders, Any]] = {}  # integrals under a logarithm
+        self.weights: Found = {}
+        self.shapes: Found = {}  # the arguments of logarithms, and marginals
+        self.masses: Found = {}  # integrands with no logarithm
+        self.partitions: Found = {}  # integrals under a logarithm
         self.conditions, self.has_functions = conditions, None in self.statement.signatures.values()
         self._gather(difference, [])
         self._gather_partitions(sp.Tuple(difference, self.statement.lhs, self.statement.rhs), [], False)
@@ -62,7 +66,7 @@ class GibbsSearch:
                 binders = [(canonical.fresh(), space) for space in self.statement.spaces[function]]
                 self._add_joint(binders, function(*(var for var, _ in binders)))
 
-    def _gather(self, term: Any, binders: Binders) -> None:
+    def _gather(self, term: sp.Expr, binders: Binders) -> None:
         if isinstance(term, sp.log):
             self._add(self.shapes, binders, term.args[0])
         if not isinstance(term, Int):
@@ -80,7 +84,7 @@ class GibbsSearch:
                 self._add(self.masses, own, body)
         self._gather(body, binders + own)
 
-    def _gather_partitions(self, term: Any, binders: Binders, in_logarithm: bool) -> None:
+    def _gather_partitions(self, term: sp.Expr, binders: Binders, in_logarithm: bool) -> None:
         if isinstance(term, Int) and in_logarithm:
             self._add(self.partitions, binders, term)
         elif isinstance(term, Int):
@@ -90,25 +94,25 @@ class GibbsSearch:
             for part in term.args:
                 self._gather_partitions(part, binders, in_logarithm or isinstance(term, sp.log))
 
-    def _has_sign(self, kind: type, binders: Binders, term: Any) -> bool:
+    def _has_sign(self, kind: type, binders: Binders, term: sp.Expr) -> bool:
         """What is made of densities alone is taken to have it; the kernel has the last word."""
         return not self.has_functions or self.conditions.holds(kind(term), tuple(In(*binder) for binder in binders))
 
     @staticmethod
-    def _add(found: dict[Any, Any], binders: Binders, term: Any) -> None:
+    def _add(found: Found, binders: Binders, term: sp.Expr) -> None:
         used = [binder for binder in binders if binder[0] in free(term)]
         if term.has(AppliedUndef) and not any(
             (len(used), held(term, list(order))) in found for order in permutations(used)
         ):
             found[len(used), held(term, used)] = used, term
 
-    def _add_joint(self, binders: Binders, call: Any) -> None:
+    def _add_joint(self, binders: Binders, call: sp.Expr) -> None:
         self._add(self.weights, binders, call)
         for size in range(len(binders) if len(binders) <= 3 else 1):
             for dropped in combinations(binders, size):
                 self._add(self.shapes, binders, self.canonical(held(call, list(dropped))).conclusion.rhs)
 
-    def _instances(self, found: dict[Any, Any], binders: Binders, whole: bool = False) -> list[Any]:
+    def _instances(self, found: Found, binders: Binders, whole: bool = False) -> list[sp.Expr]:
         """Each of these terms in the variables of a weight, in every way that their spaces allow."""
         instances = []
         for own, term in found.values():
@@ -130,13 +134,11 @@ class GibbsSearch:
             for partition in self._instances(self.partitions, binders):
                 if self.has_functions or not free(partition) & self.canonical.variables:
                     yield from self._tilted(binders, weight, partition)
-            if all(space.is_finite_set or not space.has(sp.oo, -sp.oo) for _, space in binders) and all(
-                space.is_counting for _, space in binders
-            ):
+            if all(space.is_counting and (space.is_finite_set or not space.has(sp.oo, -sp.oo)) for _, space in binders):
                 yield _gibbs(binders, weight, 1 / self.canonical(held(sp.S.One, binders)).conclusion.rhs)
             yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
 
-    def _evident(self, binders: Binders, weight: Any) -> Iterator[GibbsTerm]:
+    def _evident(self, binders: Binders, weight: sp.Expr) -> Iterator[GibbsTerm]:
         """An integrand of known sign, and each assumption "for all x" integrated with or without this weight."""
         integrands = [weight, -weight] * self.has_functions
         for condition in (one for one in self.statement.conditions if isinstance(one, Quantifier)):
@@ -149,7 +151,7 @@ class GibbsSearch:
             if is_whole and self.conditions.holds(NonNegative(integrand), tuple(In(*one) for one in binders)):
                 yield GibbsTerm(tuple(binders), (), ((1, integrand),), integrand)
 
-    def _tilted(self, binders: Binders, weight: Any, partition: Int) -> Iterator[GibbsTerm]:
+    def _tilted(self, binders: Binders, weight: sp.Expr, partition: Int) -> Iterator[GibbsTerm]:
         """The weight against the law that an integral Z normalises, such as p·w/Z, on some of its variables."""
         own, body, _ = self.canonical.flattened([(var := self.canonical.fresh(), partition.space)], partition.at(var))
         if isinstance(body, AppliedUndef) and outputs_of(self.statement.question, body):
@@ -167,17 +169,17 @@ class GibbsSearch:
                 tilted = self._marginal(list(chosen), law) * tilt  # it has the mass of the law
                 yield GibbsTerm(tuple(variables), ((sp.S.One, law, tilted),), ((1, law * sp.log(law / tilted)),))
 
-    def _marginal(self, dropped: Binders, weight: Any) -> Any:
+    def _marginal(self, dropped: Binders, weight: sp.Expr) -> sp.Expr:
         return self.canonical(held(weight, dropped)).conclusion.rhs if dropped else weight
 
-    def _balanced(self, binders: Binders, weight: Any, shapes: list[Any]) -> Iterator[GibbsTerm]:
+    def _balanced(self, binders: Binders, weight: sp.Expr, shapes: list[sp.Expr]) -> Iterator[GibbsTerm]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
         import numpy as np  # slow to load, and no concrete claim needs it
 
         grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
         states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
 
-        def values(term: Any) -> Any:
+        def values(term: sp.Expr) -> np.typing.NDArray[np.float64]:
             return np.array([self.evaluation(term, dict(zip(variables, state, strict=True))) for state in states])
 
         try:
@@ -200,7 +202,7 @@ class GibbsSearch:
                 )
                 yield GibbsTerm(tuple(binders), ((sp.S.One, weight, weight / ratio),), tuple(pieces))
 
-    def _of_mixtures(self, binders: Binders, weight: Any, sums: list[Any]) -> Iterator[GibbsTerm]:
+    def _of_mixtures(self, binders: Binders, weight: sp.Expr, sums: list[sp.Expr]) -> Iterator[GibbsTerm]:
         """The log-sum inequality, and that a sum is at least each of its terms."""
         split = [_components(total) for total in sums]
         for total, parts in zip(sums, split, strict=True):
@@ -225,20 +227,15 @@ class GibbsSearch:
                 yield GibbsTerm(tuple(binders), bounds, ((1, sp.Add(*(w * a * sp.log(a / b) for w, a, b in bounds))),))
 
 
-def _components(total: Any) -> list[tuple[Any, Any]]:
-    shares: dict[Any, Any] = {}
+def _components(total: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    shares: dict[sp.Expr, sp.Expr] = {}
     for part in total.args:
         share, law = part.as_independent(AppliedUndef, as_Add=False)
         shares[law] = shares.get(law, 0) + share
     return [(share, law) for law, share in shares.items()]
 
 
-def _is_in_order(shape: Any, weight: Any) -> bool:
+def _is_in_order(shape: sp.Expr, weight: sp.Expr) -> bool:
     """Whether each variable stands where the weight has it, which is the likely use."""
-    places = {(n, var) for call in weight.atoms(AppliedUndef) for n, var in enumerate(call.args)}
-    return all(
-        (n, var) in places
-        for call in shape.atoms(AppliedUndef)
-        for n, var in enumerate(call.args)
-        if var in free(shape)
-    )
+    own, its = ({pair for call in one.atoms(AppliedUndef) for pair in enumerate(call.args)} for one in (shape, weight))
+    return all(var not in free(shape) for _, var in own - its)

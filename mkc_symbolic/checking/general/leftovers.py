@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import islice, product
-from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
+from ...analysis.cases import Values
 from ...errors import Inconclusive
 from ...limits import CHECK_CHOICES
-from ...terms import Binder, Deriv, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ...terms import Binder, Deriv, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
 from ..declarations import is_finiteness, is_granted, off_support, outputs_of
 from ..ranges import core
 from .conditions import atoms_in, hidden
@@ -21,7 +21,7 @@ _BOUNDED, _LIGHT, _FALLING, _RISING = (0, 0), (1, 0), (0, 1), (0, -1)
 _CONTINUOUS = sp.exp, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sinh, sp.cosh, sp.erf
 
 
-def require_reasonable(statement: Statement, hypotheses: Iterable[Any], point: dict[Any, Any]) -> None:
+def require_reasonable(statement: Statement, hypotheses: Iterable[Proposition], point: Values) -> None:
     """Each must be assumed, or hold by declaration, or else hold for one choice of laws with light tails."""
     finite = set()
     for hypothesis in (one for one in hypotheses if one not in statement.conditions):
@@ -40,7 +40,7 @@ def require_reasonable(statement: Statement, hypotheses: Iterable[Any], point: d
     raise Inconclusive(f"a side may be undefined: {min(map(str, failures[0]))} need not converge for any density")
 
 
-def _tails(statement: Statement, function: Any) -> list[Tail]:
+def _tails(statement: Statement, function: UndefinedFunction) -> list[Tail]:
     value = statement.question.unknowns[function].value
     rising, falling = not value.is_nonpositive, not value.is_nonnegative
     for condition in (core(one) for one in statement.conditions if isinstance(one, Quantifier) and one.has(function)):
@@ -54,14 +54,14 @@ def _tails(statement: Statement, function: Any) -> list[Tail]:
 
 
 class _Decay:
-    def __init__(self, statement: Statement, tails: dict[Any, Tail], point: dict[Any, Any]) -> None:
+    def __init__(self, statement: Statement, tails: dict[UndefinedFunction, Tail], point: Values) -> None:
         self.statement, self.tails, self.point = statement, tails, point
 
     def converges(self, integral: Int) -> bool:
         is_bounded = not integral.space.has(sp.oo, -sp.oo)
         return integral.space.is_finite_set or bool(self.of(integral.body, integral.var) > (-1 if is_bounded else 0))
 
-    def of(self, term: Any, var: sp.Symbol) -> sp.Expr:
+    def of(self, term: sp.Expr, var: sp.Symbol) -> sp.Expr:
         """The power of one light-tailed law of ``var`` that the term comes to, if every density is made of that law."""
         if var not in free(term) or term == var:
             return sp.S.Zero

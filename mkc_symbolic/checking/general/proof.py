@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.cases import Values
 from ...analysis.context import Context
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import admit
 from ...kernel.integration import binders_in
-from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive
+from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition
 from ..declarations import is_finiteness, off_support
 from ..finding import Finding
 from ..sides.domain import SideReader
@@ -27,7 +27,8 @@ from .leftovers import require_reasonable
 from .statement import Statement, has_fixed_ranges, with_our_derivatives
 from .tables import Evaluation, Tables
 
-Vector = dict[Any, Any]  # the coefficient of each product of integrals, and under 1 the constant
+_LINEAR = Eq, Positive, NonNegative  # the assumptions that can be added up
+Vector = dict[sp.Expr, sp.Expr]  # the coefficient of each product of integrals, and under 1 the constant
 
 
 def proved(statement: Statement) -> Finding:
@@ -54,10 +55,9 @@ def proved(statement: Statement) -> Finding:
 class _Prover:
     def __init__(self, statement: Statement) -> None:
         self.statement, self.conditions = statement, Conditions(statement)
-        self.point: Any = next(iter(statement.points(1, True)), None)
-        if self.point is None:
+        if not (points := statement.points(1, True)):
             raise Inconclusive("no values were found that meet the assumptions")
-        self.canonical = Canonical(statement, self._is_negative)
+        self.point, self.canonical = points[0], Canonical(statement, self._is_negative)
 
     def _is_negative(self, term: sp.Expr) -> bool:
         """A guess, which only chooses between log z and log(-z)."""
@@ -101,7 +101,7 @@ class _Prover:
             return self.conditions.settled(kernel.algebra(Eq(lhs, rhs), [(1, equation)]))
         return kernel.antisymmetry(self._inequality(lhs, rhs, False), self._inequality(rhs, lhs, False))
 
-    def _inequality(self, lhs: Any, rhs: Any, is_strict: bool) -> Theorem:
+    def _inequality(self, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
         goal = (Gt if is_strict else Ge)(lhs, rhs)
         with suppress(Inconclusive, ProofError):
             evident = self.conditions.shown((Positive if is_strict else NonNegative)(lhs - rhs))
@@ -116,23 +116,17 @@ class _Prover:
         slack = kernel.assume((Positive if is_strict else NonNegative)(_constant(left)))
         return self.conditions.settled(kernel.algebra(goal, [(1, slack), *using]))
 
-    def _parts(self, difference: Any) -> list[tuple[Any, Theorem]]:
+    def _parts(self, difference: sp.Expr) -> list[tuple[sp.Expr, Theorem]]:
         target = _vector(difference)
         if set(target) <= {1}:
             return []
-        assumed = [
-            one
-            for one in self.statement.conditions
-            if one.has(AppliedUndef) and isinstance(one, Eq | Positive | NonNegative)
-        ]
+        assumed = [one for one in self.statement.conditions if one.has(AppliedUndef) and isinstance(one, _LINEAR)]
         known = sp.Tuple(difference, *(self.canonical(one.args[0]).conclusion.rhs for one in assumed))
         evaluation = Evaluation(Tables.drawn(self.statement, self.point, 0, positive=True))
-        options: list[tuple[Any, Any]] = [
-            (sign, one) for one in assumed for sign in ((1, -1) if isinstance(one, Eq) else (1,))
-        ]
-        options += [
-            (1, term) for term in dict.fromkeys(GibbsSearch(self.canonical, self.conditions, known, evaluation).terms())
-        ]
+        options: list[tuple[int, Proposition | GibbsTerm]] = [(1, one) for one in assumed]
+        options += [(-1, one) for one in assumed if isinstance(one, Eq)]
+        search = GibbsSearch(self.canonical, self.conditions, known, evaluation)
+        options += [(1, term) for term in dict.fromkeys(search.terms())]
         value = cache(lambda term: self.canonical(term).conclusion.rhs)
         sums = (one.integrals if isinstance(one, GibbsTerm) else [(sign, one.args[0])] for sign, one in options)
         vectors = [_vector(sp.Add(*(sign * value(term) for sign, term in parts))) for parts in sums]
@@ -153,7 +147,7 @@ def _constant(rest: sp.Expr) -> sp.Expr:
     return vector.get(sp.S.One, sp.S.Zero)
 
 
-def _vector(polynomial: Any) -> Vector:
+def _vector(polynomial: sp.Expr) -> Vector:
     vector: Vector = {}
     for part in sp.Add.make_args(polynomial):
         weight, rest = part.as_independent(AppliedUndef, Int, as_Add=False)
@@ -163,11 +157,11 @@ def _vector(polynomial: Any) -> Vector:
     return {atom: weight for atom, weight in vector.items() if sp.expand(weight) != 0}
 
 
-def _weights(target: Vector, vectors: list[Vector], point: dict[Any, Any]) -> dict[int, Any] | None:
+def _weights(target: Vector, vectors: list[Vector], point: Values) -> dict[int, sp.Expr] | None:
     """Found in floating point at one value of the symbols, and then solved for exactly."""
     from scipy.optimize import linprog
 
-    def at(vector: Vector, atom: Any) -> float:
+    def at(vector: Vector, atom: sp.Expr) -> float:
         return float(sp.S(vector.get(atom, 0)).xreplace(point))
 
     atoms = [atom for atom in dict.fromkeys(atom for one in (target, *vectors) for atom in one) if atom != 1]

@@ -5,21 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from ...analysis.abstract import Signature
+from ...analysis.cases import Values
 from ...analysis.context import Context
 from ...analysis.probing import sample_points
 from ...analysis.relations import as_sign_fact
 from ...analysis.signs.witness import PointSearch
 from ...analysis.signs.zeros import is_admitted
 from ...errors import Inconclusive, InputError
-from ...supports import as_support
+from ...supports import Supports, as_support
 from ...tactics.notation import everywhere
-from ...terms import Binder, Deriv, Int, MeasureSpace, Proposition, free
+from ...terms import Binder, Deriv, In, Int, MeasureSpace, Proposition, free
 from ..declarations import spaces_of
 from ..question import Question
 from ..ranges import core
@@ -32,14 +32,14 @@ class Statement:
     question: Question
     lhs: sp.Expr
     rhs: sp.Expr
-    conditions: dict[Any, sp.Basic]  # what the kernel can say of the assumptions, each with the one that it is from
+    conditions: dict[Proposition, sp.Basic]  # what the kernel can say of the assumptions, each with its source
 
     @property
     def terms(self) -> sp.Tuple:
         return sp.Tuple(self.lhs, self.rhs, *(side for one in self.conditions for side in core(one).args))
 
     @cached_property
-    def signatures(self) -> dict[Any, Signature | None]:
+    def signatures(self) -> dict[UndefinedFunction, Signature | None]:
         """None for a function that is not a density."""
         return {function: unknown.signature for function, unknown in self.question.unknowns.items()}
 
@@ -57,15 +57,15 @@ class Statement:
         twins = (twin for symbol, twin in question.twins.items() if symbol not in quantified)
         return [twin for twin in twins if isinstance(twin, sp.Symbol)]
 
-    def points(self, count: int, generic: bool) -> list[dict[Any, Any]]:
+    def points(self, count: int, generic: bool) -> list[Values]:
         plain = list(sample_points(self.symbols, self.context, count, generic))
         return plain or list(islice(PointSearch(self.symbols, list(map(as_sign_fact, self.context))).points(), count))
 
     @cached_property
-    def spaces(self) -> dict[Any, list[MeasureSpace]]:
+    def spaces(self) -> dict[UndefinedFunction, list[MeasureSpace]]:
         return {function: spaces_of(self.question, function, translated) for function in self.signatures}
 
-    def supports_at(self, function: Any, point: dict[Any, Any]) -> list[dict[Any, Any]]:
+    def supports_at(self, function: UndefinedFunction, point: Values) -> list[Supports]:
         """Those of the outputs and those of the inputs of a density or kernel, with values for their symbols."""
         signature, values = self.signatures[function], self.question.as_typed(point)
         parts = (signature.outputs, signature.given) if signature else ()
@@ -83,16 +83,17 @@ def read_statement(question: Question) -> Statement:
     return Statement(question, lhs, rhs, conditions)
 
 
-def _conditions(question: Question, assumption: sp.Basic) -> Iterator[Any]:
+def _conditions(question: Question, assumption: sp.Basic) -> Iterator[Proposition]:
     """A proof does without what the kernel cannot say. A witness must still meet it."""
     with suppress(Inconclusive, InputError):
         twins, binders = universally(question, assumption)
-        cases = [] if isinstance(assumption, Proposition) else alternatives(assumption, twins)
+        is_usable = not isinstance(assumption, Proposition) or (isinstance(assumption, In) and assumption.term in twins)
+        cases = alternatives(assumption, twins) if is_usable else []
         facts = (everywhere(with_our_derivatives(fact), *binders) for fact in cases[0]) if len(cases) == 1 else ()
         yield from filter(is_admitted, facts)
 
 
-def with_our_derivatives(term: Any) -> Any:
+def with_our_derivatives(term: sp.Basic) -> sp.Basic:
     if not term.has(sp.Derivative):
         return term
     if isinstance(term, Binder):
@@ -105,6 +106,6 @@ def with_our_derivatives(term: Any) -> Any:
     return term if isinstance(term, sp.Subs) else term.func(*map(with_our_derivatives, term.args))
 
 
-def has_fixed_ranges(term: Any) -> bool:
+def has_fixed_ranges(term: sp.Expr) -> bool:
     bound = {held.var for held in term.atoms(Int)}
     return all(free(held.space).isdisjoint(bound - free(term)) for held in term.atoms(Int))

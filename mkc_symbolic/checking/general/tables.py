@@ -1,14 +1,17 @@
 """Finite models of a claim. On a continuous support, a table stands for a step function."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import pairwise, product, repeat
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
+from sympy.logic.boolalg import Boolean
 
+from ...analysis.cases import Values
 from ...analysis.signs.points import allows, truth_at
 from ...bounded import spend
 from ...densities import Density, Kernel
@@ -16,33 +19,39 @@ from ...densities.density import assemble
 from ...densities.kernel import assemble_kernel
 from ...densities.trials import random_weights
 from ...supports import is_discrete, points, size
-from ...terms import Int, Line, Points, Quantifier, free
+from ...terms import Int, Line, MeasureSpace, Points, Quantifier, free
 from ...verdict import Verdict
-from ..finding import NoValue
+from ..finding import NoValue, Witness
 from ..ranges import core, quantifiers
+from ..translation import Node
 from .conditions import atoms_in
 from .statement import Statement
 
 _VALUES = [sp.Rational(n, 2) for n in range(-4, 5)]
 _RARER = [way * sp.Rational(n) for n in ("3", "4", "5", "10", "100", "1/4", "1/10", "1/100") for way in (1, -1)]
 _VALUES_A_STEP = 32
+_FLOATING: dict[type, Node] = {sp.log: math.log, sp.exp: math.exp, sp.Pow: pow, sp.Abs: abs}
 _BUILT = Verdict("proved", "it was built with mass 1")
 
 
 class Cell(NamedTuple):
-    lo: Any
-    hi: Any
+    lo: sp.Expr
+    hi: sp.Expr
 
 
+Place: TypeAlias = sp.Expr | Cell
+State = tuple[Place, ...]
+Rows = dict[State, dict[State, sp.Expr]]  # for each input, the value at each output
+At = dict[sp.Symbol, Place]
 ELSEWHERE = Cell(None, None)  # the rest of a space, where every density is 0
 
 
 class Places:
     """The points and cells at which the functions are given."""
 
-    def __init__(self, spaces: set[Any], states: int, width: Any) -> None:
-        edges: set[Any] = set()
-        self.points: set[Any] = set()
+    def __init__(self, spaces: set[MeasureSpace], states: int, width: sp.Expr) -> None:
+        edges: set[sp.Expr] = set()
+        self.points: set[sp.Expr] = set()
         for space in spaces:
             if isinstance(space, Points):
                 self.points |= set(space.args)
@@ -55,9 +64,9 @@ class Places:
                 step = min(width, (ends[-1] - ends[0]) / states) if len(ends) == 2 else width
                 edges |= {*ends, *(start + way * n * step for n in range(states + 1))}
         self.cells = [Cell(*pair) for pair in pairwise(sorted(edges))]
-        self._inside: dict[Any, list[Any]] = {}
+        self._inside: dict[MeasureSpace, list[Place]] = {}
 
-    def inside(self, space: Any) -> list[Any]:
+    def inside(self, space: MeasureSpace) -> list[Place]:
         if space not in self._inside:
             if isinstance(space, Points):
                 self._inside[space] = points(space)
@@ -67,28 +76,28 @@ class Places:
                 self._inside[space] = [cell for cell in self.cells if space.lo <= cell.lo and cell.hi <= space.hi]
         return self._inside[space]
 
-    def measures(self, space: Any) -> list[tuple[Any, Any]]:
+    def measures(self, space: MeasureSpace) -> list[tuple[Place, sp.Expr]]:
         listed = [(one, measure(one)) for one in self.inside(space)]
         whole = len(listed) if isinstance(space, Points) else space.hi - space.lo + int(space.is_counting)
         rest = whole - sum(share for _, share in listed)
         return listed + [(ELSEWHERE, rest)] * bool(rest > 0)
 
 
-def measure(place: Any) -> Any:
+def measure(place: Place) -> sp.Expr:
     return place.hi - place.lo if isinstance(place, Cell) else sp.S.One
 
 
 @dataclass
 class Tables:
     statement: Statement
-    symbols: dict[Any, Any]
+    symbols: Values
     grid: Places
     random: Random
-    pools: dict[Any, list[Any]] = field(default_factory=dict)  # the values to draw, for a function that is no density
-    rows: dict[Any, dict[Any, dict[Any, Any]]] = field(default_factory=dict)  # function, inputs, outputs
+    pools: dict[UndefinedFunction, list[sp.Expr]] = field(default_factory=dict)  # to draw from, if it is no density
+    rows: dict[UndefinedFunction, Rows] = field(default_factory=dict)
 
     @staticmethod
-    def drawn(statement: Statement, symbols: dict[Any, Any], turn: int, positive: bool = False) -> "Tables":
+    def drawn(statement: Statement, symbols: Values, turn: int, positive: bool = False) -> "Tables":
         random = Random(turn)
         spaces = {held.space for held in statement.terms.atoms(Int)}
         spaces |= {space for function in statement.signatures for space in statement.spaces[function]}
@@ -115,7 +124,7 @@ class Tables:
                 tables.rows[function] = {(): {(ELSEWHERE,): rest}}
         return tables
 
-    def _pool(self, function: Any, turn: int, positive: bool) -> list[Any]:
+    def _pool(self, function: UndefinedFunction, turn: int, positive: bool) -> list[sp.Expr]:
         """Values that its declaration allows; and on most turns, the assumptions that speak of one value alone."""
         value = self.statement.question.unknowns[function].value
         if positive:
@@ -131,7 +140,7 @@ class Tables:
             raise NoValue
         return pool if turn % 3 == 2 else pool[: len(_VALUES)]
 
-    def _row(self, states: list[Any], turn: int, positive: bool) -> dict[Any, Any]:
+    def _row(self, states: list[State], turn: int, positive: bool) -> dict[State, sp.Expr]:
         if positive:
             weights = {state: self.random.randint(100, 999) for state in states}
         else:
@@ -139,14 +148,14 @@ class Tables:
         mass = sum(weights.values())
         return {state: sp.Rational(weight, mass) / sp.Mul(*map(measure, state)) for state, weight in weights.items()}
 
-    def continuous(self, function: Any) -> list[bool]:
+    def continuous(self, function: UndefinedFunction) -> list[bool]:
         """For each argument, whether the function is given on cells alone."""
         signature = self.statement.signatures[function]
         if signature is None:
             return [False] * self.statement.question.unknowns[function].arity
         return [not is_discrete(support) for _, support in signature.outputs + signature.given]
 
-    def at(self, function: Any, places: tuple[Any, ...]) -> Any:
+    def at(self, function: UndefinedFunction, places: State) -> sp.Expr:
         signature = self.statement.signatures[function]
         if signature is None:
             key = (ELSEWHERE,) if ELSEWHERE in places else places
@@ -154,13 +163,11 @@ class Tables:
         rows, split = self.rows[function], len(signature.outputs)
         return rows.get(places[split:], next(iter(rows.values()))).get(places[:split], sp.S.Zero)
 
-    def witness(self) -> dict[Any, Any]:
-        found = self.statement.question.as_typed(self.symbols)
-        for function, rows in self.rows.items():
-            found[function.name] = self._law(function, rows)
-        return found
+    def witness(self) -> Witness:
+        laws = {function.name: self._law(function, rows) for function, rows in self.rows.items()}
+        return self.statement.question.as_typed(self.symbols) | laws
 
-    def _law(self, function: Any, rows: dict[Any, dict[Any, Any]]) -> Density | Kernel | sp.Lambda:
+    def _law(self, function: UndefinedFunction, rows: Rows) -> Density | Kernel | sp.Lambda:
         signature = self.statement.signatures[function]
         if signature is None:
             arguments = sp.symbols(f"x:{self.statement.question.unknowns[function].arity}", real=True)
@@ -179,8 +186,8 @@ class Tables:
         return assemble(dict(rows[()]) if is_table else laws[()], outputs, True, sp.true, _BUILT)
 
 
-def _steps(variables: tuple[Any, ...], values: dict[Any, Any], otherwise: Any) -> Any:
-    def test(var: Any, place: Any) -> Any:
+def _steps(variables: tuple[sp.Symbol, ...], values: dict[State, sp.Expr], otherwise: sp.Expr) -> sp.Expr:
+    def test(var: sp.Symbol, place: Place) -> Boolean:
         return (var >= place.lo) & (var < place.hi) if isinstance(place, Cell) else sp.Eq(var, place)
 
     kept = ((value, places) for places, value in values.items() if ELSEWHERE not in places)
@@ -192,9 +199,9 @@ class Evaluation:
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self.known: dict[Any, float] = {}
+        self.known: dict[Hashable, float] = {}
 
-    def __call__(self, term: Any, places: dict[Any, Any], in_logarithm: bool = False) -> Any:
+    def __call__(self, term: sp.Expr, places: At, in_logarithm: bool = False) -> float:
         key = term, in_logarithm, *(places.get(symbol) for symbol in free(term))
         if key not in self.known:
             spend(len(self.known) % _VALUES_A_STEP == 0)
@@ -202,12 +209,12 @@ class Evaluation:
                 value = self._value(term, places, in_logarithm)
             except (ArithmeticError, ValueError, TypeError) as error:
                 raise NoValue from error
-            if value != value or isinstance(value, complex):
+            if math.isnan(value):
                 raise NoValue
             self.known[key] = value
         return self.known[key]
 
-    def _place(self, argument: Any, places: dict[Any, Any], needs_a_cell: bool) -> Any:
+    def _place(self, argument: sp.Expr, places: At, needs_a_cell: bool) -> Place:
         value = places.get(argument)
         if value is None:
             if any(isinstance(places.get(symbol), Cell) for symbol in free(argument)) or atoms_in(argument):
@@ -217,7 +224,7 @@ class Evaluation:
             return value
         return next((cell for cell in self.tables.grid.cells if cell.lo <= value < cell.hi), ELSEWHERE)
 
-    def _value(self, term: Any, places: dict[Any, Any], in_logarithm: bool) -> Any:
+    def _value(self, term: sp.Expr, places: At, in_logarithm: bool) -> float:
         if isinstance(term, AppliedUndef):
             kinds = self.tables.continuous(term.func)
             return float(self.tables.at(term.func, tuple(map(self._place, term.args, repeat(places), kinds))))
@@ -235,20 +242,20 @@ class Evaluation:
             return self(next(taken, sp.nan), places, in_logarithm)
         if term.is_Mul:
             return self._product(term, places, in_logarithm)
-        parts: list[Any] = [self(part, places, in_logarithm or isinstance(term, sp.log)) for part in term.args]
+        parts = [self(part, places, in_logarithm or isinstance(term, sp.log)) for part in term.args]
         if term.is_Add:
             return sum(parts[1:], parts[0])
         if parts[0] == 0 and (isinstance(term, sp.log) or (term.is_Pow and parts[1] < 0)):
             return math.inf if term.is_Pow else -math.inf
-        if type(term) not in _FLOATING:
-            return float(term.func(*parts)) if isinstance(term, sp.Function | sp.Min | sp.Max) else _no_value()
-        return _FLOATING[type(term)](*parts)
+        if not isinstance(term, sp.Function | sp.Min | sp.Max | sp.Pow):
+            raise NoValue
+        return float(_FLOATING.get(type(term), term.func)(*parts))
 
-    def _is_true(self, condition: Any, places: dict[Any, Any]) -> bool:
+    def _is_true(self, condition: Boolean, places: At) -> bool:
         part = self._is_true if isinstance(condition, sp.And | sp.Or | sp.Not) else self
         return bool(condition.func(*(part(one, places) for one in condition.args)))
 
-    def _product(self, term: Any, places: dict[Any, Any], in_logarithm: bool) -> Any:
+    def _product(self, term: sp.Expr, places: At, in_logarithm: bool) -> float:
         """Outside a logarithm, a zero absorbs logarithms, plain divisors, and whatever holds the variable itself."""
         absorbed = [
             one
@@ -259,10 +266,3 @@ class Evaluation:
         if not in_logarithm and 0 in first:
             return math.prod(first)
         return math.prod([*first, *(self(one, places, in_logarithm) for one in absorbed)])
-
-
-_FLOATING: dict[Any, Any] = {sp.log: math.log, sp.exp: math.exp, sp.Pow: pow, sp.Abs: abs}
-
-
-def _no_value() -> Any:
-    raise NoValue

@@ -1,7 +1,7 @@
 """What a typed term needs in order to have a value. Each node is asked before sympy, or a choice, can cancel it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeAlias, TypeGuard
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -15,7 +15,20 @@ from ...analysis.signs.zeros import is_admitted
 from ...kernel.definedness import own_conditions, vanishing_base
 from ...kernel.functions import DOMAINS
 from ...kernel.integration import binders_in, has_value
-from ...terms import AlmostAll, Binder, Deriv, Int, Lim, Named, NonNegative, NonZero, Positive, free
+from ...terms import (
+    AlmostAll,
+    Binder,
+    Deriv,
+    Int,
+    Lim,
+    MeasureSpace,
+    Named,
+    NonNegative,
+    NonZero,
+    Positive,
+    Proposition,
+    free,
+)
 from ..question import Twins
 from ..translation import HELD, approach, bound, membership, ranges, shadowed
 from .extended import way_of, with_infinities
@@ -23,7 +36,8 @@ from .rewriting import SYNONYMS, factors, is_short_sum, parts_of, translated, tr
 from .series import alternating_powers
 from .values import chosen, neighbourhoods, open_choices
 
-Needs = dict[Any, sp.Basic]  # each condition, with the typed part that asks for it
+Reading: TypeAlias = sp.Basic | None  # a term of the kernel; or oo, -oo, nan, or None if that is not known
+Needs = dict[Proposition, sp.Basic]  # each condition, with the typed part that asks for it
 NEVER = Positive(0)
 _TOTAL = sp.Add, sp.Mul, sp.re, sp.im, sp.conjugate, sp.frac, BooleanFunction, *SWITCHES
 
@@ -37,15 +51,15 @@ class SideReader:
     """
 
     def __init__(
-        self, context: Context, outermost: Callable[[Binder], Any] | None = None, writes_out: bool = False
+        self, context: Context, outermost: Callable[[Binder], Reading] | None = None, writes_out: bool = False
     ) -> None:
         self.context, self.outermost, self.writes_out = context, outermost, writes_out
         self.needs: Needs = {}
         self.open: list[sp.Basic] = []
         self.void: sp.Basic | None = None  # a part that was found to have no value
 
-    def read(self, expr: sp.Basic, twins: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Any:
-        """The term in the kernel's language, with its choices made; or oo, -oo, nan, or None if that is not known.
+    def read(self, expr: sp.Basic, twins: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Reading:
+        """The term in the kernel's language, with its choices made.
 
         ``zeros`` are the factors that would absorb a logarithm of zero here.
         """
@@ -82,13 +96,13 @@ class SideReader:
         self.void = self.needs[NEVER] = expr
         return sp.nan
 
-    def _need(self, expr: sp.Basic, *conditions: Any) -> None:
+    def _need(self, expr: sp.Basic, *conditions: Proposition) -> None:
         for condition in conditions:
             is_evident = condition.args[0].is_Rational and condition.args[0] > 0
             if not is_evident:
                 self.needs.setdefault(condition, expr)
 
-    def _applied(self, expr: sp.Basic, node: Any, parts: list[Any]) -> Any:
+    def _applied(self, expr: sp.Basic, node: sp.FunctionClass, parts: list[sp.Basic]) -> Reading:
         if any(part is sp.nan for part in parts):
             return sp.nan
         if any(part is None for part in parts):
@@ -109,7 +123,7 @@ class SideReader:
             return self._void(expr)
         return self._chosen(expr, term) if isinstance(node, type) and issubclass(node, SWITCHES) else term
 
-    def _synonym(self, expr: sp.Basic, node: Any, parts: list[sp.Expr]) -> Any:
+    def _synonym(self, expr: sp.Basic, node: sp.FunctionClass, parts: list[sp.Expr]) -> Reading:
         slots = {part if part.is_Integer else sp.Dummy(real=part.is_real): part for part in parts}
         definition = SYNONYMS[node](*(slots if len(slots) == len(parts) else parts))
         if definition.has(node):
@@ -120,7 +134,7 @@ class SideReader:
         self.open += inner.open
         return self._void(expr) if term is sp.nan else term
 
-    def _conditions(self, expr: sp.Basic, node: Any, parts: list[sp.Expr]) -> list[Any]:
+    def _conditions(self, expr: sp.Basic, node: sp.FunctionClass, parts: list[sp.Expr]) -> list[Proposition]:
         if node is sp.Pow and not parts[1].is_Rational:
             base, exponent = parts
             if self.context.is_integer(exponent):
@@ -150,7 +164,7 @@ class SideReader:
                 return junction.zero
         return None
 
-    def _branch(self, expr: sp.Piecewise, twins: Twins, zeros: frozenset[sp.Expr]) -> Any:
+    def _branch(self, expr: sp.Piecewise, twins: Twins, zeros: frozenset[sp.Expr]) -> Reading:
         pairs = []
         for branch, condition in expr.args:
             truth = self.read(condition, twins)
@@ -166,7 +180,7 @@ class SideReader:
             return None
         return sp.Piecewise(*pairs) if len(pairs) > 1 else pairs[0][0]
 
-    def _absorbed_logarithm(self, expr: sp.log, absorbed: list[sp.Expr], twins: Twins) -> Any:
+    def _absorbed_logarithm(self, expr: sp.log, absorbed: list[sp.Expr], twins: Twins) -> Reading:
         parts = {part: self.read(part, twins) for part in sp.Mul.make_args(expr.args[0])}
         if not all(map(is_plain, parts.values())):
             return self._applied(expr, sp.log, [self._applied(expr, sp.Mul, list(parts.values()))])
@@ -175,7 +189,7 @@ class SideReader:
         whole = sp.Mul(*parts.values())
         return sp.S.Zero if whole == 0 else sp.log(whole)
 
-    def _held(self, expr: sp.Expr, twins: Twins) -> Any:
+    def _held(self, expr: sp.Expr, twins: Twins) -> Reading:
         is_inside = self.outermost is None
         term = translated(expr, twins, is_inside)
         binders = list(sp.ordered(binders_in(term)))
@@ -204,7 +218,7 @@ class SideReader:
         elif not self._holds_near(body, var, twins, term):
             self._need(expr, NEVER)
 
-    def _over(self, body: sp.Expr, var: sp.Expr, space: Any, twins: Twins, may_cut: bool = True) -> None:
+    def _over(self, body: sp.Expr, var: sp.Expr, space: MeasureSpace, twins: Twins, may_cut: bool = True) -> None:
         if space.is_counting and len(set(space.args)) == 1:
             self.read(body, shadowed(twins, {var: space.args[0]}))
             return
@@ -234,7 +248,7 @@ class SideReader:
         """Whether what the kernel will not ask of the body holds near the point; for a derivative, at it too."""
         plain, under = bound(var, twins)
 
-        def lost(context: Context, point: sp.Expr) -> Iterator[Any]:
+        def lost(context: Context, point: sp.Expr) -> Iterator[Proposition]:
             typed, kept = SideReader(context), SideReader(context)
             typed.read(body, shadowed(under, {var: point}))
             if is_admitted(local):
@@ -277,7 +291,7 @@ def cancelled_needs(expr: sp.Basic, twins: Twins, context: Context) -> Needs:
     return {need: part for need, part in typed.needs.items() if need not in kept.needs}
 
 
-def is_plain(term: sp.Basic | None) -> bool:
+def is_plain(term: Reading) -> TypeGuard[sp.Basic]:
     """Whether what was read is known, and is neither infinite nor void."""
     return term is not None and term is not sp.nan and not way_of(term)
 
@@ -286,7 +300,7 @@ def _identity(*terms: sp.Basic) -> Twins:
     return {symbol: symbol for term in terms for symbol in free(term)}
 
 
-def _strict(need: Any, var: sp.Symbol) -> Any:
+def _strict(need: Proposition, var: sp.Symbol) -> Proposition:
     return Positive(need.term) if isinstance(need, NonNegative) and var in free(need) else need
 
 

@@ -1,7 +1,6 @@
 """Arithmetic with infinite terms. Only what plainly stays infinite, and comparisons, are given a value."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -23,7 +22,7 @@ def way_of(term: sp.Basic) -> int:
     return (term is sp.oo) - (term is -sp.oo)
 
 
-def with_infinities(node: type, parts: Sequence[sp.Expr], sign: Sign) -> Any:
+def with_infinities(node: type, parts: Sequence[sp.Expr], sign: Sign) -> sp.Basic | None:
     """The node on parts of which some are infinite: nan if it has no value, and None if that is not known."""
     ways = [way_of(part) for part in parts]
     finite = [part for part in parts if not way_of(part)]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import sympy as sp
 
@@ -15,7 +14,7 @@ from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import bounds, ranges
 from ...kernel.integration import binders_in
-from ...terms import Between, Binder, Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Steps, free, fresh
+from ...terms import Between, Binder, Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, Steps, free, fresh
 from ..ranges import opened
 from .theorems import from_sign
 
@@ -26,14 +25,14 @@ _GRIDS = (24, 8, 100), (300, 40, 2000)
 _FINE_GRIDS = (24, 8, 100), (300, 40, _WRITTEN_OUT), (3000, 200, 20_000)
 
 
-def by_integrands(goal: Any, context: Context, grids: tuple[Fineness, ...] = _GRIDS) -> Theorem | None:
+def by_integrands(goal: Proposition, context: Context, grids: tuple[Fineness, ...] = _GRIDS) -> Theorem | None:
     """A theorem for a goal that is linear in its integrals."""
     term = goal.args[0]
     if isinstance(goal, Eq):
         above = by_integrands(NonNegative(term), context, ())
-        below = above and by_integrands(NonNegative(-term), context, ())
-        sides = below and (from_sign(Ge(term, 0), above), from_sign(Ge(0, term), below))
-        return sides and signs.settle(kernel.antisymmetry(*sides), context)
+        if not (above and (below := by_integrands(NonNegative(-term), context, ()))):
+            return None
+        return signs.settle(kernel.antisymmetry(from_sign(Ge(term, 0), above), from_sign(Ge(0, term), below)), context)
     if isinstance(goal, NonZero):
         sign = by_integrands(Positive(term), context) or by_integrands(Positive(-term), context)
         return sign and signs.settle(from_sign(goal, sign), context)
@@ -43,8 +42,8 @@ def by_integrands(goal: Any, context: Context, grids: tuple[Fineness, ...] = _GR
             term = whole
         merges, rest = _merged(term, context)
         for grid in (None, *grids) if not free(sp.Tuple(*merges)) else (None,):
-            lower: list[Any] = [_lower(integral, context, grid) for integral in merges]
-            if not merges or not all(lower):
+            lower = [bound for integral in merges if (bound := _lower(integral, context, grid))]
+            if not merges or len(lower) < len(merges):
                 continue
             lower.sort(key=lambda bound: not isinstance(bound.conclusion, Gt))
             kind = NonNegative if isinstance(lower[0].conclusion, Gt) else type(goal)
@@ -101,7 +100,7 @@ def scaled_sum(pieces: list[tuple[sp.Expr, Int]], facts: Iterable[sp.Basic]) -> 
     return kernel.linear(same, [(sp.S(weight), integral) for weight, integral in pieces])
 
 
-def _common_cuts(term: Any, context: Context) -> list[Theorem]:
+def _common_cuts(term: sp.Expr, context: Context) -> list[Theorem]:
     """Cut each integral where another one ends, so that any two ranges are equal or disjoint."""
     pending = [one for one in sp.ordered(binders_in(term)) if isinstance(one.outside[0], Between | Steps)]
     starts, cuts = {(type(one.space), end) for one in pending for end in _edges(one) if not end.is_infinite}, []
@@ -119,7 +118,7 @@ def _edges(integral: Int) -> set[sp.Expr]:
     return {integral.space.lo, integral.space.hi + int(integral.space.is_counting)}
 
 
-def _merged(term: Any, context: Context) -> tuple[dict[Int, Theorem], Any]:
+def _merged(term: sp.Expr, context: Context) -> tuple[dict[Int, Theorem], sp.Expr]:
     """One integral for each range, with the theorem that it is the sum of its parts; and the rest of the term."""
     names = {one: sp.Dummy() for one in sp.ordered(binders_in(term))}
     plain, groups = term.xreplace(names), defaultdict(list)
@@ -147,7 +146,7 @@ def _lower(integral: Int, context: Context, grid: Fineness | None) -> Theorem | 
     return sign or _by_logarithms(integral, context)
 
 
-def _above(integral: Int, x: Any, minorant: Any, pointwise: Theorem, context: Context) -> Theorem | None:
+def _above(integral: Int, x: sp.Symbol, minorant: sp.Expr, pointwise: Theorem, context: Context) -> Theorem | None:
     """From body - minorant >= 0 at x, where the minorant has a closed form."""
     if (value := _closed(Int(minorant, x, integral.space), context)) is None:
         return None

@@ -1,8 +1,7 @@
 """From what users write in sympy to the terms that the searches know, with more rewriting than the gate allows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -14,11 +13,10 @@ from ...kernel.integration import binders_in
 from ...limits import MAX_WRITTEN_OUT
 from ...terms import Binder, Proposition, free
 from ..question import Twins, arguments, head
-from ..translation import HELD, as_goal, clauses, held, outermost, shadowed
+from ..translation import HELD, Node, as_goal, clauses, held, outermost, shadowed
 
-Node = Callable[..., sp.Basic]
 # Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
-SYNONYMS: dict[Node, Node] = {
+SYNONYMS: dict[Node, sp.FunctionClass] = {
     sp.cot: lambda z: sp.cos(z) / sp.sin(z),
     sp.sec: lambda z: 1 / sp.cos(z),
     sp.csc: lambda z: 1 / sp.sin(z),
@@ -39,7 +37,7 @@ SYNONYMS: dict[Node, Node] = {
 _SHORT = 12
 
 
-def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> Any:
+def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basic:
     """It has the typed term's value wherever that has one, but may have a value where that has none."""
     if expr in twins or not (expr.args or isinstance(expr, AppliedUndef)):
         return twins.get(expr, expr)

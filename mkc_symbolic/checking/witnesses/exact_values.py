@@ -1,7 +1,7 @@
 """The exact value of a typed term at one witness. No node is passed until it is shown to have a value there."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeAlias
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -18,8 +18,8 @@ from ...kernel.definedness import own_conditions
 from ...kernel.functions import DOMAINS
 from ...limits import CHECK_SUMMED_TERMS, MAX_WRITTEN_OUT
 from ...supports import contains, points, size, space_of
-from ...terms import Binder, Delta, Int, free
-from ..finding import NoValue
+from ...terms import Binder, Delta, Int, MeasureSpace, free
+from ..finding import NoValue, Witness
 from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
 from ..sides.domain import SideReader, absorbed_factors, cofactors
@@ -31,13 +31,14 @@ from .constants import apparent_sign, bounded_sign, exact_sign
 from .formulas import Within, WitnessFormula, stretches
 from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 
+Exact: TypeAlias = sp.Basic | Epsilon  # a constant, which may hold finite integrals; or oo, -oo, or a truth value
 _NODES_A_STEP = 4
 
 
 class ExactValues:
     """``Inconclusive`` is raised for what is not shown. With ``digits``, integrals may be bounded too."""
 
-    def __init__(self, question: Question, witness: Mapping[Any, Any], digits: int) -> None:
+    def __init__(self, question: Question, witness: Witness, digits: int) -> None:
         self.question, self.digits = question, digits
         self.point = {symbol: witness[symbol] for symbol in question.twins if symbol in witness}
         self.formulas = {
@@ -50,7 +51,7 @@ class ExactValues:
         self.complex: list[sp.Basic] = []  # the parts that left the real numbers
         self.diverges = False
         self.bound: Theorem | None = None  # behind the last sign that took one
-        self._known: dict[Any, Any] = {}
+        self._known: dict[Hashable, Exact] = {}
 
     def sign(self, constant: sp.Expr) -> int:
         sign = exact_sign(constant)
@@ -60,18 +61,17 @@ class ExactValues:
             raise Inconclusive("neither exact arithmetic nor an enclosure settles a sign")
         return sign
 
-    def settled(self, value: Any) -> Any:
+    def settled(self, value: Exact) -> sp.Basic:
         if isinstance(value, Epsilon) and (value := value.settled()) is None:
             raise Inconclusive("a term has no known value where a density is zero")
         return value
 
-    def side(self, expr: sp.Basic, at: Twins) -> Any:
+    def side(self, expr: sp.Basic, at: Twins) -> sp.Basic:
         """Afterwards ``complex`` and ``diverges`` tell of this term alone."""
         self.complex, self.diverges, self._known = [], False, {}
         return self.settled(self.value(expr, at))
 
-    def value(self, expr: sp.Basic, at: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Any:
-        """A constant, which may hold finite integrals; or oo, -oo, an ``Epsilon``, or a truth value."""
+    def value(self, expr: sp.Basic, at: Twins, zeros: frozenset[sp.Expr] = frozenset()) -> Exact:
         if expr in at:
             return INDEFINITE if isinstance(at[expr], Within) else at[expr]
         if expr.is_Rational:
@@ -82,7 +82,7 @@ class ExactValues:
             self._known[key] = self._value(expr, at, zeros)
         return self._known[key]
 
-    def _value(self, expr: sp.Basic, at: Twins, zeros: frozenset[sp.Expr]) -> Any:
+    def _value(self, expr: sp.Basic, at: Twins, zeros: frozenset[sp.Expr]) -> Exact:
         if isinstance(expr, AppliedUndef | sp.Indexed) and head(expr) in self.formulas:
             return self._call(expr, at)
         if not expr.args:
@@ -113,7 +113,7 @@ class ExactValues:
         node, typed = parts_of(expr, _fixed(at) if isinstance(expr, sp.Product) else at)
         return self._applied(expr, node, [self.value(*part, cofactors(expr, zeros)) for part in typed])
 
-    def _call(self, call: sp.Expr, at: Twins) -> Any:
+    def _call(self, call: sp.Expr, at: Twins) -> Exact:
         formula = self.formulas[head(call)]
         point = [at[one].sample if isinstance(at.get(one), Within) else self.value(one, at) for one in arguments(call)]
         if any(isinstance(one, Epsilon) or one.has(Binder) or not one.is_finite for one in point):
@@ -123,13 +123,13 @@ class ExactValues:
         value = self.value(formula.body, dict(zip(formula.variables, point, strict=True)))
         return NO_MASS if formula.outputs and value == 0 else value
 
-    def _branch(self, expr: sp.Piecewise, at: Twins, zeros: frozenset[sp.Expr]) -> Any:
+    def _branch(self, expr: sp.Piecewise, at: Twins, zeros: frozenset[sp.Expr]) -> Exact:
         for branch, condition in expr.args:
             if (truth := self.value(condition, at)) is not sp.false:
                 return self.value(branch, at, zeros) if truth is sp.true else INDEFINITE
         raise NoValue(f"no branch of {expr} applies")
 
-    def _junction(self, expr: BooleanFunction, at: Twins) -> Any:
+    def _junction(self, expr: BooleanFunction, at: Twins) -> Exact:
         truths, failure, before = [], None, len(self.complex)
         for part in expr.args:
             try:
@@ -143,7 +143,7 @@ class ExactValues:
             raise failure
         return INDEFINITE if INDEFINITE in truths else expr.identity
 
-    def _applied(self, expr: sp.Basic, node: type, parts: list[Any]) -> Any:
+    def _applied(self, expr: sp.Basic, node: sp.FunctionClass, parts: list[sp.Basic]) -> Exact:
         if any(isinstance(part, Epsilon) for part in parts):
             if not any(map(way_of, parts)) and (value := at_an_edge(node, parts, self.sign)) is not None:
                 return value
@@ -167,7 +167,7 @@ class ExactValues:
             return value
         return self._function(expr, node, parts)
 
-    def _choice(self, expr: sp.Basic, node: type, parts: list[sp.Expr]) -> Any:
+    def _choice(self, expr: sp.Basic, node: type, parts: list[sp.Expr]) -> sp.Basic | None:
         """The value of a node that a sign selects; None for any other."""
         is_choice = node in (sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.KroneckerDelta, Delta)
         if self.complex and any(part.is_real is False for part in parts):
@@ -222,7 +222,7 @@ class ExactValues:
         self.complex += [expr] * (not is_real)
         return value
 
-    def _held(self, expr: sp.Expr, at: Twins) -> Any:
+    def _held(self, expr: sp.Expr, at: Twins) -> Exact:
         if not isinstance(expr, sp.Integral | sp.Sum | Int):
             return self._by_kernel(expr, at)
         ends = expr.space.args if isinstance(expr, Int) else expr.limits[-1][1:]
@@ -235,12 +235,12 @@ class ExactValues:
         counts = [size(space) for space in spaces]
         count = None if None in counts else sum(filter(None, counts))
 
-        def total(cut: Any) -> Any:
+        def total(cut: Callable[[MeasureSpace], Iterable[tuple[sp.Expr | Within, sp.Expr]]]) -> Exact:
             shares = ((way * measure, place) for space, way in spaces.items() for place, measure in cut(space))
             terms = [self._share(share, self.value(body, at | {var: place})) for share, place in shares if share != 0]
             return self._applied(expr, sp.Add, terms)
 
-        def one_by_one() -> Any:
+        def one_by_one() -> Exact:
             return total(lambda space: ((point, sp.S.One) for point in points(space)))
 
         if count is not None and count <= MAX_WRITTEN_OUT:
@@ -260,7 +260,7 @@ class ExactValues:
         is_open = not isinstance(value, Epsilon) and value.has(Binder)
         return one_by_one() if is_open and count is not None and count <= CHECK_SUMMED_TERMS else value
 
-    def _share(self, measure: sp.Expr, height: Any) -> Any:
+    def _share(self, measure: sp.Expr, height: Exact) -> Exact:
         if isinstance(height, Epsilon):
             return height if measure > 0 else self._applied(measure, sp.Mul, [sp.S.NegativeOne, height])
         return height if way_of(measure) and height == 0 else self._applied(measure, sp.Mul, [measure, height])
@@ -279,7 +279,7 @@ class ExactValues:
             filled[typed] = sp.Lambda(formula.variables, body)
         return filled
 
-    def _by_kernel(self, expr: sp.Expr, at: Twins) -> Any:
+    def _by_kernel(self, expr: sp.Expr, at: Twins) -> Exact:
         if _is_moving(expr, at):
             return INDEFINITE
         domain = SideReader(Context(), lambda held: value_of(held, Context()).term)

@@ -1,8 +1,7 @@
 """The only search that refutes: a witness is put into the claim and the assumptions as they were typed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -14,8 +13,8 @@ from ...analysis.relations import SATISFYING, STATED
 from ...analysis.signs.points import allows
 from ...analysis.signs.sampling import enclosure_at
 from ...errors import Inconclusive, InputError, ProofError
-from ...terms import Binder, In, NonNegative, Points
-from ..finding import Finding, NoValue, shown, undefined
+from ...terms import Binder, In, MeasureSpace, NonNegative, Points
+from ..finding import Finding, NoValue, Witness, shown, undefined
 from ..question import Question, Twins
 from ..ranges import lies_in
 from ..sides.domain import SideReader, is_plain
@@ -31,7 +30,7 @@ _FILLED = "the functions of the witness were put into the claim, and the sides w
 _BITS = 64, 1024
 
 
-def examine(question: Question, witness: Mapping[Any, Any], digits: int = 0) -> Finding:
+def examine(question: Question, witness: Witness, digits: int = 0) -> Finding:
     """The finding on this one instance. With ``digits``, integrals that have no closed form are bounded."""
     try:
         instance = ExactValues(question, witness, digits)
@@ -61,7 +60,7 @@ def _is_enclosed_apart(instance: ExactValues) -> bool:
     return False
 
 
-def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Finding:
+def _compared(instance: ExactValues, witness: Witness) -> Finding:
     question, sides, strays, diverges = instance.question, [], {}, []
     for place, side in question.sides.items():
         try:
@@ -81,8 +80,8 @@ def _compared(instance: ExactValues, witness: Mapping[Any, Any]) -> Finding:
     if not strays and question.holds_if(instance.sign(gap)):
         return Finding("proved")
     values = f"the left side is {shown(left)} and the right side is {shown(right)}"
-    reason = values + ", as bounds on them show" * gap.has(Binder)
-    return Finding("refuted", reason, witness, instance.bound, (_FILLED,) * bool(instance.formulas))
+    values += ", as bounds on them show" * gap.has(Binder)
+    return Finding("refuted", values, witness, instance.bound, (_FILLED,) * bool(instance.formulas))
 
 
 def _is_allowed(instance: ExactValues) -> bool:
@@ -92,7 +91,7 @@ def _is_allowed(instance: ExactValues) -> bool:
     )
 
 
-def _meets(instance: ExactValues, assumption: Any) -> bool:
+def _meets(instance: ExactValues, assumption: sp.Basic) -> bool:
     variables = instance.question.quantified(assumption)
     try:
         if not variables:
@@ -108,7 +107,7 @@ def _meets(instance: ExactValues, assumption: Any) -> bool:
         return False
 
 
-def _is_true(instance: ExactValues, assumption: Any, at: Twins) -> bool:
+def _is_true(instance: ExactValues, assumption: sp.Basic, at: Twins) -> bool:
     if isinstance(assumption, In):
         return bool(signs.prove(assumption.xreplace(at)))
     if not isinstance(assumption, terms.Proposition):
@@ -119,7 +118,7 @@ def _is_true(instance: ExactValues, assumption: Any, at: Twins) -> bool:
     return _is_true(instance, sp.Rel(*(*assumption.args, sp.S.Zero)[:2], relation, evaluate=False), at)
 
 
-def _range(instance: ExactValues, assumption: Any, symbol: sp.Expr) -> Any:
+def _range(instance: ExactValues, assumption: sp.Basic, symbol: sp.Expr) -> MeasureSpace:
     question = instance.question
     values = {question.twins[typed]: value for typed, value in instance.point.items()}
     own = widest(question.twins[symbol])
@@ -127,12 +126,12 @@ def _range(instance: ExactValues, assumption: Any, symbol: sp.Expr) -> Any:
     return next((space for space in supports if isinstance(space, Points) or lies_in(space, own)), own)
 
 
-def _ends(instance: ExactValues, space: Any, symbol: sp.Expr) -> list[sp.Expr]:
+def _ends(instance: ExactValues, space: MeasureSpace, symbol: sp.Expr) -> list[sp.Expr]:
     twin = instance.question.twins[symbol]
     return [] if space != widest(twin) else [end for end in space.args if end.is_finite and allows(twin, end)]
 
 
-def _places(instance: ExactValues, assumption: Any, variables: list[sp.Expr]) -> Iterator[Twins]:
+def _places(instance: ExactValues, assumption: sp.Basic, variables: list[sp.Expr]) -> Iterator[Twins]:
     axes = []
     for symbol in variables:
         space = _range(instance, assumption, symbol)
@@ -141,7 +140,7 @@ def _places(instance: ExactValues, assumption: Any, variables: list[sp.Expr]) ->
     return (dict(zip(variables, places, strict=True)) for places in product(*axes))
 
 
-def _holds_throughout(instance: ExactValues, assumption: Any, variables: list[sp.Expr]) -> bool:
+def _holds_throughout(instance: ExactValues, assumption: sp.Basic, variables: list[sp.Expr]) -> bool:
     """By a proof that the formulas meet it."""
     if not isinstance(assumption, Relational):
         return False

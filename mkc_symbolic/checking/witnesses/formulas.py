@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
 
 from ...analysis.signs.points import allows
 from ...supports import as_support, contains, space_of
-from ...terms import Points
+from ...terms import MeasureSpace, Points
 from ..question import Unknown
 
 
@@ -19,11 +18,11 @@ from ..question import Unknown
 class WitnessFormula:
     variables: tuple[sp.Symbol, ...]
     body: sp.Expr
-    supports: tuple[Any, ...]  # of each variable of a law, outputs first
+    supports: tuple[sp.Set, ...]  # of each variable of a law, outputs first
     outputs: int
 
     @staticmethod
-    def of(chosen: Any) -> "WitnessFormula":
+    def of(chosen: sp.Basic) -> "WitnessFormula":
         """From a ``Lambda``, a ``Density`` or a ``Kernel``."""
         if isinstance(chosen, sp.Lambda):
             return WitnessFormula(chosen.variables, chosen.expr, (), 0)
@@ -70,7 +69,7 @@ class Within:
     sample: sp.Expr
 
 
-def stretches(space: Any, steps: set[sp.Expr]) -> list[tuple[sp.Expr | Within, sp.Expr]]:
+def stretches(space: MeasureSpace, steps: set[sp.Expr]) -> list[tuple[sp.Expr | Within, sp.Expr]]:
     """A space with numbers for ends, cut at the steps: each point or stretch, with its measure."""
     if isinstance(space, Points):
         return [(point, sp.S.One) for point in space.args]
@@ -86,12 +85,6 @@ def stretches(space: Any, steps: set[sp.Expr]) -> list[tuple[sp.Expr | Within, s
 
 
 def _inner(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
-    return (
-        (lo + hi) / 2
-        if lo.is_finite and hi.is_finite
-        else lo + 1
-        if lo.is_finite
-        else hi - 1
-        if hi.is_finite
-        else sp.S.Zero
-    )
+    if lo.is_finite and hi.is_finite:
+        return (lo + hi) / 2
+    return lo + 1 if lo.is_finite else hi - 1 if hi.is_finite else sp.S.Zero
