@@ -63,6 +63,12 @@ CHECK_SUMMED_TERMS = 5_000  # that are added one by one at a witness, if the ker
 CHECK_INSTANCES = 16  # of one assumption "for all x", for one sign
 CHECK_SHAPES = 16  # that the ratio of one Gibbs term is built from
 CHECK_CHOICES = 500  # of a formula, or of a kind of tail, for every function of a claim
+CHECK_ORDERED = 5  # variables of one integral whose orders are all compared
+CHECK_SHORT_SUM = 12  # terms of a sum in a claim that are first read one by one
+CHECK_EXACT_TERMS = 400  # of a series that are kept exactly, for a difference far below the width of a box
+# Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
+CHECK_GRIDS = (24, 8, 100), (300, 40, 2000)
+CHECK_FINE_GRIDS = (24, 8, 100), (300, 40, CHECK_EXACT_TERMS), (3000, 200, 20_000)
 CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a proof, and after it
 CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 

@@ -19,13 +19,13 @@ from ...kernel import polynomials as poly
 from ...kernel.concrete.ranges import cut
 from ...kernel.expansion import Expansion, to_term
 from ...kernel.integration import binders_in
+from ...limits import CHECK_ORDERED
 from ...tactics.span import atoms_of, by_varying_part
 from ...terms import Binder, Eq, Int, Points, Steps, free, fresh
 from ..declarations import outputs_of
 from .statement import Statement
 
 Binders = list[Frame]  # outermost first
-_ORDERED = 5  # variables whose orders are all compared
 
 
 def _same(term: sp.Expr) -> Theorem:
@@ -213,5 +213,5 @@ class Canonical:
         (var, space), *others = binders
         if body == 1 and not others and space.is_finite_set:
             return kernel.count(var, space) if isinstance(space, Steps) else kernel.write_out(Int(body, var, space))
-        orders = map(list, permutations(binders)) if len(binders) <= _ORDERED else [binders]
+        orders = map(list, permutations(binders)) if len(binders) <= CHECK_ORDERED else [binders]
         return _reordered(binders, body, min(orders, key=lambda order: _shape(held(body, order), (), self.variables)))

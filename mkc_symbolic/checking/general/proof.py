@@ -36,7 +36,7 @@ def proved(statement: Statement) -> Finding:
     admit(statement.rhs)
     if not has_fixed_ranges(sp.Tuple(statement.lhs, statement.rhs)):
         raise Inconclusive("proofs are sought for claims whose integrals have fixed ranges")
-    prover = _Prover(statement)
+    prover = _GibbsProof(statement)
     needs, question = list(prover.definedness()), statement.question
     theorem = kernel.discharge(prover.theorem(), *needs)
     require_reasonable(statement, theorem.hypotheses, prover.point)
@@ -52,7 +52,7 @@ def proved(statement: Statement) -> Finding:
     return Finding("proved", f"for all {kind}", theorem=theorem, unchecked=steps, assumed=assumed)
 
 
-class _Prover:
+class _GibbsProof:
     def __init__(self, statement: Statement) -> None:
         self.statement, self.conditions = statement, Conditions(statement)
         if not (points := statement.points(1, True)):

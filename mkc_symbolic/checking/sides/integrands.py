@@ -14,18 +14,15 @@ from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import bounds, ranges
 from ...kernel.integration import binders_in
+from ...limits import CHECK_EXACT_TERMS, CHECK_FINE_GRIDS, CHECK_GRIDS
 from ...terms import Between, Binder, Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, Steps, free, fresh
 from ..ranges import opened
 from .theorems import from_sign
 
 Fineness = tuple[int, int, int]
-_WRITTEN_OUT = 400  # terms of a series that are kept exactly, for a difference far below the width of a box
-# Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.
-_GRIDS = (24, 8, 100), (300, 40, 2000)
-_FINE_GRIDS = (24, 8, 100), (300, 40, _WRITTEN_OUT), (3000, 200, 20_000)
 
 
-def by_integrands(goal: Proposition, context: Context, grids: tuple[Fineness, ...] = _GRIDS) -> Theorem | None:
+def by_integrands(goal: Proposition, context: Context, grids: tuple[Fineness, ...] = CHECK_GRIDS) -> Theorem | None:
     """A theorem for a goal that is linear in its integrals."""
     term = goal.args[0]
     if isinstance(goal, Eq):
@@ -57,10 +54,10 @@ def by_integrands(goal: Proposition, context: Context, grids: tuple[Fineness, ..
 
 def bounded_away(constant: sp.Expr) -> Theorem | None:
     """That a constant is positive, by bounds on the integrals and sums in it."""
-    if coarse := next(filter(None, (_enclosed(constant, grid) for grid in _FINE_GRIDS[:-1])), None):
+    if coarse := next(filter(None, (_enclosed(constant, grid) for grid in CHECK_FINE_GRIDS[:-1])), None):
         return coarse
     linear = by_integrands(Positive(constant), Context()) if len(binders_in(constant)) > 1 else None
-    return linear or _enclosed(constant, _FINE_GRIDS[-1])
+    return linear or _enclosed(constant, CHECK_FINE_GRIDS[-1])
 
 
 def _enclosed(constant: sp.Expr, grid: Fineness) -> Theorem | None:
@@ -182,7 +179,7 @@ def _by_quadrature(integral: Int, context: Context, grid: Fineness) -> Theorem |
     if not isinstance(space, Between | Steps) or integral.body.has(Binder):
         return None
     if not any(end.is_infinite for end in space.args):
-        if space.is_counting and terms == _WRITTEN_OUT and space.hi - space.lo <= 2 * terms:
+        if space.is_counting and terms == CHECK_EXACT_TERMS and space.hi - space.lo <= 2 * terms:
             return kernel.write_out(integral)
         spend(terms // 8 if space.is_counting else boxes)
         return bounds.riemann(integral, 2 * terms + 1 if space.is_counting else boxes)

@@ -10,7 +10,7 @@ from ... import terms
 from ...errors import Inconclusive
 from ...kernel.functions import SMOOTH
 from ...kernel.integration import binders_in
-from ...limits import MAX_WRITTEN_OUT
+from ...limits import CHECK_SHORT_SUM, MAX_WRITTEN_OUT
 from ...terms import Binder, Proposition, free
 from ..question import Twins, arguments, head
 from ..translation import HELD, Node, as_goal, clauses, held, outermost, shadowed
@@ -34,7 +34,6 @@ SYNONYMS: dict[Node, sp.FunctionClass] = {
     sp.conjugate: lambda z: z if z.is_real else sp.conjugate(z),
     sp.UnevaluatedExpr: lambda z: z,
 }
-_SHORT = 12
 
 
 def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basic:
@@ -84,7 +83,7 @@ def is_short_sum(expr: sp.Basic) -> bool:
     if not isinstance(expr, sp.Sum) or len(expr.limits) > 1 or expr.function.has(*HELD):
         return False
     _, _, lo, hi = outermost(expr)
-    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _SHORT)
+    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < CHECK_SHORT_SUM)
 
 
 def _differentiated(local: terms.Deriv) -> sp.Expr:
