@@ -1,8 +1,6 @@
 """A density that is smoothed by less and less noise returns to itself, in L¹."""
 
-from typing import Any
-
-from sympy import Abs, exp
+from sympy import Abs, Expr, exp
 
 from mkc_symbolic.kernel.concrete.identities import absolute
 from mkc_symbolic.kernel.concrete.order import trichotomy
@@ -24,7 +22,7 @@ from mkc_symbolic.prove import (
     sandwich,
     variables,
 )
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.terms import Proposition, unfold
 
 from .gaussian_noise import Nd, Rd, d, mass, squared_distance
 
@@ -41,7 +39,7 @@ continuity = ForAll(z, Rd, Le(modulus, epsilon + C * length))
 growth = 4 * 2 ** (d / 2) * t
 
 
-def by_sign(s: Scope, term: Any, goal: Any, *known: Theorem) -> Theorem:
+def by_sign(s: Scope, term: Expr, goal: Proposition, *known: Theorem) -> Theorem:
     """A comparison that holds when |term| is term, and when it is -term."""
     size, cases = unfold(Abs(term)), []
     inside = size.args[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import exp, log
+from sympy import Expr, exp, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -12,6 +12,7 @@ from mkc_symbolic.prove import (
     Indices,
     Int,
     Integrable,
+    Lemma,
     Mean,
     Model,
     Scope,
@@ -23,7 +24,7 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import Splits
+from mkc_symbolic.terms import MeasureSpace, Proposition, Splits
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
@@ -44,22 +45,22 @@ log_means = [Mean(p(x), log(f), x, X) for f in (p(x), qtilde(x, theta))]
 class Blocks:
     """``count`` splittings of X: the i-th makes each point ``join(i, a, b)``, of a kept part a and the rest b."""
 
-    count: Any
+    count: Expr
     marginal_names: tuple[str, str]
     conditional_names: tuple[str, str]
 
     @property
-    def indices(self) -> Any:
+    def indices(self) -> MeasureSpace:
         return Indices(self.count)
 
-    def mean(self, term: Any) -> Any:
+    def mean(self, term: Expr) -> Expr:
         return Int(term, i, self.indices) / self.count
 
-    def each(self, statement: Any) -> Any:
+    def each(self, statement: Proposition) -> Proposition:
         return ForAll(i, self.indices, statement)
 
     @property
-    def splitting(self) -> Any:
+    def splitting(self) -> Proposition:
         return Splits(X, Int(Int(point, b, B), a, A))
 
     @property
@@ -72,7 +73,7 @@ class Blocks:
         return Fibres(a, A, b, B, p(point), qtilde(point, theta), *names, Z)
 
     @property
-    def model_setting(self) -> list[Any]:
+    def model_setting(self) -> list[Proposition]:
         P, Q = self.model.marginal("p"), self.model.marginal("q")
         return [
             self.each(self.splitting),
@@ -82,7 +83,7 @@ class Blocks:
             [self.each(Integrable(Mean(P, log(f), a, A))) for f in (P, Q)],
         ]
 
-    def use_for_model(self, block: Scope, general: Any) -> tuple[Theorem, list[Theorem]]:
+    def use_for_model(self, block: Scope, general: Lemma) -> tuple[Theorem, list[Theorem]]:
         """A lemma about two blocks, for this splitting; and the split forms of E log p and of the divergence."""
         *_, entropy, _, divergence = by_fibres(block, self.splitting, Int(p(x), x, X), Z, *log_means, model_before)
         return block.use(general, self.values(self.model) | {fibres.Z: Z}), [entropy, divergence]
@@ -92,14 +93,14 @@ class Blocks:
         return {fibres.general.A: A, fibres.general.B: B, fibres.p(a, b): split.p, fibres.q(a, b): split.q}
 
 
-def coordinates(axes: Sequence[Any], *kept: Sequence[int]) -> dict[str, Any]:
+def coordinates(axes: Sequence[Expr], *kept: Sequence[int]) -> dict[str, Any]:
     """The spaces of a model in which X is a product, and the i-th block keeps these coordinates, counted from 1."""
     others = [[n for n in range(1, len(axes) + 1) if n not in block] for block in kept]
 
-    def joined(i: int, a: Any, b: Any) -> Any:
+    def joined(i: int, a: Expr, b: Expr) -> Expr:
         return tuple(value for _, value in sorted(zip([*kept[i - 1], *others[i - 1]], [*a, *b], strict=True)))
 
-    def spaces(blocks: Sequence[Sequence[int]]) -> Callable[[int], Any]:
+    def spaces(blocks: Sequence[Sequence[int]]) -> Callable[[int], MeasureSpace]:
         return lambda i: tuple(axes[n - 1] for n in blocks[i - 1])
 
     return {"X": tuple(axes), "A": spaces(kept), "B": spaces(others), "join": joined, "m": len(kept), "d": len(kept)}

@@ -1,9 +1,8 @@
 """The exponential family of d features on K states, over any base law, and the steps that lead to it."""
 
 from functools import cached_property
-from typing import Any
 
-from sympy import S, exp, log
+from sympy import Expr, S, exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -29,10 +28,12 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import Coord, Euclidean, unfold
+from mkc_symbolic.tactics.lemma import Statements
+from mkc_symbolic.terms import Coord, Euclidean, Proposition, unfold
 from mkc_symbolic.theory import divergence as kl
 
 from .finite_laws import X, is_sample, on_states, q, sample_mean, x
+from .instances import Function
 
 j, nu, c = variables("j nu c")
 (d,) = sizes("d")
@@ -60,11 +61,11 @@ die = Model(
 )
 
 
-def has_moments(law: Any) -> Any:
+def has_moments(law: Expr) -> Proposition:
     return ForAll(j, features, Eq(Mean(law, T(j, x), x, X), alpha(j)))
 
 
-def mean_of_dot(s: Scope, law: Any, nu: Any) -> Theorem:
+def mean_of_dot(s: Scope, law: Expr, nu: Expr) -> Theorem:
     """The mean of ⟨ν, T⟩ is ⟨ν, α⟩, for a law with the moments α."""
     one = s.every(j, features)
     summed = one.integrate(one.fact(has_moments(law).body), Coord(nu, j))
@@ -75,7 +76,7 @@ def mean_of_dot(s: Scope, law: Any, nu: Any) -> Theorem:
 class Family:
     """The laws base(x) exp⟨ν, T(x)⟩ / Z(ν). ``given`` says that the base is a positive law."""
 
-    def __init__(self, base: Any, given: Any = ()) -> None:
+    def __init__(self, base: Function, given: Statements = ()) -> None:
         self.base, self.given = base, given
         self.Z = notation("Z(#1)", "Z(#1)", lambda nu: Int(base(x) * exp(dot_T(nu, x)), x, X))
         self.law = notation("p_{#1}(#2)", "p_#1(#2)", lambda nu, x: base(x) * exp(dot_T(nu, x)) / self.Z(nu))
@@ -83,7 +84,7 @@ class Family:
         self.reduced = notation(r"\tilde g(#1)", "g̃(#1)", lambda nu: dot_alpha(nu) - log(self.Z(nu)))
         self.best_c = notation("c^*", "c*", lambda: 1 - log(self.Z(nu)))()
 
-    def cost(self, law: Any) -> Any:
+    def cost(self, law: Expr) -> Expr:
         return KL(law, self.base(x), x, X)
 
     @cached_property
@@ -163,7 +164,7 @@ class Family:
 
         return proof
 
-    def likelihood(self, constant: Any) -> Lemma:
+    def likelihood(self, constant: Expr) -> Lemma:
         mean_log = sample_mean(lambda x: log(self.law(nu, x)))
 
         @lemma(

@@ -1,8 +1,6 @@
 """Extension (a): the same contractions, for any f-divergence."""
 
-from typing import Any
-
-from sympy import exp, sqrt
+from sympy import Expr, Symbol, exp, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -41,11 +39,11 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.terms import MeasureSpace, Proposition, unfold
 from mkc_symbolic.theory import jumps
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma5_diffusion as diffusion
-from mkc_symbolic.theory.generator import P, Q, X, initial_slope, p, q, t, x
+from mkc_symbolic.theory.generator import Flow, P, Q, X, initial_slope, p, q, t, x
 from mkc_symbolic.theory.lemma1_kernel import T, Y, pT, qT, y
 
 from .extension_instances import (
@@ -78,7 +76,7 @@ section = Section(
 f, g, c = functions("f g c")
 
 
-def f_divergence(data: Any, model: Any, *binders: Any) -> Any:
+def f_divergence(data: Expr, model: Expr, *binders: Symbol | MeasureSpace) -> Expr:
     meaning = Int(model * f(data / model), *binders)
     return notation(r"D_f\left(#1 \,\|\, #2\right)", "D_f(#1 ‖ #2)", lambda *_: meaning)(data, model)
 
@@ -184,15 +182,15 @@ above_tangents = everywhere(NonNegative(bregman(u, v)), u, Ray, v, Ray)
 by_data, by_model = slope(f, ratio), f(ratio) - ratio * slope(f, ratio)  # the partial derivatives of q f(p/q)
 
 
-def rate(flow: Any) -> Any:
+def rate(flow: Flow) -> Expr:
     return -initial_slope(f_divergence(P(t, x), Q(t, x), *flow.binders))
 
 
-def flowing(flow: Any) -> list[Any]:
+def flowing(flow: Flow) -> list[Proposition]:
     return [flow.positive, flow.dominated(Q(t, x) * f(P(t, x) / Q(t, x))), ForAll(u, Ray, Smooth(slope(f, u)))]
 
 
-def differentiate(s: Scope, flow: Any) -> Calc:
+def differentiate(s: Scope, flow: Flow) -> Calc:
     flow.start_is_positive(s)
     point, first = s.every(*flow.binders), P(0, x) / Q(0, x)
     for value in ratio, first:
@@ -256,7 +254,7 @@ noise = diffusion.on_box((Line,))
 roughness = Mean(q(x), diffusion.a(x) * curvature(f, ratio) * Deriv(ratio, x) ** 2, x, Line)
 
 
-def flux(i: int) -> Any:
+def flux(i: int) -> Expr:
     return by_data * noise.current(p)(i) + by_model * noise.current(q)(i)
 
 

@@ -1,8 +1,6 @@
 """Extension (a): among the f-divergences, only KL gives a loss that can be averaged over a sample."""
 
-from typing import Any
-
-from sympy import Rational, S, log, sqrt
+from sympy import Expr, Rational, S, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -71,7 +69,7 @@ average = m * loss(n, 1) + loss(n, 2) / 4 + (Masses.hi - m) * loss(n, 3)
 is_an_average = everywhere(Eq(one_jump(m, n, 1), average + A(m)), n, Masses, m, Masses)
 
 
-def second_derivatives(s: Scope, identity: Theorem, at: Any) -> Theorem:
+def second_derivatives(s: Scope, identity: Theorem, at: Expr) -> Theorem:
     """Differentiate twice in m an equation that holds for every mass m."""
     for _ in range(2):
         point = s.every(m, Masses)
@@ -79,7 +77,7 @@ def second_derivatives(s: Scope, identity: Theorem, at: Any) -> Theorem:
     return s.fact(identity.conclusion, at)
 
 
-def masses_with_ratio(point: Scope) -> tuple[Any, Any]:
+def masses_with_ratio(point: Scope) -> tuple[Expr, Expr]:
     """Masses m and n with m / n = r."""
     masses = r / (2 * (1 + r)), 1 / (2 * (1 + r))
     for mass in masses:
@@ -87,7 +85,7 @@ def masses_with_ratio(point: Scope) -> tuple[Any, Any]:
     return masses
 
 
-def ratios_are_positive(s: Scope, *divisors: Any) -> None:
+def ratios_are_positive(s: Scope, *divisors: Expr) -> None:
     for divisor in divisors:
         s.fact(ForAll(m, Masses, In(m / divisor, Ray)))
 
@@ -131,7 +129,7 @@ def from_averaging(s: Scope) -> Theorem:
     )
 
 
-def like_kl(r: Any, k: Any, k1: Any) -> Any:
+def like_kl(r: Expr, k: Expr, k1: Expr) -> Expr:
     return k * r * log(r) + k1 * (r - 1)
 
 
@@ -179,13 +177,13 @@ def kl_works(s: Scope) -> Theorem:
     )
 
 
-def scaled_rate(data: Any, model: Any) -> Any:
+def scaled_rate(data: Expr, model: Expr) -> Expr:
     """E_f for any jump process, with these terms for p(x) and q(x)."""
     ratio = data / model
     return Mean(model, Int(w(x, y) * bregman(ratio, ratio.xreplace({x: y})), y, X), x, X)
 
 
-def change(data: Any) -> Any:
+def change(data: Expr) -> Expr:
     return scaled_rate(data, q(x)) - scaled_rate(data, S.One / 3)
 
 

@@ -1,8 +1,6 @@
 """Extension (b): the Type II loss of any generator, and of a jump process."""
 
-from typing import Any
-
-from sympy import exp, log
+from sympy import Expr, exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -29,13 +27,14 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import Steps
+from mkc_symbolic.tactics.lemma import Statements
+from mkc_symbolic.terms import Proposition, Steps
 from mkc_symbolic.theory import generator, jumps
 from mkc_symbolic.theory.generator import Flow, X, Z, p, q, x
 from mkc_symbolic.theory.jumps import w, y
 
 from .extension_instances import any_generator, heat_on_humps, jumping, three_state_chain
-from .instances import two_humps, two_states
+from .instances import Function, two_humps, two_states
 
 section = Section(
     "Extension: the Type II loss of any Markov process",
@@ -84,15 +83,15 @@ connected = [
 ]
 
 
-def on_states(statements: Any) -> Any:
+def on_states(statements: Statements) -> list[Proposition]:
     return [statement.xreplace({X: States}) for statement in statements]
 
 
-def ratio(state: Any) -> Any:
+def ratio(state: Expr) -> Expr:
     return p(state) / q(state)
 
 
-def masses_agree(s: Scope, proportional: Theorem, factor: Any) -> Theorem:
+def masses_agree(s: Scope, proportional: Theorem, factor: Expr) -> Theorem:
     """If p is a multiple of q at each point, and p and q/Z have mass 1, then p = q/Z."""
     space = proportional.conclusion.space
     point = s.every(x, space)
@@ -129,7 +128,7 @@ def connected_identifies(s: Scope) -> Theorem:
     return masses_agree(s, point.close(multiple), ratio(1))
 
 
-def relaxed(start: Any) -> Any:
+def relaxed(start: Function) -> Function:
     """The law at time t of a bit that is redrawn from (2/3, 1/3) at rate 3."""
     return lambda t, x: law(2, 1)(x) + (start(x) - law(2, 1)(x)) * exp(-3 * t)
 
@@ -144,7 +143,7 @@ two_state_process = Model(
 )
 
 
-def half_curvature(f: Any) -> Any:
+def half_curvature(f: Function) -> Function:
     return lambda point: f(x).diff(x, 2).xreplace({x: point}) / 2
 
 

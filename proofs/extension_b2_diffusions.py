@@ -1,8 +1,6 @@
 """Extension (b): every diffusion gives a weighted form of score matching."""
 
-from typing import Any
-
-from sympy import S, cos, exp, factor, log, pi, prod
+from sympy import Expr, S, cos, exp, factor, log, pi, prod
 from sympy.core.function import AppliedUndef
 
 from mkc_symbolic.prove import (
@@ -31,7 +29,7 @@ from mkc_symbolic.theory.generator import p, q, x
 from mkc_symbolic.theory.lemma5_diffusion import Diffusion, a, b, dimension, on_box, on_interval
 
 from .extension_instances import gaussian_flow, heat_on_humps
-from .instances import gamma_density, normal, two_humps
+from .instances import Function, gamma_density, normal, two_humps
 
 section = Section(
     "Extension: diffusions give weighted score matching",
@@ -53,12 +51,12 @@ whole = WholeSpace(x, dimension)
 brownian = Diffusion(whole, lambda i: [(i, S.Half)], lambda i: 0)
 
 
-def laplacian(term: Any) -> Any:
+def laplacian(term: Expr) -> Expr:
     meaning = whole.total(lambda i: whole.d(whole.d(term, i), i))
     return notation(r"\Delta #1", "Δ #1", lambda _: meaning)(term)
 
 
-def squared_gradient(term: Any) -> Any:
+def squared_gradient(term: Expr) -> Expr:
     meaning = whole.total(lambda i: whole.d(term, i) ** 2)
     return notation(r"\left\|\nabla #1\right\|^2", "‖∇ #1‖²", lambda _: meaning)(term)
 
@@ -99,11 +97,11 @@ Around = Between(lo, hi)
 score = notation("s(#1)", "s(#1)", lambda x: Deriv(log(q(x)), x))(x)
 
 
-def prime(term: Any, order: int = 1) -> Any:
+def prime(term: Expr, order: int = 1) -> Expr:
     return prime(Deriv(term, x), order - 1) if order else term
 
 
-def loss_lemma(title: str, side: Between, a: Any, b: Any, loss: Any, why: str) -> Lemma:
+def loss_lemma(title: str, side: Between, a: Expr, b: Expr, loss: Expr, why: str) -> Lemma:
     """That L*q/q + L log q is this loss, for the generator L = a ∂² + b ∂."""
     general = (prime(a * q(x), 2) - prime(b * q(x))) / q(x) + a * prime(log(q(x)), 2) + b * prime(log(q(x)))
     derivatives = [prime(f, order) for f in (q(x), a) for order in (1, 2)] + [prime(b)]
@@ -159,7 +157,7 @@ def ou_objective(s: Scope) -> Theorem:
     )
 
 
-def spread_out(means: tuple[Any, ...], variances: tuple[Any, ...]) -> Any:
+def spread_out(means: tuple[Expr, ...], variances: tuple[Expr, ...]) -> Function:
     """Independent normal coordinates, after Brownian motion for a time t."""
     return lambda t, x: prod(
         normal(mean, variance + t)(one) for one, mean, variance in zip(x, means, variances, strict=True)
@@ -197,10 +195,10 @@ section.claim(
 )
 
 
-def first_order(label: str, a: Any, b: Any, p: Any, q: Any) -> Model:
+def first_order(label: str, a: Function, b: Function, p: Function, q: Function) -> Model:
     """A diffusion on the half-line. Only the start of its flow matters, so P and Q are taken to first order in t."""
 
-    def carried(f: Any) -> Any:
+    def carried(f: Function) -> Function:
         adjoint = factor((a(x) * f(x)).diff(x, 2) - (b(x) * f(x)).diff(x))
         return lambda t, point: f(point) + t * adjoint.xreplace({x: point})
 

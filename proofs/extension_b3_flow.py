@@ -1,8 +1,6 @@
 """Extension (b): where minimum probability flow belongs."""
 
-from typing import Any
-
-from sympy import Abs, Matrix, S, log, sqrt
+from sympy import Abs, Expr, Matrix, S, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.identities import absolute
@@ -37,12 +35,13 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import FromRight, Lim, Steps, unfold
+from mkc_symbolic.terms import FromRight, Lim, MeasureSpace, Steps, unfold
 from mkc_symbolic.theory import jumps
 from mkc_symbolic.theory.generator import P, X, initial_slope, p, q, t, x
 from mkc_symbolic.theory.jumps import w, y
 
 from .extension_instances import net_inflow
+from .instances import Function
 
 section = Section(
     "Extension: minimum probability flow",
@@ -111,7 +110,7 @@ def not_a_generator(s: Scope) -> Theorem:
 (g,) = functions("g")
 
 
-def flow_rate(x: Any, y: Any) -> Any:
+def flow_rate(x: Expr, y: Expr) -> Expr:
     return g(x, y) * sqrt(q(y) / q(x))
 
 
@@ -169,7 +168,7 @@ def mass_leaves(s: Scope) -> Theorem:
     )
 
 
-def divergence_on(states: Any) -> Any:
+def divergence_on(states: MeasureSpace) -> Expr:
     return Int(P(t, x) * log(P(t, x) / q(x)), x, states)
 
 
@@ -249,7 +248,7 @@ def moves_from_data(s: Scope) -> Theorem:
     )
 
 
-def wronskian() -> dict[str, Any]:
+def wronskian() -> dict[str, Eq]:
     """The six functions are independent: their Wronskian at ρ = 1 is not 0."""
     six = [S.One, rho, 1 / rho, log(rho), sqrt(rho), 1 / sqrt(rho)]
     return {
@@ -257,13 +256,13 @@ def wronskian() -> dict[str, Any]:
     }
 
 
-def on_cycle(label: str, model: Any) -> Model:
+def on_cycle(label: str, model: Function) -> Model:
     """The flow's own process on a cycle of four states, started from (1/2, 1/2, 0, 0), to second order in t."""
 
-    def adjacent(x: Any, y: Any) -> Any:
+    def adjacent(x: Expr, y: Expr) -> Expr:
         return S((x - y) % 2)
 
-    def rates(x: Any, y: Any) -> Any:
+    def rates(x: Expr, y: Expr) -> Expr:
         return adjacent(x, y) * sqrt(model(y) / model(x))
 
     data = law(1, 1, 0, 0)
@@ -282,7 +281,7 @@ def on_cycle(label: str, model: Any) -> Model:
     )
 
 
-def own_constant(ratio: Any) -> Any:
+def own_constant(ratio: Expr) -> Expr:
     """−E_p[L log p] on two states, for the flow's own generator and the model (1, ratio)."""
     return (p(2) / sqrt(ratio) - p(1) * sqrt(ratio)) * log(p(2) / p(1))
 

@@ -1,8 +1,6 @@
 """Extension (c): each objective is least at the truth."""
 
-from typing import Any
-
-from sympy import S, exp, log
+from sympy import Expr, S, exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.order import trichotomy
@@ -46,6 +44,7 @@ from mkc_symbolic.theory.lemma5_diffusion import a, on_box
 from .extension_b1_generators import at_the_truth, connected_identifies, masses_agree, relaxed
 from .extension_b2_diffusions import Around, reflected, square_root_noise
 from .extension_instances import gaussian_flow
+from .instances import Function
 from .slopes import applied, lies_within, u
 
 section = Section(
@@ -71,11 +70,11 @@ image, beta, c = functions("Phi beta c")
 Operators = Indices(m)
 
 
-def apart(theta: Any) -> Any:
+def apart(theta: Expr) -> Expr:
     return KL(q(truth, x), q(theta, x), x, X)
 
 
-def images_apart(i: Any, theta: Any) -> Any:
+def images_apart(i: Expr, theta: Expr) -> Expr:
     return KL(image(i, truth, y), image(i, theta, y), y, Space("Y", i))
 
 
@@ -177,7 +176,7 @@ def diffusion_identifies(where: str, side: Between) -> Lemma:
         end = s.every(other, side)
         proportional = Eq(p(other), p(origin) / q(origin) * q(other))
 
-        def between(lo: Any, hi: Any) -> Theorem:
+        def between(lo: Expr, hi: Expr) -> Theorem:
             case, part = end.given(Positive(hi - lo)), Between(lo, hi)
             lies_within(case, part, side)
             slopes = case.have(
@@ -201,7 +200,7 @@ on_line, on_ray = diffusion_identifies("the line", Line), diffusion_identifies("
 on_segment = diffusion_identifies("a bounded interval", Around)
 
 
-def coin(theta: Any) -> Any:
+def coin(theta: Expr) -> Function:
     """The sign of θ is not identified."""
     return lambda x: (1, theta**2)[x - 1] / (1 + theta**2)
 

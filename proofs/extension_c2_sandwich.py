@@ -1,8 +1,6 @@
 """Extension (c): the variance of an estimator that minimises a mean loss."""
 
-from typing import Any
-
-from sympy import S, exp, log
+from sympy import Expr, S, Symbol, exp, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -38,9 +36,9 @@ from mkc_symbolic.prove import (
     sizes,
     variables,
 )
-from mkc_symbolic.terms import NonZero
+from mkc_symbolic.terms import MeasureSpace, NonZero, Proposition
 
-from .instances import normal
+from .instances import Function, normal
 from .slopes import differentiated
 
 section = Section(
@@ -65,7 +63,7 @@ Parameters = Indices(d)
 p, gradient, hessian, u, v, chance, error, noise = functions("p ell_1 ell_2 u v pi Delta G")
 
 
-def dot(first: Any, second: Any) -> Any:
+def dot(first: Function, second: Function) -> Expr:
     return Int(first(i) * second(i), i, Parameters)
 
 
@@ -75,7 +73,7 @@ solves = ForAll(j, Parameters, Eq(v(j), Int(u(i) * H(i, j), i, Parameters)))
 along_error, along_noise = dot(v, lambda i: error(i, omega)), dot(u, lambda i: noise(i, omega))
 
 
-def is_normal(value: Any) -> Any:
+def is_normal(value: Expr) -> Proposition:
     """That a random number is normal with mean 0 and variance uᵀJu, said by its moment generating function."""
     return ForAll(z, Line, Eq(Mean(chance(omega), exp(z * value), omega, Outcomes), exp(z**2 * variance / 2)))
 
@@ -126,11 +124,11 @@ q, psi, T, image = functions("q psi T q_T")
 Range = Between(lo, hi)
 
 
-def prime(term: Any, order: int = 1) -> Any:
+def prime(term: Expr, order: int = 1) -> Expr:
     return prime(Deriv(term, theta), order - 1) if order else term
 
 
-def regular(body: Any, var: Any, space: Any, order: int) -> list[Any]:
+def regular(body: Expr, var: Symbol, space: MeasureSpace, order: int) -> list[Proposition]:
     """That an integral may be differentiated inside, this many times."""
     inside = [prime(body, n) for n in range(order)]
     conditions = [
@@ -145,7 +143,7 @@ def regular(body: Any, var: Any, space: Any, order: int) -> list[Any]:
     return [ForAll(theta, Range, one) for one in conditions]
 
 
-def under_the_integral(s: Scope, identity: Any, order: int) -> Theorem:
+def under_the_integral(s: Scope, identity: Proposition, order: int) -> Theorem:
     """Differentiate an equation between an integral and a term, true for all θ, this many times."""
     theorem = s.fact(identity)
     for _ in range(order):
@@ -194,7 +192,7 @@ information_after = notation("I_T", "I_T", lambda: Mean(image(theta, y), prime(l
 is_image = everywhere(Eq(Int(T(y, x) * q(theta, x), x, X), image(theta, y)), y, Y, theta, Range)
 
 
-def over_pairs(term: Any) -> Any:
+def over_pairs(term: Expr) -> Expr:
     return Mean(T(y, x) * q(theta, x), term, y, Y, x, X)
 
 
@@ -209,7 +207,7 @@ paired = [
 ]
 
 
-def spread_over_outputs(s: Scope, term: Any) -> Theorem:
+def spread_over_outputs(s: Scope, term: Expr) -> Theorem:
     """The mean over pairs of a term in x alone is its mean over x."""
     swapped = s.swap(Int(q(theta, x) * term * Int(T(y, x), y, Y), x, X))
     return s.have(Eq(over_pairs(term), Mean(q(theta, x), term, x, X)), by=(-1, swapped))
@@ -285,7 +283,7 @@ normal_limit = Model(
 )
 
 
-def two_tosses(theta: Any, x: Any) -> Any:
+def two_tosses(theta: Expr, x: Expr) -> Expr:
     return ((1 - theta) ** 2, 2 * theta * (1 - theta), theta**2)[x - 1]
 
 

@@ -1,8 +1,6 @@
 """Extension (c): how efficient the estimator of section 4.1 is."""
 
-from typing import Any
-
-from sympy import log
+from sympy import Expr, log
 
 from mkc_symbolic.prove import (
     Deriv,
@@ -46,11 +44,11 @@ gaussian_setting = [In(v, Ray), Positive(w)]
 data = N(x, mu, v)
 
 
-def directional(term: Any) -> Any:
+def directional(term: Expr) -> Expr:
     return u1 * Deriv(term, mu) + u2 * Deriv(term, v)
 
 
-def diagonal(for_mean: Any, for_variance: Any) -> Any:
+def diagonal(for_mean: Expr, for_variance: Expr) -> Expr:
     return u1**2 * for_mean + u2**2 * for_variance
 
 
@@ -62,7 +60,7 @@ kept_for_mean, kept_for_variance = w / (v + w), 1 - v**2 / (v + w) ** 2
 information_lost = diagonal(kept_for_mean / v, kept_for_variance / (2 * v**2))
 
 
-def over_pairs(term: Any) -> Any:
+def over_pairs(term: Expr) -> Expr:
     return Mean(data, Mean(N(y, x, w), term, y, Line), x, Line)
 
 

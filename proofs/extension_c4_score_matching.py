@@ -1,9 +1,8 @@
 """Extension (c): how efficient score matching is, in two families."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from sympy import S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
+from sympy import Expr, S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 
 from mkc_symbolic import kernel
 from mkc_symbolic.analysis import signs
@@ -31,7 +30,7 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.terms import Proposition, unfold
 
 from .instances import gamma_density
 
@@ -52,11 +51,11 @@ x, k = variables("x k")
 (p,) = functions("p")
 
 
-def facts_in(s: Scope) -> list[Any]:
+def facts_in(s: Scope) -> list[Proposition]:
     return sorted((one for one in s.assumed if isinstance(one, In | Positive)), key=str)
 
 
-def positive(s: Scope, *terms: Any) -> None:
+def positive(s: Scope, *terms: Expr) -> None:
     """Show that these values of special functions are positive."""
     for term in terms:
         if not (theorem := signs.prove(Positive(term), facts_in(s))):
@@ -64,7 +63,7 @@ def positive(s: Scope, *terms: Any) -> None:
         s.accept(theorem)
 
 
-def integrated(s: Scope, integral: Any, value: Any, why: str) -> Theorem:
+def integrated(s: Scope, integral: Expr, value: Expr, why: str) -> Theorem:
     """The value of a concrete integral, from the defining integrals of the Gamma and Bessel functions."""
     facts = facts_in(s)
     found = closed_form(integral, facts)
@@ -75,7 +74,7 @@ def integrated(s: Scope, integral: Any, value: Any, why: str) -> Theorem:
     return s.accept(signs.settle(theorem, facts) or theorem, why, Eq(integral, value))
 
 
-def matching_loss(unnormalised: Any, a: Any) -> Any:
+def matching_loss(unnormalised: Expr, a: Expr) -> Expr:
     """The loss of a diffusion, a s² + 2 (a s)′."""
     score = Deriv(log(unnormalised), x)
     return notation(r"\ell(x)", "ℓ(x)", lambda: a * score**2 + 2 * Deriv(a * score, x))()
@@ -85,26 +84,26 @@ def matching_loss(unnormalised: Any, a: Any) -> Any:
 class Sandwich:
     """The asymptotic variance J / H² of the estimator of k."""
 
-    loss: Any
-    density: Any
+    loss: Expr
+    density: Expr
     side: Between
 
-    def mean(self, term: Any) -> Any:
+    def mean(self, term: Expr) -> Expr:
         return Mean(self.density, term, x, self.side)
 
     @property
-    def J(self) -> Any:
+    def J(self) -> Expr:
         return self.mean(Deriv(self.loss, k) ** 2)
 
     @property
-    def H(self) -> Any:
+    def H(self) -> Expr:
         return self.mean(Deriv(Deriv(self.loss, k), k))
 
     @property
-    def variance(self) -> Any:
+    def variance(self) -> Expr:
         return self.J / self.H**2
 
-    def calculate(self, s: Scope, gradient: Any, H: Any, J: Any, means: list[Theorem]) -> Theorem:
+    def calculate(self, s: Scope, gradient: Expr, H: Expr, J: Expr, means: list[Theorem]) -> Theorem:
         """From the gradient of the loss and some known means, to the lemma's goal."""
         curvature, spread = (
             s.calc(start)
@@ -117,7 +116,7 @@ class Sandwich:
         return s.calc(self.variance).eq(s.goal.rhs, by=[curvature, spread], why="V = J/H²").qed()
 
 
-def estimator(title: str, loss: Any, side: Between, weight: Any, target: Any) -> Lemma:
+def estimator(title: str, loss: Expr, side: Between, weight: Expr, target: Expr) -> Lemma:
     """That for any data the mean loss is a parabola in k, which is least at E[target] / E[weight]."""
     heavy, aimed = (Mean(p(x), term, x, side) for term in (weight, target))
     slope = Mean(p(x), Deriv(loss, k), x, side)
@@ -163,7 +162,7 @@ def gamma_estimator(n: int) -> Lemma:
     )
 
 
-def gamma_variance(n: int, variance: Any) -> Lemma:
+def gamma_variance(n: int, variance: Expr) -> Lemma:
     sandwich = Sandwich(matching_loss(shaped, x**n), gamma_law, Ray)
     H, J = 2 * rf(k, n - 2), 4 * rf(k, 2 * n - 4) * (k + n**2 - 2 * n)
 

@@ -1,7 +1,5 @@
 """Extension (d): one operator after another."""
 
-from typing import Any
-
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
@@ -29,7 +27,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 
-from .instances import laplace_logistic, normal, student, two_states
+from .instances import Function, laplace_logistic, normal, student, two_states
 
 section = Section(
     "Extension: new operators from old",
@@ -90,12 +88,12 @@ def second_ties(s: Scope) -> Theorem:
     )
 
 
-def flipped(f: Any) -> Any:
+def flipped(f: Function) -> Function:
     """The binary symmetric channel with ε = 1/4."""
     return lambda x: (3 * f(x) + f(3 - x)) / 4
 
 
-def mixed(f: Any, noise: Any) -> Any:
+def mixed(f: Function, noise: Function) -> Function:
     return lambda x: (f(x) + noise(x)) / 2
 
 

@@ -1,8 +1,6 @@
 """Extension (d): the best factor of the binary symmetric channel."""
 
-from typing import Any
-
-from sympy import S, log
+from sympy import Expr, S, log
 
 from mkc_symbolic.analysis import signs
 from mkc_symbolic.errors import ProofError
@@ -51,7 +49,7 @@ binary = notation(
 )
 
 
-def through(a: Any, flip: Any = flip) -> Any:
+def through(a: Expr, flip: Expr = flip) -> Expr:
     """The chance of a 1 after the channel, if it was a before."""
     return flip * (1 - a) + (1 - flip) * a
 
@@ -61,7 +59,7 @@ setting = [In(one, Unit) for one in (a, b, flip)]
 margin = 16 * kept * flip * (1 - flip) * (a - b) ** 4 / 9
 
 
-def images_are_inside(s: Scope, a: Any) -> None:
+def images_are_inside(s: Scope, a: Expr) -> None:
     s.fact(Positive(through(a)))
     s.have(Positive(1 - through(a)), by=(1, Positive(through(1 - a))))
 

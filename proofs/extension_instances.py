@@ -1,42 +1,41 @@
 """Processes and convex functions that several of the extensions use."""
 
 from collections.abc import Callable
-from typing import Any
 
-from sympy import S, exp, log, sqrt
+from sympy import Expr, S, exp, log, sqrt
 
 from mkc_symbolic.prove import Indices, Line, Model, table
 
-from .instances import normal, three_states, two_humps
+from .instances import Function, normal, three_states, two_humps
 
 
-def relative_entropy(r: Any) -> Any:
+def relative_entropy(r: Expr) -> Expr:
     return r * log(r)
 
 
-def reverse_entropy(r: Any) -> Any:
+def reverse_entropy(r: Expr) -> Expr:
     return -log(r)
 
 
-def chi_squared(r: Any) -> Any:
+def chi_squared(r: Expr) -> Expr:
     return (r - 1) ** 2
 
 
-def hellinger(r: Any) -> Any:
+def hellinger(r: Expr) -> Expr:
     return (sqrt(r) - 1) ** 2
 
 
-def net_inflow(w: Any, f: Any, states: int) -> Callable[[Any], Any]:
+def net_inflow(w: Function, f: Function, states: int) -> Callable[[Expr], Expr]:
     """L*f, for the rates w."""
     return lambda x: sum(w(y, x) * f(y) - w(x, y) * f(x) for y in range(1, states + 1))
 
 
-def mean_log_step(w: Any, f: Any, states: int) -> Callable[[Any], Any]:
+def mean_log_step(w: Function, f: Function, states: int) -> Callable[[Expr], Expr]:
     """L log f."""
     return lambda x: sum(w(x, y) * log(f(y) / f(x)) for y in range(1, states + 1))
 
 
-def jumping(label: str, states: int, w: Any, p: Any, q: Any) -> Model:
+def jumping(label: str, states: int, w: Function, p: Function, q: Function) -> Model:
     """A finite chain. Only the start of its flow matters, so P and Q are taken to first order in t."""
     return Model(
         label,
@@ -50,11 +49,11 @@ def jumping(label: str, states: int, w: Any, p: Any, q: Any) -> Model:
     )
 
 
-def gaussian_flow(label: str, a: Any, pull: Any, data: tuple[Any, Any], model: tuple[Any, Any]) -> Model:
+def gaussian_flow(label: str, a: Expr, pull: Expr, data: tuple[Expr, Expr], model: tuple[Expr, Expr]) -> Model:
     """dX = −pull X dt + √(2a) dW, started from two normal laws, each given by its mean and variance."""
 
-    def carried(mean: Any, variance: Any) -> Callable[[Any, Any], Any]:
-        def at(t: Any, x: Any) -> Any:
+    def carried(mean: Expr, variance: Expr) -> Callable[[Expr, Expr], Expr]:
+        def at(t: Expr, x: Expr) -> Expr:
             noise = a * (1 - exp(-2 * pull * t)) / pull if pull else 2 * a * t
             return normal(mean * exp(-pull * t), variance * exp(-2 * pull * t) + noise)(x)
 

@@ -1,8 +1,6 @@
 """The lecture's setting: laws on K states, and the empirical law of a sample."""
 
-from typing import Any
-
-from sympy import S
+from sympy import Expr, S
 
 from mkc_symbolic.prove import (
     Eq,
@@ -23,6 +21,8 @@ from mkc_symbolic.prove import (
 from mkc_symbolic.terms import Delta
 from mkc_symbolic.theory import divergence as kl
 
+from .instances import Function
+
 x, i = variables("x i")
 K, n = sizes("K n")
 p, q, sample = functions("p q sample")
@@ -36,16 +36,16 @@ is_sample = ForAll(i, draws, In(drawn(i), X))
 three_states = Model("Three states", K=3, p=law(3, 2, 1), q=law(1, 1, 2))
 
 
-def sample_mean(f: Any) -> Any:
+def sample_mean(f: Function) -> Expr:
     return Int(f(drawn(i)), i, draws) / n
 
 
-def as_sample_mean(s: Scope, f: Any) -> Theorem:
+def as_sample_mean(s: Scope, f: Function) -> Theorem:
     """A mean under the empirical law is a mean over the sample."""
     swapped = s.swap(Int(f(x) * Int(Delta(x, sample(i)), i, draws), x, X))
     return s.have(Eq(Int(empirical(x) * f(x), x, X), sample_mean(f)), by=(1 / n, swapped))
 
 
-def on_states(s: Scope, fact: Lemma, first: Any, second: Any) -> Theorem:
+def on_states(s: Scope, fact: Lemma, first: Function, second: Function) -> Theorem:
     """A lemma about KL(p‖q), for these two laws on the K states."""
     return s.use(fact, {kl.X: X, kl.p(x): first, kl.q(x): second})

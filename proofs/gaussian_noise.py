@@ -1,8 +1,6 @@
 """The Gaussian density, on the line and on R^d, and the facts about it that sections 4.1 and 4.5 share."""
 
-from typing import Any
-
-from sympy import exp, pi, sqrt
+from sympy import Expr, exp, pi, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -22,13 +20,13 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Coord, Euclidean, unfold
+from mkc_symbolic.terms import Coord, Euclidean, MeasureSpace, unfold
 
 (d,), (j,) = sizes("d"), variables("j")
 Rd, axes = Euclidean(d), Indices(d)
 
 
-def squared_distance(y: Any, x: Any) -> Any:
+def squared_distance(y: Expr, x: Expr) -> Expr:
     return Int((Coord(y, j) - Coord(x, j)) ** 2, j, axes)
 
 
@@ -44,7 +42,7 @@ Nd = notation(
 )
 
 
-def moments(s: Scope, y: Any, mean: Any, variance: Any, up_to: int = 2) -> list[Theorem]:
+def moments(s: Scope, y: Expr, mean: Expr, variance: Expr, up_to: int = 2) -> list[Theorem]:
     """The central moments of N(y; mean, variance), from the Gaussian integral."""
     found, scale = [], sqrt(2 * pi * variance)
     for order in range(up_to + 1):
@@ -54,13 +52,13 @@ def moments(s: Scope, y: Any, mean: Any, variance: Any, up_to: int = 2) -> list[
     return found
 
 
-def mass(s: Scope, y: Any, space: Any, mean: Any, variance: Any) -> Theorem:
+def mass(s: Scope, y: Expr, space: MeasureSpace, mean: Expr, variance: Expr) -> Theorem:
     """The Gaussian density has mass 1, on the line or on R^d."""
     density = (N if space == Line else Nd)(y, mean, variance)
     return s.have(Eq(Int(density, y, space), 1), by=s.accept(kernel.gaussian(y, space, mean, variance)))
 
 
-def is_integrable(s: Scope, bell: Any, f: Any, x: Any, space: Any) -> Theorem:
+def is_integrable(s: Scope, bell: Expr, f: Expr, x: Expr, space: MeasureSpace) -> Theorem:
     """A Gaussian ``bell`` is bounded, so its product with an integrable f ≥ 0 is integrable."""
     (decay,) = (factor for factor in unfold(bell).args if isinstance(factor, exp))
     point, peak = s.almost_every(x, space), unfold(bell) / decay
@@ -68,7 +66,7 @@ def is_integrable(s: Scope, bell: Any, f: Any, x: Any, space: Any) -> Theorem:
     return sandwich(point, 0, bell * f, peak * f, above=(peak * f, at_most_one))
 
 
-def image_is_positive(s: Scope, bell: Any, f: Any, x: Any, space: Any) -> Theorem:
+def image_is_positive(s: Scope, bell: Expr, f: Expr, x: Expr, space: MeasureSpace) -> Theorem:
     """The integral of a Gaussian ``bell`` times a density f is positive."""
     image = is_integrable(s, bell, f, x, space).conclusion.term
     # Were the image 0, f would vanish almost everywhere, and could not have mass 1.

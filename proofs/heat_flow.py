@@ -1,9 +1,8 @@
 """Lemma 5 for any two solutions of the heat equation on R^d, at one time."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from sympy import log
+from sympy import Expr, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -25,14 +24,14 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.tactics.leibniz import under_integral
-from mkc_symbolic.terms import Axis, BothSides, Partial, unfold
+from mkc_symbolic.terms import Axis, BothSides, Direction, Partial, Proposition, unfold
 
 from .gaussian_noise import Rd, axes, d
 
 x, i, t = variables("x i t")
 
 
-def partial(f: Any) -> Any:
+def partial(f: Expr) -> Expr:
     return Partial(f, x, i, d)
 
 
@@ -40,11 +39,11 @@ laplacian = notation(r"\Delta #1", "Δ#1", lambda f: Int(partial(partial(f)), i,
 squared_gradient = notation(r"\left\|\nabla #1\right\|^2", "‖∇#1‖²", lambda f: Int(partial(f) ** 2, i, axes))
 
 
-def twice_differentiable(f: Any) -> list[Any]:
+def twice_differentiable(f: Expr) -> list[Proposition]:
     return [everywhere(Smooth(slope), x, Rd, i, axes) for slope in (partial(f), partial(partial(f)))]
 
 
-def no_net_flux(s: Scope, flux: Any) -> Theorem:
+def no_net_flux(s: Scope, flux: Expr) -> Theorem:
     """The divergence of an integrable field integrates to 0 over R^d, if it is integrable too."""
     axis, field = s.every(i, axes), unfold(flux)
     each = axis.close(axis.accept(kernel.divergence(field, x, Axis(i, d), axis.fact(In(i, axes)))))
@@ -57,41 +56,41 @@ def no_net_flux(s: Scope, flux: Any) -> Theorem:
 class HeatFlow:
     """``p`` and ``q`` are terms in x and t. The derivative in t is taken at the time ``now``, in this ``direction``."""
 
-    p: Any
-    q: Any
-    now: Any = t
-    direction: Any = BothSides
+    p: Expr
+    q: Expr
+    now: Expr = t
+    direction: Direction = BothSides
 
-    def at_now(self, term: Any) -> Any:
+    def at_now(self, term: Expr) -> Expr:
         return term.xreplace({t: self.now})
 
-    def rate_of(self, term: Any) -> Any:
+    def rate_of(self, term: Expr) -> Expr:
         return Deriv(term, t, self.direction, self.now)
 
-    def solves_heat_equation(self, f: Any) -> Any:
+    def solves_heat_equation(self, f: Expr) -> Proposition:
         return ForAll(x, Rd, Eq(self.rate_of(f), laplacian(self.at_now(f)) / 2))
 
     @property
-    def divergence(self) -> Any:
+    def divergence(self) -> Expr:
         return KL(self.p, self.q, x, Rd)
 
     @property
-    def fisher(self) -> Any:
+    def fisher(self) -> Expr:
         return self.at_now(Mean(self.p, squared_gradient(log(self.p / self.q)), x, Rd))
 
     @property
-    def flux(self) -> Any:
+    def flux(self) -> Expr:
         p, q = self.at_now(self.p), self.at_now(self.q)
         return notation("F_{#1}(#2)", "F_#1(#2)", lambda *_: ((log(p / q) + 1) * partial(p) - p * partial(q) / q) / 2)(
             i, x
         )
 
     @property
-    def regular(self) -> list[Any]:
+    def regular(self) -> list[Proposition]:
         return [[ForAll(x, Rd, Positive(f)), twice_differentiable(f)] for f in map(self.at_now, (self.p, self.q))]
 
     @property
-    def tails(self) -> list[Any]:
+    def tails(self) -> list[Proposition]:
         return [
             Integrable(self.at_now(self.divergence)),
             Dominated(self.rate_of(self.divergence)),
@@ -99,7 +98,7 @@ class HeatFlow:
         ]
 
     @property
-    def heat_equations(self) -> list[Any]:
+    def heat_equations(self) -> list[Proposition]:
         return [self.solves_heat_equation(f) for f in (self.p, self.q)]
 
     def decay(self, s: Scope) -> Theorem:

@@ -1,41 +1,40 @@
 """Densities and models that several sections use."""
 
 from collections.abc import Callable
-from typing import Any
 
-from sympy import Abs, S, exp, gamma, pi, sqrt
+from sympy import Abs, Expr, S, exp, gamma, pi, sqrt
 
 from mkc_symbolic.prove import Indices, Line, Model, law
 
-Function = Callable[[Any], Any]
+Function = Callable[..., Expr]
 
 
-def normal(mean: Any, variance: Any) -> Function:
+def normal(mean: Expr, variance: Expr) -> Function:
     return lambda x: exp(-((x - mean) ** 2) / (2 * variance)) / sqrt(2 * pi * variance)
 
 
-def laplace(centre: Any, scale: Any) -> Function:
+def laplace(centre: Expr, scale: Expr) -> Function:
     return lambda x: exp(-Abs(x - centre) / scale) / (2 * scale)
 
 
-def logistic(centre: Any) -> Function:
+def logistic(centre: Expr) -> Function:
     return lambda x: exp(centre - x) / (1 + exp(centre - x)) ** 2
 
 
-def gamma_density(shape: Any, rate: Any) -> Function:
+def gamma_density(shape: Expr, rate: Expr) -> Function:
     return lambda x: rate**shape * x ** (shape - 1) * exp(-rate * x) / gamma(shape)
 
 
-def student(x: Any) -> Any:
+def student(x: Expr) -> Expr:
     """Student's t with 3 degrees of freedom."""
     return 6 * sqrt(3) / (pi * (3 + x**2) ** 2)
 
 
-def two_humps(x: Any, added_variance: Any = 0) -> Any:
+def two_humps(x: Expr, added_variance: Expr = 0) -> Expr:
     return normal(-1, 1 + added_variance)(x) / 3 + 2 * normal(2, S.Half + added_variance)(x) / 3
 
 
-def gamma_exponential(shape: Any, rate: Any) -> Callable[[Any, Any], Any]:
+def gamma_exponential(shape: Expr, rate: Expr) -> Callable[[Expr, Expr], Expr]:
     """x1 is Gamma(shape, rate), and x2 given x1 is exponential with rate ``rate * x1``."""
     return lambda x1, x2: gamma_density(shape, rate)(x1) * gamma_density(1, rate * x1)(x2)
 

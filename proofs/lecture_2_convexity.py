@@ -1,8 +1,6 @@
 """Lecture, 16.1.3: KL is convex in each argument."""
 
-from typing import Any
-
-from sympy import S, log
+from sympy import Expr, S, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -60,7 +58,7 @@ def both_are_zero(s: Scope) -> list[Theorem]:
     return [zero_part(s, a, 1 - t, t * b), zero_part(s, b, t, (1 - t) * a)]
 
 
-def zero_part(s: Scope, part: Any, weight: Any, rest: Any) -> Theorem:
+def zero_part(s: Scope, part: Expr, weight: Expr, rest: Expr) -> Theorem:
     at_most = s.have(Ge(0, part), by=[(-1 / weight, Eq(m, 0)), (1 / weight, NonNegative(rest))])
     return s.accept(kernel.antisymmetry(s.have(Ge(part, 0)), at_most))
 
@@ -139,7 +137,7 @@ q_gap = p(x) * (log(q_t) - (1 - t) * log(q0(x)) - t * log(q1(x)))
 agree_under_p = ForAll(x, X, Eq(p(x) * q0(x), p(x) * q1(x)))
 
 
-def tangents(state: Scope) -> list[tuple[Any, Theorem]]:
+def tangents(state: Scope) -> list[tuple[Expr, Theorem]]:
     return [(weight * p(x) / q_t, log_bound(state, q_t, end(x))) for weight, end in ((1 - t, q0), (t, q1))]
 
 

@@ -1,8 +1,6 @@
 """Lecture, 16.2: the maximum-entropy principle."""
 
-from typing import Any
-
-from sympy import S, log
+from sympy import Expr, S, log
 
 from mkc_symbolic import kernel, maximum_entropy
 from mkc_symbolic.prove import (
@@ -49,7 +47,7 @@ section = Section(
 )
 
 
-def from_uniform(law: Any) -> Any:
+def from_uniform(law: Expr) -> Expr:
     return KL(law, uniform(x), x, X)
 
 
@@ -73,7 +71,7 @@ section.claim(
 a, b, z = variables("a b z")
 
 
-def cells(both: Any) -> list[Any]:
+def cells(both: Expr) -> list[Expr]:
     return [both, a - both, b - both, 1 - a - b + both]
 
 
@@ -97,7 +95,7 @@ def independence(s: Scope) -> Theorem:
     )
 
 
-def kangaroos() -> dict[str, Any]:
+def kangaroos() -> dict[str, Eq]:
     """Both traits, by ``maximum_entropy``."""
     left, beer = variables("left beer")
     found = maximum_entropy({left: {0, 1}, beer: {0, 1}}, {left: S(3) / 4, beer: S(2) / 3})

@@ -1,8 +1,6 @@
 """Lecture, 16.2.2: Lagrangian duality."""
 
-from typing import Any
-
-from sympy import S
+from sympy import Expr, S
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -34,7 +32,9 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Delta, NonZero
+from mkc_symbolic.tactics.lemma import Statements
+from mkc_symbolic.tactics.scope import Citation
+from mkc_symbolic.terms import Delta, MeasureSpace, NonZero, Proposition
 
 from . import slopes
 
@@ -60,16 +60,16 @@ D, inequalities, equations = Space("D"), Indices(m), Indices(n)
 f_j, g_k = notation("f_{#1}(#2)", "f_#1(#2)", F), notation("g_{#1}(#2)", "g_#1(#2)", G)
 
 
-def priced(x: Any, lam: Any, nu: Any) -> Any:
+def priced(x: Expr, lam: Expr, nu: Expr) -> Expr:
     sums = Int(lam * f_j(j, x), j, inequalities), Int(nu * g_k(k, x), k, equations)
     return f(x) + sum(one for one in sums if one.body != 0)
 
 
-def is_feasible(x: Any) -> list[Any]:
+def is_feasible(x: Expr) -> list[Proposition]:
     return [ForAll(j, inequalities, NonNegative(-f_j(j, x))), ForAll(k, equations, Eq(g_k(k, x), 0))]
 
 
-def bounds_below(bound: Any, lam: Any = lam_j, nu: Any = nu_k, domain: Any = D) -> Any:
+def bounds_below(bound: Expr, lam: Expr = lam_j, nu: Expr = nu_k, domain: MeasureSpace = D) -> Proposition:
     return ForAll(x, domain, Ge(priced(x, lam, nu), bound))
 
 
@@ -77,7 +77,7 @@ L = notation(r"\mathcal{L}(#1, \lambda, \nu)", "𝓛(#1, λ, ν)", lambda x: pri
 prices = ForAll(j, inequalities, NonNegative(lam(j)))
 
 
-def price_terms(s: Scope, x: Any) -> list[Theorem]:
+def price_terms(s: Scope, x: Expr) -> list[Theorem]:
     """At a feasible point the inequalities take something off, and the equations add nothing."""
     one, other = s.every(j, inequalities), s.every(k, equations)
     return [
@@ -217,7 +217,7 @@ SEPARATION = {
 segment = [In(x0, D), In(x2, D), In(t, Between(0, 1))]
 
 
-def squeezed(s: Scope, term: Any, by: Any) -> Theorem:
+def squeezed(s: Scope, term: Expr, by: Citation) -> Theorem:
     """A nonnegative term that is at most 0."""
     return s.accept(kernel.antisymmetry(s.have(Ge(term, 0)), s.have(Ge(0, term), by=by)))
 
@@ -308,7 +308,7 @@ def slackness(s: Scope) -> Theorem:
     return one.close(one.have(s.goal.body, by=(-1, Eq(-lam(j) * F(j, y), 0)), why="and no term has the other sign"))
 
 
-on_line: list[Any] = [bounds_below(f(y), domain=Line), is_feasible(y)]
+on_line: list[Statements] = [bounds_below(f(y), domain=Line), is_feasible(y)]
 differentiable = [
     Smooth(Deriv(f(y), y)),
     ForAll(j, inequalities, Smooth(Deriv(f_j(j, y), y))),

@@ -1,8 +1,6 @@
 """Lecture, 16.3: from the Lagrangian of maximum entropy to the exponential family and its likelihood."""
 
-from typing import Any
-
-from sympy import S, exp, log
+from sympy import Expr, S, exp, log
 
 from mkc_symbolic.prove import (
     Counterexample,
@@ -50,16 +48,16 @@ Z, g, reduced, best_c = family.Z(nu), family.dual(nu, c), family.reduced(nu), fa
 z, vector = variables("z q")
 
 
-def priced(law: Any) -> Any:
+def priced(law: Expr) -> Expr:
     moments = Int(Coord(nu, j) * (alpha(j) - Int(law * T(j, x), x, X)), j, features)
     return family.cost(law) + moments + c * (1 - Int(law, x, X))
 
 
-def minimiser(c: Any) -> Any:
+def minimiser(c: Expr) -> Expr:
     return uniform(x) * exp(dot_T(nu, x) + c - 1)
 
 
-def lagrangian(latex: str, text: str, law: Any) -> Any:
+def lagrangian(latex: str, text: str, law: Expr) -> Expr:
     return notation(rf"\mathcal{{L}}({latex}, \nu, c)", f"𝓛({text}, ν, c)", lambda: priced(law))()
 
 

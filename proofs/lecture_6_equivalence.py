@@ -1,7 +1,5 @@
 """Lecture, 16.3: maximum entropy, maximum likelihood and moment matching, and when they agree."""
 
-from typing import Any
-
 from sympy import Range, S, exp, log, oo
 
 from mkc_symbolic import kernel, maximum_entropy
@@ -194,7 +192,7 @@ redundant = Model(
 )
 
 
-def inside_and_at_the_edge() -> dict[str, Any]:
+def inside_and_at_the_edge() -> dict[str, Eq]:
     """The same two problems, by ``maximum_entropy``."""
     inside, edge = maximum_entropy({x: Range(1, 4)}, {x: S(17) / 7}), maximum_entropy({x: Range(2)}, {x: 1})
     return {"multiplier": Eq(inside.multipliers[x], log(2)), "tails at the edge": Eq(edge.density.expr.subs(x, 0), 0)}

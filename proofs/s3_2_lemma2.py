@@ -4,8 +4,6 @@ The claims and their evidence are here. The proof of Lemma 2 is in mkc_symbolic/
 marginalisation, and in mkc_symbolic/theory/lemma2_grafting.py for grafting.
 """
 
-from typing import Any
-
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -29,6 +27,7 @@ from mkc_symbolic.prove import (
     law,
     lemma,
 )
+from mkc_symbolic.terms import Proposition
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory import lemma2_grafting as grafting
 from mkc_symbolic.theory.lemma2_4_fibres import a, b, general, p, q
@@ -79,7 +78,7 @@ waiting_time = Model(
 pair = [density(p(a, b), *whole), density(q(a, b), *whole, positive=True)]
 
 
-def almost_everywhere(statement: Any) -> Any:
+def almost_everywhere(statement: Proposition) -> Proposition:
     return AlmostAll(a, A, AlmostAll(b, B, statement))
 
 

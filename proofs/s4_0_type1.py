@@ -1,8 +1,6 @@
 """Section 4, Type I: minimise the contraction of one operator."""
 
-from typing import Any
-
-from sympy import S, log
+from sympy import Expr, S, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -183,13 +181,13 @@ averaged = Model("The mean of two laws", doubled, c=S(1) / 2, k=S(1) / 2)
 tilt = Model("Weights 1, 1, θ, θ, at θ = 1 and 2", uniform_and_tilted, qtilde=lambda a, b, theta: theta ** (a - 1))
 
 
-def graft_contraction(value: Any) -> Any:
+def graft_contraction(value: Expr) -> Expr:
     model = qtilde(a, b, value) / Int(Int(qtilde(a, b, value), b, B), a, A)
     meaning = KL(p(a, b), model, *whole) - KL(p(a, b), grafted(model, "q"), *whole)
     return notation("C(#1)", "C(#1)", lambda _: meaning)(value)
 
 
-def formula_without_z(value: Any) -> Any:
+def formula_without_z(value: Expr) -> Expr:
     meaning = Mean(p(a, b), log(grafted(qtilde(a, b, value), "q") / qtilde(a, b, value)), *whole)
     return notation(r"C_{\text{no }Z}(#1)", "C_noZ(#1)", lambda _: meaning)(value)
 

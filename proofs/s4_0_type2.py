@@ -1,7 +1,5 @@
 """Section 4, Type II: the contraction of a flow over a short time."""
 
-from typing import Any
-
 from sympy import S, exp
 
 from mkc_symbolic import kernel
@@ -30,6 +28,8 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import FromRight, Lim, unfold
+
+from .instances import Function
 
 section = Section(
     "Type II: the rate of a flow",
@@ -93,7 +93,7 @@ def rate_is_nonnegative(s: Scope) -> Theorem:
     )
 
 
-def relaxing(start: Any) -> Any:
+def relaxing(start: Function) -> Function:
     """A law on two states that is redrawn uniformly at rate 1."""
     return lambda x, t: S.Half + (start(x) - S.Half) * exp(-t)
 

@@ -25,6 +25,8 @@ from mkc_symbolic.prove import (
     variables,
 )
 
+from .instances import Function
+
 section = Section(
     "Type III: average several contractions",
     "§4, Eq. 9",
@@ -67,11 +69,11 @@ def zero_if_each_is(s: Scope) -> Theorem:
     return s.calc(average).eq(0, by=(1 / m, one.integrate(one.fact(Eq(C, 0)))), why="add the terms").qed()
 
 
-def marginals(joint: Any) -> Any:
+def marginals(joint: Function) -> Function:
     return lambda i, y: sum(joint(y, other) if i == 1 else joint(other, y) for other in (1, 2))
 
 
-def two_bits(data: Any, model: Any) -> dict[str, Any]:
+def two_bits(data: Function, model: Function) -> dict[str, Any]:
     laws = {"p": lambda x: data(*x), "q": lambda x: model(*x), "u": marginals(data), "v": marginals(model)}
     return {"X": (Indices(2), Indices(2)), "Y": Indices(2), "m": 2, "beta": lambda i: 1, **laws}
 

@@ -1,8 +1,6 @@
 """Section 4.1: Gaussian noise on a Gaussian model, in closed form."""
 
-from typing import Any
-
-from sympy import S, log, pi, sqrt
+from sympy import Expr, S, log, pi, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -37,7 +35,7 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.terms import MeasureSpace, unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from .gaussian_noise import N, Nd, Rd, image_is_positive, mass, moments
@@ -62,7 +60,7 @@ x, y, mu, mu0, var, v, w = variables("x y mu mu_0 s v w")
 p, q = functions("p q")
 
 
-def strict_on(space: Any, bell: Any, title: str) -> Lemma:
+def strict_on(space: MeasureSpace, bell: Expr, title: str) -> Lemma:
     values = {markov.X: space, markov.Y: space, markov.T(y, x): bell}
     images = [
         notation(rf"\Phi\{{{f}\}}(#1)", f"Φ{{{f}}}(#1)", lambda y, f=f: Int(bell * f(x), x, space))(y) for f in (p, q)
@@ -146,7 +144,7 @@ def blurred_spread(s: Scope) -> Theorem:
     )
 
 
-def gaussian_log_loss(variance: Any, second_moment: Any) -> Any:
+def gaussian_log_loss(variance: Expr, second_moment: Expr) -> Expr:
     return log(2 * pi * variance) / 2 + second_moment / (2 * variance)
 
 
@@ -169,7 +167,7 @@ def from_gaussian(s: Scope) -> Theorem:
     )
 
 
-def printed_objective(mu: Any, s: Any) -> Any:
+def printed_objective(mu: Expr, s: Expr) -> Expr:
     return v / (2 * s) - (v + w) / (2 * (s + w)) + log(s / (s + w)) / 2 + w * (mu - mu0) ** 2 / (2 * s * (s + w))
 
 
@@ -273,7 +271,7 @@ def likelihood_minimum(s: Scope) -> Theorem:
 (sample,) = functions("x")
 
 
-def sample_mean(term: Any) -> Any:
+def sample_mean(term: Expr) -> Expr:
     return Int(term, k, Indices(n)) / n
 
 

@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from sympy import S, log
+from sympy import Expr, S, log
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -25,6 +25,7 @@ from mkc_symbolic.prove import (
     Indices,
     Int,
     Integrable,
+    Lemma,
     Line,
     Mean,
     Model,
@@ -49,7 +50,7 @@ from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from . import small_spaces as small
-from .instances import laplace, logistic, three_states
+from .instances import Function, laplace, logistic, three_states
 from .unnormalised import normalised, p, qtilde, theta
 
 section = Section(
@@ -89,7 +90,7 @@ setting = [
 is_invariant = AlmostAll(y, X, Eq(moved_model, q(y, theta)))
 
 
-def from_lemma_1(s: Scope, general: Any) -> Theorem:
+def from_lemma_1(s: Scope, general: Lemma) -> Theorem:
     s.have(AlmostAll(y, X, Positive(moved_model)), by=is_invariant)
     return s.use(general, {markov.Y: X, markov.q(x): q(x, theta), markov.T(y, x): step})
 
@@ -114,7 +115,7 @@ def nonnegative(s: Scope) -> Theorem:
     return steps.ge(0, by=data_processing, why="data processing").qed()
 
 
-def metropolis(y: Any, x: Any, theta: Any) -> Any:
+def metropolis(y: Expr, x: Expr, theta: Expr) -> Expr:
     """Steps to a neighbour among three states with weights 1, θ, θ², for θ ≥ 1."""
     up, down = S.Half, 1 / (2 * theta)
     return [[up, up, 0], [down, up - down, up], [0, down, 1 - down]][x - 1][y - 1]
@@ -282,7 +283,7 @@ def both_vanish(s: Scope) -> Theorem:
     return s.have(s.goal, by=[(U, first), (D, second)])
 
 
-def lazy_redraw(data: Any, unnormalised: Any, constant: Any) -> dict[str, Any]:
+def lazy_redraw(data: Function, unnormalised: Function, constant: Function) -> dict[str, Any]:
     """The chain stays put with probability ½, and otherwise draws afresh from the model."""
     after = lambda x, theta: (data(x) + unnormalised(x, theta) / constant(theta)) / 2  # noqa: E731
     return {"p": data, "qtilde": unnormalised, "Z": constant, "r": after, "a": S.Half, "b": 3}

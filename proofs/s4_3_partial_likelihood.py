@@ -1,8 +1,6 @@
 """Section 4.3: partial likelihood and non-local contrastive objectives."""
 
-from typing import Any
-
-from sympy import S, cosh, log
+from sympy import Expr, S, cosh, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -88,7 +86,7 @@ setting = [
 cell_by_cell = model.objective("The same, cell by cell")
 
 
-def cut_into_cells(s: Scope, *integrals: Any) -> list[Theorem]:
+def cut_into_cells(s: Scope, *integrals: Expr) -> list[Theorem]:
     return by_fibres(s, partition, Int(p(x), x, X), Z, *log_means, *integrals)
 
 
@@ -138,7 +136,7 @@ tilted_pairs = Model(
 )
 
 
-def slope_at(function: Any, value: Any) -> Any:
+def slope_at(function: Expr, value: Expr) -> Expr:
     return Deriv(function, theta, point=value)
 
 

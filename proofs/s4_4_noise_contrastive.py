@@ -1,12 +1,11 @@
 """Section 4.4: noise-contrastive estimation."""
 
-from typing import Any
-
-from sympy import Abs, S, exp, log
+from sympy import Abs, Expr, S, exp, log
 
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
+    Calc,
     Entropy,
     Eq,
     Exact,
@@ -34,10 +33,11 @@ from mkc_symbolic.prove import (
     table,
     vanishes,
 )
+from mkc_symbolic.terms import Proposition
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, contrast, g, label, lost, p, pi0, pi1, q, x
 
-from .instances import logistic
+from .instances import Function, logistic
 from .s3_3_lemma3 import laplace_noise, student_noise, three_and_noise
 from .unnormalised import const, theta
 
@@ -56,11 +56,11 @@ section = Section(
 )
 
 
-def blend(f: Any) -> Any:
+def blend(f: Expr) -> Expr:
     return pi0 * g(x) + pi1 * f
 
 
-def J(f: Any, latex: str, text: str) -> Any:
+def J(f: Expr, latex: str, text: str) -> Expr:
     meaning = Mean(p(x), log(pi1 * f / blend(f)), x, X) + pi0 / pi1 * Mean(g(x), log(pi0 * g(x) / blend(f)), x, X)
     return notation(f"J({latex})", f"J({text})", lambda: meaning)()
 
@@ -72,7 +72,7 @@ weights = [Positive(pi1), Positive(pi0)]
 laws = [weights, density(p(x), x, X), density(g(x), x, X), ForAll(x, X, Positive(Mp))]
 
 
-def has_finite_terms(f: Any) -> list[Any]:
+def has_finite_terms(f: Expr) -> list[Proposition]:
     return [
         Integrable(Mean(law, log(weight * top / blend(f)), x, X))
         for law, weight, top in ((p(x), pi1, f), (g(x), pi0, g(x)))
@@ -138,7 +138,7 @@ section.claim(
 sigmoid = notation(r"\sigma\left(#1\right)", "σ(#1)", lambda z: 1 / (1 + exp(-z)))
 
 
-def log_loss(f: Any) -> Any:
+def log_loss(f: Function) -> Expr:
     logit = notation("z(#1)", "z(#1)", lambda x: log(pi1 * f(x) / (pi0 * g(x))))(x)
     return -pi1 * Mean(p(x), log(sigmoid(logit)), x, X) - pi0 * Mean(g(x), log(sigmoid(-logit)), x, X)
 
@@ -162,7 +162,7 @@ section.claim(
 (r,) = functions("r")
 
 
-def error_rate(f: Any) -> Any:
+def error_rate(f: Function) -> Expr:
     gap = pi1 * f(x) - pi0 * g(x)
     says_data = (1 + gap / Abs(gap)) / 2
     meaning = pi1 * Mean(p(x), 1 - says_data, x, X) + pi0 * Mean(g(x), says_data, x, X)
@@ -202,7 +202,7 @@ section.claim(
 any_function = [positive_noise, has_finite_terms(p(x)), has_finite_terms(q(x))]
 
 
-def as_label_divergence(s: Scope) -> Any:
+def as_label_divergence(s: Scope) -> Calc:
     return s.calc(contrast(p)).eq(contrast(q) + lost / pi1, why="the difference is the label's divergence")
 
 

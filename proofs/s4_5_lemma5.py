@@ -4,9 +4,7 @@ The proof of Lemma 5 for the heat equation is in heat_flow.py. That for any diff
 mkc_symbolic/theory/lemma5_diffusion.py.
 """
 
-from typing import Any
-
-from sympy import S, erfc, exp, sqrt
+from sympy import Expr, S, erfc, exp, sqrt
 
 from mkc_symbolic.prove import (
     Admissible,
@@ -30,11 +28,12 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.tactics.leibniz import under_integral
+from mkc_symbolic.terms import Proposition
 
 from .approximate_identity import returns_to_start
 from .gaussian_noise import Nd, Rd, axes, d, image_is_positive, squared_distance
 from .heat_flow import HeatFlow, i, laplacian, partial, t, x
-from .instances import normal, two_humps
+from .instances import Function, normal, two_humps
 from .sharp_edges import falls_like_a_root
 
 section = Section(
@@ -64,11 +63,11 @@ p, q = functions("p q")
 bell = Nd(x, z, t)
 
 
-def smoothed(f: Any) -> Any:
+def smoothed(f: Function) -> Expr:
     return notation(f"{f}_{{#2}}(#1)", f"{f}_#2(#1)", lambda x, t: Int(bell * f(z), z, Rd))(x, t)
 
 
-def can_differentiate_inside(f: Any) -> list[Any]:
+def can_differentiate_inside(f: Function) -> list[Proposition]:
     slope = Int(partial(bell * f(z)), z, Rd)
     in_space = [everywhere(Dominated(partial(integral)), x, Rd, i, axes) for integral in (smoothed(f), slope)]
     return [ForAll(x, Rd, Dominated(Deriv(smoothed(f), t))), in_space]
@@ -114,7 +113,7 @@ def smoothing_solves(s: Scope) -> Theorem:
     return point.close(steps.qed())
 
 
-def on_first_axis(f: Any) -> Any:
+def on_first_axis(f: Function) -> Function:
     return lambda x, *rest: f(x[0], *rest)
 
 
@@ -146,7 +145,7 @@ u, v = functions("u v")
 any_flow = HeatFlow(u(x, t), v(x, t))
 
 
-def lemma_5(flow: HeatFlow) -> Any:
+def lemma_5(flow: HeatFlow) -> Eq:
     return Eq(flow.rate_of(flow.divergence), -flow.fisher / 2)
 
 
@@ -176,8 +175,8 @@ def of_smoothed(s: Scope) -> Theorem:
     return s.accept(decay, why="the lemma above", shown=s.goal)
 
 
-def smoothed_laplace(centre: Any, scale: Any) -> Any:
-    def tail(z: Any, t: Any) -> Any:
+def smoothed_laplace(centre: Expr, scale: Expr) -> Function:
+    def tail(z: Expr, t: Expr) -> Expr:
         return exp(t / (2 * scale**2) + z / scale) * erfc((t / scale + z) / sqrt(2 * t)) / (4 * scale)
 
     return lambda x, t: tail(x[0] - centre, t) + tail(centre - x[0], t)

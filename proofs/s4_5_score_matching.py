@@ -1,8 +1,6 @@
 """Section 4.5: score matching."""
 
-from typing import Any
-
-from sympy import S, exp, log, pi, sqrt
+from sympy import Expr, S, exp, log, pi, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -34,7 +32,7 @@ from mkc_symbolic.prove import (
     same_argmin,
     sandwich,
 )
-from mkc_symbolic.terms import FromLeft, FromRight, Lim
+from mkc_symbolic.terms import FromLeft, FromRight, Lim, MeasureSpace
 
 from .gaussian_noise import Rd, axes
 from .heat_flow import HeatFlow, i, laplacian, no_net_flux, partial, squared_gradient, t, twice_differentiable, x
@@ -94,7 +92,7 @@ section.claim(
 )
 
 
-def on_an_interval(f: Any, name: str, space: Any) -> tuple[Any, Any, Any]:
+def on_an_interval(f: Expr, name: str, space: MeasureSpace) -> tuple[Expr, Expr, Expr]:
     """The Fisher divergence from a model f, its score-matching objective, and the data's Fisher information."""
     score, data_score = Deriv(log(f), x), Deriv(log(p(x)), x)
     fisher, matching = (Mean(p(x), g, x, space) for g in ((data_score - score) ** 2, score**2 + 2 * Deriv(score, x)))

@@ -1,8 +1,6 @@
 """Section 4.6: conditional likelihood, maximum mutual information and conditional composite likelihood."""
 
-from typing import Any
-
-from sympy import S, exp, log
+from sympy import Expr, S, exp, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -133,7 +131,7 @@ section.claim(
 several = Blocks(m, ("@_{A_i}(#1)", "@_Ai(#1)"), (r"@_i(#2 \mid #1)", "@_i(#2|#1)"))
 
 
-def composite_contraction(family: Blocks) -> Any:
+def composite_contraction(family: Blocks) -> Expr:
     return model_before - family.mean(family.model.model_after)
 
 
@@ -158,7 +156,7 @@ def composite_objective(family: Blocks, title: str) -> Lemma:
     return proof
 
 
-def biased(chance: Any, value: Any) -> Any:
+def biased(chance: Expr, value: Expr) -> Expr:
     return chance if value == 2 else 1 - chance
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
+
+from sympy import Expr
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -16,6 +17,7 @@ from mkc_symbolic.prove import (
     In,
     Int,
     Integrable,
+    Lemma,
     Model,
     NonNegative,
     Numeric,
@@ -74,7 +76,7 @@ setting = [
 ]
 
 
-def lemma_2(one: Scope, general: Any) -> tuple[Theorem, Theorem]:
+def lemma_2(one: Scope, general: Lemma) -> tuple[Theorem, Theorem]:
     split = by_fibres(one, sites.splitting, Int(p(x), x, X), Int(q(x), x, X), before)[-1]
     return one.use(general, sites.values(site)), split
 
@@ -178,7 +180,7 @@ walk = [
     premises=[walk, agree_everywhere],
 )
 def brook(s: Scope) -> Theorem:
-    def ratio(point: Any) -> Any:
+    def ratio(point: Expr) -> Expr:
         return p(point) / q(point)
 
     to = s.every(x, X)

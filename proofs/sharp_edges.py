@@ -1,8 +1,6 @@
 """The heat flow on p = Uniform(0, 1) and q = Uniform(0, 2): the divergence falls like the square root of the time."""
 
-from typing import Any
-
-from sympy import S, exp, log, pi, sqrt
+from sympy import Expr, S, exp, log, pi, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.ranges import antiderivative, cut
@@ -33,7 +31,7 @@ h = sqrt(t)
 bell, kappa = N(y, x, t), exp(-2) / sqrt(2 * pi)
 
 
-def smoothed(name: str, lo: Any, hi: Any) -> Any:
+def smoothed(name: str, lo: Expr, hi: Expr) -> Expr:
     return notation(f"{name}_t(#1)", f"{name}_t(#1)", lambda y: Int(bell / (hi - lo), x, Between(lo, hi)))(y)
 
 
@@ -42,11 +40,11 @@ before, after = KL(1, S.Half, x, Between(0, 1)), KL(p, q, y, Line)
 mixing = p * log((p + r) / p)
 
 
-def length(s: Scope, lo: Any, hi: Any) -> Theorem:
+def length(s: Scope, lo: Expr, hi: Expr) -> Theorem:
     return s.accept(antiderivative(x, x, Between(lo, hi)))
 
 
-def at_least_part(s: Scope, whole: Any, lo: Any, hi: Any) -> Theorem:
+def at_least_part(s: Scope, whole: Expr, lo: Expr, hi: Expr) -> Theorem:
     """The integral of a nonnegative function is at least its integral from lo to hi."""
     rest, facts = unfold(whole), []
     for kept, end in (1, lo), (0, hi):
@@ -58,7 +56,7 @@ def at_least_part(s: Scope, whole: Any, lo: Any, hi: Any) -> Theorem:
     return s.accept(kernel.algebra(Ge(unfold(whole), rest), [(1, fact) for fact in facts]))
 
 
-def at_least_kappa(near: Scope, half: Any, lo: Any, hi: Any) -> Theorem:
+def at_least_kappa(near: Scope, half: Expr, lo: Expr, hi: Expr) -> Theorem:
     """Within h of the edge, a half gets at least κ from its strip of width h along the edge."""
     strip, exponent = near.almost_every(x, Between(lo, hi)), 2 - (y - x) ** 2 / (2 * t)
     strip.have(Positive(2 * h + y - x), by=[(1, Positive(y - 1 + h)), (1, Positive(hi - x))])

@@ -1,7 +1,8 @@
 """Calculus in one variable: differentiating an identity, convexity from F″ ≥ 0, and the slope at a minimum."""
 
 from functools import cache
-from typing import Any
+
+from sympy import Expr
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.order import mean_value, trichotomy
@@ -24,23 +25,25 @@ from mkc_symbolic.prove import (
     lemma,
     variables,
 )
-from mkc_symbolic.terms import BothSides, FromLeft, FromRight, Lim, unfold
+from mkc_symbolic.terms import BothSides, FromLeft, FromRight, Lim, Proposition, unfold
+
+from .instances import Function
 
 u, start, end = variables("u u_0 u_1")
 (F,) = functions("F")
 
 
-def slope(f: Any, at: Any) -> Deriv:
+def slope(f: Function, at: Expr) -> Deriv:
     """f′ at a point."""
     return Deriv(f(u), u, BothSides, at)
 
 
-def curvature(f: Any, at: Any) -> Deriv:
+def curvature(f: Function, at: Expr) -> Deriv:
     """f″ at a point."""
     return Deriv(Deriv(f(u), u), u, BothSides, at)
 
 
-def twice_differentiable(f: Any, interval: Between) -> list[Any]:
+def twice_differentiable(f: Expr, interval: Between) -> list[Proposition]:
     return [ForAll(u, interval, Smooth(derivative(f, u))) for derivative in (slope, curvature)]
 
 
@@ -51,7 +54,7 @@ def differentiated(point: Scope, identity: Theorem) -> Theorem:
     return point.accept(kernel.locally(identity, right, point.fact(In(point.var, general.space))))
 
 
-def applied(s: Scope, function: Any, equation: Theorem) -> Theorem:
+def applied(s: Scope, function: Function, equation: Theorem) -> Theorem:
     """Apply a function to both sides of an equation."""
     congruent = kernel.algebra(Eq(F(start), F(end)), rewrites=[kernel.assume(Eq(start, end))])
     return s.use(congruent, {F(end): function(end), **dict(zip((start, end), equation.conclusion.args, strict=True))})
@@ -66,7 +69,7 @@ def lies_within(s: Scope, part: Between, interval: Between) -> Theorem:
     return inside.close(inside.fact(In(u, interval)))
 
 
-def grows_away(s: Scope, term: Any, side: Between, rightwards: bool) -> Theorem:
+def grows_away(s: Scope, term: Expr, side: Between, rightwards: bool) -> Theorem:
     """A term in u that is 0 at one end of ``side``, and has no downward slope away from it, is nonnegative there."""
     inside, term = s.every(u, side), unfold(term)
     limit = Lim(term, u, FromRight, side.lo) if rightwards else Lim(term, u, FromLeft, side.hi)

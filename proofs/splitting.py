@@ -1,13 +1,13 @@
 """Passing between an integral over a whole space and the same integral taken fibre by fibre."""
 
-from typing import Any
+from sympy import Expr
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import Eq, Int, Scope, Theorem
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.terms import Proposition, unfold
 
 
-def by_fibres(s: Scope, splitting: Any, *integrals: Any) -> list[Theorem]:
+def by_fibres(s: Scope, splitting: Proposition, *integrals: Expr) -> list[Theorem]:
     """Each integral equals its iterated form. A known mass of 1 carries over to that form."""
     equations = []
     for integral in map(unfold, integrals):

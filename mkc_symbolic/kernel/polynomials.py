@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache, reduce
 from math import ceil, floor, lcm
-from typing import Any
+from typing import Any, TypeAlias
 
 from sympy import QQ, Expr, FunctionClass, factorint, ring
 
-Generator = Expr | int | tuple[Any, ...]
+Generator: TypeAlias = Expr | int | tuple[Any, ...]
 Monomial = frozenset[tuple[Any, Any]]
 Polynomial = dict[Monomial, Any]
 Powers = dict[Any, Any]

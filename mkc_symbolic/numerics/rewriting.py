@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -120,7 +119,7 @@ def _relation(kind: type[Relational], lhs: sp.Expr, rhs: sp.Expr) -> Boolean:
     return kind(lhs, rhs, evaluate=False)
 
 
-def _piecewise(branches: list[Any]) -> sp.Expr:
+def _piecewise(branches: list[tuple[sp.Expr, Boolean]]) -> sp.Expr:
     possible = [(value, when) for value, when in branches if when is not sp.false]
     return sp.Piecewise(*possible or [(0, sp.Ne(HeldZero(), 0, evaluate=False))], evaluate=False)
 

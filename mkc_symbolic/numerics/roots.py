@@ -319,9 +319,9 @@ class _Bisection:
             return end, side
         best: tuple[RawFloat, int | None] = end, None
         for _ in range(12):
-            if (other := _middle(*libmp.libmpi.mpf_min_max([end, other]))) is None:
+            if (nearer := _middle(*libmp.libmpi.mpf_min_max([end, other]))) is None:
                 break
-            best = (other, side) if (side := self._sign(other)) else best
+            other, best = nearer, (nearer, side) if (side := self._sign(nearer)) else best
         return best
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+
+from nbformat import NotebookNode
 
 from ..claims import Claim, Counterexample, Section, Witness
 from ..claims.display import instance_blocks
@@ -71,7 +72,7 @@ def _signposts(name: str) -> Markdown:
     return Markdown("---\n[Index](index.ipynb)" + "".join(f" · [Next]({one}.ipynb)" for one in following[:1]))
 
 
-def notebook(name: str) -> Any:
+def notebook(name: str) -> NotebookNode:
     """Not yet run."""
     if name == "index":
         return as_notebook(index())

@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+
+from nbformat import NotebookNode
 
 from ..errors import MkcError
 from ..limits import CLAIM_TIMEOUT
@@ -25,7 +26,7 @@ def require_extra() -> None:
         )
 
 
-def executed(notebook: Any, name: str) -> Any:
+def executed(notebook: NotebookNode, name: str) -> NotebookNode:
     """With its outputs, from this interpreter in an empty folder. It raises if a cell or a check fails."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import nbformat
+from nbformat import NotebookNode
 
 from ..bounded import run
 from ..documents import is_unedited, write_notebook
@@ -36,11 +36,11 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes().splitlines() == content.splitlines()
 
 
-def built(name: str) -> Any:
+def built(name: str) -> NotebookNode:
     return executed(run(chapters.notebook, name, timeout=CLAIM_TIMEOUT), name)
 
 
-def _all_built(names: list[str], jobs: int) -> Iterator[tuple[str, Any]]:
+def _all_built(names: list[str], jobs: int) -> Iterator[tuple[str, NotebookNode]]:
     building = completed(built, [[name] for name in reversed(names)], jobs)  # the long ones come last
     return with_progress(building, len(names), "Running", lambda pair: pair[0])
 
@@ -68,10 +68,10 @@ def rebuild(out: Path, typed: list[str], force: bool, jobs: int) -> str:
     return summary
 
 
-def _content(notebook: Any) -> list[Any]:
+def _content(notebook: NotebookNode) -> list[object]:
     """What a reader sees, except for the bytes of images and for warnings, which differ between machines."""
 
-    def seen(output: Any) -> Any:
+    def seen(output: NotebookNode) -> object:
         data = output.get("data", {})
         return "an image" if any(kind.startswith("image/") for kind in data) else (output.get("text"), data)
 
@@ -81,7 +81,7 @@ def _content(notebook: Any) -> list[Any]:
     ]
 
 
-def difference(path: Path, fresh: Any) -> str | None:
+def difference(path: Path, fresh: NotebookNode) -> str | None:
     try:
         old, new = _content(nbformat.read(path, as_version=4)), _content(fresh)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError):

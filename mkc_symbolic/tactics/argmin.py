@@ -1,26 +1,25 @@
 """How "these two objectives have the same minimisers" is stated."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
 
 import sympy as sp
 
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..terms import Eq, Positive, free, unfold
-from .lemma import Lemma, Proof, lemma
+from .lemma import Lemma, Proof, Statements, lemma
 from .scope import Scope
 
 
 def same_argmin(
     title: str,
-    parameter: Any,
-    objective: Any,
-    loss: Any,
-    constant: Any,
-    scale: Any = 1,
-    given: Iterable[Any] = (),
-    premises: Iterable[Any] = (),
+    parameter: sp.Expr | tuple[sp.Expr, ...],
+    objective: sp.Expr,
+    loss: sp.Expr,
+    constant: sp.Expr | int,
+    scale: sp.Expr | int = 1,
+    given: Statements = (),
+    premises: Statements = (),
 ) -> Callable[[Proof], Lemma]:
     """The lemma objective = scale * loss + constant, with scale > 0. Only the loss may hold the parameter."""
     parameters = set(parameter) if isinstance(parameter, tuple) else {parameter}

@@ -10,14 +10,14 @@ from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel import polynomials as poly
 from ..kernel.arithmetic import COMPARISONS, sides
-from ..terms import Binder, Eq, Gt, NonNegative, Positive
+from ..terms import Binder, Eq, Gt, NonNegative, Positive, Proposition
 from .normaliser import Normaliser, difference
 from .span import atoms_of, combination
 
 if TYPE_CHECKING:
     from .side_conditions import ConditionProver
 
-Weighted = tuple[Any, Theorem]
+Weighted = tuple[sp.Expr, Theorem]
 
 # What the weights of the cited relations may not hold: anything; integrals; values of functions.
 _NOT_IN_WEIGHTS: tuple[Callable[[Any], bool], ...] = (
@@ -28,7 +28,7 @@ _NOT_IN_WEIGHTS: tuple[Callable[[Any], bool], ...] = (
 
 
 def compare(
-    scope: "ConditionProver", goal: Any, cited: Sequence[Theorem] = (), weighted: Sequence[Weighted] = ()
+    scope: "ConditionProver", goal: Proposition, cited: Sequence[Theorem] = (), weighted: Sequence[Weighted] = ()
 ) -> Theorem:
     """Prove a comparison. Cited equations serve as rewrites, or else as relations to add up."""
     origins = frozenset(scope.learn(theorem).conclusion for theorem in cited)
@@ -47,7 +47,7 @@ def compare(
 
 
 def _attempts(
-    normaliser: Normaliser, goal: Any, origins: frozenset[Any], weighted: list[Weighted]
+    normaliser: Normaliser, goal: Proposition, origins: frozenset[Proposition], weighted: list[Weighted]
 ) -> Iterator[Theorem]:
     expand = normaliser.expand
     relations = [

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
+import sympy as sp
+
 from .. import kernel
 from ..kernel import Theorem
 from ..kernel.definedness import finite_ends
@@ -12,12 +14,14 @@ from ..kernel.integration import binders_in
 from ..terms import (
     AlmostAll,
     Between,
+    Binder,
     Dominated,
     ForAll,
     In,
     Int,
     Integrable,
     MeasureSpace,
+    Proposition,
     Relation,
     SideCondition,
     Splits,
@@ -32,7 +36,7 @@ _GENERATIONS = 2  # a fact such as "f(x) is in X for all x in X" would otherwise
 @dataclass(frozen=True)
 class Fact:
     theorem: Theorem
-    origin: Any  # the statement, perhaps quantified, of which this is an instance
+    origin: Proposition  # the statement, perhaps quantified, of which this is an instance
     generation: int = 0
 
 
@@ -42,10 +46,10 @@ class Facts:
     def __init__(self, parent: Self | None = None, var: Any = None, space: Any = None, almost: bool = False) -> None:
         self.parent, self.var, self.space, self.almost = parent, var, space, almost
         self.lineage: tuple[Self, ...] = (*parent.lineage, self) if parent else (self,)
-        self.assumed: set[Any] = set()
-        self.known: dict[Any, Theorem] = {}
+        self.assumed: set[Proposition] = set()
+        self.known: dict[Proposition, Theorem] = {}
         self._log: list[Fact] = []
-        self._logged: set[tuple[Any, Any]] = set()
+        self._logged: set[tuple[Proposition, Proposition]] = set()
         self._read = [0] * (len(self.lineage) - 1)
         self._universals: dict[MeasureSpace, list[Fact]] = defaultdict(list)
         self._members: dict[MeasureSpace, list[Fact]] = defaultdict(list)
@@ -53,7 +57,7 @@ class Facts:
         if var is not None:
             self.assume(In(var, space))
 
-    def assume(self, proposition: Any, origin: Any = None) -> Theorem:
+    def assume(self, proposition: Proposition, origin: Proposition | None = None) -> Theorem:
         self.assumed.add(proposition)
         theorem = kernel.assume(proposition)
         self._add(Fact(theorem, proposition if origin is None else origin))
@@ -64,7 +68,7 @@ class Facts:
         self._add(Fact(theorem, theorem.conclusion))
         return theorem
 
-    def lookup(self, proposition: Any) -> Theorem | None:
+    def lookup(self, proposition: Proposition) -> Theorem | None:
         self._catch_up()
         return next((scope.known[proposition] for scope in self.lineage if proposition in scope.known), None)
 
@@ -85,11 +89,11 @@ class Facts:
             self._children[key] = type(self)(self, variable(f"ξ{len(self.lineage)}"), *key)
         return self._children[key]
 
-    def home(self, term: Any) -> Self:
+    def home(self, term: sp.Basic) -> Self:
         """The outermost place at which a term makes sense."""
         return self.parent.home(term) if self.parent and self.is_idle_for(term) else self
 
-    def is_idle_for(self, term: Any) -> bool:
+    def is_idle_for(self, term: sp.Basic) -> bool:
         """Whether this place only fixes a variable that the term does not hold."""
         return self.var is not None and self.var not in free(term)
 
@@ -159,7 +163,7 @@ def _if_inhabited(theorem: Theorem) -> Theorem:
     return theorem if isinstance(space, Between | Steps) and len(finite_ends(space)) == 2 else kernel.vacuous(theorem)
 
 
-def _ordered(term: Any) -> list[Any]:
+def _ordered(term: sp.Basic) -> list[Binder]:
     """The binders of a term in an order that does not vary between runs."""
     if not binders_in(term):
         return []

@@ -1,7 +1,5 @@
 """Gibbs' inequality, its equality case, and the sandwich that it allows: all from log u <= u - 1."""
 
-from typing import Any
-
 import sympy as sp
 
 from .. import kernel
@@ -10,16 +8,24 @@ from ..terms import AlmostAll, Eq, Ge, Int, MeasureSpace, NonNegative, NonZero, 
 from .scope import Citation, Scope
 
 
-def _plain(*terms: Any) -> list[Any]:
+def _plain(*terms: sp.Expr) -> list[sp.Expr]:
     return [unfold(sp.sympify(term)) for term in terms]
 
 
-def log_bound(scope: Scope, a: Any, b: Any) -> Theorem:
+def log_bound(scope: Scope, a: sp.Expr | int, b: sp.Expr | int) -> Theorem:
     """a log(a/b) >= a - b, for a >= 0 and b > 0."""
     return scope.accept(kernel.log_bound(*_plain(a, b)))
 
 
-def gibbs(scope: Scope, a: Any, b: Any, x: sp.Symbol, X: MeasureSpace, weight: Any = 1, by: Citation = ()) -> Theorem:
+def gibbs(
+    scope: Scope,
+    a: sp.Expr | int,
+    b: sp.Expr | int,
+    x: sp.Symbol,
+    X: MeasureSpace,
+    weight: sp.Expr | int = 1,
+    by: Citation = (),
+) -> Theorem:
     """The integral of weight * a log(a/b) is nonnegative, when weight * b has no more mass than weight * a."""
     a, b, weight = _plain(a, b, weight)
     point = scope.almost_every(x, X)
@@ -28,7 +34,7 @@ def gibbs(scope: Scope, a: Any, b: Any, x: sp.Symbol, X: MeasureSpace, weight: A
     return scope.have(Ge(Int(weight * a * sp.log(a / b), x, X), 0), by=[bound, *cited])
 
 
-def vanishes(scope: Scope, body: Any, x: sp.Symbol, X: MeasureSpace, by: Citation = ()) -> Theorem:
+def vanishes(scope: Scope, body: sp.Expr, x: sp.Symbol, X: MeasureSpace, by: Citation = ()) -> Theorem:
     """A nonnegative function whose integral is zero, ``by`` these facts, is zero almost everywhere."""
     (body,) = _plain(body)
     zero = scope.have(Eq(Int(body, x, X), 0), by=by)
@@ -36,7 +42,13 @@ def vanishes(scope: Scope, body: Any, x: sp.Symbol, X: MeasureSpace, by: Citatio
 
 
 def gibbs_equality(
-    scope: Scope, a: Any, b: Any, x: sp.Symbol, X: MeasureSpace, weight: Any = 1, by: Citation = ()
+    scope: Scope,
+    a: sp.Expr | int,
+    b: sp.Expr | int,
+    x: sp.Symbol,
+    X: MeasureSpace,
+    weight: sp.Expr | int = 1,
+    by: Citation = (),
 ) -> Theorem:
     """If that integral is zero, and the masses agree, then a = b almost everywhere where the weight is not zero."""
     a, b, weight = _plain(a, b, weight)
@@ -50,7 +62,9 @@ def gibbs_equality(
     return point.close(point.have(Eq(weight * a, weight * b), by=(1, tight)))
 
 
-def sandwich(point: Scope, lower: Any, body: Any, upper: Any, below: Citation = (), above: Citation = ()) -> Theorem:
+def sandwich(
+    point: Scope, lower: sp.Expr, body: sp.Expr, upper: sp.Expr, below: Citation = (), above: Citation = ()
+) -> Theorem:
     """A function is integrable over the variable of ``point`` if it lies between two integrable ones."""
     bounds = point.have(Ge(body, lower), by=below), point.have(Ge(upper, body), by=above)
     return point._above.accept(kernel.dominate(*map(point.close, bounds)))

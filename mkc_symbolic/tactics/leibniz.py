@@ -1,6 +1,6 @@
 """Differentiating under an integral, as a step of its own."""
 
-from typing import Any
+import sympy as sp
 
 from .. import kernel
 from ..kernel import Theorem
@@ -8,7 +8,7 @@ from ..terms import free, fresh, unfold
 from .scope import Scope
 
 
-def under_integral(scope: Scope, derivative: Any) -> Theorem:
+def under_integral(scope: Scope, derivative: sp.Expr) -> Theorem:
     """The derivative of a dominated integral is the integral of the derivative, which is thereby known to converge."""
     outside = unfold(derivative)
     var = fresh(outside.var.name, free(outside))

@@ -1,19 +1,19 @@
 """A general statement with its hypotheses, fixed before its proof runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from sympy import preorder_traversal
+from sympy import Expr, preorder_traversal
 
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.theorem import is_side_condition
-from ..terms import Eq, In, Int, Named, Quantifier, Splits, unfold
+from ..terms import Eq, In, Int, Named, Proposition, Quantifier, Splits, unfold
 from .notation import is_standard
 from .scope import Chain, Scope
 
 Proof = Callable[[Scope], Theorem]
+Statements = Proposition | Sequence["Statements"]  # lists may nest, so that settings combine
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Lemma:
     """``hypotheses`` describe the setting; ``premises`` are the statement's own "if"; ``assumptions`` are borrowed."""
 
     title: str
-    statement: Any
+    statement: Proposition
     proof: Proof
-    hypotheses: tuple[Any, ...] = ()
-    premises: tuple[Any, ...] = ()
-    assumptions: tuple[tuple[str, Any], ...] = ()
+    hypotheses: tuple[Proposition, ...] = ()
+    premises: tuple[Proposition, ...] = ()
+    assumptions: tuple[tuple[str, Proposition], ...] = ()
     _checked: list[CheckedProof] = field(default_factory=list, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -40,11 +40,11 @@ class Lemma:
                 raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
 
     @property
-    def granted(self) -> list[Any]:
+    def granted(self) -> list[Proposition]:
         return [*self.hypotheses, *self.premises, *(statement for _, statement in self.assumptions)]
 
     @property
-    def definitions(self) -> tuple[tuple[Named, Any], ...]:
+    def definitions(self) -> tuple[tuple[Named, Expr], ...]:
         """Each abbreviation in the statement and hypotheses, with its meaning."""
         found: dict[str, Named] = {}
         for node in preorder_traversal((self.statement, *self.granted)):
@@ -80,12 +80,12 @@ class Lemma:
             raise ProofError(f"the proof gives another theorem: {theorem}")
         return CheckedProof(theorem, tuple(scope.chains))
 
-    def restate(self, statement: Any) -> "Lemma":
+    def restate(self, statement: Proposition) -> "Lemma":
         """The same proof, aimed at another statement."""
         return replace(self, statement=statement)
 
 
-def _describes_setting(statement: Any) -> bool:
+def _describes_setting(statement: Proposition) -> bool:
     """A side condition, a membership, a splitting of a space, or a total mass of 1."""
     if isinstance(statement, Quantifier):
         return _describes_setting(statement.body)
@@ -93,17 +93,17 @@ def _describes_setting(statement: Any) -> bool:
     return is_mass or is_side_condition(statement) or isinstance(statement, In | Splits)
 
 
-def flattened(statements: Iterable[Any]) -> Iterator[Any]:
+def flattened(statements: Statements) -> Iterator[Proposition]:
     for statement in statements:
         yield from flattened(statement) if isinstance(statement, list | tuple) else [statement]
 
 
 def lemma(
     title: str,
-    statement: Any,
-    given: Any = (),
-    premises: Any = (),
-    assuming: Mapping[str, Any] | None = None,
+    statement: Proposition,
+    given: Statements = (),
+    premises: Statements = (),
+    assuming: Mapping[str, Statements] | None = None,
 ) -> Callable[[Proof], Lemma]:
     """Declare a lemma; the decorated function is its proof. ``assuming`` maps a textbook's name to what it gives."""
     borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in flattened([statements]))

@@ -34,8 +34,10 @@ from ..terms import (
     Int,
     Integrable,
     Line,
+    MeasureSpace,
     NonZero,
     Positive,
+    Proposition,
     Steps,
     free,
     fresh,
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
 
 
 class Rewrite(NamedTuple):
-    result: Any
+    result: sp.Expr
     proof: Callable[[], Theorem]
 
 
@@ -56,12 +58,12 @@ def _by(theorem: Theorem) -> Rewrite:
     return Rewrite(theorem.conclusion.rhs, lambda: theorem)
 
 
-def _occurs(part: Any, term: Any) -> bool:
+def _occurs(part: sp.Basic, term: sp.Basic) -> bool:
     return part == term or (not isinstance(term, Binder) and any(_occurs(part, inner) for inner in term.args))
 
 
 @lru_cache(maxsize=1 << 12)
-def _depth(binder: Any) -> int:
+def _depth(binder: sp.Basic) -> int:
     """How many integrals are nested here, each moving with the variable of the one around it."""
     inner = (_depth(part) for part in binders_in(binder.body) if binder.var in free(part))
     return isinstance(binder, Int) + max(inner, default=0)
@@ -71,7 +73,7 @@ def _constant_factors(integral: Int) -> int:
     return sum(not part.is_Number and integral.var not in free(part) for part in sp.Mul.make_args(integral.body))
 
 
-def is_rewrite_rule(statement: Any) -> bool:
+def is_rewrite_rule(statement: Proposition) -> bool:
     if not isinstance(statement, Eq) or _occurs(statement.lhs, statement.rhs):
         return False
     return isinstance(statement.lhs, Binder | AppliedUndef | sp.Symbol | sp.Abs)
@@ -80,11 +82,13 @@ def is_rewrite_rule(statement: Any) -> bool:
 class Normaliser:
     """Rewrites by the ``cited`` equations and their instances, and by every known numerical value of an integral."""
 
-    def __init__(self, scope: "ConditionProver", cited: frozenset[Any], parent: "Normaliser | None" = None) -> None:
+    def __init__(
+        self, scope: "ConditionProver", cited: frozenset[Proposition], parent: "Normaliser | None" = None
+    ) -> None:
         self.scope, self.cited, self._is_nested = scope, cited, parent is not None
         self.parent = parent or (Normaliser(scope.parent, cited) if scope.parent else None)
         self.expand = Expansion(lambda term: found.result if (found := self._rewrite(term)) else None)
-        self.rules: dict[Any, Theorem] = {}
+        self.rules: dict[sp.Expr, Theorem] = {}
         self._integrable: list[Int] = []
         for fact in scope.facts():
             statement = fact.theorem.conclusion
@@ -93,15 +97,15 @@ class Normaliser:
             elif is_rewrite_rule(statement) and (fact.origin in cited or _is_value(statement)):
                 self.rules.setdefault(statement.lhs, fact.theorem)
         self._integrable.sort(key=_constant_factors)  # such a factor may be zero, and then cannot be divided out
-        self._rewrites: dict[Any, Rewrite | None] = {}
+        self._rewrites: dict[sp.Expr, Rewrite | None] = {}
         self._children: dict[Any, Normaliser] = {}
         self._new_atoms: list[Int] = []
         self._pieces: set[Int] = set()
 
-    def algebra(self, goal: Any, using: list[tuple[Any, Theorem]] | None = None) -> Theorem:
+    def algebra(self, goal: Proposition, using: list[tuple[sp.Expr, Theorem]] | None = None) -> Theorem:
         """The kernel's ``algebra``, given the rewrites that these terms need."""
         using = using or []
-        needed: dict[Any, Rewrite | None] = {}
+        needed: dict[sp.Expr, Rewrite | None] = {}
         pending = [*goal.args, *(part for weight, theorem in using for part in (weight, *theorem.conclusion.args))]
         while pending:
             term = sp.sympify(pending.pop())
@@ -115,8 +119,8 @@ class Normaliser:
             theorem, *(kernel.defined(proofs[term], term) for term in proofs if isinstance(term, Binder))
         )
 
-    def term(self, polynomial: Polynomial) -> Any:
-        def logarithm(argument: Any) -> Any:
+    def term(self, polynomial: Polynomial) -> sp.Expr:
+        def logarithm(argument: sp.Expr) -> sp.Expr:
             flipped = argument.is_Add and not self.scope.holds(Positive(argument))
             return sp.log(-argument if flipped and self.scope.holds(Positive(-argument)) else argument)
 
@@ -134,13 +138,13 @@ class Normaliser:
         found = self._in_span(integral, [known for known in self._integrable if known.space == integral.space])
         return found.proof() if found else None
 
-    def _child(self, space: Any, almost: bool) -> "Normaliser":
+    def _child(self, space: MeasureSpace, almost: bool) -> "Normaliser":
         scope = self.scope.under(space, almost)
         if scope not in self._children:
             self._children[scope] = Normaliser(scope, self.cited, self)
         return self._children[scope]
 
-    def _rewrite(self, term: Any) -> Rewrite | None:
+    def _rewrite(self, term: sp.Expr) -> Rewrite | None:
         rule = self.rules.get(term)
         if not isinstance(term, Int | Deriv) or (rule and not _is_value(rule.conclusion)):
             return _by(rule) if rule else None
@@ -169,12 +173,12 @@ class Normaliser:
             self._new_atoms.append(integral)
         return found
 
-    def _basis(self, space: Any) -> list[Int]:
+    def _basis(self, space: MeasureSpace) -> list[Int]:
         """The integrals to compare with. One with a rule comes after those it rewrites to, so that none is circular."""
-        ordered: dict[Any, None] = {}
+        ordered: dict[sp.Expr, None] = {}
         entered = set()
 
-        def visit(term: Any) -> None:
+        def visit(term: sp.Basic) -> None:
             if term not in entered:
                 entered.add(term)
                 for later in binders_in(self.rules[term].conclusion.rhs) if term in self.rules else ():
@@ -204,10 +208,10 @@ class Normaliser:
             return None
         return self._linear(integral, [(self.term(value), basis[n]) for n, value in coefficients.items()])
 
-    def _varies(self, generator: Any) -> bool:
+    def _varies(self, generator: sp.Expr) -> bool:
         return any(isinstance(atom, sp.Basic) and self.scope.var in free(atom) for atom in atoms_of(generator))
 
-    def _linear(self, integral: Int, pieces: list[tuple[Any, Int]]) -> Rewrite:
+    def _linear(self, integral: Int, pieces: list[tuple[sp.Expr, Int]]) -> Rewrite:
         def proof() -> Theorem:
             inside = self._child(integral.space, almost=True)
             x = inside.scope.var
@@ -281,7 +285,7 @@ class Normaliser:
         equal = inside.scope.quantify(kernel.algebra(Eq(body, simpler), rewrites=proofs))
         return _by(kernel.locally(equal, result, kernel.assume(membership)))
 
-    def _parts(self, term: Any) -> list[Any]:
+    def _parts(self, term: sp.Basic) -> list[sp.Expr]:
         """The outermost derivatives in a term, and the subterms that have a rule."""
         if term in self.rules or isinstance(term, Deriv):
             return [term]
@@ -299,6 +303,6 @@ def _is_value(equation: Eq) -> bool:
     return isinstance(equation.lhs, Int) and equation.rhs.is_Rational
 
 
-def difference(expand: Expansion, comparison: Any) -> Polynomial:
+def difference(expand: Expansion, comparison: Proposition) -> Polynomial:
     left, right = map(expand, sides(comparison))
     return poly.total([left, poly.scaled(right, -1)])

@@ -1,11 +1,10 @@
 """The notation in which statements are written. All of it unfolds before the kernel sees it."""
 
 from collections.abc import Callable
-from typing import Any
 
 import sympy as sp
 
-from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, variable
+from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, Proposition, variable
 
 _KL = r"\mathrm{KL}\left(#1 \,\|\, #2\right)", "KL(#1 ‖ #2)"
 _MEAN = r"\mathbb{E}_{#1}\left[#2\right]", "E_{#1}[#2]"
@@ -26,45 +25,47 @@ def sizes(names: str) -> list[sp.Symbol]:
     return [sp.Symbol(name, integer=True, positive=True) for name in names.split()]
 
 
-def functions(names: str) -> list[Any]:
+def functions(names: str) -> list[sp.FunctionClass]:
     """Arbitrary measurable real functions."""
     return [sp.Function(name, real=True) for name in names.split()]
 
 
-def notation(latex: str, text: str, meaning: Callable[..., Any]) -> Callable[..., Named]:
+def notation(latex: str, text: str, meaning: Callable[..., sp.Expr]) -> Callable[..., Named]:
     """An abbreviation. In the templates, #1, #2, ... stand for its arguments."""
     return lambda *arguments: Named(latex, text, meaning(*arguments), *arguments)
 
 
-def iterated(body: Any, *binders: Any) -> Any:
+def iterated(body: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> sp.Expr:
     """``iterated(f, x, X, y, Y)`` integrates over y first, and then over x."""
     return Int(iterated(body, *binders[2:]), *binders[:2]) if binders else body
 
 
-def everywhere(statement: Any, *binders: Any) -> Any:
+def everywhere(statement: Proposition, *binders: sp.Symbol | MeasureSpace) -> Proposition:
     """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y."""
     return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else statement
 
 
-def KL(p: Any, q: Any, *binders: Any) -> Named:
+def KL(p: sp.Expr, q: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
     """``KL(p(x), q(x), x, X)``."""
     return Named(*_KL, iterated(p * sp.log(p / q), *binders), p, q)
 
 
-def Mean(p: Any, f: Any, *binders: Any) -> Named:
+def Mean(p: sp.Expr, f: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
     """``Mean(p(x), f(x), x, X)``: the expectation of f under p."""
     return Named(*_MEAN, iterated(p * f, *binders), p, f)
 
 
-def Entropy(p: Any, *binders: Any) -> Named:
+def Entropy(p: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
     return Named(*_ENTROPY, -iterated(p * sp.log(p), *binders), p)
 
 
-def density(p: Any, *binders: Any, positive: bool = False) -> list[Any]:
+def density(p: sp.Expr, *binders: sp.Symbol | MeasureSpace, positive: bool = False) -> list[Proposition]:
     """The hypotheses that p is a probability density: it may have zeros unless it is ``positive``."""
     return [everywhere((Positive if positive else NonNegative)(p), *binders), Eq(iterated(p, *binders), 1)]
 
 
-def markov_kernel(T: Any, x: Any, X: MeasureSpace, y: Any, Y: MeasureSpace, positive: bool = False) -> list[Any]:
+def markov_kernel(
+    T: sp.Expr, x: sp.Symbol, X: MeasureSpace, y: sp.Symbol, Y: MeasureSpace, positive: bool = False
+) -> list[Proposition]:
     """The hypotheses that T is, for each x, a density in y."""
     return [ForAll(x, X, statement) for statement in density(T, y, Y, positive=positive)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -12,14 +12,14 @@ from ..kernel import Theorem
 from ..kernel import polynomials as poly
 from ..kernel.concrete.order import whole
 from ..kernel.expansion import generator_term
-from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive
+from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition
 from .normaliser import difference
 
 if TYPE_CHECKING:
     from .side_conditions import ConditionProver
 
 
-def sign_proofs(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
+def sign_proofs(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem]:
     """Candidate proofs, cheapest first. Their own conditions are still to be shown."""
     term = goal.term
     if not isinstance(goal, Positive) and (positive := scope.lookup(Positive(term))):
@@ -44,7 +44,7 @@ def sign_proofs(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
     yield from _by_factors(scope, goal)
 
 
-def _by_structure(goal: Any) -> Iterator[Theorem]:
+def _by_structure(goal: Proposition) -> Iterator[Theorem]:
     parts = goal.term.args if goal.term.is_Add else [None]
     if any(part is not None and part.could_extract_minus_sign() for part in parts):
         return
@@ -56,7 +56,7 @@ def _by_structure(goal: Any) -> Iterator[Theorem]:
         yield theorem
 
 
-def _from_one_inequality(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
+def _from_one_inequality(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem]:
     """The term is a multiple of a known inequality, plus something with fewer terms whose sign is left to show."""
     normaliser = scope.normaliser
     target = normaliser.expand(goal.term)
@@ -76,7 +76,7 @@ def _from_one_inequality(scope: "ConditionProver", goal: Any) -> Iterator[Theore
                 yield normaliser.algebra(goal, [(ratio, fact.theorem), (1, remainder)])
 
 
-def _by_factors(scope: "ConditionProver", goal: Any) -> Iterator[Theorem]:
+def _by_factors(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem]:
     normaliser = scope.normaliser
     factors = poly.factored(frozenset(normaliser.expand(goal.term).items()))
     coefficient, powers = factors or (0, {})

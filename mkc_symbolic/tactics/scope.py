@@ -10,7 +10,22 @@ from .. import kernel
 from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS, sides
-from ..terms import AlmostAll, Eq, Ge, Gt, In, Int, Le, Lt, MeasureSpace, NonNegative, Positive, Quantifier, unfold
+from ..terms import (
+    AlmostAll,
+    Eq,
+    Ge,
+    Gt,
+    In,
+    Int,
+    Le,
+    Lt,
+    MeasureSpace,
+    NonNegative,
+    Positive,
+    Proposition,
+    Quantifier,
+    unfold,
+)
 from .comparison import compare
 from .side_conditions import ConditionProver
 
@@ -24,7 +39,7 @@ _RELATIONS: dict[str, Any] = {"=": Eq, ">=": Ge, ">": Gt, "<=": Le, "<": Lt}
 @dataclass(frozen=True)
 class CalcStep:
     relation: str
-    term: Any
+    term: sp.Expr
     why: str
 
 
@@ -32,9 +47,9 @@ class CalcStep:
 class Chain:
     """A calculation from ``start``; or, with no steps, the proposition ``start`` and the reason for it."""
 
-    start: Any
+    start: sp.Basic
     steps: tuple[CalcStep, ...]
-    scope: tuple[tuple[Any, MeasureSpace, bool], ...]
+    scope: tuple[tuple[sp.Symbol, MeasureSpace, bool], ...]
     why: str = ""
 
 
@@ -54,21 +69,21 @@ class Scope(ConditionProver):
         """Fix a point off a null set, at which the facts that hold almost everywhere hold."""
         return type(self)(self, var, unfold(space), True)
 
-    def given(self, *statements: Any) -> Self:
+    def given(self, *statements: Proposition) -> Self:
         """Suppose more, for one case of ``cases``."""
         branch = type(self)(self, None, None, False)
         for statement in statements:
             branch.assume(unfold(statement))
         return branch
 
-    def cases(self, term: Any, if_positive: Theorem, if_zero: Theorem) -> Theorem:
+    def cases(self, term: sp.Expr, if_positive: Theorem, if_zero: Theorem) -> Theorem:
         """Join what was shown ``given`` that a nonnegative term is positive, and that it is zero."""
         return self.accept(kernel.cases(unfold(term), if_positive, if_zero))
 
     def close(self, theorem: Theorem) -> Theorem:
         return self._above.accept(self.quantify(theorem))
 
-    def integrate(self, theorem: Theorem, weight: Any = 1) -> Theorem:
+    def integrate(self, theorem: Theorem, weight: sp.Expr | int = 1) -> Theorem:
         """Integrate over this scope's variable the weighted difference of the sides of a comparison."""
         left, right = sides(theorem.conclusion)
         weight = unfold(sp.sympify(weight))
@@ -90,7 +105,7 @@ class Scope(ConditionProver):
             raise ProofError("no variable is fixed here")
         return self.parent
 
-    def accept(self, theorem: Theorem, why: str = "", shown: Any = None) -> Theorem:
+    def accept(self, theorem: Theorem, why: str = "", shown: Proposition | None = None) -> Theorem:
         """Discharge the conditions of a theorem fresh from the kernel. With a reason, it is a step of the proof."""
         try:
             settled = self.learn(self.settle(theorem))
@@ -102,18 +117,20 @@ class Scope(ConditionProver):
             self.record(theorem.conclusion if shown is None else shown, (), why)
         return settled
 
-    def record(self, start: Any, steps: Sequence[CalcStep], why: str = "") -> None:
+    def record(self, start: sp.Basic, steps: Sequence[CalcStep], why: str = "") -> None:
         binders = tuple((scope.var, scope.space, scope.almost) for scope in self.lineage if scope.var is not None)
         self.chains.append(Chain(start, tuple(steps), binders, why))
 
-    def use(self, lemma: "Lemma | Theorem", values: Mapping[Any, Any] | None = None) -> Theorem:
+    def use(
+        self, lemma: "Lemma | Theorem", values: Mapping[sp.Basic | sp.FunctionClass, sp.Basic | int] | None = None
+    ) -> Theorem:
         """A lemma, with these values for its symbols, functions and spaces, and its hypotheses proved here."""
         theorem = lemma if isinstance(lemma, Theorem) else lemma.prove().theorem  # type: ignore[union-attr]
         if values:
             theorem = kernel.instantiate(theorem, {name: unfold(sp.sympify(value)) for name, value in values.items()})
         return self.accept(theorem)
 
-    def fact(self, statement: Any, *points: Any) -> Theorem:
+    def fact(self, statement: Proposition, *points: sp.Expr | int) -> Theorem:
         """A statement that is known here or follows at once; one 'for all', at these points."""
         theorem = self.prove(unfold(statement))
         for point in points:
@@ -121,7 +138,7 @@ class Scope(ConditionProver):
             theorem = kernel.specialize(theorem, membership)
         return self.learn(theorem)
 
-    def have(self, statement: Any, by: Citation = (), why: str = "") -> Theorem:
+    def have(self, statement: Proposition, by: Citation = (), why: str = "") -> Theorem:
         """Prove a statement, perhaps quantified, in one step. With a reason, it is a step of the derivation."""
         try:
             theorem = self._have(unfold(statement), *self._cited(by))
@@ -131,7 +148,7 @@ class Scope(ConditionProver):
             self.record(statement, (), why)
         return theorem
 
-    def _have(self, goal: Any, cited: list[Theorem], weighted: list[tuple[Any, Theorem]]) -> Theorem:
+    def _have(self, goal: Proposition, cited: list[Theorem], weighted: list[tuple[sp.Expr, Theorem]]) -> Theorem:
         if isinstance(goal, Quantifier) and cited:
             for theorem in cited:
                 self.learn(theorem)
@@ -141,8 +158,8 @@ class Scope(ConditionProver):
             return self.learn(compare(self, goal, cited, weighted))
         return self.learn(self.prove(goal))
 
-    def _cited(self, by: Citation) -> tuple[list[Theorem], list[tuple[Any, Theorem]]]:
-        def theorem(item: Any) -> Theorem:
+    def _cited(self, by: Citation) -> tuple[list[Theorem], list[tuple[sp.Expr, Theorem]]]:
+        def theorem(item: sp.Expr) -> Theorem:
             return (
                 item if isinstance(item, Theorem) else self.fact(item) if isinstance(item, sp.Basic) else self.use(item)
             )
@@ -151,10 +168,10 @@ class Scope(ConditionProver):
         weighted = [(unfold(sp.sympify(item[0])), theorem(item[1])) for item in items if isinstance(item, tuple)]
         return [theorem(item) for item in items if not isinstance(item, tuple)], weighted
 
-    def calc(self, start: Any) -> "Calc":
+    def calc(self, start: sp.Expr | int) -> "Calc":
         return Calc(self, start)
 
-    def swap(self, integral: Any) -> Theorem:
+    def swap(self, integral: sp.Expr) -> Theorem:
         """Exchange the order in an integral of k(x) times an inner integral."""
         outer = unfold(integral)
         inner = [factor for factor in sp.Mul.make_args(outer.body) if isinstance(factor, Int)]
@@ -167,27 +184,27 @@ class Scope(ConditionProver):
 class Calc:
     """A chain of equations and inequalities. Each step is checked as it is written."""
 
-    def __init__(self, scope: Scope, start: Any) -> None:
+    def __init__(self, scope: Scope, start: sp.Expr | int) -> None:
         self._scope, self._start = scope, sp.sympify(start)
         self._steps: list[CalcStep] = []
         self._theorems: list[Theorem] = []
 
-    def eq(self, term: Any, by: Citation = (), *, why: str) -> Self:
+    def eq(self, term: sp.Expr | int, by: Citation = (), *, why: str) -> Self:
         return self._step("=", term, by, why)
 
-    def ge(self, term: Any, by: Citation = (), *, why: str) -> Self:
+    def ge(self, term: sp.Expr | int, by: Citation = (), *, why: str) -> Self:
         return self._step(">=", term, by, why)
 
-    def gt(self, term: Any, by: Citation = (), *, why: str) -> Self:
+    def gt(self, term: sp.Expr | int, by: Citation = (), *, why: str) -> Self:
         return self._step(">", term, by, why)
 
-    def le(self, term: Any, by: Citation = (), *, why: str) -> Self:
+    def le(self, term: sp.Expr | int, by: Citation = (), *, why: str) -> Self:
         return self._step("<=", term, by, why)
 
-    def lt(self, term: Any, by: Citation = (), *, why: str) -> Self:
+    def lt(self, term: sp.Expr | int, by: Citation = (), *, why: str) -> Self:
         return self._step("<", term, by, why)
 
-    def _step(self, relation: str, term: Any, by: Citation, why: str) -> Self:
+    def _step(self, relation: str, term: sp.Expr | int, by: Citation, why: str) -> Self:
         last, term = self._steps[-1].term if self._steps else self._start, sp.sympify(term)
         try:
             if {relation[0], *(step.relation[0] for step in self._steps)} >= {"<", ">"}:

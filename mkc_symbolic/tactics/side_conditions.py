@@ -15,6 +15,7 @@ from ..terms import (
     NonNegative,
     NonZero,
     Positive,
+    Proposition,
     Quantifier,
     Relation,
     Smooth,
@@ -26,10 +27,10 @@ from .normaliser import Normaliser
 from .positivity import sign_proofs
 
 
-class _Unproved(ProofError):
+class _OpenCondition(ProofError):
     """A side condition that nothing known implies. Most are caught, so the goal is printed only on demand."""
 
-    def __init__(self, goal: Any, cause: ProofError | None = None) -> None:
+    def __init__(self, goal: Proposition, cause: ProofError | None = None) -> None:
         super().__init__(goal, cause)
 
     def __str__(self) -> str:
@@ -38,13 +39,13 @@ class _Unproved(ProofError):
             return f"cannot show {goal}"
         if isinstance(goal, Quantifier):
             return str(cause)
-        return f"cannot show {goal}{', since we' if isinstance(cause, _Unproved) else ':'} {cause}"
+        return f"cannot show {goal}{', since we' if isinstance(cause, _OpenCondition) else ':'} {cause}"
 
 
 class ConditionProver(Facts):
     def __init__(self, *arguments: Any) -> None:
-        self._open: set[Any] = set()
-        self._failed: dict[Any, tuple[int, ProofError | None]] = {}
+        self._open: set[Proposition] = set()
+        self._failed: dict[Proposition, tuple[int, ProofError | None]] = {}
         self._normaliser: tuple[int, Normaliser] | None = None
         super().__init__(*arguments)
 
@@ -60,23 +61,23 @@ class ConditionProver(Facts):
             theorem = kernel.discharge(theorem, *map(self.prove, left))
         return theorem
 
-    def holds(self, goal: Any) -> bool:
+    def holds(self, goal: Proposition) -> bool:
         try:
             self.prove(goal)
         except ProofError:
             return False
         return True
 
-    def prove(self, goal: Any) -> Theorem:
+    def prove(self, goal: Proposition) -> Theorem:
         if found := self.lookup(goal):
             return found
         if (home := self.home(goal)) is not self:
             return home.prove(goal)
         if goal in self._open:
-            raise _Unproved(goal)
+            raise _OpenCondition(goal)
         version, cause = self._failed.get(goal, (-1, None))
         if version == self.version:
-            raise _Unproved(goal, cause)
+            raise _OpenCondition(goal, cause)
         self._open.add(goal)
         cause = None
         try:
@@ -85,16 +86,16 @@ class ConditionProver(Facts):
                     self.known[goal] = self.settle(attempt)
                     return self.known[goal]
                 except ProofError as error:
-                    cause = error if isinstance(error, _Unproved) else cause
+                    cause = error if isinstance(error, _OpenCondition) else cause
         except ProofError as error:
             cause = error
         finally:
             self._open.discard(goal)
         if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
             self._failed[goal] = self.version, cause
-        raise _Unproved(goal, cause)
+        raise _OpenCondition(goal, cause)
 
-    def _attempts(self, goal: Any) -> Iterator[Theorem]:
+    def _attempts(self, goal: Proposition) -> Iterator[Theorem]:
         if isinstance(goal, Quantifier):
             inside = self.under(goal.space, isinstance(goal, AlmostAll))
             yield inside.quantify(inside.prove(goal.at(inside.var)))

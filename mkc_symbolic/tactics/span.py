@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import sympy as sp
+
 from ..kernel import polynomials as poly
 from ..kernel.polynomials import Monomial, Polynomial
 
@@ -11,14 +13,14 @@ Vector = dict[Monomial, Polynomial]
 
 
 @lru_cache(maxsize=1 << 14)
-def atoms_of(generator: Any) -> frozenset[Any]:
+def atoms_of(generator: sp.Expr) -> frozenset[sp.Expr]:
     """The sympy atoms, and the function symbols, that a generator is made of."""
     if isinstance(generator, tuple | frozenset):
         return frozenset().union(*map(atoms_of, generator))
     return frozenset([generator]) if hasattr(generator, "args") else frozenset()
 
 
-def by_varying_part(polynomial: Polynomial, varies: Callable[[Any], bool]) -> Vector:
+def by_varying_part(polynomial: Polynomial, varies: Callable[[sp.Expr], bool]) -> Vector:
     """Group the terms by their varying factors; what is left of each is its coefficient."""
     vector: Vector = {}
     for monomial, value in polynomial.items():
@@ -30,7 +32,7 @@ def by_varying_part(polynomial: Polynomial, varies: Callable[[Any], bool]) -> Ve
 def combination(
     target: Polynomial,
     candidates: Sequence[Polynomial],
-    varies: Callable[[Any], bool],
+    varies: Callable[[sp.Expr], bool],
     can_divide: Callable[[Polynomial], bool],
 ) -> dict[int, Polynomial] | None:
     """Coefficients, free of what varies, that make the target from the earliest candidates that will do."""
@@ -75,7 +77,7 @@ def _linked(target: Vector, rows: list[Vector]) -> list[int]:
 
 def _reduced(
     row: dict[Any, Polynomial], echelon: list[tuple[Monomial, dict[Any, Polynomial]]]
-) -> dict[Any, Polynomial]:
+) -> dict[sp.Expr, Polynomial]:
     for pivot, other in echelon:
         if pivot in row:
             factor = poly.scaled(row[pivot], -1)

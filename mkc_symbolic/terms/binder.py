@@ -2,11 +2,20 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 from sympy import Basic, Dummy, Expr, Symbol, sympify
 
 from ..errors import InputError
+
+
+def argument(place: int) -> Any:
+    """A name for one argument of a node, which cannot be assigned to."""
+    return property(lambda node: node.args[place])
+
+
+def arguments_from(place: int) -> Any:
+    return property(lambda node: node.args[place:])
 
 
 def variable(name: str) -> Symbol:
@@ -46,7 +55,7 @@ def _height(term: Basic) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _shape(term: Basic, bound: tuple[Basic, ...]) -> Hashable:
+def _shape(term: Basic, bound: tuple[Basic, ...]) -> tuple[object, ...]:
     """A key for a term in which each variable of ``bound`` is its position. Nothing is rebuilt, so nothing cancels."""
     if free(term).isdisjoint(bound):
         return "free", term  # tagged, so that a term is never compared with a tuple
@@ -64,6 +73,10 @@ def _shape(term: Basic, bound: tuple[Basic, ...]) -> Hashable:
 class Binder(Basic):
     """A node that binds ``var`` in ``body``. Its arguments are (body, var, *outside)."""
 
+    body: Basic = argument(0)
+    var: Symbol = argument(1)
+    outside: tuple[Basic, ...] = arguments_from(2)
+
     @classmethod
     def _bind(cls, body: Basic | int, var: Symbol, *outside: Basic | int) -> Self:
         body, rest = sympify(body, strict=True), [sympify(part, strict=True) for part in outside]
@@ -73,18 +86,6 @@ class Binder(Basic):
             plain = fresh(var.name, free(body) - {var})
             body, var = body.xreplace({var: plain}), plain
         return Basic.__new__(cls, body, var, *rest)
-
-    @property
-    def body(self) -> Basic:
-        return self.args[0]
-
-    @property
-    def var(self) -> Symbol:
-        return self.args[1]
-
-    @property
-    def outside(self) -> tuple[Basic, ...]:
-        return self.args[2:]
 
     @property
     def free_symbols(self) -> set[Basic]:

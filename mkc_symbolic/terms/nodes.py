@@ -6,7 +6,7 @@ from sympy import Basic, Expr, Symbol, sympify
 from sympy.core.symbol import Str
 
 from ..errors import InputError
-from .binder import Binder, free
+from .binder import Binder, argument, arguments_from, free
 from .spaces import Axis, BothSides, Direction, MeasureSpace
 
 
@@ -26,18 +26,19 @@ class _Inert(Expr):
 class Int(Binder, _Inert):
     """The Lebesgue integral, or sum, of ``body`` over ``space``. It has a value only if it converges absolutely."""
 
+    space: MeasureSpace = argument(2)
+
     def __new__(cls, body: Expr | int, var: Symbol, space: MeasureSpace) -> "Int":
         if not isinstance(space, MeasureSpace):
             raise InputError(f"an integral needs a space, not {space}")
         return cls._bind(body, var, space)
 
-    @property
-    def space(self) -> MeasureSpace:
-        return self.args[2]
-
 
 class _Local(Binder, _Inert):
     """Depends on ``body`` only as ``var`` nears ``point`` along ``direction``."""
+
+    direction: Direction = argument(2)
+    point: Expr = argument(3)
 
     def __new__(
         cls, body: Expr | int, var: Symbol, direction: Direction = BothSides, point: Expr | int | None = None
@@ -45,14 +46,6 @@ class _Local(Binder, _Inert):
         if not isinstance(direction, Direction):
             raise InputError(f"{cls.__name__} needs a direction, not {direction}")
         return cls._bind(body, var, direction, var if point is None else point)
-
-    @property
-    def direction(self) -> Direction:
-        return self.args[2]
-
-    @property
-    def point(self) -> Expr:
-        return self.args[3]
 
 
 class Deriv(_Local):
@@ -84,6 +77,9 @@ class Delta(_Pair):
 class Named(_Inert):
     """Notation: shown by its templates, filled with ``shown``, and meaning ``body``. The kernel never sees it."""
 
+    body: Expr = argument(2)
+    shown: tuple[Basic, ...] = arguments_from(3)
+
     def __new__(cls, latex: str | Str, text: str | Str, body: Expr | int, *shown: Basic | int) -> "Named":
         templates = (Str(template) if isinstance(template, str) else template for template in (latex, text))
         return Expr.__new__(cls, *templates, *(sympify(part, strict=True) for part in (body, *shown)))
@@ -96,11 +92,3 @@ class Named(_Inert):
     @property
     def text_template(self) -> str:
         return self.args[1].name
-
-    @property
-    def body(self) -> Expr:
-        return self.args[2]
-
-    @property
-    def shown(self) -> tuple[Basic, ...]:
-        return self.args[3:]

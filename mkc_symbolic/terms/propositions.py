@@ -4,12 +4,12 @@ A relation is true only when each of its terms has a finite real value.
 """
 
 from collections.abc import Callable
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self, SupportsIndex
 
 from sympy import Basic, Expr, Symbol, sympify
 
 from ..errors import InputError
-from .binder import Binder
+from .binder import Binder, argument
 from .spaces import MeasureSpace
 
 
@@ -22,13 +22,8 @@ class Proposition(Basic):
 
 
 class Relation(Proposition):
-    @property
-    def lhs(self) -> Expr:
-        return self.args[0]
-
-    @property
-    def rhs(self) -> Expr:
-        return self.args[1]
+    lhs: Expr = argument(0)
+    rhs: Expr = argument(1)
 
 
 class Eq(Relation):
@@ -54,17 +49,14 @@ def Lt(lhs: Expr | int, rhs: Expr | int) -> Gt:
 class In(Proposition):
     """``In(term, space)``."""
 
-    @property
-    def term(self) -> Expr:
-        return self.args[0]
-
-    @property
-    def space(self) -> MeasureSpace:
-        return self.args[1]
+    term: Expr = argument(0)
+    space: MeasureSpace = argument(1)
 
 
 class Quantifier(Binder, Proposition):
     """Written (var, space, body), and stored like every binder as (body, var, space)."""
+
+    space: MeasureSpace = argument(2)
 
     def __new__(cls, var: Symbol, space: MeasureSpace, body: Proposition) -> Self:
         if not isinstance(space, MeasureSpace) or not isinstance(body, Proposition):
@@ -72,20 +64,17 @@ class Quantifier(Binder, Proposition):
         return cls._bind(body, var, space)
 
     @classmethod
-    def _bind(cls, body: Proposition, var: Symbol, *outside: MeasureSpace) -> Self:
+    def _bind(cls, body: Basic, var: Symbol, *outside: Basic) -> Self:
         # Counting measure has no null set but the empty one.
-        return super(Quantifier, ForAll if outside[0].is_counting else cls)._bind(body, var, *outside)
+        kind: Any = ForAll if outside[0].is_counting else cls
+        return super(Quantifier, kind)._bind(body, var, *outside)
 
     @property
     def func(self) -> Callable[..., Proposition]:
         return self._bind
 
-    def __reduce_ex__(self, protocol: int) -> tuple[type, tuple[Basic, ...]]:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[type, tuple[Basic, ...]]:
         return type(self), (self.var, self.space, self.body)
-
-    @property
-    def space(self) -> MeasureSpace:
-        return self.args[2]
 
 
 class ForAll(Quantifier):
@@ -103,21 +92,14 @@ class Splits(Proposition):
     measure-preserving bijection onto ``whole``. B may depend on a.
     """
 
-    @property
-    def whole(self) -> MeasureSpace:
-        return self.args[0]
-
-    @property
-    def frame(self) -> Expr:
-        return self.args[1]
+    whole: MeasureSpace = argument(0)
+    frame: Expr = argument(1)
 
 
 class SideCondition(Proposition):
     """What a kernel rule may record as a hypothesis."""
 
-    @property
-    def term(self) -> Expr:
-        return self.args[0]
+    term: Expr = argument(0)
 
 
 class Positive(SideCondition):

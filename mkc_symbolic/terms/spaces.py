@@ -6,6 +6,8 @@ They are inert, unlike sympy's sets: ``Interval(a, a)`` becomes a point, which w
 from sympy import Basic, Expr, Integer, S, Tuple, sympify
 from sympy.core.symbol import Str
 
+from .binder import argument, arguments_from
+
 
 class MeasureSpace(Basic):
     """A set with a sigma-finite measure."""
@@ -23,6 +25,8 @@ class MeasureSpace(Basic):
 class Space(MeasureSpace):
     """An arbitrary standard Borel space of positive measure. With indices, a measurable family of them."""
 
+    indices: tuple[Expr, ...] = arguments_from(1)
+
     def __new__(cls, name: str | Str, *indices: Expr) -> "Space":
         return super().__new__(cls, Str(name) if isinstance(name, str) else name, *indices)
 
@@ -30,19 +34,10 @@ class Space(MeasureSpace):
     def name(self) -> str:
         return self.args[0].name
 
-    @property
-    def indices(self) -> tuple[Expr, ...]:
-        return self.args[1:]
-
 
 class _Bounded(MeasureSpace):
-    @property
-    def lo(self) -> Expr:
-        return self.args[0]
-
-    @property
-    def hi(self) -> Expr:
-        return self.args[1]
+    lo: Expr = argument(0)
+    hi: Expr = argument(1)
 
 
 class Between(_Bounded):
@@ -72,9 +67,7 @@ class Points(MeasureSpace):
 class Euclidean(MeasureSpace):
     """R^d with Lebesgue measure. A point is opaque; ``Coord`` reads it."""
 
-    @property
-    def dimension(self) -> Expr:
-        return self.args[0]
+    dimension: Expr = argument(0)
 
 
 def Indices(size: Expr | int) -> Steps:
@@ -104,16 +97,11 @@ class Along(Direction):
 class Axis(Direction):
     """Along coordinate ``index`` of R^dimension, from both sides."""
 
+    index: Expr = argument(0)
+    dimension: Expr = argument(1)
+
     def __new__(cls, index: Expr | int, dimension: Expr | int) -> "Axis":
         return super().__new__(cls, sympify(index, strict=True), sympify(dimension, strict=True))
-
-    @property
-    def index(self) -> Expr:
-        return self.args[0]
-
-    @property
-    def dimension(self) -> Expr:
-        return self.args[1]
 
 
 BothSides, FromRight, FromLeft = Along(0), Along(1), Along(-1)

@@ -31,7 +31,7 @@ def _gaussian_tail(z: sp.Expr, terms: int) -> sp.Expr:
     return exp(-(z**2)) / (z * sqrt(pi)) * (series + _Order(z ** (-2 * terms)))
 
 
-def _at_infinity(function: sp.FunctionClass, order: sp.Expr | None, z: sp.Expr, sign: int, terms: int) -> sp.Expr:
+def _at_infinity(function: sp.FunctionClass, order: Any, z: sp.Expr, sign: int, terms: int) -> sp.Expr:
     """A formula for function(order, z) as z tends to sign * infinity."""
     if function in (sp.erf, sp.erfc):
         tail = sign * _gaussian_tail(sign * z, terms)
@@ -209,7 +209,7 @@ class Asymptotics(Growth):
         self.conditions |= obligations(*values)
         return self.power_series(values, small)
 
-    def _at_edge(self, function: sp.FunctionClass, order: sp.Expr | None, z: sp.Expr) -> sp.Expr | None:
+    def _at_edge(self, function: sp.FunctionClass, order: Any, z: sp.Expr) -> sp.Expr | None:
         """A formula as z falls to the edge of the function's domain, if it has one."""
         if function in (gamma, sp.loggamma):
             return gamma(z + 1) / z if function is gamma else sp.loggamma(z + 1) - log(z)

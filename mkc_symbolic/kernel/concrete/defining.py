@@ -22,7 +22,7 @@ x, a, b, c, d, n, t, z = (sp.Dummy(name, real=True) for name in "xabcdntz")
 
 
 @dataclass(frozen=True)
-class _Family:
+class _Row:
     """The integral of ``body`` over ``space`` is ``value`` if each of ``positive`` is, and ``n`` is natural.
 
     Each of ``derivatives`` is a pair (p, s), for s times the derivative in p.
@@ -43,63 +43,63 @@ _IN_A, _IN_B, _AGAINST_B, _IN_LOG_Z = ((a, 1),), ((b, 1),), ((b, -1),), ((z, z),
 
 # fmt: off
 FAMILIES = {
-    "gaussian": _Family((a, b), _BELL, Line, _BELL_AREA, (a,), _IN_B),
-    "gaussian tail": _Family(
+    "gaussian": _Row((a, b), _BELL, Line, _BELL_AREA, (a,), _IN_B),
+    "gaussian tail": _Row(
         (a, b, t), _BELL, Between(t, oo), _BELL_AREA * erfc((2 * a * t - b) / (2 * sqrt(a))) / 2, (a,), _IN_B),
-    "gaussian wave": _Family(
+    "gaussian wave": _Row(
         (a, b, c, d), _BELL * cos(c * x + d), Line,
         _BELL_AREA * exp(-(c**2) / (4 * a)) * cos(b * c / (2 * a) + d), (a,), _IN_B),
-    "gaussian probit": _Family(
+    "gaussian probit": _Row(
         (a, b, c, d), _BELL * erf(c * x + d), Line,
         _BELL_AREA * erf((b * c + 2 * a * d) / (2 * sqrt(a) * sqrt(a + c**2))), (a,), _IN_B),
-    "gamma": _Family((a, b), _GAMMA, Ray, gamma(a) * b**-a, (a, b), _IN_A),
-    "upper gamma": _Family((a, b, t), _GAMMA, Between(t, oo), sp.uppergamma(a, b * t) * b**-a, (b, t)),
-    "exponential integral": _Family((b, t), exp(-b * x) / x, Between(t, oo), sp.expint(1, b * t), (b, t)),
-    "logarithmic tail": _Family(
+    "gamma": _Row((a, b), _GAMMA, Ray, gamma(a) * b**-a, (a, b), _IN_A),
+    "upper gamma": _Row((a, b, t), _GAMMA, Between(t, oo), sp.uppergamma(a, b * t) * b**-a, (b, t)),
+    "exponential integral": _Row((b, t), exp(-b * x) / x, Between(t, oo), sp.expint(1, b * t), (b, t)),
+    "logarithmic tail": _Row(
         (b, t), log(x) * exp(-b * x), Between(t, oo), (log(t) * exp(-b * t) + sp.expint(1, b * t)) / b, (b, t),
         _AGAINST_B),
-    "damped wave": _Family(
+    "damped wave": _Row(
         (b, c, d), exp(-b * x) * cos(c * x + d), Ray, (b * cos(d) - c * sin(d)) / (b**2 + c**2), (b,), _AGAINST_B),
-    "beta": _Family((a, b), x ** (a - 1) * (1 - x) ** (b - 1), _UNIT, _BETA, (a, b), ((a, 1), (b, 1))),
-    "beta prime": _Family(
+    "beta": _Row((a, b), x ** (a - 1) * (1 - x) ** (b - 1), _UNIT, _BETA, (a, b), ((a, 1), (b, 1))),
+    "beta prime": _Row(
         (a, c), x ** (a - 1) * (1 + x) ** -c, Ray, gamma(a) * gamma(c - a) / gamma(c), (a, c - a),
         ((a, 1), (c, -1))),
-    "trigamma": _Family((a,), x ** (a - 1) * log(x) / (1 - x), _UNIT, -polygamma(1, a), (a,), _IN_A),
-    "alternating digamma": _Family(
+    "trigamma": _Row((a,), x ** (a - 1) * log(x) / (1 - x), _UNIT, -polygamma(1, a), (a,), _IN_A),
+    "alternating digamma": _Row(
         (a,), x ** (a - 1) / (1 + x), _UNIT, (polygamma(0, (a + 1) / 2) - polygamma(0, a / 2)) / 2, (a,), _IN_A),
-    "poisson kernel": _Family(
+    "poisson kernel": _Row(
         (a, b, c, d), log((x - c) ** 2 + d**2) / ((x - a) ** 2 + b**2), Line,
         pi * log((a - c) ** 2 + (b + d) ** 2) / b, (b, d), ((a, 1), (b, -1 / (2 * b)))),
-    "bessel k": _Family((a, b, c), _GAMMA * exp(-c / x), Ray, 2 * (c / b) ** (a / 2) * besselk(a, _WIDTH), (b, c)),
-    "bessel k logarithm": _Family(
+    "bessel k": _Row((a, b, c), _GAMMA * exp(-c / x), Ray, 2 * (c / b) ** (a / 2) * besselk(a, _WIDTH), (b, c)),
+    "bessel k logarithm": _Row(
         (b, c), log(x) * exp(-b * x - c / x) / sqrt(x), Ray,
         sqrt(pi / b) * (exp(-_WIDTH) * log(c / b) / 2 + exp(_WIDTH) * sp.expint(1, 2 * _WIDTH)), (b, c),
         ((b, -1), (c, -1))),
-    "bessel i": _Family((a,), exp(a * cos(x)), _TURN, 2 * pi * besseli(0, a), (), _IN_A),
-    "odd wave": _Family((a,), sin(x) * exp(a * cos(x)), _TURN, sp.S.Zero, (), _IN_A),
-    "bessel i in the plane": _Family(
+    "bessel i": _Row((a,), exp(a * cos(x)), _TURN, 2 * pi * besseli(0, a), (), _IN_A),
+    "odd wave": _Row((a,), sin(x) * exp(a * cos(x)), _TURN, sp.S.Zero, (), _IN_A),
+    "bessel i in the plane": _Row(
         (a, b), exp(a * cos(x) + b * sin(x)), _TURN, 2 * pi * besseli(0, sqrt(a**2 + b**2)), (), ((a, 1), (b, 1))),
-    "exponential series": _Family((z,), z**x / gamma(x + 1), _NATURALS, exp(z), (), _IN_LOG_Z),
-    "exponential sum": _Family(
+    "exponential series": _Row((z,), z**x / gamma(x + 1), _NATURALS, exp(z), (), _IN_LOG_Z),
+    "exponential sum": _Row(
         (z, n), z**x / gamma(x + 1), Steps(0, n), exp(z) * sp.uppergamma(n + 1, z) / gamma(n + 1), (z,), _IN_LOG_Z),
-    "geometric series": _Family((z,), z**x, _NATURALS, 1 / (1 - z), (1 - z, 1 + z), _IN_LOG_Z),
-    "binomial series": _Family(
+    "geometric series": _Row((z,), z**x, _NATURALS, 1 / (1 - z), (1 - z, 1 + z), _IN_LOG_Z),
+    "binomial series": _Row(
         (z, a), gamma(x + a) * z**x / gamma(x + 1), _NATURALS, gamma(a) * (1 - z) ** -a, (a, 1 - z, 1 + z), _IN_LOG_Z),
-    "logarithmic series": _Family((z,), z**x / x, Steps(1, oo), -log(1 - z), (1 - z, 1 + z)),
-    "bessel series": _Family(
+    "logarithmic series": _Row((z,), z**x / x, Steps(1, oo), -log(1 - z), (1 - z, 1 + z)),
+    "bessel series": _Row(
         (z, a), z**x / (gamma(x + 1) * gamma(x + a + 1)), _NATURALS, besseli(a, 2 * sqrt(z)) * z ** (-a / 2),
         (z, a + 1), _IN_LOG_Z),
-    "binomial sum": _Family(
+    "binomial sum": _Row(
         (z, n), z**x / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n), (1 + z) ** n / gamma(n + 1), (1 + z,),
         _IN_LOG_Z),
-    "vandermonde sum": _Family(
+    "vandermonde sum": _Row(
         (a, b, n), gamma(x + a) * gamma(n - x + b) / (gamma(x + 1) * gamma(n - x + 1)), Steps(0, n),
         _BETA * gamma(n + a + b) / gamma(n + 1), (a, b)),
-    "gauss series": _Family(
+    "gauss series": _Row(
         (a, b, c), gamma(x + a) * gamma(x + b) / (gamma(x + 1) * gamma(x + c)), _NATURALS,
         gamma(a) * gamma(b) * gamma(c - a - b) / (gamma(c - a) * gamma(c - b)), (a, b, c - a - b)),
-    "zeta": _Family((a, c), (x + a) ** -c, _NATURALS, sp.zeta(c, a), (a, c - 1)),
-    "digamma": _Family(
+    "zeta": _Row((a, c), (x + a) ** -c, _NATURALS, sp.zeta(c, a), (a, c - 1)),
+    "digamma": _Row(
         (a, b), 1 / (x + a) - 1 / (x + b), _NATURALS, polygamma(0, b) - polygamma(0, a), (a, b), ((a, -1),)),
 }
 # fmt: on

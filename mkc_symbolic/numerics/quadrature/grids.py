@@ -142,7 +142,7 @@ class PieceGrid:
                 return value
             bits = goal - env[SLACK] + max(balls.error(value) - floor, _ROUGH_BITS)
 
-    def term(self, t: float, floor: int) -> Ball:
+    def term(self, t: float, floor: float) -> Ball:
         """The weighted body, to the goal's relative accuracy or to within ``floor``, if more bits can achieve that."""
         anchor, side, distance, weight = self.locate(t)
         env, prec, wanted = self.env, self.env[PREC], self.env[GOAL] - self.env[SLACK] + 4
@@ -185,6 +185,6 @@ def _nats(bits: int) -> int:
     return round(bits * _LOG_2)
 
 
-def _suffices(value: Ball, floor: int, bits: int) -> bool:
+def _suffices(value: Ball, floor: float, bits: int) -> bool:
     m, r, e = value
     return r << bits <= abs(m) or r.bit_length() + e < floor

@@ -39,7 +39,7 @@ class _Crossing(Exception):
     """The range must be cut at these points first."""
 
 
-class _Undecided(Exception):
+class _MissedCrossing(Exception):
     """A sign may change at points that were not found."""
 
 
@@ -75,7 +75,7 @@ class PieceFinder:
             if points := self._inside(list(points), lo, hi):
                 raise _Crossing(points)
             if not complete:
-                raise _Undecided
+                raise _MissedCrossing
 
         def sign(g: sp.Expr) -> int:
             g = resolved(g, frozenset())
@@ -98,7 +98,7 @@ class PieceFinder:
                     if isinstance(node, sp.floor):
                         return whole_part(resolved(node.args[0], bound))
                     return resolved(branch(node, sign), bound)
-                except _Undecided:
+                except _MissedCrossing:
                     # A kink that was missed shows as slow convergence, but a missed jump can hide any mass.
                     if not isinstance(node, KINKS):
                         raise Inconclusive(f"cannot find every point at which {text(node)} jumps") from None

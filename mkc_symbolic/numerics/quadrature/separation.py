@@ -21,7 +21,7 @@ _MAX_TERMS = 48
 _TILT = sp.exp(sp.Dummy())  # all that is left to work out at a known node
 
 
-class _Term(NamedTuple):
+class _Split(NamedTuple):
     """outer * inner * exp(tilt). The inner part holds no outer variable, and the outer part no inner one."""
 
     outer: sp.Expr = sp.S.One
@@ -29,7 +29,7 @@ class _Term(NamedTuple):
     tilt: sp.Expr = sp.S.Zero
 
 
-class _Entangled(Exception):
+class _Inseparable(Exception):
     pass
 
 
@@ -37,7 +37,7 @@ def separate(body: sp.Expr, x: sp.Symbol) -> dict[tuple[sp.Expr, sp.Expr], sp.Ex
     """The outer coefficient of each (inner, tilt), or None if the body is no such sum."""
     try:
         terms = _terms(body, x)
-    except _Entangled:
+    except _Inseparable:
         return None
     result: dict[tuple[Any, Any], Any] = {}
     for outer, inner, tilt in terms:
@@ -46,9 +46,9 @@ def separate(body: sp.Expr, x: sp.Symbol) -> dict[tuple[sp.Expr, sp.Expr], sp.Ex
     return {key: outer for key, outer in result.items() if outer != 0}
 
 
-def _terms(expr: sp.Expr, x: sp.Symbol) -> list[_Term]:
+def _terms(expr: sp.Expr, x: sp.Symbol) -> list[_Split]:
     if x not in free(expr):
-        return [_Term(outer=expr)]
+        return [_Split(outer=expr)]
     if expr.is_Mul:
         return reduce(_product, (_terms(factor, x) for factor in expr.args))
     # The modes of a mixture are kept apart, since a tilt could move one behind another.
@@ -61,32 +61,32 @@ def _terms(expr: sp.Expr, x: sp.Symbol) -> list[_Term]:
         powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr.args[0])]
         return _terms(sp.Add(*(exponent * sp.log(base) for base, exponent in powers)), x)
     if free(expr) == {x}:
-        return [_Term(inner=expr)]
+        return [_Split(inner=expr)]
     if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 8:
         return reduce(_product, [_terms(expr.base, x)] * int(expr.exp))
     if expr.is_Pow and not expr.base.is_Add:
         return [_exponential(expr.exp * sp.log(expr.base), x)]
-    raise _Entangled
+    raise _Inseparable
 
 
-def _product(left: list[_Term], right: list[_Term]) -> list[_Term]:
+def _product(left: list[_Split], right: list[_Split]) -> list[_Split]:
     if len(left) * len(right) > _MAX_TERMS:
-        raise _Entangled
-    return [_Term(a.outer * b.outer, a.inner * b.inner, a.tilt + b.tilt) for a in left for b in right]
+        raise _Inseparable
+    return [_Split(a.outer * b.outer, a.inner * b.inner, a.tilt + b.tilt) for a in left for b in right]
 
 
-def _exponential(exponent: sp.Expr, x: sp.Symbol) -> _Term:
+def _exponential(exponent: sp.Expr, x: sp.Symbol) -> _Split:
     outer = inner = tilt = sp.S.Zero
     for term in _terms(exponent, x):
         if term.tilt != 0:
-            raise _Entangled
+            raise _Inseparable
         if x not in free(term.inner):
             outer += term.outer * term.inner
         elif free(term.outer):
             tilt += term.outer * term.inner
         else:
             inner += term.outer * term.inner
-    return _Term(sp.exp(outer), sp.exp(inner), tilt)
+    return _Split(sp.exp(outer), sp.exp(inner), tilt)
 
 
 def tilt_parts(tilt: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
