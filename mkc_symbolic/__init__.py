@@ -10,7 +10,8 @@ _EXPORTS = {
     "errors": "Inconclusive InputError MkcError ProofError",
     "verdict": "Verdict",
     "numerics": "evaluate",
-    "densities": "Circle Density Kernel Power cross_entropy entropy f_divergence kl maximum_entropy",
+    "supports": "Circle Power",
+    "densities": "Density Kernel cross_entropy entropy f_divergence kl maximum_entropy",
     "operators": "Average Conditional Diffusion Grafting Jumps Likelihood Lumping Marginalization Mixture Operator "
     "contraction",
     "checking": "check",

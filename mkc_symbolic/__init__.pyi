@@ -1,7 +1,7 @@
 # What an editor sees. At run time, __init__.py loads each name on first use.
 
 from .checking import check
-from .densities import Circle, Density, Kernel, Power, cross_entropy, entropy, f_divergence, kl, maximum_entropy
+from .densities import Density, Kernel, cross_entropy, entropy, f_divergence, kl, maximum_entropy
 from .errors import Inconclusive, InputError, MkcError, ProofError
 from .numerics import evaluate
 from .objectives import Mean, Objective, derive
@@ -18,6 +18,7 @@ from .operators import (
     Operator,
     contraction,
 )
+from .supports import Circle, Power
 from .verdict import Verdict
 
 __all__ = [

@@ -1,6 +1,5 @@
 """Densities, kernels, and the divergences between them."""
 
-from ..supports import Circle, Power
 from .density import Density
 from .divergences import cross_entropy, entropy, kl
 from .f_divergences import f_divergence

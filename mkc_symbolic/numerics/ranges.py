@@ -19,6 +19,7 @@ from .switches import SWITCHES
 
 Range = tuple[RawFloat, RawFloat]
 EVERYTHING = fninf, finf
+_hull = libmpi.mpf_min_max
 _HUGE = libmp.from_man_exp(1, 1 << 13)
 
 
@@ -59,10 +60,6 @@ def enclose(machine: Machine, expr: sp.Expr, x: sp.Symbol, box: Range, env: Env)
 
 def excludes_zero(bounds: Range) -> bool:
     return mpf_sign(bounds[0]) > 0 or mpf_sign(bounds[1]) < 0
-
-
-def _hull(ends: list[RawFloat]) -> Range:
-    return libmpi.mpf_min_max(ends)
 
 
 def _mul(a: Range, b: Range, prec: int) -> Range:

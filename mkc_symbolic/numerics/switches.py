@@ -34,7 +34,7 @@ def branch(node: sp.Expr, sign: Sign) -> sp.Expr:
         better = 1 if isinstance(node, sp.Max) else -1
         return reduce(lambda best, other: other if sign(difference(other, best)) == better else best, node.args)
     if isinstance(node, Delta | sp.KroneckerDelta):
-        return sp.Integer(sign(difference(*node.args[:2])) == 0 and 1 or 0)  # noqa: RUF021
+        return sp.S.Zero if sign(difference(*node.args[:2])) else sp.S.One
     side = sign(node.args[0])
     if isinstance(node, sp.Heaviside):
         return (node.args[1], sp.S.One, sp.S.Zero)[side]

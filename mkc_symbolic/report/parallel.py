@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from ..limits import POLL_SECONDS
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -53,7 +55,7 @@ def completed(
     try:
         while total:
             with suppress(queue.Empty):
-                item, value, error = results.get(timeout=0.2)  # waiting in slices lets Ctrl-C through on Windows
+                item, value, error = results.get(timeout=POLL_SECONDS)
                 if error:
                     stop()
                     for thread in running:  # Jupyter's clean-up at exit would wait for ever on a notebook under way

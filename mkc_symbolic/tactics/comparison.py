@@ -1,7 +1,7 @@
 """One step of a proof: an equation or inequality, from the theorems cited for it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Weighted = tuple[sp.Expr, Theorem]
 
 # What the weights of the cited relations may not hold: anything; integrals; values of functions.
-_NOT_IN_WEIGHTS: tuple[Callable[[Any], bool], ...] = (
+_NOT_IN_WEIGHTS: tuple[Callable[[poly.Generator], bool], ...] = (
     lambda generator: True,
     lambda generator: any(isinstance(atom, Binder) for atom in atoms_of(generator)),
     lambda generator: any(not isinstance(atom, sp.Symbol | sp.NumberSymbol) for atom in atoms_of(generator)),

@@ -1,7 +1,7 @@
 """A general statement with its hypotheses, fixed before its proof runs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sympy import Expr, preorder_traversal
 
@@ -79,10 +79,6 @@ class Lemma:
         if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
             raise ProofError(f"the proof gives another theorem: {theorem}")
         return CheckedProof(theorem, tuple(scope.chains))
-
-    def restate(self, statement: Proposition) -> "Lemma":
-        """The same proof, aimed at another statement."""
-        return replace(self, statement=statement)
 
 
 def _describes_setting(statement: Proposition) -> bool:

@@ -6,7 +6,7 @@ that converge. Nothing here is trusted: every rewrite is handed to the kernel as
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -98,7 +98,7 @@ class Normaliser:
                 self.rules.setdefault(statement.lhs, fact.theorem)
         self._integrable.sort(key=_constant_factors)  # such a factor may be zero, and then cannot be divided out
         self._rewrites: dict[sp.Expr, Rewrite | None] = {}
-        self._children: dict[Any, Normaliser] = {}
+        self._children: dict[ConditionProver, Normaliser] = {}
         self._new_atoms: list[Int] = []
         self._pieces: set[Int] = set()
 
@@ -208,7 +208,7 @@ class Normaliser:
             return None
         return self._linear(integral, [(self.term(value), basis[n]) for n, value in coefficients.items()])
 
-    def _varies(self, generator: sp.Expr) -> bool:
+    def _varies(self, generator: poly.Generator) -> bool:
         return any(isinstance(atom, sp.Basic) and self.scope.var in free(atom) for atom in atoms_of(generator))
 
     def _linear(self, integral: Int, pieces: list[tuple[sp.Expr, Int]]) -> Rewrite:

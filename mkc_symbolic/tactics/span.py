@@ -7,20 +7,21 @@ from typing import Any
 import sympy as sp
 
 from ..kernel import polynomials as poly
-from ..kernel.polynomials import Monomial, Polynomial
+from ..kernel.polynomials import Generator, Monomial, Polynomial
 
 Vector = dict[Monomial, Polynomial]
+Row = dict[Any, Polynomial]  # beside its monomials, it counts under integer keys how much of each candidate it holds
 
 
 @lru_cache(maxsize=1 << 14)
-def atoms_of(generator: sp.Expr) -> frozenset[sp.Expr]:
+def atoms_of(generator: Generator) -> frozenset[sp.Basic | sp.FunctionClass]:
     """The sympy atoms, and the function symbols, that a generator is made of."""
     if isinstance(generator, tuple | frozenset):
         return frozenset().union(*map(atoms_of, generator))
     return frozenset([generator]) if hasattr(generator, "args") else frozenset()
 
 
-def by_varying_part(polynomial: Polynomial, varies: Callable[[sp.Expr], bool]) -> Vector:
+def by_varying_part(polynomial: Polynomial, varies: Callable[[Generator], bool]) -> Vector:
     """Group the terms by their varying factors; what is left of each is its coefficient."""
     vector: Vector = {}
     for monomial, value in polynomial.items():
@@ -32,7 +33,7 @@ def by_varying_part(polynomial: Polynomial, varies: Callable[[sp.Expr], bool]) -
 def combination(
     target: Polynomial,
     candidates: Sequence[Polynomial],
-    varies: Callable[[sp.Expr], bool],
+    varies: Callable[[Generator], bool],
     can_divide: Callable[[Polynomial], bool],
 ) -> dict[int, Polynomial] | None:
     """Coefficients, free of what varies, that make the target from the earliest candidates that will do."""
@@ -51,9 +52,8 @@ def _solve(
 ) -> dict[int, Polynomial] | None:
     if not set(target) <= set().union(*rows):
         return None
-    echelon: list[tuple[Monomial, dict[Any, Polynomial]]] = []
+    echelon: list[tuple[Monomial, Row]] = []
     for index in _linked(target, rows):
-        # Beside its monomials, a row counts under integer keys how much of each candidate it holds.
         row = _reduced({**rows[index], index: poly.constant(1)}, echelon)
         pivots = sorted((key for key in row if not isinstance(key, int)), key=lambda key: _size(row[key]))
         pivot = next((key for key in pivots if not _size(row[key]) or can_divide(row[key])), None)
@@ -75,9 +75,7 @@ def _linked(target: Vector, rows: list[Vector]) -> list[int]:
     return sorted(chosen)
 
 
-def _reduced(
-    row: dict[Any, Polynomial], echelon: list[tuple[Monomial, dict[Any, Polynomial]]]
-) -> dict[sp.Expr, Polynomial]:
+def _reduced(row: Row, echelon: list[tuple[Monomial, Row]]) -> Row:
     for pivot, other in echelon:
         if pivot in row:
             factor = poly.scaled(row[pivot], -1)

@@ -12,14 +12,10 @@ from .binder import argument, arguments_from
 class MeasureSpace(Basic):
     """A set with a sigma-finite measure."""
 
-    is_counting = False
+    is_counting = is_finite_set = False
 
     def __new__(cls, *arguments: object) -> "MeasureSpace":
         return super().__new__(cls, *(sympify(argument, strict=True) for argument in arguments))
-
-    @property
-    def is_finite_set(self) -> bool:
-        return False
 
 
 class Space(MeasureSpace):
@@ -50,18 +46,14 @@ class Steps(_Bounded):
     is_counting = True
 
     @property
-    def is_finite_set(self) -> bool:
+    def is_finite_set(self) -> bool:  # type: ignore[override]
         return not Tuple(*self.args).has(S.Infinity, S.NegativeInfinity)
 
 
 class Points(MeasureSpace):
     """Finitely many distinct values with counting measure."""
 
-    is_counting = True
-
-    @property
-    def is_finite_set(self) -> bool:
-        return True
+    is_counting = is_finite_set = True
 
 
 class Euclidean(MeasureSpace):

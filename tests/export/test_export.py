@@ -9,8 +9,8 @@ import sympy as sp
 
 from mkc_symbolic import InputError
 from mkc_symbolic.bounded import in_place
-from mkc_symbolic.densities import Power
 from mkc_symbolic.export import lambdify, source
+from mkc_symbolic.supports import Power
 from mkc_symbolic.symbols import Replaced
 from tests.objectives.exported import in_double_precision
 from tests.objectives.hand_specs import (

@@ -9,10 +9,10 @@ from scipy import optimize, special, stats
 
 from mkc_symbolic import InputError
 from mkc_symbolic.bounded import in_place
-from mkc_symbolic.densities import Circle, Power
 from mkc_symbolic.errors import TimeLimit
 from mkc_symbolic.fitting import fit
 from mkc_symbolic.fitting.result import FitWarning
+from mkc_symbolic.supports import Circle, Power
 from tests.objectives.hand_specs import (
     COUNTS,
     LINE,

@@ -8,8 +8,8 @@ import pytest
 import sympy as sp
 
 from mkc_symbolic import InputError
-from mkc_symbolic.densities import Power
 from mkc_symbolic.fitting import fit
+from mkc_symbolic.supports import Power
 from tests.objectives.hand_specs import LINE, a, b, d, i, mu, spec, x
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -1,5 +1,6 @@
 """Each identity is changed in four ways. A mutant that is false in the claim's own instance must not be proved."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -85,10 +86,10 @@ def test_no_false_mutant_is_proved(lemma, model, here):
         if mutant := [one for one in candidates[:6] if is_false(meaning, one)][:1]:
             tried += 1
             with pytest.raises(ProofError):
-                lemma.restate(*mutant).prove()
+                replace(lemma, statement=mutant[0]).prove()
     if not tried:  # both sides are 0 in this instance, and so are those of its mutants
         with pytest.raises(ProofError):
-            lemma.restate(off_by_one(statement)).prove()
+            replace(lemma, statement=off_by_one(statement)).prove()
 
 
 def off_by_one(statement):
