@@ -1,7 +1,7 @@
 """Closed forms of held integrals, case by case where the parameters decide the way."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -15,7 +15,7 @@ from ..cases import Fork
 from ..context import Context
 from .cases import joined
 from .questions import NoClosedForm
-from .replay import Answer, concluded
+from .replay import Answer
 from .search import IntegralSearch
 from .values import is_finite, tidied
 
@@ -75,7 +75,7 @@ def _derived(integral: Any, context: Context, depth: int = 0) -> Answer:
     if not is_finite(raw.value):
         raise NoClosedForm
     value = tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))
-    return Answer(integral, value, raw.conditions, context, lambda it: concluded(it, raw.theorem))
+    return replace(raw, value=value)
 
 
 def compact(expr: Any, facts: Iterable[Any] = ()) -> Any:

@@ -80,7 +80,9 @@ def equal(left: Any, right: Any, facts: Sequence[Any], rewrites: Sequence[Theore
         return kernel.algebra(Eq(left, right), rewrites=rewrites)
     except ProofError:
         middle = left.xreplace(dict(rewrite.conclusion.args for rewrite in rewrites))
-        return kernel.algebra(Eq(left, right), [(1, shown(Eq(middle, right), facts))], rewrites)
+        if (same := signs.identity(Eq(middle, right), facts)) is None:
+            raise
+        return kernel.algebra(Eq(left, right), [(1, same)], rewrites)
 
 
 def with_values(theorem: Theorem, known: Sequence[Theorem]) -> Theorem:

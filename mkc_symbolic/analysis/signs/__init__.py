@@ -10,12 +10,13 @@ from sympy.core.relational import Relational
 from ...kernel import Theorem
 from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
-from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, free, unfold
+from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, Proposition, free, unfold
 from ..relations import as_sign_fact, gap_of
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
 from .points import is_real_number, truth_at, value_at
+from .pointwise import by_normal_form
 from .prover import FULL_EFFORT, Prover, context_of, within_budget
 from .witness import PointSearch
 from .zeros import is_admitted
@@ -25,6 +26,7 @@ __all__ = [
     "FULL_EFFORT",
     "convergence",
     "counterexample",
+    "identity",
     "limit",
     "limit_theorem",
     "open_questions",
@@ -45,6 +47,12 @@ def prove(goal: Any, facts: Iterable[Any] = (), effort: int = FULL_EFFORT) -> Th
     """A theorem for the goal whose hypotheses are among the facts. Effort 0 or 1 tries only what is quick."""
     context, goal = context_of(facts), unfold(goal)
     return within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
+
+
+def identity(goal: Eq, facts: Iterable[Proposition] = ()) -> Theorem | None:
+    """An equation that is expected to hold, so that it is not tried at points first. Side conditions may stay open."""
+    prover = context_of(facts)
+    return within_budget(lambda: next(by_normal_form(prover, goal, 0), None)) or prove(goal, facts, 2)
 
 
 def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:

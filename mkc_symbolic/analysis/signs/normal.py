@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -12,13 +13,14 @@ from ...kernel import Theorem
 from ...kernel import polynomials as poly
 from ...kernel.concrete import identities
 from ...kernel.expansion import Expansion, generator_term, to_term
-from ...terms import Binder, NonNegative, Positive
+from ...terms import Binder, Eq, NonNegative, Positive
 from .zeros import is_tame
 
 if TYPE_CHECKING:
     from .prover import Prover
 
 _LONGEST_RECURRENCE = 24
+_SYMMETRIC = sp.erf, sp.atan, sp.sin, sp.cos
 _ORDER_SLOT = {sp.gamma: 0, sp.polygamma: 1, sp.uppergamma: 0, sp.besseli: 0, sp.besselk: 0}
 
 
@@ -40,7 +42,7 @@ class Normal:
         self._using: list[tuple[Any, Theorem]] = []
         self._tried: set[Any] = set()
         terms = [term]
-        for step in self._define, self._duplicate, self._lower, self._define:
+        for step in self._define, self._duplicate, self._lower, self._define, self._reflect:
             while new := self._adopt(step([f for one in terms for f in functions_in(one) if f not in self._rewrites])):
                 terms += new
         if not all(map(is_tame, terms)):
@@ -71,6 +73,14 @@ class Normal:
                         yield identities.absolute(f, way < 0)
             elif type(f) in (sp.sin, sp.cos) and len(waves) > 1 and (part := _part_of_angle(f.args[0], waves)):
                 yield identities.addition(f, part)
+
+    def _reflect(self, functions: list[sp.Expr]) -> Iterator[Theorem]:
+        """Of an odd or even function at opposite arguments, one by the other. sympy sees only a leading sign."""
+        for f, g in combinations(sp.ordered({f for f in functions if type(f) in _SYMMETRIC}), 2):
+            if f.func is g.func and poly.is_zero(Expansion({}.get)(f.args[0] + g.args[0])):
+                slot = sp.Dummy(real=True)
+                same = kernel.algebra(Eq(g, g.func(slot)), rewrites=[kernel.assume(Eq(slot, g.args[0]))])
+                yield kernel.instantiate(same, {slot: -f.args[0]})
 
     def _duplicate(self, functions: list[Any]) -> Iterator[Theorem]:
         gammas = [f for f in functions if type(f) in (sp.gamma, sp.polygamma) and not f.args[-1].is_Number]
