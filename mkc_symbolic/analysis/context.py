@@ -15,7 +15,7 @@ from ..bounded import within
 from ..errors import TimeLimit
 from ..limits import SIGN_STEPS
 from ..supports import points, size
-from ..terms import In, MeasureSpace, NonNegative, Points, Positive, Proposition, Steps, free, unfold
+from ..terms import In, Int, MeasureSpace, NonNegative, Points, Positive, Proposition, Steps, free, unfold
 from . import signs
 from .relations import SATISFYING, Signs, as_fact
 from .signs.possible import possible_signs
@@ -62,6 +62,13 @@ def member(value: Any, space: Any) -> Any:
     return sp.And(above, below, whole)
 
 
+def held(body: sp.Expr, frames: Iterable[Frame]) -> sp.Expr:
+    """The nested integral, outermost frame first."""
+    for var, space in reversed(list(frames)):
+        body = Int(body, var, space)
+    return body
+
+
 def conjuncts(condition: Any) -> tuple[Any, ...]:
     return () if condition is sp.true else tuple(sp.ordered(sp.And.make_args(condition)))
 
@@ -101,7 +108,7 @@ class Context:
     conditions: tuple[Boolean, ...] = ()
     stated: tuple[Proposition, ...] = ()
     effort: int = signs.FULL_EFFORT
-    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    _known: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(facts: Iterable[Proposition]) -> "Context":
@@ -199,6 +206,10 @@ class Context:
         return self.signs(term) == {1}
 
     def is_nonnegative(self, term: sp.Expr) -> bool:
+        if ("signs", term) not in self._known and sp.S(term).has(sp.sin, sp.cos):
+            with suppress(TimeLimit):  # it can take long to find that a wave is not positive as well
+                if within(SIGN_STEPS, signs.prove, NonNegative(term), self.facts(term), 1):
+                    return True
         return self.signs(term) in ({1}, {0}, {0, 1})
 
     def _signs_at_states(self, term: sp.Expr) -> Signs | None:

@@ -1,7 +1,7 @@
 """Integrals and sums over supports: cut at the branches, then closed, found infinite, or held."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
@@ -17,11 +17,12 @@ from ..terms import Coord, Euclidean, In, Int, MeasureSpace, Points, Positive, f
 from . import integrals, signs
 from .abstract import has_undefined, is_whole_mass
 from .cases import Undecided, by_cases, whether, whether_zero
-from .context import Context, Frame
+from .context import Context, Frame, held
 from .forms.compaction import compact
+from .forms.shortest import spread
 from .integrals import ClosedForm
 from .integrals.gaussians import gaussian_integral, is_candidate
-from .integrals.long_exponents import with_named_exponents
+from .integrals.statable import with_named_exponents
 from .pieces.cutting import cut, first_switch, is_smooth, resolved
 from .pieces.point_masses import sifted
 from .setting import Setting
@@ -61,12 +62,6 @@ def integral(body: Any, supports: Supports) -> Any:
         supports = {point if var == base else var: support for var, support in supports.items()}
     setting = Setting([], dict(supports))
     return setting.outward(held(setting.inward(body), setting.frames(supports)))
-
-
-def held(body: Any, frames: list[Frame]) -> Any:
-    for var, space in reversed(frames):
-        body = Int(body, var, space)
-    return body
 
 
 def integrate(body: sp.Expr, supports: Supports, outer: Supports, where: Boolean, nonnegative: bool = True) -> sp.Expr:
@@ -132,27 +127,17 @@ def independent_groups(terms: list[Any], frames: list[Frame]) -> tuple[list[Any]
 
 
 def _factors(term: Any, variables: set[Any], expand: bool) -> Iterable[Any]:
+    def is_shared(total: sp.Expr, scale: sp.Expr) -> bool:
+        """Whether a constant is to be multiplied into a bracket, which may hold the terms of several groups."""
+        return variables.isdisjoint(free(scale)) and len(free(total) & variables) > (len(free(total)) <= 2)
+
     for factor in sp.Mul.make_args(term):
         if isinstance(factor, sp.exp) and not variables.isdisjoint(free(factor)):
             exponent = factor.args[0]
             if expand or exponent.is_Add or len(free(exponent)) > _FEW_POINTS:
-                yield from (sp.exp(part, evaluate=False) for part in _summands(exponent, variables))
+                yield from (sp.exp(part, evaluate=False) for part in spread(exponent, is_shared))
                 continue
         yield factor
-
-
-def _summands(term: Any, variables: set[Any]) -> list[Any]:
-    """The terms of a sum, with constants multiplied into the brackets."""
-    if term.is_Add:
-        return [summand for part in term.args for summand in _summands(part, variables)]
-    constant, rest = term.as_independent(*(variables & free(term)), as_Add=False)
-    if rest.is_Add and len(free(rest)) > 2:
-        return [constant * summand for summand in _summands(rest, variables)]
-    return (
-        [constant * s for s in _summands(rest, variables)]
-        if rest.is_Add and len(free(rest) & variables) > 1
-        else [term]
-    )
 
 
 def _joined(factors: Iterable[Any]) -> Any:
@@ -298,10 +283,8 @@ def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, conte
 
 def _closed_form(body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> ClosedForm | None:
     body, bounds, values = with_named_exponents(body)
-    if (found := integrals.closed_form(Int(body, var, space), context.given(*bounds))) is None:
-        return None
-    conditions = tuple(one.xreplace(values) for one in found.conditions)
-    return replace(found, value=found.value.xreplace(values), conditions=conditions)
+    found = integrals.closed_form(Int(body, var, space), context.given(*bounds))
+    return found and found.at(values)
 
 
 def _infinite(body: Any, var: Any, space: Any, context: Context, bounded_below: bool) -> Any:

@@ -11,6 +11,7 @@ from ..terms import Between, In, Points, Proposition, Steps, free
 from .context import Context
 from .relations import as_relation
 from .setting import Setting
+from .signs.points import allows
 
 _PLAIN = [sp.Rational(n) for n in ("1/2", "2", "-1", "1", "0", "-1/2", "3", "1/10", "-3", "10", "1/100", "100", "-100")]
 _GENERIC = [sp.Rational(n) for n in ("3/7", "11/7", "-5/11", "29/13", "2/13", "-17/7", "71/11", "3", "2", "5")]
@@ -24,13 +25,12 @@ def sample_points(
     ranges = {fact.term: fact.space for fact in facts if isinstance(fact, In) and fact.term.is_Symbol}
     symbols = sorted(frozenset().union(*map(free, (*terms, *facts))) - ranges.keys(), key=sp.default_sort_key)
     conditions = [as_relation(fact) for fact in facts if not isinstance(fact, In)]
-    random, seen = Random(0), []
+    random, seen, pool = Random(0), [], _GENERIC if generic else _PLAIN
+    allowed = {symbol: [value for value in pool if allows(symbol, value)] for symbol in symbols}
     for turn in range(count * _TRIES + 100):
         point: dict[Any, Any] = {}
         for symbol in (*symbols, *ranges):
-            options = (
-                _within(ranges[symbol].xreplace(point), generic) if symbol in ranges else _allowed(symbol, generic)
-            )
+            options = _within(ranges[symbol].xreplace(point), pool) if symbol in ranges else allowed[symbol]
             if not options:
                 break
             point[symbol] = options[turn % len(options)] if turn <= count else random.choice(options)
@@ -49,20 +49,12 @@ def _holds(condition: Any, point: dict[Any, Any]) -> bool:
         return False
 
 
-def _allowed(symbol: Any, generic: bool) -> list[Any]:
-    known = symbol.assumptions0.items()
-    values = _GENERIC if generic else _PLAIN
-    return [value for value in values if all(getattr(value, f"is_{name}") == truth for name, truth in known)]
-
-
-def _within(space: Any, generic: bool) -> list[Any]:
+def _within(space: Any, pool: list[sp.Expr]) -> list[Any]:
     if isinstance(space, Points):
         return list(space.args)
     if not isinstance(space, Between | Steps) or free(space) or not (space.lo <= space.hi):
         return []
-    offsets = (
-        [sp.Integer(n) for n in (0, 1, 2, 3, 4, 5, 10, 37)] if space.is_counting else _GENERIC if generic else _PLAIN
-    )
+    offsets = [sp.Integer(n) for n in (0, 1, 2, 3, 4, 5, 10, 37)] if space.is_counting else pool
     if space.lo.is_infinite and space.hi.is_infinite:
         return [*offsets, *(-offset for offset in offsets)]
     if space.is_counting:

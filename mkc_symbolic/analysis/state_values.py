@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..errors import Inconclusive
 from ..supports.tables import value_at
-from .positivity import evidently_nonnegative
+from .signs.outline import evidently_nonnegative
 
 Array = NDArray[Any]
 Sign = Callable[[sp.Expr], float]  # -1, 0 or 1, and NaN for what is not a real number

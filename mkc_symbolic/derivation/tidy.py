@@ -9,10 +9,9 @@ from typing import Any
 
 import sympy as sp
 
-from ..analysis.context import Context, cases, guarded
+from ..analysis.context import Context, cases, guarded, held
 from ..analysis.forms.logarithms import Logarithms
 from ..analysis.forms.shortest import factored, grouped, length, multiplied_out, neat, scaled, split, spread
-from ..analysis.pieces.branches import held
 from ..analysis.twins import Twins
 from ..errors import Inconclusive
 from ..limits import MAX_WRITTEN_OUT
@@ -94,17 +93,17 @@ class Tidier:
         for varying, coefficient in moments.items():
             if (total := self._written_out(varying, binders)) is not None:
                 (written if self.twins.depends(varying) else done).append(scaled(coefficient, total))
-            elif (total := closed(held(varying, binders), self.region, self.journal)).has(Int):
+            elif (total := closed(held(varying, binders.items()), self.region, self.journal)).has(Int):
                 left.append((coefficient, varying))
             else:
                 done.append(coefficient * total)
-        kept = left[0][0] * held(left[0][1], binders) if len(left) == 1 else 0
+        kept = left[0][0] * held(left[0][1], binders.items()) if len(left) == 1 else 0
         if len(left) > 1:  # apart, the integrals might not converge
-            kept = held(sp.Add(*(coefficient * varying for coefficient, varying in left)), binders)
+            kept = held(sp.Add(*(coefficient * varying for coefficient, varying in left)), binders.items())
         if len(moments) > len(left):
             self.journal.unchecked(
                 "take the sum or integral term by term",
-                Eq(held(inside, binders), sp.Add(*done, *written, kept)),
+                Eq(held(inside, binders.items()), sp.Add(*done, *written, kept)),
                 where=self.guard,
             )
         return sp.Add(*done), sp.Add(*written, kept)

@@ -11,8 +11,9 @@ from ..analysis.context import Context
 from ..analysis.pieces.cutting import is_smooth
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.pieces.zeros import vanishes
-from ..analysis.positivity import evidently_nonnegative, negative_at, opaque_parts, proved_nonnegative
+from ..analysis.positivity import negative_at, opaque_parts, proved_nonnegative
 from ..analysis.setting import Setting
+from ..analysis.signs.outline import evidently_nonnegative
 from ..bounded import within
 from ..densities import Density, Kernel
 from ..densities.expectations import normalised

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from ..analysis.context import typed
-from ..analysis.pieces.branches import held
+from ..analysis.context import held, typed
 from ..densities import Density, trials
 from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, inherited, require_density
@@ -119,7 +118,7 @@ class _Loss(MapRule, FixedLength):
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         noise, _, spaces = _noise_of(self.operator, work)
         weight = work.inward(self.operator.weight)
-        return weight * at(outputs) + (1 - weight) * held(noise * at(spaces), spaces)
+        return weight * at(outputs) + (1 - weight) * held(noise * at(spaces), spaces.items())
 
 
 def _noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:

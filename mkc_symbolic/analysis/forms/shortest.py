@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -44,6 +45,7 @@ def scaled(weight: Any, total: Any) -> Any:
     return total if weight == 1 else sp.Add(*(weight * term for term in sp.Add.make_args(total)))
 
 
+@lru_cache(maxsize=1 << 14)
 def length(term: Any) -> int:
     """The number of nodes, which is a quick measure of how long a formula reads."""
     return 1 + sum(map(length, term.args))

@@ -167,6 +167,11 @@ def rational(piece: Piece) -> Answer | None:
     return None if piece.rates else _with_logarithms(piece.integral.body, piece)
 
 
+def between_parameters(piece: Piece) -> Answer | None:
+    """A primitive serves wherever the ends lie, but a substitution would fork on the sign of each."""
+    return rational(piece) if free(piece.space) and not piece.space.has(oo, -oo) else None
+
+
 def multiplied_out(piece: Piece) -> Answer | None:
     """Products of waves as sums of waves, and natural powers of sums multiplied out."""
     waves = {base: n for base, n in piece.powers.items() if type(base) in (sp.cos, sp.sin) and is_natural(n)}

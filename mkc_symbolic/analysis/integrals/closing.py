@@ -1,7 +1,9 @@
 """Closed forms of held integrals, case by case where the parameters decide the way."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -11,12 +13,15 @@ from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
 from ...limits import INTEGRAL_QUESTIONS, LONG_STEPS, SEARCH_STEPS
 from ...terms import Binder, In, Int, Named, Proposition, free, fresh, unfold
-from ..cases import Fork
+from ..cases import Fork, Undecided, Values
 from ..context import Context
+from ..pieces.cutting import cut
+from ..signs.zeros import is_admitted
 from .cases import joined
 from .questions import NoClosedForm
 from .replay import Answer
 from .search import IntegralSearch
+from .statable import statable
 from .values import is_finite, tidied
 
 _EFFORT = 2  # the methods ask for many signs, and fork on one that is not found soon
@@ -26,18 +31,16 @@ _EFFORT = 2  # the methods ask for many signs, and fork on one that is not found
 class ClosedForm:
     """Wherever the facts and ``conditions`` hold, the integral converges to ``value``.
 
-    The conditions suffice. Where one fails the integral usually diverges, but that is not claimed. ``theorems`` has the
-    kernel's proof of the value, or one for each case of the parameters if the kernel cannot state them together.
+    The conditions suffice. Where one fails the integral usually diverges, but that is not claimed. ``theorem`` states
+    integral = value. It is None where the kernel cannot say that, and has proved each case or piece of it instead.
     """
 
     value: sp.Expr
     conditions: tuple[Proposition, ...]
-    theorems: tuple[Theorem, ...] = field(repr=False, compare=False)
+    theorem: Theorem | None = field(default=None, repr=False, compare=False)
 
-    @property
-    def theorem(self) -> Theorem | None:
-        """The proof of integral = value from the facts and the conditions, unless it goes by cases."""
-        return self.theorems[0] if len(self.theorems) == 1 else None
+    def at(self, values: Values) -> "ClosedForm":
+        return ClosedForm(self.value.xreplace(values), tuple(one.xreplace(values) for one in self.conditions))
 
 
 def closed_form(integral: Int, facts: Iterable[Proposition] = (), steps: int = SEARCH_STEPS) -> ClosedForm | None:
@@ -47,35 +50,57 @@ def closed_form(integral: Int, facts: Iterable[Proposition] = (), steps: int = S
 
 @remembered
 def _closed_form(integral: Int, facts: tuple[Proposition, ...], steps: float) -> ClosedForm | None:
-    if integral.has(sp.Float, sp.I, sp.nan, sp.zoo, sp.hyper, sp.meijerg):
-        return None
-    try:
-        found = within(steps, _derived, integral, Context(effort=_EFFORT).given(*facts))
-        return ClosedForm(found.value, tuple(sorted(found.conditions, key=str)), within(LONG_STEPS, _replayed, found))
-    except (NoClosedForm, ProofError, TimeLimit):
-        return None
+    context = Context(effort=_EFFORT).given(*facts)
+    with suppress(NoClosedForm, TimeLimit, Fork, Undecided):
+        if not is_admitted(integral):
+            return _in_pieces(integral, context, steps)
+        for is_tidy in True, False:  # tidying knows identities that the kernel does not
+            found = within(steps, _derived, integral, context, is_tidy)
+            with suppress(ProofError, TimeLimit):
+                theorem = within(SEARCH_STEPS, _replayed, found)
+                return ClosedForm(found.value, tuple(sorted(found.conditions, key=str)), theorem)
+    return None
 
 
-def _replayed(found: Answer) -> tuple[Theorem, ...]:
+def _in_pieces(integral: Int, context: Context, steps: float) -> ClosedForm | None:
+    """Of an integral that the kernel can state only once it is reworded, and cut at its branches."""
+    if integral.has(sp.Float, sp.I, sp.nan, sp.zoo):
+        return None
+    plain, names = statable(integral, context)
+    facts = tuple(fact.xreplace(names) for fact in context)
+    var = fresh(plain.var.name, free(plain).union(*map(free, facts)))
+    parts = []
+    for space, body in within(steps, cut, plain.at(var), var, plain.space, Context.of(facts)):
+        if not (is_admitted(piece := Int(body, var, space)) and (found := _closed_form(piece, facts, steps))):
+            return None
+        parts.append(found)
+    conditions = dict.fromkeys(one for part in parts for one in part.conditions)
+    whole = ClosedForm(sp.Add(*(part.value for part in parts)), tuple(conditions))
+    return whole.at({name: term for term, name in names.items()})
+
+
+def _replayed(found: Answer) -> Theorem | None:
+    """None if only its cases are proved, and ProofError if not even those."""
     try:
-        return (found.theorem,)
+        return found.theorem
     except ProofError:
         if not found.cases:
             raise
-    return found.theorems
+    for _, case in found.cases:
+        _replayed(case)
+    return None
 
 
-def _derived(integral: Any, context: Context, depth: int = 0) -> Answer:
+def _derived(integral: Int, context: Context, is_tidy: bool, depth: int = 0) -> Answer:
     try:
-        raw = IntegralSearch(context, _derived)(integral)
+        raw = IntegralSearch(context, partial(_derived, is_tidy=is_tidy))(integral)
     except Fork as question:
         if depth >= INTEGRAL_QUESTIONS or not free(question.term):
             raise NoClosedForm from None
-        return joined(integral, context, question, lambda one, known: _derived(one, known, depth + 1))
+        return joined(integral, context, question, partial(_derived, is_tidy=is_tidy, depth=depth + 1))
     if not is_finite(raw.value):
         raise NoClosedForm
-    value = tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))
-    return replace(raw, value=value)
+    return replace(raw, value=tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))) if is_tidy else raw
 
 
 def compact(expr: Any, facts: Iterable[Any] = ()) -> Any:
@@ -88,7 +113,7 @@ def close(expr: Any, facts: Iterable[Any] = ()) -> Any:
     known = tuple(facts)
     closed = _close(sp.S(expr), known)
     is_one_value = closed == expr or isinstance(expr, Int) or not isinstance(closed, sp.Expr)
-    return closed if is_one_value else tidied(closed, Context(effort=_EFFORT).given(*known))
+    return closed if is_one_value else compact(closed, known)
 
 
 def _close(expr: Any, facts: tuple[Any, ...]) -> Any:

@@ -8,13 +8,14 @@ from typing import Any
 
 import sympy as sp
 from sympy import exp, gamma, log
-from sympy.logic.boolalg import BooleanAtom
 
+from ...kernel.concrete.identities import DEFINITIONS, duplication
 from ...terms import Delta, In, free
 from .. import signs
 from ..cases import Fork
 from ..context import Context
 from ..signs.possible import normal
+from ..switches import branch, switch_term
 from .products import ONE, Product, Sum, as_term, is_natural, times, total
 from .questions import NoClosedForm, is_zero, which_side, which_sign
 
@@ -23,21 +24,7 @@ KEPT_POWER = 5  # from here on, a power of a linear factor is multiplied out onl
 
 Factored = tuple[Any, Product]
 
-DEFINITIONS: dict[Any, Any] = {
-    sp.factorial: lambda z: gamma(z + 1),
-    sp.binomial: lambda n, k: gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1)),
-    sp.beta: lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
-    sp.RisingFactorial: lambda z, n: gamma(z + n) / gamma(z),
-    sp.FallingFactorial: lambda z, n: gamma(z + 1) / gamma(z - n + 1),
-    sp.loggamma: lambda z: log(gamma(z)),
-    sp.erfc: lambda z: 1 - sp.erf(z),
-    sp.tan: lambda z: sp.sin(z) / sp.cos(z),
-    sp.sinh: lambda z: (exp(z) - exp(-z)) / 2,
-    sp.cosh: lambda z: (exp(z) + exp(-z)) / 2,
-    sp.tanh: lambda z: 1 - 2 / (exp(2 * z) + 1),
-    sp.sech: lambda z: 2 / (exp(z) + exp(-z)),
-}
-_GAMMA_RATIOS = sp.binomial, sp.RisingFactorial, sp.FallingFactorial
+_DEFINED = DEFINITIONS.keys() - {sp.lowergamma, sp.asinh}  # these two are no simpler when written out
 
 
 class Cut(Exception):
@@ -91,7 +78,7 @@ class Expander:
     def _product(self, factors: tuple[Any, ...]) -> Sum:
         soft, hard, parts = [], [], []
         # A zero factor must be met first: it absorbs a logarithm that has no value.
-        for factor in sorted(factors, key=lambda one: (not isinstance(one, sp.Piecewise), one.has(log))):
+        for factor in sorted(factors, key=lambda one: one.has(log)):
             base, power = factor.args if factor.is_Pow else (factor, sp.S.One)
             if self.x in free(base) and is_natural(power) and type(base) not in (exp, sp.Abs):
                 soft.append((base, power, self(base)))
@@ -312,45 +299,17 @@ class Expander:
     def sign(self, term: Any) -> int:
         return which_sign(self.factored(term)[0], self.context)
 
-    def _resolved(self, term: Any) -> Any:
+    def _resolved(self, term: sp.Expr) -> sp.Expr | None:
         """What a function that is defined by cases, or by other functions, is on the range."""
-        if type(term) in DEFINITIONS:
-            first = term.args[0] + int(type(term) is not sp.RisingFactorial)
-            if type(term) in _GAMMA_RATIOS and not self._is_above_zero(first):
+        if type(term) in _DEFINED:
+            if type(term) is sp.binomial and not self._is_above_zero(term.args[0] + 1):
                 raise NoClosedForm
             return DEFINITIONS[type(term)](*term.args)
         if type(term) in (sp.cos, sp.sin) and any(self.x in free(angle) for angle in term.atoms(sp.atan)):
             return plain if (plain := sp.expand_trig(term)) != term else None
         if type(term) is gamma and self.space.is_counting and abs((line(term.args[0], self.x) or [0])[0]) == 2:
-            z = term.args[0]
-            return 2 ** (z - 1) * gamma(z / 2) * gamma((z + 1) / 2) / sp.sqrt(sp.pi)
-        if isinstance(term, sp.Piecewise):
-            for piece, condition in term.args:
-                if self._holds(condition):
-                    return piece
-            raise NoClosedForm
-        if isinstance(term, sp.Max | sp.Min):
-            first, rest = term.args[0], term.func(*term.args[1:])
-            return first if (self.sign(first - rest) > 0) == isinstance(term, sp.Max) else rest
-        if isinstance(term, sp.KroneckerDelta | Delta):
-            return sp.Integer(self.sign(term.args[0] - term.args[1]) == 0)
-        if isinstance(term, sp.sign | sp.Heaviside):
-            return term.func(self.sign(term.args[0]), *term.args[1:])
-        return None
-
-    def _holds(self, condition: Any) -> bool:
-        if isinstance(condition, BooleanAtom):
-            return bool(condition)
-        if isinstance(condition, sp.And | sp.Or):
-            return (all if isinstance(condition, sp.And) else any)(map(self._holds, condition.args))
-        if isinstance(condition, sp.Not | sp.ITE | sp.Xor):
-            return bool(condition.func(*map(self._holds, condition.args)))
-        if not condition.is_Relational:
-            raise NoClosedForm
-        gap = condition.lhs - condition.rhs
-        if gap.has(sp.oo, -sp.oo):
-            return bool(condition.func(sp.sign(gap.as_coeff_Add()[0]), 0))
-        return bool(condition.func(self.sign(gap), 0))
+            return duplication(term).conclusion.rhs
+        return branch(term, self.sign(switch_term(term))) if isinstance(term, Delta) else None
 
 
 def _factor_list(polynomial: Any, x: Any) -> tuple[Any, list[tuple[list[Any], int]]]:

@@ -1,6 +1,6 @@
 """A value found for an integral, with the means to prove it. Nothing is proved until that is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from ... import kernel
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import defining, identities, ranges
-from ...terms import Eq, In, Int, Integrable, Steps, free
+from ...terms import Eq, In, Int, Integrable, Proposition, Steps, free
 from .. import signs
 from ..cases import Values
 from ..context import Context
@@ -45,11 +45,6 @@ class Answer:
             raise ProofError(f"{theorem.conclusion} is not the value of {self.integral}")
         return settled(theorem, self.facts)
 
-    @property
-    def theorems(self) -> tuple[Theorem, ...]:
-        """One for each case."""
-        return tuple(one for _, case in self.cases for one in case.theorems) or (self.theorem,)
-
 
 def restated(answer: Answer, value: sp.Expr) -> Answer:
     """The answer with its value in an equal form, which is proved in each of its cases."""
@@ -59,7 +54,7 @@ def restated(answer: Answer, value: sp.Expr) -> Answer:
     return replace(answer, value=value, cases=cases)
 
 
-def settled(theorem: Theorem, facts: Sequence[Any]) -> Theorem:
+def settled(theorem: Theorem, facts: Iterable[Proposition]) -> Theorem:
     found = signs.settle(theorem, facts)
     if found is None:
         unshown = (one for one in theorem.hypotheses if one not in facts and not signs.prove(one, facts))
@@ -67,7 +62,7 @@ def settled(theorem: Theorem, facts: Sequence[Any]) -> Theorem:
     return found
 
 
-def shown(goal: Any, facts: Sequence[Any]) -> Theorem:
+def shown(goal: Proposition, facts: Iterable[Proposition]) -> Theorem:
     theorem = signs.prove(goal, facts)
     if theorem is None:
         raise ProofError(f"cannot show {goal}")

@@ -36,6 +36,7 @@ _ON_INTERVALS = (
     substitutions.out_of_logarithms,
     substitutions.to_beta,
     antiderivatives.elementary,
+    antiderivatives.between_parameters,
     substitutions.out_of_powers,
     substitutions.to_gamma,
     antiderivatives.rational,

@@ -8,8 +8,9 @@ import sympy as sp
 from sympy import gamma, oo
 
 from ... import kernel
+from ...errors import ProofError
 from ...kernel.concrete import ranges
-from ...terms import Delta, Int, Points, Steps
+from ...terms import Int, Points, Steps
 from ..context import Context
 from ..signs.possible import normal
 from .integrand import line
@@ -32,24 +33,12 @@ def is_short(space: Any) -> bool:
     return isinstance(space, Steps) and space.lo.is_Integer and space.hi.is_Integer and bool(_length(space) <= SHORT)
 
 
-def _value_at(term: Any, values: dict[Any, Any]) -> Any:
-    """The term at a point, where a zero factor absorbs a logarithm that has no value."""
-    value = term.xreplace(values)
-    if not value.has(sp.nan, sp.zoo):
-        return value.replace(Delta, sp.KroneckerDelta) if value.has(Delta) else value
-    if term.is_Mul and any(_value_at(factor, values) == 0 for factor in term.args if not factor.has(sp.log)):
-        finite = (_value_at(factor, values) for factor in term.args if not factor.has(sp.log))
-        return sp.Mul(*finite)
-    return term.func(*(_value_at(part, values) for part in term.args)) if term.is_Add or term.is_Mul else value
-
-
-def written_out(integral: Any, context: Context) -> Answer:
-    space = integral.space
-    points = space.args if isinstance(space, Points) else map(sp.Integer, range(space.lo, space.hi + 1))
-    value = sp.Add(*(_value_at(integral.body, {integral.var: point}) for point in points))
-    if value.has(sp.nan, sp.zoo):
-        raise NoClosedForm
-    return by_rule(integral, value, context, lambda: kernel.write_out(integral))
+def written_out(integral: Int, context: Context) -> Answer:
+    try:
+        step = kernel.write_out(integral)
+    except ProofError:
+        raise NoClosedForm from None
+    return by_rule(integral, step.conclusion.rhs, context, lambda: step)
 
 
 def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Callable[[Any], Answer]) -> Answer:

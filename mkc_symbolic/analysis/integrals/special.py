@@ -3,18 +3,16 @@
 from typing import Any
 
 import sympy as sp
-from sympy import besseli, besselk, exp, gamma, log, polygamma
+from sympy import besseli, besselk, exp, gamma, polygamma
 
+from ...kernel.concrete.identities import DEFINITIONS
 from ...terms import Binder
+from ..signs.normal import functions_in
 from ..signs.possible import normal
 
 SHIFT = 12  # the most steps of a recurrence that are taken
 
-_DEFINITIONS: dict[Any, Any] = {
-    sp.factorial: lambda z: gamma(z + 1),
-    sp.beta: lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
-    sp.loggamma: lambda z: log(gamma(z)),
-}
+_DEFINITIONS = {kind: DEFINITIONS[kind] for kind in (sp.factorial, sp.beta, sp.loggamma)}
 _COMPLEMENTS: dict[Any, Any] = {
     sp.erfc: lambda z: 1 - sp.erf(z),
     sp.uppergamma: lambda a, z: gamma(a) - sp.lowergamma(a, z) if a.is_positive else sp.uppergamma(a, z),
@@ -62,16 +60,10 @@ def _half_order(term: Any) -> Any:
     return sp.sqrt(sp.pi / 2) * exp(-z) * series / sp.sqrt(z)
 
 
-def _functions(value: Any) -> set[Any]:
-    if isinstance(value, Binder | sp.Piecewise):
-        return set()
-    return ({value} if value.is_Function else set()).union(*map(_functions, value.args))
-
-
 def in_lowest_terms(value: Any) -> list[Any]:
     """The value with its recurrences applied, and again with each tail written as the whole less its complement."""
     value = _rewritten(value, _plain)
-    met = _functions(value)
+    met = set(functions_in(value))
     arguments = {kind: {term.args[-1] for term in met if type(term) is kind} for kind in (gamma, polygamma)}
     for some in arguments.values():
         some |= {z % 1 for z in some if z.is_Rational and z > 1 and z.q > 1}

@@ -7,8 +7,8 @@ from typing import Any
 import sympy as sp
 
 from ...errors import Inconclusive
-from ...terms import Between, Int, Points, Steps, free
-from ..context import Context, cases, conjuncts, guarded, member
+from ...terms import Between, Points, Steps, free
+from ..context import Context, cases, conjuncts, guarded, held, member
 from ..forms.shortest import split
 
 Listing = Callable[[Any, "Branch"], list[Any] | None]  # the values at which to write out a variable, or None to hold it
@@ -38,13 +38,7 @@ class Branch:
     def total(self, summand: Any) -> Any:
         """The branch's share of the sum, with what is constant taken outside."""
         varying, constant = split(self.weight * summand, lambda factor: free(factor) & self.binders.keys())
-        return constant * held(guarded(sp.And(*self.tests), varying), self.binders)
-
-
-def held(body: Any, binders: dict[Any, Any]) -> Any:
-    for var, space in reversed(binders.items()):
-        body = Int(body, var, space)
-    return body
+        return constant * held(guarded(sp.And(*self.tests), varying), self.binders.items())
 
 
 def branches(weight: Any, binders: dict[Any, Any], region: Context, listing: Listing) -> Iterator[Branch]:

@@ -1,7 +1,5 @@
 """Cut a range where a formula changes branch, also where the place of the cut depends on parameters."""
 
-from collections.abc import Iterator
-from math import lcm
 from typing import Any
 
 import sympy as sp
@@ -14,59 +12,44 @@ from ...terms import Between, Binder, In, Points, Steps, free
 from .. import signs
 from ..cases import Undecided, whether_at_most, whether_positive, whether_zero
 from ..context import Context
+from ..switches import (
+    KINKS,
+    LONGEST_PERIOD,
+    STAIRS,
+    SWITCHES,
+    branch,
+    outer_nodes,
+    period_of,
+    residue_classes,
+    switch_term,
+    switches,
+)
 
 Piece = tuple[Any, Any]  # a space, and the formula on it
-_OF_ONE_ARGUMENT = (sp.Abs, sp.sign, sp.Heaviside)
-_SWITCHES = (sp.Rel, sp.KroneckerDelta, sp.Min, sp.Max, *_OF_ONE_ARGUMENT)
-_STAIRS = (sp.floor, sp.ceiling, sp.Mod, sp.frac)
-_LONGEST_PERIOD = 64
-
-
-def _nodes(term: Any) -> Iterator[Any]:
-    """The parts of a term outside its held integrals, innermost first."""
-    if not isinstance(term, Binder | sp.Sum | sp.Product | sp.Integral):
-        for part in term.args:
-            yield from _nodes(part)
-        yield term
 
 
 def first_switch(term: Any) -> Any:
     """An innermost node that picks a branch, or None."""
-    return next((node for node in _nodes(term) if isinstance(node, _SWITCHES)), None)
+    return next((node for node in switches(term) if not isinstance(node, STAIRS)), None)
 
 
 def is_smooth(term: Any) -> bool:
     """Whether a term is free of branches and jumps, inside its held integrals too."""
-    return not term.has(*_SWITCHES, *_STAIRS, sp.Piecewise, sp.DiracDelta)
-
-
-def selector(switch: Any) -> Any:
-    """The term whose sign picks the branch."""
-    return switch.args[0] if isinstance(switch, _OF_ONE_ARGUMENT) else switch.args[0] - switch.args[1]
-
-
-def _branch(switch: Any, sign: int) -> Any:
-    if isinstance(switch, sp.Abs):
-        return (sign or 1) * switch.args[0]
-    if isinstance(switch, sp.Min | sp.Max):
-        return switch.func(switch.args[(sign > 0) == isinstance(switch, sp.Min)], *switch.args[2:])
-    if isinstance(switch, _OF_ONE_ARGUMENT):
-        return switch.func(sign, *switch.args[1:])
-    return switch.func(sp.Integer(sign), sp.S.Zero)
+    return not term.has(*SWITCHES, *STAIRS, sp.Piecewise, sp.DiracDelta)
 
 
 def _taking(term: Any, switch: Any, sign: int) -> Any:
-    return term.xreplace({switch: _branch(switch, sign)})
+    return term.xreplace({switch: branch(switch, sign)})
 
 
 def _decided(term: Any, switch: Any, context: Context) -> Any:
     """The term with one switch resolved, asking no more than tells its branches apart."""
-    gap = selector(switch)
-    below, at, above = (_branch(switch, sign) for sign in (-1, 0, 1))
+    gap = switch_term(switch)
+    below, at, above = (branch(switch, sign) for sign in (-1, 0, 1))
     if below == above:
         return _taking(term, switch, 0 if whether_zero(gap, context) else 1)
     if at == above:
-        tie_matters = not isinstance(switch, sp.Abs | sp.Min | sp.Max)
+        tie_matters = not isinstance(switch, KINKS)
         return _taking(term, switch, 1 if whether_at_most(sp.S.Zero, gap, context, tie_matters) else -1)
     if whether_positive(gap, context):
         return _taking(term, switch, 1)
@@ -87,13 +70,14 @@ def cut(term: Any, var: Any, space: Any, context: Context) -> list[Piece]:
     """
     if isinstance(space, Points) or size(space) == 1:
         return [(Points(point), resolved(value_at(term, {var: point}), context)) for point in points(space)]
-    if isinstance(space, Steps) and (period := _period(term, var)):
-        parts = _residue_classes(term, var, space, period)
-    elif (stair := next((n for n in _nodes(term) if isinstance(n, _STAIRS) and var in free(n)), None)) is not None:
+    if isinstance(space, Steps) and (period := period_of(term, var)):
+        if (parts := residue_classes(term, var, space, period)) is None:
+            raise Undecided(f"the period of {text(term)} could not be used on {text(space)}")
+    elif (stair := next((n for n in outer_nodes(term) if isinstance(n, STAIRS) and var in free(n)), None)) is not None:
         parts = _treads(term, stair, var, space, context)
     elif (switch := first_switch(term)) is None:
         return [(space, term)]
-    elif var not in free(selector(switch)):
+    elif var not in free(switch_term(switch)):
         parts = [(space, _decided(term, switch, context))]
     else:
         parts = _either_side(term, switch, var, space, context)
@@ -112,10 +96,10 @@ def _merged(pieces: list[Piece]) -> list[Piece]:
 
 
 def _either_side(term: Any, switch: Any, var: Any, space: Any, context: Context) -> list[Piece]:
-    gap, inside = selector(switch), context.given(In(var, space))
+    gap, inside = switch_term(switch), context.given(In(var, space))
     if gap.has(Binder, AppliedUndef):
         raise Undecided(f"the sign of {text(gap)} could not be decided")
-    if not space.is_counting and _branch(switch, -1) == _branch(switch, 1):
+    if not space.is_counting and branch(switch, -1) == branch(switch, 1):
         return [(space, _taking(term, switch, 0 if sp.expand(gap) == 0 else 1))]
     slope = gap.diff(var)
     if var not in free(slope):
@@ -125,19 +109,17 @@ def _either_side(term: Any, switch: Any, var: Any, space: Any, context: Context)
         root = sp.expand_mul(-gap.xreplace({var: sp.S.Zero}) / slope)
         sides = [_taking(term, switch, sign) for sign in (-rising, 0, rising)]
         return (_integers_around if space.is_counting else _reals_around)(root, sides, space, context)
-    if (sign := inside.sign(gap)) in ("positive", "negative", "zero"):
-        return [(space, _taking(term, switch, ("negative", "zero", "positive").index(sign) - 1))]
+    if len(possible := inside.signs(gap)) == 1:
+        return [(space, _taking(term, switch, min(possible)))]
     if (factors := _linear_factors(gap, var)) is not None:
         signed = cut(sp.Mul(*(sp.sign(base, evaluate=False) ** power for base, power in factors)), var, space, context)
         return [(part, _taking(term, switch, int(sign))) for part, sign in signed]
-    found = signs.pieces(sp.sign(gap, evaluate=False), var, space, context)
-    if found is None:
-        raise Undecided(f"the sign of {text(gap)} could not be decided on {text(space)}")
+    found = signs.pieces(sp.sign(gap, evaluate=False), var, space, context) or []
     values = [
         sign if isinstance(part, Between) or size(part) != 1 else sp.sign(gap.xreplace({var: points(part)[0]}))
         for part, sign in found
     ]
-    if not all(value.is_Integer for value in values):
+    if not values or not all(value.is_Integer for value in values):
         raise Undecided(f"the sign of {text(gap)} could not be decided on {text(space)}")
     return [(part, _taking(term, switch, int(value))) for (part, _), value in zip(found, values, strict=True)]
 
@@ -180,48 +162,6 @@ def _integers_around(root: Any, sides: list[Any], space: Any, context: Context) 
     return pieces
 
 
-def _period(term: Any, var: Any) -> int | None:
-    """A modulus that settles every remainder, rounding and sign (-1)**k of an integer variable, if there is one."""
-    periods = []
-    for node in _nodes(term):
-        if isinstance(node, _STAIRS):
-            slope = node.args[0].diff(var) / (node.args[1] if isinstance(node, sp.Mod) else 1)
-        elif node.is_Pow and node.base.is_negative:
-            slope = node.exp.diff(var) / 2
-        elif isinstance(node, sp.sin | sp.cos):
-            slope = node.args[0].diff(var) / (2 * sp.pi)
-        else:
-            continue
-        if slope.is_Rational and slope != 0:
-            periods.append(slope.q)
-    return lcm(*periods) if periods and lcm(*periods) <= _LONGEST_PERIOD else None
-
-
-def _residue_classes(term: Any, var: Any, space: Any, period: int) -> list[Piece]:
-    """The variable then counts the periods, which keeps each sum but not the place of a point."""
-    if space.free_symbols:
-        raise Undecided(f"the remainders of the ends of {text(space)} are not known")
-    turn, pieces = sp.Dummy(integer=True), []
-    for rest in range(period):
-        turns = Steps(sp.ceiling((space.lo - rest) / period), sp.floor((space.hi - rest) / period))
-        formula = term.xreplace({var: period * turn + rest}).replace(_is_periodic, _reduced).xreplace({turn: var})
-        if _period(formula, var):
-            raise Undecided(f"the period of {text(term)} could not be used")
-        pieces += [(turns, formula)] if size(turns) != 0 else []
-    return pieces
-
-
-def _is_periodic(node: Any) -> bool:
-    return isinstance(node, (*_STAIRS, sp.sin, sp.cos)) or bool(node.is_Pow and node.base.is_negative)
-
-
-def _reduced(node: Any) -> Any:
-    if node.is_Pow:
-        sign = 1 if node.exp.is_even else -1 if node.exp.is_odd else None
-        return node if sign is None else sign * (-node.base) ** node.exp
-    return node.func(*map(sp.expand, node.args))
-
-
 def _treads(term: Any, stair: Any, var: Any, space: Any, context: Context) -> list[Piece]:
     """Write a rounding that takes few values by the places where it steps."""
     if isinstance(stair, sp.Mod | sp.frac):
@@ -229,7 +169,7 @@ def _treads(term: Any, stair: Any, var: Any, space: Any, context: Context) -> li
         return [(space, term.xreplace({stair: value - modulus * sp.floor(value / modulus, evaluate=False)}))]
     inside = stair.args[0] if isinstance(stair, sp.floor) else -stair.args[0]
     ends = [sp.floor(inside.xreplace({var: end})) for end in space.args]
-    if var in free(inside.diff(var)) or not all(e.is_Integer for e in ends) or max(ends) - min(ends) > _LONGEST_PERIOD:
+    if var in free(inside.diff(var)) or not all(e.is_Integer for e in ends) or max(ends) - min(ends) > LONGEST_PERIOD:
         raise Undecided(f"{text(stair)} has too many steps on {text(space)}")
     steps = [(n, inside < n + 1) for n in range(min(ends), max(ends))]
     floor = sp.Piecewise(*steps, (max(ends), True))

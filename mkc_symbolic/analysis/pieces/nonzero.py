@@ -19,7 +19,7 @@ _STATES_LISTED = 20_000
 _PROBES = 24
 
 
-class _Found(Exception):
+class _NonzeroHere(Exception):
     pass
 
 
@@ -53,14 +53,14 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
                     if isinstance(part, Points)
                     else f"for {var} from {text(part.lo)} to {text(part.hi)}"
                 )
-                raise _Found(" and ".join([place, *cases]), value)
+                raise _NonzeroHere(" and ".join([place, *cases]), value)
         return sp.S.Zero
 
     known = setting.context.inside(*frames[:-1])
     try:
         if frames:
             by_cases(search, sp.Tuple(term, frames[-1][1]), known)
-    except _Found as found:
+    except _NonzeroHere as found:
         return found.args
     except Undecided:
         pass

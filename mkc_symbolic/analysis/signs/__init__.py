@@ -51,8 +51,8 @@ def prove(goal: Any, facts: Iterable[Any] = (), effort: int = FULL_EFFORT) -> Th
 
 def identity(goal: Eq, facts: Iterable[Proposition] = ()) -> Theorem | None:
     """An equation that is expected to hold, so that it is not tried at points first. Side conditions may stay open."""
-    prover = context_of(facts)
-    return within_budget(lambda: next(by_normal_form(prover, goal, 0), None)) or prove(goal, facts, 2)
+    prover, effort = context_of(facts), 2 if goal.has(sp.Abs) else 0
+    return within_budget(lambda: next(by_normal_form(prover, goal, 0), None) or prover.show(goal, effort))
 
 
 def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:

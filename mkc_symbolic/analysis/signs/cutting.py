@@ -4,35 +4,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from ...errors import ProofError
-from ...terms import Between, Binder, Delta, Eq, In, NonNegative, NonZero, Points, Positive, Steps, free, fresh
+from ...terms import Between, Binder, Eq, In, NonNegative, NonZero, Points, Positive, Steps, free, fresh
+from ..relations import gaps
+from ..switches import KINKS, SWITCHES, branch, switch_term, switches
 from .zeros import is_admitted, zeros
 
 if TYPE_CHECKING:
     from .prover import Prover
 
 _MOST_PIECES = 130
-SWITCHES = sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.KroneckerDelta, Delta, Relational, sp.floor, sp.ceiling
-
-
-def switch_term(switch: Any) -> Any:
-    """The term whose sign selects the formula."""
-    one_argument = sp.Abs, sp.sign, sp.Heaviside, sp.floor, sp.ceiling
-    return switch.args[0] if isinstance(switch, one_argument) else switch.args[0] - switch.args[1]
-
-
-def switches(term: Any) -> Iterator[Any]:
-    """The nodes, outside binders and innermost first, whose formula depends on a sign."""
-    if isinstance(term, sp.Piecewise):  # conditions first: a branch may have no value where it is not taken
-        for part in *(pair.cond for pair in term.args), *(pair.expr for pair in term.args):
-            yield from switches(part)
-    elif not isinstance(term, Binder):
-        for part in term.args:
-            yield from switches(part)
-        if isinstance(term, SWITCHES):
-            yield term
 
 
 def resolved(term: Any, context: "Prover") -> Any:
@@ -54,36 +36,23 @@ def resolved(term: Any, context: "Prover") -> Any:
     return _chosen(term, context) if isinstance(term, SWITCHES) else term
 
 
-def _chosen(switch: Any, context: "Prover") -> Any:
+def _chosen(switch: sp.Basic, context: "Prover") -> sp.Basic:
     term = switch_term(switch)
-    if isinstance(switch, Relational) and (shift := term.as_coeff_Add()[0]).is_infinite and not term.has(Binder):
+    if switch.is_Relational and (shift := term.as_coeff_Add()[0]).is_infinite and not term.has(Binder):
         return switch.func(shift, 0)
     if isinstance(switch, sp.floor | sp.ceiling):
         return _whole_part(switch, context)
     if not is_admitted(term):
         return switch
-
-    def is_weakly(way: int) -> bool:
-        return context.holds(NonNegative(way * term), effort=2)
-
-    if isinstance(switch, sp.Abs):
-        return next((way * term for way in (1, -1) if is_weakly(way)), switch)
-    if isinstance(switch, sp.Max | sp.Min):
-        way = next((way for way in (1, -1) if is_weakly(way)), None)
-        beaten = int((way == 1) == isinstance(switch, sp.Max))
-        rest = switch.args[:beaten] + switch.args[beaten + 1 :]
-        return switch if way is None else resolved(switch.func(*rest), context)
-    sign = context.sign(term)
-    if isinstance(switch, Relational) and sign is None:
-        # Without one sign, the two signs that are left may still agree.
-        for signs, goal in ((0, 1), NonNegative(term)), ((0, -1), NonNegative(-term)), ((1, -1), NonZero(term)):
-            if switch.func(signs[0], 0) == switch.func(signs[1], 0) and context.holds(goal, effort=2):
-                return switch.func(signs[0], 0)
-    if sign is None:
-        return switch
-    if isinstance(switch, sp.sign | sp.Heaviside):
-        return switch.func(sign, *switch.args[1:])
-    return switch.func(sign, 0) if isinstance(switch, Relational) else sp.Integer(sign == 0)
+    is_kink = isinstance(switch, KINKS)
+    if not is_kink and (sign := context.sign(term)) is not None:
+        return branch(switch, sign)
+    # Without one sign, the two signs that are left may still agree.
+    for way, other, goal in (1, 0, NonNegative(term)), (-1, 0, NonNegative(-term)), (1, -1, NonZero(term)):
+        is_same = not other if is_kink else branch(switch, way) == branch(switch, other)
+        if is_same and context.holds(goal, effort=2):
+            return resolved(branch(switch, way), context)
+    return switch
 
 
 def _whole_part(switch: Any, context: "Prover") -> Any:
@@ -127,16 +96,12 @@ def _cut(space: Any, terms: list[Any], var: Any, context: "Prover") -> list[Any]
                 return [Between(space.lo, point), Between(point, space.hi)]
             continue
         point = sp.floor(point) if point.is_number else point
-        if context.is_integer(point) and context.holds(*_gaps(point, space), effort=2):
+        if context.is_integer(point) and context.holds(*gaps(In(point, space)), effort=2):
             parts = Steps(space.lo, point - 1), Steps(point, point), Steps(point + 1, space.hi)
             kept = [part for part in parts if not (part.lo - part.hi).is_extended_positive]
             if space not in kept:
                 return kept
     return None
-
-
-def _gaps(point: Any, space: Any) -> list[Any]:
-    return [NonNegative(way * (point - end)) for way, end in ((1, space.lo), (-1, space.hi)) if not end.is_infinite]
 
 
 def parts_between_zeros(terms: list[Any], var: Any, space: Any, context: "Prover") -> list[Any]:

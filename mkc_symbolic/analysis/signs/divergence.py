@@ -8,7 +8,8 @@ from ...errors import ProofError
 from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
 from ...terms import Along, Between, In, Int, Lim, NonNegative, NonZero, Points, Positive, Steps, free, fresh
-from .cutting import parts_between_zeros, resolved, smooth_pieces, switch_term, switches
+from ..switches import period_of, residue_classes, switch_term, switches
+from .cutting import parts_between_zeros, resolved, smooth_pieces
 from .prover import Prover
 from .zeros import is_admitted
 
@@ -42,8 +43,9 @@ def combined(outcomes: list[Convergence | None]) -> Convergence | None:
 def integral_behaviour(integral: Int, context: Prover) -> Convergence | None:
     var = fresh(integral.var.name, free(integral).union(*map(free, context.facts)))
     body, space = integral.at(var), integral.space
-    if space.is_counting and not isinstance(space, Points) and (halves := _by_parity(body, var, space)):
-        return combined([integral_behaviour(half, context) for half in halves])
+    period = period_of(body, var) if isinstance(space, Steps) else None
+    if period and (classes := residue_classes(body, var, space, period)):  # such as the even and the odd terms
+        return combined([integral_behaviour(Int(term, var, part), context) for part, term in classes])
     try:
         pieces = smooth_pieces(body, var, space, context)
     except ProofError:
@@ -56,31 +58,6 @@ def integral_behaviour(integral: Int, context: Prover) -> Convergence | None:
         needed = sorted((condition.term for condition in obligations(term)), key=sp.default_sort_key)
         outcomes += [_smooth(term, var, part, context) for part in parts_between_zeros(needed, var, piece, context)]
     return combined(outcomes)
-
-
-def _by_parity(body: Any, var: Any, space: Steps) -> list[Int]:
-    """An alternating series as its even and its odd terms."""
-    k = sp.Dummy(integer=True)
-    signs = [power for power in body.atoms(sp.Pow) if power.base.is_negative and var in free(power.exp)]
-    waves = [
-        wave
-        for wave in body.atoms(sp.sin, sp.cos)
-        if var in free(wave) and (wave.args[0] / sp.pi).xreplace({var: k}).is_integer
-    ]
-    if not (signs or waves) or not all(end.is_Integer or end.is_infinite for end in space.args):
-        return []
-    halves = []
-    for parity in 0, 1:
-        step = {var: 2 * k + parity}
-        plain = {
-            power: (-power.base) ** power.exp * sp.expand(sp.S.NegativeOne ** power.exp.xreplace(step))
-            for power in signs
-        }
-        term = body.xreplace(plain).xreplace(step).xreplace({k: var})
-        if any(power.base.is_negative and var in free(power.exp) for power in term.atoms(sp.Pow)):
-            return []
-        halves.append(Int(term, var, Steps(sp.ceiling((space.lo - parity) / 2), sp.floor((space.hi - parity) / 2))))
-    return halves
 
 
 def _constant(term: Any, var: Any, space: Any, context: Prover) -> Convergence | None:

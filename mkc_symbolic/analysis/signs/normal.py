@@ -13,7 +13,8 @@ from ...kernel import Theorem
 from ...kernel import polynomials as poly
 from ...kernel.concrete import identities
 from ...kernel.expansion import Expansion, generator_term, to_term
-from ...terms import Binder, Eq, NonNegative, Positive
+from ...terms import Eq, NonNegative, Positive
+from ..switches import outer_nodes
 from .zeros import is_tame
 
 if TYPE_CHECKING:
@@ -24,13 +25,8 @@ _SYMMETRIC = sp.erf, sp.atan, sp.sin, sp.cos
 _ORDER_SLOT = {sp.gamma: 0, sp.polygamma: 1, sp.uppergamma: 0, sp.besseli: 0, sp.besselk: 0}
 
 
-def functions_in(term: Any) -> Iterator[Any]:
-    """Applied functions outside the binders, innermost first."""
-    if not isinstance(term, Binder):
-        for part in term.args:
-            yield from functions_in(part)
-        if term.is_Function:
-            yield term
+def functions_in(term: sp.Basic) -> Iterator[sp.Expr]:
+    return (node for node in outer_nodes(term) if node.is_Function)
 
 
 class Normal:
@@ -71,7 +67,7 @@ class Normal:
                 for way in 1, -1:
                     if self._context.holds(NonNegative(way * f.args[0]), effort=0):
                         yield identities.absolute(f, way < 0)
-            elif type(f) in (sp.sin, sp.cos) and len(waves) > 1 and (part := _part_of_angle(f.args[0], waves)):
+            elif type(f) in (sp.sin, sp.cos) and (part := _part_of_angle(f.args[0], waves)):
                 yield identities.addition(f, part)
 
     def _reflect(self, functions: list[sp.Expr]) -> Iterator[Theorem]:
@@ -150,10 +146,13 @@ class Normal:
 
 def _part_of_angle(angle: Any, others: set[Any]) -> Any:
     """A part to split off, so that the angles come down to the same few; or None."""
+    if len(others) == 1 and not angle.has(sp.atan):
+        return None
     angle = sp.expand(angle) if is_tame(angle) else angle
     if angle.is_Add:
         return angle.args[0]
     multiple, core = angle.as_coeff_Mul(rational=True)
     multiples = [other.as_coeff_Mul(rational=True) for one in others for other in sp.Add.make_args(one)]
     unit = sp.gcd([scale for scale, rest in multiples if rest == core] + [multiple])
+    unit = 1 if type(core) is sp.atan and multiple.is_Integer else unit  # sympy knows the sine of an arctangent
     return unit * core if 1 < multiple / unit <= 8 else None

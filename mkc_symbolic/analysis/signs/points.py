@@ -9,7 +9,8 @@ from ...errors import ProofError
 from ...kernel.concrete.enclosure import has_sign
 from ...terms import Binder, Eq, In, NonNegative, NonZero, Points, Positive, free
 from ..relations import gap_of, gaps
-from .cutting import SWITCHES, resolved
+from ..switches import SWITCHES
+from .cutting import resolved
 from .prover import context_of, within_budget
 from .sampling import enclosure_at, violates
 

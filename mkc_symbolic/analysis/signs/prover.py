@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -15,6 +15,7 @@ from ...kernel.concrete import order
 from ...kernel.definedness import admit, finite_ends
 from ...limits import PROVER_GOALS
 from ...terms import Between, Eq, Ge, Gt, In, NonNegative, Positive, Steps, free, unfold
+from ..forms.shortest import length
 from ..relations import as_sign_fact
 from .goals import strategies
 from .sampling import Samples
@@ -122,7 +123,7 @@ class Prover:
             steps[0] -= 1
             if steps[0] < 0:
                 raise _OutOfSteps
-        spend(1 + _size(goal) // 8)
+        spend(1 + length(goal) // 8)
         self._open.add(goal)
         try:
             found = next(filter(None, (self.settle(one, effort) for one in self._attempts(goal, effort))), None)
@@ -146,14 +147,14 @@ class Prover:
 
     def settle(self, theorem: Theorem, effort: int = FULL_EFFORT) -> Theorem | None:
         proofs = []
-        for hypothesis in sorted(theorem.hypotheses.difference(self.facts), key=_size):
+        for hypothesis in sorted(theorem.hypotheses.difference(self.facts), key=length):
             if (proof := self.show(hypothesis, effort)) is None:
                 return None
             proofs.append(proof)
         return kernel.discharge(theorem, *proofs) if proofs else theorem
 
     def holds(self, *goals: Any, effort: int = FULL_EFFORT) -> bool:
-        return all(self.show(goal, effort) for goal in sorted(goals, key=_size))
+        return all(self.show(goal, effort) for goal in sorted(goals, key=length))
 
     def sign(self, term: Any, effort: int = 2) -> int | None:
         """1, 0 or -1, if the term is shown to have that sign throughout."""
@@ -161,11 +162,6 @@ class Prover:
             return int(sp.sign(term))
         goals = {1: Positive(term), -1: Positive(-term), 0: Eq(term, 0)}
         return next((sign for level in (0, effort) for sign, goal in goals.items() if self.show(goal, level)), None)
-
-
-@lru_cache(maxsize=1 << 14)
-def _size(term: Any) -> int:
-    return 1 + sum(map(_size, term.args))
 
 
 @remembered
@@ -181,7 +177,7 @@ def _empty() -> Prover:
 def context_of(facts: Iterable[Any]) -> Prover:
     """Facts that the kernel cannot state are left out. The simplest come first, since the others may need them."""
     context = _empty()
-    for fact in sorted(map(unfold, facts), key=lambda fact: (not isinstance(fact, In), _size(fact))):
+    for fact in sorted(map(unfold, facts), key=lambda fact: (not isinstance(fact, In), length(fact))):
         try:
             context = context.given(fact)
         except ProofError:

@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
 from ...errors import ProofError
 from ...kernel.concrete.enclosure import Enclosure, Ranges, declared_range, has_sign, ranges_from
-from ...kernel.concrete.intervals import Arithmetic, Interval
+from ...kernel.concrete.intervals import REALS, Arithmetic, Interval
 from ...terms import Eq, In, NonNegative, NonZero, Positive, free
 from ..relations import gap_of
 
@@ -41,7 +42,7 @@ def violates(image: Interval, kind: Any) -> bool:
 class Samples:
     def __init__(self, facts: Sequence[Any]) -> None:
         self._integers = {fact.term for fact in facts if isinstance(fact, In)}
-        self._signs = [fact for fact in facts if isinstance(fact, Positive | NonNegative)]
+        self._signs = [fact for fact in facts if isinstance(fact, Positive | NonNegative) and fact.term.is_polynomial()]
         self._conditions = [fact for fact in facts if not isinstance(fact, In)]
         self._random = random.Random(0)
         self._points: list[tuple[Ranges, Enclosure]] = []
@@ -78,12 +79,12 @@ class Samples:
 
     def _point(self, turn: int) -> Ranges:
         """Symbols are fixed one by one, each within the range that the facts then leave it."""
-        values: dict[Any, Any] = {}
+        values: dict[sp.Symbol, sp.Expr] = {}
         for symbol in ordered(frozenset().union(*map(free, self._conditions), *map(free, self._integers))):
-            signs = [
-                fact.xreplace(values) for fact in self._signs if symbol in free(fact) and fact.term.is_polynomial()
-            ]
-            values[symbol] = exact(self._draw(symbol, ranges_from(signs).get(symbol, declared_range(symbol)), turn).lo)
+            linked = (fact for fact in self._signs if len(free(fact)) > 1 and free(fact) - values.keys() == {symbol})
+            own = ranges_from(fact.xreplace(values) for fact in linked)
+            bounds = self._ranges.get(symbol, declared_range(symbol)) & own.get(symbol, REALS)
+            values[symbol] = exact(self._draw(symbol, bounds, turn).lo)
         enclose = enclosure_at(values)
         for fact in self._conditions:
             image = enclose(gap_of(fact))
@@ -91,6 +92,10 @@ class Samples:
             if not is_met:
                 raise ProofError("the point is outside the facts")
         return dict(enclose.ranges)
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return ranges_from(self._signs)
 
     def _draw(self, symbol: Any, bounds: Interval, turn: int) -> Interval:
         """The first turns try 1 and 0, where inequalities are so often tight, then the ends of a run of integers."""

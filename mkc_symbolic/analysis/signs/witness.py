@@ -11,7 +11,7 @@ import sympy as sp
 from ...errors import ProofError
 from ...terms import Binder, Eq, In, Points, Steps, free
 from ..relations import gap_of, gaps
-from .cutting import switch_term, switches
+from ..switches import switch_term, switches
 from .points import Point, allows, truth_at, value_at
 from .sampling import enclosure_at, exact, ordered
 from .zeros import is_admitted, is_tame, polynomial_in, zeros

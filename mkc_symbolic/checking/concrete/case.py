@@ -8,9 +8,9 @@ from itertools import islice
 import sympy as sp
 
 from ...analysis import signs
-from ...analysis.signs.cutting import switch_term
 from ...analysis.signs.points import Point, truth_at, value_at
 from ...analysis.signs.zeros import is_admitted
+from ...analysis.switches import switch_term
 from ...kernel import Theorem
 from ...kernel.definedness import obligations
 from ...limits import CHECK_POINTS_PAST_A_VOID, CHECK_WITNESSES

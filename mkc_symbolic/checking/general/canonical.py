@@ -11,8 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
-from ...analysis.context import Frame
-from ...analysis.integrate import held
+from ...analysis.context import Frame, held
 from ...bounded import spend
 from ...kernel import Theorem
 from ...kernel import polynomials as poly

@@ -8,8 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
-from ...analysis.context import Frame
-from ...analysis.integrate import held
+from ...analysis.context import Frame, held
 from ...kernel import Theorem
 from ...limits import CHECK_SHAPES
 from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free

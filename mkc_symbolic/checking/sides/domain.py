@@ -10,8 +10,9 @@ from sympy.logic.boolalg import BooleanFunction
 
 from ...analysis import signs
 from ...analysis.context import Context
-from ...analysis.signs.cutting import SWITCHES
 from ...analysis.signs.zeros import is_admitted
+from ...analysis.switches import SWITCHES
+from ...analysis.synonyms import SYNONYMS
 from ...kernel.definedness import own_conditions, vanishing_base
 from ...kernel.functions import DOMAINS
 from ...kernel.integration import binders_in, has_value
@@ -32,7 +33,7 @@ from ...terms import (
 from ..question import Twins
 from ..translation import HELD, approach, bound, membership, ranges, shadowed
 from .extended import way_of, with_infinities
-from .rewriting import SYNONYMS, factors, is_short_sum, parts_of, translated, translated_inside
+from .rewriting import factors, is_short_sum, parts_of, translated, translated_inside
 from .series import alternating_powers
 from .values import chosen, neighbourhoods, open_choices
 

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import terms
+from ...analysis.synonyms import SYNONYMS
 from ...errors import Inconclusive
 from ...kernel.functions import SMOOTH
 from ...kernel.integration import binders_in
@@ -14,26 +15,6 @@ from ...limits import CHECK_SHORT_SUM, MAX_WRITTEN_OUT
 from ...terms import Binder, Proposition, free
 from ..question import Twins, arguments, head
 from ..translation import HELD, Node, as_goal, clauses, held, outermost, shadowed
-
-# Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
-SYNONYMS: dict[Node, sp.FunctionClass] = {
-    sp.cot: lambda z: sp.cos(z) / sp.sin(z),
-    sp.sec: lambda z: 1 / sp.cos(z),
-    sp.csc: lambda z: 1 / sp.sin(z),
-    sp.coth: lambda z: sp.cosh(z) / sp.sinh(z),
-    sp.sech: lambda z: 1 / sp.cosh(z),
-    sp.csch: lambda z: 1 / sp.sinh(z),
-    sp.sinc: lambda z: sp.Piecewise((1, sp.Eq(z, 0)), (sp.sin(z) / z, True)),
-    sp.asin: lambda z: 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
-    sp.acos: lambda z: sp.pi / 2 - 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
-    sp.atanh: lambda z: (sp.log(1 + z) - sp.log(1 - z)) / 2,
-    sp.acosh: lambda z: sp.log(z + sp.sqrt(z - 1) * sp.sqrt(z + 1)),
-    sp.harmonic: lambda *z: sp.harmonic(*z).rewrite(sp.polygamma),
-    sp.digamma: lambda z: sp.polygamma(0, z),
-    sp.trigamma: lambda z: sp.polygamma(1, z),
-    sp.conjugate: lambda z: z if z.is_real else sp.conjugate(z),
-    sp.UnevaluatedExpr: lambda z: z,
-}
 
 
 def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basic:

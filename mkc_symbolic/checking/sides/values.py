@@ -9,9 +9,10 @@ from ...analysis import signs
 from ...analysis.cases import Values
 from ...analysis.context import Context
 from ...analysis.integrals import close, closed_form
-from ...analysis.signs.cutting import resolved, switch_term, switches
+from ...analysis.signs.cutting import resolved
 from ...analysis.signs.prover import context_of, within_budget
 from ...analysis.signs.zeros import is_admitted
+from ...analysis.switches import switch_term, switches
 from ...bounded import remembered
 from ...errors import ProofError
 from ...kernel import Theorem

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import BooleanFunction
 from ...analysis.context import Context
 from ...analysis.relations import STATED
 from ...analysis.signs.points import is_real_number, is_too_large
+from ...analysis.synonyms import SYNONYMS
 from ...bounded import spend
 from ...errors import Inconclusive
 from ...kernel import Theorem
@@ -24,7 +25,7 @@ from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
 from ..sides.domain import SideReader, absorbed_factors, cofactors
 from ..sides.extended import way_of, with_infinities
-from ..sides.rewriting import SYNONYMS, parts_of, translated, translated_inside
+from ..sides.rewriting import parts_of, translated, translated_inside
 from ..sides.values import value_of
 from ..translation import HELD, membership, ranges
 from .constants import apparent_sign, bounded_sign, exact_sign

@@ -10,9 +10,10 @@ from ...analysis.abstract import has_undefined
 from ...analysis.context import Context
 from ...analysis.integrate import total
 from ...analysis.pieces.nonzero import point_text
-from ...analysis.positivity import evidently_nonnegative, opaque_parts, probed_fault, proved_nonnegative, searched_fault
+from ...analysis.positivity import opaque_parts, probed_fault, proved_nonnegative, searched_fault
 from ...analysis.probing import sample_points
 from ...analysis.setting import Setting
+from ...analysis.signs.outline import evidently_nonnegative
 from ...bounded import run
 from ...errors import Inconclusive, InputError
 from ...limits import MAX_CHECKED_STATES

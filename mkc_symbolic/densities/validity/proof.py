@@ -6,9 +6,9 @@ from dataclasses import replace
 import sympy as sp
 
 from ... import kernel
+from ...analysis.context import held
 from ...analysis.integrals import closed_form
 from ...analysis.integrals.replay import settled, shown
-from ...analysis.integrate import held
 from ...bounded import run, within
 from ...errors import Inconclusive, InputError, ProofError
 from ...kernel import Theorem

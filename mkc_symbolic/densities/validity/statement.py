@@ -14,8 +14,7 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from ...analysis import signs
-from ...analysis.context import Context, Frame
-from ...analysis.integrate import held
+from ...analysis.context import Context, Frame, held
 from ...analysis.relations import as_facts
 from ...analysis.setting import Setting
 from ...analysis.signs.zeros import zeros

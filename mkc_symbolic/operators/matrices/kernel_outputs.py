@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from ...analysis.positivity import evidently_nonnegative
+from ...analysis.signs.outline import evidently_nonnegative
 from ...analysis.state_values import Formulas, Unlisted, Values, ranked
 from ...densities import Kernel
 from ...supports import is_discrete, points, size, space_of

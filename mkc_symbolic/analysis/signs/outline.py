@@ -1,0 +1,49 @@
+"""Signs that show in the outline of a formula as the user wrote it. No search is made, so no time limit is needed."""
+
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...supports import Supports
+from ..abstract import signature_of
+
+
+def evidently_nonnegative(term: Any, supports: Supports) -> bool:
+    """Whether the sign shows in the formula's outline, as for exp(energy). This is quick for a formula of any size."""
+    if term.is_Mul or term.is_Add or isinstance(term, sp.Sum | sp.Product):
+        parts = [term.function] if isinstance(term, sp.Sum | sp.Product) else term.args
+        return all(evidently_nonnegative(part, supports) for part in parts)
+    if isinstance(term, sp.exp | sp.cosh | sp.Abs | sp.KroneckerDelta):
+        return _evidently_real(term.args[0])
+    if term.is_Pow and term.exp.is_Integer and term.exp.is_even and term.exp > 0:
+        return _evidently_real(term.base)
+    if term.is_Pow:
+        positive = term.base.is_Atom and term.base not in supports and term.base.is_positive
+        return bool(positive and _evidently_real(term.exp))
+    if isinstance(term, sp.Piecewise):
+        return term.args[-1].cond is sp.true and all(evidently_nonnegative(value, supports) for value, _ in term.args)
+    if isinstance(term, AppliedUndef):
+        return signature_of(term) is not None or bool(term.is_nonnegative)
+    return bool(term.is_Atom and term not in supports and term.is_nonnegative)
+
+
+def _evidently_real(term: Any) -> bool:
+    """An undefined function and a symbol count as real."""
+    if isinstance(term, sp.Symbol | sp.Indexed | AppliedUndef):
+        return term.is_real is not False
+    if isinstance(term, sp.Sum | sp.Product):
+        return _evidently_real(term.function)
+    if term.is_Pow:
+        whole = term.exp.is_Integer and term.exp > 0
+        return bool(
+            (whole and _evidently_real(term.base))
+            or (term.base.is_Atom and term.base.is_positive and _evidently_real(term.exp))
+        )
+    if (
+        term.is_Add
+        or term.is_Mul
+        or isinstance(term, sp.exp | sp.sin | sp.cos | sp.cosh | sp.tanh | sp.Abs | sp.KroneckerDelta)
+    ):
+        return all(map(_evidently_real, term.args))
+    return bool(term.is_Atom and term.is_real)
