@@ -8,10 +8,10 @@ import sympy as sp
 from ..inputs import as_real
 from ..supports import Supports, outermost_first, space_of, vector_lengths
 from ..symbols import renamed, unknowns
-from ..terms import from_sympy, variable
+from ..terms import NonZero, from_sympy, variable
 from .cases import solutions
 from .context import Context, Frame
-from .relations import as_fact
+from .relations import as_fact, gap_of
 
 
 class Setting:
@@ -37,7 +37,11 @@ class Setting:
         declared = [s.xreplace(self._eliminated) > 0 for s in self._eliminated if s.is_positive]
         declared += [s.xreplace(self._eliminated) >= 0 for s in self._eliminated if s.is_nonnegative]
         self.where = sp.And(self.inward(where), *declared)
-        self.context = Context.of(fact for fact in map(as_fact, sp.And.make_args(self.where)) if fact is not None)
+        facts = [fact for fact in map(as_fact, sp.And.make_args(self.where)) if fact is not None]
+        # A relation holds only where its sides have values, so 1/r > 0 also says that r is not 0.
+        factors = (factor for fact in facts for factor in sp.Mul.make_args(gap_of(fact)))
+        divisors = (factor.base for factor in factors if factor.is_Pow and factor.exp == -1)
+        self.context = Context.of([*facts, *map(NonZero, divisors)])
 
     def inward(self, term: Any) -> Any:
         term = renamed(renamed(term, self._twins), self._eliminated)

@@ -45,17 +45,17 @@ def by_boxes(context: "Prover", goal: Any, effort: int) -> Attempts:
 def by_stronger(context: "Prover", goal: Any, effort: int) -> Attempts:
     if isinstance(goal, NonNegative) and Positive(goal.term) in context.known:
         yield kernel.algebra(goal, [(1, context.known[Positive(goal.term)])])
-    elif isinstance(goal, Positive) and not context.known.keys().isdisjoint({NonZero(goal.term), NonZero(-goal.term)}):
-        bars = sp.Abs(slot := sp.Dummy(real=True))
-        using = (1, kernel.sign(Positive(bars))), (-1, identities.absolute(bars, False))
-        yield kernel.instantiate(kernel.algebra(Positive(slot), using), {slot: goal.term})
-    elif isinstance(goal, Positive) and goal.term != 0 and (inverse := context.known.get(Positive(1 / goal.term))):
-        yield kernel.algebra(goal, [(goal.term**2, inverse)])
     elif isinstance(goal, NonZero):
         if NonZero(-goal.term) in context.known:
             yield order.unequal(goal.term, sp.S.NegativeOne, kernel.algebra(Eq(-goal.term, -goal.term)))
         yield kernel.nonzero(goal.term)
         yield kernel.nonzero(goal.term, negative=True)
+    elif isinstance(goal, Positive) and {NonZero(goal.term), NonZero(-goal.term)} & set(context.facts):
+        if inverse := context.known.get(Positive(1 / goal.term)):
+            yield kernel.algebra(goal, [(goal.term**2, inverse)])
+        bars = sp.Abs(slot := sp.Dummy(real=True))
+        using = (1, kernel.sign(Positive(bars))), (-1, identities.absolute(bars, False))
+        yield kernel.instantiate(kernel.algebra(Positive(slot), using), {slot: goal.term})
 
 
 def by_structure(context: "Prover", goal: Any, effort: int) -> Attempts:

@@ -14,7 +14,7 @@ from ...kernel import Theorem
 from ...kernel.concrete import order
 from ...kernel.definedness import admit, finite_ends
 from ...limits import PROVER_GOALS
-from ...terms import Between, Eq, Ge, Gt, In, NonNegative, Positive, Steps, free, unfold
+from ...terms import Between, Eq, Ge, Gt, In, NonNegative, NonZero, Positive, Steps, free, unfold
 from ..forms.shortest import length
 from ..relations import as_sign_fact
 from .goals import strategies
@@ -89,7 +89,8 @@ class Prover:
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples([theorem.conclusion for theorem in (*self.integers, *self.bounds, *self.equations)])
+        learnt = (theorem.conclusion for theorem in (*self.integers, *self.bounds, *self.equations))
+        return Samples([*learnt, *(fact for fact in self.facts if isinstance(fact, NonZero))])
 
     def bounds_on(self, term: Any) -> list[Theorem]:
         """The bounds that are linked to a term through shared symbols."""
