@@ -47,6 +47,8 @@ MAX_TRIAL_STATES = 1024  # of a trial law that is written state by state
 NEWTON_STEPS = 300  # towards the multipliers of a maximum-entropy law
 
 # derivation/
+FLUX_STEPS = 40_000  # values of a short formula, to measure the flux through one surface
+MAX_PROVED_STATES = 16  # of a model of one variable whose whole derivation is made one theorem
 
 # operators/ and objectives/
 

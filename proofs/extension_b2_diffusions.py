@@ -26,7 +26,8 @@ from mkc_symbolic.prove import (
 )
 from mkc_symbolic.theory.divergence_theorem import WholeSpace
 from mkc_symbolic.theory.generator import p, q, x
-from mkc_symbolic.theory.lemma5_diffusion import Diffusion, a, b, dimension, on_box, on_interval
+from mkc_symbolic.theory.lemma5_diffusion import DiffusionLemmas as Diffusion
+from mkc_symbolic.theory.lemma5_diffusion import a, b, dimension, on_box, on_interval
 
 from .extension_instances import gaussian_flow, heat_on_humps
 from .instances import Function, gamma_density, normal, two_humps

@@ -7,21 +7,20 @@ from typing import Any
 import sympy as sp
 
 from ..analysis import signs
-from ..analysis.context import Context, typed
+from ..analysis.context import Context, cases, typed
 from ..analysis.forms.shortest import split
 from ..analysis.integrals import closed_form
 from ..analysis.integrals.gaussians import gaussian_integral, is_candidate
 from ..analysis.probing import sample_points
-from ..bounded import attempt
+from ..analysis.relations import as_relation
+from ..bounded import attempt, within
 from ..errors import Inconclusive, InputError
-from ..limits import MAX_WRITTEN_OUT
+from ..limits import MAX_WRITTEN_OUT, SEARCH_STEPS, SYMPY_SECONDS
 from ..supports import size
-from ..terms import Eq, Int, NonNegative, NonZero, Points, Positive, Relation, Steps, free
+from ..terms import Int, NonNegative, Points, Steps, free
 from .journal import Journal
 
-_SECONDS = 4.0  # of search for one closed form; the integral stays held after that
 _POINTS = 4  # beyond a closed form's conditions, at which convergence is tried
-_RELATIONS = {Positive: sp.Gt, NonNegative: sp.Ge, NonZero: sp.Ne}
 
 
 def opened(integral: Int) -> tuple[Any, Any]:
@@ -30,23 +29,29 @@ def opened(integral: Int) -> tuple[Any, Any]:
     return var, integral.at(var)
 
 
-def as_relation(condition: Any) -> Any:
-    if isinstance(condition, Relation):
-        return sp.Rel(condition.lhs, condition.rhs, "==" if isinstance(condition, Eq) else condition.symbol)
-    return _RELATIONS[type(condition)](condition.term, 0) if type(condition) in _RELATIONS else condition
+def closed(
+    term: sp.Expr, region: Context, journal: Journal, is_wanted: bool = True, bound: frozenset[sp.Symbol] = frozenset()
+) -> sp.Expr:
+    """With each integral that has a closed form replaced by it, the innermost first.
 
-
-def closed(term: Any, region: Context, journal: Journal, bound: frozenset[Any] = frozenset()) -> Any:
-    """The term with each integral that has a closed form replaced by it, the innermost first."""
+    Unless it ``is_wanted``, only those under a logarithm are: they are sums of the model, and the others are means.
+    """
     if not term.has(Int):
         return term
+    if isinstance(term, sp.Piecewise):
+        values = (closed(value, region.given(test), journal, is_wanted, bound) for value, test in cases(term))
+        return sp.Piecewise(*zip(values, (test for _, test in term.args), strict=True))
     if not isinstance(term, Int):
-        is_plain = term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, sp.log)
-        return term.func(*(closed(part, region, journal, bound) for part in term.args)) if is_plain else term
-    if (value := _gaussian(term, region, journal, bound)) is not None:
+        if not (term.is_Add or term.is_Mul or term.is_Pow or isinstance(term, sp.log)):
+            return term
+        is_wanted |= isinstance(term, sp.log)
+        return term.func(*(closed(part, region, journal, is_wanted, bound) for part in term.args))
+    if is_wanted and (value := _gaussian(term, region, journal, bound)) is not None:
         return value
     var, body = opened(term)
-    body = closed(body, region.over((var, term.space)), journal, bound | {var})
+    body = closed(body, region.over((var, term.space)), journal, is_wanted, bound | {var} if is_wanted else bound)
+    if not is_wanted:
+        return Int(body, var, term.space)
     varying, constant = split(body, lambda factor: var in free(factor))
     return constant * _value(Int(varying, var, term.space), region, journal, bound)
 
@@ -76,12 +81,11 @@ def _gaussian(integral: Int, region: Context, journal: Journal, bound: frozenset
     if not is_candidate(frames):
         return None
     try:
-        found = attempt(gaussian_integral, body, [var for var, _ in frames], seconds=_SECONDS)
+        found = attempt(gaussian_integral, body, [var for var, _ in frames], seconds=SYMPY_SECONDS)
     except Inconclusive:
         return None
     if found is None or not _require((minor > 0 for minor in found[1]), integral, region, journal, bound):
         return None
-    journal.unchecked("a Gaussian integral", Eq(integral, found[0]))
     return found[0]
 
 
@@ -109,24 +113,13 @@ def _value(integral: Int, region: Context, journal: Journal, bound: frozenset[An
         return integral
     general, ends = _with_open_end(integral)
     facts = [*region.facts(integral), *(NonNegative(symbol - end) for symbol, end in ends.items())]
-    try:
-        if (form := attempt(closed_form, general, facts, seconds=_SECONDS)) is None:
-            return integral
-    except Inconclusive:
+    if (form := closed_form(general, facts)) is None:
         return integral
     value = form.value.xreplace(ends)
-    conditions = [sp.sympify(as_relation(one).xreplace(ends)) for one in form.conditions]
+    conditions = [sp.sympify(as_relation(one, balanced=False).xreplace(ends)) for one in form.conditions]
     with suppress(Inconclusive):
-        if attempt(any, (_is_finite_without(one, integral, region) for one in conditions), seconds=_SECONDS):
+        if within(SEARCH_STEPS, any, (_is_finite_without(one, integral, region) for one in conditions)):
             return integral
     if not _require([sp.false] if value.has(sp.oo, -sp.oo) else conditions, integral, region, journal, bound):
         return integral
-    try:
-        theorem = attempt(lambda: form.theorem, seconds=_SECONDS)
-    except Inconclusive:
-        theorem = None
-    if theorem is None or ends:
-        journal.unchecked("a closed form", Eq(integral, value))
-    else:
-        journal.checked("a closed form", Eq(integral, value), theorem)
     return value

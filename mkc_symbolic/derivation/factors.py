@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, product
 from typing import Any
@@ -14,7 +14,9 @@ from ..analysis.forms.shortest import spread
 from ..analysis.pieces.branches import narrower
 from ..analysis.twins import Twins, declared
 from ..densities import Density
-from ..supports import Circle
+from ..densities.law import own_table
+from ..supports import Period, periods_of
+from ..supports.tables import Table
 from ..terms import MeasureSpace, Points, free
 
 _PROBED_STATES = 24  # of a large discrete space, at which a factor is tested for a zero
@@ -49,23 +51,23 @@ class Factors:
     spaces: dict[Any, Any]
     where: tuple[Any, ...]
     twins: Twins
-    circles: frozenset[Any] = frozenset()
+    periods: Mapping[sp.Symbol, Period] = field(default_factory=dict)
     normalized: bool = False
 
     @staticmethod
     def of(model: Density, twins: Twins) -> "Factors":
         spaces = declared(model.supports, twins)
-        circles = frozenset(twins.inward(var) for var, support in model.supports.items() if support is Circle)
-        density = twins.inward(model.expr) if model._table is None else _table(model, twins)
+        periods = {twins.inward(var): period for var, period in periods_of(model.supports).items()}
+        density = twins.inward(model.expr) if (table := own_table(model)) is None else _as_cases(table, model, twins)
         where = conjuncts(twins.inward(model.where))
-        return Factors(density, spaces, where, twins, circles, model.normalized)._trimmed()
+        return Factors(density, spaces, where, twins, periods, model.normalized)._trimmed()
 
     def _trimmed(self) -> "Factors":
         """With each bound that the formula puts on one variable moved into that variable's range."""
         spaces = dict(self.spaces)
         for test in conjuncts(self.alive):
             moving = list(free(test) & spaces.keys())
-            if len(moving) == 1 and moving[0] not in self.circles:
+            if len(moving) == 1 and moving[0] not in self.periods:
                 spaces[moving[0]] = (
                     narrower(spaces[moving[0]], moving[0], test, Context(spaces, self.where)) or spaces[moving[0]]
                 )
@@ -162,10 +164,7 @@ def _is_on_states(term: sp.Expr, spaces: Mapping[Any, Any]) -> bool:
     return all(spaces[var].is_counting for var in free(term) & spaces.keys())
 
 
-def _table(model: Density, twins: Twins) -> Any:
-    assert model._table is not None
+def _as_cases(table: Table, model: Density, twins: Twins) -> sp.Expr:
     point = tuple(map(twins.inward, model.variables))
-    rows = [
-        (twins.inward(mass), sp.And(*map(sp.Eq, point, state))) for state, mass in model._table.items() if mass != 0
-    ]
+    rows = [(twins.inward(mass), sp.And(*map(sp.Eq, point, state))) for state, mass in table.items() if mass != 0]
     return sp.Piecewise(*rows, (0, True))

@@ -1,11 +1,11 @@
 """Parts of a large model that differ only in the names of their symbols are derived once."""
 
 from collections.abc import Callable
-from typing import Any
 
 import sympy as sp
 
 from ..terms import free
+from .chain import Chain
 from .factors import Factors
 from .work import Work
 
@@ -13,7 +13,7 @@ _FEW_VARIABLES = 4  # a model this small has every part written out in its deriv
 _RENAMED = "the same steps give the loss of each part that differs from an earlier one only in the names of its symbols"
 
 
-def once(derive: Callable[[], Any], local: Factors, action: Any, work: Work) -> Any:
+def once(derive: Callable[[], Chain], local: Factors, action: sp.Basic, work: Work) -> Chain:
     """``derive()``, or an earlier result renamed. ``action`` is a term that says all that the operator does here."""
     if len(work.problem.spaces) <= _FEW_VARIABLES or work.at_data:
         return derive()
@@ -22,16 +22,14 @@ def once(derive: Callable[[], Any], local: Factors, action: Any, work: Work) -> 
     restricted = free(sp.Tuple(*local.where))
     symbols = [symbol for symbol in (*local.spaces, *constants) if symbol not in restricted]
     places = {symbol: sp.Symbol(f"\0{n}", **symbol.assumptions0) for n, symbol in enumerate(symbols)}
-    roles = tuple((work.twins.depends(symbol), symbol in local.circles) for symbol in symbols)
+    roles = tuple((work.twins.depends(symbol), local.periods.get(symbol)) for symbol in symbols)
     key = part.xreplace(places), roles, local.where
     if key in work.derived:
-        loss, earlier, is_first = work.derived[key]
-        if is_first:
-            work.journal.unchecked(_RENAMED)
-            work.derived[key] = loss, earlier, False
-        return loss.xreplace(dict(zip(earlier, symbols, strict=True)))
-    loss = derive()
+        chain, earlier = work.derived[key]
+        work.journal.reads(_RENAMED)
+        return chain.mapped(lambda term: term.xreplace(dict(zip(earlier, symbols, strict=True))))
+    chain = derive()
     needs = [*work.journal.where, *(one.statement for one in work.journal.conditions if one.statement is not None)]
     if all(free(need).isdisjoint(symbols) for need in needs):  # or each part has conditions of its own to record
-        work.derived[key] = loss, symbols, not work.derived
-    return loss
+        work.derived[key] = chain, symbols
+    return chain

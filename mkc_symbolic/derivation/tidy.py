@@ -1,41 +1,50 @@
-"""From an instantiated formula to the loss that a paper would print. The kernel checks each step of algebra."""
+"""From an instantiated formula to the loss that a paper would print."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from ..analysis.context import Context, cases, guarded, held
 from ..analysis.forms.logarithms import Logarithms
-from ..analysis.forms.shortest import factored, grouped, length, multiplied_out, neat, scaled, split, spread
+from ..analysis.forms.shortest import factored, grouped, length, multiplied_out, neat, split, spread
 from ..analysis.twins import Twins
 from ..errors import Inconclusive
 from ..limits import MAX_WRITTEN_OUT
 from ..supports import points, size
-from ..terms import Eq, Int, free
+from ..terms import Int, MeasureSpace, free
 from .closed_forms import closed, opened
 from .journal import Journal
 
 
+class Tidied(NamedTuple):
+    kept: sp.Expr
+    dropped: sp.Expr
+
+
 @dataclass(frozen=True)
 class Tidier:
+    """A moment that closes, or is short, stays held. Its value is noted, for a later step of the chain."""
+
     region: Context
     twins: Twins
     journal: Journal
     reference: Any = None  # the model at the data point
-    guard: Any = sp.true
     drops: bool = True  # false where a term free of the parameters is weighted by something that is not
+    is_inside: bool = False  # of another integral, where no later step would find a moment
+    closed: dict[Int, sp.Expr] = field(default_factory=dict)
+    written: dict[Int, sp.Expr] = field(default_factory=dict)
 
     def given(self, condition: Any) -> "Tidier":
         drops = self.drops and not self.twins.depends(condition)
-        return replace(self, region=self.region.given(condition), guard=self.guard & condition, drops=drops)
+        return replace(self, region=self.region.given(condition), drops=drops)
 
-    def loss(self, formula: Any) -> Any:
-        """The formula, less terms that are free of the parameters."""
+    def loss(self, formula: sp.Expr) -> Tidied:
+        """The formula in two parts: the loss, and terms that are free of the parameters."""
         plain, guards, means, finished = [], defaultdict(list), defaultdict(list), []
         for term, node in self._terms(self.region.settled(formula)):
             if isinstance(node, Int):
@@ -47,12 +56,10 @@ class Tidier:
                 finished.append(self._by_cases(term, node))
             else:
                 plain.append(term)
-        for binders, terms in means.items():
-            done, rest = self._mean(sp.Add(*terms), dict(binders))
-            plain.append(done)
-            finished.append(rest)
-        finished += [guarded(guard, self.given(guard).loss(sp.Add(*terms))) for guard, terms in guards.items()]
-        return sp.Add(self._plain(sp.Add(*plain)), *finished)
+        finished += [self._mean(sp.Add(*terms), dict(binders)) for binders, terms in means.items()]
+        for guard, terms in guards.items():
+            finished.append(Tidied(*(guarded(guard, part) for part in self.given(guard).loss(sp.Add(*terms)))))
+        return Tidied(*(sp.Add(*parts) for parts in zip(self._plain(sp.Add(*plain)), *finished, strict=True)))
 
     def _is_structure(self, node: Any) -> bool:
         if isinstance(node, sp.Piecewise):
@@ -79,34 +86,31 @@ class Tidier:
                 return others, body.xreplace({new: old for new, (old, _) in zip(binders, others, strict=True)})
         return tuple(binders.items()), body
 
-    def _by_cases(self, cofactor: Any, node: sp.Piecewise) -> Any:
-        values = [self.given(test).loss(cofactor * value) for value, test in cases(node)]
-        return sp.Piecewise(*zip(values, (test for _, test in node.args), strict=True))
+    def _by_cases(self, cofactor: sp.Expr, node: sp.Piecewise) -> Tidied:
+        values = zip(*(self.given(test).loss(cofactor * value) for value, test in cases(node)), strict=True)
+        return Tidied(*(sp.Piecewise(*zip(row, (test for _, test in node.args), strict=True)) for row in values))
 
-    def _mean(self, body: Any, binders: dict[Any, Any]) -> tuple[Any, Any]:
-        """The part of an integral that closes and is yet to be tidied, and the rest."""
+    def _mean(self, body: sp.Expr, binders: dict[sp.Symbol, MeasureSpace]) -> Tidied:
         drops = self.drops and not any(map(self.twins.depends, binders.values()))
-        inside = replace(self, region=self.region.over(*binders.items()), drops=drops).loss(body)
+        inside, dropped = replace(self, region=self.region.over(*binders.items()), drops=drops, is_inside=True).loss(
+            body
+        )
         terms = spread(inside, lambda total, _: not free(total).isdisjoint(binders) and self.twins.depends(total))
-        moments = grouped(terms, lambda factor: free(factor) & binders.keys())
-        done, left, written = [], [], []
-        for varying, coefficient in moments.items():
+        done, left = [], []
+        for varying, coefficient in grouped(terms, lambda factor: free(factor) & binders.keys()).items():
+            moment = held(varying, binders.items())
             if (total := self._written_out(varying, binders)) is not None:
-                (written if self.twins.depends(varying) else done).append(scaled(coefficient, total))
-            elif (total := closed(held(varying, binders.items()), self.region, self.journal)).has(Int):
+                (self.written if self.twins.depends(varying) else self.closed)[moment] = total
+            elif (total := closed(moment, self.region, self.journal)).has(Int):
                 left.append((coefficient, varying))
+                continue
             else:
-                done.append(coefficient * total)
+                self.closed[moment] = total
+            done.append(coefficient * (total if self.is_inside else moment))
         kept = left[0][0] * held(left[0][1], binders.items()) if len(left) == 1 else 0
         if len(left) > 1:  # apart, the integrals might not converge
             kept = held(sp.Add(*(coefficient * varying for coefficient, varying in left)), binders.items())
-        if len(moments) > len(left):
-            self.journal.unchecked(
-                "take the sum or integral term by term",
-                Eq(held(inside, binders.items()), sp.Add(*done, *written, kept)),
-                where=self.guard,
-            )
-        return sp.Add(*done), sp.Add(*written, kept)
+        return Tidied(sp.Add(*done, kept), held(dropped, binders.items()) if dropped != 0 else sp.S.Zero)
 
     def _written_out(self, body: Any, binders: dict[Any, Any]) -> Any:
         sizes = [size(space) for space in binders.values()]
@@ -122,7 +126,7 @@ class Tidier:
             terms.append(0 if 0 in factors else self.region.settled(sp.Mul(*factors)))
         return sp.Add(*terms)
 
-    def _plain(self, formula: Any) -> Any:
+    def _plain(self, formula: sp.Expr) -> Tidied:
         require_values(formula)
         logarithms = Logarithms(self.region, self.twins.depends, self.reference)
         products = sp.Add(*map(logarithms.product, sp.Add.make_args(formula)))
@@ -131,11 +135,7 @@ class Tidier:
             (dropped if self.drops and not self.twins.depends(term) else kept).append(term)
         coefficients = {key: self._rational(total) for key, total in grouped(kept, self._is_transcendental).items()}
         loss = sp.Add(*(key * coefficient for key, coefficient in _joined(coefficients).items()))
-        if loss != formula:
-            constant = sp.Add(*dropped)
-            why = "tidy, and drop the terms that are free of the parameters" if constant != 0 else "tidy"
-            self.journal.equal(why, formula, loss, logarithms.recurrences, self.guard, constant)
-        return loss
+        return Tidied(loss, sp.Add(*dropped))
 
     def _is_transcendental(self, factor: Any) -> bool:
         base, exponent = factor.as_base_exp()

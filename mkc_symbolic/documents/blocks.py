@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..tactics.scope import Chain
+from ..tactics.scope import Calculation
 
 
 class Markdown(str):
@@ -48,4 +48,4 @@ class Code:
     source: str
 
 
-Block = Markdown | Paragraph | Bullets | Heading | Formula | Code | Chain
+Block = Markdown | Paragraph | Bullets | Heading | Formula | Code | Calculation

@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
-from ..tactics.scope import Chain
+from ..tactics.scope import Calculation
 from ..terms import Eq, Named, Quantifier, Relation, unfold
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
 from .hypotheses import ConditionalNotation, grouped
@@ -45,7 +45,7 @@ def _names_shown(term: Any) -> set[str]:
     return own.union(*map(_names_shown, parts))
 
 
-def _sole_reason(chain: Chain, statement: Any) -> str:
+def _sole_reason(chain: Calculation, statement: Any) -> str:
     inner = statement
     while isinstance(inner, Quantifier):
         inner = inner.body
@@ -96,7 +96,7 @@ class Reader:
             blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
         return [*blocks, Formula(self.shown(lemma.statement))]
 
-    def proof(self, chains: Iterable[Chain], statement: Any = None) -> list[Block]:
+    def proof(self, chains: Iterable[Calculation], statement: Any = None) -> list[Block]:
         """A proof in one step, which would only repeat the ``statement``, is given by its reason."""
         chains = list(chains)
         if len(chains) == 1 and (why := _sole_reason(chains[0], statement)):

@@ -5,7 +5,7 @@ import textwrap
 from itertools import pairwise
 from typing import Any
 
-from ..tactics.scope import Chain
+from ..tactics.scope import Calculation
 from ..terms.printing import RELATIONS, latex, latex_words
 
 PAGE = 72  # in digits' widths
@@ -114,7 +114,7 @@ def displayed(*terms: Any) -> str:
     return _environment(rows) if len(rows) > 1 else formulas[0][0]
 
 
-def aligned(chain: Chain) -> str:
+def aligned(chain: Calculation) -> str:
     """LaTeX for a calculation, in math mode. The reasons stand beside the steps if they fit, and else under them."""
     start = broken(latex(chain.start), PAGE)
     lead, longest = width(start[0]), max((width(latex(step.term)) for step in chain.steps), default=0)

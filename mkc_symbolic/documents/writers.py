@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from ..tactics.scope import Chain
+from ..tactics.scope import Calculation
 from ..terms import AlmostAll, ForAll, In
 from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
 from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Subject
@@ -17,9 +17,9 @@ from .line_breaking import PAGE, aligned, broken, displayed
 def _plain(blocks: Iterable[Block]) -> Iterator[Any]:
     """A chain about a fixed point says which points it holds for."""
     for block in blocks:
-        if isinstance(block, Chain) and block.steps and block.scope:
+        if isinstance(block, Calculation) and block.steps and block.scope:
             yield Paragraph(*_ranges(block.scope), ":")
-        elif isinstance(block, Chain) and not block.steps:
+        elif isinstance(block, Calculation) and not block.steps:
             for var, space, almost in reversed(block.scope):
                 block = replace(block, start=(AlmostAll if almost else ForAll)(var, space, block.start))
         yield block
@@ -57,7 +57,7 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
                 return "\n".join(wrapped(text(term), " " * 4, " " * 8) for term in block.terms)
             case Code(source):
                 return textwrap.indent(source, " " * 4)
-            case Chain(start, steps):
+            case Calculation(start, steps):
                 lines = [wrapped(text(start), " " * 4, " " * 8), reason(block.why)]
                 for step in steps:
                     sign = RELATIONS[step.relation][1]
@@ -95,7 +95,7 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 return f'<a id="{quote(anchor)}"></a>\n\n' * bool(anchor) + f"{'#' * level} {escaped(title)}"
             case Bullets():
                 return "\n".join(f"- {words(item)}" for item in block.items)
-            case Formula() | Chain():
+            case Formula() | Calculation():
                 return f"$$\n{_mathematics(block)}\n$$"
             case Code(source):
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
@@ -105,7 +105,7 @@ def as_markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(filter(None, map(written, _plain(blocks))))
 
 
-def _mathematics(block: Formula | Chain) -> str:
+def _mathematics(block: Formula | Calculation) -> str:
     return displayed(*block.terms) if isinstance(block, Formula) else aligned(block)
 
 
@@ -126,7 +126,7 @@ def as_latex(blocks: Iterable[Block]) -> str:
             case Bullets():
                 items = [rf"\item{{}} {words(item)}" for item in block.items]
                 return "\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]) if items else ""
-            case Formula() | Chain():
+            case Formula() | Calculation():
                 return f"\\[\n{_mathematics(block)}\n\\]"
             case Code(source):
                 return " \\\\\n".join(rf"\texttt{{{words(line)}}}" for line in source.splitlines())

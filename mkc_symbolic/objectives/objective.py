@@ -25,7 +25,7 @@ from ..operators.operator import require_operator
 from ..printable import printable
 from ..terms.printing import latex
 from ..verdict import Verdict
-from .task import Outcome, Task, solve, task_for
+from .task import Outcome, Task, check, solve, task_for
 
 
 def derive(
@@ -34,7 +34,7 @@ def derive(
     """The objective whose mean over the data is the operator's KL contraction, up to a constant.
 
     ``parameters`` are by default all of the model's; any other symbol is a known constant. ``timeout`` also bounds
-    each of ``.contracts``, ``.strict`` and ``.update``, which are worked out when first read.
+    each of ``.derivation``, ``.contracts``, ``.strict`` and ``.update``, which are worked out when first read.
     """
     if isinstance(operator, Density) and isinstance(model, Operator):
         raise InputError("derive takes the operator first and the model second")
@@ -85,11 +85,17 @@ class Objective:
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """What the loss needs. Each has a ``.kind``, a ``.text`` and perhaps a ``.statement``."""
-        return self._outcome.conditions
+        return self.derivation._conditions
 
-    @property
+    @cached_property
     def derivation(self) -> Derivation:
-        return self._outcome.derivation
+        """The steps from the contraction to the loss, which the kernel checks when this is first read."""
+        if self.loss is None:
+            return Derivation._bare(None, self._outcome.conditions, self.reason)
+        try:
+            return run(check, self._task, self.loss, timeout=self._timeout)
+        except Inconclusive as error:
+            return Derivation._bare(self.loss, self._outcome.conditions, f"every step, since {error}")
 
     @cached_property
     def update(self) -> Mapping[Any, Any] | None:
@@ -160,7 +166,7 @@ class Objective:
         """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
         from ..fitting import fit
 
-        doubts = tuple(condition.text for condition in self.conditions if condition.is_open)
+        doubts = tuple(condition.text for condition in self._outcome.conditions if condition.is_open)
         return fit(self._loss, data, weights, start, fixed, timeout=timeout, doubts=doubts)
 
     def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:

@@ -1,23 +1,28 @@
 """What ``derive`` is asked, and what comes back from the worker that answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID, uuid4
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.forms.sums import with_plain_sums
 from ..analysis.twins import Twins
+from ..bounded.budget import forget
 from ..densities import Density
+from ..densities.law import own_table
+from ..derivation.chain import Chain
 from ..derivation.document import Derivation
+from ..derivation.factors import Factors
 from ..derivation.journal import Condition, Journal
-from ..errors import InputError
+from ..errors import Inconclusive, InputError
 from ..inputs import one_symbol_per_name
 from ..operators import Operator
 from ..operators.rule import NoLoss, rule_of
 from ..operators.sites import loss_of
-from ..supports import Power, is_discrete
-from ..supports.angles import angles_in, periodic
+from ..supports import is_discrete, periods_of, repeated, vector_lengths
 from .gate import require_bound_indices, require_sound
 
 _SCALE = (
@@ -32,6 +37,7 @@ class Task:
     model: Density
     parameters: tuple[Any, ...]
     energies: tuple[Any, ...]  # the undefined functions that are trained
+    key: UUID = field(default_factory=uuid4, compare=False)
 
     def twins(self) -> Twins:
         return Twins(self.parameters, self.energies)
@@ -39,17 +45,20 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    loss: Any
+    loss: sp.Expr | None
     reason: str
     partition: str
-    conditions: tuple[Condition, ...]
-    where: Any
+    conditions: tuple[Condition, ...]  # in brief: a theorem's hypotheses replace them
+    where: Boolean
     self_normalising: bool
-    derivation: Derivation
+
+
+# The latest derivation, which spares ``check`` the work of making it again.
+_latest: dict[UUID, tuple[Chain, Factors | None, Twins, Journal]] = {}
 
 
 def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
-    terms = [model.expr] if model._table is None else model._table.values()
+    terms = (own_table(model) or {(): model.expr}).values()
     energies = tuple(sorted({call.func for term in terms for call in term.atoms(AppliedUndef)}, key=str))
     if parameters is None:
         return Task(operator, model, _default_parameters(model), energies)
@@ -79,7 +88,7 @@ def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
 def _default_parameters(model: Density) -> tuple[Any, ...]:
     """A length is never a parameter, and the number of states is one only if there is no other."""
     supports = set(model.supports.values())
-    lengths = set().union(*(support.length.free_symbols for support in supports if isinstance(support, Power)))
+    lengths = set().union(*(length.free_symbols for length in vector_lengths(model.supports).values()))
     if lengths:
         lengths |= {
             one
@@ -96,10 +105,13 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
 def solve(task: Task) -> Outcome:
     twins, journal = task.twins(), Journal()
     require_bound_indices(task.operator, task.model)
+    _latest.clear()
     try:
-        loss, reason = loss_of(task.operator, task.model, twins, journal), ""
-        loss = with_plain_sums(periodic(loss, angles_in(loss, task.model.supports)))
+        (chain, model), reason = loss_of(task.operator, task.model, twins, journal), ""
+        periods = periods_of(task.model.supports, twins.outward(chain.loss))
+        loss = with_plain_sums(repeated(twins.outward(chain.loss), periods))
         require_sound(loss, task.model, [task.operator, *journal.kernels])
+        _latest[task.key] = chain, model, twins, journal
     except NoLoss as error:
         loss, reason, journal = None, str(error), Journal(partition=rule_of(task.operator).partition)
     for var, support in task.model.supports.items():
@@ -109,9 +121,19 @@ def solve(task: Task) -> Outcome:
             )
     if journal.is_self_normalising:
         journal.needs("normalisation", reason := _SCALE)
-    journal.rename(twins.outward)
-    conditions = tuple(journal.conditions)
-    derivation = Derivation(tuple(journal.theorems.values()), tuple(journal.steps), loss, reason, conditions)
-    return Outcome(
-        loss, reason, journal.partition, conditions, sp.And(*journal.where), journal.is_self_normalising, derivation
+    conditions = tuple(one.renamed(twins.outward) for one in (*journal.summaries, *journal.conditions))
+    where = twins.outward(sp.And(*journal.where))
+    return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising)
+
+
+def check(task: Task, loss: sp.Expr) -> Derivation:
+    """The way to the loss that ``solve`` gave, as the kernel sees it."""
+    from ..derivation.replay.steps import derivation_of
+
+    if task.key not in _latest and str(solve(task).loss) != str(loss):  # as text, since each run has its own dummies
+        raise Inconclusive("the loss took another form when it was derived again")
+    forget()
+    chain, model, twins, journal = _latest.pop(task.key)
+    return derivation_of(chain, model, journal)._renamed(
+        lambda term: loss if term == chain.loss else twins.outward(term)
     )

@@ -9,8 +9,8 @@ from ..densities import Density
 from ..densities.alignment import widened
 from ..densities.expectations import table_of
 from ..densities.indexed import has_symbolic_length, spelled_out
-from ..derivation.journal import is_identity
-from ..derivation.work import derivative, score
+from ..derivation.derivatives import derivative, score
+from ..derivation.replay.steps import is_identity
 from ..operators import Conditional, Operator
 from ..operators.conditional import kernel_of
 from ..operators.operator import image

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from ..analysis.forms.shortest import scaled
 from ..analysis.integrate import added
 from ..densities import Density
 from ..densities.divergences import compacted
+from ..derivation.chain import Chain, joined
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
@@ -97,20 +97,18 @@ class _Loss(Rule):
     def partition(self) -> str:
         return max(rule_of(member).partition for member in self.operator.operators)
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         members = [(rule, work.inward(weight)) for rule, weight in self.operator._members()]
         if any(work.twins.depends(weight) for _, weight in members):
             raise NoLoss(_MOVING_WEIGHTS)
-        work.journal.unchecked(
-            "the contraction of an average is the weighted mean of the contractions, and so is its loss"
-        )
-        return sp.Add(*(scaled(weight, rule.loss(work)) for rule, weight in members))
+        work.journal.reads("the loss of an average is the weighted mean of its members' losses")
+        return joined([rule.loss(work).times(weight) for rule, weight in members])
 
-    def at_any_length(self, sites: "Sites", ranges: Ranges) -> sp.Expr:
+    def at_any_length(self, sites: "Sites", ranges: Ranges) -> Chain:
         if any(map(sites.twins.is_fitted, self.operator.weights)):
             raise NoLoss(_MOVING_WEIGHTS)
         over = self.operator.over
-        return sp.Add(*(sites.loss(rule.operator, ranges, over, weight) for rule, weight in self.operator._written()))
+        return joined([sites.loss(rule.operator, ranges, over, weight) for rule, weight in self.operator._written()])
 
 
 @rule_for(Average)

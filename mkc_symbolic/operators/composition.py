@@ -1,13 +1,14 @@
 """The rule of ``second @ first``, built from those of its maps."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import sympy as sp
 
 from ..densities import Density
 from ..densities.law import rebuilt
 from ..densities.trials import from_formula
+from ..derivation.chain import Chain, joined
 from ..derivation.work import Work
 from ..supports import Supports
 from .conditional import Conditional, KernelRule, kernel_of
@@ -44,7 +45,7 @@ class _Loss(SingleRule, FixedLength):
     def partition(self) -> str:
         return max(rule.partition for rule in self.maps)
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         early = (one for rule in self.maps[:-1] for one in symbols_of(rule.operator, work.model)[0])
         if not any(map(work.twins.is_fitted, early)):
             return _of_stages(self.maps, work)
@@ -55,7 +56,7 @@ class _Loss(SingleRule, FixedLength):
         return rule_of(Conditional(kernel)).loss(work)
 
 
-def _of_stages(maps: list[MapRule], work: Work) -> Any:
+def _of_stages(maps: list[MapRule], work: Work) -> Chain:
     """The contraction of the first map, plus its factor times the contraction of the others between the images."""
     first, *others = maps
     loss = first.loss(work)
@@ -66,15 +67,17 @@ def _of_stages(maps: list[MapRule], work: Work) -> Any:
     if len(middle.variables) == 1 and middle.supports[middle.variables[0]] == sp.FiniteSet(0):
         return loss
     later = Work.on(middle, work.twins.fork(), work.journal)
-    later_loss, outputs = _of_stages(others, later), [later.inward(var) for var in middle.variables]
+    outputs, factor = [later.inward(var) for var in middle.variables], work.inward(factor_of(first.operator))
 
-    def at(point: Iterable[sp.Expr]) -> sp.Expr:
-        return later_loss.xreplace(dict(zip(outputs, point, strict=True)))
+    def averaged(term: sp.Expr) -> sp.Expr:
+        def at(point: Iterable[sp.Expr]) -> sp.Expr:
+            return term.xreplace(dict(zip(outputs, point, strict=True)))
 
-    rest = first.mean_after(work, at, [work.inward(var) for var in middle.variables])
+        return factor * first.mean_after(work, at, [work.inward(var) for var in middle.variables])
+
     work.journal.unchecked("the contraction of a composition telescopes, and the later loss is averaged over the image")
-    loss = work.tidied(loss + work.inward(factor_of(first.operator)) * rest, work.problem.region)
-    if data is not None and work.twins.outward(loss).has(data.expr.func):
+    loss = work.tidied(joined([loss, _of_stages(others, later).mapped(averaged)]), work.problem.region)
+    if data is not None and work.twins.outward(loss.loss).has(data.expr.func):
         raise NoLoss("the graft puts the data's own density into the model, where the next map does not cancel it")
     return loss
 

@@ -16,8 +16,9 @@ from ..densities.density import assemble, inherited
 from ..densities.expectations import table_of, weighted_total
 from ..densities.kernel import assemble_kernel
 from ..densities.law import own_table, standing
-from ..derivation.instantiate import Domain, Setup
-from ..derivation.journal import is_identity
+from ..derivation.chain import Chain
+from ..derivation.reading import Coordinates, Setup
+from ..derivation.replay.steps import is_identity
 from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports, is_discrete, outermost_first, space_of
@@ -102,7 +103,7 @@ class _Loss(MapRule, FixedLength):
     operator: Conditional
     partition = "cancels"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         operator = _fixed_equivalent(self.operator, work)
         return _of_kernel(operator, work) if isinstance(operator, Conditional) else rule_of(operator).loss(work)
 
@@ -147,7 +148,7 @@ def _lookup(table: dict[Any, Any], *point: Any) -> Any:
     return T(*point, *symbols)
 
 
-def _of_kernel(operator: Conditional, work: Work) -> Any:
+def _of_kernel(operator: Conditional, work: Work) -> Chain:
     kernel = operator._kernel_on(work.model)
     work = work.supposing(kernel.where)
     problem, (formula, outputs) = work.problem, _transition(operator, work)
@@ -158,7 +159,7 @@ def _of_kernel(operator: Conditional, work: Work) -> Any:
     setup = Setup(
         markov.objective,
         {markov.q(markov.x): (problem.positive, [x]), markov.T(markov.y, markov.x): (formula, [y, x])},
-        {"X": whole_domain(problem, is_relative=True), "Y": Domain(outputs)},
+        {"X": whole_domain(problem, is_relative=True), "Y": Coordinates(outputs)},
         {markov.x: x},
     )
     needs_finite(work, "the means of log q(x) under the data, and of log Φ{q}(y) under its image, are finite")
@@ -211,7 +212,9 @@ def _as_shift(operator: Conditional, formula: Any, outputs: dict[Any, Any], work
     (y,) = outputs
     for parameter in filter(work.twins.depends, free(formula)):
         speed = sp.cancel(sp.expand(formula.diff(parameter) / formula) / sp.expand(formula.diff(y) / formula))
-        if free(speed) & {y, *work.problem.spaces} or not is_identity(formula.diff(parameter), speed * formula.diff(y)):
+        if free(speed) & {y, *work.problem.spaces} or not is_identity(
+            formula.diff(parameter), speed * formula.diff(y), work.problem
+        ):
             return None
     if work.twins.depends(formula.xreplace(dict.fromkeys(filter(work.twins.depends, free(formula)), sp.Dummy()))):
         return None  # it holds an undefined energy

@@ -9,6 +9,7 @@ from ..analysis.context import Context
 from ..densities import Density
 from ..densities.indexed import has_symbolic_length
 from ..densities.trials import from_formula
+from ..derivation.chain import Chain, joined
 from ..derivation.work import Work
 from ..errors import MkcError
 from ..supports import Supports
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 class _Loss(MapRule, FixedLength):
     partition = "remains"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         """With a factor β, the contraction is β times that of the kernel, plus 1 - β times KL itself."""
         kernel, factor = as_kernel(self.operator, work.model), work.inward(factor_of(self.operator))
         if kernel is None:
@@ -58,7 +59,7 @@ class _Loss(MapRule, FixedLength):
         if factor == 1:
             return loss
         work.journal.unchecked("with a factor β, the contraction is β times the kernel's, plus 1 − β times KL itself")
-        return work.tidied(factor * loss + (1 - factor) * of_likelihood(work), work.problem.region)
+        return work.tidied(joined([loss.times(factor), of_likelihood(work).times(1 - factor)]), work.problem.region)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         return KernelRule(Conditional(as_kernel(self.operator, work.model))).mean_after(work, at, outputs)

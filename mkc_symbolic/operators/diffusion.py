@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +21,10 @@ from ..densities import Density
 from ..densities.alignment import formula_on
 from ..densities.divergences import integral_of
 from ..densities.expectations import is_abstract, normaliser
+from ..derivation.chain import Chain, joined
 from ..derivation.flows.boundaries import check_boundaries
 from ..derivation.flows.coefficients import require_variance
-from ..derivation.instantiate import Setup
+from ..derivation.reading import Setup
 from ..derivation.work import Work
 from ..errors import Inconclusive, InputError, MkcError
 from ..inputs import expression, one_symbol_per_name
@@ -111,16 +113,20 @@ class _Loss(FlowRule):
     operator: Diffusion
     partition = "cancels"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         variance = self.operator.variance  # the drift plays no part
         require_fixed(self.operator, variance if variance.is_Matrix else [variance], work)
-        return _of_diffusion(_variance_of(self.operator, work), work)
+        chain = _of_diffusion(_variance_of(self.operator, work), work)
+        if chain.setup is None or len(x := tuple(work.problem.spaces)) > 1:
+            return chain
+        drift = diffusion.b(generator.x), (work.inward(self.operator._coefficients(work.model)[1][0]), [x])
+        return replace(chain, setup=replace(chain.setup, values=dict([*chain.setup.values.items(), drift])))
 
     def check(self, work: Work) -> None:
         require_variance(variance := _variance_of(self.operator, work), work)
         check_boundaries(variance, work)
 
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr:
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
         if (variance := self.operator.variance).is_Matrix or len(sites.model.variables) > 1:
             raise needs_length(self.operator)
         over = sites.every_site(self.operator, ranges)
@@ -139,19 +145,19 @@ def _variance_of(operator: Diffusion, work: Work) -> dict[tuple[Any, Any], Any]:
     return {(variables[i], variables[j]): work.inward(entry) for (i, j), entry in sorted(matrix.todok().items())}
 
 
-def _of_diffusion(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Any:
+def _of_diffusion(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Chain:
     """``variance`` has an entry for each pair of variables whose noises are correlated, and for each that moves."""
     if not work.at_data:
         require_variance(variance, work)
     check_boundaries(variance, work)
     position = {var: n for n, var in enumerate(work.problem.spaces)}
     if len(position) > 1 or work.at_data:
-        work.journal.unchecked(ALONE)
+        work.journal.reads(ALONE)
     parts = [tuple(dict.fromkeys(pair)) for pair in variance if position[pair[0]] <= position[pair[1]]]
-    return sp.Add(*(_of_entry(part, variance[part[0], part[-1]], work) for part in parts))
+    return joined([_of_entry(part, variance[part[0], part[-1]], work) for part in parts])
 
 
-def _of_entry(x: tuple[Any, ...], entry: Any, work: Work) -> Any:
+def _of_entry(x: tuple[Any, ...], entry: Any, work: Work) -> Chain:
     """One entry of the variance: on its diagonal, or in two places off it. The theorem leaves the drift arbitrary."""
     local = work.problem.around(x, entry)
     sides = tuple(local.spaces[var].xreplace({other: sp.Dummy(real=True) for other in x}) for var in x)

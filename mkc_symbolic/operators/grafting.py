@@ -14,7 +14,8 @@ from ..densities.alignment import formula_on, in_variables_of, require_inside
 from ..densities.density import assemble, inherited
 from ..densities.expectations import is_abstract, normalised, table_of
 from ..densities.law import own_table
-from ..derivation.instantiate import Domain, Setup
+from ..derivation.chain import NOTHING, Chain
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports
@@ -22,7 +23,7 @@ from ..supports.tables import Table
 from ..theory import lemma2_4_fibres as fibres
 from ..theory import lemma2_grafting as grafting
 from .likelihood import of_likelihood
-from .loss_setup import model_mass, needs_finite
+from .loss_setup import needs_finite, with_mass
 from .marginalization import Marginalization, marginal
 from .operator import BuiltIn, read_variables
 from .rule import (
@@ -112,19 +113,19 @@ class _Loss(MapRule, FixedLength):
     operator: Grafting
     partition = "remains"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         problem, on = work.problem, {work.inward(var) for var in self.operator._kept(work.model)}
         if not on:
-            return sp.S.Zero
+            return NOTHING
         if len(on) == len(problem.spaces):
             return of_likelihood(work)
         a, b = (tuple(var for var in problem.spaces if (var in on) == is_on) for is_on in (True, False))
-        fibre = Domain({var: problem.spaces[var] for var in b}, problem.allowed(b))
-        values = {fibres.q(fibres.a, fibres.b): (problem.positive, [a, b]), fibres.Z: (model_mass(work), [])}
+        fibre = Coordinates({var: problem.spaces[var] for var in b}, problem.allowed(b))
+        values = {fibres.q(fibres.a, fibres.b): (problem.positive, [a, b])}
+        setup = Setup(grafting.objective, values, {"B": fibre}, {fibres.a: a, fibres.b: b})
+        work.journal.leaves("remains")
         needs_finite(work, "the means of log q and of the logarithm of its marginal are finite under the data")
-        return work.loss(
-            Setup(grafting.objective, values, {"B": fibre}, {fibres.a: a, fibres.b: b}), problem, scale=None
-        )
+        return work.loss(with_mass(setup, problem, problem.normalized), problem, scale=None)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         return at(outputs)

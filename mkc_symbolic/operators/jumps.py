@@ -18,16 +18,16 @@ from ..densities.alignment import chosen, formula_on, mass_function
 from ..densities.divergences import integral_of, is_listed, sum_of
 from ..densities.expectations import is_abstract, normaliser, table_of
 from ..densities.indexed import has_symbolic_length
+from ..derivation.chain import Chain, joined
 from ..derivation.factors import Factors
 from ..derivation.flows.coefficients import require_rate
-from ..derivation.instantiate import Domain, Setup
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.symmetry import once
 from ..derivation.work import Work
 from ..errors import Inconclusive, InputError
 from ..inputs import expression, one_symbol_per_name
 from ..limits import MAX_DECIDED_STATES
-from ..supports import Supports, is_discrete, periods_of, repeated, size, space_of
-from ..supports.angles import TURN, periodic, turns
+from ..supports import Period, Supports, is_discrete, periods_of, repeated, size, space_of
 from ..supports.tables import grouped, value_at
 from ..symbols import renamed, unknowns
 from ..terms import Line, Points, Steps, free
@@ -35,7 +35,7 @@ from ..theory import generator, jumps
 from .average import Average
 from .dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
 from .hypotheses import Unproved, is_positive, needs_for_sign, reweighted
-from .loss_setup import ALONE
+from .loss_setup import ALONE, needs_finite
 from .operator import Operator, Over, index_values, instance, read_over, read_variables, with_index
 from .rule import Declared, FlowRule, Freed, Need, Pair, Ranges, Theorems, Vector, require_fixed, rule_for, rule_of
 from .sites import Move, Sites
@@ -104,7 +104,7 @@ class _Loss(FlowRule):
     operator: Jumps
     partition = "cancels"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         edges = [support for support in work.model.supports.values() if support.free_symbols]
         terms = [term for move, rate in self.operator.jumps for term in (*move.values(), rate)]
         require_fixed(self.operator, [*edges, *terms], work)
@@ -113,10 +113,10 @@ class _Loss(FlowRule):
     def check(self, work: Work) -> None:
         _check_rates(_inward_jumps(self.operator._jumps_on(work.model), work), work)
 
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr | Move:
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
         listed = self.operator.jumps
         if self.operator.over is not None:
-            return sp.Add(*(sites.loss(Jumps([jump]), ranges, self.operator.over) for jump in listed))
+            return joined([sites.loss(Jumps([jump]), ranges, self.operator.over) for jump in listed])
 
         def on_sites(news: Mapping[sp.Expr, sp.Symbol], local: Callable[[sp.Expr], sp.Expr]) -> Jumps:
             return Jumps(
@@ -132,20 +132,17 @@ def _inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[Any], list[J
     groups = defaultdict(list)
     for move, rate in listed:
         ours = {work.inward(var): work.inward(target) for var, target in move.items()}
-        ours |= {var: _unreduced(ours[var]) for var in ours.keys() & work.problem.circles}
+        ours |= {var: period.unreduced(ours[var]) for var, period in _periods(ours, work).items()}
         if ours := {var: target for var, target in ours.items() if var != target}:
             groups[frozenset(ours)].append((ours, work.inward(rate)))
     return groups
 
 
-def _unreduced(angle: sp.Expr) -> sp.Expr:
-    """The same angle, without the Mod that keeps it on one turn."""
-    return sp.Add(
-        *(one.args[0] if isinstance(one, sp.Mod) and one.args[1] == TURN else one for one in sp.Add.make_args(angle))
-    )
+def _periods(variables: Iterable[sp.Symbol], work: Work) -> dict[sp.Symbol, Period]:
+    return {var: work.problem.periods[var] for var in variables if var in work.problem.periods}
 
 
-def _of_jumps(listed: list[Jump], work: Work) -> Any:
+def _of_jumps(listed: list[Jump], work: Work) -> Chain:
     groups = _inward_jumps(listed, work)
     if not work.at_data:
         _check_rates(groups, work)
@@ -154,10 +151,9 @@ def _of_jumps(listed: list[Jump], work: Work) -> Any:
             "support", "the data lie where the model is positive, and jumps out of that set are left out"
         )
     if len(work.problem.spaces) > 1 or work.at_data:
-        work.journal.unchecked(ALONE)
-    if not all(space.is_finite_set for space in work.problem.spaces.values()):
-        work.journal.needs("integrability", "the mean rate of jumps, and the mean of each term of the loss, are finite")
-    return sp.Add(*(_of_moves(moved, group, work) for moved, group in groups.items()))
+        work.journal.reads(ALONE)
+    needs_finite(work, "the mean rate of jumps, and the mean of each term of the loss, are finite")
+    return joined([_of_moves(moved, group, work) for moved, group in groups.items()])
 
 
 def _check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> None:
@@ -165,36 +161,40 @@ def _check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> Non
     for moved, group in groups.items():
         for move, rate in (jump for jump in group if not jump[1].is_Number):
             inside = (
-                problem.region.member(move[var], problem.spaces[var].xreplace(move)) for var in moved - problem.circles
+                problem.region.member(move[var], problem.spaces[var].xreplace(move))
+                for var in moved - problem.periods.keys()
             )
             lands = sp.And(problem.allowed(moved).xreplace(move), *inside)
             require_rate(rate, problem.region.decided(lands), work)
 
 
-def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Any:
-    angles, losses = moved & work.problem.circles, []
+def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Chain:
+    angles, losses = _periods(moved, work), []
     for is_rigid in True, False:
         if part := [jump for jump in group if _turns_rigidly(jump[0], angles) == is_rigid]:
             local = work.problem.around(moved, *(term for move, rate in part for term in (*move.values(), rate)))
             action = sp.Tuple(*(sp.Tuple(rate, *(sp.Tuple(*pair) for pair in move.items())) for move, rate in part))
             losses.append(once(partial(_of_local_moves, moved, part, is_rigid, local, work), local, action, work))
-    return sp.Add(*losses)
+    return joined(losses)
 
 
-def _turns_rigidly(move: dict[Any, Any], angles: frozenset[sp.Symbol]) -> bool:
+def _turns_rigidly(move: dict[sp.Symbol, sp.Expr], angles: Mapping[sp.Symbol, Period]) -> bool:
     """Whether the move takes the turns of its angles one to one onto turns, as a rotation or a reflection does."""
-    if any(turns(target, angle) != 0 for var, target in move.items() if var not in angles for angle in angles):
+    others = (target for var, target in move.items() if var not in angles)
+    if any(period.turns(target, angle, sp.S.One) != 0 for target in others for angle, period in angles.items()):
         return False
-    counts = [[turns(move[var], angle) for angle in angles] for var in angles]
+    counts = [
+        [period.turns(move[var], angle, angles[var].length) for angle, period in angles.items()] for var in angles
+    ]
     return not angles or (None not in sp.flatten(counts) and abs(sp.Matrix(counts).det()) == 1)
 
 
-def _windings(target: sp.Expr, local: Factors, work: Work) -> range:
-    """The numbers of turns that may have to be taken off a target to bring it between -π and π."""
+def _windings(target: sp.Expr, period: Period, local: Factors, work: Work) -> range:
+    """The numbers of turns that may have to be taken off a target to bring it onto the first turn."""
     ranges = {var: sp.AccumBounds(*space.args) for var, space in local.spaces.items() if not isinstance(space, Points)}
     ranges |= {var: sp.AccumBounds(min(s.args), max(s.args)) for var, s in local.spaces.items() if var not in ranges}
     is_plain = free(target) <= ranges.keys() and target.atoms(sp.Function) <= target.atoms(sp.sin, sp.cos, sp.exp)
-    bounds = target.xreplace(ranges) / TURN + sp.S.Half if is_plain else None
+    bounds = period.winding(target.xreplace(ranges)) if is_plain else None
     ends = bounds.args if isinstance(bounds, sp.AccumBounds) else [bounds]
     if not all(end is not None and end.is_comparable and abs(end) < _MOST_TURNS for end in ends):
         raise InputError(
@@ -204,28 +204,30 @@ def _windings(target: sp.Expr, local: Factors, work: Work) -> range:
     return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
 
 
-def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Any:
+def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Chain:
     """Angles jump on the line. Under a rigid move every formula repeats there; any other is cut into its windings."""
-    angles = moved & local.circles
-    unrolled = angles if is_rigid else frozenset()
+    angles = _periods(moved, work)
+    unrolled = angles if is_rigid else {}
     spaces = {var: Line if var in angles else space for var, space in local.spaces.items() if var in moved}
     x, y = tuple(spaces), tuple(sp.Dummy(f"{var.name}'", real=True) for var in spaces)
 
     def delta(var: Any, end: Any, target: Any) -> Any:
-        if var in angles - unrolled:  # -π and π are one point, which must count once
-            landings = sp.Add(*(sp.DiracDelta(end - target + n * TURN) for n in _windings(target, local, work)))
-            return guarded(sp.And(*((-sp.pi <= one) & (one < sp.pi) for one in (var, end))), sp.S.One) * landings
+        if not is_rigid and (turn := angles.get(var)):  # the two ends of the turn are one point, which must count once
+            landings = (sp.DiracDelta(end - target + n * turn.length) for n in _windings(target, turn, local, work))
+            return guarded(sp.And(*((turn.lo <= one) & (one < turn.hi) for one in (var, end))), sp.S.One) * sp.Add(
+                *landings
+            )
         return sp.KroneckerDelta(end, target) if spaces[var].is_counting else sp.DiracDelta(end - target)
 
-    rates = sp.Add(*(periodic(rate, unrolled) * sp.Mul(*map(delta, x, y, map(move.get, x))) for move, rate in group))
+    rates = sp.Add(*(repeated(rate, unrolled) * sp.Mul(*map(delta, x, y, map(move.get, x))) for move, rate in group))
     values = {
-        generator.q(generator.x): (periodic(local.positive, unrolled), [x]),
+        generator.q(generator.x): (repeated(local.positive, unrolled), [x]),
         jumps.w(generator.x, jumps.y): (rates, [x, y]),
     }
     is_whole = len(x) == len(work.problem.spaces) and not work.at_data
-    domain = Domain(spaces, periodic(local.allowed(x), unrolled), is_whole, is_relative=True)
+    domain = Coordinates(spaces, repeated(local.allowed(x), unrolled), is_whole, is_relative=True)
     loss = work.loss(Setup(jumps.objective, values, {"X": domain}, {generator.x: x}, sums_model=True), local)
-    if loss.has(sp.DiracDelta):
+    if loss.loss.has(sp.DiracDelta):
         raise InputError("a jump piles mass onto a null set, so the law stops having a density: use a one-to-one move")
     return loss
 

@@ -1,20 +1,19 @@
 """The operator that forgets everything."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from ..densities import Density
 from ..densities.density import assemble, inherited
 from ..densities.expectations import normaliser
-from ..derivation.instantiate import Setup, per_sample
-from ..derivation.journal import LOSS, Journal
+from ..derivation.chain import Chain
+from ..derivation.journal import Journal
 from ..derivation.work import Work
 from ..supports import Supports
-from ..terms import Eq
 from ..theory import divergence
-from .loss_setup import model_mass, needs_finite
+from .loss_setup import likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator
 from .rule import (
     EACH_PAIR,
@@ -49,26 +48,25 @@ class Likelihood(BuiltIn):
 class _Loss(MapRule):
     partition = "remains"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         return of_likelihood(work)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         return at(outputs)
 
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr | Move:
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
         return _likelihood(sites.model, sites.journal)
 
 
-def of_likelihood(work: Work) -> Any:
-    problem, x = work.problem, tuple(work.problem.spaces)
-    values = {divergence.q(divergence.x): (problem.positive, [x]), divergence.Z: (model_mass(work), [])}
+def of_likelihood(work: Work) -> Chain:
+    work.journal.leaves("remains")
     needs_finite(work, "the mean of log q is finite under the data")
-    return work.loss(Setup(divergence.objective, values, {}, {divergence.x: x}), problem)
+    return work.loss(likelihood_setup(work.problem, work.problem.normalized), work.problem)
 
 
-def _likelihood(model: Density, journal: Journal) -> Any:
+def _likelihood(model: Density, journal: Journal) -> Chain:
     values = {divergence.q(divergence.x): model.expr, divergence.Z: normaliser(model)}
-    loss = per_sample(journal.cite(divergence.objective).conclusion).xreplace(values)
+    loss = divergence.objective.loss.xreplace(values)
     loss = loss.replace(
         sp.log,
         lambda z: (
@@ -77,8 +75,9 @@ def _likelihood(model: Density, journal: Journal) -> Any:
         ),
     )
     journal.leaves("remains")
-    journal.unchecked("put in the model and its mass", Eq(LOSS, loss))
-    return loss
+    journal.lemmas[divergence.objective] = None
+    journal.reads("the logarithm of the model and of its mass is split by ordinary code")
+    return Chain(loss)
 
 
 @rule_for(Likelihood)

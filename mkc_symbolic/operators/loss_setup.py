@@ -1,14 +1,13 @@
 """What the losses of several operators share."""
 
-from typing import Any
+from dataclasses import replace
 
 import sympy as sp
 
-from ..analysis.context import Context
 from ..derivation.factors import Factors
-from ..derivation.instantiate import Domain, Reading, Setup
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.work import Work
-from ..terms import Eq, Int
+from ..terms import Int
 from ..theory import divergence
 
 ANY = sp.Dummy("a", real=True)  # the one coordinate of a point that has none
@@ -18,27 +17,23 @@ ALONE = (
 )
 
 
-def whole_domain(problem: Factors, is_relative: bool = False) -> Domain:
-    return Domain(problem.spaces, problem.alive, is_whole=True, is_relative=is_relative)
+def whole_domain(problem: Factors, is_relative: bool = False) -> Coordinates:
+    return Coordinates(problem.spaces, problem.alive, is_whole=True, is_relative=is_relative)
 
 
-def model_mass(work: Work) -> Any:
-    """Z, in closed form if there is one."""
-    problem = work.problem
-    work.journal.leaves("remains")
-    if problem.normalized:
-        return sp.S.One
-    x, mass = tuple(problem.spaces), Int(divergence.q(divergence.x), divergence.x, divergence.X)
-    setup = Setup(
-        divergence.objective, {divergence.q(divergence.x): (problem.positive, [x])}, {"X": whole_domain(problem)}, {}
-    )
-    reading = Reading(setup, work.journal, work.twins)
-    value = reading.read(reading.filled(mass), {}, Context({}, problem.where), is_inside=True)
-    work.journal.unchecked("Z is the mass of the model", Eq(divergence.Z, value))
-    return value
+def with_mass(setup: Setup, problem: Factors, is_one: bool) -> Setup:
+    """With the model's mass for the lemma's Z."""
+    x, q = divergence.x, divergence.q(divergence.x)
+    values, domains = {**setup.values, q: (problem.positive, [tuple(problem.spaces)])}, {"X": whole_domain(problem)}
+    mass = sp.S.One if is_one else Int(q, x, divergence.X)
+    return replace(setup, values=values, domains={**setup.domains, **domains}, defined={divergence.Z: mass})
+
+
+def likelihood_setup(problem: Factors, is_normalised: bool) -> Setup:
+    return with_mass(Setup(divergence.objective, {}, {}, {divergence.x: tuple(problem.spaces)}), problem, is_normalised)
 
 
 def needs_finite(work: Work, text: str) -> None:
     """On finitely many states every mean is finite."""
     if not all(space.is_finite_set for space in work.problem.spaces.values()):
-        work.journal.needs("integrability", text)
+        work.journal.supposes("integrability", text)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from ..analysis.context import guarded
 from ..analysis.pieces.nonzero import region_where
 from ..analysis.positivity import proved_nonnegative
 from ..analysis.setting import Setting
@@ -13,13 +15,16 @@ from ..densities import Density
 from ..densities.alignment import primed
 from ..densities.density import assemble, inherited
 from ..densities.expectations import weighted_total
-from ..derivation.instantiate import Setup
+from ..derivation.chain import NOTHING, Chain, of_cases
+from ..derivation.factors import Factors
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import condition, one_symbol_per_name
 from ..supports import Supports
 from ..symbols import unknowns
-from ..terms import free
+from ..terms import Steps, free
+from ..theory import lemma1_kernel as markov
 from ..theory import lemma2_4_fibres as fibres
 from .hypotheses import reweighted
 from .loss_setup import ANY, needs_finite, whole_domain
@@ -95,7 +100,7 @@ class _Loss(MapRule, FixedLength):
     operator: Lumping
     partition = "cancels"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         require_fixed(self.operator, self.operator.cells, work)
         self.operator._check_partition(work.model)
         problem, b, rows = work.problem, tuple(work.problem.spaces), []
@@ -103,27 +108,36 @@ class _Loss(MapRule, FixedLength):
             if (cell := problem.region.decided(cell)) is not sp.false:
                 fibre = replace(whole_domain(problem), test=problem.alive & cell)
                 values = {fibres.q(fibres.a, fibres.b): (problem.positive, [(ANY,), b])}
-                setup = Setup(fibres.objective, values, {"B": fibre}, {fibres.a: (ANY,), fibres.b: b})
+                setup = Setup(fibres.per_sample, values, {"B": fibre}, {fibres.a: (ANY,), fibres.b: b})
                 rows.append((_in_cell(work, setup, cell), cell))
         needs_finite(work, "the mean of log q is finite under the data, and each cell has finite mass")
-        rows.sort(key=lambda row: row[0] == 0)
-        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
+        whole = _as_kernel([cell for _, cell in rows], problem)
+        return replace(of_cases(sorted(rows, key=lambda row: row[0].loss == 0)), setup=whole)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         rows = [(at([sp.Integer(n)]), work.inward(cell)) for n, cell in enumerate(self.operator.cells)]
         return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
 
 
-def _in_cell(work: Work, setup: Setup, cell: Any) -> Any:
+def _as_kernel(cells: list[Boolean], problem: Factors) -> Setup:
+    """One lemma for all the cells: the kernel gives the number of the cell that holds a point."""
+    x, number = tuple(problem.spaces), sp.Dummy("y", integer=True)
+    kernel = sp.Add(*(guarded(cell, sp.KroneckerDelta(number, n)) for n, cell in enumerate(cells)))
+    values = {markov.q(markov.x): (problem.positive, [x]), markov.T(markov.y, markov.x): (kernel, [(number,), x])}
+    domains = {"X": whole_domain(problem), "Y": Coordinates({number: Steps(0, len(cells) - 1)})}
+    return Setup(markov.objective, values, domains, {markov.x: x})
+
+
+def _in_cell(work: Work, setup: Setup, cell: Any) -> Chain:
     """A cell of one state has nothing left to say about the model."""
     problem = work.problem
     parts = sp.And.make_args(cell)
     fixed = {part.lhs for part in parts if isinstance(part, sp.Eq) and free(part.rhs).isdisjoint(problem.spaces)}
     states = problem.region.given(cell).states(problem.spaces)
     if fixed >= problem.spaces.keys() or (states is not None and len(states) <= 1):
-        work.journal.cite(setup.lemma)
-        work.journal.unchecked("a cell of one state has conditional probability 1", where=cell)
-        return sp.S.Zero
+        work.journal.lemmas[setup.lemma] = None
+        work.journal.reads("a cell of one state has conditional probability 1")
+        return NOTHING
     return work.loss(setup, problem, problem.region.given(cell))
 
 

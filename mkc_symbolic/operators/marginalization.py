@@ -1,6 +1,7 @@
 """Eq. 3: keep some of the variables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -10,8 +11,9 @@ from ..densities import Density
 from ..densities.alignment import chosen, widened
 from ..densities.density import assemble, inherited
 from ..densities.law import own_table
+from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
-from ..derivation.instantiate import Domain, Setup
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.symmetry import once
 from ..derivation.work import Work
 from ..errors import InputError
@@ -19,7 +21,7 @@ from ..supports import Supports
 from ..supports.tables import grouped
 from ..theory import lemma2_4_fibres as fibres
 from .likelihood import Likelihood
-from .loss_setup import ANY, needs_finite
+from .loss_setup import ANY, likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator, instance, read_variables
 from .rule import (
     EACH_PAIR,
@@ -86,37 +88,38 @@ class _Loss(MapRule):
     operator: Marginalization
     partition = "cancels"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         kept = set(self.operator._kept(work.model))
         return _of_conditional([work.inward(var) for var in work.model.variables if var not in kept], work)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         return at(outputs)
 
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> sp.Expr | Move:
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
         if self.operator.drop is None or sites.base in self.operator.drop:
             raise needs_length(self.operator)
         return Move(self.operator, self.operator.drop, lambda news, _: instance(self.operator, news))
 
 
-def _of_conditional(dropped: list[Any], work: Work) -> Any:
+def _of_conditional(dropped: list[Any], work: Work) -> Chain:
     """Only the factors that hold a dropped variable are spelled out: the others are one number to the theorem."""
     if not dropped:
-        return sp.S.Zero
+        return NOTHING
     local = work.problem.around(dropped)
     return once(lambda: _of_fibre(dropped, local, work), local, sp.Tuple(*dropped), work)
 
 
-def _of_fibre(dropped: list[Any], local: Factors, work: Work) -> Any:
+def _of_fibre(dropped: list[Any], local: Factors, work: Work) -> Chain:
     is_whole = len(dropped) == len(work.problem.spaces) and not work.at_data
     rest = sp.S.One if is_whole else work.twins.unknown("rest")
     b = tuple(var for var in local.spaces if var in dropped)
     a = (*(var for var in local.spaces if var not in dropped), ANY if is_whole else rest)
-    fibre = Domain({var: local.spaces[var] for var in b}, local.allowed(b), is_whole, is_relative=True)
+    fibre = Coordinates({var: local.spaces[var] for var in b}, local.allowed(b), is_whole, is_relative=True)
     values = {fibres.q(fibres.a, fibres.b): (rest * local.positive, [a, b])}
     needs_finite(work, "the means of log q and of the logarithm of its marginal are finite under the data")
-    loss = work.loss(Setup(fibres.objective, values, {"B": fibre}, {fibres.a: a, fibres.b: b}), local, scale=rest)
-    return loss.xreplace({rest: sp.S.One})
+    chain = work.loss(Setup(fibres.per_sample, values, {"B": fibre}, {fibres.a: a, fibres.b: b}), local, scale=rest)
+    chain = chain.mapped(lambda term: term.xreplace({rest: sp.S.One}))
+    return replace(chain, setup=likelihood_setup(work.problem, False)) if is_whole else chain
 
 
 @rule_for(Marginalization)

@@ -12,8 +12,9 @@ from ..densities.density import assemble, inherited, require_density
 from ..densities.expectations import expectation, is_abstract, normalised, table_of
 from ..densities.indexed import spelled_out
 from ..densities.law import own_table
+from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
-from ..derivation.instantiate import Domain, Setup
+from ..derivation.reading import Coordinates, Setup
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
@@ -91,11 +92,11 @@ class _Loss(MapRule, FixedLength):
     operator: Mixture
     partition = "remains"
 
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         own = self.operator.noise
         require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)
         if self.operator.weight == 1:
-            return sp.S.Zero
+            return NOTHING
         work = work.supposing(self.operator._where & self.operator.noise.where)
         noise, model, spaces = _noise_of(self.operator, work)
         x = tuple(spaces)
@@ -104,9 +105,9 @@ class _Loss(MapRule, FixedLength):
             mixture.g(mixture.x): (noise, [x]),
             mixture.pi1: (work.inward(self.operator.weight), []),
         }
-        noisy = Domain(spaces, Factors(noise, spaces, (), work.twins).alive)
+        noisy = Coordinates(spaces, Factors(noise, spaces, (), work.twins).alive)
         setup = Setup(
-            mixture.objective, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))}
+            mixture.per_sample, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))}
         )
         work.journal.leaves("remains")
         work.journal.is_self_normalising |= not work.problem.normalized

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..densities import Density, Kernel
+from ..derivation.chain import Chain
 from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports
@@ -106,11 +107,11 @@ class Rule(ABC):
         """What becomes of Z in the gradient, if there is no loss."""
 
     @abstractmethod
-    def loss(self, work: Work) -> sp.Expr:
+    def loss(self, work: Work) -> Chain:
         """Raises ``NoLoss``."""
 
     @abstractmethod
-    def at_any_length(self, sites: "Sites", ranges: Ranges) -> "sp.Expr | Move":
+    def at_any_length(self, sites: "Sites", ranges: Ranges) -> "Chain | Move":
         """The loss on a vector that is not spelled out, or the move of named entries that gives it."""
 
 

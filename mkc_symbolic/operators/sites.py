@@ -18,6 +18,8 @@ from ..densities import Density
 from ..densities.density import assemble
 from ..densities.indexed import has_symbolic_length, spelled_out, substituted
 from ..densities.law import standing
+from ..derivation.chain import Chain
+from ..derivation.factors import Factors
 from ..derivation.flows.coefficients import AnyLength
 from ..derivation.journal import Journal
 from ..derivation.shifts import Shift
@@ -44,14 +46,15 @@ def _names(*things: object) -> set[str]:
     return {symbol.name for term, _ in terms_of(things) for symbol in term.atoms(sp.Symbol)}
 
 
-def loss_of(operator: Operator, model: Density, twins: Twins, journal: Journal) -> sp.Expr:
-    """The loss in the user's symbols. Raises ``NoLoss``."""
+def loss_of(operator: Operator, model: Density, twins: Twins, journal: Journal) -> tuple[Chain, Factors | None]:
+    """The chain, and the model in its symbols if the coordinates are spelled out. Raises ``NoLoss``."""
     if not are_needed(model):
-        return twins.outward(rule_of(operator).loss(Work.on(spelled_out(model), twins, journal)))
+        work = Work.on(spelled_out(model), twins, journal)
+        return rule_of(operator).loss(work), work.problem
     sites = Sites(operator, model, twins, journal)
-    loss = sites.loss(operator, ())
+    chain = sites.loss(operator, ())
     sites.check_flows(operator)
-    return loss
+    return chain, None
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class Sites:
         return next(var for var in self._spelled.variables if getattr(var, "base", None) == self.base).indices[0]
 
     def _signs(self, ranges: Ranges) -> AnyLength:
-        signs = AnyLength(self.base, self.power, self.model.where)
+        signs = AnyLength(self.base, space_of(self.power.support), self.model.where)
         for var, support in self.model.supports.items():
             if var != self.base:
                 signs.ranging(var, signs.plain(space_of(support)))
@@ -125,14 +128,14 @@ class Sites:
             signs.over(*over)
         return signs
 
-    def loss(self, operator: Operator, ranges: Ranges, over: Over | None = None, weight: sp.Expr = sp.S.One) -> sp.Expr:
+    def loss(self, operator: Operator, ranges: Ranges, over: Over | None = None, weight: sp.Expr = sp.S.One) -> Chain:
         """Times the weight, and summed ``over`` an index. ``ranges`` are those of the averages further out."""
         if over is not None:
             operator, weight, over = self._apart(operator, weight, over, ranges)
             ranges = (*ranges, over)
         if isinstance(found := rule_of(operator).at_any_length(self, ranges), Move):
             return self.total(found, over, ranges, weight)
-        return weight * found if over is None else SumAsWritten(weight * found, over)
+        return found.mapped(lambda term: weight * term if over is None else SumAsWritten(weight * term, over))
 
     def every_site(self, operator: Operator, ranges: Ranges) -> Over:
         return unused_index(_names(operator, self.model, ranges)), self.first, self.first + self.power.length - 1
@@ -191,7 +194,7 @@ class Sites:
                 factors[n] = sp.exp(SumAsWritten(sp.log(factor.function), *factor.limits))
         return sp.Mul(*factors)
 
-    def total(self, move: Move, over: Over | None, ranges: Ranges, weight: sp.Expr) -> sp.Expr:
+    def total(self, move: Move, over: Over | None, ranges: Ranges, weight: sp.Expr) -> Chain:
         """``over`` is the last of the ``ranges``."""
         operator, moved = (
             move.operator,
@@ -226,17 +229,23 @@ class Sites:
         twins = self.twins.fork()
         twins.hide_constants(formula, supports.keys())
         work = Work.on(assemble(formula, supports, False, self.model.where, standing(self.model)), twins, self.journal)
-        self.journal.unchecked(
-            "single out one site: each sum is its value at the data, plus the change in the terms that hold the site"
+        self.journal.reads(
+            "one site is singled out: each sum is its value at the data, plus the change in the terms that hold it"
         )
         at_data = {twins.inward(olds[entry]): twins.inward(news[entry]) for entry in moved} or {sp.Dummy(): sp.S.Zero}
-        loss = twins.outward(local.loss(replace(work, at_data=at_data, is_checked=self._is_seen_whole)))
+        chain = local.loss(replace(work, at_data=at_data, is_checked=self._is_seen_whole))
         back = {symbol: entry for entry in moved for symbol in (news[entry], olds[entry])}
-        loss = self._energies_restored(loss, news).xreplace(back)
-        self.journal.rename(lambda term: self._energies_restored(twins.outward(term), news).xreplace(back))
-        if over is None:
-            return weight * loss
-        return SumAsWritten(weight * loss, over) if weight.has(over[0]) else weight * SumAsWritten(loss, over)
+
+        def restored(term: sp.Basic) -> sp.Basic:
+            return self._energies_restored(twins.outward(term), news).xreplace(back)
+
+        def summed(term: sp.Expr) -> sp.Expr:
+            if over is None:
+                return weight * term
+            return SumAsWritten(weight * term, over) if weight.has(over[0]) else weight * SumAsWritten(term, over)
+
+        self.journal.rename(restored)
+        return chain.mapped(restored).mapped(summed)
 
     def _with_energies(self, term: Any, news: dict[Any, Any]) -> Any:
         """An undefined function of the whole vector, as one of the moved sites alone."""

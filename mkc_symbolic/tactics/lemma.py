@@ -10,7 +10,7 @@ from ..kernel import Theorem
 from ..kernel.theorem import is_side_condition
 from ..terms import Eq, In, Int, Named, Proposition, Quantifier, Splits, unfold
 from .notation import is_standard
-from .scope import Chain, Scope
+from .scope import Calculation, Scope
 
 Proof = Callable[[Scope], Theorem]
 Statements = Proposition | Sequence["Statements"]  # lists may nest, so that settings combine
@@ -19,7 +19,7 @@ Statements = Proposition | Sequence["Statements"]  # lists may nest, so that set
 @dataclass(frozen=True)
 class CheckedProof:
     theorem: Theorem
-    chains: tuple[Chain, ...]
+    chains: tuple[Calculation, ...]
 
 
 @dataclass(frozen=True, eq=False)

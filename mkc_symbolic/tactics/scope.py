@@ -44,7 +44,7 @@ class CalcStep:
 
 
 @dataclass(frozen=True)
-class Chain:
+class Calculation:
     """A calculation from ``start``; or, with no steps, the proposition ``start`` and the reason for it."""
 
     start: sp.Basic
@@ -57,7 +57,7 @@ class Scope(ConditionProver):
     """A place in a proof. Each method that proves something also makes it known here."""
 
     def __init__(self, parent: Self | None = None, *binder: Any) -> None:
-        self.chains: list[Chain] = parent.chains if parent else []
+        self.chains: list[Calculation] = parent.chains if parent else []
         self.goal: Any = parent.goal if parent else None  # the statement of the lemma that is being proved
         super().__init__(parent, *binder)
 
@@ -119,7 +119,7 @@ class Scope(ConditionProver):
 
     def record(self, start: sp.Basic, steps: Sequence[CalcStep], why: str = "") -> None:
         binders = tuple((scope.var, scope.space, scope.almost) for scope in self.lineage if scope.var is not None)
-        self.chains.append(Chain(start, tuple(steps), binders, why))
+        self.chains.append(Calculation(start, tuple(steps), binders, why))
 
     def use(
         self, lemma: "Lemma | Theorem", values: Mapping[sp.Basic | sp.FunctionClass, sp.Basic | int] | None = None

@@ -8,6 +8,7 @@ from ..tactics.lemma import lemma
 from ..tactics.notation import KL, Entropy, Mean, density, functions, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, Positive, Space
+from .loss_lemma import loss_lemma
 
 X = Space("X")
 x, Z = variables("x Z")
@@ -40,9 +41,15 @@ def zero_if_equal(s: Scope) -> Theorem:
     return s.calc(divergence).eq(0, by=equal, why="log 1 = 0").qed()
 
 
-@lemma(
+loss, constant = log(Z) - log(q(x)), -Entropy(p(x), x, X)
+
+
+@loss_lemma(
     "The loss of maximum likelihood",
-    Eq(KL(p(x), q(x) / Z, x, X), Mean(p(x), log(Z) - log(q(x)), x, X) - Entropy(p(x), x, X)),
+    KL(p(x), q(x) / Z, x, X),
+    (p(x), x, X),
+    loss,
+    constant,
     given=[
         density(p(x), x, X),
         ForAll(x, X, Positive(q(x))),
@@ -51,5 +58,4 @@ def zero_if_equal(s: Scope) -> Theorem:
     ],
 )
 def objective(s: Scope) -> Theorem:
-    loss = Mean(p(x), log(Z) - log(q(x)), x, X)
-    return s.calc(KL(p(x), q(x) / Z, x, X)).eq(loss - Entropy(p(x), x, X), why="split the logarithm").qed()
+    return s.calc(s.goal.lhs).eq(s.goal.rhs, why="split the logarithm").qed()

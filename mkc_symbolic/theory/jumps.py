@@ -1,19 +1,18 @@
 """A jump process with rates w(x, y) from x to y: its loss, and when its contraction vanishes."""
 
-from functools import cache
 from typing import Any
 
-from sympy import S, Symbol, log
+from sympy import log
 
-from .. import kernel
 from ..kernel import Theorem
 from ..tactics.gibbs import gibbs_equality, log_bound, vanishes
-from ..tactics.lemma import Lemma, lemma
+from ..tactics.lemma import lemma
 from ..tactics.notation import Mean, everywhere, functions, notation, variables
 from ..tactics.scope import Scope
-from ..terms import AlmostAll, Delta, Eq, ForAll, Ge, In, Indices, Int, Integrable, MeasureSpace, NonNegative, Positive
+from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive
 from . import generator
 from .generator import Flow, X, p, q, x
+from .loss_lemma import loss_lemma
 
 (y,) = variables("y")
 (w,) = functions("w")
@@ -63,11 +62,8 @@ setting = [
 ]
 
 
-@lemma(
-    "The loss of a jump process",
-    Eq(flow.rate, Mean(p(x), loss, x, X) + constant),
-    given=setting,
-    premises=flow.forward_equations,
+@loss_lemma(
+    "The loss of a jump process", flow.rate, (p(x), x, X), loss, constant, setting, premises=flow.forward_equations
 )
 def objective(s: Scope) -> Theorem:
     s.have(Eq(Int(adjoint(p), x, X), 0), by=s.swap(Int(arrivals(p), x, X)), why="what arrives somewhere has left")
@@ -174,70 +170,3 @@ def equality_converse(s: Scope) -> Theorem:
         .eq(0, by=point.close(jump.integrate(term)), why="each jump has z = 1 or rate 0")
         .qed()
     )
-
-
-# Moves. Move k takes x to target(k, x) at rate(k, x), and brings source(k, x) to x at rate_in(k, x).
-(k,) = variables("k")
-m = Symbol("m", integer=True, positive=True)
-target, source, rate, rate_in = functions("target source c c_in")
-local_loss = Int(
-    rate_in(k, x) * q(source(k, x)) / q(x) - rate(k, x) + rate(k, x) * log(q(target(k, x)) / q(x)), k, Indices(m)
-)
-
-
-def _rates_of_moves(weight: Any, end: Any) -> Any:
-    return Int(weight(k, x) * Delta(y, end(k, x)), k, Indices(m))
-
-
-def _sum_over_moves(point: Scope, states: MeasureSpace, table: Any, weight: Any, end: Any, phi: Any) -> Theorem:
-    """A sum over the states, weighted by a row or column of w, has one term for each move."""
-    move, other = point.every(k, Indices(m)), point.every(y, states)
-    picked = move.close(move.accept(kernel.pick(phi, y, move.fact(In(end(k, x), states)))))
-    swapped = point.swap(Int(weight(k, x) * picked.conclusion.body.lhs, k, Indices(m)))
-    by_moves = point.have(
-        Eq(swapped.conclusion.lhs, Int(weight(k, x) * phi.xreplace({y: end(k, x)}), k, Indices(m))), by=picked
-    )
-    same = other.integrate(other.fact(Eq(table, _rates_of_moves(weight, end))), phi)
-    goal = Eq(Int(table * phi, y, states), by_moves.conclusion.rhs)
-    return point.have(goal, by=[(1, same), (-1, swapped), (1, by_moves)])
-
-
-@cache
-def local_objective(states: MeasureSpace) -> Lemma:
-    """The loss of a list of moves, on a range of integers or on listed points."""
-
-    def on_states(term: Any) -> Any:
-        return term.xreplace({X: states})
-
-    rate_of_flow, kept = on_states(flow.rate), on_states(constant)
-    moves = [
-        everywhere(Eq(w(x, y), _rates_of_moves(rate, target)), x, states, y, states),
-        everywhere(Eq(w(y, x), _rates_of_moves(rate_in, source)), x, states, y, states),
-    ]
-
-    @lemma(
-        "The loss of a list of moves",
-        Eq(rate_of_flow, Mean(p(x), local_loss, x, states) + kept),
-        given=[
-            [on_states(one) for one in objective.hypotheses],
-            [everywhere(In(end(k, x), states), x, states, k, Indices(m)) for end in (target, source)],
-        ],
-        premises=[[on_states(one) for one in objective.premises], moves],
-    )
-    def proof(s: Scope) -> Theorem:
-        Flow((x, states), lambda f: on_states(adjoint(f))).start_is_positive(s)
-        identity, point = s.use(objective, {X: states}), s.every(x, states)
-        sums = [
-            _sum_over_moves(point, states, w(y, x), rate_in, source, q(y)),
-            _sum_over_moves(point, states, w(x, y), rate, target, S.One),
-            _sum_over_moves(point, states, w(x, y), rate, target, log(q(y))),
-        ]
-        local = point.have(Eq(on_states(loss), local_loss), by=sums, why="only the ends of moves have a rate")
-        return (
-            s.calc(rate_of_flow)
-            .eq(Mean(p(x), on_states(loss), x, states) + kept, by=identity, why="the loss of a jump process")
-            .eq(Mean(p(x), local_loss, x, states) + kept, by=point.close(local), why="sum over the moves")
-            .qed()
-        )
-
-    return proof

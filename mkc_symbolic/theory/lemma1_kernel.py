@@ -14,6 +14,7 @@ from ..tactics.lemma import lemma
 from ..tactics.notation import KL, Entropy, Mean, density, functions, markov_kernel, notation, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, variable
+from .loss_lemma import loss_lemma
 
 X, Y = Space("X"), Space("Y")
 x, y = variables("x y")
@@ -171,9 +172,12 @@ def partition_cancels(s: Scope) -> Theorem:
     )
 
 
-@lemma(
+@loss_lemma(
     "The loss of a kernel",
-    Eq(model_before - model_after, Mean(p(x), loss(x), x, X) + constant),
+    model_before - model_after,
+    (p(x), x, X),
+    loss(x),
+    constant,
     given=[unnormalised, AlmostAll(x, X, Integrable(Int(T(y, x) * log(qT(y)), y, Y)))],
 )
 def objective(s: Scope) -> Theorem:

@@ -15,6 +15,7 @@ from ..tactics.lemma import Lemma, lemma
 from ..tactics.notation import KL, Entropy, Mean, density, everywhere, functions, notation, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, Ge, Int, Integrable, Positive, Space, variable
+from .loss_lemma import loss_lemma
 
 Z = variable("Z")
 
@@ -214,3 +215,11 @@ contracts = general.contracts("Passing to the marginal contracts", chain_rule)
 equality_case = general.equality_case("Equality forces equal conditionals", chain_rule)
 equality_converse = general.equality_converse("Equal conditionals give equality", chain_rule)
 objective = general.objective("The loss of a marginalisation or a lumping")
+per_sample = loss_lemma(
+    objective.title,
+    objective.statement.lhs,
+    (general.p, *general.whole),
+    -log(general.conditional("q")),
+    general.constant,
+    given=general.unnormalised,
+)(objective.proof)

@@ -12,6 +12,7 @@ from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, Ge, Int, Positive
 from . import lemma2_4_fibres as fibres
 from .lemma2_4_fibres import Z, a, b, general, p, q
+from .loss_lemma import loss_lemma
 
 A, B, whole = general.A, general.B, general.whole
 P, Q = general.marginal("p"), general.marginal("q")
@@ -86,9 +87,7 @@ loss, constant = log(Z) - log(Q), -Entropy(P, a, A)
 unnormalised = [general.unnormalised, AlmostAll(a, A, Positive(P))]
 
 
-@lemma(
-    "The loss of a graft keeps Z", Eq(model_before - model_after, Mean(P, loss, a, A) + constant), given=unnormalised
-)
+@loss_lemma("The loss of a graft keeps Z", model_before - model_after, (P, a, A), loss, constant, given=unnormalised)
 def objective(s: Scope) -> Theorem:
     return (
         s.calc(model_before - model_after)

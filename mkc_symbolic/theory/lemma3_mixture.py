@@ -11,6 +11,7 @@ from ..tactics.lemma import lemma
 from ..tactics.notation import KL, Mean, density, functions, notation, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, unfold
+from .loss_lemma import loss_lemma
 
 X = Space("X")
 x, pi1 = variables("x pi_1")
@@ -164,3 +165,9 @@ def objective(s: Scope) -> Theorem:
         .eq(contrast(p) - contrast(q), why="collect the terms of the label's divergence that hold p alone")
         .qed()
     )
+
+
+loss = -log(pi1 * q(x) / Mq) - pi0 / pi1 * Mean(g(x), log(pi0 * g(x) / Mq), x, X)
+per_sample = loss_lemma(objective.title, objective.statement.lhs, (p(x), x, X), loss, contrast(p), given=unnormalised)(
+    objective.proof
+)

@@ -16,10 +16,11 @@ from ..tactics.scope import Scope
 from ..terms import Between, Eq, ForAll, Ge, Integrable, Line, NonNegative, Smooth, unfold, variable
 from .divergence_theorem import Box, Field, WholeSpace, fix_almost_every
 from .generator import Flow, Z, almost_everywhere, p, q, x
+from .loss_lemma import LossLemma, loss_lemma
 
 
 @dataclass(frozen=True)
-class Diffusion:
+class DiffusionLemmas:
     """The terms and lemmas of one diffusion. ``row(i)`` lists the nonzero entries (j, a_ij); a is symmetric."""
 
     region: Box | WholeSpace
@@ -62,8 +63,8 @@ class Diffusion:
         return (log(Z * ratio) + 1) * self.current(p)(i) - ratio * self.current(q)(i)
 
     def score_flux(self, i: Any) -> Any:
-        """The boundary term of score matching."""
-        return self.at(p) * self.weighted(self.score(q))(i)
+        """The boundary term of score matching: the data density times the variance times the score."""
+        return 2 * self.at(p) * self.weighted(self.score(q))(i)
 
     @property
     def flow(self) -> Flow:
@@ -156,7 +157,7 @@ class Diffusion:
             return (
                 s.calc(self.fisher)
                 .eq(
-                    objective - 2 * self.outflow(self.score_flux),
+                    objective - self.outflow(self.score_flux),
                     why="expand the square, and integrate the cross term by parts",
                 )
                 .eq(objective, by=nothing_escapes, why="the boundary term vanishes")
@@ -166,12 +167,15 @@ class Diffusion:
         return proof
 
     @cached_property
-    def objective(self) -> Lemma:
+    def objective(self) -> LossLemma:
         objective = self.mean(self.loss) + self.constant
 
-        @lemma(
+        @loss_lemma(
             "The loss of a diffusion",
-            Eq(self.flow.rate, objective),
+            self.flow.rate,
+            (self.at(p), *self.region.binders),
+            self.loss,
+            self.constant,
             given=[self.setting, self.by_parts_setting],
             premises=[self.premises, self.region.flux_premises(self.score_flux)],
         )
@@ -252,13 +256,13 @@ class Diffusion:
         return proof
 
 
-def on_interval(side: Between, a: Any, b: Any) -> Diffusion:
+def on_interval(side: Between, a: Any, b: Any) -> DiffusionLemmas:
     """In one variable x, with these terms for a and b."""
-    return Diffusion(Box((x, side)), lambda i: [(0, a)], lambda i: b)
+    return DiffusionLemmas(Box((x, side)), lambda i: [(0, a)], lambda i: b)
 
 
 @cache
-def on_box(sides: tuple[Between, ...], coupled: frozenset[tuple[int, int]] = frozenset()) -> Diffusion:
+def on_box(sides: tuple[Between, ...], coupled: frozenset[tuple[int, int]] = frozenset()) -> DiffusionLemmas:
     """With arbitrary functions for a and b. Off its diagonal, a is zero but for the ``coupled`` pairs i < j, from 0."""
     size = len(sides)
     point = [variable(f"x_{i + 1}") for i in range(size)] if size > 1 else [x]
@@ -267,7 +271,7 @@ def on_box(sides: tuple[Between, ...], coupled: frozenset[tuple[int, int]] = fro
         suffix = "_".join(str(i + 1) for i in sorted(indices))
         return Function(f"{name}_{suffix}" if size > 1 else name, real=True)(*point)
 
-    return Diffusion(
+    return DiffusionLemmas(
         Box(tuple(part for binder in zip(point, sides, strict=True) for part in binder)),
         lambda i: [(j, entry("a", i, j)) for j in range(size) if i == j or (min(i, j), max(i, j)) in coupled],
         lambda i: entry("b", i),
@@ -276,4 +280,4 @@ def on_box(sides: tuple[Between, ...], coupled: frozenset[tuple[int, int]] = fro
 
 dimension = Symbol("d", integer=True, positive=True)
 a, b = (Function(name, real=True) for name in "ab")
-on_whole_space = Diffusion(WholeSpace(x, dimension), lambda i: [(i, a(i, x))], lambda i: b(i, x))
+on_whole_space = DiffusionLemmas(WholeSpace(x, dimension), lambda i: [(i, a(i, x))], lambda i: b(i, x))

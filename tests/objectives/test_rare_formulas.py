@@ -12,7 +12,7 @@ import mkc_symbolic as mkc
 from mkc_symbolic.analysis.context import Context
 from mkc_symbolic.analysis.forms.logarithms import Logarithms
 from mkc_symbolic.analysis.forms.shortest import _with_fewer_signs
-from mkc_symbolic.derivation.work import derivative
+from mkc_symbolic.derivation.derivatives import derivative
 from mkc_symbolic.export.lowered.differentiation import differentiate
 from mkc_symbolic.objectives.statistics.estimator import _by_lambert
 from mkc_symbolic.terms import Between, Int, Line

@@ -6,31 +6,33 @@ variable's own range that is a limit; on any other surface it is measured, in ``
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
 
 from ...analysis import signs
 from ...analysis.context import Context, conjuncts
 from ...analysis.forms.logarithms import Logarithms
 from ...analysis.forms.shortest import factored, length
-from ...bounded import attempt
+from ...bounded import within
 from ...errors import Inconclusive, InputError
-from ...supports.angles import periodic
+from ...limits import TRIAL_STEPS
+from ...supports import Period, repeated
 from ...terms import Eq as Equals
 from ...terms import FromLeft, FromRight, Lim, free
+from ..derivatives import derivative
 from ..factors import Factors
 from ..journal import Condition, open_condition
-from ..work import Work, derivative
+from ..work import Work
 from .breaks import Gap, gaps_of, unknown_functions
 from .coefficients import Variance
-from .fluxes import Gauge, Reading
+from .fluxes import Gauge, Measured
 
-_SECONDS = 2.0  # for one limit; after that the flux is measured
 _SHORT_SCORE = 50  # nodes; the flux of a longer one is measured at infinity, since its limit is slow to find
 _CAUSES = {
     "moving edge": "the edge {} of the support moves with the parameters",
@@ -59,29 +61,31 @@ def check_boundaries(variance: Variance, work: Work) -> None:
     for (var, other), entry in variance.items():
         rows[var][other] = entry
     if work.is_checked:  # only the listing is left
-        findings: list[Finding] = [one for axis in _axes(rows, work.problem) for one in axis.findings()]
+        findings: list[Finding] = [one for ends in _ends(rows, work.problem) for one in ends.findings()]
         findings = [one for one in findings if isinstance(one, Condition) and not one.is_open]
     else:
         findings = list(_findings(dict(rows), work.problem))
     if faults := [one for one in findings if isinstance(one, Fault)]:
         raise InputError(_refusal(dict(rows), faults, work))
     journal = work.journal
-    journal.needs(
+    journal.supposes(
         "smoothness",
         "the model, the data density and the variance are twice differentiable, and both densities are positive",
     )
-    journal.needs(
+    journal.supposes(
         "integrability", "the squared scores of the data and of the model, weighted by the variance, have finite means"
     )
-    journal.conditions |= {one: None for one in findings if isinstance(one, Condition)}
+    for one in (one for one in findings if isinstance(one, Condition)):
+        is_of_lemma = one.kind == "boundary" and not one.is_open and not isinstance(one.statement, Boolean)
+        (journal.summaries if is_of_lemma else journal.conditions)[one] = None
 
 
-def _axes(rows: Rows, problem: Factors) -> list["Axis"]:
-    return [Axis(var, row, problem.around([var, *row], *row.values())) for var, row in rows.items()]
+def _ends(rows: Rows, problem: Factors) -> list["Ends"]:
+    return [Ends(var, row, problem.around([var, *row], *row.values())) for var, row in rows.items()]
 
 
 def _findings(rows: Rows, problem: Factors) -> Iterator[Finding]:
-    return chain(*(axis.findings() for axis in _axes(rows, problem)), _inside(rows, problem))
+    return chain(*(ends.findings() for ends in _ends(rows, problem)), _inside(rows, problem))
 
 
 def _refusal(rows: Rows, faults: list[Fault], work: Work) -> str:
@@ -106,7 +110,7 @@ def _refusal(rows: Rows, faults: list[Fault], work: Work) -> str:
 def _mended(rows: Rows, faults: list[Fault], problem: Factors) -> tuple[Rows | None, bool]:
     """The simplest variance that leaves no fault, and if possible no condition; and whether it leaves one open."""
     passing: list[tuple[Rows | None, bool]] = []
-    for candidate in _candidates(rows, faults):
+    for candidate in _candidates(rows, faults, problem.periods):
         findings = []
         for finding in _findings(candidate, problem):
             if isinstance(finding, Fault):
@@ -119,7 +123,7 @@ def _mended(rows: Rows, faults: list[Fault], problem: Factors) -> tuple[Rows | N
     return min(passing, key=lambda pair: pair[1], default=(None, False))
 
 
-def _candidates(rows: Rows, faults: list[Fault]) -> Iterator[Rows]:
+def _candidates(rows: Rows, faults: list[Fault], periods: Mapping[sp.Symbol, Period]) -> Iterator[Rows]:
     if any(free(entry) & rows.keys() for row in rows.values() for entry in row.values()):
         yield {var: {var: sp.S.One} for var in rows}
     mendable = [(fault.mend, fault.variables) for fault in faults if fault.mend is not None]
@@ -127,9 +131,10 @@ def _candidates(rows: Rows, faults: list[Fault]) -> Iterator[Rows]:
         return
     is_diagonal = all(row.keys() == {var} for var, row in rows.items())
     mends = {var: {mend for mend, variables in mendable if var in variables or not is_diagonal} for var in rows}
-    for var, own in mends.items():  # at the seam of the circle, another factor may vanish already
-        if any(mend.xreplace({var: sp.pi}) == 0 for mend in own - {1 + sp.cos(var)}):
-            own.discard(1 + sp.cos(var))
+    for var in mends.keys() & periods.keys():  # at the seam, another factor may vanish already
+        seam = periods[var].vanishing_at(var, periods[var].hi)
+        if any(mend.xreplace({var: periods[var].hi}) == 0 for mend in mends[var] - {seam}):
+            mends[var].discard(seam)
     for power in 1, 2, 3, 4:
         yield {var: {to: entry * sp.Mul(*mends[var]) ** power for to, entry in rows[var].items()} for var in rows}
 
@@ -173,7 +178,11 @@ def _shape(gap: Gap, gauge: Gauge) -> tuple[object, ...]:
     constants = sp.ordered(free(whole) - local.spaces.keys() - free(sp.Tuple(*local.where)))
     symbols = [*local.spaces, *constants]
     places = {symbol: sp.Symbol(f"\0{n}", **symbol.assumptions0) for n, symbol in enumerate(symbols)}
-    return gap.is_switch, whole.xreplace(places), *((local.twins.depends(one), one in local.circles) for one in symbols)
+    return (
+        gap.is_switch,
+        whole.xreplace(places),
+        *((local.twins.depends(one), local.periods.get(one)) for one in symbols),
+    )
 
 
 def _linear_root(gap: sp.Expr, local: Factors) -> tuple[sp.Symbol, sp.Expr] | None:
@@ -192,13 +201,13 @@ def _vanishing(gap: sp.Expr, local: Factors) -> sp.Expr:
     """A term that is 0 on the surface, and not negative on the support."""
     if (root := _linear_root(gap, local)) is not None:
         gap = root[0] - root[1]
-        if root[0] in local.circles:
-            return 1 - sp.cos(gap)
+        if root[0] in local.periods:
+            return local.periods[root[0]].vanishing_at(*root)
     sign = local.region.sign(gap)
     return gap if sign in ("positive", "nonnegative") else -gap if sign in ("negative", "nonpositive") else gap**2
 
 
-def _finding(reading: Reading, place: str, variables: tuple[Any, ...], mend: Any, is_of_model: bool = True) -> Finding:
+def _finding(reading: Measured, place: str, variables: tuple[Any, ...], mend: Any, is_of_model: bool = True) -> Finding:
     text = f"the data density times the variance times the score is continuous at {place}"
     if reading == "fine":
         return Condition("smoothness", text)
@@ -210,7 +219,7 @@ def _finding(reading: Reading, place: str, variables: tuple[Any, ...], mend: Any
 
 
 @dataclass(frozen=True)
-class Axis:
+class Ends:
     var: Any
     row: dict[Any, Any]  # of the variance
     local: Factors
@@ -228,28 +237,34 @@ class Axis:
         if self.local.twins.depends(self.local.spaces[self.var]):
             yield Fault(f"the boundary of the support of {self._name} moves with the parameters")
         else:
-            yield from self._on_circle() if self.var in self.local.circles else self._at_ends()
+            period = self.local.periods.get(self.var)
+            yield from self._on_a_turn(period) if period else self._at_ends()
 
     def _limit(self, term: Any, point: Any, side: str) -> Any:
         if self.var not in free(term):
             return term
         try:
             facts = [fact for fact in self.local.region.facts(term, point) if self.var not in free(fact)]
-            return attempt(signs.limit, term, self.var, point, side, facts, seconds=_SECONDS)
+            return within(TRIAL_STEPS, signs.limit, term, self.var, point, side, facts)
         except Inconclusive:
             return None
 
-    def _on_circle(self) -> Iterator[Finding]:
-        name, whole = self._name, sp.Tuple(self.local.density, *self.row.values())
-        yield Condition("boundary", f"the densities, the variance and their derivatives have period 2π in {name}")
-        loose = [call for call in sp.ordered(whole.atoms(AppliedUndef)) if periodic(call, [self.var]) != call]
-        if loose:
+    def _on_a_turn(self, period: Period) -> Iterator[Finding]:
+        def repeats(term: sp.Basic) -> bool:
+            return repeated(term, {self.var: period}) == term
+
+        whole, periodic = (
+            sp.Tuple(self.local.density, *self.row.values()),
+            f"period {period.length_text} in {self._name}",
+        )
+        yield Condition("boundary", f"the densities, the variance and their derivatives have {periodic}")
+        if loose := [call for call in sp.ordered(whole.atoms(AppliedUndef)) if not repeats(call)]:
             call = self.local.twins.outward(loose[0])
-            yield open_condition("boundary", f"{call} has period 2π in {name}: make it a function of cos and sin")
-        elif periodic(whole, [self.var]) != whole or any(self.var in free(gap.term) for gap in gaps_of(whole)):
-            is_of_model = all(periodic(entry, [self.var]) == entry for entry in self.row.values())
+            yield open_condition("boundary", f"{call} has {periodic}: make it a function of cos and sin")
+        elif not repeats(whole) or any(self.var in free(gap.term) for gap in gaps_of(whole)):
+            place, mend = f"{self._name} = {period.seam_text}", period.vanishing_at(self.var, period.hi)
             yield _finding(
-                self._gauge.at_seam(self.var), f"{name} = ±π", (self.var,), 1 + sp.cos(self.var), is_of_model
+                self._gauge.at_seam(self.var), place, (self.var,), mend, all(map(repeats, self.row.values()))
             )
 
     def _is_reached(self, end: sp.Expr, side: str) -> bool:

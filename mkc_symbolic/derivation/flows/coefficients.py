@@ -15,14 +15,13 @@ from ...analysis.probing import sample_points
 from ...analysis.twins import Twins
 from ...bounded import attempt
 from ...errors import InputError, TimeLimit
-from ...supports import Power, space_of
+from ...limits import SYMPY_SECONDS
 from ...terms import Binder, MeasureSpace, Steps, free
 from ..factors import Factors
 from ..work import Work
 
 Variance = Mapping[tuple[sp.Symbol, sp.Symbol], sp.Expr]  # the entries that are not 0, by their pair of variables
 _ALL_MINORS = 4  # rows of a block of the variance; of a larger one, the leading minors are tried
-_MINOR_SECONDS = 3.0
 _EXTREMES = [way * sp.Integer(10) ** power for power in (9, -9) for way in (1, -1)]
 _NOT_NEGATIVE = "positive", "nonnegative", "zero"
 
@@ -60,7 +59,7 @@ def _require_semidefinite(matrix: sp.Matrix, work: Work) -> None:
     found = minors([list(chosen) for size in sizes for chosen in combinations(rows, size)])
     if matrix.rows > _ALL_MINORS:
         try:
-            leading = attempt(minors, [list(range(size + 1)) for size in rows], seconds=_MINOR_SECONDS)
+            leading = attempt(minors, [list(range(size + 1)) for size in rows], seconds=SYMPY_SECONDS)
         except TimeLimit:
             leading = []
         if leading and all(map(region.is_positive, leading)):
@@ -133,7 +132,7 @@ class AnyLength:
     """Signs that hold at every length of a vector: an entry is any point of its support, and a sum has only a sign."""
 
     base: sp.IndexedBase
-    power: Power
+    entry: MeasureSpace
     where: sp.Basic
     spaces: dict[sp.Symbol, MeasureSpace] = field(default_factory=dict)
     _names: dict[sp.Basic, sp.Symbol] = field(default_factory=dict)
@@ -150,7 +149,7 @@ class AnyLength:
         if term in self._names:
             return self._names[term]
         if isinstance(term, sp.Indexed) and term.base == self.base:
-            return self.ranging(term, self.plain(space_of(self.power.support)))
+            return self.ranging(term, self.plain(self.entry))
         if isinstance(term, sp.Sum | sp.Product):
             sign = self.sign(term.function)
             facts = {"positive" if isinstance(term, sp.Product) and sign == "positive" else "nonnegative": True}

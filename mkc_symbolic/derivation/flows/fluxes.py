@@ -4,7 +4,7 @@ Between two nearby values of the parameters the term changes by q times the chan
 n. That flux has to be the same on the two sides of a kink, and to vanish at an edge.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -15,19 +15,20 @@ from mpmath import mp, mpf
 from sympy.core.function import AppliedUndef
 
 from ...analysis.context import guarded, member
+from ...analysis.forms.shortest import length
 from ...analysis.probing import sample_points
-from ...bounded import attempt
+from ...bounded import spend, within
 from ...errors import Inconclusive
+from ...limits import FLUX_STEPS
 from ...terms import Binder, free
 from ..factors import Factors
 from .breaks import Gap
 from .roots import zeros
 
 Point = dict[sp.Symbol, mpf]
-Fault = Literal["moving edge", "edge", "step", "kink"]
-Reading = Fault | Literal["fine", "for some", "unknown"]
+Defect = Literal["moving edge", "edge", "step", "kink"]
+Measured = Defect | Literal["fine", "for some", "unknown"]
 
-_SECONDS = 6.0  # for one surface; after that its condition is listed as open
 _DIGITS = 250
 _DISTANCES = 16, 28, 40  # from the surface, as negative powers of 10
 _STEP = 70  # of a finite difference, likewise
@@ -45,7 +46,7 @@ class _Compiled:
     """A term as a function of a point, with nan where it has no real value."""
 
     def __init__(self, term: sp.Expr) -> None:
-        self.symbols = list(sp.ordered(free(term)))
+        self.symbols, self._steps = list(sp.ordered(free(term))), 1 + length(term) // 50
         if term.has(Binder, sp.Sum, sp.Product, sp.Integral, sp.Derivative, AppliedUndef):
             raise Inconclusive("a held sum, integral or function has no value")
         names = sp.symbols(f"v:{len(self.symbols)}", real=True)
@@ -57,6 +58,7 @@ class _Compiled:
             raise Inconclusive(str(error)) from None
 
     def __call__(self, point: Point) -> mpf:
+        spend(self._steps)
         try:
             value = +mp.convert(self._function(*map(point.__getitem__, self.symbols)))
         except NameError as error:
@@ -79,20 +81,20 @@ class Gauge:
         self._hidden: dict[sp.Basic, sp.Symbol] = {}
         self._compiled: dict[sp.Expr, _Compiled] = {}
 
-    def across(self, gap: Gap) -> Reading:
+    def across(self, gap: Gap) -> Measured:
         return self._measured(self._across, gap)
 
-    def at_seam(self, angle: sp.Symbol) -> Reading:
+    def at_seam(self, angle: sp.Symbol) -> Measured:
         return self._measured(self._at_seam, angle)
 
-    def at_end(self, var: sp.Symbol, end: sp.Expr) -> Reading:
+    def at_end(self, var: sp.Symbol, end: sp.Expr) -> Measured:
         return self._measured(self._at_end, var, end)
 
     @staticmethod
-    def _measured(measure: object, *arguments: object) -> Reading:
+    def _measured(measure: Callable[..., Measured], *arguments: object) -> Measured:
         try:
             with mp.workdps(_DIGITS):
-                return attempt(measure, *arguments, seconds=_SECONDS)  # type: ignore[arg-type]
+                return within(FLUX_STEPS, measure, *arguments)
         except Inconclusive:
             return "unknown"
 
@@ -129,8 +131,12 @@ class Gauge:
         return self._value(self._density, self._on_one_turn(point))
 
     def _on_one_turn(self, point: Point) -> Point:
-        angles = self.local.circles & point.keys()
-        return point | {angle: (point[angle] + mp.pi) % (2 * mp.pi) - mp.pi for angle in angles}
+        turns = (
+            (var, self._value(one.lo, {}), self._value(one.length, {}))
+            for var, one in self.local.periods.items()
+            if var in point
+        )
+        return point | {var: (point[var] - lo) % turn + lo for var, lo, turn in turns}
 
     def _settings(self, *terms: sp.Expr) -> Iterator[Point]:
         """Points at which the model is positive, each with other values of the parameters and constants."""
@@ -190,7 +196,7 @@ class Gauge:
         places = {var: self._value(value, {}) for var, value in exact.items() if var in self.local.spaces}
         return point | {var: place + mpf(self._random.uniform(-1, 1)) / 10**9 for var, place in places.items()}
 
-    def _across(self, gap: Gap) -> Reading:
+    def _across(self, gap: Gap) -> Measured:
         if gap.term.has(AppliedUndef) or not free(gap.term) <= free(self._density).union(
             self.local.spaces, *(free(entry) for row in self.rows.values() for entry in row.values())
         ):
@@ -220,7 +226,7 @@ class Gauge:
                 return _overall([self._at_point(gap.term, point, values) for point in points])
         return "unknown"
 
-    def _along_axes(self, gap: sp.Expr, point: Point) -> Reading | None:
+    def _along_axes(self, gap: sp.Expr, point: Point) -> Measured | None:
         """The first fault where lines through the point meet the surface; None if they do not meet it."""
         found, spaces = None, self.local.spaces
         for var in (var for var in spaces if var in free(gap)):
@@ -233,8 +239,8 @@ class Gauge:
                 found = found or reading
         return found
 
-    def _at_seam(self, angle: sp.Symbol) -> Reading:
-        points = (point | {angle: +mp.pi} for point in self._settings())
+    def _at_seam(self, angle: sp.Symbol) -> Measured:
+        points = (point | {angle: self._value(self.local.periods[angle].hi, {})} for point in self._settings())
         readings = [self._crossing(angle, point, angle) for point in points]
         return _overall([one for one in readings if one] or ["fine" if readings else "unknown"])
 
@@ -242,7 +248,7 @@ class Gauge:
         fitted = [symbol for symbol in point if symbol in self._fitted or self.local.twins.depends(symbol)]
         return {symbol: value for symbol, value in self._moved(point, fitted).items() if symbol in fitted}
 
-    def _crossing(self, gap: sp.Expr, point: Point, var: sp.Symbol) -> Reading | None:
+    def _crossing(self, gap: sp.Expr, point: Point, var: sp.Symbol) -> Measured | None:
         """What is left where the line along a variable crosses the surface; None if the model is 0 on both sides."""
         moves, other = self.local.twins.depends(gap), self._other_member(point)
         sides = [[point | {var: point[var] + way * mpf(10) ** -n} for way in (1, -1)] for n in _DISTANCES]
@@ -319,7 +325,7 @@ class Gauge:
             return current, scale
         return mass * (self._current(point | other, push) - current), mass * scale
 
-    def _at_point(self, gap: sp.Expr, point: Point, place: Point) -> Reading:
+    def _at_point(self, gap: sp.Expr, point: Point, place: Point) -> Measured:
         """Where the gap only touches 0 in several variables, the flux through a small circle has to vanish."""
         moves = self.local.twins.depends(gap)
         centre = point | {symbol: value for symbol, value in place.items() if symbol in free(gap)}
@@ -330,8 +336,8 @@ class Gauge:
             totals.append([abs(part) * mpf(10) ** -n for part in self._flux(near, normal, other)])
         return "fine" if _vanishes([flux for flux, _ in totals], _NOISE * totals[-1][1]) else "for some"
 
-    def _at_end(self, var: sp.Symbol, end: sp.Expr) -> Reading:
-        readings: list[Reading] = []
+    def _at_end(self, var: sp.Symbol, end: sp.Expr) -> Measured:
+        readings: list[Measured] = []
         way = 1 if end == self.local.spaces[var].lo else -1
         for point in self._settings():
             other, place = self._other_member(point), self._value(end, point)
@@ -359,7 +365,7 @@ def _vanishes(sizes: list[mpf], noise: mpf) -> bool:
     return sizes[2] <= noise or (sizes[1] <= sizes[0] / 2 and sizes[2] <= sizes[1] / 2)
 
 
-def _overall(readings: list[Reading]) -> Reading:
+def _overall(readings: list[Measured]) -> Measured:
     """A fault stands only if every member that was tried has one."""
     kinds = set(readings)
     if kinds == {"fine"} or "unknown" in kinds:

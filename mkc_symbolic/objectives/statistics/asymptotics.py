@@ -15,9 +15,9 @@ from ...densities.expectations import normaliser, table_of, weighted_total
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
 from ...densities.law import standing
 from ...densities.trials import few_states
+from ...derivation.derivatives import derivative, score
 from ...derivation.loss import Loss
 from ...derivation.model import Role
-from ...derivation.work import derivative, score
 from ...errors import InputError, TimeLimit
 from ...fitting.problem.regularity import bends_down, limit_at, may_jump, moving_switches
 from ...limits import QUICK_SYMPY_SECONDS

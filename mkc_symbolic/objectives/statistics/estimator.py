@@ -12,7 +12,7 @@ from ...bounded import spend, within
 from ...densities import Density
 from ...densities.expectations import expectation
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
-from ...derivation.work import derivative
+from ...derivation.derivatives import derivative
 from ...errors import Inconclusive, MkcError
 from ...fitting.problem.regularity import bends_down
 from ...limits import LONG_STEPS, SOLVING_SECONDS

@@ -1,0 +1,159 @@
+"""A chain as steps, each with the kernel's word on it, and as one theorem where the model has one variable."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain as concatenated
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from ...analysis.context import Context, guarded
+from ...analysis.relations import as_facts
+from ...bounded import within
+from ...errors import ProofError, TimeLimit
+from ...kernel import Theorem
+from ...limits import LONG_STEPS, SEARCH_STEPS
+from ...terms import (
+    Deriv,
+    Dominated,
+    Eq,
+    ForAll,
+    Int,
+    Integrable,
+    Lim,
+    Named,
+    NonNegative,
+    NonZero,
+    Positive,
+    Proposition,
+    Quantifier,
+    Smooth,
+    free,
+)
+from ...theory.generator import Z, p
+from ...verdict import Sequent
+from ..chain import Chain, Change, Link
+from ..document import CONTRACTION, LOSS, Derivation, Step
+from ..factors import Factors
+from ..journal import Cited, Condition, Journal
+from .equations import Replay
+from .theorem import loss_theorem
+from .translation import Translation
+
+_PUT = "put the model and the operator into the lemma"
+_READ = "a delta picks one term of a sum, a case narrows its range, and a short sum is written out"
+_COORDINATES = "reading a point as coordinates"
+_SIGNS = {Positive: "is_positive", NonNegative: "is_nonnegative", NonZero: "is_nonzero"}
+_BY_FORM: dict[type, tuple[str, str]] = {
+    Integrable: ("integrability", "this converges absolutely"),
+    Dominated: ("integrability", "the divergence may be differentiated in time under its integral"),
+    Smooth: ("smoothness", "this derivative exists"),
+    Eq: ("normalisation", "this mass is 1"),
+}
+
+
+def derivation_of(chain: Chain, model: Factors | None, journal: Journal) -> Derivation:
+    """In the chain's symbols. ``model`` is None for a vector whose coordinates are not spelled out."""
+    reading = _COORDINATES
+    if model is not None and len(model.spaces) == 1:
+        reading = "reading the lemma's loss on this model"
+        if chain.setup is not None and not journal.arguments:
+            with suppress(ProofError, TimeLimit):
+                return within(LONG_STEPS, _as_one_theorem, chain, model, journal)
+    reading += "".join(f"; {how}" for how in journal.readings)
+    why = "; ".join([f"{_PUT}, {reading}", *journal.arguments])
+    steps = [Step(why, (*journal.slots, Eq(LOSS, chain.start)), False, before=CONTRACTION, after=chain.start)]
+    for link in (link for link in chain.links if link.changes):
+        left = [_side_conditions(change) for change in link.changes]
+        hypotheses = tuple(dict.fromkeys(concatenated(*filter(None, left))))
+        steps.append(replace(_step(steps[-1], link), checked=None not in left, hypotheses=hypotheses))
+    unchecked = reading, *journal.arguments, *(f"the step “{step.why}”" for step in steps[1:] if not step.checked)
+    cited = tuple(map(Cited.of, {lemma.title: lemma for lemma in journal.lemmas}.values()))
+    conditions = *journal.summaries, *journal.conditions
+    return Derivation(cited, tuple(steps), tuple(dict.fromkeys(unchecked)), None, chain.loss, conditions)
+
+
+def _step(last: Step, link: Link) -> Step:
+    def equation(one: Change) -> Eq:
+        after = one.after if one.dropped == 0 else one.after + Named(r"\text{const}", "const", one.dropped)
+        return Eq(guarded(one.where, one.before), guarded(one.where, after))
+
+    return Step(link.why, tuple(map(equation, link.changes)), True, before=last.after, after=link.after)
+
+
+def _side_conditions(change: Change) -> list[Proposition] | None:
+    """What the kernel needs for the change, beyond what the symbols' declarations show; None if it finds no proof."""
+    translation = Translation()
+
+    def proof() -> Theorem:
+        before, after, dropped = map(translation.inward, (change.before, change.after, change.dropped))
+        return replay.by_cases(lambda here: here.equal(before, after + dropped), is_settled=False)
+
+    replay = Replay(change.region.facts(change.before))
+    try:
+        left = within(SEARCH_STEPS, proof).hypotheses.difference(replay.facts)
+    except (ProofError, TimeLimit):
+        return None
+    evident = {one: getattr(one.term, _SIGNS[type(one)]) if type(one) in _SIGNS else None for one in left}
+    return (
+        None if False in evident.values() else [translation.shown(one) for one in sp.ordered(left) if not evident[one]]
+    )
+
+
+def is_identity(left: sp.Expr, right: sp.Expr) -> bool:
+    """Whether the kernel shows two terms equal wherever both have values."""
+    return _side_conditions(Change(left, right, sp.S.Zero, Context())) is not None
+
+
+def _as_one_theorem(chain: Chain, model: Factors, journal: Journal) -> Derivation:
+    assert chain.setup is not None
+    translation, listed = Translation(next(iter(model.spaces)).name), {}
+    for condition in (*journal.summaries, *journal.conditions):
+        if isinstance(condition.statement, Proposition):
+            listed[Eq(*map(translation.inward, condition.statement.args))] = condition
+    restrictions = [fact for one in (*model.where, *journal.where) for fact in as_facts(one) or ()]
+    theorem, loss = loss_theorem(chain, model, [*restrictions, *listed], translation)
+    conditions, unshown = [], []
+    for hypothesis in sorted(theorem.hypotheses.difference(restrictions), key=str):
+        core, shown = hypothesis, translation.shown(hypothesis)
+        while isinstance(core, Quantifier):
+            core = core.body
+        if not _says_what_a_letter_is(core):
+            conditions.append(listed.get(hypothesis) or Condition(*_kind_and_text(core), shown))
+            is_concrete = not (shown.has(AppliedUndef) or isinstance(core, Integrable))
+            unshown += [hypothesis] * (is_concrete and (core is not hypothesis or core.has(Int) or not free(core)))
+    loss = translation.shown(loss)
+    steps = [Step(_PUT, (*chain.setup.slots(), Eq(LOSS, loss)), True, before=CONTRACTION, after=loss)]
+    if loss != chain.start:
+        steps.append(Step(_READ, (Eq(LOSS, chain.start),), True, before=loss, after=chain.start))
+    for link in (link for link in chain.links if link.changes):
+        steps.append(_step(steps[-1], link))
+    stated = map(translation.shown, Sequent.of(theorem).hypotheses)
+    return Derivation(
+        (Cited.of(chain.setup.lemma),),
+        tuple(steps),
+        ("that the model and the operator meet some side conditions, which are among the conditions",) * bool(unshown),
+        Sequent(translation.shown(theorem.conclusion), tuple(one for one in stated if not _is_trivial(one))),
+        chain.loss,
+        tuple(dict.fromkeys([*sorted(conditions, key=lambda one: one.kind), *journal.conditions])),
+    )
+
+
+def _is_trivial(statement: Proposition) -> bool:
+    """As the definition of a letter is, once the letter is spelled out."""
+    return isinstance(statement, ForAll) and isinstance(statement.body, Eq) and statement.body.lhs == statement.body.rhs
+
+
+def _says_what_a_letter_is(statement: Proposition) -> bool:
+    """p is a density, the model is q/Z, and P and Q are the laws of the process."""
+    if isinstance(statement, Eq):
+        return isinstance(statement.lhs, AppliedUndef | Deriv) or (statement.has(p) and isinstance(statement.lhs, Int))
+    return statement == Positive(Z) or (isinstance(statement, NonNegative) and statement.term.func == p)
+
+
+def _kind_and_text(statement: Proposition) -> tuple[str, str]:
+    if isinstance(statement, Eq) and isinstance(statement.lhs, Lim):
+        return "boundary", "this flux is the same at both ends, as it is at walls or with a period"
+    if statement.has(p) and type(statement) in _SIGNS:
+        return "support", "the data density meets"
+    return _BY_FORM.get(type(statement), ("sign", "the model and the operator meet"))
