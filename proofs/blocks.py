@@ -24,6 +24,7 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
+from mkc_symbolic.tactics.lemma import Statements
 from mkc_symbolic.terms import MeasureSpace, Proposition, Splits
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
@@ -73,7 +74,7 @@ class Blocks:
         return Fibres(a, A, b, B, p(point), qtilde(point, theta), *names, Z)
 
     @property
-    def model_setting(self) -> list[Proposition]:
+    def model_setting(self) -> list[Statements]:
         P, Q = self.model.marginal("p"), self.model.marginal("q")
         return [
             self.each(self.splitting),
@@ -100,7 +101,7 @@ def coordinates(axes: Sequence[Expr], *kept: Sequence[int]) -> dict[str, Any]:
     def joined(i: int, a: Expr, b: Expr) -> Expr:
         return tuple(value for _, value in sorted(zip([*kept[i - 1], *others[i - 1]], [*a, *b], strict=True)))
 
-    def spaces(blocks: Sequence[Sequence[int]]) -> Callable[[int], MeasureSpace]:
+    def spaces(blocks: Sequence[Sequence[int]]) -> Callable[[int], tuple[MeasureSpace, ...]]:
         return lambda i: tuple(axes[n - 1] for n in blocks[i - 1])
 
     return {"X": tuple(axes), "A": spaces(kept), "B": spaces(others), "join": joined, "m": len(kept), "d": len(kept)}

@@ -39,7 +39,8 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import MeasureSpace, Proposition, unfold
+from mkc_symbolic.tactics.lemma import Statements
+from mkc_symbolic.terms import MeasureSpace, unfold
 from mkc_symbolic.theory import jumps
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma5_diffusion as diffusion
@@ -186,7 +187,7 @@ def rate(flow: Flow) -> Expr:
     return -initial_slope(f_divergence(P(t, x), Q(t, x), *flow.binders))
 
 
-def flowing(flow: Flow) -> list[Proposition]:
+def flowing(flow: Flow) -> list[Statements]:
     return [flow.positive, flow.dominated(Q(t, x) * f(P(t, x) / Q(t, x))), ForAll(u, Ray, Smooth(slope(f, u)))]
 
 

@@ -27,7 +27,6 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
 from mkc_symbolic.terms import Proposition, Steps
 from mkc_symbolic.theory import generator, jumps
 from mkc_symbolic.theory.generator import Flow, X, Z, p, q, x
@@ -83,7 +82,7 @@ connected = [
 ]
 
 
-def on_states(statements: Statements) -> list[Proposition]:
+def on_states(statements: tuple[Proposition, ...]) -> list[Proposition]:
     return [statement.xreplace({X: States}) for statement in statements]
 
 

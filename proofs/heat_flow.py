@@ -24,6 +24,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.tactics.leibniz import under_integral
+from mkc_symbolic.tactics.lemma import Statements
 from mkc_symbolic.terms import Axis, BothSides, Direction, Partial, Proposition, unfold
 
 from .gaussian_noise import Rd, axes, d
@@ -86,11 +87,11 @@ class HeatFlow:
         )
 
     @property
-    def regular(self) -> list[Proposition]:
+    def regular(self) -> list[Statements]:
         return [[ForAll(x, Rd, Positive(f)), twice_differentiable(f)] for f in map(self.at_now, (self.p, self.q))]
 
     @property
-    def tails(self) -> list[Proposition]:
+    def tails(self) -> list[Statements]:
         return [
             Integrable(self.at_now(self.divergence)),
             Dominated(self.rate_of(self.divergence)),
@@ -98,7 +99,7 @@ class HeatFlow:
         ]
 
     @property
-    def heat_equations(self) -> list[Proposition]:
+    def heat_equations(self) -> list[Statements]:
         return [self.solves_heat_equation(f) for f in (self.p, self.q)]
 
     def decay(self, s: Scope) -> Theorem:

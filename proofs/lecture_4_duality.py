@@ -1,5 +1,7 @@
 """Lecture, 16.2.2: Lagrangian duality."""
 
+from typing import Any
+
 from sympy import Expr, S
 
 from mkc_symbolic import kernel
@@ -32,7 +34,6 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
 from mkc_symbolic.tactics.scope import Citation
 from mkc_symbolic.terms import Delta, MeasureSpace, NonZero, Proposition
 
@@ -308,7 +309,7 @@ def slackness(s: Scope) -> Theorem:
     return one.close(one.have(s.goal.body, by=(-1, Eq(-lam(j) * F(j, y), 0)), why="and no term has the other sign"))
 
 
-on_line: list[Statements] = [bounds_below(f(y), domain=Line), is_feasible(y)]
+on_line: list[Any] = [bounds_below(f(y), domain=Line), is_feasible(y)]
 differentiable = [
     Smooth(Deriv(f(y), y)),
     ForAll(j, inequalities, Smooth(Deriv(f_j(j, y), y))),

@@ -195,7 +195,8 @@ redundant = Model(
 def inside_and_at_the_edge() -> dict[str, Eq]:
     """The same two problems, by ``maximum_entropy``."""
     inside, edge = maximum_entropy({x: Range(1, 4)}, {x: S(17) / 7}), maximum_entropy({x: Range(2)}, {x: 1})
-    return {"multiplier": Eq(inside.multipliers[x], log(2)), "tails at the edge": Eq(edge.density.expr.subs(x, 0), 0)}
+    (multiplier,) = (inside.multipliers or {}).values()
+    return {"multiplier": Eq(multiplier, log(2)), "tails at the edge": Eq(edge.density.expr.subs(x, 0), 0)}
 
 
 section.claim(

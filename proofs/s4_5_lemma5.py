@@ -28,7 +28,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.tactics.leibniz import under_integral
-from mkc_symbolic.terms import Proposition
+from mkc_symbolic.tactics.lemma import Statements
 
 from .approximate_identity import returns_to_start
 from .gaussian_noise import Nd, Rd, axes, d, image_is_positive, squared_distance
@@ -67,7 +67,7 @@ def smoothed(f: Function) -> Expr:
     return notation(f"{f}_{{#2}}(#1)", f"{f}_#2(#1)", lambda x, t: Int(bell * f(z), z, Rd))(x, t)
 
 
-def can_differentiate_inside(f: Function) -> list[Proposition]:
+def can_differentiate_inside(f: Function) -> list[Statements]:
     slope = Int(partial(bell * f(z)), z, Rd)
     in_space = [everywhere(Dominated(partial(integral)), x, Rd, i, axes) for integral in (smoothed(f), slope)]
     return [ForAll(x, Rd, Dominated(Deriv(smoothed(f), t))), in_space]

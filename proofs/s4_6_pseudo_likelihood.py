@@ -67,10 +67,11 @@ sites = Blocks(d, (r"@_{\setminus i}(#1)", "@_∖i(#1)"), (r"@_i(#2 \mid #1)", "
 site, before = sites.pair, KL(p(x), q(x), x, X)
 P, Q = site.marginal("p"), site.marginal("q")
 contraction = before - sites.mean(site.after)
+q_is_positive, q_has_unit_mass = density(q(x), x, X, positive=True)
 setting = [
     sites.each(sites.splitting),
     density(p(x), x, X),
-    density(q(x), x, X, positive=True),
+    [q_is_positive, q_has_unit_mass],
     sites.each(AlmostAll(a, A, Positive(P))),
     Integrable(before),
 ]
@@ -191,8 +192,8 @@ def brook(s: Scope) -> Theorem:
     for k, point, end in (i, new, x), (i - 1, old, y):
         step.fact(is_a_product[0], x, y, k)
         step.fact(kernel.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
-        step.fact(setting[2][0], hybrid(k, x, y))
-        step.fact(setting[2][0], point)
+        step.fact(q_is_positive, hybrid(k, x, y))
+        step.fact(q_is_positive, point)
     agree = [step.fact(agree_everywhere, i, shared, entry(i, end)) for end in (x, y)]
     unchanged = (
         step.calc(ratio(hybrid(i, x, y)))
@@ -202,7 +203,7 @@ def brook(s: Scope) -> Theorem:
         .eq(ratio(hybrid(i - 1, x, y)), by=one_change, why="the point before")
         .qed()
     )
-    start.fact(setting[2][0], start.fact(is_a_product[0], x, y, 0).conclusion.term)
+    start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)
     ends = start.accept(kernel.telescope(step.close(unchanged)))
     same = start.have(Eq(ratio(x), ratio(y)), by=[ends, *walk[0]], why="go through all d steps")
     return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="both densities have mass 1"))

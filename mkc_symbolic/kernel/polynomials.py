@@ -105,7 +105,7 @@ def is_zero(polynomial: Polynomial) -> bool:
     # Over one denominator, equal exponents are equal term by term.
     inverse = [(generator, -exponent) for generator, exponent in common.items()]
 
-    def spread(generator: Generator, exponent: int | Fraction) -> list[tuple[Any, int | Fraction]]:
+    def spread(generator: Any, exponent: int | Fraction) -> list[tuple[Any, int | Fraction]]:
         if kind(generator) != "exp":
             return [(generator, exponent)]
         above = multiplied({generator[1]: exponent}, common)

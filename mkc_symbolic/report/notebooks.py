@@ -68,7 +68,7 @@ def rebuild(out: Path, typed: list[str], force: bool, jobs: int) -> str:
     return summary
 
 
-def _content(notebook: NotebookNode) -> list[object]:
+def _content(notebook: NotebookNode) -> list[tuple[str, list[object]]]:
     """What a reader sees, except for the bytes of images and for warnings, which differ between machines."""
 
     def seen(output: NotebookNode) -> object:

@@ -1,7 +1,8 @@
 """A general statement with its hypotheses, fixed before its proof runs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from sympy import Expr, preorder_traversal
 
@@ -13,7 +14,7 @@ from .notation import is_standard
 from .scope import Calculation, Scope
 
 Proof = Callable[[Scope], Theorem]
-Statements = Proposition | Sequence["Statements"]  # lists may nest, so that settings combine
+Statements = Proposition | Iterable[object]  # a statement, or lists of them to any depth, so that settings combine
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _describes_setting(statement: Proposition) -> bool:
     return is_mass or is_side_condition(statement) or isinstance(statement, In | Splits)
 
 
-def flattened(statements: Statements) -> Iterator[Proposition]:
+def flattened(statements: Iterable[Any]) -> Iterator[Proposition]:
     for statement in statements:
         yield from flattened(statement) if isinstance(statement, list | tuple) else [statement]
 
