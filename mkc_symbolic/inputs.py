@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from mpmath.libmp import prec_to_dps, to_str
@@ -14,6 +14,8 @@ from sympy.logic.boolalg import Boolean
 from .errors import InputError
 from .limits import MAX_DEPTH, MAX_NODES, MAX_NUMBER_DIGITS
 
+ExprLike: TypeAlias = sp.Expr | float | Fraction | Decimal
+ConditionLike: TypeAlias = Boolean | bool | Iterable[Boolean]
 _MAX_BITS = MAX_NUMBER_DIGITS * math.log2(10)
 _DOUBLE_BITS, _DOUBLE_DIGITS = 53, 15
 _SMALL_DENOMINATOR = 10**4
@@ -29,7 +31,7 @@ def expression(value: Any, what: str) -> sp.Expr:
     return result
 
 
-def condition(value: Any, what: str) -> Boolean:
+def condition(value: object, what: str) -> Boolean:
     """``value`` as an exact condition. A list, tuple or set of conditions means all of them."""
     if isinstance(value, list | tuple | set | frozenset):
         return sp.And(*(condition(part, what) for part in value))
@@ -39,7 +41,7 @@ def condition(value: Any, what: str) -> Boolean:
     return result
 
 
-def one_symbol_per_name(*things: Any) -> None:
+def one_symbol_per_name(*things: object) -> None:
     """Refuse two free symbols that print alike, yet differ to sympy. ``things`` may hold containers."""
     seen: dict[str, sp.Symbol] = {}
     for symbol in _free_symbols(things):
@@ -51,7 +53,7 @@ def one_symbol_per_name(*things: Any) -> None:
             )
 
 
-def as_real(*exprs: Any) -> dict[sp.Symbol, sp.Symbol]:
+def as_real(*exprs: object) -> dict[sp.Symbol, sp.Symbol]:
     """A real twin, with the same name and other assumptions, for each free symbol not known to be real."""
     twins = {}
     for symbol in _free_symbols(exprs):
@@ -63,7 +65,7 @@ def as_real(*exprs: Any) -> dict[sp.Symbol, sp.Symbol]:
     return twins
 
 
-def _free_symbols(things: Iterable[Any]) -> Iterator[sp.Symbol]:
+def _free_symbols(things: Iterable[object]) -> Iterator[sp.Symbol]:
     for thing in things:
         if isinstance(thing, sp.Basic | sp.MatrixBase):
             yield from (symbol for symbol in thing.free_symbols if isinstance(symbol, sp.Symbol))
@@ -73,7 +75,7 @@ def _free_symbols(things: Iterable[Any]) -> Iterator[sp.Symbol]:
             yield from _free_symbols(thing)
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     if isinstance(value, bool):
         return f"{value} (Python's == and != compare at once: write sympy.Eq or sympy.Ne)"
     if isinstance(value, sp.FunctionClass):
@@ -81,7 +83,7 @@ def _kind(value: Any) -> str:
     return f"a value of type {type(value).__name__}"
 
 
-def _exact(value: Any, what: str) -> Any:
+def _exact(value: object, what: str) -> object:
     if isinstance(value, str | bytes):
         raise InputError(f"{what} is a string, and strings are never evaluated: build it from sympy symbols")
     if not isinstance(value, sp.Basic):
@@ -92,7 +94,7 @@ def _exact(value: Any, what: str) -> Any:
     return value.xreplace({number: _rational(number) for number in floats}) if floats else value
 
 
-def _from_python(value: Any, what: str) -> Any:
+def _from_python(value: Any, what: str) -> object:
     if getattr(value, "shape", None) == () and hasattr(value, "item"):  # a scalar of NumPy, torch or JAX
         narrow = str(getattr(value, "dtype", "")) in ("float16", "float32")
         value = float(str(value)) if narrow else value.item()

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from ..errors import ProofError
 from ..tactics.lemma import Lemma, flattened
-from ..terms import unfold
+from ..terms import Proposition, unfold
 from ..verdict import Status
-from .evidence import Counterexample, Evidence, Result, Witness
+from .evidence import Counterexample, Evidence, Result, Statements, Witness
 
 Source = Literal["paper", "lecture", "extension"]
 Grade = Literal["error", "omitted hypothesis"]
@@ -24,7 +24,7 @@ class ClaimOutcome:
     status: Status
     expected: Status
     reason: str
-    hypotheses: tuple[Any, ...]
+    hypotheses: tuple[Proposition, ...]
     assumptions: tuple[str, ...]
     evidence: tuple[Result, ...]
     seconds: float
@@ -45,8 +45,8 @@ class Claim:
     expected: Status
     lemmas: tuple[Lemma, ...] = ()
     evidence: tuple[Evidence, ...] = ()
-    printed: Any = None
-    supposing: tuple[Any, ...] = ()
+    printed: Proposition | None = None
+    supposing: tuple[Proposition, ...] = ()
     grade: Grade | None = None
     open_because: str = ""  # what keeps the lemmas from being the whole claim
 
@@ -64,6 +64,7 @@ class Claim:
         checked = {evidence: evidence.check(self) for evidence in self.evidence if evidence.kind in kinds}
         results = (*general, *checked.values())
         assumptions: tuple[str, ...] = ()
+        status: Status
         if failed := [result for result in results if not result.passed]:
             status, reason = "unknown", f"{failed[0].label}: {failed[0].detail}"
         else:
@@ -71,7 +72,7 @@ class Claim:
             status, reason = self._verdict(bool(general), assumptions, list(checked))
         hypotheses = dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses)
         seconds = time.perf_counter() - start
-        return ClaimOutcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)  # type: ignore[arg-type]
+        return ClaimOutcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)
 
     def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
         if any(isinstance(evidence, Counterexample) for evidence in shown):
@@ -133,8 +134,8 @@ class Section:
         id: str,
         title: str,
         says: str,
-        printed: Any,
-        supposing: Iterable[Any],
+        printed: Proposition,
+        supposing: Statements,
         evidence: Iterable[Evidence],
         *,
         grade: Grade,

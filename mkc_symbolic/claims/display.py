@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from ..documents import Block, Bullets, Paragraph, Reader, Subject, as_markdown, as_text, grouped
+from ..documents import Block, Bullets, Paragraph, Part, Reader, Subject, as_markdown, as_text, grouped
 from ..documents.line_breaking import PAGE, width
 from ..errors import MkcError
 from ..printable import printable
@@ -18,8 +18,8 @@ from ..terms import Points, Space, variable
 from ..terms.printing import latex
 from .claim import ClaimOutcome
 from .evidence import Evidence, Result, Witness
-from .interpretation import Interpretation, Place, listed
-from .model import Model, Table
+from .interpretation import Interpretation, Place, Value, listed
+from .model import Entries, Model, Table
 
 PASSED, FAILED = "✓", "✗"
 _METHODS = {
@@ -58,17 +58,17 @@ def result_blocks(result: Result) -> list[Block]:
     return [Paragraph(*lead), Bullets([*checked, *_values(result)])]
 
 
-def _nested(entries: Any) -> Any:
+def _nested(entries: Entries) -> sp.Basic:
     return sp.Tuple(*map(_nested, entries)) if isinstance(entries, list) else entries
 
 
-def _space(value: Any) -> list[Any]:
+def _space(value: Value) -> list[Part]:
     if isinstance(value, tuple):
         return [part for factor in value for part in (" × ", *_space(factor))][1:]
     return [Points(*value) if isinstance(value, list) else sp.sympify(value, strict=True)]
 
 
-def _formula(function: Any, arguments: list[Any]) -> list[Any]:
+def _formula(function: Callable[..., Value], arguments: list[sp.Symbol]) -> list[Part]:
     """Python's ``if`` passes silently over a symbol, so the formula is tried against the function at small numbers."""
     parts = _space(function(*arguments))
     for point in islice(product(map(sp.Integer, (1, 2, 3)), repeat=len(arguments)), 27):
@@ -78,7 +78,7 @@ def _formula(function: Any, arguments: list[Any]) -> list[Any]:
     return parts
 
 
-def _function(name: str, function: Any, model: Model) -> list[Any]:
+def _function(name: str, function: Callable[..., Value], model: Model) -> list[Part]:
     slots = [slot.name for slot in inspect.signature(function).parameters.values() if slot.default is slot.empty]
     arguments = [variable(slot.strip("_") or "i") for slot in slots]
     with suppress(*_NO_FORMULA):
@@ -89,7 +89,7 @@ def _function(name: str, function: Any, model: Model) -> list[Any]:
     return [variable(name), " = ", sp.Tuple(*values)]
 
 
-def _assignment(name: str, value: Any, model: Model) -> list[Any]:
+def _assignment(name: str, value: Value, model: Model) -> list[Part]:
     """A model's value for one name, as mathematics."""
     if inspect.isfunction(value):
         return _function(name, value, model)
@@ -106,7 +106,7 @@ def _assignment(name: str, value: Any, model: Model) -> list[Any]:
 
 def model_blocks(model: Model) -> list[Block]:
     """Its spaces and numbers on one line, and a line for each function that has a formula or a table."""
-    short: list[Any] = []
+    short: list[Part] = []
     lines, unshown = [], []
     for name, value in model.values.items():
         try:

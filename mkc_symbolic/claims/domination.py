@@ -6,13 +6,16 @@ from typing import Any
 
 import sympy as sp
 
-from ..terms import Between, Line, NonNegative, Ray, free
+from ..terms import Between, Line, MeasureSpace, NonNegative, Proposition, Ray, free
 
-IsPositive = Callable[[Any, tuple[Any, ...]], bool]  # whether a term is surely positive, given these further facts
-Envelope = tuple[Any, Any]  # (e, n) stands for x**n * exp(e), times a polynomial in the variables and their logarithms
+IsPositive = Callable[[sp.Expr, tuple[Proposition, ...]], bool]  # whether a term surely is, given these further facts
+# (e, n) stands for x**n * exp(e), times a polynomial in the variables and their logarithms.
+Envelope = tuple[sp.Expr, sp.Rational]
 
 
-def is_dominated(slope: Any, var: Any, point: Any, spaces: Mapping[Any, Any], is_positive: IsPositive) -> bool:
+def is_dominated(
+    slope: sp.Expr, var: sp.Symbol, point: sp.Expr, spaces: Mapping[sp.Symbol, MeasureSpace], is_positive: IsPositive
+) -> bool:
     """``spaces`` gives the range of each variable of integration. The slope must be smooth in ``var`` at ``point``."""
     if all(isinstance(space, Between) and not space.has(sp.oo, -sp.oo) for space in spaces.values()):
         closed = tuple(NonNegative(gap) for x, space in spaces.items() for gap in (x - space.lo, space.hi - x))
@@ -28,7 +31,7 @@ def is_dominated(slope: Any, var: Any, point: Any, spaces: Mapping[Any, Any], is
     )
 
 
-def _is_continuous(term: Any, is_positive: Callable[[Any], bool]) -> bool:
+def _is_continuous(term: sp.Expr, is_positive: Callable[[sp.Expr], bool]) -> bool:
     """A function that is continuous on a closed box is bounded there, and for all nearby parameters."""
     if isinstance(term, sp.log) or (term.is_Pow and not (term.exp.is_Integer and term.exp > 0)):
         if not is_positive(term.args[0]):
@@ -38,7 +41,7 @@ def _is_continuous(term: Any, is_positive: Callable[[Any], bool]) -> bool:
     return all(_is_continuous(part, is_positive) for part in term.args)
 
 
-def _envelopes(term: Any, symbols: tuple[Any, ...], on_ray: bool) -> set[Envelope] | None:
+def _envelopes(term: sp.Expr, symbols: tuple[sp.Symbol, ...], on_ray: bool) -> set[Envelope] | None:
     """Functions whose sum bounds the term, or None."""
     if free(term).isdisjoint(symbols):
         return set() if term == 0 else {(sp.S.Zero, 0)}
@@ -65,7 +68,9 @@ def _envelopes(term: Any, symbols: tuple[Any, ...], on_ray: bool) -> set[Envelop
     return {(sp.Add(*(e for e, _ in choice)), sum(n for _, n in choice)) for choice in product(*parts)}
 
 
-def _decays(exponent: Any, symbols: tuple[Any, ...], degree: int, is_positive: Callable[[Any], bool]) -> bool:
+def _decays(
+    exponent: sp.Expr, symbols: tuple[sp.Symbol, ...], degree: int, is_positive: Callable[[sp.Expr], bool]
+) -> bool:
     """Whether the exponent is a falling line, or a negative definite quadratic."""
     if sp.Poly(exponent, *symbols).total_degree() != degree:
         return False

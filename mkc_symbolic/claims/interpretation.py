@@ -1,9 +1,9 @@
 """What a term means in a model. Finite sums are written out; nothing here uses the kernel or the tactics."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -23,12 +23,16 @@ from ..terms import (
     Line,
     Points,
     Positive,
+    Proposition,
     Space,
     Steps,
     free,
     fresh,
 )
 from .model import Model
+
+Facts = tuple[Proposition, ...]
+Value: TypeAlias = Any  # of a term or a space in a model, where a product and its points are Python tuples
 
 
 class NoValueInModel(Inconclusive):
@@ -39,23 +43,23 @@ class NoValueInModel(Inconclusive):
 class Place:
     """The values of the bound variables, and what is known of those that are left as symbols."""
 
-    values: Mapping[Any, Any] = field(default_factory=dict)
-    facts: tuple[Any, ...] = ()
-    symbols: tuple[Any, ...] = ()
+    values: Mapping[sp.Symbol, Value] = field(default_factory=dict)
+    facts: Facts = ()
+    symbols: tuple[sp.Symbol, ...] = ()
 
-    def at(self, var: Any, point: Any) -> "Place":
+    def at(self, var: sp.Symbol, point: Value) -> "Place":
         return replace(self, values={**self.values, var: point})
 
-    def with_symbol(self, name: str, space: Any) -> tuple[Any, "Place"]:
+    def with_symbol(self, name: str, space: Value) -> tuple[sp.Symbol, "Place"]:
         symbol = fresh(name, self.symbols)
         return symbol, replace(self, facts=(*self.facts, In(symbol, space)), symbols=(*self.symbols, symbol))
 
 
-def as_value(value: Any) -> Any:
+def as_value(value: object) -> Value:
     return tuple(map(as_value, value)) if isinstance(value, tuple) else sp.sympify(value, strict=True)
 
 
-def listed(space: Any) -> list[Any] | None:
+def listed(space: Value) -> list[Value] | None:
     """The points of a finite space."""
     if isinstance(space, tuple):
         factors = [listed(factor) for factor in space]
@@ -67,14 +71,12 @@ def listed(space: Any) -> list[Any] | None:
     return None
 
 
-def generic_points(space: Any, name: str, place: Place) -> Iterator[tuple[Any, Place]]:
+def generic_points(space: Value, name: str, place: Place) -> Iterator[tuple[Value, Place]]:
     """Each point of a finite space; a new symbol for any other."""
     if (points := listed(space)) is not None:
         yield from ((point, place) for point in points)
     elif not isinstance(space, tuple):
         yield place.with_symbol(name, space)
-    elif len(space) == 1:
-        yield from (((point,), inside) for point, inside in generic_points(space[0], name, place))
     else:
         for first, between in generic_points(space[0], name, place):
             yield from (((first, *rest), inside) for rest, inside in generic_points(space[1:], name, between))
@@ -85,9 +87,9 @@ class Interpretation:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._known: dict[Any, Any] = {}
+        self._known: dict[Hashable, Value] = {}
 
-    def space(self, space: Any, place: Place) -> Any:
+    def space(self, space: Value, place: Place) -> Value:
         if isinstance(space, Space):
             given = self.model[space.name]
             return given(*(self.value(index, place) for index in space.indices)) if callable(given) else given
@@ -95,7 +97,7 @@ class Interpretation:
             return (Line,) * int(self.value(space.dimension, place))
         return space.func(*(self.value(part, place) for part in space.args))
 
-    def value(self, term: Any, place: Place) -> Any:
+    def value(self, term: sp.Expr, place: Place) -> Value:
         if term.is_Symbol:
             return place.values[term] if term in place.values else as_value(self.model[term.name])
         if not term.args:
@@ -106,7 +108,7 @@ class Interpretation:
             self._known[key] = self._value(term, place)
         return self._known[key]
 
-    def _value(self, term: Any, place: Place) -> Any:
+    def _value(self, term: sp.Expr, place: Place) -> Value:
         if isinstance(term, Int):
             return self._integral(term, place)
         if isinstance(term, Deriv | Lim):
@@ -132,7 +134,7 @@ class Interpretation:
             raise NoValueInModel(f"{term} has no real value at {dict(place.values)}")
         return result
 
-    def _integral(self, integral: Int, place: Place) -> Any:
+    def _integral(self, integral: Int, place: Place) -> sp.Expr:
         terms = []
         for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
             term = self.value(integral.body, inside.at(integral.var, point))
@@ -141,7 +143,7 @@ class Interpretation:
             terms.append(term)
         return sp.Add(*terms)
 
-    def near(self, local: Any, place: Place) -> tuple[Any, Any, Any, Place]:
+    def near(self, local: Deriv | Lim, place: Place) -> tuple[sp.Expr, sp.Symbol, sp.Expr, Place]:
         """The body of a derivative or limit as a function of one real symbol, that symbol, and its value."""
         point, axis = self.value(local.point, place), None
         if isinstance(local.direction, Axis):
@@ -155,20 +157,20 @@ class Interpretation:
         moved = var if axis is None else (*point[:axis], var, *point[axis + 1 :])
         return self.value(local.body, inside.at(local.var, moved)), var, at, inside
 
-    def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
+    def integrate(self, integral: Int, facts: Facts) -> sp.Expr:
         return integral
 
-    def limit(self, limit: Lim, place: Place) -> Any:
+    def limit(self, limit: Lim, place: Place) -> sp.Expr:
         return limit
 
 
-def has_corner(body: Any, var: Any, point: Any) -> bool:
+def has_corner(body: sp.Expr, var: sp.Symbol, point: sp.Expr) -> bool:
     """Whether the formula may change branch at the point."""
     switches = (part for part in body.atoms(sp.Abs, sp.sign, sp.Piecewise, sp.Min, sp.Max) if var in free(part))
     return not all(isinstance(part, sp.Abs) and part.args[0].xreplace({var: point}).is_nonzero for part in switches)
 
 
-def _derivative(held: Deriv) -> Any:
+def _derivative(held: Deriv) -> sp.Expr:
     """At a symbol, this is the derivative almost everywhere."""
     body, var = held.body, held.var
     if any(var in free(part) for part in body.atoms(Int, Deriv, Lim)) or (

@@ -1,13 +1,15 @@
 """An instance of a general statement: a value for each of its spaces, functions and symbols."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import sympy as sp
 
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import ExprLike, expression
 from .origin import Written
+
+Entries: TypeAlias = "sp.Expr | Sequence[Entries]"
 
 
 class Model(Written):
@@ -30,10 +32,10 @@ class Model(Written):
 class Table:
     """A function of whole numbers that count from 1, given by its values."""
 
-    def __init__(self, entries: Any) -> None:
+    def __init__(self, entries: Entries) -> None:
         self.entries = entries
 
-    def __call__(self, *indices: Any) -> Any:
+    def __call__(self, *indices: sp.Expr) -> sp.Expr:
         entry = self.entries
         for index in indices:
             if not (isinstance(entry, list) and sp.sympify(index).is_Integer and 1 <= index <= len(entry)):
@@ -42,16 +44,16 @@ class Table:
         return entry
 
 
-def _mapped(function: Callable[[Any], Any], entries: Any) -> Any:
+def _mapped(function: Callable[[sp.Expr], sp.Expr], entries: Entries) -> Entries:
     return [_mapped(function, entry) for entry in entries] if isinstance(entries, list | tuple) else function(entries)
 
 
-def table(*entries: Any) -> Table:
+def table(*entries: Entries) -> Table:
     """``table(1, 2, 3)`` or, of two arguments, ``table([1, 2], [3, 4])``."""
     return Table(_mapped(lambda entry: expression(entry, "a table's entry"), entries))
 
 
-def law(*weights: Any) -> Table:
+def law(*weights: Entries) -> Table:
     """A table scaled to mass 1: ``law(3, 2, 1)`` is (1/2, 1/3, 1/6)."""
     entries = table(*weights).entries
     mass = sp.Add(*sp.flatten(entries))
@@ -60,6 +62,6 @@ def law(*weights: Any) -> Table:
     return Table(_mapped(lambda entry: entry / mass, entries))
 
 
-def channel(*rows: Any) -> Table:
+def channel(*rows: Sequence[ExprLike]) -> Table:
     """The kernel T(y, x) whose row x is ``law(*rows[x])``."""
     return Table([list(column) for column in zip(*(law(*row).entries for row in rows), strict=True)])

@@ -5,15 +5,15 @@ import inspect
 import linecache
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 
 class Written:
     """An object that remembers the call which made it."""
 
-    def __new__(cls, *_: Any, **__: Any) -> Any:
+    def __new__(cls, *_: object, **__: object) -> Self:
         written, caller = super().__new__(cls), sys._getframe(1)
         while caller.f_locals is not caller.f_globals and caller.f_back:  # made by a function, whose call is shown
             caller = caller.f_back
@@ -37,7 +37,7 @@ class Written:
             if isinstance(node, ast.Name) and node.id in self._namespace:
                 yield node.id, self._namespace[node.id]
 
-    def definitions(self, functions: tuple[Any, ...] = ()) -> list[str]:
+    def definitions(self, functions: tuple[Callable[..., object], ...] = ()) -> list[str]:
         """The statements that make the written objects, and these functions, which the call names."""
         statements = []
         for name, value in self._named():

@@ -1,46 +1,17 @@
 """Whether a proposition is true in a model, decided exactly."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy as sp
 
+from ..analysis.relations import STATED, Signs, gaps
 from ..errors import Inconclusive
-from ..terms import (
-    Deriv,
-    Dominated,
-    Eq,
-    Ge,
-    Gt,
-    In,
-    Int,
-    Integrable,
-    Lim,
-    Line,
-    NonNegative,
-    NonZero,
-    Positive,
-    Quantifier,
-    Relation,
-    Smooth,
-    Splits,
-)
+from ..terms import Deriv, Dominated, In, Int, Integrable, Lim, Line, Proposition, Quantifier, Relation, Smooth, Splits
 from .domination import is_dominated
-from .interpretation import Interpretation, NoValueInModel, Place, generic_points, has_corner, listed
-
-_POSITIVE, _NONNEGATIVE = {"positive"}, {"positive", "zero"}
-_ALLOWED = {
-    Eq: {"zero"},
-    Gt: _POSITIVE,
-    Positive: _POSITIVE,
-    Ge: _NONNEGATIVE,
-    NonNegative: _NONNEGATIVE,
-    NonZero: {"positive", "negative"},
-}
-_POSSIBLE = {"nonnegative": _NONNEGATIVE, "nonpositive": {"negative", "zero"}, None: {"negative", *_NONNEGATIVE}}
+from .interpretation import Facts, Interpretation, NoValueInModel, Place, Value, generic_points, has_corner, listed
 
 
-def in_prime_logarithms(value: Any) -> Any:
+def in_prime_logarithms(value: sp.Expr) -> sp.Expr:
     """The logarithms of the primes are independent over the rationals, so this form is 0 only if the value is."""
     split = {
         term: sp.Add(*(power * sp.log(prime) for prime, power in sp.factorrat(term.args[0]).items()))
@@ -50,13 +21,10 @@ def in_prime_logarithms(value: Any) -> Any:
     return sp.expand_mul(value.xreplace(split)) if split else value
 
 
-def _signs(value: Any, facts: tuple[Any, ...]) -> set[str]:
-    """The signs that a value may have."""
-    from ..analysis.context import Context
+def _signs(value: sp.Expr, facts: Facts) -> Signs:
+    from ..analysis.context import Context  # like the rest of analysis it is slow to import, and `mkc list` needs none
 
-    value = in_prime_logarithms(value)
-    found = Context.of(facts).sign(value)
-    return _POSSIBLE.get(found, {str(found)})
+    return Context.of(facts).signs(in_prime_logarithms(value))
 
 
 def _all(truths: Iterable[bool | None]) -> bool | None:
@@ -71,7 +39,7 @@ def _all(truths: Iterable[bool | None]) -> bool | None:
 class ExactInterpretation(Interpretation):
     """Integrals are closed by the moment engine, and signs are decided by enclosures."""
 
-    def integrate(self, integral: Int, facts: tuple[Any, ...]) -> Any:
+    def integrate(self, integral: Int, facts: Facts) -> sp.Expr:
         from ..analysis.integrals import close
 
         closed = close(integral, facts)
@@ -81,7 +49,7 @@ class ExactInterpretation(Interpretation):
             return closed if expanded.has(Int) else expanded
         return closed
 
-    def limit(self, limit: Lim, place: Place) -> Any:
+    def limit(self, limit: Lim, place: Place) -> sp.Expr:
         from ..analysis.signs import limit as limit_of
 
         found = limit_of(limit.body, limit.var, limit.point, limit.direction.side, place.facts)
@@ -89,14 +57,14 @@ class ExactInterpretation(Interpretation):
             raise NoValueInModel(f"{limit} is infinite")
         return limit if found is None else found
 
-    def truth(self, statement: Any, place: Place) -> bool | None:
+    def truth(self, statement: Proposition, place: Place) -> bool | None:
         """True or false if that is certain, else None. A relation between terms without values is not true."""
         try:
             return self._truth(statement, place)
         except NoValueInModel:
             return False if isinstance(statement, Integrable | Smooth) else None
 
-    def _truth(self, statement: Any, place: Place) -> bool | None:
+    def _truth(self, statement: Proposition, place: Place) -> bool | None:
         if isinstance(statement, Quantifier):
             points = generic_points(self.space(statement.space, place), statement.var.name, place)
             return _all(self.truth(statement.body, inside.at(statement.var, point)) for point, inside in points)
@@ -116,22 +84,21 @@ class ExactInterpretation(Interpretation):
             return left == right
         if isinstance(statement, Relation) and not _all(self._converges(side, place) for side in (left, right)):
             return None
-        possible, allowed = _signs(left - right, place.facts), _ALLOWED[type(statement)]
+        possible, allowed = _signs(left - right, place.facts), STATED[type(statement)]
         return True if possible <= allowed else False if possible.isdisjoint(allowed) else None
 
-    def _converges(self, value: Any, place: Place) -> bool | None:
+    def _converges(self, value: sp.Expr, place: Place) -> bool | None:
         from ..analysis.signs import convergence
 
         held = (convergence(part, place.facts) for part in value.atoms(Int))
         return None if value.has(Deriv, Lim) else _all(found and found == "finite" for found in held)
 
-    def _is_member(self, point: Any, space: Any, place: Place) -> bool | None:
+    def _is_member(self, point: Value, space: Value, place: Place) -> bool | None:
         if (points := listed(space)) is not None:
             return point in points
         if isinstance(space, tuple):
             return _all(self._is_member(*pair, place) for pair in zip(point, space, strict=True))
-        gaps = [gap for gap in (point - space.lo, space.hi - point) if gap is not sp.oo]
-        inside = all(_signs(gap, place.facts) <= (_NONNEGATIVE if space.is_counting else _POSITIVE) for gap in gaps)
+        inside = all(_signs(gap.term, place.facts) <= STATED[type(gap)] for gap in gaps(In(point, space)))
         return True if inside and (point.is_Integer or not space.is_counting) else None
 
     def _splits(self, statement: Splits, place: Place) -> bool | None:
@@ -144,11 +111,11 @@ class ExactInterpretation(Interpretation):
                 reached.append(self.value(frame.body.body, at_a.at(frame.body.var, b)))
         return len(reached) == len(whole) and set(reached) == set(whole)
 
-    def _is_dominated(self, derivative: Any, place: Place) -> bool | None:
+    def _is_dominated(self, derivative: Deriv, place: Place) -> bool | None:
         """Enough: a finite sum of smooth terms, or a slope that ``is_dominated`` can bound."""
 
-        def is_positive(term: Any, facts: tuple[Any, ...]) -> bool:
-            return _signs(term, (*place.facts, *facts)) == _POSITIVE
+        def is_positive(term: sp.Expr, facts: Facts) -> bool:
+            return _signs(term, (*place.facts, *facts)) == {1}
 
         integral = derivative.body
         for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
@@ -164,7 +131,7 @@ class ExactInterpretation(Interpretation):
         return True
 
 
-def decided(interpretation: ExactInterpretation, statement: Any) -> bool:
+def decided(interpretation: ExactInterpretation, statement: Proposition) -> bool:
     truth = interpretation.truth(statement, Place())
     if truth is None:
         raise Inconclusive(f"cannot decide {statement} exactly")

@@ -1,10 +1,11 @@
 """Bring densities and kernels to common variables and supports."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from ..analysis.context import guarded
 from ..analysis.pieces.nonzero import point_text, region_where
 from ..errors import InputError
 from ..inputs import one_symbol_per_name
@@ -22,7 +23,7 @@ from ..supports import (
     space_of,
     support_between,
 )
-from ..supports.tables import finite_support, list_states, state_count, value_at
+from ..supports.tables import State, finite_support, list_states, state_count, value_at
 from ..symbols import unknowns
 from ..terms import Points
 from .density import Density, assemble
@@ -30,13 +31,14 @@ from .kernel import Kernel
 from .law import own_table, standing, substituted
 
 
-def matching(source: Supports, target: Supports) -> dict[Any, Any]:
+def matching(source: Supports, target: Supports, may_be_fewer: bool = True) -> dict[sp.Expr, sp.Expr]:
     """Which variable of ``target`` each of ``source`` stands for: by name where they share names, else by position."""
     by_name = {str(variable): variable for variable in target}
-    if all(str(variable) in by_name for variable in source):
-        rule = {variable: by_name[str(variable)] for variable in source}
-    elif len(source) != len(target):
+    are_named = all(str(variable) in by_name for variable in source)
+    if len(source) != len(target) and not (are_named and may_be_fewer):
         raise InputError(f"the spaces differ: one has the variables {list(source)} and the other {list(target)}")
+    if are_named:
+        rule = {variable: by_name[str(variable)] for variable in source}
     else:
         rule = dict(zip(source, target, strict=True))
         if any(str(old) in by_name and str(old) != str(new) for old, new in rule.items()):
@@ -56,11 +58,7 @@ def matching(source: Supports, target: Supports) -> dict[Any, Any]:
 
 def in_variables_of(density: Density, other: Density) -> Density:
     """The density written in the other's variables, in the other's order."""
-    if len(density.variables) != len(other.variables):
-        raise InputError(
-            f"the spaces differ: one has the variables {list(density.variables)} and the other {list(other.variables)}"
-        )
-    rule = matching(density.supports, other.supports)
+    rule = matching(density.supports, other.supports, may_be_fewer=False)
     _keep_apart(density.parameters, other.variables)
     one_symbol_per_name(density.parameters, other.parameters)
     if tuple(rule.items()) == tuple(zip(other.variables, other.variables, strict=True)):
@@ -72,7 +70,7 @@ def in_variables_of(density: Density, other: Density) -> Density:
     return assemble(table or moved.expr, supports, moved.normalized, moved.where, standing(moved))
 
 
-def _keep_apart(parameters: Iterable[Any], variables: Iterable[Any]) -> None:
+def _keep_apart(parameters: Iterable[sp.Expr], variables: Iterable[sp.Expr]) -> None:
     if clash := set(map(str, parameters)) & set(map(str, variables)):
         raise InputError(f"{clash.pop()} is a variable in one place and a parameter in the other: rename one of them")
 
@@ -90,24 +88,19 @@ def kernel_for(kernel: Kernel, density: Density) -> Kernel:
     return substituted(kernel, rule) if rule else kernel
 
 
-def primed(variable: Any, taken: set[str]) -> Any:
+def primed(variable: sp.Expr, taken: set[str]) -> sp.Expr:
     name = f"{variable}'"
     while name in taken:
         name += "'"
     return sp.Symbol(name, **({"integer": True} if variable.is_integer else {"real": True}))
 
 
-def chosen(variables: Any, density: Density) -> set[Any]:
+def chosen(variables: Iterable[sp.Expr], density: Density) -> set[sp.Expr]:
     """The density's variables that a list names. An ``IndexedBase`` names all of its coordinates."""
     one_symbol_per_name(list(variables), density.variables)
     named = set()
     for variable in variables:
-        own = (
-            [variable]
-            if variable in density.supports
-            else [v for v in density.variables if getattr(v, "base", None) == variable]
-        )
-        if not own:
+        if not (own := [v for v in density.variables if variable in (v, getattr(v, "base", None))]):
             if isinstance(variable, sp.Indexed) and variable.base in density.supports:
                 raise InputError(f"{variable} cannot be singled out here while the length is symbolic: give it a value")
             raise InputError(f"{variable} is not among the density's variables {list(density.variables)}")
@@ -115,31 +108,30 @@ def chosen(variables: Any, density: Density) -> set[Any]:
     return named
 
 
-def inside(own: Supports, context: Supports) -> Any:
+def inside(own: Supports, context: Supports) -> Boolean:
     """The condition that a point of ``context`` lies in the ``own`` supports."""
     return sp.And(*(contains(support, v, context) for v, support in own.items() if not covers(support, context[v])))
 
 
-def formula_on(density: Density, supports: Supports) -> Any:
+def formula_on(density: Density, supports: Supports) -> sp.Expr:
     """The density's formula on other supports, with a branch for where it is zero."""
     condition = sp.true if own_table(density) is not None else inside(density.supports, supports)
-    return density.expr if condition is sp.true else sp.Piecewise((density.expr, condition), (0, True))
+    return guarded(condition, density.expr)
 
 
-def mass_function(density: Density) -> Callable[[tuple[Any, ...]], Any]:
+def mass_function(density: Density) -> Callable[[State], sp.Expr]:
     """The mass at any state of a discrete density, on or off its supports."""
-    if (table := own_table(density)) is not None and not any(s.free_symbols for s in density.supports.values()):
-        return lambda state: table.get(state, sp.S.Zero) if all(s.is_number for s in state) else general(state)
+    table = None if any(s.free_symbols for s in density.supports.values()) else own_table(density)
 
-    def general(state: tuple[Any, ...]) -> Any:
+    def mass(state: State) -> sp.Expr:
+        if table is not None and all(value.is_number for value in state):
+            return table.get(state, sp.S.Zero)
         point = dict(zip(density.variables, state, strict=True))
         supports = ((s.xreplace(point) if s.free_symbols else s, point[v]) for v, s in density.supports.items())
         condition = sp.And(*(contains(s, value, {}) for s, value in supports))
-        return (
-            sp.S.Zero if condition is sp.false else sp.Piecewise((value_at(density.expr, point), condition), (0, True))
-        )
+        return sp.S.Zero if condition is sp.false else guarded(condition, value_at(density.expr, point))
 
-    return general
+    return mass
 
 
 def require_inside(density: Density, supports: Supports, phrase: str) -> None:
@@ -159,13 +151,13 @@ def require_inside(density: Density, supports: Supports, phrase: str) -> None:
         )
 
 
-def widened(supports: Supports, others: Supports) -> tuple[dict[Any, Any], Any]:
+def widened(supports: Supports, others: Supports) -> tuple[dict[sp.Expr, sp.Basic], Boolean]:
     """Supports that do not depend on the ``others``' variables, and the condition for lying in the true ones."""
     wide = {v: _hull(s, {**others, **supports}) if unknowns(s) & others.keys() else s for v, s in supports.items()}
     return wide, inside(supports, {**others, **wide})
 
 
-def _hull(support: Any, context: Supports) -> Any:
+def _hull(support: sp.Basic, context: Supports) -> sp.Basic:
     """A support that holds this one at every point of the context."""
     space = space_of(support)
     if isinstance(space, Points):
@@ -174,15 +166,12 @@ def _hull(support: Any, context: Supports) -> Any:
             return finite_support({p.xreplace(dict(zip(used, s, strict=True))) for p in space.args for s in states})
         if not all(is_whole(point, context) for point in space.args):
             raise InputError(f"the points of {text(support)} fill no support: write the map with DiracDelta")
-        ends = (
-            sp.Min(*(_extreme(p, context, -1) for p in space.args)),
-            sp.Max(*(_extreme(p, context, 1) for p in space.args)),
-        )
-        return support_between(*ends, discrete=True)
-    return support_between(_extreme(space.lo, context, -1), _extreme(space.hi, context, 1), space.is_counting)
+    lows, highs = (space.args, space.args) if isinstance(space, Points) else ([space.lo], [space.hi])
+    lo, hi = sp.Min(*(_extreme(p, context, -1) for p in lows)), sp.Max(*(_extreme(p, context, 1) for p in highs))
+    return support_between(lo, hi, space.is_counting)
 
 
-def _extreme(end: Any, context: Supports, direction: int) -> Any:
+def _extreme(end: sp.Expr, context: Supports, direction: int) -> sp.Expr:
     """A bound on an end over the context: from below for direction -1, from above for 1."""
     for variable in reversed(outermost_first(context)):
         if end.has(variable):
@@ -194,17 +183,17 @@ def _extreme(end: Any, context: Supports, direction: int) -> Any:
     return end
 
 
-def _ends(support: Any) -> tuple[Any, Any]:
+def _ends(support: sp.Basic) -> tuple[sp.Expr, sp.Expr]:
     space = space_of(support)
     return (sp.Min(*space.args), sp.Max(*space.args)) if isinstance(space, Points) else space.args
 
 
-def common_supports(first: Density, second: Density) -> dict[Any, Any]:
+def common_supports(first: Density, second: Density) -> dict[sp.Expr, sp.Basic]:
     """Supports that hold those of two densities in the same variables."""
     return {v: _union(support, second.supports[v]) for v, support in first.supports.items()}
 
 
-def _union(first: Any, second: Any) -> Any:
+def _union(first: sp.Basic, second: sp.Basic) -> sp.Basic:
     if covers(first, second):
         return first
     if covers(second, first):

@@ -1,6 +1,6 @@
 """A probability density or mass function."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy as sp
@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean
 
 from ..analysis.abstract import Signature, abstract_term
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import ConditionLike, ExprLike, expression
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
 from ..printable import printable
@@ -36,10 +36,10 @@ class Density(Law):
 
     def __init__(
         self,
-        expr: Any,
+        expr: ExprLike,
         supports: Supports,
         normalized: bool = True,
-        where: Any = True,
+        where: ConditionLike = True,
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
@@ -54,7 +54,9 @@ class Density(Law):
         return assemble(term, supports, True, sp.true, Verdict("proved", f"{name} is a density by definition"))
 
     @staticmethod
-    def from_stats(rv: Any, variable: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT) -> "Density":
+    def from_stats(
+        rv: sp.Expr, variable: sp.Expr | Sequence[sp.Expr] | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    ) -> "Density":
         """The density of a ``sympy.stats`` variable, in ``variable`` or else in a symbol of the same name."""
         from .sympy_stats import read_random_variable  # sympy.stats is slow to import
 
@@ -65,10 +67,10 @@ class Density(Law):
 
     @staticmethod
     def from_table(
-        table: Mapping[Any, Any],
-        variables: Any,
+        table: Mapping[Any, ExprLike],
+        variables: sp.Expr | Sequence[sp.Expr],
         normalized: bool = True,
-        where: Any = True,
+        where: ConditionLike = True,
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> "Density":

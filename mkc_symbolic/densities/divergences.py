@@ -1,7 +1,6 @@
 """KL divergence, entropy and cross-entropy."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy as sp
 
@@ -15,7 +14,7 @@ from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
-from ..supports import space_of, vector_lengths
+from ..supports import Supports, space_of, vector_lengths
 from ..supports.tables import state_count
 from ..terms import Int, Points
 from .alignment import formula_on, in_variables_of, mass_function
@@ -28,22 +27,22 @@ _LISTED = 4096  # states up to which a law with no parameters is summed as a tab
 _PROBED = 64  # states of an infinite support that are tried for a zero of q
 
 
-def kl(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def kl(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """KL(p‖q) in nats: a closed form if one is found, ``oo`` if it is infinite, else a held integral."""
     return run(divergence, require_density(p, "p"), require_density(q, "q"), 1, timeout=timeout)
 
 
-def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """-E_p[log q] in nats."""
     return run(divergence, require_density(p, "p"), require_density(q, "q"), 0, timeout=timeout)
 
 
-def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """-E_p[log p] in nats: Shannon's entropy, or on a continuous support the differential entropy."""
     return cross_entropy(p, p, timeout=timeout)
 
 
-def divergence(p: Density, q: Density, power: int = 1) -> Any:
+def divergence(p: Density, q: Density, power: int = 1) -> sp.Expr:
     """E_p[log(p**power / q)], after normalising both: KL for power 1, and cross-entropy for power 0."""
     p, q = aligned(p, q)
     if power and p == q:
@@ -54,7 +53,7 @@ def divergence(p: Density, q: Density, power: int = 1) -> Any:
     if is_abstract(p) or is_abstract(q) or has_symbolic_length(p):
         return plain_divergence(normalised(p), normalised(q), power)
     if len(groups := _independent_parts(p, q)) > 1:
-        return compacted(added(divergence(*pair, power) for pair in groups), p, q)
+        return compacted(added(divergence(first, second, power) for first, second in groups), p, q)
     z_p, z_q = normaliser(p), normaliser(q)
     value = plain_divergence(p, q, power)
     if value in (sp.oo, -sp.oo) or z_p == z_q == 1:
@@ -75,7 +74,7 @@ def setting_of(p: Density, q: Density) -> Setting:
     return Setting((*p.parameters, *q.parameters), p.supports, p.where & q.where)
 
 
-def compacted(value: Any, p: Density, q: Density) -> Any:
+def compacted(value: sp.Expr, p: Density, q: Density) -> sp.Expr:
     setting = setting_of(p, q)
     return setting.outward(compact(setting.inward(value), setting.context))
 
@@ -83,7 +82,7 @@ def compacted(value: Any, p: Density, q: Density) -> Any:
 def log_ratio(power: int) -> Integrand:
     """p log(p**power / q), which is 0 where p is, and else oo where q is 0."""
 
-    def smooth(values: Any, context: Context) -> Any:
+    def smooth(values: sp.Tuple, context: Context) -> sp.Expr:
         p, q = values
         if _cannot_be_tested(values):
             return p * sp.log(p**power / q)
@@ -94,7 +93,7 @@ def log_ratio(power: int) -> Integrand:
             (0, absent), (sp.oo, missed), (0 if missed is sp.true else p * log_of(p**power / q, context), True)
         )
 
-    def anywhere(values: Any) -> Any:
+    def anywhere(values: sp.Tuple) -> sp.Expr:
         p, q = values
         if _cannot_be_tested(values):
             return p * sp.log(p**power / q)
@@ -108,7 +107,7 @@ def _cannot_be_tested(values: Iterable[sp.Expr]) -> bool:
     return any(part.has(sp.Piecewise) for value in values for part in value.atoms(Int))
 
 
-def plain_divergence(p: Density, q: Density, power: int = 1) -> Any:
+def plain_divergence(p: Density, q: Density, power: int = 1) -> sp.Expr:
     """∫ p log(p**power / q) for aligned densities as they stand."""
     abstract = is_abstract(p) or is_abstract(q) or has_symbolic_length(p)
     if abstract and own_table(p) is None:
@@ -138,12 +137,12 @@ def is_listed(p: Density, q: Density) -> bool:
     return spins or (count is not None and count <= (8 if p.parameters or q.parameters else _LISTED))
 
 
-def sum_of(integrand: Integrand, rows: Iterable[Any], setting: Setting) -> Any:
+def sum_of(integrand: Integrand, rows: Iterable[tuple[sp.Expr, ...]], setting: Setting) -> sp.Expr:
     terms = (integrand.at(setting.inward(sp.Tuple(*row)), setting.context) for row in rows)
     return setting.outward(compact(added(terms), setting.context))
 
 
-def integral_of(integrand: Integrand, formulas: list[Any], supports: Any, setting: Setting) -> Any:
+def integral_of(integrand: Integrand, formulas: list[sp.Expr], supports: Supports, setting: Setting) -> sp.Expr:
     values, frames = setting.inward(sp.Tuple(*formulas)), setting.frames(supports)
     value = functional(integrand, values, frames, setting.context)
     if integrand.bounded_below and may_reverse(value, frames):
@@ -153,11 +152,8 @@ def integral_of(integrand: Integrand, formulas: list[Any], supports: Any, settin
 
 def _leaks_early(p: Density, q: Density) -> bool:
     """Whether q is a table, and one of the first states of p on an infinite support has mass that q lacks."""
-    if (
-        not (table := own_table(q))
-        or len(p.variables) > 1
-        or (space := space_of(p.supports[p.variables[0]])).free_symbols
-    ):
+    table, (support, *others) = own_table(q), p.supports.values()
+    if not table or others or (space := space_of(support)).free_symbols:
         return False
     start, step = (space.lo, 1) if space.lo.is_finite else (space.hi, -1) if space.hi.is_finite else (sp.S.Zero, 1)
     p_at = mass_function(p)
@@ -165,7 +161,7 @@ def _leaks_early(p: Density, q: Density) -> bool:
     return any(table.get(state, 0) == 0 and p_at(state).is_positive for state in states)
 
 
-def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
+def _independent_parts(p: Density, q: Density) -> list[tuple[Density, ...]]:
     """The pairs of marginals, up to their masses, over the groups of variables that are independent under both."""
     if len(p.variables) == 1 or own_table(p) or own_table(q):
         return [(p, q)]
@@ -176,30 +172,23 @@ def _independent_parts(p: Density, q: Density) -> list[tuple[Density, Density]]:
         (setting.inward(v), setting.inward(sp.Tuple(space_of(s), space_of(q.supports[v]))))
         for v, s in p.supports.items()
     ]
-    parts = []
+    parts, where = [], p.where & q.where
     for factors, group in independent_groups(formulas, frames)[1]:
         variables = [setting.outward(var) for var, _ in group]
         if any(not setting.context_on(law.supports).is_nonnegative(f) for f, law in zip(factors, (p, q), strict=True)):
             return [(p, q)]
-        first, second = (
-            assemble(
-                setting.outward(factor),
-                {v: law.supports[v] for v in variables},
-                False,
-                p.where & q.where,
-                standing(law),
-            )
-            for factor, law in zip(factors, (p, q), strict=True)
+        pair = (
+            assemble(setting.outward(f), {v: law.supports[v] for v in variables}, False, where, standing(law))
+            for f, law in zip(factors, (p, q), strict=True)
         )
-        parts.append((first, second))
+        parts.append(tuple(pair))
     return parts
 
 
-def _over_sites(p: Density, q: Density, power: int) -> Any:
+def _over_sites(p: Density, q: Density, power: int) -> sp.Expr | None:
     """The divergence in a symbolic dimension, if the coordinates are independent; else None."""
     index = sp.Dummy("i", integer=True, positive=True)
-    sites: tuple[Any, Any] = site_density(p, index), site_density(q, index)
-    if sites[0] is None or sites[1] is None:
+    if len(sites := [site for law in (p, q) if (site := site_density(law, index))]) < 2:
         return None
     entries = {e: sp.Dummy(str(e), **e.base.assumptions0) for site in sites for e in site.expr.atoms(sp.Indexed)}
     value = divergence(substituted(sites[0], entries), substituted(sites[1], entries), power)

@@ -1,8 +1,7 @@
 """Normalisers and expectations."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.abstract import has_undefined
 from ..analysis.context import cases
@@ -27,7 +26,9 @@ def table_of(density: Density) -> Table | None:
     return table if (table := own_table(density)) is not None else tabulate(density.expr, density.supports)
 
 
-def weighted_total(density: Density, weight: Any, context: Supports, where: Any, nonnegative: bool = True) -> Any:
+def weighted_total(
+    density: Density, weight: sp.Expr, context: Supports, where: Boolean, nonnegative: bool = True
+) -> sp.Expr:
     """The integral of the density as it stands times ``weight``, which may depend on the variables of ``context``."""
     if (table := own_table(density)) is None:
         return integrate(density.expr * weight, density.supports, context, where, nonnegative)
@@ -35,7 +36,7 @@ def weighted_total(density: Density, weight: Any, context: Supports, where: Any,
     return added(mass * value_at(weight, state) for state, mass in states if mass != 0)
 
 
-def normaliser(density: Density) -> Any:
+def normaliser(density: Density) -> sp.Expr:
     """The density's mass Z: closed or held. Raises where it is infinite."""
     if density.normalized:
         return sp.S.One
@@ -59,7 +60,7 @@ def normalised(density: Density) -> Density:
     return rebuilt(spelled_out(density), lambda term: term / mass, normalized=True)
 
 
-def expectation(density: Density, function: Any) -> Any:
+def expectation(density: Density, function: sp.Expr) -> sp.Expr:
     """The mean of an expression in the density's variables: closed, infinite or held."""
     density = spelled_out(density)
     return weighted_total(density, sp.sympify(function), {}, density.where, nonnegative=False) / normaliser(density)

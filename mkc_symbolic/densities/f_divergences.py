@@ -1,8 +1,9 @@
 """The f-divergence ∫ q f(p/q), with its limits where p or q is zero."""
 
-from typing import Any
+from collections.abc import Callable
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis import signs
 from ..analysis.context import Context
@@ -23,7 +24,7 @@ from .expectations import is_abstract, normalised, table_of
 from .indexed import has_symbolic_length
 
 
-def f_divergence(f: Any, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def f_divergence(f: sp.Lambda, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """∫ q f(p/q) for a convex sympy ``Lambda`` f with f(1) = 0: a closed form, ``oo``, or a held integral.
 
     Where p is zero the integrand is q f(0+), and where q is zero it is p times the limit of f(r)/r.
@@ -35,7 +36,7 @@ def f_divergence(f: Any, p: Density, q: Density, *, timeout: float | None = DEFA
     return run(_divergence, body, ratio, require_density(p, "p"), require_density(q, "q"), timeout=timeout)
 
 
-def _divergence(body: Any, r: Any, p: Density, q: Density) -> Any:
+def _divergence(body: sp.Expr, r: sp.Symbol, p: Density, q: Density) -> sp.Expr:
     p, q = aligned(p, q)
     if clash := set(map(str, body.free_symbols - {r})) & set(map(str, p.variables)):
         raise InputError(f"f must not depend on the variable {clash.pop()}")
@@ -54,7 +55,7 @@ def _divergence(body: Any, r: Any, p: Density, q: Density) -> Any:
     return integral_of(integrand, formulas, supports, setting)
 
 
-def _integrand(body: Any, r: Any, context: Context) -> Integrand:
+def _integrand(body: sp.Expr, r: sp.Symbol, context: Context) -> Integrand:
     at_zero, slope_at_infinity = (
         signs.limit(term, r, end, side, context) for term, end, side in ((body, 0, 1), (body / r, sp.oo, -1))
     )
@@ -62,34 +63,34 @@ def _integrand(body: Any, r: Any, context: Context) -> Integrand:
         raise InputError(f"f(1) must be 0, but it is {text(body.xreplace({r: sp.S.One}))}: subtract that from f")
     is_convex = _is_convex(body, r, context)
 
-    def edge(limit: Any, mass: Any) -> Any:
+    def edge(limit: sp.Expr | None, mass: sp.Expr) -> sp.Expr:
         if limit is None:
             raise Inconclusive("the limit of f at 0, or of f(r)/r at oo, was not found: declare its symbols' signs")
         return limit if limit.is_infinite else limit * mass
 
-    def by_zeros(p: Any, q: Any, no_p: Any, no_q: Any, inside: Any) -> Any:
+    def by_zeros(p: sp.Expr, q: sp.Expr, no_p: Boolean, no_q: Boolean, inside: Callable[[], sp.Expr]) -> sp.Expr:
         branches = [(0, no_p & no_q)]
         branches += [(edge(at_zero, q), no_p)] if no_p is not sp.false else []
         branches += [(edge(slope_at_infinity, p), no_q)] if no_q is not sp.false else []
         return sp.Piecewise(*branches, (0 if sp.true in (no_p, no_q) else inside(), True))
 
-    def smooth(values: Any, known: Context) -> Any:
+    def smooth(values: sp.Tuple, known: Context) -> sp.Expr:
         p, q = values
 
-        def inside() -> Any:
+        def inside() -> sp.Expr:
             logarithms = {one: log_of(one.args[0].xreplace({r: p / q}), known) for one in body.atoms(sp.log)}
             return q * body.xreplace(logarithms | {r: p / q})
 
         return by_zeros(p, q, vanishes(p, known), vanishes(q, known), inside)
 
-    def anywhere(values: Any) -> Any:
+    def anywhere(values: sp.Tuple) -> sp.Expr:
         p, q = values
         return by_zeros(p, q, sp.Eq(p, 0), sp.Eq(q, 0), lambda: q * body.xreplace({r: p / q}))
 
     return Integrand(smooth, anywhere, bounded_below=is_convex)
 
 
-def _is_convex(body: Any, r: Any, context: Context) -> bool:
+def _is_convex(body: sp.Expr, r: sp.Symbol, context: Context) -> bool:
     """True if f is shown to be convex. One that is shown not to be is refused."""
     for a, b in (sp.S.Half, 2), (sp.Rational(1, 10), sp.Rational(9, 10)), (2, 10):
         first, middle, last = (body.xreplace({r: sp.S(at)}) for at in (a, sp.S(a + b) / 2, b))

@@ -1,13 +1,14 @@
 """A Markov kernel T(y | x)."""
 
+from collections.abc import Iterable
 from types import MappingProxyType
-from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..analysis.abstract import Signature, abstract_term
 from ..errors import InputError
+from ..inputs import ConditionLike, ExprLike
 from ..limits import DEFAULT_TIMEOUT
 from ..numerics.wording import text
 from ..printable import printable
@@ -31,10 +32,10 @@ class Kernel(Law):
 
     def __init__(
         self,
-        expr: Any,
+        expr: ExprLike,
         supports: Supports,
         given: Supports,
-        where: Any = True,
+        where: ConditionLike = True,
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
@@ -50,7 +51,12 @@ class Kernel(Law):
 
     @staticmethod
     def from_matrix(
-        rows: Any, y: Any, given: Any, where: Any = True, *, timeout: float | None = DEFAULT_TIMEOUT
+        rows: Iterable[Iterable[ExprLike]] | sp.MatrixBase,
+        y: sp.Expr,
+        given: sp.Expr,
+        where: ConditionLike = True,
+        *,
+        timeout: float | None = DEFAULT_TIMEOUT,
     ) -> "Kernel":
         """The kernel with one row for each x = 0, 1, ..., and one column for each y = 0, 1, ...."""
         matrix = read_matrix(rows)
@@ -80,7 +86,7 @@ class Kernel(Law):
         return display.declaration(head, {**self.supports, **self.given}, self.where)
 
 
-def _read_sides(supports: Any, given: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
+def _read_sides(supports: object, given: object) -> tuple[Supports, Supports]:
     supports, given = read_supports(supports), read_supports(given, "given")
     if shared := supports.keys() & given.keys():
         raise InputError(f"{shared.pop()} is both an output and an input of the kernel: name the output differently")

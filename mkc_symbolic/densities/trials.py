@@ -1,31 +1,30 @@
 """Simple laws with exact numbers, on any supports: the material of every search for a counterexample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count, islice, product
 from random import Random
-from typing import Any
 
 import sympy as sp
 
 from ..limits import MAX_TRIAL_STATES
 from ..supports import Supports, as_support
-from ..supports.tables import list_states, state_count
+from ..supports.tables import State, list_states, state_count
 from ..verdict import Verdict
 from .density import Density, assemble
 
 _CHOSEN = Verdict("proved", "it was built with mass 1")
 
 
-def from_weights(weights: dict[tuple[Any, ...], Any], supports: Supports) -> Density:
+def from_weights(weights: Mapping[State, int], supports: Supports) -> Density:
     mass = sp.Add(*weights.values())
     return assemble({state: sp.S(weight) / mass for state, weight in weights.items()}, supports, True, sp.true, _CHOSEN)
 
 
-def from_formula(formula: Any, supports: Supports, normalized: bool = True) -> Density:
+def from_formula(formula: sp.Expr, supports: Supports, normalized: bool = True) -> Density:
     return assemble(formula, supports, normalized, sp.true, _CHOSEN)
 
 
-def shapes(var: Any, support: Any) -> list[Any]:
+def shapes(var: sp.Symbol, support: sp.Basic) -> list[sp.Expr]:
     """Positive laws of one variable. The first two share a centre, where the support has one."""
     return as_support(support).entry.trial_laws(var)
 
@@ -39,13 +38,13 @@ def product_laws(supports: Supports) -> Iterator[Density]:
         yield from_formula(sp.Mul(*(one[k] for one, k in zip(options, choice, strict=True))), supports)
 
 
-def few_states(supports: Supports) -> list[tuple[Any, ...]] | None:
+def few_states(supports: Supports) -> list[State] | None:
     """Every state, if there are few enough for a table."""
     states = list_states(supports) if (state_count(supports) or 0) <= MAX_TRIAL_STATES else None
     return states if states is not None and len(states) <= MAX_TRIAL_STATES else None
 
 
-def random_weights(states: list[Any], random: Random, zeros: bool) -> dict[Any, Any]:
+def random_weights(states: list[State], random: Random, zeros: bool) -> dict[State, int]:
     scales = random.choice([(1, 2, 3), (1, 1, 1, 3), (1, 9, 99), (1, 2, 3, 5, 8)]) + (0, 0) * zeros
     weights = {state: random.choice(scales) for state in states}
     return weights if any(weights.values()) else weights | {random.choice(states): 1}

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
+
+import sympy as sp
 
 from ..tactics.scope import Calculation
+
+Part: TypeAlias = str | sp.Basic
 
 
 class Markdown(str):
@@ -18,12 +22,12 @@ class Subject(str):
 class Paragraph:
     """Strings and terms, set one after another with no space added."""
 
-    def __init__(self, *parts: Any) -> None:
+    def __init__(self, *parts: Part) -> None:
         self.parts = parts
 
 
 class Bullets:
-    def __init__(self, items: Iterable[Any]) -> None:
+    def __init__(self, items: Iterable[Paragraph | Part]) -> None:
         self.items = [item if isinstance(item, Paragraph) else Paragraph(item) for item in items]
 
 
@@ -37,7 +41,7 @@ class Heading:
 class Formula:
     """Terms or propositions, each on lines of its own."""
 
-    def __init__(self, *terms: Any) -> None:
+    def __init__(self, *terms: sp.Basic) -> None:
         self.terms = terms
 
 

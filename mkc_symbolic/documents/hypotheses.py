@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..tactics.notation import everywhere, iterated
 from ..terms import (
+    Binder,
     Dominated,
     Eq,
     ForAll,
@@ -24,22 +24,25 @@ from ..terms import (
     Smooth,
 )
 from ..terms.printing import bracketed, lead_in, visible
-from .blocks import Paragraph
+from .blocks import Paragraph, Part
+
+Frames = tuple[tuple[sp.Symbol, sp.Basic], ...]  # variables with their spaces
+Clause = tuple[Part, tuple[Part, ...], tuple[Part, ...]]  # a subject, and what is said of one and of several
 
 
 @dataclass(frozen=True)
 class Mass:
     """The hypothesis that ``term`` integrates to 1 ``over`` some variables, for all values of those ``given``."""
 
-    term: Any
-    given: tuple[tuple[Any, Any], ...]
-    over: tuple[tuple[Any, Any], ...]
+    term: sp.Basic
+    given: Frames
+    over: Frames
 
-    def everywhere(self, sign: Any) -> Any:
+    def everywhere(self, sign: type[SideCondition]) -> Proposition:
         return everywhere(sign(self.term), *sp.flatten((*self.given, *self.over), 1))
 
 
-def _peeled(term: Any, kind: Any) -> tuple[Any, tuple[tuple[Any, Any], ...]]:
+def peeled(term: sp.Basic, kind: type[Binder]) -> tuple[sp.Basic, Frames]:
     binders = []
     while isinstance(term, kind):
         binders.append((term.var, term.space))
@@ -47,22 +50,22 @@ def _peeled(term: Any, kind: Any) -> tuple[Any, tuple[tuple[Any, Any], ...]]:
     return term, tuple(binders)
 
 
-def mass_of(statement: Any) -> Mass | None:
-    body, given = _peeled(statement, ForAll)
+def mass_of(statement: Proposition) -> Mass | None:
+    body, given = peeled(statement, ForAll)
     if not (isinstance(body, Eq) and isinstance(body.lhs, Int) and body.rhs == 1):
         return None
-    term, over = _peeled(body.lhs, Int)
+    term, over = peeled(body.lhs, Int)
     return Mass(term, given, over)
 
 
 class ConditionalNotation:
     """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y."""
 
-    def __init__(self, hypotheses: Iterable[Any] = ()) -> None:
-        self._conditionals: dict[Any, Any] = {}
+    def __init__(self, hypotheses: Iterable[Proposition] = ()) -> None:
+        self._conditionals: dict[tuple[type, int], sp.FunctionClass] = {}
         self.learn(hypotheses)
 
-    def learn(self, hypotheses: Iterable[Any]) -> None:
+    def learn(self, hypotheses: Iterable[Proposition]) -> None:
         for mass in filter(None, map(mass_of, hypotheses)):
             call, count = mass.term, len(mass.over)
             if isinstance(call, AppliedUndef) and not hasattr(call, "given") and len(bracketed(call)) > count:
@@ -70,19 +73,19 @@ class ConditionalNotation:
                 if set(call.args[:count]) == {var for var, _ in mass.over}:
                     self._conditionals[key] = sp.Function(call.name, real=True, given=len(call.args) - count)
 
-    def __call__(self, term: Any) -> Any:
+    def __call__(self, term: sp.Basic) -> sp.Basic:
         parts = tuple(map(self, term.args))
         if conditional := self._conditionals.get((type(term), len(parts))):
             return conditional(*parts)
         return term if parts == term.args else term.func(*parts)
 
 
-def _joined(parts: list[Any], between: str = ", ", last: str = " and ") -> list[Any]:
+def _joined(parts: list[Part], between: str = ", ", last: str = " and ") -> list[Part]:
     gaps = [*[between] * (len(parts) - 2), last, ""][-len(parts) :]
     return [piece for part, gap in zip(parts, gaps, strict=True) for piece in (part, gap)]
 
 
-def _density(mass: Mass, is_positive: bool) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
+def _density(mass: Mass, is_positive: bool) -> Clause:
     kind = "positive " * is_positive
     if not any(var in visible(space) for var, _ in mass.over for _, space in mass.over):
         subject = Named("#1", "#1", iterated(mass.term, *sp.flatten(mass.over, 1)), mass.term)  # hides the variables
@@ -94,12 +97,11 @@ def _density(mass: Mass, is_positive: bool) -> tuple[Any, tuple[Any, ...], tuple
     return subject, (f" is a {kind}density", *place), (f" are {kind}densities", *place)
 
 
-def _ranges(binders: Iterable[tuple[Any, Any]]) -> list[Any]:
+def _ranges(binders: Frames) -> list[Part]:
     return _joined([In(var, space) for var, space in binders])
 
 
-def _clauses(statements: list[Any]) -> Iterator[tuple[Any, tuple[Any, ...], tuple[Any, ...]]]:
-    """Each hypothesis as a subject, and what is said of it, in the singular and in the plural."""
+def _clauses(statements: list[Proposition]) -> Iterator[Clause]:
     densities = {
         statement: (mass, signs)
         for statement in statements
@@ -112,7 +114,7 @@ def _clauses(statements: list[Any]) -> Iterator[tuple[Any, tuple[Any, ...], tupl
             yield _density(densities[statement][0], Positive in densities[statement][1])
         elif statement not in absorbed:
             body, outer = statement, None
-            ranges: list[Any] = []
+            ranges: list[Part] = []
             while isinstance(body, Quantifier):
                 ranges += [lead_in(body, outer), In(body.var, body.space)]
                 body, outer = body.body, body
@@ -128,9 +130,9 @@ _VERBS = {
 }
 
 
-def grouped(hypotheses: Iterable[Any]) -> list[Paragraph]:
+def grouped(hypotheses: Iterable[Proposition]) -> list[Paragraph]:
     """One line for each group of hypotheses that say the same of several things. Nothing is left out."""
-    groups: dict[tuple[Any, ...], list[Any]] = {}
+    groups: dict[tuple[tuple[Part, ...], tuple[Part, ...], Part | None], list[Part]] = {}
     for subject, one, many in _clauses(list(dict.fromkeys(hypotheses))):
         stands_alone = isinstance(subject, Proposition) and not isinstance(subject, SideCondition | In)
         groups.setdefault((one, many, subject if stands_alone else None), []).append(subject)

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from sympy import Symbol, Tuple, postorder_traversal
+from sympy import Basic, Symbol, Tuple, postorder_traversal
 from sympy.core.function import AppliedUndef
 
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
-from ..terms import Eq, Named, Quantifier, Relation, unfold
+from ..terms import Eq, Named, Proposition, Quantifier, Relation, unfold
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
-from .hypotheses import ConditionalNotation, grouped
+from .hypotheses import ConditionalNotation, grouped, peeled
 
 
 def _specificity(named: Named) -> int:
@@ -28,7 +27,7 @@ def _follows(named: Named, known: Named | None) -> bool:
     return unfold(known).xreplace(values) == unfold(named)
 
 
-def _is_alias(named: Named, terms: list[Any]) -> bool:
+def _is_alias(named: Named, terms: list[Basic]) -> bool:
     """Whether it only renames an arbitrary function or point, whose own name the reader never sees."""
     body = named.body
     if not (body.is_Symbol or isinstance(body, AppliedUndef)):
@@ -37,7 +36,7 @@ def _is_alias(named: Named, terms: list[Any]) -> bool:
     return bool(hidden - {name for term in terms for name in _names_shown(term)})
 
 
-def _names_shown(term: Any) -> set[str]:
+def _names_shown(term: Basic) -> set[str]:
     parts = term.shown if isinstance(term, Named) else term.args
     own = {term.name} if isinstance(term, Symbol | AppliedUndef) else set()
     if isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef)):
@@ -45,10 +44,8 @@ def _names_shown(term: Any) -> set[str]:
     return own.union(*map(_names_shown, parts))
 
 
-def _sole_reason(chain: Calculation, statement: Any) -> str:
-    inner = statement
-    while isinstance(inner, Quantifier):
-        inner = inner.body
+def _sole_reason(chain: Calculation, statement: Proposition | None) -> str:
+    inner, _ = peeled(statement, Quantifier)
     if not chain.steps:
         return chain.why if chain.start in (statement, inner) else ""
     repeats = len(chain.steps) == 1 and isinstance(inner, Relation)
@@ -61,9 +58,9 @@ class Reader:
     def __init__(self) -> None:
         self._defined: dict[str, Named] = {}
         self.shown = ConditionalNotation()
-        self._setting: set[Any] = set()
+        self._setting: set[Proposition] = set()
 
-    def notation(self, terms: Iterable[Any], lead: str = "Notation.") -> list[Block]:
+    def notation(self, terms: Iterable[Basic], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
         terms = list(terms)
         found: dict[str, Named] = {}
@@ -75,7 +72,7 @@ class Reader:
         definitions = [self.shown(Eq(node, node.body)) for node in new]
         return [Paragraph(Subject(lead)), Formula(*definitions)] if new else []
 
-    def hypotheses(self, statements: Iterable[Any], lead: str = "Hypotheses.") -> list[Block]:
+    def hypotheses(self, statements: Iterable[Proposition], lead: str = "Hypotheses.") -> list[Block]:
         statements = list(statements)
         self.shown.learn(statements)
         extends = self._setting <= set(statements) and len(self._setting) > 2 - (self._setting == set(statements))
@@ -96,19 +93,15 @@ class Reader:
             blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
         return [*blocks, Formula(self.shown(lemma.statement))]
 
-    def proof(self, chains: Iterable[Calculation], statement: Any = None) -> list[Block]:
+    def proof(self, chains: Iterable[Calculation], statement: Proposition | None = None) -> list[Block]:
         """A proof in one step, which would only repeat the ``statement``, is given by its reason."""
         chains = list(chains)
         if len(chains) == 1 and (why := _sole_reason(chains[0], statement)):
             return [Paragraph(Subject("Proof."), f" In one step: {why}.")]
         terms = [term for chain in chains for term in (chain.start, *(step.term for step in chain.steps))]
-        blocks: list[Block] = [
-            replace(
-                chain,
-                start=self.shown(chain.start),
-                steps=tuple(replace(step, term=self.shown(step.term)) for step in chain.steps),
-            )
-            for chain in chains
-        ]
+        blocks: list[Block] = []
+        for chain in chains:
+            steps = tuple(replace(step, term=self.shown(step.term)) for step in chain.steps)
+            blocks.append(replace(chain, start=self.shown(chain.start), steps=steps))
         lead = Paragraph(Subject("Proof."), "" if chains else " It follows at once from the hypotheses and the lemmas.")
         return [*self.notation(terms, "Notation for the proof."), lead, *blocks]

@@ -3,7 +3,8 @@
 import re
 import textwrap
 from itertools import pairwise
-from typing import Any
+
+import sympy as sp
 
 from ..tactics.scope import Calculation
 from ..terms.printing import RELATIONS, latex, latex_words
@@ -107,7 +108,7 @@ def _continued(lines: list[str]) -> list[str]:
     return [r"&\qquad " + re.sub(r"^\\,", r"\\times ", line) for line in lines]
 
 
-def displayed(*terms: Any) -> str:
+def displayed(*terms: sp.Basic) -> str:
     """LaTeX for terms or propositions, one under another, in math mode."""
     formulas = [broken(latex(term), PAGE) for term in terms]
     rows = [row for first, *rest in formulas for row in (f"&{first}", *_continued(rest))]

@@ -6,11 +6,14 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from .blocks import Block, Code, Heading
 from .writers import as_markdown
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 _MARK = "mkc_symbolic"
 
@@ -19,12 +22,12 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def _fingerprint(cells: Iterable[Any]) -> str:
+def _fingerprint(cells: Iterable["NotebookNode"]) -> str:
     """Of what a person types. Running a notebook is no edit, nor is the empty cell that Jupyter adds at its end."""
     return _digest(json.dumps([(cell["cell_type"], "".join(cell["source"])) for cell in cells if cell["source"]]))
 
 
-def as_notebook(blocks: Iterable[Block]) -> Any:
+def as_notebook(blocks: Iterable[Block]) -> "NotebookNode":
     """Each ``Code`` is a cell, and each heading starts one. A cell's id depends on its source alone."""
     from nbformat import v4
 
@@ -58,7 +61,7 @@ def is_unedited(path: Path) -> bool:
         return False
 
 
-def write_notebook(notebook: Any, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+def write_notebook(notebook: "NotebookNode", path: str | os.PathLike[str], overwrite: bool = False) -> Path:
     """Write it whole or not at all. Only with ``overwrite`` does it replace a file that someone wrote or edited."""
     import nbformat
 

@@ -2,19 +2,21 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
 from urllib.parse import quote
+
+import sympy as sp
 
 from ..tactics.scope import Calculation
 from ..terms import AlmostAll, ForAll, In
 from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
-from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Subject
+from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Part, Subject
 from .line_breaking import PAGE, aligned, broken, displayed
 
 
-def _plain(blocks: Iterable[Block]) -> Iterator[Any]:
+def _plain(blocks: Iterable[Block]) -> Iterator[Block]:
     """A chain about a fixed point says which points it holds for."""
     for block in blocks:
         if isinstance(block, Calculation) and block.steps and block.scope:
@@ -25,8 +27,8 @@ def _plain(blocks: Iterable[Block]) -> Iterator[Any]:
         yield block
 
 
-def _ranges(scope: Iterable[tuple[Any, Any, bool]]) -> list[Any]:
-    parts: list[Any] = []
+def _ranges(scope: Iterable[tuple[sp.Symbol, sp.Basic, bool]]) -> list[Part]:
+    parts: list[Part] = []
     for var, space, almost in scope:
         amount = "almost every " if almost and not space.is_counting else "every "
         parts += [(" and " if parts else "For ") + amount, In(var, space)]
@@ -45,7 +47,7 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
     def reason(why: str) -> str:
         return why and wrapped(f"({one_line(why)})", " " * 12, " " * 13)
 
-    def written(block: Any) -> str:
+    def written(block: Block) -> str:
         match block:
             case Heading(title, level):
                 return f"{one_line(title)}\n{'=-'[level > 1] * min(len(title), columns)}"
@@ -76,20 +78,19 @@ def escaped(words: str) -> str:
     return words.translate(str.maketrans({**entities, "\0": "\\"}))
 
 
-def inline(term: Any) -> str:
-    """Mathematics within a line of text, in pieces that the line can break between."""
-    return " ".join(f"${piece.strip()}$" for piece in broken(latex(term), PAGE - 8))
+def _words(part: Paragraph | Part, plain: Callable[[str], str], bold: str) -> str:
+    """A line of Markdown or of LaTeX, given how each writes a string as it stands, and in bold."""
+    if isinstance(part, Paragraph):
+        return "".join(_words(one, plain, bold) for one in part.parts)
+    if not isinstance(part, str):
+        return " ".join(f"${piece.strip()}$" for piece in broken(latex(part), PAGE - 8))  # a line may break between
+    return (bold if isinstance(part, Subject) else "%s") % plain(part)
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
-    def words(part: Any) -> str:
-        if isinstance(part, Paragraph):
-            return "".join(map(words, part.parts))
-        if isinstance(part, Subject):
-            return f"**{escaped(part)}**"
-        return part if isinstance(part, Markdown) else escaped(part) if isinstance(part, str) else inline(part)
+    words = partial(_words, plain=lambda part: part if isinstance(part, Markdown) else escaped(part), bold="**%s**")
 
-    def written(block: Any) -> str:
+    def written(block: Block) -> str:
         match block:
             case Heading(title, level, anchor):
                 return f'<a id="{quote(anchor)}"></a>\n\n' * bool(anchor) + f"{'#' * level} {escaped(title)}"
@@ -111,15 +112,9 @@ def _mathematics(block: Formula | Calculation) -> str:
 
 def as_latex(blocks: Iterable[Block]) -> str:
     """It needs the packages amsmath and amssymb."""
+    words = partial(_words, plain=partial(latex_words, in_math=False), bold=r"\textbf{%s}")
 
-    def words(part: Any) -> str:
-        if isinstance(part, Paragraph):
-            return "".join(map(words, part.parts))
-        if not isinstance(part, str):
-            return inline(part)
-        return (r"\textbf{%s}" if isinstance(part, Subject) else "%s") % latex_words(part, in_math=False)
-
-    def written(block: Any) -> str:
+    def written(block: Block) -> str:
         match block:
             case Heading(title, level):
                 return rf"\{'sub' * min(level - 1, 2)}section*{{{words(title)}}}"

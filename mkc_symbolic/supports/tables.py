@@ -25,7 +25,7 @@ def refuse_past_limit(states: int) -> None:
         raise InputError(f"this needs more than the limit of {MAX_STATES:,} enumerated states: use a smaller model")
 
 
-def read_table(table: Any, variables: Any) -> tuple[tuple[Any, ...], Table]:
+def read_table(table: Any, variables: Any) -> tuple[tuple[sp.Expr, ...], Table]:
     variables = tuple(variables) if isinstance(variables, list | tuple | sp.Tuple) else (variables,)
     if not all(isinstance(variable, sp.Symbol | sp.Indexed) for variable in variables):
         raise InputError(f"the variables of a table must be a sympy Symbol or a list of them, not {text(variables)}")
@@ -46,7 +46,7 @@ def read_table(table: Any, variables: Any) -> tuple[tuple[Any, ...], Table]:
     return variables, masses
 
 
-def _read_state(value: Any) -> Any:
+def _read_state(value: object) -> sp.Expr:
     if isinstance(value, int):
         return sp.Integer(int(value))
     number = None if isinstance(value, str) else expression(value, "a state")
@@ -55,7 +55,7 @@ def _read_state(value: Any) -> Any:
     return number
 
 
-def read_matrix(rows: Any) -> list[list[Any]]:
+def read_matrix(rows: Any) -> list[list[sp.Expr]]:
     rows = rows.to_numpy() if hasattr(rows, "to_numpy") else rows
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
     rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows] if isinstance(rows, list | tuple) else []
@@ -65,11 +65,11 @@ def read_matrix(rows: Any) -> list[list[Any]]:
     return [[expression(entry, "an entry of the matrix") for entry in row] for row in rows]
 
 
-def table_supports(variables: tuple[Any, ...], table: Table) -> dict[Any, Any]:
+def table_supports(variables: tuple[sp.Expr, ...], table: Table) -> dict[sp.Expr, sp.Set]:
     return {variable: finite_support({state[n] for state in table}) for n, variable in enumerate(variables)}
 
 
-def finite_support(values: set[Any]) -> Any:
+def finite_support(values: set[sp.Expr]) -> sp.Set:
     """A ``Range`` where a long run of integers allows it, since sympy sorts a ``FiniteSet`` slowly."""
     if len(values) > 16 and all(value.is_Integer for value in values):
         lo, hi = min(value.p for value in values), max(value.p for value in values)
@@ -78,7 +78,7 @@ def finite_support(values: set[Any]) -> Any:
     return sp.FiniteSet(*values)
 
 
-def table_formula(variables: tuple[Any, ...], table: Table) -> Any:
+def table_formula(variables: tuple[sp.Expr, ...], table: Table) -> sp.Expr:
     """The table as a Piecewise, left unevaluated because sympy compares every pair of branches."""
     branches = [
         ExprCondPair(mass, sp.And(*(sp.Eq(v, s, evaluate=False) for v, s in zip(variables, state, strict=True))))
@@ -98,18 +98,18 @@ def state_count(supports: Supports) -> int | None:
     return count
 
 
-def tabulate(formula: Any, supports: Supports) -> Table | None:
+def tabulate(formula: sp.Expr, supports: Supports) -> Table | None:
     """The formula at every state, or None if the states cannot be listed."""
     states = list_states(supports)
     return None if states is None else {s: value_at(formula, dict(zip(supports, s, strict=True))) for s in states}
 
 
-def list_states(supports: Supports) -> list[tuple[Any, ...]] | None:
+def list_states(supports: Supports) -> list[State] | None:
     """Every state, where a support may depend on other variables; None if one is infinite or symbolic."""
     if not all(isinstance(s, sp.FiniteSet | sp.Range) and s.free_symbols <= supports.keys() for s in supports.values()):
         return None
     refuse_past_limit(state_count(supports) or 0)
-    states: list[dict[Any, Any]] = [{}]
+    states: list[dict[sp.Expr, sp.Expr]] = [{}]
     for variable in outermost_first(supports):
         space, longer = space_of(supports[variable]), []
         for state in states:
@@ -122,7 +122,7 @@ def list_states(supports: Supports) -> list[tuple[Any, ...]] | None:
     return [tuple(state[variable] for variable in supports) for state in states]
 
 
-def value_at(formula: Any, state: Mapping[Any, Any]) -> Any:
+def value_at(formula: sp.Expr, state: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     """The formula at a state. Only the branch that applies is evaluated."""
     if isinstance(formula, sp.Piecewise):
         for branch, test in formula.args:
@@ -135,14 +135,14 @@ def value_at(formula: Any, state: Mapping[Any, Any]) -> Any:
     return value.doit() if value.has(sp.Sum, sp.Product) and _has_finite_ranges(value) else value
 
 
-def _has_finite_ranges(term: Any) -> bool:
+def _has_finite_ranges(term: sp.Expr) -> bool:
     ranges = [limit for held in term.atoms(sp.Sum, sp.Product) for limit in held.limits]
     return not term.has(sp.Integral) and all((hi - lo).is_Integer for _, lo, hi in ranges)
 
 
-def grouped(entries: Iterable[tuple[tuple[Any, ...], Any]]) -> Table:
+def grouped(entries: Iterable[tuple[State, sp.Expr]]) -> Table:
     """The sum of the masses listed for each state."""
-    groups: dict[tuple[Any, ...], list[Any]] = {}
+    groups: dict[State, list[sp.Expr]] = {}
     for state, mass in entries:
         groups.setdefault(state, []).append(mass)
     return {state: sp.Add(*masses) for state, masses in groups.items()}

@@ -3,15 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+import sympy as sp
+
 from ...bounded import run
+from ...inputs import ExprLike
 from ...limits import DEFAULT_TIMEOUT
 from ...supports import Supports
+from ..density import Density
 from .moments import read_problem
 from .solution import MaximumEntropy, solve
 
 
 def maximum_entropy(
-    supports: Supports, moments: Mapping[Any, Any], base: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    supports: Supports,
+    moments: Mapping[sp.Basic, ExprLike],
+    base: Density | ExprLike | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
 ) -> MaximumEntropy:
     """The law of greatest entropy with ``{feature: mean}``: base · exp(Σ multiplier · feature) / Z.
 

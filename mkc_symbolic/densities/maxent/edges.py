@@ -3,10 +3,10 @@
 Newton's method cannot end there, so the problem is solved without that feature, and its mean is then looked at.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
+import mpmath
 import sympy as sp
 
 from ...analysis.integrate import integral
@@ -44,13 +44,13 @@ def exactly(problem: Moments) -> exact.Found | None:
     return None
 
 
-def numerically(problem: Moments) -> list[Any]:
+def numerically(problem: Moments) -> list[mpmath.mpf]:
     """By Newton's method. It starts from the best point of the edge, since from elsewhere it can stall against that."""
     *kept, fastest = by_growth(problem)
     barred = barred_signs(problem, fastest)
     if len(barred) == 2 and not kept and problem.total([0]) is sp.oo:
         raise InputError(NO_FINITE_MASS)
-    starts: list[Sequence[Any] | None] = [None]
+    starts: list[Sequence[mpmath.mpf] | None] = [None]
     failure = None
     if barred and kept:
         try:
@@ -78,12 +78,12 @@ def _solved(problem: Moments) -> exact.Found | None:
     return exact.by_solving(problem, mass) if problem.features else None if mass.has(sp.oo) else ([], sp.true)
 
 
-def with_zeros(problem: Moments, kept: Sequence[int], values: Sequence[Any]) -> list[Any]:
+def with_zeros(problem: Moments, kept: Sequence[int], values: Sequence[sp.Expr]) -> list[sp.Expr]:
     known = dict(zip(sorted(kept), values, strict=True))
     return [known.get(place, sp.S.Zero) for place in range(len(problem.features))]
 
 
-def has_means(problem: Moments, values: Sequence[Any], fastest: int, is_exact: bool) -> bool:
+def has_means(problem: Moments, values: Sequence[sp.Expr], fastest: int, is_exact: bool) -> bool:
     """Whether this member fits, but for rounding. If it shows that no member does, that is an error."""
     weight = problem.base.expr * problem.tilt(values if is_exact else [as_rational(v) if v else 0 for v in values])
     bodies = (weight * feature for feature in (sp.S.One, *problem.features))
@@ -107,43 +107,35 @@ def has_means(problem: Moments, values: Sequence[Any], fastest: int, is_exact: b
 
 def by_growth(problem: Moments) -> list[int]:
     """The places of the features, with the one that is largest near the ends of the supports last."""
-    points = [
-        dict(zip(problem.base.variables, (side[n] for side in _ends_of_each(problem)), strict=True)) for n in (0, -1)
-    ]
+    values, paths = dict.fromkeys(problem.parameters, 1), {x: _paths(s) for x, s in problem.base.supports.items()}
+    plain = {symbol: sp.Dummy(real=True) for symbol in (*values, *paths)}
 
-    def size(feature: sp.Expr) -> Any:
-        values = dict.fromkeys(problem.parameters, 1)
+    def size(feature: sp.Expr) -> float:
         sizes = [0]
-        for point in points:
+        for end in 0, -1:
             with suppress(Inconclusive, InputError):
-                plain = {symbol: sp.Dummy(real=True) for symbol in (*values, *point)}
-                at = {plain[s]: v.xreplace({**values, _U: _FAR}) for s, v in point.items()}
-                sizes.append(abs(evaluate(feature.xreplace(plain), 3, at=at | {plain[s]: 1 for s in values})))
+                point = values | {x: path[end].xreplace({**values, _U: _FAR}) for x, path in paths.items()}
+                sizes.append(abs(evaluate(feature.xreplace(plain), 3, at={plain[s]: v for s, v in point.items()})))
         return max(sizes)
 
     return sorted(range(len(problem.features)), key=lambda place: size(problem.features[place]))
 
 
-def _ends_of_each(problem: Moments) -> Iterator[list[sp.Expr]]:
-    """For each variable, paths to the two ends of its support as ``_U`` grows."""
-    for support in problem.base.supports.values():
-        space = space_of(support)
-        if isinstance(space, Points):
-            yield list(space.args)
-        else:
-            ends = zip(space.args, (1, -1), strict=True)
-            yield [
-                -side * _U if end.is_infinite else end + side * int(not space.is_counting) / _U for end, side in ends
-            ]
+def _paths(support: sp.Basic) -> list[sp.Expr]:
+    """To the two ends of a support, as ``_U`` grows."""
+    if isinstance(space := space_of(support), Points):
+        return list(space.args)
+    ends = zip(space.args, (1, -1), strict=True)
+    return [-side * _U if end.is_infinite else end + side * int(not space.is_counting) / _U for end, side in ends]
 
 
 def barred_signs(problem: Moments, place: int) -> set[int]:
     """The signs of this feature's multiplier for which the mass is infinite, whatever the other multipliers are."""
     if len(problem.base.variables) > 1 or problem.parameters:
         return set()
-    (var,), (paths,), signs = problem.base.variables, _ends_of_each(problem), set()
+    ((var, support),), signs = problem.base.supports.items(), set()
     others = [*problem.features[:place], *problem.features[place + 1 :], sp.log(problem.base.expr)]
-    for path in (path for path in paths if path.has(_U)):
+    for path in (path for path in _paths(support) if path.has(_U)):
         top, *rest = (term.xreplace({var: path}) for term in (problem.features[place], *others))
         growth = _limit(top / sp.log(_U))
         if growth in (sp.oo, -sp.oo) and all(_limit(term / top) == 0 for term in rest):

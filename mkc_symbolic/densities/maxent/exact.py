@@ -1,12 +1,13 @@
 """Exact multipliers. They are guessed in several ways, and kept only if the moments then come out exactly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 import mpmath
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from ...analysis.setting import Setting
 from ...bounded import attempt
 from ...errors import Inconclusive, InputError
 from ...limits import SYMPY_SECONDS
@@ -14,7 +15,7 @@ from ...numerics.wording import text
 from ...terms import Int
 from .moments import Moments
 
-Found = tuple[list[Any], Any]  # the multipliers, and what they need of the parameters
+Found = tuple[list[sp.Expr], Boolean]  # the multipliers, and what they need of the parameters
 
 
 def by_linear_algebra(problem: Moments) -> Found | None:
@@ -25,10 +26,8 @@ def by_linear_algebra(problem: Moments) -> Found | None:
     rows = sp.Matrix([[1, *problem.row(state)] for state in states])
     masses = [sp.factor(mass) for mass in rows.T.LUsolve(sp.eye(rows.rows)[:, 0])]
     where = _needed(problem, [mass > 0 for mass in masses])
+    values = sp.Matrix([[1, *(problem.at(feature, state) for feature in problem.features)] for state in states])
     logarithms = sp.Matrix([sp.log(mass / base) for mass, base in zip(masses, states.values(), strict=True)])
-    values = sp.Matrix(
-        [[1, *(entry + m for entry, m in zip(row[1:], problem.moments, strict=True))] for row in rows.tolist()]
-    )
     return [sp.expand_mul(one) for one in values.LUsolve(logarithms)[1:]], where
 
 
@@ -53,7 +52,7 @@ def as_gaussian(problem: Moments) -> Found | None:
     return (multipliers, where) if has_moments(problem, multipliers, where) else None
 
 
-def by_solving(problem: Moments, mass: Any) -> Found | None:
+def by_solving(problem: Moments, mass: sp.Expr) -> Found | None:
     """From the closed form of Z."""
     branches = mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]
     for value, finite in branches:
@@ -68,7 +67,7 @@ def by_solving(problem: Moments, mass: Any) -> Found | None:
     return None
 
 
-def _stationary_points(problem: Moments, mass: Any) -> list[tuple[list[Any], list[Any]]]:
+def _stationary_points(problem: Moments, mass: sp.Expr) -> list[tuple[list[sp.Expr], list[sp.Expr]]]:
     """Each with the terms that must be positive. A multiplier that stands only in exponents is solved for as exp(ν)."""
     slopes = [mass.diff(nu) / mass - moment for nu, moment in zip(problem.symbols, problem.moments, strict=True)]
     equations = [sp.numer(sp.together(sp.powsimp(sp.expand_mul(slope)))) for slope in slopes]
@@ -92,17 +91,17 @@ def _stationary_points(problem: Moments, mass: Any) -> list[tuple[list[Any], lis
     ]
 
 
-def by_recognising(problem: Moments, numbers: Sequence[Any]) -> Found | None:
+def by_recognising(problem: Moments, numbers: Sequence[mpmath.mpf]) -> Found | None:
     """Multipliers that are rational, or the logarithms of rationals or of quadratic surds."""
     guesses = [next(_forms(number), None) for number in numbers]
     return (guesses, sp.true) if None not in guesses and has_moments(problem, guesses, sp.true) else None
 
 
-def _forms(number: Any) -> Iterator[Any]:
+def _forms(number: mpmath.mpf) -> Iterator[sp.Expr]:
     with mpmath.workdps(32):
         if number == 0:
             yield sp.S.Zero
-        forms: list[Any] = [(mpmath.mpf(number), 1, lambda root: root)]
+        forms: list[tuple[mpmath.mpf, int, Callable[..., sp.Expr]]] = [(mpmath.mpf(number), 1, lambda root: root)]
         forms += [
             (mpmath.exp(n * number), 2, lambda root, n=n: sp.log(root) / n) for n in (1, 2, 4) if abs(number) < 20
         ]
@@ -115,17 +114,13 @@ def _forms(number: Any) -> Iterator[Any]:
                 yield back(min(roots, key=lambda root: abs(complex(root) - float(value))))
 
 
-def has_moments(problem: Moments, multipliers: Sequence[Any], where: Any) -> bool:
-    setting = (
-        problem.setting
-        if where is sp.true
-        else type(problem.setting)(problem.parameters, {}, problem.base.where & where)
-    )
+def has_moments(problem: Moments, multipliers: Sequence[sp.Expr], where: Boolean) -> bool:
+    setting = Setting(problem.parameters, problem.base.supports, problem.base.where & where)
     totals = (problem.total(multipliers, centred, where) for centred in problem.centred)
     return all(total == 0 or setting.context.sign(setting.inward(total)) == "zero" for total in totals)
 
 
-def _needed(problem: Moments, conditions: Sequence[Any]) -> Any:
+def _needed(problem: Moments, conditions: Sequence[Boolean]) -> Boolean:
     """The conditions that are not already known to hold."""
     if sp.false in conditions:
         raise InputError("no law has these moments")

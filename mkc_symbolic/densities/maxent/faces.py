@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import sympy as sp
 
@@ -16,14 +15,14 @@ from ...analysis.context import Context
 from ...errors import Inconclusive, InputError
 from ...numerics.wording import text
 from ...supports import is_discrete, space_of
-from ...supports.tables import table_supports
+from ...supports.period import Numbers
+from ...supports.tables import State, Table, table_supports
 from ...terms import Points
 from ..density import assemble
 from ..law import rebuilt
 from .moments import FROM_FAMILY, Moments
 
 _PROBES = 1000
-_NEGATIVE, _NOT_POSITIVE = ("negative",), ("negative", "nonpositive", "zero")
 
 
 def on_its_face(problem: Moments) -> Moments:
@@ -55,13 +54,13 @@ def real_rows(problem: Moments) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
     return rows
 
 
-def infeasible(combination: Any) -> InputError:
+def infeasible(combination: sp.Expr) -> InputError:
     return InputError(
         f"no law has these moments: they give {text(-combination)} the mean 0, but it is positive everywhere"
     )
 
 
-def _on_listed(problem: Moments, combination: Any) -> Moments | None:
+def _on_listed(problem: Moments, combination: sp.Expr) -> Moments | None:
     assert problem.states is not None
     signs = {state: Context().sign(problem.at(combination, state)) for state in problem.states}
     if not set(signs.values()) <= {"negative", "zero"} or "negative" not in signs.values():
@@ -71,33 +70,34 @@ def _on_listed(problem: Moments, combination: Any) -> Moments | None:
     return _restricted(problem, {state: mass for state, mass in problem.states.items() if signs[state] == "zero"})
 
 
-def _restricted(problem: Moments, masses: dict[Any, Any]) -> Moments:
+def _restricted(problem: Moments, masses: Table) -> Moments:
     supports = table_supports(problem.base.variables, masses)
     return on_its_face(replace(problem, base=assemble(masses, supports, False, sp.true, FROM_FAMILY)))
 
 
-def _on_unlisted(problem: Moments, combination: Any, face: list[Any]) -> Moments | None:
+def _on_unlisted(problem: Moments, combination: sp.Expr, face: list[State]) -> Moments | None:
     base, setting = problem.base, problem.setting
-    sign = setting.context_on(base.supports).sign(setting.inward(combination))
-    if sign in _NEGATIVE and not face:
+    signs = setting.context_on(base.supports).signs(setting.inward(combination))
+    if signs == {-1} and not face:
         raise infeasible(combination)
     steps = sp.piecewise_fold(combination)
     if isinstance(steps, sp.Piecewise) and all(value.is_number and value.is_nonpositive for value, _ in steps.args):
         kept = sp.Piecewise(*((int(value == 0), when) for value, when in steps.args))
         return replace(problem, base=rebuilt(base, lambda formula: formula * kept))
-    if sign not in _NOT_POSITIVE or not face:
+    if 1 in signs or not face:
         return None
-    if len(base.variables) > 1 or _zeros(combination, *base.variables, *base.supports.values()) != {s[0] for s in face}:
+    (var, support), *others = base.supports.items()
+    if others or _zeros(combination, var, support) != {state[0] for state in face}:
         raise Inconclusive(
             f"the moments are on the boundary, where {text(combination)} = 0, but that set was not found"
         )
-    if not is_discrete(*base.supports.values()) and sp.Matrix([problem.row(s) for s in face]).rank() < len(face) - 1:
+    if not is_discrete(support) and sp.Matrix([problem.row(s) for s in face]).rank() < len(face) - 1:
         raise Inconclusive(f"the moments are on the boundary, and do not fix the masses at the points {text(face)}")
-    weight = base.expr if is_discrete(*base.supports.values()) else sp.S.One
+    weight = base.expr if is_discrete(support) else sp.S.One
     return _restricted(problem, {state: problem.at(weight, state) for state in face})
 
 
-def _zeros(combination: Any, var: Any, support: Any) -> set[Any] | None:
+def _zeros(combination: sp.Expr, var: sp.Symbol, support: sp.Basic) -> set[sp.Expr] | None:
     if not combination.is_polynomial(var) or not all(c.is_Rational for c in sp.Poly(combination, var).coeffs()):
         return None
     space = space_of(support)
@@ -105,7 +105,7 @@ def _zeros(combination: Any, var: Any, support: Any) -> set[Any] | None:
     return {root for root in inside if root.is_integer or not space.is_counting}
 
 
-def _probes(problem: Moments) -> list[tuple[Any, ...]]:
+def _probes(problem: Moments) -> list[State]:
     """Points near and far, and near the moments themselves, at which the base is not zero."""
     base, axes = problem.base, []
     each = max(int(_PROBES ** (1 / len(base.variables))), 3)
@@ -126,7 +126,7 @@ def _probes(problem: Moments) -> list[tuple[Any, ...]]:
     return [state for state in product(*axes) if problem.at(base.expr, state).is_zero is not True]
 
 
-def _slopes(problem: Moments, face: list[Any]) -> list[list[Any]]:
+def _slopes(problem: Moments, face: list[State]) -> list[list[sp.Expr]]:
     """Inside an interval, the combination is level where it is greatest."""
     rows = []
     for state, (n, (var, support)) in product(face, enumerate(problem.base.supports.items())):
@@ -135,11 +135,11 @@ def _slopes(problem: Moments, face: list[Any]) -> list[list[Any]]:
     return list(filter(_is_real, rows))
 
 
-def _is_real(row: list[Any]) -> bool:
+def _is_real(row: list[sp.Expr]) -> bool:
     return all(entry.is_real for entry in row)
 
 
-def unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
+def unit_rows(rows: Sequence[Sequence[sp.Expr]]) -> Numbers:
     import numpy as np
 
     array = np.array([[float(entry) for entry in row] for row in rows])
@@ -149,7 +149,7 @@ def unit_rows(rows: Sequence[Sequence[Any]]) -> Any:
     return array / np.maximum(np.abs(array).max(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
-def guessed_face(rows: dict[Any, list[Any]], reach: float | None = None) -> list[Any]:
+def guessed_face(rows: dict[State, list[sp.Expr]], reach: float | None = None) -> list[State]:
     """The states that no such combination can make negative, with weights up to ``reach``."""
     from scipy import sparse
     from scipy.optimize import linprog
@@ -166,7 +166,7 @@ def guessed_face(rows: dict[Any, list[Any]], reach: float | None = None) -> list
     return [state for n, state in enumerate(rows) if not found.success or found.x[width + n] < 0.5]
 
 
-def _directions(level: list[list[Any]], below: list[list[Any]]) -> list[list[Any]]:
+def _directions(level: list[list[sp.Expr]], below: list[list[sp.Expr]]) -> list[list[sp.Expr]]:
     """Exact combinations that vanish on the level rows and seem negative on the others, the simplest first."""
     from scipy.optimize import linprog
 
@@ -175,8 +175,7 @@ def _directions(level: list[list[Any]], below: list[list[Any]]) -> list[list[Any
     if not basis.cols:
         return []
     array = unit_rows((sp.Matrix(below) * basis).tolist())
-    widest = linprog(
-        [0] * basis.cols + [-1], A_ub=[[*row, 1] for row in array], b_ub=[0] * len(array), bounds=(-1, 1)
-    ).x[:-1]
+    margins = [[*row, 1] for row in array]
+    widest = linprog([0] * basis.cols + [-1], A_ub=margins, b_ub=[0] * len(array), bounds=(-1, 1)).x[:-1]
     rounded = ([sp.Rational(Fraction(one).limit_denominator(10**n)) for one in widest] for n in (0, 1, 3, 6, 12))
     return [list(basis * sp.Matrix(weights)) for weights in dict.fromkeys(map(tuple, rounded))]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -32,22 +31,22 @@ FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by i
 @dataclass(frozen=True)
 class Moments:
     base: Density
-    names: tuple[Any, ...]  # the features as they were typed
-    features: tuple[Any, ...]
-    moments: tuple[Any, ...]
+    names: tuple[sp.Basic, ...]  # the features as they were typed
+    features: tuple[sp.Expr, ...]
+    moments: tuple[sp.Expr, ...]
     rounding: Rounding  # of the floats among the moments
 
     @property
-    def centred(self) -> list[Any]:
+    def centred(self) -> list[sp.Expr]:
         """Each has mean 0 under the laws that fit."""
         return [feature - moment for feature, moment in zip(self.features, self.moments, strict=True)]
 
     @cached_property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[sp.Expr, ...]:
         return tuple(sp.ordered(unknowns(*self.centred) - set(self.base.variables) | set(self.base.parameters)))
 
     @cached_property
-    def symbols(self) -> tuple[Any, ...]:
+    def symbols(self) -> tuple[sp.Symbol, ...]:
         taken = set(map(str, (*self.parameters, *self.base.variables)))
         names = [f"nu_{n + 1}" for n in range(len(self.features))]
         while taken & set(names):
@@ -55,7 +54,7 @@ class Moments:
         return tuple(sp.Symbol(name, real=True) for name in names)
 
     @cached_property
-    def states(self) -> dict[tuple[Any, ...], Any] | None:
+    def states(self) -> Table | None:
         """The mass that the base gives to each state that it charges, if they can be listed."""
         table = table_of(self.base)
         return None if table is None else {state: mass for state, mass in table.items() if mass != 0}
@@ -77,7 +76,7 @@ class Moments:
     def row(self, state: State) -> list[sp.Expr]:
         return [self.at(one, state) - moment for one, moment in zip(self.features, self.moments, strict=True)]
 
-    def tilt(self, multipliers: Sequence[Any]) -> Any:
+    def tilt(self, multipliers: Sequence[sp.Expr]) -> sp.Expr:
         return sp.exp(sp.Add(*(nu * feature for nu, feature in zip(multipliers, self.features, strict=True))))
 
     def weights(self, multipliers: Sequence[sp.Expr]) -> Table:
@@ -91,12 +90,12 @@ class Moments:
             return sp.Add(*self.weights(multipliers).values())
         return integral(self.base.expr * self.tilt(multipliers), self.base.supports)
 
-    def total(self, multipliers: Sequence[Any], weight: Any = sp.S.One, where: Any = sp.true) -> Any:
+    def total(self, multipliers: Sequence[sp.Expr], weight: sp.Expr = sp.S.One, where: Boolean = sp.true) -> sp.Expr:
         """The integral of base · tilt · weight."""
         return weighted_total(self.base, self.tilt(multipliers) * weight, {}, self.base.where & where, weight == 1)
 
     @cached_property
-    def partition(self) -> Any:
+    def partition(self) -> sp.Expr:
         """Z in the ``symbols``. It stays held where the cases of their signs are too many to go through."""
         if self.states is None:
             with suppress(TimeLimit):
@@ -104,7 +103,7 @@ class Moments:
         return self.held_mass(self.symbols)
 
 
-def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | None) -> Moments:
+def read_problem(supports: Supports, moments: object, base: object, timeout: float | None) -> Moments:
     supports = read_supports(supports)
     if vector_lengths(supports):
         raise InputError("maximum_entropy needs its variables listed one by one, not as a vector")
@@ -119,13 +118,13 @@ def read_problem(supports: Supports, moments: Any, base: Any, timeout: float | N
     return Moments(_base(base, supports, timeout), tuple(moments), features, targets, rounding_of(moments))
 
 
-def _feature(typed: Any) -> Any:
+def _feature(typed: object) -> sp.Expr:
     if isinstance(typed, Boolean) and not typed.is_Symbol:
         return sp.Piecewise((1, condition(typed, "a feature")), (0, True))
     return expression(typed, "a feature")
 
 
-def _base(base: Any, supports: Supports, timeout: float | None) -> Density:
+def _base(base: object, supports: Supports, timeout: float | None) -> Density:
     flat = assemble(sp.S.One / (state_count(supports) or 1), supports, False, sp.true, FROM_FAMILY)
     if base is None:
         return flat

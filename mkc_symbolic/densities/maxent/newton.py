@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
-from typing import Any
 
 import mpmath
 import sympy as sp
+from mpmath import matrix, mpf
 
 from ...analysis.integrate import integral
 from ...errors import Inconclusive
@@ -16,29 +16,29 @@ from .moments import Moments
 DIGITS = 30
 WORKING = 2 * DIGITS
 _HALVINGS = 24
-Means = Callable[[Any, Sequence[tuple[int, ...]], int], list[Any]]  # totals of products of the centred features
+Means = Callable[[matrix, Sequence[tuple[int, ...]], int], list[mpf]]  # totals of products of the centred features
 
 
-def multipliers(problem: Moments, start: Sequence[Any] | None = None) -> list[Any]:
+def multipliers(problem: Moments, start: Sequence[mpf] | None = None) -> list[mpf]:
     """Right to ``DIGITS + 4`` digits, or to as many decimal places if they are small."""
     with mpmath.workdps(WORKING):
         size = len(problem.features)
         totals = _summed(problem) if problem.states else _integrated(problem)
         singles, pairs = [(j,) for j in range(size)], [(j, k) for j in range(size) for k in range(j + 1)]
-        nu = _start(totals, problem) if start is None else mpmath.matrix(start)
+        nu = _start(totals, problem) if start is None else matrix(start)
         digits = 8
         for _ in range(NEWTON_STEPS):
             mass, *first = totals(nu, [(), *singles], digits)
-            mean = mpmath.matrix(first) / mass
+            mean = matrix(first) / mass
             second = dict(zip(pairs, totals(nu, pairs, min(digits, 20)), strict=True))
-            covariance = mpmath.matrix([[second[max(j, k), min(j, k)] for k in range(size)] for j in range(size)])
+            covariance = matrix([[second[max(j, k), min(j, k)] for k in range(size)] for j in range(size)])
             try:
                 step = -mpmath.lu_solve(covariance / mass - mean * mean.T, mean)
             except ZeroDivisionError:
                 break
             change = max(abs(delta) / max(abs(value), 1) for delta, value in zip(step, nu, strict=True))
-            if digits > DIGITS + 4 and change < mpmath.mpf(10) ** -(DIGITS + 4):
-                return [mpmath.chop(value, mpmath.mpf(10) ** -(DIGITS + 4)) for value in nu + step]
+            if digits > DIGITS + 4 and change < mpf(10) ** -(DIGITS + 4):
+                return [mpmath.chop(value, mpf(10) ** -(DIGITS + 4)) for value in nu + step]
             decrement = -(mean.T * step)[0]
             nu = _descended(totals, nu, step, mass, decrement)
             digits = int(min(max(digits, 8 - 2 * mpmath.log10(max(abs(decrement), 1e-99))), DIGITS + 14))
@@ -48,14 +48,14 @@ def multipliers(problem: Moments, start: Sequence[Any] | None = None) -> list[An
     )
 
 
-def _mass(totals: Means, nu: Any) -> Any:
+def _mass(totals: Means, nu: matrix) -> mpf:
     try:
         return totals(nu, [()], 8)[0]
     except Inconclusive:
         return mpmath.inf
 
 
-def _start(totals: Means, problem: Moments) -> Any:
+def _start(totals: Means, problem: Moments) -> matrix:
     """In the units of the moments if it can be; but a power law has a mass only once its exponent is large."""
     size = len(problem.features)
     units = [1 / max(abs(float(moment)), 1) for moment in problem.moments]
@@ -65,7 +65,7 @@ def _start(totals: Means, problem: Moments) -> Any:
         for signs in _sign_patterns(size)
     )
     for start in dict.fromkeys(starts):
-        if 0 < _mass(totals, nu := mpmath.matrix(start)) < mpmath.inf:
+        if 0 < _mass(totals, nu := matrix(start)) < mpmath.inf:
             return nu
     raise Inconclusive(
         "no multipliers were found that give a finite mass, so the entropy may have no maximum: "
@@ -80,7 +80,7 @@ def _sign_patterns(size: int) -> Iterator[list[int]]:
             yield [dict(zip(places, signs, strict=True)).get(j, 0) for j in range(size)]
 
 
-def _descended(totals: Means, nu: Any, step: Any, mass: Any, decrement: Any) -> Any:
+def _descended(totals: Means, nu: matrix, step: matrix, mass: mpf, decrement: mpf) -> matrix:
     for _ in range(_HALVINGS):
         reached = _mass(totals, nu + step)
         if reached < mass or (decrement < 1e-5 and reached < mpmath.inf):  # so small a gain is below the digits used
@@ -89,22 +89,20 @@ def _descended(totals: Means, nu: Any, step: Any, mass: Any, decrement: Any) -> 
     raise Inconclusive("the entropy seems to approach its bound without reaching it: no member of the family fits")
 
 
-def as_rational(number: Any, digits: int = WORKING) -> Any:
+def as_rational(number: mpf, digits: int = WORKING) -> sp.Rational:
     return sp.Rational(mpmath.nstr(number, digits))
 
 
 def _summed(problem: Moments) -> Means:
     assert problem.states is not None
-    rows = [[mpmath.mpf(entry.evalf(WORKING)) for entry in problem.row(state)] for state in problem.states]
-    masses, columns = (
-        [mpmath.mpf(mass.evalf(WORKING)) for mass in problem.states.values()],
-        list(zip(*rows, strict=True)),
-    )
+    rows = [[mpf(entry.evalf(WORKING)) for entry in problem.row(state)] for state in problem.states]
+    masses = [mpf(mass.evalf(WORKING)) for mass in problem.states.values()]
+    columns = list(zip(*rows, strict=True))
 
-    def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
+    def totals(nu: matrix, products: Sequence[tuple[int, ...]], digits: int) -> list[mpf]:
         at = list(nu)
         weights = [mass * mpmath.exp(mpmath.fdot(at, row)) for mass, row in zip(masses, rows, strict=True)]
-        scaled: dict[Any, Any] = {(): weights} | {
+        scaled: dict[tuple[int, ...], list[mpf]] = {(): weights} | {
             (j,): list(map(mpmath.fmul, weights, columns[j])) for j, *_ in filter(None, products)
         }
         return [mpmath.fdot(scaled[one[1:]], columns[one[0]]) if one else mpmath.fsum(weights) for one in products]
@@ -113,9 +111,9 @@ def _summed(problem: Moments) -> Means:
 
 
 def _integrated(problem: Moments) -> Means:
-    def totals(nu: Any, products: Sequence[tuple[int, ...]], digits: int) -> list[Any]:
+    def totals(nu: matrix, products: Sequence[tuple[int, ...]], digits: int) -> list[mpf]:
         at = [as_rational(value, digits + 6) for value in nu]
-        shift = mpmath.exp(-mpmath.mpf(sp.Add(*map(sp.Mul, at, problem.moments)).evalf(WORKING)))
+        shift = mpmath.exp(-mpf(sp.Add(*map(sp.Mul, at, problem.moments)).evalf(WORKING)))
         weight = problem.base.expr * problem.tilt(at)
         # With the mass added in, no total is near 0, where it would take many digits to get any.
         bodies = [weight * (1 + sp.Mul(*(problem.centred[j] for j in one)) if one else 1) for one in [(), *products]]

@@ -1,10 +1,10 @@
 """Means that were computed in floating point, moved onto the face or the linear relation that they just miss."""
 
 from dataclasses import replace
-from typing import Any
 
 import sympy as sp
 
+from ...supports.period import Numbers
 from .faces import guessed_face, real_rows, unit_rows
 from .moments import Moments
 
@@ -38,7 +38,7 @@ def snapped(problem: Moments, generously: bool) -> Moments:
 
 
 def _on_their_span(
-    rows: list[list[sp.Expr]], moments: tuple[sp.Expr, ...], sizes: Any
+    rows: list[list[sp.Expr]], moments: tuple[sp.Expr, ...], sizes: Numbers
 ) -> tuple[tuple[sp.Expr, ...], list[float]]:
     """The means of some signed mixture of these states, keeping as many as can be kept; and how each inherits error."""
     from scipy.linalg import qr

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import mpmath
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from ...analysis.context import Context
 from ...analysis.forms.compaction import compact
 from ...analysis.setting import Setting
 from ...errors import Inconclusive, InputError
@@ -38,9 +39,9 @@ class MaximumEntropy:
     """
 
     density: Density
-    dual: Any
-    symbols: Mapping[Any, Any]
-    multipliers: Mapping[Any, Any] | None
+    dual: sp.Expr
+    symbols: Mapping[sp.Basic, sp.Symbol]
+    multipliers: Mapping[sp.Basic, sp.Expr] | None
     exact: bool
     on_boundary: bool
     note: str
@@ -82,7 +83,7 @@ def _solve(whole: Moments) -> MaximumEntropy:
     )
 
 
-def _logarithm(mass: Any) -> Any:
+def _logarithm(mass: sp.Expr) -> sp.Expr:
     return sp.Piecewise(*((sp.log(value), when) for value, when in mass.args)) if mass.is_Piecewise else sp.log(mass)
 
 
@@ -97,15 +98,15 @@ def _independent(problem: Moments) -> Moments:
     return problem if len(kept) == len(problem.features) else problem.keeping(kept)
 
 
-def _by_shape(problem: Moments, term: Any) -> dict[Any, Any]:
-    shapes: dict[Any, Any] = {}
+def _by_shape(problem: Moments, term: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    shapes: dict[sp.Expr, sp.Expr] = {}
     for part in sp.Add.make_args(sp.expand(term)):
         weight, shape = part.as_independent(*problem.base.variables, as_Add=False)
         shapes[shape] = shapes.get(shape, 0) + weight
     return shapes
 
 
-def _multipliers(problem: Moments) -> tuple[list[Any], Any, bool]:
+def _multipliers(problem: Moments) -> tuple[list[sp.Expr], Boolean, bool]:
     """The multipliers, what they need of the parameters, and whether they are exact."""
     mass = problem.partition
     if not problem.features and mass is not sp.oo:
@@ -126,16 +127,16 @@ def _multipliers(problem: Moments) -> tuple[list[Any], Any, bool]:
     return (*found, True) if found else (numbers, sp.true, False)
 
 
-def _as_float(value: Any) -> Any:
+def _as_float(value: mpmath.mpf) -> sp.Expr:
     digits = newton.DIGITS + min(4 + int(mpmath.log10(abs(value))), 0) if value else newton.DIGITS
     return sp.Float(value, max(digits, 1))
 
 
-def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
+def _member(problem: Moments, multipliers: list[sp.Expr], where: Boolean) -> Density:
     base, where = problem.base, problem.base.where & where
     setting = Setting(problem.parameters, base.supports, where)
 
-    def short(term: Any, context: Any = setting.context) -> Any:
+    def short(term: sp.Expr, context: Context = setting.context) -> sp.Expr:
         return setting.outward(compact(setting.inward(term), context))
 
     if own_table(base) is not None:
@@ -143,17 +144,12 @@ def _member(problem: Moments, multipliers: list[Any], where: Any) -> Density:
         table = {state: short(weight / mass) for state, weight in problem.weights(multipliers).items()}
         return assemble(table, base.supports, True, where, FROM_FAMILY)
     formula = base.expr * problem.tilt(multipliers) / problem.total(multipliers, where=where)
-    is_plain = not formula.has(Int, sp.Piecewise)
-    return assemble(
-        short(formula, setting.context_on(base.supports)) if is_plain else formula,
-        base.supports,
-        True,
-        where,
-        FROM_FAMILY,
-    )
+    if not formula.has(Int, sp.Piecewise):
+        formula = short(formula, setting.context_on(base.supports))
+    return assemble(formula, base.supports, True, where, FROM_FAMILY)
 
 
-def _rounded_member(problem: Moments, multipliers: list[Any]) -> Density:
+def _rounded_member(problem: Moments, multipliers: list[sp.Expr]) -> Density:
     base, digits = problem.base, newton.DIGITS + 4
     rounded = [sp.Float(value, digits) if value else 0 for value in multipliers]
     scale = sp.Float(evaluate_all([1 / problem.held_mass(rounded)], digits)[0], digits)

@@ -66,7 +66,7 @@ def _exact(parameter: sp.Basic) -> sp.Basic:
     return parameter.xreplace({number: expression(number, "a parameter") for number in parameter.atoms(sp.Float)})
 
 
-def _has_symbolic_size(distribution: Any) -> bool:
+def _has_symbolic_size(distribution: sp.Basic) -> bool:
     if isinstance(distribution, frv_types.RobustSolitonDistribution) and distribution.free_symbols:
         raise InputError("sympy has no formula for a RobustSoliton with symbolic parameters: give them values")
     if isinstance(distribution, frv_types.IdealSolitonDistribution):
@@ -93,7 +93,9 @@ def _table(kind: type, args: tuple[sp.Basic, ...], name: str) -> dict[sp.Expr, s
     return {state: mass for (state,), mass in grouped(((state,), mass) for state, mass in entries).items()}
 
 
-def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counted: bool) -> tuple[sp.Expr, Any, Any]:
+def _formula(
+    kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counted: bool
+) -> tuple[sp.Expr, sp.Set, Boolean]:
     """The formula, the support, and the restriction on the parameters."""
     distribution, point = kind(*args), sp.Dummy(integer=True) if counted else sp.Dummy(real=True)
     if kind is frv_types.BinomialDistribution and args[2:] != (1, 0):
@@ -111,7 +113,7 @@ def _formula(kind: type, args: tuple[sp.Basic, ...], variable: sp.Symbol, counte
     return formula, support, where
 
 
-def _mass_at(distribution: Any, point: sp.Dummy) -> sp.Expr:
+def _mass_at(distribution: sp.Basic, point: sp.Dummy) -> sp.Expr:
     if type(distribution) in FORMULAS:
         return FORMULAS[type(distribution)](point, *distribution.args)
     return distribution.pmf(point) if hasattr(distribution, "pmf") else distribution.pdf(point)
@@ -127,7 +129,7 @@ def _refuse_factorials(parameters: Sequence[sp.Expr]) -> None:
             )
 
 
-def _inside(formula: Any, point: Any, support: Any) -> Any:
+def _inside(formula: sp.Expr, point: sp.Expr, support: sp.Basic) -> sp.Expr:
     """The formula without the branch that only says that it is zero off its support."""
     if isinstance(formula, sp.Piecewise) and len(formula.args) == 2 and formula.args[1] == (0, True):
         tests = sp.And.make_args(formula.args[0].cond)
@@ -142,7 +144,7 @@ def _is_of_an_end(test: sp.Rel, point: sp.Dummy, ends: tuple[sp.Expr, ...]) -> b
     return any(sp.expand(gap.xreplace({point: end})) == 0 for end in ends if end.is_finite is not False)
 
 
-def _demands(distribution: Any) -> Any:
+def _demands(distribution: sp.Basic) -> Boolean:
     """What its parameters must meet. Each is positive, where the family's own check refuses a negative value."""
     if isinstance(distribution, _HANDMADE):
         return sp.true
@@ -156,12 +158,12 @@ def _demands(distribution: Any) -> Any:
     return sp.And(*demands)
 
 
-def _in_order(support: Any) -> Any:
+def _in_order(support: sp.Basic) -> Boolean:
     bounded = isinstance(support, sp.Interval) and not support.has(sp.oo, -sp.oo)
     return support.start < support.end if bounded else sp.true
 
 
-def _joint(distribution: Any, name: str, variables: Any) -> Declared:
+def _joint(distribution: sp.Basic, name: str, variables: Sequence[sp.Expr] | None) -> Declared:
     """A family on all of R^d, such as the multivariate normal."""
     sets = distribution.set.args if isinstance(distribution.set, sp.ProductSet) else ()
     if not sets or any(factor != sp.Reals for factor in sets):

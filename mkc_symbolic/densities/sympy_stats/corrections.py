@@ -1,9 +1,9 @@
 """The laws of ``sympy.stats`` whose parameters go unchecked, or whose formula is of no use in a symbolic variable."""
 
 from collections.abc import Callable
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 from sympy.stats import crv_types, drv_types, frv_types
 
 _MOST_PIECES = 50
@@ -61,7 +61,7 @@ def _negative_binomial(k: sp.Expr, r: sp.Expr, p: sp.Expr) -> sp.Expr:
 
 
 # What the parameters must meet, beyond being positive.
-DEMANDS: dict[type, Callable[..., Any]] = {
+DEMANDS: dict[type, Callable[..., Boolean]] = {
     crv_types.DavisDistribution: lambda b, n, mu: n > 1,
     crv_types.TrapezoidalDistribution: lambda a, b, c, d: (a <= b) & (b < c) & (c <= d),
     crv_types.TriangularDistribution: lambda a, b, c: (a <= c) & (c <= b),

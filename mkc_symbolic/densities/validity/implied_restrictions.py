@@ -1,7 +1,6 @@
 """The restriction that a probability puts on its parameters, for a declaration that comes with no ``where``."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -21,12 +20,12 @@ def implied_by(law: Declaration) -> Boolean:
     return _all_of(mass > 0 if law.given else mass >= 0 for mass in masses)
 
 
-def implied_restriction(expr: Any, supports: Supports) -> Any:
+def implied_restriction(expr: sp.Expr, supports: Supports) -> Boolean:
     """That the probabilities which a kernel's formula shows are positive."""
     return _all_of(share > 0 for share in _shares(expr, supports) if unknowns(share).isdisjoint(supports))
 
 
-def _shares(term: Any, supports: Supports) -> list[Any]:
+def _shares(term: sp.Expr, supports: Supports) -> list[sp.Expr]:
     """The bases and the branches of a discrete kernel that hold parameters and no variable."""
     discrete = [variable for variable, support in supports.items() if is_discrete(support)]
     if isinstance(term, sp.Piecewise):
@@ -47,7 +46,7 @@ def _shares(term: Any, supports: Supports) -> list[Any]:
     return []
 
 
-def _all_of(relations: Iterable[Any]) -> Any:
+def _all_of(relations: Iterable[Boolean]) -> Boolean:
     """The conjunction of those relations that restrict a parameter."""
     undecided = {r for r in relations if isinstance(r, sp.Rel) and r.free_symbols and not has_undefined(r)}
     facts = (as_fact(r) for r in undecided if not sp.factor(r.gts - r.lts).is_positive)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -25,7 +25,7 @@ class _Float(NamedTuple):
     places: int  # after the binary point
 
 
-def rounding_of(*typed: Any) -> Rounding:
+def rounding_of(*typed: object) -> Rounding:
     """That of the narrowest float in the input. Doubles that all fit in a single may be singles from ``tolist``."""
     floats = list(_floats(typed))
     if all(one.places <= min(_PLAIN_PLACES, one.width // 4) for one in floats):
@@ -36,7 +36,7 @@ def rounding_of(*typed: Any) -> Rounding:
     return Rounding(sp.Rational(1, 2 ** max(width - _LAST_BITS, trusted)), sp.Rational(1, 2**trusted))
 
 
-def _floats(things: Iterable[Any]) -> Iterator[_Float]:
+def _floats(things: Iterable[object]) -> Iterator[_Float]:
     for thing in things:
         if isinstance(thing, float):
             top, bottom = thing.as_integer_ratio() if math.isfinite(thing) else (0, 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import sympy as sp
 
@@ -17,7 +16,7 @@ from ...errors import Inconclusive, InputError, TimeLimit
 from ...limits import QUICK_STEPS, SEARCH_STEPS
 from ...numerics import evaluate
 from ...numerics.wording import text
-from ...terms import Eq, Int, NonNegative, free
+from ...terms import Eq, Int, NonNegative, Proposition, free
 from ...verdict import Verdict
 
 _PROBES = 6
@@ -29,7 +28,7 @@ def weakest(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=lambda verdict: ("proved", "conditional", "numeric", "unknown").index(verdict.status))
 
 
-def unit_mass(mass: Any, context: Context) -> Verdict:
+def unit_mass(mass: sp.Expr, context: Context) -> Verdict:
     """Proved, numeric or unknown; or refuted, with the mass as its reason and the parameters as its witness."""
     if mass == 1:
         return Verdict("proved")
@@ -63,7 +62,7 @@ def is_near_one(mass: sp.Expr, context: Context, tolerance: sp.Rational) -> bool
     return True
 
 
-def _branches(mass: Any, context: Context) -> list[tuple[Any, Context]]:
+def _branches(mass: sp.Expr, context: Context) -> list[tuple[sp.Expr, Context]]:
     """Each value, with facts that describe a part of the parameters on which it is taken."""
     mass = sp.piecewise_fold(mass) if mass.has(sp.Piecewise) and not mass.has(Int) else mass
     if not isinstance(mass, sp.Piecewise):
@@ -78,11 +77,11 @@ def _branches(mass: Any, context: Context) -> list[tuple[Any, Context]]:
     return found or [(sp.S.One, context)]
 
 
-def _contradictory(extra: list[Any], context: Context) -> bool:
+def _contradictory(extra: list[Proposition], context: Context) -> bool:
     return any(context.given(*extra[:n]).signs(gap_of(f)).isdisjoint(STATED[type(f)]) for n, f in enumerate(extra))
 
 
-def _without_branches(mass: Any, context: Context) -> Verdict:
+def _without_branches(mass: sp.Expr, context: Context) -> Verdict:
     closed = not mass.has(Int, sp.oo, sp.Piecewise)
     if closed and (compact(mass - 1, context) == 0 or signs.prove(Eq(mass, 1), context)):
         return Verdict("proved")
@@ -103,7 +102,7 @@ def _without_branches(mass: Any, context: Context) -> Verdict:
     return Verdict("numeric", f"its mass is 1 to {min(agreed)} digits{place}")
 
 
-def _difference_from_one(value: Any) -> tuple[str, int]:
+def _difference_from_one(value: sp.Expr) -> tuple[str, int]:
     """The mass in words if it differs from 1, and else the number of digits to which it agrees."""
     if value.is_Rational or value is sp.oo:
         return ("", max(_DIGITS)) if value == 1 else (_in_words(value, value - 1), 0)
@@ -125,7 +124,7 @@ def _number(value: sp.Expr, digits: int, steps: int, at: dict[sp.Symbol, sp.Expr
     return sp.Float(within(steps, lambda: evaluate(value, digits, at=at)), digits)
 
 
-def _in_words(value: Any, excess: Any) -> str:
+def _in_words(value: sp.Expr, excess: sp.Expr) -> str:
     if excess is sp.oo:
         return "oo"
     if len(exact := text(value)) <= 12:
