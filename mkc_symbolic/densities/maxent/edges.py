@@ -18,7 +18,7 @@ from ...numerics.wording import text
 from ...supports import space_of
 from ...terms import Points
 from . import exact, newton
-from .moments import Moments
+from .moments import MomentProblem
 from .newton import DIGITS, as_rational
 
 NO_FINITE_MASS = "the entropy has no maximum: no multipliers give a finite mass. Add a moment such as x**2, or a base"
@@ -26,7 +26,7 @@ _FAR = sp.Integer(10) ** 9
 _U = sp.Dummy(positive=True)
 
 
-def exactly(problem: Moments) -> exact.Found | None:
+def exactly(problem: MomentProblem) -> exact.Found | None:
     """Exact multipliers, of which those of the fastest features are 0."""
     order = by_growth(problem)
     subsets = [order[:count] for count in reversed(range(len(order)))]
@@ -44,7 +44,7 @@ def exactly(problem: Moments) -> exact.Found | None:
     return None
 
 
-def numerically(problem: Moments) -> list[mpmath.mpf]:
+def numerically(problem: MomentProblem) -> list[mpmath.mpf]:
     """By Newton's method. It starts from the best point of the edge, since from elsewhere it can stall against that."""
     *kept, fastest = by_growth(problem)
     barred = barred_signs(problem, fastest)
@@ -71,19 +71,19 @@ def numerically(problem: Moments) -> list[mpmath.mpf]:
     )
 
 
-def _solved(problem: Moments) -> exact.Found | None:
+def _solved(problem: MomentProblem) -> exact.Found | None:
     mass = problem.partition
     if mass is sp.oo:
         return None
     return exact.by_solving(problem, mass) if problem.features else None if mass.has(sp.oo) else ([], sp.true)
 
 
-def with_zeros(problem: Moments, kept: Sequence[int], values: Sequence[sp.Expr]) -> list[sp.Expr]:
+def with_zeros(problem: MomentProblem, kept: Sequence[int], values: Sequence[sp.Expr]) -> list[sp.Expr]:
     known = dict(zip(sorted(kept), values, strict=True))
     return [known.get(place, sp.S.Zero) for place in range(len(problem.features))]
 
 
-def has_means(problem: Moments, values: Sequence[sp.Expr], fastest: int, is_exact: bool) -> bool:
+def has_means(problem: MomentProblem, values: Sequence[sp.Expr], fastest: int, is_exact: bool) -> bool:
     """Whether this member fits, but for rounding. If it shows that no member does, that is an error."""
     weight = problem.base.expr * problem.tilt(values if is_exact else [as_rational(v) if v else 0 for v in values])
     bodies = (weight * feature for feature in (sp.S.One, *problem.features))
@@ -105,7 +105,7 @@ def has_means(problem: Moments, values: Sequence[sp.Expr], fastest: int, is_exac
     return not missed and (not is_exact or bool(problem.rounding.tolerance))
 
 
-def by_growth(problem: Moments) -> list[int]:
+def by_growth(problem: MomentProblem) -> list[int]:
     """The places of the features, with the one that is largest near the ends of the supports last."""
     values, paths = dict.fromkeys(problem.parameters, 1), {x: _paths(s) for x, s in problem.base.supports.items()}
     plain = {symbol: sp.Dummy(real=True) for symbol in (*values, *paths)}
@@ -129,7 +129,7 @@ def _paths(support: sp.Basic) -> list[sp.Expr]:
     return [-side * _U if end.is_infinite else end + side * int(not space.is_counting) / _U for end, side in ends]
 
 
-def barred_signs(problem: Moments, place: int) -> set[int]:
+def barred_signs(problem: MomentProblem, place: int) -> set[int]:
     """The signs of this feature's multiplier for which the mass is infinite, whatever the other multipliers are."""
     if len(problem.base.variables) > 1 or problem.parameters:
         return set()

@@ -13,12 +13,12 @@ from ...errors import Inconclusive, InputError
 from ...limits import SYMPY_SECONDS
 from ...numerics.wording import text
 from ...terms import Int
-from .moments import Moments
+from .moments import MomentProblem
 
 Found = tuple[list[sp.Expr], Boolean]  # the multipliers, and what they need of the parameters
 
 
-def by_linear_algebra(problem: Moments) -> Found | None:
+def by_linear_algebra(problem: MomentProblem) -> Found | None:
     """Where the moments alone fix the mass of every state."""
     states = problem.states
     if states is None or len(states) != len(problem.features) + 1:
@@ -31,7 +31,7 @@ def by_linear_algebra(problem: Moments) -> Found | None:
     return [sp.expand_mul(one) for one in values.LUsolve(logarithms)[1:]], where
 
 
-def as_gaussian(problem: Moments) -> Found | None:
+def as_gaussian(problem: MomentProblem) -> Found | None:
     """For moments of degree 1 and 2 in several real variables. A mean or covariance that is not given is tried as 0."""
     variables, given = problem.base.variables, dict(zip(problem.features, problem.moments, strict=True))
     if len(variables) < 2 or problem.base.expr != 1 or set(problem.base.supports.values()) != {sp.Reals}:
@@ -52,7 +52,7 @@ def as_gaussian(problem: Moments) -> Found | None:
     return (multipliers, where) if has_moments(problem, multipliers, where) else None
 
 
-def by_solving(problem: Moments, mass: sp.Expr) -> Found | None:
+def by_solving(problem: MomentProblem, mass: sp.Expr) -> Found | None:
     """From the closed form of Z."""
     branches = mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]
     for value, finite in branches:
@@ -67,7 +67,7 @@ def by_solving(problem: Moments, mass: sp.Expr) -> Found | None:
     return None
 
 
-def _stationary_points(problem: Moments, mass: sp.Expr) -> list[tuple[list[sp.Expr], list[sp.Expr]]]:
+def _stationary_points(problem: MomentProblem, mass: sp.Expr) -> list[tuple[list[sp.Expr], list[sp.Expr]]]:
     """Each with the terms that must be positive. A multiplier that stands only in exponents is solved for as exp(ν)."""
     slopes = [mass.diff(nu) / mass - moment for nu, moment in zip(problem.symbols, problem.moments, strict=True)]
     equations = [sp.numer(sp.together(sp.powsimp(sp.expand_mul(slope)))) for slope in slopes]
@@ -91,7 +91,7 @@ def _stationary_points(problem: Moments, mass: sp.Expr) -> list[tuple[list[sp.Ex
     ]
 
 
-def by_recognising(problem: Moments, numbers: Sequence[mpmath.mpf]) -> Found | None:
+def by_recognising(problem: MomentProblem, numbers: Sequence[mpmath.mpf]) -> Found | None:
     """Multipliers that are rational, or the logarithms of rationals or of quadratic surds."""
     guesses = [next(_forms(number), None) for number in numbers]
     return (guesses, sp.true) if None not in guesses and has_moments(problem, guesses, sp.true) else None
@@ -114,13 +114,13 @@ def _forms(number: mpmath.mpf) -> Iterator[sp.Expr]:
                 yield back(min(roots, key=lambda root: abs(complex(root) - float(value))))
 
 
-def has_moments(problem: Moments, multipliers: Sequence[sp.Expr], where: Boolean) -> bool:
+def has_moments(problem: MomentProblem, multipliers: Sequence[sp.Expr], where: Boolean) -> bool:
     setting = Setting(problem.parameters, problem.base.supports, problem.base.where & where)
     totals = (problem.total(multipliers, centred, where) for centred in problem.centred)
     return all(total == 0 or setting.context.sign(setting.inward(total)) == "zero" for total in totals)
 
 
-def _needed(problem: Moments, conditions: Sequence[Boolean]) -> Boolean:
+def _needed(problem: MomentProblem, conditions: Sequence[Boolean]) -> Boolean:
     """The conditions that are not already known to hold."""
     if sp.false in conditions:
         raise InputError("no law has these moments")

@@ -20,12 +20,12 @@ from ...supports.tables import State, Table, table_supports
 from ...terms import Points
 from ..density import assemble
 from ..law import rebuilt
-from .moments import FROM_FAMILY, Moments
+from .moments import FROM_FAMILY, MomentProblem
 
 _PROBES = 1000
 
 
-def on_its_face(problem: Moments) -> Moments:
+def on_its_face(problem: MomentProblem) -> MomentProblem:
     """The problem on the states that some law with these moments charges: itself, unless they are on the boundary."""
     if problem.parameters or not problem.features:
         return problem
@@ -44,7 +44,7 @@ def on_its_face(problem: Moments) -> Moments:
     return problem
 
 
-def real_rows(problem: Moments) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
+def real_rows(problem: MomentProblem) -> dict[tuple[sp.Expr, ...], list[sp.Expr]]:
     """The centred features at every state, or at some if the states cannot be listed."""
     states = list(problem.states or _probes(problem))
     rows = {state: row for state, row in zip(states, map(problem.row, states), strict=True) if _is_real(row)}
@@ -60,7 +60,7 @@ def infeasible(combination: sp.Expr) -> InputError:
     )
 
 
-def _on_listed(problem: Moments, combination: sp.Expr) -> Moments | None:
+def _on_listed(problem: MomentProblem, combination: sp.Expr) -> MomentProblem | None:
     assert problem.states is not None
     signs = {state: Context().sign(problem.at(combination, state)) for state in problem.states}
     if not set(signs.values()) <= {"negative", "zero"} or "negative" not in signs.values():
@@ -70,12 +70,12 @@ def _on_listed(problem: Moments, combination: sp.Expr) -> Moments | None:
     return _restricted(problem, {state: mass for state, mass in problem.states.items() if signs[state] == "zero"})
 
 
-def _restricted(problem: Moments, masses: Table) -> Moments:
+def _restricted(problem: MomentProblem, masses: Table) -> MomentProblem:
     supports = table_supports(problem.base.variables, masses)
     return on_its_face(replace(problem, base=assemble(masses, supports, False, sp.true, FROM_FAMILY)))
 
 
-def _on_unlisted(problem: Moments, combination: sp.Expr, face: list[State]) -> Moments | None:
+def _on_unlisted(problem: MomentProblem, combination: sp.Expr, face: list[State]) -> MomentProblem | None:
     base, setting = problem.base, problem.setting
     signs = setting.context_on(base.supports).signs(setting.inward(combination))
     if signs == {-1} and not face:
@@ -105,7 +105,7 @@ def _zeros(combination: sp.Expr, var: sp.Symbol, support: sp.Basic) -> set[sp.Ex
     return {root for root in inside if root.is_integer or not space.is_counting}
 
 
-def _probes(problem: Moments) -> list[State]:
+def _probes(problem: MomentProblem) -> list[State]:
     """Points near and far, and near the moments themselves, at which the base is not zero."""
     base, axes = problem.base, []
     each = max(int(_PROBES ** (1 / len(base.variables))), 3)
@@ -126,7 +126,7 @@ def _probes(problem: Moments) -> list[State]:
     return [state for state in product(*axes) if problem.at(base.expr, state).is_zero is not True]
 
 
-def _slopes(problem: Moments, face: list[State]) -> list[list[sp.Expr]]:
+def _slopes(problem: MomentProblem, face: list[State]) -> list[list[sp.Expr]]:
     """Inside an interval, the combination is level where it is greatest."""
     rows = []
     for state, (n, (var, support)) in product(face, enumerate(problem.base.supports.items())):

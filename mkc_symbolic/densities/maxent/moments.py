@@ -29,7 +29,7 @@ FROM_FAMILY = Verdict("proved", "a member of an exponential family, divided by i
 
 
 @dataclass(frozen=True)
-class Moments:
+class MomentProblem:
     base: Density
     names: tuple[sp.Basic, ...]  # the features as they were typed
     features: tuple[sp.Expr, ...]
@@ -63,12 +63,12 @@ class Moments:
     def setting(self) -> Setting:
         return Setting(self.parameters, self.base.supports, self.base.where)
 
-    def keeping(self, places: Iterable[int]) -> "Moments":
+    def keeping(self, places: Iterable[int]) -> "MomentProblem":
         """With only these of the features."""
         names, features, moments = (
             tuple(one[n] for n in sorted(places)) for one in (self.names, self.features, self.moments)
         )
-        return Moments(self.base, names, features, moments, self.rounding)
+        return MomentProblem(self.base, names, features, moments, self.rounding)
 
     def at(self, term: sp.Expr, state: State) -> sp.Expr:
         return value_at(term, dict(zip(self.base.variables, state, strict=True)))
@@ -103,7 +103,7 @@ class Moments:
         return self.held_mass(self.symbols)
 
 
-def read_problem(supports: Supports, moments: object, base: object, timeout: float | None) -> Moments:
+def read_problem(supports: Supports, moments: object, base: object, timeout: float | None) -> MomentProblem:
     supports = read_supports(supports)
     if vector_lengths(supports):
         raise InputError("maximum_entropy needs its variables listed one by one, not as a vector")
@@ -115,7 +115,7 @@ def read_problem(supports: Supports, moments: object, base: object, timeout: flo
     for name, target in zip(moments, targets, strict=True):
         if target.is_real is False or unknowns(target) & supports.keys():
             raise InputError(f"the moment of {text(name)} must be a real number or a parameter, not {text(target)}")
-    return Moments(_base(base, supports, timeout), tuple(moments), features, targets, rounding_of(moments))
+    return MomentProblem(_base(base, supports, timeout), tuple(moments), features, targets, rounding_of(moments))
 
 
 def _feature(typed: object) -> sp.Expr:

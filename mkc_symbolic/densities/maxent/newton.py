@@ -11,7 +11,7 @@ from ...analysis.integrate import integral
 from ...errors import Inconclusive
 from ...limits import NEWTON_STEPS
 from ...numerics import evaluate_all
-from .moments import Moments
+from .moments import MomentProblem
 
 DIGITS = 30
 WORKING = 2 * DIGITS
@@ -19,7 +19,7 @@ _HALVINGS = 24
 Means = Callable[[matrix, Sequence[tuple[int, ...]], int], list[mpf]]  # totals of products of the centred features
 
 
-def multipliers(problem: Moments, start: Sequence[mpf] | None = None) -> list[mpf]:
+def multipliers(problem: MomentProblem, start: Sequence[mpf] | None = None) -> list[mpf]:
     """Right to ``DIGITS + 4`` digits, or to as many decimal places if they are small."""
     with mpmath.workdps(WORKING):
         size = len(problem.features)
@@ -55,7 +55,7 @@ def _mass(totals: Means, nu: matrix) -> mpf:
         return mpmath.inf
 
 
-def _start(totals: Means, problem: Moments) -> matrix:
+def _start(totals: Means, problem: MomentProblem) -> matrix:
     """In the units of the moments if it can be; but a power law has a mass only once its exponent is large."""
     size = len(problem.features)
     units = [1 / max(abs(float(moment)), 1) for moment in problem.moments]
@@ -93,7 +93,7 @@ def as_rational(number: mpf, digits: int = WORKING) -> sp.Rational:
     return sp.Rational(mpmath.nstr(number, digits))
 
 
-def _summed(problem: Moments) -> Means:
+def _summed(problem: MomentProblem) -> Means:
     assert problem.states is not None
     rows = [[mpf(entry.evalf(WORKING)) for entry in problem.row(state)] for state in problem.states]
     masses = [mpf(mass.evalf(WORKING)) for mass in problem.states.values()]
@@ -110,7 +110,7 @@ def _summed(problem: Moments) -> Means:
     return totals
 
 
-def _integrated(problem: Moments) -> Means:
+def _integrated(problem: MomentProblem) -> Means:
     def totals(nu: matrix, products: Sequence[tuple[int, ...]], digits: int) -> list[mpf]:
         at = [as_rational(value, digits + 6) for value in nu]
         shift = mpmath.exp(-mpf(sp.Add(*map(sp.Mul, at, problem.moments)).evalf(WORKING)))

@@ -6,12 +6,12 @@ import sympy as sp
 
 from ...supports.period import Numbers
 from .faces import guessed_face, real_rows, unit_rows
-from .moments import Moments
+from .moments import MomentProblem
 
 _RANK = 1e-10  # below it, a difference of two states is taken to be a combination of the others
 
 
-def snapped(problem: Moments, generously: bool) -> Moments:
+def snapped(problem: MomentProblem, generously: bool) -> MomentProblem:
     """Only the last bits of a mean are changed, unless ``generously``, which is for means that no law has."""
     if not problem.rounding.tolerance or problem.parameters or not problem.features:
         return problem

@@ -20,7 +20,7 @@ from ..density import Density, assemble
 from ..law import own_table
 from . import edges, exact, newton
 from .faces import on_its_face
-from .moments import FROM_FAMILY, Moments
+from .moments import FROM_FAMILY, MomentProblem
 from .snapping import snapped
 
 _BOUNDARY = (
@@ -55,7 +55,7 @@ class MaximumEntropy:
         return f"{self.density._repr_latex_()}\n\n{self.note}"
 
 
-def solve(problem: Moments) -> MaximumEntropy:
+def solve(problem: MomentProblem) -> MaximumEntropy:
     near = snapped(problem, generously=False)
     try:
         return _solve(near)
@@ -65,7 +65,7 @@ def solve(problem: Moments) -> MaximumEntropy:
     return _solve(farther)
 
 
-def _solve(whole: Moments) -> MaximumEntropy:
+def _solve(whole: MomentProblem) -> MaximumEntropy:
     face = on_its_face(whole)
     problem = _independent(face)
     values, where, is_exact = _multipliers(problem)
@@ -87,7 +87,7 @@ def _logarithm(mass: sp.Expr) -> sp.Expr:
     return sp.Piecewise(*((sp.log(value), when) for value, when in mass.args)) if mass.is_Piecewise else sp.log(mass)
 
 
-def _independent(problem: Moments) -> Moments:
+def _independent(problem: MomentProblem) -> MomentProblem:
     """Without the features that are combinations of the others and 1."""
     if problem.states is not None:
         rows = list(dict.fromkeys(tuple(problem.row(state)) for state in problem.states))
@@ -98,7 +98,7 @@ def _independent(problem: Moments) -> Moments:
     return problem if len(kept) == len(problem.features) else problem.keeping(kept)
 
 
-def _by_shape(problem: Moments, term: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+def _by_shape(problem: MomentProblem, term: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     shapes: dict[sp.Expr, sp.Expr] = {}
     for part in sp.Add.make_args(sp.expand(term)):
         weight, shape = part.as_independent(*problem.base.variables, as_Add=False)
@@ -106,7 +106,7 @@ def _by_shape(problem: Moments, term: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     return shapes
 
 
-def _multipliers(problem: Moments) -> tuple[list[sp.Expr], Boolean, bool]:
+def _multipliers(problem: MomentProblem) -> tuple[list[sp.Expr], Boolean, bool]:
     """The multipliers, what they need of the parameters, and whether they are exact."""
     mass = problem.partition
     if not problem.features and mass is not sp.oo:
@@ -132,7 +132,7 @@ def _as_float(value: mpmath.mpf) -> sp.Expr:
     return sp.Float(value, max(digits, 1))
 
 
-def _member(problem: Moments, multipliers: list[sp.Expr], where: Boolean) -> Density:
+def _member(problem: MomentProblem, multipliers: list[sp.Expr], where: Boolean) -> Density:
     base, where = problem.base, problem.base.where & where
     setting = Setting(problem.parameters, base.supports, where)
 
@@ -149,7 +149,7 @@ def _member(problem: Moments, multipliers: list[sp.Expr], where: Boolean) -> Den
     return assemble(formula, base.supports, True, where, FROM_FAMILY)
 
 
-def _rounded_member(problem: Moments, multipliers: list[sp.Expr]) -> Density:
+def _rounded_member(problem: MomentProblem, multipliers: list[sp.Expr]) -> Density:
     base, digits = problem.base, newton.DIGITS + 4
     rounded = [sp.Float(value, digits) if value else 0 for value in multipliers]
     scale = sp.Float(evaluate_all([1 / problem.held_mass(rounded)], digits)[0], digits)
