@@ -1,6 +1,7 @@
 """From a stable expression to a graph of array operations."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -83,7 +84,7 @@ class Emitter:
         if expr.is_number:
             return self._number(expr)
         if expr.is_Add:
-            return self._sum(expr)
+            return self._sum(expr.args)
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_negative):
             return self._product(expr)
         if expr.is_Pow:
@@ -111,6 +112,10 @@ class Emitter:
                 return self._energy(*expr.args)
             case Part():
                 return self.graph.value(f"{{}}[{expr.args[1]}]", self(expr.args[0]), needs=(ATOM,))
+            case Int() if expr.body.is_Add and (some := [t for t in expr.body.args if self._factors(t, expr)]):
+                return self._sum([Int(t, *expr.args[1:]) for t in (*some, expr.body - sp.Add(*some)) if t != 0])
+            case Int() if factors := self._factors(expr.body, expr):
+                return self._contraction(expr, *factors)
             case Int() | Total():
                 return self._total(expr)
             case Deriv():
@@ -149,9 +154,9 @@ class Emitter:
             return self.graph.value(f"(array(0.0, data) {'==' if condition else '!='} 0)")
         raise InputError(f"the loss holds the condition {condition}, which cannot be exported")
 
-    def _sum(self, expr: Any) -> Code:
+    def _sum(self, summands: Sequence[sp.Expr]) -> Code:
         # Outer terms come first, so that those without data are combined as scalars.
-        terms = [(bool(term.as_coeff_Mul()[0] < 0), term) for term in expr.args]
+        terms = [(bool(term.as_coeff_Mul()[0] < 0), term) for term in summands]
         signed = [(minus, self(-term if minus else term)) for minus, term in terms]
         (minus, result), *rest = sorted(signed, key=lambda pair: (pair[1].scope.depth, pair[0]))
         for subtract, value in rest:
@@ -253,6 +258,43 @@ class Emitter:
         most = sp.Max(*extremes(count, self.ranges, 1))
         return most if most.is_finite and all(self.sizes.get(symbol) == "length" for symbol in free(most)) else None
 
+    def _factors(self, term: sp.Expr, total: Int) -> tuple[sp.Expr, sp.Expr, Steps] | None:
+        """If the sum of this term is a matrix product: its weights, which hold an array but no data, the values that
+        they multiply, and a range that holds the sum's for every value of the enclosing indices."""
+        inside = [part for part in sp.Mul.make_args(term) if total.var in free(part)]
+        varying = {symbol for symbol in free(total) if self.bound[symbol].scope.depth and symbol not in self.ranges}
+        weights = sp.Mul(*(part for part in inside if not free(part) & varying))
+        values = sp.Mul(*(part for part in inside if free(part) & varying))
+        if not weights.has(Element) or values == 1 or (most := self._most_terms(total.space)) is None:
+            return None
+        if not free(total.space) & self.ranges.keys():
+            return weights, values, total.space
+        # Outside a triangle the weights are 0, so the values must be finite there. A narrow band is left as it is.
+        lows, highs = extremes(total.space.lo, self.ranges, -1), extremes(total.space.hi, self.ranges, 1)
+        plain = values.xreplace(dict.fromkeys(values.atoms(Coordinate), total.var))
+        if len(lows + highs) > 2 or plain.has(Node, Int, Deriv) or not plain.is_polynomial():
+            return None
+        count = self._most_terms(hull := Steps(*lows, *highs))
+        return (weights, values, hull) if count is not None and (free(most) or (count - 4 * most).is_negative) else None
+
+    def _contraction(self, total: Int, weights: sp.Expr, values: sp.Expr, hull: Steps) -> Code:
+        bodies, widths = [], [1]
+        for name, factor in ("weights", weights), ("values", values):
+            inside, outer, argument = self._enter(total, 1)
+            inside = replace(inside, ranges={**self.ranges, total.var: total.space}, widths=widths)
+            bodies.append(self.graph.function(name, outer, argument, inside.array(factor), bare=True))
+        count = self._most_terms(hull)
+        self.widths.append(max(widths) * (_width(count) if free(values) & self.ranges.keys() or widths[1:] else 1))
+        ends = map(self.array, (*total.space.args, hull.lo))
+        result = self._apply("contracted", *bodies, *ends, self.graph.literal(str(outer.axes)), self.size(count))
+        if (rest := sp.Mul(*(part for part in sp.Mul.make_args(total.body) if total.var not in free(part)))) == 1:
+            return result
+        result = self._infix(self(rest), "*", result, PRODUCT)
+        if not free(rest) or (total.space.hi - total.space.lo).is_nonnegative:
+            return result
+        # An empty sum is 0, even if the factor that was taken out of it is infinite.
+        return self.graph.value("xp.where({} <= {}, {}, 0.0)", *map(self.array, total.space.args), result)
+
     def _total(self, total: Any) -> Code:
         inside, outer, argument = self._enter(total, 1)
         space, rows = total.space, int(outer.depth > 0)
@@ -287,7 +329,7 @@ class Emitter:
         space, none = total.space, self.graph.literal("None")
         start = [body, *(none if end.is_infinite else self.array(end) for end in space.args)]
         most = self._most_terms(space) if space.is_counting and space.is_finite_set else None
-        width = min(int(most), SHORT_SUM) if most is not None and most.is_Integer else 16
+        width = _width(most)
         if isinstance(total, Int):
             count = none if most is None else self.size(most)
             return width, self.graph.value(f"plain_sum({{}}, {{}}, {{}}, {axes}, {{}})", *start, count)
@@ -304,6 +346,11 @@ class Emitter:
         gammas = [part for part in exponent.atoms(Call) if part.name == "gammaln" and total.var in free(part)]
         template = f"series({{}}, {{}}, {{}}, {axes}, {smooth}, {28 if gammas else 100}, {options})"
         return width if space.is_finite_set else 1024, self.graph.value(template, *start, *rest)
+
+
+def _width(count: sp.Expr | None) -> int:
+    """About how many terms a sum holds at once."""
+    return min(int(count), SHORT_SUM) if count is not None and count.is_Integer else 16
 
 
 def is_float(number: sp.Expr) -> bool:

@@ -167,7 +167,7 @@ def _preamble(lowering: Lowering, needed: list[str], body: list[str]) -> list[st
 def _helpers(backend: str) -> dict[str, tuple[str, frozenset[str]]]:
     """For each name of the runtime: the statement that defines it, and the names that this uses."""
     found = {}
-    for module in (*_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
+    for module in ("primitives", *_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
         text = (files(runtime) / f"{module}.py").read_text(encoding="utf-8")
         for statement in ast.parse(text).body:
             if isinstance(statement, ast.Import | ast.ImportFrom) and not getattr(statement, "level", 0):

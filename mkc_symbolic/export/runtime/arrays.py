@@ -10,7 +10,7 @@ import operator
 from typing import Any
 
 from ...errors import InputError
-from .on_numpy import array, constant, counting, gammaln, integers, known, take_along_axis, xp
+from .primitives import array, constant, counting, gammaln, integers, known, take_along_axis, xp
 
 
 def table(data: Any, fixed: int, each: int) -> Any:

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from .on_numpy import xp
+from .primitives import xp
 
 # Weights for the points -4, ..., 4: the first three derivatives, and the two highest differences.
 STENCILS = [

@@ -7,8 +7,8 @@ import types
 from typing import Any
 
 from ...errors import InputError
-from .arrays import padded
-from .on_numpy import array, holds_network, xp
+from .arrays import anywhere, padded
+from .primitives import array, holds_network, is_cut_off, xp
 
 
 def parts_of(function: Any) -> list[Any]:
@@ -61,17 +61,25 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted]
     # Laid out row by row, so that a network may take a view of it.
     blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
-    flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
-    if len(blocks) > 1 and not takes(function, len(blocks)):
-        result = function(xp.concatenate(blocks, 1))
-    elif upright or (len(blocks) == 1 and is_network(function)):
-        result = function(*blocks)
-    else:
-        result = flat_or_upright(function, flat, blocks)
-    result = array(result, arguments[0])
+
+    def value_at(blocks: list[Any]) -> Any:
+        flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
+        if len(blocks) > 1 and not takes(function, len(blocks)):
+            return array(function(xp.concatenate(blocks, 1)), arguments[0])
+        is_upright = upright or (len(blocks) == 1 and is_network(function))
+        return array(function(*blocks) if is_upright else flat_or_upright(function, flat, blocks), arguments[0])
+
+    result = value_at(blocks)
     if math.prod(result.shape) != math.prod(shape):
         got = tuple(result.shape)
         raise InputError(f"{name!r} must return one value for each of its {math.prod(shape)} rows, not shape {got}")
+    if is_cut_off(result, blocks):  # which is right if it does not depend on those arguments
+        moved = value_at([block * 1.01 + 0.01 if block.requires_grad else block for block in blocks])
+        if anywhere(xp.abs(moved - result) > 0):
+            raise InputError(
+                f"{name!r} changes with its input, but autograd sees no slope: compute it in torch, without "
+                "detach(), no_grad() or NumPy"
+            )
     return result.reshape(shape)
 
 

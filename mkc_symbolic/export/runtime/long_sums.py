@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .arrays import anywhere, padded
-from .on_numpy import array, constant, known, xp
+from .primitives import array, constant, known, xp
 from .quadrature import midpoints, too_large
 from .totals import NEGLIGIBLE, NOTHING, combined, finite_sum, in_order, log_size, on_one_scale, terms_from, vouched
 from .windows import locate, placed

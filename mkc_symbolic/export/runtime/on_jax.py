@@ -4,42 +4,16 @@ from typing import Any
 
 import jax
 import jax.numpy as xp
-from jax.numpy import take_along_axis  # noqa: F401
+from jax.numpy import einsum, take_along_axis  # noqa: F401
 from jax.scipy.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
-
-from ...errors import InputError
-from .columns import real
-
-
-def floats(data: Any, parameters: dict[str, Any]) -> Any:
-    return column(data, "the data")
 
 
 def array(value: Any, like: Any) -> Any:
     return xp.asarray(value, dtype=like.dtype)
 
 
-def column(values: Any, what: str) -> Any:
-    try:
-        return xp.asarray(real(values), dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be an array of real numbers: {error}") from None
-
-
-def joined(blocks: list[Any]) -> Any:
-    return xp.concatenate(blocks, 1)
-
-
-def holds_network(function: Any) -> bool:
-    return False
-
-
 def counting(count: int, like: Any) -> Any:
     return xp.arange(count, dtype=like.dtype)
-
-
-def integers(value: Any) -> Any:
-    return xp.asarray(value).astype(int)
 
 
 def constant(value: Any) -> Any:

@@ -1,60 +1,8 @@
-"""The primitives of exported NumPy code."""
+"""Where exported NumPy code has a way of its own."""
 
 from typing import Any
 
-import numpy as xp
-from numpy import take_along_axis as take_along_axis
-from scipy.special import erf as erf
-from scipy.special import erfc as erfc
-from scipy.special import gammaln as gammaln
-from scipy.special import i0e as i0e
-from scipy.special import i1e as i1e
-from scipy.special import log_ndtr as log_ndtr
-from scipy.special import polygamma as polygamma
-
-from ...errors import InputError
-from .columns import real
-
-__all__ = ["xp"]
-
-
-def floats(data: Any, parameters: dict[str, Any]) -> Any:
-    return column(data, "the data")
-
-
-def array(value: Any, like: Any) -> Any:
-    return xp.asarray(value, dtype=float)
-
-
-def column(values: Any, what: str) -> Any:
-    try:
-        return xp.asarray(real(values), dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be an array of real numbers: {error}") from None
-
-
-def joined(blocks: list[Any]) -> Any:
-    return xp.concatenate(blocks, 1)
-
-
-def holds_network(function: Any) -> bool:
-    return False
-
-
-def counting(count: int, like: Any) -> Any:
-    return xp.arange(count, dtype=float)
-
-
-def integers(value: Any) -> Any:
-    return xp.asarray(value).astype(int)
-
-
-def constant(value: Any) -> Any:
-    return value
-
-
-def known(value: Any) -> float | None:
-    return float(value)
+from .primitives import xp
 
 
 def logaddexp(a: Any, b: Any) -> Any:

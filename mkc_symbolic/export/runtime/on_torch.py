@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy
 import torch as xp
+from torch import einsum  # noqa: F401
 from torch import take_along_dim as take_along_axis  # noqa: F401
 from torch.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
@@ -54,8 +55,11 @@ def column(values: Any, what: str) -> Any:
         raise InputError(f"{what} must be an array of real numbers: {error}") from None
 
 
-def joined(blocks: list[Any]) -> Any:
-    return xp.concatenate(blocks, 1)
+def is_cut_off(result: Any, arguments: list[Any]) -> bool:
+    """Whether autograd follows an argument, but has lost the way from it to the result."""
+    if xp.compiler.is_compiling() or not xp.is_grad_enabled():
+        return False
+    return not result.requires_grad and any(argument.requires_grad for argument in arguments)
 
 
 def array(value: Any, like: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .arrays import anywhere, padded
-from .on_numpy import array, constant, counting, xp
+from .primitives import array, constant, counting, xp
 from .tails import power_tail
 from .totals import NEGLIGIBLE, combined, in_order, log_size, on_one_scale, vouched
 from .windows import LINE_END, grid, locate, placed, weighted

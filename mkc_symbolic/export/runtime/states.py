@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import InputError
 from .arrays import anywhere
 from .columns import Widths, columns_of, read_columns
-from .on_numpy import array, column, constant, joined, xp
+from .primitives import array, column, constant, xp
 
 
 def by_name(data: Any, widths: Widths) -> Any:
@@ -15,7 +15,7 @@ def by_name(data: Any, widths: Widths) -> Any:
     columns = columns_of(data)
     if columns is None:
         return data
-    table = joined(read_columns(columns, widths, column))
+    table = xp.concatenate(read_columns(columns, widths, column), 1)
     return table[:, 0] if isinstance(data, Mapping) and list(widths.values()) == [None] else table
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .arrays import anywhere, padded
-from .on_numpy import array, constant, counting, xp
+from .primitives import array, constant, counting, xp
 from .totals import log_size
 from .windows import farthest, weighted
 

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from .arrays import anywhere, logaddexp, padded
-from .on_numpy import array, constant, counting, xp
+from .primitives import array, constant, counting, xp
 from .totals import NEGLIGIBLE, NOTHING, log_size
 
 PROBES = 33

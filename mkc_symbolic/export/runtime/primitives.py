@@ -1,0 +1,62 @@
+"""The primitives of exported code, as NumPy has them."""
+
+from typing import Any
+
+import numpy as xp
+from numpy import take_along_axis as take_along_axis
+from scipy.special import erf as erf
+from scipy.special import erfc as erfc
+from scipy.special import gammaln as gammaln
+from scipy.special import i0e as i0e
+from scipy.special import i1e as i1e
+from scipy.special import log_ndtr as log_ndtr
+from scipy.special import polygamma as polygamma
+
+from ...errors import InputError
+from .columns import real
+
+__all__ = ["xp"]
+
+
+def floats(data: Any, parameters: dict[str, Any]) -> Any:
+    return column(data, "the data")
+
+
+def array(value: Any, like: Any) -> Any:
+    return xp.asarray(value, dtype=float)
+
+
+def column(values: Any, what: str) -> Any:
+    try:
+        return xp.asarray(real(values), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers: {error}") from None
+
+
+def einsum(subscripts: str, left: Any, right: Any) -> Any:
+    # Only with a path does NumPy call BLAS, and reading the path costs more than a small product.
+    return xp.einsum(subscripts, left, right, optimize=left.size * right.size > 2**16)
+
+
+def is_cut_off(result: Any, arguments: list[Any]) -> bool:
+    return False
+
+
+def holds_network(function: Any) -> bool:
+    return False
+
+
+def counting(count: int, like: Any) -> Any:
+    return xp.arange(count, dtype=float)
+
+
+def integers(value: Any) -> Any:
+    return xp.asarray(value).astype(int)
+
+
+def constant(value: Any) -> Any:
+    return value
+
+
+def known(value: Any) -> float | None:
+    return float(value)
