@@ -28,8 +28,8 @@ _INFINITE_Z = (
 def estimate(loss: Loss, given: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
     # A search visits places where the loss overflows or is undefined, and steps back from them.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        problem = Unknowns(loss, fixed, given.rows.shape[1])
         sample = given.as_points(loss.model)
+        problem = Unknowns(loss, fixed, given.rows.shape[1])
         risk, first = Risk.of(problem, Constraints(problem, sample), sample.tallied()), problem.by_position(start)
         found = minimise(problem, risk, first, sample.rows)
         infinite = has_infinite_mass(problem, found.minimum.point.theta, risk.sample)

@@ -7,7 +7,8 @@ import sympy as sp
 import mkc_symbolic as mkc
 from mkc_symbolic.export import lambdify, source
 from mkc_symbolic.symbols import unrolled
-from tests.export.test_export import backend, values_and_gradients  # noqa: F401
+from tests.export.test_export import values_and_gradients
+from tests.objectives.exported import in_double_precision
 from tests.objectives.hand_specs import LINE, d, heat, i, j, spec, x, y
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -21,12 +22,18 @@ INNER = {
 }
 
 
+@pytest.fixture
+def backend(request):
+    with in_double_precision(request.param):
+        yield request.param
+
+
 @pytest.mark.parametrize(  # JAX takes seconds to compile each
     ("case", "backend"),
     [*((case, backend) for case in INNER for backend in ("numpy", "torch")), ("above", "jax")],
     indirect=["backend"],
 )
-def test_a_product_has_the_value_and_slopes_of_its_terms(case, backend):  # noqa: F811
+def test_a_product_has_the_value_and_slopes_of_its_terms(case, backend):
     expr = sp.Sum(sp.cos(INNER[case]) + A[i, i], (i, 1, d))
     loss = spec(expr, {z: mkc.Power(sp.Reals, d)})
     assert "einsum" in source(loss, backend)

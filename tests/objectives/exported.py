@@ -38,7 +38,7 @@ def slopes_of(spec, symbol, backend, order=2, jit=False):
             # `fit` stops at the first slope. The next would square the rounding of huge factors that cancel on paper.
             terms = sp.Add(*(sp.expand_mul(term, deep=False) for term in sp.Add.make_args(lines[-1])))
             lines.append(differentiate(terms if done else lines[-1], lowering.symbol(symbol)))
-        stacked = load(write(lowering, lines, "numpy", stacked=True))
+        stacked = load(write(lowering, lines, "numpy", axes=[()] * len(lines)))
         return lambda rows, point: stacked(rows, **point).sum(1).tolist()
     loss = lambdify(spec, backend)
     if backend == "torch":

@@ -33,8 +33,8 @@ class Code:
 
 
 class Graph:
-    def __init__(self, reserved: set[str]) -> None:
-        self.root = FunctionBody(0, 1)
+    def __init__(self, reserved: set[str], axes: int) -> None:
+        self.root = FunctionBody(0, axes)
         self.constants: dict[str, str] = {}  # the code of each, with its name
         self._shared: dict[Any, Code] = {}
         self._taken = set(reserved)

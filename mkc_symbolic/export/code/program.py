@@ -4,6 +4,7 @@ import ast
 import builtins
 import itertools
 import linecache
+import math
 import re
 import weakref
 from collections.abc import Callable, Sequence
@@ -18,25 +19,34 @@ import sympy as sp
 from ...derivation.model import Role
 from ...errors import InputError
 from ...supports import Support
-from ...terms import Deriv, MeasureSpace, Points, free
+from ...terms import Deriv, MeasureSpace, Points, Steps, free
 from .. import runtime
 from ..lowered.lowering import Lowering, name_of
+from ..lowered.nodes import Position
 from ..lowered.signs import QuickSigns
 from ..lowered.stable import Stable
 from .emitter import Emitter, is_float
 from .graph import Code, Graph
 
+Axes = Sequence[tuple[Position, ...]]  # the free indices of each expression
 BACKENDS = "numpy", "torch", "jax"
 _RUNTIME = "columns", "arrays", "states", "energies", "totals", "windows", "tails", "quadrature", "long_sums"
 _BLOCK = 2**14  # entries in an array that stays in the cache
 _LOCALS = {"data", "parameters", "upright", "length", "loss", "InputError"}
 
 
-def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: int = 1, stacked: bool = False) -> str:
-    """Code for lowered expressions. Its function gives the first for each row, or if ``stacked`` a line for each."""
-    model, variables, stable = lowering.model, lowering.variables, _stabiliser(lowering)
+def write(
+    lowering: Lowering, results: Sequence[sp.Expr], backend: str, refinement: int = 1, axes: Axes | None = None
+) -> str:
+    """Code for lowered expressions. Its function gives the first for each row.
+
+    With ``axes``, which only NumPy takes, it gives a line for each expression and each value of its indices.
+    """
+    model, variables = lowering.model, lowering.variables
+    ranges = {index: index.space for indices in axes or () for index in indices}
+    stable = _stabiliser(lowering, ranges)
     results = [stable.value(result) for result in results]
-    graph = Graph(_LOCALS | set(_helpers(backend)) | set(dir(builtins)))
+    graph = Graph(_LOCALS | set(_helpers(backend)) | set(dir(builtins)), 1 + max(map(len, axes or [()])))
     bound: dict[Any, Code] = {}
     if (dimension := model.row.dimension) is not None:
         bound[lowering(dimension)] = graph.named(dimension.name, graph.value("array(length, data)"))
@@ -44,10 +54,13 @@ def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: 
     discrete = frozenset(x for x, support in variables.items() if support.entry.space.is_counting)
     fractional = frozenset(x for x, support in variables.items() if _fractional_states(support))
     emitter = Emitter(graph, bound, vectors, backend != "numpy", refinement, widths=[1])
-    emitter = replace(emitter, sizes=_sizes(lowering), discrete=discrete, fractional=fractional)
+    emitter = replace(emitter, sizes=_sizes(lowering), discrete=discrete, fractional=fractional, ranges=ranges)
     columns = graph.argument("columns", graph.root, 0)
     _bind_columns(lowering, emitter, columns)
-    limits = {x: ends for x in model.supports if x in model.indexing and (ends := _lowest_and_highest(lowering, x))}
+    for index in ranges:
+        bound[index] = graph.value(f"padded(counting({index.size}, {{}}), {index.axis})", columns)
+    checked = [] if axes else [x for x in model.supports if x in model.indexing]  # a fit has checked its data
+    limits = {x: ends for x in checked if (ends := _lowest_and_highest(lowering, x))}
     needed = _bind_parameters(lowering, emitter, set().union(*map(free, [*results, *limits.values()])))
     values = list(map(emitter, results))
     for variable, ends in limits.items():
@@ -55,8 +68,10 @@ def write(lowering: Lowering, results: Sequence[Any], backend: str, refinement: 
         check = graph.value("check_index({}, {}, {}, {})", *operands)
         values = [graph.value("({}) * {}", value, check) for value in values]
     rows = graph.function("rows", graph.root, columns, *values)
-    block = max(1, _BLOCK * (1 if max(emitter.widths) == 1 else 4) // max(emitter.widths))
-    result = graph.value(f"over_rows({{}}, data, {len(results)}, {block})" + ("" if stacked else "[0]"), rows)
+    shapes = [tuple(index.size for index in indices) for indices in axes or [()]]
+    width = max(*emitter.widths, *map(math.prod, shapes))
+    block = max(1, _BLOCK * (1 if width == 1 else 4) // width)
+    result = graph.value(f"over_rows({{}}, data, {shapes}, {block})" + ("" if axes else "[0]"), rows)
     body = graph.lines(result)
     checks = ["check_rows_apart(parameters)"] * (backend == "torch" and any(result.has(Deriv) for result in results))
     lines = [*_preamble(lowering, needed, body), *checks, "with context():", *(f"    {x}" for x in body)]
@@ -90,7 +105,7 @@ def _states(lowering: Lowering, support: Support) -> MeasureSpace:
     return support.entry.space.func(*map(lowering, support.entry.space.args))
 
 
-def _stabiliser(lowering: Lowering) -> Stable:
+def _stabiliser(lowering: Lowering, ranges: dict[sp.Symbol, Steps]) -> Stable:
     model, where = lowering.model, lowering(lowering.loss.where)
     spaces = {x: _states(lowering, support) for x, support in model.supports.items()}
     mine = {thing: symbol for thing, symbol in lowering.symbols.items() if thing not in spaces}
@@ -99,8 +114,10 @@ def _stabiliser(lowering: Lowering) -> Stable:
     for x, support in model.supports.items():
         is_open = x.is_positive or (support.edges and all(edge.is_open for edge in support.edges))
         signs = signs.within(lowering(x), spaces[x], closed=not is_open)
+    for index, space in ranges.items():
+        signs = signs.within(index, space)
     sizes = frozenset() if model.row.dimension is None else frozenset([lowering(model.row.dimension)])
-    return Stable(signs, frozenset(mine.values()) - sizes, sizes)
+    return Stable(signs, frozenset(mine.values()) - sizes, sizes.union(ranges))
 
 
 def _bind_columns(lowering: Lowering, emitter: Emitter, columns: Code) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from ...terms import Binder, MeasureSpace
+from ...terms import Binder, MeasureSpace, Steps
 
 
 class Node(sp.Expr):
@@ -24,6 +24,26 @@ class Coordinate(Node):
 
 class Element(Node):
     """(array, *indices), counted from 0."""
+
+
+class Position(sp.Symbol):
+    """A free index, which takes ``size`` values from 0 along the ``axis``-th axis in front of the rows."""
+
+    @staticmethod
+    def of(shape: tuple[int, ...]) -> tuple["Position", ...]:
+        return tuple(Position(f"at_{len(shape) - k}_{size}", real=True) for k, size in enumerate(shape))
+
+    @property
+    def axis(self) -> int:
+        return int(self.name.split("_")[1])
+
+    @property
+    def size(self) -> int:
+        return int(self.name.split("_")[2])
+
+    @property
+    def space(self) -> Steps:
+        return Steps(0, self.size - 1)
 
 
 class Pick(Node):

@@ -75,7 +75,7 @@ def with_entries(given: dict[str, Any], entries: dict[str, tuple[str, tuple[int,
     return result
 
 
-def over_rows(rows: Any, data: Any, count: int, block: int) -> Any:
+def over_rows(rows: Any, data: Any, shapes: list[tuple[int, ...]], block: int) -> Any:
     return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T)])
 
 

@@ -1,5 +1,7 @@
 """Where exported NumPy code has a way of its own."""
 
+import itertools
+import math
 from typing import Any
 
 from .primitives import xp
@@ -19,11 +21,13 @@ def context() -> Any:
     return xp.errstate(all="ignore")
 
 
-def over_rows(rows: Any, data: Any, count: int, block: int) -> Any:
+def over_rows(rows: Any, data: Any, shapes: list[tuple[int, ...]], block: int) -> Any:
     """Works through the data in blocks, whose intermediate arrays stay in the cache."""
-    result = xp.empty((count, len(data)))
+    ends = [0, *itertools.accumulate(map(math.prod, shapes))]
+    result = xp.empty((ends[-1], len(data)))
+    lines = [result[ends[k] : ends[k + 1]].reshape(*shape, len(data)) for k, shape in enumerate(shapes)]
     for start in range(0, len(data), block):
         values = rows(xp.ascontiguousarray(data[start : start + block].T))
-        for line, value in zip(result, values, strict=True):
-            line[start : start + block] = value
+        for line, value in zip(lines, values, strict=True):
+            line[..., start : start + block] = value
     return result

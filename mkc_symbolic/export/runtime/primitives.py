@@ -34,8 +34,8 @@ def column(values: Any, what: str) -> Any:
 
 
 def einsum(subscripts: str, left: Any, right: Any) -> Any:
-    # Only with a path does NumPy call BLAS, and reading the path costs more than a small product.
-    return xp.einsum(subscripts, left, right, optimize=left.size * right.size > 2**16)
+    # Only with a path does NumPy call BLAS, and finding one costs more than a small product.
+    return xp.einsum(subscripts, left, right, optimize=left.size * right.size > 2**19)
 
 
 def is_cut_off(result: Any, arguments: list[Any]) -> bool:

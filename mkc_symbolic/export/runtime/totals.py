@@ -86,9 +86,8 @@ def contracted(weights: Any, values: Any, lo: Any, hi: Any, first: Any, axes: in
     pair = xp.where(inside, weights(xp.where(inside, nodes, lo)), 0.0), values(nodes)
     shape = tuple(xp.broadcast_shapes(pair[0].shape, pair[1].shape))
     # An axis that is only broadcast would hide the matrix product.
-    names = [
-        "".join([chr(97 + k) for k, n in enumerate(one) if n != 1]) for one in (pair[0].shape, pair[1].shape, shape)
-    ]
+    shapes = pair[0].shape, pair[1].shape, shape
+    names = ["".join([chr(ord("a") + k) for k, n in enumerate(one) if n != 1]) for one in shapes]
     operands = [one.reshape([n for n in one.shape if n != 1]) for one in pair]
     return einsum(f"{names[0]},{names[1]}->{names[2].lstrip('a')}", *operands).reshape(shape[1:])
 

@@ -9,10 +9,11 @@ from ...analysis.signs import convergence
 from ...bounded import within
 from ...errors import InputError, TimeLimit
 from ...export.lowered.lowering import held
-from ...export.lowered.nodes import Node
+from ...export.lowered.nodes import Element, Node
 from ...limits import SEARCH_STEPS
 from ...terms import Between, Int, Points, free
 from ..data import Sample
+from ..problem.terms import terms_of
 from ..problem.unknowns import Unknowns
 
 _EXACT_ORDER = 1000  # of a power or a factorial that is worked out exactly
@@ -64,10 +65,14 @@ def _falls_far_out(problem: Unknowns, density: Any, theta: Any, row: Any, variab
 
 
 def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | None:
+    # The test of convergence reads the leading term of a formula, such as that of a polynomial with an array for its
+    # coefficients.
+    mass = mass.replace(lambda part: part.has(Element) and terms_of(part) is not None, lambda t: sp.Add(*terms_of(t)))
     # sympy works out a rational power or a factorial in full, however long it is, and cannot be interrupted in that.
     orders = [power.exp for power in mass.atoms(sp.Pow)] + [term.args[0] for term in mass.atoms(sp.gamma)]
     floats = {symbol: sp.Float(value) for symbol, value in values.items()}
-    if mass.has(Node) or any(abs(n) > _EXACT_ORDER for one in orders for n in one.xreplace(floats).atoms(sp.Float)):
+    is_huge = any(abs(n) > _EXACT_ORDER for one in orders for n in one.xreplace(floats).atoms(sp.Float))
+    if is_huge or mass.atoms(Node) - values.keys():
         return None
     exact = mass.xreplace({symbol: sp.Rational(f"{value:.15g}") for symbol, value in values.items()})
     try:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...export.lowered.differentiation import differentiate
 from ...terms import free
 from ..data import Array
 from .regularity import switches
@@ -31,12 +30,9 @@ class Breaks:
     """A switch is a term whose sign chooses between two formulas for the loss."""
 
     def __init__(self, problem: Unknowns) -> None:
-        self._switches, self.hidden = [], problem.in_energies()
-        for switch in gathered(lambda term: switches(term) if free(term) & {*problem.symbols} else (), problem.loss):
-            places = [k for k, symbol in enumerate(problem.symbols) if symbol in free(switch)]
-            slopes = [differentiate(switch, problem.symbols[k]) for k in places]
-            if places:
-                self._switches.append((np.array(places), problem.compile([switch, *slopes])))
+        found = gathered(lambda term: switches(term) if free(term) & problem.moving else (), problem.loss)
+        self._switches = [problem.slopes(switch) for switch in found if free(switch) & problem.moving]
+        self.hidden = problem.in_energies()
 
     def __bool__(self) -> bool:
         return bool(self._switches or self.hidden.any())

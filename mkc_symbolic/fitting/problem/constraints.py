@@ -6,12 +6,14 @@ import numpy as np
 import sympy as sp
 
 from ...errors import InputError
+from ...export.lowered.differentiation import degree, differentiate
+from ...export.lowered.nodes import Element
 from ...terms import Points, free
 from ..data import Array, Sample
 from .unknowns import Unknowns
 from .walls import walls
 
-_ASSUMPTIONS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+_SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
 
 class Constraints:
@@ -22,10 +24,14 @@ class Constraints:
         self.lo, self.hi = np.full(count, -np.inf), np.full(count, np.inf)
         self.lo_open, self.hi_open = np.zeros(count, bool), np.zeros(count, bool)
         self.ties = []
-        for stated in [*_assumed(problem), *_check_support(problem, sample)]:
+        _check_fixed(problem)
+        for k, entry in enumerate(problem.entries):
+            for relation in (_SIGNS[trait] for trait in _SIGNS if getattr(entry, f"is_{trait}")):
+                self.narrow(k, 0.0, from_below=relation in (sp.Gt, sp.Ge), strict=relation in (sp.Gt, sp.Lt))
+        for stated in [*sp.And.make_args(problem.where), *_check_support(problem, sample)]:
             self._add(problem.with_fixed(problem.lower(stated)), stated, problem)
         for wall in walls(problem.lower(problem.model.density.expr)):
-            if free(wall) & set(problem.symbols) and not problem.missing(wall):
+            if free(wall) & problem.moving and not problem.missing(wall):
                 self._add(problem.with_fixed(_at_nearest_row(wall, problem, sample)), wall, problem)
         if any(free(tie) & problem.lowering.variables.keys() for tie in self.ties):
             self._rows = sample.rows[sample.weights > 0]
@@ -48,12 +54,13 @@ class Constraints:
 
     def _bound(self, condition: Any, problem: Unknowns) -> bool:
         """Narrows the box, if that says the same as the condition."""
-        if not hasattr(condition, "gts") or len(free(condition)) != 1 or not free(condition) <= set(problem.symbols):
+        held = condition.atoms(Element) or free(condition)
+        if not hasattr(condition, "gts") or len(free(condition)) != 1 or len(held) != 1 or held - {*problem.symbols}:
             return False
-        (symbol,), gap = free(condition), condition.gts - condition.lts
-        if not gap.is_polynomial(symbol) or not (slope := gap.diff(symbol)).is_number or slope == 0:
+        (symbol,), gap = held, condition.gts - condition.lts
+        if degree(gap, free(symbol)) != 1 or not (slope := differentiate(gap, symbol)).is_number or slope == 0:
             return False
-        edge = float(-gap.subs(symbol, 0) / slope)
+        edge = float(-gap.xreplace({symbol: 0}) / slope)
         self.narrow(problem.symbols.index(symbol), edge, bool(slope > 0), isinstance(condition, sp.Gt | sp.Lt))
         return True
 
@@ -101,7 +108,7 @@ class Constraints:
 def _at_nearest_row(wall: sp.Rel, problem: Unknowns, sample: Sample) -> sp.Basic:
     """A wall f(row) + g(parameters) > 0 holds for every row if it does for the one with the least f."""
     of_parameters, of_row = sp.expand_mul(wall.gts - wall.lts).as_independent(*problem.lowering.variables, as_Add=True)
-    if free(of_row) & set(problem.symbols):
+    if free(of_row) & problem.moving:
         return wall
     least = problem.compile([of_row])(np.ones(len(problem.symbols)), sample.rows)[0][sample.weights > 0].min()
     if isinstance(wall, sp.Gt | sp.Lt) or problem.model.density.expr.has(sp.Heaviside):
@@ -109,19 +116,12 @@ def _at_nearest_row(wall: sp.Rel, problem: Unknowns, sample: Sample) -> sp.Basic
     return of_parameters + sp.Rational(float(least)) >= 0 if np.isfinite(least) else wall
 
 
-def _assumed(problem: Unknowns) -> list[Any]:
+def _check_fixed(problem: Unknowns) -> None:
     for symbol, value in problem.fixed.items():
-        traits = [*_ASSUMPTIONS, "integer", "nonzero"] if isinstance(symbol, sp.Symbol) else []
+        traits = [*_SIGNS, "integer", "nonzero"] if isinstance(symbol, sp.Symbol) else []
         for trait in (trait for trait in traits if getattr(symbol, f"is_{trait}")):
             if not getattr(sp.Rational(value), f"is_{trait}"):
                 raise InputError(f"{symbol} is declared {trait}, but is fixed at {value:g}")
-    signs = [
-        relation(entry, 0, evaluate=False)
-        for entry in problem.entries
-        for trait, relation in _ASSUMPTIONS.items()
-        if getattr(entry, f"is_{trait}")
-    ]
-    return [*signs, *sp.And.make_args(problem.where)]
 
 
 def _check_support(problem: Unknowns, sample: Sample) -> list[Any]:
@@ -133,7 +133,7 @@ def _check_support(problem: Unknowns, sample: Sample) -> list[Any]:
             return float(term)
         if missing := problem.missing(lowered := problem.lower(term)):
             raise InputError(f"the support depends on {missing[0]}: pass fixed={{{missing[0]}: ...}}")
-        if free(lowered) & set(problem.symbols):
+        if free(lowered) & problem.moving:
             raise InputError(f"fit cannot estimate the point {term} of a support: pass its symbols in fixed")
         return problem.compile([lowered])(np.ones(len(problem.symbols)), rows).T
 

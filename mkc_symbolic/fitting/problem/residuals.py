@@ -12,7 +12,7 @@ _REWRITTEN = 16  # residuals that are looked for in a loss
 
 def residuals(problem: Unknowns) -> list[sp.Expr]:
     """Sums in the model that are linear in the parameters and have a term in the data alone."""
-    symbols, variables = frozenset(problem.symbols), problem.lowering.variables.keys()
+    symbols, variables = problem.moving, problem.lowering.variables.keys()
     density = problem.lower(problem.model.density.expr)
     exponents = {part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)}
 
@@ -31,7 +31,7 @@ def in_residuals(problem: Unknowns) -> sp.Expr:
     for residual in residuals(problem)[:_REWRITTEN]:
         variable = next((x for x in variables if (slope := residual.coeff(x)).is_number and slope != 0), None)
         if variable is not None and degree(residual, frozenset([variable])) == 1:
-            loss = _collected(loss, residual, variable, free(residual) & set(problem.symbols))
+            loss = _collected(loss, residual, variable, free(residual) & problem.moving)
     return loss
 
 

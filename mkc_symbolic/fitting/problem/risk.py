@@ -37,9 +37,8 @@ class Risk:
     @staticmethod
     def of(problem: Unknowns, region: Constraints, sample: Sample, refinement: int = 1) -> "Risk":
         loss = in_residuals(problem)
-        slopes = gradient(loss, problem.symbols)
-        losses, scores = (problem.compile(exprs, refinement) for exprs in ([loss], [loss, *slopes]))
-        return Risk(losses, scores, region, sample, degree(problem.loss, frozenset(problem.symbols)) <= 2)
+        losses, scores = problem.compile([loss], refinement), problem.scores(loss, gradient(loss, problem), refinement)
+        return Risk(losses, scores, region, sample, degree(problem.loss, problem.moving) <= 2)
 
     def thinned(self, most: int) -> "Risk":
         return replace(self, sample=self.sample.thinned(most))

@@ -1,6 +1,7 @@
 """A walk over a lowered expression that sees each term of a sum over coordinates."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 import sympy as sp
 
@@ -14,11 +15,17 @@ def gathered(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> l
     return sorted((term for term in set(_walk(pick, expr)) if free(term) <= free(expr)), key=sp.default_sort_key)
 
 
-def _walk(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> Iterator[sp.Expr]:
+def terms_of(expr: sp.Basic) -> Iterator[sp.Expr] | None:
+    """The terms of a sum whose ends are numbers; None for anything else."""
     if isinstance(expr, Int) and isinstance(expr.space, Steps) and all(end.is_Integer for end in expr.space.args):
-        steps = range(expr.space.lo, expr.space.hi + 1)[:_WRITTEN_OUT]
+        return map(expr.at, range(expr.space.lo, expr.space.hi + 1))
+    return None
+
+
+def _walk(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> Iterator[sp.Expr]:
+    if (terms := terms_of(expr)) is not None:
         if next(_walk(pick, expr.body), None) is not None:
-            yield from (term for k in steps for term in _walk(pick, expr.at(sp.Integer(k))))
+            yield from (term for one in islice(terms, _WRITTEN_OUT) for term in _walk(pick, one))
         return
     yield from pick(expr)
     for part in [expr.body] if isinstance(expr, Binder) else expr.args:

@@ -1,5 +1,6 @@
 """One fit's unknowns: which scalars are estimated, what is held fixed, and code for expressions in them."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,17 +10,24 @@ import sympy as sp
 from ...derivation.loss import Loss
 from ...derivation.model import Role
 from ...errors import InputError, MkcError
-from ...export.code.program import load, write
+from ...export.code.program import Axes, load, write
+from ...export.lowered.differentiation import differentiate
 from ...export.lowered.lowering import Lowering, name_of
-from ...export.lowered.nodes import Element, Energy, Pick
+from ...export.lowered.nodes import Element, Energy, Position
 from ...limits import MAX_FITTED_PARAMETERS
-from ...terms import Int, Steps, free
+from ...terms import free
+from ..data import Array
+from .reach import reach
 
-Compiled = Callable[[Any, Any], Any]  # (theta, rows) to a line of values for each expression
+_NOTHING_TO_FIT = "there is no parameter left to fit"
+Compiled = Callable[[Array, Array], Array]  # (theta, rows) to a line of values for each expression
 
 
 class Unknowns:
-    """``entries`` are the user's scalars, such as r or J[1, 2], in the order of theta; ``symbols`` are ours."""
+    """``symbols`` are the scalars of theta, in its order: each a symbol, or an Element of an array.
+
+    ``wholes`` has one of them for each parameter, with free indices for an array, and ``moving`` their bare symbols.
+    """
 
     def __init__(self, loss: Loss, fixed: dict[sp.Basic, Any], width: int) -> None:
         self.model, self.where, self.lowering = loss.model, loss.where, Lowering(loss)
@@ -29,23 +37,27 @@ class Unknowns:
                 raise InputError(f"{dimension} is fixed at {fixed[dimension]:g}, but the data give {length}")
         self.parameters = [p for p in self.model.having(Role.PARAMETER) if p not in self.fixed]
         self._lengths = {self.lowering(s): sp.Integer(v) for s, v in self.fixed.items() if _is_whole(s, v)}
-        self.arrays = {p: self._array(p) for p in self.parameters if self.model.quantities[p].shape}
-        self._entries_of = {self.lowering(base): entries for base, entries in self.arrays.items()}
-        self._unrolled: dict[Any, Any] = {}
-        self.loss = self.lower(loss.term)
-        in_model = free(self.lower(self.model.density.expr) if self.arrays else self.loss) | free(self.loss)
-        self.entries = [
-            entry
-            for p in self.parameters
-            for entry in (self.arrays[p].flat if p in self.arrays else [p])
-            if p not in self.arrays or self.lowering.symbol(entry) in in_model
-        ]
-        self.symbols = [self.lowering.symbol(entry) for entry in self.entries]
+        self._shapes, self._width = [self._shape(p) for p in self.parameters], width
+        self._axes, bare = list(map(Position.of, self._shapes)), list(map(self.lowering.symbol, self.parameters))
+        self.wholes = [Element(one, *axes) if axes else one for one, axes in zip(bare, self._axes, strict=True)]
+        self.moving, self.loss = frozenset(bare), self.lower(loss.term)
         self._check()
+        # Where theta lies among all the entries of all the parameters.
+        self._ends = np.cumsum([0, *map(math.prod, self._shapes)])
+        self._places = np.arange(self._ends[-1])
+        if any(self._shapes):
+            self._places = np.flatnonzero(self._held(self.loss, self.lower(self.model.density.expr), scalars=True))
+        entries = [
+            (p, index) for p, shape in zip(self.parameters, self._shapes, strict=True) for index in np.ndindex(shape)
+        ]
+        self.entries = [self._entry(*entries[k]) for k in self._places]  # as users write them
+        self.symbols = [self.lowering(entry) for entry in self.entries]
+        if not self.entries:
+            raise InputError(_NOTHING_TO_FIT)
 
     def _check(self) -> None:
-        if not self.entries:
-            raise InputError("there is no parameter left to fit")
+        if not self.parameters:
+            raise InputError(_NOTHING_TO_FIT)
         if whole := [p for p in self.parameters if p.is_integer]:
             raise InputError(f"{whole[0]} is an integer, which fit cannot estimate: pass fixed={{{whole[0]}: value}}")
         if missing := self.missing(self.loss):
@@ -55,16 +67,16 @@ class Unknowns:
 
     def missing(self, lowered: Any) -> list[Any]:
         """The user's symbols and functions in a lowered expression that have no value."""
-        have, used = {*self.fixed, *self.entries, *self.model.supports}, free(lowered)
+        have, used = {*self.fixed, *self.parameters, *self.model.supports}, free(lowered)
         return [thing for thing, symbol in self.lowering.symbols.items() if symbol in used and thing not in have]
 
     def in_energies(self) -> Any:
         """Which parameters are in an argument of a callable, whose smoothness no formula shows."""
         inside = set().union(*map(free, self.loss.atoms(Energy)))
-        return np.array([symbol in inside for symbol in self.symbols])
+        return np.array([bool(free(symbol) & inside) for symbol in self.symbols])
 
-    def _array(self, base: Any) -> Any:
-        _, sizes, origin = self.model.quantities[base]
+    def _shape(self, base: sp.Basic) -> tuple[int, ...]:
+        sizes = self.model.quantities[base].shape
         shape = [self.lowering(size).xreplace(self._lengths) for size in sizes]
         if not all(size.is_Integer for size in shape):
             raise InputError(f"{base} has shape {sizes}: give the symbols in that shape their values in fixed")
@@ -72,52 +84,61 @@ class Unknowns:
             raise InputError(
                 f"{base} has {sp.Mul(*shape)} entries, and fit stops at {MAX_FITTED_PARAMETERS}: use lambdify"
             )
-        entries = np.empty([int(size) for size in shape], dtype=object)
-        for index in np.ndindex(entries.shape):
-            entries[index] = base[tuple(int(k) for k in np.add(index, origin))]
-        return entries
+        return tuple(map(int, shape))
 
-    def lower(self, expr: Any) -> Any:
-        lowered = self.lowering(expr)
-        return self._unroll(lowered.xreplace(self._lengths)) if self.arrays else lowered
+    def _entry(self, parameter: sp.Basic, index: tuple[int, ...]) -> sp.Expr:
+        origin = self.model.quantities[parameter].origin
+        return parameter[tuple(k + first for k, first in zip(index, origin, strict=True))] if index else parameter
 
-    def _unroll(self, expr: Any) -> Any:
-        """Sums over the entries of an array parameter are written out, so that each has a short derivative."""
-        if not free(expr) & self._entries_of.keys():
-            return expr
-        if expr not in self._unrolled:
-            self._unrolled[expr] = self._written_out(expr)
-        return self._unrolled[expr]
+    def lower(self, expr: sp.Basic) -> sp.Basic:
+        return self.lowering(expr).xreplace(self._lengths) if any(self._shapes) else self.lowering(expr)
 
-    def _written_out(self, expr: Any) -> Any:
-        if isinstance(expr, Int) and isinstance(expr.space, Steps) and all(end.is_Integer for end in expr.space.args):
-            return sp.Add(*(self._unroll(expr.at(k)) for k in range(expr.space.lo, expr.space.hi + 1)))
-        if isinstance(expr, Element) and expr.args[0] in self._entries_of:
-            return self._chosen(self._entries_of[expr.args[0]], expr.args[1:])
-        return expr.func(*map(self._unroll, expr.args))
+    def _held(self, *lowered: sp.Expr, scalars: bool = False) -> Array:
+        """Which of all the entries the expressions hold. With ``scalars``, every plain symbol counts."""
+        held = [
+            sp.Add(*(reach(expr, one) for expr in lowered))
+            if axes
+            else sp.Integer(scalars or any(one in free(expr) for expr in lowered))
+            for one, axes in zip(self.wholes, self._axes, strict=True)
+        ]
+        return self._lines(held, self._axes)(np.ones(len(self._places)), np.zeros((1, self._width)))[:, 0] != 0
 
-    def _chosen(self, entries: Any, indices: Sequence[Any]) -> Any:
-        if not indices:
-            return self.lowering.symbol(entries)
-        if indices[0].is_Integer:
-            return self._chosen(entries[int(indices[0])], indices[1:]) if 0 <= indices[0] < len(entries) else sp.S.Zero
-        return Pick(indices[0], *(self._chosen(entry, indices[1:]) for entry in entries))
+    def slopes(self, term: sp.Expr) -> tuple[Array, Compiled]:
+        """The places in theta of what a term holds, and code for the term followed by its slope in each."""
+        if any(free(entry) - self.moving for entry in term.atoms(Element) if free(entry) & self.moving):
+            places = np.flatnonzero(self._held(term)[self._places])
+            return places, self.scores(term, [differentiate(term, one) for one in self.wholes], places=places)
+        held = free(term) | term.atoms(Element)
+        places = np.flatnonzero([symbol in held for symbol in self.symbols])
+        return places, self.compile([term, *(differentiate(term, self.symbols[k]) for k in places)])
 
-    def compile(self, lowered: Sequence[Any], refinement: int = 1) -> Compiled:
+    def scores(
+        self, term: sp.Expr, slopes: list[sp.Expr], refinement: int = 1, places: Array | slice = slice(None)
+    ) -> Compiled:
+        """Code for a term followed by its slopes in theta, from a formula for each of ``wholes``."""
+        lines = self._lines([term, *slopes], [(), *self._axes], refinement)
+        kept = np.append(0, 1 + self._places[places])
+        return lines if len(kept) > self._ends[-1] else lambda theta, rows: lines(theta, rows)[kept]
+
+    def compile(self, lowered: Sequence[sp.Expr], refinement: int = 1) -> Compiled:
+        return self._lines(lowered, [()] * len(lowered), refinement)
+
+    def _lines(self, lowered: Sequence[sp.Expr], axes: Axes, refinement: int = 1) -> Compiled:
         for thing in self.fixed:
             self.lowering.symbol(thing)
-        function = load(write(self.lowering, lowered, "numpy", refinement, stacked=True))
-        names, fixed = list(map(name_of, self.entries)), {name_of(s): value for s, value in self.fixed.items()}
+        function = load(write(self.lowering, lowered, "numpy", refinement, axes))
+        names, fixed = list(map(name_of, self.parameters)), {name_of(s): value for s, value in self.fixed.items()}
+        count = sum(math.prod(index.size for index in indices) for indices in axes)
         energies = [name for name, value in fixed.items() if callable(value)]
 
         def compiled(theta: Any, rows: Any) -> Any:
             try:
-                return function(rows, **fixed, **dict(zip(names, theta, strict=True)))
+                return function(rows, **fixed, **dict(zip(names, self._split(theta), strict=True)))
             except Exception as error:
                 if not energies or isinstance(error, MkcError | MemoryError):
                     raise
                 if isinstance(error, ArithmeticError):  # the math module raises where NumPy gives inf
-                    return np.full((len(lowered), len(rows)), np.nan)
+                    return np.full((count, len(rows)), np.nan)
                 raise InputError(
                     f"fit calls {' and '.join(energies)} with NumPy arrays of many points, and that raised "
                     f"{type(error).__name__}: {error}"
@@ -131,17 +152,21 @@ class Unknowns:
 
     def by_parameter(self, vector: Any) -> dict[Any, Any]:
         """A float for each symbol and an array for each IndexedBase, with 0 where the model uses no entry."""
-        values = dict(zip(self.entries, map(float, vector), strict=True))
-        filled = np.vectorize(lambda entry: values.get(entry, 0.0), otypes=[float])
-        return {p: filled(self.arrays[p]) if p in self.arrays else values[p] for p in self.parameters}
+        parts = zip(self.parameters, self._split(vector), strict=True)
+        return {p: value if value.shape else float(value) for p, value in parts}
 
-    def by_position(self, values: dict[Any, Any]) -> dict[int, float]:
-        flat = {}
-        for p, value in values.items():
-            if p in self.arrays and value.shape not in (self.arrays[p].shape, ()):
-                raise InputError(f"the start of {p} has shape {value.shape}, not {self.arrays[p].shape}")
-            flat.update(np.broadcast(self.arrays[p], value) if p in self.arrays else {p: value})
-        return {k: flat[entry] for k, entry in enumerate(self.entries) if entry in flat}
+    def _split(self, theta: Array) -> list[Array]:
+        flat = np.zeros(self._ends[-1])
+        flat[self._places] = theta
+        return [flat[self._ends[k] : self._ends[k + 1]].reshape(shape) for k, shape in enumerate(self._shapes)]
+
+    def by_position(self, values: dict[sp.Basic, Array]) -> dict[int, float]:
+        parts = []
+        for p, shape in zip(self.parameters, self._shapes, strict=True):
+            if np.shape(value := values.get(p, np.nan)) not in (shape, ()):
+                raise InputError(f"the start of {p} has shape {value.shape}, not {shape}")
+            parts.append(np.broadcast_to(value, shape).ravel())
+        return {k: value for k, value in enumerate(np.concatenate(parts)[self._places]) if not np.isnan(value)}
 
 
 def _is_whole(symbol: Any, value: Any) -> bool:

@@ -7,9 +7,10 @@ linear equations, so their solution follows any change of the data's units.
 import numpy as np
 import sympy as sp
 
-from ...export.lowered.nodes import Pick
+from ...export.lowered.nodes import Element, Pick
 from ...terms import Binder, Int, Steps, free
 from ..data import Array, Sample
+from ..problem.terms import terms_of
 from ..problem.unknowns import Unknowns
 
 _ROWS = 200
@@ -18,7 +19,8 @@ _ROWS = 200
 def magnitudes(problem: Unknowns, sample: Sample, known: Array) -> Array:
     """For the parameters that are NaN in ``known``. It is 1 wherever the model does not tell."""
     unknown = [symbol for symbol, value in zip(problem.symbols, known, strict=True) if np.isnan(value)]
-    balance, result = _Balance(unknown), np.ones(len(known))
+    names = {symbol: sp.Dummy() for symbol in unknown}
+    balance, result, unknown = _Balance(names), np.ones(len(known)), list(names.values())
     balance.size(problem.lower(problem.model.density.expr))
     equations = [one.as_coefficients_dict() for one in balance.equations if free(one) & set(unknown)]
     terms = {term: name for term, name in balance.measured.items() if any(name in one for one in equations)}
@@ -37,17 +39,17 @@ def magnitudes(problem: Unknowns, sample: Sample, known: Array) -> Array:
 
 
 class _Balance:
-    """In a size, a parameter stands for its own logarithm, and a name in ``measured`` for that of a known term."""
+    """In a size, a parameter's name stands for its logarithm, and one in ``measured`` for that of a known term."""
 
-    def __init__(self, unknown: list[sp.Symbol]) -> None:
-        self._unknown = frozenset(unknown)
+    def __init__(self, names: dict[sp.Expr, sp.Symbol]) -> None:
+        self._names, self._unknown = names, frozenset().union(*map(free, names))
         self.measured: dict[sp.Basic, sp.Symbol] = {}
         self.equations: list[sp.Expr] = []  # sizes that should be 0
 
     def size(self, expr: sp.Basic) -> sp.Expr:
-        if expr in self._unknown:
-            return expr
-        if not free(expr) & self._unknown:
+        if expr in self._names:
+            return self._names[expr]
+        if not free(expr) & self._unknown or (isinstance(expr, Element) and len(free(expr)) == 1):
             is_number = isinstance(expr, sp.Expr) and expr != 0
             return self.measured.setdefault(expr, sp.Dummy()) if is_number else sp.S.Zero
         if expr.is_Mul:
@@ -63,9 +65,12 @@ class _Balance:
             for _, condition in expr.args:
                 self.size(condition)
             return self._alike([piece for piece, _ in expr.args])
+        # Each coordinate may have units of its own. Of nested sums, the first inner one stands for all.
+        if (terms := terms_of(expr)) is not None and expr.has(Element) and not expr.body.has(Int):
+            return self._alike(list(terms) or [sp.S.Zero])
         if isinstance(expr, Int) and isinstance(expr.space, Steps) and expr.space.is_finite_set:
             return self.size(expr.at(expr.space.lo))
-        for part in () if isinstance(expr, Binder) else expr.args:
+        for part in () if isinstance(expr, Binder | Element) else expr.args:
             self._pure(part)
         return sp.S.Zero
 

@@ -7,7 +7,6 @@ import sympy as sp
 
 from ...errors import InputError
 from ...export.lowered.differentiation import differentiate
-from ...terms import free
 from ..data import Array
 from ..problem.residuals import residuals
 from ..problem.risk import Risk
@@ -111,12 +110,11 @@ def _locations(problem: Unknowns, risk: Risk) -> tuple[Array, Array]:
     count, sample, region = len(problem.symbols), risk.sample, risk.region
     centres, widths, roots = np.full(count, np.nan), np.zeros((count, count)), np.sqrt(sample.weights)
     for residual in residuals(problem):
-        places = np.array([k for k, symbol in enumerate(problem.symbols) if symbol in free(residual)])
-        if not np.isnan(centres[places]).all():
-            continue
         try:
-            terms = problem.compile([residual, *(differentiate(residual, problem.symbols[k]) for k in places)])
+            places, terms = problem.slopes(residual)
         except InputError:  # the model holds something that cannot be exported, though its loss does not
+            continue
+        if not np.isnan(centres[places]).all():
             continue
         lines = terms(np.zeros(count), sample.rows) * roots / np.linalg.norm(roots)
         sizes = np.linalg.norm(lines[1:], axis=1)
