@@ -1,11 +1,34 @@
 """A per-sample loss, with all that export, fitting and asymptotics see of it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ..densities import Density, Kernel
+from ..supports import space_of
+from ..terms import Between, Int, free
 from .model import ModelSpec
+
+
+class Expect(NamedTuple):
+    """The integral of ``body`` against ``density``. The variables of ``spaces`` come outermost first."""
+
+    body: sp.Expr
+    spaces: dict[sp.Symbol, Between]
+    density: sp.Expr
+
+    @staticmethod
+    def of(total: Int) -> "Expect":
+        """Nested integrals as one, whose whole integrand stands as the density."""
+        integrand, spaces = total, {}
+        while nested := [part for part in sp.Mul.make_args(integrand) if isinstance(part, Int)]:
+            if not isinstance(nested[0].space, Between):
+                break
+            var = sp.Dummy(nested[0].var.name, real=True)
+            spaces[var], integrand = nested[0].space, integrand / nested[0] * nested[0].at(var)
+        return Expect(sp.S.One, spaces, integrand)
 
 
 @dataclass(frozen=True)
@@ -14,3 +37,25 @@ class Loss:
     model: ModelSpec
     where: Boolean  # what the model and the loss need of the parameters, beyond their assumptions
     self_normalising: bool = False  # a free scale of the model stands for 1/Z, as under Mixture
+    laws: tuple[Density | Kernel, ...] = ()  # under which it averages: the noise of a Mixture, or a kernel
+
+    def expectation(self, total: Int) -> Expect | None:
+        """A held integral of the term as a mean under one of ``laws``; None for any other, such as Z."""
+        _, spaces, integrand = Expect.of(total)
+        named = {var.name.rstrip("'"): var for var in spaces}
+        for law in self.laws:
+            own = {x: named[name] for x in law.supports if (name := str(x).rstrip("'")) in named}
+            if spaces != {own.get(x): space_of(support).xreplace(own) for x, support in law.supports.items()}:
+                continue
+            # Tidying may have multiplied the law's formula out, or taken a constant factor outside.
+            have, need = _factors(integrand), _factors(density := law.expr.xreplace(own))
+            if all(part in have for part in need if free(part) & spaces.keys()):
+                return Expect(sp.Mul(*have) / sp.Mul(*need), spaces, density)
+        return None
+
+
+def _factors(product: sp.Expr) -> list[sp.Expr]:
+    """With an exponential for each term of an exponent."""
+    exponentials, others = sp.sift(sp.Mul.make_args(product), lambda part: isinstance(part, sp.exp), binary=True)
+    exponent = sp.Add(*(sp.expand_mul(sp.expand_multinomial(part.exp)) for part in exponentials))
+    return [*others, *map(sp.exp, sp.Add.make_args(exponent))]

@@ -8,7 +8,7 @@ import sympy as sp
 
 from ..derivation.loss import Loss
 from ..errors import InputError
-from ..terms import Between, Deriv, Int
+from ..terms import Deriv, Int
 from .checks.diagnosis import Diagnosis
 from .checks.mass import has_infinite_mass
 from .data import Array, Sample
@@ -41,7 +41,7 @@ def estimate(loss: Loss, given: Sample, start: dict[Any, Any], fixed: dict[Any, 
         infinite &= diagnosis.is_reliable
         notes = [*diagnosis.complaints(), *[_INFINITE_Z] * infinite, *_oddities(problem, given)]
         notes += _doubts(risk, minimum.point.theta) if problem.loss.has(Int, Deriv) else []
-        if problem.loss.has(Between) and minimum.is_strict and (error := diagnosis.quadrature_error()) > 1e-6:
+        if problem.is_approximate and minimum.is_strict and (error := diagnosis.quadrature_error()) > 1e-6:
             notes.append(f"A held integral is approximate: the estimates may be off by {error:.0e} of their scale.")
         theta, covariance = _unwound(risk, minimum, -np.pi if given.rows.min() < 0 else 0.0), diagnosis.covariance()
         params, errors = map(problem.by_parameter, (theta, np.sqrt(np.abs(np.diag(covariance)))))

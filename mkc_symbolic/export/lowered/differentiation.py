@@ -13,8 +13,8 @@ from sympy.logic.boolalg import Boolean
 from ...derivation.model import extremes
 from ...terms import Between, BothSides, Deriv, Int, Steps, free
 from .landmarks import coefficients
-from .lowering import bound_variable, derivative
-from .nodes import Element, Energy, Node, Pick, Position, branches, call, choice
+from .lowering import derivative
+from .nodes import Element, Energy, Node, Pick, Position, bound_variable, branches, call, choice
 
 Conditions = frozenset[Boolean]  # on indices: a term of a derivative counts only where they all hold
 Term = tuple[Conditions, sp.Expr]

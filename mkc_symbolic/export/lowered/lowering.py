@@ -6,18 +6,16 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ...derivation.loss import Loss
+from ...derivation.loss import Expect, Loss
 from ...derivation.model import Role
 from ...errors import InputError
+from ...limits import MAX_QUADRATURE_DIMENSIONS
 from ...symbols import Replaced
 from ...terms import Axis, Between, BothSides, Coord, Delta, Deriv, Int, Named, Points, Ray, Steps, free, from_sympy
+from .draws import as_draws
 from .landmarks import switches
-from .nodes import Coordinate, Element, Energy, Pick, choice
+from .nodes import Coordinate, Element, Energy, Pick, bound_variable, choice
 from .removable import Mender
-
-
-def bound_variable(name: str = "j") -> sp.Dummy:
-    return sp.Dummy(name, real=True)
 
 
 class Lowering:
@@ -29,8 +27,8 @@ class Lowering:
         self._done: dict[sp.Basic, sp.Basic] = {}
         self.variables = {self.symbol(x): support for x, support in self.model.supports.items()}
         measured = frozenset(x for x, support in self.variables.items() if not support.entry.space.is_counting)
-        moving = frozenset(self.symbol(p) for p in self.model.having(Role.PARAMETER) if not p.is_integer)
-        self._mender = Mender(moving, measured, self._traits)
+        self._moving = frozenset(self.symbol(p) for p in self.model.having(Role.PARAMETER) if not p.is_integer)
+        self._mender = Mender(self._moving, measured, self._traits)
 
     def symbol(self, thing: Any) -> Any:
         if thing not in self.symbols:
@@ -111,7 +109,20 @@ class Lowering:
     def _total(self, total: Int) -> Any:
         if not isinstance(total.space, Between | Steps | Points):
             raise InputError(f"the loss holds an integral over {total.space}: give the dimension a value")
-        return held(*self._inside(total.body, total.var), total.space.func(*map(self._plain, total.space.args)))
+        if (drawn := self._drawn(total)) is not None:
+            return drawn
+        return held(*self._inside(total.body, total.var), self._plain(total.space))
+
+    def _drawn(self, total: Int) -> Int | None:
+        """A mean under a law of the loss, if it has too many variables for quadrature and that law can be drawn."""
+        if len(Expect.of(total).spaces) <= MAX_QUADRATURE_DIMENSIONS or not (mean := self.loss.expectation(total)):
+            return None
+        self._done |= {var: var for var in mean.spaces}
+        body, spaces = self._plain(mean.body), {var: self._plain(space) for var, space in mean.spaces.items()}
+        steps = body.atoms(sp.Rel, sp.floor, sp.ceiling, sp.Mod)
+        if any(free(step) & self._moving and free(step) & spaces.keys() for step in steps):
+            return None  # no draw sees the slope of a jump that moves with a parameter
+        return as_draws(Expect(body, spaces, self._plain(mean.density)))
 
     def _derivative(self, expr: Any) -> Any:
         if isinstance(expr, sp.Subs):

@@ -7,6 +7,10 @@ import sympy as sp
 from ...terms import Binder, MeasureSpace, Steps
 
 
+def bound_variable(name: str = "j") -> sp.Dummy:
+    return sp.Dummy(name, real=True)
+
+
 class Node(sp.Expr):
     is_commutative = True
     is_number = False
@@ -109,3 +113,5 @@ class Part(Node):
 
 class StandardNormal(MeasureSpace):
     """Vectors of the given length, with the standard normal law."""
+
+    lo, hi = -sp.oo, sp.oo  # of each coordinate

@@ -12,12 +12,14 @@ from typing import Any
 import sympy as sp
 from sympy.core.symbol import Str
 
+from ...derivation.loss import Expect
+from ...errors import InputError
+from ...limits import MAX_QUADRATURE_DIMENSIONS
 from ...terms import BothSides, Deriv, Int, Steps, free
 from ..runtime.long_sums import SHORT_SUM
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
-from .lowering import bound_variable
-from .nodes import Call, Node, Part, Total, Where, branches, call, choice
+from .nodes import Call, Node, Part, StandardNormal, Total, Where, bound_variable, branches, call, choice
 from .signs import QuickSigns
 
 Pair = tuple[Any, Any]
@@ -163,9 +165,15 @@ class Stable:
         return expr.func(*map(self.value, expr.args)), ZERO
 
     def _total(self, total: Int) -> Pair:
-        if drawn := as_draws(total):
-            body, var, space = drawn
-            result = Total(sp.Tuple(*self.split(body), True), var, space)
+        if len((mean := Expect.of(total)).spaces) > MAX_QUADRATURE_DIMENSIONS:
+            # It is under no law of the loss, as Z is not, but it may have a Gaussian factor all the same.
+            if (total := as_draws(mean)) is None:
+                raise InputError(
+                    f"the loss holds an integral in {len(mean.spaces)} dimensions, and quadrature stops at "
+                    f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels"
+                )
+        if isinstance(total.space, StandardNormal):
+            result = Total(sp.Tuple(*self.split(total.body), True), total.var, total.space)
             return Part(result, 0), Part(result, 1)
         var, short, counting = total.var, self._is_short(total), total.space.is_counting
         if counting and not short and (parts := by_remainders(total, (bound_variable(), bound_variable()))):

@@ -13,9 +13,9 @@ from ...errors import InputError, MkcError
 from ...export.code.program import Axes, load, write
 from ...export.lowered.differentiation import differentiate
 from ...export.lowered.lowering import Lowering, name_of
-from ...export.lowered.nodes import Element, Energy, Position
+from ...export.lowered.nodes import Element, Energy, Position, StandardNormal
 from ...limits import MAX_FITTED_PARAMETERS
-from ...terms import free
+from ...terms import Between, free
 from ..data import Array
 from .reach import reach
 
@@ -41,6 +41,7 @@ class Unknowns:
         self._axes, bare = list(map(Position.of, self._shapes)), list(map(self.lowering.symbol, self.parameters))
         self.wholes = [Element(one, *axes) if axes else one for one, axes in zip(bare, self._axes, strict=True)]
         self.moving, self.loss = frozenset(bare), self.lower(loss.term)
+        self.is_approximate = self.loss.has(Between, StandardNormal)  # whether it holds an integral
         self._check()
         # Where theta lies among all the entries of all the parameters.
         self._ends = np.cumsum([0, *map(math.prod, self._shapes)])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ...errors import InputError
-from ...terms import Between, Deriv
+from ...terms import Deriv
 from ..data import Array
 from ..problem.breaks import Breaks, Roughness
 from ..problem.risk import Point, Risk
@@ -28,7 +28,7 @@ class Found:
 def minimise(problem: Unknowns, risk: Risk, given: dict[int, float], rows: Array) -> Found:
     """The best minimum found. ``rows`` are the user's, for naming one in an error."""
     breaks = Breaks(problem)
-    costly = problem.loss.has(Between) or len(problem.symbols) > 30 or (problem.loss.has(Deriv) and breaks.hidden.any())
+    costly = problem.is_approximate or len(problem.symbols) > 30 or (problem.loss.has(Deriv) and breaks.hidden.any())
     part = risk.thinned(max(250 if costly else 2000, 20 * len(problem.symbols)))
     origins = filter(None, map(risk.at, starts(problem, part, given)))
     if not breaks or (first := next(origins, None)) is None:
