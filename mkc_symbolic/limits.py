@@ -76,6 +76,7 @@ CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a
 CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 
 # export/ and fitting/
+FIT_NEWTON_STEPS = 80  # from one start
 SOLVING_SECONDS = 10.0  # for one call into sympy on the equations of a closed-form estimator
 
 # numerics/

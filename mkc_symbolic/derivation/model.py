@@ -108,7 +108,7 @@ class ModelSpec:
 
 
 @dataclass
-class _Axis:
+class _Span:
     """The lowest and the highest value of each index on one axis, and the variables of the data in them."""
 
     lows: list[sp.Expr] = field(default_factory=list)
@@ -116,7 +116,7 @@ class _Axis:
     variables: set[sp.Basic] = field(default_factory=set)
 
 
-def _extent(base: sp.Basic, axes: list[_Axis], first: sp.Expr) -> tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]:
+def _extent(base: sp.Basic, axes: list[_Span], first: sp.Expr) -> tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]:
     """Shape and origin. An axis that the data index starts at its lowest state; the others, at ``first`` or below."""
     for end in (end for axis in axes for end in axis.lows + axis.highs):
         if not _size(end).is_Integer:
@@ -129,7 +129,7 @@ def _extent(base: sp.Basic, axes: list[_Axis], first: sp.Expr) -> tuple[tuple[sp
     return tuple(sizes), tuple(origins)
 
 
-def _origin(axes: list[_Axis] | None, length: sp.Expr) -> sp.Expr:
+def _origin(axes: list[_Span] | None, length: sp.Expr) -> sp.Expr:
     """A vector runs from 1 to d, unless the model writes it from 0 to d - 1."""
     sizes = [_size(end) for end in axes[0].lows + axes[0].highs] if axes else []
     return sp.S.Zero if 0 in sizes and _size(length) not in sizes else sp.S.One
@@ -139,10 +139,10 @@ def _size(index: sp.Expr) -> sp.Expr:
     return index.xreplace(dict.fromkeys(index.free_symbols, sp.Integer(_LARGE)))
 
 
-def _axes(expr: sp.Basic, states: Ranges) -> dict[sp.Basic, list[_Axis]]:
-    found: dict[sp.Basic, list[_Axis]] = {}
+def _axes(expr: sp.Basic, states: Ranges) -> dict[sp.Basic, list[_Span]]:
+    found: dict[sp.Basic, list[_Span]] = {}
     for entry, ranges in _entries(expr, states) if expr.has(sp.Indexed) else ():
-        axes = found.setdefault(entry.base, [_Axis() for _ in entry.indices])
+        axes = found.setdefault(entry.base, [_Span() for _ in entry.indices])
         for axis, index in zip(axes, entry.indices, strict=True):
             coordinates = {inner: states[inner.base] for inner in index.atoms(sp.Indexed) if inner.base in states}
             names = {inner: sp.Dummy() for inner in coordinates}

@@ -14,10 +14,10 @@ from .result import Fit, FitWarning
 
 def fit(
     loss: Loss,
-    data: Any,
-    weights: Any = None,
-    start: Any = None,
-    fixed: Any = None,
+    data: object,
+    weights: object = None,
+    start: object = None,
+    fixed: object = None,
     timeout: float | None = FIT_TIMEOUT,
     *,
     doubts: tuple[str, ...] = (),

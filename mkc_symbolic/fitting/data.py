@@ -50,7 +50,7 @@ class Sample:
         return Sample(np.column_stack(np.unravel_index(present, shape)) + low, totals[present], self.unit)
 
 
-def read_sample(data: Any, weights: Any, model: ModelSpec) -> Sample:
+def read_sample(data: object, weights: Array, model: ModelSpec) -> Sample:
     columns = columns_of(data)
     place = _weights_column(columns, weights)
     if columns is None:
@@ -72,7 +72,7 @@ def read_sample(data: Any, weights: Any, model: ModelSpec) -> Sample:
     return Sample(rows, weights / weights.max(), float(weights.max()))
 
 
-def _weights_column(columns: Columns | None, weights: Any) -> int | None:
+def _weights_column(columns: Columns | None, weights: Array) -> int | None:
     """The weights may be the name of a column, or that column itself."""
     if isinstance(weights, _Label) and not (columns is None and isinstance(weights, int)):
         if columns is None:
@@ -84,7 +84,7 @@ def _weights_column(columns: Columns | None, weights: Any) -> int | None:
     return None
 
 
-def _is_made_from(weights: Any, label: Any, values: Any) -> bool:
+def _is_made_from(weights: Array, label: object, values: Array) -> bool:
     """As ``frame["n"]``, ``frame["n"] / 2`` and ``frame["n"].to_numpy()`` are."""
     if isinstance(weights, np.ndarray):
         return weights.ndim == 1 and np.shares_memory(weights, np.asarray(values))
@@ -93,7 +93,7 @@ def _is_made_from(weights: Any, label: Any, values: Any) -> bool:
     return bool(weights.equals(values)) or _are_proportional(values, numbers(weights, "the weights"))
 
 
-def _without_weights(columns: Columns, widths: Widths, weights: Any, place: int | None) -> list[Array]:
+def _without_weights(columns: Columns, widths: Widths, weights: Array, place: int | None) -> list[Array]:
     """An array of any length would take in a column that the weights were copied from, with no error."""
     blocks = read_columns(columns, widths, numbers, weights=place)
     if place is None and weights is not None and any(width and width[1] for width in widths.values()):
@@ -108,7 +108,7 @@ def _without_weights(columns: Columns, widths: Widths, weights: Any, place: int 
     return blocks
 
 
-def _are_proportional(values: Any, weights: Array) -> bool:
+def _are_proportional(values: Array, weights: Array) -> bool:
     """Weights that are all alike, or that only select rows, may match a coordinate by chance."""
     column = np.asarray(values)
     if column.dtype.kind not in "iuf" or column.shape != weights.shape or len(np.unique(weights[weights > 0])) < 2:
@@ -116,7 +116,7 @@ def _are_proportional(values: Any, weights: Array) -> bool:
     return bool(column.max() > 0 and np.allclose(column / column.max(), weights / weights.max(), rtol=1e-6, atol=0))
 
 
-def numbers(values: Any, what: str) -> Any:
+def numbers(values: Array, what: str) -> Array:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)
     if hasattr(values, "detach"):
@@ -144,18 +144,18 @@ def numbers(values: Any, what: str) -> Any:
     return array.astype(float)
 
 
-def _is_real_number(entry: Any) -> bool:
+def _is_real_number(entry: object) -> bool:
     return not isinstance(entry, str | bytes | complex | np.complexfloating) and _is_numeral(entry)
 
 
-def _is_numeral(entry: Any) -> bool:
+def _is_numeral(entry: object) -> bool:
     try:
         return float(entry) is not None
     except (TypeError, ValueError, OverflowError):
         return False
 
 
-def _described(entry: Any) -> str:
+def _described(entry: object) -> str:
     if isinstance(entry, str):
         remedy = "convert the column, as pandas.to_numeric does" if _is_numeral(entry) else "correct it or drop the row"
         return f"the text {str(entry)!r:.60}: {remedy}"
@@ -164,7 +164,7 @@ def _described(entry: Any) -> str:
     return f"{entry!r:.60}"
 
 
-def _read_weights(weights: Any, count: int) -> Any:
+def _read_weights(weights: Array, count: int) -> Array:
     weights = numbers(weights, "the weights")
     if weights.shape not in ((count,), (count, 1)):
         raise InputError(f"the weights have shape {weights.shape}, but the data have {count} rows")
@@ -176,7 +176,7 @@ def _read_weights(weights: Any, count: int) -> Any:
     return weights
 
 
-def read_values(given: Any, known: list[sp.Basic], model: ModelSpec, what: str) -> dict[sp.Basic, Any]:
+def read_values(given: object, known: list[sp.Basic], model: ModelSpec, what: str) -> dict[sp.Basic, Array]:
     """``{symbol or name: value}``, keyed by our symbols. A value is a float, an array, or for an energy a callable."""
     if given is None:
         return {}

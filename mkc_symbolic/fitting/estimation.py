@@ -1,7 +1,6 @@
 """One fit, from checked arrays to estimates, errors and warnings."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -13,7 +12,7 @@ from .checks.diagnosis import Diagnosis
 from .checks.mass import has_infinite_mass
 from .data import Array, Sample
 from .problem.constraints import Constraints
-from .problem.risk import Risk
+from .problem.risk import Risk, moved_to
 from .problem.unknowns import Unknowns
 from .result import BySymbol, Fit
 from .search.minimise import minimise
@@ -25,7 +24,7 @@ _INFINITE_Z = (
 )
 
 
-def estimate(loss: Loss, given: Sample, start: dict[Any, Any], fixed: dict[Any, Any]) -> Fit:
+def estimate(loss: Loss, given: Sample, start: dict[sp.Basic, Array], fixed: dict[sp.Basic, Array]) -> Fit:
     # A search visits places where the loss overflows or is undefined, and steps back from them.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         sample = given.as_points(loss.model)
@@ -56,12 +55,12 @@ def _doubts(risk: Risk, theta: Array) -> list[str]:
     return [f"The estimates and errors cannot be trusted: {message}." for message in sorted(messages)]
 
 
-def _keep_mass_finite(problem: Unknowns, risk: Risk, theta: Any) -> bool:
+def _keep_mass_finite(problem: Unknowns, risk: Risk, theta: Array) -> bool:
     """A held Z may diverge too slowly for floats to see, as soon as a parameter changes sign: this forbids that."""
     if not any(not total.space.is_finite_set for total in problem.loss.atoms(Int)):
         return False
     for k in np.argsort(np.abs(theta))[:4]:
-        edge = np.where(np.arange(len(theta)) == k, 0.0, theta)
+        edge = moved_to(theta, k, 0.0)
         if risk.value(edge) < np.inf and not has_infinite_mass(problem, edge, risk.sample):
             risk.region.narrow(k, 0.0, from_below=theta[k] < 0, strict=False)
             return True
@@ -72,9 +71,9 @@ def _unwound(risk: Risk, minimum: Minimum, start: float) -> Array:
     """A parameter that is an angle is reported in [0, 2π), or in [-π, π) if the data have negative values."""
     part, theta = risk.thinned(20), minimum.point.theta
     for k in np.flatnonzero(((theta < start) | (theta >= start + 2 * np.pi)) & ~minimum.curvature.axes.idle):
-        turned = np.where(np.arange(len(theta)) == k, (theta - start) % (2 * np.pi) + start, theta)
+        turned = moved_to(theta, k, (theta[k] - start) % (2 * np.pi) + start)
         # A short shift may change nothing in floats, but then neither does a quarter of a turn.
-        aside = turned + np.pi / 2 * (np.arange(len(theta)) == k)
+        aside = moved_to(theta, k, turned[k] + np.pi / 2)
         before, after, other = (part.scores(point, part.sample.rows) for point in (theta, turned, aside))
         whole, quarter = (np.abs(one - before)[[0, k + 1]].max(1) for one in (after, other))
         if risk.region.contains(turned) and (whole < 1e-9 * quarter).all():
@@ -82,7 +81,7 @@ def _unwound(risk: Risk, minimum: Minimum, start: float) -> Array:
     return theta
 
 
-def _refuse_impossible_rows(problem: Unknowns, theta: Any, sample: Sample) -> None:
+def _refuse_impossible_rows(problem: Unknowns, theta: Array, sample: Sample) -> None:
     """A model written in cases may be 0 on part of its declared support."""
     if not problem.model.density.expr.has(sp.Piecewise, sp.Heaviside, sp.KroneckerDelta):
         return

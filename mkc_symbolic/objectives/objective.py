@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -27,9 +27,13 @@ from ..terms.printing import latex
 from ..verdict import Verdict
 from .task import Outcome, Task, check, solve, task_for
 
+if TYPE_CHECKING:
+    from ..fitting.result import Fit
+    from .update import Update
+
 
 def derive(
-    operator: Operator, model: Density, parameters: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    operator: Operator, model: Density, parameters: object = None, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> "Objective":
     """The objective whose mean over the data is the operator's KL contraction, up to a constant.
 
@@ -64,11 +68,11 @@ class Objective:
         return self._task.model
 
     @property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[sp.Expr, ...]:
         return self._task.parameters
 
     @property
-    def loss(self) -> Any:
+    def loss(self) -> sp.Expr | None:
         """contraction = E_p[loss] + a constant free of the parameters. None if there is none: see ``reason``."""
         return self._outcome.loss
 
@@ -98,7 +102,7 @@ class Objective:
             return Derivation._bare(self.loss, self._outcome.conditions, f"every step, since {error}")
 
     @cached_property
-    def update(self) -> Mapping[Any, Any] | None:
+    def update(self) -> "Mapping[sp.Expr, Update] | None":
         """For a kernel with no loss: by parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
         from .update import updates
 
@@ -126,7 +130,7 @@ class Objective:
             return Verdict("unknown", f"there is no loss to validate: {self.reason}")
         return self._verdict(validate, self._task, self.loss, self._outcome.where, timeout=timeout)
 
-    def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[Any, Any] | None:
+    def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[sp.Expr, sp.Expr] | None:
         """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""
         from .statistics.estimator import estimator
 
@@ -156,26 +160,26 @@ class Objective:
 
     def fit(
         self,
-        data: Any,
-        weights: Any = None,
-        start: Any = None,
-        fixed: Any = None,
+        data: object,
+        weights: object = None,
+        start: object = None,
+        fixed: object = None,
         *,
         timeout: float | None = FIT_TIMEOUT,
-    ) -> Any:
+    ) -> "Fit":
         """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
         from ..fitting import fit
 
         doubts = tuple(condition.text for condition in self._outcome.conditions if condition.is_open)
         return fit(self._loss, data, weights, start, fixed, timeout=timeout, doubts=doubts)
 
-    def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> sp.ImmutableMatrix:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
         from .statistics.asymptotics import asymptotic_variance
 
         return run(asymptotic_variance, self._loss, timeout=timeout)
 
-    def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+    def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
         """For each parameter, the asymptotic variance of maximum likelihood over that of this estimator."""
         from .statistics.asymptotics import efficiency
 

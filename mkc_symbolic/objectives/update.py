@@ -1,6 +1,6 @@
 """The gradient of a contraction whose kernel depends on the parameters, as contrastive divergence splits it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -23,11 +23,11 @@ from .task import Task
 class Update(NamedTuple):
     """The contraction's derivative is E_p[gradient] + dropped. The second holds the data's density, named p."""
 
-    gradient: Any
-    dropped: Any
+    gradient: sp.Expr
+    dropped: sp.Expr
 
 
-def updates(task: Task) -> dict[Any, Update] | None:
+def updates(task: Task) -> dict[sp.Expr, Update] | None:
     if has_symbolic_length(task.model):
         return None
     model = spelled_out(task.model)
@@ -41,7 +41,7 @@ def updates(task: Task) -> dict[Any, Update] | None:
     return {one: Update(*(sp.Add(*(w * found[one][n] for found, w in known)) for n in (0, 1))) for one in parameters}
 
 
-def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) -> dict[Any, Update] | None:
+def _updates(operator: Operator, model: Density, parameters: tuple[sp.Expr, ...]) -> dict[sp.Expr, Update] | None:
     if (kernel := kernel_of(operator, model)) is None:
         return None
     name = "p" + "'" * sum(str(call.func).rstrip("'") == "p" for call in model.expr.atoms(sp.Function))
@@ -50,7 +50,7 @@ def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) ->
     transition = kernel.expr if inside is sp.true else sp.Piecewise((kernel.expr, inside), (0, True))
     after = _as_model(stepped, model)
 
-    def update(parameter: Any) -> Update:
+    def update(parameter: sp.Expr) -> Update:
         mean = integrate(
             transition * score(after, parameter), outputs, model.supports, model.where & kernel.where, False
         )
@@ -60,7 +60,7 @@ def _updates(operator: Operator, model: Density, parameters: tuple[Any, ...]) ->
     return {parameter: update(parameter) for parameter in parameters}
 
 
-def _as_model(stepped: Density, model: Density) -> Any:
+def _as_model(stepped: Density, model: Density) -> sp.Expr:
     """The image's formula, which is the model's own if the kernel leaves the model as it is."""
     if list(stepped.supports.values()) != list(model.supports.values()):
         return stepped.expr

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mpmath
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.integrate import integral
 from ..analysis.probing import value_sets
@@ -32,13 +33,13 @@ _DIGITS, _SETTINGS = 10, 3
 
 
 class Trial(NamedTuple):
-    values: dict[Any, Any]
+    values: dict[sp.Expr, sp.Expr]
     data: Density
-    contraction: Any
-    mean_loss: Any
+    contraction: mpmath.mpf
+    mean_loss: mpmath.mpf
 
 
-def validate(task: Task, loss: Any, where: Any) -> Verdict:
+def validate(task: Task, loss: sp.Expr, where: Boolean) -> Verdict:
     problems: list[str] = []
     found = list(islice(_trials(task, loss, where, problems), _SETTINGS))
     if len(found) < 2:
@@ -63,7 +64,7 @@ def validate(task: Task, loss: Any, where: Any) -> Verdict:
     )
 
 
-def _trials(task: Task, general_loss: Any, where: Any, problems: list[str]) -> Iterator[Trial]:
+def _trials(task: Task, general_loss: sp.Expr, where: Boolean, problems: list[str]) -> Iterator[Trial]:
     operator, abstract = at_small_length(task.operator, task.model)
     length = lengths(task.model)
     general_loss = unrolled(general_loss.subs(length))
@@ -102,7 +103,7 @@ def _outsider(model: Density) -> Density:
     return normalised(trials.from_formula(sp.Mul(*factors), model.supports, normalized=False))
 
 
-def _mean(data: Density, loss: Any) -> Any:
+def _mean(data: Density, loss: sp.Expr) -> sp.Expr:
     if (table := own_table(data)) is None:
         return integral(data.expr * loss, data.supports)
     return sp.Add(*(m * value_at(loss, dict(zip(data.variables, state, strict=True))) for state, m in table.items()))

@@ -1,21 +1,21 @@
 """From a stable expression to a graph of array operations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...derivation.model import extremes
 from ...errors import InputError
 from ...limits import DRAWS, MAX_HELD_NODES
 from ...symbols import Replaced
-from ...terms import Between, Deriv, Int, Steps, free
+from ...terms import Between, Binder, Deriv, Int, Steps, free
 from ..lowered.nodes import Call, Coordinate, Element, Energy, Node, Part, Pick, StandardNormal, Total, Where, call
 from ..runtime.long_sums import SHORT_SUM
-from .graph import ATOM, PRODUCT, SUM, Code, Graph
+from .graph import ATOM, PRODUCT, SUM, FunctionBody, Graph, Value
 
 _RENAMED = {
     **{name: f"xp.{name}" for name in ("sin", "cos", "tan", "tanh", "floor")},
@@ -36,47 +36,47 @@ class Emitter:
     multiply their infinite derivatives by 0."""
 
     graph: Graph
-    bound: dict[Any, Code]
-    vectors: frozenset[Any]
+    bound: dict[sp.Symbol, Value]
+    vectors: frozenset[sp.Symbol]
     autograd: bool
     refinement: int = 1
-    masks: tuple[Code, ...] = ()  # the conditions of the enclosing branches
-    sizes: dict[Any, str] = field(default_factory=dict)  # Python code for the symbols that set shapes
-    ranges: dict[Any, Steps] = field(default_factory=dict)  # of the enclosing sums
-    discrete: frozenset[Any] = frozenset()  # the variables of the data with separate states
-    fractional: frozenset[Any] = frozenset()  # those of them with states that no float equals
-    probed: frozenset[Any] = frozenset()  # the variables of enclosing totals that are taken at far points
+    masks: tuple[Value, ...] = ()  # the conditions of the enclosing branches
+    sizes: dict[sp.Symbol, str] = field(default_factory=dict)  # Python code for the symbols that set shapes
+    ranges: dict[sp.Symbol, Steps] = field(default_factory=dict)  # of the enclosing sums
+    discrete: frozenset[sp.Symbol] = frozenset()  # the variables of the data with separate states
+    fractional: frozenset[sp.Symbol] = frozenset()  # those of them with states that no float equals
+    probed: frozenset[sp.Symbol] = frozenset()  # the variables of enclosing totals that are taken at far points
     integrals: int = 0  # how many enclose this point
     widths: list[int] = field(default_factory=list)  # estimates of how many nodes are needed for one row
-    _done: dict[Any, Code] = field(default_factory=dict)
+    _done: dict[tuple[Hashable, ...], Value] = field(default_factory=dict)
 
     @property
-    def mask(self) -> Code | None:
+    def mask(self) -> Value | None:
         return reduce(lambda a, b: self.graph.value("({} & {})", a, b), self.masks) if self.masks else None
 
-    def __call__(self, expr: Any) -> Code:
+    def __call__(self, expr: sp.Expr) -> Value:
         key = expr, self.masks, *(self.bound[symbol] for symbol in free(expr))
         if key not in self._done:
             self._done[key] = self._emit(expr)
         return self._done[key]
 
-    def array(self, expr: Any) -> Code:
+    def array(self, expr: sp.Expr) -> Value:
         """The value as an array, even if it is a plain number."""
         value = self(expr)
         return self.graph.value("array({}, data)", value) if value.is_literal else value
 
-    def _guarded(self, expr: Any) -> Code:
+    def _guarded(self, expr: sp.Expr) -> Value:
         if self.mask is None or not self.autograd or not free(expr):
             return self.array(expr)
         return self.graph.value("xp.where({}, {}, 0.5)", self.mask, self.array(expr))
 
-    def _apply(self, function: str, *operands: Code) -> Code:
+    def _apply(self, function: str, *operands: Value) -> Value:
         return self.graph.value(f"{function}({', '.join(['{}'] * len(operands))})", *operands)
 
-    def _infix(self, left: Code, sign: str, right: Code, binds: int) -> Code:
+    def _infix(self, left: Value, sign: str, right: Value, binds: int) -> Value:
         return self.graph.value(f"{{}} {sign} {{}}", left, right, binds=binds, needs=(binds, binds + 1))
 
-    def _emit(self, expr: Any) -> Code:
+    def _emit(self, expr: sp.Expr) -> Value:
         if expr in self.bound:
             return self.bound[expr]
         if isinstance(expr, sp.logic.boolalg.Boolean):
@@ -122,7 +122,7 @@ class Emitter:
                 return self._derivative(expr)
         raise InputError(f"the loss holds {type(expr).__name__}, which cannot be exported")
 
-    def _number(self, number: Any) -> Code:
+    def _number(self, number: sp.Expr) -> Value:
         value = float(number) if number.is_extended_real else math.inf if number is sp.zoo else math.nan
         code = (
             repr(value) if math.isfinite(value) else repr(value).replace("inf", "math.inf").replace("nan", "math.nan")
@@ -135,7 +135,7 @@ class Emitter:
             return False
         return bool(free(expr) & self.fractional) or not all(map(is_float, expr.atoms(sp.Rational, sp.NumberSymbol)))
 
-    def _condition(self, condition: Any) -> Code:
+    def _condition(self, condition: Boolean) -> Value:
         if isinstance(condition, sp.Rel):
             left, right = condition.args
             if self._may_tie(condition):
@@ -154,7 +154,7 @@ class Emitter:
             return self.graph.value(f"(array(0.0, data) {'==' if condition else '!='} 0)")
         raise InputError(f"the loss holds the condition {condition}, which cannot be exported")
 
-    def _sum(self, summands: Sequence[sp.Expr]) -> Code:
+    def _sum(self, summands: Sequence[sp.Expr]) -> Value:
         # Outer terms come first, so that those without data are combined as scalars.
         terms = [(bool(term.as_coeff_Mul()[0] < 0), term) for term in summands]
         signed = [(minus, self(-term if minus else term)) for minus, term in terms]
@@ -166,10 +166,10 @@ class Emitter:
                 result = self._infix(result, "-" if subtract != minus else "+", value, SUM)
         return self._negated(result) if minus else result
 
-    def _negated(self, value: Code) -> Code:
+    def _negated(self, value: Value) -> Value:
         return self.graph.value("-{}", value, binds=PRODUCT, needs=(ATOM,))
 
-    def _product(self, expr: Any) -> Code:
+    def _product(self, expr: sp.Expr) -> Value:
         number = sp.Mul(*(part for part in sp.Mul.make_args(expr) if part.is_number))
         factors = [("*", self(number))] if number != 1 else []
         for part in sp.Mul.make_args(expr):
@@ -181,7 +181,7 @@ class Emitter:
         result = factors.pop(0)[1] if factors[0][0] == "*" else self(sp.S.One)
         return reduce(lambda left, pair: self._infix(left, *pair, PRODUCT), factors, result)  # type: ignore[call-arg]
 
-    def _power(self, base: Any, power: Any) -> Code:
+    def _power(self, base: sp.Expr, power: sp.Expr) -> Value:
         if power.is_Integer:  # repeated squaring is much quicker than pow
             half = self(base) if power < 4 else self._power(base, power // 2)
             square = self._infix(half, "*", half, PRODUCT)
@@ -190,7 +190,7 @@ class Emitter:
             return self._apply("xp.sqrt", self._guarded(base))
         return self.graph.value("{} ** {}", self._guarded(base), self(power), binds=PRODUCT, needs=(ATOM, ATOM))
 
-    def _call(self, name: str, *arguments: Any) -> Code:
+    def _call(self, name: str, *arguments: sp.Expr) -> Value:
         if name in ("xp.maximum", "xp.minimum"):
             return reduce(lambda a, b: self._apply(name, a, b), map(self.array, arguments))
         if name == "polygamma" and arguments[0].is_Integer:
@@ -199,7 +199,7 @@ class Emitter:
             raise InputError(f"the loss holds the function {name}, which cannot be exported: write it with others")
         return self._apply(name, *map(self.array if name in _TOTAL else self._guarded, arguments))
 
-    def _where(self, condition: Any, value: Any, otherwise: Any) -> Code:
+    def _where(self, condition: Boolean, value: sp.Expr, otherwise: sp.Expr) -> Value:
         test = self(condition)
         branches = []
         for holds, branch in ((test, value), (self.graph.value("(~{})", test), otherwise)):
@@ -207,7 +207,7 @@ class Emitter:
             branches.append(inside(branch) if free(value) or branches else inside.array(branch))
         return self._apply("xp.where", test, *branches)
 
-    def _energy(self, function: Any, *arguments: Any) -> Code:
+    def _energy(self, function: sp.Symbol, *arguments: sp.Expr) -> Value:
         vectors = [isinstance(argument, Replaced) or argument in self.vectors for argument in arguments]
         values = []
         for argument, vector in zip(arguments, vectors, strict=True):
@@ -220,13 +220,13 @@ class Emitter:
         template = f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(values)})"
         return self.graph.value(template, self(function), *values)
 
-    def _enter(self, binder: Any, new_axes: int) -> tuple["Emitter", Any, Code]:
+    def _enter(self, binder: Binder, new_axes: int) -> tuple["Emitter", FunctionBody, Value]:
         outer = self.graph.deepest(self.bound[symbol] for symbol in free(binder))
         masks = tuple(mask for mask in self.masks if mask.scope.depth <= outer.depth)
         argument = self.graph.argument(binder.var.name, outer, new_axes)
         return replace(self, bound={**self.bound, binder.var: argument}, masks=masks), outer, argument
 
-    def _derivative(self, term: Deriv) -> Code:
+    def _derivative(self, term: Deriv) -> Value:
         order = 1
         while order < 3 and isinstance(inner := term.body, Deriv) and inner.point == term.var:
             if term.var in free(inner.body) - {inner.var}:
@@ -242,7 +242,7 @@ class Emitter:
         wanted = inside.mask or self.graph.literal("True")
         return self._apply("derivative", body, self.array(term.point), self.graph.literal(str(order)), wanted, *shapes)
 
-    def size(self, expr: sp.Expr) -> Code:
+    def size(self, expr: sp.Expr) -> Value:
         """A Python integer, which traced code needs for a shape."""
         code = sp.pycode(expr.xreplace({symbol: sp.Symbol(code) for symbol, code in self.sizes.items()}))
         return self.graph.literal(code if expr.is_Integer or expr.is_Symbol else f"int({code})")
@@ -277,7 +277,7 @@ class Emitter:
         count = self._most_terms(hull := Steps(*lows, *highs))
         return (weights, values, hull) if count is not None and (free(most) or (count - 4 * most).is_negative) else None
 
-    def _contraction(self, total: Int, weights: sp.Expr, values: sp.Expr, hull: Steps) -> Code:
+    def _contraction(self, total: Int, weights: sp.Expr, values: sp.Expr, hull: Steps) -> Value:
         bodies, widths = [], [1]
         for name, factor in ("weights", weights), ("values", values):
             inside, outer, argument = self._enter(total, 1)
@@ -295,7 +295,7 @@ class Emitter:
         # An empty sum is 0, even if the factor that was taken out of it is infinite.
         return self.graph.value("xp.where({} <= {}, {}, 0.0)", *map(self.array, total.space.args), result)
 
-    def _total(self, total: Any) -> Code:
+    def _total(self, total: Int | Total) -> Value:
         inside, outer, argument = self._enter(total, 1)
         space, rows = total.space, int(outer.depth > 0)
         resolution = _RESOLUTIONS.get(self.integrals + _nesting(total) + rows, 48) * self.refinement
@@ -324,7 +324,9 @@ class Emitter:
         self.widths.append(width if rows else 1)
         return result
 
-    def _over_a_range(self, total: Any, body: Code, axes: int, resolution: int, effort: int) -> tuple[int, Code]:
+    def _over_a_range(
+        self, total: Int | Total, body: Value, axes: int, resolution: int, effort: int
+    ) -> tuple[int, Value]:
         """About how many nodes it takes, and the total."""
         space, none = total.space, self.graph.literal("None")
         start = [body, *(none if end.is_infinite else self.array(end) for end in space.args)]
@@ -369,6 +371,6 @@ def _untied_step(name: str, value: sp.Expr, modulus: sp.Expr = sp.S.One) -> sp.E
     return call("untied", value - modulus * whole, _size(value)) if name == "Mod" else whole
 
 
-def _nesting(expr: Any) -> int:
+def _nesting(expr: sp.Expr) -> int:
     below = max(map(_nesting, expr.args), default=0) if expr.has(Between) else 0
     return below + (isinstance(expr, Total) and isinstance(expr.space, Between))

@@ -2,8 +2,8 @@
 
 import keyword
 import re
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 SUM, PRODUCT, ATOM = range(3)  # how tightly code binds
 _INLINE_WIDTH = 70
@@ -15,16 +15,16 @@ class FunctionBody:
 
     depth: int
     axes: int
-    values: list["Code"] = field(default_factory=list)
+    values: list["Value"] = field(default_factory=list)
 
 
 @dataclass(eq=False)
-class Code:
+class Value:
     """``template`` with its operands filled in, or else a function of ``operands[0]`` that returns the others."""
 
     scope: FunctionBody
     template: str
-    operands: tuple["Code", ...] = ()
+    operands: tuple["Value", ...] = ()
     binds: int = ATOM
     needs: tuple[int, ...] = ()  # how tightly each operand must bind
     name: str | None = None
@@ -36,7 +36,7 @@ class Graph:
     def __init__(self, reserved: set[str], axes: int) -> None:
         self.root = FunctionBody(0, axes)
         self.constants: dict[str, str] = {}  # the code of each, with its name
-        self._shared: dict[Any, Code] = {}
+        self._shared: dict[Hashable, Value] = {}
         self._taken = set(reserved)
 
     def name(self, wish: str) -> str:
@@ -49,52 +49,52 @@ class Graph:
         self._taken.add(name)
         return name
 
-    def literal(self, code: str) -> Code:
+    def literal(self, code: str) -> Value:
         key = "literal", code
         binds = PRODUCT if code.startswith("-") else ATOM
-        return self._shared.setdefault(key, Code(self.root, "", binds=binds, name=code, is_literal=True))
+        return self._shared.setdefault(key, Value(self.root, "", binds=binds, name=code, is_literal=True))
 
-    def constant(self, wish: str, code: str) -> Code:
+    def constant(self, wish: str, code: str) -> Value:
         """Computed once, when the module is loaded, where no compiler has to trace it."""
         if code not in self.constants:
             self.constants[code] = self.name(wish)
         return self.literal(self.constants[code])
 
-    def value(self, template: str, *operands: Code, binds: int = ATOM, needs: tuple[int, ...] = ()) -> Code:
+    def value(self, template: str, *operands: Value, binds: int = ATOM, needs: tuple[int, ...] = ()) -> Value:
         key = template, operands
         if key not in self._shared:
             scope = self.deepest(operands)
-            self._shared[key] = Code(scope, template, operands, binds, needs or (SUM,) * len(operands))
+            self._shared[key] = Value(scope, template, operands, binds, needs or (SUM,) * len(operands))
             scope.values.append(self._shared[key])
         return self._shared[key]
 
-    def named(self, wish: str, value: Code) -> Code:
+    def named(self, wish: str, value: Value) -> Value:
         value.name = value.name or self.name(wish)
         return value
 
-    def deepest(self, values: Any) -> FunctionBody:
+    def deepest(self, values: Iterable[Value]) -> FunctionBody:
         return max((value.scope for value in values), key=lambda scope: scope.depth, default=self.root)
 
-    def argument(self, wish: str, outer: FunctionBody, new_axes: int) -> Code:
+    def argument(self, wish: str, outer: FunctionBody, new_axes: int) -> Value:
         """The argument of a new function inside ``outer``."""
-        return Code(FunctionBody(outer.depth + 1, outer.axes + new_axes), "", name=self.name(wish))
+        return Value(FunctionBody(outer.depth + 1, outer.axes + new_axes), "", name=self.name(wish))
 
-    def function(self, wish: str, outer: FunctionBody, argument: Code, *results: Code, bare: bool = False) -> Code:
+    def function(self, wish: str, outer: FunctionBody, argument: Value, *results: Value, bare: bool = False) -> Value:
         template = "{}" if bare else "(" + "{}, " * (len(results) - 1) + ("{})" if len(results) > 1 else "{},)")
-        outer.values.append(Code(outer, template, (argument, *results), name=self.name(wish), body=argument.scope))
+        outer.values.append(Value(outer, template, (argument, *results), name=self.name(wish), body=argument.scope))
         return outer.values[-1]
 
-    def lines(self, result: Code) -> list[str]:
-        users: dict[Code, list[FunctionBody]] = {result: [self.root]}
+    def lines(self, result: Value) -> list[str]:
+        users: dict[Value, list[FunctionBody]] = {result: [self.root]}
         waiting = [result]
         while waiting:
             value = waiting.pop()
             for operand in value.operands:
                 waiting += [] if operand in users else [operand]
                 users.setdefault(operand, []).append(value.body or value.scope)
-        code: dict[Code, tuple[str, int]] = {}
+        code: dict[Value, tuple[str, int]] = {}
 
-        def text(value: Code, need: int = SUM) -> str:
+        def text(value: Value, need: int = SUM) -> str:
             written, binds = code.get(value) or (value.name or "", value.binds)
             return written if binds >= need else f"({written})"
 

@@ -26,7 +26,7 @@ from ..lowered.nodes import Position
 from ..lowered.signs import QuickSigns
 from ..lowered.stable import Stable
 from .emitter import Emitter, is_float
-from .graph import Code, Graph
+from .graph import Graph, Value
 
 Axes = Sequence[tuple[Position, ...]]  # the free indices of each expression
 BACKENDS = "numpy", "torch", "jax"
@@ -47,7 +47,7 @@ def write(
     stable = _stabiliser(lowering, ranges)
     results = [stable.value(result) for result in results]
     graph = Graph(_LOCALS | set(_helpers(backend)) | set(dir(builtins)), 1 + max(map(len, axes or [()])))
-    bound: dict[Any, Code] = {}
+    bound: dict[sp.Symbol, Value] = {}
     if (dimension := model.row.dimension) is not None:
         bound[lowering(dimension)] = graph.named(dimension.name, graph.value("array(length, data)"))
     vectors = frozenset(x for x, support in variables.items() if support.shape)
@@ -120,10 +120,10 @@ def _stabiliser(lowering: Lowering, ranges: dict[sp.Symbol, Steps]) -> Stable:
     return Stable(signs, frozenset(mine.values()) - sizes, sizes.union(ranges))
 
 
-def _bind_columns(lowering: Lowering, emitter: Emitter, columns: Code) -> None:
+def _bind_columns(lowering: Lowering, emitter: Emitter, columns: Value) -> None:
     graph, start = emitter.graph, sp.S.Zero
 
-    def position(count: Any) -> str:
+    def position(count: sp.Expr) -> str:
         return str(count.xreplace(dict.fromkeys(count.free_symbols, sp.Symbol("length"))))
 
     for variable, support in lowering.model.supports.items():
@@ -139,7 +139,7 @@ def _bind_columns(lowering: Lowering, emitter: Emitter, columns: Code) -> None:
         start = end
 
 
-def _bind_parameters(lowering: Lowering, emitter: Emitter, used: set[Any]) -> list[str]:
+def _bind_parameters(lowering: Lowering, emitter: Emitter, used: set[sp.Symbol]) -> list[str]:
     """Reads each symbol that is used from the keywords, and returns their names."""
     graph, model = emitter.graph, lowering.model
     arrays = [one for one, quantity in model.quantities.items() if quantity.shape and lowering.symbol(one) in used]
@@ -184,7 +184,7 @@ def _preamble(lowering: Lowering, needed: list[str], body: list[str]) -> list[st
 def _helpers(backend: str) -> dict[str, tuple[str, frozenset[str]]]:
     """For each name of the runtime: the statement that defines it, and the names that this uses."""
     found = {}
-    for module in ("primitives", *_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
+    for module in ("aliases", "primitives", *_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
         text = (files(runtime) / f"{module}.py").read_text(encoding="utf-8")
         for statement in ast.parse(text).body:
             if isinstance(statement, ast.Import | ast.ImportFrom) and not getattr(statement, "level", 0):
@@ -224,7 +224,7 @@ def load(code: str) -> Callable[..., Any]:
     """The function that a module of ours defines. Users' names occur in it only as string literals."""
     filename = f"<loss {sha256(code.encode()).hexdigest()[:8]}>"
     linecache.cache[filename] = len(code), None, code.splitlines(keepends=True), filename  # for tracebacks
-    namespace: dict[str, Any] = {}  # with a __name__, torch.compile would try to import it
+    namespace: dict[str, sp.Symbol] = {}  # with a __name__, torch.compile would try to import it
     exec(compile(code, filename, "exec"), namespace)
     namespace["InputError"] = InputError
     weakref.finalize(namespace["loss"], linecache.cache.pop, filename, None)

@@ -122,21 +122,3 @@ def _partial(expr: sp.Expr, k: int) -> sp.Expr:
         case sp.besseli() if expr.args[0] == 1:
             return sp.Piecewise((sp.besseli(0, argument) - expr / argument, sp.Ne(argument, 0)), (sp.S.Half, True))
     return expr.fdiff(k + 1)
-
-
-def degree(expr: sp.Expr, symbols: frozenset[sp.Symbol]) -> float:
-    """A bound on the total degree in the symbols; infinite unless the expression is a polynomial in them."""
-    if not free(expr) & symbols:
-        return 0
-    if expr in symbols or (isinstance(expr, Element) and not any(free(k) & symbols for k in expr.args[1:])):
-        return 1
-    if expr.is_Add or expr.is_Mul:
-        degrees = [degree(part, symbols) for part in expr.args]
-        return max(degrees) if expr.is_Add else sum(degrees)
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, symbols)
-    if isinstance(expr, Int) and not free(expr.space) & symbols:
-        return degree(expr.body, symbols)
-    if isinstance(expr, sp.Piecewise) and not any(free(condition) & symbols for _, condition in expr.args):
-        return max(degree(piece, symbols) for piece, _ in expr.args)
-    return float("inf")

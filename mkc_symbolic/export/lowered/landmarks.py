@@ -1,4 +1,4 @@
-"""What the formula of a held sum or integral tells of its shape: kinks, narrow peaks and periods."""
+"""What the formula of a held sum or integral tells of its shape: degree, kinks, narrow peaks and periods."""
 
 import itertools
 import math
@@ -35,6 +35,23 @@ def coefficients(expr: sp.Expr, var: sp.Symbol) -> list[sp.Expr] | None:
     while len(result) > 1 and result[-1] == 0:
         result.pop()
     return result
+
+
+def degree(expr: sp.Expr, symbols: frozenset[sp.Symbol], of_others: float = math.inf) -> float:
+    """A bound on the total degree in the symbols. ``of_others`` is that of a part that is no polynomial in them."""
+    if not free(expr) & symbols:
+        return 0
+    if expr in symbols or (isinstance(expr, Element) and not any(free(k) & symbols for k in expr.args[1:])):
+        return 1
+    if expr.is_Add or expr.is_Mul:
+        return (max if expr.is_Add else sum)(degree(part, symbols, of_others) for part in expr.args)
+    if expr.is_Pow and expr.exp.is_Integer:
+        return abs(int(expr.exp)) * degree(expr.base, symbols, of_others) + (of_others if expr.exp < 0 else 0)
+    if isinstance(expr, Int) and not free(expr.space) & symbols:
+        return degree(expr.body, symbols, of_others)
+    if isinstance(expr, sp.Piecewise) and not any(free(condition) & symbols for _, condition in expr.args):
+        return max(degree(piece, symbols, of_others) for piece, _ in expr.args)
+    return of_others
 
 
 def _parts(expr: sp.Basic, var: sp.Symbol) -> list[sp.Basic]:

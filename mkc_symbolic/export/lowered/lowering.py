@@ -1,7 +1,6 @@
 """A user's loss, rewritten with a small set of nodes over plain real symbols."""
 
 import itertools
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -11,7 +10,22 @@ from ...derivation.model import Role
 from ...errors import InputError
 from ...limits import MAX_QUADRATURE_DIMENSIONS
 from ...symbols import Replaced
-from ...terms import Axis, Between, BothSides, Coord, Delta, Deriv, Int, Named, Points, Ray, Steps, free, from_sympy
+from ...terms import (
+    Axis,
+    Between,
+    BothSides,
+    Coord,
+    Delta,
+    Deriv,
+    Int,
+    MeasureSpace,
+    Named,
+    Points,
+    Ray,
+    Steps,
+    free,
+    from_sympy,
+)
 from .draws import as_draws
 from .landmarks import switches
 from .nodes import Coordinate, Element, Energy, Pick, bound_variable, choice
@@ -30,7 +44,7 @@ class Lowering:
         self._moving = frozenset(self.symbol(p) for p in self.model.having(Role.PARAMETER) if not p.is_integer)
         self._mender = Mender(self._moving, measured, self._traits)
 
-    def symbol(self, thing: Any) -> Any:
+    def symbol(self, thing: sp.Basic) -> sp.Symbol:
         if thing not in self.symbols:
             self.symbols[thing] = sp.Dummy(name_of(thing), real=True)
         return self.symbols[thing]
@@ -39,21 +53,21 @@ class Lowering:
         """The user's symbol, which carries the assumptions."""
         return next((t for t, mine in self.symbols.items() if mine == symbol and isinstance(t, sp.Symbol)), symbol)
 
-    def __call__(self, expr: Any) -> Any:
+    def __call__(self, expr: sp.Expr) -> sp.Expr:
         return self._mender(self._plain(expr))
 
-    def _plain(self, expr: Any) -> Any:
+    def _plain(self, expr: sp.Expr) -> sp.Expr:
         if expr not in self._done:
             self._done[expr] = self._lower(expr)
         return self._done[expr]
 
-    def _inside(self, body: Any, var: Any) -> tuple[Any, Any]:
+    def _inside(self, body: sp.Expr, var: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         """The lowered body of a binder, and its new variable."""
         mine = bound_variable(var.name)
         self._done[mine] = mine
         return self._plain(body.xreplace({var: mine})), mine
 
-    def _lower(self, expr: Any) -> Any:
+    def _lower(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, sp.Symbol | sp.IndexedBase):
             return self.symbol(expr)
         if isinstance(expr, sp.Indexed):
@@ -97,7 +111,7 @@ class Lowering:
         kind = Coordinate if role is Role.OBSERVED else Element
         return kind(self.symbol(entry.base), *indices)
 
-    def _series(self, expr: Any) -> Any:
+    def _series(self, expr: sp.Expr) -> sp.Expr:
         *inner, (var, lo, hi) = expr.limits
         body, var = self._inside(expr.func(expr.function, *inner) if inner else expr.function, var)
         space = Steps(self._plain(lo), self._plain(hi))
@@ -106,7 +120,7 @@ class Lowering:
         negatives = held(sp.Piecewise((1, body < 0), (0, True)), var, space)
         return sp.exp(held(sp.log(abs(body)), var, space)) * (1 - 2 * sp.Mod(negatives, 2, evaluate=False))
 
-    def _total(self, total: Int) -> Any:
+    def _total(self, total: Int) -> sp.Expr:
         if not isinstance(total.space, Between | Steps | Points):
             raise InputError(f"the loss holds an integral over {total.space}: give the dimension a value")
         if (drawn := self._drawn(total)) is not None:
@@ -124,7 +138,7 @@ class Lowering:
             return None  # no draw sees the slope of a jump that moves with a parameter
         return as_draws(Expect(body, spaces, self._plain(mean.density)))
 
-    def _derivative(self, expr: Any) -> Any:
+    def _derivative(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, sp.Subs):
             return self._plain(expr.expr).xreplace(
                 dict(zip(map(self._plain, expr.variables), map(self._plain, expr.point), strict=True))
@@ -141,11 +155,11 @@ class Lowering:
         return result
 
 
-def name_of(thing: Any) -> str:
+def name_of(thing: sp.Basic) -> str:
     return str(thing) if isinstance(thing, sp.Indexed) else thing.name
 
 
-def derivative(body: Any, at: Any) -> Any:
+def derivative(body: sp.Expr, at: sp.Expr) -> sp.Expr:
     """A derivative that is left to autograd, in a symbol or in one coordinate of a vector."""
     t = bound_variable("t")
     if not isinstance(at, Coordinate):
@@ -158,7 +172,7 @@ def derivative(body: Any, at: Any) -> Any:
     return Deriv(body.xreplace({vector: Replaced(vector, index, t)}), t, BothSides, at)
 
 
-def held(body: Any, var: Any, space: Any) -> Any:
+def held(body: sp.Expr, var: sp.Symbol, space: MeasureSpace) -> sp.Expr:
     """A sum over steps from a finite start, or an integral whose integrand has no kink that we can see."""
     if isinstance(space, Points):
         return Int(body.xreplace({var: Pick(var, *space.args)}), var, Steps(0, len(space.args) - 1))
@@ -171,7 +185,7 @@ def held(body: Any, var: Any, space: Any) -> Any:
     return Int(body, var, space)
 
 
-def _between_kinks(body: Any, var: Any, lo: Any, hi: Any) -> Any:
+def _between_kinks(body: sp.Expr, var: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
     found = {part: zeros for part, zeros in switches(body, var) if zeros is not None}
     ends = [lo, hi]
     for kink in sorted({zero for zeros in found.values() for zero in zeros}, key=sp.default_sort_key):
@@ -201,7 +215,7 @@ def _inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
     return lo + 1 + lo**2 if hi.is_infinite else (lo + hi) / 2
 
 
-def elementary(function: Any, *args: Any) -> Any:
+def elementary(function: type, *args: sp.Expr) -> sp.Expr:
     """The function in terms of those that every backend has. Rare ones become sums or integrals."""
     gamma, j = sp.gamma, bound_variable()
     match function, *args:

@@ -1,7 +1,5 @@
 """The nodes of a loss on its way to code. sympy leaves them alone, so a stable form stays stable."""
 
-from typing import Any
-
 import sympy as sp
 
 from ...terms import Binder, MeasureSpace, Steps
@@ -15,7 +13,7 @@ class Node(sp.Expr):
     is_commutative = True
     is_number = False
 
-    def __new__(cls, *arguments: Any) -> Any:
+    def __new__(cls, *arguments: sp.Basic | int) -> sp.Basic:
         return sp.Expr.__new__(cls, *(sp.sympify(argument, strict=True) for argument in arguments))
 
     def _eval_evalf(self, precision: int) -> None:
@@ -88,7 +86,7 @@ class Call(Node):
         return self.args[0].name
 
 
-def call(name: str, *arguments: Any) -> Call:
+def call(name: str, *arguments: sp.Basic | int) -> Call:
     return Call(sp.core.symbol.Str(name), *arguments)
 
 
@@ -99,11 +97,11 @@ class Total(Binder, Node):
     variable: they are the points where the formula has a kink or may have a narrow peak.
     """
 
-    def __new__(cls, body: Any, var: sp.Symbol, space: MeasureSpace) -> Any:
+    def __new__(cls, body: sp.Basic, var: sp.Symbol, space: MeasureSpace) -> sp.Basic:
         return cls._bind(body, var, space)
 
     @property
-    def space(self) -> Any:
+    def space(self) -> MeasureSpace:
         return self.args[2]
 
 

@@ -16,6 +16,7 @@ import sympy as sp
 from sympy.solvers.solveset import invert_real
 
 from ...terms import Binder, Int, Steps, free
+from .landmarks import degree
 from .nodes import Node, Pick, branches, choice
 from .spot_checks import agree, put, sampled, vanishes
 
@@ -80,7 +81,7 @@ class Mender:
             return None
         if not expr.has(*_SMOOTH) or expr.has(Node, Binder, sp.Piecewise):
             return None
-        masks = _Masks(self.traits)
+        masks = _StandIns(self.traits)
         gap = Singularity(*[masks.hide(*free(expr))] * 2)
         try:
             return self._regular(expr, [gap], masks) if _order(masks.hide(expr), gap) > 1 else None
@@ -107,7 +108,7 @@ class Mender:
 
     def _without_branches(self, expr: sp.Piecewise, points: set[sp.Rel]) -> sp.Basic:
         generic = expr.xreplace({point: sp.false if isinstance(point, sp.Eq) else sp.true for point in points})
-        masks = _Masks(self.traits)
+        masks = _StandIns(self.traits)
         try:
             gaps = [gap for point in sp.ordered(points) for gap in self._gaps(point.lhs - point.rhs, masks)]
             gaps = _distinct(gaps)
@@ -127,7 +128,7 @@ class Mender:
         poles = {pole for pole in poles if free(pole) and free(pole) <= self.parameters}
         if not poles or not expr.has(*_SMOOTH, sp.Pow):
             return None
-        masks, gaps, singular = _Masks(self.traits), [], set()
+        masks, gaps, singular = _StandIns(self.traits), [], set()
         terms = {term: masks.hide(term) for term in sp.Add.make_args(expr) if not term.has(sp.Piecewise)}
         for pole in sp.ordered(poles):
             try:
@@ -146,7 +147,7 @@ class Mender:
             return None
         return None if mended is None else mended + self(expr - sp.Add(*singular))
 
-    def _gaps(self, difference: sp.Expr, masks: "_Masks") -> list[Singularity]:
+    def _gaps(self, difference: sp.Expr, masks: "_StandIns") -> list[Singularity]:
         """One for each factor that can vanish."""
         gaps = []
         for factor in sp.Mul.make_args(sp.factor(sp.numer(sp.together(masks.hide(difference))))):
@@ -163,7 +164,7 @@ class Mender:
                 gaps += [Singularity(symbols[0] - root, symbols[0]) for root in roots]
         return gaps
 
-    def _regular(self, expr: sp.Expr, gaps: list[Singularity], masks: "_Masks") -> sp.Expr:
+    def _regular(self, expr: sp.Expr, gaps: list[Singularity], masks: "_StandIns") -> sp.Expr:
         varying = frozenset().union(*(free(masks.show(gap.var)) for gap in gaps))
         for part in sp.preorder_traversal(expr):
             if branches(part) and free(part) & varying and free(part) <= free(expr):
@@ -176,7 +177,7 @@ class Mender:
                 raise _Irregular
         return masks.show(_Factoring(gaps).regular(hidden), self)
 
-    def _branch_by_branch(self, expr: sp.Expr, part: sp.Expr, gaps: list[Singularity], masks: "_Masks") -> sp.Expr:
+    def _branch_by_branch(self, expr: sp.Expr, part: sp.Expr, gaps: list[Singularity], masks: "_StandIns") -> sp.Expr:
         pieces = []
         for piece, condition in branches(part):
             pieces.append((self._regular(expr.xreplace({part: piece}), gaps, masks), condition))
@@ -185,7 +186,7 @@ class Mender:
         return reduce(lambda rest, pair: choice(pair[1], pair[0], rest), reversed(pieces), sp.nan)
 
 
-class _Masks:
+class _StandIns:
     """Stands plain symbols, with what is known of them, for ours and for whatever calculus cannot look into."""
 
     def __init__(self, traits: Callable[[sp.Basic], sp.Basic]) -> None:
@@ -297,7 +298,7 @@ def _quotient(
     (gap, order, near), *others = zeros
     size, share = sp.Dummy(real=True), sp.Dummy(real=True)
     moved = gap.at(expr, size)
-    if gap.size.is_Add and len(gap.size.free_symbols) == 1 and 2 <= _outer_degree(expr, gap.var) < MAX_ORDER:
+    if gap.size.is_Add and len(gap.size.free_symbols) == 1 and 2 <= degree(expr, free(gap.var), 0) < MAX_ORDER:
         # A polynomial that was multiplied out about 0 cancels near the gap, unless it is multiplied out about that.
         moved = sp.expand(moved, power_exp=False, power_base=False, log=False)
         expr = moved.xreplace({size: gap.size})
@@ -309,16 +310,6 @@ def _quotient(
         return outside
     slope = moved.diff(size, order).xreplace({size: share * gap.size})
     return choice(near, _quotient(slope, others, {**shares, share: order}, far), outside)
-
-
-def _outer_degree(expr: sp.Expr, var: sp.Symbol) -> int:
-    """As a polynomial whose coefficients are the functions in it."""
-    if expr.is_Add or expr.is_Mul:
-        degrees = [_outer_degree(part, var) for part in expr.args]
-        return max(degrees) if expr.is_Add else sum(degrees)
-    if expr.is_Pow and expr.exp.is_Integer:
-        return _outer_degree(expr.base, var) * abs(int(expr.exp))
-    return int(expr == var)
 
 
 def _taylor_mean(expr: sp.Expr, share: sp.Symbol, order: int) -> sp.Expr:

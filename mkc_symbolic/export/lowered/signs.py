@@ -1,10 +1,9 @@
 """Quick knowledge of signs. It only chooses between equal forms of a loss, so not knowing costs speed alone."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from ...terms import Between, Deriv, Int, Points, free
+from ...terms import Between, Deriv, Int, MeasureSpace, Points, free
 from .nodes import Coordinate, Node, Pick
 
 _SMALL = 40  # operations in a sum that is worth putting over one denominator
@@ -13,14 +12,14 @@ _SMALL = 40  # operations in a sum that is worth putting over one denominator
 class QuickSigns:
     """Each symbol has a twin, such as 1 + a positive symbol, whose sign sympy can see."""
 
-    def __init__(self, twins: dict[Any, Any], positive: frozenset[Any] = frozenset()) -> None:
+    def __init__(self, twins: dict[sp.Expr, sp.Expr], positive: frozenset[sp.Expr] = frozenset()) -> None:
         self._twins, self._positive = twins, positive
-        self._known: dict[Any, tuple[bool, bool, bool]] = {}
+        self._known: dict[sp.Expr, tuple[bool, bool, bool]] = {}
 
-    def within(self, var: Any, space: Any, closed: bool = False) -> "QuickSigns":
+    def within(self, var: sp.Symbol, space: MeasureSpace, closed: bool = False) -> "QuickSigns":
         return QuickSigns({**self._twins, var: self._twin_in(space, closed)}, self._positive)
 
-    def _twin_in(self, space: Any, closed: bool) -> Any:
+    def _twin_in(self, space: MeasureSpace, closed: bool) -> sp.Expr:
         if isinstance(space, Points):
             traits = ("positive", "nonnegative", "nonzero", "integer", "real")
             return sp.Dummy(**{t: True for t in traits if all(getattr(p, f"is_{t}") for p in space.args)})
@@ -31,7 +30,7 @@ class QuickSigns:
             return sp.Dummy(real=True, integer=space.is_counting or None) if hi.is_infinite else hi - gap
         return lo + gap if hi.is_infinite or not strict else (lo + hi * gap) / (1 + gap)
 
-    def given(self, condition: Any) -> "QuickSigns":
+    def given(self, condition: Boolean) -> "QuickSigns":
         """What is known in a branch, or under a restriction of the parameters."""
         twins, positive = dict(self._twins), set(self._positive)
         for part in sp.And.make_args(condition):
@@ -52,24 +51,24 @@ class QuickSigns:
                 twins[-var] = bound / (1 + sp.Dummy(positive=True))
         return QuickSigns(twins, frozenset(positive))
 
-    def positive(self, expr: Any) -> bool:
+    def positive(self, expr: sp.Expr) -> bool:
         return self._sign(expr)[0]
 
-    def nonnegative(self, expr: Any) -> bool:
+    def nonnegative(self, expr: sp.Expr) -> bool:
         return self._sign(expr)[1]
 
-    def nonzero(self, expr: Any) -> bool:
+    def nonzero(self, expr: sp.Expr) -> bool:
         return self._sign(expr)[2]
 
-    def integer(self, expr: Any) -> bool:
+    def integer(self, expr: sp.Expr) -> bool:
         return bool(self._twin(expr).is_integer)
 
-    def _sign(self, expr: Any) -> tuple[bool, bool, bool]:
+    def _sign(self, expr: sp.Expr) -> tuple[bool, bool, bool]:
         if expr not in self._known:
             self._known[expr] = self._find(expr)
         return self._known[expr]
 
-    def _find(self, expr: Any) -> tuple[bool, bool, bool]:
+    def _find(self, expr: sp.Expr) -> tuple[bool, bool, bool]:
         if expr in self._positive or isinstance(expr, sp.exp | sp.cosh | sp.erfc):
             return True, True, True
         if isinstance(expr, sp.gamma | sp.besseli) and self.positive(expr.args[-1]):
@@ -93,7 +92,7 @@ class QuickSigns:
             twin = sp.cancel(twin)
         return bool(twin.is_positive), bool(twin.is_nonnegative), bool(twin.is_nonzero)
 
-    def _twin(self, expr: Any) -> Any:
+    def _twin(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, Coordinate) and expr.args[0] in self._twins:
             twin = self._twins[expr.args[0]]  # each coordinate needs a twin of its own
             return twin.xreplace({s: sp.Dummy(**s.assumptions0) for s in free(twin)})

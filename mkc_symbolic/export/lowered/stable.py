@@ -6,11 +6,12 @@ factor has the sign, and is of moderate size.
 
 import itertools
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
 
 from ...derivation.loss import Expect
 from ...errors import InputError
@@ -22,7 +23,7 @@ from .landmarks import by_remainders, centres, is_smooth, switches
 from .nodes import Call, Node, Part, StandardNormal, Total, Where, bound_variable, branches, call, choice
 from .signs import QuickSigns
 
-Pair = tuple[Any, Any]
+Pair = tuple[sp.Expr, sp.Expr]
 ZERO, ONE = sp.S.Zero, sp.S.One
 _NOTHING = -(10**30)  # the exponent of a zero
 _MODERATE_POWER, _MODERATE_NUMBER = 8, 10**30
@@ -34,11 +35,11 @@ _NEAR_AN_END = 500  # terms
 class Stable:
     """``moving`` holds the symbols that gradients are taken in; ``sizes``, those that only count indices."""
 
-    def __init__(self, signs: QuickSigns, moving: frozenset[Any], sizes: frozenset[Any]) -> None:
+    def __init__(self, signs: QuickSigns, moving: frozenset[sp.Symbol], sizes: frozenset[sp.Symbol]) -> None:
         self.signs, self.moving, self.sizes = signs, moving, sizes
         self.value, self.split, self._given = cache(self._value), cache(self._split), cache(self._branch)
 
-    def _branch(self, condition: Any) -> "Stable":
+    def _branch(self, condition: Boolean) -> "Stable":
         return Stable(self.signs.given(condition), self.moving, self.sizes)
 
     def _inside(self, total: Int) -> "Stable":
@@ -51,7 +52,7 @@ class Stable:
             return False
         return bool(free(space) or space.hi - space.lo < SHORT_SUM)
 
-    def _value(self, expr: Any) -> Any:
+    def _value(self, expr: sp.Expr) -> sp.Expr:
         if expr.is_Add:
             wild = [term for term in expr.args if self.split(term)[1] != 0]
             if self._cannot_cancel(wild) and not (len(wild) == 1 and self._nearly_one(expr)):
@@ -73,15 +74,15 @@ class Stable:
                 return Int(inside.value(expr.body), expr.var, expr.space)
         return _joined(*self.split(expr))
 
-    def _cannot_cancel(self, terms: Any, repeated: bool = False) -> bool:
+    def _cannot_cancel(self, terms: Sequence[sp.Expr], repeated: bool = False) -> bool:
         """Whether oo - oo is impossible in a sum of these terms."""
         one_sign = any(all(self.signs.nonnegative(side * term) for term in terms) for side in (1, -1))
         return one_sign or (len(terms) < 2 and not repeated)
 
-    def _nearly_one(self, expr: Any) -> bool:
+    def _nearly_one(self, expr: sp.Expr) -> bool:
         return len(expr.args) == 2 and sp.Add(*(self.split(term)[0] for term in expr.args)) == 0
 
-    def _unless_zero(self, factors: Any, product: Any) -> Any:
+    def _unless_zero(self, factors: list[sp.Expr], product: Callable[["Stable"], sp.Expr]) -> sp.Expr:
         """A factor that the data make 0 wins over an infinite one, in the value and in its gradient."""
         fixed = [part for part in factors if not free(part) & self.moving and not self.signs.nonzero(part)]
         fixed = [part for part in fixed if self._is_finite(part)]
@@ -90,18 +91,18 @@ class Stable:
         condition = sp.And(*(sp.Ne(part, 0, evaluate=False) for part in fixed))
         return Where(self.condition(condition), product(self._given(condition)), 0)
 
-    def _is_finite(self, factor: Any) -> bool:
+    def _is_finite(self, factor: sp.Expr) -> bool:
         powers = [term for term in factor.atoms(sp.Pow) if not term.exp.is_number]
         return all(self.signs.positive(term.args[0]) for term in factor.atoms(sp.log)) and all(
             self.signs.nonzero(term.base) or self.signs.nonnegative(term.exp) for term in powers
         )
 
-    def condition(self, condition: Any) -> Any:
+    def condition(self, condition: Boolean) -> Boolean:
         if isinstance(condition, sp.Rel):
             return condition.func(*map(self.value, condition.args), evaluate=False)
         return condition.func(*map(self.condition, condition.args), evaluate=False) if condition.args else condition
 
-    def _piecewise(self, expr: Any, of: Any) -> Any:
+    def _piecewise(self, expr: sp.Expr, of: Callable[..., sp.Expr]) -> sp.Expr:
         done, rest = [], self
         for piece, condition in branches(expr):
             done.append((self.condition(condition), of(rest._given(condition), piece)))
@@ -111,7 +112,7 @@ class Stable:
             result = value if condition is sp.true or value == result else Where(condition, value, result)
         return result
 
-    def _split(self, expr: Any) -> Pair:
+    def _split(self, expr: sp.Expr) -> Pair:
         if expr.is_number and not expr.has(Node, Int):
             moderate = (
                 expr == 0 or not expr.is_finite or sp.Rational(1, _MODERATE_NUMBER) < abs(expr) < _MODERATE_NUMBER
@@ -139,7 +140,7 @@ class Stable:
             return Deriv(inside.value(expr.body), expr.var, BothSides, self.value(expr.point)), ZERO
         return self._function(expr)
 
-    def _function(self, expr: Any) -> Pair:
+    def _function(self, expr: sp.Expr) -> Pair:
         z = expr.args[-1]
         match expr:
             case sp.exp():
@@ -165,13 +166,12 @@ class Stable:
         return expr.func(*map(self.value, expr.args)), ZERO
 
     def _total(self, total: Int) -> Pair:
-        if len((mean := Expect.of(total)).spaces) > MAX_QUADRATURE_DIMENSIONS:
-            # It is under no law of the loss, as Z is not, but it may have a Gaussian factor all the same.
-            if (total := as_draws(mean)) is None:
-                raise InputError(
-                    f"the loss holds an integral in {len(mean.spaces)} dimensions, and quadrature stops at "
-                    f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels"
-                )
+        mean = Expect.of(total)  # under no law of the loss, as Z is not, it may still have a Gaussian factor
+        if len(mean.spaces) > MAX_QUADRATURE_DIMENSIONS and (total := as_draws(mean)) is None:
+            raise InputError(
+                f"the loss holds an integral in {len(mean.spaces)} dimensions, and quadrature stops at "
+                f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels"
+            )
         if isinstance(total.space, StandardNormal):
             result = Total(sp.Tuple(*self.split(total.body), True), total.var, total.space)
             return Part(result, 0), Part(result, 1)
@@ -198,7 +198,7 @@ class Stable:
         outside = {m for m in marks for side, end in ends if self.signs.nonnegative(side * (end - m) + margin)}
         return sorted(marks - outside, key=sp.default_sort_key)
 
-    def _power(self, base: Any, power: Any) -> Pair:
+    def _power(self, base: sp.Expr, power: sp.Expr) -> Pair:
         if power.is_Number and abs(power) <= _MODERATE_POWER:
             factor, exponent = self.split(base)
             return factor**power, exponent * power
@@ -207,7 +207,7 @@ class Stable:
             return ONE, times * self.log(base)
         factor, exponent = self.split(base)
         if power.is_Number:
-            sign: Any = Where(sp.Lt(factor, 0, evaluate=False), (-1) ** power if power.is_Integer else sp.nan, 1)
+            sign: sp.Expr = Where(sp.Lt(factor, 0, evaluate=False), (-1) ** power if power.is_Integer else sp.nan, 1)
         else:
             sign = call("power_sign", factor, times)
         sign = ONE if self.signs.nonnegative(base) or power.is_even else sign
@@ -222,7 +222,7 @@ class Stable:
             )
         return Where(nonzero, sign, at_zero), Where(nonzero, size, 0)
 
-    def log(self, expr: Any) -> Any:
+    def log(self, expr: sp.Expr) -> sp.Expr:
         if expr.is_Add and expr.has(sp.tanh) and sp.count_ops(expr) < _WORTH_EXPANDING:
             expr = _by_exponentials(expr)
         sums = [part for part in expr.args if expr.is_Mul and part.is_Add and part.has(sp.tanh)]
@@ -234,7 +234,7 @@ class Stable:
             return (sp.log(factor) if factor > 0 else -sp.oo if factor == 0 else sp.nan) + exponent
         return (call("xp.log1p", rest) if constant == 1 else call("xp.log", factor)) + exponent
 
-    def _sum(self, expr: Any) -> Pair:
+    def _sum(self, expr: sp.Expr) -> Pair:
         if (tails := _by_tails(expr)) is not None:
             return self.split(tails)
         if all(self.split(term)[1] == 0 for term in expr.args):
@@ -255,7 +255,7 @@ class Stable:
         )
         return factor / under, exponent - less
 
-    def _over_one_denominator(self, expr: Any) -> tuple[Any, Any]:
+    def _over_one_denominator(self, expr: sp.Expr) -> tuple[Sequence[sp.Expr], sp.Expr]:
         """1 - (e^a - 1)/(e^a + 3) loses every digit for large a, unless e^a cancels on paper."""
         quotients = [p for term in expr.args for p in sp.Mul.make_args(term) if p.is_Pow and p.exp.is_negative]
         below = {p.base for p in quotients if p.base.is_Add and self.split(p.base)[1] != 0}
@@ -267,7 +267,7 @@ class Stable:
             return expr.args, ONE
         return [part for term in expr.args for part in self._multiplied_out(term * base**power)], base**power
 
-    def _multiplied_out(self, product: Any) -> list[Any]:
+    def _multiplied_out(self, product: sp.Expr) -> list[sp.Expr]:
         terms = [ONE]
         for part in sp.Mul.make_args(product):
             wild = part.is_Add and self.split(part)[1] != 0 and _by_tails(part) is None
@@ -292,7 +292,7 @@ def _pairwise(name: str, terms: list[sp.Expr]) -> sp.Expr:
     return call(name, _pairwise(name, terms[:half]), _pairwise(name, terms[half:])) if terms[1:] else terms[0]
 
 
-def _joined(factor: Any, exponent: Any) -> Any:
+def _joined(factor: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if exponent == 0 or factor == 0:
         return factor
     if exponent.is_number:
@@ -315,8 +315,8 @@ def _with_rising(exponent: sp.Expr, var: sp.Symbol) -> sp.Expr:
     return exponent.replace(lambda part: part.is_Add, paired) if exponent.has(Str("gammaln")) else exponent
 
 
-def _by_exponentials(expr: Any) -> Any:
-    def rewritten(term: Any) -> Any:
+def _by_exponentials(expr: sp.Expr) -> sp.Expr:
+    def rewritten(term: sp.Expr) -> sp.Expr:
         z = term.args[0]
         if isinstance(term, sp.tanh):
             return (sp.exp(2 * z) - 1) / (sp.exp(2 * z) + 1)
@@ -327,7 +327,7 @@ def _by_exponentials(expr: Any) -> Any:
     )
 
 
-def _by_tails(expr: Any) -> Any:
+def _by_tails(expr: sp.Expr) -> sp.Expr | None:
     """c + c erf(z) as c erfc(-z), which keeps its digits far in the tail."""
     if len(expr.args) != 2 or not expr.has(sp.erf, sp.erfc):
         return None

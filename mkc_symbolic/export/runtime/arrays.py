@@ -10,10 +10,11 @@ import operator
 from typing import Any
 
 from ...errors import InputError
+from .aliases import Array, Body
 from .primitives import array, constant, counting, gammaln, integers, known, take_along_axis, xp
 
 
-def table(data: Any, fixed: int, each: int) -> Any:
+def table(data: Array, fixed: int, each: int) -> Array:
     """The data as rows of ``fixed + each * d`` columns, for some d >= 1."""
     shape = tuple(data.shape)
     width = shape[1] if len(shape) == 2 else 1
@@ -39,7 +40,7 @@ def whole(given: dict[str, Any], name: str) -> int:
         raise InputError(f"{name!r} sets a size, so it must be one whole number, and not be traced") from None
 
 
-def parameter(given: dict[str, Any], name: str, like: Any) -> Any:
+def parameter(given: dict[str, Any], name: str, like: Array) -> Array:
     try:
         if given[name] is None:
             raise TypeError("got None")
@@ -48,14 +49,14 @@ def parameter(given: dict[str, Any], name: str, like: Any) -> Any:
         raise InputError(f"{name!r} must be given in real numbers: {error}") from None
 
 
-def number(given: dict[str, Any], name: str, like: Any) -> Any:
+def number(given: dict[str, Any], name: str, like: Array) -> Array:
     value = parameter(given, name, like)
     if math.prod(value.shape) != 1:
         raise InputError(f"{name!r} must be one number, but has shape {tuple(value.shape)}")
     return value.reshape(())
 
 
-def indexed(given: dict[str, Any], name: str, shape: list[Any], length: int, like: Any) -> Any:
+def indexed(given: dict[str, Any], name: str, shape: list[Array], length: int, like: Array) -> Array:
     """An array parameter. An axis may also be as long as the data's vector, with entries that are not used."""
     value, wanted = parameter(given, name, like), tuple(int(size) for size in shape)
     if value.ndim != len(wanted) or any(n not in (m, max(m, length)) for n, m in zip(value.shape, wanted, strict=True)):
@@ -75,54 +76,54 @@ def with_entries(given: dict[str, Any], entries: dict[str, tuple[str, tuple[int,
     return result
 
 
-def over_rows(rows: Any, data: Any, shapes: list[tuple[int, ...]], block: int) -> Any:
+def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:
     return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T)])
 
 
-def anywhere(flags: Any) -> bool | None:
+def anywhere(flags: Array) -> bool | None:
     """None while the code is traced, and the flags may differ in the next call."""
     count = known(xp.sum(flags))
     return None if count is None else count > 0
 
 
-def logaddexp(a: Any, b: Any) -> Any:
+def logaddexp(a: Array, b: Array) -> Array:
     """log(exp(a) + exp(b)), with finite derivatives of every order."""
     high, low = xp.where(a > b, a, b), xp.where(a > b, b, a)
     return high + xp.log1p(xp.exp(xp.where(xp.isfinite(high), low - high, 0.0)))
 
 
-def scaled(factor: Any, exponent: Any) -> Any:
+def scaled(factor: Array, exponent: Array) -> Array:
     """factor * exp(exponent), where the exponential alone may not fit a float."""
     half = xp.exp(xp.clip(exponent / 2, None, math.log(xp.finfo(exponent.dtype).max) - 1))
     return factor * half * half
 
 
-def capped(exponent: Any) -> Any:
+def capped(exponent: Array) -> Array:
     """The exponent beside a factor 0: it must not overflow, but it still sets the slope in that factor."""
     most = math.log(xp.finfo(exponent.dtype).max) / 2
     return xp.where(exponent > most, most, exponent)
 
 
-def magnitude(value: Any) -> Any:
+def magnitude(value: Array) -> Array:
     # The backends disagree on the slope of abs at 0. This takes the mean of the two sides, as maximum does.
     return value * xp.sign(constant(value))
 
 
-def is_tie(gap: Any, size: Any) -> Any:
+def is_tie(gap: Array, size: Array) -> Array:
     """Whether a sum of terms of this size is 0 but for rounding, as 0.1 + 0.2 - 0.3 is."""
     return xp.abs(gap) <= 4 * xp.finfo(gap.dtype).eps * size
 
 
-def untied(gap: Any, size: Any) -> Any:
+def untied(gap: Array, size: Array) -> Array:
     return xp.where(is_tie(gap, size) & xp.isfinite(gap), 0.0, gap)
 
 
-def whole_part(value: Any, size: Any) -> Any:
+def whole_part(value: Array, size: Array) -> Array:
     nearest = xp.round(value)
     return xp.where(is_tie(value - nearest, size), nearest, xp.floor(value))
 
 
-def log_rising(z: Any, step: Any) -> Any:
+def log_rising(z: Array, step: Body) -> Array:
     """log|gamma(z + step) / gamma(z)|, by Stirling's series where the two logarithms would cancel."""
     large = (z > 100) & (z + step > 100)
     low, high = xp.where(large, z, 200.0), xp.where(large, z + step, 200.0)
@@ -132,31 +133,31 @@ def log_rising(z: Any, step: Any) -> Any:
     return xp.where(large, far, gammaln(xp.where(large, 1.0, z + step)) - gammaln(xp.where(large, 1.0, z)))
 
 
-def gamma_sign(z: Any) -> Any:
+def gamma_sign(z: Array) -> Array:
     return xp.where(z > 0, 1.0, 1 - 2 * xp.remainder(xp.floor(z), 2))
 
 
-def power_sign(base: Any, power: Any) -> Any:
+def power_sign(base: Array, power: Array) -> Array:
     """The sign of base ** power, which is not real if the base is negative and the power is not whole."""
     return xp.where(
         base > 0, 1.0, xp.where(power == xp.floor(power), 1 - 2 * xp.remainder(xp.floor(power), 2), math.nan)
     )
 
 
-def zero_to(power: Any) -> Any:
+def zero_to(power: Array) -> Array:
     return xp.where(power > 0, 0.0, xp.where(power < 0, math.inf, xp.ones_like(power)))
 
 
-def padded(vector: Any, axes: int) -> Any:
+def padded(vector: Array, axes: int) -> Array:
     return vector.reshape((vector.shape[0],) + (1,) * (axes + 1 - vector.ndim) + tuple(vector.shape[1:]))
 
 
-def element(values: Any, *indices: Any) -> Any:
+def element(values: Array, *indices: Array) -> Array:
     """An entry of a parameter. An index is out of range only in a branch that is not taken."""
     return values[tuple(integers(xp.clip(i + 0.5, 0, size - 1)) for i, size in zip(indices, values.shape, strict=True))]
 
 
-def coordinate(vector: Any, index: Any) -> Any:
+def coordinate(vector: Array, index: Array) -> Array:
     index = integers(xp.clip(index, 0, vector.shape[0] - 1))
     if vector.ndim == 2 and index.ndim and index.shape[-1] == 1:
         return vector[index[..., 0]]
@@ -164,6 +165,6 @@ def coordinate(vector: Any, index: Any) -> Any:
     return take_along_axis(padded(vector, axes), padded(index[None], axes), 0)[0]
 
 
-def replaced(vector: Any, index: Any, value: Any) -> Any:
+def replaced(vector: Array, index: Array, value: Array) -> Array:
     axes = max(vector.ndim - 1, index.ndim, value.ndim)
     return xp.where(padded(counting(vector.shape[0], vector), axes) == index, value, padded(vector, axes))

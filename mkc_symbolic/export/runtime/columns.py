@@ -2,10 +2,11 @@
 
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from ...errors import InputError
+from .aliases import Array
 
 Columns = list[tuple[Any, Any]]  # each label with its values; labels may repeat
 Widths = dict[str, tuple[int, int] | None]  # None for a scalar, (fixed, each) for an array of length fixed + each * d
@@ -20,7 +21,7 @@ def columns_of(data: Any) -> Columns | None:
     return None if labels is None else [(label, data[label]) for label in labels]
 
 
-def real(values: Any) -> Any:
+def real(values: Array) -> Array:
     """A cast to floats would drop a mask or an imaginary part, and count dates in a unit of its own."""
     kind = getattr(getattr(values, "dtype", None), "kind", "f")
     if kind in "cmM":
@@ -28,16 +29,16 @@ def real(values: Any) -> Any:
     return values.astype(float).filled(math.nan) if hasattr(values, "filled") else values
 
 
-def spellings(label: Any) -> list[str]:
+def spellings(label: Hashable) -> list[str]:
     """As it is, then without spaces, then also without case."""
     text = str(getattr(label, "name", label))
     bare = "".join(text.replace("\ufeff", "").split())
     return [text, bare, bare.casefold()]
 
 
-def match_columns(columns: Columns, names: list[Any]) -> dict[Any, int]:
+def match_columns(columns: Columns, names: list[Hashable]) -> dict[Hashable, int]:
     """The position of the column of each name that has one. A closer spelling wins, and a tie is an error."""
-    found: dict[Any, int] = {}
+    found: dict[Hashable, int] = {}
     for level in range(3):
         labels = {k: spellings(label)[level] for k, (label, _) in enumerate(columns) if k not in found.values()}
         wanted = {name: spellings(name)[level] for name in names if name not in found}
@@ -54,13 +55,13 @@ def match_columns(columns: Columns, names: list[Any]) -> dict[Any, int]:
     return found
 
 
-def no_column(columns: Columns, name: Any, remedy: str = "rename one") -> Exception:
+def no_column(columns: Columns, name: Hashable, remedy: str = "rename one") -> Exception:
     present = [spellings(label)[0] for label, _ in columns]
     more = f" and {len(present) - 50} more" if len(present) > 50 else ""
     return InputError(f"the data have no column named {name!r}, only {present[:50]}{more}: {remedy}")
 
 
-def find_column(columns: Columns, name: Any) -> int:
+def find_column(columns: Columns, name: Hashable) -> int:
     found = match_columns(columns, [name])
     if name not in found:
         raise no_column(columns, name)
@@ -69,14 +70,14 @@ def find_column(columns: Columns, name: Any) -> int:
 
 def read_columns(
     columns: Columns, widths: Widths, convert: Callable[[Any, str], Any], weights: int | None = None
-) -> list[Any]:
+) -> list[Array]:
     """Blocks of shape (n, width) that, side by side, are the table of the variables.
 
     ``convert(values, what)`` makes an array of a column. The column at ``weights`` is read only if it is named.
     """
     spare = [k for k in range(len(columns)) if k != weights]
 
-    def read(k: int) -> Any:
+    def read(k: int) -> Array:
         return convert(columns[k][1], f"the data for {spellings(columns[k][0])[0]}")
 
     if spare and all(isinstance(columns[k][0], numbers.Integral) for k in spare):  # such labels name nothing
@@ -103,7 +104,7 @@ def read_columns(
     return side_by_side(blocks)
 
 
-def check_headers(labels: list[Any]) -> None:
+def check_headers(labels: list[Hashable]) -> None:
     for label in labels:
         text = spellings(label)[1]
         if not text or (text.startswith("Unnamed:") and text[8:].isdigit()):
@@ -111,7 +112,7 @@ def check_headers(labels: list[Any]) -> None:
             raise InputError(f"the column {label!r} has no header and may be a saved index: {remedy}")
 
 
-def as_block(values: Any, name: str, is_array: bool) -> Any:
+def as_block(values: Array, name: str, is_array: bool) -> Array:
     shape = tuple(values.shape)
     if len(shape) == 1 and not (is_array and shape[0]):
         return values[:, None]
@@ -121,7 +122,7 @@ def as_block(values: Any, name: str, is_array: bool) -> Any:
     return values
 
 
-def check_widths(blocks: list[tuple[str, Any]], widths: Widths) -> None:
+def check_widths(blocks: list[tuple[str, Array]], widths: Widths) -> None:
     """With several variables, a wrong width would shift one's columns into the next."""
     got = {name: sum([block.shape[1] for owner, block in blocks if owner == name]) for name in widths}
     sizes = {name: width or (1, 0) for name, width in widths.items()}
@@ -132,7 +133,7 @@ def check_widths(blocks: list[tuple[str, Any]], widths: Widths) -> None:
             raise InputError(f"the data have {got[name]} columns for {name}, but the model needs {wanted}")
 
 
-def side_by_side(blocks: list[tuple[str, Any]]) -> list[Any]:
+def side_by_side(blocks: list[tuple[str, Array]]) -> list[Array]:
     if any(len(block) != len(blocks[0][1]) for _, block in blocks):
         lengths = {name: len(block) for name, block in blocks}
         raise InputError(f"the columns differ in length: their lengths are {lengths}")

@@ -1,8 +1,8 @@
 """Derivatives for NumPy, which has no autograd: central differences, with a step that each row finds for itself."""
 
 import warnings
-from typing import Any
 
+from .aliases import Array, Body
 from .primitives import xp
 
 # Weights for the points -4, ..., 4: the first three derivatives, and the two highest differences.
@@ -19,7 +19,7 @@ STEP_AIM = 1e-9  # the relative error at which the search stops
 STEP_DOUBT = 1e-3  # and the one that gets a warning
 
 
-def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any) -> Any:
+def derivative(function: Body, point: Array, order: int, wanted: Array, *others: Array) -> Array:
     """The step shrinks while the function is not resolved, and grows while rounding drowns its changes."""
     point = xp.broadcast_arrays(point, wanted, *others)[0]
     centre = function(point)
@@ -51,7 +51,7 @@ def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any)
     return value
 
 
-def first_step(point: Any) -> Any:
+def first_step(point: Array) -> Array:
     """Small beside the spread of the rows. It is no round number, which a period might divide."""
     sample = point.ravel()[:: max(1, point.size // 64)]
     spread = xp.median(xp.abs(sample - xp.median(sample))) if sample.size else 0.0
@@ -60,7 +60,7 @@ def first_step(point: Any) -> Any:
     return unit / (128 * xp.sqrt(2))
 
 
-def differences(function: Any, point: Any, centre: Any, step: Any, order: int) -> Any:
+def differences(function: Body, point: Array, centre: Array, step: Body, order: int) -> Array:
     """The estimate, its error, the size to compare that with, the function's swing, and whether it is resolved."""
     grain = xp.spacing(xp.abs(point) + 4 * step)
     step = xp.maximum(xp.round(step / grain), 1) * grain

@@ -7,11 +7,12 @@ import types
 from typing import Any
 
 from ...errors import InputError
+from .aliases import Array, Body
 from .arrays import anywhere, padded
 from .primitives import array, holds_network, is_cut_off, xp
 
 
-def parts_of(function: Any) -> list[Any]:
+def parts_of(function: Body) -> list[Body]:
     """The function, and what a partial or a bound method carries with it."""
     inner = [function.__self__] if isinstance(function, types.MethodType) else []
     if isinstance(function, functools.partial):
@@ -19,18 +20,18 @@ def parts_of(function: Any) -> list[Any]:
     return [function] + [part for value in inner for part in parts_of(value)]
 
 
-def is_network(function: Any) -> bool:
+def is_network(function: Body) -> bool:
     if isinstance(function, functools.partial):
         return is_network(function.func)
     return hasattr(function, "forward") or (isinstance(function, types.MethodType) and is_forward(function))
 
 
-def is_forward(method: Any) -> bool:
+def is_forward(method: Body) -> bool:
     owner = method.__self__
     return hasattr(owner, "forward") and method.__func__ in (type(owner).forward, type(owner).__call__)
 
 
-def takes(function: Any, count: int) -> bool:
+def takes(function: Body, count: int) -> bool:
     """Whether it takes that many arguments. A wrapper's own signature takes anything, so what it wraps decides."""
     if isinstance(function, functools.partial) and is_network(function):
         return takes(function.func, count + len(function.args))
@@ -50,7 +51,7 @@ def takes(function: Any, count: int) -> bool:
     return sum(p.default is p.empty for p in slots) <= count and (endless or count <= len(slots))
 
 
-def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool], *arguments: Any) -> Any:
+def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool], *arguments: Array) -> Array:
     """Calls the user's function on one flat batch, with an array for each argument or, if it takes one, a table."""
     function = given[name]
     if not callable(function):
@@ -62,7 +63,7 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     # Laid out row by row, so that a network may take a view of it.
     blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
 
-    def value_at(blocks: list[Any]) -> Any:
+    def value_at(blocks: list[Array]) -> Array:
         flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
         if len(blocks) > 1 and not takes(function, len(blocks)):
             return array(function(xp.concatenate(blocks, 1)), arguments[0])
@@ -83,7 +84,7 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     return result.reshape(shape)
 
 
-def flat_or_upright(function: Any, flat: list[Any], upright: list[Any]) -> Any:
+def flat_or_upright(function: Body, flat: list[Array], upright: list[Array]) -> Array:
     """A method of a network may expect columns, as its layers do."""
     try:
         return function(*flat)

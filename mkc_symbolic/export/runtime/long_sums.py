@@ -1,8 +1,8 @@
 """Sums that may be long or endless: term by term where the terms that count are few, and else as an integral."""
 
 import math
-from typing import Any
 
+from .aliases import Array, Body, Pair
 from .arrays import anywhere, padded
 from .primitives import array, constant, known, xp
 from .quadrature import midpoints, too_large
@@ -15,8 +15,16 @@ MOST_ENTRIES = 2**22  # terms of all rows that are taken one by one when nothing
 
 
 def series(
-    body: Any, lo: Any, hi: Any, axes: int, smooth: bool, reach: float, effort: int, marks: list[Any], wanted: Any
-) -> tuple[Any, Any]:
+    body: Body,
+    lo: Array,
+    hi: Array,
+    axes: int,
+    smooth: bool,
+    reach: float,
+    effort: int,
+    marks: list[Array],
+    wanted: Array,
+) -> Pair:
     """The sum from lo to hi, which is None if there is no end. Terms around each mark are taken one by one.
 
     ``smooth`` says that between the marks the formula has no jumps or waves.
@@ -45,8 +53,8 @@ def series(
 
 
 def stretch(
-    body: Any, lo: Any, hi: Any, axes: int, smooth: bool, reach: float, effort: int, wanted: Any
-) -> tuple[tuple[Any, Any], Any]:
+    body: Body, lo: Array, hi: Array, axes: int, smooth: bool, reach: float, effort: int, wanted: Array
+) -> tuple[Pair, Array]:
     """The sum, and the log of the size of a part of it that cannot be vouched for."""
     endless = array(math.inf, lo)
     first, last = lo + END_TERMS, endless if hi is None else hi - END_TERMS
@@ -58,7 +66,7 @@ def stretch(
     if anywhere(wanted) is False:
         return combined(ends), -endless
 
-    def safe(nodes: Any) -> Any:
+    def safe(nodes: Array) -> Array:
         return body(xp.where(wanted, nodes, lo))
 
     start, end = first - 0.5, None if hi is None else last + 0.5
@@ -90,17 +98,17 @@ def stretch(
     return combined([*ends, middle, (xp.sum(terms, 0), scale)]), doubt
 
 
-def node_at(t: Any, start: Any, end: Any) -> Any:
+def node_at(t: Array, start: Array, end: Array) -> Array:
     nodes, _, inside = placed(xp.sinh(t), start, end)
     return constant(xp.where(inside, nodes, start if end is None else xp.where(t < 0, start, end)))
 
 
 def as_integral(
-    body: Any, lo: Any, first: Any, last: Any, axes: int, reach: float, effort: int, found: Any, wanted: Any
-) -> tuple[tuple[Any, Any], Any]:
+    body: Body, lo: Array, first: Array, last: Array, axes: int, reach: float, effort: int, found: Array, wanted: Array
+) -> tuple[Pair, Array]:
     """The sum from first to last by Euler-Maclaurin, and where its terms are not smooth enough for that."""
 
-    def safe(nodes: Any) -> Any:
+    def safe(nodes: Array) -> Array:
         return body(xp.where(wanted, nodes, lo))
 
     start, end = first - 0.5, None if last is None else last + 0.5

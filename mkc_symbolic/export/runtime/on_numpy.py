@@ -2,26 +2,27 @@
 
 import itertools
 import math
-from typing import Any
+from contextlib import AbstractContextManager
 
+from .aliases import Array, Body
 from .primitives import xp
 
 
-def logaddexp(a: Any, b: Any) -> Any:
+def logaddexp(a: Array, b: Array) -> Array:
     # Several times quicker than NumPy's own.
     return xp.maximum(a, b) + xp.log1p(xp.exp(xp.fmin(-xp.abs(a - b), 0.0)))
 
 
-def magnitude(value: Any) -> Any:
+def magnitude(value: Array) -> Array:
     return xp.abs(value)
 
 
-def context() -> Any:
+def context() -> AbstractContextManager[object]:
     # Branches that are not taken may overflow or be undefined.
     return xp.errstate(all="ignore")
 
 
-def over_rows(rows: Any, data: Any, shapes: list[tuple[int, ...]], block: int) -> Any:
+def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:
     """Works through the data in blocks, whose intermediate arrays stay in the cache."""
     ends = [0, *itertools.accumulate(map(math.prod, shapes))]
     result = xp.empty((ends[-1], len(data)))

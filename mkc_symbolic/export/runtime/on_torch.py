@@ -1,6 +1,6 @@
 """The primitives of exported PyTorch code."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy
@@ -10,11 +10,12 @@ from torch import take_along_dim as take_along_axis  # noqa: F401
 from torch.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
 from ...errors import InputError
+from .aliases import Array, Body
 from .columns import real
 from .energies import parts_of
 
 
-def floats(data: Any, parameters: dict[str, Any]) -> Any:
+def floats(data: Array, parameters: dict[str, Any]) -> Array:
     """The data, in the type of the networks, else of the most precise tensor given, else in double precision.
 
     They move to the device of the networks, else to the first one given that is not the CPU.
@@ -32,18 +33,18 @@ def floats(data: Any, parameters: dict[str, Any]) -> Any:
     return data.to(devices[0] if devices else data.device, kind)
 
 
-def weights_of(function: Any) -> list[Any]:
+def weights_of(function: Body) -> list[Array]:
     networks = [part for part in parts_of(function) if isinstance(part, xp.nn.Module)]
     weights = [weight for network in networks for weight in network.parameters()]
     weights = weights or [buffer for network in networks for buffer in network.buffers()]
     return [weight for weight in weights if weight.is_floating_point()]
 
 
-def holds_network(function: Any) -> bool:
+def holds_network(function: Body) -> bool:
     return any(isinstance(part, xp.nn.Module) for part in parts_of(function))
 
 
-def column(values: Any, what: str) -> Any:
+def column(values: Array, what: str) -> Array:
     if isinstance(values, xp.Tensor):
         return values
     try:
@@ -55,14 +56,14 @@ def column(values: Any, what: str) -> Any:
         raise InputError(f"{what} must be an array of real numbers: {error}") from None
 
 
-def is_cut_off(result: Any, arguments: list[Any]) -> bool:
+def is_cut_off(result: Array, arguments: list[Array]) -> bool:
     """Whether autograd follows an argument, but has lost the way from it to the result."""
     if xp.compiler.is_compiling() or not xp.is_grad_enabled():
         return False
     return not result.requires_grad and any(argument.requires_grad for argument in arguments)
 
 
-def array(value: Any, like: Any) -> Any:
+def array(value: Array, like: Array) -> Array:
     if isinstance(value, xp.Tensor):
         return value.to(like)
     if isinstance(value, (list, tuple)) and holds_tensor(value):
@@ -71,23 +72,23 @@ def array(value: Any, like: Any) -> Any:
     return xp.as_tensor(value if plain else numpy.array(value, dtype=float), dtype=like.dtype, device=like.device)
 
 
-def holds_tensor(value: Any) -> bool:
+def holds_tensor(value: Array) -> bool:
     return any(map(holds_tensor, value)) if isinstance(value, (list, tuple)) else isinstance(value, xp.Tensor)
 
 
-def counting(count: int, like: Any) -> Any:
+def counting(count: int, like: Array) -> Array:
     return xp.arange(count, dtype=like.dtype, device=like.device)
 
 
-def integers(value: Any) -> Any:
+def integers(value: Array) -> Array:
     return value.long()
 
 
-def constant(value: Any) -> Any:
+def constant(value: Array) -> Array:
     return value.detach()
 
 
-def known(value: Any) -> float | None:
+def known(value: Array) -> float | None:
     """The value as a number, or None while it is traced and may differ in the next call."""
     if xp.compiler.is_compiling() or xp.jit.is_tracing():
         return None
@@ -97,7 +98,7 @@ def known(value: Any) -> float | None:
         return None
 
 
-def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any) -> Any:
+def derivative(function: Body, point: Array, order: int, wanted: Array, *others: Array) -> Array:
     point = xp.broadcast_tensors(point, *others, *([] if wanted is True else [wanted]))[0]
     inner = function if order == 1 else lambda at: derivative(function, at, order - 1, True)
     if xp.compiler.is_compiling():
@@ -111,7 +112,7 @@ def derivative(function: Any, point: Any, order: int, wanted: Any, *others: Any)
             return plain_slope(inner, point)
 
 
-def plain_slope(function: Any, point: Any) -> Any:
+def plain_slope(function: Body, point: Array) -> Array:
     keeps_graph = xp.is_grad_enabled()
     with xp.enable_grad():
         at = point.clone() if keeps_graph and point.requires_grad else point.detach().clone().requires_grad_()
@@ -131,5 +132,5 @@ def check_rows_apart(parameters: dict[str, Any]) -> None:
                 )
 
 
-def context() -> Any:
+def context() -> AbstractContextManager[object]:
     return nullcontext()

@@ -13,50 +13,51 @@ from scipy.special import log_ndtr as log_ndtr
 from scipy.special import polygamma as polygamma
 
 from ...errors import InputError
+from .aliases import Array, Body
 from .columns import real
 
 __all__ = ["xp"]
 
 
-def floats(data: Any, parameters: dict[str, Any]) -> Any:
+def floats(data: Array, parameters: dict[str, Any]) -> Array:
     return column(data, "the data")
 
 
-def array(value: Any, like: Any) -> Any:
+def array(value: Array, like: Array) -> Array:
     return xp.asarray(value, dtype=float)
 
 
-def column(values: Any, what: str) -> Any:
+def column(values: Array, what: str) -> Array:
     try:
         return xp.asarray(real(values), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers: {error}") from None
 
 
-def einsum(subscripts: str, left: Any, right: Any) -> Any:
+def einsum(subscripts: str, left: Array, right: Array) -> Array:
     # Only with a path does NumPy call BLAS, and finding one costs more than a small product.
     return xp.einsum(subscripts, left, right, optimize=left.size * right.size > 2**19)
 
 
-def is_cut_off(result: Any, arguments: list[Any]) -> bool:
+def is_cut_off(result: Array, arguments: list[Array]) -> bool:
     return False
 
 
-def holds_network(function: Any) -> bool:
+def holds_network(function: Body) -> bool:
     return False
 
 
-def counting(count: int, like: Any) -> Any:
+def counting(count: int, like: Array) -> Array:
     return xp.arange(count, dtype=float)
 
 
-def integers(value: Any) -> Any:
+def integers(value: Array) -> Array:
     return xp.asarray(value).astype(int)
 
 
-def constant(value: Any) -> Any:
+def constant(value: Array) -> Array:
     return value
 
 
-def known(value: Any) -> float | None:
+def known(value: Array) -> float | None:
     return float(value)

@@ -1,8 +1,8 @@
 """Held integrals: the midpoint rule on a window, with an estimate of its error and a second try if that is large."""
 
 import math
-from typing import Any
 
+from .aliases import Array, Body, Pair
 from .arrays import anywhere, padded
 from .primitives import array, constant, counting, xp
 from .tails import power_tail
@@ -14,8 +14,16 @@ MOST_NODES = 2**23  # of all rows, in a second try
 
 
 def integral(
-    body: Any, lo: Any, hi: Any, axes: int, resolution: int, effort: int, marks: list[Any], wanted: Any, like: Any
-) -> tuple[Any, Any]:
+    body: Body,
+    lo: Array,
+    hi: Array,
+    axes: int,
+    resolution: int,
+    effort: int,
+    marks: list[Array],
+    wanted: Array,
+    like: Array,
+) -> Pair:
     """``marks`` are the points where the formula may have a narrow peak. An end that is None is infinite."""
     found = locate(body, lo, hi, axes, 100, wanted, like)
     total, error, top = midpoints(body, lo, hi, axes, resolution, 100, found, marks, wanted, like)
@@ -31,15 +39,15 @@ def integral(
     return vouched(total, too_large(error, total, effort), message, effort == 0)
 
 
-def too_large(error: Any, total: tuple[Any, Any], effort: int) -> Any:
+def too_large(error: Array, total: Pair, effort: int) -> Array:
     """Rounding in the exponents is an error that no rule removes."""
     rounding = xp.finfo(error.dtype).eps * (1000 + 100 * xp.abs(total[1]))
     return error > TOLERANCES[effort] + xp.clip(rounding, None, 0.01)
 
 
 def in_pieces(
-    body: Any, lo: Any, hi: Any, axes: int, resolution: int, marks: list[Any], wanted: Any, like: Any
-) -> tuple[tuple[Any, Any], Any]:
+    body: Body, lo: Array, hi: Array, axes: int, resolution: int, marks: list[Array], wanted: Array, like: Array
+) -> tuple[Pair, Array]:
     """Cut at each mark, since the map resolves any scale at an end."""
     cuts = in_order(marks, array(0.0, like))
     cuts = cuts if lo is None else [xp.where(cut <= lo, lo, cut) for cut in cuts]
@@ -58,17 +66,17 @@ def in_pieces(
 
 
 def midpoints(
-    body: Any,
-    lo: Any,
-    hi: Any,
+    body: Body,
+    lo: Array,
+    hi: Array,
     axes: int,
     resolution: int,
     reach: float,
-    found: Any,
-    marks: list[Any],
-    wanted: Any,
-    like: Any,
-) -> tuple[tuple[Any, Any], Any, Any]:
+    found: Array,
+    marks: list[Array],
+    wanted: Array,
+    like: Array,
+) -> tuple[Pair, Array, Array]:
     """The total, its relative error, and the node that counts most."""
     (left, right), core, peak = found
     sides = (-1, 1) if lo is not None or hi is not None else ()
@@ -105,7 +113,7 @@ def midpoints(
     return (xp.sum(parts, 0), scale), xp.where(error > 0, error, 0.0), top
 
 
-def aliasing(parts: Any, axes: int) -> Any:
+def aliasing(parts: Array, axes: int) -> Array:
     """The rule's error is the terms' spectrum at one cycle for each node, extrapolated here from 0.2 and 0.4."""
     phase = padded(counting(parts.shape[0], parts) % 5, axes) * (2 * math.pi / 5)
     slow, fast = [xp.hypot(xp.sum(parts * xp.cos(k * phase), 0), xp.sum(parts * xp.sin(k * phase), 0)) for k in (1, 2)]
@@ -113,7 +121,9 @@ def aliasing(parts: Any, axes: int) -> Any:
     return 2 * fast * decay**1.3 / xp.sum(xp.abs(parts), 0)
 
 
-def unseen(body: Any, mark: Any, lo: Any, hi: Any, axes: int, nodes: Any, heights: Any, mass: Any) -> Any:
+def unseen(
+    body: Body, mark: Array, lo: Array, hi: Array, axes: int, nodes: Array, heights: Array, mass: Array
+) -> Array:
     """About the share of a peak at the mark that stands above the nodes on both its sides."""
     inside = xp.isfinite(mark) & (True if lo is None else mark > lo) & (True if hi is None else mark < hi)
     mark = xp.where(inside, mark, nodes[nodes.shape[0] // 2])

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from .aliases import Array, Body
 from .arrays import anywhere, padded
 from .primitives import array, constant, counting, xp
 from .totals import log_size
@@ -10,7 +11,7 @@ from .windows import farthest, weighted
 
 
 def power_tail(
-    body: Any, lo: Any, hi: Any, axes: int, side: int, reach: float, peak: Any, wanted: Any, like: Any
+    body: Body, lo: Array, hi: Array, axes: int, side: int, reach: float, peak: Array, wanted: Array, like: Array
 ) -> dict[str, Any] | None:
     """Past an ``edge`` in u, the integrand goes on as a parabola times exp(-rate * distance); None if nothing is there.
 
@@ -51,7 +52,7 @@ def power_tail(
     return {**found, "used": used, "diverges": diverges, "doubt": doubt}
 
 
-def edge_and_gap(lo: Any, hi: Any, side: int, reach: float, like: Any) -> tuple[Any, Any]:
+def edge_and_gap(lo: Array, hi: Array, side: int, reach: float, like: Array) -> tuple[Array, Array]:
     """Beside a finite end the distances are powers of 2, so that the nodes are not rounded."""
     if side > 0 and (lo is None or hi is None):
         edge = array(farthest(reach, like), like)

@@ -7,11 +7,11 @@ nodes lie along a new first axis, in front of ``axes`` others.
 import functools
 import math
 import warnings
-from typing import Any
 
 import numpy
 
 from ...errors import InputError
+from .aliases import Array, Body, Pair
 from .arrays import anywhere, capped, padded
 from .primitives import array, constant, counting, einsum, xp
 
@@ -20,12 +20,12 @@ NEGLIGIBLE = 40  # terms this far below the largest, in logarithm, do not reach 
 MOST_TERMS = 2**20
 
 
-def add_up(factor: Any, exponent: Any, nodes: Any) -> tuple[Any, Any]:
+def add_up(factor: Array, exponent: Array, nodes: Array) -> Pair:
     terms, peak = on_one_scale(factor, exponent, nodes)
     return xp.sum(terms, 0), peak
 
 
-def on_one_scale(factor: Any, exponent: Any, nodes: Any) -> tuple[Any, Any]:
+def on_one_scale(factor: Array, exponent: Array, nodes: Array) -> Pair:
     """The largest exponent beside a factor that is not 0 sets the scale; if there is none, the largest of all."""
     exponents = constant(exponent) + xp.zeros_like(nodes)
     live = xp.amax(xp.where(factor == 0, NOTHING, exponents), 0)
@@ -33,21 +33,21 @@ def on_one_scale(factor: Any, exponent: Any, nodes: Any) -> tuple[Any, Any]:
     return factor * xp.exp(xp.where(exponent == math.inf, 0.0, capped(exponent - peak))), peak
 
 
-def combined(totals: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+def combined(totals: list[Pair]) -> Pair:
     zero = functools.reduce(lambda a, b: a + b, [xp.zeros_like(part) for total in totals for part in total])
     factor, exponent = xp.stack([f + zero for f, _ in totals]), xp.stack([e + zero for _, e in totals])
     return add_up(factor, exponent, factor)
 
 
-def log_size(factor: Any, exponent: Any) -> Any:
+def log_size(factor: Array, exponent: Array) -> Array:
     """-inf for a term that is 0 or undefined."""
     size = xp.log(xp.abs(constant(factor))) + constant(exponent)
     return xp.where(xp.isnan(size) | (exponent == NOTHING), -math.inf, size)
 
 
-def in_order(marks: list[Any], otherwise: Any) -> list[Any]:
+def in_order(marks: list[Array], otherwise: Array) -> list[Array]:
     """Sorted, row by row, with ``otherwise`` for those that are not finite."""
-    result: list[Any] = []
+    result: list[Array] = []
     for mark in marks:
         mark = constant(xp.where(xp.isfinite(mark), mark, otherwise))
         for k in range(len(result)):
@@ -56,7 +56,7 @@ def in_order(marks: list[Any], otherwise: Any) -> list[Any]:
     return result
 
 
-def vouched(total: tuple[Any, Any], doubtful: Any, message: str, nested: bool) -> tuple[Any, Any]:
+def vouched(total: Pair, doubtful: Array, message: str, nested: bool) -> Pair:
     """Warns of the doubtful rows. Traced code cannot, so there they are NaN.
 
     A total inside another is also taken at far probes that do not count, which its size gives away.
@@ -67,19 +67,19 @@ def vouched(total: tuple[Any, Any], doubtful: Any, message: str, nested: bool) -
     return (total[0] * xp.where(doubtful, math.nan, 1.0), total[1]) if found is None and not nested else total
 
 
-def steps(lo: Any, hi: Any, count: int, axes: int) -> tuple[Any, Any]:
+def steps(lo: Array, hi: Array, count: int, axes: int) -> Pair:
     """The first ``count`` integers from lo, with lo in place of those past hi, and which are not past it."""
     nodes = lo + padded(counting(max(count, 1), lo), axes)
     return xp.where(nodes <= hi, nodes, lo), nodes <= hi
 
 
-def plain_sum(body: Any, lo: Any, hi: Any, axes: int, count: int | None) -> Any:
+def plain_sum(body: Body, lo: Array, hi: Array, axes: int, count: int | None) -> Array:
     """A short sum of moderate terms, whose ends depend on neither data nor parameters."""
     nodes, inside = steps(lo, hi, term_count(xp.amax(hi - lo) + 1 if count is None else count), axes)
     return xp.sum(xp.where(inside, body(nodes)[0], 0.0), 0)
 
 
-def contracted(weights: Any, values: Any, lo: Any, hi: Any, first: Any, axes: int, count: int) -> Any:
+def contracted(weights: Body, values: Body, lo: Array, hi: Array, first: Array, axes: int, count: int) -> Array:
     """A short sum of products, as a matrix product over the ``count`` indices from ``first``."""
     nodes = first + padded(counting(max(term_count(count), 1), lo), axes)
     inside = (lo <= nodes) & (nodes <= hi)
@@ -92,31 +92,31 @@ def contracted(weights: Any, values: Any, lo: Any, hi: Any, first: Any, axes: in
     return einsum(f"{names[0]},{names[1]}->{names[2].lstrip('a')}", *operands).reshape(shape[1:])
 
 
-def terms_from(body: Any, lo: Any, hi: Any, axes: int, count: int) -> tuple[Any, Any, Any]:
+def terms_from(body: Body, lo: Array, hi: Array, axes: int, count: int) -> tuple[Array, Array, Array]:
     nodes, inside = steps(lo, hi, count, axes)
     factor, exponent = body(nodes)
     return xp.where(inside, factor, 0.0), xp.where(inside, exponent, NOTHING), nodes
 
 
-def finite_sum(body: Any, lo: Any, hi: Any, axes: int, count: int) -> tuple[Any, Any]:
+def finite_sum(body: Body, lo: Array, hi: Array, axes: int, count: int) -> Pair:
     """A sum of at most ``count`` terms."""
     return add_up(*terms_from(body, lo, hi, axes, term_count(count)))
 
 
-def term_count(count: Any) -> int:
+def term_count(count: Array) -> int:
     if count > MOST_TERMS:
         raise InputError(f"the loss holds a sum of more than {MOST_TERMS} terms: choose a local operator")
     return int(count)
 
 
-def draws(body: Any, sample: Any, axes: int, like: Any) -> tuple[Any, Any]:
+def draws(body: Body, sample: Array, axes: int, like: Array) -> Pair:
     """The mean over a sample of shape (dimension, count)."""
     nodes = array(sample, like).reshape(tuple(sample.shape) + (1,) * axes)
     total, scale = add_up(*body(nodes), nodes[0])  # type: ignore[call-arg]
     return total / sample.shape[1], scale
 
 
-def normal_draws(count: int, dimension: int) -> Any:
+def normal_draws(count: int, dimension: int) -> Array:
     """Seeded quasi-random draws of a standard normal vector."""
     from scipy.stats import qmc
 

@@ -4,8 +4,8 @@ An end that is None is infinite. The line is t, and u = sinh(t) is about the log
 """
 
 import math
-from typing import Any
 
+from .aliases import Array, Body
 from .arrays import anywhere, logaddexp, padded
 from .primitives import array, constant, counting, xp
 from .totals import NEGLIGIBLE, NOTHING, log_size
@@ -15,11 +15,11 @@ ZOOMS = 8
 LINE_END = 40.0  # in t, where both ends are infinite
 
 
-def placed(u: Any, lo: Any, hi: Any) -> tuple[Any, Any, Any]:
+def placed(u: Array, lo: Array, hi: Array) -> tuple[Array, Array, Array]:
     """The nodes, the logarithm of their slope in u, and which are inside."""
     if lo is None and hi is None:
         return u, 0 * u, xp.isfinite(u)
-    side: Any
+    side: Array
     if lo is None or hi is None:
         end, side = (hi, -1) if lo is None else (lo, 1)
         distance, log_slope, inside = xp.exp(u), u, True
@@ -37,19 +37,19 @@ def placed(u: Any, lo: Any, hi: Any) -> tuple[Any, Any, Any]:
     return xp.where(inside, nodes, middle), log_slope + rounding, inside
 
 
-def weighted(body: Any, u: Any, lo: Any, hi: Any, wanted: Any) -> tuple[Any, Any]:
+def weighted(body: Body, u: Array, lo: Array, hi: Array, wanted: Array) -> tuple[Array, Array]:
     """The integrand in u."""
     nodes, log_slope, inside = placed(u, lo, hi)
     factor, exponent = body(nodes)
     return xp.where(inside & wanted, factor, 0.0), xp.where(inside & wanted, exponent + log_slope, NOTHING)
 
 
-def farthest(reach: float, like: Any) -> float:
+def farthest(reach: float, like: Array) -> float:
     """The largest u towards an infinite end. The square of a node must fit a float."""
     return min(reach, math.log(xp.finfo(like.dtype).max) * 0.45)
 
 
-def grid(shares: Any, window: Any, core: Any, axes: int) -> tuple[Any, Any]:
+def grid(shares: Array, window: Array, core: Array, axes: int) -> tuple[Array, Array]:
     """Points of the window, closest together in its core, and the length that each share of it stands for."""
     centre, scale = (core[0] + core[1]) / 2, (core[1] - core[0]) / 3
     first, last = xp.arcsinh((window[0] - centre) / scale), xp.arcsinh((window[1] - centre) / scale)
@@ -57,13 +57,15 @@ def grid(shares: Any, window: Any, core: Any, axes: int) -> tuple[Any, Any]:
     return centre + scale * xp.sinh(v), scale * xp.cosh(v) * (last - first)
 
 
-def locate(body: Any, lo: Any, hi: Any, axes: int, reach: float, wanted: Any, like: Any) -> tuple[Any, Any, Any]:
+def locate(
+    body: Body, lo: Array, hi: Array, axes: int, reach: float, wanted: Array, like: Array
+) -> tuple[Array, Array, Array]:
     """The window in t that holds all the mass, the core that holds most, and the log of the greatest height."""
     infinite_ends = (lo is None) + (hi is None)
     left, right = [(-7.2, 7.2), (-7.2, math.asinh(farthest(reach, like))), (-LINE_END, LINE_END)][infinite_ends]
     everywhere = array(left, like), array(right, like)
 
-    def closer(state: Any) -> tuple[Any, Any]:
+    def closer(state: Array) -> tuple[Array, Array]:
         window, core, last_peak = state
         t = grid(counting(PROBES, like) / (PROBES - 1), window, core, axes)[0]
         factor, exponent = weighted(body, xp.sinh(t), lo, hi, wanted)
@@ -88,13 +90,13 @@ def locate(body: Any, lo: Any, hi: Any, axes: int, reach: float, wanted: Any, li
     return state
 
 
-def repeated(step: Any, state: Any, times: int) -> Any:
+def repeated(step: Body, state: Array, times: int) -> Array:
     for _ in range(times):
         state = step(state)
     return state
 
 
-def span(points: Any, chosen: Any) -> tuple[Any, Any]:
+def span(points: Array, chosen: Array) -> tuple[Array, Array]:
     """From the point before the first one chosen to the point after the last; never empty, even after rounding."""
     left = xp.amin(xp.where(chosen, xp.concatenate([points[:1], points[:-1]]), math.inf), 0)
     right = xp.amax(xp.where(chosen, xp.concatenate([points[1:], points[-1:]]), -math.inf), 0)

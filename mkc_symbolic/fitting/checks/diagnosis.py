@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..data import Array, Sample
-from ..problem.risk import Risk
+from ..problem.risk import Risk, moved_to
 from ..problem.unknowns import Unknowns
 from ..search.curvature import axes_at, curvature_at, decorrelated
 from ..search.minimise import Found, minimise
@@ -56,7 +56,7 @@ class Diagnosis:
         level = minimum.point.value
 
         def change(k: int | np.integer, value: float) -> float:
-            return abs(self.risk.value(np.where(np.arange(len(theta)) == k, value, theta)) - level)
+            return abs(self.risk.value(moved_to(theta, k, value)) - level)
 
         idle = np.flatnonzero(self.flat & minimum.curvature.axes.idle)
         if any(0.01 * minimum.point.size < change(k, theta[k] * by) < np.inf for k in idle for by in (1e-3, 1e3)):

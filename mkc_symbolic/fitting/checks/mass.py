@@ -1,7 +1,5 @@
 """Whether a fitted model has infinite mass. A loss without Z cannot notice that by itself."""
 
-from typing import Any
-
 import numpy as np
 import sympy as sp
 
@@ -11,8 +9,8 @@ from ...errors import InputError, TimeLimit
 from ...export.lowered.lowering import held
 from ...export.lowered.nodes import Element, Node
 from ...limits import SEARCH_STEPS
-from ...terms import Between, Int, Points, free
-from ..data import Sample
+from ...terms import Between, Int, MeasureSpace, Points, free
+from ..data import Array, Sample
 from ..problem.terms import terms_of
 from ..problem.unknowns import Unknowns
 
@@ -20,7 +18,7 @@ _EXACT_ORDER = 1000  # of a power or a factorial that is worked out exactly
 _SLICES = 3  # variables that are examined one by one
 
 
-def has_infinite_mass(problem: Unknowns, theta: Any, sample: Sample) -> bool:
+def has_infinite_mass(problem: Unknowns, theta: Array, sample: Sample) -> bool:
     supports, density = problem.model.supports, problem.lower(problem.model.density.expr)
     spaces = {x: s.entry.space for x, s in supports.items()}
     endless = [x for x, space in spaces.items() if not space.is_finite_set]
@@ -36,7 +34,9 @@ def has_infinite_mass(problem: Unknowns, theta: Any, sample: Sample) -> bool:
         return False
 
 
-def _slice_diverges(problem: Unknowns, density: Any, theta: Any, sample: Sample, variable: Any, space: Any) -> bool:
+def _slice_diverges(
+    problem: Unknowns, density: sp.Expr, theta: Array, sample: Sample, variable: sp.Symbol, space: MeasureSpace
+) -> bool:
     """Along one variable, with the others at a row of the data."""
     lowering, spread = problem.lowering, sample.rows.std(0)
     row = sample.rows[np.argsort(sample.rows.sum(1))[len(sample.rows) // 2]]
@@ -55,7 +55,9 @@ def _slice_diverges(problem: Unknowns, density: Any, theta: Any, sample: Sample,
     return bool(problem.compile([sp.log(held(density, lowering(variable), space))])(theta, row[None]) == np.inf)
 
 
-def _falls_far_out(problem: Unknowns, density: Any, theta: Any, row: Any, variable: Any, space: Any) -> bool:
+def _falls_far_out(
+    problem: Unknowns, density: sp.Expr, theta: Array, row: Array, variable: sp.Symbol, space: MeasureSpace
+) -> bool:
     """A series such as Poisson's may peak beyond the reach of the summation."""
     column = np.arange(len(row)) == list(problem.model.supports).index(variable)
     points = [
@@ -81,7 +83,9 @@ def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | No
         return None
 
 
-def _grows(problem: Unknowns, density: Any, theta: Any, sample: Sample, spaces: dict[Any, Any]) -> bool:
+def _grows(
+    problem: Unknowns, density: sp.Expr, theta: Array, sample: Sample, spaces: dict[sp.Basic, MeasureSpace]
+) -> bool:
     """Climbs towards the direction in which the model is highest far from the data, and looks further along it."""
     rows, rng, log_density = sample.rows, np.random.default_rng(0), problem.compile([sp.log(density)])
     lo, hi, whole = rows[0].copy(), rows[0].copy(), np.zeros(rows.shape[1], bool)
@@ -93,7 +97,7 @@ def _grows(problem: Unknowns, density: Any, theta: Any, sample: Sample, spaces: 
         return False
     centre, spread = rows.mean(0), np.where(rows.std(0) > 0, rows.std(0), 1)
 
-    def heights(directions: Any, distance: float, undefined: float = -np.inf) -> Any:
+    def heights(directions: Array, distance: float, undefined: float = -np.inf) -> Array:
         points = centre + distance * spread * directions / np.linalg.norm(directions, axis=1, keepdims=True)
         points = np.clip(
             np.where(whole, np.round(points), points), lo + 1e-9 * (lo < hi) * ~whole, hi - 1e-9 * (lo < hi) * ~whole

@@ -7,7 +7,7 @@ import numpy as np
 from ...terms import free
 from ..data import Array
 from .regularity import switches
-from .risk import Risk
+from .risk import Risk, moved_to
 from .terms import gathered
 from .unknowns import Unknowns
 
@@ -94,7 +94,7 @@ class Breaks:
             theta[k] -= value / slopes[j]
             if not abs(value / slopes[j]) > gap / 100:
                 break
-        sides = [np.where(np.arange(len(theta)) == k, theta + gap * by, theta) for by in (-1, 1, -100, 100)]
+        sides = [moved_to(theta, k, theta[k] + gap * by) for by in (-1, 1, -100, 100)]
         if not abs(value / slopes[j]) <= gap / 100 or not all(map(risk.region.in_box, sides)):
             return None
         scores = np.hstack([risk.scores(side, row) for side in sides])

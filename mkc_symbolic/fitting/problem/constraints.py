@@ -1,12 +1,12 @@
 """Where the data and the parameters are allowed to lie."""
 
-from typing import Any
-
 import numpy as np
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...errors import InputError
-from ...export.lowered.differentiation import degree, differentiate
+from ...export.lowered.differentiation import differentiate
+from ...export.lowered.landmarks import degree
 from ...export.lowered.nodes import Element
 from ...terms import Points, free
 from ..data import Array, Sample
@@ -38,8 +38,7 @@ class Constraints:
         if (self.lo > self.hi).any():
             raise InputError(f"no value of {problem.entries[np.argmax(self.lo > self.hi)]} meets its conditions")
         gaps = [tie.gts - tie.lts for tie in self.ties if hasattr(tie, "gts")]
-        equations = [tie for tie in self.ties if isinstance(tie, sp.Eq)]
-        if equations:
+        if any(isinstance(tie, sp.Eq) for tie in self.ties):
             raise InputError(
                 "`where` holds an equation between parameters: solve it for one, and put that in the model"
             )
@@ -52,7 +51,7 @@ class Constraints:
         if condition is not sp.true and not problem.missing(condition) and not self._bound(condition, problem):
             self.ties.append(condition)
 
-    def _bound(self, condition: Any, problem: Unknowns) -> bool:
+    def _bound(self, condition: Boolean, problem: Unknowns) -> bool:
         """Narrows the box, if that says the same as the condition."""
         held = condition.atoms(Element) or free(condition)
         if not hasattr(condition, "gts") or len(free(condition)) != 1 or len(held) != 1 or held - {*problem.symbols}:
@@ -77,11 +76,11 @@ class Constraints:
     def contains(self, theta: Array) -> bool:
         return self.in_box(theta) and bool(self._tied is None or self._tied(theta, self._rows).all())
 
-    def gaps(self, theta: Any) -> Any:
+    def gaps(self, theta: Array) -> Array:
         """The slack in each inequality that ties parameters."""
         return np.zeros(0) if self._gaps is None else self._gaps(theta, self._rows).ravel()
 
-    def clipped(self, target: Any, origin: Any) -> Any:
+    def clipped(self, target: Array, origin: Array) -> Array:
         """The target, stopped at a closed side of the box, or most of the way from the origin to an open one."""
         lo = np.where(
             self.lo_open, np.maximum(self.lo + (origin - self.lo) / 128, np.nextafter(self.lo, np.inf)), self.lo
@@ -91,13 +90,13 @@ class Constraints:
         )
         return np.clip(target, lo, hi)
 
-    def inward(self, theta: Any) -> Any:
+    def inward(self, theta: Array) -> Array:
         """Coordinates in which the box is all of space."""
         below, above = np.isfinite(self.lo), np.isfinite(self.hi)
         from_lo, from_hi = np.log(theta - self.lo), -np.log(self.hi - theta)
         return np.select([below & above, below, above], [from_lo + from_hi, from_lo, from_hi], theta)
 
-    def outward(self, u: Any) -> tuple[Any, Any]:
+    def outward(self, u: Array) -> tuple[Array, Array]:
         """The parameters at these coordinates, and their derivatives."""
         below, above = np.isfinite(self.lo), np.isfinite(self.hi)
         share, width, kinds = 1 / (1 + np.exp(-u)), self.hi - self.lo, [below & above, below, above]
@@ -124,11 +123,11 @@ def _check_fixed(problem: Unknowns) -> None:
                 raise InputError(f"{symbol} is declared {trait}, but is fixed at {value:g}")
 
 
-def _check_support(problem: Unknowns, sample: Sample) -> list[Any]:
+def _check_support(problem: Unknowns, sample: Sample) -> list[Boolean]:
     """Refuses a row off the support. An end that is a parameter becomes a condition on it instead."""
     conditions, rows, supports = [], sample.rows, problem.model.supports
 
-    def value_of(term: Any) -> Any:
+    def value_of(term: sp.Expr) -> Array:
         if term.is_number:
             return float(term)
         if missing := problem.missing(lowered := problem.lower(term)):

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from ...export.lowered.differentiation import degree, differentiate
+from ...export.lowered.differentiation import differentiate
+from ...export.lowered.landmarks import degree
 from ...export.lowered.nodes import Call, Element, Energy
 from ...symbols import Replaced
 from ...terms import Deriv, free

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from ...export.lowered.differentiation import degree
+from ...export.lowered.landmarks import degree
 from ...terms import free
 from .terms import gathered
 from .unknowns import Unknowns

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...export.lowered.differentiation import degree
+from ...export.lowered.landmarks import degree
 from ..data import Array, Sample
 from .constraints import Constraints
 from .gradient import gradient
@@ -15,6 +15,10 @@ from .unknowns import Compiled, Unknowns
 _BLOCK = 2**20  # derivatives that are held in memory at once
 _PROBED_ROWS, _PROBE_TIMES = 64, np.array([0, 0.19, 0.43, 0.71, 1])
 _BEYOND_PARABOLAS = np.linalg.svd(np.vander(_PROBE_TIMES, 3))[0][:, 3:]
+
+
+def moved_to(theta: Array, k: int | np.integer, value: float) -> Array:
+    return np.where(np.arange(len(theta)) == k, value, theta)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -29,7 +28,7 @@ class Unknowns:
     ``wholes`` has one of them for each parameter, with free indices for an array, and ``moving`` their bare symbols.
     """
 
-    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Any], width: int) -> None:
+    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Array], width: int) -> None:
         self.model, self.where, self.lowering = loss.model, loss.where, Lowering(loss)
         self.fixed = self.model.lengths(width) | fixed
         for dimension, length in self.model.lengths(width).items():
@@ -66,12 +65,12 @@ class Unknowns:
             what = "a function: pass a callable as" if is_energy else "a known constant: pass"
             raise InputError(f"{missing[0]} is not a parameter but {what} fixed={{{missing[0]}: ...}}")
 
-    def missing(self, lowered: Any) -> list[Any]:
+    def missing(self, lowered: sp.Expr) -> list[sp.Basic]:
         """The user's symbols and functions in a lowered expression that have no value."""
         have, used = {*self.fixed, *self.parameters, *self.model.supports}, free(lowered)
         return [thing for thing, symbol in self.lowering.symbols.items() if symbol in used and thing not in have]
 
-    def in_energies(self) -> Any:
+    def in_energies(self) -> Array:
         """Which parameters are in an argument of a callable, whose smoothness no formula shows."""
         inside = set().union(*map(free, self.loss.atoms(Energy)))
         return np.array([bool(free(symbol) & inside) for symbol in self.symbols])
@@ -132,7 +131,7 @@ class Unknowns:
         count = sum(math.prod(index.size for index in indices) for indices in axes)
         energies = [name for name, value in fixed.items() if callable(value)]
 
-        def compiled(theta: Any, rows: Any) -> Any:
+        def compiled(theta: Array, rows: Array) -> Array:
             try:
                 return function(rows, **fixed, **dict(zip(names, self._split(theta), strict=True)))
             except Exception as error:
@@ -147,11 +146,11 @@ class Unknowns:
 
         return compiled
 
-    def with_fixed(self, lowered: Any) -> Any:
+    def with_fixed(self, lowered: sp.Expr) -> sp.Expr:
         scalars = {s: value for s, value in self.fixed.items() if isinstance(value, int | float)}
         return lowered.xreplace({self.lowering.symbol(s): sp.Rational(repr(value)) for s, value in scalars.items()})
 
-    def by_parameter(self, vector: Any) -> dict[Any, Any]:
+    def by_parameter(self, vector: Array) -> dict[sp.Basic, Array]:
         """A float for each symbol and an array for each IndexedBase, with 0 where the model uses no entry."""
         parts = zip(self.parameters, self._split(vector), strict=True)
         return {p: value if value.shape else float(value) for p, value in parts}
@@ -170,5 +169,5 @@ class Unknowns:
         return {k: value for k, value in enumerate(np.concatenate(parts)[self._places]) if not np.isnan(value)}
 
 
-def _is_whole(symbol: Any, value: Any) -> bool:
+def _is_whole(symbol: sp.Basic, value: Array) -> bool:
     return isinstance(symbol, sp.Symbol) and value == int(value)

@@ -7,6 +7,7 @@ linear equations, so their solution follows any change of the data's units.
 import numpy as np
 import sympy as sp
 
+from ...errors import InputError
 from ...export.lowered.nodes import Element, Pick
 from ...terms import Binder, Int, Steps, free
 from ..data import Array, Sample
@@ -25,13 +26,14 @@ def magnitudes(problem: Unknowns, sample: Sample, known: Array) -> Array:
     equations = [one.as_coefficients_dict() for one in balance.equations if free(one) & set(unknown)]
     terms = {term: name for term, name in balance.measured.items() if any(name in one for one in equations)}
     terms = {term: name for term, name in terms.items() if not problem.missing(term)}
-    if not terms:
+    try:
+        lines = np.abs(problem.compile(list(terms))(np.nan_to_num(known), sample.thinned(_ROWS).rows) if terms else [])
+    except InputError:  # the model holds something that cannot be exported, though its loss does not
         return result
-    lines = np.abs(problem.compile(list(terms))(np.nan_to_num(known), sample.thinned(_ROWS).rows))
     usable = [line[np.isfinite(line) & (line > 0)] for line in lines]
     logs = {name: np.median(np.log(line)) for name, line in zip(terms.values(), usable, strict=True) if line.size}
     equations = [one for one in equations if one.keys() <= {*unknown, *logs}]
-    if equations:
+    if terms and equations:
         design = [[float(one.get(symbol, 0)) for symbol in unknown] for one in equations]
         target = [-sum(float(one.get(name, 0)) * value for name, value in logs.items()) for one in equations]
         result[np.isnan(known)] = np.exp(np.clip(np.linalg.lstsq(design, target, rcond=1e-9)[0], -690, 690))

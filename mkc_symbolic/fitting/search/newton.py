@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...limits import FIT_NEWTON_STEPS
 from ..data import Array
 from ..problem.risk import Point, Risk
 from .curvature import Axes, Curvature, axes_at, curvature_at
 
-_STEPS = 80
 _TO_A_TIE = 8  # halvings of a step, after which a condition that ties parameters is taken to block it
 _SETTLED, _NEARLY_SETTLED = 1e-10, 1e-6  # a step, in the curvature's frame
 
@@ -36,7 +36,7 @@ def newton(risk: Risk, point: Point, curvature: Curvature | None = None, still: 
 
     fresh, last = curvature is None, np.inf
     curvature = curvature or measured(None)
-    for _ in range(_STEPS):
+    for _ in range(FIT_NEWTON_STEPS):
         if not fresh and (curvature.held != kept | _pressed(risk, point, curvature.axes)).any():
             curvature, fresh = measured(curvature.axes), True
         step, length, stopped = _step(risk, point, curvature, kept)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data import Array
 from ..problem.breaks import Breaks, Roughness
-from ..problem.risk import Risk
+from ..problem.risk import Risk, moved_to
 
 _RESTARTS, _ROUNDS = 6, 5
 _SCANNED = 4  # parameters whose breaks are tried one by one
@@ -90,10 +90,6 @@ def lowest(risk: Risk, breaks: Breaks, roughness: Roughness, theta: Array) -> Ar
     return theta
 
 
-def _with(theta: Array, k: int, value: float) -> Array:
-    return np.where(np.arange(len(theta)) == k, value, theta)
-
-
 def _scan(risk: Risk, breaks: Breaks, roughness: Roughness, theta: Array, k: int) -> Array:
     crossings, alone = breaks.along(k, theta, risk.sample.rows), np.arange(len(theta)) == k
     if not crossings.size:
@@ -105,15 +101,15 @@ def _scan(risk: Risk, breaks: Breaks, roughness: Roughness, theta: Array, k: int
     if len(theta) > 1:
         part = risk.thinned(2000)
         coarse = values[np.linspace(0, len(values) - 1, _PROFILED + 2).astype(int)[1:-1]]
-        options += [descend(part, _with(theta, k, value), alone, 1) for value in np.unique(coarse)]
+        options += [descend(part, moved_to(theta, k, value), alone, 1) for value in np.unique(coarse)]
     theta, most = min(options, key=risk.value), int(np.clip(_SCAN_WORK // len(risk.sample.rows), 48, 3000))
     while True:
         stride = -(-len(values) // most)
-        order = np.argsort([risk.value(_with(theta, k, value)) for value in values[::stride]])
+        order = np.argsort([risk.value(moved_to(theta, k, value)) for value in values[::stride]])
         if stride == 1:
             break
         values = values[max(order[0] - 4, 0) * stride : (order[0] + 4) * stride + 1]
-    options = [theta, *(descend(risk, _with(theta, k, value), alone, 1) for value in values[order[:_PROFILED]])]
+    options = [theta, *(descend(risk, moved_to(theta, k, value), alone, 1) for value in values[order[:_PROFILED]])]
     options = sorted(options, key=risk.value)[:3]
     return min((descend(risk, option, np.zeros_like(alone), 2) for option in options), key=risk.value)
 
@@ -125,5 +121,5 @@ def _centred(risk: Risk, breaks: Breaks, theta: Array, k: int) -> Array:
     near = crossings[max(place - 2, 0) : place + 2]
     middles = ((near[1:] + near[:-1]) / 2)[np.argsort(-np.diff(near))]
     level = risk.value(theta) + 2e-15 * (point.size if point else 0)
-    options = (_with(theta, k, value) for value in (*middles, *near))
+    options = (moved_to(theta, k, value) for value in (*middles, *near))
     return next((option for option in options if risk.value(option) <= level), theta)

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...export.lowered.differentiation import differentiate
 from ..data import Array
 from ..problem.residuals import residuals
-from ..problem.risk import Risk
+from ..problem.risk import Risk, moved_to
 from ..problem.unknowns import Unknowns
 from .magnitudes import magnitudes
 
@@ -37,7 +37,7 @@ def _guesses(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator
     located = ~np.isnan(centres)
     known = centres.copy()
     known[list(given)] = list(given.values())
-    sizes = np.ones(count) if risk.is_quadratic else _magnitudes(problem, risk, known)
+    sizes = np.ones(count) if risk.is_quadratic else magnitudes(problem, risk.sample, known)
     inside = region.outward(np.log(sizes) * (np.isfinite(region.lo) * 1.0 - np.isfinite(region.hi)))[0]
     plain = np.where(np.isnan(known), np.where(bounded, inside, signs * sizes), known)
     # A step in one parameter at a time finds the order of magnitude, which a gradient does slowly.
@@ -62,13 +62,6 @@ def _guesses(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator
         yield placed(free, rng.normal(size=count) * spread, rng.normal(size=count) * spread)
 
 
-def _magnitudes(problem: Unknowns, risk: Risk, known: Array) -> Array:
-    try:
-        return magnitudes(problem, risk.sample, known)
-    except InputError:  # the model holds something that cannot be exported, though its loss does not
-        return np.ones(len(known))
-
-
 def _widened(risk: Risk, theta: Array, given: dict[int, float]) -> Array:
     """A support that moves with the parameters holds all the data once one of them has gone far enough."""
     for size in 4.0 ** np.arange(-20, 40) if risk.region.ties and not risk.region.contains(theta) else ():
@@ -89,7 +82,7 @@ def _rescaled(risk: Risk, theta: Array, chosen: Array) -> Array:
 
 def _downhill(risk: Risk, theta: Array, k: int, factor: float) -> Array:
     """Over a plateau and down a slope, but no further than its foot: beyond that, rounding can fake any value."""
-    line = [np.where(np.arange(len(theta)) == k, theta * factor**n, theta) for n in range(_LEAPS + 1)]
+    line = [moved_to(theta, k, theta[k] * factor**n) for n in range(_LEAPS + 1)]
     lowest, last, fall = np.inf, None, 0.0
     for option in line:
         if (value := risk.value(option)) == np.inf or (size := risk.size(option)) == np.inf:

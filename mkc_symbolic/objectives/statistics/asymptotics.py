@@ -1,10 +1,11 @@
 """The sandwich variance of an estimator when the model is right, and its efficiency against maximum likelihood."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...analysis.forms.compaction import compact
 from ...analysis.probing import value_sets
@@ -70,7 +71,7 @@ class _Moments:
         self.finite &= sp.And(*(sp.Ne(*when.args) for when in points))
         return cases.xreplace({when: sp.S(isinstance(when, sp.Ne)) for when in points})
 
-    def _true_scale(self) -> dict[Any, Any]:
+    def _true_scale(self) -> dict[sp.Expr, sp.Expr]:
         """Under a Mixture, the model is right only where its own scale makes its mass 1."""
         for one in self.parameters:
             slope = sp.cancel(self.model.expr.diff(one) / self.model.expr)
@@ -80,7 +81,7 @@ class _Moments:
                 return {one: -slope * sp.log(rest) if slope.is_number else rest ** -sp.cancel(slope * one)}
         raise InputError("under a Mixture the model needs a parameter that only scales it, or must be normalised")
 
-    def mean(self, function: Any) -> Any:
+    def mean(self, function: sp.Expr) -> sp.Expr:
         if not function.has(*self.model.variables):
             return function.subs(self.truth)
         value = weighted_total(self.listed, sp.piecewise_fold(function), {}, self.where, nonnegative=False) / self.mass
@@ -90,7 +91,7 @@ class _Moments:
             )
         )
 
-    def _usual(self, cases: Any) -> Any:
+    def _usual(self, cases: sp.Piecewise) -> sp.Expr:
         """The one branch that is finite and holds on more than a null set, if there is just one."""
         earlier, closed = sp.true, []
         for value, when in cases.args:
@@ -102,11 +103,11 @@ class _Moments:
         self.finite &= closed[0][1]
         return closed[0][0]
 
-    def matrix(self, entry: Any, size: int) -> Any:
+    def matrix(self, entry: Callable[[int, int], sp.Expr], size: int) -> sp.Matrix:
         lower = {(i, j): self.mean(entry(i, j)) for i in range(size) for j in range(i + 1)}
         return sp.Matrix(size, size, lambda i, j: lower[max(i, j), min(i, j)])
 
-    def short(self, term: Any) -> Any:
+    def short(self, term: sp.Expr) -> sp.Expr:
         if _is_longer(term, _SHORTENED) or term.has(Int, sp.oo, -sp.oo):
             return term
         forms = [term]
@@ -117,7 +118,7 @@ class _Moments:
                 forms.append(attempt(lambda: sp.factor(_in_basic_functions(term)), seconds=QUICK_SYMPY_SECONDS))
         return min(reversed(forms), key=sp.count_ops)
 
-    def inverse(self, matrix: Any, of: str) -> Any:
+    def inverse(self, matrix: sp.Matrix, of: str) -> sp.Matrix:
         # As symbols, long entries are not multiplied out.
         names = {entry: sp.Dummy() for entry in matrix if _is_longer(entry, 60) or entry.has(Int)}
         plain, back = matrix.xreplace(names), {name: entry for entry, name in names.items()}
@@ -125,7 +126,7 @@ class _Moments:
             raise InputError(f"{of} is singular: this objective does not identify all of {self.parameters}")
         return (plain.adjugate() / determinant).xreplace(back).applyfunc(self.short)
 
-    def sandwich(self) -> Any:
+    def sandwich(self) -> sp.Matrix:
         slopes = [derivative(self.term, one) for one in self.parameters]
         curvature = self._curvature(slopes)
         spread = self.matrix(lambda i, j: slopes[i] * slopes[j], len(slopes))
@@ -150,7 +151,7 @@ class _Moments:
         scores = [score(self.model.expr, one) for one in parameters]
         return self.matrix(lambda i, j: -slopes[i] * scores[j], len(slopes))
 
-    def bound(self) -> Any:
+    def bound(self) -> sp.Matrix:
         """The variance of maximum likelihood, carried over to a scale by the chain rule."""
         shapes = [one for one in self.parameters if one not in self.truth]
         scores = [score(self.model.expr, one) for one in shapes]
@@ -161,7 +162,7 @@ class _Moments:
         )
         return chain * self.inverse(information.applyfunc(self.short), "the Fisher information") * chain.T
 
-    def guarded(self, value: Any) -> Any:
+    def guarded(self, value: sp.Expr) -> sp.Expr:
         if self.finite is sp.true:
             return value
         conditions, filled = sp.And.make_args(self.finite), []
@@ -170,7 +171,7 @@ class _Moments:
                 filled.append((limit, sp.And(sp.Eq(*gap.args), *(one for one in conditions if one != gap))))
         return sp.Piecewise((value, self._tightest()), *filled)
 
-    def _tightest(self) -> Any:
+    def _tightest(self) -> Boolean:
         symbols = self.finite.free_symbols
         if len(symbols) == 1 and all(
             hasattr(one, "gts") and (one.lhs - one.rhs).is_polynomial() for one in sp.And.make_args(self.finite)
@@ -179,10 +180,10 @@ class _Moments:
         return self.finite
 
 
-def _in_basic_functions(term: Any) -> Any:
+def _in_basic_functions(term: sp.Expr) -> sp.Expr:
     """Exponentials for hyperbolic functions, and Bessel functions of orders 0 and 1."""
 
-    def lowered(order: Any, z: Any) -> Any:
+    def lowered(order: sp.Expr, z: sp.Expr) -> sp.Expr:
         if not (order.is_Integer and order > 1):
             return sp.besseli(order, z)
         return lowered(order - 2, z) - 2 * (order - 1) / z * lowered(order - 1, z)
@@ -190,22 +191,22 @@ def _in_basic_functions(term: Any) -> Any:
     return term.replace(sp.besseli, lowered).rewrite([sp.cosh, sp.sinh, sp.tanh], sp.exp)
 
 
-def _is_infinite(term: Any) -> bool:
+def _is_infinite(term: sp.Expr) -> bool:
     return not {sp.oo, -sp.oo, sp.nan}.isdisjoint(
         factor for part in sp.Add.make_args(term) for factor in sp.Mul.make_args(part)
     )
 
 
-def _is_longer(term: Any, nodes: int) -> bool:
+def _is_longer(term: sp.Expr, nodes: int) -> bool:
     return next(islice(sp.preorder_traversal(term), nodes, None), None) is not None
 
 
-def asymptotic_variance(loss: Loss) -> Any:
+def asymptotic_variance(loss: Loss) -> sp.ImmutableMatrix:
     moments = _Moments(loss)
     return sp.ImmutableMatrix(moments.sandwich().applyfunc(moments.guarded))
 
 
-def efficiency(loss: Loss) -> dict[Any, Any]:
+def efficiency(loss: Loss) -> dict[sp.Expr, sp.Expr]:
     moments = _Moments(loss)
     ours, best = moments.sandwich(), moments.bound()
     return {one: moments.guarded(moments.short(best[n, n] / ours[n, n])) for n, one in enumerate(moments.parameters)}

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mpmath
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...analysis.probing import value_sets
 from ...bounded import spend, within
@@ -34,12 +35,12 @@ class _Entangled(Exception):
     """A term is no product of a function of the parameters and a function of the data."""
 
 
-class _Risk(NamedTuple):
+class _MeanLoss(NamedTuple):
     formula: sp.Expr  # the mean loss, in the parameters and a symbol for each mean
     means: dict[sp.Symbol, sp.Expr]
 
 
-def estimator(task: Task, loss: Any, where: Any) -> dict[Any, Any] | None:
+def estimator(task: Task, loss: sp.Expr, where: Boolean) -> dict[sp.Expr, sp.Expr] | None:
     if task.energies or has_symbolic_length(task.model) or not 0 < len(task.parameters) <= _MOST_UNKNOWNS:
         return None
     model = spelled_out(task.model)
@@ -53,11 +54,13 @@ def estimator(task: Task, loss: Any, where: Any) -> dict[Any, Any] | None:
     return recovering[0] if len(recovering) == 1 else None
 
 
-def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -> tuple[_Risk, list[dict[Any, Any]]]:
+def _stationary_points(
+    loss: sp.Expr, parameters: tuple[sp.Expr, ...], model: Density
+) -> tuple[_MeanLoss, list[dict[sp.Expr, sp.Expr]]]:
     """The mean loss, and where its slopes vanish."""
     if sp.count_ops(loss) > _LONGEST:
-        return _Risk(loss, {}), []
-    means: dict[Any, Any] = {sp.S.One: sp.S.One}
+        return _MeanLoss(loss, {}), []
+    means: dict[sp.Expr, sp.Expr] = {sp.S.One: sp.S.One}
     risk = sp.S.Zero
     for weight, statistic in _separated(loss, parameters, model):
         spend()
@@ -65,18 +68,18 @@ def _stationary_points(loss: Any, parameters: tuple[Any, ...], model: Density) -
     unknown = {one: sp.Dummy(real=True) for one in parameters}
     slopes = [risk.xreplace(unknown).diff(one) for one in unknown.values()]
     back = {symbol: Mean(statistic) for statistic, symbol in means.items() if statistic != 1}
-    return _Risk(risk, back), [
+    return _MeanLoss(risk, back), [
         {one: _tidied(solution[symbol]).xreplace(back) for one, symbol in unknown.items()}
         for solution in _solutions(slopes, list(unknown.values()))
         if len(solution) == len(unknown) and not sp.Tuple(*solution.values()).has(*unknown.values(), sp.I, sp.CRootOf)
     ]
 
 
-def _tidied(value: Any) -> Any:
+def _tidied(value: sp.Expr) -> sp.Expr:
     return sp.factor(value) if value.is_rational_function() else value
 
 
-def _separated(term: Any, parameters: tuple[Any, ...], model: Density) -> Iterator[tuple[Any, Any]]:
+def _separated(term: sp.Expr, parameters: tuple[sp.Expr, ...], model: Density) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Pairs (a function of the parameters, a function of the data) whose products add up to the term."""
     if not term.has(*parameters):
         return
@@ -95,14 +98,16 @@ def _separated(term: Any, parameters: tuple[Any, ...], model: Density) -> Iterat
             yield from ((weight * w, s) for w, s in _interpolated(rest, model))
 
 
-def _expanded(term: Any) -> Any:
+def _expanded(term: sp.Expr) -> sp.Expr:
     """sympy's ``expand`` would fold a factor into a Piecewise again."""
     hidden = {cases: sp.Dummy() for cases in term.atoms(sp.Piecewise)}
     expanded = sp.expand(sp.expand_log(term.xreplace(hidden)), log=False)
     return expanded.xreplace({name: cases for cases, name in hidden.items()})
 
 
-def _by_cases(cases: Any, cofactor: Any, parameters: tuple[Any, ...], model: Density) -> Iterator[tuple[Any, Any]]:
+def _by_cases(
+    cases: sp.Expr, cofactor: sp.Expr, parameters: tuple[sp.Expr, ...], model: Density
+) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     earlier = sp.true
     for value, when in cases.args:
         if when.has(*parameters):
@@ -112,13 +117,13 @@ def _by_cases(cases: Any, cofactor: Any, parameters: tuple[Any, ...], model: Den
         earlier &= ~when
 
 
-def _interpolated(term: Any, model: Density) -> Iterator[tuple[Any, Any]]:
+def _interpolated(term: sp.Expr, model: Density) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """On finitely many states, every function is a polynomial."""
     variables = [var for var in model.variables if term.has(var)]
     sizes = [size(space_of(model.supports[var])) for var in variables]
     if None in sizes or sp.prod(sizes) > _LISTED:
         raise _Entangled
-    weights: dict[Any, Any] = {}
+    weights: dict[sp.Expr, sp.Expr] = {}
     for state in product(*(model.supports[var] for var in variables)):
         point = dict(zip(variables, state, strict=True))
         basis = sp.Mul(
@@ -129,7 +134,7 @@ def _interpolated(term: Any, model: Density) -> Iterator[tuple[Any, Any]]:
     return ((weight, monomial) for monomial, weight in weights.items() if weight != 0)
 
 
-def _solutions(slopes: list[Any], symbols: list[Any]) -> list[dict[Any, Any]]:
+def _solutions(slopes: list[sp.Expr], symbols: list[sp.Symbol]) -> list[dict[sp.Expr, sp.Expr]]:
     if all(not slope.has(*set(symbols) - {own}) for slope, own in zip(slopes, symbols, strict=True)):
         return [dict(zip(symbols, roots, strict=True)) for roots in product(*map(_roots, slopes, symbols))]
     if not all(slope.is_rational_function(*symbols) for slope in slopes):
@@ -140,7 +145,7 @@ def _solutions(slopes: list[Any], symbols: list[Any]) -> list[dict[Any, Any]]:
     return sp.solve(equations, symbols, dict=True, cubics=False, quartics=False, simplify=False, check=False)
 
 
-def _roots(slope: Any, symbol: Any) -> list[Any]:
+def _roots(slope: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     """A symbol that stands only in exponents is solved for as exp(step · symbol)."""
     slope, growth = slope.rewrite(sp.exp) if slope.has(sp.cosh, sp.sinh, sp.tanh) else slope, sp.Dummy(positive=True)
     if slope.is_rational_function(symbol):
@@ -152,17 +157,17 @@ def _roots(slope: Any, symbol: Any) -> list[Any]:
     return [sp.log(root) / step[0] for root in _algebraic_roots(polynomial.as_expr(), growth)]
 
 
-def _numerator(slope: Any, symbol: Any) -> Any:
+def _numerator(slope: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     factors = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.factor(sp.numer(sp.together(slope)))))
     return sp.Mul(*(factor for factor in factors if factor.has(symbol) and factor != symbol and not factor.is_positive))
 
 
-def _algebraic_roots(polynomial: Any, symbol: Any) -> list[Any]:
+def _algebraic_roots(polynomial: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     factors = (sp.Poly(factor, symbol) for factor in sp.Mul.make_args(polynomial))
     return [_tidied(root) for factor in factors if factor.degree() in (1, 2) for root in sp.roots(factor)]
 
 
-def _by_lambert(equation: Any, symbol: Any) -> list[Any]:
+def _by_lambert(equation: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     """Solve (a t + b) exp(k t) + c = 0, or the same with the roles of the two terms exchanged."""
     growth, equation = sp.Dummy(), sp.expand(equation)
     powers = {part for part in equation.atoms(sp.exp) if part.has(symbol)}
@@ -179,7 +184,7 @@ def _by_lambert(equation: Any, symbol: Any) -> list[Any]:
     return [sp.LambertW(argument, branch) / rate - shift for branch in (0, -1)]
 
 
-def _recovers(solution: dict[Any, Any], risk: _Risk, model: Density, where: Any) -> bool:
+def _recovers(solution: dict[sp.Expr, sp.Expr], risk: _MeanLoss, model: Density, where: Boolean) -> bool:
     """Whether it gives back the parameters of the model's own members, as a minimum.
 
     A root may do so for one sign of a parameter alone. For the others, it must at least fit as well as the truth.

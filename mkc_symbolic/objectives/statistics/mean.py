@@ -1,8 +1,7 @@
 """An average over the data."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.printing.printer import Printer
 
 from ...inputs import expression
 from ...terms.printing import latex
@@ -16,7 +15,7 @@ class Mean(sp.Function):
     is_number = False
 
     @classmethod
-    def eval(cls, term: Any) -> Any:
+    def eval(cls, term: sp.Expr) -> sp.Expr | None:
         return term if expression(term, "the argument of Mean").is_number else None
 
     def _eval_is_nonnegative(self) -> bool | None:
@@ -25,8 +24,8 @@ class Mean(sp.Function):
     def _eval_is_positive(self) -> bool | None:
         return self.args[0].is_positive or None
 
-    def _eval_derivative(self, symbol: Any) -> Any:
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         return Mean(self.args[0].diff(symbol))
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
+    def _latex(self, printer: Printer, exp: str | None = None) -> str:
         return rf"\left\langle {latex(self.args[0])} \right\rangle" + ("" if exp is None else f"^{{{exp}}}")
