@@ -148,7 +148,7 @@ def _is_real_number(entry: object) -> bool:
     return not isinstance(entry, str | bytes | complex | np.complexfloating) and _is_numeral(entry)
 
 
-def _is_numeral(entry: object) -> bool:
+def _is_numeral(entry: Any) -> bool:
     try:
         return float(entry) is not None
     except (TypeError, ValueError, OverflowError):

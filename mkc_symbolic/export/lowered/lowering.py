@@ -215,7 +215,7 @@ def _inner_point(lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
     return lo + 1 + lo**2 if hi.is_infinite else (lo + hi) / 2
 
 
-def elementary(function: type, *args: sp.Expr) -> sp.Expr:
+def elementary(function: sp.FunctionClass, *args: sp.Expr) -> sp.Expr:
     """The function in terms of those that every backend has. Rare ones become sums or integrals."""
     gamma, j = sp.gamma, bound_variable()
     match function, *args:

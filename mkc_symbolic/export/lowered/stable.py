@@ -167,13 +167,14 @@ class Stable:
 
     def _total(self, total: Int) -> Pair:
         mean = Expect.of(total)  # under no law of the loss, as Z is not, it may still have a Gaussian factor
-        if len(mean.spaces) > MAX_QUADRATURE_DIMENSIONS and (total := as_draws(mean)) is None:
+        drawn = as_draws(mean) if len(mean.spaces) > MAX_QUADRATURE_DIMENSIONS else total
+        if drawn is None:
             raise InputError(
                 f"the loss holds an integral in {len(mean.spaces)} dimensions, and quadrature stops at "
                 f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels"
             )
-        if isinstance(total.space, StandardNormal):
-            result = Total(sp.Tuple(*self.split(total.body), True), total.var, total.space)
+        if isinstance(drawn.space, StandardNormal):
+            result = Total(sp.Tuple(*self.split(drawn.body), True), drawn.var, drawn.space)
             return Part(result, 0), Part(result, 1)
         var, short, counting = total.var, self._is_short(total), total.space.is_counting
         if counting and not short and (parts := by_remainders(total, (bound_variable(), bound_variable()))):
@@ -255,16 +256,16 @@ class Stable:
         )
         return factor / under, exponent - less
 
-    def _over_one_denominator(self, expr: sp.Expr) -> tuple[Sequence[sp.Expr], sp.Expr]:
+    def _over_one_denominator(self, expr: sp.Expr) -> tuple[list[sp.Expr], sp.Expr]:
         """1 - (e^a - 1)/(e^a + 3) loses every digit for large a, unless e^a cancels on paper."""
         quotients = [p for term in expr.args for p in sp.Mul.make_args(term) if p.is_Pow and p.exp.is_negative]
         below = {p.base for p in quotients if p.base.is_Add and self.split(p.base)[1] != 0}
         if len(below) != 1 or sp.count_ops(expr) > _WORTH_EXPANDING:
-            return expr.args, ONE
+            return list(expr.args), ONE
         base = below.pop()
         power = max(-p.exp for p in quotients if p.base == base)
         if not power.is_Integer:
-            return expr.args, ONE
+            return list(expr.args), ONE
         return [part for term in expr.args for part in self._multiplied_out(term * base**power)], base**power
 
     def _multiplied_out(self, product: sp.Expr) -> list[sp.Expr]:

@@ -88,7 +88,8 @@ def anywhere(flags: Array) -> bool | None:
 
 def logaddexp(a: Array, b: Array) -> Array:
     """log(exp(a) + exp(b)), with finite derivatives of every order."""
-    high, low = xp.where(a > b, a, b), xp.where(a > b, b, a)
+    high: Array = xp.where(a > b, a, b)
+    low: Array = xp.where(a > b, b, a)
     return high + xp.log1p(xp.exp(xp.where(xp.isfinite(high), low - high, 0.0)))
 
 
@@ -123,7 +124,7 @@ def whole_part(value: Array, size: Array) -> Array:
     return xp.where(is_tie(value - nearest, size), nearest, xp.floor(value))
 
 
-def log_rising(z: Array, step: Body) -> Array:
+def log_rising(z: Array, step: Array) -> Array:
     """log|gamma(z + step) / gamma(z)|, by Stirling's series where the two logarithms would cancel."""
     large = (z > 100) & (z + step > 100)
     low, high = xp.where(large, z, 200.0), xp.where(large, z + step, 200.0)

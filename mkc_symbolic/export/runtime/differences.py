@@ -60,7 +60,7 @@ def first_step(point: Array) -> Array:
     return unit / (128 * xp.sqrt(2))
 
 
-def differences(function: Body, point: Array, centre: Array, step: Body, order: int) -> Array:
+def differences(function: Body, point: Array, centre: Array, step: Array, order: int) -> Array:
     """The estimate, its error, the size to compare that with, the function's swing, and whether it is resolved."""
     grain = xp.spacing(xp.abs(point) + 4 * step)
     step = xp.maximum(xp.round(step / grain), 1) * grain

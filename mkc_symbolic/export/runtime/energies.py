@@ -7,12 +7,12 @@ import types
 from typing import Any
 
 from ...errors import InputError
-from .aliases import Array, Body
+from .aliases import Array, Network
 from .arrays import anywhere, padded
 from .primitives import array, holds_network, is_cut_off, xp
 
 
-def parts_of(function: Body) -> list[Body]:
+def parts_of(function: Network) -> list[Network]:
     """The function, and what a partial or a bound method carries with it."""
     inner = [function.__self__] if isinstance(function, types.MethodType) else []
     if isinstance(function, functools.partial):
@@ -20,25 +20,25 @@ def parts_of(function: Body) -> list[Body]:
     return [function] + [part for value in inner for part in parts_of(value)]
 
 
-def is_network(function: Body) -> bool:
+def is_network(function: Network) -> bool:
     if isinstance(function, functools.partial):
         return is_network(function.func)
     return hasattr(function, "forward") or (isinstance(function, types.MethodType) and is_forward(function))
 
 
-def is_forward(method: Body) -> bool:
+def is_forward(method: Network) -> bool:
     owner = method.__self__
     return hasattr(owner, "forward") and method.__func__ in (type(owner).forward, type(owner).__call__)
 
 
-def takes(function: Body, count: int) -> bool:
+def takes(function: Network, count: int) -> bool:
     """Whether it takes that many arguments. A wrapper's own signature takes anything, so what it wraps decides."""
     if isinstance(function, functools.partial) and is_network(function):
         return takes(function.func, count + len(function.args))
     if isinstance(function, types.MethodType) and is_forward(function):
         function = function.__self__
     try:
-        signature = inspect.signature(getattr(function, "forward", function))
+        signature = inspect.signature(function.forward if hasattr(function, "forward") else function)
     except ValueError:  # a built-in function with no signature
         return True
     slots = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
@@ -59,7 +59,9 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     pairs = list(zip(arguments, vectors, strict=True))
     shape = tuple(xp.broadcast_shapes((1,), *(value.shape[int(vector) :] for value, vector in pairs)))
     lifted = [padded(value if vector else value[None], len(shape)) for value, vector in pairs]
-    blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted]
+    blocks: list[Array] = [
+        xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted
+    ]
     # Laid out row by row, so that a network may take a view of it.
     blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
 
@@ -84,7 +86,7 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     return result.reshape(shape)
 
 
-def flat_or_upright(function: Body, flat: list[Array], upright: list[Array]) -> Array:
+def flat_or_upright(function: Network, flat: list[Array], upright: list[Array]) -> Array:
     """A method of a network may expect columns, as its layers do."""
     try:
         return function(*flat)

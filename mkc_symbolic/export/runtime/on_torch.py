@@ -10,7 +10,7 @@ from torch import take_along_dim as take_along_axis  # noqa: F401
 from torch.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
 from ...errors import InputError
-from .aliases import Array, Body
+from .aliases import Array, Body, Network
 from .columns import real
 from .energies import parts_of
 
@@ -33,14 +33,14 @@ def floats(data: Array, parameters: dict[str, Any]) -> Array:
     return data.to(devices[0] if devices else data.device, kind)
 
 
-def weights_of(function: Body) -> list[Array]:
+def weights_of(function: Network) -> list[Array]:
     networks = [part for part in parts_of(function) if isinstance(part, xp.nn.Module)]
     weights = [weight for network in networks for weight in network.parameters()]
     weights = weights or [buffer for network in networks for buffer in network.buffers()]
     return [weight for weight in weights if weight.is_floating_point()]
 
 
-def holds_network(function: Body) -> bool:
+def holds_network(function: Network) -> bool:
     return any(isinstance(part, xp.nn.Module) for part in parts_of(function))
 
 
@@ -100,7 +100,7 @@ def known(value: Array) -> float | None:
 
 def derivative(function: Body, point: Array, order: int, wanted: Array, *others: Array) -> Array:
     point = xp.broadcast_tensors(point, *others, *([] if wanted is True else [wanted]))[0]
-    inner = function if order == 1 else lambda at: derivative(function, at, order - 1, True)
+    inner: Body = function if order == 1 else lambda at: derivative(function, at, order - 1, True)
     if xp.compiler.is_compiling():
         return xp.func.grad(lambda at: inner(at).sum())(point)
     # A network that is compiled by itself has no second derivatives, and one that TorchScript optimises has wrong ones.

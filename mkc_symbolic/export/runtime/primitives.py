@@ -13,7 +13,7 @@ from scipy.special import log_ndtr as log_ndtr
 from scipy.special import polygamma as polygamma
 
 from ...errors import InputError
-from .aliases import Array, Body
+from .aliases import Array, Network
 from .columns import real
 
 __all__ = ["xp"]
@@ -35,15 +35,18 @@ def column(values: Array, what: str) -> Array:
 
 
 def einsum(subscripts: str, left: Array, right: Array) -> Array:
-    # Only with a path does NumPy call BLAS, and finding one costs more than a small product.
-    return xp.einsum(subscripts, left, right, optimize=left.size * right.size > 2**19)
+    """NumPy's own calls BLAS only after a search for a path, which costs more than most of our products."""
+    first, second, result = subscripts.replace("->", ",").split(",")
+    if set(first) & set(second) != {"a"}:
+        return xp.einsum(subscripts, left, right)
+    return xp.einsum(f"{first[1:]}{second[1:]}->{result}", xp.tensordot(left, right, (0, 0)))
 
 
 def is_cut_off(result: Array, arguments: list[Array]) -> bool:
     return False
 
 
-def holds_network(function: Body) -> bool:
+def holds_network(function: Network) -> bool:
     return False
 
 

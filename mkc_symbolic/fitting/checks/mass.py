@@ -69,7 +69,9 @@ def _falls_far_out(
 def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | None:
     # The test of convergence reads the leading term of a formula, such as that of a polynomial with an array for its
     # coefficients.
-    mass = mass.replace(lambda part: part.has(Element) and terms_of(part) is not None, lambda t: sp.Add(*terms_of(t)))
+    mass = mass.replace(
+        lambda part: part.has(Element) and terms_of(part) is not None, lambda t: sp.Add(*terms_of(t) or ())
+    )
     # sympy works out a rational power or a factorial in full, however long it is, and cannot be interrupted in that.
     orders = [power.exp for power in mass.atoms(sp.Pow)] + [term.args[0] for term in mass.atoms(sp.gamma)]
     floats = {symbol: sp.Float(value) for symbol, value in values.items()}
