@@ -12,7 +12,7 @@ from mkc_symbolic.fitting import fit
 from mkc_symbolic.terms import from_sympy
 from tests.objectives.hand_specs import LINE, a, spec, x
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignore:A held integral is approximate")]
 YS = sp.symbols("y1:5", real=True)
 SPACE, SQUARE = dict.fromkeys(YS, sp.Reals), sum(y**2 for y in YS)
 
