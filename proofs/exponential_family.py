@@ -1,6 +1,7 @@
 """The exponential family of d features on K states, over any base law, and the steps that lead to it."""
 
 from functools import cached_property
+from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, exp, log
 

@@ -1,5 +1,7 @@
 """Extension (a): the same contractions, for any f-divergence."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, Symbol, exp, sqrt
 
 from mkc_symbolic import kernel

@@ -1,5 +1,7 @@
 """Extension (a): among the f-divergences, only KL gives a loss that can be averaged over a sample."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, Rational, S, log, sqrt
 
 from mkc_symbolic import kernel

@@ -1,5 +1,7 @@
 """Extension (b): the Type II loss of any generator, and of a jump process."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, exp, log
 
 from mkc_symbolic import kernel

@@ -1,5 +1,7 @@
 """Extension (b): every diffusion gives a weighted form of score matching."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, cos, exp, factor, log, pi, prod
 from sympy.core.function import AppliedUndef
 

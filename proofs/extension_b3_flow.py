@@ -1,5 +1,7 @@
 """Extension (b): where minimum probability flow belongs."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Abs, Expr, Matrix, S, log, sqrt
 
 from mkc_symbolic import kernel

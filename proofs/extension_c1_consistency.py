@@ -1,5 +1,7 @@
 """Extension (c): each objective is least at the truth."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, exp, log
 
 from mkc_symbolic import kernel

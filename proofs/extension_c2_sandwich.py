@@ -1,5 +1,7 @@
 """Extension (c): the variance of an estimator that minimises a mean loss."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, Symbol, exp, log
 
 from mkc_symbolic import kernel

@@ -1,5 +1,7 @@
 """Extension (c): how efficient the estimator of section 4.1 is."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, log
 
 from mkc_symbolic.prove import (

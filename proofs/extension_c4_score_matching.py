@@ -1,6 +1,7 @@
 """Extension (c): how efficient score matching is, in two families."""
 
 from dataclasses import dataclass
+from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 

@@ -1,5 +1,7 @@
 """Extension (d): one operator after another."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,

@@ -1,5 +1,7 @@
 """Extension (d): the best factor of the binary symmetric channel."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, log
 
 from mkc_symbolic.analysis import signs

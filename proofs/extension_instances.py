@@ -1,6 +1,7 @@
 """Processes and convex functions that several of the extensions use."""
 
 from collections.abc import Callable
+from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, exp, log, sqrt
 

@@ -1,5 +1,7 @@
 """The lecture's setting: laws on K states, and the empirical law of a sample."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S
 
 from mkc_symbolic.prove import (

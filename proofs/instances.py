@@ -1,6 +1,7 @@
 """Densities and models that several sections use."""
 
 from collections.abc import Callable
+from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Abs, Expr, S, exp, gamma, pi, sqrt
 

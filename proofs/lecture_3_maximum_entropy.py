@@ -1,5 +1,7 @@
 """Lecture, 16.2: the maximum-entropy principle."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, log
 
 from mkc_symbolic import kernel, maximum_entropy

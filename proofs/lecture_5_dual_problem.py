@@ -1,5 +1,7 @@
 """Lecture, 16.3: from the Lagrangian of maximum entropy to the exponential family and its likelihood."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, exp, log
 
 from mkc_symbolic.prove import (

@@ -1,5 +1,7 @@
 """Lecture, 16.3: maximum entropy, maximum likelihood and moment matching, and when they agree."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Range, S, exp, log, oo
 
 from mkc_symbolic import kernel, maximum_entropy

@@ -4,6 +4,8 @@ The claims and their evidence are here. The proof of Lemma 2 is in mkc_symbolic/
 marginalisation, and in mkc_symbolic/theory/lemma2_grafting.py for grafting.
 """
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,

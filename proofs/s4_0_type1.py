@@ -1,5 +1,7 @@
 """Section 4, Type I: minimise the contraction of one operator."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, log
 
 from mkc_symbolic.prove import (

@@ -1,5 +1,7 @@
 """Section 4, Type II: the contraction of a flow over a short time."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import S, exp
 
 from mkc_symbolic import kernel

@@ -1,5 +1,7 @@
 """Section 4.1: Gaussian noise on a Gaussian model, in closed form."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, log, pi, sqrt
 
 from mkc_symbolic import kernel

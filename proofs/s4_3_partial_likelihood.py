@@ -1,5 +1,7 @@
 """Section 4.3: partial likelihood and non-local contrastive objectives."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, cosh, log
 
 from mkc_symbolic.prove import (

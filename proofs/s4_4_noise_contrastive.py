@@ -1,5 +1,7 @@
 """Section 4.4: noise-contrastive estimation."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Abs, Expr, S, exp, log
 
 from mkc_symbolic.prove import (

@@ -4,6 +4,8 @@ The proof of Lemma 5 for the heat equation is in heat_flow.py. That for any diff
 mkc_symbolic/theory/lemma5_diffusion.py.
 """
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, erfc, exp, sqrt
 
 from mkc_symbolic.prove import (

@@ -1,5 +1,7 @@
 """Section 4.5: score matching."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, exp, log, pi, sqrt
 
 from mkc_symbolic import kernel

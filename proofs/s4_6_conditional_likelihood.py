@@ -1,5 +1,7 @@
 """Section 4.6: conditional likelihood, maximum mutual information and conditional composite likelihood."""
 
+from typing import Any  # noqa: F401  # saved notebooks import it from here
+
 from sympy import Expr, S, exp, log
 
 from mkc_symbolic.prove import (

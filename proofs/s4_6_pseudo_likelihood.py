@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr
 
