@@ -1,7 +1,6 @@
 """Arbitrary densities and kernels: undefined functions that remember where they live."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -16,11 +15,11 @@ from ..terms import Int
 class Signature:
     """What is known of an abstract density or kernel: the support of each argument, outputs first."""
 
-    outputs: tuple[tuple[Any, Any], ...]
-    given: tuple[tuple[Any, Any], ...] = ()
+    outputs: tuple[tuple[sp.Expr, sp.Expr], ...]
+    given: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
 
 
-def abstract_term(name: Any, signature: Signature) -> Any:
+def abstract_term(name: object, signature: Signature) -> sp.Expr:
     """An undefined function of the variables that remembers its signature."""
     if not isinstance(name, str) or not name:
         raise InputError(f"the name of an abstract density must be a string such as 'p', not {text(name)}")
@@ -28,17 +27,17 @@ def abstract_term(name: Any, signature: Signature) -> Any:
     return sp.Function(name, real=True, given=len(signature.given), _signature=signature)(*arguments)
 
 
-def signature_of(term: Any) -> Signature | None:
+def signature_of(term: sp.Expr) -> Signature | None:
     """The signature of an applied abstract density or kernel; None for any other term."""
     return getattr(term, "_signature", None)
 
 
-def has_undefined(*terms: Any) -> bool:
+def has_undefined(*terms: sp.Expr) -> bool:
     """Whether a term holds an abstract density or any other undefined function."""
     return any(term.has(AppliedUndef) for term in terms)
 
 
-def is_whole_mass(held: Any) -> bool:
+def is_whole_mass(held: sp.Expr) -> bool:
     """Whether a held integral is that of an abstract density or kernel over all of its outputs, and so is 1."""
     ranges = {}
     while isinstance(held, Int):

@@ -39,7 +39,7 @@ _SIGN_NAMES = {
 }
 
 
-def typed(name: str, space: Any, kind: Any = sp.Symbol) -> sp.Symbol:
+def typed(name: str, space: MeasureSpace, kind: type = sp.Symbol) -> sp.Symbol:
     """A symbol with the assumptions that hold almost everywhere on a space."""
     lowest = space.args if isinstance(space, Points) else [space.lo]
     facts = {"real": True}
@@ -52,7 +52,7 @@ def typed(name: str, space: Any, kind: Any = sp.Symbol) -> sp.Symbol:
     return kind(name, **facts)
 
 
-def member(value: Any, space: Any) -> Any:
+def member(value: sp.Expr, space: MeasureSpace) -> Boolean:
     """The condition that a value lies in a space; for an interval, in its closure."""
     if isinstance(space, Points):
         return sp.Or(*(sp.Eq(value, point) for point in space.args))
@@ -69,16 +69,16 @@ def held(body: sp.Expr, frames: Iterable[Frame]) -> sp.Expr:
     return body
 
 
-def conjuncts(condition: Any) -> tuple[Any, ...]:
+def conjuncts(condition: Boolean) -> tuple[sp.Expr, ...]:
     return () if condition is sp.true else tuple(sp.ordered(sp.And.make_args(condition)))
 
 
-def guarded(guard: Any, term: Any) -> Any:
+def guarded(guard: Boolean, term: sp.Expr) -> sp.Expr:
     """The term where the guard holds, and 0 elsewhere, even if it has no value there."""
     return term if guard is sp.true or term == 0 else sp.Piecewise((term, guard), (0, True))
 
 
-def cases(term: sp.Piecewise) -> Iterator[tuple[Any, Any]]:
+def cases(term: sp.Piecewise) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Each value of a Piecewise, with the whole condition under which it applies."""
     none_yet = sp.true
     for value, condition in term.args:
@@ -172,7 +172,7 @@ class Context:
         whole = (var for var, space in counting if isinstance(space, Steps) or all(n.is_integer for n in space.args))
         return bool(term.xreplace({var: sp.Dummy(integer=True) for var in whole}).is_integer)
 
-    def states(self, symbols: Any, limit: int = _FEW_STATES) -> list[dict[Any, Any]] | None:
+    def states(self, symbols: Iterable[sp.Symbol], limit: int = _FEW_STATES) -> list[dict[sp.Expr, sp.Expr]] | None:
         """Every value of these variables that the conditions on them allow, if there are few."""
         symbols = list(sp.ordered(symbols))
         sizes = [size(self.spaces[symbol]) if symbol in self.spaces else None for symbol in symbols]
@@ -237,23 +237,23 @@ class Context:
             return member(value, space)
         return _one_of(states, [target in listed for target in targets])
 
-    def holds(self, condition: Any) -> bool:
+    def holds(self, condition: Boolean) -> bool:
         return self.decided(condition) is sp.true
 
-    def violation(self, relation: Any) -> dict[Any, Any] | None:
+    def violation(self, relation: Boolean) -> dict[sp.Expr, sp.Expr] | None:
         """Exact values, allowed here, at which a relation is false."""
         if relation in (sp.true, sp.false):
             return None if relation is sp.true else {}
         return signs.counterexample(as_fact(relation), self.facts(relation))
 
-    def decided(self, condition: Any) -> Any:
+    def decided(self, condition: Boolean) -> Boolean:
         """True or false where the context settles a condition; else the condition, less its settled parts."""
         condition = sp.sympify(condition)
         if condition not in self._known:
             self._known[condition] = self._decided(condition)
         return self._known[condition]
 
-    def _decided(self, condition: Any) -> Any:
+    def _decided(self, condition: Boolean) -> Boolean:
         if condition in (sp.true, sp.false) or condition in self.conditions:
             return sp.sympify(condition is not sp.false)
         if sp.Not(condition) in self.conditions:
@@ -275,7 +275,7 @@ class Context:
             return sp.sympify(possible <= satisfying)
         return self._solved(condition)
 
-    def _solved(self, relation: Any) -> Any:
+    def _solved(self, relation: Boolean) -> Boolean:
         """k >= 1 for k - 1 >= 0, and for k > 0: equal guards must look equal."""
         gap, moving = relation.lhs - relation.rhs, free(relation) & self.spaces.keys()
         if len(moving) != 1 or not (slope := gap.diff(*moving)).is_Rational or slope == 0:
@@ -293,7 +293,7 @@ class Context:
                 kind = sp.Eq
         return kind(var, bound)
 
-    def settled(self, term: Any) -> Any:
+    def settled(self, term: sp.Expr) -> sp.Expr:
         """The term without the cases that cannot occur here."""
         if not term.has(sp.Piecewise, sp.KroneckerDelta, sp.Max, sp.Min) or not isinstance(term, sp.Expr):
             return term
@@ -308,7 +308,7 @@ class Context:
             return term.func(*map(self.settled, term.args))
         return term
 
-    def _settled_cases(self, term: sp.Piecewise) -> Any:
+    def _settled_cases(self, term: sp.Piecewise) -> sp.Expr:
         here, kept = self, []
         for value, condition in term.args:
             if (condition := here.decided(condition)) is not sp.false:

@@ -39,11 +39,11 @@ class Integrand:
     any values. If ``bounded_below``, its negative part is known to be integrable, so that it can diverge only to oo.
     """
 
-    smooth: Callable[[Any, Context], Any]
-    anywhere: Callable[[Any], Any]
+    smooth: Callable[[sp.Tuple, Context], sp.Expr]
+    anywhere: Callable[[sp.Tuple], sp.Expr]
     bounded_below: bool = False
 
-    def at(self, values: Any, context: Context) -> Any:
+    def at(self, values: sp.Tuple, context: Context) -> sp.Expr:
         """Its value at one state."""
         if first_switch(values) is None:
             return self.smooth(values, context)
@@ -53,7 +53,7 @@ class Integrand:
             return self.anywhere(values)
 
 
-def integral(body: Any, supports: Supports) -> Any:
+def integral(body: sp.Expr, supports: Supports) -> sp.Expr:
     """The held integral or sum of ``body`` over the supports."""
     for base in vector_lengths(supports):
         point = sp.Symbol(base.name, real=True)
@@ -76,14 +76,14 @@ def integrate(body: sp.Expr, supports: Supports, outer: Supports, where: Boolean
     return setting.outward(compact(total(setting.inward(body), frames, context, nonnegative), context))
 
 
-def total(body: Any, frames: list[Frame], context: Context, nonnegative: bool) -> Any:
+def total(body: sp.Expr, frames: list[Frame], context: Context, nonnegative: bool) -> sp.Expr:
     """The integral over nested frames, as a product over the groups of variables that no factor links."""
     constant, groups = independent_groups([body], frames)
     values = [_in_some_order(factor, group, context, nonnegative) for (factor,), group in groups]
     return _product([constant[0], *values], nonnegative) if len(groups) > 1 or values else body
 
 
-def _in_some_order(body: Any, frames: list[Frame], context: Context, nonnegative: bool) -> Any:
+def _in_some_order(body: sp.Expr, frames: list[Frame], context: Context, nonnegative: bool) -> sp.Expr:
     check_size(frames)
     found = gaussian_integral(body, [var for var, _ in frames]) if is_candidate(frames) else None
     if found and all(context.sign(minor) == "positive" for minor in found[1]):
@@ -95,7 +95,7 @@ def _in_some_order(body: Any, frames: list[Frame], context: Context, nonnegative
     return value
 
 
-def may_reverse(value: Any, frames: list[Frame]) -> bool:
+def may_reverse(value: sp.Expr, frames: list[Frame]) -> bool:
     """Whether an integral that was left held is worth trying in the other order."""
     variables = {var for var, _ in frames}
     apart = all(variables.isdisjoint(free(space)) for _, space in frames)
@@ -110,7 +110,9 @@ def check_size(frames: list[Frame]) -> None:
     refuse_past_limit(states)
 
 
-def independent_groups(terms: list[Any], frames: list[Frame]) -> tuple[list[Any], list[tuple[list[Any], list[Frame]]]]:
+def independent_groups(
+    terms: list[sp.Expr], frames: list[Frame]
+) -> tuple[list[sp.Expr], list[tuple[list[sp.Expr], list[Frame]]]]:
     """Each term as a constant times one factor for each group of variables: the constants, and the groups."""
     variables = {var for var, _ in frames}
     factored = [list(_factors(term, variables, len(frames) > 1)) for term in terms]
@@ -126,7 +128,7 @@ def independent_groups(terms: list[Any], frames: list[Frame]) -> tuple[list[Any]
     return [_joined(f for f in factors if variables.isdisjoint(free(f))) for factors in factored], groups
 
 
-def _factors(term: Any, variables: set[Any], expand: bool) -> Iterable[Any]:
+def _factors(term: sp.Expr, variables: set[sp.Symbol], expand: bool) -> Iterable[sp.Expr]:
     def is_shared(total: sp.Expr, scale: sp.Expr) -> bool:
         """Whether a constant is to be multiplied into a bracket, which may hold the terms of several groups."""
         return variables.isdisjoint(free(scale)) and len(free(total) & variables) > (len(free(total)) <= 2)
@@ -140,13 +142,13 @@ def _factors(term: Any, variables: set[Any], expand: bool) -> Iterable[Any]:
         yield factor
 
 
-def _joined(factors: Iterable[Any]) -> Any:
+def _joined(factors: Iterable[sp.Expr]) -> sp.Expr:
     listed = list(factors)
     exponent = sp.Add(*(factor.args[0] for factor in listed if isinstance(factor, sp.exp)))
     return sp.Mul(*(factor for factor in listed if not isinstance(factor, sp.exp))) * sp.exp(exponent)
 
 
-def _product(factors: list[Any], nonnegative: bool) -> Any:
+def _product(factors: list[sp.Expr], nonnegative: bool) -> sp.Expr:
     if 0 in factors:
         return sp.S.Zero
     if nonnegative and any(factor in (sp.oo, -sp.oo) for factor in factors) and all(map(is_smooth, factors)):
@@ -158,7 +160,7 @@ def _product(factors: list[Any], nonnegative: bool) -> Any:
     return sp.Mul(*factors)
 
 
-def added(values: Iterable[Any]) -> Any:
+def added(values: Iterable[sp.Expr]) -> sp.Expr:
     """A sum in which an infinite term absorbs the others."""
     listed = [term for value in values for term in sp.Add.make_args(value)]
     if sp.oo in listed and -sp.oo in listed:
@@ -166,19 +168,19 @@ def added(values: Iterable[Any]) -> Any:
     return sp.oo if sp.oo in listed else -sp.oo if -sp.oo in listed else sp.Add(*listed)
 
 
-def _iterated(body: Any, frames: list[Frame], context: Context, bounded_below: bool) -> Any:
+def _iterated(body: sp.Expr, frames: list[Frame], context: Context, bounded_below: bool) -> sp.Expr:
     for depth in reversed(range(len(frames))):
         body = along(body, frames[depth], context.inside(*frames[:depth]), bounded_below)
     return body
 
 
-def functional(integrand: Integrand, values: Any, frames: list[Frame], context: Context) -> Any:
+def functional(integrand: Integrand, values: sp.Tuple, frames: list[Frame], context: Context) -> sp.Expr:
     """The integral of a function of some densities' ``values``, a Tuple. Zeros are settled before it is formed."""
     check_size(frames)
     *outer, (var, space) = frames
     below = integrand.bounded_below
 
-    def innermost(subject: Any, context: Context) -> Any:
+    def innermost(subject: sp.Tuple, context: Context) -> sp.Expr:
         pieces = cut(subject[0], var, subject[1], context)
         bodies = ((integrand.smooth(values, context.given(In(var, part))), part) for part, values in pieces)
         return added(along(body, (var, part), context, below) for body, part in bodies)
@@ -196,7 +198,7 @@ def functional(integrand: Integrand, values: Any, frames: list[Frame], context: 
     return _iterated(value, outer, context, below)
 
 
-def along(body: Any, frame: Frame, context: Context, bounded_below: bool) -> Any:
+def along(body: sp.Expr, frame: Frame, context: Context, bounded_below: bool) -> sp.Expr:
     """The integral over one variable."""
     var, space = frame
     if body in (sp.S.Zero, sp.oo, -sp.oo):
@@ -210,7 +212,7 @@ def along(body: Any, frame: Frame, context: Context, bounded_below: bool) -> Any
     if isinstance(space, Points) or (size(space) or _MANY_POINTS) <= _FEW_POINTS:
         return _point_by_point(body, var, space)
 
-    def work(subject: Any, context: Context) -> Any:
+    def work(subject: sp.Tuple, context: Context) -> sp.Expr:
         body, space = subject
         if _only_kinks(body, var) and (found := _closed_form(body, var, space, context)) and not found.conditions:
             return found.value
@@ -226,16 +228,16 @@ def along(body: Any, frame: Frame, context: Context, bounded_below: bool) -> Any
         return _infinite(body, var, space, context, bounded_below) or Int(body, var, space)
 
 
-def _only_kinks(body: Any, var: Any) -> bool:
+def _only_kinks(body: sp.Expr, var: sp.Symbol) -> bool:
     """Whether absolute values are the only branches. Uncut, they give a closed form with no cases."""
     return body.has(sp.Abs) and is_smooth(body.replace(sp.Abs, sp.exp)) and not has_undefined(body)
 
 
-def _point_by_point(body: Any, var: Any, space: Any) -> Any:
+def _point_by_point(body: sp.Expr, var: sp.Symbol, space: MeasureSpace) -> sp.Expr:
     return added(value_at(body, {var: point}) for point in points(space))
 
 
-def _held(body: Any, var: Any, space: Any) -> Any:
+def _held(body: sp.Expr, var: sp.Symbol, space: MeasureSpace) -> sp.Expr:
     """A held integral, less the parts that are the whole mass of an abstract density."""
     parts = [term.as_independent(var, as_Add=False) for term in sp.Add.make_args(sp.expand_mul(body))]
     if all(is_whole_mass(Int(rest, var, space)) for _, rest in parts):
@@ -244,7 +246,7 @@ def _held(body: Any, var: Any, space: Any) -> Any:
     return constant * Int(rest, var, space)
 
 
-def _on_piece(body: Any, var: Any, space: Any, context: Context, bounded_below: bool) -> Any:
+def _on_piece(body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context, bounded_below: bool) -> sp.Expr:
     body = added([body])
     if body.has(sp.oo, -sp.oo) and body.is_Mul and bounded_below and not body.has(Int):
         return sp.oo
@@ -272,7 +274,7 @@ def _on_piece(body: Any, var: Any, space: Any, context: Context, bounded_below: 
     return Int(body, var, space)
 
 
-def _search(function: Callable[..., Any], body: Any, var: Any, space: Any, context: Context) -> Any:
+def _search(function: Callable[..., Any], body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> Any:
     if body.has(sp.hyper, sp.meijerg):
         return None
     try:
@@ -287,7 +289,9 @@ def _closed_form(body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Co
     return found and found.at(values)
 
 
-def _infinite(body: Any, var: Any, space: Any, context: Context, bounded_below: bool) -> Any:
+def _infinite(
+    body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context, bounded_below: bool
+) -> sp.Expr | None:
     """oo or -oo if the integral is shown to diverge, else None."""
     if body.has(sp.oo, -sp.oo) or space.is_finite_set:
         return None

@@ -1,7 +1,6 @@
 """Whether a formula is real and not negative on its supports."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -22,12 +21,12 @@ from .probing import sample_points
 _PROBES = 10
 
 
-def opaque_parts(term: Any, supports: Supports) -> tuple[Any, tuple[In, ...]]:
+def opaque_parts(term: sp.Expr, supports: Supports) -> tuple[sp.Expr, tuple[In, ...]]:
     """The term with a fresh symbol for each undefined function, and each sum or entry of symbolic index."""
-    facts: list[Any] = []
-    names: dict[Any, Any] = {}
+    facts: list[Proposition] = []
+    names: dict[sp.Expr, sp.Expr] = {}
 
-    def hidden(part: Any) -> Any:
+    def hidden(part: sp.Expr) -> sp.Expr:
         if isinstance(part, sp.Product):  # its sign is that of its factors, as far as a proof of sign goes
             factor = hidden(part.function)
             return sp.Abs(sp.Dummy(real=True)) if Context.of(facts).is_nonnegative(factor) else name(part)
@@ -42,7 +41,7 @@ def opaque_parts(term: Any, supports: Supports) -> tuple[Any, tuple[In, ...]]:
             return name(part, {"positive": True} if positive else {})
         return part.func(*map(hidden, part.args)) if part.has(AppliedUndef, sp.Indexed, sp.Product) else part
 
-    def name(part: Any, assumptions: Any = None) -> Any:
+    def name(part: sp.Expr, assumptions: Mapping[str, bool] | None = None) -> sp.Expr:
         if part not in names:
             names[part] = sp.Dummy(str(part), **{**(assumptions or {}), "real": True})
         return names[part]
@@ -58,14 +57,14 @@ def proved_nonnegative(term: sp.Expr, facts: Iterable[Proposition]) -> bool:
         return False
 
 
-def _proved_nonnegative(term: Any, context: Context) -> bool:
+def _proved_nonnegative(term: sp.Expr, context: Context) -> bool:
     if context.is_nonnegative(term):
         return True
     last = next((fact for fact in reversed(tuple(context)) if isinstance(fact, In) and term.has(fact.term)), None)
     if last is None or (first_switch(term) is None and not isinstance(last.space, Points) and not term.has(sp.Pow)):
         return False
 
-    def on_each_piece(subject: Any, context: Context) -> Any:
+    def on_each_piece(subject: sp.Tuple, context: Context) -> sp.Expr:
         pieces = cut(_with_poles_cut(subject[0], last.term), last.term, subject[1], context)
         holds = (context.given(In(last.term, part)).is_nonnegative(value) for part, value in pieces)
         return sp.Integer(all(holds))
@@ -74,7 +73,7 @@ def _proved_nonnegative(term: Any, context: Context) -> bool:
     return bool(by_cases(on_each_piece, sp.Tuple(term, last.space), others) == 1)
 
 
-def _with_poles_cut(term: Any, var: Any) -> Any:
+def _with_poles_cut(term: sp.Expr, var: sp.Symbol) -> sp.Expr:
     """The term with even powers of linear terms written by Abs, so that their zeros become cuts."""
     return term.replace(
         lambda part: part.is_Pow and part.exp.is_even and part.exp.is_negative and part.base.diff(var).is_nonzero,
@@ -82,7 +81,7 @@ def _with_poles_cut(term: Any, var: Any) -> Any:
     )
 
 
-def fault_at(term: Any, point: dict[Any, Any], context: Context) -> str | None:
+def fault_at(term: sp.Expr, point: dict[sp.Expr, sp.Expr], context: Context) -> str | None:
     """What is wrong with the value at an exact point. A continuous density may be undefined at single points."""
     try:
         value = value_at(term, point)
@@ -97,14 +96,14 @@ def fault_at(term: Any, point: dict[Any, Any], context: Context) -> str | None:
     return "negative" if value.is_negative else None
 
 
-def probed_fault(term: Any, context: Context) -> tuple[dict[Any, Any], str] | None:
+def probed_fault(term: sp.Expr, context: Context) -> tuple[dict[sp.Expr, sp.Expr], str] | None:
     for point in sample_points([term], context, _PROBES, generic=True):
         if fault := fault_at(term, point, context):
             return point, fault
     return None
 
 
-def searched_fault(term: Any, context: Context) -> tuple[dict[Any, Any], str] | None:
+def searched_fault(term: sp.Expr, context: Context) -> tuple[dict[sp.Expr, sp.Expr], str] | None:
     """A point where the term is negative or not real, however small the set of such points."""
     try:
         point = within(POSITIVITY_STEPS, signs.counterexample, NonNegative(term), context)
@@ -117,13 +116,13 @@ def searched_fault(term: Any, context: Context) -> tuple[dict[Any, Any], str] | 
     return None if fault is None or point is None else (point, fault)
 
 
-def _on_a_border(term: Any, point: dict[Any, Any], context: Context) -> bool:
+def _on_a_border(term: sp.Expr, point: dict[sp.Expr, sp.Expr], context: Context) -> bool:
     """Whether the point is one where a branch of measure zero applies."""
     continuous = context.continuous
     return any(test.has(*continuous) and test.xreplace(point) == True for test in term.atoms(sp.Eq))  # noqa: E712
 
 
-def negative_at(term: sp.Expr, facts: Iterable[Proposition]) -> dict[Any, Any] | None:
+def negative_at(term: sp.Expr, facts: Iterable[Proposition]) -> dict[sp.Expr, sp.Expr] | None:
     """A point where the term is negative, if one is found."""
     context = Context.of(facts)
     if term.has(AppliedUndef) or proved_nonnegative(term, context):

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from random import Random
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..symbols import unknowns
-from ..terms import Between, In, Points, Proposition, Steps, free
+from ..terms import Between, In, MeasureSpace, Points, Proposition, Steps, free
 from .context import Context
 from .relations import as_relation
 from .setting import Setting
@@ -19,8 +19,8 @@ _TRIES = 12  # for each point asked
 
 
 def sample_points(
-    terms: Iterable[Any], facts: Collection[Proposition] | Context, count: int = 1, generic: bool = False
-) -> Iterator[dict[Any, Any]]:
+    terms: Iterable[sp.Expr], facts: Collection[Proposition] | Context, count: int = 1, generic: bool = False
+) -> Iterator[dict[sp.Expr, sp.Expr]]:
     """Up to ``count`` assignments to the symbols of the terms and the facts, which meet the facts."""
     ranges = {fact.term: fact.space for fact in facts if isinstance(fact, In) and fact.term.is_Symbol}
     symbols = sorted(frozenset().union(*map(free, (*terms, *facts))) - ranges.keys(), key=sp.default_sort_key)
@@ -28,7 +28,7 @@ def sample_points(
     random, seen, pool = Random(0), [], _GENERIC if generic else _PLAIN
     allowed = {symbol: [value for value in pool if allows(symbol, value)] for symbol in symbols}
     for turn in range(count * _TRIES + 100):
-        point: dict[Any, Any] = {}
+        point: dict[sp.Expr, sp.Expr] = {}
         for symbol in (*symbols, *ranges):
             options = _within(ranges[symbol].xreplace(point), pool) if symbol in ranges else allowed[symbol]
             if not options:
@@ -42,14 +42,14 @@ def sample_points(
                     return
 
 
-def _holds(condition: Any, point: dict[Any, Any]) -> bool:
+def _holds(condition: Boolean, point: dict[sp.Expr, sp.Expr]) -> bool:
     try:
         return bool(condition.xreplace(point))
     except TypeError:  # a comparison that is undecided, or of a number that is not real
         return False
 
 
-def _within(space: Any, pool: list[sp.Expr]) -> list[Any]:
+def _within(space: MeasureSpace, pool: list[sp.Expr]) -> list[sp.Expr]:
     if isinstance(space, Points):
         return list(space.args)
     if not isinstance(space, Between | Steps) or free(space) or not (space.lo <= space.hi):
@@ -66,7 +66,7 @@ def _within(space: Any, pool: list[sp.Expr]) -> list[Any]:
     return [space.lo + (space.hi - space.lo) * step / (1 + step) for step in steps] if space.lo != space.hi else []
 
 
-def value_sets(symbols: Iterable[Any], where: Any, count: int) -> Iterator[dict[Any, Any]]:
+def value_sets(symbols: Iterable[sp.Expr], where: Boolean, count: int) -> Iterator[dict[sp.Expr, sp.Expr]]:
     """Unremarkable exact values that meet the symbols' assumptions and ``where``, the moderate ones first."""
     symbols = list(sp.ordered(set(symbols) | unknowns(where)))
     setting = Setting(symbols, {}, where)

@@ -1,9 +1,9 @@
 """A problem in the symbols that the tactics need, which are real and carry their ranges as facts; and the way back."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..inputs import as_real
 from ..supports import Supports, outermost_first, space_of, vector_lengths
@@ -21,13 +21,13 @@ class Setting:
     only weakens what can be proved.
     """
 
-    def __init__(self, terms: Iterable[Any], supports: Supports, where: Any = sp.true) -> None:
+    def __init__(self, terms: Iterable[sp.Expr], supports: Supports, where: Boolean = sp.true) -> None:
         symbols = unknowns(*terms, where, *set(supports.values())) | set(supports)
         counts = unknowns(*(support for support in supports.values() if isinstance(support, sp.Range)))
         twins = {symbol: _twin(symbol, symbol in supports, symbol in counts) for symbol in symbols}
         self._twins = {old: new for old, new in twins.items() if old != new}
         self._originals = {new: old for old, new in self._twins.items()}
-        self._eliminated: dict[Any, Any] = {}
+        self._eliminated: dict[sp.Expr, sp.Expr] = {}
         for relation in sp.And.make_args(where):
             found = (
                 solutions(self.inward(relation.lhs - relation.rhs), Context()) if isinstance(relation, sp.Eq) else ()
@@ -43,11 +43,11 @@ class Setting:
         divisors = (factor.base for factor in factors if factor.is_Pow and factor.exp == -1)
         self.context = Context.of([*facts, *map(NonZero, divisors)])
 
-    def inward(self, term: Any) -> Any:
+    def inward(self, term: sp.Basic) -> sp.Basic:
         term = renamed(renamed(term, self._twins), self._eliminated)
         return from_sympy(term) if term.has(sp.Sum, sp.Integral) and not term.has(sp.Indexed) else term
 
-    def outward(self, term: Any) -> Any:
+    def outward(self, term: sp.Basic) -> sp.Basic:
         return renamed(term, self._originals)
 
     def frames(self, supports: Supports) -> list[Frame]:
@@ -60,7 +60,7 @@ class Setting:
         return self.context.inside(*self.frames({v: support for v, support in supports.items() if v not in vectors}))
 
 
-def _twin(symbol: Any, is_variable: bool, is_count: bool) -> Any:
+def _twin(symbol: sp.Symbol, is_variable: bool, is_count: bool) -> sp.Symbol:
     if isinstance(symbol, sp.IndexedBase):
         return symbol
     if isinstance(symbol, sp.Indexed):

@@ -84,7 +84,7 @@ class Values:
         return (signs if np.isnan(signs).any() else signs.astype(np.int8))[positions]
 
 
-def _integers(bound: int) -> Any:
+def _integers(bound: int) -> np.dtype[Any]:
     if bound > _LARGEST:
         raise OverflowError
     return np.min_scalar_type(-bound - 1)

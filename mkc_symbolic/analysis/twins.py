@@ -9,9 +9,9 @@ from sympy.core.function import AppliedUndef, UndefinedFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from ..errors import InputError
-from ..supports import outermost_first, space_of
+from ..supports import Supports, outermost_first, space_of
 from ..symbols import unknowns
-from ..terms import Binder, free, from_sympy
+from ..terms import Binder, MeasureSpace, free, from_sympy
 from .context import typed
 from .forms.sums import SumAsWritten, as_written, unbound, unused_index
 
@@ -21,13 +21,13 @@ _WRITTEN_OUT = 10_000  # a Sum or Product of no more terms than this is written 
 class Twins:
     """Our real symbol for each of the user's, which no symbol of a lemma can equal; and the way back."""
 
-    def __init__(self, parameters: Iterable[Any], energies: Iterable[Any]) -> None:
+    def __init__(self, parameters: Iterable[sp.Expr], energies: Iterable[sp.Expr]) -> None:
         self.parameters, self.energies = set(parameters), set(energies)
         self._ours: dict[Any, Any] = {}
         self._theirs: dict[Any, Any] = {}
         self._constants: dict[Any, Any] = {}
         self._indices: dict[sp.Dummy, sp.Symbol] = {}  # of the long sums, which stay sums
-        self._fitted: set[Any] = set()
+        self._fitted: set[sp.Expr] = set()
         self._trained: set[UndefinedFunction] = set()
 
     def fork(self) -> "Twins":
@@ -36,31 +36,31 @@ class Twins:
         other._ours = dict(self._ours)
         return other
 
-    def declare(self, original: Any, twin: Any, is_fitted: bool = False) -> Any:
+    def declare(self, original: sp.Basic, twin: sp.Basic, is_fitted: bool = False) -> sp.Basic:
         self._ours[original], self._theirs[twin] = twin, original
         if is_fitted:
             (self._trained if isinstance(twin, UndefinedFunction) else self._fitted).add(twin)
         return twin
 
-    def unknown(self, name: str) -> Any:
+    def unknown(self, name: str) -> sp.Dummy:
         """A positive quantity that may depend on the parameters, so that it is never dropped as a constant."""
         self._fitted.add(twin := sp.Dummy(name, positive=True))
         return twin
 
-    def is_fitted(self, original: Any) -> bool:
+    def is_fitted(self, original: sp.Basic) -> bool:
         """Whether a term of the user's holds a parameter or an undefined energy."""
         found = unknowns(original)
         found |= {entry.base for entry in found if isinstance(entry, sp.Indexed)}
         calls = {call.func for call in original.atoms(AppliedUndef)}
         return bool(found & self.parameters or calls & self.energies or original.atoms(MatrixElement) & self.parameters)
 
-    def depends(self, term: Any) -> bool:
+    def depends(self, term: sp.Basic) -> bool:
         """Whether a term of ours does."""
         if not self._fitted.isdisjoint(free(term)):
             return True
         return bool(self._trained) and any(call.func in self._trained for call in term.atoms(AppliedUndef))
 
-    def inward(self, term: Any) -> Any:
+    def inward(self, term: sp.Basic) -> sp.Basic:
         if term in self._ours:
             return self._ours[term]
         if isinstance(term, sp.Indexed | MatrixElement):
@@ -100,7 +100,7 @@ class Twins:
         kind = SumAsWritten if isinstance(fold, sp.Sum) else sp.Product
         return kind(self.inward(body), (ours, *map(self.inward, ends)))
 
-    def opaque(self, term: Any) -> Any:
+    def opaque(self, term: sp.Basic) -> sp.Dummy:
         """One real symbol for the whole of a term."""
         if term in self._constants:
             return self.declare(term, self._constants[term])
@@ -114,7 +114,7 @@ class Twins:
         twin = self._constants[term] = sp.Dummy(term.name if term.is_Symbol else str(term), real=True, **facts)
         return self.declare(term, twin, self.is_fitted(term))
 
-    def hide_constants(self, term: Any, variables: Any) -> None:
+    def hide_constants(self, term: sp.Basic, variables: Iterable[sp.Symbol]) -> None:
         """One symbol for each sum or guarded term that these variables are not in."""
         if isinstance(term, sp.Sum | sp.Product | sp.Piecewise) and term.free_symbols.isdisjoint(variables):
             self.opaque(term)
@@ -122,21 +122,21 @@ class Twins:
             for part in term.args:
                 self.hide_constants(part, variables)
 
-    def count_as(self, function: Any, call: Any) -> None:
+    def count_as(self, function: UndefinedFunction, call: sp.Expr) -> None:
         """A new function stands for a call of the user's, and is trained if that is."""
         if call.func in self.energies:
             self.energies.add(function)
 
-    def _function(self, function: Any) -> Any:
+    def _function(self, function: UndefinedFunction) -> UndefinedFunction:
         if function not in self._constants:
             twin = self._constants[function] = sp.Function(function.__name__, real=True, _twin=sp.Dummy())
             self.declare(function, twin, function in self.energies)
         return self._constants[function]
 
-    def outward_point(self, point: Mapping[Any, Any]) -> dict[Any, Any]:
+    def outward_point(self, point: Mapping[sp.Expr, sp.Expr]) -> dict[sp.Expr, sp.Expr]:
         return {self.outward(symbol): value for symbol, value in point.items()}
 
-    def outward(self, term: Any) -> Any:
+    def outward(self, term: sp.Basic) -> sp.Basic:
         term = term.xreplace({symbol: self._theirs[symbol] for symbol in free(term) if symbol in self._theirs})
         if any(call.func in self._theirs for call in term.atoms(AppliedUndef)):
             term = _renamed_calls(term, self._theirs)
@@ -150,19 +150,19 @@ class Twins:
         return term
 
 
-def _renamed_calls(term: Any, functions: Mapping[Any, Any]) -> Any:
+def _renamed_calls(term: sp.Basic, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     if not term.has(AppliedUndef):
         return term
     parts = [_renamed_calls(part, functions) for part in term.args]
     return functions.get(term.func, term.func)(*parts) if isinstance(term, AppliedUndef) else term.func(*parts)
 
 
-def _is_short(fold: Any) -> bool:
+def _is_short(fold: sp.Sum | sp.Product) -> bool:
     _, first, last = fold.limits[-1]
     return (last - first).is_Integer and last - first < _WRITTEN_OUT
 
 
-def _held(term: Any) -> Any:
+def _held(term: sp.Basic) -> sp.Expr:
     """A short Sum or Product written out, and any other as an integral of ours."""
     *inner, (index, *ends) = term.limits
     if not isinstance(term, sp.Integral) and _is_short(term):
@@ -174,7 +174,7 @@ def _held(term: Any) -> Any:
     return from_sympy(term)
 
 
-def declared(supports: Mapping[Any, Any], twins: Twins) -> dict[Any, Any]:
+def declared(supports: Supports, twins: Twins) -> dict[sp.Symbol, MeasureSpace]:
     """Give each variable a twin with the assumptions of its support. Returns their spaces, outermost first."""
     spaces = {}
     for var in outermost_first(supports):

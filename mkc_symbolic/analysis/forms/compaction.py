@@ -3,7 +3,6 @@
 from collections import defaultdict
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 
@@ -19,7 +18,7 @@ _MOST_TERMS = 200
 _SMALL_PRIMES = tuple(sp.primerange(1000))
 
 
-def compact(term: Any, context: Context) -> Any:
+def compact(term: sp.Expr, context: Context) -> sp.Expr:
     """An equal term, as one would print it. Branches and held integrals keep their shape."""
     if term.is_Atom or has_undefined(term):
         return term
@@ -38,14 +37,14 @@ def compact(term: Any, context: Context) -> Any:
         return term
 
 
-def _is_rational_log(term: Any) -> bool:
+def _is_rational_log(term: sp.Expr) -> bool:
     weight, rest = term.as_coeff_Mul()
     return weight.is_Rational and isinstance(rest, sp.log) and rest.args[0].is_Rational
 
 
-def log_sum(terms: list[tuple[Any, Any]]) -> Any:
+def log_sum(terms: list[tuple[sp.Expr, sp.Expr]]) -> sp.Expr:
     """Σ weight · log(ratio) for rational numbers: over primes, which is canonical, unless that is much longer."""
-    by_ratio: dict[Any, Fraction] = defaultdict(Fraction)
+    by_ratio: dict[sp.Expr, Fraction] = defaultdict(Fraction)
     for weight, ratio in terms:
         by_ratio[ratio.p, ratio.q] += Fraction(weight.p, weight.q)
     by_prime: dict[int, Fraction] = defaultdict(Fraction)
@@ -60,7 +59,7 @@ def log_sum(terms: list[tuple[Any, Any]]) -> Any:
     )
 
 
-def _log_term(weight: Fraction, ratio: Any) -> Any:
+def _log_term(weight: Fraction, ratio: sp.Expr) -> sp.Expr:
     if ratio.p == 1:
         weight, ratio = -weight, 1 / ratio
     return sp.Rational(weight.numerator, weight.denominator) * sp.log(ratio, evaluate=False)

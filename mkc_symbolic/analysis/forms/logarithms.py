@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import sympy as sp
 
@@ -19,13 +18,15 @@ class Logarithms:
     """``reference`` is the model at the data point: a sum that holds it is written relative to it."""
 
     region: Context
-    depends: Callable[[Any], bool]
-    reference: Any = None
-    recurrences: dict[Any, Any] = field(default_factory=dict)  # each gamma function that was rewritten, and to what
+    depends: Callable[[sp.Expr], bool]
+    reference: sp.Expr = None
+    recurrences: dict[sp.Expr, sp.Expr] = field(
+        default_factory=dict
+    )  # each gamma function that was rewritten, and to what
 
-    def powers(self, term: Any) -> dict[Any, Any]:
+    def powers(self, term: sp.Expr) -> dict[sp.Expr, sp.Expr]:
         """A product as {base: exponent}, with E the base of exponentials."""
-        exponents: dict[Any, list[Any]] = defaultdict(list)
+        exponents: dict[sp.Expr, list[sp.Expr]] = defaultdict(list)
         pending = [(term, sp.S.One)]
         while pending:
             factor, times = pending.pop()
@@ -44,7 +45,7 @@ class Logarithms:
             totals[sp.E] = min(totals[sp.E], multiplied_out(totals[sp.E]), key=length)
         return {base: exponent for base, exponent in totals.items() if exponent != 0 and base != 1}
 
-    def _lower_gammas(self, exponents: dict[Any, list[Any]]) -> None:
+    def _lower_gammas(self, exponents: dict[sp.Expr, list[sp.Expr]]) -> None:
         families = defaultdict(list)
         for base in exponents:
             if isinstance(base, sp.gamma | sp.factorial):
@@ -61,11 +62,11 @@ class Logarithms:
                     for factor in factors:
                         exponents[factor] += parts
 
-    def product(self, term: Any) -> Any:
+    def product(self, term: sp.Expr) -> sp.Expr:
         """A product with its exponentials, powers and gamma functions cancelled."""
         return _assembled(self.powers(term)) if term.is_Mul or isinstance(term, sp.exp) else term
 
-    def expanded(self, term: Any) -> Any:
+    def expanded(self, term: sp.Expr) -> sp.Expr:
         """The term with each logarithm outside the integrals split as far as it goes."""
         if isinstance(term, sp.log):
             return self.of(term.args[0])
@@ -73,7 +74,7 @@ class Logarithms:
             return term.func(*map(self.expanded, term.args))
         return term
 
-    def of(self, term: Any) -> Any:
+    def of(self, term: sp.Expr) -> sp.Expr:
         """The logarithm of a positive term."""
         parts, unsigned = [], {}
         for base, exponent in self.powers(term).items():
@@ -91,7 +92,7 @@ class Logarithms:
             return sp.Add(*parts, exponent * self._of_base(sign * base))
         return sp.Add(*parts, sp.log(sign * _assembled(unsigned)))
 
-    def _is_positive(self, base: Any) -> bool:
+    def _is_positive(self, base: sp.Expr) -> bool:
         """Of a factor of a positive term, which cannot be zero."""
         if isinstance(base, Binder) and hasattr(base, "space"):
             inside = Logarithms(self.region.over((base.var, base.space)), self.depends)
@@ -110,7 +111,7 @@ class Logarithms:
             return True
         return self.region.is_positive(base)
 
-    def _of_base(self, base: Any) -> Any:
+    def _of_base(self, base: sp.Expr) -> sp.Expr:
         if base is sp.E:
             return sp.S.One
         if isinstance(base, sp.Piecewise):
@@ -133,14 +134,14 @@ class Logarithms:
         rest = sp.Add(*(_assembled(_divided(term, pivot)) for term in terms))
         return (self.of(_assembled(pivot)) if pivot else 0) + self._of_sum(rest)
 
-    def _of_cases(self, base: sp.Piecewise) -> Any:
+    def _of_cases(self, base: sp.Piecewise) -> sp.Expr:
         """The cases in which a positive term is 0 do not occur."""
         if any(value == 0 for value, _ in base.args[:-1]):
             return sp.log(base)
         alive = [(self.of(value), test) for value, test in base.args if value != 0]
         return sp.Piecewise(*alive[:-1], (alive[-1][0], True))
 
-    def _of_sum(self, total: Any) -> Any:
+    def _of_sum(self, total: sp.Expr) -> sp.Expr:
         """c exp(a) + c exp(b) is a hyperbolic cosine."""
         pairs = [term.as_coeff_Mul() for term in sp.Add.make_args(total)]
         if len(pairs) == 2 and pairs[0][0] == pairs[1][0] and all(isinstance(rest, sp.exp) for _, rest in pairs):
@@ -148,7 +149,7 @@ class Logarithms:
             return sp.log(2 * pairs[0][0]) + (a + b) / 2 + sp.log(sp.cosh(neat((a - b) / 2)))
         return sp.log(total)
 
-    def _pivot(self, terms: list[dict[Any, Any]]) -> dict[Any, Any]:
+    def _pivot(self, terms: list[dict[sp.Expr, sp.Expr]]) -> dict[sp.Expr, sp.Expr]:
         """What to take out of a sum: its term that is the model at the data, or is known, or else a common factor."""
         for wanted in *([self.powers(self.reference)] if self.reference is not None else []), {}:
             for term in terms:
@@ -165,27 +166,27 @@ class Logarithms:
         return {base: exponent for base, exponent in common.items() if exponent != 0}
 
 
-def _is_compound_fraction(total: Any) -> bool:
+def _is_compound_fraction(total: sp.Expr) -> bool:
     """Such as 1 - 1/(n + 1), which cancels against its neighbours only as one fraction."""
     return total.is_rational_function() and any(power.base.is_Add and power.exp < 0 for power in total.atoms(sp.Pow))
 
 
-def _symbolic_powers(term: Any) -> set[Any]:
+def _symbolic_powers(term: sp.Expr) -> set[sp.Expr]:
     return {power for power in term.atoms(sp.Pow) if not power.exp.is_Integer}
 
 
-def _divided(powers: dict[Any, Any], divisor: dict[Any, Any]) -> dict[Any, Any]:
+def _divided(powers: dict[sp.Expr, sp.Expr], divisor: dict[sp.Expr, sp.Expr]) -> dict[sp.Expr, sp.Expr]:
     exponents = {base: powers.get(base, 0) - divisor.get(base, 0) for base in {**powers, **divisor}}
     if sp.E in exponents and exponents[sp.E].has(sp.Pow):
         exponents[sp.E] = min(exponents[sp.E], multiplied_out(exponents[sp.E]), key=length)
     return {base: exponent for base, exponent in exponents.items() if exponent != 0}
 
 
-def _assembled(powers: dict[Any, Any]) -> Any:
+def _assembled(powers: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     return sp.Mul(*(sp.exp(neat(exponent)) if base is sp.E else base**exponent for base, exponent in powers.items()))
 
 
-def log_of(term: Any, context: Context) -> Any:
+def log_of(term: sp.Expr, context: Context) -> sp.Expr:
     """The logarithm of a term that is positive where it is used, with each factor of known sign split off."""
     parts, rest = [], []
     for factor in sp.Mul.make_args(term):

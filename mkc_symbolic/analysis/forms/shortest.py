@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 
@@ -11,7 +10,9 @@ _LONG = 200  # nodes; past this, factoring and multiplying out cost more than th
 _HIGHEST_POWER = 12  # of a term that is factored
 
 
-def spread(term: Any, across: Callable[[Any, Any], bool] = lambda total, cofactor: True) -> Iterator[Any]:
+def spread(
+    term: sp.Expr, across: Callable[[sp.Expr, sp.Expr], bool] = lambda total, cofactor: True
+) -> Iterator[sp.Expr]:
     """The terms of a sum, with each product multiplied out ``across`` its sums. Powers stay whole."""
     for part in sp.Add.make_args(term):
         factors = sp.Mul.make_args(part)
@@ -24,15 +25,15 @@ def spread(term: Any, across: Callable[[Any, Any], bool] = lambda total, cofacto
             yield part
 
 
-def split(term: Any, is_wanted: Callable[[Any], Any]) -> tuple[Any, Any]:
+def split(term: sp.Expr, is_wanted: Callable[[sp.Expr], object]) -> tuple[sp.Expr, sp.Expr]:
     """The product of the wanted factors, and that of the others."""
-    sides: tuple[list[Any], list[Any]] = [], []
+    sides: tuple[list[sp.Expr], list[sp.Expr]] = [], []
     for factor in sp.Mul.make_args(term):
         sides[not is_wanted(factor)].append(factor)
     return sp.Mul(*sides[0]), sp.Mul(*sides[1])
 
 
-def grouped(terms: Iterable[Any], is_key: Callable[[Any], Any]) -> dict[Any, Any]:
+def grouped(terms: Iterable[sp.Expr], is_key: Callable[[sp.Expr], object]) -> dict[sp.Expr, sp.Expr]:
     """Like terms collected: each product of key factors, with the sum of its cofactors."""
     groups = defaultdict(list)
     for term in terms:
@@ -41,20 +42,20 @@ def grouped(terms: Iterable[Any], is_key: Callable[[Any], Any]) -> dict[Any, Any
     return {key: sp.Add(*cofactors) for key, cofactors in groups.items()}
 
 
-def scaled(weight: Any, total: Any) -> Any:
+def scaled(weight: sp.Expr, total: sp.Expr) -> sp.Expr:
     return total if weight == 1 else sp.Add(*(weight * term for term in sp.Add.make_args(total)))
 
 
 @lru_cache(maxsize=1 << 14)
-def length(term: Any) -> int:
+def length(term: sp.Expr) -> int:
     """The number of nodes, which is a quick measure of how long a formula reads."""
     return 1 + sum(map(length, term.args))
 
 
-def multiplied_out(term: Any, within: Callable[[Any], bool] = lambda total: True) -> Any:
+def multiplied_out(term: sp.Expr, within: Callable[[sp.Expr], bool] = lambda total: True) -> sp.Expr:
     """A sum with its products multiplied out, and the small powers of sums that are ``within`` the choice."""
 
-    def is_small_power(factor: Any) -> bool:
+    def is_small_power(factor: sp.Expr) -> bool:
         is_power = factor.is_Pow and factor.base.is_Add and factor.exp.is_Integer and 1 < factor.exp <= _HIGHEST_POWER
         return is_power and len(factor.base.args) ** min(factor.exp, 4) <= _LONG and within(factor.base)
 
@@ -65,11 +66,11 @@ def multiplied_out(term: Any, within: Callable[[Any], bool] = lambda total: True
     return sp.Add(*parts)
 
 
-def factored(term: Any) -> Any:
+def factored(term: sp.Expr) -> sp.Expr:
     """Factored as a rational function, with every other node left as it is."""
-    atoms: dict[Any, Any] = {}
+    atoms: dict[sp.Expr, sp.Expr] = {}
 
-    def hidden(node: Any) -> Any:
+    def hidden(node: sp.Basic) -> sp.Expr:
         if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
             return node.func(*map(hidden, node.args))
         return node if node.is_Atom else atoms.setdefault(node, sp.Dummy())
@@ -80,7 +81,7 @@ def factored(term: Any) -> Any:
     return _with_fewer_signs(sp.factor(plain).xreplace({dummy: node for node, dummy in atoms.items()}))
 
 
-def _with_fewer_signs(product: Any) -> Any:
+def _with_fewer_signs(product: sp.Expr) -> sp.Expr:
     """r (1 - r) for -r (r - 1)."""
     number, rest = product.as_coeff_Mul()
     factors = []
@@ -93,7 +94,7 @@ def _with_fewer_signs(product: Any) -> Any:
     return sp.Mul(number, *factors) if factors != list(sp.Mul.make_args(rest)) else product
 
 
-def neat(term: Any) -> Any:
+def neat(term: sp.Expr) -> sp.Expr:
     """The shortest of a few forms of a sum."""
     if not term.has(sp.Add):
         return term
@@ -103,7 +104,7 @@ def neat(term: Any) -> Any:
     return min(factored(flat), flat, term, key=length) if _may_factor(flat) else min(flat, term, key=length)
 
 
-def _may_factor(total: Any) -> bool:
+def _may_factor(total: sp.Expr) -> bool:
     """Factoring is slow, and gives nothing if a term has a symbol to the first power that no other term has."""
     terms = [set(sp.Mul.make_args(term)) for term in sp.Add.make_args(total)]
     if total.is_Add and not set.intersection(*terms) and not total.has(sp.Pow):

@@ -4,6 +4,7 @@ That lifts every Piecewise to the top of the summand, even out of an inner sum o
 conditions hold, and so sets the variable free.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,7 @@ _FEW_TESTS = 5  # lifting doubles the cases with each test
 class SumAsWritten(sp.Sum):
     """A Sum whose summand stays as it is."""
 
-    def __new__(cls, function: sp.Expr, *limits: Any) -> sp.Expr:
+    def __new__(cls, function: sp.Expr, *limits: Sequence[sp.Expr]) -> sp.Expr:
         if function == 0:
             return sp.S.Zero
         total = sp.Expr.__new__(cls, sp.sympify(function, strict=True), *(sp.Tuple(*limit) for limit in limits))

@@ -1,7 +1,5 @@
 """Integrals by an antiderivative. The kernel differentiates it again, and checks it up to the ends."""
 
-from typing import Any
-
 import sympy as sp
 from sympy import log, oo
 
@@ -14,13 +12,13 @@ from ..signs.possible import normal
 from .integrand import DEGREE, line
 from .intervals import phase, quadratic
 from .piece import Piece
-from .products import is_natural
+from .products import Product, is_natural
 from .questions import NoClosedForm, is_zero, which_sign
 from .replay import Answer, concluded, equal
 from .series import partial_fractions
 
 
-def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> Answer:
+def _between_ends(piece: Piece, body: sp.Expr, primitive: sp.Expr, is_regular: bool) -> Answer:
     """``is_regular``: the ends are finite, and the primitive is smooth there. Otherwise it is taken to its limits."""
     x, space, context = piece.x, piece.space, piece.context
     if is_regular:
@@ -47,7 +45,7 @@ def _between_ends(piece: Piece, body: Any, primitive: Any, is_regular: bool) -> 
     return Answer(Int(body, x, space), ends[1] - ends[0], frozenset(), context, prove)
 
 
-def _is_regular(piece: Piece, primitive: Any) -> bool:
+def _is_regular(piece: Piece, primitive: sp.Expr) -> bool:
     """Whether the ends are finite, and no base of a power or a logarithm is zero at one."""
     x = piece.x
     bases = {one.args[0] for one in primitive.atoms(log, sp.Pow) if type(one) is log or not is_natural(one.exp)}
@@ -89,7 +87,7 @@ def elementary(piece: Piece) -> Answer | None:
     return None
 
 
-def _by_parts(x: Any, n: int, rate: Any, speed: Any, angle: Any) -> Any:
+def _by_parts(x: sp.Symbol, n: int, rate: sp.Expr, speed: sp.Expr, angle: sp.Expr) -> sp.Expr:
     """A primitive of x**n exp(rate x) cos(angle)."""
     terms, cos, sin, norm = [], sp.S.One, sp.S.Zero, rate**2 + speed**2
     for j in range(n + 1):
@@ -98,14 +96,14 @@ def _by_parts(x: Any, n: int, rate: Any, speed: Any, angle: Any) -> Any:
     return sp.exp(rate * x) * sp.Add(*terms)
 
 
-def _power_and_logs(u: Any, a: Any, n: int, piece: Piece) -> Any:
+def _power_and_logs(u: sp.Expr, a: sp.Expr, n: int, piece: Piece) -> sp.Expr:
     """A primitive in u of u**(a - 1) log(u)**n."""
     if is_zero(a, piece.context):
         return log(u) ** (n + 1) / (n + 1)
     return u**a * sp.Add(*((-1) ** j * sp.ff(n, j) * log(u) ** (n - j) / a ** (j + 1) for j in range(n + 1)))
 
 
-def _rational_primitive(body: Any, piece: Piece) -> Any:
+def _rational_primitive(body: sp.Expr, piece: Piece) -> sp.Expr:
     x, terms = piece.x, []
     for fraction in partial_fractions(body, piece):
         above, below = sp.fraction(sp.together(fraction))
@@ -126,7 +124,7 @@ def _rational_primitive(body: Any, piece: Piece) -> Any:
     return sp.Add(*terms)
 
 
-def _real_roots_primitive(above: Any, product: Any, piece: Piece) -> Any:
+def _real_roots_primitive(above: sp.Expr, product: Product, piece: Piece) -> sp.Expr:
     if [n for _, n in product.powers] != [1, 1] or any(piece.root(base) is None for base, _ in product.powers):
         raise NoClosedForm
     (first, _), (second, _) = product.powers
@@ -134,7 +132,7 @@ def _real_roots_primitive(above: Any, product: Any, piece: Piece) -> Any:
     return sp.Add(*(residue.xreplace({piece.x: piece.root(base)}) * log(base) for base, residue in residues))
 
 
-def _reduced(u: Any, height: Any, base: Any, n: int) -> Any:
+def _reduced(u: sp.Expr, height: sp.Expr, base: sp.Expr, n: int) -> sp.Expr:
     """A primitive of base**-n, where base is u**2 + height."""
     if n == 1:
         width = sp.sqrt(sp.factor(height))
@@ -142,7 +140,7 @@ def _reduced(u: Any, height: Any, base: Any, n: int) -> Any:
     return (u * base ** (1 - n) + (2 * n - 3) * _reduced(u, height, base, n - 1)) / (2 * (n - 1) * height)
 
 
-def _with_logarithms(body: Any, piece: Piece) -> Answer:
+def _with_logarithms(body: sp.Expr, piece: Piece) -> Answer:
     """A rational function, plus rational multiples of logarithms or arctangents, by parts."""
     x = piece.x
     hidden = {one: sp.Dummy() for one in body.atoms(log, sp.atan) if x in free(one)}
@@ -185,7 +183,7 @@ def multiplied_out(piece: Piece) -> Answer | None:
     return piece.as_sum(*(term * rest for term in terms))
 
 
-def _as_waves(waves: dict[Any, Any]) -> tuple[Any, ...]:
+def _as_waves(waves: dict[sp.Expr, sp.Expr]) -> tuple[sp.Expr, ...]:
     total = {sp.S.Zero: sp.S.One}
     for wave, n in waves.items():
         for _ in range(n):

@@ -1,7 +1,5 @@
 """Functions of an angle: Bessel functions over one turn, and the tangent of half the angle."""
 
-from typing import Any
-
 import sympy as sp
 from sympy import cos, pi, sin
 
@@ -19,11 +17,11 @@ from .substitutions import substituted
 _TURN = Between(-pi, pi)
 
 
-def _waves(term: Any, x: Any) -> list[Any]:
+def _waves(term: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     return sorted((wave for wave in term.atoms(cos, sin) if x in free(wave)), key=sp.default_sort_key)
 
 
-def _inner_waves(piece: Piece) -> list[Any]:
+def _inner_waves(piece: Piece) -> list[sp.Expr]:
     """Those that are more than factors of a trigonometric polynomial."""
     bases = [base for base, n in piece.powers.items() if not (is_natural(n) and type(base) in (cos, sin))]
     return _waves(sp.Tuple(*piece.rates, *piece.logs, *bases), piece.x)
@@ -42,7 +40,7 @@ def turned(piece: Piece) -> Answer | None:
     return by_rule(piece.integral, changed.value, piece.context, lambda: ranges.rotate(piece.integral, offset), changed)
 
 
-def _polynomial(wave: Any, x: Any, cosine: Any, sine: Any) -> Any:
+def _polynomial(wave: sp.Expr, x: sp.Symbol, cosine: sp.Symbol, sine: sp.Symbol) -> sp.Expr:
     """A wave of whole frequency, in the cosine and sine of x."""
     slope, intercept = line(wave.args[0], x) or (sp.S.Half, None)
     if not slope.is_Integer:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import sympy as sp
 
@@ -103,12 +102,12 @@ def _derived(integral: Int, context: Context, is_tidy: bool, depth: int = 0) -> 
     return replace(raw, value=tidied(raw.value, context.given(*sorted(raw.conditions, key=str)))) if is_tidy else raw
 
 
-def compact(expr: Any, facts: Iterable[Any] = ()) -> Any:
+def compact(expr: sp.Expr, facts: Iterable[Proposition] = ()) -> sp.Expr:
     """The expression as one would print it. The two are equal wherever it has a value and the facts hold."""
     return tidied(sp.S(expr), Context(effort=_EFFORT).given(*facts))
 
 
-def close(expr: Any, facts: Iterable[Any] = ()) -> Any:
+def close(expr: sp.Expr, facts: Iterable[Proposition] = ()) -> sp.Expr:
     """The expression with every integral that closes under the facts replaced by its value; the rest stay held."""
     known = tuple(facts)
     closed = _close(sp.S(expr), known)
@@ -116,7 +115,7 @@ def close(expr: Any, facts: Iterable[Any] = ()) -> Any:
     return closed if is_one_value else compact(closed, known)
 
 
-def _close(expr: Any, facts: tuple[Any, ...]) -> Any:
+def _close(expr: sp.Expr, facts: tuple[Proposition, ...]) -> sp.Expr:
     if not expr.has(Int):
         return expr
     if isinstance(expr, Named):

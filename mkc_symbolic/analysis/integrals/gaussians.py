@@ -1,21 +1,21 @@
 """A polynomial times the exponential of a quadratic form, integrated over all its variables at once."""
 
 from functools import cache
-from typing import Any
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
 from ...terms import Int, Line, free
+from ..context import Frame
 
 FEWEST_VARIABLES = 3  # with fewer, one integral after another is quick, and the kernel can check each
 
 
-def is_candidate(frames: list[tuple[Any, Any]]) -> bool:
+def is_candidate(frames: list[Frame]) -> bool:
     return len(frames) >= FEWEST_VARIABLES and all(space == Line for _, space in frames)
 
 
-def gaussian_integral(body: Any, variables: list[Any]) -> tuple[Any, list[Any]] | None:
+def gaussian_integral(body: sp.Expr, variables: list[sp.Symbol]) -> tuple[sp.Expr, list[sp.Expr]] | None:
     """The value, and the leading minors of the precision, which must all be positive. None for any other integrand."""
     factors = sp.Mul.make_args(body)
     exponent = sp.Add(*(factor.args[0] for factor in factors if isinstance(factor, sp.exp)))
@@ -40,16 +40,16 @@ def gaussian_integral(body: Any, variables: list[Any]) -> tuple[Any, list[Any]] 
     return mass * _expectation(centred, _solved(precision, sp.eye(len(variables)))), minors
 
 
-def _solved(matrix: Any, right: Any) -> Any:
+def _solved(matrix: sp.Matrix, right: sp.Matrix) -> sp.Matrix:
     """Without fractions until the end, which keeps symbolic entries small."""
     left, known = DomainMatrix.from_Matrix(matrix).unify(DomainMatrix.from_Matrix(right.applyfunc(sp.expand)))
     numerators, denominator = left.solve_den(known)
     return numerators.to_Matrix().applyfunc(lambda entry: sp.cancel(entry / left.domain.to_sympy(denominator)))
 
 
-def _expectation(polynomial: Any, covariance: Any) -> Any:
+def _expectation(polynomial: sp.Poly, covariance: sp.Expr) -> sp.Expr:
     @cache
-    def moment(indices: tuple[int, ...]) -> Any:
+    def moment(indices: tuple[int, ...]) -> sp.Expr:
         """Isserlis: pair the first coordinate with each of the others."""
         if not indices:
             return sp.S.One

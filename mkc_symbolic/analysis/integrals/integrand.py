@@ -4,13 +4,13 @@ A base under a logarithm, or under any power but a natural number, is positive o
 is irreducible, with leading coefficient 1 or -1. Where a sign changes inside the range, ``Cut`` says where.
 """
 
-from typing import Any
+from collections.abc import Iterable
 
 import sympy as sp
 from sympy import exp, gamma, log
 
 from ...kernel.concrete.identities import DEFINITIONS, duplication
-from ...terms import Delta, In, free
+from ...terms import Delta, In, MeasureSpace, free
 from .. import signs
 from ..cases import Fork
 from ..context import Context
@@ -22,7 +22,7 @@ from .questions import NoClosedForm, is_zero, which_side, which_sign
 DEGREE = 24  # of a polynomial that is factored
 KEPT_POWER = 5  # from here on, a power of a linear factor is multiplied out only as a last resort
 
-Factored = tuple[Any, Product]
+Factored = tuple[sp.Expr, Product]
 
 _DEFINED = DEFINITIONS.keys() - {sp.lowergamma, sp.asinh}  # these two are no simpler when written out
 
@@ -30,11 +30,11 @@ _DEFINED = DEFINITIONS.keys() - {sp.lowergamma, sp.asinh}  # these two are no si
 class Cut(Exception):
     """The integrand changes its form at this point. In a sum, the second part starts with it."""
 
-    def __init__(self, point: Any) -> None:
+    def __init__(self, point: sp.Expr) -> None:
         self.point = point
 
 
-def line(term: Any, x: Any) -> tuple[Any, Any] | None:
+def line(term: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     """The slope and intercept of a term that is linear in x."""
     if x not in free(term):
         return sp.S.Zero, term
@@ -52,10 +52,10 @@ def line(term: Any, x: Any) -> tuple[Any, Any] | None:
 class Expander:
     """Expands terms in the variable ``x`` of an interval or a range of integers."""
 
-    def __init__(self, x: Any, space: Any, context: Context) -> None:
+    def __init__(self, x: sp.Symbol, space: MeasureSpace, context: Context) -> None:
         self.x, self.space, self.context = x, space, context
 
-    def __call__(self, term: Any) -> Sum:
+    def __call__(self, term: sp.Expr) -> Sum:
         if self.x not in free(term):
             return {ONE: term} if term != 0 else {}
         if term.is_Add:
@@ -72,10 +72,10 @@ class Expander:
                 return self(term)
         return {Product.of(term): sp.S.One}
 
-    def _argument(self, term: Any) -> Any:
+    def _argument(self, term: sp.Expr) -> sp.Expr:
         return as_term({product: normal(weight) for product, weight in self(term).items()})
 
-    def _product(self, factors: tuple[Any, ...]) -> Sum:
+    def _product(self, factors: tuple[sp.Expr, ...]) -> Sum:
         soft, hard, parts = [], [], []
         # A zero factor must be met first: it absorbs a logarithm that has no value.
         for factor in sorted(factors, key=lambda one: one.has(log)):
@@ -101,21 +101,21 @@ class Expander:
                 parts += [expanded] * power
         return total(self._opened(product, weight) for product, weight in times(*parts).items())
 
-    def _opened(self, product: Product, weight: Any) -> Sum:
+    def _opened(self, product: Product, weight: sp.Expr) -> Sum:
         """Multiplied out, where a sum has come to stand under a small natural power."""
         natural = [(base, n) for base, n in product.powers if is_natural(n)]
         sums = [(base, n) for base, n in natural if base.is_Mul or (base.is_Add and n < KEPT_POWER)]
         rest = Product(tuple(pair for pair in product.powers if pair not in sums), product.rates)
         return times({rest: weight}, *(self(base) for base, n in sums for _ in range(n)))
 
-    def _of_any_sign(self, base: Any, power: Any) -> Sum | None:
+    def _of_any_sign(self, base: sp.Expr, power: sp.Expr) -> Sum | None:
         """In a sum, z**k is kept whole unless z is known to be positive."""
         found = self.space.is_counting and self.x not in free(base) and line(power, self.x)
         if found and found[0].is_Integer and found[0] != 0 and not self.context.is_positive(base):
             return {Product.of((base ** found[0]) ** self.x): base ** found[1]}
         return None
 
-    def _stays_whole(self, base: Any, power: Any, others: Product) -> bool:
+    def _stays_whole(self, base: sp.Expr, power: sp.Expr, others: Product) -> bool:
         """Whether a sum is better kept as a factor: it cancels another, or is high in degree and zero at an end."""
         if power >= KEPT_POWER and (found := line(base, self.x)):
             return any(normal(found[0] * end + found[1]) == 0 for end in self.space.args if not end.is_infinite)
@@ -124,7 +124,7 @@ class Expander:
             self.x not in free(normal(base / other)) for other in divisors if line(other, self.x) or base == other
         )
 
-    def _logarithm(self, term: Any) -> Sum:
+    def _logarithm(self, term: sp.Expr) -> Sum:
         constant, product = self.factored(term)
         if 1 not in self.context.signs(constant):
             raise NoClosedForm
@@ -142,13 +142,13 @@ class Expander:
                 result = result.times(Product((), ((atom, normal(weight)),)).raised(1))
         return constant, result
 
-    def _all_factored(self, factors: Any) -> Factored:
+    def _all_factored(self, factors: Iterable[sp.Expr]) -> Factored:
         constant, result = sp.S.One, ONE
         for weight, product in map(self.factored, factors):
             constant, result = constant * weight, result.times(product)
         return constant, result
 
-    def factored(self, term: Any) -> Factored:
+    def factored(self, term: sp.Expr) -> Factored:
         """A constant, times a product that is positive on the range."""
         x = self.x
         if x not in free(term):
@@ -172,7 +172,7 @@ class Expander:
             term = as_term(terms)
         return self._rational(term) if term.is_rational_function(x) else self._oriented(term, self._sign_of_whole(term))
 
-    def _power(self, base: Any, power: Any) -> Factored:
+    def _power(self, base: sp.Expr, power: sp.Expr) -> Factored:
         x, context = self.x, self.context
         if x in free(power):
             if x not in free(base) and which_sign(base, context) <= 0:
@@ -187,17 +187,17 @@ class Expander:
             raise NoClosedForm
         return constant**power, product.raised(power)
 
-    def _is_pole(self, argument: Any) -> bool:
+    def _is_pole(self, argument: sp.Expr) -> bool:
         return self._is_whole(argument) and not self._is_above_zero(argument)
 
-    def _is_whole(self, term: Any) -> bool:
+    def _is_whole(self, term: sp.Expr) -> bool:
         return bool(self.space.is_counting) and self.context.given(In(self.x, self.space)).is_integer(term)
 
-    def _is_above_zero(self, term: Any) -> bool:
+    def _is_above_zero(self, term: sp.Expr) -> bool:
         # Between whole numbers, asking about a half saves a cut on both sides of the zero.
         return self.sign(term - sp.S.Half if self._is_whole(term) else term) > 0
 
-    def _rational(self, term: Any) -> Factored:
+    def _rational(self, term: sp.Expr) -> Factored:
         x = self.x
         if found := line(term, x):
             if is_zero(found[0], self.context):
@@ -215,7 +215,7 @@ class Expander:
                 result = result.times(product.raised(direction * multiplicity))
         return constant, result
 
-    def _irreducible(self, coefficients: list[Any]) -> Factored:
+    def _irreducible(self, coefficients: list[sp.Expr]) -> Factored:
         x, lead = self.x, coefficients[0]
         if is_zero(lead, self.context):
             return self.factored(sp.Poly(coefficients[1:], x).as_expr())
@@ -232,11 +232,11 @@ class Expander:
         (first, one), (second, other) = (self._linear(sp.S.One, -monic[1] / 2 + s * sp.sqrt(square)) for s in (1, -1))
         return lead * first * second, one.times(other)
 
-    def _linear(self, slope: Any, root: Any) -> Factored:
+    def _linear(self, slope: sp.Expr, root: sp.Expr) -> Factored:
         side = self._side(root)
         return side * slope, Product.of(side * (self.x - root))
 
-    def _side(self, root: Any) -> int:
+    def _side(self, root: sp.Expr) -> int:
         """The sign of x - root on the range."""
         (lo, hi), context, counting = self.space.args, self.context, self.space.is_counting
         gaps = (1, lo if lo.is_infinite else lo - root), (-1, -hi if hi.is_infinite else root - hi)
@@ -259,10 +259,10 @@ class Expander:
         raise Cut(sp.ceiling(root) if counting else root)
 
     @staticmethod
-    def _oriented(term: Any, sign: int) -> Factored:
+    def _oriented(term: sp.Expr, sign: int) -> Factored:
         return sp.Integer(sign), Product.of(sign * term)
 
-    def _sign_of_whole(self, term: Any) -> int:
+    def _sign_of_whole(self, term: sp.Expr) -> int:
         """The sign of a term that does not factor further."""
         x = self.x
         if type(term) is gamma:
@@ -289,14 +289,14 @@ class Expander:
             raise Cut(parts[1][0].lo)
         raise NoClosedForm
 
-    def _evident_sign(self, term: Any) -> int:
+    def _evident_sign(self, term: sp.Expr) -> int:
         """0 unless the term has one sign on the whole range, with no question asked."""
         try:
             return self.sign(term)
         except (Cut, Fork, NoClosedForm):
             return 0
 
-    def sign(self, term: Any) -> int:
+    def sign(self, term: sp.Expr) -> int:
         return which_sign(self.factored(term)[0], self.context)
 
     def _resolved(self, term: sp.Expr) -> sp.Expr | None:
@@ -312,7 +312,7 @@ class Expander:
         return branch(term, self.sign(switch_term(term))) if isinstance(term, Delta) else None
 
 
-def _factor_list(polynomial: Any, x: Any) -> tuple[Any, list[tuple[list[Any], int]]]:
+def _factor_list(polynomial: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, list[tuple[list[sp.Expr], int]]]:
     """The content of a polynomial in x, and the coefficients and multiplicity of each irreducible factor."""
     hidden = {part: sp.Dummy() for part in _irrational_parts(polynomial, x)}
     shown = {dummy: part for part, dummy in hidden.items()}
@@ -322,7 +322,7 @@ def _factor_list(polynomial: Any, x: Any) -> tuple[Any, list[tuple[list[Any], in
     return content.xreplace(shown), [([one.xreplace(shown) for one in some], n) for some, n in moving]
 
 
-def _irrational_parts(term: Any, x: Any) -> set[Any]:
+def _irrational_parts(term: sp.Expr, x: sp.Symbol) -> set[sp.Expr]:
     if term.is_Add or term.is_Mul or (term.is_Pow and is_natural(term.exp)):
         return set().union(*(_irrational_parts(part, x) for part in term.args))
     return set() if term.is_Rational or term.is_Symbol else {term}

@@ -1,7 +1,5 @@
 """Recognising the defining integrals. Each method returns None where it does not apply."""
 
-from typing import Any
-
 import sympy as sp
 from sympy import oo
 
@@ -37,7 +35,7 @@ def gaussian(piece: Piece) -> Answer | None:
     return piece.family("gaussian probit", (a, b, *found), [n]) if type(base) is sp.erf else None
 
 
-def phase(wave: Any, intercept: Any) -> Any:
+def phase(wave: sp.Expr, intercept: sp.Expr) -> sp.Expr:
     """The intercept that a sine or cosine has as a cosine."""
     return intercept - sp.pi / 2 if type(wave) is sp.sin else intercept
 
@@ -109,12 +107,12 @@ def poisson_kernel(piece: Piece) -> Answer | None:
     return piece.families(parts + [(weight / 2, "poisson kernel", values, (1, n - 2))] * degree)
 
 
-def quadratic(base: Any, x: Any) -> tuple[Any, Any] | None:
+def quadratic(base: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     """The centre c and the height h of a base that is (x - c)**2 + h."""
     found = line(base - x**2, x)
     return (normal(-found[0] / 2), normal(found[1] - found[0] ** 2 / 4)) if found else None
 
 
-def _centre_and_width(base: Any, piece: Piece) -> tuple[Any, Any] | None:
+def _centre_and_width(base: sp.Expr, piece: Piece) -> tuple[sp.Expr, sp.Expr] | None:
     found = quadratic(base, piece.x)
     return (found[0], sp.sqrt(sp.factor(found[1]))) if found and piece.context.is_positive(found[1]) else None

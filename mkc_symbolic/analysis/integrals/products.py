@@ -1,7 +1,7 @@
 """Sums of products of powers: the normal form of integrands, and of values."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -10,11 +10,11 @@ from .questions import NoClosedForm
 
 TERMS = 2000  # in one expanded sum
 
-Pairs = tuple[tuple[Any, Any], ...]
+Pairs = tuple[tuple[sp.Expr, sp.Expr], ...]
 
 
-def _merged(*pairs: Iterable[tuple[Any, Any]]) -> Pairs:
-    total: dict[Any, Any] = {}
+def _merged(*pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Pairs:
+    total: dict[sp.Expr, sp.Expr] = {}
     for some in pairs:
         for key, amount in some:
             total[key] = normal(total[key] + amount) if key in total else amount
@@ -28,7 +28,7 @@ class Product(NamedTuple):
     rates: Pairs = ()
 
     @classmethod
-    def of(cls, base: Any, power: Any = sp.S.One) -> "Product":
+    def of(cls, base: sp.Expr, power: sp.Expr = sp.S.One) -> "Product":
         return cls(_merged([(base, power)]))
 
     def times(self, other: "Product") -> "Product":
@@ -36,21 +36,21 @@ class Product(NamedTuple):
             return other if self == ONE else self
         return Product(_merged(self.powers, other.powers), _merged(self.rates, other.rates))
 
-    def raised(self, power: Any) -> "Product":
+    def raised(self, power: sp.Expr) -> "Product":
         return Product(*(_merged((key, normal(amount * power)) for key, amount in pairs) for pairs in self))
 
     @property
-    def term(self) -> Any:
+    def term(self) -> sp.Expr:
         exponent = sp.Add(*(rate * atom for atom, rate in self.rates))
         return sp.Mul(*(base**power for base, power in self.powers), sp.exp(exponent))
 
 
 ONE = Product()
-Sum = Mapping[Product, Any]  # the coefficient of each product
+Sum = Mapping[Product, sp.Expr]  # the coefficient of each product
 
 
 def total(sums: Iterable[Sum]) -> Sum:
-    parts: dict[Product, list[Any]] = {}
+    parts: dict[Product, list[sp.Expr]] = {}
     for one in sums:
         for product, coefficient in one.items():
             parts.setdefault(product, []).append(coefficient)
@@ -66,9 +66,9 @@ def times(*sums: Sum) -> Sum:
     return result
 
 
-def as_term(terms: Sum) -> Any:
+def as_term(terms: Sum) -> sp.Expr:
     return sp.Add(*(coefficient * product.term for product, coefficient in terms.items()))
 
 
-def is_natural(power: Any) -> bool:
+def is_natural(power: sp.Expr) -> bool:
     return bool(power.is_Integer and power.p >= 0)

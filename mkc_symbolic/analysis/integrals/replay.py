@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 
@@ -11,7 +10,7 @@ from ... import kernel
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import defining, identities, ranges
-from ...terms import Eq, In, Int, Integrable, Proposition, Steps, free
+from ...terms import Eq, In, Int, Integrable, MeasureSpace, Proposition, Steps, free
 from .. import signs
 from ..cases import Values
 from ..context import Context
@@ -26,15 +25,15 @@ class Answer:
     An answer that was joined from ``cases`` holds each, with the values that were put for symbols in it.
     """
 
-    integral: Any
-    value: Any
-    conditions: frozenset[Any]
+    integral: Int
+    value: sp.Expr
+    conditions: frozenset[Proposition]
     context: Context
     prove: Callable[["Answer"], Theorem]
     cases: tuple[tuple[Values, "Answer"], ...] = ()
 
     @property
-    def facts(self) -> tuple[Any, ...]:
+    def facts(self) -> tuple[Proposition, ...]:
         return *self.context, *sorted(self.conditions, key=str)
 
     @cached_property
@@ -69,7 +68,7 @@ def shown(goal: Proposition, facts: Iterable[Proposition]) -> Theorem:
     return theorem
 
 
-def equal(left: Any, right: Any, facts: Sequence[Any], rewrites: Sequence[Theorem] = ()) -> Theorem:
+def equal(left: sp.Expr, right: sp.Expr, facts: Sequence[Proposition], rewrites: Sequence[Theorem] = ()) -> Theorem:
     """An equation, by plain algebra if that is enough. Its side conditions may be left open."""
     try:
         return kernel.algebra(Eq(left, right), rewrites=rewrites)
@@ -100,7 +99,7 @@ def concluded(answer: Answer, step: Theorem, parts: Sequence[Theorem] = ()) -> T
     return step
 
 
-def _convergence(theorem: Theorem, integral: Any, parts: Sequence[Theorem]) -> list[Theorem]:
+def _convergence(theorem: Theorem, integral: Int, parts: Sequence[Theorem]) -> list[Theorem]:
     """The earliest step of a proof that shows the integral to converge without supposing so."""
     for premise in theorem.premises:
         statement = premise.conclusion
@@ -112,7 +111,7 @@ def _convergence(theorem: Theorem, integral: Any, parts: Sequence[Theorem]) -> l
     return []
 
 
-def by_rule(integral: Any, value: Any, context: Context, step: Callable[[], Theorem], *parts: Answer) -> Answer:
+def by_rule(integral: Int, value: sp.Expr, context: Context, step: Callable[[], Theorem], *parts: Answer) -> Answer:
     """A value that follows from one rule, and from the values of the integrals that the rule leaves."""
     conditions = frozenset().union(*(part.conditions for part in parts))
     return Answer(
@@ -120,7 +119,7 @@ def by_rule(integral: Any, value: Any, context: Context, step: Callable[[], Theo
     )
 
 
-def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Answer]]) -> Answer:
+def combined(integral: Int, context: Context, parts: Sequence[tuple[sp.Expr, Answer]]) -> Answer:
     """The integrand is the weighted sum of the integrands of the parts."""
     if len(parts) == 1 and parts[0][0] == 1 and parts[0][1].integral == integral:
         return parts[0][1]
@@ -137,7 +136,7 @@ def combined(integral: Any, context: Context, parts: Sequence[tuple[Any, Answer]
     return Answer(integral, value, frozenset().union(*(part.conditions for _, part in parts)), context, prove)
 
 
-def _without_bars(term: Any, x: Any, facts: Sequence[Any]) -> Iterator[Theorem]:
+def _without_bars(term: sp.Expr, x: sp.Symbol, facts: Sequence[Proposition]) -> Iterator[Theorem]:
     """The equations that remove each absolute value whose argument keeps its sign."""
     for bars in term.atoms(sp.Abs):
         for negative in (False, True) if x in free(bars) else ():
@@ -146,12 +145,12 @@ def _without_bars(term: Any, x: Any, facts: Sequence[Any]) -> Iterator[Theorem]:
                 break
 
 
-def memberships(context: Context, *terms: Any) -> list[Theorem]:
+def memberships(context: Context, *terms: sp.Expr) -> list[Theorem]:
     integers = (fact for fact in context if isinstance(fact, In) and isinstance(fact.space, Steps))
     return [kernel.assume(fact) for fact in integers if any(term.has(fact.term) for term in terms)]
 
 
-def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int], context: Context) -> Answer:
+def by_family(name: str, var: sp.Symbol, values: Sequence[sp.Expr], orders: Sequence[int], context: Context) -> Answer:
     """An instance of a defining integral or series, under its conditions for convergence."""
     family = defining.FAMILIES[name]
     given = {parameter: normal(sp.S(value)) for parameter, value in zip(family.parameters, values, strict=True)}
@@ -166,14 +165,14 @@ def by_family(name: str, var: Any, values: Sequence[Any], orders: Sequence[int],
     return Answer(integral, value.xreplace(given), conditions, context, prove)
 
 
-def by_cut(integral: Any, point: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer:
+def by_cut(integral: Int, point: sp.Expr, context: Context, solve: Callable[[Int], Answer]) -> Answer:
     """The sum of the parts before and from a point."""
     before, after = map(solve, _halves(integral, point))
     step = lambda: ranges.cut(integral, point, False, *memberships(context, point))  # noqa: E731
     return by_rule(integral, before.value + after.value, context, step, before, after)
 
 
-def by_complement(integral: Any, whole_space: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer:
+def by_complement(integral: Int, whole_space: MeasureSpace, context: Context, solve: Callable[[Int], Answer]) -> Answer:
     """The integral over a larger range that shares one end, less that over the rest of it."""
     space, whole = integral.space, Int(integral.body, integral.var, whole_space)
     shares_start = space.lo == whole_space.lo
@@ -183,7 +182,7 @@ def by_complement(integral: Any, whole_space: Any, context: Context, solve: Call
     return by_rule(integral, total.value - rest.value, context, step, total, rest)
 
 
-def _halves(integral: Any, point: Any) -> list[Any]:
+def _halves(integral: Int, point: sp.Expr) -> list[Int]:
     space = integral.space
     halves = type(space)(space.lo, point - int(space.is_counting)), type(space)(point, space.hi)
     return [Int(integral.body, integral.var, half) for half in halves]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import sympy as sp
 
@@ -12,7 +11,7 @@ from ...bounded import spend
 from ...kernel import Theorem
 from ...kernel.concrete import ranges
 from ...kernel.integration import binders_in
-from ...terms import Between, In, Int, Points, Steps, free, fresh
+from ...terms import Between, In, Int, MeasureSpace, Points, Steps, free, fresh
 from ..cases import Fork
 from ..context import Context
 from . import antiderivatives, circle, intervals, series, substitutions
@@ -60,12 +59,12 @@ def _first(methods: Iterable[Callable[[Piece], Answer | None]], piece: Piece) ->
 class IntegralSearch:
     """One search under fixed facts. It remembers each integral that it has met."""
 
-    def __init__(self, context: Context, inner: Any) -> None:
+    def __init__(self, context: Context, inner: Callable[[Int, Context], Answer]) -> None:
         self.context, self._inner = context, inner
-        self._met: dict[Any, Answer | None] = {}
+        self._met: dict[Int, Answer | None] = {}
         self._depth = 0
 
-    def __call__(self, integral: Any) -> Answer:
+    def __call__(self, integral: Int) -> Answer:
         if integral not in self._met:
             spend(4)
             self._met[integral] = None  # which also ends a search that goes round in a circle
@@ -78,7 +77,7 @@ class IntegralSearch:
             raise NoClosedForm
         return found
 
-    def _solve(self, integral: Any) -> Answer:
+    def _solve(self, integral: Int) -> Answer:
         context, space = self.context, integral.space
         if any(integral.var in free(term) for term in (space, *context)):
             var = fresh(integral.var.name, free(integral).union(*map(free, context)))
@@ -98,7 +97,7 @@ class IntegralSearch:
                 raise
         return series.written_out(integral, context)
 
-    def _is_empty(self, space: Any) -> bool:
+    def _is_empty(self, space: MeasureSpace) -> bool:
         if isinstance(space, Points) or space.lo == -sp.oo or space.hi == sp.oo:
             return False
         length = space.hi - space.lo + int(space.is_counting)
@@ -106,7 +105,7 @@ class IntegralSearch:
             return self.context.signs(length) == {0}
         return self.context.signs(length) == {0} or which_side(length, self.context) < 0
 
-    def _by_pieces(self, integral: Any) -> Answer:
+    def _by_pieces(self, integral: Int) -> Answer:
         x, space, context = integral.var, integral.space, self.context
         try:
             terms = Expander(x, space, context)(integral.body)
@@ -138,7 +137,7 @@ class IntegralSearch:
         self._met[piece.integral] = found
         return found
 
-    def _inner_first(self, integral: Any) -> Answer:
+    def _inner_first(self, integral: Int) -> Answer:
         x, space = integral.var, integral.space
         inside = self.context.given(In(x, space))
         held = sorted((part for part in binders_in(integral.body) if isinstance(part, Int)), key=str)

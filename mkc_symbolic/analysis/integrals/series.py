@@ -10,7 +10,7 @@ from sympy import gamma, oo
 from ... import kernel
 from ...errors import ProofError
 from ...kernel.concrete import ranges
-from ...terms import Int, Points, Steps
+from ...terms import Int, MeasureSpace, Points, Steps
 from ..context import Context
 from ..signs.possible import normal
 from .integrand import line
@@ -25,11 +25,11 @@ SHORT = 20_000  # terms, which are written out if there is no other way
 _NATURALS = Steps(0, oo)
 
 
-def _length(space: Any) -> Any:
+def _length(space: MeasureSpace) -> sp.Expr:
     return sp.Integer(len(space.args)) if isinstance(space, Points) else normal(space.hi - space.lo + 1)
 
 
-def is_short(space: Any) -> bool:
+def is_short(space: MeasureSpace) -> bool:
     return isinstance(space, Steps) and space.lo.is_Integer and space.hi.is_Integer and bool(_length(space) <= SHORT)
 
 
@@ -41,7 +41,7 @@ def written_out(integral: Int, context: Context) -> Answer:
     return by_rule(integral, step.conclusion.rhs, context, lambda: step)
 
 
-def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Callable[[Any], Answer]) -> Answer:
+def shifted(integral: Int, offset: sp.Expr, sign: int, context: Context, solve: Callable[[Int], Answer]) -> Answer:
     """Put offset + k, or offset - k, for the index."""
     k = integral.var
     ends = [end * sign if end.is_infinite else (end - offset) * sign for end in integral.space.args[::sign]]
@@ -50,7 +50,7 @@ def shifted(integral: Any, offset: Any, sign: int, context: Context, solve: Call
     return by_rule(integral, changed.value, context, step, changed)
 
 
-def rearranged(integral: Any, context: Context, solve: Callable[[Any], Answer]) -> Answer | None:
+def rearranged(integral: Int, context: Context, solve: Callable[[Int], Answer]) -> Answer | None:
     """Write out a few terms, and turn a range that is unbounded below. None if there is no call for either."""
     space = integral.space
     if isinstance(space, Points):
@@ -72,9 +72,9 @@ class _Term:
     def __init__(self, piece: Piece) -> None:
         k = piece.x
         self.ratio, self.degree = sp.exp(sp.expand_mul(piece.rate(k))), 0
-        self.rising: Counter[Any] = Counter()
-        self.falling: Counter[Any] = Counter()
-        self.powers: dict[Any, Any] = {}
+        self.rising: Counter[sp.Expr] = Counter()
+        self.falling: Counter[sp.Expr] = Counter()
+        self.powers: dict[sp.Expr, sp.Expr] = {}
         if piece.logs or not set(piece.rates) <= {k}:
             raise NoClosedForm
         for base, power in piece.powers.items():
@@ -91,11 +91,11 @@ class _Term:
                 raise NoClosedForm
 
 
-def _above_and_below(counts: Counter[Any]) -> tuple[list[Any], list[Any]]:
+def _above_and_below(counts: Counter[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     return list((+counts).elements()), list((-counts).elements())
 
 
-def _rising_basis(degree: int, start: Any) -> list[Any]:
+def _rising_basis(degree: int, start: sp.Expr) -> list[sp.Expr]:
     """The weights with which (k + start)(k + start + 1)...(j factors), for j = 0, 1, ..., make k**degree."""
     weights = [sp.S.One]
     for _ in range(degree):
@@ -109,8 +109,8 @@ def powers_only(piece: Piece) -> Answer | None:
     term, (lo, hi) = _Term(piece), piece.space.args
     if term.rising or term.falling or hi != oo or len(term.powers) > 1:
         return None
-    offset: Any
-    power: Any
+    offset: sp.Expr
+    power: sp.Expr
     (offset, power), *_ = term.powers.items() or [(None, None)]
     is_logarithmic = term.ratio != 1 and power == -1 and offset.is_Integer and not term.degree
     if is_logarithmic and offset == 0:
@@ -128,7 +128,7 @@ def powers_only(piece: Piece) -> Answer | None:
     return piece.families(_hurwitz(weight, offset, -power - j) for j, weight in enumerate(weights))
 
 
-def _hurwitz(weight: Any, offset: Any, power: Any) -> tuple[Any, ...]:
+def _hurwitz(weight: sp.Expr, offset: sp.Expr, power: sp.Expr) -> tuple[Any, ...]:
     if power.is_Integer and power > 1:
         return weight / sp.factorial(power - 1), "digamma", (offset, 1), [power - 1]
     return weight, "zeta", (offset, power), ()
@@ -206,7 +206,7 @@ def telescoping(piece: Piece) -> Answer | None:
     return combined(piece.integral, piece.context, [(sp.S.One, by_rule(steps, value, piece.context, step))])
 
 
-def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Answer]]:
+def together(left: Sequence[tuple[sp.Expr, Piece]]) -> list[tuple[sp.Expr, Answer]]:
     """Rational pieces that have no sum one by one, in partial fractions; the simple poles go in pairs."""
     piece = left[0][1]
     k, body = piece.x, sp.Add(*(weight * one.product.term for weight, one in left))
@@ -228,7 +228,7 @@ def together(left: Sequence[tuple[Any, Piece]]) -> list[tuple[Any, Answer]]:
     return parts + pairs
 
 
-def partial_fractions(body: Any, piece: Piece) -> tuple[Any, ...]:
+def partial_fractions(body: sp.Expr, piece: Piece) -> tuple[sp.Expr, ...]:
     """The terms of the expansion, once no denominator free of the variable can be zero."""
     try:
         fractions = sp.Add.make_args(sp.apart(sp.together(body), piece.x))

@@ -26,7 +26,7 @@ _INVERSES = {
 }
 
 
-def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Answer:
+def substituted(piece: Piece, name: str, b: sp.Expr, a: sp.Expr = sp.S.Zero) -> Answer:
     """Put a + b x, exp(b x), b log x, x**b or a + b atan x for x."""
     x, context, b = piece.x, piece.context, sp.S(b)
     sign = which_sign(b, context)
@@ -44,13 +44,13 @@ def substituted(piece: Piece, name: str, b: Any, a: Any = sp.S.Zero) -> Answer:
     return by_rule(piece.integral, changed.value, context, step, changed)
 
 
-def _inside(piece: Piece) -> list[Any]:
+def _inside(piece: Piece) -> list[sp.Expr]:
     """Every subterm in x of an exponent, a logarithm's argument or a base; but not x where it is a base itself."""
     tops = [*piece.rates, *(base for base in (*piece.powers, *piece.logs) if base != piece.x)]
     return [part for top in tops for part in _parts(top, piece.x)]
 
 
-def _parts(term: Any, x: Any) -> Iterator[Any]:
+def _parts(term: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
     if x in free(term):
         yield term
         if not (term.is_Pow and term.base == x):
@@ -58,7 +58,7 @@ def _parts(term: Any, x: Any) -> Iterator[Any]:
                 yield from _parts(argument, x)
 
 
-def _common_unit(amounts: list[Any], piece: Piece) -> Any:
+def _common_unit(amounts: list[sp.Expr], piece: Piece) -> Any:
     """The largest number of which all are whole multiples, of their sign if they share one; None if there is none."""
     ratios = [normal(amount / amounts[0]) for amount in amounts]
     if not all(ratio.is_Rational for ratio in ratios):
@@ -89,7 +89,7 @@ def out_of_logarithms(piece: Piece) -> Answer | None:
     return _to_zero(piece, *arguments) if len(arguments) == 1 and line(*arguments, x) else None  # type: ignore[call-arg]
 
 
-def _to_zero(piece: Piece, base: Any) -> Answer:
+def _to_zero(piece: Piece, base: sp.Expr) -> Answer:
     """Make a linear base the variable."""
     return substituted(piece, "affine", line(base, piece.x)[0], piece.root(base))  # type: ignore[index]
 
@@ -114,7 +114,7 @@ def out_of_written_powers(piece: Piece) -> Answer | None:
     return _by_degrees(piece, [part for one in sums for part in _parts(one, x)])
 
 
-def _by_degrees(piece: Piece, inside: list[Any]) -> Answer | None:
+def _by_degrees(piece: Piece, inside: list[sp.Expr]) -> Answer | None:
     x, (lo, hi) = piece.x, piece.space.args
     degrees = [part.exp if part.is_Pow else sp.S.One for part in inside if x in (part, part.is_Pow and part.base)]
     if not degrees or any(x in free(degree) for degree in degrees) or _common_unit(degrees, piece) in (None, 1):
@@ -126,7 +126,7 @@ def _by_degrees(piece: Piece, inside: list[Any]) -> Answer | None:
     return substituted(piece, "power", normal(1 / _common_unit(degrees, piece)))
 
 
-def _anchors(piece: Piece) -> list[Any] | None:
+def _anchors(piece: Piece) -> list[sp.Expr] | None:
     """The bases that are more than polynomial factors, if all bases are linear."""
     bases = [*(base for base, n in piece.powers.items() if base != piece.x or not is_natural(n)), *piece.logs]
     return list(dict.fromkeys(bases)) if all(line(base, piece.x) for base in bases) else None

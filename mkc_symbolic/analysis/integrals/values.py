@@ -1,7 +1,5 @@
 """A value in normal form, in which Gamma ratios cancel, and logarithms and powers are collected."""
 
-from typing import Any
-
 import sympy as sp
 from sympy import exp, log
 
@@ -16,7 +14,7 @@ from .writing import factor, is_rational, size, written
 LARGEST = 8000  # in size; a larger value is left as it is
 
 
-def tidied(value: Any, context: Context) -> Any:
+def tidied(value: sp.Expr, context: Context) -> sp.Expr:
     """An equal expression, wherever the value is defined and the facts hold."""
     if value.is_Atom or size(value) > LARGEST or not is_finite(value):
         return value
@@ -27,7 +25,7 @@ def tidied(value: Any, context: Context) -> Any:
     return result if is_finite(result) and size(result) <= 2 * size(value) else value
 
 
-def is_finite(term: Any) -> bool:
+def is_finite(term: sp.Expr) -> bool:
     """Whether a term holds no infinity, and no nan or imaginary unit, outside its binders."""
     if term.is_Atom:
         return term not in (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
@@ -43,19 +41,19 @@ class _Value:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._known: dict[Any, Sum] = {}
+        self._known: dict[sp.Expr, Sum] = {}
 
-    def tidied(self, term: Any) -> Any:
+    def tidied(self, term: sp.Expr) -> sp.Expr:
         terms = _factored(self(term))
         forms = [terms] if (divided := self._divided(terms)) is terms else [terms, _factored(divided)]
         return min((written(form, self.context) for form in forms), key=size)
 
-    def __call__(self, term: Any) -> Sum:
+    def __call__(self, term: sp.Expr) -> Sum:
         if term not in self._known:
             self._known[term] = self._expanded(term)
         return self._known[term]
 
-    def _expanded(self, term: Any) -> Sum:
+    def _expanded(self, term: sp.Expr) -> Sum:
         if is_rational(term):
             return {ONE: term}
         if term.is_Add:
@@ -104,7 +102,7 @@ class _Value:
                 terms = self._settled(total(parts))
         return terms
 
-    def _factors(self, term: Any) -> tuple[Any, list[tuple[Any, Any]]]:
+    def _factors(self, term: sp.Expr) -> tuple[sp.Expr, list[tuple[sp.Expr, sp.Expr]]]:
         """A rational number, and the other factors with their powers."""
         terms = _factored(self(term))
         if len(terms) != 1:
@@ -114,7 +112,7 @@ class _Value:
         rational = [one.as_base_exp() for one in sp.Mul.make_args(rest) if one != 1]
         return number, [*rational, *product.powers, *((sp.E, rate * atom) for atom, rate in product.rates)]
 
-    def _positive_factors(self, term: Any) -> list[tuple[Any, Any]]:
+    def _positive_factors(self, term: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
         """Factors that are known to be positive; what is left of the term is one more."""
         number, factors = self._factors(term)
         found, rest = [], sp.sign(number)
@@ -133,7 +131,7 @@ class _Value:
             found, rest = [*found, (min(possible) * below, sp.S.NegativeOne)], min(possible) * above
         return found + [(rest, sp.S.One)] * (rest != 1)
 
-    def _power(self, base: Any, power: Any) -> Sum:
+    def _power(self, base: sp.Expr, power: sp.Expr) -> Sum:
         if power.is_Integer:
             number, factors = self._factors(base)
             parts: list[Sum] = [{ONE: number**power}]
@@ -156,7 +154,7 @@ class _Value:
                 result = result.times(Product((), ((atom, rate),)))
         return {result: sp.S.One}
 
-    def _logarithm(self, argument: Any) -> Sum:
+    def _logarithm(self, argument: sp.Expr) -> Sum:
         parts = []
         for base, power in self._positive_factors(argument):
             is_gamma = type(base) is sp.gamma and self.context.is_positive(base.args[0])

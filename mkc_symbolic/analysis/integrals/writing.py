@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from math import prod
-from typing import Any
 
 import sympy as sp
 from sympy import exp, log
@@ -15,22 +14,22 @@ from .products import Product, Sum
 
 GATHERED = 40  # terms; in a longer sum no shared factors are looked for
 
-Group = list[tuple[Any, Any]]
+Group = list[tuple[sp.Expr, sp.Expr]]
 
 
 @lru_cache(maxsize=1 << 14)
-def size(term: Any) -> int:
+def size(term: sp.Expr) -> int:
     """About the number of marks on the page."""
     if term.is_Rational:
         return int(term != -1) + int(term.q > 1) + (term.p.bit_length() + term.q.bit_length()) // 12
     return 2 if term.is_Atom else (3 if term.is_Function else 1) + sum(map(size, term.args))
 
 
-def _shortest(*candidates: Any) -> Any:
+def _shortest(*candidates: sp.Expr) -> sp.Expr:
     return min(candidates, key=size)
 
 
-def is_rational(term: Any) -> bool:
+def is_rational(term: sp.Expr) -> bool:
     """Whether a term is a rational function of symbols, with rational coefficients."""
     if term.is_Add or term.is_Mul or (term.is_Pow and term.exp.is_Integer):
         return all(map(is_rational, term.args))
@@ -38,12 +37,12 @@ def is_rational(term: Any) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def factor(term: Any) -> Any:
+def factor(term: sp.Expr) -> sp.Expr:
     """Of a rational function. The simplest need no polynomial arithmetic."""
     return sp.factor(term) if term.has(sp.Add) else term
 
 
-def written(terms: Sum, context: Context) -> Any:
+def written(terms: Sum, context: Context) -> sp.Expr:
     """A sum whose coefficients are factored rational functions."""
     plain, logs = [], {}  # type: list[Any], dict[Product, dict[Any, Any]]
     for product, weight in terms.items():
@@ -57,7 +56,7 @@ def written(terms: Sum, context: Context) -> Any:
     return _gathered(sp.Add(*plain, *collected))
 
 
-def _term(product: Product, weight: Any, context: Context) -> Any:
+def _term(product: Product, weight: sp.Expr, context: Context) -> sp.Expr:
     powers, factors = dict(product.powers), []
     for base, power in powers.items():  # a whole power of a base goes back with the rest of it
         if is_rational(base) and not base.is_Rational:
@@ -74,9 +73,9 @@ def _term(product: Product, weight: Any, context: Context) -> Any:
     return _shortest(_rational(weight) * rest, weight * rest)
 
 
-def _proportional(amounts: dict[Any, Any], allowed: Callable[[Any], bool]) -> dict[Any, Group]:
+def _proportional(amounts: dict[sp.Expr, sp.Expr], allowed: Callable[[sp.Expr], bool]) -> dict[sp.Expr, Group]:
     """Groups whose amounts are rational multiples of one unit."""
-    groups: dict[Any, Group] = {}
+    groups: dict[sp.Expr, Group] = {}
     for key, amount in sorted(amounts.items(), key=lambda pair: (pair[1].could_extract_minus_sign(), size(pair[1]))):
         for unit in groups:
             if free(unit) == free(amount) and (ratio := normal(amount / unit)).is_Rational and allowed(ratio):
@@ -87,9 +86,9 @@ def _proportional(amounts: dict[Any, Any], allowed: Callable[[Any], bool]) -> di
     return groups
 
 
-def _logarithms(weights: dict[Any, Any]) -> Any:
+def _logarithms(weights: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     """A sum of logarithms, collected by whole coefficients or by the terms of the coefficients."""
-    by_terms: dict[Any, Group] = {}
+    by_terms: dict[sp.Expr, Group] = {}
     for argument, weight in weights.items():
         for part in sp.Add.make_args(sp.expand_mul(weight) if size(weight) < 50 else weight):
             number, unit = part.as_coeff_Mul()
@@ -98,7 +97,7 @@ def _logarithms(weights: dict[Any, Any]) -> Any:
     return _shortest(*(sp.Add(*(_one_logarithm(*group) for group in groups.items())) for groups in groupings))
 
 
-def _one_logarithm(unit: Any, group: Group) -> Any:
+def _one_logarithm(unit: sp.Expr, group: Group) -> sp.Expr:
     unit, group = _rational(unit), [(_rational(argument), ratio) for argument, ratio in group]
     candidates = [unit * sp.Add(*(ratio * log(argument) for argument, ratio in group))]
     for scale in sorted({abs(ratio) for _, ratio in group})[::-1] if 1 < len(group) < GATHERED else ():
@@ -110,7 +109,7 @@ def _one_logarithm(unit: Any, group: Group) -> Any:
 
 
 @lru_cache(maxsize=1 << 12)
-def _rational(term: Any) -> Any:
+def _rational(term: sp.Expr) -> sp.Expr:
     """The shortest of a few forms of a rational function; any other term as it is."""
     if not term.has(sp.Add) or not is_rational(term) or size(term) > 600:
         return term
@@ -120,7 +119,7 @@ def _rational(term: Any) -> Any:
     lengths = (len(base.args) ** n for base, n in above.as_powers_dict().items() if base.is_Add)
     if prod(lengths) <= 100:
         monomial = sp.Mul(*(one for one in sp.Mul.make_args(below) if not one.has(sp.Add)))
-        over: dict[Any, list[Any]] = {}
+        over: dict[sp.Expr, list[sp.Expr]] = {}
         for part in sp.Add.make_args(sp.expand(above)):
             number, rest = (part / monomial).as_coeff_Mul()
             over.setdefault(sp.denom(rest), []).append(number * sp.numer(rest))
@@ -129,18 +128,18 @@ def _rational(term: Any) -> Any:
     return _shortest(*candidates)
 
 
-def _regrouped(factored: Any) -> Any:
+def _regrouped(factored: sp.Expr) -> sp.Expr:
     powers = (one.as_base_exp() for one in sp.Mul.make_args(factored))
     return sp.Mul(*(_upright(_in_groups(base), power) for base, power in powers))
 
 
-def _upright(base: Any, power: Any) -> Any:
+def _upright(base: sp.Expr, power: sp.Expr) -> sp.Expr:
     return (-base if base.is_Add and power.is_even and base.could_extract_minus_sign() else base) ** power
 
 
-def _in_groups(polynomial: Any) -> Any:
+def _in_groups(polynomial: sp.Expr) -> sp.Expr:
     """A polynomial, with each group of terms that share symbols factored by itself."""
-    groups: list[tuple[frozenset[Any], Any]] = []
+    groups: list[tuple[frozenset[sp.Expr], sp.Expr]] = []
     for part in sp.Add.make_args(polynomial):
         linked = [group for group in groups if not group[0].isdisjoint(free(part))]
         groups = [group for group in groups if group not in linked]
@@ -150,15 +149,15 @@ def _in_groups(polynomial: Any) -> Any:
     return sp.Add(*(_shortest(part, _regrouped(factor(part))) for _, part in groups))
 
 
-def _factors_of(term: Any) -> Iterable[Any]:
+def _factors_of(term: sp.Expr) -> Iterable[sp.Expr]:
     return (one for one in sp.Mul.make_args(term) if not one.is_Rational)
 
 
-def _gathered(term: Any) -> Any:
+def _gathered(term: sp.Expr) -> sp.Expr:
     """A sum with the factors that some of its terms share taken out, where that saves most."""
     if not term.is_Add or len(term.args) > GATHERED:
         return term
-    holders: dict[Any, list[Any]] = {}
+    holders: dict[sp.Expr, list[sp.Expr]] = {}
     for part in term.args:
         for one in _factors_of(part):
             holders.setdefault(one, []).append(part)

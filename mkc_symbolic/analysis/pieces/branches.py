@@ -1,17 +1,19 @@
 """A sum against a weight with deltas, zeros and cases, cut into the branches on which the weight is a plain formula."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...errors import Inconclusive
-from ...terms import Between, Points, Steps, free
+from ...terms import Between, MeasureSpace, Points, Steps, free
 from ..context import Context, cases, conjuncts, guarded, held, member
 from ..forms.shortest import split
 
-Listing = Callable[[Any, "Branch"], list[Any] | None]  # the values at which to write out a variable, or None to hold it
+Listing = Callable[
+    [sp.Expr, "Branch"], list[sp.Expr] | None
+]  # the values at which to write out a variable, or None to hold it
 _SELECTORS = sp.KroneckerDelta, sp.DiracDelta, sp.Piecewise, sp.Heaviside
 
 
@@ -19,36 +21,40 @@ _SELECTORS = sp.KroneckerDelta, sp.DiracDelta, sp.Piecewise, sp.Heaviside
 class Branch:
     """Where ``guard`` holds: the sum over ``binders`` of the weight, with the other variables at their ``values``."""
 
-    factors: tuple[Any, ...]
-    binders: dict[Any, Any]
+    factors: tuple[sp.Expr, ...]
+    binders: dict[sp.Symbol, MeasureSpace]
     region: Context
-    values: dict[Any, Any]
-    guard: Any = sp.true
-    tests: tuple[Any, ...] = ()  # conditions on the variables still bound
-    listed: frozenset[Any] = frozenset()  # the variables that were written out, not picked by a delta
+    values: dict[sp.Expr, sp.Expr]
+    guard: Boolean = sp.true
+    tests: tuple[Boolean, ...] = ()  # conditions on the variables still bound
+    listed: frozenset[sp.Symbol] = frozenset()  # the variables that were written out, not picked by a delta
 
     @property
-    def weight(self) -> Any:
+    def weight(self) -> sp.Expr:
         return sp.Mul(*self.factors)
 
     @property
     def inside(self) -> Context:
         return self.region.over(*self.binders.items()).given(sp.And(*self.tests))
 
-    def total(self, summand: Any) -> Any:
+    def total(self, summand: sp.Expr) -> sp.Expr:
         """The branch's share of the sum, with what is constant taken outside."""
         varying, constant = split(self.weight * summand, lambda factor: free(factor) & self.binders.keys())
         return constant * held(guarded(sp.And(*self.tests), varying), self.binders.items())
 
 
-def branches(weight: Any, binders: dict[Any, Any], region: Context, listing: Listing) -> Iterator[Branch]:
+def branches(
+    weight: sp.Expr, binders: dict[sp.Symbol, MeasureSpace], region: Context, listing: Listing
+) -> Iterator[Branch]:
     start = Branch((), binders, region, {var: var for var in binders})
     counts = [factor.args for factor in sp.Mul.make_args(weight) if isinstance(factor, sp.binomial)]
     tests = [test for n, k in counts if n.is_integer and n.is_nonnegative for test in (k >= 0, k <= n)]
     yield from _explore(_with(start, (), [weight], tests), listing)
 
 
-def _with(branch: Branch, kept: Any, factors: Any = (), tests: Any = ()) -> Branch | None:
+def _with(
+    branch: Branch, kept: Iterable[sp.Expr], factors: Iterable[sp.Expr] = (), tests: Iterable[Boolean] = ()
+) -> Branch | None:
     """The branch with the ``kept`` factors, and with new factors and tests; None if nothing is left of it."""
     bound, guard, region, open_tests = branch.binders.keys(), branch.guard, branch.region, list(branch.tests)
     for test in tests:
@@ -69,7 +75,7 @@ def _with(branch: Branch, kept: Any, factors: Any = (), tests: Any = ()) -> Bran
     return replace(branch, factors=(*kept, *new), guard=guard, region=region, tests=tuple(open_tests))
 
 
-def _plain(factor: Any, region: Context, bound: Any) -> Any:
+def _plain(factor: sp.Expr, region: Context, bound: Set[sp.Symbol]) -> sp.Expr:
     """A factor that no bound variable is left in may be the same at every state, as x**2 is on {-1, 1}."""
     if factor.is_Atom or free(factor) & bound:
         return factor
@@ -80,7 +86,9 @@ def _plain(factor: Any, region: Context, bound: Any) -> Any:
     return values.pop() if len(values) == 1 else factor
 
 
-def _at(branch: Branch, var: Any, value: Any, tests: Any = (), factors: Any = ()) -> Branch | None:
+def _at(
+    branch: Branch, var: sp.Symbol, value: sp.Expr, tests: Iterable[Boolean] = (), factors: Iterable[sp.Expr] = ()
+) -> Branch | None:
     rule = {var: value}
     binders = {other: space.xreplace(rule) for other, space in branch.binders.items() if other != var}
     values = {name: old.xreplace(rule) for name, old in branch.values.items()}
@@ -109,7 +117,7 @@ def _explore(branch: Branch | None, listing: Listing) -> Iterator[Branch]:
         yield from _explore(part, listing)
 
 
-def roots(gap: Any, var: Any) -> list[Any] | None:
+def roots(gap: sp.Expr, var: sp.Symbol) -> list[sp.Expr] | None:
     """Every real zero of ``gap`` in ``var``, or None if they cannot be listed."""
     slope = gap.diff(var) if gap.is_polynomial(var) else var
     if var not in free(slope) and slope.is_nonzero:
@@ -142,7 +150,7 @@ def _by_equation(branch: Branch) -> list[Branch | None] | None:
     return None
 
 
-def _selects(factor: Any, branch: Branch) -> bool:
+def _selects(factor: sp.Expr, branch: Branch) -> bool:
     """Whether cutting at this factor does better than writing out the variables that it tests."""
     bound = branch.binders.keys()
     if not factor.has(*_SELECTORS) or free(factor).isdisjoint(bound):
@@ -160,7 +168,7 @@ def _selects(factor: Any, branch: Branch) -> bool:
     return False
 
 
-def _tested(term: Any) -> set[Any]:
+def _tested(term: sp.Expr) -> set[sp.Symbol]:
     tests = [pair.cond for node in term.atoms(sp.Piecewise) for pair in node.args]
     return set().union(*map(free, [*tests, *term.atoms(sp.KroneckerDelta, sp.DiracDelta, sp.Heaviside)]))
 
@@ -183,7 +191,7 @@ def _by_selector(branch: Branch) -> list[Branch | None] | None:
     return None
 
 
-def _at_point_mass(branch: Branch, gap: Any) -> list[Branch | None]:
+def _at_point_mass(branch: Branch, gap: sp.Expr) -> list[Branch | None]:
     for var in [var for var in reversed(branch.binders) if var in free(gap)]:
         space = branch.binders[var]
         if not space.is_counting and (found := roots(gap, var)) is not None:
@@ -232,7 +240,7 @@ def _narrowed(branch: Branch, listing: Listing) -> Iterator[Branch]:
     yield branch
 
 
-def narrower(space: Any, var: Any, test: Any, region: Context) -> Any:
+def narrower(space: MeasureSpace, var: sp.Symbol, test: Boolean, region: Context) -> MeasureSpace | None:
     """The part of a space on which a test of its variable holds, if that is again a space."""
     if isinstance(space, Points):
         outcomes = {point: sp.sympify(test.xreplace({var: point})) for point in space.args}

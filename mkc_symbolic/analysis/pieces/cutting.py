@@ -1,14 +1,12 @@
 """Cut a range where a formula changes branch, also where the place of the cut depends on parameters."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...numerics.wording import text
 from ...supports import points, size
 from ...supports.tables import value_at
-from ...terms import Between, Binder, In, Points, Steps, free
+from ...terms import Between, Binder, In, MeasureSpace, Points, Steps, free
 from .. import signs
 from ..cases import Undecided, whether_at_most, whether_positive, whether_zero
 from ..context import Context
@@ -25,24 +23,24 @@ from ..switches import (
     switches,
 )
 
-Piece = tuple[Any, Any]  # a space, and the formula on it
+Piece = tuple[MeasureSpace, sp.Expr]
 
 
-def first_switch(term: Any) -> Any:
+def first_switch(term: sp.Expr) -> sp.Basic | None:
     """An innermost node that picks a branch, or None."""
     return next((node for node in switches(term) if not isinstance(node, STAIRS)), None)
 
 
-def is_smooth(term: Any) -> bool:
+def is_smooth(term: sp.Expr) -> bool:
     """Whether a term is free of branches and jumps, inside its held integrals too."""
     return not term.has(*SWITCHES, *STAIRS, sp.Piecewise, sp.DiracDelta)
 
 
-def _taking(term: Any, switch: Any, sign: int) -> Any:
+def _taking(term: sp.Expr, switch: sp.Basic, sign: int) -> sp.Expr:
     return term.xreplace({switch: branch(switch, sign)})
 
 
-def _decided(term: Any, switch: Any, context: Context) -> Any:
+def _decided(term: sp.Expr, switch: sp.Basic, context: Context) -> sp.Expr:
     """The term with one switch resolved, asking no more than tells its branches apart."""
     gap = switch_term(switch)
     below, at, above = (branch(switch, sign) for sign in (-1, 0, 1))
@@ -56,14 +54,14 @@ def _decided(term: Any, switch: Any, context: Context) -> Any:
     return _taking(term, switch, 0 if at != below and whether_zero(gap, context) else -1)
 
 
-def resolved(term: Any, context: Context) -> Any:
+def resolved(term: sp.Expr, context: Context) -> sp.Expr:
     """The term with every switch resolved by the facts, or by cases."""
     while (switch := first_switch(term)) is not None:
         term = _decided(term, switch, context)
     return term
 
 
-def cut(term: Any, var: Any, space: Any, context: Context) -> list[Piece]:
+def cut(term: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> list[Piece]:
     """Nonempty pieces that make up the space, up to a null set, on each of which the term has no switch.
 
     On a piece that is one point, the term no longer holds the variable. To be called under ``by_cases``.
@@ -95,7 +93,7 @@ def _merged(pieces: list[Piece]) -> list[Piece]:
     return merged
 
 
-def _either_side(term: Any, switch: Any, var: Any, space: Any, context: Context) -> list[Piece]:
+def _either_side(term: sp.Expr, switch: sp.Basic, var: sp.Symbol, space: MeasureSpace, context: Context) -> list[Piece]:
     gap, inside = switch_term(switch), context.given(In(var, space))
     if gap.has(Binder, AppliedUndef):
         raise Undecided(f"the sign of {text(gap)} could not be decided")
@@ -124,7 +122,7 @@ def _either_side(term: Any, switch: Any, var: Any, space: Any, context: Context)
     return [(part, _taking(term, switch, int(value))) for (part, _), value in zip(found, values, strict=True)]
 
 
-def _linear_factors(gap: Any, var: Any) -> list[tuple[Any, Any]] | None:
+def _linear_factors(gap: sp.Expr, var: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]] | None:
     """The factors of a polynomial with their powers, if all are linear."""
     if not gap.is_polynomial(var):
         return None
@@ -133,7 +131,7 @@ def _linear_factors(gap: Any, var: Any) -> list[tuple[Any, Any]] | None:
     return None if any(var in free(base.diff(var)) for base, _ in factors) else factors
 
 
-def _reals_around(root: Any, sides: list[Any], space: Any, context: Context) -> list[Piece]:
+def _reals_around(root: sp.Expr, sides: list[sp.Expr], space: MeasureSpace, context: Context) -> list[Piece]:
     if whether_at_most(root, space.lo, context):
         return [(space, sides[2])]
     if whether_at_most(space.hi, root, context):
@@ -141,7 +139,7 @@ def _reals_around(root: Any, sides: list[Any], space: Any, context: Context) -> 
     return [(Between(space.lo, root), sides[0]), (Between(root, space.hi), sides[2])]
 
 
-def _integers_around(root: Any, sides: list[Any], space: Any, context: Context) -> list[Piece]:
+def _integers_around(root: sp.Expr, sides: list[sp.Expr], space: MeasureSpace, context: Context) -> list[Piece]:
     below, at, above = sides
     if not context.is_integer(root):
         if not sp.floor(root).is_Integer:
@@ -162,7 +160,7 @@ def _integers_around(root: Any, sides: list[Any], space: Any, context: Context) 
     return pieces
 
 
-def _treads(term: Any, stair: Any, var: Any, space: Any, context: Context) -> list[Piece]:
+def _treads(term: sp.Expr, stair: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> list[Piece]:
     """Write a rounding that takes few values by the places where it steps."""
     if isinstance(stair, sp.Mod | sp.frac):
         value, modulus = (*stair.args, sp.S.One)[:2]

@@ -1,8 +1,7 @@
 """Find where on the supports a formula with branches is not zero."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...numerics.wording import text
 from ...supports import Supports, vector_lengths
@@ -23,7 +22,7 @@ class _NonzeroHere(Exception):
     pass
 
 
-def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] | None:
+def region_where(term: sp.Expr, supports: Supports, where: Boolean) -> tuple[str, sp.Expr] | None:
     """A place of positive measure where the term is not zero, in words, and its value there; or None."""
     if vector_lengths(supports):
         return None
@@ -41,7 +40,7 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
     if len(values) == state_count(supports) and all(value == 0 for _, value in values):
         return None
 
-    def search(subject: Any, context: Context) -> Any:
+    def search(subject: sp.Tuple, context: Context) -> sp.Expr:
         var, _space = frames[-1]
         for part, value in cut(subject[0], var, subject[1], context):
             if resolved(value, context.given(In(var, part))) != 0:
@@ -67,5 +66,5 @@ def region_where(term: Any, supports: Supports, where: Any) -> tuple[str, Any] |
     return None
 
 
-def point_text(point: dict[Any, Any]) -> str:
+def point_text(point: dict[sp.Expr, sp.Expr]) -> str:
     return ", ".join(f"{symbol} = {text(value)}" for symbol, value in point.items())

@@ -1,12 +1,10 @@
 """Integrals against ``DiracDelta``, by which a kernel on a continuous support is deterministic."""
 
-from typing import Any
-
 import sympy as sp
 
 from ...errors import Inconclusive
 from ...numerics.wording import text
-from ...terms import free
+from ...terms import MeasureSpace, free
 from .. import signs
 from ..cases import by_cases
 from ..context import Context
@@ -14,7 +12,7 @@ from ..probing import sample_points
 from .cutting import cut
 
 
-def sifted(body: Any, var: Any, space: Any, context: Context) -> tuple[Any, Any] | None:
+def sifted(body: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Context) -> tuple[sp.Expr, sp.Expr] | None:
     """The integral of the part of ``body`` that holds one delta in the variable, and the rest of the body."""
     delta = next((d for d in sorted(body.atoms(sp.DiracDelta), key=sp.default_sort_key) if var in free(d)), None)
     if delta is None:
@@ -31,14 +29,16 @@ def sifted(body: Any, var: Any, space: Any, context: Context) -> tuple[Any, Any]
         inside = sp.And(space.lo is -sp.oo or root >= space.lo, space.hi is sp.oo or root <= space.hi)
         return sp.Piecewise((weight.xreplace({var: root}) / abs(slope), inside), (0, True)), rest
 
-    def branches(subject: Any, context: Context) -> Any:
+    def branches(subject: sp.Tuple, context: Context) -> sp.Expr:
         monotone = cut(sp.Tuple(sp.sign(slope), level), var, space, context)
         return sp.Add(*(_on_branch(weight, level, int(sign), var, part, context) for part, (sign, level) in monotone))
 
     return by_cases(branches, body, context), rest
 
 
-def _on_branch(weight: Any, level: Any, direction: int, var: Any, space: Any, context: Context) -> Any:
+def _on_branch(
+    weight: sp.Expr, level: sp.Expr, direction: int, var: sp.Symbol, space: MeasureSpace, context: Context
+) -> sp.Expr:
     """The change of variable, where ``level`` is monotone and is an output less a function of the variable."""
     offset, curve = level.as_independent(var, as_Add=True)
     ends = [signs.limit(curve, var, end, side, context) for end, side in ((space.lo, "+"), (space.hi, "-"))]

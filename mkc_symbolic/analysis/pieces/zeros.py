@@ -1,15 +1,14 @@
 """Where a formula with no branches is zero."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from ...terms import Between, In, Int, Steps, free
+from ...terms import Between, In, Int, MeasureSpace, Steps, free
 from ..context import Context
 from .cutting import is_smooth
 
 
-def vanishes(term: Any, context: Context) -> Any:
+def vanishes(term: sp.Expr, context: Context) -> Boolean:
     """The condition that a finite term is zero, up to a null set of the continuous variables."""
     if term.is_Rational:
         return sp.sympify(term == 0)
@@ -38,11 +37,11 @@ def vanishes(term: Any, context: Context) -> Any:
     return sp.Eq(term, 0)
 
 
-def _factored(term: Any) -> Any:
+def _factored(term: sp.Expr) -> sp.Expr:
     return sp.factor(term) if term.is_rational_function() else sp.factor_terms(term)
 
 
-def _power_vanishes(base: Any, exponent: Any, context: Context) -> Any:
+def _power_vanishes(base: sp.Expr, exponent: sp.Expr, context: Context) -> Boolean:
     sign = context.sign(exponent) if exponent.is_Number else None
     if sign == "negative":
         if not isinstance(base, sp.gamma | sp.factorial):
@@ -57,11 +56,11 @@ def _power_vanishes(base: Any, exponent: Any, context: Context) -> Any:
     return zero if zero is sp.false or context.sign(exponent) == "positive" else zero & (exponent > 0)
 
 
-def _below_zero(term: Any, context: Context) -> Any:
+def _below_zero(term: sp.Expr, context: Context) -> Boolean:
     return sp.false if context.is_nonnegative(term) else term < 0
 
 
-def _is_nonempty(space: Any, context: Context) -> bool:
+def _is_nonempty(space: MeasureSpace, context: Context) -> bool:
     if isinstance(space, Between | Steps):
         return context.is_positive(space.hi - space.lo + int(space.is_counting))
     return space.is_finite_set

@@ -10,7 +10,23 @@ from sympy.core.relational import Relational
 from ...kernel import Theorem
 from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
-from ...terms import Along, Eq, ForAll, Ge, Gt, In, Int, Lim, NonNegative, NonZero, Positive, Proposition, free, unfold
+from ...terms import (
+    Along,
+    Eq,
+    ForAll,
+    Ge,
+    Gt,
+    In,
+    Int,
+    Lim,
+    MeasureSpace,
+    NonNegative,
+    NonZero,
+    Positive,
+    Proposition,
+    free,
+    unfold,
+)
 from ..relations import as_sign_fact, gap_of
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
@@ -39,11 +55,11 @@ __all__ = [
 CHECKABLE = Positive, NonNegative, NonZero, Eq, In  # the facts that can be tested at a point
 
 
-def _term(value: Any) -> Any:
+def _term(value: object) -> sp.Expr:
     return unfold(sp.sympify(value, strict=True))
 
 
-def prove(goal: Any, facts: Iterable[Any] = (), effort: int = FULL_EFFORT) -> Theorem | None:
+def prove(goal: Proposition, facts: Iterable[Proposition] = (), effort: int = FULL_EFFORT) -> Theorem | None:
     """A theorem for the goal whose hypotheses are among the facts. Effort 0 or 1 tries only what is quick."""
     context, goal = context_of(facts), unfold(goal)
     return within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
@@ -55,7 +71,7 @@ def identity(goal: Eq, facts: Iterable[Proposition] = ()) -> Theorem | None:
     return within_budget(lambda: next(by_normal_form(prover, goal, 0), None) or prover.show(goal, effort))
 
 
-def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:
+def settle(theorem: Theorem, facts: Iterable[Proposition] = ()) -> Theorem | None:
     """The theorem with each hypothesis outside the facts proved from them."""
     context = context_of(facts)
     for hypothesis in theorem.hypotheses:  # each gets a budget of its own
@@ -64,12 +80,12 @@ def settle(theorem: Theorem, facts: Iterable[Any] = ()) -> Theorem | None:
     return within_budget(lambda: context.settle(theorem))
 
 
-def _checkable(facts: Iterable[Any]) -> list[Any] | None:
+def _checkable(facts: Iterable[Proposition]) -> list[Proposition] | None:
     conditions = [as_sign_fact(unfold(fact)) for fact in facts]
     return conditions if all(isinstance(one, CHECKABLE) for one in conditions) else None
 
 
-def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
+def counterexample(goal: Proposition, facts: Iterable[Proposition] = ()) -> dict[sp.Expr, sp.Expr] | None:
     """Exact values that meet the facts, at which the goal's terms have values and it is false."""
     goal, facts = unfold(goal), list(facts)
     while isinstance(goal, ForAll):
@@ -82,7 +98,7 @@ def counterexample(goal: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | Non
     return next((point for point in search.points() if truth_at(goal, point) is False), None)
 
 
-def undefined_at(expr: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
+def undefined_at(expr: sp.Expr, facts: Iterable[Proposition] = ()) -> dict[sp.Expr, sp.Expr] | None:
     """Exact values that meet the facts, at which a term is infinite, not a number or not real."""
     term, conditions = _term(expr), _checkable(facts)
     if conditions is None or (is_admitted(term) and all(prove(one, conditions, 1) for one in obligations(term))):
@@ -94,7 +110,9 @@ def undefined_at(expr: Any, facts: Iterable[Any] = ()) -> dict[Any, Any] | None:
     return None
 
 
-def limit(expr: Any, var: Any, point: Any, side: Any = 0, facts: Iterable[Any] = ()) -> Any:
+def limit(
+    expr: sp.Expr, var: sp.Symbol, point: sp.Expr, side: int | str | Along = 0, facts: Iterable[Proposition] = ()
+) -> Any:
     """A limit, perhaps infinite. ``side`` is 1 or "+" from the right, -1 or "-" from the left, and 0 from both."""
     context, point = context_of(facts), _term(point)
     side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}.get(side, side)
@@ -103,22 +121,22 @@ def limit(expr: Any, var: Any, point: Any, side: Any = 0, facts: Iterable[Any] =
     return values.pop() if len(values) == 1 else None
 
 
-def limit_theorem(local: Lim, facts: Iterable[Any] = ()) -> Theorem | None:
+def limit_theorem(local: Lim, facts: Iterable[Proposition] = ()) -> Theorem | None:
     """The theorem that gives a finite limit its value."""
     context = context_of(facts)
     return within_budget(lambda: context.settle(equation_for(context, unfold(local))))
 
 
-def convergence(integral: Int, facts: Iterable[Any] = ()) -> Convergence | None:
+def convergence(integral: Int, facts: Iterable[Proposition] = ()) -> Convergence | None:
     """Whether an integral or sum converges absolutely, diverges to one infinity, or has no value at all."""
     return within_budget(lambda: integral_behaviour(unfold(integral), context_of(facts)))
 
 
-def open_questions(held: Int | Lim, facts: Iterable[Any] = ()) -> list[Any]:
+def open_questions(held: Int | Lim, facts: Iterable[Proposition] = ()) -> list[sp.Expr]:
     """Terms in the parameters whose unknown signs stand in the way of ``convergence`` or ``limit``."""
     context, asked = context_of(facts), []
 
-    def oracle(term: Any) -> int | None:
+    def oracle(term: sp.Expr) -> int | None:
         sign = context.sign(term)
         asked.extend([term] * (sign is None and free(term) <= free(held)))
         return sign
@@ -127,12 +145,14 @@ def open_questions(held: Int | Lim, facts: Iterable[Any] = ()) -> list[Any]:
     return list(dict.fromkeys(asked))
 
 
-def pieces(expr: Any, var: Any, space: Any, facts: Iterable[Any] = ()) -> list[tuple[Any, Any]] | None:
+def pieces(
+    expr: sp.Expr, var: sp.Symbol, space: MeasureSpace, facts: Iterable[Proposition] = ()
+) -> list[tuple[MeasureSpace, sp.Expr]] | None:
     """The space in order, cut so that on each part the term has one formula, free of case distinctions in ``var``."""
     return within_budget(lambda: smooth_pieces(_term(expr), var, space, context_of(facts)))
 
 
-def sign_of(expr: Any, facts: Iterable[Any] = ()) -> str | None:
+def sign_of(expr: sp.Expr, facts: Iterable[Proposition] = ()) -> str | None:
     from ..context import Context
 
     return Context.of(facts).sign(expr)

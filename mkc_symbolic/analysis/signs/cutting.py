@@ -1,12 +1,12 @@
 """Cutting a range where a term changes its formula or has no value."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from ...errors import ProofError
-from ...terms import Between, Binder, Eq, In, NonNegative, NonZero, Points, Positive, Steps, free, fresh
+from ...terms import Between, Binder, Eq, In, MeasureSpace, NonNegative, NonZero, Points, Positive, Steps, free, fresh
 from ..relations import gaps
 from ..switches import KINKS, SWITCHES, branch, switch_term, switches
 from .zeros import is_admitted, zeros
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_PIECES = 130
 
 
-def resolved(term: Any, context: "Prover") -> Any:
+def resolved(term: sp.Expr, context: "Prover") -> sp.Expr:
     """The term with each choice made that the facts decide."""
     if isinstance(term, Binder) or not term.has(*SWITCHES, sp.Piecewise, sp.Contains):
         return term
@@ -55,7 +55,7 @@ def _chosen(switch: sp.Basic, context: "Prover") -> sp.Basic:
     return switch
 
 
-def _whole_part(switch: Any, context: "Prover") -> Any:
+def _whole_part(switch: sp.Basic, context: "Prover") -> sp.Expr:
     way = 1 if isinstance(switch, sp.floor) else -1
     term = way * switch.args[0]
     if context.is_integer(term):
@@ -65,12 +65,12 @@ def _whole_part(switch: Any, context: "Prover") -> Any:
     return way * n if is_pinned else switch
 
 
-def _floor_at_a_sample(term: Any, context: "Prover") -> Any:
+def _floor_at_a_sample(term: sp.Expr, context: "Prover") -> sp.Expr | None:
     images = [image for image in context.samples.images(term) if abs(image).hi < 1e15]
     return sp.floor(sp.Rational(float(images[-1].hi))) if images else None
 
 
-def cases(term: Any, context: "Prover", depth: int = 6) -> Iterator[tuple["Prover", Any]]:
+def cases(term: sp.Expr, context: "Prover", depth: int = 6) -> Iterator[tuple["Prover", sp.Expr]]:
     """Contexts that cover this one, in each of which the term has a formula that the kernel accepts, if it can."""
     term = resolved(term, context)
     open_terms = (switch_term(one) for one in switches(term) if not isinstance(one, sp.Abs | sp.floor | sp.ceiling))
@@ -88,7 +88,7 @@ def cases(term: Any, context: "Prover", depth: int = 6) -> Iterator[tuple["Prove
             yield from cases(term, context.given(case), depth - 1)
 
 
-def _cut(space: Any, terms: list[Any], var: Any, context: "Prover") -> list[Any] | None:
+def _cut(space: MeasureSpace, terms: list[sp.Expr], var: sp.Symbol, context: "Prover") -> list[MeasureSpace] | None:
     """The space in parts, cut at the first zero of one of the terms that is shown to lie inside it."""
     for point in (point for term in terms if var in free(term) for point in zeros(term, var)):
         if not space.is_counting:
@@ -104,7 +104,9 @@ def _cut(space: Any, terms: list[Any], var: Any, context: "Prover") -> list[Any]
     return None
 
 
-def parts_between_zeros(terms: list[Any], var: Any, space: Any, context: "Prover") -> list[Any]:
+def parts_between_zeros(
+    terms: list[sp.Expr], var: sp.Symbol, space: MeasureSpace, context: "Prover"
+) -> list[MeasureSpace]:
     """The space in order, cut at such zeros of the terms as can be placed."""
     pending, parts = [space], []
     while pending:
@@ -117,11 +119,13 @@ def parts_between_zeros(terms: list[Any], var: Any, space: Any, context: "Prover
     return parts
 
 
-def singular_points(terms: list[Any], var: Any, space: Any, context: "Prover") -> list[Any]:
+def singular_points(terms: list[sp.Expr], var: sp.Symbol, space: MeasureSpace, context: "Prover") -> list[sp.Expr]:
     return [part.lo for part in parts_between_zeros(sorted(terms, key=sp.default_sort_key), var, space, context)[1:]]
 
 
-def smooth_pieces(term: Any, var: Any, space: Any, context: "Prover") -> list[tuple[Any, Any]]:
+def smooth_pieces(
+    term: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: "Prover"
+) -> list[tuple[MeasureSpace, sp.Expr]]:
     if isinstance(space, Points):
         return [(Points(point), resolved(term.xreplace({var: point}), context)) for point in space.args]
     if not isinstance(space, Between | Steps):
@@ -145,7 +149,7 @@ def smooth_pieces(term: Any, var: Any, space: Any, context: "Prover") -> list[tu
     return pieces
 
 
-def _levels(switch: Any, context: "Prover") -> list[Any]:
+def _levels(switch: sp.Basic, context: "Prover") -> list[sp.Expr]:
     term = switch_term(switch)
     if not isinstance(switch, sp.floor | sp.ceiling):
         return [term]

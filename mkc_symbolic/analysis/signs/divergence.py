@@ -1,22 +1,35 @@
 """Limits and integrals that may be infinite. The kernel's comparison of growth decides; its conditions are proved."""
 
-from typing import Any
-
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...errors import ProofError
 from ...kernel.concrete.ends import Convergence, behaviour, limit_value
 from ...kernel.definedness import obligations
-from ...terms import Along, Between, In, Int, Lim, NonNegative, NonZero, Points, Positive, Steps, free, fresh
+from ...terms import (
+    Along,
+    Between,
+    In,
+    Int,
+    Lim,
+    MeasureSpace,
+    NonNegative,
+    NonZero,
+    Points,
+    Positive,
+    Steps,
+    free,
+    fresh,
+)
 from ..switches import period_of, residue_classes, switch_term, switches
 from .cutting import parts_between_zeros, resolved, smooth_pieces
 from .prover import Prover
 from .zeros import is_admitted
 
-_INFINITE: dict[Any, Convergence] = {sp.oo: "+oo", -sp.oo: "-oo", sp.nan: "undefined", sp.zoo: "undefined"}
+_INFINITE: dict[sp.Expr, Convergence] = {sp.oo: "+oo", -sp.oo: "-oo", sp.nan: "undefined", sp.zoo: "undefined"}
 
 
-def one_sided_limit(term: Any, var: Any, point: Any, side: int, context: Prover) -> Any:
+def one_sided_limit(term: sp.Expr, var: sp.Symbol, point: sp.Expr, side: int, context: Prover) -> sp.Expr | None:
     x = fresh(var.name, (free(term) - {var}).union(free(point), *map(free, context.facts)))
     term = resolved(term.xreplace({var: x}), context)
     while open_switches := [one for one in switches(term) if x in free(one) and not isinstance(one, sp.Abs)]:
@@ -60,18 +73,18 @@ def integral_behaviour(integral: Int, context: Prover) -> Convergence | None:
     return combined(outcomes)
 
 
-def _constant(term: Any, var: Any, space: Any, context: Prover) -> Convergence | None:
+def _constant(term: sp.Expr, var: sp.Symbol, space: MeasureSpace, context: Prover) -> Convergence | None:
     if term in _INFINITE and (isinstance(space, Points) or _is_inhabited(space, context)):
         return _INFINITE[term]
     return "finite" if is_admitted(term) and context.holds(*obligations(term)) else None
 
 
-def _is_inhabited(space: Any, context: Prover) -> bool:
+def _is_inhabited(space: MeasureSpace, context: Prover) -> bool:
     size = space.hi - space.lo
     return bool(size.has(sp.oo) or context.holds((NonNegative if space.is_counting else Positive)(size)))
 
 
-def _smooth(term: Any, var: Any, space: Between | Steps, context: Prover) -> Convergence | None:
+def _smooth(term: sp.Expr, var: sp.Symbol, space: Between | Steps, context: Prover) -> Convergence | None:
     inside = context.given(In(var, space))
     if space.is_counting and space.lo == space.hi:
         value = term.xreplace({var: space.lo})
@@ -87,7 +100,7 @@ def _smooth(term: Any, var: Any, space: Between | Steps, context: Prover) -> Con
     return outcome if context.holds(*conditions) else None
 
 
-def _leaves_the_reals(term: Any, condition: Any, inside: Prover) -> bool:
+def _leaves_the_reals(term: sp.Expr, condition: Boolean, inside: Prover) -> bool:
     """Whether the condition is that of a logarithm or a root whose argument is negative throughout."""
     roots = [power for power in term.atoms(sp.Pow) if power.exp.is_Rational and not power.exp.is_Integer]
     is_argument = any(node.args[0] == condition.term for node in (*term.atoms(sp.log), *roots))

@@ -1,9 +1,12 @@
 """Which strategies suit which goal, and those for quantifiers, limits and integrals."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import sympy as sp
 
 from ... import kernel
+from ...kernel import Theorem
 from ...kernel.concrete import ends, order
 from ...kernel.definedness import obligations
 from ...kernel.integration import binders_in
@@ -24,6 +27,7 @@ from ...terms import (
     NonZero,
     Points,
     Positive,
+    Proposition,
     Quantifier,
     Smooth,
     free,
@@ -37,20 +41,20 @@ from .pointwise import Attempts
 if TYPE_CHECKING:
     from .prover import Prover
 
-Strategy = Callable[["Prover", Any, int], Attempts]
+Strategy = Callable[["Prover", Proposition, int], Attempts]
 
 
-def _by_difference(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_difference(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     theorem = context.show(as_sign_fact(goal), effort)
     yield theorem and kernel.algebra(goal, [(1, theorem)])
 
 
-def _by_membership(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_membership(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     near = (one for one in context.integers if (goal.term - one.conclusion.term).is_integer)
     yield kernel.member(goal.term, goal.space, next(near, None) if goal.space.is_counting else None)
 
 
-def _by_generalizing(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_generalizing(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     var = fresh(goal.var.name, free(goal).union(*map(free, context.facts)))
     if isinstance(goal.space, Points):
         instances = [context.given(Eq(var - point, 0)).show(goal.at(var), effort) for point in goal.space.args]
@@ -60,14 +64,14 @@ def _by_generalizing(context: "Prover", goal: Any, effort: int) -> Attempts:
         yield kernel.generalize(theorem, var, goal.space, isinstance(goal, AlmostAll))
 
 
-def _by_null_points(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_null_points(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if isinstance(goal, AlmostAll) and isinstance(goal.space, Between) and isinstance(goal.body, Positive | NonZero):
         var = fresh(goal.var.name, free(goal).union(*map(free, context.facts)))
         if cuts := singular_points([goal.at(var).term], var, goal.space, context):
             yield order.off_points(goal, cuts)
 
 
-def _by_instance(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_instance(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """A fact 'for all', at a symbol of the goal."""
     for fact in context.facts:
         if isinstance(fact, ForAll) and type(fact.body) is type(goal):
@@ -76,7 +80,7 @@ def _by_instance(context: "Prover", goal: Any, effort: int) -> Attempts:
                     yield kernel.specialize(context.known[fact], member)
 
 
-def equation_for(context: "Prover", local: Any) -> Any:
+def equation_for(context: "Prover", local: Lim | Deriv) -> Theorem:
     """An equation that gives the value of a limit or a derivative, with its conditions still open."""
     if isinstance(local, Lim):
         return ends.tends(local, context.sign)
@@ -84,11 +88,11 @@ def equation_for(context: "Prover", local: Any) -> Any:
     return kernel.instantiate(kernel.differentiate(local.at(var), var, local.direction), {var: local.point})
 
 
-def _locals_in(goal: Any) -> list[Any]:
+def _locals_in(goal: Proposition) -> list[sp.Expr]:
     return [one for one in binders_in(goal) if isinstance(one, Lim | Deriv) and isinstance(one.direction, Along)]
 
 
-def _by_evaluating(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_evaluating(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Replace limits and derivatives by their values."""
     if equations := [context.settle(equation_for(context, local)) for local in _locals_in(goal)]:
         values = dict(equation.conclusion.args for equation in equations if equation)
@@ -100,7 +104,7 @@ def _by_evaluating(context: "Prover", goal: Any, effort: int) -> Attempts:
             yield kernel.algebra(goal, [(1, theorem)], [*filter(None, equations)])
 
 
-def _by_growth(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_growth(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     integral = goal.term
     if integral.space.is_finite_set:
         yield kernel.finite(integral)
@@ -111,7 +115,7 @@ def _by_growth(context: "Prover", goal: Any, effort: int) -> Attempts:
     yield ends.converges(integral, context.sign, cuts)
 
 
-def _by_integrand(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _by_integrand(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if isinstance(goal, Positive | NonNegative) and isinstance(goal.term, Int):
         yield kernel.monotone(kernel.assume(AlmostAll(goal.term.var, goal.term.space, goal.func(goal.term.body))))
 
@@ -140,7 +144,7 @@ _POINTWISE: list[tuple[int, Strategy]] = [
 ]
 
 
-def strategies(context: "Prover", goal: Any, effort: int) -> Iterator[Strategy]:
+def strategies(context: "Prover", goal: Proposition, effort: int) -> Iterator[Strategy]:
     if isinstance(goal, Positive | NonNegative | NonZero | Eq):
         yield pointwise.by_enclosure
         if not context.samples.refute(goal):

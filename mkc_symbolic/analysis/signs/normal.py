@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -13,7 +13,7 @@ from ...kernel import Theorem
 from ...kernel import polynomials as poly
 from ...kernel.concrete import identities
 from ...kernel.expansion import Expansion, generator_term, to_term
-from ...terms import Eq, NonNegative, Positive
+from ...terms import Eq, NonNegative, Positive, Proposition
 from ..switches import outer_nodes
 from .zeros import is_tame
 
@@ -32,11 +32,11 @@ def functions_in(term: sp.Basic) -> Iterator[sp.Expr]:
 class Normal:
     """A term as a polynomial, with the theorems that lead there."""
 
-    def __init__(self, context: "Prover", term: Any) -> None:
+    def __init__(self, context: "Prover", term: sp.Expr) -> None:
         self._context = context
-        self._rewrites: dict[Any, Theorem] = {}
-        self._using: list[tuple[Any, Theorem]] = []
-        self._tried: set[Any] = set()
+        self._rewrites: dict[sp.Expr, Theorem] = {}
+        self._using: list[tuple[sp.Expr, Theorem]] = []
+        self._tried: set[Proposition] = set()
         terms = [term]
         for step in self._define, self._duplicate, self._lower, self._define, self._reflect:
             while new := self._adopt(step([f for one in terms for f in functions_in(one) if f not in self._rewrites])):
@@ -46,7 +46,7 @@ class Normal:
         expand = Expansion({old: theorem.conclusion.rhs for old, theorem in self._rewrites.items()}.get)
         self.polynomial = self._without_cosine_squares(expand(term))
 
-    def _adopt(self, equations: Iterator[Theorem]) -> list[Any]:
+    def _adopt(self, equations: Iterator[Theorem]) -> list[sp.Expr]:
         new = []
         for equation in equations:
             old, value = equation.conclusion.args
@@ -57,7 +57,7 @@ class Normal:
                     new.append(value)
         return new
 
-    def _define(self, functions: list[Any]) -> Iterator[Theorem]:
+    def _define(self, functions: list[sp.Expr]) -> Iterator[Theorem]:
         waves = {f.args[0] for f in functions if type(f) in (sp.sin, sp.cos)}
         waves |= {f.args[0] for f in self._rewrites if type(f) in (sp.sin, sp.cos)}
         for f in functions:
@@ -78,13 +78,13 @@ class Normal:
                 same = kernel.algebra(Eq(g, g.func(slot)), rewrites=[kernel.assume(Eq(slot, g.args[0]))])
                 yield kernel.instantiate(same, {slot: -f.args[0]})
 
-    def _duplicate(self, functions: list[Any]) -> Iterator[Theorem]:
+    def _duplicate(self, functions: list[sp.Expr]) -> Iterator[Theorem]:
         gammas = [f for f in functions if type(f) in (sp.gamma, sp.polygamma) and not f.args[-1].is_Number]
         for f in gammas:
             if any(g.func is f.func and sp.expand(2 * g.args[-1] - f.args[-1]).is_Integer for g in gammas):
                 yield identities.duplication(f)
 
-    def _lower(self, functions: list[Any]) -> Iterator[Theorem]:
+    def _lower(self, functions: list[sp.Expr]) -> Iterator[Theorem]:
         families = defaultdict(dict)
         for f in functions:
             if (slot := _ORDER_SLOT.get(type(f))) is not None and is_tame(f):
@@ -118,7 +118,7 @@ class Normal:
             self._using.append((to_term(poly.times(weight, inverse), self._log), theorem))
         return poly.times(numerator, inverse)
 
-    def _log(self, term: Any) -> Any:
+    def _log(self, term: sp.Expr) -> sp.Expr:
         signs = (way for way in (1, -1) if self._context.holds(Positive(way * term), effort=1))
         way = next(signs, None)
         return (
@@ -131,20 +131,20 @@ class Normal:
     def is_zero(self) -> bool:
         return poly.is_zero(self.polynomial)
 
-    def expanded(self) -> Any:
+    def expanded(self) -> sp.Expr:
         return to_term(self.polynomial, self._log)
 
-    def factored(self) -> tuple[Any, Any]:
+    def factored(self) -> tuple[sp.Expr, sp.Expr]:
         """A positive rational, and a product that it multiplies."""
         coefficient, powers = poly.factored(frozenset(self.polynomial.items())) or (0, {})
         factors = [generator_term(generator, self._log) ** sp.Rational(power) for generator, power in powers.items()]
         return sp.Rational(abs(coefficient)), sp.Mul(sp.sign(coefficient), *factors)
 
-    def conclude(self, goal: Any, *using: tuple[Any, Theorem]) -> Theorem:
+    def conclude(self, goal: Proposition, *using: tuple[sp.Expr, Theorem]) -> Theorem:
         return kernel.algebra(goal, [*using, *self._using], list(self._rewrites.values()))
 
 
-def _part_of_angle(angle: Any, others: set[Any]) -> Any:
+def _part_of_angle(angle: sp.Expr, others: set[sp.Expr]) -> sp.Expr | None:
     """A part to split off, so that the angles come down to the same few; or None."""
     if len(others) == 1 and not angle.has(sp.atan):
         return None

@@ -1,7 +1,5 @@
 """Signs that show in the outline of a formula as the user wrote it. No search is made, so no time limit is needed."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
@@ -9,7 +7,7 @@ from ...supports import Supports
 from ..abstract import signature_of
 
 
-def evidently_nonnegative(term: Any, supports: Supports) -> bool:
+def evidently_nonnegative(term: sp.Expr, supports: Supports) -> bool:
     """Whether the sign shows in the formula's outline, as for exp(energy). This is quick for a formula of any size."""
     if term.is_Mul or term.is_Add or isinstance(term, sp.Sum | sp.Product):
         parts = [term.function] if isinstance(term, sp.Sum | sp.Product) else term.args
@@ -28,7 +26,7 @@ def evidently_nonnegative(term: Any, supports: Supports) -> bool:
     return bool(term.is_Atom and term not in supports and term.is_nonnegative)
 
 
-def _evidently_real(term: Any) -> bool:
+def _evidently_real(term: sp.Expr) -> bool:
     """An undefined function and a symbol count as real."""
     if isinstance(term, sp.Symbol | sp.Indexed | AppliedUndef):
         return term.is_real is not False

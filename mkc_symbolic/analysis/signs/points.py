@@ -7,23 +7,23 @@ from sympy.core.function import AppliedUndef
 
 from ...errors import ProofError
 from ...kernel.concrete.enclosure import has_sign
-from ...terms import Binder, Eq, In, NonNegative, NonZero, Points, Positive, free
+from ...terms import Binder, Eq, In, NonNegative, NonZero, Points, Positive, Proposition, free
 from ..relations import gap_of, gaps
 from ..switches import SWITCHES
 from .cutting import resolved
 from .prover import context_of, within_budget
 from .sampling import enclosure_at, violates
 
-Point = dict[Any, Any]
+Point = dict[sp.Expr, sp.Expr]
 _LARGEST_ORDER = 2000  # of a power, a factorial or the like that sympy would write out digit by digit
 _STAY_SYMBOLIC = (sp.exp, sp.log, sp.sin, sp.cos, sp.atan, sp.tanh, sp.erf, sp.erfc, sp.Mod, AppliedUndef, *SWITCHES)
 
 
-def allows(symbol: Any, value: Any) -> bool:
+def allows(symbol: sp.Symbol, value: sp.Expr) -> bool:
     return all(getattr(value, f"is_{name}") == holds for name, holds in symbol.assumptions0.items())
 
 
-def value_at(term: Any, point: Point) -> Any:
+def value_at(term: sp.Expr, point: Point) -> Any:
     """The term at the point: nan where it has no value, and None where the number is too large to write down."""
     if free(term).isdisjoint(point) or term.is_Symbol or isinstance(term, Binder):
         return term.xreplace(point)
@@ -41,7 +41,7 @@ def value_at(term: Any, point: Point) -> Any:
         return sp.nan
 
 
-def _branch_at(term: Any, point: Point) -> Any:
+def _branch_at(term: sp.Expr, point: Point) -> Any:
     for branch, condition in term.args:
         truth = value_at(condition, point)
         if truth is None or truth is sp.nan:
@@ -52,12 +52,12 @@ def _branch_at(term: Any, point: Point) -> Any:
     return sp.nan
 
 
-def _is_log_of_zero(factor: Any, point: Point) -> bool:
+def _is_log_of_zero(factor: sp.Expr, point: Point) -> bool:
     base = factor.base if factor.is_Pow and factor.exp.is_positive else factor
     return isinstance(base, sp.log) and value_at(base.args[0], point) == 0
 
 
-def is_too_large(term: Any, parts: list[Any]) -> bool:
+def is_too_large(term: sp.Expr, parts: list[sp.Expr]) -> bool:
     if term.is_Pow:
         sizes = (max(abs(n.p), n.q) for n in sp.Add.make_args(parts[1]) if n.is_Rational)
         return parts[0] not in (0, 1, -1) and max(sizes, default=0) > _LARGEST_ORDER
@@ -65,7 +65,7 @@ def is_too_large(term: Any, parts: list[Any]) -> bool:
     return is_special and any(part.is_Rational and abs(part) > _LARGEST_ORDER for part in parts)
 
 
-def has_value(term: Any, point: Point) -> bool:
+def has_value(term: sp.Expr, point: Point) -> bool:
     """Whether the term is shown to be a finite real number at the point."""
     try:
         enclosure_at(point)(term)
@@ -75,7 +75,7 @@ def has_value(term: Any, point: Point) -> bool:
     return True
 
 
-def is_real_number(value: Any) -> bool | None:
+def is_real_number(value: sp.Expr) -> bool | None:
     """Of a constant. The kernel knows each function on its usual domain only, so sympy is asked about the rest."""
     if value.has(sp.nan, sp.zoo):
         return False
@@ -87,7 +87,7 @@ def is_real_number(value: Any) -> bool | None:
     return True if value.is_comparable and value.evalf().is_finite else None
 
 
-def truth_at(goal: Any, point: Point) -> bool | None:
+def truth_at(goal: Proposition, point: Point) -> bool | None:
     """Whether a sign condition, equation or membership holds at a point; None if neither is shown."""
     if isinstance(goal, In):
         value, space = goal.xreplace(point).args

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -10,7 +10,7 @@ from ... import kernel
 from ...kernel import Theorem
 from ...kernel.concrete import identities, order
 from ...kernel.concrete.enclosure import Enclosure, enclosure
-from ...terms import Eq, Ge, NonNegative, NonZero, Positive, free
+from ...terms import Eq, Ge, NonNegative, NonZero, Positive, Proposition, free
 from ..relations import gap_of
 from .normal import Normal
 from .sampling import ordered
@@ -23,12 +23,12 @@ Attempts = Iterator[Theorem | None]
 PRECISIONS = 256, 2048, 12_000  # bits, for a constant that is close to 0
 
 
-def by_enclosure(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_enclosure(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if not isinstance(goal, Eq):
         yield enclosure(goal, context.bounds_on(goal))
 
 
-def by_precision(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_precision(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if free(goal) or isinstance(goal, Eq):
         return
     for bits in PRECISIONS[: 1 if goal.has(sp.polygamma, sp.zeta, sp.besselk, sp.uppergamma, sp.gamma) else None]:
@@ -37,12 +37,12 @@ def by_precision(context: "Prover", goal: Any, effort: int) -> Attempts:
             yield enclosure(goal, bits=bits)
 
 
-def by_boxes(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_boxes(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if 1 <= len(free(goal)) <= 2 and not isinstance(goal, Eq):
         yield enclosure(goal, context.bounds_on(goal), boxes=120)
 
 
-def by_stronger(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_stronger(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if isinstance(goal, NonNegative) and Positive(goal.term) in context.known:
         yield kernel.algebra(goal, [(1, context.known[Positive(goal.term)])])
     elif isinstance(goal, NonZero):
@@ -58,7 +58,7 @@ def by_stronger(context: "Prover", goal: Any, effort: int) -> Attempts:
         yield kernel.instantiate(kernel.algebra(Positive(slot), using), {slot: goal.term})
 
 
-def by_structure(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_structure(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if isinstance(goal, Eq):
         return
     term, kind = goal.term, type(goal)
@@ -81,7 +81,7 @@ def by_structure(context: "Prover", goal: Any, effort: int) -> Attempts:
             yield from _arches(context, goal, function)
 
 
-def _product(context: "Prover", goal: Any, effort: int) -> Attempts:
+def _product(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Give each factor its sign. The last must then have the sign that is left."""
     kind, (scale, product) = type(goal), goal.term.as_coeff_Mul()
     *easy, last = sorted(sp.Mul.make_args(product), key=sp.count_ops)
@@ -104,13 +104,13 @@ def _product(context: "Prover", goal: Any, effort: int) -> Attempts:
         yield kernel.instantiate(theorem, {name: factor for factor, name in names.items()})
 
 
-def _arches(context: "Prover", goal: Any, wave: Any) -> Attempts:
+def _arches(context: "Prover", goal: Proposition, wave: sp.Expr) -> Attempts:
     phase = wave.args[0] / sp.pi + (sp.S.Half if type(wave) is sp.cos else 0)
     for n in {math.floor(image.hi) for image in context.samples.images(phase) if abs(image).hi < 1e9}:
         yield identities.arch(type(goal), wave, n)
 
 
-def by_one_bound(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_one_bound(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """The term is a multiple of a known bound, plus something shorter."""
     if not isinstance(goal, Positive | NonNegative):
         return
@@ -125,11 +125,11 @@ def by_one_bound(context: "Prover", goal: Any, effort: int) -> Attempts:
                 yield remainder and kernel.algebra(goal, [(ratio, bound), (1, remainder)])
 
 
-def _length(term: Any) -> int:
+def _length(term: sp.Expr) -> int:
     return sum(not part.is_Number for part in sp.Add.make_args(term))
 
 
-def by_normal_form(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_normal_form(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     term = gap_of(goal)
     normal = Normal(context, term)
     if normal.is_zero:
@@ -146,7 +146,7 @@ def by_normal_form(context: "Prover", goal: Any, effort: int) -> Attempts:
                 yield normal.conclude(goal, (scale, theorem))
 
 
-def by_real_roots(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_real_roots(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if len(free(goal)) != 1 or isinstance(goal, Eq):
         return
     (var,) = free(goal)
@@ -158,7 +158,7 @@ def by_real_roots(context: "Prover", goal: Any, effort: int) -> Attempts:
         yield theorem if strict == goal else kernel.algebra(goal, [(1, theorem)])
 
 
-def by_completing_a_square(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_completing_a_square(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if not isinstance(goal, Positive | NonNegative):
         return
     for var in ordered(free(goal)):
@@ -169,7 +169,7 @@ def by_completing_a_square(context: "Prover", goal: Any, effort: int) -> Attempt
             yield least and kernel.algebra(goal, [(1, least), (1 / (4 * a), square)])
 
 
-def by_logarithms(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_logarithms(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Compare two positive products by their logarithms: a - b >= b log(a/b)."""
     parts = sp.Add.make_args(goal.args[0])
     if isinstance(goal, Positive | NonNegative) and len(parts) == 2 and not goal.has(sp.log) and free(goal):
@@ -180,6 +180,6 @@ def by_logarithms(context: "Prover", goal: Any, effort: int) -> Attempts:
                 yield theorem and kernel.algebra(goal, [(b, theorem), (1, kernel.log_bound(b, a))])
 
 
-def by_antisymmetry(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_antisymmetry(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     if isinstance(goal, Eq) and free(goal):
         yield kernel.antisymmetry(kernel.assume(Ge(*goal.args)), kernel.assume(Ge(goal.rhs, goal.lhs)))

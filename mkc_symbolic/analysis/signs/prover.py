@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 
@@ -14,7 +14,7 @@ from ...kernel import Theorem
 from ...kernel.concrete import order
 from ...kernel.definedness import admit, finite_ends
 from ...limits import PROVER_GOALS
-from ...terms import Between, Eq, Ge, Gt, In, NonNegative, NonZero, Positive, Steps, free, unfold
+from ...terms import Between, Eq, Ge, Gt, In, NonNegative, NonZero, Positive, Proposition, Steps, free, unfold
 from ..forms.shortest import length
 from ..relations import as_sign_fact
 from .goals import strategies
@@ -44,14 +44,14 @@ def within_budget(search: Callable[[], _Result]) -> _Result | None:
 class Prover:
     """Every theorem that it returns has its hypotheses among ``facts``."""
 
-    def __init__(self, parent: "Prover | None" = None, fact: Any = None) -> None:
-        self.facts: tuple[Any, ...] = (*parent.facts, fact) if parent else ()
-        self.known: dict[Any, Theorem] = dict(parent.known) if parent else {}
+    def __init__(self, parent: "Prover | None" = None, fact: Proposition = None) -> None:
+        self.facts: tuple[Proposition, ...] = (*parent.facts, fact) if parent else ()
+        self.known: dict[Proposition, Theorem] = dict(parent.known) if parent else {}
         self.bounds: list[Theorem] = list(parent.bounds) if parent else []
         self.equations: list[Theorem] = list(parent.equations) if parent else []
         self.integers: list[Theorem] = list(parent.integers) if parent else []
-        self._failed: dict[Any, int] = {}
-        self._open: set[Any] = set()
+        self._failed: dict[Proposition, int] = {}
+        self._open: set[Proposition] = set()
         if parent:
             self._learn(kernel.assume(fact))
             self._failed.clear()
@@ -75,16 +75,16 @@ class Prover:
             self.bounds.append(theorem)
         self.__dict__.pop("samples", None)
 
-    def is_integer(self, term: Any) -> bool:
+    def is_integer(self, term: sp.Expr) -> bool:
         return bool(term.xreplace({one.conclusion.term: sp.Dummy(integer=True) for one in self.integers}).is_integer)
 
-    def given(self, *facts: Any) -> "Prover":
+    def given(self, *facts: Proposition) -> "Prover":
         context = self
         for fact in facts:
             context = context if fact in context.facts else _extended(context, fact)
         return context
 
-    def anew(self, facts: Iterable[Any]) -> "Prover":
+    def anew(self, facts: Iterable[Proposition]) -> "Prover":
         return _empty().given(*facts)
 
     @cached_property
@@ -92,7 +92,7 @@ class Prover:
         learnt = (theorem.conclusion for theorem in (*self.integers, *self.bounds, *self.equations))
         return Samples([*learnt, *(fact for fact in self.facts if isinstance(fact, NonZero))])
 
-    def bounds_on(self, term: Any) -> list[Theorem]:
+    def bounds_on(self, term: sp.Expr) -> list[Theorem]:
         """The bounds that are linked to a term through shared symbols."""
         symbols, linked = free(term), -1
         bounds: list[Theorem] = []
@@ -102,7 +102,7 @@ class Prover:
             symbols = symbols.union(*(free(one.conclusion) for one in bounds))
         return bounds
 
-    def ends(self, var: Any, kind: type = sp.Expr) -> tuple[Any, Any]:
+    def ends(self, var: sp.Symbol, kind: type = sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """The tightest known bounds on a symbol, of that kind. Where two cannot be compared, the later is taken."""
         ends = {1: sp.S.Zero if var.is_nonnegative else -sp.oo, -1: sp.S.Zero if var.is_nonpositive else sp.oo}
         if var.is_integer and var.is_positive:
@@ -115,7 +115,7 @@ class Prover:
                 ends[way] = ends[way] if is_looser else end
         return ends[1], ends[-1]
 
-    def show(self, goal: Any, effort: int = FULL_EFFORT) -> Theorem | None:
+    def show(self, goal: Proposition, effort: int = FULL_EFFORT) -> Theorem | None:
         if goal in self.known:
             return self.known[goal]
         if goal in self._open or self._failed.get(goal, -1) >= effort:
@@ -136,7 +136,7 @@ class Prover:
             self.known[goal] = found
         return found
 
-    def _attempts(self, goal: Any, effort: int) -> Iterator[Theorem]:
+    def _attempts(self, goal: Proposition, effort: int) -> Iterator[Theorem]:
         for strategy in strategies(self, goal, effort):
             try:
                 admit(goal)
@@ -154,10 +154,10 @@ class Prover:
             proofs.append(proof)
         return kernel.discharge(theorem, *proofs) if proofs else theorem
 
-    def holds(self, *goals: Any, effort: int = FULL_EFFORT) -> bool:
+    def holds(self, *goals: Proposition, effort: int = FULL_EFFORT) -> bool:
         return all(self.show(goal, effort) for goal in sorted(goals, key=length))
 
-    def sign(self, term: Any, effort: int = 2) -> int | None:
+    def sign(self, term: sp.Expr, effort: int = 2) -> int | None:
         """1, 0 or -1, if the term is shown to have that sign throughout."""
         if term.is_Rational:
             return int(sp.sign(term))
@@ -166,7 +166,7 @@ class Prover:
 
 
 @remembered
-def _extended(parent: Prover, fact: Any) -> Prover:
+def _extended(parent: Prover, fact: Proposition) -> Prover:
     return Prover(parent, fact)
 
 
@@ -175,7 +175,7 @@ def _empty() -> Prover:
     return Prover()
 
 
-def context_of(facts: Iterable[Any]) -> Prover:
+def context_of(facts: Iterable[Proposition]) -> Prover:
     """Facts that the kernel cannot state are left out. The simplest come first, since the others may need them."""
     context = _empty()
     for fact in sorted(map(unfold, facts), key=lambda fact: (not isinstance(fact, In), length(fact))):

@@ -1,7 +1,7 @@
 """Points that meet the facts. A goal that fails at one of them is not worth a search."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,29 +10,29 @@ import sympy as sp
 from ...errors import ProofError
 from ...kernel.concrete.enclosure import Enclosure, Ranges, declared_range, has_sign, ranges_from
 from ...kernel.concrete.intervals import REALS, Arithmetic, Interval
-from ...terms import Eq, In, NonNegative, NonZero, Positive, free
+from ...terms import Eq, In, NonNegative, NonZero, Positive, Proposition, free
 from ..relations import gap_of
 
 _VALUES = [sp.Rational(n, 64) for n in (5, 21, 37, 59, 83, 171, 463, 2501)]
 _POINTS, _DRAWS = 7, 30
 
 
-def ordered(symbols: Any) -> list[Any]:
+def ordered(symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:
     return sorted(symbols, key=lambda symbol: (getattr(symbol, "name", ""), getattr(symbol, "dummy_index", 0)))
 
 
-def exact(value: Any) -> Any:
+def exact(value: Any) -> sp.Expr:
     """A finite mpmath number as a rational."""
     sign, mantissa, exponent, _ = value._mpf_
     return (-1) ** sign * sp.Integer(mantissa) * sp.Integer(2) ** exponent
 
 
-def enclosure_at(point: Mapping[Any, Any], bits: int = 64) -> Enclosure:
+def enclosure_at(point: Mapping[sp.Expr, sp.Expr], bits: int = 64) -> Enclosure:
     constants = Enclosure({}, bits)
     return Enclosure({symbol: constants(value) for symbol, value in point.items()}, bits)
 
 
-def violates(image: Interval, kind: Any) -> bool:
+def violates(image: Interval, kind: type) -> bool:
     """Whether every value in the interval fails a sign condition; for Eq, the condition that it is 0."""
     if kind is NonZero:
         return image.lo == image.hi == 0
@@ -40,7 +40,7 @@ def violates(image: Interval, kind: Any) -> bool:
 
 
 class Samples:
-    def __init__(self, facts: Sequence[Any]) -> None:
+    def __init__(self, facts: Sequence[Proposition]) -> None:
         self._integers = {fact.term for fact in facts if isinstance(fact, In)}
         self._signs = [fact for fact in facts if isinstance(fact, Positive | NonNegative) and fact.term.is_polynomial()]
         self._conditions = [fact for fact in facts if not isinstance(fact, In)]
@@ -48,15 +48,15 @@ class Samples:
         self._points: list[tuple[Ranges, Enclosure]] = []
         self._draws = 0
 
-    def refute(self, goal: Any) -> bool:
+    def refute(self, goal: Proposition) -> bool:
         return any(violates(image, type(goal)) for image in self.images(gap_of(goal)))
 
-    def vanishes(self, term: Any) -> bool:
+    def vanishes(self, term: sp.Expr) -> bool:
         """Whether the term looks like 0 at every point."""
         looks_zero = [image.lo <= 0 <= image.hi < 1e-9 for image in self.images(term)]
         return bool(looks_zero) and all(looks_zero)
 
-    def images(self, term: Any) -> Iterator[Interval]:
+    def images(self, term: sp.Expr) -> Iterator[Interval]:
         """Enclosures of the term at those points where it has a value."""
         for turn, (point, enclose) in enumerate(self._each() if free(term) else [({}, Enclosure({}))]):
             try:
@@ -97,7 +97,7 @@ class Samples:
     def _ranges(self) -> Ranges:
         return ranges_from(self._signs)
 
-    def _draw(self, symbol: Any, bounds: Interval, turn: int) -> Interval:
+    def _draw(self, symbol: sp.Symbol, bounds: Interval, turn: int) -> Interval:
         """The first turns try 1 and 0, where inequalities are so often tight, then the ends of a run of integers."""
         step, way = self._random.choice(_VALUES), self._random.choice([1, -1])
         lo, hi = (exact(end) if 1e-300 < abs(end) < 1e300 or not end else None for end in bounds[:2])

@@ -1,6 +1,6 @@
 """Strategies that act on one symbol: put a value for it, move its range, cut its range, or follow a derivative."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -8,7 +8,21 @@ from ... import kernel
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import order
-from ...terms import Between, Binder, Eq, FromLeft, FromRight, In, Lim, NonNegative, NonZero, Positive, free, fresh
+from ...terms import (
+    Between,
+    Binder,
+    Eq,
+    FromLeft,
+    FromRight,
+    In,
+    Lim,
+    NonNegative,
+    NonZero,
+    Positive,
+    Proposition,
+    free,
+    fresh,
+)
 from ..relations import gap_of
 from .normal import Normal, functions_in
 from .pointwise import Attempts
@@ -19,7 +33,14 @@ if TYPE_CHECKING:
     from .prover import Prover
 
 
-def _changed(context: "Prover", goal: Any, var: Any, value: Any, effort: int, without: Any = None) -> Theorem | None:
+def _changed(
+    context: "Prover",
+    goal: Proposition,
+    var: sp.Symbol,
+    value: sp.Expr,
+    effort: int,
+    without: Proposition | None = None,
+) -> Theorem | None:
     """The goal, supposing that var = value."""
     facts = [theorem.conclusion for theorem in (*context.integers, *context.bounds, *context.equations)]
     facts += [fact for fact in context.facts if fact not in facts and not isinstance(fact, Positive | NonNegative | In)]
@@ -36,11 +57,11 @@ def _changed(context: "Prover", goal: Any, var: Any, value: Any, effort: int, wi
     return instance and order.change(goal, var, value, instance, facts)
 
 
-def _is_declared(goal: Any) -> bool:
+def _is_declared(goal: Proposition) -> bool:
     return bool(goal.term.is_positive if isinstance(goal, Positive) else goal.term.is_nonnegative)
 
 
-def by_equation(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_equation(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     for equation in context.equations:
         difference = gap_of(equation.conclusion)
         for var in ordered(free(difference) & free(goal)):
@@ -59,7 +80,7 @@ def by_equation(context: "Prover", goal: Any, effort: int) -> Attempts:
             yield from _less_equation(context, goal, equation, effort)
 
 
-def _less_equation(context: "Prover", goal: Any, equation: Theorem, effort: int) -> Attempts:
+def _less_equation(context: "Prover", goal: Proposition, equation: Theorem, effort: int) -> Attempts:
     term, difference = gap_of(goal), gap_of(equation.conclusion)
     target, known = term.as_coefficients_dict(), difference.as_coefficients_dict()
     for ratio in {target[part] / known[part] for part in known.keys() & target.keys() if part != 1}:
@@ -68,7 +89,7 @@ def _less_equation(context: "Prover", goal: Any, equation: Theorem, effort: int)
             yield remainder and kernel.algebra(goal, [(1, remainder), (ratio, equation)])
 
 
-def by_shift(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_shift(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Map a symbol's range to the positive numbers, where signs can often be read off the coefficients."""
     if any(map(free, functions_in(goal))):
         return
@@ -90,7 +111,7 @@ def by_shift(context: "Prover", goal: Any, effort: int) -> Attempts:
             return
 
 
-def _cases(context: "Prover", goal: Any, term: Any, effort: int) -> Theorem | None:
+def _cases(context: "Prover", goal: Proposition, term: sp.Expr, effort: int) -> Theorem | None:
     """The goal, case by case on the sign of a term; None too if that sign is already known."""
     if context.sign(term, 0) is not None:
         return None
@@ -105,7 +126,7 @@ def _cases(context: "Prover", goal: Any, term: Any, effort: int) -> Theorem | No
     return order.trichotomy(term, positive, zero, *negative) if negative else kernel.cases(term, positive, zero)
 
 
-def by_absolute_values(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_absolute_values(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     for function in functions_in(goal):
         term = function.args[0]
         if type(function) is sp.Abs and not any(context.holds(NonNegative(way * term), effort=0) for way in (1, -1)):
@@ -113,7 +134,7 @@ def by_absolute_values(context: "Prover", goal: Any, effort: int) -> Attempts:
             return
 
 
-def _slope(term: Any, var: Any) -> Any:
+def _slope(term: sp.Expr, var: sp.Symbol) -> sp.Expr:
     x = fresh("x", free(term))
     slope = kernel.differentiate(term.xreplace({var: x}), x).conclusion.rhs
     if slope.has(Binder) and any(x in free(binder) for binder in slope.atoms(Binder)):
@@ -121,12 +142,12 @@ def _slope(term: Any, var: Any) -> Any:
     return slope.xreplace({x: var})
 
 
-def _variables(goal: Any) -> list[Any]:
+def _variables(goal: Proposition) -> list[sp.Symbol]:
     """The symbols that occur least come first: their derivatives are simplest."""
     return sorted(ordered(free(goal)), key=goal.count)[:3] if is_tame(goal) else []
 
 
-def by_cuts(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_cuts(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Cut a symbol's range at a closed end, a zero or a turning point."""
     term = gap_of(goal)
     for var in _variables(goal):
@@ -141,7 +162,7 @@ def by_cuts(context: "Prover", goal: Any, effort: int) -> Attempts:
                 break
 
 
-def by_derivative(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_derivative(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """The term starts nonnegative at one end of a symbol's range, and rises."""
     if not isinstance(goal, Positive | NonNegative):
         return
@@ -167,7 +188,7 @@ def by_derivative(context: "Prover", goal: Any, effort: int) -> Attempts:
                 yield kernel.specialize(theorem, member)
 
 
-def by_division(context: "Prover", goal: Any, effort: int) -> Attempts:
+def by_division(context: "Prover", goal: Proposition, effort: int) -> Attempts:
     """Divide by the cofactor of a transcendental function, so that one derivative removes that function."""
     if not isinstance(goal, Positive | NonNegative):
         return

@@ -4,12 +4,11 @@ import heapq
 import random
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, product
-from typing import Any
 
 import sympy as sp
 
 from ...errors import ProofError
-from ...terms import Binder, Eq, In, Points, Steps, free
+from ...terms import Binder, Eq, In, Points, Proposition, Steps, free
 from ..relations import gap_of, gaps
 from ..switches import switch_term, switches
 from .points import Point, allows, truth_at, value_at
@@ -21,7 +20,7 @@ _EXTREME = [way * sp.Integer(10) ** (n * turn) for n in (2, 3, 6, 12, 40, 100) f
 _TINY = [sp.Integer(10) ** -n for n in (1, 3, 12, 60)]
 
 
-def _real_roots(term: Any, var: Any) -> list[Any]:
+def _real_roots(term: sp.Expr, var: sp.Symbol) -> list[sp.Expr]:
     """Rationals on both sides of each real root of a rational function, closer than the roots are to each other."""
     if not (term.is_rational_function(var) and is_tame(term)):
         return []
@@ -34,7 +33,7 @@ def _real_roots(term: Any, var: Any) -> list[Any]:
     return found
 
 
-def _landmarks(terms: Sequence[Any], var: Any) -> list[Any]:
+def _landmarks(terms: Sequence[sp.Expr], var: sp.Symbol) -> list[sp.Expr]:
     """Zeros, poles, breaks and turning points of terms in one symbol, and points around and between them."""
     parts = []
     for term in terms:
@@ -64,7 +63,7 @@ def _landmarks(terms: Sequence[Any], var: Any) -> list[Any]:
     return [*near, *middles, *whole, *around]
 
 
-def _simplest(a: Any, b: Any) -> Any:
+def _simplest(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """A rational of small denominator strictly between two."""
     middle, width = (a + b) / 2, abs(b - a)
     simple = middle.limit_denominator(int(4 / width) + 1)
@@ -74,7 +73,7 @@ def _simplest(a: Any, b: Any) -> Any:
 class PointSearch:
     """Points that meet the facts, the likeliest to break a claim about ``terms`` first."""
 
-    def __init__(self, terms: Sequence[Any], facts: Sequence[Any]) -> None:
+    def __init__(self, terms: Sequence[sp.Expr], facts: Sequence[Proposition]) -> None:
         self.facts = list(facts)
         members = [fact for fact in facts if isinstance(fact, In)]
         conditions = [fact for fact in facts if not isinstance(fact, In)]
@@ -84,7 +83,7 @@ class PointSearch:
         self._listed = {fact.term: fact.space.args for fact in members if isinstance(fact.space, Points)}
         self._whole = {fact.term for fact in members if isinstance(fact.space, Steps)}
 
-    def _values(self, symbol: Any, values: Sequence[Any]) -> list[Any]:
+    def _values(self, symbol: sp.Symbol, values: Sequence[sp.Expr]) -> list[sp.Expr]:
         if symbol in self._listed:
             return [value for value in self._listed[symbol] if not free(value)]
         own = [fact for fact in self.facts if free(fact) == {symbol}]

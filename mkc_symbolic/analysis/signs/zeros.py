@@ -14,13 +14,13 @@ _HIGHEST_DEGREE = 24
 _INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.sinh: sp.asinh, sp.asinh: sp.sinh, sp.atan: sp.tan}
 
 
-def is_tame(term: Any) -> bool:
+def is_tame(term: sp.Expr) -> bool:
     """Whether multiplying the term out is cheap."""
     return _terms_when_expanded(term) <= 400
 
 
 @lru_cache(maxsize=1 << 14)
-def _terms_when_expanded(term: Any) -> float:
+def _terms_when_expanded(term: sp.Expr) -> float:
     if isinstance(term, Binder):
         return 1
     counts = [_terms_when_expanded(part) for part in term.args]
@@ -33,14 +33,14 @@ def _terms_when_expanded(term: Any) -> float:
     return 1 if max(counts, default=1) <= 400 else float("inf")
 
 
-def linear_in(term: Any, var: Any) -> tuple[Any, Any] | None:
+def linear_in(term: sp.Expr, var: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
     """(a, b) with term = a * var + b."""
     coefficients = polynomial_in(term, var, 1)
     return (coefficients[0], coefficients[1]) if coefficients and len(coefficients) == 2 else None
 
 
 @lru_cache(maxsize=1 << 12)
-def polynomial_in(term: Any, var: Any, degree: int) -> list[Any] | None:
+def polynomial_in(term: sp.Expr, var: sp.Symbol, degree: int) -> list[sp.Expr] | None:
     """The coefficients, highest first, of a polynomial of at most that degree."""
     if _degree(term, var) > max(degree, 4) or not is_tame(term):
         return None
@@ -54,7 +54,7 @@ def polynomial_in(term: Any, var: Any, degree: int) -> list[Any] | None:
     return coefficients[::-1] if len(coefficients) <= degree + 1 else None
 
 
-def _degree(term: Any, var: Any) -> Any:
+def _degree(term: sp.Expr, var: sp.Symbol) -> Any:
     if var not in free(term) or term == var:
         return int(term == var)
     if term.is_Add or term.is_Mul:
@@ -65,14 +65,14 @@ def _degree(term: Any, var: Any) -> Any:
 
 
 @lru_cache(maxsize=1 << 12)
-def zeros(term: Any, var: Any) -> tuple[Any, ...]:
+def zeros(term: sp.Expr, var: sp.Symbol) -> tuple[sp.Expr, ...]:
     """Values of ``var``, in the other symbols, at which the term may be zero or change sign."""
     return tuple(
         value for value in dict.fromkeys(_zeros(term, var)) if is_admitted(value) and value.is_real is not False
     )
 
 
-def is_admitted(value: Any) -> bool:
+def is_admitted(value: sp.Basic) -> bool:
     try:
         admit(value)
     except ProofError:
@@ -80,7 +80,7 @@ def is_admitted(value: Any) -> bool:
     return True
 
 
-def _zeros(term: Any, var: Any) -> list[Any]:
+def _zeros(term: sp.Expr, var: sp.Symbol) -> list[sp.Expr]:
     if var not in free(term) or isinstance(term, Binder | sp.exp):
         return []
     if term.is_Mul:
@@ -107,11 +107,11 @@ def _zeros(term: Any, var: Any) -> list[Any]:
     return found
 
 
-def _vanishes(term: Any, var: Any, value: Any) -> bool:
+def _vanishes(term: sp.Expr, var: sp.Symbol, value: sp.Basic) -> bool:
     return is_tame(term) and term.xreplace({var: value}) == 0
 
 
-def _balance(first: Any, second: Any, var: Any) -> list[Any]:
+def _balance(first: sp.Expr, second: sp.Expr, var: sp.Symbol) -> list[sp.Expr]:
     """Where two products cancel, by their logarithms."""
     if type(first.as_coeff_Mul()[1]) in (sp.sin, sp.cos) and {first.atoms(sp.sin, sp.cos).pop().args} == {
         wave.args for wave in second.atoms(sp.sin, sp.cos)
@@ -122,7 +122,7 @@ def _balance(first: Any, second: Any, var: Any) -> list[Any]:
     return _polynomial_zeros(coefficients, var) if coefficients else []
 
 
-def _polynomial_zeros(coefficients: list[Any], var: Any) -> list[Any]:
+def _polynomial_zeros(coefficients: list[sp.Expr], var: sp.Symbol) -> list[sp.Expr]:
     if len(coefficients) <= 2:
         return [-coefficients[1] / coefficients[0]] if len(coefficients) == 2 else []
     factors = sp.factor_list(sp.Add(*(c * var**n for n, c in enumerate(coefficients[::-1]))).as_numer_denom()[0], var)[
@@ -141,7 +141,7 @@ def _polynomial_zeros(coefficients: list[Any], var: Any) -> list[Any]:
     return found
 
 
-def _inverted(function: Any, value: Any, var: Any) -> list[Any]:
+def _inverted(function: sp.Expr, value: sp.Basic, var: sp.Symbol) -> list[sp.Expr]:
     """Simpler terms that are zero where function = value."""
     if function.is_Pow and var not in free(function.exp):
         return [function.base - way * value ** (1 / function.exp) for way in (1, -1)] if value != 0 else []
