@@ -31,6 +31,8 @@ HURRIED_SHARE = 0.04  # of those steps, where a held integral serves as well as 
 QUICK_SYMPY_SECONDS = 1.0  # for one call into sympy that only tidies a result
 SYMPY_SECONDS = 3.0  # for any other one
 STEPS_PER_SECOND = 1_000  # charged for a call into sympy that had to be stopped
+WORKER_START_SECONDS = 120.0  # for a worker to start, or to import what a call needs
+WORKER_GRACE_SECONDS = 5.0  # past a call's time limit, after which a worker ends itself
 REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
 
 # analysis/

@@ -217,11 +217,11 @@ class Context:
         symbols, tests = free(term), list[sp.Basic]()
         while len(linked := [test for test in self.conditions if free(test) & symbols]) > len(tests):
             symbols, tests = symbols.union(*map(free, linked)), linked
-        spaces = {symbol: self.spaces.get(symbol) for symbol in symbols}
-        if any(space is None or free(space) for space in spaces.values()) or not _is_arithmetic(sp.Tuple(term, *tests)):
+        spaces = {symbol: space for symbol, space in self.spaces.items() if symbol in symbols and not free(space)}
+        if len(spaces) < len(symbols) or not _is_arithmetic(sp.Tuple(term, *tests)):
             return None
         is_restricted = any(free(fact) & symbols and fact.args not in spaces.items() for fact in self.stated)
-        if is_restricted or not _FEW_STATES < prod(size(space) or 0 for space in spaces.values()) <= _MANY_STATES:
+        if is_restricted or not _FEW_STATES < prod([size(space) or 0 for space in spaces.values()]) <= _MANY_STATES:
             return None
         from .state_values import signs_on_product  # it loads NumPy
 
@@ -244,7 +244,7 @@ class Context:
         """Exact values, allowed here, at which a relation is false."""
         if relation in (sp.true, sp.false):
             return None if relation is sp.true else {}
-        return signs.counterexample(as_fact(relation), self.facts(relation))
+        return None if (goal := as_fact(relation)) is None else signs.counterexample(goal, self.facts(relation))
 
     def decided(self, condition: Boolean) -> Boolean:
         """True or false where the context settles a condition; else the condition, less its settled parts."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 
 # Each has the same real values, on the same domain, until sympy simplifies it together with its argument.
-SYNONYMS: dict[type, Callable[..., sp.Expr]] = {
+SYNONYMS: dict[Callable[..., sp.Basic], sp.FunctionClass] = {
     sp.cot: lambda z: sp.cos(z) / sp.sin(z),
     sp.sec: lambda z: 1 / sp.cos(z),
     sp.csc: lambda z: 1 / sp.sin(z),

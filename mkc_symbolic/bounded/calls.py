@@ -23,7 +23,7 @@ _workers: set[Worker] = set()
 _idle: list[Worker] = []  # pop and append are atomic, so threads need no lock
 
 
-def run(function: Callable[..., T], /, *args: Any, timeout: float | None = None, **keywords: Any) -> T:
+def run(function: Callable[..., T], /, *args: object, timeout: float | None = None, **keywords: object) -> T:
     """``function(*args, **keywords)``, or ``TimeLimit``. ``None`` is the default time, and infinity is no limit."""
     seconds = _seconds(timeout)
     if _direct.get():

@@ -12,11 +12,9 @@ from typing import Any
 import psutil
 
 from ..errors import Inconclusive, MkcError, TimeLimit
-from ..limits import MAX_MEMORY
+from ..limits import MAX_MEMORY, POLL_SECONDS, WORKER_START_SECONDS
 from . import wire
 
-_START_SECONDS = 120.0
-_POLL_SECONDS = 0.1  # waiting in slices also lets Ctrl-C through on Windows
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
     f"from {__package__}.worker import serve; serve()"
@@ -53,13 +51,13 @@ class Worker:
 
     def call(self, request: bytes, seconds: float) -> bytes:
         if not self.greeted:
-            self._await(_START_SECONDS)
+            self._await(WORKER_START_SECONDS)
             self.greeted = True
         path = os.fsencode("\0".join(_search_path()))
         with suppress(OSError):  # a worker that has ended is reported below
             wire.write(self.process.stdin, path)
             wire.write(self.process.stdin, request)
-        self._await(_START_SECONDS)
+        self._await(WORKER_START_SECONDS)
         return self._await(seconds)
 
     @property
@@ -102,7 +100,7 @@ class Worker:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             try:
-                reply = self.replies.get(timeout=min(left, _POLL_SECONDS))
+                reply = self.replies.get(timeout=min(left, POLL_SECONDS))
             except queue.Empty:
                 if self.memory > MAX_MEMORY:
                     limit = f"{MAX_MEMORY / 2**30:g} GiB"

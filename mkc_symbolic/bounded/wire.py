@@ -47,7 +47,7 @@ def _exactly(stream: IO[bytes], size: int) -> bytes:
     return bytes(data)
 
 
-def dump_request(request: Any) -> bytes:
+def dump_request(request: object) -> bytes:
     """A user's own code goes by value if it can: the worker may not find its module, or may hold an older one."""
     try:
         return _Pickler(copy_modules=True).request(request)
@@ -61,7 +61,7 @@ def load_request(data: bytes) -> tuple[Any, dict[int, Any]]:
     return unpickler.load(), unpickler.load()
 
 
-def dump_reply(reply: Any, borrowed: Mapping[int, Any]) -> bytes:
+def dump_reply(reply: object, borrowed: Mapping[int, Any]) -> bytes:
     pickler = _Pickler(keys={id(code): key for key, code in borrowed.items()})
     pickler.dump(reply)
     return pickler.buffer.getvalue()
@@ -73,7 +73,7 @@ class _Pickler(cloudpickle.Pickler):
         self.copied: dict[int, Any] = {}
         super().__init__(self.buffer)
 
-    def request(self, request: Any) -> bytes:
+    def request(self, request: object) -> bytes:
         self.dump(request)
         _lent.update(self.copied)
         self.dump(dict(self.copied))
@@ -123,13 +123,13 @@ def _slots(kind: type) -> list[str]:
     return [name for base in kind.__mro__ if base is not Basic for name in vars(base).get("__slots__", ())]
 
 
-def _generated(function: Any) -> set[str]:
+def _generated(function: UndefinedFunction) -> set[str]:
     """The attributes that sympy gives an undefined function by itself."""
     plain = vars(_undefined(type(function), function.__name__, function.__bases__, function._kwargs, {}))
     return {*plain, "__slotnames__"}
 
 
-def _node(kind: Any, args: tuple[Any, ...], attributes: Mapping[str, Any]) -> Any:
+def _node(kind: type, args: tuple[Basic, ...], attributes: Mapping[str, object]) -> Basic:
     node = Basic.__new__(kind, *args)
     for name, value in attributes.items():
         setattr(node, name, value)
@@ -144,9 +144,11 @@ def _complex(parts: tuple[tuple[int, ...], ...]) -> mpmath.mpc:
     return mpmath.mp.make_mpc(parts)
 
 
-def _undefined(kind: Any, name: str, bases: Any, options: Mapping[str, Any], extras: Mapping[str, Any]) -> Any:
+def _undefined(
+    kind: type, name: str, bases: tuple[type, ...], options: Mapping[str, object], extras: Mapping[str, object]
+) -> type:
     return UndefinedFunction.__new__(kind, name, bases, dict(extras), **options)
 
 
-def _original(key: int) -> Any:
+def _original(key: int) -> type | FunctionType:
     return _lent[key]

@@ -13,19 +13,18 @@ import traceback
 import warnings
 from contextlib import redirect_stdout, suppress
 from functools import _lru_cache_wrapper as _Cache
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from sympy import Dummy
 from sympy.core.cache import clear_cache
 
 from ..errors import Inconclusive, InputError, MkcError
-from ..limits import MAX_REMEMBERED_BLOCKS
+from ..limits import MAX_REMEMBERED_BLOCKS, WORKER_GRACE_SECONDS
 from . import wire
 from .budget import deadline
 from .calls import in_place
 
 _PACKAGE = __name__.partition(".")[0]
-_GRACE = 5.0  # seconds past a call's time limit after which the worker ends itself
 
 
 def serve() -> None:
@@ -85,7 +84,7 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
                 wire.write(replies, b"")  # the clock starts now, after the imports
             if seconds < math.inf:
                 # This needs no interpreter lock, so it ends even an orphan that is inside one huge multiplication.
-                faulthandler.dump_traceback_later(min(seconds, 1e6) + _GRACE, exit=True, file=null)
+                faulthandler.dump_traceback_later(min(seconds, 1e6) + WORKER_GRACE_SECONDS, exit=True, file=null)
             with deadline(seconds):
                 value = function(*args, **keywords)
         except RecursionError:
@@ -94,7 +93,7 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
             error = Inconclusive("memory ran out")
         except BaseException as cause:
             error = _portable(cause, borrowed)
-    notes = [(_portable(note.message, borrowed), note.filename, note.lineno) for note in caught]
+    notes = [(_portable(cast(Warning, note.message), borrowed), note.filename, note.lineno) for note in caught]
     try:
         return wire.dump_reply((value, error, printed.getvalue(), notes), borrowed)
     except Exception as cause:
@@ -103,13 +102,13 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
         faulthandler.cancel_dump_traceback_later()
 
 
-def _portable(error: Any, borrowed: dict[int, Any]) -> Any:
+def _portable(error: BaseException, borrowed: dict[int, Any]) -> BaseException:
     """An exception or warning that pickles, with the traceback of an unexpected one as a note."""
     if error.__traceback__ and not isinstance(error, MkcError):
         error.add_note("In the worker process:\n" + "".join(traceback.format_tb(error.__traceback__)))
     with suppress(Exception):
         wire.dump_reply(error, borrowed)
-        rebuild, arguments = error.__reduce__()[:2]
+        rebuild, arguments = cast(tuple[Any, ...], error.__reduce__())[:2]
         rebuild(*arguments)
         return error
     return (UserWarning if isinstance(error, Warning) else MkcError)(f"{type(error).__name__}: {error}")

@@ -46,9 +46,8 @@ def test_a_search_that_finds_a_wrong_value_leaves_the_integral_held(call, monkey
     value = call(p, q)
     assert value.has(Int)
     assert not right.has(Int)
-    assert float(value.replace(lambda term: isinstance(term, Int), quadrature).subs(AT)) == pytest.approx(
-        float(right.subs(AT))
-    )
+    numeric = value.xreplace({held: sp.Float(quadrature(held)) for held in value.atoms(Int)})
+    assert float(numeric.subs(AT)) == pytest.approx(float(right.subs(AT)))
 
 
 def test_a_value_that_is_spoilt_in_tidying_is_given_untidied(monkeypatch):

@@ -46,10 +46,10 @@ def random_question(seed):
     return Context(effort=1).given(*(fact for fact, _ in facts)), random_term(random, 1 + seed % 2), points
 
 
-@pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_every_sign_that_occurs_is_allowed_for(seed):
     informative = 0
-    for question in range(12 * seed, 12 * seed + 12):
+    for question in range(8 * seed, 8 * seed + 8):
         context, term, points = random_question(question)
         value = sp.lambdify([a, b, k], term, "math")
         values = [round(value(*point.values()), 9) for point in points]

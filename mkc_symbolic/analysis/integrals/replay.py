@@ -91,8 +91,11 @@ def concluded(answer: Answer, step: Theorem, parts: Sequence[Theorem] = ()) -> T
     if step.conclusion != goal:
         left, right = step.conclusion.args
         weight = 1 if left == goal.lhs else -1
-        rest = equal(weight * (right - left) + goal.lhs, goal.rhs, answer.facts, parts)
-        step = kernel.algebra(goal, [(weight, step), (1, rest)])
+        try:
+            step = kernel.algebra(goal, [(weight, step)], parts)
+        except ProofError:
+            rest = equal(weight * (right - left) + goal.lhs, goal.rhs, answer.facts, parts)
+            step = kernel.algebra(goal, [(weight, step), (1, rest)])
     step = with_values(step, parts)
     if Integrable(goal.lhs) in step.hypotheses and step.rule != "assume":
         step = kernel.discharge(step, *_convergence(step, goal.lhs, parts))

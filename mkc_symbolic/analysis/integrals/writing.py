@@ -6,6 +6,7 @@ from math import prod
 
 import sympy as sp
 from sympy import exp, log
+from sympy.polys.fields import FracField
 
 from ...terms import free
 from ..context import Context
@@ -38,13 +39,26 @@ def is_rational(term: sp.Expr) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def factor(term: sp.Expr) -> sp.Expr:
-    """Of a rational function. The simplest need no polynomial arithmetic."""
-    return sp.factor(term) if term.has(sp.Add) else term
+    """Of a rational function. Small ones go by sympy's sparse polynomials, which are several times quicker."""
+    if not term.has(sp.Add):
+        return term
+    if size(term) > 200 or not is_rational(term) or any(abs(power.exp) > 4 for power in term.atoms(sp.Pow)):
+        return sp.factor(term)
+    fraction = _field_of(free(term)).from_expr(term)
+    (top, above), (bottom, below) = fraction.numer.factor_list(), fraction.denom.factor_list()
+    number = sp.Rational(int(top), int(bottom))
+    rest = sp.Mul(*(one.as_expr() ** (way * n) for way, some in ((1, above), (-1, below)) for one, n in some))
+    return sp.Mul(number, rest, evaluate=False) if rest.is_Add and abs(number) != 1 else number * rest
+
+
+@lru_cache(maxsize=1 << 8)
+def _field_of(symbols: frozenset[sp.Symbol]) -> FracField:
+    return FracField(sp.Poly(sp.Add(*symbols)).gens, sp.ZZ)
 
 
 def written(terms: Sum, context: Context) -> sp.Expr:
     """A sum whose coefficients are factored rational functions."""
-    plain, logs = [], {}  # type: list[Any], dict[Product, dict[Any, Any]]
+    plain, logs = [], {}
     for product, weight in terms.items():
         found = [base for base, power in product.powers if type(base) is log and power == 1]
         if len(found) == 1:

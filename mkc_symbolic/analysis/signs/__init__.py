@@ -115,7 +115,7 @@ def limit(
 ) -> Any:
     """A limit, perhaps infinite. ``side`` is 1 or "+" from the right, -1 or "-" from the left, and 0 from both."""
     context, point = context_of(facts), _term(point)
-    side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}.get(side, side)
+    side = side.side if isinstance(side, Along) else {"+": 1, "-": -1, "+-": 0}[side] if isinstance(side, str) else side
     sides = [-sp.sign(point)] if point.is_infinite else [side] if side else [1, -1]
     values = {within_budget(partial(one_sided_limit, _term(expr), var, point, int(way), context)) for way in sides}
     return values.pop() if len(values) == 1 else None
@@ -150,14 +150,3 @@ def pieces(
 ) -> list[tuple[MeasureSpace, sp.Expr]] | None:
     """The space in order, cut so that on each part the term has one formula, free of case distinctions in ``var``."""
     return within_budget(lambda: smooth_pieces(_term(expr), var, space, context_of(facts)))
-
-
-def sign_of(expr: sp.Expr, facts: Iterable[Proposition] = ()) -> str | None:
-    from ..context import Context
-
-    return Context.of(facts).sign(expr)
-
-
-from ..relations import as_facts  # noqa
-
-as_condition = as_sign_fact

@@ -50,7 +50,7 @@ def _chosen(switch: sp.Basic, context: "Prover") -> sp.Basic:
     # Without one sign, the two signs that are left may still agree.
     for way, other, goal in (1, 0, NonNegative(term)), (-1, 0, NonNegative(-term)), (1, -1, NonZero(term)):
         is_same = not other if is_kink else branch(switch, way) == branch(switch, other)
-        if is_same and context.holds(goal, effort=2):
+        if is_same and context.holds(goal, effort=0 if other and not context.is_integer(term) else 2):
             return resolved(branch(switch, way), context)
     return switch
 
@@ -61,8 +61,9 @@ def _whole_part(switch: sp.Basic, context: "Prover") -> sp.Expr:
     if context.is_integer(term):
         return switch.args[0]
     n = _floor_at_a_sample(term, context)
-    is_pinned = n is not None and context.holds(NonNegative(term - n), Positive(n + 1 - term), effort=1)
-    return way * n if is_pinned else switch
+    if n is not None and context.holds(NonNegative(term - n), Positive(n + 1 - term), effort=1):
+        return way * n
+    return switch
 
 
 def _floor_at_a_sample(term: sp.Expr, context: "Prover") -> sp.Expr | None:

@@ -44,15 +44,15 @@ def within_budget(search: Callable[[], _Result]) -> _Result | None:
 class Prover:
     """Every theorem that it returns has its hypotheses among ``facts``."""
 
-    def __init__(self, parent: "Prover | None" = None, fact: Proposition = None) -> None:
-        self.facts: tuple[Proposition, ...] = (*parent.facts, fact) if parent else ()
+    def __init__(self, parent: "Prover | None" = None, fact: Proposition | None = None) -> None:
+        self.facts: tuple[Proposition, ...] = (*parent.facts, fact) if parent and fact is not None else ()
         self.known: dict[Proposition, Theorem] = dict(parent.known) if parent else {}
         self.bounds: list[Theorem] = list(parent.bounds) if parent else []
         self.equations: list[Theorem] = list(parent.equations) if parent else []
         self.integers: list[Theorem] = list(parent.integers) if parent else []
         self._failed: dict[Proposition, int] = {}
         self._open: set[Proposition] = set()
-        if parent:
+        if fact is not None:
             self._learn(kernel.assume(fact))
             self._failed.clear()
 
