@@ -28,10 +28,6 @@ class Law(Immutable):
         self.__dict__.update(_declared=declared, _standing=standing)
         return self
 
-    @property
-    def _table(self) -> Table | None:
-        return own_table(self)
-
     @cached_property
     def expr(self) -> sp.Expr:
         """The formula, which holds on the supports."""

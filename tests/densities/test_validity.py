@@ -54,6 +54,8 @@ USUAL = {
     "vector": lambda: Density(exp(-sp.Sum(v[k] ** 2, (k, 1, 2)) / 2) / (2 * pi), {v: Power(Reals, 2)}),
     "spins": lambda: Density(exp(m * v[1] * v[2]), {v: Power(FiniteSet(-1, 1), 3)}, normalized=False),
     "square": lambda: Density(4 * v[1] * v[2], {v: Power(UNIT, 2)}),
+    "greatest entropy": lambda: maximum_entropy({x: RAY}, {x: r}).density,
+    "either sign": lambda: Density(abs(r) * exp(-abs(r) * x), {x: RAY}, where=sp.Ne(r, 0)),
     "image": lambda: Conditional(USUAL["noise"]())(Density(normal(x, 0, 1), {x: Reals})),
 }
 
@@ -103,7 +105,10 @@ def test_a_vector_law_of_another_mass_is_not_proved():
 
 
 def test_a_point_that_an_or_rules_out_is_no_fault():
-    assert Density(abs(r) * exp(-abs(r) * x), {x: RAY}, where=(r > 1) | (r < -1)).validity.status != "refuted"
+    assert Density(abs(r) * exp(-abs(r) * x), {x: RAY}, where=(r > 1) | (r < -1)).validity.status in (
+        "proved",
+        "unknown",
+    )
 
 
 def test_building_a_law_asks_for_no_theorem(monkeypatch):

@@ -130,6 +130,7 @@ def _needed(problem: MomentProblem, conditions: Sequence[Boolean]) -> Boolean:
             sign = setting.context.sign(setting.inward(one.gts - one.lts))
             if sign in ("negative", "nonpositive", "zero"):
                 raise InputError(f"no positive law has these moments: it would need {text(one)}")
-            one = sp.true if sign == "positive" else sp.factor(one.gts - one.lts) > 0
+            gap = sp.factor(one.gts - one.lts)
+            one = sp.true if sign == "positive" else (1 / gap if sp.numer(gap).is_Rational else gap) > 0
         open_ones.append(one)
     return sp.And(*open_ones)

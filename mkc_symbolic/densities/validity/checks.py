@@ -5,7 +5,6 @@ from typing import NoReturn
 
 import sympy as sp
 
-from ...analysis import signs
 from ...analysis.abstract import has_undefined
 from ...analysis.context import Context
 from ...analysis.integrate import total
@@ -21,7 +20,6 @@ from ...numerics.wording import text
 from ...supports import Period, Supports, as_support, periods_of, vector_lengths
 from ...supports.tables import State, Table, list_states, state_count, value_at
 from ...symbols import unknowns
-from ...terms import NonNegative
 from ...verdict import Verdict
 from ..content import ByFormula, ByTable, Content
 from ..declaration import Declaration
@@ -150,9 +148,7 @@ class _Check:
             return Verdict("proved")
         tamed = term.replace(sp.DiracDelta, lambda *_: sp.Dummy(positive=True))
         hidden, more = opaque_parts(tamed, self.law.everything)
-        known = context.given(*more)
-        # The general test goes on to ask for a strict sign, which is slow to fail where the formula touches 0.
-        if signs.prove(NonNegative(hidden), known, effort=1) or proved_nonnegative(hidden, known):
+        if proved_nonnegative(hidden, context.given(*more)):
             return Verdict("proved")
         if has_undefined(term) or term.has(sp.Indexed, sp.DiracDelta):
             if term.has(sp.I):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from ... import kernel
-from ...analysis.context import held
+from ...analysis.context import Context, held
 from ...analysis.integrals import closed_form
 from ...analysis.integrals.replay import settled, shown
 from ...bounded import run, within
@@ -20,8 +20,6 @@ from ...terms import Eq, In, NonNegative, Proposition
 from ...verdict import Sequent, Status, Verdict
 from ..declaration import Declaration
 from .statement import Summand, ValidityStatement, bars, excess, for_all, is_proof, negative_part, statements_of
-
-Facts = tuple[Proposition, ...]
 
 
 def certified(law: Declaration, standing: Verdict) -> Verdict:
@@ -49,7 +47,7 @@ def _theorems(law: Declaration) -> list[Sequent]:
         for statement in statements_of(law):
             whole = statement.has_unit_mass() if law.normalized else statement.has_finite_mass()
             with suppress(ProofError):
-                facts = tuple(statement.facts.inside(*statement.inputs))
+                facts = statement.facts.inside(*statement.inputs)
                 parts = [_no_negative_part(summand, facts) for summand in statement.summands]
                 keep(0, statement, statement.is_not_negative(), parts)
                 if law.normalized:
@@ -69,13 +67,13 @@ def _theorems(law: Declaration) -> list[Sequent]:
 def _generalized(statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> Theorem:
     for _ in statement.inputs:
         goal = goal.body
-    theorem = _concluded(goal, parts, tuple(statement.facts.inside(*statement.inputs)))
+    theorem = _concluded(goal, parts, statement.facts.inside(*statement.inputs))
     for var, space in reversed(statement.inputs):
         theorem = kernel.generalize(theorem, var, space)
-    return settled(theorem, tuple(statement.facts))
+    return settled(theorem, statement.facts)
 
 
-def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
+def _no_negative_part(summand: Summand, facts: Context) -> Theorem:
     term, frames = summand
     sign = shown(for_all(frames, NonNegative(term)), facts)
     for var, space in frames:
@@ -86,7 +84,7 @@ def _no_negative_part(summand: Summand, facts: Facts) -> Theorem:
     return settled(theorem, facts)
 
 
-def _value(summand: Summand, facts: Facts) -> Theorem:
+def _value(summand: Summand, facts: Context) -> Theorem:
     if not summand.frames:
         return settled(kernel.algebra(Eq(summand.term, summand.term)), facts)
     if (found := closed_form(held(*summand), facts)) is None or found.theorem is None:
@@ -94,7 +92,7 @@ def _value(summand: Summand, facts: Facts) -> Theorem:
     return settled(found.theorem, facts)
 
 
-def _has_value(summand: Summand, facts: Facts) -> Theorem:
+def _has_value(summand: Summand, facts: Context) -> Theorem:
     """That its mass equals itself: by its growth, or else by its closed form."""
     same = kernel.algebra(Eq(mass := held(*summand), mass))
     with suppress(ProofError):
@@ -102,7 +100,7 @@ def _has_value(summand: Summand, facts: Facts) -> Theorem:
     return kernel.discharge(same, kernel.defined(_value(summand, facts), mass))
 
 
-def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
+def _no_excess(row: list[Summand], facts: Context) -> Theorem:
     gap, values = excess(row), [_value(summand, facts) for summand in row]
     total = shown(Eq(sp.Add(*(value.conclusion.rhs for value in values)), 1), facts)
     zero = _concluded(Eq(gap, 0), [*values, total], facts)
@@ -110,7 +108,7 @@ def _no_excess(row: list[Summand], facts: Facts) -> Theorem:
     return _concluded(Eq(bars(gap), 0), [unbarred, zero], facts)
 
 
-def _concluded(goal: Proposition, parts: list[Theorem], facts: Facts) -> Theorem:
+def _concluded(goal: Proposition, parts: list[Theorem], facts: Context) -> Theorem:
     """The goal as the sum of the parts. An integral has a value if a part that does not suppose so holds it."""
     theorem = kernel.algebra(goal, [(1, part) for part in parts])
     for part in parts:
