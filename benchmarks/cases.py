@@ -7,7 +7,7 @@ import sympy as sp
 Case = dict[str, Any]
 
 
-def symbols_of(case: Case) -> dict[str, Any]:
+def symbols_of(case: Case) -> dict[str, sp.Symbol]:
     kinds = {"x": "real", "k": "integer"} | case.get("symbols", {})
     return {name: sp.Symbol(name, **dict.fromkeys(kind.split(), True)) for name, kind in kinds.items()}
 
@@ -16,7 +16,7 @@ def parsed(case: Case, key: str) -> Any:
     return sp.sympify(case[key], locals=symbols_of(case) | {"Reals": sp.Reals, "Naturals0": sp.Naturals0})
 
 
-def total(case: Case, term: Any) -> Any:
+def total(case: Case, term: sp.Expr) -> sp.Expr:
     """The sum or integral over the support of p, held."""
     var, support = parsed(case, "var"), parsed(case, "p_support")
     if isinstance(support, sp.FiniteSet):

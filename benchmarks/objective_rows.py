@@ -1,6 +1,6 @@
 """Operators and models from the literature, each with the loss that is known for it, written out by hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy import KroneckerDelta as delta
 from sympy import Piecewise, Reals, S, cos, exp, log, sin
+from sympy.logic.boolalg import Boolean
 
 import mkc_symbolic as mkc
 
@@ -24,8 +25,8 @@ STATES = list(product((-1, 1), repeat=3))
 class Row:
     """``loss`` is right up to a term free of the parameters. It is None where there is no per-sample loss."""
 
-    operator: Any
-    model: Any
+    operator: mkc.Operator
+    model: mkc.Density
     loss: Any
     parameters: Any = None
     partition: str = "cancels"
@@ -41,34 +42,34 @@ def row(build: Callable[[], Row]) -> Callable[[], Row]:
     return build
 
 
-def unnormalised(expr: Any, supports: Any, where: Any = True) -> Any:
+def unnormalised(expr: sp.Expr, supports: Mapping[sp.Symbol, sp.Set], where: Boolean | bool = True) -> mkc.Density:
     return mkc.Density(expr, supports, normalized=False, where=where)
 
 
-def gaussian_pair() -> tuple[Any, Any]:
+def gaussian_pair() -> tuple[mkc.Density, sp.Expr]:
     precision, point = sp.Matrix([[K11, K12], [K12, K22]]), sp.Matrix([x1, x2])
     formula = exp(-(point.T * precision * point)[0] / 2)
     return unnormalised(formula, {x1: Reals, x2: Reals}, precision.det() > 0), precision * point
 
 
-def ising() -> Any:
+def ising() -> mkc.Density:
     return unnormalised(exp(ENERGY), dict.fromkeys(SPINS, SPIN))
 
 
-def weight(state: Any) -> Any:
+def weight(state: Sequence[sp.Expr]) -> sp.Expr:
     return exp(ENERGY.subs(dict(zip(SPINS, state, strict=True)), simultaneous=True))
 
 
-def negative_binomial() -> Any:
+def negative_binomial() -> mkc.Density:
     return unnormalised(sp.gamma(n + k) * t**n / sp.factorial(n), {n: sp.Naturals0}, t < 1)
 
 
-def flips(first: Any, second: Any) -> Any:
+def flips(first: Sequence[sp.Expr], second: Sequence[sp.Expr]) -> sp.Expr:
     """Each spin is flipped with probability 1/10."""
     return sp.Mul(*((5 + 4 * one * other) / S(10) for one, other in zip(first, second, strict=True)))
 
 
-def is_state(outputs: Any, state: Any) -> Any:
+def is_state(outputs: Sequence[sp.Symbol], state: Sequence[sp.Expr]) -> sp.Expr:
     return sp.Mul(*map(delta, outputs, state))
 
 
@@ -166,7 +167,7 @@ def masked_spins() -> Row:
     return Row(mkc.Conditional(kernel), ising(), loss, partition="intractable")
 
 
-def births_and_deaths(parameters: Any) -> Row:
+def births_and_deaths(parameters: list[sp.Symbol] | None) -> Row:
     ratio = sp.Lambda(m, lam / m**nu)
     loss = log(ratio(n + 1)) + (n + 1) * ratio(n + 1) + Piecewise((1 / ratio(n) - n * log(ratio(n)), n > 0), (0, True))
     model = unnormalised(lam**n / sp.factorial(n) ** nu, {n: sp.Naturals0})
@@ -203,7 +204,7 @@ def zero_truncated() -> Row:
     return Row(mkc.Lumping([sp.Eq(n, 0), n > 0]), model, loss, is_strict=False, has_estimator=True)
 
 
-def shuffled(copies: int, formula: Callable[[Any], Any]) -> Any:
+def shuffled(copies: int, formula: Callable[[Any], Any]) -> sp.Expr:
     """The kernel that outputs several states: the input in one place, at random, and draws in the others."""
     outputs = [sp.symbols(f"z{copy}_1:4", real=True) for copy in range(copies)]
     terms = (is_state(out, SPINS) * sp.Mul(*(formula(o) for o in outputs if o is not out)) for out in outputs)

@@ -41,7 +41,7 @@ def sample(name: str, rows: int) -> Array:
     return draws.normal(size=rows) / 2 + draws.choice([-1, 1], rows)
 
 
-def objective(name: str) -> Any:
+def objective(name: str) -> mkc.Objective:
     row = ROWS[name]()
     return mkc.derive(row.operator, row.model)
 
