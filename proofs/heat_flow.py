@@ -99,7 +99,7 @@ class HeatFlow:
         ]
 
     @property
-    def heat_equations(self) -> list[Statements]:
+    def heat_equations(self) -> list[Proposition]:
         return [self.solves_heat_equation(f) for f in (self.p, self.q)]
 
     def decay(self, s: Scope) -> Theorem:

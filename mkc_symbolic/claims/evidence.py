@@ -3,13 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import mpmath
 import sympy as sp
 
 from ..errors import MkcError
-from ..tactics.lemma import Lemma, flattened
+from ..tactics.lemma import Lemma, Statements, flattened
 from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
 from .interpretation import Facts, Interpretation, Place
 from .model import Model
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from .claim import Claim
 
 Kind = Literal["general", "exact", "numeric"]
-Statements: TypeAlias = "Proposition | Iterable[Statements]"
 Values = tuple[dict[str, sp.Expr], dict[str, str]]  # by name: exactly, and in decimals
 DIGITS = 30
 
