@@ -89,7 +89,9 @@ def test_score_matching_on_hours_meets_no_boundary():
     assert float(objective.loss.subs(at)) == pytest.approx(
         float((energy.diff(t) ** 2 / 2 + energy.diff(t, 2)).subs(at))
     )
-    assert not any("π" in str(condition) or "→" in str(condition) for condition in objective.conditions)
+    boundaries = [text for text in map(str, objective.conditions) if text.startswith("boundary")]
+    assert boundaries
+    assert all("period" in text and "24" in text for text in boundaries)
     assert objective.validate().status == "numeric"
 
 
