@@ -53,6 +53,10 @@ FLUX_STEPS = 40_000  # values of a short formula, to measure the flux through on
 MAX_PROVED_STATES = 16  # of a model of one variable whose whole derivation is made one theorem
 
 # operators/ and objectives/
+TRIAL_PAIRS = 120  # of laws, among which a witness against ``.contracts`` or ``.strict`` is sought
+MAX_PROVED_ENTRIES = 36  # of a kernel's table that is written into the theorem of such a verdict
+OVERLAP_STEPS = 16, 400  # of bisection for the least overlap of two rows: in floating point, and exact
+OVERLAP_CELLS, OVERLAP_PAIRS = 400_000_000, 20_000  # entries of rows compared in floating point; pairs compared exactly
 
 # checking/
 CHECK_PROOF_STEPS = 15_000  # for one search for a proof of a claim, or for bounds that refute it

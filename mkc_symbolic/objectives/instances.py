@@ -1,7 +1,5 @@
 """A problem made concrete: numbers for its symbols, a function for each undefined energy, and a length."""
 
-from typing import Any
-
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
@@ -16,7 +14,7 @@ from ..symbols import Replaced
 SMALL_LENGTH = sp.Integer(3)
 
 
-def lengths(model: Density) -> dict[Any, Any]:
+def lengths(model: Density) -> dict[sp.Expr, sp.Expr]:
     return {one: SMALL_LENGTH for length in vector_lengths(model.supports).values() for one in length.free_symbols}
 
 
@@ -29,7 +27,7 @@ def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Densi
     )
 
 
-def with_energies(term: Any, model: Density, variant: int) -> Any:
+def with_energies(term: sp.Expr, model: Density, variant: int) -> sp.Expr:
     """Each undefined energy as one of several smooth functions that give the model light tails."""
     calls = model.expr.atoms(AppliedUndef) if own_table(model) is None else set()
     if not calls:
@@ -37,13 +35,13 @@ def with_energies(term: Any, model: Density, variant: int) -> Any:
     exponent = sp.Add(*(part.exp for part in model.expr.atoms(sp.exp)))
     slopes = {call.func: sp.expand_mul(exponent).coeff(call) for call in calls}
 
-    def entries(argument: Any) -> dict[Any, Any]:
+    def entries(argument: sp.Basic) -> dict[sp.Expr, sp.Expr]:
         if isinstance(argument, Replaced):
             vector, index, value = argument.args
             return entries(vector) | {index: value}
         return {v.indices[0]: v for v in model.variables if getattr(v, "base", None) == argument} or {0: argument}
 
-    def energy(call: Any) -> Any:
+    def energy(call: AppliedUndef) -> sp.Expr:
         point = [entry for argument in call.args for entry in entries(argument).values()]
         bowl = sp.Add(*((one - sp.Rational(n + variant, 3)) ** 2 for n, one in enumerate(point, 1))) / 2
         bowl += point[0] * point[-1] / (5 + variant)

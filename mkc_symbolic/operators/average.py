@@ -1,7 +1,7 @@
 """Type III: a weighted mean of contractions."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -17,19 +17,18 @@ from .hypotheses import is_positive, needs_for_sign
 from .operator import Family, Operator, Over, index_values, instance, read_over, require_operator, with_index
 from .rule import (
     OWN_SYMBOLS,
-    Declared,
     Need,
     NoLoss,
     PrimitiveRule,
     Ranges,
     Rule,
     SingleRule,
-    Theorems,
     Vector,
     rule_for,
     rule_of,
     symbols_of,
 )
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .sites import Sites
@@ -46,11 +45,11 @@ class Average(Family):
     """
 
     operators: tuple[Operator, ...]
-    weights: tuple[Any, ...]
+    weights: tuple[sp.Expr, ...]
     over: Over | None
     _instead = "use it in contraction or derive, or apply one of its .operators"
 
-    def __init__(self, operators: Any, weights: Any = None, over: Any = None) -> None:
+    def __init__(self, operators: object, weights: object = None, over: object = None) -> None:
         listed = list(operators) if hasattr(operators, "__iter__") else [operators]
         if not listed:
             raise InputError("Average needs at least one operator")
@@ -79,7 +78,7 @@ class Average(Family):
         ]
 
 
-def _read_weights(weights: Any, count: int) -> list[Any]:
+def _read_weights(weights: object, count: int) -> list[sp.Expr]:
     listed = list(weights) if hasattr(weights, "__iter__") else [weights]
     shares = [expression(weight, "a weight") for weight in listed]
     if len(shares) != count:
@@ -90,35 +89,17 @@ def _read_weights(weights: Any, count: int) -> list[Any]:
     return shares
 
 
-class _Loss(Rule):
-    operator: Average
-
-    @property
-    def partition(self) -> str:
-        return max(rule_of(member).partition for member in self.operator.operators)
-
-    def loss(self, work: Work) -> Chain:
-        members = [(rule, work.inward(weight)) for rule, weight in self.operator._members()]
-        if any(work.twins.depends(weight) for _, weight in members):
-            raise NoLoss(_MOVING_WEIGHTS)
-        work.journal.reads("the loss of an average is the weighted mean of its members' losses")
-        return joined([rule.loss(work).times(weight) for rule, weight in members])
-
-    def at_any_length(self, sites: "Sites", ranges: Ranges) -> Chain:
-        if any(map(sites.twins.is_fitted, self.operator.weights)):
-            raise NoLoss(_MOVING_WEIGHTS)
-        over = self.operator.over
-        return joined([sites.loss(rule.operator, ranges, over, weight) for rule, weight in self.operator._written()])
-
-
 @rule_for(Average)
-class _Rule(_Loss):
-    @property
-    def declared(self) -> Declared:
-        return Declared(bound=(self.operator.over or ())[:1])
+class AverageRule(Rule):
+    operator: Average
+    where = sp.true
 
     def cited(self) -> list[Theorems]:
         return [theorems for member in self.operator.operators for theorems in rule_of(member).cited()]
+
+    def instance(self, work: Work) -> Instance:
+        first = self.operator._members()[0][0].instance(work)
+        return first.given("the theorem is of the first member: the like for the others, and their weighted sum")
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         ranges = with_index(ranges, self.operator.over)
@@ -143,3 +124,20 @@ class _Rule(_Loss):
             return []
         weighted = (rule for rule, weight in self.operator._written() if weight.is_positive)
         return [one for rule in weighted for one in rule.one_site(vector, over[0])]
+
+    @property
+    def partition(self) -> str:
+        return max(rule_of(member).partition for member in self.operator.operators)
+
+    def loss(self, work: Work) -> Chain:
+        members = [(rule, work.inward(weight)) for rule, weight in self.operator._members()]
+        if any(work.twins.depends(weight) for _, weight in members):
+            raise NoLoss(_MOVING_WEIGHTS)
+        work.journal.reads("the loss of an average is the weighted mean of its members' losses")
+        return joined([rule.loss(work).times(weight) for rule, weight in members])
+
+    def at_any_length(self, sites: "Sites", ranges: Ranges) -> Chain:
+        if any(map(sites.twins.is_fitted, self.operator.weights)):
+            raise NoLoss(_MOVING_WEIGHTS)
+        over = self.operator.over
+        return joined([sites.loss(rule.operator, ranges, over, weight) for rule, weight in self.operator._written()])

@@ -15,45 +15,12 @@ from .conditional import Conditional, KernelRule, kernel_of
 from .dissipation import lost_by_map
 from .linearity import as_kernel
 from .operator import Composition, factor_of, image, stages
-from .rule import (
-    Declared,
-    FixedLength,
-    MapRule,
-    Need,
-    NoLoss,
-    PrimitiveRule,
-    SingleRule,
-    Theorems,
-    rule_for,
-    rule_of,
-    symbols_of,
-)
+from .rule import FixedLength, MapRule, Need, NoLoss, PrimitiveRule, SingleRule, rule_for, rule_of, symbols_of
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
-
-
-class _Loss(SingleRule, FixedLength):
-    operator: Composition
-
-    @property
-    def maps(self) -> list[MapRule]:
-        return [cast(MapRule, rule_of(stage)) for stage in stages(self.operator)]
-
-    @property
-    def partition(self) -> str:
-        return max(rule.partition for rule in self.maps)
-
-    def loss(self, work: Work) -> Chain:
-        early = (one for rule in self.maps[:-1] for one in symbols_of(rule.operator, work.model)[0])
-        if not any(map(work.twins.is_fitted, early)):
-            return _of_stages(self.maps, work)
-        # The later maps would see data that move with the parameters, so the theorem is not theirs to use one by one.
-        if factor_of(self.operator) != 1 or (kernel := as_kernel(self.operator, work.model)) is None:
-            raise NoLoss("an earlier map depends on the parameters, and so do the data that the later ones receive")
-        work.journal.kernels.append(kernel)
-        return rule_of(Conditional(kernel)).loss(work)
 
 
 def _of_stages(maps: list[MapRule], work: Work) -> Chain:
@@ -83,11 +50,16 @@ def _of_stages(maps: list[MapRule], work: Work) -> Chain:
 
 
 @rule_for(Composition)
-class _Rule(_Loss):
-    declared = Declared()
+class CompositionRule(SingleRule, FixedLength):
+    operator: Composition
+    where = sp.true
 
     def cited(self) -> list[Theorems]:
         return [theorems for rule in self.maps for theorems in rule.cited()]
+
+    def instance(self, work: Work) -> Instance:
+        first = self.maps[0].instance(work)
+        return first.given("the theorem is of the first map: the like for the later ones, and that contractions add")
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return [need for rule, law in self._inputs(model) for need in rule.needs(law, ranges)]
@@ -112,3 +84,21 @@ class _Rule(_Loss):
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return inputs.in_turn(self.maps)
+
+    @property
+    def maps(self) -> list[MapRule]:
+        return [cast(MapRule, rule_of(stage)) for stage in stages(self.operator)]
+
+    @property
+    def partition(self) -> str:
+        return max(rule.partition for rule in self.maps)
+
+    def loss(self, work: Work) -> Chain:
+        early = (one for rule in self.maps[:-1] for one in symbols_of(rule.operator, work.model)[0])
+        if not any(map(work.twins.is_fitted, early)):
+            return _of_stages(self.maps, work)
+        # The later maps would see data that move with the parameters, so the theorem is not theirs to use one by one.
+        if factor_of(self.operator) != 1 or (kernel := as_kernel(self.operator, work.model)) is None:
+            raise NoLoss("an earlier map depends on the parameters, and so do the data that the later ones receive")
+        work.journal.kernels.append(kernel)
+        return rule_of(Conditional(kernel)).loss(work)

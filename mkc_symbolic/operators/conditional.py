@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -10,47 +12,38 @@ from ..analysis.context import guarded
 from ..analysis.pieces.branches import branches
 from ..analysis.setting import Setting
 from ..analysis.twins import declared
-from ..densities import Density, Kernel
+from ..bounded import within
+from ..densities import Density, Kernel, trials
 from ..densities.alignment import kernel_for, primed, require_inside, widened
-from ..densities.density import assemble, inherited
+from ..densities.density import assemble
 from ..densities.expectations import table_of, weighted_total
 from ..densities.kernel import assemble_kernel
-from ..densities.law import own_table, standing
+from ..densities.law import inherited, own_table, standing
 from ..derivation.chain import Chain
-from ..derivation.reading import Coordinates, Setup
+from ..derivation.factors import Factors
+from ..derivation.reading import Coordinates
 from ..derivation.replay.steps import is_identity
 from ..derivation.work import Work
-from ..errors import InputError
+from ..errors import InputError, MkcError
+from ..limits import MAX_PROVED_ENTRIES, TRIAL_STEPS
 from ..supports import Supports, is_discrete, outermost_first, space_of
-from ..supports.tables import grouped, table_formula, value_at
+from ..supports.tables import Table, grouped, table_formula, value_at
 from ..symbols import renamed, unknowns
-from ..terms import Line, Steps, free
+from ..terms import Line, MeasureSpace, Points, Steps, free
 from ..theory import lemma1_kernel as markov
-from .hypotheses import is_positive, is_positive_inside, needs_of_law
+from .hypotheses import Unproved, is_positive, is_positive_inside, needs_of_law, one_range
 from .linearity import as_kernel
 from .loss_setup import needs_finite, whole_domain
 from .marginalization import Marginalization
 from .operator import BuiltIn, Operator, factor_of, stages
-from .rule import (
-    EACH_PAIR,
-    AtPoint,
-    Declared,
-    FixedLength,
-    Freed,
-    MapRule,
-    Need,
-    NoLoss,
-    Pair,
-    PrimitiveRule,
-    Theorems,
-    rule_for,
-    rule_of,
-)
+from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, NoLoss, Pair, PrimitiveRule, rule_for, rule_of
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
 
+REACHED = "that almost every output is reached, as the theorem supposes"
 _TIDIED_ENTRIES = 100  # of a kernel's table
 _ENTRIES = 4096  # of a kernel's matrix, for which its columns are compared
 
@@ -72,7 +65,7 @@ class Conditional(BuiltIn):
         """The kernel with the density's variables as its inputs, and outputs that differ from them."""
         return kernel_for(self.kernel, density)
 
-    def _output_names(self, density: Density) -> tuple[Any, ...]:
+    def _output_names(self, density: Density) -> tuple[sp.Expr, ...]:
         return self.kernel.variables
 
     def apply(self, density: Density) -> Density:
@@ -84,7 +77,7 @@ class Conditional(BuiltIn):
         if clash := set(names.values()) & set(density.parameters):
             raise InputError(f"{clash.pop()} is the kernel's output and also a parameter of the density: rename one")
         if own_table(kernel) is not None and (masses := table_of(density)) is not None:
-            content: Any = _times_matrix(density, masses, kernel)
+            content: sp.Expr | Table = _times_matrix(density, masses, kernel)
         else:
             body = kernel.expr if inside is sp.true else sp.Piecewise((kernel.expr, inside), (0, True))
             content = renamed(weighted_total(density, body, supports, where), names)
@@ -92,29 +85,14 @@ class Conditional(BuiltIn):
         return assemble(content, supports, density.normalized, where, validity, source=density)
 
 
-def _times_matrix(density: Density, masses: dict[Any, Any], kernel: Kernel) -> dict[Any, Any]:
+def _times_matrix(density: Density, masses: Table, kernel: Kernel) -> Table:
     outputs, columns = len(kernel.variables), [density.variables.index(x) for x in kernel.given]
     inputs = grouped((tuple(state[n] for n in columns), mass) for state, mass in masses.items())
     entries = (own_table(kernel) or {}).items()
     return grouped((key[:outputs], entry * inputs.get(key[outputs:], 0)) for key, entry in entries)
 
 
-class _Loss(MapRule, FixedLength):
-    operator: Conditional
-    partition = "cancels"
-
-    def loss(self, work: Work) -> Chain:
-        operator = _fixed_equivalent(self.operator, work)
-        return _of_kernel(operator, work) if isinstance(operator, Conditional) else rule_of(operator).loss(work)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        formula, spaces = _transition(self.operator, work)
-        formula = formula.as_cases() if hasattr(formula, "as_cases") else formula
-        found = branches(formula, spaces, work.problem.region, lambda var, branch: None)
-        return sp.Add(*(guarded(one.guard, one.total(at([one.values[var] for var in spaces]))) for one in found))
-
-
-def _transition(operator: Conditional, work: Work) -> tuple[Any, dict[Any, Any]]:
+def _transition(operator: Conditional, work: Work) -> tuple[sp.Expr, dict[sp.Symbol, MeasureSpace]]:
     """The kernel's formula, 0 off its supports, and the spaces of its outputs, which do not depend on the input."""
     kernel = operator._kernel_on(work.model)
     require_inside(work.model, kernel.given, "the kernel is given")
@@ -128,7 +106,7 @@ def _transition(operator: Conditional, work: Work) -> tuple[Any, dict[Any, Any]]
     return guarded(twins.inward(inside), twins.inward(kernel.expr)), {var: outputs[var] for var in point}
 
 
-def _lookup(table: dict[Any, Any], *point: Any) -> Any:
+def _lookup(table: Table, *point: sp.Expr) -> sp.Expr:
     """A table as a function that has a value as soon as its arguments do: a long Piecewise is slow to evaluate."""
     symbols = tuple(sp.ordered(set().union(*map(free, table.values()))))
 
@@ -136,32 +114,33 @@ def _lookup(table: dict[Any, Any], *point: Any) -> Any:
         is_real = True
 
         @classmethod
-        def eval(cls, *arguments: Any) -> Any:
+        def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
             state, values = arguments[: len(point)], arguments[len(point) :]
             if all(value.is_number for value in state):
                 return table.get(state, sp.S.Zero).xreplace(dict(zip(symbols, values, strict=True)))
             return None
 
-        def as_cases(self) -> Any:
+        def as_cases(self) -> sp.Expr:
             return table_formula(self.args[: len(point)], table)
 
     return T(*point, *symbols)
 
 
-def _of_kernel(operator: Conditional, work: Work) -> Chain:
+def of_kernel(formula: sp.Expr, outputs: dict[sp.Symbol, MeasureSpace], problem: Factors) -> Instance:
+    values = {markov.T(markov.y, markov.x): (formula, [tuple(outputs), tuple(problem.spaces)])}
+    domains = {"X": whole_domain(problem, is_relative=True), "Y": Coordinates(outputs)}
+    return Instance(KernelRule.theorems, values, domains)
+
+
+def _loss_of_kernel(operator: Conditional, work: Work) -> Chain:
     kernel = operator._kernel_on(work.model)
     work = work.supposing(kernel.where)
     problem, (formula, outputs) = work.problem, _transition(operator, work)
-    x, y = tuple(problem.spaces), tuple(outputs)
+    x = tuple(problem.spaces)
     is_table = own_table(kernel) is not None
     if is_table and problem.region.states(x, limit=256) is None:
         formula, is_table = formula.as_cases(), False
-    setup = Setup(
-        markov.objective,
-        {markov.q(markov.x): (problem.positive, [x]), markov.T(markov.y, markov.x): (formula, [y, x])},
-        {"X": whole_domain(problem, is_relative=True), "Y": Coordinates(outputs)},
-        {markov.x: x},
-    )
+    setup = of_kernel(formula, outputs, problem).setup({markov.q(markov.x): (problem.positive, [x])}, {markov.x: x})
     needs_finite(work, "the means of log q(x) under the data, and of log Φ{q}(y) under its image, are finite")
     # Untidied, the rows of a large table share the logarithm of each output's mass.
     is_large = is_table and len(own_table(kernel) or ()) > _TIDIED_ENTRIES
@@ -184,7 +163,9 @@ def _fixed_equivalent(operator: Conditional, work: Work) -> Operator:
     )
 
 
-def _as_marginal(operator: Conditional, formula: Any, outputs: dict[Any, Any], work: Work) -> Operator | None:
+def _as_marginal(
+    operator: Conditional, formula: sp.Expr, outputs: dict[sp.Symbol, MeasureSpace], work: Work
+) -> Operator | None:
     """An exact Gibbs update copies some variables, and draws its other outputs from those alone."""
     if hasattr(formula, "as_cases"):
         return None
@@ -205,7 +186,9 @@ def _as_marginal(operator: Conditional, formula: Any, outputs: dict[Any, Any], w
     return Marginalization(keep=kept)
 
 
-def _as_shift(operator: Conditional, formula: Any, outputs: dict[Any, Any], work: Work) -> Operator | None:
+def _as_shift(
+    operator: Conditional, formula: sp.Expr, outputs: dict[sp.Symbol, MeasureSpace], work: Work
+) -> Operator | None:
     """The parameters may only slide the output along the line, which leaves the entropy of every image as it is."""
     if list(outputs.values()) != [Line] or formula.has(sp.Piecewise, sp.DiracDelta, sp.Abs):
         return None
@@ -222,13 +205,15 @@ def _as_shift(operator: Conditional, formula: Any, outputs: dict[Any, Any], work
     return operator
 
 
-def _as_table(operator: Conditional, formula: Any, outputs: dict[Any, Any], work: Work) -> Operator | None:
+def _as_table(
+    operator: Conditional, formula: sp.Expr, outputs: dict[sp.Symbol, MeasureSpace], work: Work
+) -> Operator | None:
     """Outputs whose columns are proportional tell the same about the input, so they may be merged."""
     region = work.problem.region.over(*outputs.items())
     xs, ys = region.states(work.problem.spaces, _ENTRIES), region.states(outputs, _ENTRIES)
     if xs is None or ys is None or len(xs) * len(ys) > _ENTRIES:
         return None
-    merged: dict[Any, Any] = defaultdict(lambda: sp.S.Zero)
+    merged: dict[tuple[sp.Expr, ...], sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for y in ys:
         column = [formula.xreplace(x | y) for x in xs]
         if (first := next((entry for entry in column if entry != 0), None)) is not None:
@@ -258,23 +243,35 @@ def _as_table(operator: Conditional, formula: Any, outputs: dict[Any, Any], work
     )
 
 
-def _simplified(entry: Any) -> Any:
+def _simplified(entry: sp.Expr) -> sp.Expr:
     return sp.cancel(entry.rewrite(sp.exp)) if entry.free_symbols else entry
 
 
-def _varies(entry: Any, work: Work) -> bool:
+def _varies(entry: sp.Expr, work: Work) -> bool:
     slopes = (entry.diff(symbol) for symbol in free(entry) if work.twins.depends(symbol))
     return any(work.problem.region.violation(sp.Eq(slope, 0)) is not None for slope in slopes)
 
 
 @rule_for(Conditional)
-class KernelRule(_Loss, PrimitiveRule):
-    theorems = Theorems(markov.objective, markov.data_processing, markov.equality_case)
-    reads = "shape"
+class KernelRule(MapRule, FixedLength, PrimitiveRule):
+    operator: Conditional
+    partition = "cancels"
+    theorems = Theorems(markov.objective, markov.data_processing, markov.equality_case, markov.positive_is_strict)
+    where, reads = sp.true, "shape"
 
-    @property
-    def declared(self) -> Declared:
-        return Declared(bound=self.operator.kernel.variables)
+    def instance(self, work: Work) -> Instance:
+        (var, _), kernel = one_range(work.problem.spaces), self.operator._kernel_on(work.model)
+        formula, outputs = _transition(self.operator, work)
+        output, _ = one_range(outputs)
+        if (table := own_table(kernel)) is not None:
+            if len(table) > MAX_PROVED_ENTRIES:
+                raise Unproved(f"its table has more than {MAX_PROVED_ENTRIES} entries")
+            at, outputs = sp.KroneckerDelta, {output: Points(*sorted({y for (y, _), one in table.items() if one != 0}))}
+            formula = sp.Add(*(work.inward(entry) * at(output, y) * at(var, x) for (y, x), entry in table.items()))
+        is_onto = table is not None or _is_onto(self.operator, work.model)
+        instance = of_kernel(formula, outputs, work.problem).given(*[REACHED] * (not is_onto))
+        has_zeros = table is not None and len(table) < len({y for y, _ in table}) * len({x for _, x in table})
+        return replace(instance, theorems=self.theorems._replace(strict=None)) if has_zeros else instance
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return needs_of_law(self.operator.kernel, "kernel")
@@ -291,10 +288,30 @@ class KernelRule(_Loss, PrimitiveRule):
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.through(self.operator._kernel_on(inputs.law), self.operator._output_names(inputs.law))]
 
+    def loss(self, work: Work) -> Chain:
+        operator = _fixed_equivalent(self.operator, work)
+        return _loss_of_kernel(operator, work) if isinstance(operator, Conditional) else rule_of(operator).loss(work)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        formula, spaces = _transition(self.operator, work)
+        formula = formula.as_cases() if hasattr(formula, "as_cases") else formula
+        found = branches(formula, spaces, work.problem.region, lambda var, branch: None)
+        return sp.Add(*(guarded(one.guard, one.total(at([one.values[var] for var in spaces]))) for one in found))
+
 
 def _is_positive_kernel(kernel: Kernel, model: Density) -> bool:
     supports = {**model.supports, **kernel.supports}
     return own_table(kernel) is None and is_positive(kernel.expr, supports, kernel.where & model.where)
+
+
+def _is_onto(operator: Conditional, model: Density) -> bool:
+    kernel = operator._kernel_on(model)
+    if unknowns(*kernel.supports.values()).isdisjoint(kernel.given) and _is_positive_kernel(kernel, model):
+        return True
+    with suppress(MkcError):
+        plain = within(TRIAL_STEPS, operator.apply, next(trials.product_laws(model.supports)))
+        return is_positive(plain.expr, plain.supports, plain.where & model.where)
+    return False
 
 
 def _has_common_output(kernel: Kernel, model: Density) -> bool:

@@ -1,7 +1,5 @@
 """How much an operator lowers KL."""
 
-from typing import Any
-
 import sympy as sp
 
 from ..bounded import run
@@ -13,7 +11,7 @@ from .operator import Operator, require_operator
 from .rule import rule_of
 
 
-def contraction(operator: Operator, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> Any:
+def contraction(operator: Operator, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """KL(p‖q) - β·KL(Φp‖Φq) for a map; -d/dt KL(Φ_t p‖Φ_t q) at 0 for a flow; the weighted mean for an Average."""
     arguments = require_operator(operator, "the operator"), require_density(p, "p"), require_density(q, "q")
     return run(_contraction, *arguments, timeout=timeout)

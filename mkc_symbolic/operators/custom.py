@@ -21,56 +21,38 @@ from .mixture import Mixture
 from .operator import Operator, factor_of, image
 from .rule import (
     AtPoint,
-    Declared,
     FixedLength,
     MapRule,
     Need,
     NoLoss,
     PrimitiveRule,
     SingleRule,
-    Theorems,
     inherited_rule,
     keeps,
     rule_for,
     rule_of,
 )
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
 
 
-class _Loss(MapRule, FixedLength):
-    partition = "remains"
-
-    def loss(self, work: Work) -> Chain:
-        """With a factor β, the contraction is β times that of the kernel, plus 1 - β times KL itself."""
-        kernel, factor = as_kernel(self.operator, work.model), work.inward(factor_of(self.operator))
-        if kernel is None:
-            raise NoLoss(
-                f"{type(self.operator).__name__} was not found to be linear in the density, "
-                "so no theorem gives its contraction as a mean over the data"
-            )
-        if work.twins.depends(factor):
-            raise NoLoss("the factor depends on the parameters, and it multiplies the entropy of the data's image")
-        work.journal.unchecked(f"applied to an arbitrary density, {type(self.operator).__name__} is a Markov kernel")
-        work.journal.kernels.append(kernel)
-        loss = rule_of(Conditional(kernel)).loss(work)
-        if factor == 1:
-            return loss
-        work.journal.unchecked("with a factor β, the contraction is β times the kernel's, plus 1 − β times KL itself")
-        return work.tidied(joined([loss.times(factor), of_likelihood(work).times(1 - factor)]), work.problem.region)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        return KernelRule(Conditional(as_kernel(self.operator, work.model))).mean_after(work, at, outputs)
-
-
 @rule_for(Operator)
-class _Rule(_Loss):
-    declared, reads = Declared(), "shape"
+class CustomRule(MapRule, FixedLength):
+    partition = "remains"
+    where, reads = sp.true, "shape"
 
     def cited(self) -> list[Theorems]:
         return [KernelRule.theorems]
+
+    def instance(self, work: Work) -> Instance:
+        name = type(self.operator).__name__
+        if (kernel := as_kernel(self.operator, work.model)) is None:
+            raise Unproved(f"{name} is read as a matrix")
+        instance = KernelRule(Conditional(kernel)).instance(work).given(f"that {name} is the theorem's kernel")
+        return instance.given(*["that it may have its factor, for the theorem's is 1"] * (self.operator.factor != 1))
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         if not Context().is_nonnegative(1 - self._load(model)):
@@ -111,3 +93,24 @@ class _Rule(_Loss):
         if result.supports != model.supports or not share.is_number or not 0 < share < 1:
             return None
         return Mixture(from_formula(noise / (1 - share), model.supports), share)
+
+    def loss(self, work: Work) -> Chain:
+        """With a factor β, the contraction is β times that of the kernel, plus 1 - β times KL itself."""
+        kernel, factor = as_kernel(self.operator, work.model), work.inward(factor_of(self.operator))
+        if kernel is None:
+            raise NoLoss(
+                f"{type(self.operator).__name__} was not found to be linear in the density, "
+                "so no theorem gives its contraction as a mean over the data"
+            )
+        if work.twins.depends(factor):
+            raise NoLoss("the factor depends on the parameters, and it multiplies the entropy of the data's image")
+        work.journal.unchecked(f"applied to an arbitrary density, {type(self.operator).__name__} is a Markov kernel")
+        work.journal.kernels.append(kernel)
+        loss = rule_of(Conditional(kernel)).loss(work)
+        if factor == 1:
+            return loss
+        work.journal.unchecked("with a factor β, the contraction is β times the kernel's, plus 1 − β times KL itself")
+        return work.tidied(joined([loss.times(factor), of_likelihood(work).times(1 - factor)]), work.problem.region)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        return KernelRule(Conditional(as_kernel(self.operator, work.model))).mean_after(work, at, outputs)

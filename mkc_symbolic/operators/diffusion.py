@@ -1,10 +1,10 @@
 """Type II for a diffusion, dX = drift · dt + √variance · dW."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -34,11 +34,12 @@ from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
 from .dissipation import flow_setting, require_dominated, require_nonnegative
-from .hypotheses import is_positive_inside, needs_for_sign, reweighted
+from .hypotheses import is_positive_inside, needs_for_sign, one_range, reweighted
 from .loss_setup import ALONE
 from .operator import Operator
-from .rule import Declared, FlowRule, Freed, Need, Pair, Ranges, Theorems, Vector, needs_length, require_fixed, rule_for
+from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
 from .sites import Move, Sites
+from .theorems import Instance, Theorems
 from .transitions import Flow, Outputs, law_of_diffusion
 
 if TYPE_CHECKING:
@@ -55,10 +56,10 @@ class Diffusion(Flow):
     stands for the same value in each coordinate.
     """
 
-    variance: Any
-    drift: Any
+    variance: sp.Expr
+    drift: sp.Expr
 
-    def __init__(self, variance: Any = 1, drift: Any = 0) -> None:
+    def __init__(self, variance: object = 1, drift: object = 0) -> None:
         variance, drift = _read(variance, "the variance"), _read(drift, "the drift")
         one_symbol_per_name(variance, drift)
         if variance.is_Matrix and 1 in variance.shape:
@@ -82,7 +83,7 @@ class Diffusion(Flow):
     def _law_after(self, t: sp.Expr, density: Density, outputs: Outputs, needs: list[sp.Basic]) -> sp.Expr | None:
         return law_of_diffusion(*self._coefficients(density), density, outputs, t, needs)
 
-    def _coefficients(self, density: Density) -> tuple[Any, Any]:
+    def _coefficients(self, density: Density) -> tuple[sp.Matrix, sp.Matrix]:
         """The variance as a matrix and the drift as a column, in the order of the density's variables."""
         one_symbol_per_name(self.variance, self.drift, density.variables, density.parameters)
         for variable, support in density.supports.items():
@@ -98,7 +99,7 @@ class Diffusion(Flow):
         return sp.ImmutableMatrix(variance), sp.ImmutableMatrix(drift)
 
 
-def _read(value: Any, what: str) -> Any:
+def _read(value: object, what: str) -> sp.Expr:
     value = value.tolist() if hasattr(value, "tolist") else value
     if not isinstance(value, list | tuple):
         return expression(value, what)
@@ -109,43 +110,13 @@ def _read(value: Any, what: str) -> Any:
     return matrix[0, 0] if matrix.shape == (1, 1) else matrix
 
 
-class _Loss(FlowRule):
-    operator: Diffusion
-    partition = "cancels"
-
-    def loss(self, work: Work) -> Chain:
-        variance = self.operator.variance  # the drift plays no part
-        require_fixed(self.operator, variance if variance.is_Matrix else [variance], work)
-        chain = _of_diffusion(_variance_of(self.operator, work), work)
-        if chain.setup is None or len(x := tuple(work.problem.spaces)) > 1:
-            return chain
-        drift = diffusion.b(generator.x), (work.inward(self.operator._coefficients(work.model)[1][0]), [x])
-        return replace(chain, setup=replace(chain.setup, values=dict([*chain.setup.values.items(), drift])))
-
-    def check(self, work: Work) -> None:
-        require_variance(variance := _variance_of(self.operator, work), work)
-        check_boundaries(variance, work)
-
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
-        if (variance := self.operator.variance).is_Matrix or len(sites.model.variables) > 1:
-            raise needs_length(self.operator)
-        over = sites.every_site(self.operator, ranges)
-        move = Move(
-            self.operator,
-            [sites.base[over[0]]],
-            lambda _, local: Diffusion(local(variance)),
-            {variance: "the variance"},
-        )
-        return sites.total(move, over, (*ranges, over), sp.S.One)
-
-
-def _variance_of(operator: Diffusion, work: Work) -> dict[tuple[Any, Any], Any]:
+def _variance_of(operator: Diffusion, work: Work) -> dict[tuple[sp.Symbol, sp.Symbol], sp.Expr]:
     """The entries that are not 0, by their pair of variables."""
     matrix, variables = operator._coefficients(work.model)[0], list(map(work.inward, work.model.variables))
     return {(variables[i], variables[j]): work.inward(entry) for (i, j), entry in sorted(matrix.todok().items())}
 
 
-def _of_diffusion(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Chain:
+def _of_diffusion(variance: Mapping[tuple[sp.Symbol, sp.Symbol], sp.Expr], work: Work) -> Chain:
     """``variance`` has an entry for each pair of variables whose noises are correlated, and for each that moves."""
     if not work.at_data:
         require_variance(variance, work)
@@ -157,7 +128,7 @@ def _of_diffusion(variance: Mapping[tuple[Any, Any], Any], work: Work) -> Chain:
     return joined([_of_entry(part, variance[part[0], part[-1]], work) for part in parts])
 
 
-def _of_entry(x: tuple[Any, ...], entry: Any, work: Work) -> Chain:
+def _of_entry(x: tuple[sp.Expr, ...], entry: sp.Expr, work: Work) -> Chain:
     """One entry of the variance: on its diagonal, or in two places off it. The theorem leaves the drift arbitrary."""
     local = work.problem.around(x, entry)
     sides = tuple(local.spaces[var].xreplace({other: sp.Dummy(real=True) for other in x}) for var in x)
@@ -171,14 +142,23 @@ def _of_entry(x: tuple[Any, ...], entry: Any, work: Work) -> Chain:
 
 
 @rule_for(Diffusion)
-class _Rule(_Loss):
-    declared = Declared()
+class DiffusionRule(FlowRule):
+    operator: Diffusion
+    partition = "cancels"
+    where = sp.true
 
     @property
     def theorems(self) -> Theorems:
         is_coupled = self.operator.variance.is_Matrix and not self.operator.variance.is_diagonal()
-        family = diffusion.on_box((Line, Line), frozenset({(0, 1)})) if is_coupled else diffusion.on_whole_space
-        return Theorems(family.objective, family.contracts, family.equality_case)
+        return _theorems(
+            diffusion.on_box((Line, Line), frozenset({(0, 1)})) if is_coupled else diffusion.on_whole_space
+        )
+
+    def instance(self, work: Work) -> Instance:
+        (var, side), (variance, drift) = one_range(work.problem.spaces), self.operator._coefficients(work.model)
+        slots = {diffusion.a(generator.x): variance[0] / 2, diffusion.b(generator.x): drift[0]}
+        values = {slot: (work.inward(term), [(var,)]) for slot, term in slots.items()}
+        return Instance(_theorems(diffusion.on_box((side,))), values, {})
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         variance = self.operator.variance
@@ -220,6 +200,35 @@ class _Rule(_Loss):
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return inputs.refuse("a Diffusion moves continuously")
 
+    def loss(self, work: Work) -> Chain:
+        variance = self.operator.variance  # the drift plays no part
+        require_fixed(self.operator, variance if variance.is_Matrix else [variance], work)
+        chain = _of_diffusion(_variance_of(self.operator, work), work)
+        if chain.setup is None or len(x := tuple(work.problem.spaces)) > 1:
+            return chain
+        drift = diffusion.b(generator.x), (work.inward(self.operator._coefficients(work.model)[1][0]), [x])
+        return replace(chain, setup=replace(chain.setup, values=dict([*chain.setup.values.items(), drift])))
+
+    def check(self, work: Work) -> None:
+        require_variance(variance := _variance_of(self.operator, work), work)
+        check_boundaries(variance, work)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
+        if (variance := self.operator.variance).is_Matrix or len(sites.model.variables) > 1:
+            raise needs_length(self.operator)
+        over = sites.every_site(self.operator, ranges)
+        move = Move(
+            self.operator,
+            [sites.base[over[0]]],
+            lambda _, local: Diffusion(local(variance)),
+            {variance: "the variance"},
+        )
+        return sites.total(move, over, (*ranges, over), sp.S.One)
+
+
+def _theorems(family: diffusion.DiffusionLemmas) -> Theorems:
+    return Theorems(family.objective, family.contracts, family.equality_case, None)
+
 
 def _minors(matrix: sp.Matrix) -> Iterator[sp.Expr]:
     for size in range(1, matrix.rows + 1):
@@ -251,7 +260,7 @@ def _standstills(variance: sp.Expr, var: sp.Expr, model: Density) -> list[sp.Exp
     return []
 
 
-def _rate(flow: Diffusion, p: Density, q: Density) -> Any:
+def _rate(flow: Diffusion, p: Density, q: Density) -> sp.Expr:
     """½ E_p[sᵀ · variance · s], where s is the gradient of log(p/q). The drift plays no part."""
     variance, _ = flow._coefficients(q)
     setting = flow_setting(p, q, *variance)
@@ -263,18 +272,18 @@ def _rate(flow: Diffusion, p: Density, q: Density) -> Any:
     variables, n = [setting.inward(v) for v in q.variables], len(q.variables)
     formulas = [formula_on(p, q.supports), q.expr, *variance]
 
-    def energy(values: Any, log_ratio: Any) -> Any:
+    def energy(values: Sequence[sp.Expr], log_ratio: sp.Expr) -> sp.Expr:
         slope = [log_ratio.diff(variable) for variable in variables]
         return (
             values[0] * sp.Add(*(values[2 + n * i + j] * slope[i] * slope[j] for i in range(n) for j in range(n))) / 2
         )
 
-    def smooth(values: Any, context: Context) -> Any:
+    def smooth(values: Sequence[sp.Expr], context: Context) -> sp.Expr:
         if (absent := vanishes(values[0], context)) is sp.true:
             return sp.S.Zero
         return sp.Piecewise((0, absent), (energy(values, log_of(values[0] / values[1], context)), True))
 
-    def anywhere(values: Any) -> Any:
+    def anywhere(values: Sequence[sp.Expr]) -> sp.Expr:
         return sp.Piecewise((0, sp.Eq(values[0], 0)), (energy(values, sp.log(values[0] / values[1])), True))
 
     if is_abstract(p) or is_abstract(q):
@@ -287,7 +296,7 @@ def _rate(flow: Diffusion, p: Density, q: Density) -> Any:
     return rate if rate is sp.oo else rate / normaliser(p) + setting.outward(breaks)
 
 
-def _breaks(values: Any, setting: Setting, q: Density) -> Any:
+def _breaks(values: sp.Tuple, setting: Setting, q: Density) -> sp.Expr:
     """oo if p/q jumps inside the support at a place that diffuses, since KL then falls like √t; else 0."""
     if is_smooth(sp.Tuple(*values[:2]).replace(sp.Abs, sp.exp)):
         return sp.S.Zero
@@ -295,7 +304,7 @@ def _breaks(values: Any, setting: Setting, q: Density) -> Any:
         raise Inconclusive("in several dimensions, a diffusion's contraction needs p and q continuous on one support")
     ((var, space),) = setting.frames(q.supports)
 
-    def work(subject: Any, context: Context) -> Any:
+    def work(subject: sp.Tuple, context: Context) -> sp.Expr:
         pieces = cut(subject[0], var, subject[1], context)
         for (left, before), (_, after) in pairwise(pieces):
             if before[1] == 0 or after[1] == 0:

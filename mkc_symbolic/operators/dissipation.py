@@ -1,7 +1,5 @@
 """What the contractions of all maps, and of all flows, share when they are computed from the definition."""
 
-from typing import Any
-
 import sympy as sp
 
 from ..analysis.pieces.cutting import is_smooth
@@ -30,7 +28,7 @@ def lost_by_map(operator: Operator, reads: set[str], p: Density, q: Density) -> 
     return _difference(before, factor_of(operator), after)
 
 
-def _difference(before: Any, factor: Any, after: Any) -> Any:
+def _difference(before: sp.Expr, factor: sp.Expr, after: sp.Expr) -> sp.Expr:
     if before is sp.oo and after is sp.oo:
         raise Inconclusive("the contraction is undefined: KL is infinite both before and after the operator")
     if after.has(sp.oo) and isinstance(after, sp.Piecewise) and before is sp.oo:
@@ -42,7 +40,7 @@ def _difference(before: Any, factor: Any, after: Any) -> Any:
     )
 
 
-def flow_setting(p: Density, q: Density, *terms: Any) -> Setting:
+def flow_setting(p: Density, q: Density, *terms: sp.Expr) -> Setting:
     if has_symbolic_length(q):
         raise InputError("the contraction of a flow needs a number for the dimension; derive takes a symbolic one")
     return Setting((*p.parameters, *q.parameters, *terms), q.supports, p.where & q.where)
@@ -59,7 +57,7 @@ def require_dominated(p: Density, q: Density) -> None:
             raise Inconclusive(UNDEFINED.format(fault[0]))
 
 
-def require_nonnegative(term: Any, what: str, q: Density, setting: Setting) -> None:
+def require_nonnegative(term: sp.Expr, what: str, q: Density, setting: Setting) -> None:
     if point := negative_at(setting.inward(term), setting.context_on(q.supports)):
         raise InputError(
             f"{what} {term} is negative at {point_text(point)}: declare its parameters positive, or mend the formula"

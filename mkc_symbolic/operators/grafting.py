@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import sympy as sp
 
@@ -11,9 +11,9 @@ from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Setting
 from ..densities import Density, trials
 from ..densities.alignment import formula_on, in_variables_of, require_inside
-from ..densities.density import assemble, inherited
+from ..densities.density import assemble
 from ..densities.expectations import is_abstract, normalised, table_of
-from ..densities.law import own_table
+from ..densities.law import inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.reading import Coordinates, Setup
 from ..derivation.work import Work
@@ -22,23 +22,12 @@ from ..supports import Supports
 from ..supports.tables import Table
 from ..theory import lemma2_4_fibres as fibres
 from ..theory import lemma2_grafting as grafting
-from .likelihood import of_likelihood
+from .likelihood import Likelihood, of_likelihood
 from .loss_setup import needs_finite, with_mass
-from .marginalization import Marginalization, marginal
+from .marginalization import Marginalization, marginal, on_fibres
 from .operator import BuiltIn, read_variables
-from .rule import (
-    EACH_PAIR,
-    AtPoint,
-    Declared,
-    FixedLength,
-    Freed,
-    MapRule,
-    Need,
-    Pair,
-    PrimitiveRule,
-    Theorems,
-    rule_for,
-)
+from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, rule_for, rule_of
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -48,9 +37,9 @@ if TYPE_CHECKING:
 class Grafting(BuiltIn):
     """Φ{q} = p(x_A) q(rest | x_A), where A is ``on`` and p is the data: call it as ``operator(q, data=p)``."""
 
-    on: tuple[Any, ...]
+    on: tuple[sp.Expr, ...]
 
-    def __init__(self, on: Any) -> None:
+    def __init__(self, on: object) -> None:
         self.__dict__.update(on=read_variables(on, "on"))
 
     def _kept(self, density: Density) -> list[sp.Expr]:
@@ -71,7 +60,9 @@ class Grafting(BuiltIn):
         scion, stock = marginal(data, kept), marginal(density, kept)
         require_inside(scion, stock.supports, "the model is defined")
         if (table := own_table(density)) is not None:
-            content: Any = _grafted_table(density, table, kept, table_of(scion) or {}, table_of(stock) or {})
+            content: sp.Expr | Table = _grafted_table(
+                density, table, kept, table_of(scion) or {}, table_of(stock) or {}
+            )
         else:
             share = formula_on(scion, stock.supports)
             content = share * density.expr / stock.expr
@@ -96,9 +87,7 @@ def _refuse(place: str) -> NoReturn:
     raise InputError(f"the data have mass {place}, where the model has none, so no graft exists")
 
 
-def _grafted_table(
-    density: Density, masses: Table, kept: list[Any], scion: dict[Any, Any], stock: dict[Any, Any]
-) -> dict[Any, Any]:
+def _grafted_table(density: Density, masses: Table, kept: list[sp.Expr], scion: Table, stock: Table) -> Table:
     for part, mass in scion.items():
         if mass != 0 and stock.get(part, 0) == 0:
             _refuse("at " + point_text(dict(zip(kept, part, strict=True))))
@@ -109,9 +98,32 @@ def _grafted_table(
     return table
 
 
-class _Loss(MapRule, FixedLength):
+@rule_for(Grafting)
+class GraftingRule(MapRule, FixedLength, PrimitiveRule):
     operator: Grafting
     partition = "remains"
+    theorems = Theorems(grafting.objective, grafting.contracts, grafting.equality_case, None)
+    where, reads = sp.true, "data"
+
+    def instance(self, work: Work) -> Instance:
+        if len(kept := self.operator._kept(work.model)) == len(work.model.variables):
+            return rule_of(Likelihood()).instance(work)
+        return on_fibres(self.theorems, kept, work)
+
+    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
+        return []
+
+    def freed(self, model: Density) -> Freed:
+        return EACH_PAIR if len(self.operator._kept(model)) == len(model.variables) else set()
+
+    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
+        """A product law, and one with the same marginals in which the variables depend on each other."""
+        options = [trials.shapes(var, support) for var, support in model.supports.items()]
+        mixed = [sp.Mul(*(one[0] + sign * one[1] for one in options)) / 2 ** len(options) for sign in (1, -1)]
+        yield trials.from_formula(mixed[0] + mixed[1], model.supports), trials.from_formula(mixed[0], model.supports)
+
+    def on_states(self, inputs: "Inputs") -> "list[Stage]":
+        return [replace(inputs.projected(self.operator._kept(inputs.law)), kind="graft")]
 
     def loss(self, work: Work) -> Chain:
         problem, on = work.problem, {work.inward(var) for var in self.operator._kept(work.model)}
@@ -129,24 +141,3 @@ class _Loss(MapRule, FixedLength):
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
         return at(outputs)
-
-
-@rule_for(Grafting)
-class _Rule(_Loss, PrimitiveRule):
-    theorems = Theorems(grafting.objective, grafting.contracts, grafting.equality_case)
-    declared, reads = Declared(), "data"
-
-    def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
-        return []
-
-    def freed(self, model: Density) -> Freed:
-        return EACH_PAIR if len(self.operator._kept(model)) == len(model.variables) else set()
-
-    def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
-        """A product law, and one with the same marginals in which the variables depend on each other."""
-        options = [trials.shapes(var, support) for var, support in model.supports.items()]
-        mixed = [sp.Mul(*(one[0] + sign * one[1] for one in options)) / 2 ** len(options) for sign in (1, -1)]
-        yield trials.from_formula(mixed[0] + mixed[1], model.supports), trials.from_formula(mixed[0], model.supports)
-
-    def on_states(self, inputs: "Inputs") -> "list[Stage]":
-        return [replace(inputs.projected(self.operator._kept(inputs.law)), kind="graft")]

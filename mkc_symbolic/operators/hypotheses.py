@@ -1,6 +1,6 @@
 """Whether the hypotheses of an operator's theorem hold on a model: signs, and where the model has mass."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import sympy as sp
@@ -21,15 +21,21 @@ from ..densities.law import standing
 from ..densities.trials import from_formula
 from ..errors import Inconclusive, MkcError
 from ..limits import TRIAL_STEPS
-from ..supports import Circle, Power, Supports, is_discrete, space_of
+from ..supports import Supports, is_discrete, periods_of, space_of, vector_lengths
 from ..symbols import unknowns
-from ..terms import In, NonNegative, Points, free
+from ..terms import In, MeasureSpace, NonNegative, Points, free
 
 ON_THE_MODEL = "p and q are 0 where the model is"
 
 
 class Unproved(Inconclusive):
     """A hypothesis fails on this model, or no theorem applies."""
+
+
+def one_range(spaces: Mapping[sp.Symbol, MeasureSpace]) -> tuple[sp.Symbol, MeasureSpace]:
+    if len(spaces) > 1:
+        raise Unproved("a point is read as coordinates")
+    return next(iter(spaces.items()))
 
 
 def is_valid(law: Density | Kernel) -> bool:
@@ -82,7 +88,7 @@ def is_positive_inside(term: sp.Expr, supports: Supports, where: sp.Basic) -> bo
 def _is_nonnegative(term: sp.Expr, supports: Supports, where: sp.Basic) -> bool:
     if evidently_nonnegative(term, supports):
         return True
-    hidden, facts = opaque_parts(term, supports) if any(isinstance(s, Power) for s in supports.values()) else (term, ())
+    hidden, facts = opaque_parts(term, supports) if vector_lengths(supports) else (term, ())
     setting = Setting([hidden], supports, where)
     hidden, more = opaque_parts(setting.inward(hidden), {})
     return proved_nonnegative(hidden, setting.context_on(supports).given(*facts, *more))
@@ -118,7 +124,7 @@ def _is_evidently_positive(term: sp.Expr, model: Density) -> bool:
 
 def _zeros(term: sp.Expr, model: Density) -> sp.Basic | None:
     """The condition on the variables, in the symbols of ``Setting``, for a factor to be 0. None if it has branches."""
-    if any(isinstance(support, Power) for support in model.supports.values()):
+    if vector_lengths(model.supports):
         term, facts = opaque_parts(term.function if isinstance(term, sp.Product) else term, model.supports)
         setting = Setting([term], {}, model.where)
         context = setting.context.given(*facts)
@@ -140,7 +146,7 @@ def _zeros(term: sp.Expr, model: Density) -> sp.Basic | None:
 def stretches(model: Density) -> list[tuple[sp.Expr, sp.Expr]] | None:
     """The ends of each run on which a model of one variable is positive, if they are found."""
     (variable, support), *others = model.supports.items()
-    if others or isinstance(support, Power) or isinstance(space := space_of(support), Points):
+    if others or vector_lengths(model.supports) or isinstance(space := space_of(support), Points):
         return None
     setting, marks = Setting([model.expr], model.supports, model.where), []
     for factor in sp.Mul.make_args(model.expr):
@@ -157,8 +163,9 @@ def stretches(model: Density) -> list[tuple[sp.Expr, sp.Expr]] | None:
             low, high = (setting.outward(end) for end in (part.args[0], part.args[-1]))
             runs.append((runs.pop()[0] if is_running else low, high))
         is_running = formula != 0
-    if support is Circle and len(runs) > 1 and (runs[0][0], runs[-1][1]) == (-sp.pi, sp.pi):
-        runs = [*runs[1:-1], (runs[-1][0], runs[0][1] + 2 * sp.pi)]
+    turn = periods_of(model.supports).get(variable)
+    if turn and len(runs) > 1 and (runs[0][0], runs[-1][1]) == (turn.lo, turn.hi):
+        runs = [*runs[1:-1], (runs[-1][0], runs[0][1] + turn.length)]
     return runs or None
 
 

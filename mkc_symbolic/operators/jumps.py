@@ -1,9 +1,9 @@
 """Type II for a jump process."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy as sp
 
@@ -34,11 +34,12 @@ from ..terms import Line, Points, Steps, free
 from ..theory import generator, jumps
 from .average import Average
 from .dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
-from .hypotheses import Unproved, is_positive, needs_for_sign, reweighted
+from .hypotheses import Unproved, is_positive, needs_for_sign, one_range, reweighted
 from .loss_setup import ALONE, needs_finite
 from .operator import Operator, Over, index_values, instance, read_over, read_variables, with_index
-from .rule import Declared, FlowRule, Freed, Need, Pair, Ranges, Theorems, Vector, require_fixed, rule_for, rule_of
+from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, require_fixed, rule_for, rule_of
 from .sites import Move, Sites
+from .theorems import Instance, Theorems
 from .transitions import Flow, Jump, Outputs, law_of_jumps, stays_inside
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from .matrices.kernel_stages import Stage
 
 
+_Frozen: TypeAlias = tuple[tuple[tuple[sp.Expr, sp.Expr], ...], sp.Expr]  # a jump that can be hashed
 _MOST_TURNS = 16  # of a jump that stretches the circle
 
 
@@ -56,9 +58,9 @@ class Jumps(Flow):
     """
 
     over: Over | None
-    _jumps: tuple[Any, ...]
+    _jumps: tuple[_Frozen, ...]
 
-    def __init__(self, jumps: Any, over: Any = None) -> None:
+    def __init__(self, jumps: object, over: object = None) -> None:
         listed = list(jumps) if hasattr(jumps, "__iter__") else []
         if len(listed) == 2 and isinstance(listed[0], Mapping):
             listed = [listed]
@@ -91,7 +93,7 @@ class Jumps(Flow):
 _USAGE = "Jumps takes a list of ({variable: target}, rate), as in Jumps([({k: k - 1}, k)])"
 
 
-def _read_jump(jump: Any) -> tuple[Any, ...]:
+def _read_jump(jump: object) -> _Frozen:
     if not isinstance(jump, list | tuple) or len(jump) != 2 or not isinstance(jump[0], Mapping) or not jump[0]:
         raise InputError(_USAGE)
     variables, rate = read_variables(list(jump[0]), "a jump"), expression(jump[1], "the rate of a jump")
@@ -100,34 +102,7 @@ def _read_jump(jump: Any) -> tuple[Any, ...]:
     return tuple((variable, expression(jump[0][variable], "the target of a jump")) for variable in variables), rate
 
 
-class _Loss(FlowRule):
-    operator: Jumps
-    partition = "cancels"
-
-    def loss(self, work: Work) -> Chain:
-        edges = [support for support in work.model.supports.values() if support.free_symbols]
-        terms = [term for move, rate in self.operator.jumps for term in (*move.values(), rate)]
-        require_fixed(self.operator, [*edges, *terms], work)
-        return _of_jumps(self.operator._jumps_on(work.model), work)
-
-    def check(self, work: Work) -> None:
-        _check_rates(_inward_jumps(self.operator._jumps_on(work.model), work), work)
-
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
-        listed = self.operator.jumps
-        if self.operator.over is not None:
-            return joined([sites.loss(Jumps([jump]), ranges, self.operator.over) for jump in listed])
-
-        def on_sites(news: Mapping[sp.Expr, sp.Symbol], local: Callable[[sp.Expr], sp.Expr]) -> Jumps:
-            return Jumps(
-                [({news.get(v, v): local(to) for v, to in move.items()}, local(rate)) for move, rate in listed]
-            )
-
-        named, rates = [var for move, _ in listed for var in move], {rate: "the rate of a jump" for _, rate in listed}
-        return Move(self.operator, named, on_sites, rates, skips_zeros=True)
-
-
-def _inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[Any], list[Jump]]:
+def _inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[sp.Expr], list[Jump]]:
     """The jumps in our symbols, by the variables that they move."""
     groups = defaultdict(list)
     for move, rate in listed:
@@ -156,7 +131,7 @@ def _of_jumps(listed: list[Jump], work: Work) -> Chain:
     return joined([_of_moves(moved, group, work) for moved, group in groups.items()])
 
 
-def _check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> None:
+def _check_rates(groups: Mapping[frozenset[sp.Expr], list[Jump]], work: Work) -> None:
     problem = work.problem
     for moved, group in groups.items():
         for move, rate in (jump for jump in group if not jump[1].is_Number):
@@ -168,7 +143,7 @@ def _check_rates(groups: Mapping[frozenset[Any], list[Jump]], work: Work) -> Non
             require_rate(rate, problem.region.decided(lands), work)
 
 
-def _of_moves(moved: frozenset[Any], group: list[Jump], work: Work) -> Chain:
+def _of_moves(moved: frozenset[sp.Expr], group: list[Jump], work: Work) -> Chain:
     angles, losses = _periods(moved, work), []
     for is_rigid in True, False:
         if part := [jump for jump in group if _turns_rigidly(jump[0], angles) == is_rigid]:
@@ -204,14 +179,14 @@ def _windings(target: sp.Expr, period: Period, local: Factors, work: Work) -> ra
     return range(sp.floor(ends[0]), max(sp.floor(ends[0]) + 1, sp.ceiling(ends[-1])))
 
 
-def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Chain:
+def _of_local_moves(moved: frozenset[sp.Expr], group: list[Jump], is_rigid: bool, local: Factors, work: Work) -> Chain:
     """Angles jump on the line. Under a rigid move every formula repeats there; any other is cut into its windings."""
     angles = _periods(moved, work)
     unrolled = angles if is_rigid else {}
     spaces = {var: Line if var in angles else space for var, space in local.spaces.items() if var in moved}
     x, y = tuple(spaces), tuple(sp.Dummy(f"{var.name}'", real=True) for var in spaces)
 
-    def delta(var: Any, end: Any, target: Any) -> Any:
+    def delta(var: sp.Symbol, end: sp.Symbol, target: sp.Expr) -> sp.Expr:
         if not is_rigid and (turn := angles.get(var)):  # the two ends of the turn are one point, which must count once
             landings = (sp.DiracDelta(end - target + n * turn.length) for n in _windings(target, turn, local, work))
             return guarded(sp.And(*((turn.lo <= one) & (one < turn.hi) for one in (var, end))), sp.S.One) * sp.Add(
@@ -233,12 +208,20 @@ def _of_local_moves(moved: frozenset[Any], group: list[Jump], is_rigid: bool, lo
 
 
 @rule_for(Jumps)
-class _Rule(_Loss):
-    theorems = Theorems(jumps.objective, jumps.contracts, jumps.equality_case)
+class JumpsRule(FlowRule):
+    operator: Jumps
+    partition = "cancels"
+    theorems = Theorems(jumps.objective, jumps.contracts, jumps.equality_case, None)
+    where = sp.true
 
-    @property
-    def declared(self) -> Declared:
-        return Declared(bound=(self.operator.over or ())[:1])
+    def instance(self, work: Work) -> Instance:
+        (var, space), end = one_range(work.problem.spaces), sp.Dummy("y", real=True)
+        if not space.is_counting:
+            raise Unproved("a jump on a continuum is read as a rate with a density")
+        listed = work.inward(sp.Tuple(*((rate, *move.values()) for move, rate in self.operator._jumps_on(work.model))))
+        rates = sp.Add(*(rate * sp.KroneckerDelta(end, target) for rate, target in listed))
+        values = {jumps.w(generator.x, jumps.y): (rates, [(var,), (end,)])}
+        return Instance(self.theorems, values, {"X": Coordinates({var: space})})
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         ranges = with_index(ranges, self.operator.over)
@@ -284,6 +267,28 @@ class _Rule(_Loss):
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.jumping(self.operator._jumps_on(inputs.law))]
 
+    def loss(self, work: Work) -> Chain:
+        edges = [support for support in work.model.supports.values() if support.free_symbols]
+        terms = [term for move, rate in self.operator.jumps for term in (*move.values(), rate)]
+        require_fixed(self.operator, [*edges, *terms], work)
+        return _of_jumps(self.operator._jumps_on(work.model), work)
+
+    def check(self, work: Work) -> None:
+        _check_rates(_inward_jumps(self.operator._jumps_on(work.model), work), work)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
+        listed = self.operator.jumps
+        if self.operator.over is not None:
+            return joined([sites.loss(Jumps([jump]), ranges, self.operator.over) for jump in listed])
+
+        def on_sites(news: Mapping[sp.Expr, sp.Symbol], local: Callable[[sp.Expr], sp.Expr]) -> Jumps:
+            return Jumps(
+                [({news.get(v, v): local(to) for v, to in move.items()}, local(rate)) for move, rate in listed]
+            )
+
+        named, rates = [var for move, _ in listed for var in move], {rate: "the rate of a jump" for _, rate in listed}
+        return Move(self.operator, named, on_sites, rates, skips_zeros=True)
+
 
 def _connect(var: sp.Expr, jumps: list[Jump], model: Density) -> bool:
     support = model.supports[var]
@@ -313,7 +318,7 @@ def _connect(var: sp.Expr, jumps: list[Jump], model: Density) -> bool:
 def off_the_zeros(operator: Operator, model: Density) -> Operator:
     """To ``derive``, a state at which the model is 0 is off its support, so no jump goes there."""
     summands = rule_of(operator).summands()
-    if not any(isinstance(rule, _Rule) for rule, _ in summands):
+    if not any(isinstance(rule, JumpsRule) for rule, _ in summands):
         return operator
     if not (zeros := [state for state, mass in (table_of(model) or {}).items() if mass == 0]):
         return operator
@@ -323,13 +328,15 @@ def off_the_zeros(operator: Operator, model: Density) -> Operator:
         return move, sp.Piecewise((0, sp.Or(*(sp.And(*map(sp.Eq, target, zero)) for zero in zeros))), (rate, True))
 
     members = [
-        Jumps([kept(*jump) for jump in rule.operator._jumps_on(model)]) if isinstance(rule, _Rule) else rule.operator
+        Jumps([kept(*jump) for jump in rule.operator._jumps_on(model)])
+        if isinstance(rule, JumpsRule)
+        else rule.operator
         for rule, _ in summands
     ]
     return Average(members, [weight for _, weight in summands])
 
 
-def _gap(a: Any, b: Any, context: Context) -> Any:
+def _gap(a: sp.Expr, b: sp.Expr, context: Context) -> sp.Expr:
     """a log(a/b) - a + b, with its limits where a or b is zero."""
     if (absent := vanishes(a, context)) is sp.true:
         return b
@@ -339,7 +346,7 @@ def _gap(a: Any, b: Any, context: Context) -> Any:
     )
 
 
-def _flux(values: Any, context: Context) -> Any:
+def _flux(values: Sequence[sp.Expr], context: Context) -> sp.Expr:
     """What one jump from x to y takes off KL: its rate times the gap between p(x) and q(x) p(y)/q(y)."""
     rate, p_x, q_x, p_y, q_y = values
     if (idle := vanishes(rate * q_x, context)) is sp.true:
@@ -351,13 +358,13 @@ def _flux(values: Any, context: Context) -> Any:
     return sp.Piecewise((0, idle), *((value if value is sp.oo else rate * value, test) for value, test in branches))
 
 
-def _held_flux(values: Any) -> Any:
+def _held_flux(values: Sequence[sp.Expr]) -> sp.Expr:
     rate, p_x, q_x, p_y, q_y = values
     ratio = p_y * q_x / (q_y * p_x)
     return rate * p_x * (ratio - 1 - sp.log(ratio))
 
 
-def _guarded_flux(values: Any) -> Any:
+def _guarded_flux(values: Sequence[sp.Expr]) -> sp.Expr:
     rate, p_x, q_x, p_y, q_y = values
     cases = (0, sp.Eq(rate * q_x, 0)), (rate * q_x * p_y / q_y, sp.Eq(p_x, 0)), (sp.oo, sp.Eq(p_y, 0))
     return sp.Piecewise(*cases, (_held_flux(values), True))
@@ -366,7 +373,7 @@ def _guarded_flux(values: Any) -> Any:
 _FLUX = Integrand(_flux, _guarded_flux, bounded_below=True)
 
 
-def _rate(flow: Jumps, p: Density, q: Density) -> Any:
+def _rate(flow: Jumps, p: Density, q: Density) -> sp.Expr:
     """Σ p(x) w(x, y) (u - 1 - log u) over states and jumps, where u = (p/q)(y) / (p/q)(x)."""
     flow_setting(p, q)
     jumps = flow._jumps_on(q)
@@ -383,7 +390,7 @@ def _rate(flow: Jumps, p: Density, q: Density) -> Any:
     return value if value is sp.oo else value / normaliser(p)
 
 
-def _over_one_jump(move: dict[Any, Any], rate: Any, p: Density, q: Density, setting: Setting) -> Any:
+def _over_one_jump(move: dict[sp.Expr, sp.Expr], rate: sp.Expr, p: Density, q: Density, setting: Setting) -> sp.Expr:
     here, angles = [formula_on(p, q.supports), q.expr], periods_of({var: q.supports[var] for var in move})
     formulas = [rate, *here, *(renamed(repeated(formula, angles), move) for formula in here)]
     if is_abstract(p) or is_abstract(q):
@@ -391,7 +398,9 @@ def _over_one_jump(move: dict[Any, Any], rate: Any, p: Density, q: Density, sett
     return integral_of(_FLUX, formulas, q.supports, setting)
 
 
-def _listed_jumps(moves: list[Any], rates: list[Any], p: Density, q: Density) -> list[tuple[Any, ...]]:
+def _listed_jumps(
+    moves: list[dict[sp.Expr, sp.Expr]], rates: list[sp.Expr], p: Density, q: Density
+) -> list[tuple[sp.Expr, ...]]:
     """The values that ``_flux`` reads, for each state and jump."""
     p_at, q_at, flows = mass_function(p), mass_function(q), []
     for state, q_x in (table_of(q) or {}).items():

@@ -6,30 +6,21 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from ..densities import Density
-from ..densities.density import assemble, inherited
+from ..densities.density import assemble
 from ..densities.expectations import normaliser
+from ..densities.law import inherited
 from ..derivation.chain import Chain
 from ..derivation.journal import Journal
+from ..derivation.reading import Coordinates
 from ..derivation.work import Work
 from ..supports import Supports
 from ..theory import divergence
+from .hypotheses import one_range
 from .loss_setup import likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator
-from .rule import (
-    EACH_PAIR,
-    AtPoint,
-    Declared,
-    Freed,
-    MapRule,
-    Need,
-    Pair,
-    PrimitiveRule,
-    Ranges,
-    Theorems,
-    Vector,
-    rule_for,
-)
+from .rule import EACH_PAIR, AtPoint, Freed, MapRule, Need, Pair, PrimitiveRule, Ranges, Vector, rule_for
 from .sites import Move, Sites
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -43,19 +34,6 @@ class Likelihood(BuiltIn):
 
     def apply(self, density: Density) -> Density:
         return assemble({(sp.S.Zero,): sp.S.One}, {_POINT: sp.FiniteSet(0)}, True, density.where, inherited(density))
-
-
-class _Loss(MapRule):
-    partition = "remains"
-
-    def loss(self, work: Work) -> Chain:
-        return of_likelihood(work)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        return at(outputs)
-
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
-        return _likelihood(sites.model, sites.journal)
 
 
 def of_likelihood(work: Work) -> Chain:
@@ -81,9 +59,13 @@ def _likelihood(model: Density, journal: Journal) -> Chain:
 
 
 @rule_for(Likelihood)
-class _Rule(_Loss, PrimitiveRule):
-    theorems = Theorems(divergence.objective, divergence.nonnegative, divergence.zero_only_if_equal)
-    declared, reads = Declared(), "shape"
+class LikelihoodRule(MapRule, PrimitiveRule):
+    partition = "remains"
+    theorems = Theorems(divergence.objective, divergence.nonnegative, *[divergence.zero_only_if_equal] * 2)
+    where, reads = sp.true, "shape"
+
+    def instance(self, work: Work) -> Instance:
+        return Instance(self.theorems, {}, {"X": Coordinates(dict([one_range(work.problem.spaces)]))})
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return []
@@ -99,3 +81,12 @@ class _Rule(_Loss, PrimitiveRule):
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.numbered(_POINT, [sp.true])]
+
+    def loss(self, work: Work) -> Chain:
+        return of_likelihood(work)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        return at(outputs)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
+        return _likelihood(sites.model, sites.journal)

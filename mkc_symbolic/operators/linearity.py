@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
+from sympy.core.function import UndefinedFunction
 
 from ..analysis.context import Context, guarded
 from ..analysis.pieces.branches import branches
@@ -73,7 +73,7 @@ def _response(arbitrary: Density, result: Density) -> Kernel | None:
     point = list(map(twins.inward, arbitrary.variables))
     kinds = [is_discrete(support) for support in arbitrary.supports.values()]
 
-    def mass_at(*arguments: Any) -> Any:
+    def mass_at(*arguments: sp.Expr) -> sp.Expr:
         pairs = zip(kinds, point, arguments, strict=True)
         return sp.Mul(
             *(sp.KroneckerDelta(x, at) if is_counted else sp.DiracDelta(at - x) for is_counted, x, at in pairs)
@@ -106,7 +106,7 @@ def _matrix(arbitrary: Density, result: Density) -> dict[tuple[sp.Expr, ...], sp
     return table if {key[len(result.variables) :] for key in table} == set(states) else None
 
 
-def _is_affine(term: Any, function: Any) -> bool:
+def _is_affine(term: sp.Expr, function: UndefinedFunction) -> bool:
     if not term.has(function):
         return True
     if term.func == function:
@@ -120,7 +120,7 @@ def _is_affine(term: Any, function: Any) -> bool:
     return is_linear_node and len(holding) == 1 and _is_affine(holding[0], function)
 
 
-def _summed(term: Any, region: Context) -> Any:
+def _summed(term: sp.Expr, region: Context) -> sp.Expr:
     """With each integral against a point mass carried out."""
     if not term.has(Int):
         return term

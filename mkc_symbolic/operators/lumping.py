@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -13,11 +13,12 @@ from ..analysis.positivity import proved_nonnegative
 from ..analysis.setting import Setting
 from ..densities import Density
 from ..densities.alignment import primed
-from ..densities.density import assemble, inherited
+from ..densities.density import assemble
 from ..densities.expectations import weighted_total
+from ..densities.law import inherited
 from ..derivation.chain import NOTHING, Chain, of_cases
 from ..derivation.factors import Factors
-from ..derivation.reading import Coordinates, Setup
+from ..derivation.reading import Setup
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import condition, one_symbol_per_name
@@ -26,23 +27,12 @@ from ..symbols import unknowns
 from ..terms import Steps, free
 from ..theory import lemma1_kernel as markov
 from ..theory import lemma2_4_fibres as fibres
-from .hypotheses import reweighted
+from .conditional import REACHED, of_kernel
+from .hypotheses import one_range, reweighted
 from .loss_setup import ANY, needs_finite, whole_domain
 from .operator import BuiltIn
-from .rule import (
-    EACH_PAIR,
-    AtPoint,
-    Declared,
-    FixedLength,
-    Freed,
-    MapRule,
-    Need,
-    Pair,
-    PrimitiveRule,
-    Theorems,
-    require_fixed,
-    rule_for,
-)
+from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, require_fixed, rule_for
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -54,9 +44,9 @@ _CELL = sp.Symbol("cell", integer=True)
 class Lumping(BuiltIn):
     """Φ{p} is the law of the index 0, 1, ... of the cell. The cells must partition the support."""
 
-    cells: tuple[Any, ...]
+    cells: tuple[Boolean, ...]
 
-    def __init__(self, cells: Any) -> None:
+    def __init__(self, cells: object) -> None:
         if not isinstance(cells, list | tuple) or not cells:
             raise InputError("Lumping takes a list of conditions, as in Lumping([x < 0, x >= 0])")
         self.__dict__.update(cells=tuple(condition(cell, "a cell") for cell in cells))
@@ -92,43 +82,24 @@ class Lumping(BuiltIn):
         return assemble(masses, supports, density.normalized, density.where, inherited(density))
 
 
-def _indicator(cell: Any) -> Any:
+def _indicator(cell: Boolean) -> sp.Expr:
     return sp.Piecewise((1, cell), (0, True))
 
 
-class _Loss(MapRule, FixedLength):
-    operator: Lumping
-    partition = "cancels"
-
-    def loss(self, work: Work) -> Chain:
-        require_fixed(self.operator, self.operator.cells, work)
-        self.operator._check_partition(work.model)
-        problem, b, rows = work.problem, tuple(work.problem.spaces), []
-        for cell in map(work.inward, self.operator.cells):
-            if (cell := problem.region.decided(cell)) is not sp.false:
-                fibre = replace(whole_domain(problem), test=problem.alive & cell)
-                values = {fibres.q(fibres.a, fibres.b): (problem.positive, [(ANY,), b])}
-                setup = Setup(fibres.per_sample, values, {"B": fibre}, {fibres.a: (ANY,), fibres.b: b})
-                rows.append((_in_cell(work, setup, cell), cell))
-        needs_finite(work, "the mean of log q is finite under the data, and each cell has finite mass")
-        whole = _as_kernel([cell for _, cell in rows], problem)
-        return replace(of_cases(sorted(rows, key=lambda row: row[0].loss == 0)), setup=whole)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        rows = [(at([sp.Integer(n)]), work.inward(cell)) for n, cell in enumerate(self.operator.cells)]
-        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))
-
-
-def _as_kernel(cells: list[Boolean], problem: Factors) -> Setup:
+def _as_kernel(cells: list[Boolean], problem: Factors) -> Instance:
     """One lemma for all the cells: the kernel gives the number of the cell that holds a point."""
-    x, number = tuple(problem.spaces), sp.Dummy("y", integer=True)
+    number = sp.Dummy("y", integer=True)
     kernel = sp.Add(*(guarded(cell, sp.KroneckerDelta(number, n)) for n, cell in enumerate(cells)))
-    values = {markov.q(markov.x): (problem.positive, [x]), markov.T(markov.y, markov.x): (kernel, [(number,), x])}
-    domains = {"X": whole_domain(problem), "Y": Coordinates({number: Steps(0, len(cells) - 1)})}
-    return Setup(markov.objective, values, domains, {markov.x: x})
+    return of_kernel(kernel, {number: Steps(0, len(cells) - 1)}, problem)
 
 
-def _in_cell(work: Work, setup: Setup, cell: Any) -> Chain:
+def _cells(operator: Lumping, work: Work) -> list[Boolean]:
+    """Without those that are empty."""
+    cells = (work.problem.region.decided(work.inward(cell)) for cell in operator.cells)
+    return [cell for cell in cells if cell is not sp.false]
+
+
+def _in_cell(work: Work, setup: Setup, cell: Boolean) -> Chain:
     """A cell of one state has nothing left to say about the model."""
     problem = work.problem
     parts = sp.And.make_args(cell)
@@ -142,9 +113,17 @@ def _in_cell(work: Work, setup: Setup, cell: Any) -> Chain:
 
 
 @rule_for(Lumping)
-class _Rule(_Loss, PrimitiveRule):
-    theorems = Theorems(fibres.objective, fibres.contracts, fibres.equality_case)
-    declared, reads = Declared(), "shape"
+class LumpingRule(MapRule, FixedLength, PrimitiveRule):
+    operator: Lumping
+    partition = "cancels"
+    theorems = Theorems(fibres.per_sample, fibres.contracts, fibres.equality_case, None)
+    where, reads = sp.true, "shape"
+
+    def instance(self, work: Work) -> Instance:
+        one_range(work.problem.spaces)
+        cells, model = _cells(self.operator, work), work.model
+        is_onto = all(region_where(_indicator(work.twins.outward(one)), model.supports, model.where) for one in cells)
+        return _as_kernel(cells, work.problem).given(*[REACHED] * (not is_onto))
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return []
@@ -161,3 +140,21 @@ class _Rule(_Loss, PrimitiveRule):
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.numbered(_CELL, self.operator.cells)]
+
+    def loss(self, work: Work) -> Chain:
+        require_fixed(self.operator, self.operator.cells, work)
+        self.operator._check_partition(work.model)
+        problem, b, rows = work.problem, tuple(work.problem.spaces), []
+        for cell in _cells(self.operator, work):
+            fibre = replace(whole_domain(problem), test=problem.alive & cell)
+            values = {fibres.q(fibres.a, fibres.b): (problem.positive, [(ANY,), b])}
+            setup = Setup(fibres.per_sample, values, {"B": fibre}, {fibres.a: (ANY,), fibres.b: b})
+            rows.append((_in_cell(work, setup, cell), cell))
+        needs_finite(work, "the mean of log q is finite under the data, and each cell has finite mass")
+        kernel = _as_kernel([cell for _, cell in rows], problem)
+        whole = kernel.setup({markov.q(markov.x): (problem.positive, [b])}, {markov.x: b})
+        return replace(of_cases(sorted(rows, key=lambda row: row[0].loss == 0)), setup=whole)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        rows = [(at([sp.Integer(n)]), work.inward(cell)) for n, cell in enumerate(self.operator.cells)]
+        return sp.Piecewise(*rows[:-1], (rows[-1][0], True))

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from ..analysis.integrate import integrate
 from ..densities import Density
 from ..densities.alignment import chosen, widened
-from ..densities.density import assemble, inherited
-from ..densities.law import own_table
+from ..densities.density import assemble
+from ..densities.law import inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates, Setup
@@ -19,26 +19,28 @@ from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports
 from ..supports.tables import grouped
+from ..terms import Points
 from ..theory import lemma2_4_fibres as fibres
+from .hypotheses import one_range
 from .likelihood import Likelihood
 from .loss_setup import ANY, likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator, instance, read_variables
 from .rule import (
     EACH_PAIR,
     AtPoint,
-    Declared,
     Freed,
     MapRule,
     Need,
     Pair,
     PrimitiveRule,
     Ranges,
-    Theorems,
     Vector,
     needs_length,
     rule_for,
+    rule_of,
 )
 from .sites import Move, Sites
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -48,10 +50,10 @@ if TYPE_CHECKING:
 class Marginalization(BuiltIn):
     """Φ{p} is the law of the variables in ``keep``, or of all but those in ``drop``."""
 
-    keep: tuple[Any, ...] | None
-    drop: tuple[Any, ...] | None
+    keep: tuple[sp.Expr, ...] | None
+    drop: tuple[sp.Expr, ...] | None
 
-    def __init__(self, keep: Any = None, drop: Any = None) -> None:
+    def __init__(self, keep: object = None, drop: object = None) -> None:
         if (keep is None) == (drop is None):
             raise InputError("Marginalization takes either keep=[...] or drop=[...]")
         self.__dict__.update(
@@ -59,7 +61,7 @@ class Marginalization(BuiltIn):
             drop=None if drop is None else read_variables(drop, "drop"),
         )
 
-    def _kept(self, density: Density) -> list[Any]:
+    def _kept(self, density: Density) -> list[sp.Expr]:
         """The density's variables that stay, in its own order."""
         named = chosen(self.keep if self.drop is None else self.drop, density)
         return [variable for variable in density.variables if (variable in named) == (self.drop is None)]
@@ -68,7 +70,7 @@ class Marginalization(BuiltIn):
         return marginal(density, self._kept(density))
 
 
-def marginal(density: Density, kept: list[Any]) -> Density:
+def marginal(density: Density, kept: list[sp.Expr]) -> Density:
     if not kept:
         return Likelihood().apply(density)
     dropped = {variable: support for variable, support in density.supports.items() if variable not in kept}
@@ -84,24 +86,16 @@ def marginal(density: Density, kept: list[Any]) -> Density:
     return assemble(content, supports, density.normalized, density.where, inherited(density))
 
 
-class _Loss(MapRule):
-    operator: Marginalization
-    partition = "cancels"
-
-    def loss(self, work: Work) -> Chain:
-        kept = set(self.operator._kept(work.model))
-        return _of_conditional([work.inward(var) for var in work.model.variables if var not in kept], work)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        return at(outputs)
-
-    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
-        if self.operator.drop is None or sites.base in self.operator.drop:
-            raise needs_length(self.operator)
-        return Move(self.operator, self.operator.drop, lambda news, _: instance(self.operator, news))
+def on_fibres(theorems: Theorems, kept: list[sp.Expr], work: Work) -> Instance:
+    """For a model of at most two variables. A side that has none of them is one point."""
+    spaces, point = work.problem.spaces, [work.inward(var) for var in work.model.variables]
+    sides = ({var: spaces[var] for var in point if (var in map(work.inward, kept)) == way} for way in (True, False))
+    (a, base), (b, fibre) = (one_range(side or {ANY: Points(0)}) for side in sides)
+    values = {law(fibres.a, fibres.b): (law(*point), [(a,), (b,)]) for law in (fibres.p, fibres.q)}
+    return Instance(theorems, values, {"A": Coordinates({a: base}), "B": Coordinates({b: fibre})})
 
 
-def _of_conditional(dropped: list[Any], work: Work) -> Chain:
+def _of_conditional(dropped: list[sp.Expr], work: Work) -> Chain:
     """Only the factors that hold a dropped variable are spelled out: the others are one number to the theorem."""
     if not dropped:
         return NOTHING
@@ -109,7 +103,7 @@ def _of_conditional(dropped: list[Any], work: Work) -> Chain:
     return once(lambda: _of_fibre(dropped, local, work), local, sp.Tuple(*dropped), work)
 
 
-def _of_fibre(dropped: list[Any], local: Factors, work: Work) -> Chain:
+def _of_fibre(dropped: list[sp.Expr], local: Factors, work: Work) -> Chain:
     is_whole = len(dropped) == len(work.problem.spaces) and not work.at_data
     rest = sp.S.One if is_whole else work.twins.unknown("rest")
     b = tuple(var for var in local.spaces if var in dropped)
@@ -123,9 +117,15 @@ def _of_fibre(dropped: list[Any], local: Factors, work: Work) -> Chain:
 
 
 @rule_for(Marginalization)
-class _Rule(_Loss, PrimitiveRule):
-    theorems = Theorems(fibres.objective, fibres.contracts, fibres.equality_case)
-    declared, reads = Declared(), "shape"
+class MarginalizationRule(MapRule, PrimitiveRule):
+    operator: Marginalization
+    partition = "cancels"
+    theorems = Theorems(fibres.per_sample, fibres.contracts, fibres.equality_case, None)
+    where, reads = sp.true, "shape"
+
+    def instance(self, work: Work) -> Instance:
+        kept = self.operator._kept(work.model)
+        return on_fibres(self.theorems, kept, work) if kept else rule_of(Likelihood()).instance(work)
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return []
@@ -145,3 +145,15 @@ class _Rule(_Loss, PrimitiveRule):
         if kept := self.operator._kept(inputs.law):
             return [inputs.projected(kept)]
         return [inputs.numbered(Likelihood().apply(inputs.law).variables[0], [sp.true])]
+
+    def loss(self, work: Work) -> Chain:
+        kept = set(self.operator._kept(work.model))
+        return _of_conditional([work.inward(var) for var in work.model.variables if var not in kept], work)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        return at(outputs)
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
+        if self.operator.drop is None or sites.base in self.operator.drop:
+            raise needs_length(self.operator)
+        return Move(self.operator, self.operator.drop, lambda news, _: instance(self.operator, news))

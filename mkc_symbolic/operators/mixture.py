@@ -1,43 +1,33 @@
 """Eq. 5: mix with noise."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.context import held, typed
 from ..densities import Density, trials
 from ..densities.alignment import common_supports, formula_on, in_variables_of
-from ..densities.density import assemble, inherited, require_density
+from ..densities.density import assemble, require_density
 from ..densities.expectations import expectation, is_abstract, normalised, table_of
 from ..densities.indexed import spelled_out
-from ..densities.law import own_table
+from ..densities.law import inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
-from ..derivation.reading import Coordinates, Setup
+from ..derivation.reading import Coordinates
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
 from ..supports import Supports, is_discrete, space_of
 from ..supports.tables import grouped
+from ..terms import MeasureSpace
 from ..theory import lemma3_mixture as mixture
-from .hypotheses import is_positive, needs_of_law
+from .hypotheses import Unproved, is_positive, needs_of_law, one_range
 from .loss_setup import needs_finite
 from .operator import BuiltIn
-from .rule import (
-    EACH_PAIR,
-    AtPoint,
-    Declared,
-    FixedLength,
-    Freed,
-    MapRule,
-    Need,
-    Pair,
-    PrimitiveRule,
-    Theorems,
-    require_fixed,
-    rule_for,
-)
+from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, require_fixed, rule_for
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -48,20 +38,20 @@ class Mixture(BuiltIn):
     """Φ{p} = (1 - weight) · noise + weight · p, which contracts by the factor 1/weight."""
 
     noise: Density
-    weight: Any
+    weight: sp.Expr
 
-    def __init__(self, noise: Density, weight: Any) -> None:
+    def __init__(self, noise: Density, weight: object) -> None:
         weight = expression(weight, "the weight of a Mixture")
         if weight.is_positive is False or (1 - weight).is_nonnegative is False:
             raise InputError(f"the weight of a Mixture is the share of the data, above 0 and at most 1, not {weight}")
         self.__dict__.update(noise=require_density(noise, "the noise"), weight=weight)
 
     @property
-    def factor(self) -> Any:
+    def factor(self) -> sp.Expr:
         return 1 / self.weight
 
     @property
-    def _where(self) -> Any:
+    def _where(self) -> sp.Expr:
         """The values for which a symbolic weight is a share."""
         return sp.And(self.weight > 0, (1 - self.weight).factor().is_nonnegative or self.weight < 1)
 
@@ -88,41 +78,12 @@ class Mixture(BuiltIn):
         return assemble(content, supports, density.normalized, where, inherited(density, noise))
 
 
-class _Loss(MapRule, FixedLength):
-    operator: Mixture
-    partition = "remains"
-
-    def loss(self, work: Work) -> Chain:
-        own = self.operator.noise
-        require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)
-        if self.operator.weight == 1:
-            return NOTHING
-        work = work.supposing(self.operator._where & self.operator.noise.where)
-        noise, model, spaces = _noise_of(self.operator, work)
-        x = tuple(spaces)
-        values = {
-            mixture.q(mixture.x): (model, [x]),
-            mixture.g(mixture.x): (noise, [x]),
-            mixture.pi1: (work.inward(self.operator.weight), []),
-        }
-        noisy = Coordinates(spaces, Factors(noise, spaces, (), work.twins).alive)
-        setup = Setup(
-            mixture.per_sample, values, {"X": noisy}, {mixture.x: tuple(map(work.inward, work.model.variables))}
-        )
-        work.journal.leaves("remains")
-        work.journal.is_self_normalising |= not work.problem.normalized
-        needs_finite(
-            work, "the mean log-odds of the model against the noise is finite, under the data and under the noise"
-        )
-        return work.loss(setup, work.problem)
-
-    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        noise, _, spaces = _noise_of(self.operator, work)
-        weight = work.inward(self.operator.weight)
-        return weight * at(outputs) + (1 - weight) * held(noise * at(spaces), spaces.items())
+def _instance(operator: Mixture, noise: sp.Expr, domain: Coordinates, work: Work) -> Instance:
+    values = {mixture.g(mixture.x): (noise, [tuple(domain.spaces)]), mixture.pi1: (work.inward(operator.weight), [])}
+    return Instance(MixtureRule.theorems, values, {"X": domain})
 
 
-def _noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:
+def _noise_of(operator: Mixture, work: Work) -> tuple[sp.Expr, sp.Expr, dict[sp.Symbol, MeasureSpace]]:
     """The formulas of the noise and of the model on the spaces that hold both."""
     noise = operator._noise_on(work.model)
     supports = common_supports(work.model, noise)
@@ -139,13 +100,22 @@ def _noise_of(operator: Mixture, work: Work) -> tuple[Any, Any, dict[Any, Any]]:
 
 
 @rule_for(Mixture)
-class _Rule(_Loss, PrimitiveRule):
-    theorems = Theorems(mixture.objective, mixture.contracts, mixture.equality_case)
+class MixtureRule(MapRule, FixedLength, PrimitiveRule):
+    operator: Mixture
+    partition = "remains"
+    theorems = Theorems(mixture.per_sample, mixture.contracts, mixture.equality_case, mixture.positive_is_strict)
     reads = "mass"
 
     @property
-    def declared(self) -> Declared:
-        return Declared(where=self.operator._where)
+    def where(self) -> Boolean:
+        return self.operator._where
+
+    def instance(self, work: Work) -> Instance:
+        one_range(work.problem.spaces)
+        noise, _, spaces = _noise_of(self.operator, work)
+        if [*spaces.values()] != [*work.problem.spaces.values()]:
+            raise Unproved("the noise reaches where q is 0")
+        return _instance(self.operator, noise, Coordinates(spaces), work)
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return needs_of_law(self.operator.noise, "noise")
@@ -173,3 +143,25 @@ class _Rule(_Loss, PrimitiveRule):
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.mixed(self.operator.noise, self.operator.weight)]
+
+    def loss(self, work: Work) -> Chain:
+        own = self.operator.noise
+        require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)
+        if self.operator.weight == 1:
+            return NOTHING
+        work = work.supposing(self.operator._where & self.operator.noise.where)
+        noise, model, spaces = _noise_of(self.operator, work)
+        noisy = Coordinates(spaces, Factors(noise, spaces, (), work.twins).alive)
+        data = {mixture.x: tuple(map(work.inward, work.model.variables))}
+        setup = _instance(self.operator, noise, noisy, work).setup({mixture.q(mixture.x): (model, [(*spaces,)])}, data)
+        work.journal.leaves("remains")
+        work.journal.is_self_normalising |= not work.problem.normalized
+        needs_finite(
+            work, "the mean log-odds of the model against the noise is finite, under the data and under the noise"
+        )
+        return work.loss(setup, work.problem)
+
+    def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
+        noise, _, spaces = _noise_of(self.operator, work)
+        weight = work.inward(self.operator.weight)
+        return weight * at(outputs) + (1 - weight) * held(noise * at(spaces), spaces.items())

@@ -1,6 +1,6 @@
 """The base of every operator, and composition."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from inspect import isabstract
 from typing import Any, NoReturn, Self, TypeAlias
 
@@ -11,8 +11,8 @@ from ..densities import Density, Kernel, display
 from ..densities.alignment import primed
 from ..densities.declaration import Immutable
 from ..densities.density import require_density
-from ..densities.indexed import spelled_out, substituted
-from ..densities.law import terms_in
+from ..densities.indexed import spelled_out
+from ..densities.law import substituted, terms_in
 from ..errors import InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
@@ -29,7 +29,7 @@ class Operator:
     A subclass defines ``apply``, and ``factor`` if that is not 1.
     """
 
-    factor: Any = sp.S.One
+    factor: sp.Expr = sp.S.One
 
     def apply(self, density: Density) -> Density:
         """The image of a density."""
@@ -56,7 +56,7 @@ def image(operator: Operator, density: Density, data: Density | None = None) -> 
     return operator._image(spelled_out(density), None if data is None else spelled_out(data))
 
 
-def require_operator(value: Any, what: str) -> Operator:
+def require_operator(value: object, what: str) -> Operator:
     if isinstance(value, Operator):
         return value
     if isinstance(value, Kernel):
@@ -80,7 +80,7 @@ class BuiltIn(Immutable, Operator):
     def _arguments(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> Hashable:
         return _hashable(self._arguments())
 
     @printable
@@ -122,7 +122,7 @@ class Composition(BuiltIn):
         self.__dict__.update(second=second, first=first)
 
     @property
-    def factor(self) -> Any:
+    def factor(self) -> sp.Expr:
         return factor_of(self.second) * factor_of(self.first)
 
     def apply(self, density: Density) -> Density:
@@ -146,7 +146,7 @@ def stages(operator: Operator) -> list[Operator]:
     return stages(operator.first) + stages(operator.second) if isinstance(operator, Composition) else [operator]
 
 
-def factor_of(operator: Operator) -> Any:
+def factor_of(operator: Operator) -> sp.Expr:
     """β as an exact expression, however a subclass wrote it."""
     factor = expression(operator.factor, f"the factor of {type(operator).__name__}")
     if factor.is_positive is False:
@@ -154,7 +154,7 @@ def factor_of(operator: Operator) -> Any:
     return factor
 
 
-def read_variables(variables: Any, what: str) -> tuple[Any, ...]:
+def read_variables(variables: object, what: str) -> tuple[sp.Expr, ...]:
     listed = tuple(variables) if isinstance(variables, list | tuple | set | frozenset | sp.Tuple) else (variables,)
     for variable in listed:
         if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
@@ -162,7 +162,7 @@ def read_variables(variables: Any, what: str) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(listed))
 
 
-def read_over(over: Any) -> Over | None:
+def read_over(over: object) -> Over | None:
     if over is None:
         return None
     if not isinstance(over, list | tuple | sp.Tuple) or len(over) != 3 or not isinstance(over[0], sp.Symbol):
@@ -177,7 +177,7 @@ def with_index(ranges: Supports, over: Over | None) -> Supports:
     return ranges if over is None else {**ranges, over[0]: sp.Range(over[1], over[2] + 1)}
 
 
-def index_values(over: Over | None) -> list[dict[Any, Any]]:
+def index_values(over: Over | None) -> list[dict[sp.Expr, sp.Expr]]:
     """One substitution for each value of the index."""
     if over is None:
         return [{}]
@@ -189,7 +189,7 @@ def index_values(over: Over | None) -> list[dict[Any, Any]]:
     return [{index: first + n} for n in range(int(last - first) + 1)]
 
 
-def instance(thing: Any, values: dict[Any, Any]) -> Any:
+def instance(thing: Any, values: dict[sp.Expr, sp.Expr]) -> Any:
     """An operator, or a part of one, with values for some symbols, such as an index or the dimension."""
     if isinstance(thing, BuiltIn):
         return type(thing)(**{name: instance(part, values) for name, part in thing._arguments().items()})
@@ -237,13 +237,13 @@ def ranges_of(operator: Operator) -> list[Over]:
     return [over for piece in pieces_of(operator) if isinstance(piece, BuiltIn) and (over := vars(piece).get("over"))]
 
 
-def _hashable(thing: Any) -> Any:
+def _hashable(thing: object) -> Hashable:
     if isinstance(thing, Mapping | list | tuple):
         return tuple(map(_hashable, thing.items() if isinstance(thing, Mapping) else thing))
     return thing
 
 
-def _latex(thing: Any) -> str:
+def _latex(thing: object) -> str:
     if isinstance(thing, BuiltIn):
         return thing._latex()
     if isinstance(thing, Density | Kernel):

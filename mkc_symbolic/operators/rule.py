@@ -16,9 +16,9 @@ from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports
 from ..symbols import unknowns
-from ..tactics.lemma import Lemma
 from .dissipation import lost_by_map
-from .operator import BuiltIn, Operator, Over, pieces_of
+from .operator import BuiltIn, Operator, Over, pieces_of, ranges_of
+from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -32,19 +32,6 @@ AtPoint: TypeAlias = Callable[[Iterable[sp.Expr]], sp.Expr]
 Freed: TypeAlias = set[sp.Expr] | Literal["each pair"]
 EACH_PAIR: Final = "each pair"
 OWN_SYMBOLS = "give the operator symbols of its own, which are known constants, and set them to the current estimate"
-
-
-class Theorems(NamedTuple):
-    objective: Lemma
-    contracts: Lemma
-    equality: Lemma
-
-
-class Declared(NamedTuple):
-    """The symbols that an operator binds, such as an index or its outputs, and what it asks of its other symbols."""
-
-    bound: tuple[sp.Expr, ...] = ()
-    where: Boolean = sp.true
 
 
 class Vector(NamedTuple):
@@ -69,8 +56,12 @@ class Rule(ABC):
 
     @property
     @abstractmethod
-    def declared(self) -> Declared:
-        """What its arguments, which are its terms, do not show."""
+    def where(self) -> Boolean:
+        """What it asks of its symbols, beyond what the laws and the operators among its arguments do."""
+
+    @abstractmethod
+    def instance(self, work: Work) -> Instance:
+        """On a model of one variable, or of two with fixed ranges. Raises ``Unproved`` if it cannot be written."""
 
     @abstractmethod
     def cited(self) -> list[Theorems]:
@@ -222,15 +213,15 @@ def inherited_rule(operator: Operator) -> Rule:
 
 def symbols_of(operator: Operator, model: Density) -> tuple[set[sp.Expr], Boolean]:
     """The operator's own symbols, and what it asks of them."""
-    symbols, where, bound = set(), sp.true, set()
+    symbols, where, bound = set(), sp.true, {over[0] for over in ranges_of(operator)}
     for piece in pieces_of(operator):
         if isinstance(piece, Density | Kernel):
             symbols, where = symbols | set(piece.parameters), where & piece.where
+            bound |= set(piece.variables if isinstance(piece, Kernel) else ())
         elif isinstance(piece, sp.Basic):
             symbols |= unknowns(piece)
         elif isinstance(piece, BuiltIn):
-            declared = inherited_rule(piece).declared
-            bound, where = bound | set(declared.bound), where & declared.where
+            where &= inherited_rule(piece).where
     bases = {getattr(variable, "base", variable) for variable in model.variables}
     return symbols - bound - bases - set(model.variables), where
 

@@ -1,10 +1,9 @@
-"""A model on ``Power(support, d)``: one site is singled out, derived as a variable of its own, and summed over."""
+"""A model of a vector of any length: one site is singled out, derived as a variable of its own, and summed over."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -16,8 +15,8 @@ from ..analysis.pieces.nonzero import point_text
 from ..analysis.twins import Twins
 from ..densities import Density
 from ..densities.density import assemble
-from ..densities.indexed import has_symbolic_length, spelled_out, substituted
-from ..densities.law import standing
+from ..densities.indexed import has_symbolic_length, spelled_out
+from ..densities.law import standing, substituted
 from ..derivation.chain import Chain
 from ..derivation.factors import Factors
 from ..derivation.flows.coefficients import AnyLength
@@ -26,7 +25,7 @@ from ..derivation.shifts import Shift
 from ..derivation.tidy import require_values
 from ..derivation.work import Work
 from ..errors import InputError
-from ..supports import Power, is_discrete, space_of
+from ..supports import as_support, is_discrete, space_of, vector_lengths
 from ..symbols import Replaced, renamed
 from .operator import Operator, Over, instance, ranges_of, terms_of
 from .rule import FlowRule, Ranges, rule_of
@@ -36,10 +35,9 @@ _LONGEST = 12  # coordinates on which a flow's hypotheses are checked all at onc
 
 def are_needed(model: Density) -> bool:
     """Whether the coordinates cannot be spelled out: their number is a symbol, or an energy takes them all."""
-    bases = {var for var, support in model.supports.items() if isinstance(support, Power)}
-    return has_symbolic_length(model) or (
-        bool(bases) and any(bases & set(call.args) for call in model.expr.atoms(AppliedUndef))
-    )
+    bases = vector_lengths(model.supports).keys()
+    calls = model.expr.atoms(AppliedUndef) if bases else ()
+    return has_symbolic_length(model) or any(bases & set(call.args) for call in calls)
 
 
 def _names(*things: object) -> set[str]:
@@ -78,11 +76,11 @@ class Sites:
     twins: Twins
     journal: Journal
     _has_flow: bool = False
-    _energies: dict[Any, Any] = field(default_factory=dict)
+    _energies: dict[type, AppliedUndef] = field(default_factory=dict)
 
     @property
-    def base(self) -> Any:
-        bases = [var for var, support in self.model.supports.items() if isinstance(support, Power)]
+    def base(self) -> sp.Expr:
+        bases = list(vector_lengths(self.model.supports))
         if len(bases) > 1:
             raise InputError(
                 f"only one variable may have a symbolic length here, but {bases} do: give the others a value"
@@ -90,8 +88,8 @@ class Sites:
         return bases[0]
 
     @property
-    def power(self) -> Power:
-        return self.model.supports[self.base]
+    def length(self) -> sp.Expr:
+        return vector_lengths(self.model.supports)[self.base]
 
     @cached_property
     def _short(self) -> dict[sp.Symbol, sp.Integer]:
@@ -100,7 +98,7 @@ class Sites:
         ends = [end for fold in terms.atoms(sp.Sum, sp.Product) for limit in fold.limits for end in limit[1:]]
         ends += [end for over in ranges_of(self.operator) for end in over[1:]]
         indices = [entry.indices[0] for entry in terms.atoms(sp.Indexed) if entry.base == self.base]
-        lengths = unbound(sp.Tuple(self.power.length, *ends)) - {over[0] for over in ranges_of(self.operator)}
+        lengths = unbound(sp.Tuple(self.length, *ends)) - {over[0] for over in ranges_of(self.operator)}
         lengths &= unbound(terms) - set(self.model.variables)
         least = max([1, *map(abs, sp.Tuple(*ends, *indices).atoms(sp.Integer))]) + 2
         tried = [dict.fromkeys(lengths, sp.Integer(least + n)) for n in range(_LONGEST)]
@@ -108,19 +106,19 @@ class Sites:
 
     @property
     def _is_seen_whole(self) -> bool:
-        return bool(self.power.length.xreplace(self._short) <= _LONGEST)
+        return bool(self.length.xreplace(self._short) <= _LONGEST)
 
     @cached_property
     def _spelled(self) -> Density:
         return spelled_out(substituted(self.model, self._short))
 
     @cached_property
-    def first(self) -> Any:
+    def first(self) -> sp.Expr:
         """The number of the first coordinate, as a short instance shows it."""
         return next(var for var in self._spelled.variables if getattr(var, "base", None) == self.base).indices[0]
 
     def _signs(self, ranges: Ranges) -> AnyLength:
-        signs = AnyLength(self.base, space_of(self.power.support), self.model.where)
+        signs = AnyLength(self.base, space_of(as_support(self.model.supports[self.base]).entry.typed), self.model.where)
         for var, support in self.model.supports.items():
             if var != self.base:
                 signs.ranging(var, signs.plain(space_of(support)))
@@ -138,7 +136,7 @@ class Sites:
         return found.mapped(lambda term: weight * term if over is None else SumAsWritten(weight * term, over))
 
     def every_site(self, operator: Operator, ranges: Ranges) -> Over:
-        return unused_index(_names(operator, self.model, ranges)), self.first, self.first + self.power.length - 1
+        return unused_index(_names(operator, self.model, ranges)), self.first, self.first + self.length - 1
 
     def _apart(self, operator: Operator, weight: sp.Expr, over: Over, ranges: Ranges) -> tuple[Operator, sp.Expr, Over]:
         """With an index whose name the model leaves free."""
@@ -177,7 +175,7 @@ class Sites:
     def _require_inside(self, entry: sp.Indexed, over: Over | None) -> None:
         for end in over[1:] if over else [None]:
             index = entry.indices[0].xreplace({over[0]: end} if over else {})
-            if (index - self.first).is_negative or (self.first + self.power.length - 1 - index).is_negative:
+            if (index - self.first).is_negative or (self.first + self.length - 1 - index).is_negative:
                 raise InputError(f"the operator moves {entry.base[index]}, which is not a coordinate of the model")
 
     def _formula(self, move: Move, signs: AnyLength) -> sp.Expr:
@@ -187,7 +185,7 @@ class Sites:
         for n, factor in enumerate(factors):
             if isinstance(factor, sp.exp | sp.Piecewise) or not factor.has(self.base):
                 continue
-            if is_discrete(self.power):
+            if is_discrete(self.model.supports[self.base]):
                 if move.skips_zeros and not signs.is_positive(factor):
                     factors[n] = guarded(sp.Ne(factor, 0, evaluate=False), factor)
             elif isinstance(factor, sp.Product) and is_smooth(factor.function.replace(sp.Abs, sp.exp)):
@@ -214,7 +212,7 @@ class Sites:
         olds = {entry: sp.Dummy(str(entry), real=True) for entry in moved}
         shifts = [Shift(entry, news[entry], olds[entry], over, self.journal, signs.is_positive) for entry in moved]
 
-        def singled_out(term: Any) -> Any:
+        def singled_out(term: sp.Expr) -> sp.Expr:
             if any(entry.base == self.base and entry.indices[0].has(self.base) for entry in term.atoms(sp.Indexed)):
                 raise InputError(f"an entry of {self.base} is an index of {self.base}: write that with KroneckerDelta")
             term = with_own_indices(as_written(term), outside, taken)
@@ -224,7 +222,7 @@ class Sites:
             return self._with_energies(term, news)
 
         formula = singled_out(self._formula(move, signs))
-        supports = dict.fromkeys(news.values(), self.power.support) | scalars
+        supports = dict.fromkeys(news.values(), self.model.supports[self.base].support) | scalars
         local = rule_of(move.on_sites(news, singled_out))
         twins = self.twins.fork()
         twins.hide_constants(formula, supports.keys())
@@ -247,7 +245,7 @@ class Sites:
         self.journal.rename(restored)
         return chain.mapped(restored).mapped(summed)
 
-    def _with_energies(self, term: Any, news: dict[Any, Any]) -> Any:
+    def _with_energies(self, term: sp.Expr, news: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
         """An undefined function of the whole vector, as one of the moved sites alone."""
         rule = {}
         for call in term.atoms(AppliedUndef):
@@ -258,7 +256,7 @@ class Sites:
                 rule[call] = function(*news.values(), *(part for part in call.args if part != self.base))
         return term.xreplace(rule)
 
-    def _energies_restored(self, term: Any, news: dict[Any, Any]) -> Any:
+    def _energies_restored(self, term: sp.Expr, news: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
         if not any(call.func in self._energies for call in term.atoms(AppliedUndef)):
             return term
         if isinstance(term, sp.Derivative):

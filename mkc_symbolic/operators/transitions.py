@@ -1,16 +1,18 @@
 """A flow after a time t, as a kernel. Its formula depends on the support, so it is found when a density is given."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.setting import Setting
 from ..densities import Density, Kernel
 from ..densities.density import assemble
 from ..densities.kernel import assemble_kernel
+from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
 from ..printable import printable
@@ -21,7 +23,8 @@ from ..verdict import Verdict
 from .conditional import Conditional, KernelRule
 from .hypotheses import needs_of_law
 from .operator import Family, all_primed, terms_of
-from .rule import Declared, Need, rule_for
+from .rule import Need, rule_for
+from .theorems import Instance
 
 _STATES = 16  # of a chain whose matrix is exponentiated
 _KNOWN = Verdict("proved", "the transition law of a Markov process")
@@ -32,7 +35,7 @@ Outputs: TypeAlias = dict[sp.Expr, sp.Symbol]  # the name of each variable after
 class Flow(Family):
     _instead = "use .at(t) for its kernel after a time t"
 
-    def at(self, t: Any) -> Conditional:
+    def at(self, t: object) -> Conditional:
         """The flow after a time t, where its transition law is known."""
         return Transition(self, t)
 
@@ -49,9 +52,9 @@ class Transition(Conditional):
     """``flow.at(t)``."""
 
     flow: Flow
-    time: Any
+    time: sp.Expr
 
-    def __init__(self, flow: Flow, time: Any) -> None:
+    def __init__(self, flow: Flow, time: object) -> None:
         time = expression(time, "the time")
         if not time.is_positive:
             raise InputError(f"the time must be positive, and {time} is not known to be: declare it positive=True")
@@ -75,7 +78,7 @@ class Transition(Conditional):
         supports = {outputs[variable]: support.xreplace(outputs) for variable, support in density.supports.items()}
         return assemble_kernel(formula, supports, density.supports, sp.true, _validity(needs, density))
 
-    def _output_names(self, density: Density) -> tuple[Any, ...]:
+    def _output_names(self, density: Density) -> tuple[sp.Expr, ...]:
         return density.variables
 
     @printable
@@ -84,8 +87,9 @@ class Transition(Conditional):
 
 
 @rule_for(Transition)
-class _Rule(KernelRule):
-    declared = Declared()
+class TransitionRule(KernelRule):
+    def instance(self, work: Work) -> Instance:
+        return super().instance(work).given("that the theorem's kernel is the transition law of the flow")
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return needs_of_law(self.operator._kernel_on(model), "kernel")
@@ -103,11 +107,11 @@ def _validity(needs: list[sp.Basic], density: Density) -> Verdict:
     return Verdict("conditional", _KNOWN.reason, tuple(assumed)) if assumed else _KNOWN
 
 
-def _normal(gap: Any, covariance: Any) -> Any:
+def _normal(gap: sp.Matrix, covariance: sp.Matrix) -> sp.Expr:
     return sp.exp(-(gap.T * covariance.inv() * gap)[0] / 2) / sp.sqrt((2 * sp.pi) ** gap.rows * covariance.det())
 
 
-def _grown(rate: Any, t: Any) -> Any:
+def _grown(rate: sp.Expr, t: sp.Expr) -> sp.Expr:
     """The integral of exp(rate · s) up to t."""
     return t if rate == 0 else (sp.exp(rate * t) - 1) / rate
 
@@ -160,7 +164,7 @@ def _reflected(x: sp.Expr, y: sp.Expr, variance: sp.Expr, pull: sp.Expr, push: s
     return _on_line(y - x - push * t, spread) + sp.exp(2 * push * y / variance) * returned
 
 
-def stays_inside(move: dict[Any, Any], supports: Mapping[Any, Any]) -> Any:
+def stays_inside(move: dict[sp.Expr, sp.Expr], supports: Supports) -> Boolean:
     """The condition that a jump from a point of the supports lands on them."""
     affected = [v for v, support in supports.items() if v in move or not support.free_symbols.isdisjoint(move)]
     return sp.And(*(contains(renamed(supports[v], move), move.get(v, v), supports) for v in affected))
@@ -169,7 +173,7 @@ def stays_inside(move: dict[Any, Any], supports: Mapping[Any, Any]) -> Any:
 def law_of_jumps(
     jumps: list[Jump], density: Density, outputs: Outputs, t: sp.Expr, needs: list[sp.Basic]
 ) -> sp.Expr | None:
-    def reads(jump: Any) -> set[Any]:
+    def reads(jump: Jump) -> set[sp.Expr]:
         move, rate = jump
         return {*move, *(v for v in density.variables if sp.Tuple(rate, *move.values()).has(v))}
 
@@ -187,7 +191,7 @@ def law_of_jumps(
     return None if None in factors else sp.Mul(*factors)
 
 
-def _of_counts(jumps: list[Any], x: Any, y: Any, t: sp.Expr, needs: list[sp.Basic]) -> Any:
+def _of_counts(jumps: list[Jump], x: sp.Symbol, y: sp.Symbol, t: sp.Expr, needs: list[sp.Basic]) -> sp.Expr | None:
     """Arrivals at a constant rate, and individuals who each leave at a constant rate."""
     if any(move[x] - x not in (1, -1) for move, _ in jumps):
         return None
@@ -197,10 +201,10 @@ def _of_counts(jumps: list[Any], x: Any, y: Any, t: sp.Expr, needs: list[sp.Basi
     needs += [birth >= 0, death >= 0]
     stay, mean, n = sp.exp(-death * t), birth * _grown(-death, t), sp.Dummy("n", integer=True)
 
-    def survivors(count: Any) -> Any:
+    def survivors(count: sp.Expr) -> sp.Expr:
         return sp.binomial(x, count) * stay**count * (1 - stay) ** (x - count)
 
-    def arrivals(count: Any) -> Any:
+    def arrivals(count: sp.Expr) -> sp.Expr:
         return sp.exp(-mean) * mean**count / sp.factorial(count)
 
     if birth == 0:
@@ -211,8 +215,8 @@ def _of_counts(jumps: list[Any], x: Any, y: Any, t: sp.Expr, needs: list[sp.Basi
 
 
 def _of_chain(
-    jumps: list[Any], supports: dict[Any, Any], outputs: dict[Any, Any], t: sp.Expr, needs: list[sp.Basic]
-) -> Any:
+    jumps: list[Jump], supports: Supports, outputs: Outputs, t: sp.Expr, needs: list[sp.Basic]
+) -> sp.Expr | None:
     if not jumps:
         is_counted = all(map(is_discrete, supports.values()))
         return sp.Mul(*(sp.KroneckerDelta(v, outputs[v]) for v in supports)) if is_counted else None

@@ -1,4 +1,4 @@
-"""The theorems by which an operator contracts KL, with what they need of this operator and model."""
+"""What the theorems by which an operator contracts KL need of this operator and model."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,6 @@ from ...densities.law import rebuilt
 from ...operators.hypotheses import ON_THE_MODEL
 from ...operators.operator import Operator
 from ...operators.rule import Need, rule_of, symbols_of
-from ...tactics.lemma import Lemma
 from ...verdict import Verdict
 
 
@@ -18,7 +17,6 @@ from ...verdict import Verdict
 class Grounds:
     """``assumed`` is what could not be shown. ``stated`` is what the operator or the model declares of itself."""
 
-    lemmas: list[Lemma] = field(default_factory=list)
     assumed: list[Need] = field(default_factory=list)
     stated: list[Need] = field(default_factory=list)
 
@@ -30,16 +28,10 @@ class Grounds:
             stated=[*self.stated, *(need for need in needs if need is ON_THE_MODEL)],
         )
 
-    def verdict(self, addition: str = "") -> Verdict:
-        for lemma in self.lemmas:
-            lemma.prove()
-        titles = "; ".join(dict.fromkeys(lemma.title for lemma in self.lemmas))
-        general = [] if self.assumed else [one for lemma in self.lemmas for one in lemma.hypotheses]
-        return Verdict(
-            "conditional" if self.assumed else "proved",
-            f"by the kernel's theorems ({titles}){addition}",
-            tuple(dict.fromkeys([*self.assumed, *self.stated, *general])),
-        )
+    def verdict(self, step: str = "") -> Verdict:
+        """To be ``certified``. ``step`` is what it takes beyond the operator's theorems."""
+        hypotheses = tuple(dict.fromkeys([*self.assumed, *self.stated]))
+        return Verdict("conditional" if self.assumed else "proved", step, hypotheses)
 
 
 def restrictions(operator: Operator, model: Density) -> list[Need]:
@@ -48,6 +40,5 @@ def restrictions(operator: Operator, model: Density) -> list[Need]:
 
 def theorems_for(operator: Operator, model: Density) -> Grounds:
     """Raises ``Unproved``."""
-    rule = rule_of(operator)
-    grounds = Grounds([theorems.contracts for theorems in rule.cited()], stated=restrictions(operator, model))
-    return grounds.needing(rule.needs(rebuilt(model, where=sp.And(model.where, *grounds.stated)), {}))
+    grounds = Grounds(stated=restrictions(operator, model))
+    return grounds.needing(rule_of(operator).needs(rebuilt(model, where=sp.And(model.where, *grounds.stated)), {}))

@@ -20,15 +20,14 @@ from ...operators.matrices.channels import Parts
 from ...operators.matrices.graph import Links, keeps_ratios
 from ...operators.matrices.kernel_stages import Matrix
 from ...operators.matrices.state_lists import Signs, States, states_of, where_positive
-from ...operators.rule import rule_of, symbols_of
+from ...operators.rule import symbols_of
 from ...verdict import Verdict
 from .grounds import Grounds, restrictions
-from .pair_search import BLIND, TIED, contraction_at, rises, sign_of_number, witness
+from .pair_search import BLIND, contraction_at, rises, sign_of_number, witness
 
 _RECHECKED = 32  # states up to which a witness is also put through ``contraction``
-_BY_ROWS = (
-    ", and for the factor by an exact comparison of each two rows of the operator's matrix, which is ordinary code"
-)
+_BY_ROWS = "that the factor is allowed, by an exact comparison of each two rows of the operator's matrix"
+_SHARE = "that the factor leaves a share of KL itself"
 
 
 def on_listed_states(operator: Operator, model: Density, strictly: bool) -> Verdict:
@@ -57,13 +56,13 @@ class _Decision:
         channels, sign = self._parts.channels, self._signs.proved
         excess = sign(sp.factor(sp.Add(*(channel.weight * (channel.load - 1) for channel in channels))))
         if excess < 0 or (excess == 0 and not strictly):
-            return self._proved(strictly, ", and the factor leaves a share of KL itself" * (excess < 0))
+            return self._proved(strictly, _SHARE * (excess < 0))
         if excess == 0:
             links = self._links()
             for channel in channels:
                 links.follow(channel.stages)
             if (direction := links.blind_direction()) is None:
-                return self._proved(strictly, TIED)
+                return self._proved(strictly)
             return self._blind(direction, all(keeps_ratios(channel.stages, direction) for channel in channels))
         weight, matrix = sp.Add(*(channel.weight for channel in channels)), side_by_side(channels, sign)
         overlaps = Overlaps(matrix, weight, sign)
@@ -106,13 +105,12 @@ class _Decision:
             balance[level] = balance.get(level, 0) - masses[y]
         return all(self._signs.proved(mass) == 0 for level, mass in balance.items() if level)
 
-    def _proved(self, strictly: bool, addition: str) -> Verdict:
-        lemmas = [one.equality if strictly else one.contracts for one in rule_of(self._operator).cited()]
+    def _proved(self, strictly: bool, step: str = "") -> Verdict:
         stated = restrictions(self._operator, self._model)
         supposed = [term > 0 if strictly else term >= 0 for term in sp.ordered(self._signs.supposed)]
         if not strictly:
             supposed = [need for need in supposed if not self._signs.is_nonnegative(need.lhs)]
-        return Grounds(lemmas, [need for need in supposed if need is not sp.true], stated).verdict(addition)
+        return Grounds([need for need in supposed if need is not sp.true], stated).verdict(step)
 
     def _law(self, masses: Sequence[sp.Expr | int]) -> Density:
         return trials.from_weights(dict(zip(self._states.rows, masses, strict=True)), self._model.supports)

@@ -12,10 +12,15 @@ from ..instances import at_small_length, lengths
 from ..task import Task
 from .grounds import theorems_for
 from .listed import on_listed_states
-from .pair_search import rises, search_time, witness
+from .pair_search import rises, witness
+from .theorem import certified
 
 
 def contracts(task: Task) -> Verdict:
+    return certified(_decided(task), task, strictly=False)
+
+
+def _decided(task: Task) -> Verdict:
     operator, model = at_small_length(task.operator, task.model)
     is_symbolic = has_symbolic_length(task.model)
     try:
@@ -31,7 +36,7 @@ def contracts(task: Task) -> Verdict:
     except Unlisted as obstacle:
         if verdict.status == "conditional":
             return verdict
-        found = witness(operator, model, trials.pairs(model.supports), ("negative",), search_time(obstacle))
+        found = witness(operator, model, trials.pairs(model.supports), ("negative",), obstacle)
         if not found:
             return replace(verdict, reason=f"{verdict.reason}; {obstacle}; and no pair was found on which KL rises")
         listed = rises(*found, strictly=False)

@@ -1,32 +1,32 @@
 """Pairs of laws on which an operator's contraction, computed from its definition, has a given exact sign."""
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from ...analysis.context import Context
 from ...analysis.pieces.cutting import is_smooth
 from ...analysis.probing import sample_points, value_sets
 from ...analysis.setting import Setting
-from ...bounded import attempt, seconds_left
+from ...analysis.state_values import Unlisted
+from ...bounded import seconds_left, within
 from ...densities import Density
 from ...densities.divergences import divergence
-from ...densities.indexed import substituted
-from ...errors import MkcError
+from ...densities.law import substituted
+from ...errors import MkcError, TimeLimit
+from ...limits import LONG_STEPS, SEARCH_STEPS, TRIAL_PAIRS, TRIAL_STEPS
 from ...operators import Operator, contraction
 from ...operators.matrices.state_lists import TooManyStates
 from ...operators.operator import instance
-from ...operators.rule import symbols_of
+from ...operators.rule import Pair, symbols_of
 from ...terms import Int
 from ...verdict import Verdict
 
 Witness = dict[str | sp.Expr, Density | sp.Expr]
 BLIND = "these laws differ, and their contraction is exactly 0"
-TIED = ", p/q is constant along the operator's moves, and these connect all states"
-_PAIRS, _SECONDS, _SEARCH_SECONDS = 120, 1.5, 10.0
 _EXPANDED = 200  # operations in a held integrand that is multiplied out
 _SHOWN = 20  # operations in a contraction that is printed exactly
 
@@ -37,13 +37,8 @@ def rises(pair: Witness, value: sp.Expr, strictly: bool) -> Verdict:
     return Verdict("refuted", f"the operator does not even contract: {reason}" if strictly else reason, witness=pair)
 
 
-def search_time(obstacle: Exception | None) -> float:
-    """Each pair on very many states is slow, and is seldom the one."""
-    return _SECONDS if isinstance(obstacle, TooManyStates) else _SEARCH_SECONDS
-
-
 def contraction_at(operator: Operator, values: dict[sp.Expr, sp.Expr], p: Density, q: Density) -> sp.Expr:
-    return attempt(contraction, instance(operator, values) if values else operator, p, q, seconds=_SECONDS)
+    return within(SEARCH_STEPS, contraction, instance(operator, values) if values else operator, p, q)
 
 
 def sign_of_number(value: sp.Expr) -> str | None:
@@ -61,27 +56,31 @@ def _cancels(body: sp.Expr) -> bool:
     return sp.count_ops(body) <= _EXPANDED and sp.expand_mul(body.replace(sp.log, split)) == 0
 
 
-def witness(
-    operator: Operator,
-    model: Density,
-    candidates: Iterable[tuple[Density, Density]],
-    signs: tuple[str, ...],
-    seconds: float = _SEARCH_SECONDS,
-) -> tuple[Witness, sp.Expr] | None:
-    """Two different laws, with values for the symbols of the operator and the supports, and their contraction."""
+def free_constants(operator: Operator, model: Density) -> tuple[set[sp.Expr], Boolean]:
+    """The symbols of the operator and of the supports, and what is asked of them."""
     symbols, where = symbols_of(operator, model)
     ends = {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
-    symbols, where = symbols | ends, where & model.where if ends else where
-    values = next(value_sets(symbols, where, 1), {}) if symbols else {}
-    end, cpu_end = seconds_left() / 4, time.process_time() + seconds
-    for pair in islice(candidates, _PAIRS):
-        if seconds_left() < end or time.process_time() > cpu_end:
-            break
-        with suppress(MkcError):
-            p, q = (substituted(law, values) for law in pair)
-            value = contraction_at(operator, values, p, q)
-            if (sign := sign_of_number(value)) in signs and (sign != "zero" or _differ(p, q)):
-                return {"p": p, "q": q, **values}, value
+    return symbols | ends, where & model.where if ends else where
+
+
+def witness(
+    operator: Operator, model: Density, pairs: Iterable[Pair], signs: tuple[str, ...], obstacle: Unlisted | None = None
+) -> tuple[Witness, sp.Expr] | None:
+    """Two different laws, with values for the ``free_constants``, and their contraction."""
+    symbols, where = free_constants(operator, model)
+    values, end = next(value_sets(symbols, where, 1), {}) if symbols else {}, seconds_left() / 4
+
+    def search() -> tuple[Witness, sp.Expr] | None:
+        for pair in takewhile(lambda _: seconds_left() >= end, islice(pairs, TRIAL_PAIRS)):
+            with suppress(MkcError):
+                p, q = (substituted(law, values) for law in pair)
+                value = contraction_at(operator, values, p, q)
+                if (sign := sign_of_number(value)) in signs and (sign != "zero" or _differ(p, q)):
+                    return {"p": p, "q": q, **values}, value
+        return None
+
+    with suppress(TimeLimit):  # each pair on very many states is slow, and is seldom the one
+        return within(TRIAL_STEPS if isinstance(obstacle, TooManyStates) else LONG_STEPS, search)
     return None
 
 
@@ -93,5 +92,5 @@ def _differ(p: Density, q: Density) -> bool:
         values = (gap.xreplace(point) for point in sample_points([gap], context, 3, generic=True))
         if any(sign_of_number(value) in ("positive", "negative") for value in values):
             return True
-    value = attempt(divergence, p, q, seconds=_SECONDS)
+    value = within(SEARCH_STEPS, divergence, p, q)
     return value is sp.oo or sign_of_number(value) == "positive"

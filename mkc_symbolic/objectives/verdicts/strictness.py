@@ -14,14 +14,14 @@ from ...analysis.probing import value_sets
 from ...analysis.state_values import Unlisted
 from ...densities import Density, trials
 from ...densities.density import assemble
-from ...densities.indexed import has_symbolic_length, substituted
-from ...densities.law import rebuilt, standing
+from ...densities.indexed import has_symbolic_length
+from ...densities.law import rebuilt, standing, substituted
 from ...errors import MkcError
 from ...operators import Average, Operator
 from ...operators.hypotheses import ON_THE_MODEL, Unproved, fills_support, reweighted, stretches
 from ...operators.matrices.kernel_stages import NoOperator
 from ...operators.operator import instance
-from ...operators.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of, symbols_of
+from ...operators.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of
 from ...supports import as_support, is_discrete, periods_of, space_of, support_between, vector_lengths
 from ...terms import Steps
 from ...verdict import Verdict
@@ -29,13 +29,18 @@ from ..instances import at_small_length, lengths
 from ..task import Task
 from .grounds import Grounds, theorems_for
 from .listed import on_listed_states
-from .pair_search import BLIND, TIED, rises, search_time, sign_of_number, witness
+from .pair_search import BLIND, free_constants, rises, sign_of_number, witness
+from .theorem import certified
 
 _UNKNOWN = "the operator's moves were not shown to connect all states"
 _INSTANCES = 2  # sets of values that are tried for the symbols of an operator and its supports
 
 
 def strict(task: Task) -> Verdict:
+    return certified(_at_any_length(task), task, strictly=True)
+
+
+def _at_any_length(task: Task) -> Verdict:
     operator, model = at_small_length(task.operator, task.model)
     if not has_symbolic_length(task.model):
         return _strict(operator, model)
@@ -59,7 +64,7 @@ def _strict(operator: Operator, model: Density) -> Verdict:
         with suppress(Unproved):
             grounds, members = theorems_for(operator, model), rule_of(operator).members(model)
             if not grounds.assumed and _connect(members, model):
-                return _proved(grounds, members)
+                return grounds.verdict()
     return listed
 
 
@@ -74,7 +79,7 @@ def _unlisted(operator: Operator, model: Density, obstacle: Unlisted) -> Verdict
     if _connect(members, model) or (
         [one.operator for one in members] != [operator] and _connect_listed(members, model)
     ):
-        return _proved(grounds, members)
+        return grounds.verdict()
     is_cut = not fills_support(model)
     is_strict_there = is_cut and (within := _on_one_stretch(model)) is not None and _connect(members, within)
     may_fail_elsewhere = ON_THE_MODEL not in grounds.stated and not _connect(members, model, is_filled=True)
@@ -82,7 +87,7 @@ def _unlisted(operator: Operator, model: Density, obstacle: Unlisted) -> Verdict
     if found is not None:
         return found
     if is_strict_there:
-        return _proved(grounds.needing([ON_THE_MODEL]), members)
+        return grounds.needing([ON_THE_MODEL]).verdict()
     return _unknown(_UNKNOWN + " at which the model is positive" * is_cut, obstacle)
 
 
@@ -108,7 +113,7 @@ def _refuted(operator: Operator, model: Density, members: list[PrimitiveRule], o
     if (refuted := _refuted_for_some_values(operator, model)) is not None:
         return refuted
     candidates = chain(_blind_pairs(members, model), trials.pairs(model.supports))
-    if not (found := witness(operator, model, candidates, ("zero", "negative"), search_time(obstacle))):
+    if not (found := witness(operator, model, candidates, ("zero", "negative"), obstacle)):
         return None
     is_blind = sign_of_number(found[1]) == "zero"
     return Verdict("refuted", BLIND, witness=found[0]) if is_blind else rises(*found, strictly=True)
@@ -153,14 +158,9 @@ def _on_one_stretch(model: Density) -> Density | None:
     )
 
 
-def _proved(grounds: Grounds, members: list[PrimitiveRule]) -> Verdict:
-    return replace(grounds, lemmas=[member.theorems.equality for member in members]).verdict(TIED)
-
-
 def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | None:
     """Where symbols stand between the operator and a matrix."""
-    symbols, where = symbols_of(operator, model)
-    symbols |= {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
+    symbols, where = free_constants(operator, model)
     if not symbols or not all(map(is_discrete, model.supports.values())):
         return None
     for values in value_sets(symbols, where & model.where, _INSTANCES):
@@ -181,4 +181,4 @@ def _at_every_length(operator: Operator, model: Density) -> Verdict | None:
     members = [one for local in rule_of(operator).one_site(vector, None) for one in rule_of(local).members(line)]
     if not _connect(members, line):
         return None
-    return _proved(grounds, members) if members[0].operator is operator or fills_support(model) else None
+    return grounds.verdict() if members[0].operator is operator or fills_support(model) else None

@@ -17,13 +17,12 @@ import sympy as sp
 from scipy import sparse
 
 from ...analysis.state_values import Array, Sign, Unlisted
-from ...limits import MAX_ENTRIES
+from ...limits import MAX_ENTRIES, OVERLAP_CELLS, OVERLAP_PAIRS, OVERLAP_STEPS
 from .channels import Channel
 from .kernel_stages import Matrix, Row
 
 _MARGIN = 1e-9  # of the rows' mass: far above the rounding in a sum of a million positive floats
-_FLOAT_STEPS, _STEPS_BEFORE_ALGEBRA, _EXACT_STEPS = 16, 4, 400
-_CELLS, _EXACT_PAIRS, _KINDS = 400_000_000, 20_000, 16
+_BEFORE_ALGEBRA, _KINDS = 4, 16  # bisections before a double zero is sought; shapes of rows that are compared apart
 Columns = frozenset[tuple[tuple[sp.Expr, sp.Expr], int]]  # the positive pairs of entries of two rows, and how often
 
 
@@ -91,9 +90,9 @@ class Overlaps:
         if self._pass_apart():
             return None
         for count, (x, other) in enumerate(self._suspects()):
-            if count > _EXACT_PAIRS:
+            if count > OVERLAP_PAIRS:
                 raise Unlisted(
-                    f"the factor is within rounding of the best for more than {_EXACT_PAIRS:,} pairs of rows"
+                    f"the factor is within rounding of the best for more than {OVERLAP_PAIRS:,} pairs of rows"
                 )
             found = self._compared(self._columns(rows[x], rows[other]))
             if not isinstance(found, bool):
@@ -141,7 +140,7 @@ class Overlaps:
         lows = np.zeros(max([outputs.max(), *floor]) + 1)
         lows[list(floor)] = [*map(rough, floor.values())]
         by_row = sparse.csr_matrix((entries, (at, outputs)), (len(inputs), len(lows)))
-        by_column, room = by_row.tocsc(), _CELLS
+        by_column, room = by_row.tocsc(), OVERLAP_CELLS
         needed = float(self._least) + _MARGIN * (lows.sum() + by_row[0].sum())
         # Rows that rise over a low floor overlap least, so they come first.
         order = np.argsort(np.bincount(at, np.minimum(lows[outputs], entries), len(inputs)), kind="stable")
@@ -180,7 +179,7 @@ class Overlaps:
             return sp.S.Half if (found := sign(room(sp.S.Half))) < 0 else found == 0
         if (sign(slope(low)) >= 0 and sign(room(low)) >= 0) or (sign(slope(high)) <= 0 and sign(room(high)) >= 0):
             return False
-        for step in range(_EXACT_STEPS):
+        for step in range(OVERLAP_STEPS[1]):
             middle = (low + high) / 2
             if sign(value := room(middle)) < 0:
                 return middle
@@ -188,7 +187,7 @@ class Overlaps:
             low, high = (low, middle) if way > 0 else (middle, high)
             if way == 0 or sign(value - way * tangent * (high - low)) >= 0:
                 return False
-            if step == _STEPS_BEFORE_ALGEBRA and _touches(room(at := sp.Dummy()), at):
+            if step == _BEFORE_ALGEBRA and _touches(room(at := sp.Dummy()), at):
                 return False
         raise Unlisted("the factor could not be told from the best one")
 
@@ -205,7 +204,7 @@ def _touches(convex: sp.Expr, at: sp.Symbol) -> bool:
 def _not_cleared(row: Array, others: Array, needed: float) -> Array:
     """The rows whose overlap with ``row`` is not shown by a tangent to stay above ``needed``."""
     left, at = np.arange(len(others)), np.full(len(others), 0.5)
-    for step in range(2, _FLOAT_STEPS + 2):
+    for step in range(2, OVERLAP_STEPS[0] + 2):
         mean = np.maximum(at[:, None] * row + (1 - at[:, None]) * others, 1e-250)
         value, slope = (row / mean * others).sum(1), (row / mean * (others / mean) * (others - row)).sum(1)
         is_open = ~(value - np.maximum(slope * at, slope * (at - 1)) > needed)
