@@ -9,6 +9,7 @@ from ..analysis.context import Context
 from ..supports import space_of
 from ..tactics.notation import everywhere
 from ..terms import (
+    Binder,
     Eq,
     In,
     Int,
@@ -82,11 +83,11 @@ def declarations(question: Question) -> Iterator[Proposition]:
 
 
 def is_finiteness(hypothesis: Proposition) -> bool:
-    """Whether it asks of the functions that an integral, derivative or limit exist. sp.Expr other must be shown to."""
-    fact = core(hypothesis)
-    if isinstance(fact, Smooth):
-        return any(fact.term.var in free(call) for call in fact.term.body.atoms(AppliedUndef))
-    return isinstance(fact, Integrable) and fact.term.has(AppliedUndef)
+    """Whether it says that a held term exists, and runs over the values of a function. Any other must be shown to."""
+    if not isinstance(fact := core(hypothesis), Integrable | Smooth):
+        return False
+    fixed = free(fact.term) - {binder.var for binder in fact.term.atoms(Binder)}
+    return any(free(call) - fixed for call in fact.term.atoms(AppliedUndef))
 
 
 def is_declared(question: Question, fact: Proposition) -> bool:

@@ -162,6 +162,7 @@ def test_only_what_is_declared_of_a_function_may_be_supposed(supposed, monkeypat
         sp.Limit(f * sp.sin(1 / y), y, 0),
         sp.Derivative(abs(y), y),
         Integral(y**c, (y, 0, 1)),
+        Integral(exp(f) * y**c, (y, 0, 1)),
     ],
     ids=str,
 )
@@ -169,7 +170,11 @@ def test_only_functions_may_be_asked_to_make_a_term_exist(part, here):
     assert mkc.check(f**2 + part**2, ">=", 0).status == "unknown"
 
 
-@pytest.mark.parametrize("part", [sp.Derivative(f, x), sp.Limit(f, x, 0), DECAY], ids=str)
-def test_a_term_may_exist_by_a_listed_hypothesis_or_by_proof(part, here):
+@pytest.mark.parametrize(
+    ("part", "listed"),
+    [(sp.Derivative(f, x), 1), (DECAY, 0), (sp.Derivative(f * y, y), 0), (Integral(f * exp(-y), (y, 0, oo)), 0)],
+    ids=str,
+)
+def test_a_term_may_exist_by_a_listed_hypothesis_or_by_proof(part, listed, here):
     verdict = mkc.check(f**2 + part**2, ">=", 0)
-    assert (verdict.status, verdict.unchecked, len(verdict.hypotheses)) == ("proved", (), int(part.has(f)))
+    assert (verdict.status, verdict.unchecked, len(verdict.hypotheses)) == ("proved", (), listed)

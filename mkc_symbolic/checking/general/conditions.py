@@ -13,8 +13,21 @@ from ...bounded import spend
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...limits import CHECK_INSTANCES
-from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
-from ..declarations import declared, is_declared
+from ...terms import (
+    AlmostAll,
+    Binder,
+    In,
+    Int,
+    Integrable,
+    NonNegative,
+    NonZero,
+    Positive,
+    Proposition,
+    Quantifier,
+    Smooth,
+    free,
+)
+from ..declarations import declared, is_declared, is_finiteness
 from ..ranges import core, opened, quantifiers
 from ..sides.integrands import scaled_sum
 from ..sides.theorems import from_sign
@@ -60,6 +73,8 @@ class Conditions:
             return kernel.generalize(inside, var, goal.space, isinstance(goal, AlmostAll))
         if isinstance(goal, NonNegative | NonZero) and is_declared(self.question, strict := Positive(goal.term)):
             return self.settled(from_sign(goal, kernel.assume(strict)), scope)
+        if isinstance(goal, Integrable | Smooth) and not is_finiteness(goal):
+            return self._of_values(goal, scope, list(sp.ordered(goal.atoms(AppliedUndef))))
         if not isinstance(goal, _SIGN):
             return kernel.assume(goal)
         term = goal.term
@@ -72,17 +87,17 @@ class Conditions:
                 turned = scaled_sum([(-1, integral)], (*self.statement.symbols, *scope))
                 sign = self.shown(goal.func(turned.conclusion.lhs), scope)
                 return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
-        return self._of_values(goal, scope)
+        return self._of_values(goal, scope, atoms_in(goal))
 
-    def _of_values(self, goal: Proposition, scope: Scope) -> Theorem | None:
-        """As a fact about numbers: one for each value of a function, and one for each integral."""
-        premises = {one.conclusion: one for one in self._assumed(atoms_in(goal), scope)}
+    def _of_values(self, goal: Proposition, scope: Scope, atoms: list[sp.Expr]) -> Theorem | None:
+        """As a fact about numbers: one for each atom, which is a value of a function or an integral."""
+        premises = {one.conclusion: one for one in self._assumed(atoms, scope)}
         if goal in premises:
             return premises[goal]
         if (goal.term.is_Mul and goal.term.as_coeff_Mul()[0] > 0) or goal.term.is_Pow:
             with suppress(Inconclusive, ProofError):
                 return self.settled(kernel.sign(goal), scope)
-        atoms = atoms_in(sp.Tuple(goal, *premises))
+        atoms = atoms_in(sp.Tuple(*atoms, *premises))
         for atom in atoms:
             own = declared(self.question, atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
             premises |= {fact: self.shown(fact, scope) for fact in own}
