@@ -30,7 +30,7 @@ from ...terms import (
     Smooth,
     free,
 )
-from ...theory.generator import Z, p
+from ...theory.generator import p
 from ...verdict import Sequent
 from ..chain import Chain, Change, Link
 from ..document import CONTRACTION, LOSS, Derivation, Step
@@ -113,12 +113,12 @@ def _as_one_theorem(chain: Chain, model: Factors, journal: Journal) -> Derivatio
             listed[Eq(*map(translation.inward, condition.statement.args))] = condition
     restrictions = [fact for one in (*model.where, *journal.where) for fact in as_facts(one) or ()]
     theorem, loss = loss_theorem(chain, model, [*restrictions, *listed], translation)
-    conditions, unshown = [], []
+    conditions, unshown, own = [], [], free(sp.Tuple(*(slot.rhs for slot in chain.setup.slots())))
     for hypothesis in sorted(theorem.hypotheses.difference(restrictions), key=str):
         core, shown = hypothesis, translation.shown(hypothesis)
         while isinstance(core, Quantifier):
             core = core.body
-        if not _says_what_a_letter_is(core):
+        if not _says_what_a_letter_is(core, own):
             conditions.append(listed.get(hypothesis) or Condition(*_kind_and_text(core), shown))
             is_concrete = not (shown.has(AppliedUndef) or isinstance(core, Integrable))
             unshown += [hypothesis] * (is_concrete and (core is not hypothesis or core.has(Int) or not free(core)))
@@ -144,11 +144,13 @@ def _is_trivial(statement: Proposition) -> bool:
     return isinstance(statement, ForAll) and isinstance(statement.body, Eq) and statement.body.lhs == statement.body.rhs
 
 
-def _says_what_a_letter_is(statement: Proposition) -> bool:
+def _says_what_a_letter_is(statement: Proposition, own: frozenset[sp.Symbol]) -> bool:
     """p is a density, the model is q/Z, and P and Q are the laws of the process."""
     if isinstance(statement, Eq):
         return isinstance(statement.lhs, AppliedUndef | Deriv) or (statement.has(p) and isinstance(statement.lhs, Int))
-    return statement == Positive(Z) or (isinstance(statement, NonNegative) and statement.term.func == p)
+    if isinstance(statement, Positive) and statement.term.is_Symbol:
+        return statement.term not in own
+    return isinstance(statement, NonNegative) and statement.term.func == p
 
 
 def _kind_and_text(statement: Proposition) -> tuple[str, str]:

@@ -28,9 +28,10 @@ from ...terms import (
     Proposition,
     Space,
     free,
+    fresh,
     unfold,
 )
-from ...theory.generator import P, Q, Z
+from ...theory.generator import P, Q, Z, p
 from ..chain import Chain
 from ..factors import Factors
 from ..reading import Setup
@@ -89,13 +90,17 @@ def loss_theorem(
     general = lemma.prove().theorem
     values = slots_of(chain.setup, general, translation)
     values |= {name: Substitution(values).walk(term).term for name, term in chain.setup.defined.items()}
+    own = sp.Tuple(*values.values())
+    if {(call.name, len(call.args)) for call in own.atoms(AppliedUndef)} & {(p.name, 1), (P.name, 2), (Q.name, 2)}:
+        raise ProofError("a function of the model has the name of one of the lemma's")
+    values.setdefault(Z, normaliser := fresh(Z.name, free(own)))
     needs, letters = [*needs_of_constants(values)], _letters(general, values, translation)
     definitions = [ForAll(call.args[0], space, Eq(letter, values[call])) for call, letter in letters.items()]
     values |= letters
     instance, filled = kernel.instantiate(general, values), Substitution(values)
     data, loss, constant = (filled.walk(unfold(one)).term for one in (lemma.data, lemma.loss, lemma.constant))
     signs = (ForAll(data.args[0], space, kind(data)) for kind in (Positive, NonNegative))
-    stated = [one for one in (*signs, Positive(Z)) if one in instance.hypotheses]
+    stated = [one for one in (*signs, Positive(normaliser)) if one in instance.hypotheses]
     stated += [one for one in sp.ordered(instance.hypotheses) if one.has(P, Q)]
     replay = Replay([*given, *needs, *definitions, *stated])
     point, inside = replay.inside(space)
@@ -140,7 +145,8 @@ def _boundary_terms(instance: Theorem, space: MeasureSpace, replay: Replay) -> I
 
     for goal in sp.ordered(instance.hypotheses):
         ends = [end for end in goal.args if isinstance(end, Lim) and end.outside in stated]
-        if isinstance(goal, Eq) and len(ends) == 2 and not goal.has(Z):  # the flux of relative entropy holds Z
+        is_of_entropy = any(node.has(p) for node in goal.atoms(sp.log))
+        if isinstance(goal, Eq) and len(ends) == 2 and not is_of_entropy:
             first, last = map(vanishes, ends)
             theorem = kernel.algebra(goal, [(1, first), (-1, last)])
             yield kernel.discharge(theorem, kernel.defined(first, ends[0]), kernel.defined(last, ends[1]))
