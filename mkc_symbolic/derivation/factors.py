@@ -93,10 +93,10 @@ class Factors:
             if isinstance(factor, sp.Piecewise) and any(value == 0 for value, _ in factor.args):
                 tests.append(sp.Or(*(test for value, test in cases(factor) if value != 0)))
             elif isinstance(factor, sp.binomial) and factor.args[0].is_integer and factor.args[1] in self.spaces:
-                tests.append(sp.true if region.holds(within := factor.args[1] <= factor.args[0]) else within)
+                tests.append(factor.args[1] <= factor.args[0])
             elif not factor.is_positive and _may_vanish(factor, region):
                 tests.append(sp.Ne(factor, 0))
-        return sp.And(*tests)
+        return sp.true if len(self.spaces) == 1 and region.holds(sp.And(*tests)) else sp.And(*tests)
 
     @cached_property
     def region(self) -> Context:

@@ -12,7 +12,10 @@ from mkc_symbolic.fitting.problem.unknowns import Unknowns
 from mkc_symbolic.terms import Int
 from tests.objectives.hand_specs import LINE, d, heat, i, j, spec, x, y
 
-pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignore::mkc_symbolic.fitting.result.FitWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("here"),
+    pytest.mark.filterwarnings("ignore::mkc_symbolic.fitting.result.FitWarning"),
+]
 z, A, h, f = *map(sp.IndexedBase, "zAh"), sp.Function("f")
 Sum, SITES = sp.Sum, (i, 1, d)
 TERMS = {  # at site i, and how many entries the sum over sites holds when d = 3

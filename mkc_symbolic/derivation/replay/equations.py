@@ -21,6 +21,7 @@ from ...terms import (
     Binder,
     Eq,
     ForAll,
+    Ge,
     In,
     Int,
     Integrable,
@@ -238,10 +239,20 @@ class Replay:
                 return algebra(
                     Eq(left, right), equations, self.equal(*(_rewritten(s, equations) for s in (left, right)))
                 )
+        if tight := self._tight_bound():
+            return kernel.discharge(self.given(tight.conclusion).equal(left, right), tight)
         for rewrites in filter(None, (self._fixed_symbols(left - right), _proportional_sums(left, right))):
             with suppress(ProofError):
                 return kernel.algebra(Eq(left, right), rewrites=rewrites)
         return self._searched(Eq(left, right), 0)
+
+    def _tight_bound(self) -> Theorem | None:
+        """A new equation, where a positive whole number can only be 1."""
+        for gap in (fact.term - 1 for fact in self._bounds if isinstance(fact, Positive) and is_linear(fact.term)):
+            if Eq(gap, 0) not in self.facts and self.prove(NonNegative(-gap)) and self.prove(NonNegative(gap)):
+                bounds = ((Ge(a, b), self._shown(NonNegative(a - b))) for a, b in ((gap, 0), (0, gap)))
+                return kernel.antisymmetry(*(kernel.algebra(goal, [(1, bound)]) for goal, bound in bounds))
+        return None
 
     def _fixed_symbols(self, term: sp.Expr) -> list[Theorem]:
         """The value of a symbol of the term that a linear equation fixes."""

@@ -1,0 +1,122 @@
+"""A derivation is one chain, and only a right one ends in a theorem."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+import sympy as sp
+from sympy import Reals, exp
+
+import mkc_symbolic as mkc
+from benchmarks.objective_rows import ROWS, a, u, unnormalised, x
+from mkc_symbolic.derivation import reading, tidy, work
+from mkc_symbolic.errors import ProofError, TimeLimit
+from mkc_symbolic.objectives import objective as objectives
+from mkc_symbolic.objectives import task
+from mkc_symbolic.terms import Int, Positive
+
+pytestmark = pytest.mark.usefixtures("here")
+ONE_VARIABLE = [
+    *("heat_quartic", "heat_circle", "geometric_brownian", "squared_bessel", "ornstein_uhlenbeck"),
+    *("recovery_likelihood", "noise_contrastive", "thinning", "zero_truncated"),
+    *("score_entropy", "score_entropy_known_dispersion", "pure_death"),
+]
+
+
+def derive(name):
+    row = ROWS[name]()
+    return mkc.derive(row.operator, row.model, row.parameters)
+
+
+derived = cache(derive)
+
+
+@pytest.mark.parametrize("name", [name for name in ROWS if name != "gibbs_sweep"])
+def test_only_coordinates_are_read_outside_the_kernel(name):
+    objective = derived(name)
+    derivation = objective.derivation
+    assert (len(objective.model.variables) == 1) == (name in ONE_VARIABLE) == (derivation.unchecked == ())
+    assert (derivation.theorem is None) == bool(derivation.unchecked) == (not derivation[0].checked)
+    assert all(step.checked for step in derivation[1:])
+    assert ("The kernel derived this" in str(derivation)) == (not derivation.unchecked)
+    assert not derivation.unchecked or derivation.unchecked[0].startswith("reading a point as coordinates")
+    assert derivation[-1].after == objective.loss
+
+
+@pytest.mark.parametrize("name", ONE_VARIABLE)
+def test_the_conditions_are_the_hypotheses_of_the_theorem(name):
+    objective = derived(name)
+    hypotheses = set(objective.derivation.theorem.hypotheses)
+    stated = {condition.statement for condition in objective.conditions} - {None}
+    assert stated and {one for one in stated if not isinstance(one, sp.Rel)} <= hypotheses
+
+
+def test_the_theorem_is_about_the_loss():
+    objective = derived("heat_quartic")
+    mean = sp.Function("p", real=True)(x) * objective.loss
+    (ours,) = (one for one in objective.derivation.theorem.conclusion.rhs.atoms(Int) if one.has(a))
+    assert ours.at(x) == mean
+
+
+def scaled(owner, name, change):
+    right = getattr(owner, name)
+    return owner, name, lambda *arguments: change(right(*arguments))
+
+
+FAULTS = {
+    "reading": scaled(reading.Reading, "loss", lambda loss: -3 * loss),
+    "differentiating": scaled(work, "differentiated", lambda loss: loss + sp.Add.make_args(loss)[0]),
+    "closing": scaled(work, "closed", lambda loss: 2 * loss),
+    "tidying": scaled(tidy.Tidier, "_plain", lambda parts: parts._replace(kept=parts.kept / 2)),
+    "dropping": scaled(
+        tidy.Tidier, "_plain", lambda parts: tidy.Tidied(parts.kept / 2, parts.dropped + parts.kept / 2)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["heat_quartic", "pure_death", "recovery_likelihood", "site_flips"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_wrong_loss_is_not_called_checked(fault, name, monkeypatch):
+    right = derived(name).derivation
+    monkeypatch.setattr(*FAULTS[fault])
+    wrong = derive(name).derivation
+    assert wrong.unchecked and wrong.theorem is None and "The kernel derived" not in str(wrong)
+    if fault != "reading":
+        assert not all(step.checked for step in wrong[1:]) and len(wrong.unchecked) > len(right.unchecked)
+
+
+def test_a_gap_is_an_error():
+    derivation = derived("recovery_likelihood").derivation
+    for left_out in range(len(derivation)):
+        with pytest.raises(ProofError, match="gap"):
+            replace(derivation, steps=derivation[:left_out] + derivation[left_out + 1 :])
+
+
+def test_a_derivation_is_made_again_when_the_worker_has_moved_on():
+    first, expected = derive("pure_death"), str(derived("pure_death").derivation)
+    derive("heat_circle")
+    assert first._task.key not in task._latest
+    assert str(first.derivation) == expected
+
+
+def test_a_check_that_does_not_end_leaves_every_step_unchecked(monkeypatch):
+    def check(*_):
+        raise TimeLimit("time ran out")
+
+    monkeypatch.setattr(objectives, "check", check)
+    objective = derive("heat_quartic")
+    assert objective.derivation.unchecked == ("every step, since time ran out",)
+    assert not any(step.checked for step in objective.derivation)
+    assert {"boundary", "smoothness"} <= {condition.kind for condition in objective.conditions}
+
+
+def test_a_symbol_named_like_a_letter_of_the_lemma_is_not_tied_to_it():
+    Z = sp.Symbol("Z", real=True)
+    derivation = mkc.derive(mkc.Diffusion(), unnormalised(exp(-a * (x - Z) ** 2), {x: Reals})).derivation
+    assert derivation.unchecked == ()
+    assert Positive(Z) not in derivation.theorem.hypotheses
+
+
+def test_an_energy_named_like_the_data_density_has_no_theorem():
+    model = unnormalised(exp(u * sp.Function("p", real=True)(x)), {x: Reals})
+    assert mkc.derive(mkc.Diffusion(), model).derivation.theorem is None
