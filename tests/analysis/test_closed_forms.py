@@ -9,7 +9,7 @@ from scipy import integrate
 import mkc_symbolic as mkc
 from mkc_symbolic.analysis.integrals import closed_form, closing, piece
 from mkc_symbolic.bounded.budget import forget
-from mkc_symbolic.terms import Between, Eq, Int, Line, Ray
+from mkc_symbolic.terms import Between, Eq, Int, Line, Ray, Steps
 
 pytestmark = pytest.mark.usefixtures("here")
 x = sp.Symbol("x", real=True)
@@ -75,3 +75,10 @@ def test_a_closed_form_matches_quadrature(body, space, is_one_theorem):
     assert float(found.value.subs(AT)) == pytest.approx(quadrature(integral))
     assert not found.conditions
     assert (found.theorem is not None) == is_one_theorem
+
+
+def test_terms_that_are_zero_by_convention_are_left_out_of_a_sum():
+    n, naturals = sp.Symbol("n", integer=True, positive=True), Steps(0, sp.oo)
+    assert closed_form(Int(sp.binomial(n, x) * a**x, x, naturals)).value == (1 + a) ** n
+    assert closed_form(Int(a**x / sp.factorial(x - 2), x, naturals)).value == a**2 * sp.exp(a)
+    assert closed_form(Int(x * sp.log(x), x, Steps(0, 2))).value == 2 * sp.log(2)

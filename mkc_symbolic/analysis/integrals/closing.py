@@ -11,8 +11,8 @@ from ...bounded import paced, remembered, within
 from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
 from ...limits import INTEGRAL_QUESTIONS, LONG_STEPS, SEARCH_STEPS
-from ...terms import Binder, In, Int, Named, Proposition, free, fresh, unfold
-from ..cases import Fork, Undecided, Values
+from ...terms import Binder, Delta, In, Int, Named, Proposition, free, fresh, unfold
+from ..cases import Fork, Undecided, Values, by_cases
 from ..context import Context
 from ..pieces.cutting import cut
 from ..signs.zeros import is_admitted
@@ -20,7 +20,7 @@ from .cases import joined
 from .questions import NoClosedForm
 from .replay import Answer
 from .search import IntegralSearch
-from .statable import statable
+from .statable import statable, with_zeros_apart
 from .values import is_finite, tidied
 
 _EFFORT = 2  # the methods ask for many signs, and fork on one that is not found soon
@@ -49,10 +49,18 @@ def closed_form(integral: Int, facts: Iterable[Proposition] = (), steps: int = S
 
 @remembered
 def _closed_form(integral: Int, facts: tuple[Proposition, ...], steps: float) -> ClosedForm | None:
+    if integral.has(sp.Float, sp.I, sp.nan, sp.zoo, sp.hyper, sp.meijerg):
+        return None
     context = Context(effort=_EFFORT).given(*facts)
-    with suppress(NoClosedForm, TimeLimit, Fork, Undecided):
-        if not is_admitted(integral):
-            return _in_pieces(integral, context, steps)
+    if is_admitted(guarded := with_zeros_apart(integral, context)) and not integral.has(Delta):
+        return _at_once(integral, context, steps)
+    with suppress(NoClosedForm, TimeLimit, Undecided):
+        return within(steps + SEARCH_STEPS, _in_pieces, guarded, context, steps)
+    return _at_once(integral, context, steps) if is_admitted(integral) else None
+
+
+def _at_once(integral: Int, context: Context, steps: float) -> ClosedForm | None:
+    with suppress(NoClosedForm, TimeLimit):
         for is_tidy in True, False:  # tidying knows identities that the kernel does not
             found = within(steps, _derived, integral, context, is_tidy)
             with suppress(ProofError, TimeLimit):
@@ -61,21 +69,24 @@ def _closed_form(integral: Int, facts: tuple[Proposition, ...], steps: float) ->
     return None
 
 
-def _in_pieces(integral: Int, context: Context, steps: float) -> ClosedForm | None:
-    """Of an integral that the kernel can state only once it is reworded, and cut at its branches."""
-    if integral.has(sp.Float, sp.I, sp.nan, sp.zoo):
-        return None
+def _in_pieces(integral: Int, context: Context, steps: float) -> ClosedForm:
+    """Of an integral that the kernel can take only once it is reworded, and cut at its branches."""
     plain, names = statable(integral, context)
-    facts = tuple(fact.xreplace(names) for fact in context)
-    var = fresh(plain.var.name, free(plain).union(*map(free, facts)))
-    parts = []
-    for space, body in within(steps, cut, plain.at(var), var, plain.space, Context.of(facts)):
-        if not (is_admitted(piece := Int(body, var, space)) and (found := _closed_form(piece, facts, steps))):
-            return None
-        parts.append(found)
-    conditions = dict.fromkeys(one for part in parts for one in part.conditions)
-    whole = ClosedForm(sp.Add(*(part.value for part in parts)), tuple(conditions))
-    return whole.at({name: term for term, name in names.items()})
+    facts = Context(effort=_EFFORT).given(*(fact.xreplace(names) for fact in context))
+    var, conditions = fresh(plain.var.name, free(plain).union(*map(free, facts))), {}
+
+    def added(subject: sp.Tuple, known: Context) -> sp.Expr:
+        total = sp.S.Zero
+        for space, body in cut(subject[0], var, subject[1], known):
+            found = _at_once(piece, known, steps) if is_admitted(piece := Int(body, var, space)) else None
+            if found is None or (found.conditions and known is not facts):  # they might rule out another case
+                raise NoClosedForm
+            total += found.value
+            conditions.update(dict.fromkeys(found.conditions))
+        return total
+
+    value = by_cases(added, sp.Tuple(plain.at(var), plain.space), facts)
+    return ClosedForm(value, tuple(conditions)).at({name: term for term, name in names.items()})
 
 
 def _replayed(found: Answer) -> Theorem | None:

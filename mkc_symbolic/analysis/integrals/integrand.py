@@ -10,12 +10,11 @@ import sympy as sp
 from sympy import exp, gamma, log
 
 from ...kernel.concrete.identities import DEFINITIONS, duplication
-from ...terms import Delta, In, MeasureSpace, free
+from ...terms import In, MeasureSpace, free
 from .. import signs
 from ..cases import Fork
 from ..context import Context
 from ..signs.possible import normal
-from ..switches import branch, switch_term
 from .products import ONE, Product, Sum, as_term, is_natural, times, total
 from .questions import NoClosedForm, is_zero, which_side, which_sign
 
@@ -178,17 +177,12 @@ class Expander:
             if x not in free(base) and which_sign(base, context) <= 0:
                 raise NoClosedForm
             return self._exponential(times(self(power), self._logarithm(base)))
-        if type(base) in (gamma, sp.factorial) and power.is_negative and self._is_pole(base.rewrite(gamma).args[0]):
-            return sp.S.Zero, ONE
         constant, product = self.factored(base)
         if constant == 0 and context.is_positive(power):
             return constant, ONE
         if constant == 0 or (context.signs(constant) == {-1} and not context.is_integer(power)):
             raise NoClosedForm
         return constant**power, product.raised(power)
-
-    def _is_pole(self, argument: sp.Expr) -> bool:
-        return self._is_whole(argument) and not self._is_above_zero(argument)
 
     def _is_whole(self, term: sp.Expr) -> bool:
         return bool(self.space.is_counting) and self.context.given(In(self.x, self.space)).is_integer(term)
@@ -300,7 +294,7 @@ class Expander:
         return which_sign(self.factored(term)[0], self.context)
 
     def _resolved(self, term: sp.Expr) -> sp.Expr | None:
-        """What a function that is defined by cases, or by other functions, is on the range."""
+        """What a function that is defined by other functions is on the range."""
         if type(term) in _DEFINED:
             if type(term) is sp.binomial and not self._is_above_zero(term.args[0] + 1):
                 raise NoClosedForm
@@ -309,7 +303,7 @@ class Expander:
             return plain if (plain := sp.expand_trig(term)) != term else None
         if type(term) is gamma and self.space.is_counting and abs((line(term.args[0], self.x) or [0])[0]) == 2:
             return duplication(term).conclusion.rhs
-        return branch(term, self.sign(switch_term(term))) if isinstance(term, Delta) else None
+        return None
 
 
 def _factor_list(polynomial: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, list[tuple[list[sp.Expr], int]]]:

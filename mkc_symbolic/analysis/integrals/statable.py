@@ -1,13 +1,15 @@
-"""Integrands that the kernel cannot take as they are, with symbols for their awkward constants."""
+"""Integrands that the kernel cannot take as they are, and what it is given instead."""
 
 import sympy as sp
 
-from ...terms import Int, Positive, free
+from ...terms import Int, Positive, Steps, free, fresh
 from ..context import Context
+from ..pieces.zeros import vanishes
 from ..signs.zeros import is_admitted
 from ..synonyms import SYNONYMS
 from .values import is_finite
 
+_FACTORIALS = sp.binomial, sp.factorial, sp.gamma
 _LONGEST = 1000  # denominator of an exponent
 # These hold where both Gamma functions have positive arguments, which the kernel demands of each.
 _REWRITES = SYNONYMS | {
@@ -31,6 +33,18 @@ def statable(integral: Int, context: Context) -> tuple[Int, dict[sp.Expr, sp.Dum
         return _REWRITES.get(type(term), term.func)(*map(plain, term.args))
 
     return Int(plain(integral.body), integral.var, plain(integral.space)), names
+
+
+def with_zeros_apart(total: Int, context: Context) -> Int:
+    """A sum with a branch for the terms that are 0 only by convention: 1/(-1)!, binomial(2, 3) and 0 log 0."""
+    if not isinstance(total.space, Steps):
+        return total
+    k = fresh(total.var.name, free(total).union(*map(free, context)))
+    body, inside = total.at(k), context.over((k, total.space))
+    has_logarithms = total.space.is_finite_set and body.has(sp.log)
+    factors = (one for one in sp.Mul.make_args(body) if k in free(one) and not one.has(sp.log))
+    zero = sp.Or(*(vanishes(one, inside) for one in factors if has_logarithms or one.has(*_FACTORIALS)))
+    return Int(sp.Piecewise((0, zero), (body, True)), k, total.space)
 
 
 def _is_long(number: sp.Expr) -> bool:
