@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ..densities import Kernel
+from ..densities import Density, Kernel
 from ..printable import printable
 from ..tactics.lemma import Lemma
 from ..tactics.scope import Calculation
@@ -62,6 +62,7 @@ class Journal:
     conditions: dict[Condition, None] = field(default_factory=dict)
     where: dict[Boolean, None] = field(default_factory=dict)  # what the closed forms need of the parameters
     kernels: list[Kernel] = field(default_factory=list)  # those that users' own maps turned out to be
+    laws: list[Density | Kernel] = field(default_factory=list)  # under which the loss averages
     partition: str = "cancels"
     is_self_normalising: bool = False
 

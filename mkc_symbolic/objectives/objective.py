@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from ..bounded import run
 from ..densities import Density
@@ -46,9 +45,9 @@ def derive(
     return Objective(task, run(solve, task, timeout=timeout), timeout)
 
 
-def _described(task: Task, term: sp.Expr, where: Boolean, self_normalising: bool) -> Loss:
-    model = ModelSpec.of(task.model, task.parameters, term, where)
-    return Loss(term, model, task.model.where & where, self_normalising)
+def _described(task: Task, outcome: Outcome) -> Loss:
+    model = ModelSpec.of(task.model, task.parameters, outcome.loss, outcome.where)
+    return Loss(outcome.loss, model, task.model.where & outcome.where, outcome.self_normalising, outcome.laws)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,14 +188,7 @@ class Objective:
     def _loss(self) -> Loss:
         if self.loss is None:
             raise InputError(f"this objective has no per-sample loss: {self.reason}{self._pointer_to_update()}")
-        return run(
-            _described,
-            self._task,
-            self.loss,
-            self._outcome.where,
-            self._outcome.self_normalising,
-            timeout=self._timeout,
-        )
+        return run(_described, self._task, self._outcome, timeout=self._timeout)
 
     def _pointer_to_update(self) -> str:
         with suppress(Inconclusive):

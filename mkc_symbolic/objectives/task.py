@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from ..analysis.forms.sums import with_plain_sums
 from ..analysis.twins import Twins
 from ..bounded.budget import forget
-from ..densities import Density
+from ..densities import Density, Kernel
 from ..densities.law import own_table
 from ..derivation.chain import Chain
 from ..derivation.document import Derivation
@@ -51,6 +51,7 @@ class Outcome:
     conditions: tuple[Condition, ...]  # in brief: a theorem's hypotheses replace them
     where: Boolean
     self_normalising: bool
+    laws: tuple[Density | Kernel, ...]
 
 
 # The latest derivation, which spares ``check`` the work of making it again.
@@ -123,7 +124,7 @@ def solve(task: Task) -> Outcome:
         journal.needs("normalisation", reason := _SCALE)
     conditions = tuple(one.renamed(twins.outward) for one in (*journal.summaries, *journal.conditions))
     where = twins.outward(sp.And(*journal.where))
-    return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising)
+    return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising, tuple(journal.laws))
 
 
 def check(task: Task, loss: sp.Expr) -> Derivation:

@@ -102,6 +102,7 @@ def _transition(operator: Conditional, work: Work) -> tuple[sp.Expr, dict[sp.Sym
     if (table := own_table(kernel)) is not None:
         arguments = map(twins.inward, (*kernel.variables, *kernel.given))
         return _lookup({key: twins.inward(mass) for key, mass in table.items()}, *arguments), outputs
+    work.journal.laws.append(kernel)
     point = tuple(map(twins.inward, kernel.variables))
     return guarded(twins.inward(inside), twins.inward(kernel.expr)), {var: outputs[var] for var in point}
 

@@ -85,7 +85,7 @@ def _instance(operator: Mixture, noise: sp.Expr, domain: Coordinates, work: Work
 
 def _noise_of(operator: Mixture, work: Work) -> tuple[sp.Expr, sp.Expr, dict[sp.Symbol, MeasureSpace]]:
     """The formulas of the noise and of the model on the spaces that hold both."""
-    noise = operator._noise_on(work.model)
+    work.journal.laws.append(noise := operator._noise_on(work.model))
     supports = common_supports(work.model, noise)
     spaces = {work.inward(var): work.inward(space_of(support)) for var, support in supports.items()}
     # The twins' assumptions hold only on the model's own support.

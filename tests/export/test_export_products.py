@@ -9,12 +9,13 @@ from mkc_symbolic.export import lambdify, source
 from mkc_symbolic.symbols import unrolled
 from tests.export.test_export import values_and_gradients
 from tests.objectives.exported import in_double_precision
-from tests.objectives.hand_specs import LINE, d, heat, i, j, spec, x, y
+from tests.objectives.hand_specs import LINE, d, heat, i, j, k, spec, x, y
 
 pytestmark = pytest.mark.usefixtures("here")
 z, A, f = sp.IndexedBase("z"), sp.IndexedBase("A"), sp.Function("f")
 INNER = {
     "square": sp.Sum(A[i, j] * z[j], (j, 1, d)),
+    "two alike": 2 * sp.Sum(A[i, j] * z[j], (j, 1, d)) - sp.Sum(A[k, i] * z[k], (k, 1, d)),
     "above": sp.Sum(A[i, j] * z[j] * z[i], (j, i + 1, d)),
     "below": sp.Sum((A[i, j] + A[j, i]) * z[j] ** 2 + z[j] * z[i], (j, 1, i)),
     "shifted": sp.Sum(A[j + 1, i] * sp.sin(z[j]), (j, 1, d - 1)),

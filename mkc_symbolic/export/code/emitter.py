@@ -1,6 +1,7 @@
 """From a stable expression to a graph of array operations."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -84,7 +85,7 @@ class Emitter:
         if expr.is_number:
             return self._number(expr)
         if expr.is_Add:
-            return self._sum(expr.args)
+            return self._sum(self._merged(expr.args))
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_negative):
             return self._product(expr)
         if expr.is_Pow:
@@ -276,6 +277,19 @@ class Emitter:
             return None
         count = self._most_terms(hull := Steps(*lows, *highs))
         return (weights, values, hull) if count is not None and (free(most) or (count - 4 * most).is_negative) else None
+
+    def _merged(self, terms: Sequence[sp.Expr]) -> list[sp.Expr]:
+        """With A x + B x as (A + B) x, which is one matrix product."""
+        others, weights = [], defaultdict[Int, sp.Expr](int)
+        for term in terms:
+            number, total = term.as_coeff_Mul()
+            if isinstance(total, Int) and (factors := self._factors(total.body, total)):
+                values = Int(total.body / factors[0], *total.args[1:])
+                first = next((one for one in weights if one == values), values)
+                weights[first] += number * factors[0].xreplace({total.var: first.var})
+            else:
+                others.append(term)
+        return others + [Int(weight * one.body, *one.args[1:]) for one, weight in weights.items()]
 
     def _contraction(self, total: Int, weights: sp.Expr, values: sp.Expr, hull: Steps) -> Value:
         bodies, widths = [], [1]

@@ -20,7 +20,7 @@ from ...terms import BothSides, Deriv, Int, Steps, free
 from ..runtime.long_sums import SHORT_SUM
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
-from .nodes import Call, Node, Part, StandardNormal, Total, Where, bound_variable, branches, call, choice
+from .nodes import Call, Node, Part, Position, StandardNormal, Total, Where, bound_variable, branches, call, choice
 from .signs import QuickSigns
 
 Pair = tuple[sp.Expr, sp.Expr]
@@ -40,6 +40,8 @@ class Stable:
         self.value, self.split, self._given = cache(self._value), cache(self._split), cache(self._branch)
 
     def _branch(self, condition: Boolean) -> "Stable":
+        if condition.has(Position):  # which entry of an array is meant tells no sign that is worth the search
+            return self
         return Stable(self.signs.given(condition), self.moving, self.sizes)
 
     def _inside(self, total: Int) -> "Stable":
