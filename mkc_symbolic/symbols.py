@@ -1,5 +1,6 @@
 """The symbols of what users write in sympy, and putting values for them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
@@ -21,7 +22,7 @@ def unknowns(*terms: sp.Basic) -> set[sp.Expr]:
     return found
 
 
-def renamed(term: sp.Basic, rule: dict[sp.Expr, sp.Expr]) -> sp.Basic:
+def renamed(term: sp.Basic, rule: Mapping[sp.Expr, sp.Expr]) -> sp.Basic:
     """Replace free symbols at once, leaving alone those that an integral or a sum binds."""
     if not rule:
         return term

@@ -72,7 +72,8 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
     sys.path[:] = os.fsdecode(path).split("\0")
     printed = io.StringIO()
     borrowed: dict[int, Any] = {}
-    value = error = None
+    value = None
+    error: BaseException | None = None
     with in_place(), redirect_stdout(printed), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         try:

@@ -196,9 +196,7 @@ def _as_shift(
     (y,) = outputs
     for parameter in filter(work.twins.depends, free(formula)):
         speed = sp.cancel(sp.expand(formula.diff(parameter) / formula) / sp.expand(formula.diff(y) / formula))
-        if free(speed) & {y, *work.problem.spaces} or not is_identity(
-            formula.diff(parameter), speed * formula.diff(y), work.problem
-        ):
+        if free(speed) & {y, *work.problem.spaces} or not is_identity(formula.diff(parameter), speed * formula.diff(y)):
             return None
     if work.twins.depends(formula.xreplace(dict.fromkeys(filter(work.twins.depends, free(formula)), sp.Dummy()))):
         return None  # it holds an undefined energy

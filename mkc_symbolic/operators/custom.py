@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 import sympy as sp
 
 from ..analysis.context import Context
-from ..densities import Density
+from ..densities import Density, Kernel
 from ..densities.indexed import has_symbolic_length
 from ..densities.trials import from_formula
 from ..derivation.chain import Chain, joined
@@ -94,14 +94,17 @@ class CustomRule(MapRule, FixedLength):
             return None
         return Mixture(from_formula(noise / (1 - share), model.supports), share)
 
-    def loss(self, work: Work) -> Chain:
-        """With a factor β, the contraction is β times that of the kernel, plus 1 - β times KL itself."""
-        kernel, factor = as_kernel(self.operator, work.model), work.inward(factor_of(self.operator))
-        if kernel is None:
+    def _kernel(self, model: Density) -> Kernel:
+        if (kernel := as_kernel(self.operator, model)) is None:
             raise NoLoss(
                 f"{type(self.operator).__name__} was not found to be linear in the density, "
                 "so no theorem gives its contraction as a mean over the data"
             )
+        return kernel
+
+    def loss(self, work: Work) -> Chain:
+        """With a factor β, the contraction is β times that of the kernel, plus 1 - β times KL itself."""
+        kernel, factor = self._kernel(work.model), work.inward(factor_of(self.operator))
         if work.twins.depends(factor):
             raise NoLoss("the factor depends on the parameters, and it multiplies the entropy of the data's image")
         work.journal.unchecked(f"applied to an arbitrary density, {type(self.operator).__name__} is a Markov kernel")
@@ -113,4 +116,4 @@ class CustomRule(MapRule, FixedLength):
         return work.tidied(joined([loss.times(factor), of_likelihood(work).times(1 - factor)]), work.problem.region)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:
-        return KernelRule(Conditional(as_kernel(self.operator, work.model))).mean_after(work, at, outputs)
+        return KernelRule(Conditional(self._kernel(work.model))).mean_after(work, at, outputs)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import sympy as sp
 
@@ -27,7 +27,7 @@ from ..derivation.flows.coefficients import require_variance
 from ..derivation.reading import Setup
 from ..derivation.work import Work
 from ..errors import Inconclusive, InputError, MkcError
-from ..inputs import expression, one_symbol_per_name
+from ..inputs import ExprLike, expression, one_symbol_per_name
 from ..limits import QUICK_SYMPY_SECONDS
 from ..supports import Supports, is_discrete, periods_of, repeated, space_of
 from ..terms import Line
@@ -40,16 +40,17 @@ from .operator import Operator
 from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
 from .sites import Move, Sites
 from .theorems import Instance, Theorems
-from .transitions import Flow, Outputs, law_of_diffusion
+from .transitions import MarkovProcess, Outputs, law_of_diffusion
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
 
+Coefficient: TypeAlias = ExprLike | sp.MatrixBase | Sequence[ExprLike] | Sequence[Sequence[ExprLike]]
 _MINORS = 5  # rows of a singular variance whose principal minors are all tried
 
 
-class Diffusion(Flow):
+class Diffusion(MarkovProcess):
     """The flow of a diffusion that is reflected at the edges of the support. The default is the heat flow.
 
     In several dimensions ``variance`` is a matrix, or a list for its diagonal, and ``drift`` is a vector. A scalar
@@ -59,7 +60,7 @@ class Diffusion(Flow):
     variance: sp.Expr
     drift: sp.Expr
 
-    def __init__(self, variance: object = 1, drift: object = 0) -> None:
+    def __init__(self, variance: Coefficient = 1, drift: Coefficient = 0) -> None:
         variance, drift = _read(variance, "the variance"), _read(drift, "the drift")
         one_symbol_per_name(variance, drift)
         if variance.is_Matrix and 1 in variance.shape:
@@ -245,7 +246,9 @@ def _diffuses_through(var: sp.Expr, variance: sp.Expr, model: Density) -> bool:
     """A circle stays in one piece when it is cut at one point, which is turned to the seam."""
     if is_positive_inside(variance, model.supports, model.where):
         return True
-    zeros = _standstills(variance, var, model)[:1] if (period := periods_of(model.supports).get(var)) else []
+    if (period := periods_of(model.supports).get(var)) is None:
+        return False
+    zeros = _standstills(variance, var, model)[:1]
     turned = (repeated(variance, {var: period}).xreplace({var: var + zero - period.lo}) for zero in zeros)
     return any(is_positive_inside(one, model.supports, model.where) for one in turned)
 

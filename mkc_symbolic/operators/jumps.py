@@ -40,7 +40,7 @@ from .operator import Operator, Over, index_values, instance, read_over, read_va
 from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, require_fixed, rule_for, rule_of
 from .sites import Move, Sites
 from .theorems import Instance, Theorems
-from .transitions import Flow, Jump, Outputs, law_of_jumps, stays_inside
+from .transitions import Jump, MarkovProcess, Outputs, law_of_jumps, stays_inside
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -51,7 +51,7 @@ _Frozen: TypeAlias = tuple[tuple[tuple[sp.Expr, sp.Expr], ...], sp.Expr]  # a ju
 _MOST_TURNS = 16  # of a jump that stretches the circle
 
 
-class Jumps(Flow):
+class Jumps(MarkovProcess):
     """The flow in which each ``({x: target, ...}, rate)`` happens at its rate, unless it would leave the support.
 
     With ``over=(i, 1, d)``, each jump is listed once for each value of i.

@@ -63,7 +63,7 @@ class Marginalization(BuiltIn):
 
     def _kept(self, density: Density) -> list[sp.Expr]:
         """The density's variables that stay, in its own order."""
-        named = chosen(self.keep if self.drop is None else self.drop, density)
+        named = chosen(self.keep or self.drop or (), density)
         return [variable for variable in density.variables if (variable in named) == (self.drop is None)]
 
     def apply(self, density: Density) -> Density:
@@ -75,9 +75,9 @@ def marginal(density: Density, kept: list[sp.Expr]) -> Density:
         return Likelihood().apply(density)
     dropped = {variable: support for variable, support in density.supports.items() if variable not in kept}
     supports, inside = widened({variable: density.supports[variable] for variable in kept}, dropped)
-    if own_table(density) is not None:
+    if (table := own_table(density)) is not None:
         columns = [density.variables.index(variable) for variable in kept]
-        content = grouped((tuple(state[n] for n in columns), mass) for state, mass in own_table(density).items())
+        content = grouped((tuple(state[n] for n in columns), mass) for state, mass in table.items())
     else:
         body = density.expr if inside is sp.true else sp.Piecewise((density.expr, inside), (0, True))
         content = integrate(body, dropped, supports, density.where)

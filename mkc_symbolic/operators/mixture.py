@@ -18,7 +18,7 @@ from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates
 from ..derivation.work import Work
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import ExprLike, expression
 from ..supports import Supports, is_discrete, space_of
 from ..supports.tables import grouped
 from ..terms import MeasureSpace
@@ -40,7 +40,7 @@ class Mixture(BuiltIn):
     noise: Density
     weight: sp.Expr
 
-    def __init__(self, noise: Density, weight: object) -> None:
+    def __init__(self, noise: Density, weight: ExprLike) -> None:
         weight = expression(weight, "the weight of a Mixture")
         if weight.is_positive is False or (1 - weight).is_nonnegative is False:
             raise InputError(f"the weight of a Mixture is the share of the data, above 0 and at most 1, not {weight}")

@@ -80,8 +80,8 @@ class BuiltIn(Immutable, Operator):
     def _arguments(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def _key(self) -> Hashable:
-        return _hashable(self._arguments())
+    def _key(self) -> tuple[object, ...]:
+        return (_hashable(self._arguments()),)
 
     @printable
     def __repr__(self) -> str:
@@ -189,12 +189,12 @@ def index_values(over: Over | None) -> list[dict[sp.Expr, sp.Expr]]:
     return [{index: first + n} for n in range(int(last - first) + 1)]
 
 
-def instance(thing: Any, values: dict[sp.Expr, sp.Expr]) -> Any:
+def instance(thing: Any, values: Mapping[sp.Expr, sp.Expr]) -> Any:
     """An operator, or a part of one, with values for some symbols, such as an index or the dimension."""
     if isinstance(thing, BuiltIn):
         return type(thing)(**{name: instance(part, values) for name, part in thing._arguments().items()})
     if isinstance(thing, Density | Kernel):
-        return substituted(thing, values)  # type: ignore[type-var]
+        return substituted(thing, values)
     if isinstance(thing, Mapping):
         return dict(instance(item, values) for item in thing.items())
     if isinstance(thing, list | tuple):

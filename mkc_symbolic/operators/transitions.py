@@ -14,7 +14,7 @@ from ..densities.density import assemble
 from ..densities.kernel import assemble_kernel
 from ..derivation.work import Work
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import ExprLike, expression
 from ..printable import printable
 from ..supports import Supports, contains, is_discrete
 from ..supports.tables import list_states, value_at
@@ -32,10 +32,10 @@ Jump: TypeAlias = tuple[dict[sp.Expr, sp.Expr], sp.Expr]
 Outputs: TypeAlias = dict[sp.Expr, sp.Symbol]  # the name of each variable after the time
 
 
-class Flow(Family):
+class MarkovProcess(Family):
     _instead = "use .at(t) for its kernel after a time t"
 
-    def at(self, t: object) -> Conditional:
+    def at(self, t: ExprLike) -> Conditional:
         """The flow after a time t, where its transition law is known."""
         return Transition(self, t)
 
@@ -51,10 +51,10 @@ class Flow(Family):
 class Transition(Conditional):
     """``flow.at(t)``."""
 
-    flow: Flow
+    flow: MarkovProcess
     time: sp.Expr
 
-    def __init__(self, flow: Flow, time: object) -> None:
+    def __init__(self, flow: MarkovProcess, time: ExprLike) -> None:
         time = expression(time, "the time")
         if not time.is_positive:
             raise InputError(f"the time must be positive, and {time} is not known to be: declare it positive=True")

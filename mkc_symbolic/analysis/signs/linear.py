@@ -19,18 +19,18 @@ from ..relations import gap_of
 _Weights = dict[Theorem | None, sp.Rational]
 
 
-class _Row(NamedTuple):
+class _Inequality(NamedTuple):
     """A linear term that is at least 0, as a weighted sum of theorems. None stands for the denial of the goal."""
 
     terms: dict[sp.Expr, sp.Rational]
     weights: _Weights
 
-    def times(self, factor: sp.Rational) -> "_Row":
-        return _Row(*({key: factor * value for key, value in part.items()} for part in self))
+    def times(self, factor: sp.Rational) -> "_Inequality":
+        return _Inequality(*({key: factor * value for key, value in part.items()} for part in self))
 
-    def plus(self, other: "_Row") -> "_Row":
+    def plus(self, other: "_Inequality") -> "_Inequality":
         pairs = zip(self, other, strict=True)
-        return _Row(*({k: s for k in a | b if (s := a.get(k, 0) + b.get(k, 0)) != 0} for a, b in pairs))
+        return _Inequality(*({k: s for k in a | b if (s := a.get(k, 0) + b.get(k, 0)) != 0} for a, b in pairs))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -38,12 +38,12 @@ def is_linear(term: sp.Expr) -> bool:
     return all(value.is_Rational and (key.is_Symbol or key == 1) for key, value in term.as_coefficients_dict().items())
 
 
-def _row(term: sp.Expr, source: Theorem | None) -> _Row:
-    return _Row({key: value for key, value in term.as_coefficients_dict().items() if value}, {source: sp.S.One})
+def _row(term: sp.Expr, source: Theorem | None) -> _Inequality:
+    return _Inequality({key: value for key, value in term.as_coefficients_dict().items() if value}, {source: sp.S.One})
 
 
 @lru_cache(maxsize=1 << 12)
-def _rows(fact: Proposition, integers: tuple[In, ...]) -> list[_Row]:
+def _rows(fact: Proposition, integers: tuple[In, ...]) -> list[_Inequality]:
     bounds = [kernel.sign(fact) if is_evident(fact) and fact.term.is_Symbol else kernel.assume(fact)]
     if isinstance(fact, In) and isinstance(fact.space, Between | Steps):
         bounds = [kernel.bound(bounds[0], end) for end in range(len(finite_ends(fact.space)))]
@@ -55,7 +55,7 @@ def _rows(fact: Proposition, integers: tuple[In, ...]) -> list[_Row]:
     return rows + [row.times(sp.S.NegativeOne) for row in rows if isinstance(fact, Eq)]
 
 
-def _constants(rows: list[_Row], symbols: Sequence[sp.Symbol]) -> Iterator[_Row]:
+def _constants(rows: list[_Inequality], symbols: Sequence[sp.Symbol]) -> Iterator[_Inequality]:
     """The sums of the rows in which every symbol cancels."""
     for symbol in symbols:
         above, below, rows = ([r for r in rows if sp.sign(r.terms.get(symbol, 0)) == way] for way in (1, -1, 0))

@@ -82,9 +82,9 @@ def _bound(integral: Int, way: int, grid: Fineness) -> Theorem | None:
     """A lower bound on the integral, or with ``way`` -1 on its negative."""
     try:
         turned = scaled_sum([(way, integral)], ())
-        lower = _by_quadrature(turned.conclusion.lhs, Context(), grid)
-        goal = lower and Ge(way * integral, lower.conclusion.rhs)
-        return lower and signs.settle(kernel.algebra(goal, [(1, lower), (-1, turned)]))
+        if (lower := _by_quadrature(turned.conclusion.lhs, Context(), grid)) is None:
+            return None
+        return signs.settle(kernel.algebra(Ge(way * integral, lower.conclusion.rhs), [(1, lower), (-1, turned)]))
     except ProofError:
         return None
 

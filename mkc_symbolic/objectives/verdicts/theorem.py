@@ -90,7 +90,7 @@ def _arbitrary_model(verdict: Verdict, task: Task) -> Work:
     for space in work.problem.spaces.values():
         if not free(space).isdisjoint(work.problem.spaces):
             raise Unproved("the range of one coordinate depends on another")
-        if isinstance(space, Points) and size(space) > MAX_PROVED_STATES:
+        if isinstance(space, Points) and len(space.args) > MAX_PROVED_STATES:
             raise Unproved(f"more than {MAX_PROVED_STATES} states are listed")
     return work
 
