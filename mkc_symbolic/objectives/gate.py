@@ -10,7 +10,7 @@ from ..densities import Density
 from ..densities.indexed import spelled_out
 from ..errors import Inconclusive, InputError
 from ..operators.operator import Operator, terms_of
-from ..operators.sites import are_needed
+from ..operators.rules.sites import are_needed
 from ..supports import vector_lengths
 from ..terms import Binder
 

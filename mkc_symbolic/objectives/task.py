@@ -20,8 +20,8 @@ from ..derivation.journal import Condition, Journal
 from ..errors import Inconclusive, InputError
 from ..inputs import one_symbol_per_name
 from ..operators import Operator
-from ..operators.rule import NoLoss, rule_of
-from ..operators.sites import loss_of
+from ..operators.rules.rule import NoLoss, rule_of
+from ..operators.rules.sites import loss_of
 from ..supports import is_discrete, periods_of, repeated, vector_lengths
 from .gate import require_bound_indices, require_sound
 

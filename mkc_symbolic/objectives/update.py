@@ -14,7 +14,7 @@ from ..derivation.replay.steps import is_identity
 from ..operators import Conditional, Operator
 from ..operators.conditional import kernel_of
 from ..operators.operator import image
-from ..operators.rule import rule_of
+from ..operators.rules.rule import rule_of
 from ..supports.tables import value_at
 from ..symbols import renamed
 from .task import Task

@@ -21,7 +21,7 @@ from ..numerics import evaluate_all
 from ..operators import contraction
 from ..operators.jumps import off_the_zeros
 from ..operators.operator import instance
-from ..operators.rule import symbols_of
+from ..operators.rules.rule import symbols_of
 from ..supports import as_support
 from ..supports.tables import value_at
 from ..symbols import renamed, unrolled

@@ -13,9 +13,9 @@ from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
 from ..supports import Supports
-from .hypotheses import is_positive, needs_for_sign
 from .operator import Family, Operator, Over, index_values, instance, read_over, require_operator, with_index
-from .rule import (
+from .rules.hypotheses import is_positive, needs_for_sign
+from .rules.rule import (
     OWN_SYMBOLS,
     Need,
     NoLoss,
@@ -28,10 +28,10 @@ from .rule import (
     rule_of,
     symbols_of,
 )
-from .theorems import Instance, Theorems
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
-    from .sites import Sites
+    from .rules.sites import Sites
 
 _MOVING_WEIGHTS = (
     f"the weights of the average depend on the parameters, so each term's constant does too: {OWN_SYMBOLS}"

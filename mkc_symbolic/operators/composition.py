@@ -12,11 +12,11 @@ from ..derivation.chain import Chain, joined
 from ..derivation.work import Work
 from ..supports import Supports
 from .conditional import Conditional, KernelRule, kernel_of
-from .dissipation import lost_by_map
-from .linearity import as_kernel
 from .operator import Composition, factor_of, image, stages
-from .rule import FixedLength, MapRule, Need, NoLoss, PrimitiveRule, SingleRule, rule_for, rule_of, symbols_of
-from .theorems import Instance, Theorems
+from .rules.dissipation import lost_by_map
+from .rules.linearity import as_kernel
+from .rules.rule import FixedLength, MapRule, Need, NoLoss, PrimitiveRule, SingleRule, rule_for, rule_of, symbols_of
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

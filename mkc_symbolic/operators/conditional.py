@@ -31,13 +31,25 @@ from ..supports.tables import Table, grouped, table_formula, value_at
 from ..symbols import renamed, unknowns
 from ..terms import Line, MeasureSpace, Points, Steps, free
 from ..theory import lemma1_kernel as markov
-from .hypotheses import Unproved, is_positive, is_positive_inside, needs_of_law, one_range
-from .linearity import as_kernel
-from .loss_setup import needs_finite, whole_domain
 from .marginalization import Marginalization
 from .operator import BuiltIn, Operator, factor_of, stages
-from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, NoLoss, Pair, PrimitiveRule, rule_for, rule_of
-from .theorems import Instance, Theorems
+from .rules.hypotheses import Unproved, is_positive, is_positive_inside, needs_of_law, one_range
+from .rules.linearity import as_kernel
+from .rules.loss_setup import needs_finite, whole_domain
+from .rules.rule import (
+    EACH_PAIR,
+    AtPoint,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    NoLoss,
+    Pair,
+    PrimitiveRule,
+    rule_for,
+    rule_of,
+)
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

@@ -8,7 +8,7 @@ from ..densities.density import require_density
 from ..densities.divergences import aligned, compacted
 from ..limits import DEFAULT_TIMEOUT
 from .operator import Operator, require_operator
-from .rule import rule_of
+from .rules.rule import rule_of
 
 
 def contraction(operator: Operator, p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:

@@ -14,12 +14,12 @@ from ..derivation.work import Work
 from ..errors import MkcError
 from ..supports import Supports
 from .conditional import Conditional, KernelRule, kernel_of
-from .hypotheses import Unproved
 from .likelihood import Likelihood, of_likelihood
-from .linearity import as_kernel
 from .mixture import Mixture
 from .operator import Operator, factor_of, image
-from .rule import (
+from .rules.hypotheses import Unproved
+from .rules.linearity import as_kernel
+from .rules.rule import (
     AtPoint,
     FixedLength,
     MapRule,
@@ -32,7 +32,7 @@ from .rule import (
     rule_for,
     rule_of,
 )
-from .theorems import Instance, Theorems
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

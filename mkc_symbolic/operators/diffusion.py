@@ -33,13 +33,13 @@ from ..supports import Supports, is_discrete, periods_of, repeated, space_of
 from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
-from .dissipation import flow_setting, require_dominated, require_nonnegative
-from .hypotheses import is_positive_inside, needs_for_sign, one_range, reweighted
-from .loss_setup import ALONE
 from .operator import Operator
-from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
-from .sites import Move, Sites
-from .theorems import Instance, Theorems
+from .rules.dissipation import flow_setting, require_dominated, require_nonnegative
+from .rules.hypotheses import is_positive_inside, needs_for_sign, one_range, reweighted
+from .rules.loss_setup import ALONE
+from .rules.rule import FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
+from .rules.sites import Move, Sites
+from .rules.theorems import Instance, Theorems
 from .transitions import MarkovProcess, Outputs, law_of_diffusion
 
 if TYPE_CHECKING:

@@ -23,11 +23,11 @@ from ..supports.tables import Table
 from ..theory import lemma2_4_fibres as fibres
 from ..theory import lemma2_grafting as grafting
 from .likelihood import Likelihood, of_likelihood
-from .loss_setup import needs_finite, with_mass
 from .marginalization import Marginalization, marginal, on_fibres
 from .operator import BuiltIn, read_variables
-from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, rule_for, rule_of
-from .theorems import Instance, Theorems
+from .rules.loss_setup import needs_finite, with_mass
+from .rules.rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, rule_for, rule_of
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

@@ -33,13 +33,13 @@ from ..symbols import renamed, unknowns
 from ..terms import Line, Points, Steps, free
 from ..theory import generator, jumps
 from .average import Average
-from .dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
-from .hypotheses import Unproved, is_positive, needs_for_sign, one_range, reweighted
-from .loss_setup import ALONE, needs_finite
 from .operator import Operator, Over, index_values, instance, read_over, read_variables, with_index
-from .rule import FlowRule, Freed, Need, Pair, Ranges, Vector, require_fixed, rule_for, rule_of
-from .sites import Move, Sites
-from .theorems import Instance, Theorems
+from .rules.dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
+from .rules.hypotheses import Unproved, is_positive, needs_for_sign, one_range, reweighted
+from .rules.loss_setup import ALONE, needs_finite
+from .rules.rule import FlowRule, Freed, Need, Pair, Ranges, Vector, require_fixed, rule_for, rule_of
+from .rules.sites import Move, Sites
+from .rules.theorems import Instance, Theorems
 from .transitions import Jump, MarkovProcess, Outputs, law_of_jumps, stays_inside
 
 if TYPE_CHECKING:

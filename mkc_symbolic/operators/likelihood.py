@@ -15,12 +15,12 @@ from ..derivation.reading import Coordinates
 from ..derivation.work import Work
 from ..supports import Supports
 from ..theory import divergence
-from .hypotheses import one_range
-from .loss_setup import likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator
-from .rule import EACH_PAIR, AtPoint, Freed, MapRule, Need, Pair, PrimitiveRule, Ranges, Vector, rule_for
-from .sites import Move, Sites
-from .theorems import Instance, Theorems
+from .rules.hypotheses import one_range
+from .rules.loss_setup import likelihood_setup, needs_finite
+from .rules.rule import EACH_PAIR, AtPoint, Freed, MapRule, Need, Pair, PrimitiveRule, Ranges, Vector, rule_for
+from .rules.sites import Move, Sites
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

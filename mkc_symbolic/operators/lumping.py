@@ -28,11 +28,22 @@ from ..terms import Steps, free
 from ..theory import lemma1_kernel as markov
 from ..theory import lemma2_4_fibres as fibres
 from .conditional import REACHED, of_kernel
-from .hypotheses import one_range, reweighted
-from .loss_setup import ANY, needs_finite, whole_domain
 from .operator import BuiltIn
-from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, require_fixed, rule_for
-from .theorems import Instance, Theorems
+from .rules.hypotheses import one_range, reweighted
+from .rules.loss_setup import ANY, needs_finite, whole_domain
+from .rules.rule import (
+    EACH_PAIR,
+    AtPoint,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    require_fixed,
+    rule_for,
+)
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

@@ -21,11 +21,11 @@ from ..supports import Supports
 from ..supports.tables import grouped
 from ..terms import Points
 from ..theory import lemma2_4_fibres as fibres
-from .hypotheses import one_range
 from .likelihood import Likelihood
-from .loss_setup import ANY, likelihood_setup, needs_finite
 from .operator import BuiltIn, Operator, instance, read_variables
-from .rule import (
+from .rules.hypotheses import one_range
+from .rules.loss_setup import ANY, likelihood_setup, needs_finite
+from .rules.rule import (
     EACH_PAIR,
     AtPoint,
     Freed,
@@ -39,8 +39,8 @@ from .rule import (
     rule_for,
     rule_of,
 )
-from .sites import Move, Sites
-from .theorems import Instance, Theorems
+from .rules.sites import Move, Sites
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

@@ -23,11 +23,22 @@ from ..supports import Supports, is_discrete, space_of
 from ..supports.tables import grouped
 from ..terms import MeasureSpace
 from ..theory import lemma3_mixture as mixture
-from .hypotheses import Unproved, is_positive, needs_of_law, one_range
-from .loss_setup import needs_finite
 from .operator import BuiltIn
-from .rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, require_fixed, rule_for
-from .theorems import Instance, Theorems
+from .rules.hypotheses import Unproved, is_positive, needs_of_law, one_range
+from .rules.loss_setup import needs_finite
+from .rules.rule import (
+    EACH_PAIR,
+    AtPoint,
+    FixedLength,
+    Freed,
+    MapRule,
+    Need,
+    Pair,
+    PrimitiveRule,
+    require_fixed,
+    rule_for,
+)
+from .rules.theorems import Instance, Theorems
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs

@@ -67,7 +67,7 @@ def require_operator(value: object, what: str) -> Operator:
 
 
 class BuiltIn(Immutable, Operator):
-    """An operator that is its class and its arguments, and has a rule: see ``rule.py``."""
+    """An operator that is its class and its arguments, and has a rule: see ``rules/rule.py``."""
 
     _rule: type
 

@@ -21,10 +21,10 @@ from ..supports.tables import list_states, value_at
 from ..symbols import renamed
 from ..verdict import Verdict
 from .conditional import Conditional, KernelRule
-from .hypotheses import needs_of_law
 from .operator import Family, all_primed, terms_of
-from .rule import Need, rule_for
-from .theorems import Instance
+from .rules.hypotheses import needs_of_law
+from .rules.rule import Need, rule_for
+from .rules.theorems import Instance
 
 _STATES = 16  # of a chain whose matrix is exponentiated
 _KNOWN = Verdict("proved", "the transition law of a Markov process")

@@ -12,7 +12,7 @@ import mkc_symbolic as mkc
 from benchmarks.objective_rows import RAY, ROWS, SPIN, J, a, b, h, n, u, unnormalised, x, x1, x2, y1, y2
 from mkc_symbolic.analysis.probing import value_sets
 from mkc_symbolic.densities.trials import few_states
-from mkc_symbolic.operators.rule import symbols_of
+from mkc_symbolic.operators.rules.rule import symbols_of
 
 pytestmark = pytest.mark.usefixtures("here")
 WITH_LOSS = [name for name in ROWS if name != "gibbs_sweep"]

@@ -15,7 +15,7 @@ from mkc_symbolic.operators.conditional import KernelRule
 from mkc_symbolic.operators.jumps import JumpsRule
 from mkc_symbolic.operators.mixture import MixtureRule
 from mkc_symbolic.operators.operator import BuiltIn
-from mkc_symbolic.operators.rule import Rule, rule_for, rule_of
+from mkc_symbolic.operators.rules.rule import Rule, rule_for, rule_of
 from mkc_symbolic.terms import Delta, Deriv, Eq, Ge
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma3_mixture as mixture

@@ -7,9 +7,9 @@ import sympy as sp
 
 from ...densities import Density
 from ...densities.law import rebuilt
-from ...operators.hypotheses import ON_THE_MODEL
 from ...operators.operator import Operator
-from ...operators.rule import Need, rule_of, symbols_of
+from ...operators.rules.hypotheses import ON_THE_MODEL
+from ...operators.rules.rule import Need, rule_of, symbols_of
 from ...verdict import Verdict
 
 

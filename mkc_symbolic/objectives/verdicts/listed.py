@@ -14,13 +14,13 @@ from ...densities import Density, trials
 from ...errors import MkcError
 from ...limits import MAX_DECIDED_STATES
 from ...operators import Operator
-from ...operators.hypotheses import ON_THE_MODEL
 from ...operators.matrices.best_factor import Overlaps, rising_pair, side_by_side
 from ...operators.matrices.channels import Parts
 from ...operators.matrices.graph import Links, keeps_ratios
 from ...operators.matrices.kernel_stages import Matrix
 from ...operators.matrices.state_lists import Signs, States, states_of, where_positive
-from ...operators.rule import symbols_of
+from ...operators.rules.hypotheses import ON_THE_MODEL
+from ...operators.rules.rule import symbols_of
 from ...verdict import Verdict
 from .grounds import Grounds, restrictions
 from .pair_search import BLIND, contraction_at, rises, sign_of_number, witness

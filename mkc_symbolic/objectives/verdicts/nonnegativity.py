@@ -5,8 +5,8 @@ from dataclasses import replace
 from ...analysis.state_values import Unlisted
 from ...densities import trials
 from ...densities.indexed import has_symbolic_length
-from ...operators.hypotheses import Unproved
 from ...operators.matrices.kernel_stages import NoOperator
+from ...operators.rules.hypotheses import Unproved
 from ...verdict import Verdict
 from ..instances import at_small_length, lengths
 from ..task import Task

@@ -21,7 +21,7 @@ from ...limits import LONG_STEPS, SEARCH_STEPS, TRIAL_PAIRS, TRIAL_STEPS
 from ...operators import Operator, contraction
 from ...operators.matrices.state_lists import TooManyStates
 from ...operators.operator import instance
-from ...operators.rule import Pair, symbols_of
+from ...operators.rules.rule import Pair, symbols_of
 from ...terms import Int
 from ...verdict import Verdict
 

@@ -18,10 +18,10 @@ from ...densities.indexed import has_symbolic_length
 from ...densities.law import rebuilt, standing, substituted
 from ...errors import MkcError
 from ...operators import Average, Operator
-from ...operators.hypotheses import ON_THE_MODEL, Unproved, fills_support, reweighted, stretches
 from ...operators.matrices.kernel_stages import NoOperator
 from ...operators.operator import instance
-from ...operators.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of
+from ...operators.rules.hypotheses import ON_THE_MODEL, Unproved, fills_support, reweighted, stretches
+from ...operators.rules.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of
 from ...supports import as_support, is_discrete, periods_of, space_of, support_between, vector_lengths
 from ...terms import Steps
 from ...verdict import Verdict

@@ -22,9 +22,9 @@ from ...errors import MkcError, ProofError
 from ...kernel import Theorem
 from ...kernel.substitution import Substitution
 from ...limits import MAX_PROVED_STATES, SEARCH_STEPS
-from ...operators.hypotheses import ON_THE_MODEL, Unproved, fills_support
-from ...operators.rule import rule_of, symbols_of
-from ...operators.theorems import Instance
+from ...operators.rules.hypotheses import ON_THE_MODEL, Unproved, fills_support
+from ...operators.rules.rule import rule_of, symbols_of
+from ...operators.rules.theorems import Instance
 from ...supports import points, size, vector_lengths
 from ...tactics.lemma import Lemma
 from ...terms import Delta, ForAll, Points, Proposition, Space, Steps, free, unfold

@@ -17,10 +17,10 @@ from ...densities.law import own_table
 from ...densities.trials import from_formula
 from ...limits import MAX_DECIDED_STATES, MAX_STATES
 from ...supports import Supports
-from ..hypotheses import is_valid
-from ..linearity import as_kernel, as_response
 from ..operator import Operator, factor_of, image
-from ..rule import SingleRule, rule_of
+from ..rules.hypotheses import is_valid
+from ..rules.linearity import as_kernel, as_response
+from ..rules.rule import SingleRule, rule_of
 from ..transitions import Jump
 from .graph import Links
 from .kernel_stages import Matrix, Stage, of_kernel, require_weights, scaled_to_markov

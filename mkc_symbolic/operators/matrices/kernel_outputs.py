@@ -13,7 +13,7 @@ from ...densities import Kernel
 from ...supports import is_discrete, points, size, space_of
 from ...supports.tables import finite_support
 from ...terms import Steps
-from ..hypotheses import is_positive
+from ..rules.hypotheses import is_positive
 from .state_lists import Signs, States, crossed, hull
 
 _COMPARED = 64  # values of one output whose columns are compared with each other

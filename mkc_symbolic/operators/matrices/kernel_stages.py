@@ -16,7 +16,7 @@ from ...densities.kernel import assemble_kernel
 from ...densities.law import own_table
 from ...limits import MAX_DECIDED_STATES, MAX_ENTRIES, MAX_PATTERN, MAX_STATES
 from ...verdict import Verdict
-from ..hypotheses import is_valid
+from ..rules.hypotheses import is_valid
 from .kernel_outputs import all_outputs, telling_outputs
 from .state_lists import Signs, States, crossed, states_of
 

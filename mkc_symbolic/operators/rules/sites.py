@@ -8,26 +8,26 @@ from itertools import combinations
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..analysis.context import guarded
-from ..analysis.forms.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
-from ..analysis.pieces.cutting import is_smooth
-from ..analysis.pieces.nonzero import point_text
-from ..analysis.twins import Twins
-from ..densities import Density
-from ..densities.density import assemble
-from ..densities.indexed import has_symbolic_length, spelled_out
-from ..densities.law import standing, substituted
-from ..derivation.chain import Chain
-from ..derivation.factors import Factors
-from ..derivation.flows.coefficients import AnyLength
-from ..derivation.journal import Journal
-from ..derivation.shifts import Shift
-from ..derivation.tidy import require_values
-from ..derivation.work import Work
-from ..errors import InputError
-from ..supports import as_support, is_discrete, space_of, vector_lengths
-from ..symbols import Replaced, renamed
-from .operator import Operator, Over, instance, ranges_of, terms_of
+from ...analysis.context import guarded
+from ...analysis.forms.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from ...analysis.pieces.cutting import is_smooth
+from ...analysis.pieces.nonzero import point_text
+from ...analysis.twins import Twins
+from ...densities import Density
+from ...densities.density import assemble
+from ...densities.indexed import has_symbolic_length, spelled_out
+from ...densities.law import standing, substituted
+from ...derivation.chain import Chain
+from ...derivation.factors import Factors
+from ...derivation.flows.coefficients import AnyLength
+from ...derivation.journal import Journal
+from ...derivation.shifts import Shift
+from ...derivation.tidy import require_values
+from ...derivation.work import Work
+from ...errors import InputError
+from ...supports import as_support, is_discrete, space_of, vector_lengths
+from ...symbols import Replaced, renamed
+from ..operator import Operator, Over, instance, ranges_of, terms_of
 from .rule import FlowRule, Ranges, rule_of
 
 _LONGEST = 12  # coordinates on which a flow's hypotheses are checked all at once; beyond, site by site

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import sympy as sp
 
-from ..derivation.factors import Factors
-from ..derivation.reading import Coordinates, Setup
-from ..derivation.work import Work
-from ..terms import Int
-from ..theory import divergence
+from ...derivation.factors import Factors
+from ...derivation.reading import Coordinates, Setup
+from ...derivation.work import Work
+from ...terms import Int
+from ...theory import divergence
 
 ANY = sp.Dummy("a", real=True)  # the one coordinate of a point that has none
 ALONE = (

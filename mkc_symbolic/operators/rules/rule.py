@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Final, Literal, NamedTuple, NoReturn, TypeAlia
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ..densities import Density, Kernel
-from ..derivation.chain import Chain
-from ..derivation.work import Work
-from ..errors import InputError
-from ..supports import Supports
-from ..symbols import unknowns
+from ...densities import Density, Kernel
+from ...derivation.chain import Chain
+from ...derivation.work import Work
+from ...errors import InputError
+from ...supports import Supports
+from ...symbols import unknowns
+from ..operator import BuiltIn, Operator, Over, pieces_of, ranges_of
 from .dissipation import lost_by_map
-from .operator import BuiltIn, Operator, Over, pieces_of, ranges_of
 from .theorems import Instance, Theorems
 
 if TYPE_CHECKING:
-    from .matrices.channels import Inputs
-    from .matrices.kernel_stages import Stage
+    from ..matrices.channels import Inputs
+    from ..matrices.kernel_stages import Stage
     from .sites import Move, Sites
 
 Need: TypeAlias = sp.Basic | str

@@ -6,24 +6,24 @@ from contextlib import suppress
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..analysis import signs
-from ..analysis.context import Context
-from ..analysis.pieces.cutting import is_smooth
-from ..analysis.pieces.nonzero import point_text
-from ..analysis.pieces.zeros import vanishes
-from ..analysis.positivity import negative_at, opaque_parts, proved_nonnegative
-from ..analysis.setting import Setting
-from ..analysis.signs.outline import evidently_nonnegative
-from ..bounded import within
-from ..densities import Density, Kernel
-from ..densities.expectations import normalised
-from ..densities.law import standing
-from ..densities.trials import from_formula
-from ..errors import Inconclusive, MkcError
-from ..limits import TRIAL_STEPS
-from ..supports import Supports, is_discrete, periods_of, space_of, vector_lengths
-from ..symbols import unknowns
-from ..terms import In, MeasureSpace, NonNegative, Points, free
+from ...analysis import signs
+from ...analysis.context import Context
+from ...analysis.pieces.cutting import is_smooth
+from ...analysis.pieces.nonzero import point_text
+from ...analysis.pieces.zeros import vanishes
+from ...analysis.positivity import negative_at, opaque_parts, proved_nonnegative
+from ...analysis.setting import Setting
+from ...analysis.signs.outline import evidently_nonnegative
+from ...bounded import within
+from ...densities import Density, Kernel
+from ...densities.expectations import normalised
+from ...densities.law import standing
+from ...densities.trials import from_formula
+from ...errors import Inconclusive, MkcError
+from ...limits import TRIAL_STEPS
+from ...supports import Supports, is_discrete, periods_of, space_of, vector_lengths
+from ...symbols import unknowns
+from ...terms import In, MeasureSpace, NonNegative, Points, free
 
 ON_THE_MODEL = "p and q are 0 where the model is"
 

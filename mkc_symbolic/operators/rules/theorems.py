@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..derivation.reading import Coordinates, Point, Setup
-from ..tactics.lemma import Lemma
-from ..theory.loss_lemma import LossLemma
+from ...derivation.reading import Coordinates, Point, Setup
+from ...tactics.lemma import Lemma
+from ...theory.loss_lemma import LossLemma
 
 
 class Theorems(NamedTuple):

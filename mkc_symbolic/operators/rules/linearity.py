@@ -6,22 +6,22 @@ from functools import lru_cache
 import sympy as sp
 from sympy.core.function import UndefinedFunction
 
-from ..analysis.context import Context, guarded
-from ..analysis.pieces.branches import branches
-from ..analysis.twins import Twins, declared
-from ..densities import Density, Kernel
-from ..densities.kernel import assemble_kernel
-from ..densities.law import own_table, standing
-from ..derivation.closed_forms import closed, opened
-from ..derivation.journal import Journal
-from ..errors import MkcError
-from ..limits import MAX_WRITTEN_OUT
-from ..supports import is_discrete
-from ..supports.tables import list_states
-from ..symbols import renamed
-from ..terms import Int, from_sympy
-from ..verdict import Verdict
-from .operator import Operator, all_primed, image
+from ...analysis.context import Context, guarded
+from ...analysis.pieces.branches import branches
+from ...analysis.twins import Twins, declared
+from ...densities import Density, Kernel
+from ...densities.kernel import assemble_kernel
+from ...densities.law import own_table, standing
+from ...derivation.closed_forms import closed, opened
+from ...derivation.journal import Journal
+from ...errors import MkcError
+from ...limits import MAX_WRITTEN_OUT
+from ...supports import is_discrete
+from ...supports.tables import list_states
+from ...symbols import renamed
+from ...terms import Int, from_sympy
+from ...verdict import Verdict
+from ..operator import Operator, all_primed, image
 
 _NAME = "arbitrary density"
 _UNCHECKED = Verdict("unknown", "it is unchecked")
@@ -34,8 +34,8 @@ def as_kernel(operator: Operator, model: Density) -> Kernel | None:
 
 @lru_cache(maxsize=16)
 def _validated(response: Kernel) -> Kernel | None:
-    from ..analysis.state_values import Unlisted
-    from .matrices.kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
+    from ...analysis.state_values import Unlisted
+    from ..matrices.kernel_stages import scaled_to_markov  # these two load NumPy, which most calls of derive do without
 
     with suppress(Unlisted):  # on finitely many states this is much the quicker
         kernel, mass = scaled_to_markov(response)

@@ -2,18 +2,18 @@
 
 import sympy as sp
 
-from ..analysis.pieces.cutting import is_smooth
-from ..analysis.pieces.nonzero import point_text, region_where
-from ..analysis.positivity import negative_at
-from ..analysis.setting import Setting
-from ..densities import Density
-from ..densities.alignment import require_inside
-from ..densities.divergences import aligned, divergence, is_listed, plain_divergence
-from ..densities.expectations import is_abstract, normalised
-from ..densities.indexed import has_symbolic_length
-from ..errors import Inconclusive, InputError
-from ..terms import Int
-from .operator import Operator, factor_of, image
+from ...analysis.pieces.cutting import is_smooth
+from ...analysis.pieces.nonzero import point_text, region_where
+from ...analysis.positivity import negative_at
+from ...analysis.setting import Setting
+from ...densities import Density
+from ...densities.alignment import require_inside
+from ...densities.divergences import aligned, divergence, is_listed, plain_divergence
+from ...densities.expectations import is_abstract, normalised
+from ...densities.indexed import has_symbolic_length
+from ...errors import Inconclusive, InputError
+from ...terms import Int
+from ..operator import Operator, factor_of, image
 
 UNDEFINED = "the contraction is undefined: KL is infinite, since p has mass {} where q has none"
 
