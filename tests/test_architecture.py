@@ -107,9 +107,7 @@ def test_every_budget_has_a_name_in_the_limits():
         return isinstance(term, ast.Constant) or any(name.isupper() and name not in limits for name in names(term))
 
     def budgets(call):
-        return [
-            *call.args[: "attempt" not in spelling(call.func)],
-            *(k.value for k in call.keywords if k.arg == "seconds"),
-        ]
+        steps = [] if spelling(call.func) == {"attempt"} else call.args[:1]
+        return [*steps, *(keyword.value for keyword in call.keywords if keyword.arg == "seconds")]
 
     assert_none((path, call) for path, call in calls if any(map(is_own_number, budgets(call))))
