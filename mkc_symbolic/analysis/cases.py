@@ -74,7 +74,8 @@ def _joined(condition: Boolean, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
 
 
 def _fork(term: sp.Expr, *cases: Proposition) -> Fork | Undecided:
-    return Fork(term, *cases) if free(term) else Undecided(f"the sign of {text(term)} could not be decided")
+    is_open = free(term) and not term.as_coeff_Add()[0].is_infinite
+    return Fork(term, *cases) if is_open else Undecided(f"the sign of {text(term)} could not be decided")
 
 
 def whether_positive(term: sp.Expr, context: Context) -> bool:

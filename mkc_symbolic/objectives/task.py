@@ -135,6 +135,6 @@ def check(task: Task, loss: sp.Expr) -> Derivation:
         raise Inconclusive("the loss took another form when it was derived again")
     forget()
     chain, model, twins, journal = _latest.pop(task.key)
-    return derivation_of(chain, model, journal)._renamed(
+    return derivation_of(chain, model, twins, journal)._renamed(
         lambda term: loss if term == chain.loss else twins.outward(term)
     )

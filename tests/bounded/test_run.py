@@ -49,7 +49,7 @@ def script(tmp_path, source):
     path = tmp_path / "script.py"
     listen = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job starts deaf to it
     path.write_text(f"import os, signal, time\nfrom mkc_symbolic.bounded import run\n{listen}\n{source}")
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     return subprocess.Popen([sys.executable, "-u", path], stdout=subprocess.PIPE, text=True, env=environment)
 
 

@@ -95,6 +95,6 @@ def test_a_stationary_point_that_is_a_maximum():
     upside_down = spec(-((x - u) ** 2), {x: Reals}, exp(-((x - u) ** 2)))
     with pytest.raises(mkc.InputError, match="no minimum"):
         asymptotic_variance(upside_down)
-    task = likelihood(upside_down.model.expr)._task
-    assert estimator(task, upside_down.loss, sp.true) is None
-    assert str(estimator(task, -upside_down.loss, sp.true)) == "{u: Mean(x)}"
+    task = likelihood(upside_down.model.density.expr)._task
+    assert estimator(task, upside_down.term, sp.true) is None
+    assert str(estimator(task, -upside_down.term, sp.true)) == "{u: Mean(x)}"

@@ -205,7 +205,8 @@ class Replay:
         if (node, closes) not in self._values:
             spend()
             found = value_of(node, self, closes)
-            self._values[node, closes] = found if found and found.conclusion.rhs != node else None
+            is_progress = found and found.conclusion.lhs == node != found.conclusion.rhs
+            self._values[node, closes] = found if is_progress else None
         return self._values[node, closes]
 
     def simplified(self, term: sp.Expr, closes: bool = False) -> Theorem | None:

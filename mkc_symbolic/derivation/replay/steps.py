@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef
 
 from ...analysis.context import Context, guarded
 from ...analysis.relations import as_facts
+from ...analysis.twins import Twins
 from ...bounded import within
 from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
@@ -52,7 +53,7 @@ _BY_FORM: dict[type, tuple[str, str]] = {
 }
 
 
-def derivation_of(chain: Chain, model: Factors | None, journal: Journal) -> Derivation:
+def derivation_of(chain: Chain, model: Factors | None, twins: Twins, journal: Journal) -> Derivation:
     """In the chain's symbols. ``model`` is None for a vector whose coordinates are not spelled out."""
     reading = _COORDINATES
     if model is not None and len(model.spaces) == 1:
@@ -64,7 +65,7 @@ def derivation_of(chain: Chain, model: Factors | None, journal: Journal) -> Deri
     why = "; ".join([f"{_PUT}, {reading}", *journal.arguments])
     steps = [Step(why, (*journal.slots, Eq(LOSS, chain.start)), False, before=CONTRACTION, after=chain.start)]
     for link in (link for link in chain.links if link.changes):
-        left = [_side_conditions(change) for change in link.changes]
+        left = [None if twins.depends(one.dropped) else _side_conditions(one) for one in link.changes]
         hypotheses = tuple(dict.fromkeys(concatenated(*filter(None, left))))
         steps.append(replace(_step(steps[-1], link), checked=None not in left, hypotheses=hypotheses))
     unchecked = reading, *journal.arguments, *(f"the step “{step.why}”" for step in steps[1:] if not step.checked)
