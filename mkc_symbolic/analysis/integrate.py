@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from ..bounded import paced, within
 from ..errors import Inconclusive, TimeLimit
-from ..limits import SEARCH_STEPS
+from ..limits import SEARCH_STEPS, SYMPY_SECONDS
 from ..numerics.wording import text
 from ..supports import Supports, points, size, vector_lengths
 from ..supports.tables import refuse_past_limit, value_at
@@ -278,7 +278,7 @@ def _search(function: Callable[..., Any], body: sp.Expr, var: sp.Symbol, space: 
     if body.has(sp.hyper, sp.meijerg):
         return None
     try:
-        return within(paced(SEARCH_STEPS), function, Int(body, var, space), context)
+        return within(paced(SEARCH_STEPS), function, Int(body, var, space), context, seconds=paced(SYMPY_SECONDS))
     except TimeLimit:
         return None
 

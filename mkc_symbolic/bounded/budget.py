@@ -67,10 +67,11 @@ def spend(steps: int = 1) -> None:
 def within(steps: float, search: Callable[..., T], /, *args: object, seconds: float = SYMPY_SECONDS) -> T:
     """The result, or ``TimeLimit`` once the search and those inside it have spent more than so many steps.
 
-    ``seconds`` bounds each single step, for the sake of the calls into sympy that it makes.
+    ``seconds`` bounds each single step, here and inside, for the sake of the calls into sympy that it makes.
     """
     outer = _budget.get()
-    meter = outer.meter if outer else _Meter()
+    meter = outer.meter if outer else _Meter(seconds=seconds)
+    seconds = min(seconds, meter.seconds)
     budget = _Budget(meter, min(meter.spent + steps, outer.end if outer else math.inf))
     before, meter.seconds, precision = meter.seconds, seconds, mp.prec
 
@@ -191,6 +192,6 @@ def hurried() -> Iterator[None]:
         _pace.reset(token)
 
 
-def paced(steps: int) -> float:
-    """The steps for a search whose answer is welcome but not needed."""
-    return steps * _pace.get()
+def paced(budget: float) -> float:
+    """The steps, or the seconds for one of them, of a search whose answer is welcome but not needed."""
+    return budget * _pace.get()

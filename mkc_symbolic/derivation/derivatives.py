@@ -1,7 +1,5 @@
 """Derivatives almost everywhere, by sympy."""
 
-from typing import Any
-
 import sympy as sp
 
 from ..analysis.forms.logarithms import Logarithms
@@ -19,19 +17,27 @@ def differentiated(term: sp.Expr, logarithms: Logarithms) -> sp.Expr:
     var = term.point if term.point.is_Symbol and term.point not in free(term.body) - {term.var} else sp.Dummy(real=True)
     body = differentiated(term.at(var), logarithms)
     slope = derivative(logarithms.expanded(body) if isinstance(body, sp.log) else body, var)
+    slope = sp.Add(*map(_with_squares, sp.Add.make_args(slope)))
     return slope if var == term.point else slope.subs(var, term.point)
 
 
-def derivative(term: Any, var: Any) -> Any:
+def _with_squares(product: sp.Expr) -> sp.Expr:
+    """The quotient rule leaves (-a - b)(a + b), which must cancel against (a + b)² elsewhere in the loss."""
+    sums = [factor for factor in sp.Mul.make_args(product) if factor.is_Add]
+    negated = next((one for one in sums if -one in sums and one.could_extract_minus_sign()), None)
+    return product if negated is None else sp.Mul(-1, -negated, *(one for one in product.args if one != negated))
+
+
+def derivative(term: sp.Expr, var: sp.Symbol) -> sp.Expr:
     """The derivative almost everywhere, also under an integral whose range stays put."""
 
-    def inside(node: Any) -> Any:
+    def inside(node: sp.Derivative) -> Int:
         result = node.expr
         for wrt in node.variables:
             result = Int(derivative(result.body, wrt), result.var, result.space)
         return result
 
-    def is_held(node: Any) -> bool:
+    def is_held(node: sp.Basic) -> bool:
         return isinstance(node, sp.Derivative) and isinstance(node.expr, Int) and var not in free(node.expr.space)
 
     if not term.has(*_STAIRS, sp.Mod, sp.frac, sp.Abs):
@@ -57,7 +63,7 @@ def _with_flat_stairs(term: sp.Expr) -> sp.Expr:
     return term.replace(lambda node: isinstance(node, _STAIRS), _Flat)
 
 
-def score(formula: Any, parameter: Any) -> Any:
+def score(formula: sp.Expr, parameter: sp.Expr) -> sp.Expr:
     """The derivative of a formula's logarithm, factor by factor, and 0 where a branch is 0."""
     if isinstance(formula, sp.Piecewise):
         return sp.Piecewise(*((score(value, parameter), when) for value, when in formula.args))

@@ -35,6 +35,15 @@ def test_an_inner_search_spends_the_steps_of_the_outer():
     assert steps_until_stopped(20, lambda: within(100, spend, 4)) == 4
 
 
+def test_the_seconds_for_one_step_bound_the_searches_inside_too():
+    def stall():
+        while True:
+            pass
+
+    with pytest.raises(TimeLimit, match=r"0\.05 s"):
+        within(1000, lambda: within(1000, stall, seconds=60), seconds=0.05)
+
+
 def test_a_divergence_takes_the_same_steps_on_a_busy_machine(here, monkeypatch):
     x, (a, b) = sp.Symbol("x", real=True), sp.symbols("a b", positive=True)
     p = mkc.Density(sp.exp(-a * x) * a, {x: sp.Interval(0, sp.oo)})

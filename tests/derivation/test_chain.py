@@ -16,6 +16,8 @@ from mkc_symbolic.objectives import task
 from mkc_symbolic.terms import Int, Positive
 
 pytestmark = pytest.mark.usefixtures("here")
+j, k = sp.symbols("j k", integer=True)
+RAY = sp.Interval(0, sp.oo)
 ONE_VARIABLE = [
     *("heat_quartic", "heat_circle", "geometric_brownian", "squared_bessel", "ornstein_uhlenbeck"),
     *("recovery_likelihood", "noise_contrastive", "thinning", "zero_truncated"),
@@ -120,3 +122,23 @@ def test_a_symbol_named_like_a_letter_of_the_lemma_is_not_tied_to_it():
 def test_an_energy_named_like_the_data_density_has_no_theorem():
     model = unnormalised(exp(u * sp.Function("p", real=True)(x)), {x: Reals})
     assert mkc.derive(mkc.Diffusion(), model).derivation.theorem is None
+
+
+@pytest.mark.parametrize(
+    ("operator", "model"),
+    [
+        (mkc.Likelihood(), mkc.Density.from_table({0: 1 / (1 + a), 1: a / (1 + a)}, [k])),
+        (
+            mkc.Conditional(mkc.Kernel.from_matrix([[0.5, 0.5, 0], [0, 0.25, 0.75], [0.1, 0, 0.9]], j, given=k)),
+            unnormalised(exp(u * k**2), {k: sp.Range(3)}),
+        ),
+    ],
+    ids=["model", "kernel"],
+)
+def test_a_table_has_a_theorem(operator, model):
+    assert mkc.derive(operator, model).derivation.unchecked == ()
+
+
+def test_a_loss_is_validated_where_partial_fractions_fail():
+    noise, model = mkc.Density(exp(-x), {x: RAY}), unnormalised(exp(u - a * x), {x: RAY})
+    assert mkc.derive(mkc.Mixture(noise, sp.Rational(1, 3)), model).validate().status == "numeric"

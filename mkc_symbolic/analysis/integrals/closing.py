@@ -10,7 +10,7 @@ import sympy as sp
 from ...bounded import paced, remembered, within
 from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
-from ...limits import INTEGRAL_QUESTIONS, LONG_STEPS, SEARCH_STEPS
+from ...limits import INTEGRAL_QUESTIONS, LONG_STEPS, SEARCH_STEPS, SYMPY_SECONDS
 from ...terms import Binder, Delta, In, Int, Named, Proposition, free, fresh, unfold
 from ..cases import Fork, Undecided, Values, by_cases
 from ..context import Context
@@ -62,7 +62,7 @@ def _closed_form(integral: Int, facts: tuple[Proposition, ...], steps: float) ->
 def _at_once(integral: Int, context: Context, steps: float) -> ClosedForm | None:
     with suppress(NoClosedForm, TimeLimit):
         for is_tidy in True, False:  # tidying knows identities that the kernel does not
-            found = within(steps, _derived, integral, context, is_tidy)
+            found = within(steps, _derived, integral, context, is_tidy, seconds=paced(SYMPY_SECONDS))
             with suppress(ProofError, TimeLimit):
                 theorem = within(SEARCH_STEPS, _replayed, found)
                 return ClosedForm(found.value, tuple(sorted(found.conditions, key=str)), theorem)

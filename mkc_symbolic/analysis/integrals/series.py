@@ -232,7 +232,7 @@ def partial_fractions(body: sp.Expr, piece: Piece) -> tuple[sp.Expr, ...]:
     """The terms of the expansion, once no denominator free of the variable can be zero."""
     try:
         fractions = sp.Add.make_args(sp.apart(sp.together(body), piece.x))
-    except (sp.PolynomialError, NotImplementedError):
+    except (sp.BasePolynomialError, NotImplementedError):
         raise NoClosedForm from None
     for fraction in fractions:
         for factor in sp.Mul.make_args(sp.factor(sp.denom(fraction))):

@@ -64,9 +64,9 @@ class Replay:
         return var, self.given(In(var, space))
 
     def learn(self, theorem: Theorem) -> Theorem:
-        """Each integral and derivative in a true equation has a value."""
-        for node in held_in(theorem.conclusion):
-            if isinstance(node, Binder) and (proof := kernel.defined(theorem, node)).conclusion not in proof.hypotheses:
+        """Each integral and derivative in a true equation has a value. A guard has a proof with fewer hypotheses."""
+        for node in (one for one in held_in(theorem.conclusion) if isinstance(one, Binder) and not as_guarded(one)):
+            if (proof := kernel.defined(theorem, node)).conclusion not in proof.hypotheses:
                 self._proofs[proof.conclusion] = self._known(proof.conclusion) or proof
         return theorem
 

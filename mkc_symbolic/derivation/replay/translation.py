@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from ...errors import ProofError
-from ...kernel.definedness import admit
+from ...kernel.definedness import admit, obligations
 from ...kernel.functions import DOMAINS
 from ...terms import Binder, BothSides, Delta, Deriv, Int, Steps, free, fresh
 
@@ -74,8 +74,12 @@ class Translation:
         if isinstance(term, sp.Piecewise) and term.args[-1].cond is sp.true:
             total = self.inward(term.args[-1].expr)
             for value, condition in term.args[-2::-1]:
-                margin = self._margin(condition)
-                total = _when(margin, self.inward(value)) + _when(_unless(margin), total)
+                value, share = self.inward(value), self._indicator(condition)
+                if share is not None and not obligations(value, total):
+                    total = share * value + (1 - share) * total
+                else:
+                    margin = self._margin(condition)
+                    total = _when(margin, value) + _when(_unless(margin), total)
             return total
         if isinstance(term, sp.Subs) and len(term.point) == 1 and isinstance(term.expr, sp.Derivative):
             var = sp.Dummy(real=True)
@@ -87,15 +91,23 @@ class Translation:
             return body
         return None
 
+    def _indicator(self, condition: Boolean) -> sp.Expr | None:
+        """1 where a condition on equations holds, and else 0. None for any other condition."""
+        if isinstance(condition, sp.Eq | sp.Ne):
+            delta = Delta(*map(self.inward, condition.args))
+            return delta if isinstance(condition, sp.Eq) else 1 - delta
+        if not isinstance(condition, sp.And | sp.Or) or None in (parts := [*map(self._indicator, condition.args)]):
+            return None
+        return sp.Mul(*parts) if isinstance(condition, sp.And) else 1 - sp.Mul(*(sp.S.One - part for part in parts))
+
     def _margin(self, condition: Boolean) -> sp.Expr:
         """A term that is at least 0 exactly where the condition holds."""
         if isinstance(condition, sp.Ge | sp.Le):
             return self.inward(condition.gts - condition.lts)
         if isinstance(condition, sp.Gt | sp.Lt):
             return _unless(self.inward(condition.lts - condition.gts))
-        if isinstance(condition, sp.Eq | sp.Ne):
-            delta = Delta(*map(self.inward, condition.args))
-            return delta - 1 if isinstance(condition, sp.Eq) else -delta
+        if (share := self._indicator(condition)) is not None:
+            return share - 1
         if isinstance(condition, sp.Not):
             return _unless(self._margin(condition.args[0]))
         if isinstance(condition, sp.And):
