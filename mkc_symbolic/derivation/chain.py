@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..analysis.context import Context
+from ..analysis.forms.shortest import scaled
 from .reading import Setup
 
 
@@ -25,40 +26,54 @@ class Change:
 @dataclass(frozen=True)
 class Link:
     why: str
-    after: sp.Expr
     changes: tuple[Change, ...]
 
 
 @dataclass(frozen=True)
 class Chain:
-    """``start`` is a lemma's loss, read on the model. With a ``setup``, that lemma is about the whole contraction."""
+    """It starts at a lemma's loss, read on the model. With a ``setup``, that lemma is about the whole contraction."""
 
-    start: sp.Expr
+    term: Callable[[int], sp.Expr]  # after so many links; of a large model, seldom is any but the last one read
     links: tuple[Link, ...] = ()
     setup: Setup | None = None
 
+    @staticmethod
+    def at(start: sp.Expr) -> "Chain":
+        return Chain(lambda _: start)
+
+    @property
+    def start(self) -> sp.Expr:
+        return self.term(0)
+
     @property
     def loss(self) -> sp.Expr:
-        return self._term(len(self.links))
+        return self.term(len(self.links))
 
-    def _term(self, count: int) -> sp.Expr:
-        return self.links[:count][-1].after if self.links and count else self.start
+    def steps(self) -> list[tuple[Link, sp.Expr]]:
+        """Each link that changes something, with the term that it leaves."""
+        return [(link, self.term(count)) for count, link in enumerate(self.links, 1) if link.changes]
 
     def then(self, why: str, after: sp.Expr, region: Context, dropped: sp.Expr = sp.S.Zero) -> "Chain":
         """A link that changes nothing is kept, so that the links of different parts stay side by side."""
         changes = () if after == self.loss else (Change(self.loss, after, dropped, region),)
-        return replace(self, links=(*self.links, Link(why, after, changes)))
+        links = *self.links, Link(why, changes)
+        return Chain(lambda count: self.term(count) if count < len(links) else after, links, self.setup)
+
+    def renamed(self, change: Callable[[sp.Expr], sp.Expr]) -> "Chain":
+        """With a renaming, or another linear map with no side effect, applied to each term as it is read."""
+        change = cache(change)
+        return Chain(lambda count: change(self.term(count)), self.links)
 
     def mapped(self, change: Callable[[sp.Expr], sp.Expr]) -> "Chain":
-        """With a renaming, or a linear map, applied to each term."""
-        change = cache(change)
-        return Chain(change(self.start), tuple(replace(link, after=change(link.after)) for link in self.links))
+        """With a linear map applied to each term now."""
+        terms = list(map(self.renamed(change).term, range(len(self.links) + 1)))
+        return Chain(lambda count: terms[min(count, len(self.links))], self.links)
 
     def times(self, weight: sp.Expr) -> "Chain":
-        return self if weight == 1 else self.mapped(lambda term: sp.Add(*(weight * t for t in sp.Add.make_args(term))))
+        return self if weight == 1 else self.renamed(partial(scaled, weight))
 
 
-NOTHING = Chain(sp.S.Zero)
+NOTHING = Chain.at(sp.S.Zero)
 
 
 def joined(chains: Sequence[Chain], combine: Callable[..., sp.Expr] = sp.Add) -> Chain:
@@ -68,9 +83,8 @@ def joined(chains: Sequence[Chain], combine: Callable[..., sp.Expr] = sp.Add) ->
     combine, links = cache(combine), []
     for n in range(max((len(chain.links) for chain in chains), default=0)):
         own = [chain.links[n] for chain in chains if n < len(chain.links)]
-        changes = tuple({id(one): one for link in own for one in link.changes}.values())
-        links.append(Link(own[0].why, combine(*(chain._term(n + 1) for chain in chains)), changes))
-    return Chain(combine(*(chain.start for chain in chains)), tuple(links))
+        links.append(Link(own[0].why, tuple({id(one): one for link in own for one in link.changes}.values())))
+    return Chain(cache(lambda count: combine(*(chain.term(count) for chain in chains))), tuple(links))
 
 
 def of_cases(rows: Sequence[tuple[Chain, Boolean]]) -> Chain:
@@ -81,7 +95,7 @@ def of_cases(rows: Sequence[tuple[Chain, Boolean]]) -> Chain:
             replace(link, changes=tuple(replace(one, where=one.where & where) for one in link.changes))
             for link in chain.links
         )
-        return Chain(chain.start, tuple(links))
+        return Chain(chain.term, tuple(links))
 
     tests = [*(where for _, where in rows[:-1]), sp.true]
     return joined([restricted(*row) for row in rows], lambda *terms: sp.Piecewise(*zip(terms, tests, strict=True)))

@@ -27,7 +27,7 @@ def once(derive: Callable[[], Chain], local: Factors, action: sp.Basic, work: Wo
     if key in work.derived:
         chain, earlier = work.derived[key]
         work.journal.reads(_RENAMED)
-        return chain.mapped(lambda term: term.xreplace(dict(zip(earlier, symbols, strict=True))))
+        return chain.renamed(lambda term: term.xreplace(dict(zip(earlier, symbols, strict=True))))
     chain = derive()
     needs = [*work.journal.where, *(one.statement for one in work.journal.conditions if one.statement is not None)]
     if all(free(need).isdisjoint(symbols) for need in needs):  # or each part has conditions of its own to record

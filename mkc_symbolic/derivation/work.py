@@ -86,7 +86,7 @@ class Work:
         self.journal.slots |= dict.fromkeys(setup.slots())
 
         def at(state: dict[sp.Symbol, sp.Expr], here: Context) -> Chain:
-            chain = Chain(replace(reading, state=state).loss(here))
+            chain = Chain.at(replace(reading, state=state).loss(here))
             chain = chain.then("differentiate", differentiated(chain.loss, Logarithms(here, self.twins.depends)), here)
             chain = chain.then(_CLOSED, closed(chain.loss, here, self.journal, setup.sums_model), here)
             if "listed" in reading.whole_sums or (reading.whole_sums and self._holds_a_sum(chain.loss, setup)):

@@ -109,8 +109,8 @@ def solve(task: Task) -> Outcome:
     _latest.clear()
     try:
         (chain, model), reason = loss_of(task.operator, task.model, twins, journal), ""
-        periods = periods_of(task.model.supports, twins.outward(chain.loss))
-        loss = with_plain_sums(repeated(twins.outward(chain.loss), periods))
+        loss = twins.outward(chain.loss)
+        loss = with_plain_sums(repeated(loss, periods_of(task.model.supports, loss)))
         require_sound(loss, task.model, [task.operator, *journal.kernels])
         _latest[task.key] = chain, model, twins, journal
     except NoLoss as error:

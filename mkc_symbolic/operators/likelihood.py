@@ -55,7 +55,7 @@ def _likelihood(model: Density, journal: Journal) -> Chain:
     journal.leaves("remains")
     journal.lemmas[divergence.objective] = None
     journal.reads("the logarithm of the model and of its mass is split by ordinary code")
-    return Chain(loss)
+    return Chain.at(loss)
 
 
 @rule_for(Likelihood)

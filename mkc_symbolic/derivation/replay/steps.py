@@ -64,22 +64,22 @@ def derivation_of(chain: Chain, model: Factors | None, twins: Twins, journal: Jo
     reading += "".join(f"; {how}" for how in journal.readings)
     why = "; ".join([f"{_PUT}, {reading}", *journal.arguments])
     steps = [Step(why, (*journal.slots, Eq(LOSS, chain.start)), False, before=CONTRACTION, after=chain.start)]
-    for link in (link for link in chain.links if link.changes):
+    for link, after in chain.steps():
         left = [None if twins.depends(one.dropped) else _side_conditions(one) for one in link.changes]
         hypotheses = tuple(dict.fromkeys(concatenated(*filter(None, left))))
-        steps.append(replace(_step(steps[-1], link), checked=None not in left, hypotheses=hypotheses))
+        steps.append(replace(_step(steps[-1], link, after), checked=None not in left, hypotheses=hypotheses))
     unchecked = reading, *journal.arguments, *(f"the step “{step.why}”" for step in steps[1:] if not step.checked)
     cited = tuple(map(Cited.of, {lemma.title: lemma for lemma in journal.lemmas}.values()))
     conditions = *journal.summaries, *journal.conditions
     return Derivation(cited, tuple(steps), tuple(dict.fromkeys(unchecked)), None, chain.loss, conditions)
 
 
-def _step(last: Step, link: Link) -> Step:
+def _step(last: Step, link: Link, after: sp.Expr) -> Step:
     def equation(one: Change) -> Eq:
-        after = one.after if one.dropped == 0 else one.after + Named(r"\text{const}", "const", one.dropped)
-        return Eq(guarded(one.where, one.before), guarded(one.where, after))
+        right = one.after if one.dropped == 0 else one.after + Named(r"\text{const}", "const", one.dropped)
+        return Eq(guarded(one.where, one.before), guarded(one.where, right))
 
-    return Step(link.why, tuple(map(equation, link.changes)), True, before=last.after, after=link.after)
+    return Step(link.why, tuple(map(equation, link.changes)), True, before=last.after, after=after)
 
 
 def _side_conditions(change: Change) -> list[Proposition] | None:
@@ -127,8 +127,8 @@ def _as_one_theorem(chain: Chain, model: Factors, journal: Journal) -> Derivatio
     steps = [Step(_PUT, (*chain.setup.slots(), Eq(LOSS, loss)), True, before=CONTRACTION, after=loss)]
     if loss != chain.start:
         steps.append(Step(_READ, (Eq(LOSS, chain.start),), True, before=loss, after=chain.start))
-    for link in (link for link in chain.links if link.changes):
-        steps.append(_step(steps[-1], link))
+    for link, after in chain.steps():
+        steps.append(_step(steps[-1], link, after))
     stated = map(translation.shown, Sequent.of(theorem).hypotheses)
     return Derivation(
         (Cited.of(chain.setup.lemma),),

@@ -108,9 +108,9 @@ def loss_theorem(
     def at_point(term: sp.Expr) -> sp.Expr:
         return translation.inward(term).xreplace({var: point})
 
-    links = [link for link in chain.links if link.changes]
-    terms = [loss.xreplace({data.args[0]: point}), *map(at_point, [chain.start, *(link.after for link in links)])]
-    drops = [sp.Add(*(guarded(one.where, one.dropped) for one in link.changes)) for link in links]
+    steps = chain.steps()
+    terms = [loss.xreplace({data.args[0]: point}), *map(at_point, [chain.start, *(after for _, after in steps)])]
+    drops = [sp.Add(*(guarded(one.where, one.dropped) for one in link.changes)) for link, _ in steps]
     if model.twins.depends(sp.Tuple(constant, *drops)):
         raise ProofError("its constant holds a parameter")
     drops, proofs = [sp.S.Zero, *map(at_point, drops)], []
