@@ -178,7 +178,7 @@ class GibbsSearch:
         grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
         states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
 
-        def values(term: sp.Expr) -> np.typing.NDArray[np.float64]:
+        def values(term: sp.Expr) -> np.ndarray:
             return np.array([self.evaluation(term, dict(zip(variables, state, strict=True))) for state in states])
 
         try:
