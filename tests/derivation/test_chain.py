@@ -142,3 +142,28 @@ def test_a_table_has_a_theorem(operator, model):
 def test_a_loss_is_validated_where_partial_fractions_fail():
     noise, model = mkc.Density(exp(-x), {x: RAY}), unnormalised(exp(u - a * x), {x: RAY})
     assert mkc.derive(mkc.Mixture(noise, sp.Rational(1, 3)), model).validate().status == "numeric"
+
+
+@pytest.mark.parametrize(
+    ("rates", "formula", "support"),
+    [((1, 1), exp(-a * k**2 + u * k), sp.Integers), ((5 - k, k), sp.binomial(5, k) * a**k, sp.Range(6))],
+    ids=["walk", "binomial"],
+)
+def test_steps_both_ways_have_a_theorem(rates, formula, support):
+    steps = mkc.Jumps([({k: k + 1}, rates[0]), ({k: k - 1}, rates[1])])
+    assert mkc.derive(steps, unnormalised(formula, {k: support})).derivation.unchecked == ()
+
+
+def test_the_squared_score_of_a_sum_stands_once():
+    model = exp(-((x - u) ** 2) / 2) + exp(-((x + u) ** 2) / 2)
+    loss = mkc.derive(mkc.Diffusion(), mkc.Density(model / sp.sqrt(8 * sp.pi), {x: Reals})).loss
+    expected = model.diff(x, 2) / model - (model.diff(x) / model) ** 2 / 2
+    assert float((loss - expected).diff(u).subs({x: 0.3, u: 1.1})) == pytest.approx(0, abs=1e-12)
+    assert sum(sp.denom(term).is_Pow for term in loss.args) == 1
+
+
+def test_a_parameter_that_only_shifts_the_output_changes_no_loss():
+    y, model = sp.Symbol("y", real=True), unnormalised(exp(-a * (x - u) ** 2), {x: Reals})
+    kernels = (mkc.Kernel(exp(-((y - x - by) ** 2)) / sp.sqrt(sp.pi), {y: Reals}, given={x: Reals}) for by in (u, 0))
+    shifted, plain = (mkc.derive(mkc.Conditional(kernel), model).loss for kernel in kernels)
+    assert sp.simplify(shifted - plain) == 0
