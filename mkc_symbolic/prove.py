@@ -17,7 +17,7 @@ from .claims import (
 from .kernel import Theorem
 from .tactics.argmin import same_argmin
 from .tactics.gibbs import gibbs, gibbs_equality, log_bound, sandwich, vanishes
-from .tactics.lemma import Lemma, lemma
+from .tactics.lemma import Lemma, lemma, textbook
 from .tactics.notation import (
     KL,
     Entropy,
@@ -59,5 +59,6 @@ __all__ = [
     "Eq", "Exact", "Exhaustive", "ForAll", "Ge", "Gt", "In", "Indices", "Int", "Integrable", "Le", "Lemma", "Line",
     "Lt", "Mean", "Model", "NonNegative", "Numeric", "Positive", "Ray", "Scope", "Section", "Smooth", "Space",
     "Theorem", "Witness", "channel", "density", "everywhere", "functions", "gibbs", "gibbs_equality", "law", "lemma",
-    "log_bound", "markov_kernel", "notation", "same_argmin", "sandwich", "sizes", "table", "vanishes", "variables",
+    "log_bound", "markov_kernel", "notation", "same_argmin", "sandwich", "sizes", "table", "textbook", "vanishes",
+    "variables",
 ]  # fmt: skip

@@ -1,14 +1,16 @@
 """The answer to a claim."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from .errors import MkcError
+from .files import write_certificate
 from .printable import printable, printable_fields
 
 if TYPE_CHECKING:
-    from .kernel import Theorem
     from .terms import Proposition
 
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
@@ -22,18 +24,24 @@ class AmbiguousVerdict(MkcError, TypeError):
 
 @dataclass(frozen=True)
 class Sequent:
-    """What a kernel theorem says. The ``Theorem`` itself cannot leave the process that derived it."""
+    """What a kernel theorem says. The ``Theorem`` cannot leave the process that derived it, but its steps can."""
 
     conclusion: "Proposition"
     hypotheses: "tuple[Proposition, ...]"
+    _certificate: str = field(repr=False, compare=False)
 
-    @staticmethod
-    def of(theorem: "Theorem") -> "Sequent":
-        return Sequent(theorem.conclusion, tuple(sorted(theorem.hypotheses, key=str)))
+    def _reworded(self, change: "Callable[[Proposition], Proposition]") -> "Sequent":
+        return replace(self, conclusion=change(self.conclusion), hypotheses=tuple(map(change, self.hypotheses)))
 
     @printable
     def __repr__(self) -> str:
         return f"{', '.join(map(str, self.hypotheses))} |- {self.conclusion}".lstrip()
+
+
+def certify(theorem: Sequent | None, unchecked: tuple[str, ...], path: str | os.PathLike[str], overwrite: bool) -> Path:
+    if theorem is None:
+        raise MkcError(f"there is no theorem to certify. Not kernel-checked: {'; '.join(unchecked)}")
+    return write_certificate(theorem._certificate, path, overwrite)
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,10 @@ class Verdict:
         raise AmbiguousVerdict(
             f"a verdict has five values, so it is neither true nor false: compare .status (here {self.status!r})"
         )
+
+    def certificate(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the proof of ``theorem`` for ``mkc recheck``. It covers none of the steps in ``unchecked``."""
+        return certify(self.theorem, self.unchecked, path, overwrite)
 
     __repr__ = printable_fields
 

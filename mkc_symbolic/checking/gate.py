@@ -6,10 +6,11 @@ import sympy as sp
 
 from .. import kernel
 from ..analysis.context import Context
+from ..certificates import sequent_of
 from ..errors import Inconclusive, ProofError
 from ..kernel import Theorem
 from ..terms import Binder, Int, Proposition, free, fresh
-from ..verdict import Sequent, Verdict
+from ..verdict import Verdict
 from .declarations import declarations, is_finiteness, is_granted, premises
 from .finding import Finding
 from .question import Question
@@ -48,7 +49,8 @@ def _proved(question: Question, finding: Finding) -> Verdict:
     reason = ", ".join(filter(None, [how, finding.reason])) + " whose integrals here are finite" * bool(finite)
     reason += f", for whole {', '.join(map(str, question.counts))}" * bool(question.counts)
     listed = sorted(set(map(_renamed, finite)), key=lambda one: (one.count(Int), str(one)))
-    hypotheses, sequent = (*assumed, *declarations(question), *listed), Sequent.of(theorem) if theorem else None
+    hypotheses = (*assumed, *declarations(question), *listed)
+    sequent = sequent_of(theorem, "A part of the claim" if steps else "The claim") if theorem else None
     return Verdict("conditional" if assumed else "proved", reason, hypotheses, theorem=sequent, unchecked=steps)
 
 
@@ -84,5 +86,5 @@ def _refuted(question: Question, finding: Finding, derive: Derive) -> Verdict:
         unmet = [one for one, parts in cases.items() if not any(all(map(at_witness, part)) for part in parts)]
         untested = ["the claim"] * (theorem is None) + [f"the assumption {one}" for one in unmet]
         steps = tuple(f"{one} was tested at the witness by exact arithmetic outside the kernel" for one in untested)
-    sequent = Sequent.of(theorem) if theorem else None
+    sequent = sequent_of(theorem, "The negation of the claim, at the witness") if theorem else None
     return Verdict("refuted", finding.reason, witness=finding.witness, theorem=sequent, unchecked=steps)

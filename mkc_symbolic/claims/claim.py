@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from ..certificates import Stated, certificate
 from ..errors import ProofError
 from ..tactics.lemma import Lemma, flattened
 from ..terms import Proposition, unfold
@@ -49,11 +50,16 @@ class Claim:
     supposing: tuple[Proposition, ...] = ()
     grade: Grade | None = None
     open_because: str = ""  # what keeps the lemmas from being the whole claim
+    only_checked: str = ""  # a part that the claim mentions, and that no lemma proves
 
     @property
     def repair(self) -> str | None:
         """The id of the true claim that stands beside a refuted one."""
         return self.id.removesuffix(AS_PRINTED) if self.printed is not None else None
+
+    def certificate(self) -> str:
+        """The general proofs, for the second checker."""
+        return certificate(f"{self.id}: {self.title}", (one for lemma in self.lemmas for one in _stated(lemma)))
 
     def check(self, evidence: Evidence) -> Result:
         return evidence.check(self)
@@ -97,6 +103,12 @@ def _proved(lemma: Lemma) -> Result:
     return Result("general", "theorem", lemma.title, True, "derived by the kernel", facts=(lemma.statement,))
 
 
+def _stated(lemma: Lemma) -> list[Stated]:
+    proof, order = lemma.prove(), [*map(unfold, lemma.granted)]
+    met = (Stated(f"A hypothesis of {name}", one, order) for name, one in proof.applicable if one.rule != "assume")
+    return [*met, Stated(lemma.title, proof.theorem, order)]
+
+
 def _borrowed(lemma: Lemma) -> list[str]:
     return [name for name, statement in lemma.assumptions if unfold(statement) in lemma.prove().theorem.hypotheses]
 
@@ -124,10 +136,11 @@ class Section:
         location: str = "",
         expected: Status = "proved",
         open_because: str = "",
+        only_checked: str = "",
     ) -> Claim:
         lemmas = (general,) if isinstance(general, Lemma) else tuple(general)
         fields = id, title, _prose(says), location or self.location, expected, lemmas, tuple(evidence)
-        return self._add(Claim(*fields, open_because=open_because))
+        return self._add(Claim(*fields, open_because=open_because, only_checked=only_checked))
 
     def refute(
         self,

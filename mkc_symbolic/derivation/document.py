@@ -82,7 +82,7 @@ class Derivation:
         return replace(
             self,
             steps=tuple(replace(step, before=change(step.before), after=change(step.after)) for step in self.steps),
-            theorem=theorem and Sequent(change(theorem.conclusion), tuple(map(change, theorem.hypotheses))),
+            theorem=theorem and theorem._reworded(change),
             _loss=None if self._loss is None else change(self._loss),
             _conditions=tuple(one.renamed(change) for one in self._conditions),
         )

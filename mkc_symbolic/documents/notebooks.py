@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..files import write_file
 from .blocks import Block, Code, Heading
 from .writers import as_markdown
 
@@ -65,21 +65,4 @@ def write_notebook(notebook: "NotebookNode", path: str | os.PathLike[str], overw
     """Write it whole or not at all. Only with ``overwrite`` does it replace a file that someone wrote or edited."""
     import nbformat
 
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"the notebook's path must be a string or a Path, not {type(path).__name__}")
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise InputError(f"{path} is a directory: name a file, such as {Path(path) / 'derivation.ipynb'}")
-    if target.exists() and not (overwrite or is_unedited(target)):
-        raise InputError(f"{path} holds work that is not ours to replace: choose another path, or pass overwrite=True")
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    return target
+    return write_file(nbformat.writes(notebook), path, "derivation.ipynb", is_unedited, overwrite)

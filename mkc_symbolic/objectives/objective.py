@@ -23,7 +23,7 @@ from ..operators import Operator
 from ..operators.operator import require_operator
 from ..printable import printable
 from ..terms.printing import latex
-from ..verdict import Verdict
+from ..verdict import Verdict, certify
 from .task import Outcome, Task, check, solve, task_for
 
 if TYPE_CHECKING:
@@ -144,6 +144,10 @@ class Objective:
     def to_notebook(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write the derivation as a Jupyter notebook."""
         return self.derivation.to_notebook(path, overwrite)
+
+    def certificate(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the proof of the derivation's theorem for ``mkc recheck``."""
+        return certify(self.derivation.theorem, self.derivation.unchecked, path, overwrite)
 
     def source(self, backend: str = "numpy") -> str:
         """Standalone code for the loss, in "numpy", "torch" or "jax"."""

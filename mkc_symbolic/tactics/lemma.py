@@ -12,6 +12,7 @@ from ..kernel.theorem import is_side_condition
 from ..terms import Eq, In, Int, Named, Proposition, Quantifier, Splits, unfold
 from .notation import is_standard
 from .scope import Calculation, Scope
+from .textbook import Borrowed, Textbook, names_in
 
 Proof = Callable[[Scope], Theorem]
 Statements = Proposition | Iterable[object]  # a statement, or lists of them to any depth, so that settings combine
@@ -21,6 +22,7 @@ Statements = Proposition | Iterable[object]  # a statement, or lists of them to 
 class CheckedProof:
     theorem: Theorem
     chains: tuple[Calculation, ...]
+    applicable: tuple[tuple[str, Theorem], ...] = ()  # that each hypothesis of a borrowed theorem is met
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +35,18 @@ class Lemma:
     hypotheses: tuple[Proposition, ...] = ()
     premises: tuple[Proposition, ...] = ()
     assumptions: tuple[tuple[str, Proposition], ...] = ()
+    borrowed: tuple[Borrowed, ...] = ()
     _checked: list[CheckedProof] = field(default_factory=list, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for hypothesis in self.hypotheses:
             if not _describes_setting(unfold(hypothesis)):
                 raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
+        taken = names_in([*self.hypotheses, *self.premises])
+        for one in self.borrowed:
+            if clash := taken & {name.name for name in one.general.exists}:
+                raise ProofError(f"{self.title}: {one.general.name} chooses {min(clash)}, so nothing else may bind it")
+            taken |= names_in(one.conclusions)
 
     @property
     def granted(self) -> list[Proposition]:
@@ -69,8 +77,10 @@ class Lemma:
         if goal in granted:
             raise ProofError("the statement is among its own hypotheses")
         scope.goal = self.statement
+        withheld = {statement for one in self.borrowed for statement in one.conclusions}
         for statement in granted:
-            scope.assume(statement)
+            if statement not in withheld:
+                scope.assume(statement)
         theorem = self.proof(scope)
         if not isinstance(theorem, Theorem):
             raise ProofError("the proof returned no theorem: end a calculation with .qed()")
@@ -79,7 +89,17 @@ class Lemma:
             theorem = scope.have(goal, by=theorem)
         if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
             raise ProofError(f"the proof gives another theorem: {theorem}")
-        return CheckedProof(theorem, tuple(scope.chains))
+        return CheckedProof(theorem, tuple(scope.chains), tuple(self._applicable(scope)))
+
+    def _applicable(self, scope: Scope) -> Iterator[tuple[str, Theorem]]:
+        """A borrowed theorem's hypotheses follow from the lemma's own, and from what was borrowed before it."""
+        available = set(map(unfold, self.granted)).difference(*(one.conclusions for one in self.borrowed))
+        for one in self.borrowed:
+            proofs = scope.borrowed.get(one)
+            if proofs is None or not all(proof.hypotheses <= available for proof in proofs):
+                raise ProofError(f"the hypotheses of {one.general.name} were not proved: call s.borrow")
+            yield from ((one.general.name, proof) for proof in proofs)
+            available.update(one.conclusions)
 
 
 def _describes_setting(statement: Proposition) -> bool:
@@ -101,8 +121,20 @@ def lemma(
     given: Statements = (),
     premises: Statements = (),
     assuming: Mapping[str, Statements] | None = None,
+    *,
+    borrowing: Iterable[Borrowed] = (),
 ) -> Callable[[Proof], Lemma]:
-    """Declare a lemma; the decorated function is its proof. ``assuming`` maps a textbook's name to what it gives."""
-    borrowed = tuple((name, one) for name, statements in (assuming or {}).items() for one in flattened([statements]))
+    """Declare a lemma; the decorated function is its proof.
+
+    ``borrowing`` lists instances of textbook theorems; ``assuming`` maps a name to statements that are simply granted.
+    """
+    borrowed = tuple(borrowing)
+    named = [*(assuming or {}).items(), *((one.general.name, one.conclusions) for one in borrowed)]
+    assumed = tuple((name, one) for name, statements in named for one in flattened([statements]))
     hypotheses = tuple(dict.fromkeys(flattened([given])))
-    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened([premises])), borrowed)
+    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened([premises])), assumed, borrowed)
+
+
+def textbook(name: str, statement: Statements, given: Statements = (), *, exists: Iterable[Expr] = ()) -> Textbook:
+    """State a theorem of the literature. ``exists`` lists the symbols and functions whose existence it asserts."""
+    return Textbook(name, tuple(flattened([given])), tuple(flattened([statement])), tuple(exists))

@@ -28,6 +28,7 @@ from ..terms import (
 )
 from .comparison import compare
 from .side_conditions import ConditionProver
+from .textbook import Borrowed
 
 if TYPE_CHECKING:
     from .lemma import Lemma
@@ -59,6 +60,7 @@ class Scope(ConditionProver):
     def __init__(self, parent: Self | None = None, *binder: Any) -> None:
         self.chains: list[Calculation] = parent.chains if parent else []
         self.goal: Any = parent.goal if parent else None  # the statement of the lemma that is being proved
+        self.borrowed: dict[Borrowed, tuple[Theorem, ...]] = {}
         super().__init__(parent, *binder)
 
     def every(self, var: sp.Symbol, space: MeasureSpace) -> Self:
@@ -129,6 +131,14 @@ class Scope(ConditionProver):
         if values:
             theorem = kernel.instantiate(theorem, {name: unfold(sp.sympify(value)) for name, value in values.items()})
         return self.accept(theorem)
+
+    def borrow(self, instance: Borrowed) -> tuple[Theorem, ...]:
+        """Prove the hypotheses of a textbook theorem from what is known here, and then know its conclusions."""
+        try:
+            self.borrowed[instance] = tuple(map(self.prove, instance.hypotheses))
+        except ProofError as error:
+            raise ProofError(f"{instance.general.name} does not apply: {error}") from None
+        return tuple(map(self.assume, instance.conclusions))
 
     def fact(self, statement: Proposition, *points: sp.Expr | int) -> Theorem:
         """A statement that is known here or follows at once; one 'for all', at these points."""

@@ -10,6 +10,7 @@ from ...analysis.context import Context, held
 from ...analysis.integrals import closed_form
 from ...analysis.integrals.replay import settled, shown
 from ...bounded import run, within
+from ...certificates import sequent_of
 from ...errors import Inconclusive, InputError, ProofError
 from ...kernel import Theorem
 from ...kernel.concrete.identities import absolute
@@ -57,7 +58,7 @@ def _theorems(law: Declaration) -> list[Sequent]:
     def keep(place: int, statement: ValidityStatement, goal: Proposition, parts: list[Theorem]) -> None:
         if not is_proof(theorem := _generalized(statement, goal, parts), goal, statement.facts):
             raise ProofError("the theorem is not the one that was asked for")
-        found[place] = Sequent.of(theorem)
+        found[place] = sequent_of(theorem, f"That {', and '.join(law.claims[: place + 1])}")
 
     with suppress(Inconclusive, ProofError):
         within(LONG_STEPS, search)

@@ -11,6 +11,7 @@ from ...analysis.context import Context, guarded
 from ...analysis.relations import as_facts
 from ...analysis.twins import Twins
 from ...bounded import within
+from ...certificates import sequent_of
 from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
 from ...limits import LONG_STEPS, SEARCH_STEPS
@@ -32,7 +33,6 @@ from ...terms import (
     free,
 )
 from ...theory.generator import p
-from ...verdict import Sequent
 from ..chain import Chain, Change, Link
 from ..document import CONTRACTION, LOSS, Derivation, Step
 from ..factors import Factors
@@ -129,12 +129,14 @@ def _as_one_theorem(chain: Chain, model: Factors, journal: Journal) -> Derivatio
         steps.append(Step(_READ, (Eq(LOSS, chain.start),), True, before=loss, after=chain.start))
     for link, after in chain.steps():
         steps.append(_step(steps[-1], link, after))
-    stated = map(translation.shown, Sequent.of(theorem).hypotheses)
+    stated = sequent_of(theorem, "The contraction is the mean of the loss, up to a constant")._reworded(
+        translation.shown
+    )
     return Derivation(
         (Cited.of(chain.setup.lemma),),
         tuple(steps),
         ("that the model and the operator meet some side conditions, which are among the conditions",) * bool(unshown),
-        Sequent(translation.shown(theorem.conclusion), tuple(one for one in stated if not _is_trivial(one))),
+        replace(stated, hypotheses=tuple(one for one in stated.hypotheses if not _is_trivial(one))),
         chain.loss,
         tuple(dict.fromkeys([*sorted(conditions, key=lambda one: one.kind), *journal.conditions])),
     )

@@ -11,6 +11,7 @@ from ... import kernel
 from ...analysis.relations import as_facts
 from ...analysis.twins import Twins
 from ...bounded import within
+from ...certificates import sequent_of
 from ...densities import trials
 from ...densities.law import rebuilt
 from ...derivation.journal import Journal
@@ -66,7 +67,7 @@ def _best(
         instance = rule_of(task.operator).instance(work)
     except MkcError as obstacle:
         step = f"that the operator is an instance of the theorem: {obstacle}"
-        return Sequent.of(general.prove().theorem), general, (step, *[_TIED] * strictly)
+        return sequent_of(general.prove().theorem, general.title), general, (step, *[_TIED] * strictly)
     instance, own = instance.given(*[_MODEL_ZEROS] * (not fills_support(task.model))), instance.theorems
     for lemma in filter(None, [own.strict, own.equality] if strictly else [own.contracts]):
         steps = (*instance.unchecked, *[_TIED] * (strictly and lemma is not own.strict))
@@ -113,11 +114,8 @@ def instantiated(lemma: Lemma, instance: Instance, work: Work) -> Sequent:
     stated = (Substitution(values).walk(unfold(one)).term for one in lemma.hypotheses if not one.has(*_LAWS, Z))
     own = [one for one in sp.ordered({*theorem.hypotheses, *stated}) if not one.has(*_LAWS)]
     theorem = kernel.discharge(theorem, *(_proof(one, facts) for one in own))
-
-    def outward(one: Proposition) -> Proposition:
-        return work.twins.outward(translation.shown(one))
-
-    return Sequent(outward(theorem.conclusion), tuple(map(outward, Sequent.of(theorem).hypotheses)))
+    stated_theorem = sequent_of(theorem, f"{lemma.title}, for this operator")
+    return stated_theorem._reworded(lambda one: work.twins.outward(translation.shown(one)))
 
 
 def _is_short(value: sp.Basic) -> bool:

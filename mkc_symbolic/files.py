@@ -1,0 +1,45 @@
+"""Writing a file for a user: whole or not at all, and never over work of theirs."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from .errors import InputError
+
+CERTIFICATE_FORMAT = "mkc-certificate"
+
+
+def write_file(
+    text: str, path: str | os.PathLike[str], example: str, is_ours: Callable[[Path], bool], overwrite: bool
+) -> Path:
+    """``example`` is a fit name for such a file. Without ``overwrite``, only a file that ``is_ours`` is replaced."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"the path must be a string or a Path, such as {example!r}, not {type(path).__name__}")
+    target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise InputError(f"{path} is a directory: name a file, such as {Path(path) / example}")
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if target.exists() and not (overwrite or is_ours(target)):
+            raise InputError(
+                f"{path} holds work that is not ours to replace: choose another path, or pass overwrite=True"
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text + "\n", encoding="utf-8", newline="\n")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return target
+
+
+def _is_certificate_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(64)
+    return not start or f'"{CERTIFICATE_FORMAT}"'.encode() in start
+
+
+def write_certificate(text: str, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    return write_file(text, path, "certificate.json", _is_certificate_or_empty, overwrite)
