@@ -51,11 +51,17 @@ class Claim:
     grade: Grade | None = None
     open_because: str = ""  # what keeps the lemmas from being the whole claim
     only_checked: str = ""  # a part that the claim mentions, and that no lemma proves
+    further: tuple[Lemma, ...] = ()  # those of ``lemmas`` that an instance is about only if it names them
 
     @property
     def repair(self) -> str | None:
         """The id of the true claim that stands beside a refuted one."""
         return self.id.removesuffix(AS_PRINTED) if self.printed is not None else None
+
+    @property
+    def main_lemmas(self) -> tuple[Lemma, ...]:
+        """Those that an instance is about if it names none."""
+        return tuple(lemma for lemma in self.lemmas if lemma not in self.further)
 
     def certificate(self) -> str:
         """The general proofs, for the second checker."""
@@ -137,10 +143,12 @@ class Section:
         expected: Status = "proved",
         open_because: str = "",
         only_checked: str = "",
+        further: Iterable[Lemma] = (),
     ) -> Claim:
-        lemmas = (general,) if isinstance(general, Lemma) else tuple(general)
+        further = tuple(further)
+        lemmas = (*((general,) if isinstance(general, Lemma) else general), *further)
         fields = id, title, _prose(says), location or self.location, expected, lemmas, tuple(evidence)
-        return self._add(Claim(*fields, open_because=open_because, only_checked=only_checked))
+        return self._add(Claim(*fields, open_because=open_because, only_checked=only_checked, further=further))
 
     def refute(
         self,

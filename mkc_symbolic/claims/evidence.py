@@ -109,7 +109,7 @@ class Exact(Evidence):
         self.model, self.label, self.lemmas, self.values = model, model.label, lemmas, values
 
     def _shown(self, claim: "Claim") -> Result:
-        meaning, lemmas = ExactInterpretation(self.model), self.lemmas or claim.lemmas
+        meaning, lemmas = ExactInterpretation(self.model), self.lemmas or claim.main_lemmas
         granted = dict.fromkeys(statement for lemma in lemmas for statement in lemma.granted)
         _require(meaning, granted, "the hypothesis")
         _require(meaning, statements := tuple(lemma.statement for lemma in lemmas), "the statement")
@@ -123,7 +123,7 @@ class Admissible(Exact):
     method = "hypotheses"
 
     def _shown(self, claim: "Claim") -> Result:
-        asked = (one for lemma in self.lemmas or claim.lemmas for one in (*lemma.hypotheses, *lemma.premises))
+        asked = (one for lemma in self.lemmas or claim.main_lemmas for one in (*lemma.hypotheses, *lemma.premises))
         _require(ExactInterpretation(self.model), dict.fromkeys(asked), "the hypothesis")
         return self._passed("every hypothesis is met")
 

@@ -59,7 +59,7 @@ def test_each_of_the_13_refuted_statements_has_its_repair():
 
 def test_every_theorem_has_an_instance_that_meets_its_hypotheses():
     for claim in CLAIMS.values():
-        met = {lemma for one in claim.evidence if isinstance(one, Exact) for lemma in one.lemmas or claim.lemmas}
+        met = {lemma for one in claim.evidence if isinstance(one, Exact) for lemma in one.lemmas or claim.main_lemmas}
         assert met >= set(claim.lemmas), claim.id
 
 
