@@ -1,7 +1,18 @@
 """The trusted kernel: these rules, and those of ``kernel.concrete``, are the only makers of theorems."""
 
 from .arithmetic import algebra, antisymmetry, log_bound, log_tight, nonzero, sign, square_root
-from .calculus import continuous, differentiate, divergence, fundamental, leibniz, limit_sign, locally, quotient
+from .calculus import (
+    continuous,
+    differentiate,
+    divergence,
+    fundamental,
+    leibniz,
+    lhopital,
+    limit_sign,
+    locally,
+    majorant,
+    quotient,
+)
 from .integration import (
     count,
     covers,

@@ -20,6 +20,7 @@ from ..terms import (
     ForAll,
     FromLeft,
     FromRight,
+    Ge,
     In,
     Indices,
     Int,
@@ -36,7 +37,7 @@ from ..terms import (
     fresh,
     is_variable,
 )
-from .definedness import admit, inhabited, obligations, own_conditions
+from .definedness import admit, finite_ends, inhabited, obligations, own_conditions
 from .functions import SMOOTH
 from .refusal import require
 from .substitution import body_at, renamed
@@ -123,6 +124,38 @@ def leibniz(integral: Int, var: Symbol, direction: Direction = BothSides) -> Der
     return derived(Eq(outside, Int(inside, x, space)), [], conditions)
 
 
+def _differentiated(derivative: Expr, var: Symbol) -> Expr:
+    """The function of which this is the two-sided derivative, or that along an axis, at the variable itself."""
+    require(isinstance(derivative, Deriv), "the premise is not about a derivative")
+    body, direction = renamed(derivative, var), derivative.direction
+    require(direction == BothSides or isinstance(direction, Axis), "the derivative must be two-sided")
+    require(derivative == Deriv(body, var, direction), "the derivative is not taken at the variable")
+    return body
+
+
+def _bounded_slope(theorem: Theorem, side: int, membership: Theorem) -> tuple[Deriv, Int]:
+    """The integral's derivative, and the integral of the bound. The slope is this ``side`` of the inequality."""
+    outer, point = stated(theorem, Quantifier), stated(membership, In).term
+    near = outer.body
+    require(isinstance(near, ForAll) and isinstance(near.body, Ge), "the bound must hold at every nearby parameter")
+    x, t, slope, bound = outer.var, near.var, near.body.args[side], near.body.args[1 - side]
+    integral = Int(_differentiated(slope, t), x, outer.space)
+    require(t not in free(bound) | free(outer.space) | free(near.space) | free(slope.direction), "a bound moves")
+    require(x not in free(near.space) | free(point) | free(slope.direction) | {t}, "the neighbourhood moves")
+    derivative = Deriv(integral, t, slope.direction, point)
+    _approach(near, derivative, membership)
+    return derivative, Int(bound, x, outer.space)
+
+
+@rule
+def majorant(above_lower: Theorem, below_upper: Theorem, membership: Theorem) -> Derived:
+    """A slope that stays between two integrable functions, all around a point, is dominated there."""
+    derivative, lower = _bounded_slope(above_lower, 0, membership)
+    other, upper = _bounded_slope(below_upper, 1, membership)
+    require(derivative == other, "the two bounds are on different slopes")
+    return derived(Dominated(derivative), [above_lower, below_upper, membership], map(Integrable, (lower, upper)))
+
+
 def _approach(general: Quantifier, local: Expr, membership: Theorem | None) -> list[Proposition]:
     """Check that near its point, ``local`` looks only at the open space over which ``general`` holds."""
     admit(local)
@@ -178,6 +211,22 @@ def continuous(limit: Lim) -> Derived:
     conditions = obligations(Deriv(limit.body, limit.var, two_sided, limit.point))
     value = body_at(limit, limit.point)
     return derived(Eq(limit, value.term), [], conditions | value.gained)
+
+
+@rule
+def lhopital(derivative: Theorem, start: Theorem) -> Derived:
+    """At the left end of an interval, the difference quotient has the limit that the derivative has."""
+    general, value = stated(derivative, ForAll), stated(start, Eq).rhs
+    t, space, equation = general.var, general.space, general.body
+    require(isinstance(space, Between) and space.lo in finite_ends(space), "an interval with a left end is needed")
+    require(isinstance(equation, Eq) and t not in free(space) | free(value), "a derivative and a constant are needed")
+    body = _differentiated(equation.lhs, t)
+    require(equation.lhs.direction == BothSides, "a derivative on the line is needed")
+    function, ratio, slope = (
+        Lim(term, t, FromRight, space.lo) for term in (body, (body - value) / (t - space.lo), equation.rhs)
+    )
+    require(start.conclusion.lhs == function, "the limit is of another function, or at another point")
+    return derived(Eq(ratio, slope), [derivative, start], [Smooth(slope), *inhabited(space)])
 
 
 @rule

@@ -269,6 +269,25 @@ def leibniz_cases():
     yield analytic(K.leibniz(Int(exp(t * x), x, UNIT), t))
 
 
+def _majorant(slope, lower, upper, space, around):
+    bounds = (assume(AlmostAll(x, space, ForAll(t, around, one))) for one in (Ge(slope, lower), Ge(upper, slope)))
+    return K.majorant(*bounds, assume(In(y, around)))
+
+
+def majorant_cases():
+    yield finite(_majorant(Deriv(Abs(t - p(x)), t), -one, q(x), X, Between(a, b)), a=(-1, 0), b=(1, 2), y=(0, 0.5, 1))
+    yield analytic(_majorant(Deriv(t * x**a, t), 0, x**b, UNIT, UNIT), a=(-1, -0.5), b=(-1, -0.5), y=[0.5])
+    slope = Deriv(p(x) * sin(Coord(t, 1)), t, Axis(1, 2))
+    yield analytic(_majorant(slope, -q(x), q(x), X, PLANE), y=POINTS, q=(1, 3))
+
+
+def lhopital_cases():
+    for body, slope in (Abs(t) + b, Abs(t) / t), (t**2 + Delta(t, a), 2 * t), (sqrt(t), 1 / (2 * sqrt(t))):
+        derivative = assume(ForAll(t, Between(a, b), Eq(Deriv(body, t), slope)))
+        start = assume(Eq(Lim(body, t, FromRight, a), c))
+        yield finite(K.lhopital(derivative, start), a=(0, 1), b=(0, 1, 2), c=(0, 1, 2))
+
+
 def locally_cases():
     equal = assume(ForAll(x, Between(a, b), Eq(Abs(x), x)))
     yield finite(K.locally(equal, Deriv(y, y, BothSides, c), assume(In(c, Between(a, b)))))

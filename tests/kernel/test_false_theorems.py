@@ -11,26 +11,32 @@ from mkc_symbolic.errors import InputError, ProofError
 from mkc_symbolic.kernel import algebra, assume, instantiate
 from mkc_symbolic.kernel.concrete import bounds, defining, enclosure, ends, ranges
 from mkc_symbolic.terms import (
+    AlmostAll,
     Along,
+    Axis,
+    Between,
     Deriv,
     Eq,
     ForAll,
     FromLeft,
+    FromRight,
     Ge,
     In,
     Int,
+    Integrable,
     Lim,
     Line,
     NonNegative,
     Points,
     Positive,
     Ray,
+    Smooth,
     Steps,
     from_sympy,
     to_sympy,
 )
 from tests.kernel.model import Model, close, mp
-from tests.kernel.names import a, b, c, half, k, n, one, p, q, true_sign, two, x, y, zero
+from tests.kernel.names import a, b, c, half, k, n, one, p, q, t, true_sign, two, w, x, y, zero
 
 
 def test_premises_from_a_generator_keep_their_hypotheses():
@@ -164,3 +170,70 @@ def test_an_inner_range_is_not_oriented_by_the_assumptions_of_a_bound_variable()
     s = sp.Symbol("s", positive=True)
     term = from_sympy(sp.Integral(1, (y, 0, s), (s, -2, -1)))
     assert close(Model().value(term), -1.5)
+
+
+SLOPE = Deriv(w(t, x), t)
+
+
+def majorant(slope=SLOPE, other=None, upper=one, space=Line, around=Ray, near=ForAll, point=a, inside=None):
+    bounds = Ge(slope, 0), Ge(upper, slope if other is None else other)
+    premises = (assume(ForAll(x, space, near(t, around, bound))) for bound in bounds)
+    return kernel.majorant(*premises, assume(In(point, inside or around)))
+
+
+def test_a_majorant_must_be_integrable():
+    assert {Integrable(Int(bound, x, Line)) for bound in (0, 1)} <= majorant().hypotheses
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"near": AlmostAll},  # a step at t = x has the slope 0 almost everywhere
+        {"slope": Deriv(w(t, x), t, FromRight)},  # and from the right, everywhere
+        {"slope": Deriv(w(t, x), t, point=b)},
+        {"slope": Deriv(w(y, x) * t, y, point=t)},
+        {"slope": Deriv(w(t, x), t, Axis(1, 2))},
+        {"slope": w(t, x)},
+        {"other": Deriv(p(t), t)},
+        {"upper": p(t)},
+        {"space": Between(0, t)},
+        {"around": Between(x, oo)},
+        {"around": Points(a)},
+        {"inside": Line},
+        {"point": x},
+    ],
+    ids=str,
+)
+def test_a_majorant_bounds_one_slope_on_one_neighbourhood(fault):
+    with pytest.raises(ProofError):
+        majorant(**fault)
+
+
+def lhopital(slope=None, space=Ray, each=ForAll, start=None, value=c):
+    derivative = assume(each(t, space, Eq(slope or Deriv(p(t), t), q(t))))
+    return kernel.lhopital(derivative, assume(Eq(start or Lim(p(t), t, FromRight, space.lo), value)))
+
+
+def test_lhopital_needs_a_limit_of_the_slope_and_room_for_it():
+    assert {Smooth(Lim(q(t), t, FromRight, a)), Positive(b - a)} <= lhopital(space=Between(a, b)).hypotheses
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"each": AlmostAll},
+        {"slope": Deriv(p(t), t, FromRight)},
+        {"slope": Deriv(p(t), t, Axis(1, 2))},
+        {"slope": Deriv(p(t), t, point=b)},
+        {"space": Line},
+        {"space": Steps(0, oo)},
+        {"space": Between(t, oo)},
+        {"start": Lim(p(t), t, FromLeft, 0)},
+        {"start": Lim(q(t), t, FromRight, 0)},
+        {"value": t},
+    ],
+    ids=str,
+)
+def test_lhopital_is_for_one_function_at_a_finite_left_end(fault):
+    with pytest.raises(ProofError):
+        lhopital(**fault)
