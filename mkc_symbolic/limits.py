@@ -48,6 +48,9 @@ MAX_CHECKED_ENTRIES = 12  # of the vectors of a law that is written out for the 
 MAX_TRIAL_STATES = 1024  # of a trial law that is written state by state
 NEWTON_STEPS = 300  # towards the multipliers of a maximum-entropy law
 
+# claims/
+MASS_DIGITS = 5  # to which a model that is used by quadrature or as a witness must have mass 1
+
 # derivation/
 FLUX_STEPS = 40_000  # values of a short formula, to measure the flux through one surface
 MAX_PROVED_STATES = 16  # of a model of one variable whose whole derivation is made one theorem

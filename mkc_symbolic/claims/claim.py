@@ -11,9 +11,10 @@ from ..tactics.lemma import Lemma, flattened
 from ..terms import Proposition, unfold
 from ..verdict import Status
 from .evidence import Counterexample, Evidence, Result, Statements, Witness
+from .guards import objections
 
 Source = Literal["paper", "lecture", "extension"]
-Grade = Literal["error", "omitted hypothesis"]
+Grade = Literal["error", "omitted hypothesis", "caution"]
 AS_PRINTED = ".as_printed"
 
 
@@ -29,10 +30,11 @@ class ClaimOutcome:
     assumptions: tuple[str, ...]
     evidence: tuple[Result, ...]
     seconds: float
+    objections: tuple[str, ...] = ()  # of the guards: why the lemmas may not show the claim
 
     @property
     def ok(self) -> bool:
-        return self.status == self.expected and all(result.passed for result in self.evidence)
+        return self.status == self.expected and all(result.passed for result in self.evidence) and not self.objections
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +78,20 @@ class Claim:
         checked = {evidence: evidence.check(self) for evidence in self.evidence if evidence.kind in kinds}
         results = (*general, *checked.values())
         assumptions: tuple[str, ...] = ()
+        doubts: tuple[str, ...] = ()
         status: Status
         if failed := [result for result in results if not result.passed]:
             status, reason = "unknown", f"{failed[0].label}: {failed[0].detail}"
         else:
             assumptions = tuple(dict.fromkeys(name for lemma in self.lemmas if general for name in _borrowed(lemma)))
             status, reason = self._verdict(bool(general), assumptions, list(checked))
+            if doubts := tuple(objections(self) if general else ()):
+                status, reason = "conditional" if status == "proved" else status, f"{reason}, but {doubts[0]}"
         hypotheses = dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses)
         seconds = time.perf_counter() - start
-        return ClaimOutcome(self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds)
+        return ClaimOutcome(
+            self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds, doubts
+        )
 
     def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
         if any(isinstance(evidence, Counterexample) for evidence in shown):

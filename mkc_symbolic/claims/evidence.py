@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import mpmath
 import sympy as sp
 
-from ..errors import MkcError
+from ..errors import Inconclusive, InputError, MkcError
 from ..tactics.lemma import Lemma, Statements, flattened
-from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
+from ..tactics.textbook import names_in
+from ..terms import Eq, Gt, Proposition, Quantifier, Relation, from_sympy, unfold
 from .interpretation import Facts, Interpretation, Place
+from .laws import fault_in, masses
 from .model import Model
 from .origin import Written
 from .truth import ExactInterpretation, decided, in_prime_logarithms
@@ -92,6 +94,13 @@ def _sides(statement: Proposition) -> dict[str, sp.Expr]:
     return {"left": statement.lhs, "right": statement.rhs} if isinstance(statement, Relation) else {}
 
 
+def _says_something(statement: Proposition) -> bool:
+    while isinstance(statement, Quantifier):
+        statement = statement.body
+    said = unfold(statement.lhs) - unfold(statement.rhs) if isinstance(statement, Relation) else statement
+    return bool(names_in([said]))
+
+
 def _check_numbers(statement: Proposition, left: mpmath.mpf, right: mpmath.mpf) -> None:
     with mpmath.workdps(DIGITS + 10):
         agree = mpmath.isfinite(left) and mpmath.almosteq(left, right, mpmath.mpf(10) ** -DIGITS, 0)
@@ -100,45 +109,90 @@ def _check_numbers(statement: Proposition, left: mpmath.mpf, right: mpmath.mpf) 
             raise Failed(f"the sides are {mpmath.nstr(left, DIGITS)} and {mpmath.nstr(right, DIGITS)}")
 
 
-class Exact(Evidence):
+class OnAModel(Evidence):
+    def __init__(self, model: Model, values: dict[str, sp.Expr]) -> None:
+        self.model, self.label, self.values = model, model.label, values
+
+    def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
+        raise NotImplementedError
+
+    def terms(self, claim: "Claim") -> list[sp.Basic]:
+        """All that the evidence says of its model."""
+        return [*self.statements_for(claim), *map(sp.S, self.values.values())]
+
+    def _require_densities(self, claim: "Claim", lemmas: tuple[Lemma, ...]) -> None:
+        settings = [(lemma.statement, *lemma.granted) for lemma in lemmas] or [claim.supposing]
+        if fault := fault_in(self.model, masses(self.terms(claim), settings)):
+            raise Failed(f"the model gives no density: {fault}")
+
+
+class Exact(OnAModel):
     """The model meets every hypothesis of these lemmas (by default, all of the claim's), and their statements hold."""
 
     method = "instance"
 
     def __init__(self, model: Model, /, *lemmas: Lemma, **values: sp.Expr) -> None:
-        self.model, self.label, self.lemmas, self.values = model, model.label, lemmas, values
+        super().__init__(model, values)
+        self.lemmas = lemmas
+
+    def about(self, claim: "Claim") -> tuple[Lemma, ...]:
+        if not (lemmas := self.lemmas or claim.main_lemmas):
+            raise Failed("there is no lemma for this to be an instance of")
+        return lemmas
+
+    def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
+        return tuple(lemma.statement for lemma in self.about(claim))
 
     def _shown(self, claim: "Claim") -> Result:
-        meaning, lemmas = ExactInterpretation(self.model), self.lemmas or claim.main_lemmas
-        granted = dict.fromkeys(statement for lemma in lemmas for statement in lemma.granted)
-        _require(meaning, granted, "the hypothesis")
-        _require(meaning, statements := tuple(lemma.statement for lemma in lemmas), "the statement")
+        meaning = ExactInterpretation(self.model)
+        _require(meaning, dict.fromkeys(one for lemma in self.about(claim) for one in lemma.granted), "the hypothesis")
+        _require(meaning, statements := self.statements_for(claim), "the statement")
         values = _exact_values(meaning, _sides(statements[0]) | self.values)
         return self._passed("every hypothesis is met, and the statement holds exactly", statements, values)
 
 
 class Admissible(Exact):
-    """The model meets the hypotheses and premises of these lemmas, so they are not vacuous. Nothing more is checked."""
+    """The model meets the hypotheses and premises of these lemmas, and is not seen to break what they assume."""
 
     method = "hypotheses"
 
     def _shown(self, claim: "Claim") -> Result:
-        asked = (one for lemma in self.lemmas or claim.main_lemmas for one in (*lemma.hypotheses, *lemma.premises))
-        _require(ExactInterpretation(self.model), dict.fromkeys(asked), "the hypothesis")
-        return self._passed("every hypothesis is met")
+        meaning, lemmas = ExactInterpretation(self.model), self.about(claim)
+        asked = (one for lemma in lemmas for one in (*lemma.hypotheses, *lemma.premises))
+        _require(meaning, dict.fromkeys(asked), "the hypothesis")
+        undecided = []
+        for name, statement in dict.fromkeys(one for lemma in lemmas for one in lemma.assumptions):
+            try:
+                _require(meaning, [statement], "the assumption")
+            except (Inconclusive, InputError):
+                undecided.append(name)
+        return self._passed("; not decided here: ".join(["every hypothesis is met", *dict.fromkeys(undecided)]))
 
 
-class Numeric(Evidence):
-    """Both sides of a relation (by default, the claim's first) by quadrature. Hypotheses are not checked."""
+class Numeric(OnAModel):
+    """Both sides of a relation (by default, the claim's first) by quadrature. Of the hypotheses, only masses count."""
 
     kind, method = "numeric", "quadrature"
 
     def __init__(self, model: Model, statement: Lemma | Relation | None = None, /, **values: sp.Expr) -> None:
-        self.model, self.label, self.statement, self.values = model, model.label, statement, values
+        super().__init__(model, values)
+        self.statement = statement
+
+    def about(self, claim: "Claim") -> tuple[Lemma, ...]:
+        if self.statement is None and not claim.lemmas:
+            raise Failed("there is no relation to evaluate")
+        return claim.lemmas[:1] if self.statement is None else (self.statement,) * isinstance(self.statement, Lemma)
+
+    def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
+        if isinstance(self.statement, Proposition):
+            return (self.statement,)
+        return tuple(lemma.statement for lemma in self.about(claim))
 
     def _shown(self, claim: "Claim") -> Result:
-        given = claim.lemmas[0] if self.statement is None else self.statement
-        statement, meaning = given.statement if isinstance(given, Lemma) else given, Interpretation(self.model)
+        (statement,), meaning = self.statements_for(claim), Interpretation(self.model)
+        if not isinstance(statement, Relation):
+            raise Failed(f"{statement} is no relation between two numbers")
+        self._require_densities(claim, self.about(claim) or claim.lemmas)
         terms = _sides(statement) | self.values
         numbers = _evaluated(meaning.value(unfold(term), Place()) for term in terms.values())
         _check_numbers(statement, *numbers[:2])
@@ -146,34 +200,44 @@ class Numeric(Evidence):
         return self._passed(detail, (statement,), ({}, _decimals(terms, numbers)))
 
 
-class Witness(Evidence):
+class Witness(OnAModel):
     """These statements all hold in the model, exactly. That proves a claim that something exists."""
 
     method = "witness"
 
     def __init__(self, model: Model, /, *statements: Statements, **values: sp.Expr) -> None:
-        self.model, self.label, self.values = model, model.label, values
+        super().__init__(model, values)
         self.statements = tuple(flattened(statements))
+
+    def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
+        return self.statements
 
     def _shown(self, claim: "Claim") -> Result:
         meaning = ExactInterpretation(self.model)
+        if not any(_says_something(one) for one in self.statements):
+            raise Failed("a witness needs a statement that is about its model, and not true of every model")
+        self._require_densities(claim, claim.lemmas)
         _require(meaning, self.statements, "the statement")
         return self._passed("each statement holds exactly", self.statements, _exact_values(meaning, self.values))
 
 
-class Counterexample(Evidence):
+class Counterexample(OnAModel):
     """The model meets all that the printed claim supposes, and its conclusion is false there, exactly."""
 
     method = "counterexample"
 
     def __init__(self, model: Model, /, **values: sp.Expr) -> None:
-        self.model, self.label, self.values = model, model.label, values
+        super().__init__(model, values)
+
+    def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
+        return () if claim.printed is None else (claim.printed, *claim.supposing)
 
     def _shown(self, claim: "Claim") -> Result:
         meaning = ExactInterpretation(self.model)
         if claim.printed is None:
             raise Failed("the claim has no printed statement to refute")
         _require(meaning, claim.supposing, "the hypothesis")
+        self._require_densities(claim, ())
         if decided(meaning, unfold(claim.printed)):
             raise Failed("the printed statement holds here")
         values = _exact_values(meaning, _sides(claim.printed) | self.values)

@@ -20,7 +20,7 @@ class Model(Written):
     """
 
     def __init__(self, label: str, /, *bases: "Model", **values: Any) -> None:
-        self.label = label
+        self.label, self.added = label, frozenset(values)
         self.values: dict[str, Any] = {name: value for base in bases for name, value in base.values.items()} | values
 
     def __getitem__(self, name: str) -> Any:

@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
+from ..tactics.textbook import Textbook
 from ..terms import Eq, Named, Proposition, Quantifier, Relation, unfold
 from .blocks import Block, Bullets, Formula, Paragraph, Subject
 from .hypotheses import ConditionalNotation, grouped, peeled
@@ -84,9 +85,11 @@ class Reader:
     def statement(self, lemma: Lemma) -> list[Block]:
         borrowed = [statement for _, statement in lemma.assumptions]
         blocks = self.hypotheses(lemma.hypotheses)
+        general = {one.general.name: one.general for one in lemma.borrowed}
         for name in dict(lemma.assumptions):
             given = (self.shown(statement) for source, statement in lemma.assumptions if source == name)
-            blocks += [Paragraph(Subject("Assumed, not proved here:"), f" {name}."), Bullets(grouped(given))]
+            blocks += [Paragraph(Subject("Assumed, not proved here:"), f" {name}.")]
+            blocks += [*(_in_general(general[name]) if name in general else ()), Bullets(grouped(given))]
         blocks += self.notation([lemma.statement, *lemma.premises, *lemma.hypotheses, *borrowed])
         blocks.append(Paragraph(Subject("Statement."), " If" if lemma.premises else ""))
         if lemma.premises:
@@ -105,3 +108,16 @@ class Reader:
             blocks.append(replace(chain, start=self.shown(chain.start), steps=steps))
         lead = Paragraph(Subject("Proof."), "" if chains else " It follows at once from the hypotheses and the lemmas.")
         return [*self.notation(terms, "Notation for the proof."), lead, *blocks]
+
+
+def _in_general(theorem: Textbook) -> list[Block]:
+    """In its own letters, which need not be the lemma's."""
+    reader = Reader()
+    chosen = [part for name in theorem.exists for part in (", ", name)][1:]
+    return [
+        *reader.hypotheses(theorem.hypotheses, "It supposes:"),
+        *reader.notation([*theorem.hypotheses, *theorem.conclusions]),
+        Paragraph("It concludes", *([" that for some ", *chosen] if chosen else []), ":"),
+        Bullets(grouped(map(reader.shown, theorem.conclusions))),
+        Paragraph("The kernel proves its hypotheses in our case, where it gives:"),
+    ]

@@ -45,11 +45,16 @@ class Entry:
     section: str
     location: str
     expected: str
+    grade: str | None
+    only_checked: str
 
 
 def outline() -> list[Entry]:
     homes = {id: section for section in sections().values() for id in section.claims}
-    return [Entry(id, one.title, homes[id].title, one.location, one.expected) for id, one in claims().items()]
+    return [
+        Entry(id, one.title, homes[id].title, one.location, one.expected, one.grade, one.only_checked)
+        for id, one in claims().items()
+    ]
 
 
 def not_found(what: str, typed: str, names: Iterable[str]) -> InputError:

@@ -39,7 +39,8 @@ def names() -> list[str]:
 def _claim(claim: Claim, reader: Reader) -> Iterator[Block]:
     for lemma in claim.lemmas:
         lemma.prove()
-    verdict = _VERDICTS[claim.expected]
+    verdict = "a caution" if claim.grade == "caution" else _VERDICTS[claim.expected]
+    verdict += ", but for a part that is only checked on small cases" * bool(claim.only_checked)
     repair = [", with the repair ", link(claim.repair)] if claim.repair else []
     title = claim.title.removeprefix(_ADDED)
     place = claim.location if title == claim.title else f"our addition to {claim.location}"

@@ -66,7 +66,7 @@ def index() -> Iterator[Block]:
     rows = [f"| {' | '.join(row)} | {link(id)} |" for *row, id in _OBJECTIVES if id in claims]
     yield Markdown("\n".join(["| Operator | Type | Objective | Derivation |", "|:--|:--|:--|:--|", *rows]))
     yield from (Heading("How to read these notebooks"), Markdown(_READING))
-    counts = Counter(claim.expected for claim in claims.values())
+    counts = Counter("a caution" if claim.grade == "caution" else claim.expected for claim in claims.values())
     tally = ", ".join(f"{count} {status}" for status, count in counts.items())
     yield Markdown(
         f"There are {len(claims)} claims: {tally}. The [errata](errata.ipynb) gather those that are refuted."
@@ -90,6 +90,10 @@ transcribed", and a slip may be the transcription's.
 _GRADES = {
     "error": ("Errors", "The formula or the assertion itself has to change."),
     "omitted hypothesis": ("Omitted hypotheses", "A customary condition, left unsaid, restores each of these."),
+    "caution": (
+        "Cautions",
+        "The source is right as it stands, since it states the assumption. It is easy to overlook.",
+    ),
 }
 
 
@@ -112,7 +116,7 @@ def errata() -> Iterator[Block]:
     sections = catalogue.sections()
     placed = [(claim, section, module) for module, section in sections.items() for claim in section.claims.values()]
     yield Heading("Errata", 1)
-    yield Markdown(_PREFACE.format(count=sum(claim.grade is not None for claim, _, _ in placed)))
+    yield Markdown(_PREFACE.format(count=sum(claim.grade not in (None, "caution") for claim, _, _ in placed)))
     for grade, (heading, meaning) in _GRADES.items():
         yield from (Heading(heading), Paragraph(meaning))
         for claim, section, module in placed:

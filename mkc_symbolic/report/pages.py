@@ -19,10 +19,14 @@ def mathematics(claim: Claim, reader: Reader, level: int) -> Iterator[Block]:
     yield Markdown(claim.says)
     if claim.open_because:
         yield Paragraph(Subject("Open."), f" {claim.open_because}")
+    if claim.only_checked:
+        yield Paragraph(Subject("Only checked on small cases:"), f" {claim.only_checked}.")
     if claim.printed is not None:
-        yield from reader.hypotheses(claim.supposing, "The source supposes.")
+        is_caution = claim.grade == "caution"
+        yield from reader.hypotheses(claim.supposing, "Suppose." if is_caution else "The source supposes.")
         yield from reader.notation([claim.printed, *claim.supposing])
-        yield from (Paragraph(Subject("It concludes, wrongly:")), Formula(reader.shown(claim.printed)))
+        yield Paragraph(Subject("It does not follow that:" if is_caution else "It concludes, wrongly:"))
+        yield Formula(reader.shown(claim.printed))
     for lemma in claim.lemmas:
         if len(claim.lemmas) > 1 and (lemma.title != claim.title or lemma is not claim.lemmas[0]):
             yield Heading(lemma.title, level)
@@ -43,11 +47,17 @@ def shown(id: str, columns: int) -> tuple[str, bool]:
     blocks: list[Block] = [
         Heading(f"{id}: {claim.title}", 1),
         Paragraph(f"{claim.location}. Verdict: {outcome.status} ({outcome.reason})."),
-        *([] if outcome.ok else [Paragraph(f"FAILED: the expected verdict is {claim.expected}.")]),
+        *(
+            []
+            if outcome.status == claim.expected
+            else [Paragraph(f"FAILED: the expected verdict is {claim.expected}.")]
+        ),
+        *(Paragraph(f"FAILED: {objection}.") for objection in outcome.objections),
         *mathematics(claim, reader, 2),
     ]
     if claim.repair:
-        blocks.append(Paragraph(f"This is an {claim.grade}. The repair is {claim.repair}."))
+        standing = "a caution, and no error of the source" if claim.grade == "caution" else f"an {claim.grade}"
+        blocks.append(Paragraph(f"This is {standing}. The repair is {claim.repair}."))
     blocks.append(Heading("Evidence"))
     results = iter(outcome.evidence)
     for _, result in zip(claim.lemmas, results, strict=False):

@@ -12,7 +12,14 @@ from .verification import Record
 
 Item = TypeVar("Item")
 Line = list[tuple[str, str]]  # pieces of text, each with its style
-_STYLES = {"proved": "green", "refuted": "magenta", "conditional": "cyan", "open": "yellow", "FAILED": "bold red"}
+_STYLES = {
+    "proved": "green",
+    "refuted": "magenta",
+    "caution": "magenta",
+    "conditional": "cyan",
+    "open": "yellow",
+    "FAILED": "bold red",
+}
 _LEGEND = {
     "general": "derived by the kernel for arbitrary densities, under the hypotheses that `mkc show ID` lists",
     "exact": "an instance, witness or counterexample, checked in exact arithmetic",
@@ -52,7 +59,10 @@ def _evidence(record: Record) -> str:
 def _note(record: Record) -> str:
     if not record["ok"]:
         return f"expected {record['expected']}, got {record['status']}: {record['reason']}"
-    return record["reason"] if _verdict(record) in ("open", "conditional") else ""
+    notes = [record["reason"]] * (_verdict(record) in ("open", "conditional"))
+    notes += ["a caution, not an error: the source assumes what is needed"] * (record["grade"] == "caution")
+    notes += [f"only checked on small cases: {record['only_checked']}"] * bool(record["only_checked"])
+    return "; ".join(notes)
 
 
 def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]:
@@ -69,7 +79,7 @@ def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]
         yield []
     for kind, meaning in _LEGEND.items():
         yield [(f"{kind}: {meaning}", "dim")]
-    counts = Counter(map(_verdict, records))
+    counts = Counter("caution" if one["ok"] and one["grade"] == "caution" else _verdict(one) for one in records)
     words = {"refuted": "refuted as printed"}
     tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in _STYLES if counts[verdict])
     ending, style = ("", "bold red") if counts["FAILED"] else (" Each verdict is the expected one.", "bold green")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sympy import Expr, preorder_traversal
@@ -51,6 +52,11 @@ class Lemma:
     @property
     def granted(self) -> list[Proposition]:
         return [*self.hypotheses, *self.premises, *(statement for _, statement in self.assumptions)]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those of the symbols, functions and spaces of which it speaks."""
+        return names_in([self.statement, *self.granted])
 
     @property
     def definitions(self) -> tuple[tuple[Named, Expr], ...]:

@@ -16,6 +16,16 @@ def is_standard(named: Named) -> bool:
     return (named.latex_template, named.text_template) in (_KL, _MEAN, _ENTROPY)
 
 
+def laws_of(named: Named) -> list[Int]:
+    """The total mass of each argument that such notation takes for a density."""
+    count = {_KL: 2, _MEAN: 1, _ENTROPY: 1}.get((named.latex_template, named.text_template), 0)
+    integral, binders = named.body.as_coeff_Mul()[1], []
+    while count and isinstance(integral, Int):
+        binders += [integral.var, integral.space]
+        integral = integral.body
+    return [iterated(law, *binders) for law in named.shown[:count] if binders]
+
+
 def variables(names: str) -> list[sp.Symbol]:
     return [variable(name) for name in names.split()]
 
