@@ -6,11 +6,13 @@ from sympy import Expr, S, exp, log, pi, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
+    AlmostAll,
     Counterexample,
     Deriv,
     Eq,
     Exact,
     ForAll,
+    Ge,
     Gt,
     Int,
     Integrable,
@@ -33,12 +35,15 @@ from mkc_symbolic.prove import (
     notation,
     same_argmin,
     sandwich,
+    variables,
 )
-from mkc_symbolic.terms import FromLeft, FromRight, Lim, MeasureSpace
+from mkc_symbolic.terms import FromLeft, FromRight, Lim, MeasureSpace, Proposition
 
+from . import slopes
 from .gaussian_noise import Rd, axes
 from .heat_flow import HeatFlow, i, laplacian, no_net_flux, partial, squared_gradient, t, twice_differentiable, x
 from .instances import gamma_density, laplace, logistic, normal, student
+from .smoothed_pair import Start, at_the_start
 from .unnormalised import const, normalised, p, qtilde, theta
 
 section = Section(
@@ -61,7 +66,7 @@ rate = -start.rate_of(start.divergence)
 
 
 @same_argmin(
-    "The rate of the heat flow at its start",
+    "Any two flows that solve the heat equation at t = 0",
     theta,
     rate,
     start.fisher,
@@ -74,6 +79,31 @@ def type_2(s: Scope) -> Theorem:
     return start.decay(s)
 
 
+noise = Start((theta,))
+
+
+@same_argmin(
+    "The rate at which Gaussian noise starts to contract KL",
+    theta,
+    noise.rate,
+    noise.fisher,
+    0,
+    scale=S.Half,
+    given=noise.setting,
+    premises=noise.is_continuous,
+)
+def type_2_for_noise(s: Scope) -> Theorem:
+    return s.accept(s.use(at_the_start, {q(x): noise.model}), why="Lemma 5 at t = 0", shown=s.goal)
+
+
+gaussians = Model(
+    "Gaussian data, and a model with mean θ",
+    d=1,
+    t_1=1,
+    theta=1,
+    p=lambda x: normal(0, 1)(x[0]),
+    q=lambda x, theta: normal(theta, 2)(x[0]),
+)
 gaussian_flows = Model(
     "A Gaussian flow, and a model with mean θ",
     d=1,
@@ -86,11 +116,14 @@ section.claim(
     "score.type2",
     "Type II for the heat flow is the Fisher divergence",
     """
-    Let u and v be the flows of the data and of the model. If the conditions of Lemma 5 hold at t = 0 itself, from the
-    right, then the Type II objective is half the Fisher divergence.
+    Add Gaussian noise of variance t to the data p and the model q_θ. Suppose that the tails meet the conditions of
+    Lemma 5 for small t > 0, and that KL and the Fisher divergence are continuous at t = 0. Then the Type II objective,
+    the limit of the contraction over t, is half the Fisher divergence of p from q_θ. The heat equation is derived for
+    the smoothed densities. Any flows u and v that solve it at t = 0 itself, from the right, give the same rate.
     """,
     type_2,
-    [Exact(gaussian_flows)],
+    [Exact(gaussians, type_2_for_noise), Exact(gaussian_flows, type_2)],
+    further=[type_2_for_noise],
 )
 
 
@@ -133,6 +166,59 @@ information = Mean(p(x), squared_gradient(log(p(x))), x, Rd)
 score, data_score = partial(energy), partial(log(p(x)))
 
 
+model_is_regular = [
+    [Positive(Z(theta)), ForAll(x, Rd, Positive(qtilde(x, theta))), twice_differentiable(qtilde(x, theta))],
+    [ForAll(i, axes, Integrable(Mean(p(x), f, x, Rd))) for f in (score**2, partial(score))],
+]
+# Where p is 0 it has no logarithm. Its score ψ is then any field with ∇p = p·ψ, whose values there have no weight.
+(psi,) = functions("psi")
+is_score = ForAll(i, axes, AlmostAll(x, Rd, Eq(partial(p(x)), p(x) * psi(i, x))))
+model_score = partial(log(normalised(qtilde(x, theta), Z(theta), x)))
+any_fisher, any_information = (Mean(p(x), Int(f**2, i, axes), x, Rd) for f in (psi(i, x) - model_score, psi(i, x)))
+
+
+@same_argmin(
+    "Data that may vanish, with the score ψ",
+    theta,
+    any_fisher,
+    matching,
+    const(any_information),
+    given=[
+        density(p(x), x, Rd),
+        twice_differentiable(p(x))[0],
+        model_is_regular,
+        ForAll(i, axes, Integrable(Mean(p(x), psi(i, x) ** 2, x, Rd))),
+    ],
+    premises=is_score,
+)
+def by_parts_with_zeros(s: Scope) -> Theorem:
+    axis, flux = s.every(i, axes), p(x) * score
+    point = axis.almost_every(x, Rd)
+    for other in S.One, psi(i, x):
+        # Twice a product is at most the sum of the squares, so the flux and the cross term are integrable.
+        bound = p(x) * (score**2 + other**2) / 2
+        below, above = ((p(x) / 2, NonNegative((score + sign * other) ** 2)) for sign in (1, -1))
+        axis.close(sandwich(point, -bound, flux * other, bound, below, above))
+    for term in score**2, psi(i, x) ** 2, partial(score), score * psi(i, x):
+        s.swap(Int(Mean(p(x), term, x, Rd), i, axes))
+    slope = point.have(Eq(partial(flux), flux * psi(i, x) + p(x) * partial(score)), by=(score, is_score.body.body))
+    axis.close(point.both_sides(slope))
+    cross = Mean(p(x), Int(score * psi(i, x), i, axes), x, Rd)
+    squares = any_information + Mean(p(x), squared_gradient(energy), x, Rd)
+    divergence = Int(Int(partial(flux), i, axes), x, Rd)
+    return (
+        s.calc(any_fisher)
+        .eq(squares - 2 * cross, why="Z has no slope; expand the square")
+        .eq(
+            any_information + matching - 2 * divergence,
+            by=s.accept(kernel.exchange(s.fact(is_score))),
+            why="the product rule for the flux p·∇log q̃",
+        )
+        .eq(matching + any_information, by=no_net_flux(s, flux), why="the divergence of the flux integrates to 0")
+        .qed()
+    )
+
+
 @same_argmin(
     "Integration by parts on R^d",
     theta,
@@ -142,30 +228,25 @@ score, data_score = partial(energy), partial(log(p(x)))
     given=[
         density(p(x), x, Rd, positive=True),
         twice_differentiable(p(x))[0],
-        [Positive(Z(theta)), ForAll(x, Rd, Positive(qtilde(x, theta))), twice_differentiable(qtilde(x, theta))],
-        [ForAll(i, axes, Integrable(Mean(p(x), f, x, Rd))) for f in (data_score**2, score**2, partial(score))],
+        model_is_regular,
+        ForAll(i, axes, Integrable(Mean(p(x), data_score**2, x, Rd))),
     ],
 )
 def by_parts(s: Scope) -> Theorem:
-    axis, flux = s.every(i, axes), p(x) * score
-    point = axis.almost_every(x, Rd)
-    for other in S.One, data_score:
-        # Twice a product is at most the sum of the squares, so the flux and the cross term are integrable.
-        bound = p(x) * (score**2 + other**2) / 2
-        below, above = ((p(x) / 2, NonNegative((score + sign * other) ** 2)) for sign in (1, -1))
-        axis.close(sandwich(point, -bound, flux * other, bound, below, above))
-    for term in score**2, data_score**2, partial(score), score * data_score:
-        s.swap(Int(Mean(p(x), term, x, Rd), i, axes))
-    cross = Mean(p(x), Int(score * data_score, i, axes), x, Rd)
-    squares = information + Mean(p(x), squared_gradient(energy), x, Rd)
-    divergence = Int(Int(partial(flux), i, axes), x, Rd)
-    return (
-        s.calc(fisher)
-        .eq(squares - 2 * cross, why="Z has no slope; expand the square")
-        .eq(information + matching - 2 * divergence, why="the product rule for the flux p·∇log q̃")
-        .eq(matching + information, by=no_net_flux(s, flux), why="the divergence of the flux integrates to 0")
-        .qed()
-    )
+    general = s.use(by_parts_with_zeros, {psi(i, x): data_score})
+    return s.have(s.goal, by=(1, general), why="the lemma below for data that may vanish, with ψ = ∇log p")
+
+
+@lemma(
+    "Along any line, a density is flat where it is 0",
+    Eq(Deriv(p(x), x), 0),
+    [ForAll(x, Line, NonNegative(p(x))), Smooth(Deriv(p(x), x))],
+    premises=Eq(p(x), 0),
+)
+def flat_at_a_zero(s: Scope) -> Theorem:
+    other = s.every(slopes.u, Line)
+    other.close(other.have(Ge(p(slopes.u), p(x)), by=Eq(p(x), 0)))
+    return s.accept(s.use(slopes.fermat, {slopes.F(x): p(x), slopes.start: x}), why="a zero is a minimum", shown=s.goal)
 
 
 ray_fisher, ray_matching, ray_information = on_an_interval(q(x), "q", Ray)
@@ -209,6 +290,16 @@ heavy_tails = Model(
     qtilde=lambda x, theta: student(x[0] - theta),
     Z=lambda theta: 1,
 )
+with_a_zero = Model(
+    "Smooth data with a zero, and a Gaussian model",
+    d=1,
+    theta=1,
+    p=lambda x: x[0] ** 2 * normal(0, 1)(x[0]),
+    psi=lambda i, x: (2 - x[0] ** 2) / x[0],
+    qtilde=lambda x, theta: exp(-theta * x[0] ** 2 / 2),
+    Z=lambda theta: sqrt(2 * pi / theta),
+)
+at_the_zero = Model("The same data, at their zero", x=0, p=lambda x: x**2 * normal(0, 1)(x))
 gamma_laws = Model("Two Gamma laws, whose flux vanishes at 0", p=gamma_density(5, 1), q=gamma_density(4, 2))
 
 section.claim(
@@ -216,40 +307,44 @@ section.claim(
     "The score-matching identity",
     """
     The Fisher divergence is the score-matching objective, which needs neither Z nor the data's score, plus the data's
-    Fisher information. On R^d it is enough that three means be finite; no separate condition of decay is needed.
+    Fisher information. On R^d it is enough that three means be finite along each axis; no separate condition of decay
+    is needed.
+
+    The model must be positive, but the data may vanish. Their score is then any ψ with ∇p = p·ψ. So ψ is ∇log p
+    where p is positive, and is free where p = 0, since a differentiable density is flat there.
     """,
     [by_parts, with_a_wall],
     [
         Exact(plane, by_parts),
         Exact(gamma_laws, with_a_wall, SM=ray_matching),
+        Exact(with_a_zero, by_parts_with_zeros),
+        Exact(at_the_zero, flat_at_a_zero),
         Numeric(heavy_tails, SM=matching, information=information),
         Numeric(gamma_laws, Eq(ray_fisher, ray_matching + ray_information), SM=ray_matching),
     ],
+    further=[by_parts_with_zeros, flat_at_a_zero],
 )
 
-wall = Model("Exponential laws of rates 1 and 2", p=gamma_density(1, 1), q=gamma_density(1, 2))
-kink = Model("Laplace laws of rates 1 and 2", p=laplace(0, 1), q=laplace(0, S.Half))
+(model_rate,) = variables("lambda")
+
+
+def for_every_rate(space: MeasureSpace) -> list[Proposition]:
+    """The two formulas in λ, which differ."""
+    fisher, matching, information = on_an_interval(q(x, model_rate), "q", space)
+    values = Eq(fisher, (model_rate - 1) ** 2), Eq(matching + information, model_rate**2 + 1)
+    return [ForAll(model_rate, Ray, one) for one in (*values, Gt(matching + information, fisher))]
+
+
+wall = Model("Exponential laws of rates 1 and λ", p=gamma_density(1, 1), q=lambda x, rate: gamma_density(1, rate)(x))
+kink = Model("Laplace laws of rates 1 and λ", p=laplace(0, 1), q=lambda x, rate: laplace(0, 1 / rate)(x))
 
 section.claim(
     "score.boundary",
     "(added) The identity fails on a half-line and at a kink",
     """
-    For exponential data of rate 1 and a model of rate λ, the Fisher divergence is (λ − 1)², while the formula gives
-    λ² + 1 and drives λ to 0. Laplace laws, differentiated where they can be, do the same. Neither case meets the
+    For exponential data of rate 1 and a model of any rate λ > 0, the Fisher divergence is (λ − 1)², while the formula
+    gives λ² + 1 and drives λ to 0. Laplace laws, differentiated where they can be, do the same. Neither case meets the
     paper's hypotheses.
     """,
-    evidence=[
-        Witness(
-            wall,
-            Gt(ray_matching + ray_information, ray_fisher),
-            fisher=ray_fisher,
-            formula=ray_matching + ray_information,
-        ),
-        Witness(
-            kink,
-            Gt(line_matching + line_information, line_fisher),
-            fisher=line_fisher,
-            formula=line_matching + line_information,
-        ),
-    ],
+    evidence=[Witness(wall, for_every_rate(Ray)), Witness(kink, for_every_rate(Line))],
 )
