@@ -8,6 +8,7 @@ from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
+    Between,
     Deriv,
     Entropy,
     Eq,
@@ -23,6 +24,7 @@ from mkc_symbolic.prove import (
     NonNegative,
     Numeric,
     Positive,
+    Ray,
     Scope,
     Section,
     Theorem,
@@ -41,7 +43,7 @@ from mkc_symbolic.terms import MeasureSpace, unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from .gaussian_noise import N, Nd, Rd, image_is_positive, mass, moments
-from .instances import laplace, normal, two_humps
+from .instances import gamma_density, laplace, normal, two_humps
 from .unnormalised import const
 
 section = Section(
@@ -62,23 +64,26 @@ x, y, mu, mu0, var, v, w = variables("x y mu mu_0 s v w")
 p, q = functions("p q")
 
 
-def strict_on(space: MeasureSpace, bell: Expr, title: str) -> Lemma:
-    values = {markov.X: space, markov.Y: space, markov.T(y, x): bell}
+def strict_on(space: MeasureSpace, bell: Expr, title: str, general: Lemma | None = None) -> Lemma:
+    """The noise spreads over ``space``, from the support X of q. Given that ``general`` lemma, X is the whole space."""
+    support = space if general else markov.X
     images = [
-        notation(rf"\Phi\{{{f}\}}(#1)", f"Φ{{{f}}}(#1)", lambda y, f=f: Int(bell * f(x), x, space))(y) for f in (p, q)
+        notation(rf"\Phi\{{{f}\}}(#1)", f"Φ{{{f}}}(#1)", lambda y, f=f: Int(bell * f(x), x, support))(y) for f in (p, q)
     ]
-    divergence = KL(p(x), q(x), x, space)
-    given = [Positive(w), density(p(x), x, space), density(q(x), x, space, positive=True), Integrable(divergence)]
+    divergence = KL(p(x), q(x), x, support)
+    given = [Positive(w), density(p(x), x, support), density(q(x), x, support, positive=True), Integrable(divergence)]
 
-    @lemma(title, AlmostAll(x, space, Eq(p(x), q(x))), given, premises=Eq(divergence, KL(*images, y, space)))
+    @lemma(title, AlmostAll(x, support, Eq(p(x), q(x))), given, premises=Eq(divergence, KL(*images, y, space)))
     def proof(s: Scope) -> Theorem:
-        source, output = s.every(x, space), s.almost_every(y, space)
+        if general:
+            return s.accept(s.use(general, {markov.X: space}), why="the lemma below for any support")
+        source, output = s.every(x, support), s.almost_every(y, space)
         source.close(
             source.accept(mass(source, y, space, x, w), why="the Gaussian integral", shown=Eq(Int(bell, y, space), 1))
         )
         for f in p, q:
-            output.close(image_is_positive(output, bell, f(x), x, space))
-        strict = s.use(markov.positive_is_strict, values)
+            output.close(image_is_positive(output, bell, f(x), x, support))
+        strict = s.use(markov.positive_is_strict, {markov.Y: space, markov.T(y, x): bell})
         return s.accept(strict, why="so this is a kernel that is positive everywhere, and Lemma 1 makes it strict")
 
     return proof
@@ -88,16 +93,29 @@ same_law = Model("Equal Gaussian laws", p=normal(0, 1), q=normal(0, 1), w=1)
 same_law_as_vector = Model(
     "The same, with d = 1", p=lambda x: normal(0, 1)(x[0]), q=lambda x: normal(0, 1)(x[0]), w=1, d=1
 )
-on_line = strict_on(Line, N(y, x, w), "Gaussian noise on the line is strict")
-in_space = strict_on(Rd, Nd(y, x, w), "Gaussian noise in d dimensions is strict")
+same_gamma = Model("Equal Gamma laws", X=Ray, p=gamma_density(2, 1), q=gamma_density(2, 1), w=1)
+same_uniform = Model("Equal uniform laws, with d = 1", X=(Between(0, 1),), p=lambda x: 1, q=lambda x: 1, w=1, d=1)
+from_part_of_line = strict_on(Line, N(y, x, w), "The model may have any support X on the line")
+from_part_of_space = strict_on(Rd, Nd(y, x, w), "Or any support X in d dimensions")
+on_line = strict_on(Line, N(y, x, w), "Gaussian noise on the line is strict", from_part_of_line)
+in_space = strict_on(Rd, Nd(y, x, w), "Gaussian noise in d dimensions is strict", from_part_of_space)
 
 section.claim(
     "gaussian.strict",
     "The Gaussian kernel is strict",
-    "Gaussian noise of any positive variance lowers KL(p‖q), unless p = q.",
+    """
+    Gaussian noise of any positive variance lowers a finite KL(p‖q), unless p = q. The support X of q may be any set of
+    points with any measure, such as a half-line, a box or a lattice.
+    """,
     [on_line, in_space],
-    [Exact(same_law, on_line), Exact(same_law_as_vector, in_space)],
+    [
+        Exact(same_law, on_line),
+        Exact(same_law_as_vector, in_space),
+        Exact(same_gamma, from_part_of_line),
+        Exact(same_uniform, from_part_of_space),
+    ],
     location="§4.1, §4.5",
+    further=[from_part_of_line, from_part_of_space],
 )
 
 variances = [Positive(var), Positive(v), Positive(w)]
