@@ -160,7 +160,7 @@ def equality_case(s: Scope) -> Theorem:
     gap, weight = unfold(T(y, x) * (ratio - image_ratio)), T(y, x) / c(ratio, image_ratio)
     flat = pair.have(Eq(gap**2, 0), by=[(weight / q(x), zero), (-weight * T(y, x), square)])
     touches = pair.accept(kernel.square_root(gap, flat), why="f meets its supporting line at one point only")
-    return point.close(pair.close(pair.have(markov.same_posteriors.body.body, by=(q(x) / pT(y), touches))))
+    return point.close(pair.close(pair.have(markov.same_posteriors.body.body, by=(q(x) * qT(y), touches))))
 
 
 @lemma("Equal posteriors give equality", Eq(before, after), given=setting, premises=[convex, markov.same_posteriors])
@@ -168,7 +168,7 @@ def equality_converse(s: Scope) -> Theorem:
     identity, point = s.use(chain_rule), s.almost_every(y, Y)
     pair = point.almost_every(x, X)
     positive, zero = pair.given(Positive(T(y, x))), pair.given(Eq(T(y, x), 0))
-    same = positive.have(Eq(p(x), q(x) * image_ratio), by=(pT(y) / T(y, x), markov.same_posteriors.body.body))
+    same = positive.have(Eq(p(x), q(x) * image_ratio), by=(1 / (T(y, x) * qT(y)), markov.same_posteriors.body.body))
     no_term = Eq(pair_term, 0)
     term = pair.cases(T(y, x), positive.have(no_term, by=same), zero.have(no_term, by=Eq(T(y, x), 0)))
     return (

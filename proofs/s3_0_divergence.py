@@ -36,7 +36,9 @@ section = Section(
     Its advantage is that an intractable normalising constant often cancels between the two terms.
 
     Everything that follows rests on one fact about numbers: log u ≤ u − 1, with equality only at u = 1.
-    Throughout, X is the support of q, p may have zeros, and 0·log 0 = 0.
+    Throughout, X is the support of q, and 0·log 0 = 0. The data density p may have zeros, and may miss whole outputs,
+    rows or cells, as a sample does. A conditional of p is then 0 there: its divisor is written m + 1[m = 0], which is
+    the mass m unless that is 0.
     """,
     notebook="lemma1",
 )
@@ -71,7 +73,7 @@ contraction = kl.divergence - beta * KL(image_p, image_q, y, Y)
 
 
 @lemma(
-    "Equal densities have equal images, and no contraction",
+    "Equal densities with equal images have no contraction",
     Eq(contraction, 0),
     given=[kl.pair, density(image_p, y, Y), density(image_q, y, Y, positive=True)],
     premises=[kl.equal, AlmostAll(y, Y, Eq(image_p, image_q))],
@@ -86,7 +88,10 @@ same_images = Model("One law and its image", same_law, Y=Indices(2), u=law(5, 1)
 section.claim(
     "contraction.zero_at_equal",
     "The contraction vanishes at p = q",
-    "Whatever the operator and its factor, the contraction is 0 when the model equals the data.",
+    """
+    Whatever the factor, the contraction is 0 when the model equals the data and their images are equal. The operator
+    is arbitrary here, so the second premise is what says that it is a map of laws.
+    """,
     zero_at_equal,
     [Exact(same_images)],
     location="§3, §4",

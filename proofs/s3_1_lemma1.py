@@ -6,10 +6,11 @@ The claims and their evidence are here. The proof of Lemma 1 is in mkc_symbolic/
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, product
 
-from sympy import exp
+from sympy import Expr, Piecewise, S, exp
 
 from mkc_symbolic.prove import (
     AlmostAll,
+    Between,
     Counterexample,
     Eq,
     Exact,
@@ -38,7 +39,8 @@ section = Section(
     x, averaged over y.
 
     The lemma is stated as a sum, before = after + lost, so that no infinite terms are ever subtracted. The kernel may
-    have zeros. Y is the set of outputs that the data can reach.
+    have zeros, and an output that the data miss contributes 0. Y is the set of outputs that q reaches. That loses
+    nothing, since p reaches no others; the inequality and its equality case are also proved on any Y.
     """,
     notebook="lemma1",
 )
@@ -58,6 +60,17 @@ noisy_sign = Model(
     Y=[-1, 1],
     T=lambda y, x: 1 / (1 + exp(-y * x)),
 )
+missed_output = Model(
+    "Data that miss an output", X=Indices(2), Y=Indices(2), p=law(1, 0), q=law(1, 1), T=channel([1, 0], [0, 1])
+)
+short_reach = Model(
+    "Data that miss an output of a noisy channel",
+    three_states,
+    Y=Indices(3),
+    p=law(2, 1, 0),
+    T=channel([3, 1, 0], [1, 1, 0], [0, 1, 4]),
+)
+idle_output = Model("An output that no state reaches", missed_output, Y=Indices(3), T=channel([1, 0, 0], [0, 1, 0]))
 
 section.claim(
     "lemma1.identity",
@@ -66,6 +79,7 @@ section.claim(
     markov.chain_rule,
     [
         Exact(noisy_channel, contraction=before - after, lost=lost),
+        Exact(short_reach, contraction=before - after, lost=lost),
         Numeric(gamma_rates, Eq(before - after, lost), KL=before),
         Numeric(noisy_sign, Eq(before - after, lost), KL=before),
     ],
@@ -76,7 +90,13 @@ section.claim(
     "Data processing",
     "No kernel makes two densities easier to tell apart.",
     markov.data_processing,
-    [Exact(noisy_channel), Numeric(noisy_sign)],
+    [
+        Exact(noisy_channel),
+        Exact(missed_output),
+        Exact(idle_output, markov.data_processing_on_any),
+        Numeric(noisy_sign),
+    ],
+    further=[markov.data_processing_on_any],
 )
 
 identity_channel = Model("A channel that copies its input", two_states, Y=Indices(2), T=channel([1, 0], [0, 1]))
@@ -89,17 +109,36 @@ two_blocks = Model(
     T=channel([1, 1, 0], [1, 4, 0], [0, 0, 1]),
 )
 
+
+def by_halves(x: Expr, lower: Expr, upper: Expr) -> Expr:
+    return Piecewise((lower, x < 1), (upper, True))
+
+
+two_intervals = Model(
+    "Densities on (0, 2), and a kernel that redraws x within its half",
+    X=Between(0, 2),
+    Y=Between(0, 2),
+    p=lambda x: S.Half,
+    q=lambda x: by_halves(x, S(1) / 4, S(3) / 4),
+    T=lambda y, x: by_halves(x, by_halves(y, 1, 0), by_halves(y, 0, 1)),
+)
+
 section.refute(
     "lemma1.strict.as_printed",
     "Every kernel is strict",
     """
     Lemma 1 adds that, for any kernel, the contraction is zero only if p = q. A channel that copies its input loses
-    nothing, whatever p and q are. The identity and the inequality are untouched.
+    nothing, whatever p and q are. A kernel that is positive everywhere restores it, and the identity and the inequality
+    are untouched.
     """,
     printed=AlmostAll(x, X, Eq(p(x), q(x))),
     supposing=[markov.setting, Eq(before, after)],
-    evidence=[Counterexample(identity_channel, KL=before), Counterexample(two_blocks, KL=before)],
-    grade="error",
+    evidence=[
+        Counterexample(identity_channel, KL=before),
+        Counterexample(two_blocks, KL=before),
+        Counterexample(two_intervals, KL=before),
+    ],
+    grade="omitted hypothesis",
 )
 
 
@@ -123,7 +162,8 @@ section.claim(
     "lemma1.strict",
     "Exact equality condition for a kernel",
     """
-    Nothing is lost exactly when the two posteriors agree, and a kernel that is positive everywhere is strict.
+    Nothing is lost exactly when the two posteriors agree at the outputs that the data reach, and a kernel that is
+    positive everywhere is strict.
 
     On a finite space, join two states when some output can come from both. Nothing is lost exactly when p/q is
     constant on each component of this *overlap graph* within the support of q. So the kernel is strict among positive
@@ -133,7 +173,10 @@ section.claim(
     [markov.equality_case, markov.equality_converse, markov.positive_is_strict],
     [
         Exact(two_blocks, markov.equality_case, markov.equality_converse),
+        Exact(missed_output, markov.equality_case, markov.equality_converse),
+        Exact(idle_output, markov.equality_case_on_any),
         Exact(no_gap, markov.positive_is_strict),
         Exhaustive(overlap_criterion),
     ],
+    further=[markov.equality_case_on_any],
 )

@@ -30,6 +30,7 @@ from mkc_symbolic.prove import (
     lemma,
 )
 from mkc_symbolic.terms import Proposition
+from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory import lemma2_grafting as grafting
 from mkc_symbolic.theory.lemma2_4_fibres import a, b, general, p, q
@@ -46,7 +47,8 @@ section = Section(
     *Grafting* overwrites the model's marginal with the data's, and so removes the error in the marginal.
 
     The two are complementary: each one's contraction is the divergence that the other leaves. That is why one leads to
-    conditional likelihood and the other to marginal likelihood. Below, Φ is the graft of p's marginal.
+    conditional likelihood and the other to marginal likelihood. Below, Φ is the graft of p's marginal. A value of a
+    that the data miss contributes 0.
     """,
     notebook="lemma2",
 )
@@ -69,6 +71,7 @@ outer_bits = Model(
     p=law([1, 3], [2, 4], [4, 2], [3, 1]),
     q=law([1, 2], [1, 2], [3, 4], [1, 2]),
 )
+empty_row = Model("Data with an empty row", first_bit, p=law([1, 0, 3, 4], [0, 0, 0, 0]))
 waiting_time = Model(
     "A Gamma rate and an exponential time, with A = {time}",
     A=Ray,
@@ -130,10 +133,11 @@ def fixes_same_marginal(s: Scope) -> Theorem:
     return point.close(inner.close(steps.qed()))
 
 
-@lemma("The graft fixes p", almost_everywhere(Eq(Gp, p(a, b))), [pair[0], AlmostAll(a, A, Positive(P))])
+@lemma("The graft fixes p", almost_everywhere(Eq(Gp, p(a, b))), pair[0])
 def fixes_data(s: Scope) -> Theorem:
-    fixed = s.use(fixes_same_marginal, {q(a, b): p(a, b)})
-    return s.accept(fixed, why="p has its own marginal", shown=s.goal)
+    point = s.almost_every(a, A)
+    fixed = point.close(general.in_fibre(point, conditioning.restores))
+    return s.accept(fixed, why="p is its marginal times its conditional, also where the marginal is 0", shown=s.goal)
 
 
 uniform_and_tilted = Model(
@@ -150,7 +154,7 @@ section.claim(
     "The graft fixes p",
     "Grafting p's marginal onto p changes nothing.",
     [fixes_data, fixes_same_marginal],
-    [Exact(second_bit)],
+    [Exact(second_bit), Exact(empty_row, fixes_data)],
     location="§3.2",
 )
 
@@ -162,6 +166,7 @@ section.claim(
     [
         Exact(first_bit, contraction=before - after, marginal=marginal, grafted=after),
         Exact(outer_bits, contraction=before - after, marginal=marginal, grafted=after),
+        Exact(empty_row, contraction=before - after, marginal=marginal, grafted=after),
         Numeric(waiting_time, Eq(before - after, marginal), KL=before, grafted=after),
     ],
 )
@@ -171,7 +176,7 @@ section.claim(
     "Grafted KL is an average conditional KL",
     "After grafting, only the conditionals differ. Their divergence is left, averaged over the data's marginal.",
     grafting.conditional,
-    [Exact(first_bit), Numeric(waiting_time)],
+    [Exact(first_bit), Exact(empty_row), Numeric(waiting_time)],
 )
 
 section.claim(
@@ -179,7 +184,7 @@ section.claim(
     "Marginalisation contracts",
     "Two marginals are no further apart than the densities that they come from.",
     fibres.contracts,
-    [Exact(first_bit), Numeric(waiting_time)],
+    [Exact(first_bit), Exact(empty_row), Numeric(waiting_time)],
     location="§3.2",
 )
 
@@ -193,20 +198,21 @@ def tied_graft_contracts(s: Scope) -> Theorem:
     contracts = s.use(grafting.contracts)
     return (
         s.calc(frozen)
-        .eq(KL(p(a, b), q(a, b) * P / Q, *whole), by=is_tied, why="m is the marginal of p")
+        .eq(after, by=is_tied, why="m is the marginal of p")
         .le(before, by=contracts, why="the difference is the divergence between the marginals")
         .qed()
     )
 
 
 tied = Model("Three bits, and the graft of p's marginal", first_bit, m=law(1, 1))
+tied_to_one_row = Model("The same for data with an empty row", empty_row, m=law(1, 0))
 
 section.claim(
     "lemma2.graft_nonnegative",
     "Grafting contracts when tied to the first argument",
     "Grafting a marginal m onto both densities contracts KL if m is the first one's marginal, as it is in the paper.",
     [tied_graft_contracts, grafting.contracts],
-    [Exact(tied)],
+    [Exact(tied), Exact(tied_to_one_row)],
     location="§3.2",
 )
 
@@ -227,18 +233,21 @@ section.claim(
     location="§3.2",
 )
 
+one_row_of_q = Model("Data that are one row of q", uniform_and_tilted, p=law([1, 1], [0, 0]))
+
 section.claim(
     "lemma2.not_strict",
     "Neither marginalisation nor grafting is strict",
     """
-    Marginalisation loses nothing exactly when the conditionals agree, and grafting exactly when the marginals agree.
-    Either can happen with p ≠ q.
+    Marginalisation loses nothing exactly when the conditionals agree on the rows that the data reach, and grafting
+    exactly when the marginals agree. Either can happen with p ≠ q.
     """,
     [fibres.equality_case, fibres.equality_converse, grafting.equality_case, grafting.equality_converse],
     [
         Witness(uniform_and_tilted, pair, Eq(before, marginal), Gt(before, 0), KL=before),
         Witness(second_bit, pair, Eq(before, after), Gt(before, 0), KL=before),
         Exact(uniform_and_tilted, fibres.equality_case, fibres.equality_converse),
+        Exact(one_row_of_q, fibres.equality_case, fibres.equality_converse),
         Exact(second_bit, grafting.equality_case, grafting.equality_converse),
     ],
     location="§3.2",

@@ -20,6 +20,7 @@ from mkc_symbolic.prove import (
     Model,
     NonNegative,
     Numeric,
+    Ray,
     Scope,
     Section,
     Theorem,
@@ -34,7 +35,7 @@ from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
 from . import small_spaces as small
-from .instances import laplace, laplace_logistic, student, three_states, two_states
+from .instances import gamma_density, laplace, laplace_logistic, student, three_states, two_states
 
 section = Section(
     "Lemma 3: a binary mixture",
@@ -45,12 +46,14 @@ section = Section(
     loses the divergence between the two answers to the question "is this x real?".
 
     So the mixture shrinks KL by at least the factor π₁, and β = 1/π₁. Its contraction compares two classifiers, which
-    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist.
+    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both the data and the
+    noise miss contributes 0. The noise, like the data, lives on the support of q.
     """,
     notebook="lemma3",
 )
 
 three_and_noise = Model("Three states and noise", three_states, g=law(1, 2, 2), pi_1=S(2) / 3)
+missed_state = Model("Data and noise that both miss a state", three_and_noise, p=law(1, 1, 0), g=law(1, 2, 0))
 student_noise = Model("Laplace and logistic laws, with Student noise", laplace_logistic, g=student, pi_1=S(2) / 3)
 laplace_noise = Model("The same laws, with Laplace noise", laplace_logistic, g=laplace(0, 2), pi_1=S(1) / 2)
 
@@ -96,7 +99,7 @@ section.claim(
     "Mixture contraction is an average label KL",
     "The contraction is 1/π₁ times the mean, over the mixture, of the divergence between the posteriors of the label.",
     mixture.chain_rule,
-    [Exact(three_and_noise), Numeric(student_noise), Numeric(laplace_noise)],
+    [Exact(three_and_noise), Exact(missed_state), Numeric(student_noise), Numeric(laplace_noise)],
 )
 
 section.claim(
@@ -104,12 +107,20 @@ section.claim(
     "The mixture contracts by the factor π₁",
     "Mixing both densities with the same noise leaves at most the share π₁ of their divergence.",
     mixture.contracts,
-    [Exact(three_and_noise, lost=lost), Numeric(laplace_noise)],
+    [Exact(three_and_noise, lost=lost), Exact(missed_state, lost=lost), Numeric(laplace_noise)],
 )
 
 no_noise = Model("No noise at all", two_states, g=law(1, 1), pi_1=1)
 noise_elsewhere = Model(
     "Noise only where p and q agree", three_states, p=law(2, 1, 1), q=law(4, 1, 3), g=law(1, 0, 0), pi_1=S(1) / 2
+)
+no_noise_on_a_ray = Model(
+    "Two exponential densities, and no noise",
+    X=Ray,
+    p=gamma_density(1, 1),
+    q=gamma_density(1, 2),
+    g=gamma_density(1, 1),
+    pi_1=1,
 )
 
 section.refute(
@@ -122,7 +133,11 @@ section.refute(
     """,
     printed=AlmostAll(x, X, Eq(p(x), q(x))),
     supposing=[mixture.setting, Eq(before, after / pi1)],
-    evidence=[Counterexample(no_noise, KL=before), Counterexample(noise_elsewhere, KL=before)],
+    evidence=[
+        Counterexample(no_noise, KL=before),
+        Counterexample(noise_elsewhere, KL=before),
+        Counterexample(no_noise_on_a_ray, KL=before),
+    ],
     grade="omitted hypothesis",
 )
 
@@ -142,6 +157,7 @@ def noise_criterion() -> Iterator[tuple[object, bool]]:
 
 
 no_gap = Model("Noise everywhere, and q = p", three_and_noise, q=law(3, 2, 1))
+unseen_gap = Model("Noise only where p and q agree, and data that miss a state", noise_elsewhere, p=law(1, 1, 0))
 
 section.claim(
     "lemma3.strict",
@@ -154,6 +170,7 @@ section.claim(
     [mixture.equality_case, mixture.equality_converse, mixture.positive_is_strict],
     [
         Exact(noise_elsewhere, mixture.equality_case, mixture.equality_converse),
+        Exact(unseen_gap, mixture.equality_case, mixture.equality_converse),
         Exact(no_gap, mixture.positive_is_strict),
         Exhaustive(noise_criterion),
     ],

@@ -10,7 +10,7 @@ from mkc_symbolic.prove import (
     Between,
     Eq,
     Exact,
-    ForAll,
+    ForAll,  # noqa: F401  # saved notebooks import it from here
     Ge,
     Gt,
     Indices,
@@ -18,7 +18,7 @@ from mkc_symbolic.prove import (
     Integrable,
     Model,
     Numeric,
-    Positive,
+    Positive,  # noqa: F401  # saved notebooks import it from here
     Scope,
     Section,
     Space,
@@ -32,6 +32,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Splits
+from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from .instances import laplace_logistic
@@ -45,8 +46,8 @@ section = Section(
     the cell, so the contraction is the divergence between the two densities restricted to a cell, averaged over the
     cells. Inside a cell only ratios of q matter, which is why this operator needs no normalising constant.
 
-    The argument is that of Lemma 2, with the number of the cell in place of x_A. Here m is a symbol, and the cells are
-    those that the data can reach.
+    The argument is that of Lemma 2, with the number of the cell in place of x_A. Here m is a symbol. A cell that the
+    data miss contributes 0. No cell is a null set; one that is has no mass under p or q, and can be left out.
     """,
     notebook="lemma4",
 )
@@ -60,13 +61,7 @@ cell_names = ("@(S_{#1})", "@(S_#1)"), ("@_{#1}(#2)", "@_#1(#2)")
 cells = Fibres(i, cell_numbers, x, cell, p(x), q(x), *cell_names)
 
 before, after, lost = KL(p(x), q(x), x, X), cells.after, cells.lost
-setting = [
-    partition,
-    density(p(x), x, X),
-    density(q(x), x, X, positive=True),
-    ForAll(i, cell_numbers, Positive(cells.marginal("p"))),
-    Integrable(before),
-]
+setting = [partition, density(p(x), x, X), density(q(x), x, X, positive=True), Integrable(before)]
 cell_by_cell = cells.chain_rule("The same, cell by cell")
 
 
@@ -91,7 +86,7 @@ def chain_rule(s: Scope) -> Theorem:
 @lemma("Lumping contracts", Ge(before, after), setting)
 def contracts(s: Scope) -> Theorem:
     identity, point = s.use(chain_rule), s.every(i, cell_numbers)
-    mean = point.integrate(cells.gibbs_within(point), cells.marginal("p"))
+    mean = point.integrate(cells.in_fibre(point, conditioning.nonnegative))
     steps = s.calc(before).eq(after + lost, by=identity, why="the chain rule")
     return steps.ge(after, by=mean, why="Gibbs' inequality in each cell").qed()
 
@@ -99,6 +94,7 @@ def contracts(s: Scope) -> Theorem:
 two_cells = Model(
     "Four states in two cells", X=Indices(4), m=2, S=lambda i: [2 * i - 1, 2 * i], p=law(4, 2, 1, 1), q=law(1, 2, 3, 4)
 )
+missed_cell = Model("Data that miss a cell", two_cells, p=law(1, 1, 0, 0))
 three_intervals = Model(
     "Laplace and logistic laws, cut at −1 and 2",
     laplace_logistic,
@@ -113,6 +109,7 @@ section.claim(
     [chain_rule, cell_by_cell],
     [
         Exact(two_cells, contraction=before - after, lost=lost),
+        Exact(missed_cell, contraction=before - after, lost=lost),
         Numeric(three_intervals, Eq(before - after, lost), KL=before),
     ],
 )
@@ -122,21 +119,29 @@ section.claim(
     "Lumping contracts",
     "The masses of the cells are no further apart than the densities.",
     contracts,
-    [Exact(two_cells), Numeric(three_intervals)],
+    [Exact(two_cells), Exact(missed_cell), Numeric(three_intervals)],
 )
 
 flat_in_cells = Model(
     "Laws that differ only in the masses of the cells", two_cells, p=law(1, 1, 1, 1), q=law(1, 1, 3, 3)
 )
+one_cell_of_q = Model("Data that are q's restriction to one cell", flat_in_cells, p=law(1, 1, 0, 0))
 
 section.claim(
     "lemma4.not_strict",
     "Lumping is not strict in general",
-    "Nothing is lost exactly when p and q have the same restriction to each cell, and that does not make them equal.",
+    """
+    Nothing is lost exactly when p and q have the same restriction to each cell that the data reach, and that does not
+    make them equal.
+    """,
     [
         cells.equality_case("Equality forces equal restrictions", cell_by_cell),
         cells.equality_converse("Equal restrictions give equality", cell_by_cell),
     ],
-    [Witness(flat_in_cells, setting, Eq(before, after), Gt(before, 0), KL=before), Exact(flat_in_cells)],
+    [
+        Witness(flat_in_cells, setting, Eq(before, after), Gt(before, 0), KL=before),
+        Exact(flat_in_cells),
+        Exact(one_cell_of_q),
+    ],
     location="§3.4",
 )

@@ -7,6 +7,7 @@ from sympy import Expr, S, log
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
+    Between,
     Counterexample,
     Entropy,
     Eq,
@@ -42,7 +43,7 @@ from mkc_symbolic.theory.lemma2_4_fibres import a, b
 from mkc_symbolic.theory.lemma2_grafting import A, B, grafted, whole
 
 from .instances import laplace_logistic, logistic, three_states
-from .s3_2_lemma2 import first_bit, pair, uniform_and_tilted
+from .s3_2_lemma2 import empty_row, first_bit, pair, uniform_and_tilted
 from .unnormalised import can_be_normalised, const, normalised, p, partition_function, qtilde, theta
 
 section = Section(
@@ -180,6 +181,13 @@ combination = c * f(a, b) + k * g(a, b)
 graft_is_linear = Eq(grafted(combination, "cf + kg"), c * grafted(f(a, b), "f") + k * grafted(g(a, b), "g"))
 doubled = Model("Twice a law", uniform_and_tilted, f=law([1, 1], [1, 1]), g=law([1, 1], [0, 6]), c=2, k=0)
 averaged = Model("The mean of two laws", doubled, c=S(1) / 2, k=S(1) / 2)
+on_a_square = Model(
+    "Twice a density on the unit square",
+    doubled,
+    A=Between(0, 1),
+    B=Between(0, 1),
+    **dict.fromkeys("pfg", lambda a, b: a + b),
+)
 tilt = Model("Weights 1, 1, θ, θ, at θ = 1 and 2", uniform_and_tilted, qtilde=lambda a, b, theta: theta ** (a - 1))
 
 
@@ -210,6 +218,7 @@ section.refute(
     evidence=[
         Counterexample(doubled),
         Counterexample(averaged),
+        Counterexample(on_a_square),
         Witness(tilt, Gt(rise, 0), Gt(0, predicted), rise=rise, predicted=predicted),
     ],
     grade="error",
@@ -252,6 +261,7 @@ through_channel = Model(
     k=3,
 )
 three_bits = Model("Three bits", first_bit, q=table([1, 1, 2, 2], [3, 1, 4, 2]), Z=16)
+one_row = Model("Data with an empty row", three_bits, p=empty_row["p"])
 
 section.claim(
     "type1.linear",
@@ -264,6 +274,7 @@ section.claim(
     [
         Exact(through_channel, markov.partition_cancels, kernel_is_linear),
         Exact(three_bits, grafting.objective, fibres.objective),
+        Exact(one_row, grafting.objective, fibres.objective),
         Exact(averaged, fibre_mass_is_linear),
     ],
     location="§4, after Eq. 7",

@@ -46,6 +46,7 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
+from mkc_symbolic.tactics.divisors import or_one
 from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
@@ -77,14 +78,13 @@ before = KL(p(x), q(x, theta), x, X)
 contraction, CD = before - KL(moved, moved_model, y, X), before - KL(moved, q(y, theta), y, X)
 posteriors = [
     notation(rf"T_{name}(#1 \mid #2)", f"T_{name}(#1|#2)", lambda x, y, f=f, image=image: step * f / image)(x, y)
-    for name, f, image in (("p", p(x), moved), ("q", q(x, theta), moved_model))
+    for name, f, image in (("p", p(x), or_one(moved)), ("q", q(x, theta), moved_model))
 ]
 lost = Int(moved * KL(*posteriors, x, X), y, X)
 setting = [
     density(p(x), x, X),
     density(q(x, theta), x, X, positive=True),
     markov_kernel(step, x, X, y, X),
-    AlmostAll(y, X, Positive(moved)),
     Integrable(before),
 ]
 is_invariant = AlmostAll(y, X, Eq(moved_model, q(y, theta)))
@@ -128,6 +128,7 @@ metropolis_chain = Model(
     T=metropolis,
     theta=2,
 )
+from_one_end = Model("Data at one end, from which one step misses the other", metropolis_chain, p=law(1, 0, 0))
 copula_chain = Model(
     "A power law on (0, 1), and a chain that keeps it",
     X=Between(0, 1),
@@ -142,7 +143,7 @@ section.claim(
     "A model-invariant kernel gives contrastive divergence",
     "If the kernel leaves q_θ unchanged, its contraction is KL(p‖q_θ) − KL(p_θ‖q_θ), which is never negative.",
     [objective, posterior_form, nonnegative],
-    [Exact(metropolis_chain, lost=lost), Numeric(copula_chain)],
+    [Exact(metropolis_chain, lost=lost), Exact(from_one_end, lost=lost), Numeric(copula_chain)],
 )
 
 ergodic_chain = Model(
@@ -153,24 +154,25 @@ ergodic_chain = Model(
     T=lambda y, x, theta: channel([0, 1, 0], [1, 0, 1], [1, 0, 1])(y, x),
     theta=1,
 )
+one_state = Model("The same chain, which moves data on one state to another", ergodic_chain, p=law(1, 0, 0))
 is_the_model = AlmostAll(x, X, Eq(p(x), q(x, theta)))
 
 section.refute(
     "cd.strict.as_printed",
     "A general model-invariant kernel is strict",
     """
-    The paper takes the kernel to be strict, on the strength of Lemma 1's equality clause. Even an ergodic chain need
-    not be: this one turns p into a permutation of itself, which is as far from the uniform model as p was. If
-    strictness is read as an assumption about the kernel, nothing is wrong.
+    This is a caution, not an error: the paper assumes that the kernel is strict, and under that assumption all that it
+    says holds. But leaving the model unchanged does not make a kernel strict, and neither does ergodicity. This chain
+    turns p into a permutation of itself, which is as far from the uniform model as p was.
     """,
     printed=is_the_model,
     supposing=[setting, is_invariant, Eq(CD, 0)],
     evidence=[Counterexample(ergodic_chain, KL=before)],
-    grade="error",
+    grade="caution",
 )
 
 no_divergence = [is_invariant, Eq(CD, 0)]
-same_posteriors = AlmostAll(y, X, AlmostAll(x, X, Eq(*posteriors)))
+same_posteriors = AlmostAll(y, X, AlmostAll(x, X, Eq(step * p(x) * moved_model, step * q(x, theta) * moved)))
 
 
 def nothing_is_lost(s: Scope) -> Theorem:
@@ -222,12 +224,17 @@ section.claim(
     "cd.strict",
     "When contrastive divergence identifies p",
     """
-    Contrastive divergence is zero only if the posteriors agree, and for a positive kernel only if p = q_θ. On a finite
-    space the criterion is that the kernel's overlap graph is connected, which holds for an irreducible chain that can
-    stay put. That criterion is checked exhaustively on three states.
+    Contrastive divergence is zero only if the posteriors agree wherever p_θ > 0, and for a positive kernel only if
+    p = q_θ. On a finite space the criterion is that the kernel's overlap graph is connected, which holds for an
+    irreducible chain that can stay put. That criterion is checked exhaustively on three states.
     """,
     [equality_case, positive_is_strict],
-    [Exact(ergodic_chain, equality_case), Exact(at_the_model, positive_is_strict), Exhaustive(overlap_criterion)],
+    [
+        Exact(ergodic_chain, equality_case),
+        Exact(one_state, equality_case),
+        Exact(at_the_model, positive_is_strict),
+        Exhaustive(overlap_criterion),
+    ],
 )
 
 # The gradient. Here p_θ is any smooth family of densities, so the kernel may also stay put with positive probability.

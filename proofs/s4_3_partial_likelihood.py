@@ -18,6 +18,7 @@ from mkc_symbolic.prove import (
     Integrable,
     Mean,
     Model,
+    NonNegative,
     Numeric,
     Positive,
     Scope,
@@ -27,7 +28,7 @@ from mkc_symbolic.prove import (
     Witness,
     density,
     functions,
-    gibbs_equality,
+    gibbs_equality,  # noqa: F401  # saved notebooks import it from here
     law,
     lemma,
     notation,
@@ -37,9 +38,22 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.terms import Delta
+from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
-from .s3_4_lemma4 import X, cell, cell_names, cell_numbers, cells, i, partition, three_intervals, two_cells, x
+from .s3_4_lemma4 import (
+    X,
+    cell,
+    cell_names,
+    cell_numbers,
+    cells,
+    i,
+    missed_cell,
+    partition,
+    three_intervals,
+    two_cells,
+    x,
+)
 from .splitting import by_fibres
 from .unnormalised import TILDE_NAMES, can_be_normalised, const, normalised, p, partition_function, qtilde, theta
 
@@ -81,7 +95,6 @@ log_means = [Mean(p(x), log(f), x, X) for f in (p(x), qtilde(x, theta))]
 setting = [
     partition,
     density(p(x), x, X),
-    ForAll(i, cell_numbers, Positive(P)),
     can_be_normalised(qtilde(x, theta), x, X),
     [Integrable(mean) for mean in log_means],
 ]
@@ -92,6 +105,12 @@ def cut_into_cells(s: Scope, *integrals: Expr) -> list[Theorem]:
     return by_fibres(s, partition, Int(p(x), x, X), Z, *log_means, *integrals)
 
 
+def by_restrictions(s: Scope) -> Theorem:
+    """The likelihood is a plain mean under p, also if the data miss a cell."""
+    one_cell = s.every(i, cell_numbers)
+    return one_cell.both_sides(model.in_fibre(one_cell, conditioning.restores_mean, log(q_i)))
+
+
 @same_argmin("The loss of a lumping", theta, contraction, -likelihood, const(entropies), given=setting)
 def objective(s: Scope) -> Theorem:
     *_, entropy, _, divergence = cut_into_cells(s, before)
@@ -99,12 +118,13 @@ def objective(s: Scope) -> Theorem:
         s.calc(contraction)
         .eq(model.model_before - model.model_after, by=(1, divergence), why="integrate cell by cell")
         .eq(entropies - model.likelihood, by=[(1, cell_by_cell), (-1, entropy)], why="Z cancels, as lumping is linear")
-        .eq(entropies - likelihood, why="in a cell, p is its mass times its restriction")
+        .eq(entropies - likelihood, by=(1, by_restrictions(s)), why="in a cell, p is its mass times its restriction")
         .qed()
     )
 
 
 four_states = Model("Four states in two cells", two_cells, qtilde=lambda x, theta: x**theta, theta=1)
+first_cell_only = Model("Data that miss a cell", four_states, p=missed_cell["p"])
 sech_model = Model(
     "Laplace data and a logistic model, in three intervals",
     three_intervals,
@@ -120,6 +140,7 @@ section.claim(
     [objective, cell_by_cell],
     [
         Exact(four_states, likelihood=likelihood, misweighted=misweighted),
+        Exact(first_cell_only, likelihood=likelihood),
         Numeric(sech_model, likelihood=likelihood, misweighted=misweighted),
     ],
 )
@@ -176,7 +197,7 @@ def one_point_is_unbiased(s: Scope) -> Theorem:
         s.calc(one_point)
         .eq(Mean(p(x), term, *model.whole), by=(1, split), why="integrate cell by cell")
         .eq(model.likelihood, by=one_cell.close(point.close(picked)), why="in a cell, one indicator is 1")
-        .eq(likelihood, why="there, p is its mass times its restriction")
+        .eq(likelihood, by=(-1, by_restrictions(s)), why="there, p is its mass times its restriction")
         .qed()
     )
 
@@ -213,13 +234,18 @@ two_draws = Model(
     x=lambda k, omega: omega[k - 1],
     f=log,
 )
+one_pair = Model("Data that miss a cell", tilted_pairs, p=law(2, 1, 0, 0), theta=S(1) / 3)
 
 section.claim(
     "partial.sample",
     "The correct sample objective has no weight",
     "The plain mean, over the sample, of each point's log-likelihood within its own cell c(x) is unbiased.",
     [one_point_is_unbiased, sample_mean_is_unbiased],
-    [Exact(tilted_pairs, one_point_is_unbiased), Exact(two_draws, sample_mean_is_unbiased)],
+    [
+        Exact(tilted_pairs, one_point_is_unbiased),
+        Exact(one_pair, one_point_is_unbiased),
+        Exact(two_draws, sample_mean_is_unbiased),
+    ],
 )
 
 (weight,) = functions("w")
@@ -227,7 +253,7 @@ any_q, any_p = cells.conditional("q"), cells.conditional("p")
 weighted = [Int(weight(i) * P * Mean(any_p, log(shape), x, cell), i, cell_numbers) for shape in (any_p, any_q)]
 shortfall = Int(weight(i) * P * cells.within, i, cell_numbers)
 positive_weights = [
-    [ForAll(i, cell_numbers, Positive(term)) for term in (weight(i), P, cells.marginal("q"))],
+    [ForAll(i, cell_numbers, Positive(term)) for term in (weight(i), cells.marginal("q"))],
     density(cells.p, *cells.whole)[0],
     density(cells.q, *cells.whole, positive=True)[0],
     [ForAll(i, cell_numbers, Integrable(Mean(cells.p, log(shape), x, cell))) for shape in (cells.p, cells.q)],
@@ -237,7 +263,7 @@ positive_weights = [
 @lemma("The data's own shapes are best", Ge(*weighted), positive_weights)
 def truth_is_best(s: Scope) -> Theorem:
     one_cell = s.every(i, cell_numbers)
-    total = one_cell.integrate(cells.gibbs_within(one_cell), weight(i) * P)
+    total = one_cell.integrate(cells.in_fibre(one_cell, conditioning.nonnegative), weight(i))
     steps = s.calc(weighted[0]).eq(weighted[1] + shortfall, why="the difference of the logarithms")
     return steps.ge(weighted[1], by=total, why="Gibbs' inequality in each cell").qed()
 
@@ -245,26 +271,26 @@ def truth_is_best(s: Scope) -> Theorem:
 @lemma("No other shapes do as well", cells.same_conditionals, positive_weights, premises=Eq(*weighted))
 def only_truth_is_best(s: Scope) -> Theorem:
     one_cell = s.every(i, cell_numbers)
-    one_cell.close(cells.gibbs_within(one_cell))
+    gibbs = cells.in_fibre(one_cell, conditioning.nonnegative)
+    one_cell.close(one_cell.have(NonNegative(shortfall.body), by=(weight(i), gibbs)))
     none = s.have(Eq(shortfall, 0), by=(1, Eq(*weighted)), why="the difference of the two sides")
     vanishes(s, shortfall.body, i, cell_numbers, by=none)
-    zero = one_cell.have(
-        Eq(cells.within, 0), by=(1 / (weight(i) * P), Eq(shortfall.body, 0)), why="no term is negative"
-    )
-    one_cell.close(gibbs_equality(one_cell, any_p, any_q, x, cell, by=zero))
+    one_cell.have(Eq(P * cells.within, 0), by=(1 / weight(i), Eq(shortfall.body, 0)), why="no term is negative")
+    one_cell.close(cells.in_fibre(one_cell, conditioning.zero_only_if))
     return s.have(s.goal, why="the equality case of Gibbs' inequality")
 
 
 printed_weights = Model("The printed weights", two_cells, w=law(3, 1))
 right_shapes = Model("The right shapes, and the wrong masses", printed_weights, q=law(2, 1, 5, 5))
+one_shape = Model("The right shape in the one cell with data", printed_weights, p=law(1, 2, 0, 0))
 
 section.claim(
     "partial.weighted_consistent",
     "(added) The printed weighting is still Fisher-consistent",
     """
-    With any positive weights on the cells, the objective is greatest exactly when q has the data's shape in each cell.
-    So the extra weight does not move the optimum of a model that contains the truth.
+    With any positive weights on the cells, the objective is greatest exactly when q has the data's shape in each cell
+    that the data reach. So the extra weight does not move the optimum of a model that contains the truth.
     """,
     [truth_is_best, only_truth_is_best],
-    [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best)],
+    [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best), Exact(one_shape)],
 )

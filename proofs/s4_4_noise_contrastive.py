@@ -7,7 +7,6 @@ from sympy import Abs, Expr, S, exp, log
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
-    Calc,
     Entropy,
     Eq,
     Exact,
@@ -35,12 +34,14 @@ from mkc_symbolic.prove import (
     table,
     vanishes,
 )
-from mkc_symbolic.terms import Proposition
+from mkc_symbolic.tactics.divisors import or_one
+from mkc_symbolic.terms import Delta, Proposition
+from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma3_mixture as mixture
-from mkc_symbolic.theory.lemma3_mixture import Mp, X, contrast, g, label, lost, p, pi0, pi1, q, x
+from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, contrast, g, label, lost, p, pi0, pi1, q, x  # noqa: F401  # for saved notebooks
 
 from .instances import Function, logistic
-from .s3_3_lemma3 import laplace_noise, student_noise, three_and_noise
+from .s3_3_lemma3 import laplace_noise, missed_state, student_noise, three_and_noise
 from .unnormalised import const, theta
 
 section = Section(
@@ -71,7 +72,8 @@ model = q(x, theta)
 mixed_model = notation(r"\Phi\{q_\theta\}(#1)", "Φ{q_θ}(#1)", lambda _: blend(model))(x)
 before, after, of_model = KL(p(x), model, x, X), KL(Mp, mixed_model, x, X), J(model, r"q_\theta", "q_θ")
 weights = [Positive(pi1), Positive(pi0)]
-laws = [weights, density(p(x), x, X), density(g(x), x, X), ForAll(x, X, Positive(Mp))]
+laws = [weights, density(p(x), x, X), density(g(x), x, X)]
+finite_for_data = [Integrable(mean) for mean in mixture.label_means(p)]
 
 
 def has_finite_terms(f: Expr) -> list[Proposition]:
@@ -90,16 +92,11 @@ setting = [laws, ForAll(x, X, Positive(model)), Integrable(before)]
     before - after / pi1,
     -of_model,
     contrast(p),
-    given=[setting, has_finite_terms(p(x)), has_finite_terms(model)],
+    given=[setting, finite_for_data, has_finite_terms(model)],
 )
 def objective(s: Scope) -> Theorem:
-    labels = pi1 * p(x) * log(p(x) * mixed_model / (model * Mp)) + pi0 * g(x) * log(mixed_model / Mp)
-    return (
-        s.calc(before - after / pi1)
-        .eq(Int(labels, x, X) / pi1, why="Lemma 3, with the two labels written out")
-        .eq(contrast(p) - of_model, why="collect the terms that hold the model, and those that do not")
-        .qed()
-    )
+    general = s.use(mixture.objective, {q(x): model})
+    return s.accept(general, why="the loss of Lemma 3: collect the terms that hold the model", shown=s.goal)
 
 
 middle = Mean(Mp, log(mixed_model), x, X) / pi1 - Mean(p(x), log(model), x, X)
@@ -119,6 +116,7 @@ def middle_line(s: Scope) -> Theorem:
 
 
 finite_model = Model("Three states and noise", three_and_noise, q=lambda x, theta: law(1, 1, theta)(x), theta=2)
+with_a_gap = Model("Data and noise that both miss a state", missed_state, q=finite_model["q"], theta=2)
 with_student = Model(
     "A logistic model at θ, with Student noise", student_noise, q=lambda x, theta: logistic(theta)(x), theta=1
 )
@@ -132,6 +130,7 @@ section.claim(
     [objective, middle_line],
     [
         Exact(finite_model, J_p=contrast(p), J_q=of_model, J_2q=of_twice),
+        Exact(with_a_gap, J_p=contrast(p), J_q=of_model),
         Numeric(with_student, J_p=contrast(p), J_q=of_model, J_2q=of_twice),
         Numeric(with_laplace, J_p=contrast(p), J_q=of_model, J_2q=of_twice),
     ],
@@ -201,45 +200,82 @@ section.claim(
     ],
 )
 
-any_function = [positive_noise, has_finite_terms(p(x)), has_finite_terms(q(x))]
+# J(q) for q ≥ 0. It is −∞ unless q vanishes only where p does, and there the data's term is 0, whatever stands for q.
+means_with_zeros = Mean(p(x), log(pi1 * or_one(q(x)) / Mq), x, X), mixture.label_means(q)[1]
+with_zeros = notation("J(q)", "J(q)", lambda: means_with_zeros[0] + pi0 / pi1 * means_with_zeros[1])()
+any_function = [
+    positive_noise[:-1],
+    ForAll(x, X, NonNegative(q(x))),
+    finite_for_data,
+    [Integrable(mean) for mean in means_with_zeros],
+]
+covers_the_data = AlmostAll(x, X, Eq(p(x) * Delta(q(x), 0), 0))
+shortfall = notation("s(#1)", "s(#1)", lambda _: pi1 * p(x) * log(p(x) / or_one(q(x))) - mixture.term)(x)
 
 
-def as_label_divergence(s: Scope) -> Calc:
-    return s.calc(contrast(p)).eq(contrast(q) + lost / pi1, why="the difference is the label's divergence")
+def by_zeros_of_q(point: Scope) -> tuple[Scope, Theorem, Scope, list[Theorem]]:
+    """The case q > 0, with its equation for ``or_one``; and the case q = 0, with the equations q = 0 and p = 0."""
+    zero = point.given(Eq(q(x), 0))
+    no_model = zero.fact(Eq(q(x), 0))
+    no_data = zero.have(Eq(p(x), 0), by=[(1, covers_the_data.body), no_model])
+    return *conditioning.reached(point, q(x)), zero, [no_model, no_data]
 
 
-@lemma("No positive function beats p, whatever its mass", Ge(contrast(p), contrast(q)), any_function)
+def as_label_divergence(s: Scope) -> tuple[Theorem, Theorem]:
+    """J(p) − J(q) is the integral of the shortfall over π₁, and that integral is not negative."""
+    point = s.almost_every(x, X)
+    positive, plain, zero, nothing = by_zeros_of_q(point)
+    claim = NonNegative(shortfall)
+    bounds = positive.have(claim, by=[(1, mixture.label_is_nonnegative), plain]), zero.have(claim, by=nothing)
+    bound = point.accept(point.cases(q(x), *bounds), why="Gibbs' inequality for the label", shown=claim)
+    point.close(bound)
+    same = point.use(conditioning.same_logarithm, {conditioning.t: Mp})
+    summed = point.both_sides(point.have(Eq(shortfall, shortfall - Mp * log(or_one(Mp)) + Mp * log(Mp)), by=(1, same)))
+    steps = s.calc(contrast(p)).eq(
+        with_zeros + Int(shortfall, x, X) / pi1, by=(-1 / pi1, summed), why="the difference is the label's divergence"
+    )
+    return steps.qed(), point.integrate(bound)
+
+
+@lemma("No function beats p, whatever its mass", Ge(contrast(p), with_zeros), any_function, premises=covers_the_data)
 def data_is_best(s: Scope) -> Theorem:
-    steps, point = as_label_divergence(s), s.almost_every(x, X)
-    mean = point.integrate(mixture.label_is_nonnegative(point), Mp)
-    return steps.ge(contrast(q), by=(1 / pi1, mean), why="Gibbs' inequality for the label, point by point").qed()
+    difference, bound = as_label_divergence(s)
+    return s.have(s.goal, by=[(1, difference), (1 / pi1, bound)], why="that integral is not negative")
 
 
-@lemma("Only p does as well", AlmostAll(x, X, Eq(p(x), q(x))), any_function, premises=Eq(contrast(p), contrast(q)))
+is_as_good = Eq(contrast(p), with_zeros)
+
+
+@lemma("Only p does as well", AlmostAll(x, X, Eq(p(x), q(x))), any_function, premises=[covers_the_data, is_as_good])
 def only_data_is_best(s: Scope) -> Theorem:
-    difference, point = as_label_divergence(s).qed(), s.almost_every(x, X)
-    point.close(point.have(NonNegative(Mp * label), by=(Mp, mixture.label_is_nonnegative(point))))
-    vanishes(s, Mp * label, x, X, by=[(-pi1, difference), (pi1, Eq(contrast(p), contrast(q)))])
-    zero = point.have(Eq(label, 0), by=(1 / Mp, Eq(Mp * label, 0)), why="a nonnegative function with integral 0")
-    agree = mixture.label_is_zero_only_if(point, zero)
-    return point.close(point.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree), why="divide by π₀g"))
+    (difference, _), point = as_label_divergence(s), s.almost_every(x, X)
+    vanishes(s, shortfall, x, X, by=[(-pi1, difference), (pi1, is_as_good)])
+    none = point.have(Eq(shortfall, 0), why="a nonnegative function with integral 0")
+    positive, plain, zero, nothing = by_zeros_of_q(point)
+    positive.have(Eq(mixture.joint, mixture.term), by=[(1, none), plain])
+    equal = positive.have(s.goal.body, by=(1 / (pi0 * g(x)), mixture.label_is_zero_only_if))
+    either = point.cases(q(x), equal, zero.have(s.goal.body, by=nothing))
+    return point.close(point.accept(either, why="Gibbs' equality case, divided by π₀g"))
 
 
 twice_the_data = Model("q is twice the data density", two_models, q=table(S(3) / 2, S(1) / 2))
 the_data = Model("q is the data density", two_models, q=law(3, 1))
+shared_zero = Model("q is the data density, which has a zero", two_models, p=law(1, 0), q=law(1, 0))
 
 section.claim(
     "nce.normaliser",
     "Z is avoided by estimating it, not by cancellation",
     """
     J changes when its argument is rescaled, so Z does not cancel. But with positive noise, J is greatest at p alone,
-    even among functions of any mass. A model with a free scale therefore normalises itself.
+    even among nonnegative functions of any mass. A model with a free scale therefore normalises itself. The premise
+    leaves out only functions that vanish where there are data, for which J is −∞.
     """,
     [data_is_best, only_data_is_best],
     [
         Witness(twice_the_data, Gt(contrast(p), contrast(q)), J_p=contrast(p), J_2p=contrast(q)),
         Exact(twice_the_data, data_is_best),
         Exact(the_data, only_data_is_best),
+        Exact(shared_zero),
     ],
     location="§4, §4.4",
 )

@@ -182,6 +182,9 @@ section.refute(
     The printed objective L is the likelihood of the kept block given the rest, and the roles should be the other way
     round, as they are in the formulas on either side of it. If it were right, a θ with zero contraction would do at
     least as well on L as any other value φ. The slip is harmless when the blocks come in complementary pairs.
+
+    This rests on a reading. In our copy the subscripts of that line are garbled, and we take a set difference in them
+    for the bar that means "given". The order of the arguments supports the reading.
     """,
     printed=Ge(L(theta), L(phi)),
     supposing=[several.model_setting, Eq(composite_contraction(several), 0)],

@@ -73,7 +73,6 @@ setting = [
     sites.each(sites.splitting),
     density(p(x), x, X),
     [q_is_positive, q_has_unit_mass],
-    sites.each(AlmostAll(a, A, Positive(P))),
     Integrable(before),
 ]
 
@@ -95,13 +94,16 @@ def identity(s: Scope) -> Theorem:
 
 
 each_bit = Model("Three bits, forgetting one at a time", three_bits, **coordinates([bit] * 3, [2, 3], [1, 3], [1, 2]))
+constant_bit = Model(
+    "Data whose first bit is constant", each_bit, p=lambda x: law([[1, 2], [3, 4]], [[0, 0], [0, 0]])(*x)
+)
 
 section.claim(
     "pseudo.identity",
     "The singleton average contraction, with the weight corrected",
     "The mean contraction is the mean divergence between a site's conditionals, weighted by the other sites.",
     identity,
-    [Exact(each_bit), Numeric(either_one)],
+    [Exact(each_bit), Exact(constant_bit), Numeric(either_one)],
 )
 
 all_agree = sites.each(site.same_conditionals)
@@ -127,18 +129,28 @@ def zero_if_equal(s: Scope) -> Theorem:
 
 
 same_bits = Model("Three bits, and q = p", each_bit, q=each_bit["p"])
+one_row = Model(
+    "Two bits, forgetting only the second, and data that are one row of q",
+    **coordinates([bit, bit], [1]),
+    p=lambda x: law([1, 2], [0, 0])(*x),
+    q=lambda x: law([1, 2], [3, 1])(*x),
+)
 
 section.claim(
     "pseudo.zero_iff",
     "Zero iff all singleton conditionals agree",
-    "The mean contraction is zero exactly when every coordinate has the same conditional under p and q.",
+    """
+    The mean contraction is zero exactly when every coordinate has the same conditional under p and q, given any values
+    of the others that the data reach.
+    """,
     [zero_only_if_equal, zero_if_equal],
-    [Exact(same_bits)],
+    [Exact(same_bits), Exact(one_row)],
 )
 
 # Cross-multiplied, so that it also makes sense where a marginal is 0.
 agree_everywhere = sites.each(everywhere(Eq(site.p * Q, site.q * P), a, A, b, B))
 are_equal = ForAll(x, X, Eq(p(x), q(x)))
+has_conditionals = sites.each(AlmostAll(a, A, Positive(P)))
 copied_bits = Model(
     "Two bits that copy each other",
     **coordinates([bit, bit], [2], [1]),
@@ -154,7 +166,7 @@ section.refute(
     under both laws, so the conditionals say nothing about how often they are both 1.
     """,
     printed=are_equal,
-    supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], setting[3], all_agree, Eq(contraction, 0)],
+    supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], has_conditionals, all_agree, Eq(contraction, 0)],
     evidence=[Counterexample(copied_bits, KL=before)],
     grade="omitted hypothesis",
 )

@@ -4,7 +4,7 @@ from sympy import log
 
 from mkc_symbolic.prove import (
     KL,
-    AlmostAll,
+    AlmostAll,  # noqa: F401  # saved notebooks import it from here
     Entropy,
     Eq,
     Exact,
@@ -13,10 +13,11 @@ from mkc_symbolic.prove import (
     Mean,
     Model,
     Numeric,
-    Positive,
+    Positive,  # noqa: F401  # saved notebooks import it from here
     Scope,
     Section,
     Theorem,
+    law,
     notation,
     same_argmin,
 )
@@ -43,8 +44,9 @@ section = Section(
 model = several.model
 P, Q = model.marginal("p"), model.marginal("q")
 graft = notation(r"\Phi_{#1}\{q_\theta\}(#2, #3)", "Φ_#1{q_θ}(#2, #3)", lambda *_: model.q * P / Q)(i, a, b)
+data_graft = notation(r"\Phi_{#1}\{p\}(#2, #3)", "Φ_#1{p}(#2, #3)", lambda *_: model.conditional("p") * P)(i, a, b)
 marginal = notation(r"q_{\theta, A_{#1}}(#2)", "q_θ,A#1(#2)", lambda *_: Q / Z)(i, a)
-after = KL(model.p, graft, *model.whole)
+after = KL(data_graft, graft, *model.whole)
 contraction, divergences = model_before - several.mean(after), several.mean(KL(P, marginal, a, A))
 likelihood, entropy = several.mean(Mean(P, log(marginal), a, A)), several.mean(Entropy(P, a, A))
 
@@ -55,7 +57,7 @@ likelihood, entropy = several.mean(Mean(P, log(marginal), a, A)), several.mean(E
     contraction,
     -likelihood,
     const(-entropy),
-    given=[several.model_setting, several.each(AlmostAll(a, A, Positive(P)))],
+    given=several.model_setting,
 )
 def objective(s: Scope) -> Theorem:
     block = s.every(i, several.indices)
@@ -75,11 +77,16 @@ def objective(s: Scope) -> Theorem:
 pairs_and_one = Model(
     "Three bits, keeping {1, 2}, {2, 3} and {1}", three_bits, **coordinates([bit] * 3, [1, 2], [2, 3], [1])
 )
+two_points = Model("Data on two states", pairs_and_one, p=lambda x: law([[1, 0], [0, 2]], [[0, 0], [0, 0]])(*x))
 
 section.claim(
     "marginal.objective",
     "Type III over grafts gives marginal composite likelihood",
     "The mean contraction is the mean divergence between marginals: up to a constant, minus their mean log-likelihood.",
     objective,
-    [Exact(pairs_and_one, likelihood=likelihood), Numeric(either_one, likelihood=likelihood)],
+    [
+        Exact(pairs_and_one, likelihood=likelihood),
+        Exact(two_points, likelihood=likelihood),
+        Numeric(either_one, likelihood=likelihood),
+    ],
 )

@@ -76,7 +76,7 @@ def _constant_factors(integral: Int) -> int:
 def is_rewrite_rule(statement: Proposition) -> bool:
     if not isinstance(statement, Eq) or _occurs(statement.lhs, statement.rhs):
         return False
-    return isinstance(statement.lhs, Binder | AppliedUndef | sp.Symbol | sp.Abs)
+    return isinstance(statement.lhs, Binder | AppliedUndef | sp.Symbol | sp.Abs | Delta)
 
 
 class Normaliser:

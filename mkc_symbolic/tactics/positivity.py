@@ -12,7 +12,8 @@ from ..kernel import Theorem
 from ..kernel import polynomials as poly
 from ..kernel.concrete.order import whole
 from ..kernel.expansion import generator_term
-from ..terms import AlmostAll, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition
+from ..terms import AlmostAll, Delta, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition
+from .divisors import or_one, or_one_is_positive
 from .normaliser import difference
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def sign_proofs(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem
     if not isinstance(goal, Positive) and (positive := scope.lookup(Positive(term))):
         yield kernel.nonzero(term) if isinstance(goal, NonZero) else kernel.algebra(goal, [(1, positive)])
         return
+    yield from _as_or_one(scope, goal)
     yield from _by_structure(goal)
     if term.is_Rational:
         return
@@ -42,6 +44,14 @@ def sign_proofs(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem
         bound = kernel.log_bound(u, sp.S.One)
         yield kernel.algebra(goal, [(1 / u, kernel.assume(goal.func(u - 1))), (1 / u, bound)])
     yield from _by_factors(scope, goal)
+
+
+def _as_or_one(scope: "ConditionProver", goal: Proposition) -> Iterator[Theorem]:
+    for part in goal.term.args if isinstance(goal, Positive) and goal.term.is_Add else ():
+        if isinstance(part, Delta) and 0 in part.args:
+            mass = sp.Add(*part.args)
+            if poly.is_zero(scope.normaliser.expand(goal.term - or_one(mass))):
+                yield scope.normaliser.algebra(goal, [(1, or_one_is_positive(mass))])
 
 
 def _by_structure(goal: Proposition) -> Iterator[Theorem]:

@@ -1,6 +1,7 @@
 """A Markov kernel T(y|x): Lemma 1, and the loss that it gives.
 
-X is the support of q. The data density p and the kernel may have zeros; Y is where the image of p is positive.
+X is the support of q. The data density p, the kernel and the image of p may have zeros. Y is the set of outputs that q
+reaches, except in the two lemmas that say otherwise.
 """
 
 from typing import Any
@@ -9,11 +10,13 @@ from sympy import log
 
 from .. import kernel
 from ..kernel import Theorem
-from ..tactics.gibbs import gibbs, gibbs_equality, log_bound, sandwich, vanishes
-from ..tactics.lemma import lemma
+from ..tactics.divisors import or_one
+from ..tactics.gibbs import log_bound, sandwich, vanishes
+from ..tactics.lemma import Lemma, lemma
 from ..tactics.notation import KL, Entropy, Mean, density, functions, markov_kernel, notation, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, variable
+from . import conditioning
 from .loss_lemma import loss_lemma
 
 X, Y = Space("X"), Space("Y")
@@ -22,21 +25,17 @@ p, q, T = functions("p q T")
 
 pT = notation(r"\Phi\{p\}(#1)", "Φ{p}(#1)", lambda y: Int(T(y, x) * p(x), x, X))
 qT = notation(r"\Phi\{q\}(#1)", "Φ{q}(#1)", lambda y: Int(T(y, x) * q(x), x, X))
-Tp = notation(r"T_p(#1 \mid #2)", "T_p(#1|#2)", lambda x, y: T(y, x) * p(x) / pT(y))
+Tp = notation(r"T_p(#1 \mid #2)", "T_p(#1|#2)", lambda x, y: T(y, x) * p(x) / or_one(pT(y)))
 Tq = notation(r"T_q(#1 \mid #2)", "T_q(#1|#2)", lambda x, y: T(y, x) * q(x) / qT(y))
 
 before, after = KL(p(x), q(x), x, X), KL(pT(y), qT(y), y, Y)
 posterior = KL(Tp(x, y), Tq(x, y), x, X)
 lost = Int(pT(y) * posterior, y, Y)
 
-setting = [
-    density(p(x), x, X),
-    density(q(x), x, X, positive=True),
-    markov_kernel(T(y, x), x, X, y, Y),
-    AlmostAll(y, Y, Positive(pT(y))),
-    AlmostAll(y, Y, Positive(qT(y))),
-    Integrable(before),
-]
+laws = [density(p(x), x, X), density(q(x), x, X, positive=True), markov_kernel(T(y, x), x, X, y, Y), Integrable(before)]
+setting = [laws, AlmostAll(y, Y, Positive(qT(y)))]
+ratio = log(p(x) / q(x))
+spread, joint = Int(p(x) * ratio * Int(T(y, x), y, Y), x, X), Int(T(y, x) * p(x) * ratio, x, X)
 
 
 def mass_is_kept(s: Scope, f: Any) -> Theorem:
@@ -45,27 +44,38 @@ def mass_is_kept(s: Scope, f: Any) -> Theorem:
     return s.have(Eq(swapped.conclusion.rhs, 1), by=swapped)
 
 
-def posterior_is_nonnegative(point: Scope) -> Theorem:
-    return gibbs(point, p(x) / pT(y), q(x) / qT(y), x, X, weight=T(y, x))
+def at_output(point: Scope, general: Lemma) -> Theorem:
+    """A lemma of ``conditioning``, at the output y."""
+    return point.use(general, {conditioning.w(x): T(y, x), conditioning.f(x): p(x), conditioning.g(x): q(x)})
+
+
+def _output_first(s: Scope) -> Theorem:
+    mass_is_kept(s, p(x)), mass_is_kept(s, q(x))
+    return (
+        s.calc(before)
+        .eq(spread, why="T(·|x) has mass 1")
+        .eq(
+            Int(joint, y, Y), by=s.swap(spread), why="Fubini: the integrand is absolutely integrable since KL is finite"
+        )
+        .qed()
+    )
 
 
 @lemma("Chain rule for a kernel", Eq(before, after + lost), given=setting)
 def chain_rule(s: Scope) -> Theorem:
-    ratio = log(p(x) / q(x))
-    spread, joint = Int(p(x) * ratio * Int(T(y, x), y, Y), x, X), Int(T(y, x) * p(x) * ratio, x, X)
-    fubini = s.swap(spread)
-    mass_is_kept(s, p(x)), mass_is_kept(s, q(x))
-    point = s.almost_every(y, Y)
+    fubini, point = _output_first(s), s.almost_every(y, Y)
+    split, gibbs = at_output(point, conditioning.splits), at_output(point, conditioning.nonnegative)
     term = pT(y) * log(pT(y) / qT(y))
-    sandwich(
-        point, pT(y) - qT(y), term, joint, log_bound(point, pT(y), qT(y)), (pT(y), posterior_is_nonnegative(point))
-    )
+    sandwich(point, pT(y) - qT(y), term, joint, log_bound(point, pT(y), qT(y)), [(-1, split), (1, gibbs)])
     s.have(Integrable(after), why="its integrand lies between Φ{p} − Φ{q} and an integrable function, by Gibbs")
     return (
         s.calc(before)
-        .eq(spread, why="T(·|x) has mass 1")
-        .eq(Int(joint, y, Y), by=fubini, why="Fubini: the integrand is absolutely integrable since KL is finite")
-        .eq(after + lost, why="the joint law is the marginal times the posterior, so the logarithm splits")
+        .eq(Int(joint, y, Y), by=(1, fubini), why="as above")
+        .eq(
+            after + lost,
+            by=(-1, point.both_sides(split)),
+            why="the joint law is the marginal times the posterior, so the logarithm splits; where Φ{p} = 0, so is T p",
+        )
         .qed()
     )
 
@@ -73,7 +83,7 @@ def chain_rule(s: Scope) -> Theorem:
 @lemma("Data processing", Ge(before, after), given=setting)
 def data_processing(s: Scope) -> Theorem:
     identity, point = s.use(chain_rule), s.almost_every(y, Y)
-    mean = point.integrate(posterior_is_nonnegative(point), pT(y))
+    mean = point.integrate(at_output(point, conditioning.nonnegative))
     return (
         s.calc(before)
         .eq(after + lost, by=identity, why="the chain rule")
@@ -82,32 +92,25 @@ def data_processing(s: Scope) -> Theorem:
     )
 
 
-same_posteriors = AlmostAll(y, Y, AlmostAll(x, X, Eq(Tp(x, y), Tq(x, y))))
+# Cross-multiplied, so that it asks nothing at an output that the data miss.
+same_posteriors = AlmostAll(y, Y, AlmostAll(x, X, Eq(T(y, x) * p(x) * qT(y), T(y, x) * q(x) * pT(y))))
 
 
 @lemma("Equality forces equal posteriors", same_posteriors, given=setting, premises=[Eq(before, after)])
 def equality_case(s: Scope) -> Theorem:
     point = s.almost_every(y, Y)
     nothing_lost = s.have(Eq(lost, 0), by=[(-1, chain_rule), (1, Eq(before, after))], why="the chain rule")
-    point.close(posterior_is_nonnegative(point))
+    point.close(at_output(point, conditioning.nonnegative))
     vanishes(s, pT(y) * posterior, y, Y, by=nothing_lost)
-    zero = point.have(
-        Eq(posterior, 0), by=(1 / pT(y), Eq(pT(y) * posterior, 0)), why="a nonnegative function with integral 0"
-    )
-    point.close(gibbs_equality(point, p(x) / pT(y), q(x) / qT(y), x, X, weight=T(y, x), by=zero))
-    return s.have(same_posteriors, why="the equality case of Gibbs' inequality")
+    point.have(Eq(pT(y) * posterior, 0), why="a nonnegative function with integral 0")
+    point.close(at_output(point, conditioning.zero_only_if))
+    return s.have(same_posteriors, why="the equality case of Gibbs' inequality, cross-multiplied")
 
 
 @lemma("Equal posteriors give equality", Eq(before, after), given=setting, premises=[same_posteriors])
 def equality_converse(s: Scope) -> Theorem:
     identity, point = s.use(chain_rule), s.almost_every(y, Y)
-    pair = point.almost_every(x, X)
-    # Where T > 0 the ratio under the logarithm is 1; where T = 0 it has no weight.
-    positive, zero = pair.given(Positive(T(y, x))), pair.given(Eq(T(y, x), 0))
-    no_term = Eq(Tp(x, y) * log(Tp(x, y) / Tq(x, y)), 0)
-    ratio = positive.have(Eq(p(x), q(x) * pT(y) / qT(y)), by=(pT(y) / T(y, x), Eq(Tp(x, y), Tq(x, y))))
-    term = pair.cases(T(y, x), positive.have(no_term, by=ratio), zero.have(no_term, by=Eq(T(y, x), 0)))
-    nothing = point.close(pair.integrate(term))
+    nothing = point.integrate(at_output(point, conditioning.zero_if))
     return (
         s.calc(before)
         .eq(after + lost, by=identity, why="the chain rule")
@@ -119,7 +122,7 @@ def equality_converse(s: Scope) -> Theorem:
 @lemma(
     "A positive kernel is strict",
     AlmostAll(x, X, Eq(p(x), q(x))),
-    given=[setting, AlmostAll(y, Y, AlmostAll(x, X, Positive(T(y, x))))],
+    given=[laws, AlmostAll(y, Y, AlmostAll(x, X, Positive(T(y, x))))],
     premises=[Eq(before, after)],
 )
 def positive_is_strict(s: Scope) -> Theorem:
@@ -128,12 +131,39 @@ def positive_is_strict(s: Scope) -> Theorem:
     pair = point.almost_every(x, X)
     crossed = pair.have(
         Eq(p(x) * qT(y), q(x) * pT(y)),
-        by=(pT(y) * qT(y) / T(y, x), Eq(Tp(x, y), Tq(x, y))),
+        by=(1 / T(y, x), same_posteriors.body.body),
         why="the posteriors agree, and T > 0 cancels",
     )
     images = point.have(Eq(pT(y), qT(y)), by=pair.integrate(crossed), why="integrate over x")
     equal = pair.have(Eq(p(x), q(x)), by=[(1 / qT(y), crossed), (q(x) / qT(y), images)], why="divide by the image")
     return s.accept(kernel.vacuous(point.close(pair.close(equal))))
+
+
+# On any Y. An output that q misses is missed by p too, and its term is 0 log(0/1).
+term_on_any = pT(y) * log(pT(y) / or_one(qT(y)))
+after_on_any = KL(pT(y), or_one(qT(y)), y, Y)
+
+
+def _log_sum_at_each_output(s: Scope) -> tuple[Theorem, Theorem]:
+    fubini, point = _output_first(s), s.almost_every(y, Y)
+    below, above = at_output(point, conditioning.term_from_below), at_output(point, conditioning.log_sum)
+    sandwich(point, pT(y) - qT(y), term_on_any, joint, (1, below), (1, above))
+    point.close(point.have(NonNegative(joint - term_on_any), by=(1, above), why="the log-sum inequality"))
+    return fubini, point.integrate(above)
+
+
+@lemma("Data processing, with outputs that q misses", Ge(before, after_on_any), given=laws)
+def data_processing_on_any(s: Scope) -> Theorem:
+    return s.have(s.goal, by=[(1, one) for one in _log_sum_at_each_output(s)], why="integrate over y")
+
+
+@lemma("Its equality case, with outputs that q misses", same_posteriors, laws, premises=[Eq(before, after_on_any)])
+def equality_case_on_any(s: Scope) -> Theorem:
+    (fubini, _), point = _log_sum_at_each_output(s), s.almost_every(y, Y)
+    vanishes(s, joint - term_on_any, y, Y, by=[(-1, fubini), (1, Eq(before, after_on_any))])
+    point.have(Eq(joint, term_on_any), by=(1, Eq(joint - term_on_any, 0)), why="a nonnegative function with integral 0")
+    point.close(at_output(point, conditioning.log_sum_is_tight_only_if))
+    return s.have(same_posteriors, why="the equality case of the log-sum inequality")
 
 
 # The loss. Here q is any positive function, and q / Z is the model.
@@ -147,7 +177,6 @@ unnormalised = [
     ForAll(x, X, Positive(q(x))),
     Positive(Z),
     markov_kernel(T(y, x), x, X, y, Y),
-    AlmostAll(y, Y, NonNegative(pT(y))),
     AlmostAll(y, Y, Positive(qT(y))),
     [Integrable(Mean(p(x), log(f), x, X)) for f in (p(x), q(x))],
     [Integrable(Mean(pT(y), log(g), y, Y)) for g in (pT(y), qT(y))],

@@ -1,7 +1,7 @@
 """A space made of fibres: Lemmas 2 and 4, and the losses that they give.
 
 A point is (a, b), with b in the fibre B(a). Marginalisation keeps a = x_A, and every fibre is the same; lumping keeps
-the number of the cell, and the fibre is the cell. The data density may have zeros, but no fibre is empty of it.
+the number of the cell, and the fibre is the cell. The data may miss whole fibres; their conditional there is 0.
 """
 
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ from typing import Any
 from sympy import log
 
 from ..kernel import Theorem
-from ..tactics.gibbs import gibbs, gibbs_equality, log_bound, sandwich, vanishes
+from ..tactics.divisors import or_one
+from ..tactics.gibbs import log_bound, sandwich, vanishes
 from ..tactics.lemma import Lemma, lemma
 from ..tactics.notation import KL, Entropy, Mean, density, everywhere, functions, notation, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, Ge, Int, Integrable, Positive, Space, variable
+from . import conditioning
 from .loss_lemma import loss_lemma
 
 Z = variable("Z")
@@ -48,9 +50,8 @@ class Fibres:
         return self._named(self.marginal_names, letter, Int(getattr(self, letter), self.b, self.B), self.a)
 
     def conditional(self, letter: str) -> Any:
-        return self._named(
-            self.conditional_names, letter, getattr(self, letter) / self.marginal(letter), self.a, self.b
-        )
+        mass = or_one(self.marginal("p")) if letter == "p" else self.marginal(letter)
+        return self._named(self.conditional_names, letter, getattr(self, letter) / mass, self.a, self.b)
 
     @property
     def before(self) -> Any:
@@ -70,36 +71,37 @@ class Fibres:
 
     @property
     def same_conditionals(self) -> Any:
-        return AlmostAll(self.a, self.A, AlmostAll(self.b, self.B, Eq(self.conditional("p"), self.conditional("q"))))
+        """Cross-multiplied, so that it asks nothing of a fibre that the data miss."""
+        crossed = Eq(self.p * self.marginal("q"), self.q * self.marginal("p"))
+        return AlmostAll(self.a, self.A, AlmostAll(self.b, self.B, crossed))
 
     @property
     def setting(self) -> list[Any]:
-        return [
-            density(self.p, *self.whole),
-            density(self.q, *self.whole, positive=True),
-            AlmostAll(self.a, self.A, Positive(self.marginal("p"))),
-            Integrable(self.before),
-        ]
+        return [density(self.p, *self.whole), density(self.q, *self.whole, positive=True), Integrable(self.before)]
 
-    def gibbs_within(self, point: Scope) -> Theorem:
-        return gibbs(point, self.conditional("p"), self.conditional("q"), self.b, self.B)
+    def in_fibre(self, point: Scope, general: Lemma, averaged: Any = 1) -> Theorem:
+        """A lemma of ``conditioning``, in the fibre of a."""
+        slots = {conditioning.w: 1, conditioning.f: self.p, conditioning.g: self.q, conditioning.h: averaged}
+        return point.use(general, {conditioning.X: self.B} | {name(self.b): value for name, value in slots.items()})
 
     def chain_rule(self, title: str) -> Lemma:
         P, Q = self.marginal("p"), self.marginal("q")
 
         @lemma(title, Eq(self.before, self.after + self.lost), given=self.setting)
         def proof(s: Scope) -> Theorem:
+            point, joint = s.almost_every(self.a, self.A), KL(self.p, self.q, self.b, self.B)
+            split = self.in_fibre(point, conditioning.splits)
             if not self.A.is_finite_set:
-                point, joint = s.almost_every(self.a, self.A), KL(self.p, self.q, self.b, self.B)
-                sandwich(point, P - Q, P * log(P / Q), joint, log_bound(point, P, Q), (P, self.gibbs_within(point)))
+                gibbs = [(-1, split), (1, self.in_fibre(point, conditioning.nonnegative))]
+                sandwich(point, P - Q, P * log(P / Q), joint, log_bound(point, P, Q), gibbs)
                 s.have(Integrable(self.after), why="by Gibbs, its integrand lies between two integrable functions")
-            ratios = log(P / Q) + log(self.conditional("p") / self.conditional("q"))
-            return (
-                s.calc(self.before)
-                .eq(Mean(self.p, ratios, *self.whole), why="each density is its marginal times its conditional")
-                .eq(self.after + self.lost, why="the first logarithm is constant on a fibre")
-                .qed()
+            point.accept(
+                split,
+                why="each density is its marginal times its conditional; where the data's marginal is 0, so is p",
+                shown=Eq(P * self.within, joint - P * log(P / Q)),
             )
+            steps = s.calc(self.before)
+            return steps.eq(self.after + self.lost, by=(-1, point.both_sides(split)), why="add up the fibres").qed()
 
         return proof
 
@@ -107,7 +109,7 @@ class Fibres:
         @lemma(title, Ge(self.before, self.after), given=self.setting)
         def proof(s: Scope) -> Theorem:
             identity, point = s.use(chain_rule), s.almost_every(self.a, self.A)
-            mean = point.integrate(self.gibbs_within(point), self.marginal("p"))
+            mean = point.integrate(self.in_fibre(point, conditioning.nonnegative))
             return (
                 s.calc(self.before)
                 .eq(self.after + self.lost, by=identity, why="the chain rule")
@@ -124,13 +126,11 @@ class Fibres:
         def proof(s: Scope) -> Theorem:
             nothing_lost = s.have(Eq(self.lost, 0), by=[(-1, chain_rule), (1, equal)], why="the chain rule")
             point = s.almost_every(self.a, self.A)
-            point.close(self.gibbs_within(point))
+            point.close(self.in_fibre(point, conditioning.nonnegative))
             vanishes(s, P * self.within, self.a, self.A, by=nothing_lost)
-            zero = point.have(
-                Eq(self.within, 0), by=(1 / P, Eq(P * self.within, 0)), why="a nonnegative function with integral 0"
-            )
-            point.close(gibbs_equality(point, self.conditional("p"), self.conditional("q"), self.b, self.B, by=zero))
-            return s.have(self.same_conditionals, why="the equality case of Gibbs' inequality")
+            point.have(Eq(P * self.within, 0), why="a nonnegative function with integral 0")
+            point.close(self.in_fibre(point, conditioning.zero_only_if))
+            return s.have(self.same_conditionals, why="the equality case of Gibbs' inequality, cross-multiplied")
 
         return proof
 
@@ -138,16 +138,11 @@ class Fibres:
         @lemma(title, Eq(self.before, self.after), given=self.setting, premises=[self.same_conditionals])
         def proof(s: Scope) -> Theorem:
             identity, point = s.use(chain_rule), s.almost_every(self.a, self.A)
-            pair, P = point.almost_every(self.b, self.B), self.marginal("p")
-            agree = Eq(self.conditional("p"), self.conditional("q"))
-            ratio = pair.have(Eq(self.p, P * self.conditional("q")), by=(P, agree))
-            term = pair.have(
-                Eq(self.conditional("p") * log(self.conditional("p") / self.conditional("q")), 0), by=ratio
-            )
+            nothing = point.integrate(self.in_fibre(point, conditioning.zero_if))
             return (
                 s.calc(self.before)
                 .eq(self.after + self.lost, by=identity, why="the chain rule")
-                .eq(self.after, by=point.close(pair.integrate(term)), why="equal conditionals have divergence 0")
+                .eq(self.after, by=nothing, why="equal conditionals have divergence 0")
                 .qed()
             )
 

@@ -5,11 +5,13 @@ from typing import Any
 from sympy import log
 
 from ..kernel import Theorem
+from ..tactics.divisors import or_one
 from ..tactics.gibbs import gibbs, gibbs_equality
 from ..tactics.lemma import lemma
 from ..tactics.notation import KL, Entropy, Mean, notation
 from ..tactics.scope import Scope
-from ..terms import AlmostAll, Eq, Ge, Int, Positive
+from ..terms import AlmostAll, Eq, Ge, Int
+from . import conditioning
 from . import lemma2_4_fibres as fibres
 from .lemma2_4_fibres import Z, a, b, general, p, q
 from .loss_lemma import loss_lemma
@@ -19,8 +21,9 @@ P, Q = general.marginal("p"), general.marginal("q")
 
 
 def grafted(f: Any, name: str, marginal: Any = P) -> Any:
-    """The density f with its own marginal replaced."""
-    return notation(rf"\Phi\{{{name}\}}(#1, #2)", f"Φ{{{name}}}(#1, #2)", lambda *_: f * marginal / Int(f, b, B))(a, b)
+    """The density f with its own marginal replaced. Only the data may have a marginal of 0."""
+    own = or_one(P) if f == p(a, b) else Int(f, b, B)
+    return notation(rf"\Phi\{{{name}\}}(#1, #2)", f"Φ{{{name}}}(#1, #2)", lambda *_: f * marginal / own)(a, b)
 
 
 Gp, Gq = grafted(p(a, b), "p"), grafted(q(a, b), "q")
@@ -30,16 +33,7 @@ before, after, marginal = general.before, KL(Gp, Gq, *whole), general.after
 @lemma("The grafted divergence is an average conditional one", Eq(after, general.lost), given=general.setting)
 def conditional(s: Scope) -> Theorem:
     s.use(fibres.chain_rule)
-    ratio = general.conditional("p") / general.conditional("q")
-    return (
-        s.calc(after)
-        .eq(
-            Mean(p(a, b), log(ratio), *whole),
-            why="the graft fixes p, and p over the graft of q is a ratio of conditionals",
-        )
-        .eq(general.lost, why="p is its marginal times its conditional")
-        .qed()
-    )
+    return s.calc(after).eq(general.lost, why="each graft is p's marginal times a conditional").qed()
 
 
 @lemma("Graft and marginal are complementary", Eq(before, after + marginal), given=general.setting)
@@ -84,14 +78,17 @@ def equality_converse(s: Scope) -> Theorem:
 # The loss. Here q is any positive function, and q / Z is the model.
 model_before, model_after = general.model_before, KL(Gp, grafted(q(a, b) / Z, "q/Z"), *whole)
 loss, constant = log(Z) - log(Q), -Entropy(P, a, A)
-unnormalised = [general.unnormalised, AlmostAll(a, A, Positive(P))]
+unnormalised = general.unnormalised
 
 
 @loss_lemma("The loss of a graft keeps Z", model_before - model_after, (P, a, A), loss, constant, given=unnormalised)
 def objective(s: Scope) -> Theorem:
+    kept = s.almost_every(a, A)
+    split = kept.both_sides(general.in_fibre(kept, conditioning.splits))
     return (
         s.calc(model_before - model_after)
-        .eq(KL(P, Q / Z, a, A), why="the graft ignores the scale of q, and the conditionals cancel")
+        .eq(model_before - general.lost, why="the graft ignores the scale of q")
+        .eq(KL(P, Q / Z, a, A), by=(-1, split), why="the conditionals cancel")
         .eq(Mean(P, loss, a, A) + constant, why="split the logarithm")
         .qed()
     )

@@ -1,4 +1,7 @@
-"""The binary mixture: Lemma 3, and the noise-contrastive loss. The noise g and the data density may have zeros."""
+"""The binary mixture: Lemma 3, and the noise-contrastive loss.
+
+The noise g and the data density may have zeros, even at the same points.
+"""
 
 from typing import Any
 
@@ -6,11 +9,13 @@ from sympy import log
 
 from .. import kernel
 from ..kernel import Theorem
+from ..tactics.divisors import or_one
 from ..tactics.gibbs import log_bound, sandwich, vanishes
 from ..tactics.lemma import lemma
 from ..tactics.notation import KL, Mean, density, functions, notation, variables
 from ..tactics.scope import Scope
-from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, unfold
+from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Proposition, Space, unfold
+from . import conditioning
 from .loss_lemma import loss_lemma
 
 X = Space("X")
@@ -28,7 +33,7 @@ before, after = KL(p(x), q(x), x, X), KL(Mp, Mq, x, X)
 
 
 def _label_term(data: Any, model: Any) -> Any:
-    return data / Mp * log((data / Mp) / (model / Mq))
+    return data / or_one(Mp) * log((data / or_one(Mp)) / (model / Mq))
 
 
 label = notation(
@@ -44,29 +49,67 @@ setting = [
     density(p(x), x, X),
     density(q(x), x, X, positive=True),
     density(g(x), x, X),
-    ForAll(x, X, Positive(Mp)),
     Integrable(before),
 ]
 
 
-def label_bounds(point: Scope) -> list[tuple[Any, Theorem]]:
-    """Gibbs' inequality for the label at one point, as two weighted bounds: the data's term and the noise's."""
-    return [(pi1, log_bound(point, p(x) / Mp, q(x) / Mq)), (pi0 * g(x), log_bound(point, 1 / Mp, 1 / Mq))]
+# At one point. Here q is any positive function.
+joint, term = pi1 * p(x) * log(p(x) / q(x)), Mp * log(Mp / Mq)
+at_a_point = [weights, NonNegative(p(x)), Positive(q(x)), NonNegative(g(x))]
+agree_under_noise = AlmostAll(x, X, Eq(pi0 * g(x) * (p(x) - q(x)), 0))
 
 
-def label_is_nonnegative(point: Scope) -> Theorem:
-    return point.have(Ge(label, 0), by=label_bounds(point))
+def _where_missed(s: Scope, statement: Proposition, weight: Any = 0) -> Theorem:
+    """A comparison, where the mixture of the data is 0, and so p is. ``weight`` is that of the equation π₀g = 0."""
+    case = s.given(Eq(Mp, 0))
+    nothing = case.fact(Eq(Mp, 0))
+    at_most = case.have(Ge(0, p(x)), by=[(-1 / pi1, nothing), (1 / pi1, NonNegative(pi0 * g(x)))])
+    no_data = case.accept(kernel.antisymmetry(case.have(Ge(p(x), 0)), at_most))
+    no_noise = case.have(Eq(pi0 * g(x), 0), by=[(1, nothing), (-pi1, no_data)])
+    return case.accept(kernel.algebra(unfold(statement), [(weight, no_noise)], [nothing, no_data]))
+
+
+def _label_bounds(case: Scope) -> list[tuple[Any, Theorem]]:
+    """Gibbs' inequality for the label, as two weighted bounds: the data's term and the noise's."""
+    return [(pi1 * Mp, log_bound(case, p(x) / Mp, q(x) / Mq)), (pi0 * g(x) * Mp, log_bound(case, 1 / Mp, 1 / Mq))]
+
+
+@lemma("The logarithm splits", Eq(Mp * label, joint - term), given=at_a_point)
+def splits(s: Scope) -> Theorem:
+    case, plain = conditioning.reached(s, Mp)
+    return s.cases(Mp, case.have(s.goal, by=plain), _where_missed(s, s.goal))
+
+
+@lemma("Gibbs' inequality for the label", Ge(joint, term), given=at_a_point)
+def label_is_nonnegative(s: Scope) -> Theorem:
+    case = s.given(Positive(Mp))
+    return s.cases(Mp, case.have(s.goal, by=_label_bounds(case)), _where_missed(s, s.goal))
+
+
+@lemma("Its equality case", agree_under_noise.body, given=at_a_point, premises=Eq(joint, term))
+def label_is_zero_only_if(s: Scope) -> Theorem:
+    case = s.given(Positive(Mp))
+    data, (weight, noise) = _label_bounds(case)
+    slack = weight * (log(Mq / Mp) / Mp - 1 / Mp + 1 / Mq)
+    bounds = case.have(Ge(slack, 0), by=(weight, noise)), case.have(Ge(0, slack), by=[data, (-1, Eq(joint, term))])
+    tight = case.accept(kernel.antisymmetry(*bounds))
+    equal = case.accept(kernel.log_tight(*map(unfold, (weight, 1 / Mp, 1 / Mq)), tight))  # type: ignore[call-arg]
+    return s.cases(Mp, case.have(s.goal, by=(-Mq / pi1, equal)), _where_missed(s, s.goal, -q(x)))
 
 
 @lemma("Chain rule for a mixture", Eq(before - after / pi1, lost / pi1), given=setting)
 def chain_rule(s: Scope) -> Theorem:
-    point, joint = s.almost_every(x, X), pi1 * p(x) * log(p(x) / q(x))
-    sandwich(point, Mp - Mq, Mp * log(Mp / Mq), joint, log_bound(point, Mp, Mq), (Mp, label_is_nonnegative(point)))
+    point = s.almost_every(x, X)
+    sandwich(point, Mp - Mq, term, joint, log_bound(point, Mp, Mq), (1, label_is_nonnegative))
     s.have(Integrable(after), why="by Gibbs, its integrand lies between two integrable functions")
     return (
         s.calc(before - after / pi1)
-        .eq(Int(joint - Mp * log(Mp / Mq), x, X) / pi1, why="the labelled laws agree where the label is 0")
-        .eq(lost / pi1, why="each labelled law is its mixture times the posterior of the label")
+        .eq(Int(joint - term, x, X) / pi1, why="the labelled laws agree where the label is 0")
+        .eq(
+            lost / pi1,
+            by=(-1 / pi1, point.both_sides(point.use(splits))),
+            why="each labelled law is its mixture times the posterior of the label; where Φ{p} = 0, so is p",
+        )
         .qed()
     )
 
@@ -74,7 +117,7 @@ def chain_rule(s: Scope) -> Theorem:
 @lemma("The mixture contracts by its weight", Ge(pi1 * before, after), given=setting)
 def contracts(s: Scope) -> Theorem:
     identity, point = s.use(chain_rule), s.almost_every(x, X)
-    mean = point.integrate(label_is_nonnegative(point), Mp)
+    mean = point.integrate(point.have(Ge(Mp * label, 0), by=[(1, splits), (1, label_is_nonnegative)]))
     return (
         s.calc(pi1 * before)
         .eq(after + lost, by=identity, why="the chain rule")
@@ -84,44 +127,28 @@ def contracts(s: Scope) -> Theorem:
 
 
 nothing_lost = Eq(pi1 * before, after)
-agree_under_noise = AlmostAll(x, X, Eq(pi0 * g(x) * (p(x) - q(x)), 0))
-
-
-def label_is_zero_only_if(point: Scope, zero: Theorem) -> Theorem:
-    """Where the label's divergence is 0, the noise's bound is tight."""
-    data, (weight, noise) = label_bounds(point)
-    slack = weight * (log(Mq / Mp) / Mp - 1 / Mp + 1 / Mq)
-    bounds = point.have(Ge(slack, 0), by=(weight, noise)), point.have(Ge(0, slack), by=[data, (-1, zero)])
-    tight = point.accept(kernel.antisymmetry(*bounds))
-    equal = point.accept(kernel.log_tight(*map(unfold, (weight, 1 / Mp, 1 / Mq)), tight))  # type: ignore[call-arg]
-    return point.have(agree_under_noise.body, by=(-Mp * Mq / pi1, equal), why="Gibbs' equality case, cross-multiplied")
 
 
 @lemma("Equality forces p = q wherever there is noise", agree_under_noise, given=setting, premises=[nothing_lost])
 def equality_case(s: Scope) -> Theorem:
-    no_loss = s.have(Eq(lost, 0), by=[(-pi1, chain_rule), (1, nothing_lost)], why="the chain rule")
     point = s.almost_every(x, X)
-    point.close(point.have(NonNegative(Mp * label), by=(Mp, label_is_nonnegative(point))))
-    vanishes(s, Mp * label, x, X, by=no_loss)
-    zero = point.have(Eq(label, 0), by=(1 / Mp, Eq(Mp * label, 0)), why="a nonnegative function with integral 0")
-    return point.close(label_is_zero_only_if(point, zero))
+    point.close(point.have(NonNegative(joint - term), by=(1, label_is_nonnegative), why="Gibbs, for the label"))
+    vanishes(s, joint - term, x, X, by=(1, nothing_lost))
+    point.have(Eq(joint, term), by=(1, Eq(joint - term, 0)), why="a nonnegative function with integral 0")
+    agree = point.use(label_is_zero_only_if)
+    return point.close(point.accept(agree, why="Gibbs' equality case, cross-multiplied", shown=agree_under_noise.body))
 
 
 @lemma("That gives equality", nothing_lost, given=setting, premises=[agree_under_noise])
 def equality_converse(s: Scope) -> Theorem:
-    identity, point, no_term = s.use(chain_rule), s.almost_every(x, X), Eq(Mp * label, 0)
+    point, same = s.almost_every(x, X), Eq(term, joint)
     noisy, quiet = point.given(Positive(g(x))), point.given(Eq(g(x), 0))
     mixing, pure = noisy.given(Positive(pi0)), noisy.given(Eq(pi0, 0))
     equal = mixing.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree_under_noise.body))
     whole = pure.have(Eq(pi1, 1), by=(-1, Eq(pi0, 0)))
-    with_noise = noisy.cases(pi0, mixing.have(no_term, by=equal), pure.have(no_term, by=whole))
-    term = point.cases(g(x), with_noise, quiet.have(no_term, by=Eq(g(x), 0)))
-    return (
-        s.calc(pi1 * before)
-        .eq(after + lost, by=identity, why="the chain rule")
-        .eq(after, by=point.integrate(term), why="at each point p = q, or else the label is certain")
-        .qed()
-    )
+    with_noise = noisy.cases(pi0, mixing.have(same, by=equal), pure.have(same, by=whole))
+    each = point.both_sides(point.cases(g(x), with_noise, quiet.have(same, by=Eq(g(x), 0))))
+    return s.calc(pi1 * before).eq(after, by=(-1, each), why="at each point p = q, or else the label is certain").qed()
 
 
 @lemma(
@@ -136,11 +163,16 @@ def positive_is_strict(s: Scope) -> Theorem:
     return point.close(point.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree_under_noise.body), why="divide by π₀g"))
 
 
+def label_means(f: Any) -> list[Any]:
+    """The mean log-probability that the classifier built from f gives to the right label: of data, and of noise."""
+    total = or_one(Mp) if f is p else mixed(f)
+    return [Mean(p(x), log(pi1 * f(x) / total), x, X), Mean(g(x), log(pi0 * g(x) / total), x, X)]
+
+
 def contrast(f: Any) -> Any:
     """The noise-contrastive objective J(f), to be maximised."""
-    data, noise = log(pi1 * f(x) / mixed(f)), log(pi0 * g(x) / mixed(f))
-    meaning = Mean(p(x), data, x, X) + pi0 / pi1 * Mean(g(x), noise, x, X)
-    return notation(f"J({f})", f"J({f})", lambda: meaning)()
+    data, noise = label_means(f)
+    return notation(f"J({f})", f"J({f})", lambda: data + pi0 / pi1 * noise)()
 
 
 # Here q is any positive function: its mass plays no part.
@@ -150,19 +182,23 @@ unnormalised = [
     density(p(x), x, X),
     ForAll(x, X, Positive(q(x))),
     density(g(x), x, X),
-    ForAll(x, X, Positive(Mp)),
     Integrable(before),
-    [Integrable(Mean(p(x), log(pi1 * f(x) / mixed(f)), x, X)) for f in (p, q)],
-    [Integrable(Mean(g(x), log(pi0 * g(x) / mixed(f)), x, X)) for f in (p, q)],
+    [Integrable(mean) for f in (p, q) for mean in label_means(f)],
 ]
 
 
 @lemma("The loss of a mixture", Eq(before - after / pi1, contrast(p) - contrast(q)), given=unnormalised)
 def objective(s: Scope) -> Theorem:
+    point = s.almost_every(x, X)
+    same = point.use(conditioning.same_logarithm, {conditioning.t: Mp})
+    mixtures = point.both_sides(point.have(Eq(term, Mp * log(or_one(Mp) / Mq)), by=(-1, same)))
     return (
         s.calc(before - after / pi1)
-        .eq(lost / pi1, why="the chain rule, point by point")
-        .eq(contrast(p) - contrast(q), why="collect the terms of the label's divergence that hold p alone")
+        .eq(
+            contrast(p) - contrast(q),
+            by=(-1 / pi1, mixtures),
+            why="split Φ{p} into data and noise, and collect the terms that hold p alone",
+        )
         .qed()
     )
 
