@@ -1,11 +1,12 @@
 """Densities and models that several sections use."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
-from sympy import Abs, Expr, S, exp, gamma, pi, sqrt
+from sympy import Abs, Expr, Piecewise, S, exp, gamma, pi, sqrt
 
-from mkc_symbolic.prove import Indices, Line, Model, law
+from mkc_symbolic.prove import Between, Indices, Line, Model, law
 
 Function = Callable[..., Expr]
 
@@ -40,6 +41,18 @@ def gamma_exponential(shape: Expr, rate: Expr) -> Callable[[Expr, Expr], Expr]:
     return lambda x1, x2: gamma_density(shape, rate)(x1) * gamma_density(1, rate * x1)(x2)
 
 
+def spread(function: Function, states: int) -> Function:
+    """A function of the states 1, 2, …, as a step function on the intervals (0, 1), (1, 2), …"""
+
+    def steps(x: Expr, *others: Expr) -> Expr:
+        rows = [partial(function, k) for k in range(1, states + 1)]
+        values = [spread(row, states)(*others) if others else row() for row in rows]
+        return Piecewise(*((value, x < k) for k, value in enumerate(values[:-1], 1)), (values[-1], True))
+
+    return steps
+
+
 two_states = Model("Two states", X=Indices(2), p=law(1, 1), q=law(1, 3))
+two_steps = Model("Two step densities", X=Between(0, 2), p=spread(law(1, 1), 2), q=spread(law(1, 3), 2))
 three_states = Model("Three states", X=Indices(3), p=law(3, 2, 1), q=law(1, 1, 2))
 laplace_logistic = Model("Laplace data and a logistic model", X=Line, p=laplace(0, 1), q=logistic(1))

@@ -6,7 +6,7 @@ The claims and their evidence are here. The proof of Lemma 1 is in mkc_symbolic/
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, product
 
-from sympy import Expr, Piecewise, S, exp
+from sympy import exp
 
 from mkc_symbolic.prove import (
     AlmostAll,
@@ -27,7 +27,7 @@ from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory.lemma1_kernel import X, after, before, lost, p, q, x
 
 from . import small_spaces as small
-from .instances import gamma_density, laplace_logistic, three_states, two_states
+from .instances import gamma_density, laplace_logistic, spread, three_states, two_states, two_steps
 
 section = Section(
     "Lemma 1: a conditional distribution",
@@ -108,19 +108,11 @@ two_blocks = Model(
     q=law(2, 6, 2),
     T=channel([1, 1, 0], [1, 4, 0], [0, 0, 1]),
 )
-
-
-def by_halves(x: Expr, lower: Expr, upper: Expr) -> Expr:
-    return Piecewise((lower, x < 1), (upper, True))
-
-
 two_intervals = Model(
-    "Densities on (0, 2), and a kernel that redraws x within its half",
-    X=Between(0, 2),
+    "Step densities on (0, 2), and a kernel that redraws x within its half",
+    two_steps,
     Y=Between(0, 2),
-    p=lambda x: S.Half,
-    q=lambda x: by_halves(x, S(1) / 4, S(3) / 4),
-    T=lambda y, x: by_halves(x, by_halves(y, 1, 0), by_halves(y, 0, 1)),
+    T=spread(identity_channel["T"], 2),
 )
 
 section.refute(

@@ -20,7 +20,6 @@ from mkc_symbolic.prove import (
     Model,
     NonNegative,
     Numeric,
-    Ray,
     Scope,
     Section,
     Theorem,
@@ -35,7 +34,7 @@ from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
 from . import small_spaces as small
-from .instances import gamma_density, laplace, laplace_logistic, student, three_states, two_states
+from .instances import laplace, laplace_logistic, student, three_states, two_states, two_steps
 
 section = Section(
     "Lemma 3: a binary mixture",
@@ -114,14 +113,7 @@ no_noise = Model("No noise at all", two_states, g=law(1, 1), pi_1=1)
 noise_elsewhere = Model(
     "Noise only where p and q agree", three_states, p=law(2, 1, 1), q=law(4, 1, 3), g=law(1, 0, 0), pi_1=S(1) / 2
 )
-no_noise_on_a_ray = Model(
-    "Two exponential densities, and no noise",
-    X=Ray,
-    p=gamma_density(1, 1),
-    q=gamma_density(1, 2),
-    g=gamma_density(1, 1),
-    pi_1=1,
-)
+no_noise_on_steps = Model("Step densities on (0, 2), and no noise", two_steps, g=two_steps["p"], pi_1=1)
 
 section.refute(
     "lemma3.strict.as_printed",
@@ -136,7 +128,7 @@ section.refute(
     evidence=[
         Counterexample(no_noise, KL=before),
         Counterexample(noise_elsewhere, KL=before),
-        Counterexample(no_noise_on_a_ray, KL=before),
+        Counterexample(no_noise_on_steps, KL=before),
     ],
     grade="omitted hypothesis",
 )

@@ -51,7 +51,7 @@ from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from . import small_spaces as small
-from .instances import Function, laplace, logistic, three_states
+from .instances import Function, laplace, logistic, spread, three_states
 from .unnormalised import normalised, p, qtilde, theta
 
 section = Section(
@@ -155,6 +155,13 @@ ergodic_chain = Model(
     theta=1,
 )
 one_state = Model("The same chain, which moves data on one state to another", ergodic_chain, p=law(1, 0, 0))
+ergodic_steps = Model(
+    "The same chain, with each state spread over an interval",
+    ergodic_chain,
+    X=Between(0, 3),
+    p=spread(ergodic_chain["p"], 3),
+    T=lambda y, x, theta: spread(lambda *states: ergodic_chain["T"](*states, theta), 3)(y, x),
+)
 is_the_model = AlmostAll(x, X, Eq(p(x), q(x, theta)))
 
 section.refute(
@@ -167,7 +174,7 @@ section.refute(
     """,
     printed=is_the_model,
     supposing=[setting, is_invariant, Eq(CD, 0)],
-    evidence=[Counterexample(ergodic_chain, KL=before)],
+    evidence=[Counterexample(ergodic_chain, KL=before), Counterexample(ergodic_steps, KL=before)],
     grade="caution",
 )
 

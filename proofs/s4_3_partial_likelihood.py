@@ -255,6 +255,7 @@ shortfall = Int(weight(i) * P * cells.within, i, cell_numbers)
 positive_weights = [
     [ForAll(i, cell_numbers, Positive(term)) for term in (weight(i), cells.marginal("q"))],
     density(cells.p, *cells.whole)[0],
+    ForAll(i, cell_numbers, Integrable(P)),
     density(cells.q, *cells.whole, positive=True)[0],
     [ForAll(i, cell_numbers, Integrable(Mean(cells.p, log(shape), x, cell))) for shape in (cells.p, cells.q)],
 ]

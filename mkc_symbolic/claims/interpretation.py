@@ -126,6 +126,8 @@ class Interpretation:
             result = as_value(self.model[term.name](*parts))
         elif isinstance(term, Coord):
             result = parts[0][int(parts[1]) - 1]
+        elif isinstance(term, Delta) and parts[1] == 0 and _is_positive_integral(parts[0], place.facts):
+            result = sp.S.Zero
         elif isinstance(term, Delta):
             result = sp.Integer(parts[0] == parts[1]) if isinstance(parts[0], tuple) else sp.KroneckerDelta(*parts)
         else:
@@ -162,6 +164,17 @@ class Interpretation:
 
     def limit(self, limit: Lim, place: Place) -> sp.Expr:
         return limit
+
+
+def _is_positive_integral(value: Value, facts: Facts) -> bool:
+    """Quadrature cannot show that a mass is nowhere 0, but its integrand can."""
+    from ..analysis.context import Context
+
+    if not (isinstance(value, Int) and isinstance(value.space, Between)):
+        return False
+    var = fresh(value.var.name, free(sp.Tuple(value, *facts)))
+    has_length = (value.space.hi - value.space.lo).is_extended_positive
+    return bool(has_length) and Context.of((*facts, In(var, value.space))).sign(value.at(var)) == "positive"
 
 
 def has_corner(body: sp.Expr, var: sp.Symbol, point: sp.Expr) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,8 +11,7 @@ from ..analysis.context import guarded
 from ..analysis.pieces.branches import branches
 from ..analysis.setting import Setting
 from ..analysis.twins import declared
-from ..bounded import within
-from ..densities import Density, Kernel, trials
+from ..densities import Density, Kernel
 from ..densities.alignment import kernel_for, primed, require_inside, widened
 from ..densities.density import assemble
 from ..densities.expectations import table_of, weighted_total
@@ -24,8 +22,8 @@ from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates
 from ..derivation.replay.steps import is_identity
 from ..derivation.work import Work
-from ..errors import InputError, MkcError
-from ..limits import MAX_PROVED_ENTRIES, TRIAL_STEPS
+from ..errors import InputError
+from ..limits import MAX_PROVED_ENTRIES
 from ..supports import Supports, is_discrete, outermost_first, space_of
 from ..supports.tables import Table, grouped, table_formula, value_at
 from ..symbols import renamed, unknowns
@@ -55,7 +53,6 @@ if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
 
-REACHED = "that almost every output is reached, as the theorem supposes"
 _TIDIED_ENTRIES = 100  # of a kernel's table
 _ENTRIES = 4096  # of a kernel's matrix, for which its columns are compared
 
@@ -267,7 +264,9 @@ def _varies(entry: sp.Expr, work: Work) -> bool:
 class KernelRule(MapRule, FixedLength, PrimitiveRule):
     operator: Conditional
     partition = "cancels"
-    theorems = Theorems(markov.objective, markov.data_processing, markov.equality_case, markov.positive_is_strict)
+    theorems = Theorems(
+        markov.objective, markov.data_processing_on_any, markov.equality_case_on_any, markov.positive_is_strict
+    )
     where, reads = sp.true, "shape"
 
     def instance(self, work: Work) -> Instance:
@@ -279,8 +278,7 @@ class KernelRule(MapRule, FixedLength, PrimitiveRule):
                 raise Unproved(f"its table has more than {MAX_PROVED_ENTRIES} entries")
             at, outputs = sp.KroneckerDelta, {output: Points(*sorted({y for (y, _), one in table.items() if one != 0}))}
             formula = sp.Add(*(work.inward(entry) * at(output, y) * at(var, x) for (y, x), entry in table.items()))
-        is_onto = table is not None or _is_onto(self.operator, work.model)
-        instance = of_kernel(formula, outputs, work.problem).given(*[REACHED] * (not is_onto))
+        instance = of_kernel(formula, outputs, work.problem)
         has_zeros = table is not None and len(table) < len({y for y, _ in table}) * len({x for _, x in table})
         return replace(instance, theorems=self.theorems._replace(strict=None)) if has_zeros else instance
 
@@ -313,16 +311,6 @@ class KernelRule(MapRule, FixedLength, PrimitiveRule):
 def _is_positive_kernel(kernel: Kernel, model: Density) -> bool:
     supports = {**model.supports, **kernel.supports}
     return own_table(kernel) is None and is_positive(kernel.expr, supports, kernel.where & model.where)
-
-
-def _is_onto(operator: Conditional, model: Density) -> bool:
-    kernel = operator._kernel_on(model)
-    if unknowns(*kernel.supports.values()).isdisjoint(kernel.given) and _is_positive_kernel(kernel, model):
-        return True
-    with suppress(MkcError):
-        plain = within(TRIAL_STEPS, operator.apply, next(trials.product_laws(model.supports)))
-        return is_positive(plain.expr, plain.supports, plain.where & model.where)
-    return False
 
 
 def _has_common_output(kernel: Kernel, model: Density) -> bool:

@@ -27,7 +27,7 @@ from ..symbols import unknowns
 from ..terms import Steps, free
 from ..theory import lemma1_kernel as markov
 from ..theory import lemma2_4_fibres as fibres
-from .conditional import REACHED, of_kernel
+from .conditional import of_kernel
 from .operator import BuiltIn
 from .rules.hypotheses import one_range, reweighted
 from .rules.loss_setup import ANY, needs_finite, whole_domain
@@ -132,9 +132,7 @@ class LumpingRule(MapRule, FixedLength, PrimitiveRule):
 
     def instance(self, work: Work) -> Instance:
         one_range(work.problem.spaces)
-        cells, model = _cells(self.operator, work), work.model
-        is_onto = all(region_where(_indicator(work.twins.outward(one)), model.supports, model.where) for one in cells)
-        return _as_kernel(cells, work.problem).given(*[REACHED] * (not is_onto))
+        return _as_kernel(_cells(self.operator, work), work.problem)
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         return []

@@ -16,7 +16,7 @@ from mkc_symbolic.operators.jumps import JumpsRule
 from mkc_symbolic.operators.mixture import MixtureRule
 from mkc_symbolic.operators.operator import BuiltIn
 from mkc_symbolic.operators.rules.rule import Rule, rule_for, rule_of
-from mkc_symbolic.terms import Delta, Deriv, Eq, Ge
+from mkc_symbolic.terms import Delta, Deriv, Eq, Ge, Positive
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.generator import P, Q, p, q
@@ -139,7 +139,6 @@ def test_on_one_variable_the_kernel_derives_that_it_contracts(operator, model, i
         (mkc.Average([mkc.Likelihood(), mkc.Diffusion()]), LINE, "weighted sum"),
         (CHANNEL @ NOISY, THREE, "first map"),
         (mkc.Jumps([({k: k + 1}, 1)]), GRID, "coordinates"),
-        (mkc.Lumping([x**2 <= 0, x**2 > 0]), LINE, "reached|hypotheses"),
         (mkc.Mixture(mkc.Density(Rational(1, 4), {k: Range(4)}), S.Half), THREE, "the noise reaches"),
     ],
     ids=lambda one: type(one).__name__,
@@ -147,7 +146,18 @@ def test_on_one_variable_the_kernel_derives_that_it_contracts(operator, model, i
 def test_a_step_outside_the_kernel_is_named(operator, model, step):
     verdict = contracts(task_for(operator, model, None))
     assert verdict.status == "proved" and "derived" not in verdict.reason
-    assert any(word in one and one in str(verdict) for one in verdict.unchecked for word in step.split("|"))
+    assert any(step in one and one in str(verdict) for one in verdict.unchecked)
+
+
+@pytest.mark.parametrize(("operator", "model"), MAPS, ids=lambda one: type(one).__name__)
+def test_the_lemma_of_a_map_asks_for_no_positive_image(operator, model):
+    signs = {sign.term for one in theorem_of(operator, model).hypotheses for sign in one.atoms(Positive)}
+    assert signs and all(term.func == q for term in signs)
+
+
+def test_a_cell_that_nothing_reaches_needs_no_step_outside_the_kernel():
+    verdict = contracts(task_for(mkc.Lumping([x**2 <= 0, x**2 > 0]), LINE, None))
+    assert (verdict.status, verdict.unchecked) == ("proved", ())
 
 
 def test_an_assumed_sign_is_a_hypothesis_of_the_theorem():
