@@ -16,6 +16,7 @@ from ..kernel.expansion import Expansion, to_term
 from ..kernel.integration import binders_in
 from ..kernel.polynomials import UNIT, Polynomial, Powers
 from ..tactics.lemma import Lemma
+from ..tactics.normaliser import difference
 from ..tactics.span import atoms_of, combination
 from ..tactics.textbook import names_in
 from ..terms import Binder, Eq, Int, NonZero, Positive, Proposition, Quantifier, free, unfold, variable
@@ -70,11 +71,6 @@ def _atoms(generator: poly.Generator) -> Iterator[sp.Basic]:
     return (one for one in atoms_of(generator) if isinstance(one, sp.Basic))
 
 
-def _difference(statement: Proposition, expand: Expansion) -> Polynomial:
-    left, right = sides(statement)
-    return poly.total([expand(left), poly.scaled(expand(right), -1)])
-
-
 def _ratio(goal: Polynomial, granted: Polynomial) -> tuple[Fraction, Powers] | None:
     """The monomial by which they differ, if there is one."""
     first, value = next(iter(granted.items()))
@@ -86,7 +82,7 @@ def _ratio(goal: Polynomial, granted: Polynomial) -> tuple[Fraction, Powers] | N
 
 
 def _is_rescaled(goal: Proposition, granted: Proposition, expand: Expansion) -> bool:
-    wanted, given = _difference(goal, expand), _difference(granted, expand)
+    wanted, given = difference(expand, goal), difference(expand, granted)
     if not (wanted and given and STATED[type(granted)] <= STATED[type(goal)] and (ratio := _ratio(wanted, given))):
         return False
     is_plain_sign = len(given) == 1 and not granted.has(Binder)  # that a product keeps it is worth a lemma
@@ -100,8 +96,8 @@ def _summands(goal: Proposition, granted: dict[Proposition, Proposition], expand
     kinds = Eq if isinstance(goal, Eq) else COMPARISONS
     usable: list[tuple[Proposition | None, Proposition]] = [] if kinds is Eq else [(None, Positive(1))]
     usable += [(one, body) for one, body in granted.items() if isinstance(body, kinds)]
-    differences = [_difference(body, expand) for _, body in usable]
-    weights = combination(_difference(goal, expand), differences, lambda _: True, lambda _: True) or {}
+    differences = [difference(expand, body) for _, body in usable]
+    weights = combination(difference(expand, goal), differences, lambda _: True, lambda _: True) or {}
     signs = [(weight.get(UNIT, 0), usable[place][1]) for place, weight in weights.items()]
     if any(weight < 0 and not isinstance(body, Eq) for weight, body in signs):
         return []

@@ -1,6 +1,7 @@
 """Rules for integrals and sums over any space."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sympy import Abs, Add, Basic, Expr, S, Symbol, exp, factorial2, pi
 
@@ -99,6 +100,7 @@ def finite(integral: Int) -> Derived:
     return derived(Integrable(integral), [], [*pointwise, *obligations(integral.space)])
 
 
+@lru_cache(maxsize=1 << 16)
 def binders_in(term: Basic) -> frozenset[Expr]:
     """The integrals, derivatives and limits that no other binder encloses."""
     return frozenset([term]) if isinstance(term, Binder) else frozenset().union(*map(binders_in, term.args))

@@ -181,6 +181,7 @@ class Substitution:
         return _joined(Rebuilt(new, *closed), outside)
 
 
+@lru_cache(maxsize=1 << 14, typed=True)
 def put(term: Basic, var: Symbol, value: Expr) -> Rebuilt:
     """The term with ``value`` for a symbol."""
     return Rebuilt(term) if value == var else Substitution({var: value}).walk(term)

@@ -1,5 +1,6 @@
 """Checking claims on all cores, with what is found kept as plain data."""
 
+import gc
 import time
 from collections.abc import Iterator
 from itertools import groupby
@@ -26,6 +27,7 @@ def _findings(id: str) -> Record:
     from ..terms.printing import text
 
     claim = catalogue.claims()[id]
+    gc.freeze()  # the catalogue and the lemmas proved so far stay, so no collection need walk them again
     outcome = claim.verify()
     stated = (*outcome.hypotheses, *claim.supposing)
     shown = ConditionalNotation(stated)

@@ -93,7 +93,13 @@ class Binder(Basic):
 
     def at(self, point: Expr | int) -> Basic:
         """The body with ``point`` for the bound variable."""
-        return self.body if point == self.var else self.body.xreplace({self.var: sympify(point, strict=True)})
+        if point == self.var:
+            return self.body
+        last, body = self.__dict__.get("_last_opened", (None, None))  # a search opens a binder at one point, often
+        if last is not point:
+            body = self.body.xreplace({self.var: sympify(point, strict=True)})
+            self.__dict__["_last_opened"] = point, body
+        return body
 
     def rebuilt(
         self, inside: Callable[[Basic], Basic], outside: Callable[[Basic], Basic], avoid: frozenset[Basic]

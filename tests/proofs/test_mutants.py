@@ -61,7 +61,7 @@ def identities():
     found = {}
     for claim in catalogue.claims().values():
         for evidence in (one for one in claim.evidence if type(one) is Exact):
-            for lemma in evidence.lemmas or claim.lemmas:
+            for lemma in evidence.about(claim):
                 if isinstance(core(lemma.statement), Eq):
                     found.setdefault(
                         lemma, pytest.param(lemma, evidence.model, id=f"{claim.id}-{claim.lemmas.index(lemma)}")
