@@ -31,8 +31,7 @@ def _restating(claim: "Claim") -> Iterator[str]:
 
 def _unrelated(claim: "Claim") -> Iterator[str]:
     known = {name for lemma in claim.lemmas for name in lemma.names}
-    on_models = [one for one in claim.evidence if isinstance(one, OnAModel)]
-    for evidence in on_models:
+    for evidence in (one for one in claim.evidence if isinstance(one, OnAModel)):
         label, spoken_of = f"“{evidence.label}”", names_in(evidence.terms(claim))
         if isinstance(evidence, Exact | Numeric):
             for lemma in evidence.about(claim):
@@ -42,6 +41,6 @@ def _unrelated(claim: "Claim") -> Iterator[str]:
                 yield f"{label} is about {', '.join(foreign)}, of which no lemma of this claim speaks"
         elif spoken_of.isdisjoint(known):
             yield f"{label} is about nothing of which a lemma of this claim speaks"
-    added = {name for one in on_models if isinstance(one, Exact) for name in one.model.added}
-    if added and added.isdisjoint(known):
-        yield f"the instances are made for {', '.join(sorted(added))}, of which no lemma of this claim speaks"
+        added, is_of_the_claim = evidence.model.added, isinstance(evidence, Exact) and not evidence.lemmas
+        if is_of_the_claim and added and added.isdisjoint(known):
+            yield f"{label} is made for {', '.join(sorted(added))}, of which no lemma of this claim speaks"
