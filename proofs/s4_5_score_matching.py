@@ -329,10 +329,11 @@ section.claim(
 
 
 def for_every_rate(space: MeasureSpace) -> list[Proposition]:
-    """The two formulas in λ, which differ."""
+    """That both are densities, and the two formulas in λ, which differ."""
     fisher, matching, information = on_an_interval(q(x, model_rate), "q", space)
     values = Eq(fisher, (model_rate - 1) ** 2), Eq(matching + information, model_rate**2 + 1)
-    return [ForAll(model_rate, Ray, one) for one in (*values, Gt(matching + information, fisher))]
+    of_models = *density(q(x, model_rate), x, space), *values, Gt(matching + information, fisher)
+    return [*density(p(x), x, space), *(ForAll(model_rate, Ray, one) for one in of_models)]
 
 
 wall = Model("Exponential laws of rates 1 and λ", p=gamma_density(1, 1), q=lambda x, rate: gamma_density(1, rate)(x))
