@@ -123,7 +123,9 @@ def _stated(lemma: Lemma) -> list[Stated]:
 
 
 def _borrowed(lemma: Lemma) -> list[str]:
-    return [name for name, statement in lemma.assumptions if unfold(statement) in lemma.prove().theorem.hypotheses]
+    proof = lemma.prove()  # one theorem may serve only to meet the hypotheses of the next
+    used = proof.theorem.hypotheses.union(*(met.hypotheses for _, met in proof.applicable))
+    return [name for name, statement in lemma.assumptions if unfold(statement) in used]
 
 
 class Section:

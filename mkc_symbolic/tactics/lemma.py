@@ -101,11 +101,13 @@ class Lemma:
         """A borrowed theorem's hypotheses follow from the lemma's own, and from what was borrowed before it."""
         available = set(map(unfold, self.granted)).difference(*(one.conclusions for one in self.borrowed))
         for one in self.borrowed:
-            proofs = scope.borrowed.get(one)
-            if proofs is None or not all(proof.hypotheses <= available for proof in proofs):
+            if one not in scope.borrowed:
                 raise ProofError(f"the hypotheses of {one.general.name} were not proved: call s.borrow")
-            yield from ((one.general.name, proof) for proof in proofs)
-            available.update(one.conclusions)
+            for proofs, conclusion in zip(scope.borrowed[one], one.conclusions, strict=True):
+                if not all(proof.hypotheses <= available for proof in proofs):
+                    raise ProofError(f"the hypotheses of {one.general.name} rest on what is not granted before it")
+                yield from ((one.general.name, proof) for proof in proofs)
+                available.add(conclusion)
 
 
 def _describes_setting(statement: Proposition) -> bool:

@@ -60,7 +60,7 @@ class Scope(ConditionProver):
     def __init__(self, parent: Self | None = None, *binder: Any) -> None:
         self.chains: list[Calculation] = parent.chains if parent else []
         self.goal: Any = parent.goal if parent else None  # the statement of the lemma that is being proved
-        self.borrowed: dict[Borrowed, tuple[Theorem, ...]] = {}
+        self.borrowed: dict[Borrowed, list[tuple[Theorem, ...]]] = {}  # the proofs that each of its steps asked for
         super().__init__(parent, *binder)
 
     def every(self, var: sp.Symbol, space: MeasureSpace) -> Self:
@@ -134,11 +134,17 @@ class Scope(ConditionProver):
 
     def borrow(self, instance: Borrowed) -> tuple[Theorem, ...]:
         """Prove the hypotheses of a textbook theorem from what is known here, and then know its conclusions."""
-        try:
-            self.borrowed[instance] = tuple(map(self.prove, instance.hypotheses))
-        except ProofError as error:
-            raise ProofError(f"{instance.general.name} does not apply: {error}") from None
-        return tuple(map(self.assume, instance.conclusions))
+        if self.parent:
+            raise ProofError(f"borrow {instance.general.name} at the top of the proof, outside each case and binder")
+        proofs, known = [], []
+        for needed, conclusion in instance.steps:
+            try:
+                proofs.append(tuple(map(self.prove, needed)))
+            except ProofError as error:
+                raise ProofError(f"{instance.general.name} does not apply: {error}") from None
+            known.append(self.assume(conclusion))
+        self.borrowed.setdefault(instance, proofs)
+        return tuple(known)
 
     def fact(self, statement: Proposition, *points: sp.Expr | int) -> Theorem:
         """A statement that is known here or follows at once; one 'for all', at these points."""
