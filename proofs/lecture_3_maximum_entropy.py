@@ -33,8 +33,9 @@ from mkc_symbolic.prove import (
 from mkc_symbolic.terms import NonZero
 
 from . import lecture_2_convexity as convexity
-from .exponential_family import T, alpha, die, features, has_moments, j, sample_moments
+from .exponential_family import T, alpha, die, family, features, has_moments, j, sample_moments
 from .finite_laws import K, X, as_sample_mean, empirical, is_sample, q, three_states, uniform, x
+from .maximising_sequence import at_the_top, limit_is_best, limit_is_in_M
 
 section = Section(
     "The maximum-entropy principle",
@@ -144,23 +145,17 @@ def not_empty(s: Scope) -> Theorem:
 
 
 @lemma(
-    "No other law is as good as the minimiser q₀",
+    "If no mixture with q₁ beats q₀, and q₁ is as good, then they are one law",
     ForAll(x, X, Eq(q0(x), q1(x))),
     two_laws,
-    premises=[has_moments(q1(x)), Le(from_uniform(q1(x)), from_uniform(q0(x)))],
-    assuming={
-        "Weierstrass' theorem: KL is least at some q₀ of the compact set M": [
-            has_moments(q0(x)),
-            Le(from_uniform(q0(x)), from_uniform(q_t)),
-        ]
-    },
+    premises=[Le(from_uniform(q0(x)), from_uniform(q_t)), Le(from_uniform(q1(x)), from_uniform(q0(x)))],
 )
 def one_solution(s: Scope) -> Theorem:
     values = {convexity.p0(x): q0(x), convexity.p1(x): q1(x), q(x): uniform(x)}
     below = s.use(convexity.convex_in_p, values)
     no_better = (
         s.calc(from_uniform(q_t))
-        .ge(from_uniform(q0(x)), by=(1, Le(from_uniform(q0(x)), from_uniform(q_t))), why="q_t is in M too")
+        .ge(from_uniform(q0(x)), by=(1, Le(from_uniform(q0(x)), from_uniform(q_t))), why="q₀ is a solution")
         .ge(
             (1 - t) * from_uniform(q0(x)) + t * from_uniform(q1(x)),
             by=(t, Le(from_uniform(q1(x)), from_uniform(q0(x)))),
@@ -177,13 +172,19 @@ section.claim(
     "Moment-constrained maximum entropy is a convex problem",
     """
     The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly
-    convex, so there is at most one solution. That there is one at all is Weierstrass' theorem, which we assume.
+    convex, so there is at most one solution.
+
+    There is one, and it can be built. By weak duality the function g̃ of §16.3 is bounded above, so it has a supremum
+    d*, and there are ν_m with g̃(ν_m) ≥ d* − 4⁻ᵐ. Their exponential laws converge to a law q* in M, and no law in M
+    is better.
     """,
     [convex_set, not_empty, one_solution],
     [
         Exact(Model("Two laws with one mean", die, q_0=die["q"], q_1=law(1, 2, 4), t=S(1) / 3), convex_set, not_empty),
         Exact(Model("The solution", die, q_0=law(1, 2, 4), q_1=law(1, 2, 4), t=S.Half), one_solution),
+        Exact(die, family.weak_duality),
+        Exact(at_the_top, *limit_is_in_M, limit_is_best),
     ],
+    further=[family.weak_duality, *limit_is_in_M, limit_is_best],
     location="Lecture §16.2.1, Eq. 16.12",
-    expected="conditional",
 )

@@ -1,10 +1,13 @@
 """Lecture, 16.2.2: Lagrangian duality."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sympy import Expr, S
 
 from mkc_symbolic import kernel
+from mkc_symbolic.kernel.concrete.order import whole
+from mkc_symbolic.kernel.concrete.ranges import cut
 from mkc_symbolic.prove import (
     Between,
     Deriv,
@@ -26,6 +29,7 @@ from mkc_symbolic.prove import (
     Smooth,
     Space,
     Theorem,
+    everywhere,
     functions,
     lemma,
     notation,
@@ -35,9 +39,11 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.tactics.scope import Citation
-from mkc_symbolic.terms import Delta, MeasureSpace, NonZero, Proposition
+from mkc_symbolic.terms import BothSides, Delta, MeasureSpace, NonZero, Proposition, Steps, unfold
 
-from . import slopes
+from . import separation, slopes
+from .finite_sums import Weighted, apart, combine
+from .separation import SEPARATION
 
 section = Section(
     "Lagrangian duality",
@@ -209,13 +215,8 @@ slater_point = [
     ForAll(k, equations, NonNegative(-g_k(k, x0))),
     ForAll(k, equations, Eq(g_k(k, x0), (1 - t) * g_k(k, x1) + t * g_k(k, x2))),
 ]
-SEPARATION = {
-    "the separating hyperplane theorem (Rockafellar, Convex Analysis, 20.2)": [
-        [NonNegative(mu), prices, ForAll(k, equations, NonNegative(nu(k)))],
-        [separated, In(x1, D), is_proper],
-    ]
-}
-segment = [In(x0, D), In(x2, D), In(t, Between(0, 1))]
+segment = [In(x0, D), In(x1, D), In(x2, D), In(t, Between(0, 1))]
+hyperplane = [NonNegative(mu), prices, ForAll(k, equations, NonNegative(nu(k))), is_proper]
 
 
 def squeezed(s: Scope, term: Expr, by: Citation) -> Theorem:
@@ -223,7 +224,12 @@ def squeezed(s: Scope, term: Expr, by: Citation) -> Theorem:
     return s.accept(kernel.antisymmetry(s.have(Ge(term, 0)), s.have(Ge(0, term), by=by)))
 
 
-@lemma("Slater's point makes the hyperplane give f a weight", Positive(mu), segment, slater_point, SEPARATION)
+@lemma(
+    "Slater's point makes the hyperplane give f a weight",
+    Positive(mu),
+    [segment, hyperplane],
+    [slater_point, separated],
+)
 def not_vertical(s: Scope) -> Theorem:
     flat, vertical = s.given(Eq(mu, 0)), Eq(mu, 0)
     one, other = flat.every(j, inequalities), flat.every(k, equations)
@@ -253,11 +259,109 @@ def not_vertical(s: Scope) -> Theorem:
 no_gap = bounds_below(optimum, lam(j) / mu, nu(k) / mu)
 
 
-@lemma("Strong duality", no_gap, segment, slater_point, SEPARATION)
+@lemma(
+    "So a separating hyperplane gives prices that reach p*", no_gap, [segment, hyperplane], [slater_point, separated]
+)
 def strong_duality(s: Scope) -> Theorem:
     s.use(not_vertical)
     point = s.every(x, D)
     return point.close(point.calc(no_gap.body.lhs).ge(optimum, by=(1 / mu, separated.body), why="divide by μ").qed())
+
+
+own_lam, own_nu, further_on, share = functions("Lambda N beyond s")
+convex_problem = [
+    separation.is_convex(f),
+    separation.is_convex(lambda x: f_j(j, x), j, inequalities),
+    separation.is_affine(lambda x: g_k(k, x), k, equations),
+]
+own_prices = [
+    everywhere(NonNegative(own_lam(j, x)), x, D, j, inequalities),
+    everywhere(NonNegative(own_nu(k, x)), x, D, k, equations),
+]
+is_the_optimum = ForAll(x, D, Ge(priced(x, own_lam(j, x), own_nu(k, x)), optimum))
+is_inside = [In(x0, D), ForAll(x, D, In(further_on(x), D)), ForAll(x, D, In(share(x), Between(0, 1)))]
+goes_on = ForAll(x, D, Eq(x0, separation.mix(x, further_on(x), share(x))))
+
+
+def stacked(first: Expr | int, others: Expr) -> Expr:
+    """The objective's entry at j = 0, and then those of the inequalities."""
+    return Delta(j, 0) * first + (1 - Delta(j, 0)) * others
+
+
+def excess(x: Expr) -> Expr:
+    return stacked(f(x) - optimum, F(j, x))
+
+
+weights = stacked(1, own_lam(j, x))
+attainable = SEPARATION.at(
+    {
+        separation.U(j, x): excess(x),
+        separation.W(k, x): G(k, x),
+        separation.A(j, x): weights,
+        separation.B(k, x): own_nu(k, x),
+    }
+)
+
+
+def each_entry(s: Scope, goal: Proposition, first: list[Weighted], others: Callable[[Scope], Theorem]) -> Theorem:
+    """A comparison of stacked entries: at j = 0 it follows from ``first``, and elsewhere it is that of ``others``."""
+    entry = s.every(j, separation.upper)
+    later, zero = entry.given(Positive(j)), entry.given(Eq(j, 0))
+    later.accept(whole(later.fact(Positive(j)), entry.fact(In(j, separation.upper))))
+    if_later = later.accept(kernel.algebra(goal, [(1, others(later))], [apart(later, j)]))
+    return entry.close(entry.cases(j, if_later, zero.accept(kernel.algebra(goal, first, [zero.fact(Eq(j, 0))]))))
+
+
+def unstacked(entry: Expr, first: Expr | int, others: Expr) -> Theorem:
+    s = Scope()  # it needs no facts, and opening those about segments is slow
+    total, one = Int(entry, j, separation.upper), s.every(j, inequalities)
+    same = one.accept(kernel.algebra(Eq(entry, others), rewrites=[apart(one, j)]))
+    by = [cut(total, S.One, True), kernel.write_out(Int(entry, j, Steps(0, 0))), one.both_sides(same)]
+    return combine(s, Eq(total, first + Int(others, j, inequalities)), *((1, fact) for fact in by))
+
+
+@lemma("The attainable set is convex", separation.is_convex(excess, j, separation.upper), premises=convex_problem[:2])
+def attainable_is_convex(s: Scope) -> Theorem:
+    start = s.every(x, D)
+    end = start.every(y, D)
+    along, goal = end.every(t, Between(0, 1)), Le(excess(separation.between), separation.chord(excess))
+    entries = each_entry(
+        along, goal, [(1, along.fact(convex_problem[0], x, y, t))], lambda one: one.fact(convex_problem[1], x, y, t, j)
+    )
+    return start.close(end.close(along.close(entries)))
+
+
+@lemma(
+    "Strong duality",
+    bounds_below(optimum, lam(j) / lam(0), nu(k) / lam(0)),
+    [separation.holds_segments, own_prices, is_inside],
+    [convex_problem, is_the_optimum, slater_point[:2], goes_on],
+    borrowing=[attainable],
+)
+def slater(s: Scope) -> Theorem:
+    s.use(attainable_is_convex)
+    point, one = s.every(x, D), s.fact(Positive(S.One))
+    point.close(each_entry(point, NonNegative(weights), [(1, one)], lambda entry: entry.fact(own_prices[0], x, j)))
+    total = unstacked(weights, 1, own_lam(j, x))
+    others = point.fact(NonNegative(Int(own_lam(j, x), j, inequalities)))
+    point.close(combine(point, Positive(total.conclusion.lhs), (1, one), (1, others), (1, total)))
+    total = unstacked(weights * excess(x), f(x) - optimum, own_lam(j, x) * F(j, x))
+    misses = Ge(total.conclusion.lhs + Int(own_nu(k, x) * G(k, x), k, equations), 0)
+    point.close(combine(point, misses, (1, total), (1, point.fact(is_the_optimum, x))))
+    signs, _, plane, _, proper = s.borrow(attainable)
+
+    weight, entry, equation = {mu: lam(0)}, s.every(j, inequalities), s.every(k, equations)
+    s.fact(signs.conclusion, 0)
+    entry.close(entry.fact(signs.conclusion, j))
+    total = unstacked(lam(j) * excess(x), lam(0) * (f(x) - optimum), lam(j) * F(j, x))
+    found = combine(point, separated.body.xreplace(weight), (1, point.fact(plane.conclusion, x)), (-1, total))
+    s.accept(point.close(found), "the attainable values are convex, and none beats p*", separated.xreplace(weight))
+    combine(s, is_proper.xreplace(weight), (1, proper), (-1, unstacked(lam(j), lam(0), lam(j))))
+    far = {x2: further_on(x1), t: share(x1)}
+    affine = equation.fact(convex_problem[2], x1, *far.values(), k)
+    on_segment = unfold(slater_point[2].body).xreplace(far)
+    equation.close(equation.accept(kernel.algebra(on_segment, [(1, affine)], [s.fact(goes_on, x1)])))
+    return s.accept(s.use(strong_duality, weight | far), "μ = λ(0) is positive by the last lemma; divide by it", s.goal)
 
 
 # Minimise (x − 3)² subject to x² ≤ 4 and x ≥ 0: the solution is 2, with the value 1.
@@ -278,19 +382,34 @@ disc = Model(
     **{"lambda": table(1), "p_*": 1},
 )
 
+disc_with_segments = Model(
+    "The same problem, with its segments",
+    disc,
+    mix=lambda x, y, t: (1 - t) * x + t * y,
+    beyond=lambda x: 2 - x,
+    s=lambda x: S.Half,
+    Lambda=lambda j, x: S.Half,
+    N=lambda k, x: 0,
+    **{"lambda": lambda j: 2 if j == 0 else 1},
+)
+
 section.claim(
     "lecture.duality.slater",
     "Slater's condition gives strong duality",
     """
-    Let f and the f_j be convex on D, and list the affine constraints as g_k ≤ 0, an equation as two. Slater's point
-    x₀ is feasible, has f_j(x₀) < 0, and is in the relative interior of D: the segment from any x₁ through it goes on
-    to some x₂ in D. Convexity enters through one assumed theorem, which separates the attainable values from those
-    below p* by a hyperplane (μ, λ, ν). The kernel shows that μ > 0, so that the prices λ/μ and ν/μ reach p*.
+    Write mix(x, y, t) for (1 − t)x + ty. Let D be convex, f and the f_j convex on it, and list the affine constraints
+    as g_k ≤ 0, an equation as two. Slater's point x₀ is feasible, has f_j(x₀) < 0, and is in the relative interior of
+    D: the segment from any x through it goes on in D. Since p* = inf sup 𝓛, each x has prices Λ and N of its own at
+    which 𝓛 ≥ p*. Then one set of prices does so for every x, so d* = p*.
+
+    The separating hyperplane theorem is borrowed. The kernel shows that it applies to the attainable values of
+    (f − p*, f_j, g_k), and that its hyperplane gives f a positive weight, by which the other weights are divided.
 
     D is the common domain of f and the f_j. The lecture names that of f alone, which is enough if the f_j are finite.
     """,
-    [not_vertical, strong_duality],
-    [Exact(disc)],
+    [not_vertical],
+    [Exact(disc), Exact(disc_with_segments, slater)],
+    further=[slater],
     location="Lecture §16.2.2, Eq. 16.11",
     expected="conditional",
 )
@@ -317,7 +436,7 @@ differentiable = [
 ]
 
 
-@lemma("Stationarity, along any line through y", Eq(Deriv(L(y), y), 0), [prices, differentiable], on_line)
+@lemma("Stationarity, in one variable", Eq(Deriv(L(y), y), 0), [prices, differentiable], on_line)
 def stationarity(s: Scope) -> Theorem:
     point, at_optimum = s.every(x, Line), s.use(no_penalty, {x: y})
     point.close(
@@ -329,13 +448,62 @@ def stationarity(s: Scope) -> Theorem:
     return s.accept(s.use(slopes.fermat, {slopes.F(x): L(x), slopes.start: y}), "so y minimises 𝓛", s.goal)
 
 
+u, reach = variables("u r")
+(path,) = functions("path")
+around = Between(-reach, reach)
+
+
+def rate(function: Expr) -> Expr:
+    """The derivative of a function of x along the path, at its middle."""
+    return Deriv(function.xreplace({x: path(u)}), u, BothSides, 0)
+
+
+gradient = rate(f(x)) + Int(lam(j) * rate(f_j(j, x)), j, inequalities) + Int(nu(k) * rate(g_k(k, x)), k, equations)
+
+
+@lemma(
+    "The slope of 𝓛",
+    Eq(
+        Deriv(L(y), y),
+        Deriv(f(y), y)
+        + Int(lam(j) * Deriv(F(j, y), y), j, inequalities)
+        + Int(nu(k) * Deriv(G(k, y), y), k, equations),
+    ),
+    differentiable,
+)
+def sum_rule(s: Scope) -> Theorem:
+    return s.have(s.goal)
+
+
+@lemma(
+    "Stationarity, along any path in D through the solution, path(0)",
+    Eq(gradient, 0),
+    [
+        [prices, Positive(reach), ForAll(u, around, In(path(u), D)), Smooth(rate(f(x)))],
+        [ForAll(j, inequalities, Smooth(rate(f_j(j, x)))), ForAll(k, equations, Smooth(rate(g_k(k, x))))],
+    ],
+    [bounds_below(f(path(0))), is_feasible(path(0))],
+)
+def stationarity_along(s: Scope) -> Theorem:
+    slope = s.use(sum_rule, {f(u): f(path(u)), F(j, u): F(j, path(u)), G(k, u): G(k, path(u)), y: 0})
+    point, at_optimum = s.every(u, around), s.use(no_penalty, {x: path(0)})
+    point.close(
+        point.calc(L(path(u)))
+        .ge(f(path(0)), by=(1, point.fact(bounds_below(f(path(0))), path(u))), why="there is no gap")
+        .ge(L(path(0)), by=(1, at_optimum), why="the solution is feasible")
+        .qed()
+    )
+    flat = s.use(slopes.flat_at_minimum(reach), {slopes.F(u): L(path(u)), slopes.start: 0})
+    return s.accept(combine(s, s.goal, (1, flat), (-1, slope)), "so 𝓛 is least at u = 0", s.goal)
+
+
 section.claim(
     "lecture.duality.kkt",
     "The KKT conditions are necessary",
     """
     Let the feasible point y and the prices λ ≥ 0 and ν be optimal with no gap, so that g(λ, ν) = f(y). Then a
-    constraint with room to spare has no price, and, if the functions are differentiable, the gradient of 𝓛 vanishes
-    at y.
+    constraint with room to spare has no price, and 𝓛 has slope 0 along each path in D through y on which the
+    functions are differentiable. If D is open in ℝ^d, the paths y + u e_i, for small u, give ∇𝓛 = 0.
     """,
     [slackness, stationarity],
     [
@@ -351,5 +519,10 @@ section.claim(
             ),
             stationarity,
         ),
+        Exact(
+            Model("A parabola through the solution", corner, path=lambda u: (2 + u, 1 - 3 * u + u**2), r=1),
+            stationarity_along,
+        ),
     ],
+    further=[stationarity_along],
 )

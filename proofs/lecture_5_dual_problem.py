@@ -30,7 +30,20 @@ from mkc_symbolic.prove import (
 )
 from mkc_symbolic.terms import Coord, Euclidean, Partial
 
-from .exponential_family import Family, T, alpha, c, die, dot_alpha, dot_T, features, j, nu, sample_moments
+from .exponential_family import (
+    Family,  # noqa: F401  # saved notebooks import it from here
+    T,
+    alpha,
+    c,
+    die,
+    dot_alpha,
+    dot_T,
+    family,
+    features,
+    j,
+    nu,
+    sample_moments,
+)
 from .finite_laws import K, X, is_sample, q, sample_mean, uniform, x
 
 section = Section(
@@ -45,7 +58,6 @@ section = Section(
     source="lecture",
 )
 
-family = Family(uniform)
 Z, g, reduced, best_c = family.Z(nu), family.dual(nu, c), family.reduced(nu), family.best_c
 z, vector = variables("z q")
 

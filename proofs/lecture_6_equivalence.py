@@ -31,7 +31,7 @@ from mkc_symbolic.prove import (
     functions,
     law,
     lemma,
-    log_bound,
+    log_bound,  # noqa: F401  # saved notebooks import it from here
     notation,
     table,
     variables,
@@ -55,7 +55,10 @@ from .exponential_family import (
     sample_moments,
 )
 from .finite_laws import X, is_sample, on_states, q, sample_mean, uniform, x
+from .finite_sums import add_up, combine
 from .lecture_5_dual_problem import Z, coin, family, reduced
+from .maximising_sequence import at_the_top, limit_has_no_gap, limit_is_in_M
+from .moment_polytope import from_inside, relative_interior
 
 section = Section(
     "Three principles, one law",
@@ -76,55 +79,25 @@ t, k, rho, other = variables("t k rho nu'")
 p_nu, cost, a_law = family.law(nu, x), family.cost(q(x)), density(q(x), x, X)
 
 
-@lemma("The dual never passes the primal", Ge(cost, reduced), a_law, premises=has_moments(q(x)))
-def weak_duality(s: Scope) -> Theorem:
-    return (
-        s.calc(cost)
-        .eq(reduced + KL(q(x), p_nu, x, X), by=(1, s.use(family.gap)), why="the duality gap")
-        .ge(reduced, by=(1, on_states(s, kl.nonnegative, q(x), p_nu)), why="Gibbs' inequality")
-        .qed()
-    )
-
-
-nearby = ForAll(x, X, Ge(p_nu, rho * q(x)))
-
-
-@lemma(
-    "It comes as close as one likes",
-    Ge(reduced, cost + log(rho)),
-    [a_law, In(rho, Between(0, 1))],
-    premises=has_moments(q(x)),
-    assuming={"Csiszár's theorem (1975): the best q is a limit of the family, so any ρ < 1 has such a ν": nearby},
-)
-def no_gap(s: Scope) -> Theorem:
-    state, small = s.every(x, X), Ge(-q(x) * log(rho), q(x) * log(q(x) / p_nu))
-    seen, missed = state.given(Positive(q(x))), state.given(Eq(q(x), 0))
-    bounded = seen.have(small, by=[(q(x) / p_nu, one) for one in (log_bound(seen, p_nu, rho * q(x)), nearby.body)])
-    terms = state.cases(q(x), bounded, missed.have(small, by=Eq(q(x), 0)))
-    return (
-        s.calc(reduced)
-        .eq(cost - KL(q(x), p_nu, x, X), by=(-1, s.use(family.gap)), why="the duality gap")
-        .ge(cost + log(rho), by=(1, state.integrate(terms)), why="q/p_ν ≤ 1/ρ at every state")
-        .qed()
-    )
-
-
+weak_duality, no_gap, nearby = family.weak_duality, family.no_gap, family.nearby
 one_head = Model("A coin, and the sample of one head", coin, alpha=lambda j: 1, q=law(0, 1), n=1, sample=table(2))
 
 section.claim(
     "lecture.maxent.strong_duality",
     "The optimal values agree",
     """
-    Whenever M is not empty, the least KL(q‖u) on M is the supremum of g̃. One half is proved. The other assumes that
-    the best law is a limit of exponential laws, and holds even where the supremum is not reached.
+    Whenever M is not empty, the least KL(q‖u) on M is the supremum d* of g̃, even where that is not reached. No law in
+    M is below any g̃(ν), so d* is finite, and there are ν_m with g̃(ν_m) ≥ d* − 4⁻ᵐ. Their laws p_m converge to a law
+    q* in M whose value is d*. That d* bounds g̃ is used midway between two of the ν_m, and along the axes from each.
     """,
     [family.gap, weak_duality, no_gap],
     [
         Exact(die, family.gap, weak_duality),
         Exact(Model("One head, and ν = log 99", one_head, nu=(log(99),), rho=S(99) / 100), no_gap),
+        Exact(at_the_top, *limit_is_in_M, limit_has_no_gap),
         Numeric(die),
     ],
-    expected="conditional",
+    further=[*limit_is_in_M, limit_has_no_gap],
 )
 
 along = Int(uniform(x) * exp(t * T(1, x)), x, X)
@@ -181,7 +154,80 @@ def same_law(s: Scope) -> Theorem:
     return state.close(state.have(s.goal.body, by=[(1, same), (1, cancels)], why="and it cancels"))
 
 
-solved = Model("The die, and its best law", die, q=law(1, 2, 4), r=law(3, 2, 9), c=1 - log(S(14) / 3))
+model_moment, a_coordinate = Mean(p_nu, T(k, x), x, X), [In(nu, multipliers), In(k, features)]
+
+
+@lemma("Where it vanishes, no ν′ does better", Ge(reduced, family.reduced(other)), premises=has_moments(p_nu))
+def matching_is_best(s: Scope) -> Theorem:
+    return (
+        s.calc(reduced)
+        .eq(family.cost(p_nu), by=(-1, s.use(family.gap, {q(x): p_nu})), why="p_ν is in M, and has no gap")
+        .ge(family.reduced(other), by=(1, s.use(weak_duality, {q(x): p_nu, nu: other})), why="weak duality")
+        .qed()
+    )
+
+
+moved = notation(
+    r"\tilde g(\nu + #1 e_k)",
+    "g̃(ν + #1 e_k)",
+    lambda t: dot_alpha(nu) + t * alpha(k) - log(Int(uniform(x) * exp(dot_T(nu, x) + t * T(k, x)), x, X)),
+)
+is_best = ForAll(t, Line, Le(moved(t), reduced))
+
+
+@lemma("And at a maximum it vanishes", Eq(model_moment, alpha(k)), premises=is_best)
+def best_is_matching(s: Scope) -> Theorem:
+    point = s.every(t, Line)
+    point.close(point.have(Ge(-moved(t), -moved(0)), by=(1, is_best.body)))
+    flat = s.use(slopes.fermat, {slopes.F(t): -moved(t), slopes.start: 0})
+    return s.calc(model_moment).eq(alpha(k), by=(1, flat), why="the slope in t is 0 at t = 0").qed()
+
+
+@lemma("A maximum-likelihood p_ν is a positive law in M", has_moments(p_nu), premises=ForAll(k, features, is_best))
+def estimate_is_feasible(s: Scope) -> Theorem:
+    one = s.every(k, features)
+    return s.accept(one.close(one.use(best_is_matching)), "g̃ has slope 0 along each axis", s.goal)
+
+
+is_p_nu = ForAll(x, X, Eq(q(x), p_nu))
+
+
+@lemma(
+    "And then ν has the greatest likelihood", Ge(reduced, family.reduced(other)), premises=[has_moments(q(x)), is_p_nu]
+)
+def solution_is_estimate(s: Scope) -> Theorem:
+    one = s.every(k, features)
+    state = one.every(x, X)
+    same = add_up(state, Mean(q(x), T(k, x), x, X), [(1, model_moment)], (T(k, x), state.fact(is_p_nu, x)))
+    one.close(combine(one, Eq(model_moment, alpha(k)), (1, one.fact(has_moments(q(x)), k)), (-1, same)))
+    return s.accept(s.use(matching_is_best), "p_ν is in M, so it has no gap; then weak duality", s.goal)
+
+
+both_fit = [has_moments(q(x)), has_moments(p_nu)]
+
+
+@lemma("No law in M is better than a p_ν in M", Ge(cost, family.cost(p_nu)), a_law, both_fit)
+def member_is_best(s: Scope) -> Theorem:
+    by = [(1, s.use(family.pythagoras)), (1, on_states(s, kl.nonnegative, q(x), p_nu))]
+    return s.calc(cost).ge(family.cost(p_nu), by=by, why="they differ by KL(q‖p_ν)").qed()
+
+
+@lemma("And no other is as good", is_p_nu, a_law, [both_fit, Le(cost, family.cost(p_nu))])
+def member_is_the_only_best(s: Scope) -> Theorem:
+    by = [(1, s.use(family.pythagoras)), (1, Le(cost, family.cost(p_nu)))]
+    at_most = s.have(Ge(0, KL(q(x), p_nu, x, X)), by=by, why="they differ by this divergence")
+    s.accept(kernel.antisymmetry(on_states(s, kl.nonnegative, q(x), p_nu), at_most))
+    return s.accept(on_states(s, kl.zero_only_if_equal, q(x), p_nu), "a divergence of 0", s.goal)
+
+
+solved = Model("The die, and its best law", die, q=law(1, 2, 4), r=law(3, 2, 9), **{"nu'": (0,)})
+eliminated = Model(
+    "The die, after one step of elimination",
+    solved,
+    W=lambda k, i, j: i if k == 0 else (i - 1) * log(2),
+    R=lambda k, i, x: (1 - k) * (x - S(17) / 7) * (log(2) if i == 0 else 1),
+)
+inside = Model("The die's mean, between those of u and of q", die, q=law(1, 0, 13), r=law(1, 2, 4), t=S.Half)
 redundant = Model(
     "The die, with a second feature that is constant",
     die,
@@ -205,41 +251,64 @@ section.claim(
     "lecture.maxent.equivalence",
     "Maximum entropy is maximum likelihood inside the moment polytope",
     """
-    To say that α is in the relative interior of the moment polytope is to say that M holds a positive law. Then the
-    law of greatest entropy is some p_ν, and so is positive. A p_ν in M has the greatest likelihood, by
-    `lecture.moment_matching`; conversely a maximum-likelihood p_ν is a positive law in M, and has the greatest
-    entropy. The law is unique, and ν is too exactly when no combination of the features is constant. Only the
-    existence of ν is assumed.
+    Four things are equivalent. α is in the relative interior of the moment polytope, so that each segment through it
+    goes on, exactly when M holds a positive law r. Then the law q of greatest entropy, which `lecture.maxent.convex`
+    builds, is positive, or a mixture with r would be better. If q is positive, fit log(q/u) to the features by least
+    squares. A small step against the residual stays in M and is no better than q, so the residual is 0: q is p_ν,
+    and ν has the greatest likelihood. Last, a maximum-likelihood p_ν is a positive law in M, and the only best one.
+
+    ν is unique exactly when no combination of the features is constant.
     """,
     [family.solution, family.pythagoras, two_estimates, same_law],
     [
         Exact(solved, family.solution),
         Exact(die, family.pythagoras),
         Exact(redundant, two_estimates, same_law),
+        Exact(inside, *relative_interior),
+        Exact(eliminated, *family.to_the_family, solution_is_estimate, member_is_best, member_is_the_only_best),
+        Exact(Model("A fair coin", coin, nu=(0,)), estimate_is_feasible),
         Computed(inside_and_at_the_edge),
     ],
-    expected="conditional",
+    further=[
+        *relative_interior,
+        *family.to_the_family,
+        solution_is_estimate,
+        estimate_is_feasible,
+        member_is_best,
+        member_is_the_only_best,
+    ],
 )
 
 (h,) = functions("h_0")
 tilted = Family(h, density(h(x), x, X, positive=True))
 tilted_likelihood = tilted.likelihood(-sample_mean(lambda x: log(h(x))))
-loaded = Model("The die, from a base that favours low faces", solved, h_0=law(4, 2, 1), nu=(log(4),), c=1 - log(16))
+loaded = Model("The die, from a base that favours low faces", solved, h_0=law(4, 2, 1), nu=(log(4),))
+loaded_and_eliminated = Model(
+    "The same, after one step of elimination",
+    loaded,
+    W=lambda k, i, j: i if k == 0 else (i - 1) * log(4),
+    R=lambda k, i, x: (1 - k) * (x - S(17) / 7) * (log(4) if i == 0 else 1),
+)
 
 section.claim(
     "lecture.maxent.reference",
     "A general reference law becomes the base measure",
     """
-    Minimise KL(q‖h₀) in place of KL(q‖u), on the support of h₀. Every step goes through, h₀ becomes the base of the
-    family, and the constant log K becomes the sample mean of −log h₀.
+    Minimise KL(q‖h₀) in place of KL(q‖u), with the support of h₀ for the states. If α is in the relative interior of
+    their moment polytope, M holds a positive law. Then a minimiser q is positive, and is h₀ exp⟨ν, T⟩ / Z for the ν
+    that least squares finds. The constant log K becomes the sample mean of −log h₀.
     """,
     [tilted.gap, tilted.solution, tilted_likelihood],
-    [Exact(loaded), Numeric(loaded, tilted_likelihood)],
+    [
+        Exact(loaded),
+        Exact(inside, *from_inside),
+        Exact(loaded_and_eliminated, *tilted.to_the_family),
+        Numeric(loaded, tilted_likelihood),
+    ],
+    further=[*from_inside, *tilted.to_the_family],
     location="Lecture §16.2, §16.3",
-    expected="conditional",
 )
 
-model_moment, a_coordinate = Mean(p_nu, T(k, x), x, X), [In(nu, multipliers), In(k, features)]
 two_features = Model(
     "Three states and two features", die, d=2, T=lambda j, x: x**j, alpha=table(2, 5), nu=(log(3), -log(2)), k=2
 )
@@ -268,32 +337,6 @@ section.claim(
 @lemma("The gradient of the dual", Eq(Partial(reduced, nu, k, d), alpha(k) - model_moment), a_coordinate)
 def dual_gradient(s: Scope) -> Theorem:
     return s.calc(s.goal.lhs).eq(s.goal.rhs, why="⟨ν, α⟩ gives α_k, and log Z the model's moment").qed()
-
-
-@lemma("Where it vanishes, no ν′ does better", Ge(reduced, family.reduced(other)), premises=has_moments(p_nu))
-def matching_is_best(s: Scope) -> Theorem:
-    return (
-        s.calc(reduced)
-        .eq(family.cost(p_nu), by=(-1, s.use(family.gap, {q(x): p_nu})), why="p_ν is in M, and has no gap")
-        .ge(family.reduced(other), by=(1, s.use(weak_duality, {q(x): p_nu, nu: other})), why="weak duality")
-        .qed()
-    )
-
-
-moved = notation(
-    r"\tilde g(\nu + #1 e_k)",
-    "g̃(ν + #1 e_k)",
-    lambda t: dot_alpha(nu) + t * alpha(k) - log(Int(uniform(x) * exp(dot_T(nu, x) + t * T(k, x)), x, X)),
-)
-is_best = ForAll(t, Line, Le(moved(t), reduced))
-
-
-@lemma("And at a maximum it vanishes", Eq(model_moment, alpha(k)), premises=is_best)
-def best_is_matching(s: Scope) -> Theorem:
-    point = s.every(t, Line)
-    point.close(point.have(Ge(-moved(t), -moved(0)), by=(1, is_best.body)))
-    flat = s.use(slopes.fermat, {slopes.F(t): -moved(t), slopes.start: 0})
-    return s.calc(model_moment).eq(alpha(k), by=(1, flat), why="the slope in t is 0 at t = 0").qed()
 
 
 section.claim(

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sympy import Expr
+from sympy import Expr, oo
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.order import mean_value, trichotomy
@@ -14,10 +14,10 @@ from mkc_symbolic.prove import (
     Ge,
     In,
     Lemma,
-    Line,
+    Line,  # noqa: F401  # saved notebooks import it from here
     NonNegative,
     Positive,
-    Ray,
+    Ray,  # noqa: F401  # saved notebooks import it from here
     Scope,
     Smooth,
     Theorem,
@@ -108,23 +108,33 @@ def above_tangent(interval: Between) -> Lemma:
     return proof
 
 
-@lemma(
-    "A differentiable function has slope 0 at its minimum",
-    Eq(slope(F, start), 0),
-    given=Smooth(slope(F, start)),
-    premises=ForAll(u, Line, Ge(F(u), F(start))),
-)
-def fermat(s: Scope) -> Theorem:
-    def rises(sign: int) -> Theorem:
-        one_sided = s.use(kernel.differentiate(F(start + sign * u), u, FromRight), {u: 0})
-        quotient = s.accept(kernel.quotient(one_sided.conclusion.lhs))
-        limit, step = quotient.conclusion.rhs, s.every(u, Ray)
-        higher = step.fact(ForAll(u, Line, Ge(F(u), F(start))), start + sign * u)
-        ratios = step.close(step.have(NonNegative(limit.at(u)), by=(1 / u, higher)))
-        return s.have(
-            Ge(sign * slope(F, start), 0),
-            by=[(1, s.accept(kernel.limit_sign(ratios, limit))), (1, quotient), (-1, one_sided)],
-        )
+@cache
+def flat_at_minimum(reach: Expr) -> Lemma:
+    """For a minimum among the points that lie within ``reach`` of it."""
+    least = ForAll(u, Between(start - reach, start + reach), Ge(F(u), F(start)))
 
-    at_least, at_most = rises(1), s.have(Ge(0, slope(F, start)), by=(1, rises(-1)))
-    return s.accept(kernel.antisymmetry(at_least, at_most), why="neither one-sided difference quotient is negative")
+    @lemma(
+        "A differentiable function has slope 0 at its minimum",
+        Eq(slope(F, start), 0),
+        given=[Smooth(slope(F, start)), [] if reach.is_infinite else Positive(reach)],
+        premises=least,
+    )
+    def proof(s: Scope) -> Theorem:
+        def rises(sign: int) -> Theorem:
+            one_sided = s.use(kernel.differentiate(F(start + sign * u), u, FromRight), {u: 0})
+            quotient = s.accept(kernel.quotient(one_sided.conclusion.lhs))
+            limit, step = quotient.conclusion.rhs, s.every(u, Between(0, reach))
+            higher = step.fact(least, start + sign * u)
+            ratios = step.close(step.have(NonNegative(limit.at(u)), by=(1 / u, higher)))
+            return s.have(
+                Ge(sign * slope(F, start), 0),
+                by=[(1, s.accept(kernel.limit_sign(ratios, limit))), (1, quotient), (-1, one_sided)],
+            )
+
+        at_least, at_most = rises(1), s.have(Ge(0, slope(F, start)), by=(1, rises(-1)))
+        return s.accept(kernel.antisymmetry(at_least, at_most), why="neither one-sided difference quotient is negative")
+
+    return proof
+
+
+fermat = flat_at_minimum(oo)

@@ -1,4 +1,4 @@
-"""A textbook theorem gives its conclusions only to a proof that meets its hypotheses, and keeps the names it chooses."""
+"""A textbook theorem gives its conclusions only where its hypotheses are proved, and keeps the names it chooses."""
 
 import pytest
 from sympy import S, log, sqrt
