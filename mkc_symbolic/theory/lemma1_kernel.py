@@ -14,7 +14,7 @@ from ..tactics.divisors import or_one
 from ..tactics.gibbs import log_bound, sandwich, vanishes
 from ..tactics.lemma import Lemma, lemma
 from ..tactics.notation import KL, Entropy, Mean, density, functions, markov_kernel, notation, variables
-from ..tactics.scope import Scope
+from ..tactics.scope import Calc, Scope
 from ..terms import AlmostAll, Eq, ForAll, Ge, Int, Integrable, NonNegative, Positive, Space, variable
 from . import conditioning
 from .loss_lemma import loss_lemma
@@ -49,7 +49,7 @@ def at_output(point: Scope, general: Lemma) -> Theorem:
     return point.use(general, {conditioning.w(x): T(y, x), conditioning.f(x): p(x), conditioning.g(x): q(x)})
 
 
-def _output_first(s: Scope) -> Theorem:
+def _output_first(s: Scope) -> Calc:
     mass_is_kept(s, p(x)), mass_is_kept(s, q(x))
     return (
         s.calc(before)
@@ -57,27 +57,21 @@ def _output_first(s: Scope) -> Theorem:
         .eq(
             Int(joint, y, Y), by=s.swap(spread), why="Fubini: the integrand is absolutely integrable since KL is finite"
         )
-        .qed()
     )
 
 
 @lemma("Chain rule for a kernel", Eq(before, after + lost), given=setting)
 def chain_rule(s: Scope) -> Theorem:
-    fubini, point = _output_first(s), s.almost_every(y, Y)
+    steps, point = _output_first(s), s.almost_every(y, Y)
     split, gibbs = at_output(point, conditioning.splits), at_output(point, conditioning.nonnegative)
     term = pT(y) * log(pT(y) / qT(y))
     sandwich(point, pT(y) - qT(y), term, joint, log_bound(point, pT(y), qT(y)), [(-1, split), (1, gibbs)])
     s.have(Integrable(after), why="its integrand lies between Φ{p} − Φ{q} and an integrable function, by Gibbs")
-    return (
-        s.calc(before)
-        .eq(Int(joint, y, Y), by=(1, fubini), why="as above")
-        .eq(
-            after + lost,
-            by=(-1, point.both_sides(split)),
-            why="the joint law is the marginal times the posterior, so the logarithm splits; where Φ{p} = 0, so is T p",
-        )
-        .qed()
-    )
+    return steps.eq(
+        after + lost,
+        by=(-1, point.both_sides(split)),
+        why="the joint law is the marginal times the posterior, so the logarithm splits; where Φ{p} = 0, so is T p",
+    ).qed()
 
 
 @lemma("Data processing", Ge(before, after), given=setting)
@@ -145,7 +139,7 @@ after_on_any = KL(pT(y), or_one(qT(y)), y, Y)
 
 
 def _log_sum_at_each_output(s: Scope) -> tuple[Theorem, Theorem]:
-    fubini, point = _output_first(s), s.almost_every(y, Y)
+    fubini, point = _output_first(s).qed(), s.almost_every(y, Y)
     below, above = at_output(point, conditioning.term_from_below), at_output(point, conditioning.log_sum)
     sandwich(point, pT(y) - qT(y), term_on_any, joint, (1, below), (1, above))
     point.close(point.have(NonNegative(joint - term_on_any), by=(1, above), why="the log-sum inequality"))
