@@ -4,13 +4,13 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, exp, log
 
-from mkc_symbolic import kernel
+from mkc_symbolic import kernel  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.prove import (
     Eq,
     Exact,
     ForAll,
     In,
-    Indices,
+    Indices,  # noqa: F401  # saved notebooks import it from here
     Int,
     Integrable,
     Mean,
@@ -21,21 +21,22 @@ from mkc_symbolic.prove import (
     Section,
     Theorem,
     everywhere,
-    functions,
+    functions,  # noqa: F401  # saved notebooks import it from here
     law,
     lemma,
     notation,
-    sizes,
+    sizes,  # noqa: F401  # saved notebooks import it from here
     table,
-    variables,
+    variables,  # noqa: F401  # saved notebooks import it from here
 )
-from mkc_symbolic.terms import Proposition, Steps
+from mkc_symbolic.terms import Proposition, Steps  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.theory import generator, jumps
 from mkc_symbolic.theory.generator import Flow, X, Z, p, q, x
 from mkc_symbolic.theory.jumps import w, y
 
 from .extension_instances import any_generator, heat_on_humps, jumping, three_state_chain
 from .instances import Function, two_humps, two_states
+from .paths import States, along, are_paths, k, path, size, steps  # noqa: F401  # saved notebooks import size
 
 section = Section(
     "Extension: the Type II loss of any Markov process",
@@ -72,16 +73,14 @@ def symmetric_rates(s: Scope) -> Theorem:
 
 
 # A finite graph is connected if a path of n steps leads from state 1 to each state x, along jumps in either direction.
-(k,), (path,) = variables("k"), functions("path")
-size, steps = sizes("N n")
-States = Indices(size)
 here, previous = path(x, k), path(x, k - 1)
-connected = [
-    everywhere(In(here, States), x, States, k, Steps(0, steps)),
-    everywhere(Positive(w(previous, here) + w(here, previous)), x, States, k, Indices(steps)),
-    ForAll(x, States, Eq(path(x, 0), 1)),
-    ForAll(x, States, Eq(path(x, steps), x)),
-]
+
+
+def either_way(x: Expr, y: Expr) -> Expr:
+    return w(x, y) + w(y, x)
+
+
+connected = [*are_paths(either_way), ForAll(x, States, Eq(path(x, 0), 1)), ForAll(x, States, Eq(path(x, steps), x))]
 
 
 def on_states(statements: tuple[Proposition, ...]) -> list[Proposition]:
@@ -111,20 +110,14 @@ def masses_agree(s: Scope, proportional: Theorem, factor: Expr) -> Theorem:
 def connected_identifies(s: Scope) -> Theorem:
     Flow((x, States), lambda f: jumps.adjoint(f).xreplace({X: States})).start_is_positive(s)
     along_jumps = s.use(jumps.equality_case, {X: States}).conclusion
-    s.fact(In(1, States))
     point = s.every(x, States)
-    for index in 0, steps:
-        point.fact(connected[0], x, index)
-    step = point.every(k, Indices(steps))
-    for index in k, k - 1:
-        step.fact(connected[0], x, index)
-    total = w(previous, here) + w(here, previous)
-    both_ways = [
-        (ratio(previous) / total, step.fact(along_jumps, previous, here)),
-        (-ratio(here) / total, step.fact(along_jumps, here, previous)),
-    ]
-    unchanged = step.have(Eq(ratio(here), ratio(previous)), by=both_ways, why="p/q is constant along each jump")
-    ends = point.accept(kernel.telescope(step.close(unchanged)), why="so it is the same at both ends of the path")
+    pair = point.every(y, States)
+    both_ways = [(-ratio(x), pair.fact(along_jumps, x, y)), (ratio(y), pair.fact(along_jumps, y, x))]
+    unchanged = Eq(either_way(x, y) * (ratio(x) - ratio(y)), 0)
+    point.close(pair.close(pair.have(unchanged, by=both_ways, why="p/q is constant along each jump")))
+    s.fact(In(1, States))
+    ends = along(point, lambda k: path(x, k), either_way, ratio)
+    point.accept(ends, why="so it is the same at both ends of the path")
     multiple = point.have(Eq(p(x), ratio(1) * q(x)), by=[(q(x), ends), *connected[2:]])
     return masses_agree(s, point.close(multiple), ratio(1))
 
