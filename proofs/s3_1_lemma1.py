@@ -22,10 +22,12 @@ from mkc_symbolic.prove import (
     Section,
     channel,
     law,
+    table,
 )
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory.lemma1_kernel import X, after, before, lost, p, q, x
 
+from . import components, overlap_graph
 from . import small_spaces as small
 from .instances import gamma_density, laplace_logistic, spread, three_states, two_states, two_steps
 
@@ -149,6 +151,36 @@ def overlap_criterion() -> Iterator[tuple[object, bool]]:
 
 
 no_gap = Model("A noisy channel, and q = p", noisy_channel, q=law(3, 2, 1))
+unused_bridge = Model(
+    "Three states in a row, and a model that misses the middle one",
+    N=3,
+    M=3,
+    T=channel([1, 0, 0], [1, 1, 0], [0, 1, 0]),
+    p=law(1, 0, 0),
+    q=law(1, 0, 2),
+    S=table(1, 0, 0),
+)
+one_block = Model("The two components, and a path in the first", two_blocks, N=3, M=3, n=1, route=lambda k: k + 1)
+in_a_row = Model(
+    "Four states in a row, and p = q, which miss the last",
+    N=4,
+    M=3,
+    T=channel([1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 1]),
+    p=law(3, 2, 1, 0),
+    q=law(3, 2, 1, 0),
+    root=1,
+    n=2,
+    path=lambda x, k: min(x, k + 1),
+)
+in_a_ring = Model(
+    "Any two of three states overlap, and p = q",
+    unused_bridge,
+    T=channel([1, 1, 0], [0, 1, 1], [1, 0, 1]),
+    p=law(1, 0, 2),
+)
+far_ends = Model("The two ends of the row, which do not overlap", unused_bridge, q=law(1, 0, 1), a=1, b=3)
+edge_criterion = overlap_graph.level_if_lossless, overlap_graph.lossless_if_level, overlap_graph.constant_on_components
+when_disconnected = overlap_graph.disconnected_is_not, *components.part_is_another_law
 
 section.claim(
     "lemma1.strict",
@@ -157,10 +189,14 @@ section.claim(
     Nothing is lost exactly when the two posteriors agree at the outputs that the data reach, and a kernel that is
     positive everywhere is strict.
 
-    On a finite space, join two states when some output can come from both. Nothing is lost exactly when p/q is
-    constant on each component of this *overlap graph* within the support of q. So the kernel is strict among positive
-    q if the graph is connected, and on all pairs if it is complete. That criterion is checked exhaustively on three
-    states.
+    With N states and M outputs, join two states when some output can come from both, that is, when O(x, z) > 0. Let q
+    have zeros too, with p = 0 there. Nothing is lost exactly when p/q is constant on each component of this *overlap
+    graph* within the support of q.
+
+    So the kernel is strict at q exactly when that part of the graph is connected. If paths lead from one root to all
+    of it, p = q; each state is joined to itself, so a short path can wait. If instead no edge leaves some part S,
+    nothing is lost between q given S and q. For positive q, that is the whole graph. The kernel is strict on all pairs
+    exactly when the graph is complete.
     """,
     [markov.equality_case, markov.equality_converse, markov.positive_is_strict],
     [
@@ -168,7 +204,19 @@ section.claim(
         Exact(missed_output, markov.equality_case, markov.equality_converse),
         Exact(idle_output, markov.equality_case_on_any),
         Exact(no_gap, markov.positive_is_strict),
+        Exact(one_block, *edge_criterion),
+        Exact(in_a_row, overlap_graph.connected_is_strict),
+        Exact(unused_bridge, *when_disconnected),
+        Exact(in_a_ring, overlap_graph.complete_is_strict),
+        Exact(far_ends, overlap_graph.incomplete_is_not),
         Exhaustive(overlap_criterion),
     ],
-    further=[markov.equality_case_on_any],
+    further=[
+        markov.equality_case_on_any,
+        *edge_criterion,
+        overlap_graph.connected_is_strict,
+        *when_disconnected,
+        overlap_graph.complete_is_strict,
+        overlap_graph.incomplete_is_not,
+    ],
 )

@@ -33,6 +33,7 @@ from mkc_symbolic.terms import Steps, unfold
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
+from . import missed_states
 from . import small_spaces as small
 from .instances import laplace, laplace_logistic, student, three_states, two_states, two_steps
 
@@ -150,20 +151,37 @@ def noise_criterion() -> Iterator[tuple[object, bool]]:
 
 no_gap = Model("Noise everywhere, and q = p", three_and_noise, q=law(3, 2, 1))
 unseen_gap = Model("Noise only where p and q agree, and data that miss a state", noise_elsewhere, p=law(1, 1, 0))
+one_missed = Model(
+    "Noise that misses one state, and p = q, which miss another",
+    three_and_noise,
+    N=3,
+    a=3,
+    p=law(0, 1, 2),
+    q=law(0, 1, 2),
+    g=law(1, 2, 0),
+)
+two_missed = Model("Noise that misses two states", noise_elsewhere, N=3, a=2, b=3, p=law(1, 1, 0))
+when_two_are_missed = missed_states.moved_has_mass_one, missed_states.moved_differs, missed_states.two_are_not
 
 section.claim(
     "lemma3.strict",
     "Exact equality condition for the mixture",
     """
     The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere makes the
-    mixture strict. On a finite space the noise may miss one state, since total mass fixes that one; this criterion is
-    checked exhaustively on three states.
+    mixture strict.
+
+    On N states, the mixture is strict exactly when the noise π₀g misses at most one. Total mass fixes that one, even if
+    q has zeros. But if it misses both a and b, then for any positive q, moving the mass of b to a gives other data of
+    which nothing is lost.
     """,
     [mixture.equality_case, mixture.equality_converse, mixture.positive_is_strict],
     [
         Exact(noise_elsewhere, mixture.equality_case, mixture.equality_converse),
         Exact(unseen_gap, mixture.equality_case, mixture.equality_converse),
         Exact(no_gap, mixture.positive_is_strict),
+        Exact(one_missed, missed_states.one_is_harmless),
+        Exact(two_missed, *when_two_are_missed),
         Exhaustive(noise_criterion),
     ],
+    further=[missed_states.one_is_harmless, *when_two_are_missed],
 )

@@ -44,12 +44,14 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    table,
     variables,
 )
 from mkc_symbolic.tactics.divisors import or_one
 from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
+from . import finite_chains
 from . import small_spaces as small
 from .instances import Function, laplace, logistic, spread, three_states
 from .unnormalised import normalised, p, qtilde, theta
@@ -226,22 +228,40 @@ at_the_model = Model(
     p=law(1, 1, 1),
     T=lambda y, x, theta: S(1) / 3,
 )
+metropolis_at_rest = Model(
+    "The Metropolis step, where the model is p",
+    metropolis_chain,
+    p=law(1, 2, 4),
+    N=3,
+    root=1,
+    n=2,
+    path=lambda x, k: min(x, k + 1),
+)
+lone_state = Model("The ergodic chain, whose first state overlaps no other", one_state, N=3, S=table(1, 0, 0))
+when_connected = finite_chains.connected_identifies, finite_chains.irreducible_identifies
 
 section.claim(
     "cd.strict",
     "When contrastive divergence identifies p",
     """
     Contrastive divergence is zero only if the posteriors agree wherever p_θ > 0, and for a positive kernel only if
-    p = q_θ. On a finite space the criterion is that the kernel's overlap graph is connected, which holds for an
-    irreducible chain that can stay put. That criterion is checked exhaustively on three states.
+    p = q_θ.
+
+    On N states, it identifies the data exactly when the kernel's overlap graph is connected. If paths lead from one
+    root to every state, it is zero only at p = q_θ. If instead no edge leaves some part S, it is also zero at q_θ given
+    S, which is another law (see `lemma1.strict`). An irreducible chain that can stay put at every state
+    identifies the data, since each of its moves is an edge.
     """,
     [equality_case, positive_is_strict],
     [
         Exact(ergodic_chain, equality_case),
         Exact(one_state, equality_case),
         Exact(at_the_model, positive_is_strict),
+        Exact(metropolis_at_rest, *when_connected),
+        Exact(lone_state, finite_chains.disconnected_does_not),
         Exhaustive(overlap_criterion),
     ],
+    further=[*when_connected, finite_chains.disconnected_does_not],
 )
 
 # The gradient. Here p_θ is any smooth family of densities, so the kernel may also stay put with positive probability.

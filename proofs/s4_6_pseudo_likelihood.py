@@ -15,7 +15,7 @@ from mkc_symbolic.prove import (
     Exact,
     Exhaustive,
     ForAll,
-    In,
+    In,  # noqa: F401  # saved notebooks import it from here
     Int,
     Integrable,
     Lemma,
@@ -28,18 +28,36 @@ from mkc_symbolic.prove import (
     Theorem,
     density,
     everywhere,
-    functions,
+    functions,  # noqa: F401  # saved notebooks import it from here
     law,
     lemma,
+    table,
     vanishes,
-    variables,
+    variables,  # noqa: F401  # saved notebooks import it from here
 )
-from mkc_symbolic.terms import Steps
+from mkc_symbolic.terms import Steps  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 
+from . import components, hybrid_walk, single_changes
 from . import small_spaces as small
-from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, q, three_bits, x
+from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, q, three_bits, x  # noqa: F401  # for saved notebooks
 from .gaussian_noise import d
+from .hybrid_walk import (
+    P,
+    Q,
+    all_agree,
+    entry,
+    hybrid,
+    is_a_product,
+    q_has_unit_mass,
+    q_is_positive,
+    rest,  # noqa: F401  # saved notebooks import it from here
+    shared,
+    site,
+    sites,
+    walk,
+    y,
+)
 from .s4_6_conditional_likelihood import composite_objective, either_one
 from .splitting import by_fibres
 from .unnormalised import p
@@ -64,11 +82,8 @@ section.misprint(
     """
 )
 
-sites = Blocks(d, (r"@_{\setminus i}(#1)", "@_∖i(#1)"), (r"@_i(#2 \mid #1)", "@_i(#2|#1)"))
-site, before = sites.pair, KL(p(x), q(x), x, X)
-P, Q = site.marginal("p"), site.marginal("q")
+before = KL(p(x), q(x), x, X)
 contraction = before - sites.mean(site.after)
-q_is_positive, q_has_unit_mass = density(q(x), x, X, positive=True)
 setting = [
     sites.each(sites.splitting),
     density(p(x), x, X),
@@ -106,8 +121,6 @@ section.claim(
     [Exact(each_bit), Exact(constant_bit), Numeric(either_one)],
 )
 
-all_agree = sites.each(site.same_conditionals)
-
 
 @lemma("Zero contraction forces equal conditionals", all_agree, setting, premises=Eq(contraction, 0))
 def zero_only_if_equal(s: Scope) -> Theorem:
@@ -141,7 +154,8 @@ section.claim(
     "Zero iff all singleton conditionals agree",
     """
     The mean contraction is zero exactly when every coordinate has the same conditional under p and q, given any values
-    of the others that the data reach.
+    of the others that the data reach. That forces p = q almost everywhere if X is the product of its coordinates: see
+    `pseudo.brook`.
     """,
     [zero_only_if_equal, zero_if_equal],
     [Exact(same_bits), Exact(one_row)],
@@ -170,21 +184,6 @@ section.refute(
     evidence=[Counterexample(copied_bits, KL=before)],
     grade="omitted hypothesis",
 )
-
-(y,), (hybrid, rest, entry) = variables("y"), functions("h rest entry")
-shared = rest(i, x, y)
-is_a_product = [
-    everywhere(In(hybrid(i, x, y), X), x, X, y, X, i, Steps(0, d)),
-    everywhere(In(shared, A), x, X, y, X, i, sites.indices),
-    everywhere(In(entry(i, x), B), x, X, i, sites.indices),
-]
-walk = [
-    [everywhere(Eq(hybrid(k, x, y), end), x, X, y, X) for k, end in ((0, y), (d, x))],
-    [
-        everywhere(Eq(hybrid(k, x, y), join(i, shared, entry(i, end))), x, X, y, X, i, sites.indices)
-        for k, end in ((i - 1, y), (i, x))
-    ],
-]
 
 
 @lemma(
@@ -222,6 +221,17 @@ def brook(s: Scope) -> Theorem:
     return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="both densities have mass 1"))
 
 
+@lemma(
+    "Zero contraction forces p = q almost everywhere",
+    hybrid_walk.are_almost_equal,
+    [setting, hybrid_walk.laws_on_a_product],
+    premises=[hybrid_walk.has_coordinates, walk, Eq(contraction, 0)],
+)
+def zero_identifies(s: Scope) -> Theorem:
+    s.accept(s.use(zero_only_if_equal), why="the contraction is zero", shown=all_agree)
+    return s.accept(s.use(hybrid_walk.almost_everywhere), why="the lemma above")
+
+
 def component_criterion() -> Iterator[tuple[object, bool]]:
     """On two bits, the contraction is zero exactly when p/q is constant along changes of one bit."""
     forget = [[[1, 0], [0, 1], [1, 0], [0, 1]], [[1, 0], [1, 0], [0, 1], [0, 1]]]
@@ -240,6 +250,37 @@ walking_bits = Model(
     rest=lambda i, x, y: x[: i - 1] + y[i:],
     entry=lambda i, x: x[i - 1 : i],
 )
+bits_in_order = Model(
+    "The same walk, with the bits before and after each site",
+    walking_bits,
+    L=lambda i: (bit,) * (i - 1),
+    R=lambda i: (bit,) * (3 - i),
+    pair=lambda i, u, v: (*u, *v),
+    head=lambda i, x: x[: i - 1],
+    tail=lambda i, x: x[i:],
+)
+numbered_bits = {"N": 4, "M": 2, "d": 2, "others": table([1, 2, 1, 2], [1, 1, 2, 2])}
+three_corners = Model(
+    "The states 00, 01, 10, 11, and p = q, which miss the last",
+    **numbered_bits,
+    p=law(1, 2, 3, 0),
+    q=law(1, 2, 3, 0),
+    root=2,
+    n=2,
+    route=lambda k: (2, 1, 3)[k],
+    path=lambda x, k: (2, 1, min(x, 3))[k],
+)
+opposite_corners = Model(
+    "The same states, and a model on 00 and 11",
+    **numbered_bits,
+    p=law(1, 0, 0, 0),
+    q=law(1, 0, 0, 3),
+    S=table(1, 0, 0, 0),
+)
+almost_everywhere = hybrid_walk.almost_everywhere, zero_identifies
+edge_criterion = single_changes.level_if_zero, single_changes.zero_if_level
+when_connected = single_changes.constant_on_components, single_changes.connected_is_strict
+when_disconnected = single_changes.disconnected_is_not, *components.part_is_another_law
 
 section.claim(
     "pseudo.brook",
@@ -247,11 +288,27 @@ section.claim(
     """
     If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it,
     walk from y to x through the points h(i, x, y), which take their first i coordinates from x and the others from y;
-    the premises about h say just that. No step changes p/q. On a finite space with zeros, p/q is constant on each set
-    of states that such steps connect; that criterion is checked exhaustively on two bits.
+    the premises about h say just that. No step changes p/q.
+
+    Zero contraction makes the conditionals agree only almost everywhere. That is enough, since for almost all x and y
+    the walk avoids the exceptions. So if q is positive, zero contraction forces p = q almost everywhere, on ℝ^d as on
+    any product, and p may have zeros. The further premises say that the coordinates other than i are those before it,
+    in L(i), paired with those after it, in R(i).
+
+    On a finite space, q may have zeros too, with p = 0 there. Number the states from 1 to N, and let others(i, x) be a
+    number for x without coordinate i; so E(x, z) > 0 when x and z differ in at most one coordinate. The contraction is
+    zero exactly when p/q is constant on each part of the support of q that such changes connect. It forces p = q
+    exactly when there is one such part: otherwise it is also zero at q given a part S.
     """,
     brook,
-    [Exact(walking_bits), Exhaustive(component_criterion)],
+    [
+        Exact(walking_bits),
+        Exact(bits_in_order, *almost_everywhere),
+        Exact(three_corners, *when_connected),
+        Exact(opposite_corners, *edge_criterion, *when_disconnected),
+        Exhaustive(component_criterion),
+    ],
+    further=[*almost_everywhere, *edge_criterion, *when_connected, *when_disconnected],
 )
 
 section.claim(

@@ -138,3 +138,9 @@ def log_sum_is_tight_only_if(s: Scope) -> Theorem:
     positive, plain, zero = _by_the_model(s)
     positive.have(Eq(P * within, 0), by=[(1, splits), (1, Eq(joint, term)), plain])
     return s.cases(Q, positive.use(zero_only_if), zero.have(proportional))
+
+
+@lemma("The converse", Eq(joint, term), given=any_output, premises=proportional)
+def log_sum_is_tight_if(s: Scope) -> Theorem:
+    positive, plain, zero = _by_the_model(s)
+    return s.cases(Q, positive.have(s.goal, by=[(-1, splits), (1, zero_if), plain]), zero.have(s.goal))
