@@ -2,7 +2,7 @@
 
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
-from sympy import Expr, Rational, S, log, sqrt
+from sympy import Expr, Rational, S, exp, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
@@ -23,6 +23,7 @@ from mkc_symbolic.prove import (
     Ray,
     Scope,
     Section,
+    Smooth,
     Theorem,
     Witness,
     everywhere,
@@ -36,7 +37,7 @@ from mkc_symbolic.theory.generator import P, Q, X, Z, initial_slope, p, q, t, x
 from mkc_symbolic.theory.jumps import w, y
 
 from .extension_a1_divergences import bregman, chain_chi, chain_hellinger, chain_kl, chain_reverse, f
-from .extension_instances import any_generator
+from .extension_instances import any_generator, chi_squared
 from .slopes import F, above_tangent, curvature, differentiated, end, slope, start, twice_differentiable, u
 
 section = Section(
@@ -52,7 +53,8 @@ section = Section(
     (ii) E_f(p, q) is the mean under p of a loss that depends on q alone, plus a term A(p) that is free of q.
 
     Each of them holds exactly when (iii) r f″(r) is constant, and that leaves only KL. To show that (i) or (ii) forces
-    (iii), one small generator is enough: three states, and one jump.
+    (iii), one small generator is enough: three states, and one jump, from the first to the second at rate 1.
+    E_f(m, n, c) is the rate at which that process contracts D_f(p‖cq), for p = (m, ¼, ¾ − m) and q = (n, ¼, ¾ − n).
     """,
     notebook="extensions",
     source="extension",
@@ -63,12 +65,43 @@ loss, A = functions("ell A")
 
 # Three states, a jump from the first to the second at rate 1, and p = (m, 1/4, 3/4 − m), q = (n, 1/4, 3/4 − n).
 Masses = Between(0, Rational(3, 4))
-one_jump = notation("E_f(#1, #2, #3)", "E_f(#1, #2, #3)", lambda m, n, c: c * n * bregman(m / (c * n), S.One / c))
+
+
+def carried(first: Expr) -> tuple[Expr, Expr, Expr]:
+    """The law at time t, if the first state starts with this mass."""
+    return first * exp(-t), Rational(1, 4) + first * (1 - exp(-t)), Masses.hi - first
+
+
+def rate_of_fall(m: Expr, n: Expr, c: Expr) -> Expr:
+    pairs = zip(carried(m), carried(n), strict=True)
+    return -initial_slope(sum(c * model * f(data / (c * model)) for data, model in pairs))
+
+
+def tangent_gap(m: Expr, n: Expr, c: Expr) -> Expr:
+    return c * n * bregman(m / (c * n), S.One / c)
+
+
+one_jump = notation("E_f(#1, #2, #3)", "E_f(#1, #2, #3)", rate_of_fall)
 smooth = twice_differentiable(f, Ray)
 is_kl = ForAll(r, Ray, Eq(r * curvature(f, r), curvature(f, 1)))
 needs_no_normaliser = everywhere(Eq(one_jump(m, n, scale), one_jump(m, n, 1)), n, Masses, scale, Ray, m, Masses)
 average = m * loss(n, 1) + loss(n, 2) / 4 + (Masses.hi - m) * loss(n, 3)
 is_an_average = everywhere(Eq(one_jump(m, n, 1), average + A(m)), n, Masses, m, Masses)
+
+
+@lemma(
+    "The rate of that one jump",
+    Eq(one_jump(m, n, scale), tangent_gap(m, n, scale)),
+    given=[ForAll(u, Ray, Smooth(slope(f, u))), In(m, Masses), In(n, Masses), In(scale, Ray)],
+)
+def rate_of_one_jump(s: Scope) -> Theorem:
+    for ratio in m / (scale * n), 1 / scale:
+        s.fact(In(ratio, Ray))
+    return s.calc(s.goal.lhs).eq(s.goal.rhs, why="the chain rule, at the two states whose mass moves").qed()
+
+
+def rate_at(mass: Scope, model: Expr, factor: Expr | int) -> Theorem:
+    return mass.use(rate_of_one_jump, {n: model, scale: factor})
 
 
 def second_derivatives(s: Scope, identity: Theorem, at: Expr) -> Theorem:
@@ -98,7 +131,17 @@ def from_scaling(s: Scope) -> Theorem:
     data, model = masses_with_ratio(point)
     point.fact(In(1 / r, Ray)), point.fact(In(1, Ray))
     ratios_are_positive(point, model, r * model)
-    twice = second_derivatives(point, point.fact(needs_no_normaliser, model, r), data)
+    mass = point.every(m, Masses)
+    unchanged = mass.have(
+        Eq(tangent_gap(m, model, r), tangent_gap(m, model, 1)),
+        by=[
+            (1, mass.fact(needs_no_normaliser, model, r, m)),
+            (-1, rate_at(mass, model, r)),
+            (1, rate_at(mass, model, 1)),
+        ],
+        why="(i), with the rate of the jump put in",
+    )
+    twice = second_derivatives(point, mass.close(unchanged), data)
     return point.close(
         point.calc(r * curvature(f, r))
         .eq(r * model * twice.conclusion.rhs, why="the second derivative of E_f in m, where m/n = r")
@@ -118,8 +161,8 @@ def from_averaging(s: Scope) -> Theorem:
     first, second = (mass.fact(is_an_average, one, m) for one in (model, data))
     change = average.xreplace({n: model}) - average.xreplace({n: data})
     affine = mass.have(
-        Eq(one_jump(m, model, 1) - one_jump(m, data, 1), change),
-        by=[(1, first), (-1, second)],
+        Eq(tangent_gap(m, model, 1) - tangent_gap(m, data, 1), change),
+        by=[(1, first), (-1, second), (-1, rate_at(mass, model, 1)), (1, rate_at(mass, data, 1))],
         why="between two models, A cancels and what is left is affine in p",
     )
     twice = second_derivatives(point, mass.close(affine), data)
@@ -198,6 +241,7 @@ scaled_kl = Model(
     ell=lambda n, x: 2 * n - (2 * log(n) if x == 1 else 0),
     A=lambda m: 2 * m * log(m) - 2 * m,
 )
+one_jump_chi = Model("One jump, and χ²", f=chi_squared, m=S.Half, n=Rational(1, 8), c=3)
 chain_scaled_kl = Model("The three-state chain, with that f", any_generator, k=2, k_1=3)
 
 section.claim(
@@ -217,5 +261,7 @@ section.claim(
         Witness(chain_reverse, Eq(doubling, 2), Lt(bend, 0), B=bend),
         Witness(chain_chi, Eq(doubling, S.Half), Gt(bend, 0), B=bend),
         Witness(chain_hellinger, Eq(doubling, sqrt(2)), Lt(bend, 0), B=bend),
+        Exact(one_jump_chi, rate_of_one_jump),
     ],
+    further=[rate_of_one_jump],
 )
