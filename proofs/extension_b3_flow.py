@@ -2,12 +2,14 @@
 
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
-from sympy import Abs, Expr, Matrix, S, log, sqrt
+from sympy import Abs, Expr, Matrix, S, exp, log, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.kernel.concrete.identities import absolute
 from mkc_symbolic.prove import (
     KL,
+    Admissible,
+    Between,
     Computed,
     Eq,
     Exact,
@@ -176,27 +178,103 @@ def divergence_on(states: MeasureSpace) -> Expr:
 
 on_data = Int(p(x) * log(p(x) / q(x)), x, D)
 quotient = (on_data - divergence_on(D) - divergence_on(N)) / t
-lower_bound = (on_data - divergence_on(D)) / t + escaped / t * log(1 / (bound * t))
+crowding = Int(P(t, x) ** 2 / q(x), x, N)
+lower_bound = (on_data - divergence_on(D)) / t + escaped / t * (1 + log(1 / (bound * t))) - crowding / (bound * t**2)
+positive_model = [ForAll(x, states, Positive(q(x))) for states in (D, N)]
+laws = [ForAll(x, states, NonNegative(P(t, x))) for states in (D, N)]
 
 
 @lemma(
-    "The quotient for KL is at least a convergent one plus (escaped mass / t) log(1/Ct)",
+    "The quotient for KL is at least (escaped mass / t) log(1/Ct), plus terms that converge",
     Ge(quotient, lower_bound),
-    given=[
-        [Positive(t), Positive(bound), ForAll(x, D, Positive(p(x)))],
-        [ForAll(x, states, Positive(one)) for states in (D, N) for one in (q(x), P(t, x))],
-    ],
-    premises=[ForAll(x, N, Le(P(t, x), bound * t * q(x)))],
+    given=[Positive(t), Positive(bound), ForAll(x, D, Positive(p(x))), positive_model, laws],
 )
 def kl_has_no_rate(s: Scope) -> Theorem:
-    point = s.every(x, N)
-    room = bound * t * q(x)
-    small = point.have(
-        NonNegative(P(t, x) * log(room / P(t, x))),
-        by=[(P(t, x) / room, log_bound(point, room, P(t, x))), (P(t, x) / room, Le(P(t, x), room))],
-        why="outside the data, P is at most C t q",
+    point, room = s.every(x, N), bound * t * q(x)
+    capped = Ge(P(t, x) ** 2 / room - P(t, x), P(t, x) * log(P(t, x) / room))
+    reached, empty = point.given(Positive(P(t, x))), point.given(Eq(P(t, x), 0))
+    tangent = reached.have(capped, by=(P(t, x) / room, log_bound(reached, room, P(t, x))))
+    each = point.cases(P(t, x), tangent, empty.have(capped, by=Eq(P(t, x), 0)))
+    why = "outside the data, log u ≤ u − 1 at u = P/(C t q)"
+    return s.calc(quotient).ge(lower_bound, by=(1 / t, point.integrate(each)), why=why).qed()
+
+
+# With C t = exp(1 − K), that bound is the difference quotient of a smooth function, whose slope grows with K.
+smooth_part = shift * escaped - exp(shift - 1) * crowding - divergence_on(D)
+floor = (on_data + smooth_part) / t
+rate_on_data = -Int(initial_slope(P(t, x)) * (1 + log(p(x) / q(x))), x, D)
+started = [ForAll(x, D, Positive(p(x))), positive_model]
+at_all_times = [ForAll(t, Ray, one) for one in laws]
+
+
+@lemma("For each K, the quotient stays above a floor", ForAll(t, Ray, Ge(quotient, floor)), [started, at_all_times])
+def above_floor(s: Scope) -> Theorem:
+    later = s.every(t, Ray)
+    general = later.use(kl_has_no_rate, {bound: exp(1 - shift) / t})
+    return later.close(later.calc(quotient).ge(floor, by=(1, general), why="take C t = exp(1 − K)").qed())
+
+
+def as_limit(s: Scope, term: Expr, at_start: Expr) -> Theorem:
+    """The initial slope of a term is the limit of its difference quotient."""
+    s.have(ForAll(x, D, Positive(P(0, x))), by=forward[0])
+    definition = s.accept(kernel.quotient(initial_slope(term)))
+    start = s.have(Eq(term.xreplace({t: 0}), at_start), by=forward[:2])
+    later, limit = s.every(t, Ray), definition.conclusion.rhs
+    same = later.close(later.have(Eq((term - at_start) / t, limit.at(t)), by=(1 / t, start)))
+    equal = s.accept(kernel.locally(same, limit))
+    return s.have(Eq(equal.conclusion.lhs, initial_slope(term)), by=[(1, equal), (-1, definition)])
+
+
+def slope_of_floor(s: Scope) -> Theorem:
+    return (
+        s.calc(initial_slope(smooth_part))
+        .eq(shift * initial_slope(escaped) + rate_on_data, by=forward[:2], why="outside the data, P² has slope 0")
+        .eq(shift * mpf + rate_on_data, by=(shift, mass_arrives), why="mass arrives there at the rate MPF")
+        .qed()
     )
-    return s.calc(quotient).ge(lower_bound, by=(1 / t, point.integrate(small)), why="sum over those states").qed()
+
+
+@lemma(
+    "The floor tends to K·MPF, plus a term that is free of K",
+    Eq(Lim(floor, t, FromRight, 0), shift * mpf + rate_on_data),
+    given=[started, at_all_times],
+    premises=forward,
+)
+def floor_converges(s: Scope) -> Theorem:
+    return (
+        s.calc(s.goal.lhs)
+        .eq(initial_slope(smooth_part), by=(1, as_limit(s, smooth_part, -on_data)), why="it is a difference quotient")
+        .eq(s.goal.rhs, by=(1, slope_of_floor(s)), why="as above")
+        .qed()
+    )
+
+
+(horizon,) = variables("tau")
+Early = Between(0, horizon)
+
+
+@lemma(
+    "If the quotient stays bounded as t → 0, no mass leaves the data",
+    Eq(mpf, 0),
+    given=[started, at_all_times, everywhere(NonNegative(w(x, y)), x, D, y, N), Positive(horizon)],
+    premises=[forward, ForAll(t, Early, Le(quotient, bound))],
+)
+def finite_rate_needs_no_flow(s: Scope) -> Theorem:
+    gap, soon = bound * t - smooth_part, s.every(t, Early)
+    as_quotient = as_limit(s, gap, on_data)
+    limit, below = as_quotient.conclusion.lhs, soon.fact(s.use(above_floor).conclusion, t)
+    signs = soon.close(soon.have(NonNegative(limit.at(t)), by=[(1, below), (1, Le(quotient, bound))]))
+    at_least = s.have(
+        Ge(bound, initial_slope(smooth_part)),
+        by=[(1, s.accept(kernel.limit_sign(signs, limit))), (-1, as_quotient)],
+        why="C is at least the limit of each floor",
+    )
+    each = s.have(Ge(bound, shift * mpf + rate_on_data), by=[(1, at_least), (1, slope_of_floor(s))])
+    flowing = s.given(Positive(mpf))
+    too_large = flowing.use(each, {shift: (bound - rate_on_data) / mpf + 1})
+    absurd = flowing.have(Ge(0, mpf), by=(1, too_large), why="if MPF > 0, a large K breaks that")
+    at_most = s.cases(mpf, absurd, s.given(Eq(mpf, 0)).have(Ge(0, mpf), by=(-1, Eq(mpf, 0))))
+    return s.accept(kernel.antisymmetry(s.have(Ge(mpf, 0)), at_most))
 
 
 variation = notation(
@@ -285,7 +363,7 @@ def on_cycle(label: str, model: Function) -> Model:
 
 def own_constant(ratio: Expr) -> Expr:
     """−E_p[L log p] on two states, for the flow's own generator and the model (1, ratio)."""
-    return (p(2) / sqrt(ratio) - p(1) * sqrt(ratio)) * log(p(2) / p(1))
+    return Mean(p(x), Int(sqrt(ratio) ** (y - x) * log(p(x) / p(y)), y, Two), x, Two)
 
 
 two_rates = Model("Two states", p=law(1, 2), q=table(1, 3), rho=3, w=table([0, 1], [2, 0]))
@@ -294,6 +372,19 @@ cycle = on_cycle("A cycle of four states", law(1, 2, 4, 3))
 early = Model("The cycle at t = 10⁻⁴", cycle, C=3, t=S(10) ** -4)
 earlier = Model("The cycle at t = 10⁻⁶", early, t=S(10) ** -6)
 earliest = Model("The cycle at t = 10⁻⁸", early, t=S(10) ** -8)
+exact_flow = Model(
+    "A bit that leaves the data at rate 1, and returns at rate 4",
+    m=1,
+    n=1,
+    K=5,
+    w=table([0, 1], [4, 0]),
+    p=law(1, 0),
+    q=law(4, 1),
+    P=lambda t, x: law(4, 1)(x) + (3 - 2 * x) * exp(-5 * t) / 5,
+)
+no_way_out = Model(
+    "No jump leaves the data", exact_flow, w=table([0, 0], [4, 0]), P=lambda t, x: law(1, 0)(x), C=0, tau=1
+)
 
 section.claim(
     "ext.mpf.not_kl",
@@ -301,8 +392,11 @@ section.claim(
     """
     No generator that is free of the model has MPF for its loss, even up to a scale c and a constant K: two states
     already show it. MPF's own generator does not help. It leaves q where it is, but the term −E_p[L log p] is no
-    longer free of the model. And where a jump leaves the support of the data, KL has no finite rate at all: the
-    escaped mass is about MPF·t, so the difference quotient is at least MPF·log(1/t), less a bounded term.
+    longer free of the model.
+
+    And on any finite chain in which mass leaves the support of the data, KL has no finite rate at all. Its difference
+    quotient is at least (escaped mass / t) log(1/t), plus terms that converge, and the escaped mass is about MPF·t. For
+    every K, the quotient stays above a floor that tends to K·MPF plus a fixed number, so it tends to +∞.
     """,
     [two_state_loss, not_a_generator, model_is_stationary, kl_has_no_rate, mass_arrives],
     [
@@ -315,7 +409,11 @@ section.claim(
         Exact(earlier, kl_has_no_rate),
         Exact(earliest, kl_has_no_rate),
         Witness(cycle, Eq(Lim(quotient / log(1 / t), t, FromRight, 0), mpf)),
+        Admissible(exact_flow, above_floor),
+        Exact(exact_flow, floor_converges),
+        Exact(no_way_out, finite_rate_needs_no_flow),
     ],
+    further=[above_floor, floor_converges, finite_rate_needs_no_flow],
 )
 
 section.claim(
