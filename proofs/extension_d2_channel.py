@@ -27,7 +27,7 @@ from mkc_symbolic.prove import (
 )
 from mkc_symbolic.terms import BothSides, Lim, NonZero
 
-from .slopes import F, above_tangent, end, start, u
+from .slopes import F, above_tangent, end, grows_away, start, u
 
 section = Section(
     "Extension: the best factor of a channel",
@@ -38,7 +38,8 @@ section = Section(
     flipped with probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and near ½ KL is a squared
     distance, which suggests (1 − 2ε)⁻². The work is in showing that no other pair does worse.
 
-    The laws are Bernoulli, with parameters a and b strictly between 0 and 1, and kl(a, b) is their divergence.
+    The laws are Bernoulli, with parameters a and b, and kl(a, b) is their divergence. The data may be a point mass.
+    The model may not: its divergence from any other law would be infinite.
     """,
     notebook="extensions",
     source="extension",
@@ -106,14 +107,54 @@ def contracts(s: Scope) -> Theorem:
 
 
 @lemma(
-    "The bound is never attained",
+    "A point mass does no better",
+    Lt(binary(flip, through(b)), -kept * log(1 - b)),
+    given=[In(b, Unit), In(flip, Unit), NonZero(1 - 2 * flip)],
+)
+def from_point_mass(s: Scope) -> Theorem:
+    point, weight = s.every(u, Unit), kept * flip * (1 - flip)
+    for scope, share in (s, b), (point, u):
+        images_are_inside(scope, share)
+    for image in through(u), 1 - through(u):
+        point.close(point.fact(Positive(image)))
+    gap, cubic = -kept * log(1 - u) - binary(flip, through(u)), weight * u * ((4 * u - 3) ** 2 + 3) / 3
+    spread_after = through(u) * (1 - through(u))
+    steepness = weight * (1 - 2 * u) ** 2 / ((1 - u) * spread_after)
+    rises = (
+        point.calc(Deriv(gap, u))
+        .eq(steepness, why="differentiate the gap in the model's parameter")
+        .ge(
+            Deriv(cubic, u),
+            by=(1, NonNegative(steepness * ((1 - 2 * through(u)) ** 2 + 4 * u * spread_after))),
+            why="a variance is at most ¼",
+        )
+        .qed()
+    )
+    point.close(point.have(NonNegative(Deriv(gap - cubic, u)), by=(1, rises)))
+    above = s.fact(grows_away(s, gap - cubic, Unit, True).conclusion, b)
+    return s.have(s.goal, by=[(1, Positive(cubic.xreplace({u: b}))), (1, above)], why="the gap starts at 0")
+
+
+@lemma(
+    "The channel keeps less than (1 − 2ε)² of any divergence",
     Lt(binary(through(a), through(b)), kept * binary(a, b)),
-    given=[setting, NonZero(a - b), NonZero(1 - 2 * flip)],
+    given=[NonNegative(a), NonNegative(1 - a), In(b, Unit), In(flip, Unit), NonZero(a - b), NonZero(1 - 2 * flip)],
 )
 def strict(s: Scope) -> Theorem:
-    for share in a, b:
-        images_are_inside(s, share)
-    return s.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="the room to spare is positive")
+    images_are_inside(s, b)
+
+    def at_end(case: Scope, gap: Expr, value: int, model: Expr) -> Theorem:
+        there = case.have(Eq(a, value), by=Eq(gap, 0))
+        for image, known in (through(a), through(value)), (1 - through(a), 1 - through(value)):
+            case.have(Positive(image), by=[(1, Positive(known)), ((image - known).diff(a), there)])
+        return case.have(s.goal, by=[there, (1, case.use(from_point_mass, {b: model}))])
+
+    above_zero = s.given(Positive(a))
+    inside = above_zero.given(Positive(1 - a))
+    images_are_inside(inside, a)
+    room = inside.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="the room to spare is positive")
+    not_zero = above_zero.cases(1 - a, room, at_end(above_zero.given(Eq(1 - a, 0)), 1 - a, 1, 1 - b))
+    return s.accept(s.cases(a, not_zero, at_end(s.given(Eq(a, 0)), a, 0, b)), why="the two ends are point masses")
 
 
 @lemma(
@@ -136,6 +177,7 @@ def is_best(s: Scope) -> Theorem:
 
 
 quarter = Model("ε = 1/4", a=S.Half, b=S(3) / 4, epsilon=S.One / 4, epsilon_1=S.One / 4, epsilon_2=S.One / 10)
+certain = Model("ε = 1/4, and data that are always 1", quarter, a=1)
 almost_fair = Model("ε = 1/10, and two almost fair coins", a=S(500) / 1001, b=S(501) / 1001, epsilon=S.One / 10)
 
 section.claim(
@@ -146,6 +188,10 @@ section.claim(
     almost fair. So for ε ≠ ½ its best factor is (1 − 2ε)⁻², and it is strict even at that factor. Two such channels
     make one, with 1 − 2ε = (1 − 2ε₁)(1 − 2ε₂).
     """,
-    [strict, contracts, is_best, compose],
-    [Exact(quarter), Numeric(almost_fair, strict, share_kept=binary(through(a), through(b)) / binary(a, b))],
+    [strict, contracts, from_point_mass, is_best, compose],
+    [
+        Exact(quarter),
+        Exact(certain, strict),
+        Numeric(almost_fair, strict, share_kept=binary(through(a), through(b)) / binary(a, b)),
+    ],
 )
