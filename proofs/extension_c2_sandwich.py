@@ -2,12 +2,13 @@
 
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
-from sympy import Expr, S, Symbol, exp, log
+from sympy import Expr, S, Symbol, cos, exp, log, oo, sin, sqrt
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
-    Between,
-    Deriv,
+    Admissible,
+    Between,  # noqa: F401  # saved notebooks import it from here
+    Deriv,  # noqa: F401  # likewise
     Dominated,
     Eq,
     Exact,
@@ -17,6 +18,7 @@ from mkc_symbolic.prove import (
     Indices,
     Int,
     Integrable,
+    Lemma,
     Line,
     Mean,
     Model,
@@ -32,27 +34,35 @@ from mkc_symbolic.prove import (
     density,
     everywhere,
     functions,
+    law,
     lemma,
     markov_kernel,
     notation,
     sizes,
     variables,
 )
-from mkc_symbolic.terms import MeasureSpace, NonZero, Proposition
+from mkc_symbolic.terms import MeasureSpace, NonZero, Proposition, Splits, Steps, unfold
 
+from . import m_estimators as sample
 from .instances import Function, normal
-from .slopes import differentiated
+from .m_estimators import Range, hi, lo, prime, theta  # noqa: F401  # saved notebooks import the ends from here
+from .slopes import applied, differentiated
 
 section = Section(
     "Extension: the sandwich variance",
     "Extension c",
     """
     An estimator that minimises a mean loss makes the mean gradient zero. Expand that equation about θ₀: the error
-    Δ = √n(θ̂ − θ₀) solves G + HΔ = 0 in the limit, where H is the mean Hessian of the loss and G is √n times the mean
-    gradient. G is normal with covariance J, the mean square of the gradient. So Δ is normal with covariance H⁻¹JH⁻¹.
+    Δ = √n(θ̂ − θ₀) nearly solves G + HΔ = 0, where H is the mean Hessian of the loss and G is √n times the mean
+    gradient. The *linearised estimator* θ̃ solves it exactly. G has covariance J, the mean square of the gradient, so
+    √n θ̃ has covariance H⁻¹JH⁻¹. For one parameter that is proved outright, at every n.
 
-    The two limit theorems are taken from the textbooks, and shown as assumptions. They need a consistent estimator, an
-    interior θ₀, a smooth and dominated loss, an invertible H and a finite J. The kernel derives the rest.
+    That θ̂ itself has this normal limit is Cramér's theorem on M-estimators. It is taken from the textbooks, for an
+    arbitrary loss ℓ of an observation o with density r. It needs a dominated third derivative, an invertible H and a
+    finite J, and gives a sequence of roots θ̂ of the estimating equation.
+
+    S(n) is the space of samples of size n, and π is their density. A law tends to a normal one if its characteristic
+    function does at each z, and N(z, ε) is a size from which the two are within ε.
     """,
     notebook="extensions",
     source="extension",
@@ -86,18 +96,14 @@ linearised = everywhere(
 
 
 @lemma(
-    "The limit of √n v·(θ̂ − θ₀) is normal, with variance uᵀJu for u = H⁻¹v",
+    "If G is normal and G + HΔ = 0, then v·Δ is normal, with variance uᵀJu for u = H⁻¹v",
     is_normal(along_error),
     given=[
         density(p(x), x, X),
         density(chance(omega), omega, Outcomes),
         everywhere(Integrable(H(i, j)), i, Parameters, j, Parameters),
     ],
-    premises=[solves],
-    assuming={
-        "the central limit theorem, for the mean gradient": is_normal(along_noise),
-        "Slutsky's theorem, for the Taylor expansion of the estimating equation": linearised,
-    },
+    premises=[solves, is_normal(along_noise), linearised],
 )
 def sandwich_variance(s: Scope) -> Theorem:
     outcome = s.every(omega, Outcomes)
@@ -120,14 +126,66 @@ def sandwich_variance(s: Scope) -> Theorem:
     )
 
 
+# An objective of any type is C(θ) = E ℓ_θ + c. It is never negative, and is 0 at the truth.
+(objective,), (offset,) = functions("C"), variables("c")
+is_mean_loss = ForAll(
+    theta, sample.Parameters, Eq(objective(theta), sample.over_observations(sample.loss(theta, sample.o)) + offset)
+)
+contracts = ForAll(theta, sample.Parameters, Ge(objective(theta), 0))
+direction = ForAll(j, Parameters, Eq(v(j), sample.curved(j)))
+of_any_loss = sample.normality.at({})
+
+
+def for_large_samples(s: Scope) -> list[Scope]:
+    frequency = s.every(z, Line)
+    tolerance = frequency.every(sample.epsilon, Ray)
+    return [tolerance.every(sample.n, Steps(sample.enough(z, sample.epsilon), oo)), tolerance, frequency]
+
+
+def same_limit(scopes: list[Scope], known: Proposition, equations: list[Theorem]) -> Theorem:
+    """The limit that is the lemma's goal, from a known one whose terms are equal to its own."""
+    large = scopes[0]
+    goal, bound = (unfold(one).body.body.body for one in (large.goal, known))
+    theorem = large.accept(kernel.algebra(goal, [(1, large.fact(bound))], equations))
+    for scope in scopes:
+        theorem = scope.close(theorem)
+    return theorem
+
+
+@lemma(
+    "For a contraction's loss, √n v·(θ̂ − θ₀) tends to a normal law of variance uᵀJu, where u = H⁻¹v",
+    sample.tends_to_normal(sample.along(v, sample.errors), sample.spread_along),
+    given=sample.regular_losses,
+    premises=[
+        [is_mean_loss, contracts, Eq(objective(sample.truth), 0)],
+        [sample.bounded_losses, sample.invertible, direction],
+    ],
+    borrowing=[of_any_loss],
+)
+def normal_in_the_limit(s: Scope) -> Theorem:
+    other = s.every(theta, sample.Parameters)
+    here, there = (other.fact(is_mean_loss, one) for one in (theta, sample.truth))
+    other.close(
+        other.have(
+            sample.least_at_truth.body,
+            by=[(1, contracts.body), (-1, here), (1, there), (-1, Eq(objective(sample.truth), 0))],
+            why="the contraction is least at the truth, and so is the mean loss",
+        )
+    )
+    known = s.borrow(of_any_loss)[-1].conclusion
+    scopes = for_large_samples(s)
+    outcome = scopes[0].every(omega, sample.Samples(sample.n))
+    same = outcome.have(
+        Eq(*(sample.along(one, sample.errors) for one in (v, sample.curved))), by=direction, why="v = Hu"
+    )
+    weight, angle = sample.chance(sample.n, omega), z * sqrt(sample.n)
+    waves = [applied(outcome, lambda error, wave=wave: weight * wave(angle * error), same) for wave in (cos, sin)]
+    return same_limit(scopes, known, [*map(outcome.both_sides, waves)])
+
+
 # The rest is along one line of parameters θ. Each matrix is symmetric, so its values along all lines determine it.
-theta, at, lo, hi = variables("theta vartheta theta_lo theta_hi")
+(at,) = variables("vartheta")
 q, psi, T, image = functions("q psi T q_T")
-Range = Between(lo, hi)
-
-
-def prime(term: Expr, order: int = 1) -> Expr:
-    return prime(Deriv(term, theta), order - 1) if order else term
 
 
 def regular(body: Expr, var: Symbol, space: MeasureSpace, order: int) -> list[Proposition]:
@@ -215,6 +273,29 @@ def spread_over_outputs(s: Scope, term: Expr) -> Theorem:
     return s.have(Eq(over_pairs(term), Mean(q(theta, x), term, x, X)), by=(-1, swapped))
 
 
+def masses_are_flat(s: Scope, order: int) -> list[Theorem]:
+    masses = [
+        under_the_integral(s, ForAll(theta, Range, Eq(Int(f, var, space), 1)), order)
+        for f, var, space in ((q(theta, x), x, X), (image(theta, y), y, Y))
+    ]
+    return [s.have(Eq(mass.conclusion.lhs, 0), by=(1, mass), why="differentiate the total mass") for mass in masses]
+
+
+@lemma("For a kernel, the gradient has mean 0", Eq(over_pairs(prime(pair_loss)), 0), given=paired, premises=[is_image])
+def slope_of_kernel(s: Scope) -> Theorem:
+    flat = masses_are_flat(s, 1)
+    return (
+        s.calc(s.goal.lhs)
+        .eq(
+            Mean(image(theta, y), prime(log(image(theta, y))), y, Y) - Mean(q(theta, x), score, x, X),
+            by=[spread_over_outputs(s, score), is_image],
+            why="each term depends on one of x and y",
+        )
+        .eq(0, by=flat, why="a score has mean 0")
+        .qed()
+    )
+
+
 @lemma(
     "For a kernel, H = I − I_T",
     Eq(over_pairs(prime(pair_loss, 2)), information - information_after),
@@ -222,13 +303,7 @@ def spread_over_outputs(s: Scope, term: Expr) -> Theorem:
     premises=[is_image],
 )
 def curvature_of_kernel(s: Scope) -> Theorem:
-    masses = [
-        under_the_integral(s, ForAll(theta, Range, Eq(Int(f, var, space), 1)), 2)
-        for f, var, space in ((q(theta, x), x, X), (image(theta, y), y, Y))
-    ]
-    flat = [
-        s.have(Eq(mass.conclusion.lhs, 0), by=(1, mass), why="differentiate the total mass twice") for mass in masses
-    ]
+    flat = masses_are_flat(s, 2)
     before, after = prime(score), prime(log(image(theta, y)), 2)
     return (
         s.calc(s.goal.lhs)
@@ -267,6 +342,42 @@ def spread_of_kernel(s: Scope) -> Theorem:
         )
         .qed()
     )
+
+
+# An observation is a pair (y, x).
+(pair,) = functions("pair")
+pairs = Splits(sample.Observations, Int(Int(pair(y, x), x, X), y, Y))
+of_pairs = [
+    everywhere(Eq(sample.r(pair(y, x)), T(y, x) * q(theta, x)), y, Y, x, X),
+    everywhere(Eq(sample.loss(theta, pair(y, x)), pair_loss), y, Y, x, X, theta, Range),
+]
+destroyed = information - information_after
+of_one_parameter = sample.normality_on_a_line.at({})
+
+
+@lemma(
+    "With one draw for each point, √n(θ̂ − θ) tends to a normal law of variance 1/(I − I_T)",
+    sample.tends_to_normal(sample.error, 1 / destroyed),
+    given=[paired, pairs, sample.regular_loss, Positive(destroyed)],
+    premises=[is_image, of_pairs, sample.bounded_loss],
+    borrowing=[of_one_parameter],
+)
+def kernel_is_normal(s: Scope) -> Theorem:
+    def value(mean: Expr, known: Lemma) -> Theorem:
+        split = s.accept(kernel.reindex(s.fact(pairs), unfold(mean)))
+        return (
+            s.calc(mean)
+            .eq(split.conclusion.rhs, by=(1, split), why="an observation is a pair")
+            .eq(known.statement.lhs, by=of_pairs, why="with this density and this loss")
+            .eq(known.statement.rhs, by=(1, known), why="the lemma for a kernel")
+            .qed()
+        )
+
+    value(sample.mean_slope, slope_of_kernel)
+    curvature, square = value(sample.mean_curvature, curvature_of_kernel), value(sample.mean_square, spread_of_kernel)
+    s.have(Positive(sample.mean_curvature), by=[(1, Positive(destroyed)), (1, curvature)])
+    known = s.borrow(of_one_parameter)[-1].conclusion
+    return same_limit(for_large_samples(s), known, [curvature, square])
 
 
 normal_limit = Model(
@@ -309,23 +420,62 @@ exponential_rate = Model(
     q=lambda theta, x: theta * exp(-theta * x),
     psi=lambda theta, x: x**2 - 2 / theta**2,
 )
+two_means = Model(
+    "The means of two coins, by least squares",
+    O=([-1, 1], [0, 2]),
+    d=2,
+    r=lambda o: S.One / 4,
+    ell=lambda theta, o: (theta[0] - o[0]) ** 2 + (theta[1] - o[1]) ** 2,
+    theta_0=(0, 1),
+    C=lambda theta: theta[0] ** 2 + (theta[1] - 1) ** 2,
+    c=-2,
+    rho=1,
+    M=lambda o: 0,
+    K=lambda i, j: S(int(i == j)) / 2,
+    u=lambda i: i,
+    v=lambda i: 2 * i,
+)
+erased = Model(
+    "A coin whose toss is erased",
+    X=Indices(2),
+    Y=Indices(1),
+    O=Indices(2),
+    theta_lo=S.One / 4,
+    theta_hi=S(3) / 4,
+    theta=S.One / 3,
+    q=lambda theta, x: (theta, 1 - theta)[x - 1],
+    T=lambda y, x: 1,
+    q_T=lambda theta, y: 1,
+    pair=lambda y, x: x,
+    r=law(1, 2),
+    ell=lambda theta, o: -log((theta, 1 - theta)[o - 1]),
+    M=lambda o: 200,
+)
 
 section.claim(
     "ext.consistency.sandwich",
     "Sandwich variance",
     """
-    √n(θ̂ − θ₀) tends to a normal law with covariance V = H⁻¹JH⁻¹, for any number of parameters. The other three lemmas
-    follow one line of parameters θ, since a symmetric matrix is known by its values along all lines. First, V is at
-    least the inverse of the Fisher information I: along the line I⁻¹v, with ψ the gradient along H⁻¹v, the bound reads
-    vᵀVv ≥ vᵀI⁻¹v. Second, a kernel has H = I − I_T, the information that it destroys. Third, with one draw y from the
-    kernel for each data point, J = H, and so V = (I − I_T)⁻¹.
+    Take an objective that is a mean loss plus a constant, is never negative, and is 0 at the truth, as those of Types
+    I, II and III are. If the loss is regular, √n(θ̂ − θ₀) tends to a normal law with covariance V = H⁻¹JH⁻¹, for any
+    number of parameters. For a kernel with one draw y for each data point, and one parameter, V = 1/(I − I_T). These
+    two limits rest on the textbook theorem, and nothing else here does.
+
+    The other lemmas follow one line of parameters θ, since a symmetric matrix is known by its values along all lines.
+    The linearised estimator has mean θ₀ and variance J/(n H²). V is at least the inverse of the Fisher information I:
+    along the line I⁻¹v, with ψ the gradient along H⁻¹v, the bound reads vᵀVv ≥ vᵀI⁻¹v. A kernel has H = I − I_T, the
+    information that it destroys, and with one draw for each point, J = H.
     """,
-    [sandwich_variance, information_bound, curvature_of_kernel, spread_of_kernel],
+    [sandwich_variance, information_bound, slope_of_kernel, curvature_of_kernel, spread_of_kernel],
     [
         Exact(normal_limit, sandwich_variance),
         Exact(tosses, information_bound),
-        Exact(tosses, curvature_of_kernel, spread_of_kernel),
+        Exact(tosses, slope_of_kernel, curvature_of_kernel, spread_of_kernel),
         Numeric(exponential_rate, information_bound),
+        Admissible(two_means, normal_in_the_limit),
+        Admissible(erased, kernel_is_normal),
+        Exact(sample.three_tosses, *sample.linearised_estimator),
     ],
     expected="conditional",
+    further=[normal_in_the_limit, kernel_is_normal, *sample.linearised_estimator],
 )
