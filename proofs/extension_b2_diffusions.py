@@ -261,12 +261,12 @@ section.claim(
         nonnegative_data,
     ],
     [
-        Exact(square_root_noise, on_ray.dissipation),
+        Exact(square_root_noise, on_ray.dissipation, on_ray.objective),
         Exact(pulled_back, on_line.dissipation),
         Admissible(reflected, on_segment.dissipation),
-        Exact(gammas, on_ray.by_parts, on_ray.objective, nonnegative_data),
+        Exact(gammas, on_ray.by_parts, nonnegative_data),
         Exact(near_one, any_drift, no_drift, self_adjoint),
-        Numeric(gammas, on_ray.objective),
+        Numeric(gammas, on_ray.by_parts),
         Numeric(drifting_gammas, on_ray.dissipation),
     ],
 )
