@@ -25,13 +25,15 @@ from mkc_symbolic.prove import (
 )
 
 from .gaussian_noise import N, moments
+from .m_estimators import step_variance, three_tosses
 
 section = Section(
     "Extension: the efficiency of the Gaussian kernel",
     "Extension c",
     """
     Efficiency is the variance of maximum likelihood divided by that of the estimator: the share of the sample that is
-    put to use. For the Gaussian kernel of §4.1 it depends on how the noise is handled. Integrated out, the noise costs
+    put to use. Variance here means H⁻¹JH⁻¹, which is n times that of the linearised estimator. For the Gaussian kernel
+    of §4.1 it depends on how the noise is handled. Integrated out, the noise costs
     nothing. Simulated once for each data point, it costs whatever information the noisy copy y still holds.
 
     The data are N(μ, v), and the noise has variance w. A matrix is written as its quadratic form in (u₁, u₂), where u₁
@@ -66,9 +68,9 @@ def over_pairs(term: Expr) -> Expr:
     return Mean(data, Mean(N(y, x, w), term, y, Line), x, Line)
 
 
-def gaussian_moments(s: Scope) -> list[Theorem]:
+def gaussian_moments(s: Scope, up_to: int = 4) -> list[Theorem]:
     point = s.every(x, Line)
-    return [*map(point.close, moments(point, y, x, w, 4)), *moments(s, x, mu, v, 4)]
+    return [*map(point.close, moments(point, y, x, w, up_to)), *moments(s, x, mu, v, up_to)]
 
 
 @lemma("The Fisher information of a normal law", Eq(Mean(data, score**2, x, Line), information), given=gaussian_setting)
@@ -94,6 +96,13 @@ def same_as_likelihood(s: Scope) -> Theorem:
 
 
 @lemma(
+    "With one draw for each point: the gradient has mean 0", Eq(over_pairs(directional(pair_loss)), 0), gaussian_setting
+)
+def paired_slope(s: Scope) -> Theorem:
+    return s.calc(s.goal.lhs).eq(0, by=gaussian_moments(s, 2), why="Gaussian moments, in y and then in x").qed()
+
+
+@lemma(
     "With one draw for each point: H",
     Eq(over_pairs(directional(directional(pair_loss))), information_lost),
     given=gaussian_setting,
@@ -101,7 +110,7 @@ def same_as_likelihood(s: Scope) -> Theorem:
 def paired_curvature(s: Scope) -> Theorem:
     return (
         s.calc(s.goal.lhs)
-        .eq(information_lost, by=gaussian_moments(s), why="Gaussian moments, in y and then in x")
+        .eq(information_lost, by=gaussian_moments(s, 2), why="Gaussian moments, in y and then in x")
         .qed()
     )
 
@@ -124,16 +133,20 @@ both_parameters = Model("v = 2 and w = 3, along both parameters", mu=1, v=2, w=3
 
 section.claim(
     "ext.efficiency.gaussian",
-    "Efficiency of the estimator of §4.1",
+    "Efficiency of the estimator of §4.1, as a ratio of sandwich variances",
     """
     With the noise integrated out, the estimating equations are those of maximum likelihood, so the efficiency is 1 for
-    every w. With one simulated y for each x, H = J, and this matrix is the Fisher information with its two entries
-    multiplied by w/(v + w) and by 1 − v²/(v + w)². Those are the efficiencies for the mean and for the variance.
+    every w. With one simulated y for each x, the gradient has mean 0 and H = J, and this matrix is the Fisher
+    information with its two entries multiplied by w/(v + w) and by 1 − v²/(v + w)². Those are the efficiencies of the
+    linearised estimators of the mean and of the variance. That the estimator itself has the same variance in the limit
+    is the textbook theorem of ext.consistency.sandwich, and is no part of this claim.
     """,
-    [paired_curvature, paired_spread, gaussian_information, integrated_loss, same_as_likelihood],
+    [paired_curvature, paired_spread, gaussian_information, paired_slope, integrated_loss, same_as_likelihood],
     [
         Exact(both_parameters),
         Witness(unit_noise, Eq(1 / information_lost, 2), variance=1 / information_lost),
         Numeric(both_parameters, integrated_loss),
+        Exact(three_tosses, step_variance),
     ],
+    further=[step_variance],
 )

@@ -1,5 +1,6 @@
 """Extension (c): how efficient score matching is, in two families."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
@@ -34,15 +35,20 @@ from mkc_symbolic.prove import (
 from mkc_symbolic.terms import Proposition, unfold
 
 from .instances import gamma_density
+from .m_estimators import step_variance, three_tosses
 
 section = Section(
     "Extension: the efficiency of score matching",
     "Extension c",
     """
     In an exponential family the score is linear in the parameter k, so the score-matching loss is a parabola in k.
-    The estimator is then a ratio of two sample means, and its variance J/H² comes from a few moments. That lets us
-    compare operators before seeing any data, and the choice matters: for a Gamma shape, the wrong weight wastes half
-    the sample.
+    The estimator is then a ratio of two sample means, and V = J/H² comes from a few moments. That lets us compare
+    operators before seeing any data, and the choice matters: for a Gamma shape, the wrong weight wastes half the
+    sample.
+
+    The gradient has mean 0 at the truth, so V/n is exactly the variance of the linearised estimator. That the estimator
+    itself has the variance V/n in the limit is the textbook theorem of ext.consistency.sandwich, and is no part of
+    these claims.
     """,
     notebook="extensions",
     source="extension",
@@ -83,7 +89,7 @@ def matching_loss(unnormalised: Expr, a: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Sandwich:
-    """The asymptotic variance J / H² of the estimator of k."""
+    """J / H², for the estimator of k."""
 
     loss: Expr
     density: Expr
@@ -103,6 +109,23 @@ class Sandwich:
     @property
     def variance(self) -> Expr:
         return self.J / self.H**2
+
+    def unbiased(
+        self, title: str, given: Proposition, gradient: Expr, means: Callable[[Scope], list[Theorem]]
+    ) -> Lemma:
+        slope = self.mean(Deriv(self.loss, k))
+
+        @lemma(title, Eq(slope, 0), given=[given])
+        def proof(s: Scope) -> Theorem:
+            known = means(s)
+            return (
+                s.calc(slope)
+                .eq(self.mean(gradient), by=known, why="differentiate the loss in k")
+                .eq(0, by=known, why="put in the means")
+                .qed()
+            )
+
+        return proof
 
     def calculate(self, s: Scope, gradient: Expr, H: Expr, J: Expr, means: list[Theorem]) -> Theorem:
         """From the gradient of the loss and some known means, to the lemma's goal."""
@@ -134,6 +157,7 @@ def estimator(title: str, loss: Expr, side: Between, weight: Expr, target: Expr)
 
 
 # A Gamma law with shape k and rate 1, and the weight a = x**n.
+WEIGHTS = "1", "x", "x²"
 shaped = x ** (k - 1) * exp(-x)
 gamma_law = notation("q(x)", "q(x)", lambda: shaped / gamma(k))()
 trigamma = polygamma(1, k)
@@ -159,7 +183,25 @@ def gamma_information(s: Scope) -> Theorem:
 def gamma_estimator(n: int) -> Lemma:
     weight = x ** (n - 2)
     return estimator(
-        f"The estimator for a = {['1', 'x', 'x²'][n]}", matching_loss(shaped, x**n), Ray, weight, (x + 2 - n) * weight
+        f"The estimator for a = {WEIGHTS[n]}", matching_loss(shaped, x**n), Ray, weight, (x + 2 - n) * weight
+    )
+
+
+def gamma_means(s: Scope, powers: Iterable[int]) -> list[Theorem]:
+    positive(s, gamma(k))
+    return [integrated(s, Mean(gamma_law, x**j, x, Ray), rf(k, j), "the Gamma integral") for j in powers]
+
+
+def gamma_gradient(n: int) -> Expr:
+    return 2 * x ** (n - 2) * (k + n - 2 - x)
+
+
+def gamma_unbiased(n: int) -> Lemma:
+    return Sandwich(matching_loss(shaped, x**n), gamma_law, Ray).unbiased(
+        f"The gradient for a = {WEIGHTS[n]} has mean 0",
+        Positive(k - (2 - n)),
+        gamma_gradient(n),
+        lambda s: gamma_means(s, (n - 2, n - 1)),
     )
 
 
@@ -168,17 +210,13 @@ def gamma_variance(n: int, variance: Expr) -> Lemma:
     H, J = 2 * rf(k, n - 2), 4 * rf(k, 2 * n - 4) * (k + n**2 - 2 * n)
 
     @lemma(
-        f"The variance for a = {['1', 'x', 'x²'][n]}",
+        f"J/H² for a = {WEIGHTS[n]}",
         Eq(sandwich.variance, variance),
         given=[Positive(k - (4 - 2 * n))],
     )
     def proof(s: Scope) -> Theorem:
-        positive(s, gamma(k))
-        powers = [
-            integrated(s, Mean(gamma_law, x**j, x, Ray), rf(k, j), "the Gamma integral")
-            for j in sorted({n - 2, *range(2 * n - 4, 2 * n - 1)})
-        ]
-        return sandwich.calculate(s, 2 * x ** (n - 2) * (k + n - 2 - x), H, J, powers)
+        powers = gamma_means(s, sorted({n - 2, *range(2 * n - 4, 2 * n - 1)}))
+        return sandwich.calculate(s, gamma_gradient(n), H, J, powers)
 
     return proof
 
@@ -199,7 +237,17 @@ circular = Sandwich(circular_loss, von_mises, Circle)
 von_mises_estimator = estimator("The estimator", circular_loss, Circle, sin(x) ** 2, cos(x))
 
 
-@lemma("The variance", Eq(circular.variance, k * (2 * k - 3 * A) / A**2), given=[In(k, Ray)])
+def bessel_means(s: Scope) -> list[Theorem]:
+    positive(s, besseli(0, k), besseli(1, k))
+    means = (sin(x) ** 2, A / k), (cos(x), A)
+    return [integrated(s, circular.mean(term), value, "Bessel's integral") for term, value in means]
+
+
+circular_gradient = 2 * (k * sin(x) ** 2 - cos(x))
+von_mises_unbiased = circular.unbiased("The gradient has mean 0", In(k, Ray), circular_gradient, bessel_means)
+
+
+@lemma("J/H²", Eq(circular.variance, k * (2 * k - 3 * A) / A**2), given=[In(k, Ray)])
 def von_mises_variance(s: Scope) -> Theorem:
     positive(s, besseli(0, k), besseli(1, k))
     spread, curvature = (Mean(von_mises, term, x, Circle) for term in ((k * sin(x) ** 2 - cos(x)) ** 2, sin(x) ** 2))
@@ -207,7 +255,7 @@ def von_mises_variance(s: Scope) -> Theorem:
         integrated(s, *pair, "Bessel's integral, and its derivatives in k")
         for pair in ((curvature, A / k), (spread, 2 - 3 * A / k))
     ]
-    return circular.calculate(s, 2 * (k * sin(x) ** 2 - cos(x)), 2 * A / k, 4 * (2 - 3 * A / k), values)
+    return circular.calculate(s, circular_gradient, 2 * A / k, 4 * (2 - 3 * A / k), values)
 
 
 @lemma(
@@ -231,19 +279,22 @@ shape_ten = Model("Shape 10", k=10, p=gamma_density(7, 1))
 
 section.claim(
     "ext.efficiency.gamma",
-    "Weighted score matching for a Gamma shape",
+    "The sandwich variance of weighted score matching for a Gamma shape",
     """
     For a Gamma law of shape k and rate 1, the weights a = 1, x and x² give the estimators 2 + mean(1/x)/mean(1/x²),
-    1 + 1/mean(1/x) and mean(x). Their variances are k(k − 1)(k − 2)/((k − 3)(k − 4)) for k > 4, (k − 1)²/(k − 2) for
-    k > 2, and k. The Fisher information is the trigamma function ψ′(k), so each efficiency is 1/(V ψ′(k)).
+    1 + 1/mean(1/x) and mean(x). Their values of V = J/H² are k(k − 1)(k − 2)/((k − 3)(k − 4)) for k > 4,
+    (k − 1)²/(k − 2) for k > 2, and k. Each is n times the variance of the linearised estimator. The Fisher information
+    is the trigamma function ψ′(k), so each efficiency is 1/(V ψ′(k)).
     """,
-    [plain, linear, quadratic, gamma_information, *gamma_estimators],
+    [plain, linear, quadratic, gamma_information, *gamma_estimators, *map(gamma_unbiased, range(3))],
     [
         Exact(shape_ten),
         Numeric(shape_ten, plain, efficiency=1 / (plain.statement.lhs * gamma_information.statement.lhs)),
         Numeric(shape_ten, linear, efficiency=1 / (linear.statement.lhs * gamma_information.statement.lhs)),
         Numeric(shape_ten, quadratic, efficiency=1 / (quadratic.statement.lhs * gamma_information.statement.lhs)),
+        Exact(three_tosses, step_variance),
     ],
+    further=[step_variance],
 )
 
 efficiency = 1 / (circular.variance * von_mises_information.statement.lhs)
@@ -252,16 +303,19 @@ middling, tight = Model("Concentration 2", k=2), Model("Concentration 5", k=5)
 
 section.claim(
     "ext.efficiency.von_mises",
-    "Score matching for a von Mises concentration",
+    "The sandwich variance of score matching for a von Mises concentration",
     """
     For q ∝ exp(k cos x) on the circle, score matching gives the estimator mean(cos x)/mean(sin²x), which needs no
-    Bessel function. With A = I₁(k)/I₀(k), its variance is k(2k − 3A)/A², and the Fisher information is 1 − A/k − A².
+    Bessel function. With A = I₁(k)/I₀(k), J/H² is k(2k − 3A)/A², which is n times the variance of the linearised
+    estimator. The Fisher information is 1 − A/k − A².
     """,
-    [von_mises_variance, von_mises_information, von_mises_estimator],
+    [von_mises_variance, von_mises_information, von_mises_estimator, von_mises_unbiased],
     [
         Exact(loose),
         Numeric(loose, efficiency=efficiency),
         Numeric(middling, efficiency=efficiency),
         Numeric(tight, efficiency=efficiency),
+        Exact(three_tosses, step_variance),
     ],
+    further=[step_variance],
 )
