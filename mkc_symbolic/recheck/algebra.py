@@ -114,6 +114,10 @@ class NormalForms:
             return self.product(self.power(base, make("sum", *exponents)) for base, exponents in bases.items())
         if kind == "ln" or kind in BINDERS or not parts:
             return _atom(term if kind == "ln" else term.having(map(self.plain.key, parts)))
+        if kind == "abs" and not {-1, 1} <= (signs := self.signs(parts[0])):
+            return self.expanded(parts[0] * (-1 if -1 in signs else 1))
+        if kind == "binomial" and self.signs(parts[0] + 1) <= {1} and (k := self.key(parts[0] - parts[1])).whole:
+            parts = parts if self.key(parts[1]).whole else (parts[0], k)
         if kind in ("log", "abs"):
             return self.logarithm(parts[0]) if kind == "log" else self.magnitude(parts[0], 1)
         if kind in ("sin", "cos"):

@@ -54,7 +54,7 @@ class CalculusRules(Inference):
         self.apart(var, way, space)
         integral = bind("int", var, rate := bind("deriv", var, flux, way, var), space)
         smooth = bind("for_all", var, make("smooth", rate), space)
-        return make("eq", integral, value), integral, smooth, make("nonempty", space), *self._axis(way)
+        return make("eq", integral, value), integral, smooth, *(self._axis(way) or [make("nonempty", space)])
 
     def divergence(self, flux: Real, var: Variable, direction: Way, index: list[Premise]) -> Gives:
         require(direction.value == 0, "the derivative is one-sided")

@@ -64,7 +64,7 @@ def evaluated(term: Term) -> Term | None:
         ratio = Fraction(factorial(2 * (n := few(abs(twice // 2)))), 4**n * factorial(n))
         ratio = ratio if twice > 0 else (-1) ** n / ratio
         return pi() ** HALF * ratio if twice % 2 else make("sum", factorial(n - 1))
-    if kind == "binomial" and z.whole and (z.value <= 1 or a.kind == "number"):
+    if kind == "binomial" and z.whole and (z.value <= 9 or not a.names):
         return make("product", int(z.value >= 0), *((a - k) / (k + 1) for k in range(few(max(z.value, 0)))))
     if a.whole and 0 <= a.value < 99 and (2 < twice < 200 if kind == "polygamma" else kind == "uppergamma" and a.value):
         return recurrence(term) if kind == "polygamma" or a.value > 1 else make("exp", z * -1)

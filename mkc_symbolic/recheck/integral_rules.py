@@ -178,3 +178,16 @@ class IntegralRules(Inference):
             self.agree(image, wanted, None if image.infinite or wanted.infinite else self.facts)
         image = bind("int", u, integral.at(phi) * slope(phi, u, node("along"), []) * sign, space)
         return self._image(integral, image, a, b * sign > 0)
+
+    def _periodic(self, term: Term, x: Term) -> bool:
+        spend(1)
+        wave = term.kind in ("sin", "cos") and term.total and not term.loose
+        if wave and self.facts.integer((put(term.parts[0], x, x + pi() * 2) - term.parts[0]) / pi() / 2):
+            return True
+        return term is not x and all(self._periodic(part, x) for part in term.parts if part.holds(x))
+
+    def rotate(self, integral: Real, offset: Real, integers: list[Premise] | None = None) -> Gives:
+        (lo, hi), x = integral.of("int")[1].of("between"), self.fresh()
+        require(not lo.infinite and not hi.infinite and self._periodic(integral.at(x), x), "no period is evident")
+        image = bind("int", x, integral.at(x + offset), make("between", pi() * -1, pi()))
+        return self._image(integral, image, offset, make("eq", hi - lo, pi() * 2))

@@ -32,7 +32,9 @@ def limit(what: str, amount: int) -> int:
 
 
 def spend(units: int) -> None:
-    _work[0] = limit("units of work", _work[0] + units)
+    _work[0] += units
+    if _work[0] > LIMITS["units of work"]:
+        limit("units of work", _work[0])
 
 
 def remembered(function: Function) -> Function:

@@ -135,7 +135,8 @@ class LogicRules(Inference):
         require(strict or goal.kind not in ("gt", "positive"), "a strict inequality needs a strict one")
         needs = (*goal.parts, *(weight if t.kind == "eq" else weight >= 0 for weight, t in using))
         rules = {equation.of("eq")[0]: equation.parts[1] for equation in rewrites}
-        forms = NormalForms(self.facts.harder.signs, plain(), factors)
+        sides = [row for row in sides if row[1] is not row[2]]
+        forms = NormalForms(self.facts.harder.signs, plain(), factors if sides else ())
         for by_key in False, True:  # a left side may come to light only when its arguments are evaluated
             rules |= {plain().key(left): right for left, right in rules.items() if by_key}
             for _ in range(len(rules) + 8 if rules else 0):

@@ -94,7 +94,7 @@ class Term:
 
 def node(kind: str, value: Ratio = 0, name: str = "", parts: tuple[Term, ...] = ()) -> Term:
     if (term := _table.get(key := (kind, value, name, parts))) is None:
-        spend(4 + len(parts))
+        spend(10 + len(parts))
         TERMS.append(term := _table.setdefault(key, Term(kind, parts, name, value)))
     return term
 

@@ -1,7 +1,7 @@
 """The steps of concrete analysis. One that can be neither confirmed nor refuted here is taken on trust."""
 
 from .facts import KnownFacts
-from .functions import HALF, pi
+from .functions import HALF
 from .inference import End, Gives, Inference, Premise, Real, Statement, Variable
 from .limits import require
 from .signs import LINEAR, SIGNS, comparison
@@ -69,11 +69,3 @@ class TrustedRules(Inference):
         self.agree(self.goal.of("ge")[0], make("int", f, make("steps", n + 1, end)))
         self.agree(self.goal.parts[1], make("int", f, make("between", n + int(falls), end)))
         return self._trust(*self.goal.parts)
-
-    def rotate(self, integral: Real, offset: Real, integers: Also = None) -> Gives:
-        (lo, hi), x = integral.of("int")[1].of("between"), self.fresh()
-        require(not lo.infinite and not hi.infinite, "an end is infinite")
-        turned = make("int", put(integral.at(x + offset), x, None), make("between", pi() * -1, pi()))
-        self.agree(self.goal.of("eq")[0], integral)
-        self.agree(self.goal.parts[1], turned)
-        return self._trust(make("eq", hi - lo, pi() * 2), self.goal.parts[1])
