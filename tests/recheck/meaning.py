@@ -99,7 +99,9 @@ def formula(random, depth, forms=PLAIN * 3 + SPECIAL, leaves=("a", "b", "a", "b"
     if random.random() < 0.07:
         return f"Int(x{depth}, {formula(random, depth - 1, forms, (*leaves, *[f'x{depth}'] * 6))}, points(0, 2))"
     first = formula(random, depth - 1, forms, leaves)
-    return random.choice(forms).format(first, first if random.random() < 0.2 else formula(random, depth - 1, forms, leaves))
+    return random.choice(forms).format(
+        first, first if random.random() < 0.2 else formula(random, depth - 1, forms, leaves)
+    )
 
 
 def point(random):

@@ -71,14 +71,28 @@ def test_the_laws_of_a_field_are_seen(seed):
 @pytest.mark.parametrize("seed", seeds(3))
 def test_a_slope_is_the_limit_of_quotients(seed):
     random, tried, step = Random(seed), 0, Fraction(1, 10**5)
-    forms = [form for form in PLAIN + SPECIAL if form[0] != "f"] + ["loggamma({})", "polygamma(1,{})", "besselk(1/2,{})"]
+    forms = [form for form in PLAIN + SPECIAL if form[0] != "f"] + [
+        "loggamma({})",
+        "polygamma(1,{})",
+        "besselk(1/2,{})",
+    ]
     for _ in range(80):
         with workspace(), suppress(Unclear):
-            (term, a), at, needs = terms(formula(random, 2, forms, ('a', 'a', 'a', 'b', 'pos')), "a"), point(random) | {"a": Fraction(7, 11)}, []
+            (term, a), at, needs = (
+                terms(formula(random, 2, forms, ("a", "a", "a", "b", "pos")), "a"),
+                point(random) | {"a": Fraction(7, 11)},
+                [],
+            )
             rate = slope(term, a, node("along"), needs)
             signs = {"positive": {1}, "nonzero": {-1, 1}}
-            found = [(need.kind, maybe(need.parts[0] if need.kind in signs else need, at)) for need in needs if need.kind != "deriv"]
-            if len(found) == len(needs) and all(x is not None and mp.sign(x) in signs.get(k, {-1, 0, 1}) for k, x in found):
+            found = [
+                (need.kind, maybe(need.parts[0] if need.kind in signs else need, at))
+                for need in needs
+                if need.kind != "deriv"
+            ]
+            if len(found) == len(needs) and all(
+                x is not None and mp.sign(x) in signs.get(k, {-1, 0, 1}) for k, x in found
+            ):
                 above, below = (value(term, at | {"a": at["a"] + h}) for h in (step, -step))
                 assert close(value(rate, at), (above - below) * 10**5 / 2, 4), brief(term)
                 tried += term.holds(a)
@@ -95,7 +109,9 @@ IDENTITIES = {
 }
 
 
-@pytest.mark.parametrize(("table", "source"), [(table, one) for table, all_ in IDENTITIES.items() for one in all_.split()])
+@pytest.mark.parametrize(
+    ("table", "source"), [(table, one) for table, all_ in IDENTITIES.items() for one in all_.split()]
+)
 def test_an_identity_holds(table, source):
     with workspace():
         (term,), at = terms(source), {"z": Fraction(17, 7)}
@@ -105,7 +121,9 @@ def test_an_identity_holds(table, source):
 
 def test_the_sines_of_twelfths_of_pi():
     with workspace():
-        for term in terms(*(f"{f}({k}*pi/12 + {x})" for f in ("sin", "cos") for k in range(-25, 26) for x in (0, "-a"))):
+        for term in terms(
+            *(f"{f}({k}*pi/12 + {x})" for f in ("sin", "cos") for k in range(-25, 26) for x in (0, "-a"))
+        ):
             assert close(value(term, {"a": 1}), value(plain().key(term), {"a": 1}))
 
 

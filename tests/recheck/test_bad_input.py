@@ -150,7 +150,9 @@ def test_mutants_raise_nothing_else(seed):
         for _ in range(random.randint(1, 2)):
             holder, key = random.choice(list(places(certificate)))
             near = type(holder[key]) is int and random.random() < 0.8
-            holder[key] = random.randint(0, max(holder[key], 1)) if near else json.loads(json.dumps(random.choice(JUNK)))
+            holder[key] = (
+                random.randint(0, max(holder[key], 1)) if near else json.loads(json.dumps(random.choice(JUNK)))
+            )
         raw[random.randrange(len(raw))] = random.randrange(256)
         for mutant in json.dumps(certificate), bytes(raw), sample[: random.randrange(len(sample))]:
             rejected += 1
@@ -165,7 +167,9 @@ def test_any_term_as_any_argument_raises_nothing_else(seed):
     random, rejected = Random(seed), 0
     for sample in SAMPLES * 8:
         certificate = json.loads(sample)
-        holder, key = random.choice([place for place in places(certificate["steps"]) if place[1] in ("term", "conclusion")])
+        holder, key = random.choice(
+            [place for place in places(certificate["steps"]) if place[1] in ("term", "conclusion")]
+        )
         holder[key] = random.randrange(len(certificate["terms"]))
         try:
             confirm(json.dumps(certificate))
