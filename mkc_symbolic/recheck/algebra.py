@@ -17,6 +17,8 @@ from .terms import BINDERS, TERMS, Ratio, Term, make, node, small
 Signs = frozenset[int]
 Monomial = tuple[tuple[int, Ratio], ...]  # the latest unknown first, so that max() finds the leading monomial
 Polynomial = dict[Monomial, Ratio]
+INERT = {"number", "symbol", "bound", "apply", "infinity", "along", "axis", "between", "steps", "points", "euclidean"}
+INERT |= {"space", *BINDERS}  # the normal form of these is that of each part
 SINES: dict[int, Ratio] = {0: 0, 2: HALF / 2, 3: HALF, 4: HALF * 3 / 2, 6: 1}  # sin² at twelfths of π
 
 
@@ -31,8 +33,9 @@ def collected(terms: Iterable[tuple[Monomial, Ratio]]) -> Polynomial:
     result: Polynomial = {}
     for powers, ratio in terms:
         spend(1 + len(powers))
-        result[powers] = small(result[powers] + ratio if powers in result else ratio)
-    return {powers: ratio for powers, ratio in result.items() if ratio}
+        if total := result.pop(powers) + ratio if powers in result else ratio:
+            result[powers] = total if type(total) is int and -99 < total < 99 else small(total)
+    return result
 
 
 def quotient(dividend: Polynomial, divisor: Polynomial) -> Polynomial | None:
@@ -84,11 +87,9 @@ class NormalForms:
             self.expansions, self.keys = {}, {}
 
     def key(self, term: Term) -> Term:
-        """The normal form as a term. Of a space or direction, that of each part."""
         if term not in self.keys:
-            real = term.kind not in ("between", "steps", "points", "euclidean", "space", "axis", "along", "infinity")
-            form = dict([self.factored(self.expanded(term))]) if real else None
-            self.keys[term] = written(form) if form else term.having(map(self.key, term.parts))
+            inert, parts = term.kind in INERT, map((self.plain if term.kind in BINDERS else self).key, term.parts)
+            self.keys[term] = term.having(parts) if inert else written(dict([self.factored(self.expanded(term))]))
         return self.keys[term]
 
     def equal(self, left: Term, right: Term) -> bool:
@@ -112,8 +113,8 @@ class NormalForms:
         if kind in ("product", "power", "exp") or (kind, term.name) == ("constant", "E"):
             bases = self._gathered(term, node("number", 1), {})
             return self.product(self.power(base, make("sum", *exponents)) for base, exponents in bases.items())
-        if kind == "ln" or kind in BINDERS or not parts:
-            return _atom(term if kind == "ln" else term.having(map(self.plain.key, parts)))
+        if kind in INERT or kind in ("ln", "constant"):
+            return _atom(self.key(term) if kind in INERT else term)
         if kind == "abs" and not {-1, 1} <= (signs := self.signs(parts[0])):
             return self.expanded(parts[0] * (-1 if -1 in signs else 1))
         if kind == "binomial" and self.signs(parts[0] + 1) <= {1} and (k := self.key(parts[0] - parts[1])).whole:
@@ -126,7 +127,7 @@ class NormalForms:
             powers, ratio = self.factored(self.expanded(parts[0] - parts[1]))
             return _atom(make(kind, written({powers: 1}), 0)) if powers else {} if ratio else {(): 1}
         term = term.having(map(self.key, parts))
-        return self.expanded(simpler) if kind != "apply" and (simpler := evaluated(term)) else _atom(term)
+        return self.expanded(simpler) if (simpler := evaluated(term)) else _atom(term)
 
     def _gathered(self, term: Term, exponent: Term, found: dict[Term, list[Term]]) -> dict[Term, list[Term]]:
         """Add the bases of term^exponent, each with its exponents."""
@@ -157,8 +158,9 @@ class NormalForms:
     def _settled(self, powers: Monomial, ratio: Ratio) -> Iterable[tuple[Monomial, Ratio]]:
         """Multiply out the whole powers of numbers and sums, and the even powers of |g|."""
         for n, exponent in powers:
-            atom, whole = TERMS[n], floor(exponent)
-            if atom.kind == "number" and whole:
+            if (atom := TERMS[n]).kind not in ("number", "sum", "abs") or not (whole := floor(exponent)):
+                continue
+            if atom.kind == "number":
                 factors: list[Polynomial] = [{(): raised(atom.value, whole)}]
             elif atom.kind == "sum" and whole > 0:
                 factors = [self.sums[n]] * few(whole)

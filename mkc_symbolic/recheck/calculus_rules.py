@@ -3,7 +3,6 @@
 from .facts import KnownFacts, alike, domain
 from .functions import HALF, conditions, definition, few, pi, recurrence, slope
 from .inference import ALL, Gives, Inference, Premise, Real, Variable, Way, Where
-from .integral_rules import is_finite
 from .limits import require
 from .terms import Term, bind, fresh, make, node, put
 
@@ -33,11 +32,11 @@ class CalculusRules(Inference):
         x = fresh(integral, direction)
         outer, inner = (bind("deriv", var, body, direction, var) for body in (integral, integral.at(x)))
         each = make("nonempty", space), bind("for_all", x, make("smooth", inner), space)
-        needs = each if is_finite(space) else (make("dominated", outer), integral)
+        needs = each if space.finite else (make("dominated", outer), integral)
         return make("eq", outer, bind("int", x, inner, space)), *needs
 
     def majorant(self, above_lower: Premise, below_upper: Premise, membership: Premise) -> Gives:
-        (point, near), space, t = membership.of("in"), above_lower.of(*ALL)[1], self.fresh(x := self.fresh())
+        (point, near), space, t = membership.of("in"), above_lower.of(*ALL)[1], fresh(x := fresh())
         self.agree(below_upper.of(*ALL)[1], space)
         for premise in above_lower, below_upper:
             self.agree(self.everywhere(premise.at(x)), near)
@@ -58,8 +57,8 @@ class CalculusRules(Inference):
 
     def divergence(self, flux: Real, var: Variable, direction: Way, index: list[Premise]) -> Gives:
         require(direction.value == 0, "the derivative is one-sided")
-        space = domain(direction)
-        return *self._total_change(flux, var, direction, space, make("sum")), bind("int", var, flux, space)
+        mass = bind("int", var, flux, domain(direction))
+        return *self._total_change(flux, var, direction, domain(direction), make("sum")), mass
 
     def fundamental(self, flux: Real, var: Variable, space: Where) -> Gives:
         start, end = (bind("lim", var, flux, node("along", 1 - 2 * n), space.of("between")[n]) for n in (0, 1))
@@ -106,7 +105,7 @@ class CalculusRules(Inference):
 
     def _derivative(self, premise: Term) -> Gives:
         """x, f, g, a and b of: for all x in (a, b), ∂f = g."""
-        ends, (left, right) = self.everywhere(premise).of("between"), premise.at(x := self.fresh()).of("eq")
+        ends, (left, right) = self.everywhere(premise).of("between"), premise.at(x := fresh()).of("eq")
         return x, self._function(left, x), right, *ends, *left.parts[1].of("along")
 
     def lhopital(self, derivative: Premise, start: Premise) -> Gives:

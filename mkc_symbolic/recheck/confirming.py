@@ -1,8 +1,7 @@
 """Check a whole certificate, and report what it proves."""
 
 from inspect import Parameter, signature
-from types import UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Any, NamedTuple
 
 from .calculus_rules import CalculusRules
 from .inference import Inference
@@ -50,8 +49,8 @@ class ProofReader(NodeReader):
 
     def argument(self, data: Any, wanted: Any, inference: Inference) -> object:
         """Read an argument as the annotation of a rule asks."""
-        origin, inner = get_origin(wanted), get_args(wanted)
-        if origin in (Union, UnionType):
+        origin, inner = getattr(wanted, "__origin__", None), getattr(wanted, "__args__", [])
+        if type(None) in inner:
             return None if data is None else self.argument(data, inner[0], inference)
         if origin in (list, tuple):
             require(type(data) is list and (origin is list or len(data) == len(inner)), "a list or pair is expected")
@@ -59,7 +58,7 @@ class ProofReader(NodeReader):
         if wanted is int or wanted is bool or wanted is str:
             require(type(data) is wanted, f"{wanted.__name__} is expected")
             return data
-        if (sorts := inner[1] if origin is Annotated else "rs") == "premise" or wanted is Entails:
+        if (sorts := getattr(wanted, "__metadata__", ["rs"])[0]) == "premise" or wanted is Entails:
             premise, rests_on = earlier(self.steps, fields(data, step=int)["step"])
             self.rests_on |= rests_on
             spend(1 + len(premise.hypotheses) // 8)
@@ -68,7 +67,7 @@ class ProofReader(NodeReader):
         require(is_variable(term) if sorts == "variable" else sort(term) in sorts, "an argument is of the wrong sort")
         return term
 
-    def step(self, data: object) -> None:
+    def step(self, data: object) -> tuple[Entails, int]:
         step = fields(data, rule=str, arguments=dict, hypotheses=list, conclusion=int)
         require(step["rule"] in RULES, "unknown rule")
         (family, wanted), given, stated, self.rests_on = RULES[step["rule"]], step["arguments"], self.sequent(step), 0
@@ -83,9 +82,9 @@ class ProofReader(NodeReader):
         if inference.trusted:
             bit = 1 << limit("steps on trust", len(self.trusted) + 1)
             self.rests_on |= self.trusted.setdefault(TrustedStep(step["rule"], stated), bit)
-        self.steps.append((stated, self.rests_on))
+        return stated, self.rests_on
 
-    def theorem(self, data: object) -> None:
+    def theorem(self, data: object) -> tuple[str, Entails, tuple[TrustedStep, ...]]:
         theorem = fields(data, title=str, hypotheses=list, conclusion=int, step=int)
         stated, (proved, rests_on) = self.sequent(theorem), earlier(self.steps, theorem["step"])
         require(stated.conclusion is proved.conclusion, "its step has another conclusion")
@@ -93,7 +92,7 @@ class ProofReader(NodeReader):
         trusted = tuple(step for step, bit in self.trusted.items() if bit & rests_on)
         terms = [term for facts, goal in (stated, *(step.sequent for step in trusted)) for term in (*facts, goal)]
         self.size = limit("nodes to print", self.size + sum(term.size for term in terms))
-        self.theorems.append((one_line(theorem["title"]), stated, trusted))
+        return one_line(theorem["title"]), stated, trusted
 
 
 def confirm(text: str | bytes) -> Confirmation:
@@ -101,12 +100,11 @@ def confirm(text: str | bytes) -> Confirmation:
     with workspace():
         data, reader = load(text), ProofReader()
         require(data["theorems"], "there is no theorem")
-        work = {"node": (data["terms"], reader.node), "step": (data["steps"], reader.step)}
-        for what, (entries, read) in (work | {"theorem": (data["theorems"], reader.theorem)}).items():
-            limit(f"{what}s", len(entries))
-            for place, entry in enumerate(entries, what == "theorem"):
+        for key, what in ("terms", "node"), ("steps", "step"), ("theorems", "theorem"):
+            limit(f"{what}s", len(data[key]))
+            for place, entry in enumerate(data[key], what == "theorem"):
                 try:
-                    read(entry)
+                    getattr(reader, key).append(getattr(reader, what)(entry))
                 except (Rejected, RecursionError) as error:
                     rule = f" ({one_line(str(entry['rule'])):.40})" if type(entry) is dict and "rule" in entry else ""
                     raise Rejected(f"{what} {place}{rule}: {error}") from None

@@ -10,7 +10,7 @@ from .facts import CONDITIONS, KnownFacts, alike
 from .limits import Rejected, require
 from .printing import brief
 from .reading import Entails
-from .terms import Term, fresh, make
+from .terms import Term, make
 
 Real = Annotated[Term, "r"]
 End = Annotated[Term, "r<>"]
@@ -19,6 +19,7 @@ Way = Annotated[Term, "d"]
 Statement = Annotated[Term, "p"]
 Variable = Annotated[Term, "variable"]
 Premise = Annotated[Term, "premise"]  # the conclusion of a step whose hypotheses are all kept
+Also = list[Premise] | None
 Gives = tuple[Term, ...]
 ALL = ("for_all", "almost_all")
 
@@ -57,6 +58,3 @@ class Inference:
         self.need(*premise.hypotheses)
         self.facts = self.facts.plus(premise.conclusion)
         return premise.conclusion
-
-    def fresh(self, *terms: Term) -> Term:
-        return fresh(*terms, *self.facts.propositions)

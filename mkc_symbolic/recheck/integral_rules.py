@@ -5,14 +5,10 @@ from math import ceil, floor, prod
 
 from .facts import domain
 from .functions import HALF, few, pi, slope
-from .inference import ALL, Gives, Inference, Premise, Real, Variable, Where
+from .inference import ALL, Also, Gives, Inference, Premise, Real, Variable, Where
 from .limits import require, spend
 from .signs import bounds, plain
 from .terms import Term, bind, fresh, make, node, put
-
-
-def is_finite(space: Term) -> bool:
-    return space.counts and not any(end.infinite for end in space.parts)
 
 
 class IntegralRules(Inference):
@@ -58,9 +54,9 @@ class IntegralRules(Inference):
         self.apart(var, space, other)
         left, across = bind("int", var, factor * inner, space), bind("int", var, factor * inner.at(y), space)
         signed = bind("almost_all", var, make("almost_all", body >= 0, other), space)
-        fubini = bind("for_all", y, make("valued", across), other) if is_finite(other) else signed
+        fubini = bind("for_all", y, make("valued", across), other) if other.finite else signed
         needs = [bind("almost_all", var, make("valued", part), space) for part in (factor, inner)]
-        return make("eq", left, bind("int", y, across, other)), left, other, *needs, *[fubini] * (not is_finite(space))
+        return make("eq", left, bind("int", y, across, other)), left, other, *needs, *[fubini] * (not space.finite)
 
     def fubini(self, integral: Real) -> Gives:
         first, x = integral.of("int")[1], fresh(integral)
@@ -92,7 +88,7 @@ class IntegralRules(Inference):
         return make("eq", integral, value), variance > 0, mean, make("nonempty", space)
 
     def finite(self, integral: Real) -> Gives:
-        require(is_finite(integral.of("int")[1]), "the space is not finite")
+        require(integral.of("int")[1].finite, "the space is not finite")
         return self._exists(integral), self._body_valued(integral)
 
     def defined(self, theorem: Premise, part: Real) -> Gives:
@@ -106,7 +102,7 @@ class IntegralRules(Inference):
 
     def _range(self, space: Term) -> Gives:
         """The ends of a range, which must be integers and may not cross by more than 1."""
-        require(space.of("steps") and is_finite(space), "an end is infinite")
+        require(space.of("steps") and space.finite, "an end is infinite")
         self.need(space.parts[1] - space.parts[0] + 1 >= 0, *(make("integer", end) for end in space.parts))
         return space.parts
 
@@ -134,7 +130,7 @@ class IntegralRules(Inference):
         self._agree_inside(before, bind("int", k := fresh(g), g.at(k - 1), g.parts[1]))
         return make("eq", g.at(hi), g.at(lo - 1)), g.at(lo - 1)  # with which g(k - 1) has a value throughout
 
-    def antidifference(self, primitive: Real, var: Variable, space: Where) -> Gives:
+    def antidifference(self, primitive: Real, var: Variable, space: Where, integers: Also = None) -> Gives:
         (lo, hi), f = self._range(space), bind("int", var, primitive, make("steps", space.parts[0], space.parts[1] + 1))
         total = bind("int", var, f.at(var + 1) - primitive, space)
         return make("eq", total, f.at(hi + 1) - f.at(lo)), self._body_valued(f)
@@ -144,7 +140,7 @@ class IntegralRules(Inference):
         require(not lo.infinite and not hi.infinite, "an end is infinite")
         return make("eq", integral, 0), space, lo - hi > 0 if space.counts else lo - hi >= 0
 
-    def cut(self, integral: Real, point: Real, whole_converges: bool, integers: list[Premise] | None = None) -> Gives:
+    def cut(self, integral: Real, point: Real, whole_converges: bool, integers: Also = None) -> Gives:
         (lo, hi), (body, space) = integral.of("int")[1].of("between", "steps"), integral.parts
         parts = [make("int", body, space.having(ends)) for ends in ((lo, point - int(space.counts)), (point, hi))]
         within = bounds(point, make("steps", lo, hi if hi.infinite else hi + int(space.counts)))
@@ -157,7 +153,7 @@ class IntegralRules(Inference):
         self.facts = self.facts.plus(self._body_valued(image))
         return make("eq", integral, image), image
 
-    def shift(self, integral: Real, offset: Real, sign: int, integers: list[Premise] | None = None) -> Gives:
+    def shift(self, integral: Real, offset: Real, sign: int, integers: Also = None) -> Gives:
         require(abs(sign) == 1, "the sign is not 1 or -1")
         ends, k = integral.of("int")[1].of("steps")[::sign], fresh(integral, offset)
         space = make("steps", *(node("infinity", e.value * sign) if e.infinite else (e - offset) * sign for e in ends))
@@ -186,8 +182,8 @@ class IntegralRules(Inference):
             return True
         return term is not x and all(self._periodic(part, x) for part in term.parts if part.holds(x))
 
-    def rotate(self, integral: Real, offset: Real, integers: list[Premise] | None = None) -> Gives:
-        (lo, hi), x = integral.of("int")[1].of("between"), self.fresh()
+    def rotate(self, integral: Real, offset: Real, integers: Also = None) -> Gives:
+        (lo, hi), x = integral.of("int")[1].of("between"), fresh()
         require(not lo.infinite and not hi.infinite and self._periodic(integral.at(x), x), "no period is evident")
         image = bind("int", x, integral.at(x + offset), make("between", pi() * -1, pi()))
         return self._image(integral, image, offset, make("eq", hi - lo, pi() * 2))

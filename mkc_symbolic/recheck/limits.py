@@ -1,5 +1,6 @@
 """Every limit, and the workspace in which one certificate is checked."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,10 +47,13 @@ def remembered(function: Function) -> Function:
 def workspace() -> Iterator[None]:
     """One certificate at a time, with stack enough for the deepest term. Nothing is left of it afterwards."""
     with _lock:
-        sys.setrecursionlimit((frames := sys.getrecursionlimit()) + 4_000)
+        frames, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+        sys.setrecursionlimit(frames + 4_000)
+        gc.set_threshold(100_000)  # nearly all that is made is kept to the end
         try:
             yield
         finally:
             sys.setrecursionlimit(frames)
+            gc.set_threshold(*thresholds)
             for clean in CLEANERS:
                 clean()

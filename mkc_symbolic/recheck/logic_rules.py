@@ -136,13 +136,13 @@ class LogicRules(Inference):
         needs = (*goal.parts, *(weight if t.kind == "eq" else weight >= 0 for weight, t in using))
         rules = {equation.of("eq")[0]: equation.parts[1] for equation in rewrites}
         sides = [row for row in sides if row[1] is not row[2]]
-        forms = NormalForms(self.facts.harder.signs, plain(), factors if sides else ())
+        same = NormalForms(self.facts.harder.signs, plain(), factors).equal if factors and sides else self.facts.same
         for by_key in False, True:  # a left side may come to light only when its arguments are evaluated
             rules |= {plain().key(left): right for left, right in rules.items() if by_key}
             for _ in range(len(rules) + 8 if rules else 0):
                 if sides == (sides := [tuple(_rewritten(t, rules, by_key) for t in row) for row in sides]):
                     break
-            if forms.equal(*(make("sum", *(row[0] * row[n] for row in sides)) for n in (1, 2))):
+            if same(*(make("sum", *(row[0] * row[n] for row in sides)) for n in (1, 2))):
                 return goal, *needs, *strict * (goal.kind in ("gt", "positive"))
         raise Rejected("the goal is not the weighted sum of the theorems")
 

@@ -16,6 +16,7 @@ _KINDS |= {"axis": "d rr", "along": "d -", "space points": "s r*", "between step
 _KINDS |= {"eq ge gt": "p rr", "in": "p rs", "splits": "p sr", "for_all almost_all": "p rps"}
 _KINDS["positive nonnegative nonzero integrable smooth dominated"] = "p r"
 GRAMMAR = {kind: rule.split() for kinds, rule in _KINDS.items() for kind in kinds.split()}
+PROPOSITIONS = {kind for kind, rule in GRAMMAR.items() if rule[0] == "p"}
 FRAMES = {"integrable": "int .*", "smooth": "(deriv|lim) .*", "dominated": "deriv int", "splits": "int int"}
 CONSTANTS = ("pi", "E", "EulerGamma", "Catalan", "GoldenRatio")
 
@@ -57,7 +58,7 @@ def load(text: str | bytes) -> dict[str, Any]:
 
 def fields(data: Any, **types: type) -> dict[str, Any]:
     require(isinstance(data, dict), "an object is expected")
-    for key in (key for key in (*data, *types) if type(data.get(key)) is not types.get(key)):
+    for key in [key for key in data | types if type(data.get(key)) is not types.get(key)]:
         raise Rejected(f"the key {key!a:.40} is {'missing or of the wrong type' if key in types else 'unknown'}")
     return dict(data)
 
@@ -83,10 +84,7 @@ class NodeReader:
         require(type(data) is int or (type(data) is str and re.fullmatch("-?0x[0-9a-f]+", data)), "a malformed number")
         return int(small(data if type(data) is int else int(data, 16)))
 
-    def node(self, data: object) -> None:
-        self.terms.append(self.read(data))
-
-    def read(self, data: object) -> Term:
+    def node(self, data: object) -> Term:
         match data:
             case ["number", p, q] if self.integer(q) > 0:
                 return make("sum", Fraction(self.integer(p), self.integer(q)))
@@ -118,5 +116,5 @@ class NodeReader:
 
     def sequent(self, data: dict[str, Any]) -> Entails:
         conclusion, *hypotheses = terms = [earlier(self.terms, n) for n in (data["conclusion"], *data["hypotheses"])]
-        require({*map(sort, terms)} == {"p"}, "a hypothesis or conclusion is not a proposition")
+        require({term.kind for term in terms} <= PROPOSITIONS, "a hypothesis or conclusion is not a proposition")
         return Entails(tuple(dict.fromkeys(hypotheses)), conclusion)

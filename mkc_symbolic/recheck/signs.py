@@ -30,10 +30,8 @@ def bounds(term: Term, space: Term) -> list[Term]:
 
 
 def merged(notes: Notes, *others: Notes) -> Notes:
-    for other in others:
-        notes.update(other)
     spend(sum(map(len, others)) // 16 + len(others) // 4)
-    return notes
+    return reduce(dict.__ior__, others, notes)
 
 
 @remembered
@@ -120,9 +118,9 @@ class SignFacts:
     def _by_normal_form(self, term: Term, signs: Signs) -> Signs:
         if not self.table:
             self.table[make("sum", 1)] = PLUS
-            for tag, known in self.tagged(*SIGNS) * 2:  # twice, since one fact may settle a factor of another
-                self._learn(known, SIGNS[tag])
-                self._learn(plain().key(known), SIGNS[tag])
+            facts = {(tag, form): 0 for tag, known in self.tagged(*SIGNS) for form in (known, plain().key(known))}
+            for tag, known in [*facts, *(fact for fact in facts if fact[1].kind == "product")]:
+                self._learn(known, SIGNS[tag])  # a product twice, since a later fact may settle one of its factors
         self.found[term], normal = signs, plain().key(term)  # so that the search below ends
         if ratio := normal.coefficient:
             signs &= _times(self.table.get(normal / ratio, ANY), self.signs(make("sum", ratio)))
@@ -138,8 +136,9 @@ class SignFacts:
         """Record the signs of a term that has a value, and what they show of its factors and bases."""
         spend(2 + len(term.parts) ** 2 // 4)
         if ratio := (normal := plain().key(term)).coefficient:
-            unit = normal / ratio
-            self.table[unit] = self.table.get(unit, ANY) & _times(signs, self.signs(make("sum", ratio)))
+            self.table[normal / ratio] = self.table.get(normal / ratio, ANY) & _times(
+                signs, self.signs(make("sum", ratio))
+            )
         if term.kind == "product" and not (term.absorbable and 0 in signs):
             each = [self.signs(part) for part in term.parts]
             for n, part in enumerate(term.parts):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import reduce
 from itertools import count
-from operator import or_
+from operator import attrgetter, or_
 from typing import Literal
 
 from .limits import CLEANERS, Rejected, limit, remembered, spend
@@ -27,15 +27,17 @@ class Term:
     def __init__(self, kind: str, parts: tuple[Term, ...], name: str, value: Ratio) -> None:
         self.kind, self.parts, self.name, self.value, self.serial = kind, parts, name, value, len(TERMS)
         self.declared, self.hint = ("real", "-0+"), ""  # of a symbol; a name for a binder's variable
-        self.whole = kind == "number" and value.denominator == 1
-        self.infinite, self.counts = kind == "infinity", kind in ("steps", "points")
+        self.whole, self.counts = kind == "number" and value.denominator == 1, kind in ("steps", "points")
+        self.infinite: bool = kind == "infinity"
+        self.finite = self.counts and not any(end.infinite for end in parts)  # of a space
         self.names: int = _bits.setdefault(name, 1 << len(_bits)) if kind in ("symbol", "apply", "space") else 0
         self.loose: int = 1 << int(name) if kind == "bound" else 0  # the variables of outer binders, as bits
-        size, depth = 1 + len(name) // 16 + (abs(value.numerator) | value.denominator).bit_length() // 64, 0
+        size, depth = 1 + (len(name) * 4 + (value.numerator * value.denominator).bit_length()) // 64, 0
         total = kind not in PARTIAL or (kind == "power" and parts[1].whole and parts[1].value >= 0)
         for n, part in enumerate(parts):
             self.names, self.loose = self.names | part.names, self.loose | part.loose >> (n == 0 and kind in BINDERS)
-            depth, size, total = max(depth, part.depth), size + part.size, total and part.total
+            depth, size, total = depth if depth > part.depth else part.depth, size + part.size, total and part.total
+        self.coefficient: Ratio = value if kind == "number" else parts[0].coefficient if kind == "product" else 1
         self.total: bool = total  # it has a value everywhere
         self.depth: int = limit("levels in a term", depth + 1)
         self.size: int = limit("nodes in a term written out", size)
@@ -52,7 +54,7 @@ class Term:
         return make("product", self, other)
 
     def __truediv__(self, other: Term | Ratio) -> Term:
-        return self * (other**-1 if isinstance(other, Term) else 1 / Fraction(other))
+        return self if other == 1 else self * (other**-1 if isinstance(other, Term) else 1 / Fraction(other))
 
     def __pow__(self, other: Term | Ratio) -> Term:
         return make("power", self, other)
@@ -86,11 +88,6 @@ class Term:
             yield (term := waiting.pop())
             waiting += term.parts[::-1]
 
-    @property
-    def coefficient(self) -> Ratio:
-        first = self.parts[0] if self.kind == "product" else self
-        return first.value if first.kind == "number" else 1
-
 
 def node(kind: str, value: Ratio = 0, name: str = "", parts: tuple[Term, ...] = ()) -> Term:
     if (term := _table.get(key := (kind, value, name, parts))) is None:
@@ -111,12 +108,12 @@ def make(kind: str, *given: Term | Ratio, name: str = "") -> Term:
     """A node. Sums and products forget order and brackets and merge their rationals, which changes no domain."""
     parts = [part if isinstance(part, Term) else node("number", small(part)) for part in given]
     if kind in ("sum", "product"):
-        spend(sum(len(part.parts) if part.kind == kind else 1 for part in parts))
+        spend(sum([len(part.parts) if part.kind == kind else 1 for part in parts]))
         parts = [inner for part in parts for inner in (part.parts if part.kind == kind else [part])]
         merged: Ratio = (unit := int(kind == "product"))
         for value in [part.value for part in parts if part.kind == "number"]:
             merged = small(merged * value if unit else merged + value)
-        parts = sorted([part for part in parts if part.kind != "number"], key=lambda part: part.serial)
+        parts = sorted([part for part in parts if part.kind != "number"], key=attrgetter("serial"))
         parts = parts if parts and merged == unit else [node("number", merged), *parts]
     return parts[0] if kind in ("sum", "product") and len(parts) == 1 else node(kind, 0, name, tuple(parts))
 

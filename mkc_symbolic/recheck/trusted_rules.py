@@ -2,12 +2,11 @@
 
 from .facts import KnownFacts
 from .functions import HALF
-from .inference import End, Gives, Inference, Premise, Real, Statement, Variable
+from .inference import Also, End, Gives, Inference, Premise, Real, Statement, Variable
 from .limits import require
-from .signs import LINEAR, SIGNS, comparison
+from .signs import LINEAR, SIGNS, comparison, plain
 from .terms import BINDERS, Ratio, Term, make, put
 
-Also = list[Premise] | None
 TRIALS: list[Ratio] = [0, 1, -1, 2, HALF, -3, 10]  # where to look for a counterexample
 
 
@@ -57,7 +56,14 @@ class TrustedRules(Inference):
         return self._trust()
 
     def defining(self, name: str, var: Variable, values: list[Real], orders: list[int], integers: Also = None) -> Gives:
-        return *self._value("eq", self.goal.of("eq")[0]), self.goal.parts[0].of("int")[1]
+        total, space = self.goal.of("eq")[0], self.goal.parts[0].of("int")[1]
+        if space.kind == "steps" and space.parts[1].infinite and not (lo := space.parts[0]).infinite:
+            k, inner = self.facts.harder.inside(space, False, self.goal)  # a geometric series needs no trust
+            ratio = plain().key(total.at(k + 1) / total.at(k))
+            needs = make("eq", total.at(k + 1), ratio * total.at(k)), make("integer", lo), ratio**2 * -1 + 1 > 0
+            if not ratio.holds(k) and all(map(inner.holds, needs)) and self.facts.holds(space):
+                return (make("eq", total, total.at(lo) / (ratio * -1 + 1)),)
+        return self._value("eq", total)
 
     def riemann(self, integral: Real, boxes: int = 0) -> Gives:
         require(not any(end.infinite for end in integral.of("int")[1].parts), "an end is infinite")

@@ -125,7 +125,7 @@ RIGHT = [
          integral="Int(k, k, steps(1/2, 7/2))"),
     step("telescope", "g(n) == g(0)", "n >= 0", each_step=given("All(k, g(k) == g(k - 1), steps(1, n))")),
     step("antidifference", "Int(k, g(k + 1) - g(k), steps(1, n)) == g(n + 1) - g(1)", "n >= 0",
-         primitive="g(k)", var="k", space="steps(1, n)"),
+         primitive="g(k)", var="k", space="steps(1, n)", integers=[]),
     step("empty", "Int(k, f(k), steps(a, b)) == 0", "a - b > 0", integral="Int(k, f(k), steps(a, b))"),
     step("cut", "Int(k, f(k), steps(0, oo)) == Int(k, f(k), steps(0, n - 1)) + Int(k, f(k), steps(n, oo))", "n >= 0",
          "integrable(Int(k, f(k), steps(0, oo)))", integral="Int(k, f(k), steps(0, oo))", point="n",
@@ -182,6 +182,8 @@ RIGHT = [
     step("addition", "cos(a + b) == cos(a)*cos(b) - sin(a)*sin(b)", term="cos(a + b)", part="a"),
     step("pythagoras", "sin(1/a)**2 + cos(1/a)**2 == 1", "a != 0", angle="1/a"),
     step("absolute", "abs(u) == -u", "-u >= 0", term="abs(u)", negative=True),
+    step("defining", "Int(k, 3*(1/2)**k, steps(1, oo)) == 3",
+         name="geometric", var="k", values=["1/2"], orders=[0], integers=[]),
     step("enclosure", "gamma(k - 1) > 0", goal="gamma(k - 1) > 0", bounds=[given("k - 2 > 0")], bits=64, boxes=1),
 ]
 

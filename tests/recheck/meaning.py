@@ -82,7 +82,7 @@ def terms(*sources):
     writer, reader = Writer(), NodeReader()
     places = [writer.term(source) for source in sources]
     for node in writer.terms:
-        reader.node(node)
+        reader.terms.append(reader.node(node))
     return [reader.terms[place] for place in places]
 
 

@@ -203,6 +203,8 @@ NOT_ON_TRUST = {
     "no limit": step("tends", "pi == 3", limit="pi"),
     "no value": step("tends", "Lim(x, 1/x, both, 0) == 1/0", limit="Lim(x, 1/x, both, 0)"),
     "no integral": step("defining", "pi == 3", name="gamma", var="x", values=[], orders=[]),
+    "a wrong geometric sum": step("defining", "Int(k, (1/3)**k, steps(0, oo)) == 2", name="", var="k", values=[],
+                                  orders=[]),
     "no closed form": step("defining", "Int(x, x, R) == Int(x, 1, R)", name="gamma", var="x", values=[], orders=[]),
 }
 OTHER_FORMS = [
