@@ -19,6 +19,7 @@ class ClaimItem(pytest.Item):
             outcome = self.claim.verify()
         if not outcome.ok:
             failures = [f"{one.kind}, {one.label}: {one.detail}" for one in outcome.evidence if not one.passed]
+            failures += outcome.objections
             summary = f"expected {outcome.expected}, got {outcome.status}"
             pytest.fail("\n".join([summary, *(failures or [outcome.reason])]), pytrace=False)
 

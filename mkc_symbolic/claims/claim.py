@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from ..certificates import Stated, certificate
 from ..errors import ProofError
 from ..tactics.lemma import Lemma, flattened
 from ..terms import Proposition, unfold
 from ..verdict import Status
 from .evidence import Counterexample, Evidence, Result, Statements, Witness
 from .guards import objections
+from .second_opinion import SecondOpinion, second_opinion
 
 Source = Literal["paper", "lecture", "extension"]
 Grade = Literal["error", "omitted hypothesis", "caution"]
@@ -31,10 +31,12 @@ class ClaimOutcome:
     evidence: tuple[Result, ...]
     seconds: float
     objections: tuple[str, ...] = ()  # of the guards: why the lemmas may not show the claim
+    rechecked: SecondOpinion | None = None
 
     @property
     def ok(self) -> bool:
-        return self.status == self.expected and all(result.passed for result in self.evidence) and not self.objections
+        is_doubted = self.objections or (self.rechecked and self.rechecked.rejection)
+        return self.status == self.expected and all(result.passed for result in self.evidence) and not is_doubted
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +67,6 @@ class Claim:
         """Those that an instance is about if it names none."""
         return tuple(lemma for lemma in self.lemmas if lemma not in self.further)
 
-    def certificate(self) -> str:
-        """The general proofs, for the second checker."""
-        return certificate(f"{self.id}: {self.title}", (one for lemma in self.lemmas for one in _stated(lemma)))
-
     def check(self, evidence: Evidence) -> Result:
         return evidence.check(self)
 
@@ -77,21 +75,19 @@ class Claim:
         general = [_proved(lemma) for lemma in self.lemmas if "general" in kinds]
         checked = {evidence: evidence.check(self) for evidence in self.evidence if evidence.kind in kinds}
         results = (*general, *checked.values())
-        assumptions: tuple[str, ...] = ()
-        doubts: tuple[str, ...] = ()
+        is_derived = bool(general) and all(result.passed for result in general)
+        rechecked = second_opinion(f"{self.id}: {self.title}", self.lemmas) if is_derived else None
+        failures = [f"{result.label}: {result.detail}" for result in results if not result.passed]
+        failures += [str(rechecked)] * bool(rechecked and rechecked.rejection)
+        is_sound = is_derived and not failures
+        assumptions = tuple(dict.fromkeys(name for lemma in self.lemmas if is_sound for name in _borrowed(lemma)))
         status: Status
-        if failed := [result for result in results if not result.passed]:
-            status, reason = "unknown", f"{failed[0].label}: {failed[0].detail}"
-        else:
-            assumptions = tuple(dict.fromkeys(name for lemma in self.lemmas if general for name in _borrowed(lemma)))
-            status, reason = self._verdict(bool(general), assumptions, list(checked))
-            if doubts := tuple(objections(self) if general else ()):
-                status, reason = "conditional" if status == "proved" else status, f"{reason}, but {doubts[0]}"
-        hypotheses = dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses)
-        seconds = time.perf_counter() - start
-        return ClaimOutcome(
-            self.id, status, self.expected, reason, tuple(hypotheses), assumptions, results, seconds, doubts
-        )
+        status, reason = ("unknown", failures[0]) if failures else self._verdict(is_derived, assumptions, list(checked))
+        if doubts := tuple(objections(self) if is_sound else ()):
+            status, reason = "conditional" if status == "proved" else status, f"{reason}, but {doubts[0]}"
+        hypotheses = tuple(dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses))
+        found = reason, hypotheses, assumptions, results, time.perf_counter() - start, doubts, rechecked
+        return ClaimOutcome(self.id, status, self.expected, *found)
 
     def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
         if any(isinstance(evidence, Counterexample) for evidence in shown):
@@ -114,12 +110,6 @@ def _proved(lemma: Lemma) -> Result:
     except ProofError as error:
         return Result("general", "theorem", lemma.title, False, str(error))
     return Result("general", "theorem", lemma.title, True, "derived by the kernel", facts=(lemma.statement,))
-
-
-def _stated(lemma: Lemma) -> list[Stated]:
-    proof, order = lemma.prove(), [*map(unfold, lemma.granted)]
-    met = (Stated(f"A hypothesis of {name}", one, order) for name, one in proof.applicable if one.rule != "assume")
-    return [*met, Stated(lemma.title, proof.theorem, order)]
 
 
 def _borrowed(lemma: Lemma) -> list[str]:

@@ -134,7 +134,13 @@ def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
 
 def _outcome_blocks(outcome: ClaimOutcome) -> list[Block]:
     lead = Paragraph(Subject(f"{outcome.id}: {outcome.status}"), f" ({outcome.reason}).")
-    return [lead, *(block for result in outcome.evidence for block in result_blocks(result))]
+    return [lead, *(block for result in outcome.evidence for block in result_blocks(result)), *recheck_blocks(outcome)]
+
+
+def recheck_blocks(outcome: ClaimOutcome) -> list[Block]:
+    if (opinion := outcome.rechecked) is None:
+        return []
+    return [Paragraph(Subject(f"{FAILED if opinion.rejection else PASSED} Certificate:"), f" {opinion}.")]
 
 
 def _lemma_blocks(lemma: Lemma) -> list[Block]:

@@ -18,9 +18,11 @@ OK, FAILED, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 def _verify(arguments: argparse.Namespace) -> int:
     from . import catalogue, terminal, verification
 
-    start = time.perf_counter()
+    start, folder = time.perf_counter(), arguments.certificates
+    if folder and folder.exists() and not folder.is_dir():
+        raise InputError(f"--certificates takes a folder, and {folder} is a file")
     entries = catalogue.selected(verification.outline(1 if arguments.prefixes else arguments.jobs), arguments.prefixes)
-    checking = verification.records(entries, min(arguments.jobs, len({entry.section for entry in entries})))
+    checking = verification.records(entries, min(arguments.jobs, len({entry.section for entry in entries})), folder)
     found = {
         one["id"]: one for one in terminal.with_progress(checking, len(entries), "Checking", lambda one: one["id"])
     }
@@ -30,6 +32,12 @@ def _verify(arguments: argparse.Namespace) -> int:
     else:
         terminal.print_table(records, time.perf_counter() - start)
     return OK if all(record["ok"] for record in records) else FAILED
+
+
+def _recheck(arguments: argparse.Namespace) -> int:
+    from ..recheck import main as recheck
+
+    return recheck(arguments.paths)
 
 
 def _show(arguments: argparse.Namespace) -> int:
@@ -63,12 +71,17 @@ def _parser() -> argparse.ArgumentParser:
     from .parallel import cores
 
     parser = argparse.ArgumentParser(prog="mkc", description="Minimum KL contraction (Lyu, NIPS 2011), checked.")
-    commands = parser.add_subparsers(required=True, metavar="{verify,show,notebooks}")
+    commands = parser.add_subparsers(required=True, metavar="{verify,recheck,show,notebooks}")
 
     verify = commands.add_parser("verify", help="check the claims afresh")
     verify.add_argument("prefixes", nargs="*", metavar="PREFIX", help="only the claims whose id starts so")
     verify.add_argument("--json", action="store_true", help="print one array, with an object for each claim")
+    verify.add_argument("--certificates", type=Path, metavar="DIR", help="also write each proof to DIR/ID.json")
     verify.set_defaults(command=_verify)
+
+    recheck = commands.add_parser("recheck", help="confirm certificates with the second checker, and print them")
+    recheck.add_argument("paths", nargs="+", metavar="PATH", help="a certificate, or a folder of them")
+    recheck.set_defaults(command=_recheck)
 
     show = commands.add_parser("show", help="print one claim's statement, hypotheses, steps and evidence")
     show.add_argument("id", metavar="ID", help="such as lemma1.identity")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..claims import Claim
-from ..claims.display import instance_blocks, result_blocks
+from ..claims.display import instance_blocks, recheck_blocks, result_blocks
 from ..documents import Block, Formula, Heading, Markdown, Paragraph, Reader, Subject, as_text
 from ..errors import ProofError
 from . import catalogue
@@ -62,6 +62,7 @@ def shown(id: str, columns: int) -> tuple[str, bool]:
     results = iter(outcome.evidence)
     for _, result in zip(claim.lemmas, results, strict=False):
         blocks += result_blocks(result)
+    blocks += recheck_blocks(outcome)
     for evidence, result in zip(claim.evidence, results, strict=True):
         lead, *values = result_blocks(result)
         blocks += [lead, *instance_blocks(evidence, reader), *values]

@@ -21,7 +21,7 @@ _STYLES = {
     "FAILED": "bold red",
 }
 _LEGEND = {
-    "general": "derived by the kernel for arbitrary densities, under the hypotheses that `mkc show ID` lists",
+    "general": "derived by the kernel for arbitrary densities, and rechecked, under the hypotheses in `mkc show ID`",
     "exact": "an instance, witness or counterexample, checked in exact arithmetic",
     "numeric": "both sides evaluated to 30 digits",
 }
@@ -62,6 +62,8 @@ def _note(record: Record) -> str:
     notes = [record["reason"]] * (_verdict(record) in ("open", "conditional"))
     notes += ["a caution, not an error: the source assumes what is needed"] * (record["grade"] == "caution")
     notes += [f"only checked on small cases: {record['only_checked']}"] * bool(record["only_checked"])
+    if on_trust := (record["rechecked"] or {}).get("on_trust"):
+        notes.append(f"{on_trust} step{'s' * (on_trust > 1)} of concrete analysis by the kernel alone")
     return "; ".join(notes)
 
 
@@ -84,6 +86,9 @@ def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]
     tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in _STYLES if counts[verdict])
     ending, style = ("", "bold red") if counts["FAILED"] else (" Each verdict is the expected one.", "bold green")
     yield []
+    if rechecked := [record["rechecked"] for record in records if record["rechecked"]]:
+        steps, on_trust = (sum(one[key] for one in rechecked) for key in ("steps", "on_trust"))
+        yield [(f"The second checker went through {steps:,} steps, and took {on_trust or 'none'} on trust.", "")]
     yield [(f"{len(records)} claim{'s' * (len(records) > 1)} checked in {seconds:.1f} s: {tally}.{ending}", style)]
 
 

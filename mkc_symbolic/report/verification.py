@@ -3,11 +3,14 @@
 import gc
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from ..bounded import run
 from ..errors import Inconclusive
+from ..files import write_certificate
 from ..limits import CLAIM_TIMEOUT
 from . import catalogue
 from .catalogue import Entry
@@ -32,6 +35,7 @@ def _findings(id: str) -> Record:
     stated = (*outcome.hypotheses, *claim.supposing)
     shown = ConditionalNotation(stated)
     assumed = [(name, one) for lemma in claim.lemmas for name, one in lemma.assumptions if name in outcome.assumptions]
+    opinion = outcome.rechecked
     return {
         "status": outcome.status,
         "ok": outcome.ok,
@@ -50,22 +54,26 @@ def _findings(id: str) -> Record:
             }
             for result in outcome.evidence
         ],
+        "rechecked": {"steps": opinion.steps, "on_trust": len(opinion.trusted)} if opinion and opinion.steps else None,
+        "certificate": opinion.certificate if opinion else None,
         "seconds": round(outcome.seconds, 3),
     }
 
 
-def _record(entry: Entry) -> Record:
+def _record(entry: Entry, certificates: Path | None) -> Record:
     start = time.perf_counter()
     try:
         found = run(_findings, entry.id, timeout=CLAIM_TIMEOUT)
     except Exception as error:  # one broken proof must not hide the verdicts of the others
         reason = str(error).split(";")[0] if isinstance(error, Inconclusive) else f"{type(error).__name__}: {error}"
         found = {"status": "unknown", "ok": False, "reason": reason, "hypotheses": [], "assumptions": []}
-        found |= {"evidence": [], "seconds": round(time.perf_counter() - start, 3)}
+        found |= {"evidence": [], "rechecked": None, "seconds": round(time.perf_counter() - start, 3)}
+    if (text := found.pop("certificate", None)) and certificates:
+        write_certificate(text, certificates / f"{entry.id}.json")
     return vars(entry) | found
 
 
-def records(entries: list[Entry], processes: int) -> Iterator[Record]:
-    """One for each claim, as it is ready."""
+def records(entries: list[Entry], processes: int, certificates: Path | None = None) -> Iterator[Record]:
+    """One for each claim, as it is ready. Each general proof is also written to the folder ``certificates``."""
     sections = [list(group) for _, group in groupby(entries, lambda entry: entry.section)]
-    return (record for _, record in completed(_record, sections, processes))
+    return (record for _, record in completed(partial(_record, certificates=certificates), sections, processes))
