@@ -24,7 +24,7 @@ def slots(node):
 
 def references(value, key):
     """Each {"term": n} or {"step": n} in an argument."""
-    if isinstance(value, dict) and key in value:
+    if isinstance(value, dict) and isinstance(value.get(key), int):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
