@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from functools import cache
 
 import pytest
-from mkc_symbolic.recheck import Rejected, confirm
 
 from mkc_symbolic.certificates import Stated, certificate
+from mkc_symbolic.recheck import Rejected, confirm
 from mkc_symbolic.report import catalogue
 from tests.kernel import concrete_cases, general_cases
 from tests.kernel.random_proofs import STARTS
@@ -59,7 +59,7 @@ def steps_by_rule():
 
 
 def tally(rng, originals, each):
-    """Fails on a false mutant that is confirmed. Some rejected ones are judged too, to show that there are false ones."""
+    """Fails on a false mutant that is confirmed. Some rejected ones are judged too, to show that many are false."""
     counts = Counter()
     for original in originals:
         for _ in range(each):
