@@ -94,8 +94,9 @@ class NormalForms:
 
     def equal(self, left: Term, right: Term) -> bool:
         """Whether the difference is 0, once divisors are cleared and the exponentials of each term are made one."""
-        terms = []
-        for powers, ratio in self.cleared({} if left is right else self.expanded(left - right))[1].items():
+        terms, both = [], (self.expanded(left), self.expanded(right)) if left is not right else ({}, {})
+        difference = {} if both[0] == both[1] else collected([*both[0].items(), *((m, -c) for m, c in both[1].items())])
+        for powers, ratio in self.cleared(difference)[1].items():
             growth = tuple((n, k) for n, k in powers if TERMS[n].kind == "exp")
             merged = make("exp", self.key(make("sum", *(TERMS[n].parts[0] * k for n, k in growth))))
             terms.append((monomial(*powers, (merged.serial, 1), over=growth), ratio))
@@ -111,8 +112,9 @@ class NormalForms:
         if kind in ("number", "sum"):
             return collected([((), term.value), *(item for part in parts for item in self.expanded(part).items())])
         if kind in ("product", "power", "exp") or (kind, term.name) == ("constant", "E"):
-            bases = self._gathered(term, node("number", 1), {})
-            return self.product(self.power(base, make("sum", *exponents)) for base, exponents in bases.items())
+            bases = self._gathered(term, make("sum", 1), {})
+            factors = [self.power(base, make("sum", *exponents)) for base, exponents in bases.items()]
+            return self.product(sorted(factors, key=len))
         if kind in INERT or kind in ("ln", "constant"):
             return _atom(self.key(term) if kind in INERT else term)
         if kind == "abs" and not {-1, 1} <= (signs := self.signs(parts[0])):

@@ -40,6 +40,10 @@ class Confirmation(NamedTuple):
         return "\n".join([*lines, f"  Steps: {self.steps:,}. Taken on trust: {len(self.trusted)}."])
 
 
+def _place(data: Any, key: str) -> object:
+    return data[key] if type(data) is dict and len(data) == 1 and key in data else fields(data, **{key: int})[key]
+
+
 class ProofReader(NodeReader):
     def __init__(self) -> None:
         super().__init__()
@@ -59,11 +63,11 @@ class ProofReader(NodeReader):
             require(type(data) is wanted, f"{wanted.__name__} is expected")
             return data
         if (sorts := getattr(wanted, "__metadata__", ["rs"])[0]) == "premise" or wanted is Entails:
-            premise, rests_on = earlier(self.steps, fields(data, step=int)["step"])
+            premise, rests_on = earlier(self.steps, _place(data, "step"))
             self.rests_on |= rests_on
             spend(1 + len(premise.hypotheses) // 8)
             return premise if wanted is Entails else inference.use(premise)
-        term = earlier(self.terms, fields(data, term=int)["term"])
+        term = earlier(self.terms, _place(data, "term"))
         require(is_variable(term) if sorts == "variable" else sort(term) in sorts, "an argument is of the wrong sort")
         return term
 

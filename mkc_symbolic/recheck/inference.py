@@ -4,6 +4,7 @@ It returns what it gives, then its conditions: propositions, and terms or spaces
 conditions hold, what it gives is true just as it is written here, with no evaluation.
 """
 
+from itertools import filterfalse
 from typing import Annotated
 
 from .facts import CONDITIONS, KnownFacts, alike
@@ -32,8 +33,8 @@ class Inference:
 
     def need(self, *conditions: Term, facts: KnownFacts | None = None) -> None:
         facts = facts or self.facts
-        for unmet in (c for c in conditions if c not in facts.propositions and not facts.holds(c)):
-            if not facts.harder.holds(unmet):
+        for unmet in filterfalse(facts.propositions.__contains__, conditions):
+            if not facts.holds(unmet) and not facts.harder.holds(unmet):
                 unmet = unmet if unmet.kind in CONDITIONS else make("valued", unmet)
                 raise Rejected(f"its hypotheses do not give that {brief(unmet)}")
 

@@ -16,7 +16,9 @@ _KINDS |= {"axis": "d rr", "along": "d -", "space points": "s r*", "between step
 _KINDS |= {"eq ge gt": "p rr", "in": "p rs", "splits": "p sr", "for_all almost_all": "p rps"}
 _KINDS["positive nonnegative nonzero integrable smooth dominated"] = "p r"
 GRAMMAR = {kind: rule.split() for kinds, rule in _KINDS.items() for kind in kinds.split()}
+PATTERNS = {kind: re.compile(rule[1]) for kind, rule in GRAMMAR.items()}
 PROPOSITIONS = {kind for kind, rule in GRAMMAR.items() if rule[0] == "p"}
+DIGITS = str.maketrans("123456789", "0" * 9)
 FRAMES = {"integrable": "int .*", "smooth": "(deriv|lim) .*", "dominated": "deriv int", "splits": "int int"}
 CONSTANTS = ("pi", "E", "EulerGamma", "Catalan", "GoldenRatio")
 
@@ -46,11 +48,11 @@ def load(text: str | bytes) -> dict[str, Any]:
         bare = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text)  # measured first, since the JSON reader has no limits
         for run in re.findall(r"[\[{]+|[\]}]+", bare):
             depth = limit("levels of JSON", depth + (len(run) if run[0] in "[{" else -len(run)))
-        require(not re.search("[0-9]{20}", bare), "a long number must be written as a string")
+        require("0" * 20 not in (bare := bare.translate(DIGITS)), "a long number must be written as a string")
         data = json.loads(text, object_pairs_hook=_object)
     except ValueError as error:
         raise Rejected(f"not JSON in UTF-8: {error}") from None
-    require(not re.search("[0-9][.eE]|NaN|Infinity", bare), "a number is not whole")
+    require(not any(mark in bare for mark in ("0.", "0e", "0E", "NaN", "Infinity")), "a number is not whole")
     require(isinstance(data, dict) and data.get("format") == "mkc-certificate", "not an mkc-certificate")
     require(data.get("version") == 1, f"unknown version {data.get('version')!a:.40}: this checker reads version 1")
     return fields(data, format=str, version=int, title=str, terms=list, steps=list, theorems=list)
@@ -86,6 +88,8 @@ class NodeReader:
 
     def node(self, data: object) -> Term:
         match data:
+            case [str(kind), *places] if kind in GRAMMAR and kind not in ("apply", "space", "along"):
+                return self.compound(kind, places, "")
             case ["number", p, q] if self.integer(q) > 0:
                 return make("sum", Fraction(self.integer(p), self.integer(q)))
             case ["constant", name] if name in (*CONSTANTS, "oo", "-oo"):
@@ -98,13 +102,11 @@ class NodeReader:
                 return node("along", side)
             case ["apply" | "space" as kind, str(name), *places]:
                 return self.compound(kind, places, self.declare(name, kind, len(places)))
-            case [str(kind), *places] if kind in GRAMMAR and kind not in ("apply", "space"):
-                return self.compound(kind, places, "")
         raise Rejected(f"unknown or malformed: {data!a:.60}")
 
     def compound(self, kind: str, places: list[object], name: str) -> Term:
         parts: list[Term] = [earlier(self.terms, place) for place in places]
-        require(re.fullmatch(GRAMMAR[kind][1], "".join(map(sort, parts))), f"the parts do not suit {kind}")
+        require(PATTERNS[kind].fullmatch("".join(map(sort, parts))), f"the parts do not suit {kind}")
         shape = f"{parts[-1].kind} {parts[-1].parts[0].kind}" if kind in FRAMES and parts[-1].parts else ""
         require(kind not in FRAMES or re.fullmatch(FRAMES[kind], shape), f"the term does not suit {kind}")
         if kind not in BINDERS:

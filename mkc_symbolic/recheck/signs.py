@@ -88,7 +88,7 @@ class SignFacts:
     def signs(self, term: Term) -> Signs:
         if term not in self.found:
             spend(2 + len(term.parts))
-            signs = self._by_form(term).intersection(*(SIGNS[tag] for tag in SIGNS if (tag, term) in self.notes))
+            signs = self._by_form(term).intersection(*[SIGNS[tag] for tag in SIGNS if (tag, term) in self.notes])
             for tag, known in self.tagged(*SIGNS) if term.kind == "product" and len(signs) > 1 else ():
                 spend(len(term.parts) * len(known.parts) // 8)  # a fact may be about some of the factors
                 rest = [part for part in term.parts if part not in known.parts] if known.kind == "product" else []
