@@ -9,6 +9,7 @@ MAX_DIGITS = 1000  # asked of evaluate
 MAX_MEMORY = 4 * 2**30  # bytes for one public call
 MAX_IDLE_MEMORY = 2**30  # bytes that a worker may hold between calls; a larger one is replaced
 MAX_REMEMBERED_BLOCKS = 100_000  # of Python's memory, about 8 MiB, that a worker's caches keep from call to call
+MAX_SHARED_BLOCKS = 2_500_000  # likewise from one claim to the next, since claims share integrals and lemmas
 MAX_STATES = 1_000_000  # states of a finite law that are listed one by one
 MAX_DECIDED_STATES = 10_000  # on which .strict and .contracts are read off an operator's matrix
 MAX_ENTRIES = 1_000_000  # of that matrix that are held as exact numbers, apart from what all rows have in common

@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 import pickle
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ _MAX_IDLE = 4
 _direct = ContextVar("direct", default=False)
 _workers: set[Worker] = set()
 _idle: list[Worker] = []  # pop and append are atomic, so threads need no lock
+shares_work = threading.Event()  # set by a call whose cached results the next call is likely to want
 
 
 def run(function: Callable[..., T], /, *args: object, timeout: float | None = None, **keywords: object) -> T:

@@ -19,10 +19,10 @@ from sympy import Dummy
 from sympy.core.cache import clear_cache
 
 from ..errors import Inconclusive, InputError, MkcError
-from ..limits import MAX_REMEMBERED_BLOCKS, WORKER_GRACE_SECONDS
+from ..limits import MAX_REMEMBERED_BLOCKS, MAX_SHARED_BLOCKS, WORKER_GRACE_SECONDS
 from . import wire
 from .budget import deadline
-from .calls import in_place
+from .calls import in_place, shares_work
 
 _PACKAGE = __name__.partition(".")[0]
 
@@ -40,7 +40,9 @@ def serve() -> None:
     settled = sys.getallocatedblocks()
     while True:
         wire.write(replies, _answer(inbox.get(), inbox.get(), replies, null))
-        if sys.getallocatedblocks() > settled + MAX_REMEMBERED_BLOCKS:
+        allowed = MAX_SHARED_BLOCKS if shares_work.is_set() else MAX_REMEMBERED_BLOCKS
+        shares_work.clear()
+        if sys.getallocatedblocks() > settled + allowed:
             _empty_caches()
             settled = sys.getallocatedblocks()
 

@@ -6,7 +6,22 @@ import sympy as sp
 
 from ..analysis.relations import STATED, Signs, gaps
 from ..errors import Inconclusive
-from ..terms import Deriv, Dominated, In, Int, Integrable, Lim, Line, Proposition, Quantifier, Relation, Smooth, Splits
+from ..terms import (
+    Deriv,
+    Dominated,
+    In,
+    Int,
+    Integrable,
+    Lim,
+    Line,
+    NonNegative,
+    Proposition,
+    Quantifier,
+    Relation,
+    Smooth,
+    Splits,
+    free,
+)
 from .domination import is_dominated
 from .interpretation import Facts, Interpretation, NoValueInModel, Place, Value, generic_points, has_corner, listed
 
@@ -25,6 +40,13 @@ def _signs(value: sp.Expr, facts: Facts) -> Signs:
     from ..analysis.context import Context  # like the rest of analysis it is slow to import, and `mkc list` needs none
 
     return Context.of(facts).signs(in_prime_logarithms(value))
+
+
+def _is_nonnegative(value: sp.Expr, facts: Facts) -> bool:
+    """A search for all the signs would go on to ask whether it is positive, which takes long where it is not."""
+    from ..analysis.signs import is_admitted, prove
+
+    return bool(free(value) and is_admitted(value) and prove(NonNegative(value), facts))
 
 
 def _all(truths: Iterable[bool | None]) -> bool | None:
@@ -84,7 +106,9 @@ class ExactInterpretation(Interpretation):
             return left == right
         if isinstance(statement, Relation) and not _all(self._converges(side, place) for side in (left, right)):
             return None
-        possible, allowed = _signs(left - right, place.facts), STATED[type(statement)]
+        if (allowed := STATED[type(statement)]) == {0, 1} and _is_nonnegative(left - right, place.facts):
+            return True
+        possible = _signs(left - right, place.facts)
         return True if possible <= allowed else False if possible.isdisjoint(allowed) else None
 
     def _converges(self, value: sp.Expr, place: Place) -> bool | None:

@@ -153,7 +153,12 @@ def majorant(above_lower: Theorem, below_upper: Theorem, membership: Theorem) ->
     derivative, lower = _bounded_slope(above_lower, 0, membership)
     other, upper = _bounded_slope(below_upper, 1, membership)
     require(derivative == other, "the two bounds are on different slopes")
-    return derived(Dominated(derivative), [above_lower, below_upper, membership], map(Integrable, (lower, upper)))
+    # Over an empty space the bounds say nothing, not even that an axis is one of 1..d.
+    conditions = [
+        *map(Integrable, (lower, upper)),
+        *(inhabited(lower.space) if isinstance(derivative.direction, Axis) else ()),
+    ]
+    return derived(Dominated(derivative), [above_lower, below_upper, membership], conditions)
 
 
 def _approach(general: Quantifier, local: Expr, membership: Theorem | None) -> list[Proposition]:

@@ -1,6 +1,5 @@
 """Checking claims on all cores, with what is found kept as plain data."""
 
-import gc
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from ..bounded import run
+from ..bounded import run, shares_work
 from ..errors import Inconclusive
 from ..files import write_certificate
 from ..limits import CLAIM_TIMEOUT
@@ -30,7 +29,7 @@ def _findings(id: str) -> Record:
     from ..terms.printing import text
 
     claim = catalogue.claims()[id]
-    gc.freeze()  # the catalogue and the lemmas proved so far stay, so no collection need walk them again
+    shares_work.set()
     outcome = claim.verify()
     stated = (*outcome.hypotheses, *claim.supposing)
     shown = ConditionalNotation(stated)

@@ -43,6 +43,7 @@ __all__ = [
     "convergence",
     "counterexample",
     "identity",
+    "is_admitted",
     "limit",
     "limit_theorem",
     "open_questions",
