@@ -1,6 +1,7 @@
 """The time and memory of checking the claims, against ``import sympy``: python -m benchmarks.verify."""
 
 from functools import partial
+from tempfile import TemporaryDirectory
 
 from mkc_symbolic.bounded import run
 from mkc_symbolic.report import catalogue, parallel
@@ -24,8 +25,8 @@ def prove(sections: list[list[str]], processes: int) -> None:
     list(parallel.completed(partial(run, prove_claim, timeout=60), sections, processes))
 
 
-def verify(*prefixes: str) -> tuple[float, int]:
-    return watched("-m", "mkc_symbolic", "verify", *prefixes)
+def verify(*arguments: str) -> tuple[float, int]:
+    return watched("-m", "mkc_symbolic", "verify", *arguments)
 
 
 def main() -> None:
@@ -37,9 +38,13 @@ def main() -> None:
             report(f"{what} general proofs, on {processes} of the cores", python_seconds("-c", script), unit, 25)
     paper = [id for section in sections_of(PAPER) for id in section]
     report(f"the paper's {len(paper)} claims", verify(*paper)[0], unit, 100)
-    seconds, peak = verify()
-    report(f"all {len(catalogue.claims())} claims", seconds, unit, 150)
-    report("the largest process", peak / 2**20, 500, 1, "MiB")
+    with TemporaryDirectory() as folder:
+        seconds, peak = verify("--certificates", folder)
+        report(f"all {len(catalogue.claims())} claims, rechecked", seconds, unit, 120)
+        report("the largest process", peak / 2**20, 500, 1, "MiB")
+        seconds, peak = watched("-m", "mkc_symbolic", "recheck", folder)
+        report("rechecking all certificates", seconds, unit, 25)
+        report("its memory", peak / 2**20, 500, 1, "MiB")
 
 
 if __name__ == "__main__":

@@ -47,12 +47,15 @@ class Entry:
     expected: str
     grade: str | None
     only_checked: str
+    notebook: str
 
 
 def outline() -> list[Entry]:
     homes = {id: section for section in sections().values() for id in section.claims}
     return [
-        Entry(id, one.title, homes[id].title, one.location, one.expected, one.grade, one.only_checked)
+        Entry(
+            id, one.title, homes[id].title, one.location, one.expected, one.grade, one.only_checked, homes[id].notebook
+        )
         for id, one in claims().items()
     ]
 

@@ -74,5 +74,6 @@ def _record(entry: Entry, certificates: Path | None) -> Record:
 
 def records(entries: list[Entry], processes: int, certificates: Path | None = None) -> Iterator[Record]:
     """One for each claim, as it is ready. Each general proof is also written to the folder ``certificates``."""
-    sections = [list(group) for _, group in groupby(entries, lambda entry: entry.section)]
-    return (record for _, record in completed(partial(_record, certificates=certificates), sections, processes))
+    # The claims of one notebook share lemmas and integrals. The longest go first, so that few need be split.
+    chapters = sorted((list(group) for _, group in groupby(entries, lambda entry: entry.notebook)), key=len)[::-1]
+    return (record for _, record in completed(partial(_record, certificates=certificates), chapters, processes))
