@@ -10,9 +10,9 @@ from mkc_symbolic.report.parallel import cores
 
 
 class ClaimItem(pytest.Item):
-    def __init__(self, *, claim, **keywords):
+    def __init__(self, *, claim, source, **keywords):
         super().__init__(**keywords)
-        self.claim = claim
+        self.claim, self.source = claim, source
 
     def runtest(self):
         with in_place():
@@ -22,6 +22,8 @@ class ClaimItem(pytest.Item):
             failures += outcome.objections
             summary = f"expected {outcome.expected}, got {outcome.status}"
             pytest.fail("\n".join([summary, *(failures or [outcome.reason])]), pytrace=False)
+        if self.source != "extension" and outcome.rechecked and outcome.rechecked.trusted:
+            pytest.fail(f"no step of the {self.source} may be taken on trust, but {outcome.rechecked}", pytrace=False)
 
     def reportinfo(self):
         return self.path, None, f"{self.name}: {self.claim.title}"
@@ -31,7 +33,7 @@ class SectionFile(pytest.File):
     def collect(self):
         section = getattr(import_module(f"{proofs.__name__}.{self.path.stem}"), "section", None)
         for id, claim in section.claims.items() if section else ():
-            yield ClaimItem.from_parent(self, name=id, claim=claim)
+            yield ClaimItem.from_parent(self, name=id, claim=claim, source=section.source)
 
 
 @pytest.hookimpl(optionalhook=True)

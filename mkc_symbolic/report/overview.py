@@ -46,7 +46,8 @@ that the kernel checked. Code cells check the claim again on examples: run the f
 in a later one, and run that. `law(3, 2, 1)` is the law (1/2, 1/3, 1/6), and each row of a `channel` is the law of its
 output for one input.
 
-- A **general** proof holds for arbitrary densities, under the hypotheses listed.
+- A **general** proof holds for arbitrary densities, under the hypotheses listed. `mkc verify` also has a second,
+  independent program confirm it.
 - An **exact** instance shows that the hypotheses can be met. An exact witness proves that something exists, and an
   exact counterexample refutes.
 - A **numeric** check evaluates both sides to 30 digits, by code that shares nothing with the kernel.

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 from sympy import log
 
-from mkc_symbolic import ProofError
+from mkc_symbolic import ProofError, kernel
+from mkc_symbolic.kernel.expansion import Expansion
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
@@ -57,10 +58,25 @@ def test_each_of_the_13_refuted_statements_has_its_repair():
     assert all(CLAIMS[claim.repair].expected in ("proved", "conditional") for claim in refuted)
 
 
-def test_every_theorem_has_an_instance_that_meets_its_hypotheses():
+def test_section_4_2_gets_a_caution_and_the_two_like_slips_one_grade():
+    assert [id for id, claim in CLAIMS.items() if claim.grade == "caution"] == ["cd.strict.as_printed"]
+    assert CLAIMS["lemma1.strict.as_printed"].grade == CLAIMS["lemma3.strict.as_printed"].grade
+
+
+def test_at_most_three_claims_are_conditional_and_each_borrows_a_general_theorem():
+    assert sum(claim.expected == "conditional" for claim in CLAIMS.values()) <= 3
     for claim in CLAIMS.values():
-        met = {lemma for one in claim.evidence if isinstance(one, Exact) for lemma in one.lemmas or claim.main_lemmas}
-        assert met >= set(claim.lemmas), claim.id
+        for one in claim.lemmas:
+            assert set(dict(one.assumptions)) == {instance.general.name for instance in one.borrowed}, claim.id
+
+
+def test_a_claim_is_proved_only_if_the_second_checker_agrees(monkeypatch):
+    theorem = lemma("", Ge(DIVERGENCE, 0), [PAIR, Integrable(DIVERGENCE)])(nonnegative)
+    assert verdict(theorem, [Exact(COINS)]).rechecked.steps > 0
+    monkeypatch.setattr(Expansion, "__call__", lambda self, term: {})  # a kernel that takes any two terms for equal
+    false = lemma("", Eq(theta * x, theta + x))(lambda s: kernel.algebra(s.goal))
+    found = verdict(false)
+    assert false.prove().theorem and found.status == "unknown" and "second checker rejects" in found.reason
 
 
 def test_the_main_identities_have_all_three_kinds_of_evidence():

@@ -78,3 +78,32 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(execution, "find_spec", lambda name: name != "matplotlib")
     with pytest.raises(MkcError, match=r"'notebooks' extra.*matplotlib"):
         execution.require_extra()
+
+
+def test_certificates_are_written_and_rechecked(tmp_path):
+    folder = tmp_path / "new" / "proofs"
+    done = mkc("verify", "lemma3.identity", "lemma3.strict.as_printed", "--json", "--certificates", str(folder))
+    proved, refuted = json.loads(done.stdout)
+    assert proved["rechecked"]["steps"] > 50 and proved["rechecked"]["on_trust"] == 0 and refuted["rechecked"] is None
+    assert [path.name for path in folder.iterdir()] == ["lemma3.identity.json"]
+    done = mkc("recheck", str(folder))
+    assert done.returncode == 0 and "if ∫_X p(x) dx = 1" in done.stdout
+    (folder / "broken.json").write_text("{")
+    assert mkc("recheck", str(folder)).returncode == 1
+    assert [mkc("recheck", *paths).returncode for paths in ((), (str(tmp_path / "absent"),))] == [2, 2]
+
+
+def test_certificates_replace_no_file_of_the_user(tmp_path):
+    (mine := tmp_path / "type3.zero_iff.json").write_text("my notes")
+    for folder in mine, tmp_path:
+        assert mkc("verify", "type3", "--certificates", str(folder)).returncode == 2
+    assert mine.read_text() == "my notes"
+
+
+def test_the_table_names_a_caution_and_a_part_that_is_only_checked():
+    from mkc_symbolic.report import terminal
+
+    caution, proved = json.loads(mkc("verify", "cd.strict.as_printed", "cd.gradient", "--json").stdout)
+    lines = terminal.table([caution, proved | {"only_checked": "the converse"}], 0, 200)
+    text = "\n".join("".join(piece for piece, _ in line) for line in lines)
+    assert all(part in text for part in ("not an error", "1 proved, 1 caution", "small cases: the converse"))

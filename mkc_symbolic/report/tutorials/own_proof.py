@@ -100,7 +100,8 @@ except ProofError as error:
 # ## Evidence of other kinds
 #
 # Hypotheses that contradict each other would prove anything. So a claim comes with an exact instance that meets them
-# all. A numeric check, which shares no code with the kernel, guards against a fault in the kernel itself.
+# all, and is not `proved` without one. `verify` also puts the proof to a second checker, which shares no code with the
+# kernel. A numeric check guards against a rule that is false in both.
 
 # %%
 from mkc_symbolic.prove import Exact, Indices, Model, Numeric, Ray, Section, law
