@@ -441,6 +441,8 @@ section.claim(
     Let a Markov process carry both laws. At first D_f falls at the rate E_f = Σ q(x) w(x, y) B_f(r(x), r(y)) under
     jumps, and E_f = ∫ q a f″(r) r′² under a diffusion, where r = p/q. Neither rate is ever negative. The diffusion is
     on the line, the half-line or a bounded interval; or on ℝ^d with a diagonal a, where a r′² is summed over the axes.
+    The laws are positive, D_f must be differentiable under the integral, and the flux of the integration by parts must
+    have the same limit at both ends, or on ℝ^d be integrable.
     """,
     [jump_dissipation, jumps_contract, diffusion_dissipation, diffusion_contracts],
     [

@@ -253,7 +253,7 @@ def rate_is_least_at_truth(s: Scope) -> Theorem:
 
 
 @lemma(
-    "Type II: for any Markov process, the truth is a global minimum",
+    "Type II: for any transition densities, the truth is a global minimum",
     Ge(rate(theta), rate(truth)),
     given=[
         [density(q(one, x), x, X, positive=True) for one in (truth, theta)],
@@ -401,12 +401,14 @@ section.claim(
     """
     If p is the model at θ₀, then every objective of Types I, II and III is 0 at θ₀ and negative nowhere. For Types I
     and III that is shown for any operators that contract, and then from data processing for any kernels; Type I is the
-    case m = 1. For Type II it is shown for any Markov process. So another θ ties exactly when its contraction is zero.
+    case m = 1. For Type II it is shown for positive laws and any Markov process that has transition densities, wherever
+    the rate exists. So another θ ties exactly when its contraction is zero.
 
-    A model is identifiable if its density at θ is some distance κ(θ)(θ − θ₀)² from the true one, with κ > 0. Then θ₀
-    is the only minimum in three cases: one of the operators is strict, as a positive kernel is, or as is any that
-    takes a positive share c of the divergence; the jumps connect a finite set of states; or the diffusion has a > 0 on
-    an interval.
+    A model is identifiable if its density at θ is some distance κ(θ)(θ − θ₀)² from the true one, with κ > 0. Then θ₀ is
+    the only minimum in three cases: one of the operators is strict, as a positive kernel is, or as is any that takes a
+    positive share c of the divergence; the jumps connect a finite set of states; or the diffusion has a > 0 on an
+    interval, and no net flux at its ends. The rate w(x, x) has no effect, so take it positive: a short path can then
+    wait.
     """,
     [least_at_truth, zero_at_truth, excess, one_strict_is_enough, connected_identifies, on_line, on_ray, on_segment],
     [

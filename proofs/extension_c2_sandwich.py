@@ -457,14 +457,18 @@ section.claim(
     "Sandwich variance",
     """
     Take an objective that is a mean loss plus a constant, is never negative, and is 0 at the truth, as those of Types
-    I, II and III are. If the loss is regular, √n(θ̂ − θ₀) tends to a normal law with covariance V = H⁻¹JH⁻¹, for any
-    number of parameters. For a kernel with one draw y for each data point, and one parameter, V = 1/(I − I_T). These
-    two limits rest on the textbook theorem, and nothing else here does.
+    I, II and III are when the operator is free of θ. Let the loss be regular on all of ℝ^d, so that a parameter with
+    bounds must first be transformed. Then for each direction v, the estimating equation has a sequence of roots θ̂ for
+    which √n v·(θ̂ − θ₀) tends to a normal law of variance vᵀVv, with V = H⁻¹JH⁻¹. If there are several roots, nothing
+    here says that the one of least loss is this one.
 
-    The other lemmas follow one line of parameters θ, since a symmetric matrix is known by its values along all lines.
-    The linearised estimator has mean θ₀ and variance J/(n H²). V is at least the inverse of the Fisher information I:
-    along the line I⁻¹v, with ψ the gradient along H⁻¹v, the bound reads vᵀVv ≥ vᵀI⁻¹v. A kernel has H = I − I_T, the
-    information that it destroys, and with one draw for each point, J = H.
+    For a kernel with one draw y for each data point, and one parameter in an interval, V = 1/(I − I_T). These two
+    limits rest on the textbook theorem, and nothing else here does.
+
+    The lemmas on variances follow one line of parameters θ, since a symmetric matrix is known by its values along all
+    lines. The linearised estimator has mean θ₀ and variance J/(n H²). V is at least the inverse of the Fisher
+    information I: along the line I⁻¹v, with ψ the gradient along H⁻¹v, the bound reads vᵀVv ≥ vᵀI⁻¹v. A kernel has
+    H = I − I_T, the information that it destroys, and with one draw for each point, J = H.
     """,
     [sandwich_variance, information_bound, slope_of_kernel, curvature_of_kernel, spread_of_kernel],
     [

@@ -257,7 +257,7 @@ section.claim(
     squares. A small step against the residual stays in M and is no better than q, so the residual is 0: q is p_ν,
     and ν has the greatest likelihood. Last, a maximum-likelihood p_ν is a positive law in M, and the only best one.
 
-    ν is unique exactly when no combination of the features is constant.
+    ν is unique exactly when no nonzero combination of the features is constant.
     """,
     [family.solution, family.pythagoras, two_estimates, same_law],
     [

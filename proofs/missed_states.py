@@ -1,13 +1,12 @@
 """On N states, a mixture is strict exactly when its noise misses at most one of them."""
 
-from sympy import Expr, log
+from sympy import Expr
 
 from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Eq,
     ForAll,
-    Ge,
     Gt,
     In,
     NonNegative,
@@ -18,7 +17,7 @@ from mkc_symbolic.prove import (
     lemma,
     vanishes,
 )
-from mkc_symbolic.tactics.divisors import no_delta, or_one
+from mkc_symbolic.tactics.divisors import or_one
 from mkc_symbolic.terms import Delta, unfold
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, g, pi0, pi1
@@ -27,6 +26,7 @@ from . import components
 from .components import are_equal, data, p, q, within_support
 from .overlap_graph import a, b, two_states
 from .paths import States, f, x
+from .wide_noise import joint, label_is_nonnegative, label_is_zero_only_if, term
 
 model = density(q(x), x, States, positive=True)
 noise = [mixture.weights, density(g(x), x, States)]
@@ -49,32 +49,6 @@ def _at(point: Scope, state: Expr, value: Expr) -> Theorem:
 
 # For strictness q may have zeros too, where p must be 0; the noise may be positive there.
 before, after = KL(p(x), or_one(q(x)), x, States), KL(Mp, or_one(Mq), x, States)
-joint, term = pi1 * p(x) * log(p(x) / or_one(q(x))), Mp * log(Mp / or_one(Mq))
-at_a_point = [Positive(pi1), Positive(pi0), [NonNegative(one(x)) for one in (p, q, g)]]
-
-
-def _by_the_model(s: Scope) -> tuple[Scope, list[Theorem], Scope, list[Theorem]]:
-    """The case q > 0, with the equations that drop ``or_one``; and the case q = 0, with q = 0 and p = 0."""
-    inside, outside = s.given(Positive(q(x))), s.given(Eq(q(x), 0))
-    zeros = [outside.fact(Eq(q(x), 0)), outside.have(Eq(p(x), 0), by=[(1, within_support.body), Eq(q(x), 0)])]
-    return inside, [inside.accept(no_delta(one)) for one in (q(x), Mq)], outside, zeros
-
-
-@lemma("Gibbs' inequality for the label, with zeros", Ge(joint, term), at_a_point, premises=within_support.body)
-def _label_is_nonnegative(s: Scope) -> Theorem:
-    inside, plain, outside, zeros = _by_the_model(s)
-    noisy, quiet, goal = outside.given(Positive(g(x))), outside.given(Eq(g(x), 0)), unfold(s.goal)
-    only_noise = noisy.accept(kernel.algebra(goal, [], [*zeros, noisy.accept(no_delta(Mq))]))
-    nothing = quiet.accept(kernel.algebra(goal, [], [*zeros, quiet.fact(Eq(g(x), 0))]))
-    bound = inside.accept(kernel.algebra(goal, [(1, inside.use(mixture.label_is_nonnegative))], plain))
-    return s.cases(q(x), bound, outside.cases(g(x), only_noise, nothing))
-
-
-@lemma("Its equality case", agree_under_noise.body, at_a_point, premises=[within_support.body, Eq(joint, term)])
-def _label_is_zero_only_if(s: Scope) -> Theorem:
-    inside, plain, outside, zeros = _by_the_model(s)
-    inside.accept(kernel.algebra(unfold(Eq(mixture.joint, mixture.term)), [(1, s.fact(Eq(joint, term)))], plain))
-    return s.cases(q(x), inside.use(mixture.label_is_zero_only_if), outside.have(s.goal, by=zeros))
 
 
 @lemma(
@@ -88,10 +62,10 @@ def _label_is_zero_only_if(s: Scope) -> Theorem:
 )
 def one_is_harmless(s: Scope) -> Theorem:
     point, gap = s.every(x, States), p(a) - q(a)
-    point.close(point.have(NonNegative(joint - term), by=(1, _label_is_nonnegative), why="Gibbs, for the label"))
+    point.close(point.have(NonNegative(joint - term), by=(1, label_is_nonnegative), why="Gibbs, for the label"))
     vanishes(s, joint - term, x, States, by=(1, Eq(pi1 * before, after)))
     point.have(Eq(joint, term), by=(1, Eq(joint - term, 0)), why="a nonnegative function with sum 0")
-    point.accept(point.use(_label_is_zero_only_if), why="Gibbs' equality case", shown=agree_under_noise.body)
+    point.accept(point.use(label_is_zero_only_if), why="Gibbs' equality case", shown=agree_under_noise.body)
     only_at_a = Eq(p(x), q(x) + Delta(x, a) * gap)
     at_a, elsewhere = point.given(Positive(Delta(x, a))), point.given(Eq(Delta(x, a), 0))
     elsewhere.have(Positive(g(x)), by=[Positive(g(x) + Delta(x, a)), Eq(Delta(x, a), 0)])

@@ -33,7 +33,7 @@ from mkc_symbolic.terms import Steps, unfold
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
-from . import missed_states
+from . import missed_states, wide_noise
 from . import small_spaces as small
 from .instances import laplace, laplace_logistic, student, three_states, two_states, two_steps
 
@@ -46,14 +46,15 @@ section = Section(
     loses the divergence between the two answers to the question "is this x real?".
 
     So the mixture shrinks KL by at least the factor π₁, and β = 1/π₁. Its contraction compares two classifiers, which
-    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both the data and the
-    noise miss contributes 0. The noise, like the data, lives on the support of q.
+    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both the data and the noise
+    miss contributes 0. The model may have zeros where the data do, and there may be noise at them.
     """,
     notebook="lemma3",
 )
 
 three_and_noise = Model("Three states and noise", three_states, g=law(1, 2, 2), pi_1=S(2) / 3)
 missed_state = Model("Data and noise that both miss a state", three_and_noise, p=law(1, 1, 0), g=law(1, 2, 0))
+wider_noise = Model("Noise where the model has no mass", three_and_noise, p=law(1, 2, 0), q=law(3, 1, 0))
 student_noise = Model("Laplace and logistic laws, with Student noise", laplace_logistic, g=student, pi_1=S(2) / 3)
 laplace_noise = Model("The same laws, with Laplace noise", laplace_logistic, g=laplace(0, 2), pi_1=S(1) / 2)
 
@@ -99,7 +100,14 @@ section.claim(
     "Mixture contraction is an average label KL",
     "The contraction is 1/π₁ times the mean, over the mixture, of the divergence between the posteriors of the label.",
     mixture.chain_rule,
-    [Exact(three_and_noise), Exact(missed_state), Numeric(student_noise), Numeric(laplace_noise)],
+    [
+        Exact(three_and_noise),
+        Exact(missed_state),
+        Numeric(student_noise),
+        Numeric(laplace_noise),
+        Exact(wider_noise, wide_noise.chain_rule),
+    ],
+    further=[wide_noise.chain_rule],
 )
 
 section.claim(
@@ -107,7 +115,13 @@ section.claim(
     "The mixture contracts by the factor π₁",
     "Mixing both densities with the same noise leaves at most the share π₁ of their divergence.",
     mixture.contracts,
-    [Exact(three_and_noise, lost=lost), Exact(missed_state, lost=lost), Numeric(laplace_noise)],
+    [
+        Exact(three_and_noise, lost=lost),
+        Exact(missed_state, lost=lost),
+        Numeric(laplace_noise),
+        Exact(wider_noise, wide_noise.contracts),
+    ],
+    further=[wide_noise.contracts],
 )
 
 no_noise = Model("No noise at all", two_states, g=law(1, 1), pi_1=1)
@@ -161,14 +175,16 @@ one_missed = Model(
     g=law(1, 2, 0),
 )
 two_missed = Model("Noise that misses two states", noise_elsewhere, N=3, a=2, b=3, p=law(1, 1, 0))
+noise_outside = Model("Noise only where the model has no mass", wider_noise, g=law(0, 0, 1))
+when_q_has_zeros = wide_noise.equality_case, wide_noise.equality_converse
 when_two_are_missed = missed_states.moved_has_mass_one, missed_states.moved_differs, missed_states.two_are_not
 
 section.claim(
     "lemma3.strict",
     "Exact equality condition for the mixture",
     """
-    The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere makes the
-    mixture strict.
+    The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere, with π₀ >
+    0, makes the mixture strict.
 
     On N states, the mixture is strict exactly when the noise π₀g misses at most one. Total mass fixes that one, even if
     q has zeros. But if it misses both a and b, then for any positive q, moving the mass of b to a gives other data of
@@ -181,7 +197,8 @@ section.claim(
         Exact(no_gap, mixture.positive_is_strict),
         Exact(one_missed, missed_states.one_is_harmless),
         Exact(two_missed, *when_two_are_missed),
+        Exact(noise_outside, *when_q_has_zeros),
         Exhaustive(noise_criterion),
     ],
-    further=[missed_states.one_is_harmless, *when_two_are_missed],
+    further=[*when_q_has_zeros, missed_states.one_is_harmless, *when_two_are_missed],
 )

@@ -281,6 +281,14 @@ def only_truth_is_best(s: Scope) -> Theorem:
     return s.have(s.goal, why="the equality case of Gibbs' inequality")
 
 
+@lemma("The data's shapes do as well, whatever the masses", Eq(*weighted), positive_weights, cells.same_conditionals)
+def same_shapes_tie(s: Scope) -> Theorem:
+    one_cell = s.every(i, cell_numbers)
+    total = one_cell.integrate(cells.in_fibre(one_cell, conditioning.zero_if), weight(i))
+    steps = s.calc(weighted[0]).eq(weighted[1] + shortfall, why="the difference of the logarithms")
+    return steps.eq(weighted[1], by=total, why="equal shapes have divergence 0").qed()
+
+
 printed_weights = Model("The printed weights", two_cells, w=law(3, 1))
 right_shapes = Model("The right shapes, and the wrong masses", printed_weights, q=law(2, 1, 5, 5))
 one_shape = Model("The right shape in the one cell with data", printed_weights, p=law(1, 2, 0, 0))
@@ -293,5 +301,6 @@ section.claim(
     that the data reach. So the extra weight does not move the optimum of a model that contains the truth.
     """,
     [truth_is_best, only_truth_is_best],
-    [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best), Exact(one_shape)],
+    [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best, same_shapes_tie), Exact(one_shape)],
+    further=[same_shapes_tie],
 )

@@ -40,8 +40,9 @@ from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, contrast, g, label, lost, p, pi0, pi1, q, x  # noqa: F401  # for saved notebooks
 
+from . import wide_noise
 from .instances import Function, logistic
-from .s3_3_lemma3 import laplace_noise, missed_state, student_noise, three_and_noise
+from .s3_3_lemma3 import laplace_noise, missed_state, student_noise, three_and_noise, wider_noise
 from .unnormalised import const, theta
 
 section = Section(
@@ -133,7 +134,9 @@ section.claim(
         Exact(with_a_gap, J_p=contrast(p), J_q=of_model),
         Numeric(with_student, J_p=contrast(p), J_q=of_model, J_2q=of_twice),
         Numeric(with_laplace, J_p=contrast(p), J_q=of_model, J_2q=of_twice),
+        Exact(wider_noise, wide_noise.objective),
     ],
+    further=[wide_noise.objective],
 )
 
 sigmoid = notation(r"\sigma\left(#1\right)", "σ(#1)", lambda z: 1 / (1 + exp(-z)))

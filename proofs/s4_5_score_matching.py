@@ -116,10 +116,11 @@ section.claim(
     "score.type2",
     "Type II for the heat flow is the Fisher divergence",
     """
-    Add Gaussian noise of variance t to the data p and the model q_θ. Suppose that the tails meet the conditions of
-    Lemma 5 for small t > 0, and that KL and the Fisher divergence are continuous at t = 0. Then the Type II objective,
-    the limit of the contraction over t, is half the Fisher divergence of p from q_θ. The heat equation is derived for
-    the smoothed densities. Any flows u and v that solve it at t = 0 itself, from the right, give the same rate.
+    Add Gaussian noise of variance t to the data p and the model q_θ. Suppose that both are positive and differentiable
+    almost everywhere, that the tails meet the conditions of Lemma 5 for small t > 0, and that KL and the Fisher
+    divergence are continuous at t = 0. Then the Type II objective, the limit of the contraction over t, is half the
+    Fisher divergence of p from q_θ. The heat equation is derived for the smoothed densities. Any flows u and v that
+    solve it at t = 0 itself, from the right, give the same rate.
     """,
     type_2,
     [Exact(gaussians, type_2_for_noise), Exact(gaussian_flows, type_2)],

@@ -153,9 +153,9 @@ section.claim(
     "pseudo.zero_iff",
     "Zero iff all singleton conditionals agree",
     """
-    The mean contraction is zero exactly when every coordinate has the same conditional under p and q, given any values
-    of the others that the data reach. That forces p = q almost everywhere if X is the product of its coordinates: see
-    `pseudo.brook`.
+    For a positive model, the mean contraction is zero exactly when every coordinate has the same conditional under p
+    and q, given any values of the others that the data reach. That forces p = q almost everywhere if X is the product
+    of its coordinates: see `pseudo.brook`.
     """,
     [zero_only_if_equal, zero_if_equal],
     [Exact(same_bits), Exact(one_row)],

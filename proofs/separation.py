@@ -61,7 +61,7 @@ misses_the_orthant = [
     ForAll(x, D, Ge(Int(A(j, x) * U(j, x), j, upper) + Int(B(k, x) * W(k, x), k, level), 0)),
 ]
 SEPARATION = textbook(
-    "the separating hyperplane theorem (Rockafellar, Convex Analysis, 20.2)",
+    "the separating hyperplane theorem, where one set is polyhedral (Rockafellar, Convex Analysis)",
     [
         ForAll(j, upper, NonNegative(lam(j))),
         ForAll(k, level, NonNegative(nu(k))),
