@@ -14,14 +14,17 @@ from ..terms import Binder
 
 
 @lru_cache(maxsize=REMEMBERED_ANSWERS)
-def _may_factor(term: sp.Basic, inside: bool, rewritten: bool) -> bool:
-    """Whether a sum may stand in a logarithm, a divisor or a root, outside the binders."""
-    if inside and (term.is_Add or rewritten):
-        return True
+def _factored(term: sp.Basic, rewritten: bool) -> tuple[sp.Basic, ...]:
+    """The logarithms, divisors and roots in which a sum may stand, outside the binders."""
     if isinstance(term, Binder):
-        return False
+        return ()
     opens = type(term) is sp.log or (term.is_Pow and not (term.exp.is_Integer and term.exp.p > 0))
-    return any(_may_factor(part, inside or opens, rewritten) for part in term.args)
+    inner = tuple(dict.fromkeys(found for part in term.args for found in _factored(part, rewritten)))
+    return (term, *inner) if opens and (rewritten or _has_sum(term)) else inner
+
+
+def _has_sum(term: sp.Basic) -> bool:
+    return not isinstance(term, Binder) and (term.is_Add or any(map(_has_sum, term.args)))
 
 
 def _sums(generator: Generator) -> Iterator[Generator]:
@@ -48,5 +51,7 @@ def factors(
     terms = [*sides(goal), *(part for weight, one in using for part in (sp.S(weight), *sides(one.conclusion)))]
     terms += equations.values()
     expand = Expansion(equations.get)
-    found = {one for term in terms if _may_factor(term, False, bool(equations)) for one in _sums_in(expand(term))}
+    # Each by itself: the factors of log(a² - b²) - log(a - b) - log(a + b) cancel from the normal form of the whole.
+    nodes = {node for term in terms for node in _factored(term, bool(equations))}
+    found = {one for node in nodes for one in _sums_in(expand(node))}
     return [generator_term(one) for one in found]

@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import reduce
 from math import floor, gcd, isqrt, lcm
 
-from .functions import HALF, evaluated, few, pi
+from .functions import HALF, evaluated, few, pi, sines
 from .limits import limit, remembered, spend
 from .terms import BINDERS, TERMS, Ratio, Term, make, node, small
 
@@ -19,7 +19,6 @@ Monomial = tuple[tuple[int, Ratio], ...]  # the latest unknown first, so that ma
 Polynomial = dict[Monomial, Ratio]
 INERT = {"number", "symbol", "bound", "apply", "infinity", "along", "axis", "between", "steps", "points", "euclidean"}
 INERT |= {"space", *BINDERS}  # the normal form of these is that of each part
-SINES: dict[int, Ratio] = {0: 0, 2: HALF / 2, 3: HALF, 4: HALF * 3 / 2, 6: 1}  # sin² at twelfths of π
 
 
 def monomial(*powers: tuple[int, Ratio], over: Monomial = ()) -> Monomial:
@@ -229,10 +228,15 @@ class NormalForms:
         return self.product(self.magnitude(t.parts[0], k) if t in logs else _atom(make("exp", t), k) for t, k in terms)
 
     def sine(self, angle: Term) -> Polynomial:
+        for powers, n in self.expanded(angle / pi()).items():  # sin(u + nπ) = (-1)^n sin u, for an evident integer n
+            kinds = {TERMS[x].declared[0] if k > 0 and k % 1 == 0 else "real" for x, k in powers}
+            if kinds and "real" not in kinds and n % 1 == 0:
+                flips = 0 if n % 2 == 0 or "even" in kinds else 1 if kinds == {"odd"} else written({powers: max(n, -n)})
+                return self.expanded(make("sin", angle - written({powers: n}) * pi()) * make("power", -1, flips))
         rest = self.key(angle - pi() * (turns := self.expanded(angle).get(((pi().serial, 1),), 0)))
         if rest.coefficient < 0 or (rest.coefficient == 0 and turns % 1 > HALF):
             rest, turns = rest * -1, 1 - turns
         sign, turns = -1 if turns % 2 >= 1 else 1, turns % 1
-        if rest.coefficient == 0 and turns * 12 in SINES:
-            return self.expanded(make("power", SINES[int(turns * 12)], HALF) * sign)
+        if turns * 120 in (known := sines(rest)):
+            return self.expanded(make("product", known[int(turns * 120)], sign))
         return {((make("sin", rest + pi() * turns if turns else rest).serial, 1),): sign}

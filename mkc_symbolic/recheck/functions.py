@@ -1,17 +1,14 @@
 """What the checker knows of each function: where it has a value, its identities, and its derivative."""
 
 from fractions import Fraction
+from functools import partial
 from math import factorial
 
 from .limits import limit, remembered, spend
 from .terms import Ratio, Term, bind, fresh, make, node
 
-HALF = Fraction(1, 2)
+HALF, pi = Fraction(1, 2), partial(node, "constant", 0, "pi")
 ODD = ("atan", "asinh", "erf", "sinh", "tanh")  # and increasing
-
-
-def pi() -> Term:
-    return node("constant", 0, "pi")
 
 
 def few(amount: Ratio) -> int:
@@ -52,14 +49,28 @@ def recurrence(term: Term) -> Term:
     return lower if kind == "gamma" else lower + z ** (a - 1) * make("exp", z * -1)
 
 
+def sines(u: Term) -> dict[int, Term | Ratio]:
+    """Some closed forms of sin(u + kπ/120), by k."""
+    if u.coefficient:
+        return {0: u.parts[0] * (cos := (u.parts[0] ** 2 + 1) ** -HALF), 60: cos} if u.kind == "atan" else {}
+    r2, r3, r5 = (make("power", n, HALF) for n in (2, 3, 5))
+    squares = {15: r2 / -4 + HALF, 24: (r5 - 5) / -8, 45: r2 / 4 + HALF, 48: (r5 + 5) / 8}
+    table = {10: (r3 - 1) * r2 / 4, 12: (r5 - 1) / 4, 30: r2 / 2, 36: (r5 + 1) / 4, 40: r3 / 2, 50: (r3 + 1) * r2 / 4}
+    return {0: 0, 20: HALF, 60: 1, **table, **{k: square**HALF for k, square in squares.items()}}
+
+
 def evaluated(term: Term) -> Term | None:
     """A simpler term that has this one's value wherever this one has any. The parts are in normal form."""
     kind, a, z = term.kind, term.parts[0], term.parts[-1]
     twice = int(z.value * 2) if z.value.denominator <= 2 and -1000 <= z.value <= 1000 else 0
     if kind in ODD and z.coefficient <= 0:
         return make(kind, z * -1) * -1 if z.coefficient else z
-    if kind in ("factorial", "erfc", "tan", "sinh", "cosh", "tanh", "asinh") or (kind == "loggamma" and twice):
+    at_numbers = {"loggamma": twice, "lowergamma": a.value > 0, "beta": a.value > 0 and z.value > 0}
+    if kind in ("factorial", "erfc", "tan", "sinh", "cosh", "tanh", "asinh") or at_numbers.get(kind):
         return definition(term)
+    if kind == "zeta" and len(term.parts) == 1 and z.value in range(2, 100, 2):
+        pairs = (make(kind, k) * make(kind, z - k) for k in range(2, int(z.value), 2))
+        return make("sum", *pairs) * 2 / (z.value + 1) if z.value > 2 else pi() ** 2 / 6
     if kind == "gamma" and (twice > 0 or twice % 2):
         ratio = Fraction(factorial(2 * (n := few(abs(twice // 2)))), 4**n * factorial(n))
         ratio = ratio if twice > 0 else (-1) ** n / ratio
@@ -68,14 +79,15 @@ def evaluated(term: Term) -> Term | None:
         return make("product", int(z.value >= 0), *((a - k) / (k + 1) for k in range(few(max(z.value, 0)))))
     if a.whole and 0 <= a.value < 99 and (2 < twice < 200 if kind == "polygamma" else kind == "uppergamma" and a.value):
         return recurrence(term) if kind == "polygamma" or a.value > 1 else make("exp", z * -1)
-    if kind == "polygamma" and a.whole and a.value in (0, 1) and twice in (1, 2):
-        euler = node("constant", 0, "EulerGamma")
-        return pi() ** 2 / (4 * twice - 2) if a.value else make("log", 2) * (2 * twice - 4) - euler
+    if kind == "polygamma" and a.whole and 0 <= (n := int(a.value)) < 99 and twice in (1, 2):
+        at_one = make("zeta", n + 1) * factorial(n) * -((-1) ** n) if n else node("constant", 0, "EulerGamma") * -1
+        return at_one if twice == 2 else at_one * (2 ** (n + 1) - 1) - make("log", 4) * int(n == 0)
     if (kind == "besselk" or (kind == "besseli" and a.whole)) and a.coefficient < 0:
         return make(kind, a * -1, z)
     if kind == "besseli" and a.whole and z.coefficient <= 0:
         return make(kind, a, z * -1) * (-1 if a.value % 2 else 1) if z.coefficient else make("delta", a, 0)
-    return pi() / 4 if (kind, twice) == ("atan", 2) else None
+    angles = {make("sum", 1): 4, (root := make("power", 3, HALF)): 3, root / 3: 6}
+    return pi() / angles[z] if kind == "atan" and z in angles else None
 
 
 def _outer_slope(term: Term) -> Term | None:

@@ -117,8 +117,7 @@ class IntegralRules(Inference):
         return make("eq", total, put(body, var, index)), self._body_valued(bind("int", var, body, space))
 
     def write_out(self, integral: Real) -> Gives:
-        points = (space := integral.of("int")[1]).of("points", "steps")
-        spend(len(points) ** 2)
+        spend(len(points := (space := integral.of("int")[1]).of("points", "steps")) ** 2)
         different = [make("nonzero", p - q) for p, q in combinations(points, 2) if space.kind == "points"]
         if space.kind == "steps":
             lo, hi = (end.value for end in plain().key(space).parts if not end.of("number"))
@@ -151,7 +150,9 @@ class IntegralRules(Inference):
         """Equate an integral with what a change of variable makes of it. Both bodies have values if the first has."""
         self.need(self._body_valued(integral), image.parts[1], *needs)
         self.facts = self.facts.plus(self._body_valued(image))
-        return make("eq", integral, image), image
+        stated = last if self.goal.parts[0] is integral and (last := self.goal.parts[-1]).kind == "int" else image
+        self._agree_inside(image, stated)  # they may be the same only within the space
+        return make("eq", integral, stated), stated
 
     def shift(self, integral: Real, offset: Real, sign: int, integers: Also = None) -> Gives:
         require(abs(sign) == 1, "the sign is not 1 or -1")
@@ -178,9 +179,8 @@ class IntegralRules(Inference):
     def _periodic(self, term: Term, x: Term) -> bool:
         spend(1)
         wave = term.kind in ("sin", "cos") and term.total and not term.loose
-        if wave and self.facts.integer((put(term.parts[0], x, x + pi() * 2) - term.parts[0]) / pi() / 2):
-            return True
-        return term is not x and all(self._periodic(part, x) for part in term.parts if part.holds(x))
+        turns = wave and self.facts.integer((put(term.parts[0], x, x + pi() * 2) - term.parts[0]) / pi() / 2)
+        return turns or (term is not x and all(self._periodic(part, x) for part in term.parts if part.holds(x)))
 
     def rotate(self, integral: Real, offset: Real, integers: Also = None) -> Gives:
         (lo, hi), x = integral.of("int")[1].of("between"), fresh()

@@ -17,9 +17,9 @@ FORMS |= {"nonnegative": "{} ≥ 0", "integrable": "{} converges absolutely", "s
 FORMS |= {"dominated": "{} is dominated", "between": "({}, {})", "steps": "{{{}, ..., {}}}", "coord": "{}[{}]"}
 FORMS |= {"valued": "{} has a value", "integer": "{} is an integer", "nonempty": "{} has positive measure"}
 FORMS |= {"euclidean": "ℝ^{}", "splits": "the integrand of {1} is a measure-preserving bijection onto {0}"}
-SIDES = "", ", from the right", ", from the left"
+SIDES, WHOLE = ("", ", from the right", ", from the left"), ("steps", "sum", "product", "infinity")
 SPELLED = {"gamma": "Γ", "delta": "δ", "beta": "Beta", "pi": "π", "E": "exp(1)"}
-RESERVED = {SPELLED.get(name, name) for name in (*GRAMMAR, *CONSTANTS, "Σ", "ℝ")}
+RESERVED = {SPELLED.get(name, name) for name in (*GRAMMAR, *CONSTANTS, "Σ")}  # no name may pose as one of these
 ADJECTIVES = {"+": "positive", "-": "negative", "0+": "nonnegative", "-0": "nonpositive", "-+": "nonzero", "0": "zero"}
 NOUNS = {"apply": "function", "space": "space", "even": "even integer", "odd": "odd integer"}
 ORDER = {"number": 0, "constant": 1, "symbol": 2, "bound": 3, "sum": 5, "deriv": 6, "int": 7, "lim": 7, "log": 8}
@@ -37,7 +37,7 @@ def _letters(letters: str, start: int = 0) -> Iterator[str]:
 class Typesetter:
     def __init__(self, *terms: Term) -> None:
         self.named = {part.name: part for term in terms for part in term.walk() if part.name and part.names}
-        self.shown = {name: f"`{name}`" if name in RESERVED else name for name in self.named}  # none may pose as log
+        self.shown = {x: f"`{x}`" if x in RESERVED or re.search("[^A-Za-z0-9_'Α-ω]", x) else x for x in self.named}
         self.templates, self.uses, self.letters = dict[Term, str](), Counter[str](), dict[str, str]()
         self.definitions, self.anonymous, self.spare = list[str](), False, _letters("ABCDFGHJLMNPQRSUVW")
 
@@ -75,6 +75,8 @@ class Typesetter:
         if kind in BINDERS:
             return self.binder(term, names)
         texts = [self.text(part, names, ATOM if kind in ("coord", "euclidean") else SUM) for part in parts]
+        if kind == "steps" and not all(t.kind in WHOLE or t.whole or t.declared[0] != "real" for t in term.walk()):
+            return "{{integers from {} to {}}}".format(*texts), ATOM  # {1/2, ..., 5/2} would suggest three points
         if kind in FORMS:
             return f"|({texts[0]})|" if kind == "abs" and "|" in texts[0] else FORMS[kind].format(*texts), ATOM
         head = self.shown[term.name] if term.name and term.names else SPELLED.get(term.name or kind, term.name or kind)

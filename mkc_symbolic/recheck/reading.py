@@ -18,9 +18,8 @@ _KINDS["positive nonnegative nonzero integrable smooth dominated"] = "p r"
 GRAMMAR = {kind: rule.split() for kinds, rule in _KINDS.items() for kind in kinds.split()}
 PATTERNS = {kind: re.compile(rule[1]) for kind, rule in GRAMMAR.items()}
 PROPOSITIONS = {kind for kind, rule in GRAMMAR.items() if rule[0] == "p"}
-DIGITS = str.maketrans("123456789", "0" * 9)
 FRAMES = {"integrable": "int .*", "smooth": "(deriv|lim) .*", "dominated": "deriv int", "splits": "int int"}
-CONSTANTS = ("pi", "E", "EulerGamma", "Catalan", "GoldenRatio")
+CONSTANTS, DIGITS = ("pi", "E", "EulerGamma", "Catalan", "GoldenRatio"), str.maketrans("123456789", "0" * 9)
 
 
 class Entails(NamedTuple):

@@ -136,9 +136,8 @@ class SignFacts:
         """Record the signs of a term that has a value, and what they show of its factors and bases."""
         spend(2 + len(term.parts) ** 2 // 4)
         if ratio := (normal := plain().key(term)).coefficient:
-            self.table[normal / ratio] = self.table.get(normal / ratio, ANY) & _times(
-                signs, self.signs(make("sum", ratio))
-            )
+            scaled = _times(signs, self.signs(make("sum", ratio)))
+            self.table[normal / ratio] = self.table.get(normal / ratio, ANY) & scaled
         if term.kind == "product" and not (term.absorbable and 0 in signs):
             each = [self.signs(part) for part in term.parts]
             for n, part in enumerate(term.parts):

@@ -16,8 +16,7 @@ BINDERS = {"int", "deriv", "lim", "for_all", "almost_all"}  # the body is the fi
 PARTIAL = {"power", "log", "tan", "gamma", "loggamma", "uppergamma", "lowergamma", "expint", "besseli", "besselk"}
 PARTIAL |= {"polygamma", "factorial", "binomial", "beta", "zeta", *BINDERS}
 TERMS: list[Term] = []
-_bits: dict[str, int] = {}
-_table: dict[object, Term] = {}
+_bits, _table = dict[str, int](), dict[object, "Term"]()
 CLEANERS.extend([TERMS.clear, _bits.clear, _table.clear])
 
 
@@ -125,8 +124,7 @@ def put(term: Term, old: Term | None, new: Term | None, depth: int = 0) -> Term:
         return term
     spend(1 + len(term.parts))
     parts = [put(part, old, new, depth + (n == 0 and term.kind in BINDERS)) for n, part in enumerate(term.parts)]
-    result = term.having(parts) if parts else new or node("bound", 0, str(depth))
-    result.hint = term.hint
+    (result := term.having(parts) if parts else new or node("bound", 0, str(depth))).hint = term.hint
     return result
 
 

@@ -82,6 +82,7 @@ def lines(proposition, title="A title"):
         ("a - b/(2*c) >= -(a + b)", "a - b/(2 c) ≥ -(a + b)"),
         ("All(x, Almost(x, h(x, y) > 0, Y), X)", "for all x ∈ X: for almost all z ∈ Y: h(z, y) > 0"),
         ("Int(k, f(k), steps(1, K))*f(k) != 0", "f(k) Σ_(i ∈ {1, ..., K}) f(i) ≠ 0"),
+        ("Int(k, 1, steps(1/2, 5/2)) == 2", "Σ_(k ∈ {integers from 1/2 to 5/2}) 1 = 2"),
         ("Int(x, f(x) + x, X)**2 == 1", "(∫_X (x + f(x)) dx)^2 = 1"),
         ("smooth(D(x, f(x)))", "∂_x[f(x)] exists"),
         ("smooth(Deriv(t, t*x, left, x))", "∂_(t = x, from the left)[x t] exists"),
@@ -105,6 +106,11 @@ def test_a_repeated_integral_gets_a_letter_that_is_free():
 
 def test_no_name_poses_as_a_function_of_the_checker():
     assert "then `log`(1) > 0" in str(confirm(text(given("f(1) > 0")).replace('"f"', '"log"')))
+
+
+@pytest.mark.parametrize("name", ["x²", "\u3164", "ℝ"])
+def test_no_name_poses_as_a_formula_or_a_blank(name):
+    assert f"then `{name}` > 0" in str(confirm(text(given("a > 0")).replace('"a"', f'"{name}"')))
 
 
 def test_a_title_cannot_pose_as_checked_output():
