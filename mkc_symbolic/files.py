@@ -12,9 +12,12 @@ CERTIFICATE_FORMAT = "mkc-certificate"
 
 
 def write_file(
-    text: str, path: str | os.PathLike[str], example: str, is_ours: Callable[[Path], bool], overwrite: bool
+    text: str, path: str | os.PathLike[str], example: str, is_ours: Callable[[Path], bool], overwrite: bool | None
 ) -> Path:
-    """``example`` is a fit name for such a file. Without ``overwrite``, only a file that ``is_ours`` is replaced."""
+    """``example`` is a fit name for such a file. Without ``overwrite``, only a file that ``is_ours`` is replaced.
+
+    ``overwrite`` is None where the caller has no such option to offer.
+    """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"the path must be a string or a Path, such as {example!r}, not {type(path).__name__}")
     try:
@@ -27,9 +30,8 @@ def write_file(
         if target.exists() and not target.is_file():  # a pipe would be waited for, and a device replaced
             raise InputError(f"{path} is not a regular file: choose another path")
         if target.exists() and not (overwrite or is_ours(target)):
-            raise InputError(
-                f"{path} holds work that is not ours to replace: choose another path, or pass overwrite=True"
-            )
+            option = "" if overwrite is None else ", or pass overwrite=True"
+            raise InputError(f"{path} holds work that is not ours to replace: choose another path{option}")
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{uuid4().hex}.tmp")  # threads may write at once, and the name may be long already
         try:
@@ -48,5 +50,5 @@ def _is_certificate_or_empty(path: Path) -> bool:
     return not start or bool(re.match(rf'\s*{{\s*"format"\s*:\s*"{CERTIFICATE_FORMAT}"'.encode(), start))
 
 
-def write_certificate(text: str, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+def write_certificate(text: str, path: str | os.PathLike[str], overwrite: bool | None = None) -> Path:
     return write_file(text, path, "certificate.json", _is_certificate_or_empty, overwrite)

@@ -96,7 +96,8 @@ def test_certificates_are_written_and_rechecked(tmp_path):
 def test_certificates_replace_no_file_of_the_user(tmp_path):
     (mine := tmp_path / "type3.zero_iff.json").write_text("my notes")
     for folder in mine, tmp_path:
-        assert mkc("verify", "type3", "--certificates", str(folder)).returncode == 2
+        done = mkc("verify", "type3", "--certificates", str(folder))
+        assert done.returncode == 2 and "overwrite" not in done.stderr
     assert mine.read_text() == "my notes"
 
 
