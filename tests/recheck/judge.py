@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
 
-from tests.kernel.model import Model, OutOfReach
+from tests.kernel.model import Model, OutOfReach, mp
 
 KINDS = {
     "sum": "Add",
@@ -75,6 +75,7 @@ def models(count, seed):
     """Half of them lean to positive values, which meet more hypotheses."""
     for number in range(count):
         model = Model(f"{seed} {number}")
+        model.tolerance = mp.mpf("1e-22")  # there is no quadrature, and a loose equation would let a square pass for 0
         if number % 2:
             model.pools = _Everywhere((0.5, 0.5, 1, 1, 2, 3) if number % 4 == 1 else (0, 0.5, 1, 2))
         yield model

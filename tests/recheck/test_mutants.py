@@ -13,7 +13,7 @@ from mkc_symbolic.report import catalogue
 from tests.kernel import concrete_cases, general_cases
 from tests.kernel.random_proofs import STARTS
 from tests.kernel.test_random_proofs import chain
-from tests.recheck.judge import counterexample
+from tests.recheck.judge import BINDERS, counterexample
 from tests.recheck.mutations import ancestors, cut_at, mutant
 from tests.seeds import seeds
 
@@ -28,7 +28,10 @@ def written(theorem):
 
 
 def is_finite(one):
-    return NOT_FINITE.isdisjoint(node[0] for node in one["terms"])
+    """Whether the judge can read it. The checker also takes 1·x for the variable x of a binder."""
+    table = one["terms"]
+    binds_symbols = all(table[node[1]][0] == "symbol" for node in table if node[0] in BINDERS)
+    return binds_symbols and NOT_FINITE.isdisjoint(node[0] for node in table)
 
 
 def is_confirmed(one):
