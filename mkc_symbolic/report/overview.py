@@ -67,7 +67,9 @@ def index() -> Iterator[Block]:
     rows = [f"| {' | '.join(row)} | {link(id)} |" for *row, id in _OBJECTIVES if id in claims]
     yield Markdown("\n".join(["| Operator | Type | Objective | Derivation |", "|:--|:--|:--|:--|", *rows]))
     yield from (Heading("How to read these notebooks"), Markdown(_READING))
-    counts = Counter("a caution" if claim.grade == "caution" else claim.expected for claim in claims.values())
+    counts = Counter(
+        "refuted as a caution" if claim.grade == "caution" else claim.expected for claim in claims.values()
+    )
     tally = ", ".join(f"{count} {status}" for status, count in counts.items())
     yield Markdown(
         f"There are {len(claims)} claims: {tally}. The [errata](errata.ipynb) gather those that are refuted."
