@@ -7,28 +7,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ..kernel.evident import declares, signs
-from ..terms import (
-    AlmostAll,
-    Along,
-    Binder,
-    Dominated,
-    ForAll,
-    NonNegative,
-    NonZero,
-    Space,
-)
+from ..terms import AlmostAll, Along, Binder, ForAll, Space
 
 Node: TypeAlias = list[str | int]
-_TAGS = {
-    sp.Add: "sum",
-    sp.Mul: "product",
-    sp.Pow: "power",
-    AlmostAll: "almost_all",
-    ForAll: "for_all",
-    NonNegative: "nonnegative",
-    NonZero: "nonzero",
-    Dominated: "dominated",
-}
+_TAGS = {sp.Add: "sum", sp.Mul: "product", sp.Pow: "power", AlmostAll: "almost_all", ForAll: "for_all"}
 _CONSTANTS = {sp.S.Infinity: "oo", sp.S.NegativeInfinity: "-oo"}
 
 

@@ -17,7 +17,7 @@ from ..tactics.lemma import CheckedProof, Lemma
 from ..terms import Points, Space, variable
 from ..terms.printing import latex
 from .claim import ClaimOutcome
-from .evidence import Evidence, Result, Witness
+from .evidence import Evidence, OnAModel, Result, Witness
 from .interpretation import Interpretation, Place, Value, listed
 from .model import Entries, Model, Table
 
@@ -124,7 +124,7 @@ def model_blocks(model: Model) -> list[Block]:
 
 def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
     """The model that the evidence is about, and what a witness shows of it."""
-    blocks = model_blocks(evidence.model) if hasattr(evidence, "model") else []
+    blocks = model_blocks(evidence.model) if isinstance(evidence, OnAModel) else []
     if isinstance(evidence, Witness):
         reader.shown.learn(evidence.statements)
         facts = Bullets(grouped(map(reader.shown, evidence.statements)))

@@ -9,9 +9,9 @@ import mpmath
 import sympy as sp
 
 from ..errors import Inconclusive, InputError, MkcError
-from ..tactics.lemma import Lemma, Statements, flattened
+from ..tactics.lemma import Lemma, Statements, flattened, unquantified
 from ..tactics.textbook import names_in
-from ..terms import Eq, Gt, Proposition, Quantifier, Relation, from_sympy, unfold
+from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
 from .interpretation import Facts, Interpretation, Place
 from .laws import fault_in, masses
 from .model import Model
@@ -95,9 +95,8 @@ def _sides(statement: Proposition) -> dict[str, sp.Expr]:
 
 
 def _says_something(statement: Proposition) -> bool:
-    while isinstance(statement, Quantifier):
-        statement = statement.body
-    said = unfold(statement.lhs) - unfold(statement.rhs) if isinstance(statement, Relation) else statement
+    core = unquantified(statement)
+    said = unfold(core.lhs) - unfold(core.rhs) if isinstance(core, Relation) else core
     return bool(names_in([said]))
 
 

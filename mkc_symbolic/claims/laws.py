@@ -11,19 +11,14 @@ import sympy as sp
 
 from ..errors import MkcError
 from ..limits import MASS_DIGITS, REMEMBERED_ANSWERS
+from ..tactics.lemma import is_mass
 from ..tactics.notation import laws_of
 from ..tactics.textbook import names_in
-from ..terms import Between, Binder, Deriv, Eq, ForAll, Int, Named, NonNegative, Proposition, Quantifier, Steps, unfold
+from ..terms import Between, Binder, Deriv, Eq, ForAll, Named, NonNegative, Proposition, Quantifier, Steps, unfold
 from .interpretation import Interpretation, Place, Value, listed
 from .model import Model
 
 _SHARES = sp.Rational(5, 17), sp.Rational(16, 19)  # no model is likely to have an exceptional point at these
-
-
-def _is_mass(statement: Proposition) -> bool:
-    while isinstance(statement, Quantifier):
-        statement = statement.body
-    return isinstance(statement, Eq) and isinstance(statement.lhs, Int) and statement.rhs == 1
 
 
 def _implied(term: sp.Basic) -> Iterator[Proposition]:
@@ -44,7 +39,7 @@ def masses(terms: Sequence[sp.Basic], settings: Sequence[Sequence[Proposition]])
     names, known = names_in(terms), [([*map(unfold, setting)], names_in(setting)) for setting in settings]
     implied = (unfold(one) for term in terms for one in _implied(term))
     found = [one for one in implied if names_in([one]).difference(*(knows for _, knows in known))]
-    for mass in dict.fromkeys(one for setting, _ in known for one in setting if _is_mass(one)):
+    for mass in dict.fromkeys(one for setting, _ in known for one in setting if is_mass(one)):
         own = names_in([mass])
         if own <= names and all(mass in setting for setting, knows in known if own <= knows):
             found.append(mass)

@@ -1,8 +1,8 @@
 """Lemmas that only hand back what they were granted. Such a theorem is true, and shows nothing."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -15,11 +15,11 @@ from ..kernel.arithmetic import COMPARISONS, sides
 from ..kernel.expansion import Expansion, to_term
 from ..kernel.integration import binders_in
 from ..kernel.polynomials import UNIT, Polynomial, Powers
-from ..tactics.lemma import Lemma
+from ..tactics.lemma import Lemma, is_mass
 from ..tactics.normaliser import difference
-from ..tactics.span import atoms_of, combination
+from ..tactics.span import by_varying_part, combination, varies_with
 from ..tactics.textbook import names_in
-from ..terms import Binder, Eq, Int, NonZero, Positive, Proposition, Quantifier, free, unfold, variable
+from ..terms import Binder, Eq, Int, NonZero, Positive, Proposition, Quantifier, unfold, variable
 
 # The rules that look inside no integral, derivative or limit.
 _ARITHMETIC = {
@@ -39,8 +39,9 @@ def _opened(statement: Proposition) -> tuple[tuple[sp.Basic, ...], Proposition]:
 
 
 def _is_unit_mass(statement: Proposition) -> bool:
-    if not (isinstance(statement, Eq) and statement.rhs == 1 and isinstance(body := statement.lhs, Int)):
+    if not is_mass(statement):
         return False
+    body = statement.lhs
     while isinstance(body, Int):
         body = body.body
     return isinstance(body, AppliedUndef)
@@ -60,15 +61,11 @@ class _Linear:
         if not isinstance(term, Int) or term in self._whole:
             return None
         var, terms = variable(f"∫{self._depth}"), []
-        for monomial, value in _Linear(self._masses, self._depth + 1).expand(term.at(var)).items():
-            moving = frozenset(pair for pair in monomial if any(var in free(one) for one in _atoms(pair[0])))
+        body = _Linear(self._masses, self._depth + 1).expand(term.at(var))
+        for moving, constant in by_varying_part(body, partial(varies_with, var)).items():
             self._whole.add(integral := Int(to_term({moving: 1}, sp.log), var, term.space))
-            terms.append(to_term({monomial - moving: value}, sp.log) * integral)
+            terms.append(to_term(constant, sp.log) * integral)
         return None if sp.Add(*terms) == term else sp.Add(*terms)
-
-
-def _atoms(generator: poly.Generator) -> Iterator[sp.Basic]:
-    return (one for one in atoms_of(generator) if isinstance(one, sp.Basic))
 
 
 def _ratio(goal: Polynomial, granted: Polynomial) -> tuple[Fraction, Powers] | None:

@@ -110,12 +110,20 @@ class Lemma:
                 available.add(conclusion)
 
 
+def unquantified(statement: Proposition) -> Proposition:
+    """The statement under all its quantifiers."""
+    return unquantified(statement.body) if isinstance(statement, Quantifier) else statement
+
+
+def is_mass(statement: Proposition) -> bool:
+    """Whether it says, perhaps under quantifiers, that an integral is 1."""
+    core = unquantified(statement)
+    return isinstance(core, Eq) and isinstance(core.lhs, Int) and core.rhs == 1
+
+
 def _describes_setting(statement: Proposition) -> bool:
     """A side condition, a membership, a splitting of a space, or a total mass of 1."""
-    if isinstance(statement, Quantifier):
-        return _describes_setting(statement.body)
-    is_mass = isinstance(statement, Eq) and isinstance(statement.lhs, Int) and statement.rhs == 1
-    return is_mass or is_side_condition(statement) or isinstance(statement, In | Splits)
+    return is_mass(statement) or is_side_condition(statement) or isinstance(unquantified(statement), In | Splits)
 
 
 def flattened(statements: Iterable[Any]) -> Iterator[Proposition]:

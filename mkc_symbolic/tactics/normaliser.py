@@ -43,7 +43,7 @@ from ..terms import (
     fresh,
     is_variable,
 )
-from .span import atoms_of, by_varying_part, combination
+from .span import by_varying_part, combination, varies_with
 
 if TYPE_CHECKING:
     from .side_conditions import ConditionProver
@@ -209,7 +209,7 @@ class Normaliser:
         return self._linear(integral, [(self.term(value), basis[n]) for n, value in coefficients.items()])
 
     def _varies(self, generator: poly.Generator) -> bool:
-        return any(isinstance(atom, sp.Basic) and self.scope.var in free(atom) for atom in atoms_of(generator))
+        return varies_with(self.scope.var, generator)
 
     def _linear(self, integral: Int, pieces: list[tuple[sp.Expr, Int]]) -> Rewrite:
         def proof() -> Theorem:

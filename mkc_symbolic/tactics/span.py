@@ -8,6 +8,7 @@ import sympy as sp
 
 from ..kernel import polynomials as poly
 from ..kernel.polynomials import Generator, Monomial, Polynomial
+from ..terms import free
 
 Vector = dict[Monomial, Polynomial]
 Row = dict[Any, Polynomial]  # beside its monomials, it counts under integer keys how much of each candidate it holds
@@ -19,6 +20,10 @@ def atoms_of(generator: Generator) -> frozenset[sp.Basic | sp.FunctionClass]:
     if isinstance(generator, tuple | frozenset):
         return frozenset().union(*map(atoms_of, generator))
     return frozenset([generator]) if hasattr(generator, "args") else frozenset()
+
+
+def varies_with(var: sp.Symbol, generator: Generator) -> bool:
+    return any(isinstance(atom, sp.Basic) and var in free(atom) for atom in atoms_of(generator))
 
 
 def by_varying_part(polynomial: Polynomial, varies: Callable[[Generator], bool]) -> Vector:

@@ -15,6 +15,7 @@ from ...certificates import sequent_of
 from ...errors import ProofError, TimeLimit
 from ...kernel import Theorem
 from ...limits import LONG_STEPS, SEARCH_STEPS
+from ...tactics.lemma import unquantified
 from ...terms import (
     Deriv,
     Dominated,
@@ -28,7 +29,6 @@ from ...terms import (
     NonZero,
     Positive,
     Proposition,
-    Quantifier,
     Smooth,
     free,
 )
@@ -116,9 +116,7 @@ def _as_one_theorem(chain: Chain, model: Factors, journal: Journal) -> Derivatio
     theorem, loss = loss_theorem(chain, model, [*restrictions, *listed], translation)
     conditions, unshown, own = [], [], free(sp.Tuple(*(slot.rhs for slot in chain.setup.slots())))
     for hypothesis in sorted(theorem.hypotheses.difference(restrictions), key=str):
-        core, shown = hypothesis, translation.shown(hypothesis)
-        while isinstance(core, Quantifier):
-            core = core.body
+        core, shown = unquantified(hypothesis), translation.shown(hypothesis)
         if not _says_what_a_letter_is(core, own):
             conditions.append(listed.get(hypothesis) or Condition(*_kind_and_text(core), shown))
             is_concrete = not (shown.has(AppliedUndef) or isinstance(core, Integrable))
