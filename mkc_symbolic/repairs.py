@@ -1,4 +1,4 @@
-"""Repairs to what sympy believes about signs, zeros and integers, and to two crashes. Trusted.
+"""Repairs to what sympy believes about signs, zeros and integers, and to three crashes. Trusted.
 
 sympy asks such questions inside every constructor: ``Abs(g)`` is 0 if it takes g for zero. No check on the input could
 see the terms that arise on the way, so the answers are mended where they are given: importing this module does that
@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 import sympy as sp
+from sympy.concrete import products, summations
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core import relational
 from sympy.core.cache import clear_cache
@@ -56,6 +57,7 @@ _sympy_comparable = sp.Expr._eval_is_comparable
 _sympy_integer_part = integers.get_integer_part
 _sympy_power = sp.Integer._eval_power
 _sympy_remember_factor = FactorCache.__setitem__
+_sympy_stand_in = summations._dummy_with_inherited_properties_concrete
 _LONGEST_ROOT = 1000
 
 
@@ -155,6 +157,12 @@ def _remember_factor(cache: FactorCache, number: int, factor: int) -> None:
         _sympy_remember_factor(cache, number, factor)
 
 
+def _stand_in(bounds: tuple[sp.Symbol, sp.Expr, sp.Expr]) -> sp.Dummy | None:
+    """For the index of a sum. sympy gives all one name, and then ``factor`` may turn a - b into b - a without end."""
+    index = _sympy_stand_in(bounds)
+    return None if index is None else sp.Dummy(f"d{index.dummy_index}", **index.assumptions0)
+
+
 def _with_subclasses(kind: type) -> Iterator[Any]:
     yield kind
     for subclass in kind.__subclasses__():
@@ -192,6 +200,8 @@ def _repair() -> None:
     integers.get_integer_part = _integer_part
     sp.Integer._eval_power = _integer_power
     FactorCache.__setitem__ = _remember_factor
+    summations._dummy_with_inherited_properties_concrete = _stand_in
+    products._dummy_with_inherited_properties_concrete = _stand_in
     sp.Function._eval_is_finite = _is_finite
     for function in _with_subclasses(sp.Function):
         function._prop_handler.setdefault("finite", _is_finite)

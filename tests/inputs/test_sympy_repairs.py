@@ -4,10 +4,12 @@ import random
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import combinations
 
 import pytest
 import sympy as sp
 from sympy import Integral, Piecewise, Rational, Sum, exp, log
+from sympy.concrete import products, summations
 
 import mkc_symbolic as mkc
 from tests.kernel.model import NoValue, OutOfReach, Precise
@@ -121,6 +123,15 @@ def test_a_tiny_constant_becomes_the_right_float_and_may_divide_in_print():
 
 def test_a_long_root_of_a_composite_number_is_taken():
     assert float(sp.Integer(24) ** Rational(6456789123, 10**10)) == pytest.approx(24**0.6456789123)
+
+
+@pytest.mark.parametrize("module", [summations, products], ids=["sums", "products"])
+def test_the_indices_of_nested_sums_are_factored_one_way(module):
+    """``doit`` factors a summand until it stops changing. Indices of one name are ordered by their hashes."""
+    indices = [module._dummy_with_inherited_properties_concrete((k, sp.S.One, sp.Integer(6))) for _ in range(20)]
+    assert all(index.is_positive and index.is_integer for index in indices)
+    for outer, inner in combinations(indices, 2):
+        assert sp.factor((outer - inner) ** -2) == sp.factor((inner - outer) ** -2)
 
 
 def test_a_factoring_may_stop_at_a_composite_factor():
