@@ -41,9 +41,11 @@ class Density(Law):
         normalized: bool = True,
         where: ConditionLike = True,
         *,
+        given: Supports | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        declared = read_formula(expr, read_supports(supports), {}, normalized, where)
+        covariates = read_supports(given, "given") if given else {}
+        declared = read_formula(expr, read_supports(supports), covariates, normalized, where)
         self._set(*validated(declared, rounding_of(expr, supports), timeout))
 
     @staticmethod

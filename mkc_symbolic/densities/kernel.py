@@ -1,7 +1,6 @@
 """A Markov kernel T(y | x)."""
 
 from collections.abc import Iterable
-from types import MappingProxyType
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -67,11 +66,6 @@ class Kernel(Law):
         table = {(sp.Integer(j), sp.Integer(i)): entry for j, i, entry in entries if entry is not sp.S.Zero}
         declared = read_masses(table, supports, inputs, True, where)
         return object.__new__(Kernel)._set(*validated(declared, rounding_of(rows), timeout))
-
-    @property
-    def given(self) -> Supports:
-        """The inputs' supports."""
-        return MappingProxyType(self._declared.given)
 
     @printable
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""What a density and a kernel share. A density is a law with no inputs."""
+"""What a density and a kernel share. The inputs of a density, if it has any, are its covariates."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -37,6 +37,11 @@ class Law(Immutable):
     def supports(self) -> Supports:
         """Those of the variables, which for a kernel are its outputs."""
         return MappingProxyType(self._declared.supports)
+
+    @property
+    def given(self) -> Supports:
+        """The supports of a kernel's inputs, or of a conditional model's covariates."""
+        return MappingProxyType(self._declared.given)
 
     @property
     def where(self) -> Boolean:

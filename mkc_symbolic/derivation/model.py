@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from ..densities import Density
 from ..densities.law import terms_in
 from ..errors import InputError
+from ..notation import Structure, matrix_of, structure_in
 from ..supports import Support, as_support, vector_lengths
 from ..symbols import unknowns
 from ..terms import Between, Int, MeasureSpace, Points, Steps
@@ -21,7 +22,7 @@ _LARGE = 1009  # stands for a symbolic length when two indices are compared
 
 
 class Role(Enum):
-    OBSERVED = auto()
+    OBSERVED = auto()  # a variable or a covariate
     PARAMETER = auto()
     CONSTANT = auto()
     ENERGY = auto()  # an undefined function
@@ -31,6 +32,8 @@ class Quantity(NamedTuple):
     role: Role
     shape: tuple[sp.Expr, ...] = ()
     origin: tuple[sp.Expr, ...] = ()  # the first index of each axis
+    structure: Structure = Structure.NONE
+    is_column: bool = False  # declared with shape (d, 1), though it has one axis here
 
 
 class Width(NamedTuple):
@@ -61,10 +64,11 @@ class ModelSpec:
     def of(density: Density, parameters: Iterable[sp.Basic], *others: sp.Basic) -> "ModelSpec":
         """``others`` are terms such as its loss. A symbol that is neither observed nor a parameter is a constant."""
         own, terms = sp.Tuple(*terms_in(density)), sp.Tuple(*others, density.where)
-        states = {x: as_support(support).entry.space for x, support in density.supports.items()}
+        observed, structure = {**density.supports, **density.given}, structure_in(density.where)
+        states = {x: as_support(support).entry.space for x, support in observed.items()}
         # A loss may look past an end in a branch that is not taken, so the model's own indices count first.
-        seen, lengths = _axes(terms, states) | _axes(own, states), vector_lengths(density.supports)
-        origins = {x: _origin(seen.get(x), length) for x, length in lengths.items()}
+        seen, lengths = _axes(terms, states) | _axes(own, states), vector_lengths(observed)
+        origins = {x: _origin(x, seen.get(x), length) for x, length in lengths.items()}
         roles = dict.fromkeys(states, Role.OBSERVED) | dict.fromkeys(parameters, Role.PARAMETER)
         roles |= dict.fromkeys(sp.ordered({*density.parameters, *unknowns(terms)} - roles.keys()), Role.CONSTANT)
         roles |= dict.fromkeys(sorted({f.func for f in (own + terms).atoms(AppliedUndef)}, key=str), Role.ENERGY)
@@ -72,7 +76,12 @@ class ModelSpec:
         def quantity(one: sp.Basic, role: Role) -> Quantity:
             if one in lengths:
                 return Quantity(role, (lengths[one],), (origins[one],))
-            return Quantity(role, *_extent(one, seen.get(one, []), next(iter(origins.values()), sp.S.One)))
+            if (matrix := matrix_of(one)) is not None:
+                shape = matrix.shape[:1] if matrix.cols == 1 else matrix.shape
+                origin = (sp.S.Zero,) * len(shape)
+                return Quantity(role, shape, origin, structure.get(one, Structure.NONE), matrix.cols == 1)
+            shape, origin = _extent(one, seen.get(one, []), next(iter(origins.values()), sp.S.One))
+            return Quantity(role, shape, origin, structure.get(one, Structure.NONE))
 
         entries = {one for one in roles if isinstance(one, sp.Indexed) and one.base in roles} - states.keys()
         indexing = frozenset().union(*(axis.variables for axes in seen.values() for axis in axes))
@@ -83,8 +92,8 @@ class ModelSpec:
 
     @cached_property
     def supports(self) -> dict[sp.Basic, Support]:
-        """Of the observed variables, in the order of the data's columns."""
-        return {x: as_support(support) for x, support in self.density.supports.items()}
+        """Of the variables and then the covariates, in the order of the data's columns."""
+        return {x: as_support(support) for x, support in {**self.density.supports, **self.density.given}.items()}
 
     @cached_property
     def row(self) -> Width:
@@ -129,8 +138,10 @@ def _extent(base: sp.Basic, axes: list[_Span], first: sp.Expr) -> tuple[tuple[sp
     return tuple(sizes), tuple(origins)
 
 
-def _origin(axes: list[_Span] | None, length: sp.Expr) -> sp.Expr:
-    """A vector runs from 1 to d, unless the model writes it from 0 to d - 1."""
+def _origin(vector: sp.Basic, axes: list[_Span] | None, length: sp.Expr) -> sp.Expr:
+    """A vector runs from 1 to d, unless it is a matrix, or the model writes it from 0 to d - 1."""
+    if matrix_of(vector) is not None:
+        return sp.S.Zero
     sizes = [_size(end) for end in axes[0].lows + axes[0].highs] if axes else []
     return sp.S.Zero if 0 in sizes and _size(length) not in sizes else sp.S.One
 

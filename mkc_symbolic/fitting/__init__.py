@@ -21,6 +21,10 @@ def fit(
     timeout: float | None = FIT_TIMEOUT,
     *,
     doubts: tuple[str, ...] = (),
+    l1: object = None,
+    l2: object = None,
+    groups: object = None,
+    noise: object = None,
 ) -> Fit:
     """Minimises the mean loss. ``fixed`` gives known constants, undefined energies, and parameters to hold.
 

@@ -187,7 +187,7 @@ def read_values(given: object, known: list[sp.Basic], model: ModelSpec, what: st
         name = name_of(key) if hasattr(key, "name") else key
         if name not in by_name:
             raise InputError(f"{what} has a value for {name!r}, but it can only have those of {list(by_name)}")
-        role, shape, _ = model.quantities[by_name[name]]
+        role, shape, *_ = model.quantities[by_name[name]]
         if role is not Role.ENERGY:
             value = numbers(value, f"the values of {name} in {what}")
             if not np.isfinite(value).all() or (value.size != 1 and not shape):

@@ -19,6 +19,7 @@ from ..derivation.loss import Loss
 from ..derivation.model import ModelSpec
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
+from ..notation import without_structure
 from ..operators import Operator
 from ..operators.operator import require_operator
 from ..printable import printable
@@ -47,7 +48,8 @@ def derive(
 
 def _described(task: Task, outcome: Outcome) -> Loss:
     model = ModelSpec.of(task.model, task.parameters, outcome.loss, outcome.where)
-    return Loss(outcome.loss, model, task.model.where & outcome.where, outcome.self_normalising, outcome.laws)
+    where = without_structure(task.model.where & outcome.where)
+    return Loss(outcome.loss, model, where, outcome.self_normalising, outcome.laws)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,13 +170,22 @@ class Objective:
         start: object = None,
         fixed: object = None,
         *,
+        l1: object = None,
+        l2: object = None,
+        groups: object = None,
+        noise: object = None,
         timeout: float | None = FIT_TIMEOUT,
     ) -> "Fit":
-        """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values."""
+        """Minimise the mean loss. ``weights`` are frequencies, and ``fixed`` gives the known constants their values.
+
+        ``l1`` and ``l2`` are penalties by parameter. The errors allow for dependence within each of the ``groups``.
+        Under a Mixture, the mean over the rows of ``noise`` takes the place of the integral over its noise.
+        """
         from ..fitting import fit
 
         doubts = tuple(condition.text for condition in self._outcome.conditions if condition.is_open)
-        return fit(self._loss, data, weights, start, fixed, timeout=timeout, doubts=doubts)
+        options = {"l1": l1, "l2": l2, "groups": groups, "noise": noise}
+        return fit(self._loss, data, weights, start, fixed, timeout=timeout, doubts=doubts, **options)
 
     def asymptotic_variance(self, timeout: float | None = DEFAULT_TIMEOUT) -> sp.ImmutableMatrix:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""

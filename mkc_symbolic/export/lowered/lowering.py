@@ -106,7 +106,7 @@ class Lowering:
     def _entry(self, entry: sp.Indexed) -> sp.Expr:
         if entry in self.model.quantities or entry.base not in self.model.quantities:
             return self.symbol(entry)
-        role, _, origin = self.model.quantities[entry.base]
+        role, _, origin, *_ = self.model.quantities[entry.base]
         indices = [self._plain(index - first) for index, first in zip(entry.indices, origin, strict=True)]
         kind = Coordinate if role is Role.OBSERVED else Element
         return kind(self.symbol(entry.base), *indices)

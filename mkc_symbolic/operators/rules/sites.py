@@ -34,10 +34,11 @@ _LONGEST = 12  # coordinates on which a flow's hypotheses are checked all at onc
 
 
 def are_needed(model: Density) -> bool:
-    """Whether the coordinates cannot be spelled out: their number is a symbol, or an energy takes them all."""
+    """Whether the vector stays whole: its length is a symbol, an energy takes it, or its entries are tied."""
     bases = vector_lengths(model.supports).keys()
     calls = model.expr.atoms(AppliedUndef) if bases else ()
-    return has_symbolic_length(model) or any(bases & set(call.args) for call in calls)
+    are_tied = not all(as_support(model.supports[base]).is_product for base in bases)
+    return has_symbolic_length(model) or are_tied or any(bases & set(call.args) for call in calls)
 
 
 def _names(*things: object) -> set[str]:
@@ -194,6 +195,8 @@ class Sites:
 
     def total(self, move: Move, over: Over | None, ranges: Ranges, weight: sp.Expr) -> Chain:
         """``over`` is the last of the ``ranges``."""
+        if not as_support(support := self.model.supports[self.base]).is_product:
+            raise InputError(f"no entry of a point of {support} can move alone: use Diffusion, which moves along it")
         operator, moved = (
             move.operator,
             list(dict.fromkeys(v for v in move.named if getattr(v, "base", None) == self.base)),
