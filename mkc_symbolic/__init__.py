@@ -10,7 +10,7 @@ _EXPORTS = {
     "errors": "Inconclusive InputError MkcError ProofError",
     "verdict": "Verdict",
     "numerics": "evaluate",
-    "supports": "Circle Power",
+    "supports": "Circle Power Simplex Sphere",
     "densities": "Density Kernel cross_entropy entropy f_divergence kl maximum_entropy",
     "operators": "Average Conditional Diffusion Grafting Jumps Likelihood Lumping Marginalization Mixture Operator "
     "contraction",

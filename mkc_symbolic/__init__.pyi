@@ -18,12 +18,12 @@ from .operators import (
     Operator,
     contraction,
 )
-from .supports import Circle, Power
+from .supports import Circle, Power, Simplex, Sphere
 from .verdict import Verdict
 
 __all__ = [
     "Average", "Circle", "Conditional", "Density", "Diffusion", "Grafting", "Inconclusive", "InputError", "Jumps",
     "Kernel", "Likelihood", "Lumping", "Marginalization", "Mean", "Mixture", "MkcError", "Objective", "Operator",
-    "Power", "ProofError", "Verdict", "check", "contraction", "cross_entropy", "derive", "entropy", "evaluate",
-    "f_divergence", "kl", "maximum_entropy",
+    "Power", "ProofError", "Simplex", "Sphere", "Verdict", "check", "contraction", "cross_entropy", "derive", "entropy",
+    "evaluate", "f_divergence", "kl", "maximum_entropy",
 ]  # fmt: skip

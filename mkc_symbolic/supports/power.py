@@ -63,6 +63,9 @@ class Power(sp.Basic, Support):
     def as_points(self, values: Numbers) -> Numbers:
         return self.entry.as_points(values)
 
+    def first_stray(self, values: Numbers) -> None:
+        return None
+
     def doubts(self, name: str, values: Numbers) -> list[str]:
         return self.entry.doubts(name, values)
 

@@ -29,8 +29,25 @@ class Chart(NamedTuple):
     weight: sp.Expr
 
 
+class Tie(NamedTuple):
+    """The entries lie in ``ambient``, and their powers sum to 1. The measure is that of the cone over a set."""
+
+    power: int
+    ambient: sp.Set
+
+    def diagonal(self, entry: sp.Expr) -> sp.Expr:
+        """The metric is the diagonal matrix of these, less x xᵀ."""
+        return entry ** (2 - self.power)
+
+    def slack(self, length: int) -> float:
+        """How far the root of that sum may be from 1, in single precision or with each entry to six decimals."""
+        return float(1e-5 + 5e-7 * length ** (1 / self.power))
+
+
 class Support(ABC):
     """A set with its measure. None of its mathematics has a default, so a new support cannot inherit a wrong answer."""
+
+    tie: Tie | None = None  # without one, no diffusion runs on a support that is not a product
 
     @property
     def typed(self) -> sp.Basic:
@@ -76,6 +93,10 @@ class Support(ABC):
         """Data, with a column for each entry, as the points that they stand for. Any that stand for none are kept."""
 
     @abstractmethod
+    def first_stray(self, values: Numbers) -> tuple[int, str] | None:
+        """The first row that is no point, though each entry may be in its range; and the cause, with the remedy."""
+
+    @abstractmethod
     def doubts(self, name: str, values: Numbers) -> list[str]:
         """Warnings that the data, as they were given, may mean something else."""
 
@@ -92,6 +113,9 @@ class Scalar(Support):
 
     def chart(self, entries: Sequence[sp.Expr]) -> Chart:
         return Chart(dict.fromkeys(entries, self.typed), {}, sp.S.One)
+
+    def first_stray(self, values: Numbers) -> None:
+        return None
 
     @property
     @abstractmethod

@@ -61,6 +61,9 @@ class Shares(sp.Atom, Support):
     def as_points(self, values):
         return values
 
+    def first_stray(self, values):
+        return None
+
     def doubts(self, name, values):
         return []
 
