@@ -1,6 +1,7 @@
 """A per-sample loss, with all that export, fitting and asymptotics see of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from ..densities import Density, Kernel
 from ..supports import space_of
 from ..terms import Between, Int, free
-from .model import ModelSpec
+from .model import ModelSpec, sized_law
 
 
 class Expect(NamedTuple):
@@ -38,6 +39,14 @@ class Loss:
     where: Boolean  # what the model and the loss need of the parameters, beyond their assumptions
     self_normalising: bool = False  # a free scale of the model stands for 1/Z, as under Mixture
     laws: tuple[Density | Kernel, ...] = ()  # under which it averages: the noise of a Mixture, or a kernel
+
+    def sized(self, sizes: Mapping[sp.Symbol, int]) -> "Loss":
+        """With numbers for these sizes. Its sums stay whole."""
+        if not sizes:
+            return self
+        put = self.model.putting(sizes)
+        laws = tuple(sized_law(law, put) for law in self.laws)
+        return replace(self, term=put(self.term), model=self.model.sized(sizes), where=put(self.where), laws=laws)
 
     def expectation(self, total: Int) -> Expect | None:
         """A held integral of the term as a mean under one of ``laws``; None for any other, such as Z."""

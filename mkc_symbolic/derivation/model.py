@@ -1,16 +1,17 @@
 """One description of a model, in which each symbol has one role and one shape."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..densities import Density
-from ..densities.law import terms_in
+from ..densities import Density, Kernel
+from ..densities.law import rebuilt, terms_in
 from ..errors import InputError
 from ..notation import Structure, matrix_of, structure_in
 from ..supports import Support, as_support, vector_lengths
@@ -19,6 +20,7 @@ from ..terms import Between, Int, MeasureSpace, Points, Steps
 
 Ranges = Mapping[sp.Basic, MeasureSpace]
 _LARGE = 1009  # stands for a symbolic length when two indices are compared
+_Law = TypeVar("_Law", Density, Kernel)
 
 
 class Role(Enum):
@@ -34,6 +36,7 @@ class Quantity(NamedTuple):
     origin: tuple[sp.Expr, ...] = ()  # the first index of each axis
     structure: Structure = Structure.NONE
     is_column: bool = False  # declared with shape (d, 1), though it has one axis here
+    reach: tuple[sp.Expr, ...] = ()  # of the indices of an IndexedBase, which may stop short of a square shape
 
 
 class Width(NamedTuple):
@@ -80,12 +83,14 @@ class ModelSpec:
                 shape = matrix.shape[:1] if matrix.cols == 1 else matrix.shape
                 origin = (sp.S.Zero,) * len(shape)
                 return Quantity(role, shape, origin, structure.get(one, Structure.NONE), matrix.cols == 1)
-            shape, origin = _extent(one, seen.get(one, []), next(iter(origins.values()), sp.S.One))
-            return Quantity(role, shape, origin, structure.get(one, Structure.NONE))
+            reach, origin = _extent(one, axes := seen.get(one, []), next(iter(origins.values()), sp.S.One))
+            shape = _squared(reach, [axis.is_tied or one in structure for axis in axes])
+            return Quantity(role, shape, origin, structure.get(one, Structure.NONE), reach=reach)
 
         entries = {one for one in roles if isinstance(one, sp.Indexed) and one.base in roles} - states.keys()
         indexing = frozenset().union(*(axis.variables for axes in seen.values() for axis in axes))
-        return ModelSpec(density, {x: quantity(x, role) for x, role in roles.items() if x not in entries}, indexing)
+        found = {x: quantity(x, role) for x, role in roles.items() if x not in entries}
+        return ModelSpec(density, found | dict.fromkeys(_sizes_in(found.values()), Quantity(Role.CONSTANT)), indexing)
 
     def having(self, role: Role) -> list[sp.Basic]:
         return [one for one, quantity in self.quantities.items() if quantity.role is role]
@@ -96,13 +101,73 @@ class ModelSpec:
         return {x: as_support(support) for x, support in {**self.density.supports, **self.density.given}.items()}
 
     @cached_property
+    def sizes(self) -> list[sp.Symbol]:
+        """The symbols in the shapes of its arrays, those of the data first. None of them is a parameter."""
+        return _sizes_in(self.quantities.values())
+
+    def sizes_from(self, shapes: Mapping[sp.Basic, tuple[int, ...]]) -> dict[sp.Symbol, int]:
+        """The sizes that these shapes settle. That of a variable is of one row, and a column may have shape (d, 1)."""
+        axes, found, sources = [], {}, {}
+
+        def described(one: sp.Basic) -> str:
+            return f"{'a row of ' * (one in self.supports)}{one} has shape {tuple(shapes[one])}"
+
+        def misfit(one: sp.Basic) -> InputError:
+            wanted = sp.Tuple(*self.quantities[one].shape, *[1] * self.quantities[one].is_column)
+            others = dict.fromkeys(sources[size] for size in self.sizes if size in found and wanted.has(size))
+            reasons = " and ".join(described(other) for other in others if other != one)
+            wanted = wanted.xreplace({size: value for size, value in found.items() if sources[size] != one})
+            return InputError(f"{described(one)}, but must have shape {wanted}" + f", since {reasons}" * bool(reasons))
+
+        for one in sorted(shapes, key=lambda one: one not in self.supports):
+            quantity, shape = self.quantities[one], tuple(shapes[one])
+            shape = shape[:1] if quantity.is_column and shape[1:] == (1,) else shape
+            if len(shape) != len(quantity.shape):
+                raise misfit(one)
+            axes += [(one, size, count) for size, count in zip(quantity.shape, shape, strict=True)]
+        while axis := next((axis for axis in axes if len(axis[1].free_symbols - found.keys()) < 2), None):
+            axes.remove(axis)
+            one, size, count = axis[0], sp.sympify(axis[1].xreplace(found)), axis[2]
+            values = {symbol: _least_to_reach(count, size, symbol) for symbol in size.free_symbols}
+            if size.xreplace(values) != count:
+                raise misfit(one)
+            found, sources = found | values, sources | dict.fromkeys(values, one)
+        return found
+
+    def sized(self, sizes: Mapping[sp.Symbol, int]) -> "ModelSpec":
+        """With numbers for these sizes."""
+        put = self.putting(sizes)
+        kept = {one: quantity for one, quantity in self.quantities.items() if one not in sizes}
+        for one, quantity in kept.items():
+            shape, origin, reach = (tuple(map(put, some)) for some in (quantity.shape, quantity.origin, quantity.reach))
+            kept[one] = quantity._replace(shape=shape, origin=origin, reach=reach)
+        return ModelSpec(sized_law(self.density, put), kept, self.indexing)
+
+    def putting(self, sizes: Mapping[sp.Symbol, int]) -> Callable[[sp.Basic], sp.Basic]:
+        """What puts the numbers into a term. An array stays the same array, even if it was declared with a shape."""
+        rule = {one: one for one in self.quantities if isinstance(one, sp.IndexedBase) and one.shape}
+        rule |= {size: sp.Integer(value) for size, value in sizes.items()}
+        return lambda term: term.xreplace(rule)
+
+    @cached_property
+    def is_tabular(self) -> bool:
+        """Whether the number of columns of the data settles the length of each variable. Only then is there a row."""
+        lengths = [sp.expand(length) for support in self.supports.values() for length in support.shape]
+        symbols = sp.Tuple(*lengths).free_symbols
+        return len(symbols) < 2 and all(length.diff(size).is_Integer for length in lengths for size in symbols)
+
+    @cached_property
     def row(self) -> Width:
         return Width.of(sp.Add(*(sp.Mul(*support.shape) for support in self.supports.values())))
 
     @property
-    def widths(self) -> dict[str, tuple[int, int] | None]:
-        """The same for each variable, by name: None for a number."""
-        return {x.name: Width.of(*s.shape)[:2] if s.shape else None for x, s in self.supports.items()}
+    def widths(self) -> dict[str, tuple[int, ...] | None]:
+        """The same for each variable, by name: None for a number, and () for a length that only its own data give."""
+
+        def width(length: sp.Expr) -> tuple[int, ...]:
+            return Width.of(length)[:2] if self.is_tabular or length.is_Integer else ()
+
+        return {x.name: width(*s.shape) if s.shape else None for x, s in self.supports.items()}
 
     def lengths(self, columns: int) -> dict[sp.Basic, int]:
         """The value of the dimension for data of so many columns."""
@@ -116,6 +181,21 @@ class ModelSpec:
             yield variable, slice(start, end)
 
 
+def sized_law(law: _Law, put: Callable[[sp.Basic], sp.Basic]) -> _Law:
+    supports, given = ({x: put(support) for x, support in some.items()} for some in (law.supports, law.given))
+    return rebuilt(law, put, supports=supports, given=given, where=put(law.where))
+
+
+def _sizes_in(quantities: Iterable[Quantity]) -> list[sp.Symbol]:
+    lengths = [length for one in sorted(quantities, key=lambda one: one.role.value) for length in one.shape]
+    return list(dict.fromkeys(size for length in lengths for size in sp.ordered(length.free_symbols)))
+
+
+def _least_to_reach(count: int, size: sp.Expr, symbol: sp.Symbol) -> int:
+    """The least value of the symbol at which a size, which grows with it, is at least the count."""
+    return bisect_left(range(2**32), count, 1, key=lambda value: int(size.xreplace({symbol: sp.Integer(value)})))
+
+
 @dataclass
 class _Span:
     """The lowest and the highest value of each index on one axis, and the variables of the data in them."""
@@ -123,6 +203,16 @@ class _Span:
     lows: list[sp.Expr] = field(default_factory=list)
     highs: list[sp.Expr] = field(default_factory=list)
     variables: set[sp.Basic] = field(default_factory=set)
+    is_tied: bool = False  # to another axis, as under i < j
+
+
+def _squared(reach: tuple[sp.Expr, ...], tied: list[bool]) -> tuple[sp.Expr, ...]:
+    """J under i < j is square, though i stops short of the last row."""
+    sizes = [size for size, is_tied in zip(reach, tied, strict=True) if is_tied]
+    return tuple(
+        max((other for other in sizes if (other - size).is_Integer), key=_size) if is_tied else size
+        for size, is_tied in zip(reach, tied, strict=True)
+    )
 
 
 def _extent(base: sp.Basic, axes: list[_Span], first: sp.Expr) -> tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]:
@@ -154,7 +244,9 @@ def _axes(expr: sp.Basic, states: Ranges) -> dict[sp.Basic, list[_Span]]:
     found: dict[sp.Basic, list[_Span]] = {}
     for entry, ranges in _entries(expr, states) if expr.has(sp.Indexed) else ():
         axes = found.setdefault(entry.base, [_Span() for _ in entry.indices])
+        others = set(entry.indices)
         for axis, index in zip(axes, entry.indices, strict=True):
+            axis.is_tied |= any({index, other} <= ranges.keys() and _ends_at(index, other, ranges) for other in others)
             coordinates = {inner: states[inner.base] for inner in index.atoms(sp.Indexed) if inner.base in states}
             names = {inner: sp.Dummy() for inner in coordinates}
             axis.variables |= {inner.base for inner in coordinates} | (
@@ -164,6 +256,11 @@ def _axes(expr: sp.Basic, states: Ranges) -> dict[sp.Basic, list[_Span]]:
             axis.lows += extremes(index.xreplace(names), inside, -1)
             axis.highs += extremes(index.xreplace(names), inside, 1)
     return found
+
+
+def _ends_at(index: sp.Expr, other: sp.Expr, ranges: Ranges) -> bool:
+    """Whether the range of one of two indices ends at the other, or beside it."""
+    return any(end - b in (-1, 0, 1) for a, b in ((index, other), (other, index)) for end in ranges[a].args)
 
 
 def _entries(expr: sp.Basic, ranges: Ranges) -> Iterator[tuple[sp.Indexed, Ranges]]:

@@ -16,6 +16,7 @@ from .primitives import array, constant, counting, gammaln, integers, known, tak
 
 def table(data: Array, fixed: int, each: int) -> Array:
     """The data as rows of ``fixed + each * d`` columns, for some d >= 1."""
+    data = data[:, :, 0] if data.ndim == 3 and data.shape[2] == 1 else data
     shape = tuple(data.shape)
     width = shape[1] if len(shape) == 2 else 1
     if len(shape) not in (1, 2) or ((width <= fixed or (width - fixed) % each) if each else width != fixed):

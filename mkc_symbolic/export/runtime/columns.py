@@ -9,7 +9,7 @@ from ...errors import InputError
 from .aliases import Array
 
 Columns = list[tuple[Any, Any]]  # each label with its values; labels may repeat
-Widths = dict[str, tuple[int, int] | None]  # None for a scalar, (fixed, each) for an array of length fixed + each * d
+Widths = dict[str, tuple[int, ...] | None]  # None for a scalar; (fixed, each) for fixed + each * d entries; () for any
 
 
 def columns_of(data: Any) -> Columns | None:
@@ -71,7 +71,19 @@ def find_column(columns: Columns, name: Hashable) -> int:
 def read_columns(
     columns: Columns, widths: Widths, convert: Callable[[Any, str], Any], weights: int | None = None
 ) -> list[Array]:
-    """Blocks of shape (n, width) that, side by side, are the table of the variables.
+    """Blocks of shape (n, width) that, side by side, are the table of the variables."""
+    return [block for _, block in named_blocks(columns, widths, convert, weights)]
+
+
+def widths_of(blocks: list[tuple[str, Array]], widths: Widths) -> dict[str, int]:
+    """How many columns each variable has."""
+    return {name: sum([block.shape[1] for owner, block in blocks if owner == name]) for name in widths}
+
+
+def named_blocks(
+    columns: Columns, widths: Widths, convert: Callable[[Any, str], Any], weights: int | None = None
+) -> list[tuple[str, Array]]:
+    """Those blocks, each with the name of its variable. If the labels are numbers, it has its label instead.
 
     ``convert(values, what)`` makes an array of a column. The column at ``weights`` is read only if it is named.
     """
@@ -114,6 +126,8 @@ def check_headers(labels: list[Hashable]) -> None:
 
 def as_block(values: Array, name: str, is_array: bool) -> Array:
     shape = tuple(values.shape)
+    if is_array and len(shape) == 3 and shape[2] == 1:
+        return values[:, :, 0]
     if len(shape) == 1 and not (is_array and shape[0]):
         return values[:, None]
     if len(shape) != 2 or not (is_array or shape[1] == 1):
@@ -124,8 +138,8 @@ def as_block(values: Array, name: str, is_array: bool) -> Array:
 
 def check_widths(blocks: list[tuple[str, Array]], widths: Widths) -> None:
     """With several variables, a wrong width would shift one's columns into the next."""
-    got = {name: sum([block.shape[1] for owner, block in blocks if owner == name]) for name in widths}
-    sizes = {name: width or (1, 0) for name, width in widths.items()}
+    got = widths_of(blocks, widths)
+    sizes = {name: (1, 0) if width is None else width or (got[name], 0) for name, width in widths.items()}
     lengths = [(got[name] - fixed) // each for name, (fixed, each) in sizes.items() if each]
     for name, (fixed, each) in sizes.items():
         wanted = fixed + each * (lengths[0] if lengths else 0)
@@ -133,8 +147,8 @@ def check_widths(blocks: list[tuple[str, Array]], widths: Widths) -> None:
             raise InputError(f"the data have {got[name]} columns for {name}, but the model needs {wanted}")
 
 
-def side_by_side(blocks: list[tuple[str, Array]]) -> list[Array]:
+def side_by_side(blocks: list[tuple[str, Array]]) -> list[tuple[str, Array]]:
     if any(len(block) != len(blocks[0][1]) for _, block in blocks):
         lengths = {name: len(block) for name, block in blocks}
         raise InputError(f"the columns differ in length: their lengths are {lengths}")
-    return [block for _, block in blocks]
+    return blocks
