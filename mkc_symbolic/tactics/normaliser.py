@@ -38,6 +38,7 @@ from ..terms import (
     NonZero,
     Positive,
     Proposition,
+    Space,
     Steps,
     free,
     fresh,
@@ -273,6 +274,8 @@ class Normaliser:
         """Rewrite the function that is differentiated, by what holds all around the point."""
         if not binders_in(derivative.body) and not self.cited:
             return None
+        if isinstance(derivative.direction, Axis) and self._is_confined(derivative.point):
+            return None
         membership = self._neighbourhood(derivative)
         inside = self._child(membership.space, almost=False)
         body = derivative.at(inside.scope.var)
@@ -284,6 +287,10 @@ class Normaliser:
         result = Deriv(simpler, inside.scope.var, *derivative.outside)
         equal = inside.scope.quantify(kernel.algebra(Eq(body, simpler), rewrites=proofs))
         return _by(kernel.locally(equal, result, kernel.assume(membership)))
+
+    def _is_confined(self, point: sp.Expr) -> bool:
+        """Whether the point ranges over a part of R^d only, so that nothing is known of those around it."""
+        return any(scope.var == point and isinstance(scope.space, Space) for scope in self.scope.lineage)
 
     def _parts(self, term: sp.Basic) -> list[sp.Expr]:
         """The outermost derivatives in a term, and the subterms that have a rule."""

@@ -32,6 +32,7 @@ from ..terms import (
     unfold,
 )
 from . import lemma1_kernel as markov
+from .loss_lemma import loss_lemma
 
 X = Space("X")
 x, t, Z = variables("x t Z")
@@ -140,7 +141,7 @@ premises = [flow.forward_equations, mass_is_kept, duality]
 mean_loss, constant = Mean(p(x), loss_of(q), x, X), -Mean(p(x), on_log(p), x, X)
 
 
-@lemma("The loss of a generator", Eq(flow.rate, mean_loss + constant), given=setting, premises=premises)
+@loss_lemma("The loss of a generator", flow.rate, (p(x), x, X), loss_of(q), constant, setting, premises)
 def objective(s: Scope) -> Theorem:
     inflow = Mean(p(x), adjoint(q) / q(x), x, X)
     return (
