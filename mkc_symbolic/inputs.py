@@ -9,10 +9,12 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 from mpmath.libmp import prec_to_dps, to_str
+from sympy.assumptions import AppliedPredicate
 from sympy.logic.boolalg import Boolean
 
 from .errors import InputError
 from .limits import MAX_DEPTH, MAX_NODES, MAX_NUMBER_DIGITS
+from .notation import as_declared, computed_in, entries_of, in_indices
 
 ExprLike: TypeAlias = sp.Expr | float | Fraction | Decimal
 ConditionLike: TypeAlias = Boolean | bool | Iterable[Boolean]
@@ -22,23 +24,65 @@ _SMALL_DENOMINATOR = 10**4
 
 
 def expression(value: Any, what: str) -> sp.Expr:
-    """``value`` as an exact scalar expression. ``what`` names it in errors."""
-    if getattr(value, "is_Matrix", False) and value.shape == (1, 1):
+    """``value`` as an exact scalar expression, with its matrices as sums over entries. ``what`` names it in errors."""
+    return _of_entries_alone(formula(value, what), what)
+
+
+def formula(value: Any, what: str) -> sp.Expr:
+    """Likewise for a law, which may also hold the inverse or the determinant of a ``MatrixSymbol``."""
+    if isinstance(value, sp.MatrixBase) and value.shape == (1, 1):
         value = value[0, 0]
-    result = _exact(value, what)
-    if not isinstance(result, sp.Expr) or result.is_Matrix or isinstance(result, sp.Lambda):
+    result = exact(value, what)
+    if not isinstance(result, sp.Expr) or isinstance(result, sp.Lambda):
         raise InputError(f"{what} must be a number or a sympy expression, not {_kind(value)}")
-    return result
+    if isinstance(result, sp.MatrixBase):
+        raise InputError(f"{what} must be a number or a sympy expression, not {_kind(value)}, of shape {result.shape}")
+    return in_indices(result, what)
 
 
 def condition(value: object, what: str) -> Boolean:
     """``value`` as an exact condition. A list, tuple or set of conditions means all of them."""
+    result = restriction(value, what)
+    for predicate in result.atoms(AppliedPredicate):
+        if any(isinstance(part, sp.IndexedBase) for part in predicate.arguments):
+            raise InputError(f"{what} cannot be {predicate}, which only the `where` of a law takes: speak of entries")
+    return _of_entries_alone(result, what)
+
+
+def restriction(value: object, what: str) -> Boolean:
+    """Likewise for the ``where`` of a law, which may also speak of a whole matrix."""
     if isinstance(value, list | tuple | set | frozenset):
-        return sp.And(*(condition(part, what) for part in value))
-    result = _exact(value, what)
+        return sp.And(*(restriction(part, what) for part in value))
+    result = exact(value, what)
     if not isinstance(result, Boolean) or result.is_Symbol:
         raise InputError(f"{what} must be a condition such as x > 0 or Eq(x, 1), not {_kind(value)}")
-    return result
+    for predicate in result.atoms(AppliedPredicate):
+        if any(part.is_Matrix and not isinstance(part, sp.MatrixSymbol) for part in predicate.arguments):
+            raise InputError(f"{what} cannot be {predicate}: a predicate takes a MatrixSymbol or an IndexedBase")
+    return in_indices(result, what)
+
+
+def _of_entries_alone(term: sp.Basic, what: str) -> sp.Basic:
+    if not term.is_Number and (computed := computed_in(term)):
+        raise InputError(f"{what} holds {computed[0]}, which only a model may: put an explicit Matrix in its place")
+    return term
+
+
+def has_matrices(*things: object) -> bool:
+    """Whether a ``MatrixSymbol`` is in what a user typed. ``things`` may hold containers."""
+    for thing in things:
+        if isinstance(thing, Mapping | list | tuple | set | frozenset) and has_matrices(*thing):
+            return True
+        if isinstance(thing, sp.Basic | sp.MatrixBase) and thing.has(sp.MatrixSymbol):
+            return True
+    return False
+
+
+def as_symbol(typed: Any, what: str) -> Any:
+    """The stand-in of a ``MatrixSymbol`` or of one of its entries. Anything else stays as it is."""
+    if isinstance(typed, sp.MatrixSymbol):
+        return entries_of(typed)
+    return expression(typed, what) if has_matrices(typed) and getattr(typed, "shape", (1, 1)) == (1, 1) else typed
 
 
 def one_symbol_per_name(*things: object) -> None:
@@ -46,7 +90,7 @@ def one_symbol_per_name(*things: object) -> None:
     seen: dict[str, sp.Symbol] = {}
     for symbol in _free_symbols(things):
         if not isinstance(symbol, sp.Dummy) and seen.setdefault(symbol.name, symbol) != symbol:
-            first, second = sorted(map(sp.srepr, (seen[symbol.name], symbol)))
+            first, second = sorted(sp.srepr(as_declared(one)) for one in (seen[symbol.name], symbol))
             raise InputError(
                 f"two different symbols are named {symbol.name}: {first} and {second}. "
                 "Create the symbol once and use it everywhere, or rename one"
@@ -83,7 +127,8 @@ def _kind(value: object) -> str:
     return f"a value of type {type(value).__name__}"
 
 
-def _exact(value: object, what: str) -> object:
+def exact(value: object, what: str) -> object:
+    """With fractions for floats, and within the limits."""
     if isinstance(value, str | bytes):
         raise InputError(f"{what} is a string, and strings are never evaluated: build it from sympy symbols")
     if not isinstance(value, sp.Basic):

@@ -36,6 +36,16 @@ WORKER_START_SECONDS = 120.0  # for a worker to start, or to import what a call 
 WORKER_GRACE_SECONDS = 5.0  # past a call's time limit, after which a worker ends itself
 REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
 
+# notation/
+MAX_SPELLED_TERMS = 5_000  # into which the sums of a model of vectors are written out, for what needs its coordinates
+MAX_MATRIX_POWER = 8
+MAX_EXPLICIT_ROWS = (
+    2  # of a matrix whose inverse and determinant are written out; twice as many if it lists its entries
+)
+MAX_MINOR_ROWS = 3  # of a positive definite matrix whose minors are all taken as facts
+FEW_STATES = 4  # of one site, over which a sum is written out
+FEW_ENTRIES = 4  # of the vectors of a model that is derived in its coordinates, though it could stay whole
+
 # analysis/
 PROVER_GOALS = 700  # that one question about a sign may open
 SIGN_STEPS = 4_000  # for the sign of one term

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer
 
+from .notation.sums import unrolled as unrolled
 from .terms import Binder
 
 
@@ -29,22 +30,6 @@ def renamed(term: sp.Basic, rule: Mapping[sp.Expr, sp.Expr]) -> sp.Basic:
     if isinstance(term, Binder) or not term.has(sp.Integral, sp.Sum, sp.Product):
         return term.xreplace(rule)
     return term.subs(rule, simultaneous=True)
-
-
-def unrolled(term: sp.Expr) -> sp.Expr:
-    """With each sum and product of a known length written out."""
-    return term.replace(_is_finite_fold, _unrolled)
-
-
-def _is_finite_fold(term: sp.Basic) -> bool:
-    return isinstance(term, sp.Sum | sp.Product) and (term.limits[-1][2] - term.limits[-1][1]).is_Integer
-
-
-def _unrolled(fold: sp.Expr) -> sp.Expr:
-    *inner, (index, first, last) = fold.limits
-    body = fold.func(fold.function, *inner) if inner else fold.function
-    terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
-    return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
 
 
 class Replaced(sp.Expr):

@@ -6,6 +6,7 @@ from random import Random
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ..notation import without_structure
 from ..symbols import unknowns
 from ..terms import Between, In, MeasureSpace, Points, Proposition, Steps, free
 from .context import Context
@@ -68,7 +69,7 @@ def _within(space: MeasureSpace, pool: list[sp.Expr]) -> list[sp.Expr]:
 
 def value_sets(symbols: Iterable[sp.Expr], where: Boolean, count: int) -> Iterator[dict[sp.Expr, sp.Expr]]:
     """Unremarkable exact values that meet the symbols' assumptions and ``where``, the moderate ones first."""
-    symbols = list(sp.ordered(set(symbols) | unknowns(where)))
+    symbols = list(sp.ordered(set(symbols) | unknowns(without_structure(where))))
     setting = Setting(symbols, {}, where)
     twins = [setting.inward(symbol) for symbol in symbols]
     points = list(sample_points(twins, setting.context, 12 * count, generic=True))

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..inputs import as_real
+from ..notation import has_stand_in, on_entries
 from ..supports import Supports, outermost_first, space_of, vector_lengths
 from ..symbols import renamed, unknowns
 from ..terms import NonZero, from_sympy, variable
@@ -22,6 +23,8 @@ class Setting:
     """
 
     def __init__(self, terms: Iterable[sp.Expr], supports: Supports, where: Boolean = sp.true) -> None:
+        terms = list(terms)
+        where = on_entries(where, *terms)
         symbols = unknowns(*terms, where, *set(supports.values())) | set(supports)
         counts = unknowns(*(support for support in supports.values() if isinstance(support, sp.Range)))
         twins = {symbol: _twin(symbol, symbol in supports, symbol in counts) for symbol in symbols}
@@ -66,6 +69,8 @@ def _twin(symbol: sp.Symbol, is_variable: bool, is_count: bool) -> sp.Symbol:
     if isinstance(symbol, sp.Indexed):
         known = {} if is_variable else symbol.base.assumptions0
         return sp.Symbol(str(symbol), **{**known, "real": True})
+    if has_stand_in(symbol):
+        return variable(symbol.name)
     if is_variable:
         return sp.Dummy(symbol.name, real=True) if isinstance(symbol, sp.Dummy) else variable(symbol.name)
     if is_count and symbol.is_integer is None:

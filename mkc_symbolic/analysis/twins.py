@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from ..errors import InputError
+from ..notation import whole_array
 from ..supports import Supports, outermost_first, space_of
 from ..symbols import unknowns
 from ..terms import Binder, MeasureSpace, free, from_sympy
@@ -50,9 +50,9 @@ class Twins:
     def is_fitted(self, original: sp.Basic) -> bool:
         """Whether a term of the user's holds a parameter or an undefined energy."""
         found = unknowns(original)
-        found |= {entry.base for entry in found if isinstance(entry, sp.Indexed)}
+        found |= {entry.base for entry in found if isinstance(entry, sp.Indexed)} | set(map(whole_array, found))
         calls = {call.func for call in original.atoms(AppliedUndef)}
-        return bool(found & self.parameters or calls & self.energies or original.atoms(MatrixElement) & self.parameters)
+        return bool(found & self.parameters or calls & self.energies)
 
     def depends(self, term: sp.Basic) -> bool:
         """Whether a term of ours does."""
@@ -63,11 +63,11 @@ class Twins:
     def inward(self, term: sp.Basic) -> sp.Basic:
         if term in self._ours:
             return self._ours[term]
-        if isinstance(term, sp.Indexed | MatrixElement):
+        if isinstance(term, sp.Indexed):
             return self._entry(term)
-        if term.is_Symbol:
+        if term.is_Symbol or isinstance(term, sp.IndexedBase):
             return self.opaque(term)
-        if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed, MatrixElement) and not _is_short(term):
+        if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed) and not _is_short(term):
             return self._long_fold(term)
         if isinstance(term, sp.Sum | sp.Product | sp.Integral):
             return self.inward(_held(term))
@@ -78,7 +78,7 @@ class Twins:
             return self._function(term.func)(*map(self.inward, term.args))
         return term.func(*map(self.inward, term.args)) if term.args else term
 
-    def _entry(self, entry: sp.Indexed | MatrixElement) -> sp.Expr:
+    def _entry(self, entry: sp.Indexed) -> sp.Expr:
         """An entry is one symbol, unless its index varies: then the array is a function of the index."""
         array, *indices = entry.args
         indices = [self.inward(index) for index in indices]
@@ -88,7 +88,7 @@ class Twins:
         if key not in self._constants:
             twin = self._constants[key] = sp.Function(str(array), real=True, _twin=sp.Dummy())
             self._theirs[twin] = lambda *at: array[at]
-            if any(one == array or array in one.args[:1] for one in self.parameters):
+            if any(whole_array(array) in (one, *one.args[:1]) for one in self.parameters):
                 self._trained.add(twin)
         return self._constants[key](*indices)
 

@@ -28,6 +28,11 @@ def declaration(formula: str, supports: Supports, where: Boolean) -> str:
     return r"$\displaystyle " + r",\quad ".join(parts) + "$"
 
 
+def conditional(letter: str, supports: Supports, given: Supports) -> str:
+    outputs, inputs = (", ".join(map(latex, side)) for side in (supports, given))
+    return rf"{letter}\left({outputs} \mid {inputs}\right)"
+
+
 def _listed(names: list[str]) -> str:
     return ", ".join(names if len(names) <= ROWS_SHOWN else [*names[:2], r"\ldots", names[-1]])
 

@@ -13,6 +13,7 @@ from ..analysis.setting import Setting
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
+from ..notation import in_matrices
 from ..numerics.wording import text
 from ..supports import Supports, space_of, vector_lengths
 from ..supports.tables import state_count
@@ -29,12 +30,12 @@ _PROBED = 64  # states of an infinite support that are tried for a zero of q
 
 def kl(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """KL(p‖q) in nats: a closed form if one is found, ``oo`` if it is infinite, else a held integral."""
-    return run(divergence, require_density(p, "p"), require_density(q, "q"), 1, timeout=timeout)
+    return in_matrices(run(divergence, require_density(p, "p"), require_density(q, "q"), 1, timeout=timeout))
 
 
 def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """-E_p[log q] in nats."""
-    return run(divergence, require_density(p, "p"), require_density(q, "q"), 0, timeout=timeout)
+    return in_matrices(run(divergence, require_density(p, "p"), require_density(q, "q"), 0, timeout=timeout))
 
 
 def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:

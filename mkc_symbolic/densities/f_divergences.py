@@ -15,6 +15,7 @@ from ..bounded import run
 from ..errors import Inconclusive, InputError
 from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT
+from ..notation import in_matrices
 from ..numerics.wording import text
 from ..terms import Positive, fresh
 from .alignment import common_supports, formula_on, mass_function
@@ -33,7 +34,7 @@ def f_divergence(f: sp.Lambda, p: Density, q: Density, *, timeout: float | None 
         raise InputError(f"f must be a sympy Lambda of one variable, such as Lambda(r, r*log(r)), not {text(f)}")
     ratio = fresh("r", f.free_symbols)
     body = expression(f.expr, "f").xreplace({f.variables[0]: ratio})
-    return run(_divergence, body, ratio, require_density(p, "p"), require_density(q, "q"), timeout=timeout)
+    return in_matrices(run(_divergence, body, ratio, require_density(p, "p"), require_density(q, "q"), timeout=timeout))
 
 
 def _divergence(body: sp.Expr, r: sp.Symbol, p: Density, q: Density) -> sp.Expr:

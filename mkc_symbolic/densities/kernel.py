@@ -17,7 +17,7 @@ from ..verdict import Verdict
 from . import display
 from .content import as_content
 from .declaration import Declaration, read_formula, read_masses
-from .law import Law
+from .law import Law, by_matrices, own_table
 from .validity.checks import validated
 from .validity.rounding import rounding_of
 
@@ -38,15 +38,17 @@ class Kernel(Law):
         *,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        declared = read_formula(expr, *_read_sides(supports, given), True, where)
+        declared = read_formula(expr, *_read_sides(supports, given), True, where, is_kernel=True)
         self._set(*validated(declared, rounding_of(expr, supports, given), timeout))
+        self._as_typed(declared, expr, supports, given, where)
 
     @staticmethod
     def abstract(name: str, supports: Supports, given: Supports) -> "Kernel":
         """An arbitrary kernel."""
-        supports, given = _read_sides(supports, given)
-        term = abstract_term(name, Signature(tuple(supports.items()), tuple(given.items())))
-        return assemble_kernel(term, supports, given, sp.true, Verdict("proved", f"{name} is a kernel by definition"))
+        outputs, inputs = _read_sides(supports, given)
+        term = abstract_term(name, Signature(tuple(outputs.items()), tuple(inputs.items())))
+        kernel = assemble_kernel(term, outputs, inputs, sp.true, Verdict("proved", f"{name} is a kernel by definition"))
+        return kernel._as_typed(kernel._declared, None, supports, given)
 
     @staticmethod
     def from_matrix(
@@ -65,19 +67,21 @@ class Kernel(Law):
         entries = ((j, i, entry) for i, row in enumerate(matrix) for j, entry in enumerate(row))
         table = {(sp.Integer(j), sp.Integer(i)): entry for j, i, entry in entries if entry is not sp.S.Zero}
         declared = read_masses(table, supports, inputs, True, where)
-        return object.__new__(Kernel)._set(*validated(declared, rounding_of(rows), timeout))
+        return by_matrices(object.__new__(Kernel)._set(*validated(declared, rounding_of(rows), timeout)))
 
     @printable
     def __repr__(self) -> str:
-        law = self._declared
-        sides = f"{text(law.supports)}, given={text(law.given)}"
-        return f"Kernel({law.content.text()}, {sides}{display.where_text(law.where)})"
+        shown = by_matrices(self)
+        formula = text(shown.expr) if own_table(self) is None else self._declared.content.text()
+        return f"Kernel({formula}, {text(shown.supports)}, given={text(shown.given)}{display.where_text(shown.where)})"
 
     def _repr_latex_(self) -> str:
-        outputs, inputs = (", ".join(map(display.latex, side)) for side in (self.supports, self.given))
-        formula = self._declared.content.latex((*self.supports, *self.given))
-        head = rf"T\left({outputs} \mid {inputs}\right) = {formula}"
-        return display.declaration(head, {**self.supports, **self.given}, self.where)
+        shown = by_matrices(self)
+        sides = {**shown.supports, **shown.given}
+        formula = display.latex(shown.expr) if own_table(self) is None else self._declared.content.latex([*sides])
+        return display.declaration(
+            f"{display.conditional('T', shown.supports, shown.given)} = {formula}", sides, shown.where
+        )
 
 
 def _read_sides(supports: object, given: object) -> tuple[Supports, Supports]:
@@ -93,5 +97,5 @@ def assemble_kernel(
     content: sp.Expr | Table, supports: Supports, given: Supports, where: Boolean, validity: Verdict
 ) -> Kernel:
     """A kernel from a formula, or a table ``{(*outputs, *inputs): mass}``, that needs no checking."""
-    declared = Declaration(as_content(content), dict(supports), dict(given), True, where)
+    declared = Declaration(as_content(content), dict(supports), dict(given), True, where, is_kernel=True)
     return object.__new__(Kernel)._set(declared, validity)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..errors import InputError
+from ..inputs import exact, has_matrices
+from ..notation import as_declared, has_stand_in, in_matrices, whole_array
 from ..numerics.wording import text
 from ..supports import Supports
 from ..supports.tables import Table
@@ -20,9 +22,30 @@ from .validity.proof import certified
 from .validity.unit_mass import weakest
 
 
+class Shown(NamedTuple):
+    """A law in the user's matrices."""
+
+    expr: sp.Expr
+    supports: Supports
+    given: Supports
+    where: Boolean
+
+
 class Law(Immutable):
+    """One that a user holds shows its matrices. Past the door, ``by_entries`` has put their stand-ins in its members."""
+
     _declared: Declaration
     _standing: Verdict
+    _shown: Shown | None = None
+
+    def _as_typed(self, read: Declaration, formula: object, *others: object) -> Self:
+        """Show the matrices, if any were typed, and the formula itself unless it was rescaled since it was ``read``."""
+        if has_matrices(formula, *others):
+            shown = _in_matrices(self)
+            if isinstance(formula, sp.Expr) and not formula.is_Matrix and read.content == self._declared.content:
+                shown = shown._replace(expr=exact(formula, "a formula"))
+            self.__dict__.update(_shown=shown)
+        return self
 
     def _set(self, declared: Declaration, standing: Verdict) -> Self:
         self.__dict__.update(_declared=declared, _standing=standing)
@@ -31,21 +54,22 @@ class Law(Immutable):
     @cached_property
     def expr(self) -> sp.Expr:
         """The formula, which holds on the supports."""
-        return self._declared.content.formula((*self.supports, *self._declared.given))
+        law = self._declared
+        return self._shown.expr if self._shown else law.content.formula((*law.supports, *law.given))
 
     @property
     def supports(self) -> Supports:
         """Those of the variables, which for a kernel are its outputs."""
-        return MappingProxyType(self._declared.supports)
+        return MappingProxyType((self._shown or self._declared).supports)
 
     @property
     def given(self) -> Supports:
         """The supports of a kernel's inputs, or of a conditional model's covariates."""
-        return MappingProxyType(self._declared.given)
+        return MappingProxyType((self._shown or self._declared).given)
 
     @property
     def where(self) -> Boolean:
-        return self._declared.where
+        return (self._shown or self._declared).where
 
     @cached_property
     def variables(self) -> tuple[sp.Expr, ...]:
@@ -55,7 +79,10 @@ class Law(Immutable):
     def parameters(self) -> tuple[sp.Expr, ...]:
         supports = self._declared.everything
         symbols = unknowns(*terms_in(self), *set(supports.values())) - supports.keys()
-        return tuple(sorted((s for s in symbols if getattr(s, "base", None) not in supports), key=sp.default_sort_key))
+        symbols = {one for one in symbols if getattr(one, "base", None) not in supports}
+        if self._shown:
+            return tuple(sorted({as_declared(whole_array(one)) for one in symbols}, key=str))
+        return tuple(sorted(symbols, key=sp.default_sort_key))
 
     @cached_property
     def validity(self) -> Verdict:
@@ -68,6 +95,34 @@ class Law(Immutable):
 
 
 _Law = TypeVar("_Law", bound=Law)
+
+
+def _in_matrices(law: Law) -> Shown:
+    own = law._declared
+    supports, given = (
+        {in_matrices(var): in_matrices(s) for var, s in side.items()} for side in (own.supports, own.given)
+    )
+    expr = own.content.formula((*own.supports, *own.given))
+    return Shown(in_matrices(expr, own.where), supports, given, in_matrices(own.where))
+
+
+def _with_face(law: _Law, shown: Shown | None) -> _Law:
+    other = object.__new__(type(law))._set(law._declared, law._standing)
+    other.__dict__.update(_shown=shown)
+    return other
+
+
+def by_entries(law: _Law) -> _Law:
+    """The law as all that lies past the door reads it."""
+    return _with_face(law, None) if law._shown else law
+
+
+def by_matrices(law: _Law) -> _Law:
+    """The law as users read it."""
+    own = law._declared
+    if law._shown or not has_stand_in(*terms_in(law), *own.everything, own.where):
+        return law
+    return _with_face(law, _in_matrices(law))
 
 
 def own_table(law: Law) -> Table | None:

@@ -14,7 +14,8 @@ from ..analysis.forms.shortest import spread
 from ..analysis.pieces.branches import narrower
 from ..analysis.twins import Twins, declared
 from ..densities import Density
-from ..densities.law import own_table
+from ..densities.law import own_table, terms_in
+from ..notation.structure import above_the_diagonal, on_entries
 from ..supports import Period, periods_of
 from ..supports.tables import Table
 from ..terms import MeasureSpace, Points, free
@@ -58,8 +59,12 @@ class Factors:
     def of(model: Density, twins: Twins) -> "Factors":
         spaces = declared(model.supports, twins)
         periods = {twins.inward(var): period for var, period in periods_of(model.supports).items()}
-        density = twins.inward(model.expr) if (table := own_table(model)) is None else _as_cases(table, model, twins)
-        where = conjuncts(twins.inward(model.where))
+        if (table := own_table(model)) is None:
+            terms = [above_the_diagonal(model.expr, model.where)]
+            density = twins.inward(terms[0])
+        else:
+            terms, density = terms_in(model), _as_cases(table, model, twins)
+        where = conjuncts(twins.inward(on_entries(model.where, *terms)))
         return Factors(density, spaces, where, twins, periods, model.normalized)._trimmed()
 
     def _trimmed(self) -> "Factors":

@@ -13,11 +13,12 @@ from sympy.core.function import AppliedUndef
 
 from ..analysis.context import Context, guarded, typed
 from ..analysis.forms.shortest import split
+from ..analysis.forms.sums import as_steps
 from ..analysis.pieces.branches import Branch, branches
 from ..analysis.twins import Twins
 from ..errors import InputError
 from ..kernel.substitution import head
-from ..limits import MAX_HELD_VARIABLES, MAX_WRITTEN_OUT
+from ..limits import FEW_STATES, MAX_HELD_VARIABLES, MAX_WRITTEN_OUT
 from ..supports import points, size
 from ..terms import Deriv, Eq, Int, free, unfold
 from ..theory.loss_lemma import LossLemma
@@ -63,6 +64,7 @@ class Setup:
 class Reading:
     setup: Setup
     twins: Twins
+    holds_states: bool = False
     state: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)  # if the data point is a state of a table, its values
     whole_sums: set[str] = field(default_factory=set)  # "listed" or "held", for a sum of the model over all its states
     _sums: dict[object, sp.Expr] = field(default_factory=dict)
@@ -124,12 +126,14 @@ class Reading:
         self, var: Any, branch: Branch, anchor: Any, domain: Coordinates, is_of_model: bool
     ) -> list[Any] | None:
         space = branch.binders[var]
-        if size(space) is None:
+        if (states := size(space)) is None:
             return None
         count = prod(size(other) or 1 for other in branch.binders.values())
         if self.state:
             return points(space)
         if count > (MAX_WRITTEN_OUT if is_of_model else FEW_OUTCOMES):
+            return None
+        if self.holds_states and is_of_model and states > FEW_STATES and as_steps(space) is not None:
             return None
         near = set().union(*map(free, branch.factors), *map(free, branch.tests)) & branch.region.spaces.keys()
         if not is_of_model:

@@ -10,6 +10,9 @@ from ..analysis.context import Context
 from ..analysis.forms.logarithms import Logarithms
 from ..analysis.twins import Twins
 from ..densities import Density
+from ..limits import MAX_WRITTEN_OUT
+from ..notation import without_structure
+from ..supports import size
 from ..terms import Int
 from .chain import Chain, of_cases
 from .closed_forms import closed
@@ -31,6 +34,7 @@ class Work:
     journal: Journal
     at_data: Mapping[Any, Any] = field(default_factory=dict)  # symbols that are equal at the data point
     is_checked: bool = False  # one site of a vector, on a short instance of which the flow's hypotheses are checked
+    holds_states: bool = False  # a sum over more than a few states of a variable stays a sum
     derived: dict[Any, Any] = field(default_factory=dict, init=False)  # the losses of parts, by their shape
 
     @staticmethod
@@ -46,7 +50,7 @@ class Work:
 
     def supposing(self, condition: Any) -> "Work":
         """With an operator's own restriction on its symbols."""
-        if condition is sp.true:
+        if (condition := without_structure(condition)) is sp.true:
             return self
         condition = self.inward(condition)
         self.journal.where[condition] = None
@@ -81,14 +85,17 @@ class Work:
         """
         region = region or local.region
         states = region.states(local.spaces, _TABLE_STATES) if is_table or local.is_table else None
-        reading = Reading(setup, self.twins)
+        reading = Reading(setup, self.twins, self.holds_states)
         self.journal.lemmas[setup.lemma] = None
         self.journal.slots |= dict.fromkeys(setup.slots())
 
         def at(state: dict[sp.Symbol, sp.Expr], here: Context) -> Chain:
             chain = Chain.at(replace(reading, state=state).loss(here))
             chain = chain.then("differentiate", differentiated(chain.loss, Logarithms(here, self.twins.depends)), here)
-            chain = chain.then(_CLOSED, closed(chain.loss, here, self.journal, setup.sums_model), here)
+            is_held = self.holds_states and all(map(_is_short, chain.loss.atoms(Int)))
+            chain = chain.then(
+                _CLOSED, chain.loss if is_held else closed(chain.loss, here, self.journal, setup.sums_model), here
+            )
             if "listed" in reading.whole_sums or (reading.whole_sums and self._holds_a_sum(chain.loss, setup)):
                 self.journal.leaves("intractable")
             chain = chain.mapped(lambda term: term.xreplace(self.at_data))
@@ -105,3 +112,8 @@ class Work:
         """Of the model: the others are over noise."""
         places = [loss] if setup.sums_model else loss.atoms(sp.log)
         return any(self.twins.depends(total) for place in places for total in place.atoms(Int))
+
+
+def _is_short(total: Int) -> bool:
+    """Its only closed form would list its terms."""
+    return (size(total.space) or sp.oo) <= MAX_WRITTEN_OUT

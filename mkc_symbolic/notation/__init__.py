@@ -1,4 +1,7 @@
 """Matrix notation, which is read as sums over indices at the door. Nothing further in sees a ``MatrixSymbol``."""
 
-from .entries import as_declared, entries_of, matrix_of
-from .structure import Structure, structure_in, without_structure
+from .entries import as_declared, computed_in, entries_of, has_stand_in, matrix_of, shape_text, whole_array
+from .reach import require_in_range
+from .structure import Structure, on_entries, structure_in, without_structure
+from .to_indices import in_indices
+from .to_matrices import in_matrices

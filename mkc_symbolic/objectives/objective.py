@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from ..derivation.loss import Loss
 from ..derivation.model import ModelSpec
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
-from ..notation import without_structure
+from ..notation import as_declared, in_matrices, without_structure
 from ..operators import Operator
 from ..operators.operator import require_operator
 from ..printable import printable
@@ -43,7 +43,7 @@ def derive(
     if isinstance(operator, Density) and isinstance(model, Operator):
         raise InputError("derive takes the operator first and the model second")
     task = task_for(require_operator(operator, "the operator"), require_density(model, "the model"), parameters)
-    return Objective(task, run(solve, task, timeout=timeout), timeout)
+    return Objective(replace(task, posed=model), run(solve, task, timeout=timeout), timeout)
 
 
 def _described(task: Task, outcome: Outcome) -> Loss:
@@ -66,16 +66,19 @@ class Objective:
 
     @property
     def model(self) -> Density:
-        return self._task.model
+        return self._task.posed
 
     @property
     def parameters(self) -> tuple[sp.Expr, ...]:
-        return self._task.parameters
+        return tuple(map(as_declared, self._task.parameters))
 
-    @property
+    @cached_property
     def loss(self) -> sp.Expr | None:
         """contraction = E_p[loss] + a constant free of the parameters. None if there is none: see ``reason``."""
-        return self._outcome.loss
+        return None if self._outcome.loss is None else self._shown(self._outcome.loss)
+
+    def _shown(self, term: sp.Basic) -> sp.Basic:
+        return in_matrices(term, self._task.model.where)
 
     @property
     def reason(self) -> str:
@@ -96,11 +99,12 @@ class Objective:
     def derivation(self) -> Derivation:
         """The steps from the contraction to the loss, which the kernel checks when this is first read."""
         if self.loss is None:
-            return Derivation._bare(None, self._outcome.conditions, self.reason)
+            return Derivation._bare(None, self._outcome.conditions, self.reason)._renamed(self._shown)
         try:
-            return run(check, self._task, self.loss, timeout=self._timeout)
+            found = run(check, self._task, self._outcome.loss, timeout=self._timeout)
         except Inconclusive as error:
-            return Derivation._bare(self.loss, self._outcome.conditions, f"every step, since {error}")
+            found = Derivation._bare(self._outcome.loss, self._outcome.conditions, f"every step, since {error}")
+        return found._renamed(self._shown)
 
     @cached_property
     def update(self) -> "Mapping[sp.Expr, Update] | None":
@@ -129,14 +133,16 @@ class Objective:
 
         if self.loss is None:
             return Verdict("unknown", f"there is no loss to validate: {self.reason}")
-        return self._verdict(validate, self._task, self.loss, self._outcome.where, timeout=timeout)
+        return self._verdict(validate, self._task, self._outcome.loss, self._outcome.where, timeout=timeout)
 
     def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[sp.Expr, sp.Expr] | None:
         """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""
         from .statistics.estimator import estimator
 
         return (
-            None if self.loss is None else run(estimator, self._task, self.loss, self._outcome.where, timeout=timeout)
+            None
+            if self.loss is None
+            else run(estimator, self._task, self._outcome.loss, self._outcome.where, timeout=timeout)
         )
 
     def latex(self) -> str:

@@ -12,13 +12,14 @@ from ..analysis.forms.sums import with_plain_sums
 from ..analysis.twins import Twins
 from ..bounded.budget import forget
 from ..densities import Density, Kernel
-from ..densities.law import own_table
+from ..densities.law import own_table, terms_in
 from ..derivation.chain import Chain
 from ..derivation.document import Derivation
 from ..derivation.factors import Factors
 from ..derivation.journal import Condition, Journal
 from ..errors import Inconclusive, InputError
-from ..inputs import one_symbol_per_name
+from ..inputs import as_symbol, one_symbol_per_name
+from ..notation import matrix_of, whole_array
 from ..operators import Operator
 from ..operators.rules.rule import NoLoss, rule_of
 from ..operators.rules.sites import loss_of
@@ -37,6 +38,7 @@ class Task:
     model: Density
     parameters: tuple[Any, ...]
     energies: tuple[Any, ...]  # the undefined functions that are trained
+    posed: Density | None = field(default=None, compare=False)  # the model as the user holds it
     key: UUID = field(default_factory=uuid4, compare=False)
 
     def twins(self) -> Twins:
@@ -63,25 +65,28 @@ def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
     energies = tuple(sorted({call.func for term in terms for call in term.atoms(AppliedUndef)}, key=str))
     if parameters is None:
         return Task(operator, model, _default_parameters(model), energies)
-    is_listed = hasattr(parameters, "__iter__") and not isinstance(parameters, str | sp.IndexedBase)
+    is_listed = hasattr(parameters, "__iter__") and not isinstance(parameters, str | sp.IndexedBase | sp.MatrixSymbol)
     listed = list(parameters) if is_listed else [parameters]
     listed = list(sp.ordered(listed)) if isinstance(parameters, set | frozenset) else listed
-    listed = [one.func if isinstance(one, AppliedUndef) else one for one in listed]
+    listed = [one.func if isinstance(one, AppliedUndef) else as_symbol(one, "parameters") for one in listed]
     for one in listed:
         if not isinstance(one, sp.Symbol | sp.Indexed | sp.IndexedBase | UndefinedFunction):
             raise InputError(f"parameters must list sympy symbols, not {one!r}")
+        if whole_array(one) != one:
+            raise InputError(f"parameters lists an entry of {one.base}: list the whole matrix, which is one parameter")
+    own = tuple(dict.fromkeys(map(whole_array, model.parameters)))
     symbols = tuple(dict.fromkeys(one for one in listed if not isinstance(one, UndefinedFunction)))
     one_symbol_per_name(symbols, model.parameters, model.variables)
-    known = {*model.parameters, *energies, *(getattr(one, "base", one) for one in model.parameters)}
+    known = {*own, *energies, *(getattr(one, "base", one) for one in own)}
     for one in listed:
         if one not in known:
             role = "a variable of the model" if one in model.supports else "not in the model"
-            raise InputError(f"{one} is {role}, whose parameters are {list(model.parameters)}")
-    entries = {one: [own for own in model.parameters if one in (own, getattr(own, "base", None))] for one in symbols}
+            raise InputError(f"{one} is {role}, whose parameters are {list(own)}")
+    entries = {one: [part for part in own if one in (part, getattr(part, "base", None))] for one in symbols}
     return Task(
         operator,
         model,
-        tuple(own for one in symbols for own in entries[one]),
+        tuple(part for one in symbols for part in entries[one]),
         tuple(f for f in energies if f in listed),
     )
 
@@ -90,16 +95,12 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
     """A length is never a parameter, and the number of states is one only if there is no other."""
     supports = set(model.supports.values())
     lengths = set().union(*(length.free_symbols for length in vector_lengths(model.supports).values()))
-    if lengths:
-        lengths |= {
-            one
-            for fold in model.expr.atoms(sp.Sum, sp.Product)
-            for _, *ends in fold.limits
-            for end in ends
-            for one in end.free_symbols
-        }
+    own = list(dict.fromkeys(map(whole_array, model.parameters)))
+    folds = sp.Tuple(*terms_in(model)).atoms(sp.Sum, sp.Product)
+    ends = [limit[1:] for fold in folds if lengths or fold.has(sp.Indexed) for limit in fold.limits]
+    lengths |= sp.Tuple(*ends, *(matrix.shape for one in own if (matrix := matrix_of(one)) is not None)).free_symbols
     sizes = set().union(*(support.free_symbols for support in supports if is_discrete(support)))
-    candidates = [one for one in model.parameters if one not in lengths]
+    candidates = [one for one in own if one not in lengths]
     return tuple([one for one in candidates if one not in sizes] or candidates)
 
 

@@ -16,7 +16,7 @@ from ..densities.alignment import kernel_for, primed, require_inside, widened
 from ..densities.density import assemble
 from ..densities.expectations import table_of, weighted_total
 from ..densities.kernel import assemble_kernel
-from ..densities.law import inherited, own_table, standing
+from ..densities.law import by_entries, inherited, own_table, standing
 from ..derivation.chain import Chain
 from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates
@@ -68,7 +68,7 @@ class Conditional(BuiltIn):
                 f"Conditional takes a Kernel, not {type(kernel).__name__}: "
                 "write Kernel(expr, {y: support}, given={x: support}) or Kernel.from_matrix(rows, y, given=x)"
             )
-        self.__dict__.update(kernel=kernel)
+        self.__dict__.update(kernel=by_entries(kernel))
 
     def _kernel_on(self, density: Density) -> Kernel:
         """The kernel with the density's variables as its inputs, and outputs that differ from them."""
@@ -78,7 +78,7 @@ class Conditional(BuiltIn):
         return self.kernel.variables
 
     def apply(self, density: Density) -> Density:
-        kernel = self._kernel_on(density)
+        kernel = self._kernel_on(density := by_entries(density))
         require_inside(density, kernel.given, "the kernel is given")
         where, validity = density.where & kernel.where, inherited(density, kernel)
         supports, inside = widened(kernel.supports, density.supports)

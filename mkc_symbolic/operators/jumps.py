@@ -99,7 +99,11 @@ def _read_jump(jump: object) -> _Frozen:
     variables, rate = read_variables(list(jump[0]), "a jump"), expression(jump[1], "the rate of a jump")
     if rate.is_nonnegative is False:
         raise InputError(f"the rate of a jump must be finite and not negative, but one is {rate}")
-    return tuple((variable, expression(jump[0][variable], "the target of a jump")) for variable in variables), rate
+    if any(isinstance(target, sp.MatrixExpr) and target.shape != (1, 1) for target in jump[0].values()):
+        raise InputError(
+            "a jump moves entries, and not a whole matrix: write Jumps([({x[i, 0]: ...}, rate)], over=...)"
+        )
+    return tuple(zip(variables, (expression(to, "the target of a jump") for to in jump[0].values()), strict=True)), rate
 
 
 def _inward_jumps(listed: list[Jump], work: Work) -> dict[frozenset[sp.Expr], list[Jump]]:

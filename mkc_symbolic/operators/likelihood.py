@@ -8,7 +8,7 @@ import sympy as sp
 from ..densities import Density
 from ..densities.density import assemble
 from ..densities.expectations import normaliser
-from ..densities.law import inherited
+from ..densities.law import by_entries, inherited
 from ..derivation.chain import Chain
 from ..derivation.journal import Journal
 from ..derivation.reading import Coordinates
@@ -33,7 +33,8 @@ class Likelihood(BuiltIn):
     """Φ{p} is one point, whatever p is. So the contraction is KL(p‖q), and the objective is maximum likelihood."""
 
     def apply(self, density: Density) -> Density:
-        return assemble({(sp.S.Zero,): sp.S.One}, {_POINT: sp.FiniteSet(0)}, True, density.where, inherited(density))
+        where = by_entries(density).where
+        return assemble({(sp.S.Zero,): sp.S.One}, {_POINT: sp.FiniteSet(0)}, True, where, inherited(density))
 
 
 def of_likelihood(work: Work) -> Chain:

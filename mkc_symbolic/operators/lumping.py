@@ -15,7 +15,7 @@ from ..densities import Density
 from ..densities.alignment import primed
 from ..densities.density import assemble
 from ..densities.expectations import weighted_total
-from ..densities.law import inherited
+from ..densities.law import by_entries, inherited
 from ..derivation.chain import NOTHING, Chain, of_cases
 from ..derivation.factors import Factors
 from ..derivation.reading import Setup
@@ -81,7 +81,7 @@ class Lumping(BuiltIn):
             raise InputError(f"the cells must partition the support, but {problem} {place}")
 
     def apply(self, density: Density) -> Density:
-        self._check_partition(density)
+        self._check_partition(density := by_entries(density))
         masses = {
             (sp.Integer(n),): weighted_total(density, _indicator(cell), {}, density.where)
             for n, cell in enumerate(self.cells)

@@ -10,7 +10,7 @@ from ..analysis.integrate import integrate
 from ..densities import Density
 from ..densities.alignment import chosen, widened
 from ..densities.density import assemble
-from ..densities.law import inherited, own_table
+from ..densities.law import by_entries, inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates, Setup
@@ -67,6 +67,7 @@ class Marginalization(BuiltIn):
         return [variable for variable in density.variables if (variable in named) == (self.drop is None)]
 
     def apply(self, density: Density) -> Density:
+        density = by_entries(density)
         return marginal(density, self._kept(density))
 
 

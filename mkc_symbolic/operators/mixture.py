@@ -12,7 +12,7 @@ from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, require_density
 from ..densities.expectations import expectation, is_abstract, normalised, table_of
 from ..densities.indexed import spelled_out
-from ..densities.law import inherited, own_table
+from ..densities.law import by_entries, inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates
@@ -73,7 +73,7 @@ class Mixture(BuiltIn):
     def apply(self, density: Density) -> Density:
         if self.weight == 1:
             return density
-        noise = self._noise_on(density)
+        noise = self._noise_on(density := by_entries(density))
         parts = [(density, self.weight), (noise, sp.factor(1 - self.weight))]
         supports = common_supports(density, noise)
         tabled = any(own_table(part) is not None for part, _ in parts) and not any(

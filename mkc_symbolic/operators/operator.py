@@ -12,10 +12,11 @@ from ..densities.alignment import primed
 from ..densities.declaration import Immutable
 from ..densities.density import require_density
 from ..densities.indexed import spelled_out
-from ..densities.law import substituted, terms_in
+from ..densities.law import by_matrices, substituted, terms_in
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import as_symbol, expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
+from ..notation import in_matrices
 from ..printable import printable
 from ..supports import Supports
 from ..symbols import renamed
@@ -39,16 +40,18 @@ class Operator:
         self, density: Density, data: Density | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
     ) -> Density:
         """The image of a density. Only ``Grafting`` reads ``data``."""
-        require_density(density, "the argument of an operator")
-        if data is not None:
-            require_density(data, "data")
-        return run(image, self, density, data, timeout=timeout)
+        density = require_density(density, "the argument of an operator")
+        data = None if data is None else require_density(data, "data")
+        return by_matrices(run(image, self, density, data, timeout=timeout))
 
     def __matmul__(self, first: "Operator") -> "Operator":
         return Composition(self, first)
 
     def _image(self, density: Density, data: Density | None) -> Density:
-        return require_density(self.apply(density), f"the result of {type(self).__name__}.apply")
+        is_ours = type(self).apply.__module__.startswith(__package__)
+        return require_density(
+            self.apply(density if is_ours else by_matrices(density)), f"the result of {type(self).__name__}.apply"
+        )
 
 
 def image(operator: Operator, density: Density, data: Density | None = None) -> Density:
@@ -85,13 +88,13 @@ class BuiltIn(Immutable, Operator):
 
     @printable
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._arguments().items())})"
+        return f"{type(self).__name__}({', '.join(f'{k}={_shown(v)!r}' for k, v in self._arguments().items())})"
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self._latex()}$"
 
     def _latex(self) -> str:
-        arguments = r",\ ".join(rf"\text{{{k}}} = {_latex(v)}" for k, v in self._arguments().items())
+        arguments = r",\ ".join(rf"\text{{{k}}} = {_latex(_shown(v))}" for k, v in self._arguments().items())
         return rf"{display.name(type(self).__name__)}\left({arguments}\right)"
 
 
@@ -156,6 +159,7 @@ def factor_of(operator: Operator) -> sp.Expr:
 
 def read_variables(variables: object, what: str) -> tuple[sp.Expr, ...]:
     listed = tuple(variables) if isinstance(variables, list | tuple | set | frozenset | sp.Tuple) else (variables,)
+    listed = tuple(as_symbol(variable, what) for variable in listed)
     for variable in listed:
         if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
             raise InputError(f"{what} must list sympy symbols, not {variable!r}")
@@ -235,6 +239,14 @@ def pieces_of(thing: object) -> Iterator[object]:
 
 def ranges_of(operator: Operator) -> list[Over]:
     return [over for piece in pieces_of(operator) if isinstance(piece, BuiltIn) and (over := vars(piece).get("over"))]
+
+
+def _shown(thing: object) -> object:
+    if isinstance(thing, Mapping):
+        return {_shown(key): _shown(value) for key, value in thing.items()}
+    if isinstance(thing, tuple):
+        return tuple(map(_shown, thing))
+    return in_matrices(thing) if isinstance(thing, sp.Basic) and not thing.is_Matrix else thing
 
 
 def _hashable(thing: object) -> Hashable:

@@ -26,6 +26,13 @@ def vector_lengths(supports: Supports) -> dict[sp.IndexedBase, sp.Expr]:
     return {var: shape[0] for var, support in supports.items() if (shape := as_support(support).shape)}
 
 
+def whole_ends(supports: Supports) -> dict[sp.Expr, tuple[sp.Expr, sp.Expr]]:
+    """The least and the greatest state of each variable that may serve as an index."""
+    spaces = {var: as_support(support).entry.space for var, support in supports.items()}
+    whole = {var: space for var, space in spaces.items() if _holds_integers(space) and not _has_symbols(space)}
+    return {v: (min(s.args), max(s.args)) if isinstance(s, Points) else s.args for v, s in whole.items()}
+
+
 def periods_of(supports: Supports, *terms: sp.Basic) -> dict[sp.Expr, Period]:
     """The periodic variables, where a vector stands for those of its entries that the terms hold."""
     found = {var: period for var, support in supports.items() if (period := as_support(support).entry.period)}
@@ -38,6 +45,10 @@ def is_whole(value: sp.Expr, supports: Supports) -> bool:
     """Whether a value is an integer at every point of the supports."""
     spaces = {var: as_support(supports[var]).entry.space for var in value.free_symbols if var in supports}
     return bool(value.xreplace({v: sp.Dummy(integer=True) for v in spaces if _holds_integers(spaces[v])}).is_integer)
+
+
+def _has_symbols(space: MeasureSpace) -> bool:
+    return isinstance(space, Points) and bool(space.free_symbols)
 
 
 def _holds_integers(space: MeasureSpace) -> bool:

@@ -6,7 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 import sympy as sp
 
 from ..errors import InputError
-from ..inputs import expression
+from ..inputs import as_symbol, expression
+from ..notation import matrix_of, shape_text
 from ..numerics.wording import text
 from ..terms import Between, MeasureSpace, Points, Steps
 from .finite_set import ListedPoints
@@ -71,8 +72,10 @@ def read_supports(declared: object, what: str = "the supports") -> dict[sp.Expr,
     """``{variable: support}`` as the user typed it, checked."""
     if not isinstance(declared, Mapping) or not declared:
         raise InputError(f"{what} must be a dict such as {{x: sympy.Reals}}, not {text(declared)}")
-    supports = {variable: read_support(support) for variable, support in declared.items()}
+    supports = {as_symbol(variable, "a variable"): read_support(support) for variable, support in declared.items()}
     for variable, support in supports.items():
+        if (matrix := matrix_of(variable)) is not None:
+            _require_column(matrix, support)
         if isinstance(variable, sp.IndexedBase) != bool(as_support(support).shape):
             raise InputError(f"an IndexedBase goes with mkc.Power(support, length), but {variable} has {text(support)}")
         if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
@@ -87,6 +90,16 @@ def read_supports(declared: object, what: str = "the supports") -> dict[sp.Expr,
             )
     outermost_first(supports)
     return supports
+
+
+def _require_column(matrix: sp.MatrixSymbol, support: sp.Basic) -> None:
+    shape, own = as_support(support).shape, f"{matrix} has shape {shape_text(matrix)}"
+    if matrix.cols != 1:
+        raise InputError(f"a variable must be a column, of shape (d, 1), but {own}")
+    if not shape:
+        raise InputError(f"{own}, but {text(support)} holds numbers: write mkc.Power({text(support)}, {matrix.rows})")
+    if sp.expand(shape[0] - matrix.rows) != 0:
+        raise InputError(f"{own}, but the points of its support {text(support)} have shape ({shape[0]}, 1)")
 
 
 def _broken_assumptions(variable: sp.Expr, space: MeasureSpace) -> list[str]:

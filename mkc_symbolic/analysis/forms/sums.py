@@ -1,38 +1,19 @@
-"""Sums over an index, safe from sympy's constructor.
+"""Sums over an index: between those that are safe from sympy's constructor, and its own."""
 
-That lifts every Piecewise to the top of the summand, even out of an inner sum or integral whose variable the
-conditions hold, and so sets the variable free.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
 
 import sympy as sp
 
 from ...bounded import attempt
 from ...errors import TimeLimit
 from ...limits import SYMPY_SECONDS
-from ...symbols import unrolled
-from ...terms import Binder
+from ...notation.sums import SumAsWritten as SumAsWritten
+from ...notation.sums import unused_index as unused_index
+from ...terms import Binder, Int, MeasureSpace, Points, Steps
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
 _FEW_TESTS = 5  # lifting doubles the cases with each test
-
-
-class SumAsWritten(sp.Sum):
-    """A Sum whose summand stays as it is."""
-
-    def __new__(cls, function: sp.Expr, *limits: Sequence[sp.Expr]) -> sp.Expr:
-        if function == 0:
-            return sp.S.Zero
-        total = sp.Expr.__new__(cls, sp.sympify(function, strict=True), *(sp.Tuple(*limit) for limit in limits))
-        total.is_commutative = True
-        return total
-
-    def doit(self, **hints: Any) -> sp.Expr:
-        written = unrolled(self)
-        return written if written.has(SumAsWritten) else written.doit(**hints)
 
 
 def as_written(term: sp.Basic) -> sp.Basic:
@@ -60,14 +41,28 @@ def with_plain_sums(term: sp.Basic) -> sp.Basic:
     return term.func(body, *others)
 
 
+def as_steps(space: MeasureSpace) -> Steps | None:
+    """The space as a finite run of whole numbers, if it is one."""
+    if isinstance(space, Points) and all(point.is_Integer for point in space.args):
+        first, last = min(space.args), max(space.args)
+        return Steps(first, last) if last - first + 1 == len(set(space.args)) else None
+    return space if isinstance(space, Steps) and not (space.lo.is_infinite or space.hi.is_infinite) else None
+
+
+def with_sums_over(term: sp.Basic, spaces: Collection[MeasureSpace], taken: frozenset[str] = frozenset()) -> sp.Basic:
+    """With each held sum over one of these spaces, none of which is empty, as a sum over an index."""
+    if not term.has(Int):
+        return term
+    taken |= {symbol.name for symbol in term.atoms(sp.Symbol)}
+    if isinstance(term, Int) and term.space in spaces and (steps := as_steps(term.space)) is not None:
+        state = unused_index(taken, next((name for name in "abc" if name not in taken), "a"))
+        return SumAsWritten(with_sums_over(term.at(state), spaces, taken | {state.name}), (state, *steps.args))
+    return term.func(*(with_sums_over(part, spaces, taken) for part in term.args))
+
+
 def unbound(term: sp.Basic) -> set[sp.Basic]:
     """The free symbols, with an array as its label. sympy also counts each entry, even one whose index is bound."""
-    return {symbol for symbol in term.free_symbols if isinstance(symbol, sp.Symbol | sp.MatrixSymbol)}
-
-
-def unused_index(taken: set[str], preferred: str = "i") -> sp.Symbol:
-    names = (preferred, *"jklmn", *(f"{preferred}_{n}" for n in range(len(taken) + 1)))
-    return sp.Symbol(next(name for name in names if name not in taken), integer=True)
+    return {symbol for symbol in term.free_symbols if isinstance(symbol, sp.Symbol)}
 
 
 def with_own_indices(term: sp.Basic, outside: set[str], taken: set[str]) -> sp.Basic:

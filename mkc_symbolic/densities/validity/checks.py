@@ -16,6 +16,7 @@ from ...analysis.signs.outline import evidently_nonnegative
 from ...bounded import run
 from ...errors import Inconclusive, InputError
 from ...limits import MAX_CHECKED_STATES
+from ...notation import Structure, computed_in, structure_in
 from ...numerics.wording import text
 from ...supports import Period, Supports, as_support, periods_of, vector_lengths
 from ...supports.tables import State, Table, list_states, state_count, value_at
@@ -33,7 +34,7 @@ Point = dict[sp.Symbol, sp.Expr]
 def validated(law: Declaration, rounding: Rounding, timeout: float | None) -> tuple[Declaration, Verdict]:
     """The law, rescaled if its mass is 1 but for rounding and restricted if it has no ``where``; and its validity."""
     content, implied = law.content, implied_by(law) if law.where is sp.true else sp.true
-    if isinstance(content, ByFormula) and not law.normalized and _is_evident(content.expr, law.supports):
+    if isinstance(content, ByFormula) and not law.normalized and _is_evident(content.expr, law.everything):
         return law, _summary([], law)
     if isinstance(content, ByTable) and rounding.tolerance and law.normalized:
         content = content.mapped(lambda mass: _clipped(mass, rounding))
@@ -168,11 +169,11 @@ class _Check:
             return Verdict("proved")
         if not self.allows(witness := dict(verdict.witness or {})):
             return Verdict("unknown", "its mass is not 1 everywhere, and `where` is too intricate to settle that")
-        if self.law.given:
+        if self.law.is_kernel:
             fault = f"has a row of mass {verdict.reason}, not 1,"
             self.refuse(fault, self.point(row) | witness, "Each row must sum to 1.")
         fix = "" if verdict.reason == "oo" else "If it is known only up to its mass, pass normalized=False."
-        self.refuse(f"has mass {verdict.reason}, not 1" + "," * bool(witness), witness, fix)
+        self.refuse(f"has mass {verdict.reason}, not 1" + "," * bool(witness or row), self.point(row) | witness, fix)
 
     def periodic(self, term: sp.Expr, variable: sp.Symbol, period: Period, context: Context) -> None:
         angle = self.setting.inward(variable)
@@ -187,8 +188,10 @@ class _Check:
                 self.refuse(f"does not repeat after {angle} turns by {period.length}", {angle: point[angle]}, fix)
 
     def allows(self, point: Point) -> bool:
-        """Whether a point that meets the facts counts. They leave out an Or, and what ties a vector's entries."""
+        """Whether a point that meets the facts counts. They leave out an Or, and what ties an array's entries."""
         where, are_apart = self.setting.where, all(as_support(s).is_product for s in self.law.everything.values())
+        if Structure.DEFINITE in structure_in(self.law.where).values() or computed_in(*self.law.content.terms()):
+            return False
         return are_apart and (sp.sympify(where.xreplace(point)) is sp.true or not where.has(sp.Or, sp.Not))
 
     def is_variable(self, symbol: sp.Symbol) -> bool:
@@ -201,4 +204,4 @@ class _Check:
                 f"Symbol({parameters[0]!r}, positive=True), or with where=. {fix}"
             )
         place = f" at {point_text(point)}" if point else ""
-        raise InputError(f"the {'kernel' if self.law.given else 'density'} {fault}{place}. {fix}".rstrip())
+        raise InputError(f"the {self.law.noun} {fault}{place}. {fix}".rstrip())

@@ -15,7 +15,7 @@ from ..declaration import Declaration
 def implied_by(law: Declaration) -> Boolean:
     """That no mass of a table is negative, and that the probabilities of a kernel are positive."""
     if law.content.table is None:
-        return implied_restriction(law.content.expr, law.everything) if law.given else sp.true
+        return implied_restriction(law.content.expr, law.everything) if law.is_kernel else sp.true
     masses = (mass for mass in law.content.terms() if mass.free_symbols and mass.is_real is not False)
     return _all_of(mass > 0 if law.given else mass >= 0 for mass in masses)
 

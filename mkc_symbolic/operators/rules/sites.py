@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ...analysis.context import guarded
-from ...analysis.forms.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices
+from ...analysis.forms.sums import SumAsWritten, as_written, unbound, unused_index, with_own_indices, with_sums_over
 from ...analysis.pieces.cutting import is_smooth
 from ...analysis.pieces.nonzero import point_text
 from ...analysis.twins import Twins
@@ -25,6 +25,7 @@ from ...derivation.shifts import Shift
 from ...derivation.tidy import require_values
 from ...derivation.work import Work
 from ...errors import InputError
+from ...notation import on_entries
 from ...supports import as_support, is_discrete, space_of, vector_lengths
 from ...symbols import Replaced, renamed
 from ..operator import Operator, Over, instance, ranges_of, terms_of
@@ -119,7 +120,9 @@ class Sites:
         return next(var for var in self._spelled.variables if getattr(var, "base", None) == self.base).indices[0]
 
     def _signs(self, ranges: Ranges) -> AnyLength:
-        signs = AnyLength(self.base, space_of(as_support(self.model.supports[self.base]).entry.typed), self.model.where)
+        signs = AnyLength(
+            self.base, space_of(as_support(self.model.supports[self.base]).entry.typed), on_entries(self.model.where)
+        )
         for var, support in self.model.supports.items():
             if var != self.base:
                 signs.ranging(var, signs.plain(space_of(support)))
@@ -234,13 +237,14 @@ class Sites:
             "one site is singled out: each sum is its value at the data, plus the change in the terms that hold it"
         )
         at_data = {twins.inward(olds[entry]): twins.inward(news[entry]) for entry in moved} or {sp.Dummy(): sp.S.Zero}
-        chain = local.loss(replace(work, at_data=at_data, is_checked=self._is_seen_whole))
+        chain = local.loss(replace(work, at_data=at_data, is_checked=self._is_seen_whole, holds_states=True))
         back = {symbol: entry for entry in moved for symbol in (news[entry], olds[entry])}
 
         def restored(term: sp.Basic) -> sp.Basic:
             return self._energies_restored(twins.outward(term), news).xreplace(back)
 
         def summed(term: sp.Expr) -> sp.Expr:
+            term = with_sums_over(term, list(map(space_of, supports.values())), frozenset(taken))
             if over is None:
                 return weight * term
             return SumAsWritten(weight * term, over) if weight.has(over[0]) else weight * SumAsWritten(term, over)

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE, precedence
 from sympy.printing.str import StrPrinter
@@ -205,6 +206,10 @@ def _one_root_each(above: list[sp.Expr], below: list[sp.Expr]) -> list[list[sp.E
     return parts
 
 
+def _is_a_whole_matrix(term: sp.Expr) -> bool:
+    return isinstance(term, MatrixElement) and term.parent.shape == (1, 1)
+
+
 def _is_a_count(term: sp.Expr) -> bool:
     return bool(term.is_Integer and term >= 0)
 
@@ -253,7 +258,7 @@ class Latex(Style, LatexPrinter):
 
     def _print_Pow(self, power: sp.Pow) -> str:
         is_positive = not power.exp.is_Rational or power.exp > 1 or (power.exp > 0 and power.exp.p != 1)
-        if is_positive and isinstance(power.base, sp.Piecewise | sp.Mod):
+        if is_positive and (isinstance(power.base, sp.Piecewise | sp.Mod) or _is_a_whole_matrix(power.base)):
             return raised(self.bracket(self._print(power.base)), self._print(power.exp))
         return super()._print_Pow(power)
 
@@ -268,6 +273,17 @@ class Latex(Style, LatexPrinter):
         if r"\frac" not in power or len(power) < 25:
             return super()._print_ExpBase(call, exp)
         return raised(rf"\exp{self.bracket(power)}", exp)
+
+    def _print_MatrixElement(self, entry: MatrixElement) -> str:
+        """A column has one index, and a 1 × 1 matrix has none."""
+        matrix = self._print(entry.parent)
+        if _is_a_whole_matrix(entry):
+            return self.bracket(matrix) if isinstance(entry.parent, sp.MatAdd) else matrix
+        indices = listed(self, [entry.i] if entry.parent.cols == 1 else [entry.i, entry.j])
+        return f"{{{matrix if isinstance(entry.parent, sp.MatrixSymbol) else self.bracket(matrix)}}}_{{{indices}}}"
+
+    def _print_AppliedPredicate(self, predicate: sp.AppliedPredicate) -> str:
+        return listed(self, predicate.arguments) + latex_words(f" is {predicate.function.name.replace('_', ' ')}")
 
     def emptyPrinter(self, thing: Any) -> str:
         return latex_words(str(thing))

@@ -1,0 +1,65 @@
+"""How far the indices of each array run, as far as the ends of the sums show it for certain."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+import sympy as sp
+
+from ..errors import InputError
+from .entries import matrix_of, shape_text
+
+Ends: TypeAlias = Mapping[
+    sp.Expr, tuple[sp.Expr, sp.Expr]
+]  # the first and the last value of an index, or of a variable
+
+
+def entries_in(term: sp.Basic, ends: Ends) -> Iterator[tuple[sp.Indexed, Ends]]:
+    """Each entry that no case guards, with the ranges around it."""
+    if isinstance(term, sp.Indexed):
+        yield term, ends
+    if isinstance(term, sp.Sum | sp.Product):
+        ends = {**ends, **{index: (first, last) for index, first, last in term.limits}}
+    if not isinstance(term, sp.Piecewise):
+        for part in term.args:
+            yield from entries_in(part, ends)
+
+
+def reached(index: sp.Expr, ends: Ends) -> list[sp.Expr]:
+    """Values that an index takes, among them its least and its greatest if it is linear in one range."""
+    moving = index.base if isinstance(index, sp.Indexed) else next(iter(index.free_symbols & ends.keys()), None)
+    if moving is None:
+        return [index]
+    is_bare = index == moving or isinstance(index, sp.Indexed)
+    tied = {one for one, pair in ends.items() if sp.Tuple(*pair).has(*ends)}
+    # Around a range that may be empty, an index need not take its own ends.
+    if moving not in ends or (tied and not (is_bare and moving in tied)):
+        return []
+    values = (end if is_bare else index.xreplace({moving: end}) for end in ends[moving] if not end.is_infinite)
+    return [value for value in values if not value.has(*ends)]
+
+
+def require_in_range(terms: list[tuple[sp.Basic, Ends]], lengths: Mapping[sp.IndexedBase, sp.Expr]) -> None:
+    """Refuse an index past an end of a matrix, or of one of these vectors, which may count from 0 or from 1."""
+    seen: dict[sp.IndexedBase, list[sp.Expr]] = {}
+    for entry, ends in (found for term, outer in terms if term.has(sp.Indexed) for found in entries_in(term, outer)):
+        if (matrix := matrix_of(entry.base)) is not None:
+            for index, size in zip(entry.indices, matrix.shape, strict=False):
+                if (value := _outside(reached(index, ends), sp.S.Zero, size)) is not None:
+                    raise InputError(
+                        f"an index of {matrix} reaches {value}, but its shape is {shape_text(matrix)}, "
+                        "and the entries of a MatrixSymbol count from 0"
+                    )
+        elif entry.base in lengths:
+            seen.setdefault(entry.base, []).extend(reached(entry.indices[0], ends))
+    for vector, values in seen.items():
+        first, length = sp.Integer(0 not in values), lengths[vector]
+        if (value := _outside(values, first, length)) is not None:
+            raise InputError(
+                f"{vector[value]} is not a coordinate: it is not among the coordinates {vector[first]} to "
+                f"{vector[first + length - 1]} of a vector of length {length}"
+            )
+
+
+def _outside(values: list[sp.Expr], first: sp.Expr, length: sp.Expr) -> sp.Expr | None:
+    gaps = ((value, gap) for value in values for gap in (value - first, first + length - 1 - value))
+    return next((value for value, gap in gaps if sp.expand(gap).is_negative), None)

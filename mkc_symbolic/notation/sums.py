@@ -1,0 +1,51 @@
+"""Sums over an index, safe from sympy's constructor.
+
+That lifts every Piecewise to the top of the summand, even out of an inner sum or integral whose variable the
+conditions hold, and so sets the variable free.
+"""
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+import sympy as sp
+
+
+class SumAsWritten(sp.Sum):
+    """A Sum whose summand stays as it is."""
+
+    def __new__(cls, function: sp.Expr, *limits: Sequence[sp.Expr]) -> sp.Expr:
+        if function == 0:
+            return sp.S.Zero
+        total = sp.Expr.__new__(cls, sp.sympify(function, strict=True), *(sp.Tuple(*limit) for limit in limits))
+        total.is_commutative = True
+        return total
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        written = unrolled(self)
+        return written if written.has(SumAsWritten) else written.doit(**hints)
+
+
+def safe_sum(body: sp.Expr, *limits: Sequence[sp.Expr]) -> sp.Expr:
+    """sympy's own Sum, if there is nothing that it could lift."""
+    return (SumAsWritten if body == 0 or body.has(sp.Piecewise) else sp.Sum)(body, *limits)
+
+
+def unrolled(term: sp.Expr) -> sp.Expr:
+    """With each sum and product of a known length written out."""
+    return term.replace(_is_finite_fold, _unrolled)
+
+
+def _is_finite_fold(term: sp.Basic) -> bool:
+    return isinstance(term, sp.Sum | sp.Product) and (term.limits[-1][2] - term.limits[-1][1]).is_Integer
+
+
+def _unrolled(fold: sp.Expr) -> sp.Expr:
+    *inner, (index, first, last) = fold.limits
+    body = fold.func(fold.function, *inner) if inner else fold.function
+    terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
+    return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
+
+
+def unused_index(taken: Set[str], preferred: str = "i") -> sp.Symbol:
+    names = (preferred, *"jklmn", *(f"{preferred}_{n}" for n in range(len(taken) + 1)))
+    return sp.Symbol(next(name for name in names if name not in taken), integer=True)
