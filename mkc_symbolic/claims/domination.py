@@ -33,6 +33,8 @@ def is_dominated(
 
 def _is_continuous(term: sp.Expr, is_positive: Callable[[sp.Expr], bool]) -> bool:
     """A function that is continuous on a closed box is bounded there, and for all nearby parameters."""
+    if not free(term):
+        return True
     if isinstance(term, sp.log) or (term.is_Pow and not (term.exp.is_Integer and term.exp > 0)):
         if not is_positive(term.args[0]):
             return False

@@ -1,12 +1,14 @@
 """An instance of a general statement: a value for each of its spaces, functions and symbols."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import sympy as sp
 
 from ..errors import InputError
 from ..inputs import ExprLike, expression
+from ..terms import Between
 from .origin import Written
 
 Entries: TypeAlias = "sp.Expr | Sequence[Entries]"
@@ -15,8 +17,8 @@ Entries: TypeAlias = "sp.Expr | Sequence[Entries]"
 class Model(Written):
     """``Model("Three states", X=Indices(3), p=law(3, 2, 1), t=2)``. Models given by position are extended.
 
-    A space is a space of ``terms``, a list of points, a tuple of spaces (their product, whose points are tuples), or a
-    function from indices to one of those. A function is any callable.
+    A space is a space of ``terms``, a list of points, a tuple of spaces (their product, whose points are tuples), a
+    ``Chart``, or a function from indices to one of those. A function is any callable.
     """
 
     def __init__(self, label: str, /, *bases: "Model", **values: Any) -> None:
@@ -27,6 +29,14 @@ class Model(Written):
         if name not in self.values:
             raise InputError(f"the model {self.label!r} gives no value to {name}")
         return self.values[name]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A surface in R^d: ``point`` maps the product of the ``sides`` to it, one to one, and carries their measure."""
+
+    point: Callable[..., tuple[sp.Expr, ...]]
+    sides: tuple[Between, ...]
 
 
 class Table:

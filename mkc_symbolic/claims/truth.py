@@ -1,19 +1,20 @@
 """Whether a proposition is true in a model, decided exactly."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import permutations, product
 
 import sympy as sp
 
 from ..analysis.relations import STATED, Signs, gaps
 from ..errors import Inconclusive
 from ..terms import (
+    Between,
     Deriv,
     Dominated,
     In,
     Int,
     Integrable,
     Lim,
-    Line,
     NonNegative,
     Proposition,
     Quantifier,
@@ -21,6 +22,7 @@ from ..terms import (
     Smooth,
     Splits,
     free,
+    fresh,
 )
 from .domination import is_dominated
 from .interpretation import Facts, Interpretation, NoValueInModel, Place, Value, generic_points, has_corner, listed
@@ -56,6 +58,27 @@ def _all(truths: Iterable[bool | None]) -> bool | None:
             return False
         found.add(truth)
     return None if None in found else True
+
+
+def _is_segment(space: Value) -> bool:
+    return isinstance(space, Between) and not (free(space) or space.has(sp.oo, -sp.oo))
+
+
+def _is_over_segment(term: sp.Expr) -> bool:
+    return isinstance(term, Int) and _is_segment(term.space)
+
+
+def _is_rearranged(point: Value, ranges: Facts, other: Value, others: Facts) -> bool:
+    """Whether one generic point is the other, once its variables are put in another order or run backwards."""
+
+    def ways(member: In) -> list[sp.Expr]:
+        backwards = [member.space.lo + member.space.hi - member.term] if _is_segment(member.space) else []
+        return [member.term, *backwards]
+
+    symbols, spaces = [one.term for one in ranges], [one.space for one in ranges]
+    orders = (order for order in permutations(others) if [one.space for one in order] == spaces)
+    moves = (dict(zip(symbols, values, strict=True)) for order in orders for values in product(*map(ways, order)))
+    return any(sp.sympify(point).xreplace(move) == sp.sympify(other) for move in moves)
 
 
 class ExactInterpretation(Interpretation):
@@ -126,14 +149,22 @@ class ExactInterpretation(Interpretation):
         return True if inside and (point.is_Integer or not space.is_counting) else None
 
     def _splits(self, statement: Splits, place: Place) -> bool | None:
-        whole, frame, reached = listed(self.space(statement.whole, place)), statement.frame, []
-        if whole is None:
-            return None
-        for a, _ in generic_points(self.space(frame.space, place), "a", place):
-            at_a = place.at(frame.var, a)
-            for b, _ in generic_points(self.space(frame.body.space, at_a), "b", at_a):
-                reached.append(self.value(frame.body.body, at_a.at(frame.body.var, b)))
-        return len(reached) == len(whole) and set(reached) == set(whole)
+        whole, frame, start, reached = self.space(statement.whole, place), statement.frame, len(place.facts), []
+        for a, outside in generic_points(self.space(frame.space, place), "a", place):
+            at_a = outside.at(frame.var, a)
+            for b, inside in generic_points(self.space(frame.body.space, at_a), "b", at_a):
+                reached.append((self.value(frame.body.body, inside.at(frame.body.var, b)), inside.facts[start:]))
+        if (points := listed(whole)) is None:
+            own = [(point, inside.facts[start:]) for point, inside in generic_points(whole, "c", place)]
+            return (len(own) == len(reached) == 1 and _is_rearranged(*own[0], *reached[0])) or None
+        return len(reached) == len(points) and set(reached) == {(point, ()) for point in points}
+
+    def _integrands(self, integral: Int, place: Place, *taken: sp.Symbol) -> Iterator[tuple[sp.Expr, Place]]:
+        """The body at each generic point. One bound on a whole box serves for the outer integral too."""
+        for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
+            named = fresh(integral.var.name, (*inside.symbols, *inside.values, *free(integral), *taken))
+            body, at_point = integral.at(named), inside.at(named, point)
+            yield from self._integrands(body, at_point, *taken) if _is_over_segment(body) else [(body, at_point)]
 
     def _is_dominated(self, derivative: Deriv, place: Place) -> bool | None:
         """Enough: a finite sum of smooth terms, or a slope that ``is_dominated`` can bound."""
@@ -142,14 +173,14 @@ class ExactInterpretation(Interpretation):
             return _signs(term, (*place.facts, *facts)) == {1}
 
         integral = derivative.body
-        for point, inside in generic_points(self.space(integral.space, place), integral.var.name, place):
-            named = inside.with_symbol(integral.var.name, Line)[0]
-            term = Deriv(integral.at(named), derivative.var, *derivative.outside)
-            at_point = inside.at(named, point)
+        if _is_over_segment(integral.body) and not self.truth(Integrable(derivative.at(derivative.point)), place):
+            return None
+        for integrand, at_point in self._integrands(integral, place, derivative.var, *free(derivative)):
+            term = Deriv(integrand, derivative.var, *derivative.outside)
             if not self.truth(Smooth(term), at_point):
                 return None
             body, var, at, _ = self.near(term, at_point)
-            spaces = {fact.term: fact.space for fact in inside.facts[len(place.facts) :]}
+            spaces = {fact.term: fact.space for fact in at_point.facts[len(place.facts) :]}
             if spaces and not is_dominated(body.diff(var), var, at, spaces, is_positive):
                 return None
         return True

@@ -39,6 +39,8 @@ _OBJECTIVES = [
     ("Marginal graftings", "III", "marginal composite likelihood", "marginal.objective"),
     ("Any diffusion (beyond the paper)", "II", "weighted score matching", "ext.generator.diffusion"),
     ("Jump process (beyond the paper)", "II", "a loss in the ratios of neighbouring states", "ext.generator.jump"),
+    ("Diffusion on the sphere (beyond the paper)", "II", "score matching for directions", "ext.sphere"),
+    ("Diffusion on the simplex (beyond the paper)", "II", "score matching for proportions", "ext.simplex"),
 ]
 _READING = """
 Each claim stands under its id, first in words and then as a formula with its hypotheses. The steps of a proof are those

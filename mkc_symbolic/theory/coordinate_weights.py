@@ -69,10 +69,10 @@ class DiffusionInSubregion(DiffusionLemmas):
         return lambda index: _component(f"J^{f}", f"J{f}", DiffusionLemmas.current(self, f), index)
 
     def entropy_flux(self, i: Any) -> Any:
-        return _component("e", "e", super().entropy_flux, i)
+        return _component("H", "H", super().entropy_flux, i)
 
     def score_flux(self, i: Any) -> Any:
-        return _component("f", "f", super().score_flux, i)
+        return _component("F", "F", super().score_flux, i)
 
     def _differentiable(self, *others: Any) -> list[Any]:
         region, ((_, weight),) = self.region, self.row(i)
@@ -98,7 +98,8 @@ class DiffusionInSubregion(DiffusionLemmas):
 @cache
 def with_sides(side: Between) -> DiffusionInSubregion:
     """With arbitrary functions a(i, x) and b(i, x). The ends of ``side`` may hold the index i."""
-    return DiffusionInSubregion(Sides(x, dimension, side), lambda i: [(i, a(i, x))], lambda i: b(i, x))
+    place = " on an orthant" if side == Ray else " on a box"
+    return DiffusionInSubregion(Sides(x, dimension, side), lambda i: [(i, a(i, x))], lambda i: b(i, x), place)
 
 
 lower, upper = functions("l r")

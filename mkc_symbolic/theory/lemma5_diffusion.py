@@ -26,6 +26,7 @@ class DiffusionLemmas:
     region: Box | WholeSpace
     row: Callable[[Any], Sequence[tuple[Any, Any]]]
     drift: Field
+    place: str = ""  # it ends each title
 
     def at(self, f: Any) -> Any:
         return f(*self.region.binders[::2])
@@ -123,7 +124,7 @@ class DiffusionLemmas:
     @cached_property
     def dissipation(self) -> Lemma:
         @lemma(
-            "A diffusion contracts KL at the rate of the weighted Fisher divergence",
+            f"A diffusion contracts KL at the rate of the weighted Fisher divergence{self.place}",
             Eq(self.flow.rate, self.fisher),
             given=self.setting,
             premises=self.premises,
@@ -147,7 +148,7 @@ class DiffusionLemmas:
         objective = self.mean(self.loss) + self.constant
 
         @lemma(
-            "Weighted score matching",
+            f"Weighted score matching{self.place}",
             Eq(self.fisher, objective),
             given=self.by_parts_setting,
             premises=self.region.flux_premises(self.score_flux),
@@ -171,7 +172,7 @@ class DiffusionLemmas:
         objective = self.mean(self.loss) + self.constant
 
         @loss_lemma(
-            "The loss of a diffusion",
+            f"The loss of a diffusion{self.place}",
             self.flow.rate,
             (self.at(p), *self.region.binders),
             self.loss,
@@ -215,7 +216,7 @@ class DiffusionLemmas:
     def contracts(self) -> Lemma:
         given = [self.setting, self.semidefinite]
 
-        @lemma("A diffusion contracts KL", Ge(self.flow.rate, 0), given=given, premises=self.premises)
+        @lemma(f"A diffusion contracts KL{self.place}", Ge(self.flow.rate, 0), given=given, premises=self.premises)
         def proof(s: Scope) -> Theorem:
             calculation = s.calc(self.flow.rate).eq(self.fisher, by=self.dissipation, why="the rate of a diffusion")
             self._square_is_nonnegative(s)

@@ -2,7 +2,7 @@
 
 The metric is a(x) G, with G = I − xxᵀ or diag(x) − xxᵀ. Each G is a sum over pairs (i, j) of the square of one
 direction: the rotation of their plane, or the edge e_i − e_j. Integration by parts runs along those directions.
-A vector y of R^d stands for the tangent vector G y, so the drift is G b.
+A vector y of R^d stands for the tangent vector G y, so the drift is G b. For i = j the flux is 0, and any lines serve.
 """
 
 from abc import ABC, abstractmethod
@@ -230,8 +230,9 @@ class DiffusionOnSurface(DiffusionInSubregion):
         return proof
 
 
-def _diffusion(surface: Surface) -> DiffusionOnSurface:
-    return DiffusionOnSurface(surface, lambda i: [(i, a(x))], lambda i: b(i, x))
+def _diffusion(surface: Surface, name: str) -> DiffusionOnSurface:
+    return DiffusionOnSurface(surface, lambda i: [(i, a(x))], lambda i: b(i, x), f" on the {name}")
 
 
-on_sphere, on_simplex = _diffusion(OnSphere(x, dimension)), _diffusion(OnSimplex(x, dimension))
+on_sphere = _diffusion(OnSphere(x, dimension), "sphere")
+on_simplex = _diffusion(OnSimplex(x, dimension), "simplex")

@@ -49,7 +49,7 @@ def verdict(*arguments):
 
 def test_the_claims_of_each_source_are_all_there():
     sources = Counter(section.source for section in catalogue.sections().values() for _ in section.claims)
-    assert sources == {"paper": 62, "lecture": 35, "extension": 17}
+    assert sources == {"paper": 62, "lecture": 35, "extension": 24}
 
 
 def test_each_of_the_13_refuted_statements_has_its_repair():
