@@ -1,43 +1,50 @@
 """Type II for a diffusion, dX = drift · dt + √variance · dW."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
 import sympy as sp
 
-from ..analysis import signs
-from ..analysis.cases import Undecided, by_cases, whether_zero
-from ..analysis.context import Context
-from ..analysis.forms.logarithms import log_of
-from ..analysis.integrate import Integrand, integral
-from ..analysis.pieces.cutting import cut, is_smooth
-from ..analysis.pieces.zeros import vanishes
-from ..analysis.setting import Setting
+from ..analysis.forms.sums import unbound
+from ..analysis.pieces.nonzero import point_text
+from ..analysis.twins import Twins
 from ..bounded import attempt
 from ..densities import Density
-from ..densities.alignment import formula_on
-from ..densities.divergences import integral_of
-from ..densities.expectations import is_abstract, normaliser
-from ..derivation.chain import Chain, joined
-from ..derivation.flows.boundaries import check_boundaries
-from ..derivation.flows.coefficients import require_variance
-from ..derivation.reading import Setup
+from ..derivation.chain import Chain
+from ..derivation.flows.boundaries import Wording, check_boundaries, list_face
+from ..derivation.flows.coefficients import Variance, require_variance
+from ..derivation.journal import Journal
 from ..derivation.work import Work
-from ..errors import Inconclusive, InputError, MkcError
+from ..errors import InputError, MkcError
 from ..inputs import ExprLike, expression, one_symbol_per_name
 from ..limits import QUICK_SYMPY_SECONDS
-from ..supports import Supports, is_discrete, periods_of, repeated, space_of
+from ..supports import (
+    Supports,
+    as_support,
+    embeddings_in,
+    in_charts,
+    is_charted,
+    is_discrete,
+    periods_of,
+    repeated,
+    space_of,
+    vector_lengths,
+)
+from ..symbols import renamed, unrolled
 from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
-from .operator import Operator
-from .rules.dissipation import flow_setting, require_dominated, require_nonnegative
-from .rules.hypotheses import is_positive_inside, needs_for_sign, one_range, reweighted
-from .rules.loss_setup import ALONE
-from .rules.rule import FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
+from .diffusion_loss import by_index, of_variance, usual_index
+from .diffusion_on_surfaces import SurfaceLoss
+from .diffusion_rate import diffusion_rate
+from .operator import Operator, Over, index_values, instance, read_over, with_index
+from .rules.dissipation import flow_setting
+from .rules.hypotheses import Unproved, fills_support, is_positive_inside, needs_for_sign, one_range, reweighted
+from .rules.rule import EACH_PAIR, FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
 from .rules.sites import Move, Sites
 from .rules.theorems import Instance, Theorems
 from .transitions import MarkovProcess, Outputs, law_of_diffusion
@@ -54,17 +61,21 @@ class Diffusion(MarkovProcess):
     """The flow of a diffusion that is reflected at the edges of the support. The default is the heat flow.
 
     In several dimensions ``variance`` is a matrix, or a list for its diagonal, and ``drift`` is a vector. A scalar
-    stands for the same value in each coordinate.
+    stands for the same value in each coordinate. With ``over=(i, 1, d)``, the scalars are those of entry i of the
+    model's vector, and nothing else moves. On a ``Sphere`` or a ``Simplex``, a scalar multiplies the support's metric.
     """
 
     variance: sp.Expr
     drift: sp.Expr
+    over: Over | None
 
-    def __init__(self, variance: Coefficient = 1, drift: Coefficient = 0) -> None:
-        variance, drift = _read(variance, "the variance"), _read(drift, "the drift")
-        one_symbol_per_name(variance, drift)
+    def __init__(self, variance: Coefficient = 1, drift: Coefficient = 0, *, over: object = None) -> None:
+        variance, drift, over = _read(variance, "the variance"), _read(drift, "the drift"), read_over(over)
+        one_symbol_per_name(variance, drift, over)
+        if over is not None and (variance.is_Matrix or drift.is_Matrix):
+            raise InputError(f"with over=, the variance and the drift are those of entry {over[0]}: pass scalars")
         if variance.is_Matrix and 1 in variance.shape:
-            variance = sp.ImmutableMatrix(sp.diag(*variance))
+            variance = _diagonal(list(variance))
         if drift.is_Matrix:
             if 1 not in drift.shape:
                 raise InputError(f"the drift must be a vector, not a matrix of shape {drift.shape}")
@@ -75,13 +86,15 @@ class Diffusion(MarkovProcess):
             raise InputError(f"the variance must be finite and not negative, but it is {variance}")
         if variance.is_Matrix and not variance.free_symbols and variance.is_positive_semidefinite is False:
             raise InputError(f"the variance must be positive semidefinite, but it is {variance.tolist()}")
-        self.__dict__.update(variance=variance, drift=drift)
+        self.__dict__.update(variance=variance, drift=drift, over=over)
 
     def _usual_supports(self) -> Supports:
         named = [one for one in (self.variance + self.drift).free_symbols if one.name == "x"]
         return {next(iter(named), sp.Symbol("x", real=True)): sp.Reals}
 
     def _law_after(self, t: sp.Expr, density: Density, outputs: Outputs, needs: list[sp.Basic]) -> sp.Expr | None:
+        if is_charted(density.supports):
+            return None
         return law_of_diffusion(*self._coefficients(density), density, outputs, t, needs)
 
     def _coefficients(self, density: Density) -> tuple[sp.Matrix, sp.Matrix]:
@@ -90,6 +103,10 @@ class Diffusion(MarkovProcess):
         for variable, support in density.supports.items():
             if is_discrete(support):
                 raise InputError(f"a Diffusion moves continuously, but {variable} is discrete: use Jumps")
+        if is_charted(density.supports):
+            return self._on_charts(density)
+        if self.over is not None:
+            return self._by_index(density)
         n = len(density.variables)
         variance = self.variance if self.variance.is_Matrix else self.variance * sp.eye(n)
         drift = self.drift if self.drift.is_Matrix else self.drift * sp.ones(n, 1)
@@ -98,6 +115,55 @@ class Diffusion(MarkovProcess):
                 f"the density has {n} variables, but the variance has {variance.rows} rows and the drift {drift.rows}"
             )
         return sp.ImmutableMatrix(variance), sp.ImmutableMatrix(drift)
+
+    def _by_index(self, density: Density) -> tuple[sp.Matrix, sp.Matrix]:
+        base = self._vector([var.base for var in density.variables if isinstance(var, sp.Indexed)])
+        moved = {base[tuple(at.values())]: instance((self.variance, self.drift), at) for at in index_values(self.over)}
+        if strays := moved.keys() - set(density.variables):
+            raise InputError(f"the operator moves {min(strays, key=str)}, which is not a coordinate of the model")
+        pairs = [moved.get(var, (sp.S.Zero, sp.S.Zero)) for var in density.variables]
+        variances, drifts = ([unrolled(term) for term in column] for column in zip(*pairs, strict=True))
+        return _diagonal(variances), sp.ImmutableMatrix(drifts)
+
+    def _vector(self, bases: Iterable[sp.IndexedBase]) -> sp.IndexedBase:
+        """The one whose entries ``over`` counts: the only one, or else the one that the coefficients index."""
+        entries, found = sp.Tuple(self.variance, self.drift).atoms(sp.Indexed), list(dict.fromkeys(bases))
+        indexed = [base for base in found if self.over and base[self.over[0]] in entries]
+        if len(found) != 1 and len(indexed) != 1:
+            cause = f"it could be any of {found}: list a variance for each coordinate" if found else "there is none"
+            raise InputError(f"over= counts the entries of a vector of the model, but {cause}")
+        return (indexed or found)[0]
+
+    def _require_scalar(self, surface: object) -> None:
+        if self.variance.is_Matrix or self.over is not None or any(sp.flatten([self.drift])):
+            raise InputError(
+                f"on {surface}, a Diffusion takes only a scalar variance, which multiplies the support's own metric: "
+                "with a matrix, a drift or over=, it would leave the support"
+            )
+
+    def _weight_on(self, density: Density) -> sp.Expr:
+        """The scalar variance, in the coordinates of the density's charts."""
+        self._require_scalar("a Sphere or a Simplex")
+        weight = in_charts(unrolled(self.variance), density.supports)
+        bases = {entry.base for chart in embeddings_in(density.supports) for entry in chart.entries}
+        if strays := {entry for entry in weight.atoms(sp.Indexed) if entry.base in bases} - set(density.variables):
+            raise InputError(f"the operator reads {min(strays, key=str)}, which is not a coordinate of the model")
+        return weight
+
+    def _on_charts(self, density: Density) -> tuple[sp.Matrix, sp.Matrix]:
+        metric = sp.eye(len(density.variables))
+        for chart in embeddings_in(density.supports):
+            places = list(map(density.variables.index, chart.coordinates))
+            for (i, j), entry in chart.metric.todok().items():
+                metric[places[i], places[j]] = entry
+        return sp.ImmutableMatrix(metric * self._weight_on(density)), sp.ImmutableMatrix.zeros(metric.rows, 1)
+
+
+def _diagonal(entries: list[sp.Expr]) -> sp.Matrix:
+    """sympy's ``diag`` takes an entry of an array for a block."""
+    return sp.ImmutableMatrix(
+        sp.SparseMatrix(len(entries), len(entries), {(n, n): one for n, one in enumerate(entries)})
+    )
 
 
 def _read(value: object, what: str) -> sp.Expr:
@@ -115,31 +181,6 @@ def _variance_of(operator: Diffusion, work: Work) -> dict[tuple[sp.Symbol, sp.Sy
     """The entries that are not 0, by their pair of variables."""
     matrix, variables = operator._coefficients(work.model)[0], list(map(work.inward, work.model.variables))
     return {(variables[i], variables[j]): work.inward(entry) for (i, j), entry in sorted(matrix.todok().items())}
-
-
-def _of_diffusion(variance: Mapping[tuple[sp.Symbol, sp.Symbol], sp.Expr], work: Work) -> Chain:
-    """``variance`` has an entry for each pair of variables whose noises are correlated, and for each that moves."""
-    if not work.at_data:
-        require_variance(variance, work)
-    check_boundaries(variance, work)
-    position = {var: n for n, var in enumerate(work.problem.spaces)}
-    if len(position) > 1 or work.at_data:
-        work.journal.reads(ALONE)
-    parts = [tuple(dict.fromkeys(pair)) for pair in variance if position[pair[0]] <= position[pair[1]]]
-    return joined([_of_entry(part, variance[part[0], part[-1]], work) for part in parts])
-
-
-def _of_entry(x: tuple[sp.Expr, ...], entry: sp.Expr, work: Work) -> Chain:
-    """One entry of the variance: on its diagonal, or in two places off it. The theorem leaves the drift arbitrary."""
-    local = work.problem.around(x, entry)
-    sides = tuple(local.spaces[var].xreplace({other: sp.Dummy(real=True) for other in x}) for var in x)
-    lemmas = diffusion.on_box(sides, frozenset({(0, 1)} if len(x) == 2 else ()))
-    point = [(var,) for var in x]
-    values = {lemmas.at(generator.q): (local.positive, point)}
-    for i in range(len(x)):
-        values |= {a: (entry / 2 if len(x) == 1 or i != j else sp.S.Zero, point) for j, a in lemmas.row(i)}
-    data = dict(zip(lemmas.region.binders[::2], point, strict=True))
-    return work.loss(Setup(lemmas.objective, values, {}, data), local)
 
 
 @rule_for(Diffusion)
@@ -162,10 +203,18 @@ class DiffusionRule(FlowRule):
         return Instance(_theorems(diffusion.on_box((side,))), values, {})
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
-        variance = self.operator.variance
+        variance, over = self.operator.variance, self.operator.over
+        ranges = {} if over is None else with_index(ranges, over)
+        if is_charted(model.supports):
+            variance = self.operator._weight_on(model)
+        elif over is not None and not vector_lengths(model.supports) and not sp.Tuple(*over[1:]).free_symbols:
+            try:
+                variance, ranges = self.operator._coefficients(model)[0], {}
+            except InputError as error:  # a short instance of a vector may lack the entries that move
+                raise Unproved(str(error)) from None
         if not variance.is_Matrix or variance.is_diagonal():
             entries = dict.fromkeys(variance.diagonal() if variance.is_Matrix else [variance])
-            return [need for one in entries for need in needs_for_sign(one, f"the variance {one}", model, {})]
+            return [need for one in entries for need in needs_for_sign(one, f"the variance {one}", model, ranges)]
         if _is_definite(variance, model):
             return []
         if variance.rows > _MINORS:
@@ -175,10 +224,18 @@ class DiffusionRule(FlowRule):
         ]
 
     def contraction(self, p: Density, q: Density) -> sp.Expr:
-        return _rate(self.operator, p, q)
+        flow_setting(p, q)
+        variance = self.operator._coefficients(q)[0]
+        signed = _diagonal([self.operator._weight_on(q)]) if is_charted(q.supports) else variance
+        return diffusion_rate(variance, signed, p, q)
 
     def freed(self, model: Density) -> Freed:
-        """A process cannot cross a point at which it stands still."""
+        """A process cannot cross a point at which it stands still. A chart is in one piece, whatever its shape."""
+        if is_charted(model.supports):
+            if not is_positive_inside(self.operator._weight_on(model), model.supports, model.where):
+                return set()
+            is_alone = all(is_charted({var: support}) for var, support in model.supports.items())
+            return EACH_PAIR if is_alone and fills_support(model) else set(model.variables)
         variance = self.operator._coefficients(model)[0]
         if not variance.is_diagonal():
             return set(model.variables) if _is_definite(variance, model) else set()
@@ -195,8 +252,14 @@ class DiffusionRule(FlowRule):
         return reweighted(q, (sp.Piecewise((2, (var > a) & (var < b)), (1, True)) for a, b in pairwise(ends)))
 
     def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
-        variance = self.operator.variance
-        return [] if variance.is_Matrix or variance.has(vector.base) else [Diffusion(variance)]
+        variance, over = self.operator.variance, self.operator.over
+        if variance.is_Matrix or (over is not None and not vector.is_covered_by(over)):
+            return []
+        own = {} if over is None else {vector.base[over[0]]: vector.site}
+        others = vector.base, *(over[:1] if over else ())
+        factors = [one for one in sp.Mul.make_args(variance) if not (one.has(*others) and one.is_positive)]
+        alone = sp.Mul(*(one if one.has(sp.Sum, sp.Product) else one.xreplace(own) for one in factors))
+        return [] if alone.has(*others) else [Diffusion(alone)]
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return inputs.refuse("a Diffusion moves continuously")
@@ -204,27 +267,95 @@ class DiffusionRule(FlowRule):
     def loss(self, work: Work) -> Chain:
         variance = self.operator.variance  # the drift plays no part
         require_fixed(self.operator, variance if variance.is_Matrix else [variance], work)
-        chain = _of_diffusion(_variance_of(self.operator, work), work)
+        chain = of_variance(self._checked(work, self._wording(work.model)), work)
         if chain.setup is None or len(x := tuple(work.problem.spaces)) > 1:
             return chain
         drift = diffusion.b(generator.x), (work.inward(self.operator._coefficients(work.model)[1][0]), [x])
         return replace(chain, setup=replace(chain.setup, values=dict([*chain.setup.values.items(), drift])))
 
     def check(self, work: Work) -> None:
-        require_variance(variance := _variance_of(self.operator, work), work)
-        check_boundaries(variance, work)
+        self._checked(work, None)
+
+    def _checked(self, work: Work, wording: Wording | None) -> Variance:
+        if is_charted(work.model.supports):
+            raise InputError("this model is written in a chart: declare it on the Sphere or the Simplex itself")
+        variance = _variance_of(self.operator, work)
+        if not work.at_data:
+            require_variance(variance, work)
+        check_boundaries(variance, work, wording)
+        return variance
+
+    def _wording(self, model: Density) -> Wording | None:
+        """Where it moves the entries of one vector alike, so does the diffusion that is suggested for it."""
+        variance, over, (first, *others) = self.operator.variance, self.operator.over, model.variables
+        if over is None and others and not variance.is_Matrix and isinstance(first, sp.Indexed) and first.rank == 1:
+            start = first.indices[0]
+            if others == [first.base[start + n] for n in range(1, len(others) + 1)]:
+                over = usual_index(variance, model.parameters), start, start + len(others)
+        return None if over is None else partial(by_index, variance, over)
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
-        if (variance := self.operator.variance).is_Matrix or len(sites.model.variables) > 1:
-            raise needs_length(self.operator)
-        over = sites.every_site(self.operator, ranges)
+        operator, support = self.operator, sites.model.supports[sites.base]
+        if not as_support(support).is_product:
+            operator._require_scalar(support)
+            if others := [var for var in sites.model.variables if var != sites.base]:
+                raise InputError(
+                    f"a Diffusion on {support} moves no other variable, but the model has {others[0]} too: to model "
+                    f"{sites.base} at each value of it, declare it in given="
+                )
+            return SurfaceLoss.of(operator, operator.variance, sites, ranges, _OfOneEntry).chain()
+        if operator.variance.is_Matrix or (operator.over is None and len(sites.model.variables) > 1):
+            raise needs_length(operator)
+        variance, over = operator.variance, sites.every_site(operator, ranges)
+        if operator.over is not None:
+            outside = {symbol.name for symbol in (*unbound(sites.model.expr), *(one[0] for one in ranges))}
+            over = (over[0], *operator.over[1:]) if operator.over[0].name in outside else operator.over
+            variance = renamed(variance, {operator.over[0]: over[0]})
+        still = [0] * (len(sites.model.variables) - 1)
         move = Move(
-            self.operator,
+            operator,
             [sites.base[over[0]]],
-            lambda _, local: Diffusion(local(variance)),
+            lambda _, local: Diffusion([local(variance), *still]),
             {variance: "the variance"},
         )
-        return sites.total(move, over, (*ranges, over), sp.S.One)
+        if ranges:
+            return sites.total(move, over, (*ranges, over), sp.S.One)
+        apart = replace(sites)  # so that the hypotheses are checked here, where a suggestion can name the length
+        chain = apart.total(move, over, (over,), sp.S.One)
+        if apart._is_seen_whole:
+            shown = operator.over or (usual_index(sites.model.expr, variance), *over[1:])
+            self._check_short(apart, partial(by_index, operator.variance, shown))
+        return chain
+
+    def _check_short(self, sites: Sites, wording: Wording) -> None:
+        at, journal = f"at {point_text(sites._short)}, " if sites._short else "", Journal()
+        work = Work.on(sites._spelled, Twins(sites.twins.parameters, sites.twins.energies), journal)
+        try:
+            DiffusionRule(instance(self.operator, sites._short))._checked(work, wording)
+        except InputError as error:
+            raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
+        journal.rename(work.twins.outward)
+        for condition in journal.conditions:
+            if condition.is_open and condition.kind != "sign":
+                sites.journal.conditions[replace(condition, text=at + condition.text)] = None
+
+
+class _OfOneEntry(Diffusion):
+    """Of one entry of a point of a surface. The ends of its range are no walls, but the lower one may be a face."""
+
+    has_face: bool
+
+    def __init__(self, variance: sp.Expr, has_face: bool) -> None:
+        self.__dict__.update(variance=variance, drift=sp.S.Zero, over=None, has_face=has_face)
+
+
+@rule_for(_OfOneEntry)
+class _OneEntryRule(DiffusionRule):
+    operator: _OfOneEntry
+
+    def _checked(self, work: Work, wording: Wording | None) -> Variance:
+        list_face(variance := _variance_of(self.operator, work), work, self.operator.has_face)
+        return variance
 
 
 def _theorems(family: diffusion.DiffusionLemmas) -> Theorems:
@@ -261,65 +392,3 @@ def _standstills(variance: sp.Expr, var: sp.Expr, model: Density) -> list[sp.Exp
         )
         return sorted(zeros) if isinstance(zeros, sp.FiniteSet) else []
     return []
-
-
-def _rate(flow: Diffusion, p: Density, q: Density) -> sp.Expr:
-    """½ E_p[sᵀ · variance · s], where s is the gradient of log(p/q). The drift plays no part."""
-    variance, _ = flow._coefficients(q)
-    setting = flow_setting(p, q, *variance)
-    for size in range(1, variance.rows + 1 if variance.rows <= 3 and not variance.is_diagonal() else 1):
-        require_nonnegative(variance[:size, :size].det(), "a principal minor of the variance,", q, setting)
-    for entry in set(variance.diagonal()):
-        require_nonnegative(entry, "the variance", q, setting)
-    require_dominated(p, q)
-    variables, n = [setting.inward(v) for v in q.variables], len(q.variables)
-    formulas = [formula_on(p, q.supports), q.expr, *variance]
-
-    def energy(values: Sequence[sp.Expr], log_ratio: sp.Expr) -> sp.Expr:
-        slope = [log_ratio.diff(variable) for variable in variables]
-        return (
-            values[0] * sp.Add(*(values[2 + n * i + j] * slope[i] * slope[j] for i in range(n) for j in range(n))) / 2
-        )
-
-    def smooth(values: Sequence[sp.Expr], context: Context) -> sp.Expr:
-        if (absent := vanishes(values[0], context)) is sp.true:
-            return sp.S.Zero
-        return sp.Piecewise((0, absent), (energy(values, log_of(values[0] / values[1], context)), True))
-
-    def anywhere(values: Sequence[sp.Expr]) -> sp.Expr:
-        return sp.Piecewise((0, sp.Eq(values[0], 0)), (energy(values, sp.log(values[0] / values[1])), True))
-
-    if is_abstract(p) or is_abstract(q):
-        values = setting.inward(sp.Tuple(*formulas))
-        body = setting.outward(energy(values, sp.log(values[0]) - sp.log(values[1])))
-        return integral(body, q.supports) / normaliser(p)
-    if (breaks := _breaks(setting.inward(sp.Tuple(*formulas)), setting, q)) is sp.oo:
-        return sp.oo
-    rate = integral_of(Integrand(smooth, anywhere, bounded_below=True), formulas, q.supports, setting)
-    return rate if rate is sp.oo else rate / normaliser(p) + setting.outward(breaks)
-
-
-def _breaks(values: sp.Tuple, setting: Setting, q: Density) -> sp.Expr:
-    """oo if p/q jumps inside the support at a place that diffuses, since KL then falls like √t; else 0."""
-    if is_smooth(sp.Tuple(*values[:2]).replace(sp.Abs, sp.exp)):
-        return sp.S.Zero
-    if len(q.variables) > 1:
-        raise Inconclusive("in several dimensions, a diffusion's contraction needs p and q continuous on one support")
-    ((var, space),) = setting.frames(q.supports)
-
-    def work(subject: sp.Tuple, context: Context) -> sp.Expr:
-        pieces = cut(subject[0], var, subject[1], context)
-        for (left, before), (_, after) in pairwise(pieces):
-            if before[1] == 0 or after[1] == 0:
-                raise Inconclusive("q is zero on part of its support: declare the support on which it is positive")
-            ratios = [
-                signs.limit(v[0] / v[1], var, left.hi, side, context) for v, side in ((before, "-"), (after, "+"))
-            ]
-            if None in ratios:
-                raise Undecided(f"it is not known whether p/q is continuous at {var} = {left.hi}")
-            still = whether_zero(before[2].xreplace({var: left.hi}), context)
-            if not still and ratios[0] != ratios[1] and not whether_zero(sp.expand(ratios[0] - ratios[1]), context):
-                return sp.oo
-        return sp.S.Zero
-
-    return by_cases(work, sp.Tuple(values, space), setting.context)

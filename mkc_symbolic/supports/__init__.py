@@ -10,3 +10,4 @@ from .simplex import Simplex
 from .spaces import points, size
 from .sphere import Sphere
 from .support import Support, Supports, Tie
+from .surface import untied

@@ -12,7 +12,8 @@ from ..numerics.wording import text
 from ..terms import MeasureSpace
 from .charts import Embedding, placed
 from .period import Numbers
-from .support import Chart, Support, Tie
+from .power import Power
+from .support import Chart, Support, Supports, Tie
 
 
 class Surface(sp.Basic, Support):
@@ -84,3 +85,8 @@ class Surface(sp.Basic, Support):
     @abstractmethod
     def _fault(self, row: Numbers, size: float) -> str:
         """Why a row is no point, and the remedy."""
+
+
+def untied(supports: Supports) -> Supports:
+    """With the box that holds each surface in its place."""
+    return {var: Power(one.entry, one.length) if isinstance(one, Surface) else one for var, one in supports.items()}

@@ -6,7 +6,7 @@ variable's own range that is a limit; on any other surface it is measured, in ``
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -27,7 +27,7 @@ from ...terms import Eq as Equals
 from ...terms import FromLeft, FromRight, Lim, free
 from ..derivatives import derivative
 from ..factors import Factors
-from ..journal import Condition, open_condition
+from ..journal import Condition, Journal, open_condition
 from ..work import Work
 from .breaks import Gap, gaps_of, unknown_functions
 from .coefficients import Variance
@@ -40,7 +40,13 @@ _CAUSES = {
     "step": "the model is not continuous at {}",
     "kink": "the model has a kink at {}, where its score jumps",
 }
+NO_MEMBER = "no member of the model meets the conditions of this diffusion"
+NO_MEND = (
+    "No variance that is free of the parameters was found to mend it: use Conditional with Gaussian noise, or "
+    "Likelihood()"
+)
 Rows = dict[sp.Symbol, dict[sp.Symbol, sp.Expr]]
+Wording = Callable[[Mapping[sp.Expr, sp.Expr]], str | None]  # a variance for each entry, as a Diffusion's arguments
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Fault:
 Finding = Fault | Condition
 
 
-def check_boundaries(variance: Variance, work: Work) -> None:
+def check_boundaries(variance: Variance, work: Work, wording: Wording | None = None) -> None:
     """List the conditions, or refuse with a variance that works."""
     rows: Rows = defaultdict(dict)
     for (var, other), entry in variance.items():
@@ -66,8 +72,19 @@ def check_boundaries(variance: Variance, work: Work) -> None:
     else:
         findings = list(_findings(dict(rows), work.problem))
     if faults := [one for one in findings if isinstance(one, Fault)]:
-        raise InputError(_refusal(dict(rows), faults, work))
-    journal = work.journal
+        raise InputError(_refusal(dict(rows), faults, work, wording))
+    _list(findings, work.journal)
+
+
+def list_face(variance: Variance, work: Work, has_face: bool) -> None:
+    """For one entry of a point of a surface. The other entries may matter, so a fault is only a doubt."""
+    faces = (Ends(var, {var: entry}, work.problem.around([var], entry), True) for (var, _), entry in variance.items())
+    findings = (finding for face in faces for finding in face.findings()) if has_face else ()
+    doubt = open_condition("boundary", "the boundary term vanishes at each face on the model's own members")
+    _list([doubt if isinstance(one, Fault) else one for one in findings], work.journal)
+
+
+def _list(findings: list[Finding], journal: Journal) -> None:
     journal.supposes(
         "smoothness",
         "the model, the data density and the variance are twice differentiable, and both densities are positive",
@@ -88,23 +105,23 @@ def _findings(rows: Rows, problem: Factors) -> Iterator[Finding]:
     return chain(*(ends.findings() for ends in _ends(rows, problem)), _inside(rows, problem))
 
 
-def _refusal(rows: Rows, faults: list[Fault], work: Work) -> str:
-    cause = f"no member of the model meets the conditions of this diffusion: {faults[0].text}"
+def _refusal(rows: Rows, faults: list[Fault], work: Work, wording: Wording | None) -> str:
+    cause = f"{NO_MEMBER}: {faults[0].text}"
     mended, is_open = _mended(rows, faults, work.problem)
     if mended is None:
-        return (
-            f"{cause}. No variance that is free of the parameters was found to mend it: use Conditional with Gaussian "
-            "noise, or Likelihood()"
-        )
+        return f"{cause}. {NO_MEND}"
+    outward, works = work.twins.outward, "may work" if is_open else "works"
+    if wording and (arguments := wording({outward(var): outward(row[var]) for var, row in mended.items()})):
+        return f"{cause}. Diffusion({arguments}) {works}"
     if work.at_data:
-        entry = work.twins.outward(next(iter(next(iter(mended.values())).values())))
-        return f"{cause}. A variance of {entry} in each coordinate works: spell out the coordinates, and list them"
+        entry = outward(next(iter(next(iter(mended.values())).values())))
+        return f"{cause}. A variance of {entry} in each coordinate {works}: pass it to Diffusion, with over="
     variables = list(map(work.inward, work.model.variables))
     matrix = [[work.twins.outward(mended.get(i, {}).get(j, sp.S.Zero)) for j in variables] for i in variables]
     diagonal = [row[n] for n, row in enumerate(matrix)]
     advice = matrix if any(row.keys() - {var} for var, row in mended.items()) else diagonal
     advice = diagonal[0] if advice is diagonal and len(set(diagonal)) == 1 else advice
-    return f"{cause}. Diffusion(variance={advice}) {'may work' if is_open else 'works'}"
+    return f"{cause}. Diffusion(variance={advice}) {works}"
 
 
 def _mended(rows: Rows, faults: list[Fault], problem: Factors) -> tuple[Rows | None, bool]:
@@ -155,16 +172,16 @@ def _inside(rows: Rows, problem: Factors) -> Iterator[Finding]:
             continue
         moved = [var for var in spaces if var in free(gap.term) or any(var in rows[one] for one in crossing)]
         local = problem.around(moved, *(entry for var in crossing for entry in rows[var].values()))
-        if gap not in slanted and _is_never_met(gap, local):
+        if gap not in slanted and is_never_met(gap, local):
             continue
         gauge = Gauge(local, {var: rows[var] for var in crossing})
         if (key := _shape(gap, gauge)) not in measured:
             measured[key] = gauge.across(gap)
         mend = None if twins.depends(gap.term) else _vanishing(gap.term, local)
-        yield _finding(measured[key], _place(gap.term, local), tuple(crossing), mend, gap in own)
+        yield finding_of(measured[key], place_of(gap.term, local), tuple(crossing), mend, gap in own)
 
 
-def _is_never_met(gap: Gap, local: Factors) -> bool:
+def is_never_met(gap: Gap, local: Factors) -> bool:
     """On the whole of the ranges, for the edge of the model's zeros is a surface too."""
     ranges = Context(local.spaces, local.where)
     return ranges.sign(gap.term) in ("positive", "negative")
@@ -192,7 +209,7 @@ def _linear_root(gap: sp.Expr, local: Factors) -> tuple[sp.Symbol, sp.Expr] | No
     return var, sp.expand(var - gap / slope)
 
 
-def _place(gap: sp.Expr, local: Factors) -> str:
+def place_of(gap: sp.Expr, local: Factors) -> str:
     left, right = map(local.twins.outward, _linear_root(gap, local) or (gap, sp.S.Zero))
     return f"{left} = {right}"
 
@@ -207,7 +224,9 @@ def _vanishing(gap: sp.Expr, local: Factors) -> sp.Expr:
     return gap if sign in ("positive", "nonnegative") else -gap if sign in ("negative", "nonpositive") else gap**2
 
 
-def _finding(reading: Measured, place: str, variables: tuple[Any, ...], mend: Any, is_of_model: bool = True) -> Finding:
+def finding_of(
+    reading: Measured, place: str, variables: tuple[Any, ...], mend: Any, is_of_model: bool = True
+) -> Finding:
     text = f"the data density times the variance times the score is continuous at {place}"
     if reading == "fine":
         return Condition("smoothness", text)
@@ -223,10 +242,11 @@ class Ends:
     var: Any
     row: dict[Any, Any]  # of the variance
     local: Factors
+    is_face: bool = False  # only the lower end is a boundary
 
     @property
-    def _name(self) -> sp.Expr:
-        return self.local.twins.outward(self.var)
+    def _name(self) -> str:
+        return str(self.local.twins.outward(self.var).name)
 
     @property
     def _gauge(self) -> Gauge:
@@ -263,7 +283,7 @@ class Ends:
             yield open_condition("boundary", f"{call} has {periodic}: make it a function of cos and sin")
         elif not repeats(whole) or any(self.var in free(gap.term) for gap in gaps_of(whole)):
             place, mend = f"{self._name} = {period.seam_text}", period.vanishing_at(self.var, period.hi)
-            yield _finding(
+            yield finding_of(
                 self._gauge.at_seam(self.var), place, (self.var,), mend, all(map(repeats, self.row.values()))
             )
 
@@ -295,7 +315,8 @@ class Ends:
         slopes = list(dict.fromkeys(derivative(current, symbol) for symbol in symbols))
         taken = {call.name for call in current.atoms(AppliedUndef)}
         data = sp.Function("p" + "'" * sum(one.rstrip("'") == "p" for one in taken), real=True)(*self.local.spaces)
-        ends = [(end, side) for end, side in ((space.lo, "+"), (space.hi, "-")) if self._is_reached(end, side)]
+        sides = [(space.lo, "+")] if self.is_face else [(space.lo, "+"), (space.hi, "-")]
+        ends = [(end, side) for end, side in sides if self._is_reached(end, side)]
         shown = factored(current) if length(current) <= _SHORT_SCORE else current
         for end, side in ends:
             term = Lim(data * shown, self.var, FromRight if side == "+" else FromLeft, end)
