@@ -12,7 +12,7 @@ import sympy as sp
 from ..analysis.forms.sums import unbound
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.twins import Twins
-from ..bounded import attempt
+from ..bounded import attempt, hurried
 from ..densities import Density
 from ..derivation.chain import Chain
 from ..derivation.flows.boundaries import Wording, check_boundaries, list_face
@@ -226,8 +226,10 @@ class DiffusionRule(FlowRule):
     def contraction(self, p: Density, q: Density) -> sp.Expr:
         flow_setting(p, q)
         variance = self.operator._coefficients(q)[0]
-        signed = _diagonal([self.operator._weight_on(q)]) if is_charted(q.supports) else variance
-        return diffusion_rate(variance, signed, p, q)
+        if not is_charted(q.supports):
+            return diffusion_rate(variance, variance, p, q)
+        with hurried():  # a closed form in a chart is found at once, or seldom
+            return diffusion_rate(variance, _diagonal([self.operator._weight_on(q)]), p, q)
 
     def freed(self, model: Density) -> Freed:
         """A process cannot cross a point at which it stands still. A chart is in one piece, whatever its shape."""

@@ -29,6 +29,7 @@ from ..errors import InputError
 from ..supports import Support, Tie, as_support, untied
 from ..symbols import renamed, unrolled
 from ..terms import Between
+from ..theory import surfaces
 from .diffusion_loss import of_variance, usual_index
 from .operator import Operator, Over
 from .rules.rule import Ranges
@@ -36,8 +37,8 @@ from .rules.sites import Move, Sites
 
 _BEYOND = sp.Rational(1, 10**6)  # how far past the ends of an entry's range a formula must be smooth to be plain
 _ON_THE_CONE = (
-    "on the surface, the loss is that of a diffusion of each entry, less that of one along the ray through the point; "
-    "along the ray, each sum is its Taylor polynomial of second order"
+    "the loss of the theorem for the surface is that of a diffusion of each entry, less that of one along the ray "
+    "through the point; along the ray, each sum is its Taylor polynomial of second order"
 )
 
 
@@ -67,6 +68,7 @@ class SurfaceLoss:
     def chain(self) -> Chain:
         journal = self.sites.journal
         self._require_coordinates()
+        journal.lemmas[lemmas_on(self.tie).objective] = None
         journal.reads(_ON_THE_CONE)
         if self.support.edges and (self._named or not self._is_plain):  # else the general entry lists its face
             journal.supposes("boundary", "the data density times the variance times the score vanishes at each face")
@@ -212,6 +214,10 @@ class SurfaceLoss:
             factors.add(factor)
         if factors:
             yield from (self.variance * sp.Mul(*factors) ** power for power in (1, 2, 3))
+
+
+def lemmas_on(tie: Tie) -> surfaces.DiffusionOnSurface:
+    return {1: surfaces.on_simplex, 2: surfaces.on_sphere}[tie.power]
 
 
 def _by_powers(chain: Chain, power: sp.Symbol, work: Work) -> Chain:

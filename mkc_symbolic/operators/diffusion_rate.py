@@ -9,6 +9,7 @@ from ..analysis import signs
 from ..analysis.cases import Undecided, by_cases, whether_zero
 from ..analysis.context import Context
 from ..analysis.forms.logarithms import log_of
+from ..analysis.forms.shortest import split
 from ..analysis.integrate import Integrand, integral
 from ..analysis.pieces.cutting import cut, is_smooth
 from ..analysis.pieces.zeros import vanishes
@@ -18,6 +19,7 @@ from ..densities.alignment import formula_on
 from ..densities.divergences import integral_of
 from ..densities.expectations import is_abstract, normaliser
 from ..errors import Inconclusive
+from ..supports import is_charted, periods_of
 from .rules.dissipation import flow_setting, require_dominated, require_nonnegative
 
 
@@ -49,14 +51,28 @@ def diffusion_rate(variance: sp.Matrix, signed: sp.Matrix, p: Density, q: Densit
     def anywhere(values: Sequence[sp.Expr]) -> sp.Expr:
         return sp.Piecewise((0, sp.Eq(values[0], 0)), (energy(values, sp.log(values[0] / values[1])), True))
 
-    if is_abstract(p) or is_abstract(q):
+    is_tangled = _is_tangled(sp.Tuple(*formulas), q)
+    if is_tangled or is_abstract(p) or is_abstract(q):
         values = setting.inward(sp.Tuple(*formulas))
-        body = setting.outward(energy(values, sp.log(values[0]) - sp.log(values[1])))
-        return integral(body, q.supports) / normaliser(p)
+        body = setting.outward(energy(values, _log(values[0]) - _log(values[1])))
+        mass = integral(p.expr, p.supports) if is_tangled and not p.normalized else normaliser(p)
+        return integral(body, q.supports) / mass
     if (breaks := _breaks(setting.inward(sp.Tuple(*formulas)), setting, q)) is sp.oo:
         return sp.oo
     rate = integral_of(Integrand(smooth, anywhere, bounded_below=True), formulas, q.supports, setting)
     return rate if rate is sp.oo else rate / normaliser(p) + setting.outward(breaks)
+
+
+def _log(formula: sp.Expr) -> sp.Expr:
+    exponentials, rest = split(formula, lambda factor: isinstance(factor, sp.exp))
+    return sp.Add(*(one.exp for one in sp.Mul.make_args(exponentials) if one != 1), sp.log(rest))
+
+
+def _is_tangled(formulas: sp.Tuple, q: Density) -> bool:
+    """Whether smooth formulas hold an angle of a chart, with the root of its radius. No search closes such integrals,
+    and each question about a sign in them is slow."""
+    angles = periods_of({var: support for var, support in q.supports.items() if is_charted({var: support})})
+    return len(q.variables) > 1 and formulas.has(*angles) and is_smooth(formulas)
 
 
 def _breaks(values: sp.Tuple, setting: Setting, q: Density) -> sp.Expr:

@@ -10,10 +10,10 @@ from .charts import Embedding
 from .interval import RealInterval
 from .period import Numbers
 from .support import Edge, Tie
-from .surface import Surface
+from .surface import TiedVectors
 
 
-class Simplex(Surface):
+class Simplex(TiedVectors):
     """The vectors of ``length`` positive entries with sum 1, with Lebesgue measure on all entries but the last."""
 
     entry = RealInterval(sp.Interval.Lopen(0, 1))  # a share rounds to 1 where the others are tiny

@@ -11,10 +11,10 @@ from .circle import Circle
 from .interval import RealInterval
 from .period import Numbers
 from .support import Tie
-from .surface import Surface
+from .surface import TiedVectors
 
 
-class Sphere(Surface):
+class Sphere(TiedVectors):
     """The unit vectors of ``length`` entries, with surface measure."""
 
     entry = RealInterval(sp.Interval(-1, 1))

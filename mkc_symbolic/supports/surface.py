@@ -16,7 +16,7 @@ from .power import Power
 from .support import Chart, Support, Supports, Tie
 
 
-class Surface(sp.Basic, Support):
+class TiedVectors(sp.Basic, Support):
     """Its chart keeps its measure, so a formula is the same density in both, with the same entropy."""
 
     is_product = False
@@ -89,4 +89,4 @@ class Surface(sp.Basic, Support):
 
 def untied(supports: Supports) -> Supports:
     """With the box that holds each surface in its place."""
-    return {var: Power(one.entry, one.length) if isinstance(one, Surface) else one for var, one in supports.items()}
+    return {var: Power(one.entry, one.length) if isinstance(one, TiedVectors) else one for var, one in supports.items()}

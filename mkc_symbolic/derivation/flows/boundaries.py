@@ -375,7 +375,7 @@ class Ends:
         power = self._limit(factored(distance * (score + derivative(slope, self.var) / slope)), end, side)
         if power is None or power.has(sp.nan, sp.AccumBounds, sp.Piecewise):
             return None
-        power = -power if end.is_infinite else power
+        power = -power if end.is_infinite else factored(power) if self.is_face else power
         return self.local.region.decided(power > 0) if power.is_finite is not False else sp.sympify(power == sp.oo)
 
     def _is_never_zero(self, term: Any) -> bool:
