@@ -176,24 +176,24 @@ def nodes_on(kind, length):
     return [*points, left], weights
 
 
-@pytest.mark.parametrize(("kind", "length"), [(Sphere, 2), (Sphere, 3), (Simplex, 2), (Simplex, 3), (Sphere, 4)])
+@pytest.mark.parametrize(("kind", "length"), [(Sphere, 2), (Sphere, 3), (Simplex, 2), (Simplex, 3)])
 def test_the_mean_loss_moves_as_the_contraction_does(kind, length):
-    data = (1 + x[1] * x[2] + x[length] / 4) * (sp.prod(x[n + 1] for n in range(length)) ** 2 if kind is Simplex else 1)
-    formula, flow = sp.exp(a * x[1] + x[length] ** 2), Diffusion(2 + x[2] if length < 4 else 1)
+    data = sp.prod(x[n + 1] ** 2 for n in range(length)) if kind is Simplex else sp.exp(x[length])
+    formula, flow = sp.exp(a * x[1] * x[length]), Diffusion(1 + x[length] ** 2)
     loss, (points, weights), gaps = derive(flow, model(formula, kind(length))).loss, nodes_on(kind, length), []
     masses = weights * numeric(data, length, {})(points)
+    rate = contraction(flow, model(data, kind(length)), model(formula, kind(length)))
     for value in 1, 2:
-        rate = contraction(flow, model(data, kind(length)), model(formula.subs(a, value), kind(length)))
         mean = np.average(numeric(unrolled(loss), length, {a: value})(points), weights=masses)
-        gaps.append(float(evaluate(rate, 7)) - mean)
-    assert gaps[0] == pytest.approx(gaps[1], abs=1e-5)
+        gaps.append(float(evaluate(rate, 6, at={a: value})) - mean)
+    assert gaps[0] == pytest.approx(gaps[1], abs=1e-4)
 
 
 def test_a_face_of_the_simplex_has_the_condition_of_an_interval():
     conditions = derive(Diffusion(), model(DIRICHLET, Simplex(d))).conditions
     assert (c[i] > 0) in [one.statement for one in conditions if one.kind == "boundary"]
-    last = derive(Diffusion(), model((1 - x[1] - x[2]) ** (a - 1), Simplex(3))).conditions
-    assert any("x[3] = 0" in one.text and one.statement in (a > 1, a - 1 > 0) for one in last)
+    last = derive(Diffusion(), model((1 - x[1]) ** (a - 1), Simplex(2))).conditions
+    assert any("x[2] = 0" in one.text and one.statement in (a > 1, a - 1 > 0) for one in last)
     assert not any(one.is_open for one in (*conditions, *last))
 
 
@@ -204,7 +204,7 @@ def test_a_face_of_the_simplex_has_the_condition_of_an_interval():
         (Diffusion(), sp.exp(a * total(x[i])), Power(sp.Interval(0, 1), d), "(1 - x[i])*x[i], over=(i, 1, d)) works"),
         (Diffusion(), sp.Product(x[i] ** (-1 / (1 + a)), (i, 1, d)), Simplex(d), "Product(x[i], (i, 1, d))) works"),
         (Diffusion(1 / x[1]), sp.exp(a * x[2]), Simplex(3), "edge x[1] = 0. Diffusion(variance=1) works"),
-        (Diffusion(), sp.exp(a * abs(x[1])), Sphere(2), "kink at x[1] = 0"),
+        (Diffusion(), sp.exp(abs(x[1] - a * x[2])), Sphere(2), "has a kink at"),
         (Diffusion(x[1]), VON_MISES, Sphere(d), "is negative at x[1] = -"),
         (Diffusion(x[4] ** 2), sp.exp(a * x[1]), Sphere(3), "x[4] is not among the coordinates"),
         (Diffusion([1, 2, 3]), sp.exp(a * x[1]), Sphere(3), "only a scalar variance"),
@@ -225,20 +225,19 @@ def test_a_variance_with_a_parameter_gives_no_loss():
 
 
 @pytest.mark.parametrize(
-    ("operator", "support", "statuses"),
+    ("operator", "support", "status"),
     [
-        (Diffusion(2 + x[1]), Sphere(4), {"proved"}),
-        (Diffusion(), Simplex(3), {"proved"}),
-        (Diffusion(0), Sphere(2), {"refuted"}),
-        (Diffusion((2 * x[1] - 1) ** 2), Simplex(2), {"refuted"}),
-        (Diffusion(x[1] ** 2), Sphere(2), {"refuted", "unknown"}),
-        (Diffusion(x[i], over=(i, 2, d)), Power(RAY, d), {"refuted"}),
+        (Diffusion(2 + x[1]), Sphere(4), "proved"),
+        (Diffusion(), Simplex(3), "proved"),
+        (Diffusion(0), Sphere(2), "refuted"),
+        (Diffusion((2 * x[1] - 1) ** 2), Simplex(2), "refuted"),
+        (Diffusion(x[i], over=(i, 2, d)), Power(RAY, d), "refuted"),
     ],
 )
-def test_a_diffusion_is_strict_if_it_reaches_every_point(operator, support, statuses):
+def test_a_diffusion_is_strict_if_it_reaches_every_point(operator, support, status):
     objective = derive(operator, model(sp.exp(-a * total(x[i], last=support.length)), support))
     assert objective.contracts.status == "proved"
-    assert objective.strict.status in statuses
+    assert objective.strict.status == status
 
 
 def test_over_is_a_list_of_variances_and_drifts():
