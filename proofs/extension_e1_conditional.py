@@ -133,7 +133,7 @@ binary_units = Model(
     extend=lambda k, h, e: (*h, e),
     unit=lambda j, h: h[j - 1],
 )
-three_units = Model("Three binary units", binary_units, m=3, phi=lambda j, e: e * log(j + 1))
+three_units = Model("Three binary units", binary_units, m=3, k=3, phi=lambda j, e: e * log(j + 1))
 
 
 def machine(label: str, weights: Function) -> Model:
@@ -173,9 +173,9 @@ section.claim(
     pseudo-likelihood, needs only that product F, and never lists the states. For any joint w(v, h), a ratio of the
     marginal is the posterior mean of the same ratio of the joint, and so is its score in one variable v.
     """,
-    [hidden_units.factorises, hidden_units.objective, hidden_units.ratio, hidden_units.score],
+    [hidden_units.one_more, hidden_units.factorises, hidden_units.objective, hidden_units.ratio, hidden_units.score],
     [
-        Exact(three_units, hidden_units.factorises),
+        Exact(three_units, hidden_units.factorises, hidden_units.one_more),
         Exact(rational_machine, hidden_units.objective),
         Exact(mixture, hidden_units.ratio, hidden_units.score),
         Numeric(usual_machine, hidden_units.objective),

@@ -43,7 +43,7 @@ class Lemma:
         for hypothesis in self.hypotheses:
             if not _describes_setting(unfold(hypothesis)):
                 raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
-        taken = names_in([*self.hypotheses, *self.premises])
+        taken = names_in([*self.hypotheses, *self.premises]) if self.borrowed else set()
         for one in self.borrowed:
             if clash := taken & {name.name for name in one.general.exists}:
                 raise ProofError(f"{self.title}: {one.general.name} chooses {min(clash)}, so nothing else may bind it")

@@ -4,7 +4,6 @@ The chart is a box, on which Lemma 5 holds outright. The derivatives of R^d ente
 that obey the chain rule, as those of every smooth extension off the surface do.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,28 +72,35 @@ class ChartLemmas:
     def _of_surface(self, field: Field, i: int) -> Any:
         return field(i).xreplace({Coord(x, i): self.point[i - 1], self.surface.dimension: len(self.point)})
 
-    def _against_metric(self, latex: str, text: str, matrix: Callable[[int, int], Any]) -> Any:
-        """A name for the sum of G_ij times the matrix."""
-        diagonal = Add(*(self._of_surface(self.surface.diagonal, i) * matrix(i, i) for i in self.entries))
-        entries = list(zip(self.entries, self.point, strict=True))
-        outer = Add(*(first * second * matrix(i, j) for i, first in entries for j, second in entries))
-        size = len(self.point)
-        return notation(latex.replace("G", f"G_{size}"), text.replace("G", f"G_{size}"), lambda: diagonal - outer)()
+    def _vector(self, function: Any, *indices: int) -> Field:
+        return lambda i: self.at(function, *indices, i)
 
-    @property
+    def _radial(self, field: Field) -> Any:
+        return Add(*(entry * field(i) for i, entry in zip(self.entries, self.point, strict=True)))
+
+    def _named(self, latex: str, text: str, diagonal: Field, outer: Any) -> Any:
+        """A name for the sum of G_ij M_ij, given the diagonal of M and xᵀ M x."""
+        meaning = Add(*(self._of_surface(self.surface.diagonal, i) * diagonal(i) for i in self.entries)) - outer
+        return notation(*(name.replace("G", f"G_{len(self.point)}") for name in (latex, text)), lambda: meaning)()
+
+    def _product(self, latex: str, text: str, first: Field, second: Field) -> Any:
+        return self._named(latex, text, lambda i: first(i) * second(i), self._radial(first) * self._radial(second))
+
+    @cached_property
     def fisher(self) -> Any:
         def gap(i: int) -> Any:
             return self.at(data_score, i) - self.at(score, i)
 
-        names = r"(\sigma - s)^\top G (\sigma - s)", "(σ − s)ᵀ G (σ − s)"
-        return self.at(a) * self._against_metric(*names, lambda i, j: gap(i) * gap(j))
+        return self.at(a) * self._product(r"(\sigma - s)^\top G (\sigma - s)", "(σ − s)ᵀ G (σ − s)", gap, gap)
 
-    @property
+    @cached_property
     def loss(self) -> Any:
-        square = self._against_metric(r"s^\top G s", "sᵀ G s", lambda i, j: self.at(score, i) * self.at(score, j))
-        mixed = self._against_metric(r"\alpha^\top G s", "αᵀ G s", lambda i, j: self.at(growth, i) * self.at(score, j))
-        trace = self._against_metric(r"\operatorname{tr}(G S)", "tr(G S)", lambda i, j: self.at(hessian, i, j))
-        bend = Add(*(self._of_surface(self.surface.bend, i) * self.at(score, i) for i in self.entries))
+        s = self._vector(score)
+        square = self._product(r"s^\top G s", "sᵀ G s", s, s)
+        mixed = self._product(r"\alpha^\top G s", "αᵀ G s", self._vector(growth), s)
+        outer = self._radial(lambda i: self._radial(self._vector(hessian, i)))
+        trace = self._named(r"\operatorname{tr}(G S)", "tr(G S)", lambda i: self.at(hessian, i, i), outer)
+        bend = Add(*(self._of_surface(self.surface.bend, i) * s(i) for i in self.entries))
         return self.at(a) * (square + 2 * trace + 2 * bend) + 2 * mixed
 
     def chain_rule(self, term: Any, gradient: Any, *indices: int) -> list[Any]:

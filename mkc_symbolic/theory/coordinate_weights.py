@@ -1,7 +1,7 @@
 """A diffusion on a box or orthant of a symbolic dimension, with the weight a(i, x) for coordinate i."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from sympy import log
@@ -84,7 +84,7 @@ class DiffusionInSubregion(DiffusionLemmas):
         ((_, weight),) = self.row(i)
         return self._differentiable(self.drift(i), *(self.region.d(weight * f(x), i) for f in (p, q)))
 
-    @property
+    @cached_property
     def by_parts_setting(self) -> list[Any]:
         return [
             self.flow.positive,

@@ -88,7 +88,7 @@ def _last_term(s: Scope) -> Theorem:
     given=[In(k, units), grows, [Integrable(total(k)) for total in (over_one_unit, over_all_states)]],
     premises=[everywhere(one, h, states(k - 1), e, values(k)) for one in (_keeps, _adds)],
 )
-def _one_more(s: Scope) -> Theorem:
+def one_more(s: Scope) -> Theorem:
     by_last = s.accept(kernel.reindex(s.fact(grows), over_all_states(k)))
     earlier = s.almost_every(h, states(k - 1))
     last = earlier.almost_every(e, values(k))
@@ -100,7 +100,8 @@ def _one_more(s: Scope) -> Theorem:
     summed = earlier.accept(kernel.linear(last.quantify(apart), [(weight, factor)]))
     solved = earlier.accept(kernel.algebra(Eq(weight, inner / factor), [(-1 / factor, summed)]))
     total = s.accept(kernel.linear(earlier.quantify(solved), [(1 / factor, by_last.conclusion.rhs)]))
-    return s.accept(kernel.algebra(s.goal, [(1, by_last), (-factor, total)]))
+    why = "sum over the last unit first, which gives a factor that is free of the others"
+    return s.accept(kernel.algebra(s.goal, [(1, by_last), (-factor, total)]), why)
 
 
 def _share(count: Any) -> Any:
@@ -114,7 +115,7 @@ _logarithms = ForAll(k, units, Eq(over_one_unit(k), exp(psi(k))))
 def _induction(s: Scope) -> Theorem:
     s.fact(In(m, units))
     step = s.every(k, units)
-    facts = [step.use(_one_more), step.use(_last_term, {g(j): psi(j)}), step.fact(_logarithms.body)]
+    facts = [step.use(one_more), step.use(_last_term, {g(j): psi(j)}), step.fact(_logarithms.body)]
     same = step.accept(kernel.algebra(Eq(_share(k), _share(k - 1)), [], facts))
     start, nothing = s.almost_every(h, states(0)), over_all_states(0)
     no_factor = start.accept(kernel.algebra(Eq(nothing.body, 1), [], [empty(nothing.body.exp)]))
@@ -131,7 +132,7 @@ def _induction(s: Scope) -> Theorem:
 )
 def factorises(s: Scope) -> Theorem:
     share = s.use(_induction, {psi(j): log(over_one_unit(j))})
-    why = "by induction: the sum over the last unit is a factor that is free of the others"
+    why = "induction, from no unit up to m"
     return s.accept(kernel.algebra(unfold(s.goal), [(unfold(s.goal.rhs), share)]), why, s.goal)
 
 

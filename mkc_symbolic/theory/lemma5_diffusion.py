@@ -71,16 +71,16 @@ class DiffusionLemmas:
     def flow(self) -> Flow:
         return Flow(self.region.binders, self.adjoint)
 
-    @property
+    @cached_property
     def fisher(self) -> Any:
         """The Fisher divergence, weighted by a."""
         return self.mean(self.square(self.gap))
 
-    @property
+    @cached_property
     def loss(self) -> Any:
         return self.square(self.score(q)) + 2 * self.divergence(self.weighted(self.score(q)))
 
-    @property
+    @cached_property
     def constant(self) -> Any:
         return self.mean(self.square(self.score(p)))
 
@@ -99,16 +99,16 @@ class DiffusionLemmas:
         """The smoothness that the forward equation speaks of."""
         return self.smooth(lambda i, a: [self.drift(i)], lambda i, a: [a, self.at(p), self.at(q)])
 
-    @property
+    @cached_property
     def setting(self) -> list[Any]:
         flux = self.region.flux_hypotheses(self.entropy_flux)
         return [self.flow.setting, self.regular, Integrable(self.fisher), flux]
 
-    @property
+    @cached_property
     def premises(self) -> list[Any]:
         return [self.flow.forward_equations, self.region.flux_premises(self.entropy_flux)]
 
-    @property
+    @cached_property
     def by_parts_setting(self) -> list[Any]:
         return [
             self.flow.positive,
