@@ -5,7 +5,7 @@ from functools import cache
 from sympy import Expr, Lambda, S, cos, exp, expand, factor, flatten, log, pi, sin, sinh
 
 from mkc_symbolic.claims.interpretation import Interpretation, Place
-from mkc_symbolic.claims.model import Chart
+from mkc_symbolic.claims.model import Parametrised
 from mkc_symbolic.prove import Admissible, Between, Exact, Model, Numeric, Ray, Section, variables
 from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory.charts import ChartLemmas, circle, globe, segment, triangle
@@ -138,8 +138,8 @@ section.claim(
 )
 
 
-def surface(chart: ChartLemmas) -> Chart:
-    return Chart(lambda *at: tuple(Lambda(chart.binders[::2], chart.point)(*at)), chart.binders[1::2])
+def surface(chart: ChartLemmas) -> Parametrised:
+    return Parametrised(lambda *at: tuple(Lambda(chart.binders[::2], chart.point)(*at)), chart.binders[1::2])
 
 
 two_entries = Model("One line", d=2, U=lambda i, j: [0], Z=1, a=lambda x: S.Half, b=lambda i, x: 0)

@@ -29,7 +29,7 @@ from ..terms import (
     free,
     fresh,
 )
-from .model import Chart, Model
+from .model import Model, Parametrised
 
 Facts = tuple[Proposition, ...]
 Value: TypeAlias = Any  # of a term or a space in a model, where a product and its points are Python tuples
@@ -75,7 +75,7 @@ def generic_points(space: Value, name: str, place: Place) -> Iterator[tuple[Valu
     """Each point of a finite space; a new symbol for any other."""
     if (points := listed(space)) is not None:
         yield from ((point, place) for point in points)
-    elif isinstance(space, Chart):
+    elif isinstance(space, Parametrised):
         yield from ((as_value(space.point(*at)), inside) for at, inside in generic_points(space.sides, name, place))
     elif not isinstance(space, tuple):
         yield place.with_symbol(name, space)

@@ -16,7 +16,7 @@ from ..tactics.notation import laws_of
 from ..tactics.textbook import names_in
 from ..terms import Between, Binder, Deriv, Eq, ForAll, Named, NonNegative, Proposition, Quantifier, Steps, unfold
 from .interpretation import Interpretation, Place, Value, as_value, listed
-from .model import Chart, Model
+from .model import Model, Parametrised
 
 _SHARES = sp.Rational(5, 17), sp.Rational(16, 19)  # no model is likely to have an exceptional point at these
 
@@ -49,7 +49,7 @@ def masses(terms: Sequence[sp.Basic], settings: Sequence[Sequence[Proposition]])
 def _samples(space: Value) -> list[Value]:
     if (points := listed(space)) is not None:
         return points
-    if isinstance(space, Chart):
+    if isinstance(space, Parametrised):
         return [as_value(space.point(*at)) for at in _samples(space.sides)]
     if isinstance(space, tuple):
         return [tuple(points[-n % len(points)] for points in map(_samples, space)) for n in range(len(_SHARES))]

@@ -18,7 +18,7 @@ class Model(Written):
     """``Model("Three states", X=Indices(3), p=law(3, 2, 1), t=2)``. Models given by position are extended.
 
     A space is a space of ``terms``, a list of points, a tuple of spaces (their product, whose points are tuples), a
-    ``Chart``, or a function from indices to one of those. A function is any callable.
+    ``Parametrised`` surface, or a function from indices to one of those. A function is any callable.
     """
 
     def __init__(self, label: str, /, *bases: "Model", **values: Any) -> None:
@@ -32,7 +32,7 @@ class Model(Written):
 
 
 @dataclass(frozen=True)
-class Chart:
+class Parametrised:
     """A surface in R^d: ``point`` maps the product of the ``sides`` to it, one to one, and carries their measure."""
 
     point: Callable[..., tuple[sp.Expr, ...]]

@@ -22,7 +22,7 @@ from .divergence_theorem import Box, Field, fix_almost_every
 from .generator import p, q, x
 from .lemma5_diffusion import DiffusionLemmas, a, b, on_box
 from .loss_lemma import LossLemma, loss_lemma
-from .surfaces import Surface, on_simplex, on_sphere
+from .surfaces import LevelSet, on_simplex, on_sphere
 
 data_score, score, hessian, growth = functions("sigma s S alpha")
 _ANY_SIDES = Between(*variables("l_1 r_1")), Between(*variables("l_2 r_2"))
@@ -38,7 +38,7 @@ def _multiple_of_identity(polynomial: Any, sine: Any) -> Any:
 class ChartLemmas:
     """``point`` lists the entries of x, and ``metric`` the diagonal of G in the chart's own coordinates."""
 
-    surface: Surface
+    surface: LevelSet
     binders: tuple[Any, ...]
     point: tuple[Any, ...]
     metric: tuple[Any, ...]

@@ -38,7 +38,7 @@ def any_field(index: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Surface(Subregion, ABC):
+class LevelSet(Subregion, ABC):
     """The points with Σ x_i n_i = 1 for the normal n. There G = diag(x / n) − xxᵀ."""
 
     @abstractmethod
@@ -137,7 +137,7 @@ class Surface(Subregion, ABC):
         return proof
 
 
-class OnSphere(Surface):
+class OnSphere(LevelSet):
     """A line is a circle on which entries i and j turn, and v is the angle."""
 
     side = Between(-pi, pi)
@@ -155,7 +155,7 @@ class OnSphere(Surface):
         return entry(i) * self.d(term, j) - entry(j) * self.d(term, i)
 
 
-class OnSimplex(Surface):
+class OnSimplex(LevelSet):
     """A line is a segment on which entry i is v and entry j is r − v, so it ends on two faces."""
 
     side = Between(0, length(i, j, u))
@@ -179,7 +179,7 @@ class OnSimplex(Surface):
 
 @dataclass(frozen=True)
 class DiffusionOnSurface(DiffusionInSubregion):
-    region: Surface
+    region: LevelSet
 
     def divergence(self, flux: Field) -> Any:
         return self.region.divergence(flux)
@@ -230,7 +230,7 @@ class DiffusionOnSurface(DiffusionInSubregion):
         return proof
 
 
-def _diffusion(surface: Surface, name: str) -> DiffusionOnSurface:
+def _diffusion(surface: LevelSet, name: str) -> DiffusionOnSurface:
     return DiffusionOnSurface(surface, lambda i: [(i, a(x))], lambda i: b(i, x), f" on the {name}")
 
 

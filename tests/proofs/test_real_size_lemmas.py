@@ -10,7 +10,7 @@ from mkc_symbolic.proofs.extension_e2_supports import in_chart, on_segment, quad
 from scipy.linalg import expm
 
 from mkc_symbolic.claims.interpretation import Interpretation, Place
-from mkc_symbolic.claims.model import Chart
+from mkc_symbolic.claims.model import Parametrised
 from mkc_symbolic.claims.truth import ExactInterpretation
 from mkc_symbolic.prove import Between, Deriv, Dominated, Indices, Int, Model, Ray, variables
 from mkc_symbolic.terms import FromRight, Points, unfold
@@ -193,7 +193,7 @@ def test_lines_are_admitted_only_if_they_fill_the_space_evenly():
     assert not is_met(Model("", quadrant, X=(Ray, Between(0, 1))), fills)
     assert not is_met(Model("", on_segment, gamma=lambda i, j, u, v: (v**2, 1 - v**2)), halves)
     assert not is_met(Model("", on_segment, U=lambda i, j: [0, 1]), halves)
-    assert not is_met(Model("", on_segment, X=Chart(lambda v: (v, 1 - v), (Between(0, 2),))), halves)
+    assert not is_met(Model("", on_segment, X=Parametrised(lambda v: (v, 1 - v), (Between(0, 2),))), halves)
     assert not is_met(Model("", binary_units, S=lambda j: Points(0, 1, 2)), hidden_units.is_a_product[1])
 
 
