@@ -81,7 +81,8 @@ class ChartLemmas:
     def _named(self, latex: str, text: str, diagonal: Field, outer: Any) -> Any:
         """A name for the sum of G_ij M_ij, given the diagonal of M and xᵀ M x."""
         meaning = Add(*(self._of_surface(self.surface.diagonal, i) * diagonal(i) for i in self.entries)) - outer
-        return notation(*(name.replace("G", f"G_{len(self.point)}") for name in (latex, text)), lambda: meaning)()
+        metric = f"G_{len(self.point)}"
+        return notation(latex.replace("G", metric), text.replace("G", metric), lambda: meaning)()
 
     def _product(self, latex: str, text: str, first: Field, second: Field) -> Any:
         return self._named(latex, text, lambda i: first(i) * second(i), self._radial(first) * self._radial(second))
