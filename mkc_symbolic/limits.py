@@ -16,6 +16,7 @@ MAX_ENTRIES = 1_000_000  # of that matrix that are held as exact numbers, apart 
 MAX_PATTERN = 250_000_000  # entries of a kernel's formula whose signs are read
 CLAIM_TIMEOUT = 600.0  # seconds for one claim of the catalogue, or one cell of a notebook
 POLL_SECONDS = 0.1  # of one wait for a worker: waiting in slices lets Ctrl-C through on Windows
+PROGRESS_AFTER_SECONDS, PROGRESS_SECONDS = 2.0, 0.25  # until a progress bar shows, and between two drawings of it
 MAX_QUADRATURE_DIMENSIONS = 3  # of one held integral in an exported loss; beyond it, seeded draws
 DRAWS = 2**13  # of such an integral
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row

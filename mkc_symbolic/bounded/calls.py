@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT, MAX_IDLE_MEMORY
@@ -30,10 +30,31 @@ def run(function: Callable[..., T], /, *args: object, timeout: float | None = No
     seconds = _seconds(timeout)
     if _direct.get():
         return function(*args, **keywords)
+    return _send(_request(function, args, keywords, seconds), seconds)
+
+
+class Postponed(Generic[T]):
+    """A call for ``run``, to be made later. It pickles, and later changes to its arguments do not reach it."""
+
+    def __init__(self, function: Callable[..., T], /, *args: object, timeout: float | None = None) -> None:
+        self._seconds = _seconds(timeout)
+        self._request = _request(function, args, {}, self._seconds)
+
+    def __call__(self) -> T:
+        if _direct.get():
+            (function, args, *_), _ = wire.load_request(self._request)
+            return function(*args)
+        return _send(self._request, self._seconds)
+
+
+def _request(function: object, args: object, keywords: object, seconds: float) -> bytes:
     try:
-        request = wire.dump_request((function, args, keywords, seconds))
+        return wire.dump_request((function, args, keywords, seconds))
     except (pickle.PicklingError, TypeError, RecursionError) as error:
         raise InputError(f"the input cannot be copied to the worker process that bounds the time: {error}") from error
+
+
+def _send(request: bytes, seconds: float) -> Any:
     worker = _take()
     try:
         reply = worker.call(request, seconds)

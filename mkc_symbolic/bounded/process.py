@@ -1,6 +1,7 @@
 """The caller's handle on one worker process."""
 
 import os
+import pickle
 import queue
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import psutil
 from ..errors import Inconclusive, MkcError, TimeLimit
 from ..limits import MAX_MEMORY, POLL_SECONDS, WORKER_START_SECONDS
 from . import wire
+from .progress import tell
 
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
@@ -102,11 +104,13 @@ class Worker:
             try:
                 reply = self.replies.get(timeout=min(left, POLL_SECONDS))
             except queue.Empty:
-                if self.memory > MAX_MEMORY:
-                    limit = f"{MAX_MEMORY / 2**30:g} GiB"
-                    raise Inconclusive(f"memory ran out: the limit for one call is {limit}") from None
-                continue
-            if reply is None:
-                raise Inconclusive(f"the worker process ended unexpectedly, with exit status {self.process.wait()}")
-            return reply
+                tell(None)
+            else:
+                if reply is None:
+                    raise Inconclusive(f"the worker process ended unexpectedly, with exit status {self.process.wait()}")
+                if not reply.startswith(wire.HEADWAY):
+                    return reply
+                tell(pickle.loads(reply.removeprefix(wire.HEADWAY)))
+            if self.memory > MAX_MEMORY:
+                raise Inconclusive(f"memory ran out: the limit for one call is {MAX_MEMORY / 2**30:g} GiB")
         raise TimeLimit(f"time ran out after {seconds:g} s; a larger timeout= allows more")

@@ -20,6 +20,7 @@ from sympy.core.operations import AssocOp
 from sympy.core.relational import Relational
 
 GREETING = b"mkc worker ready\n"
+HEADWAY = b"headway "  # begins word of progress, as no pickle does
 _LENGTH = struct.Struct("!Q")
 _EVALUATING = (AssocOp, Pow, Application, Relational, Derivative, ExprWithLimits, FiniteSet)
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
@@ -29,9 +30,9 @@ _registering = threading.RLock()
 
 
 def write(stream: IO[bytes], data: bytes) -> None:
-    view = memoryview(_LENGTH.pack(len(data)) + data)
-    while view:
-        view = view[stream.write(view) :]
+    for view in map(memoryview, (_LENGTH.pack(len(data)), data)):
+        while view:
+            view = view[stream.write(view) :]
 
 
 def read(stream: IO[bytes]) -> bytes:
@@ -39,12 +40,12 @@ def read(stream: IO[bytes]) -> bytes:
 
 
 def _exactly(stream: IO[bytes], size: int) -> bytes:
-    data = bytearray()
-    while len(data) < size:
-        if not (part := stream.read(min(size - len(data), 1 << 16))):
+    data = io.BytesIO()  # which hands its bytes over without a copy
+    while data.tell() < size:
+        if not (part := stream.read(min(size - data.tell(), 1 << 16))):
             raise EOFError
-        data += part
-    return bytes(data)
+        data.write(part)
+    return data.getvalue()
 
 
 def dump_request(request: object) -> bytes:

@@ -5,10 +5,12 @@ import gc
 import io
 import math
 import os
+import pickle
 import queue
 import secrets
 import sys
 import threading
+import time
 import traceback
 import warnings
 from contextlib import redirect_stdout, suppress
@@ -19,10 +21,11 @@ from sympy import Dummy
 from sympy.core.cache import clear_cache
 
 from ..errors import Inconclusive, InputError, MkcError
-from ..limits import MAX_REMEMBERED_BLOCKS, MAX_SHARED_BLOCKS, WORKER_GRACE_SECONDS
+from ..limits import MAX_REMEMBERED_BLOCKS, MAX_SHARED_BLOCKS, PROGRESS_SECONDS, WORKER_GRACE_SECONDS
 from . import wire
 from .budget import deadline
 from .calls import in_place, shares_work
+from .progress import Listener, Headway, listening
 
 _PACKAGE = __name__.partition(".")[0]
 
@@ -88,7 +91,7 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
             if seconds < math.inf:
                 # This needs no interpreter lock, so it ends even an orphan that is inside one huge multiplication.
                 faulthandler.dump_traceback_later(min(seconds, 1e6) + WORKER_GRACE_SECONDS, exit=True, file=null)
-            with deadline(seconds):
+            with deadline(seconds), listening(_sender(replies)):
                 value = function(*args, **keywords)
         except RecursionError:
             error = Inconclusive("the expression is nested too deeply to work with")
@@ -103,6 +106,18 @@ def _answer(path: bytes, request: bytes, replies: IO[bytes], null: int) -> bytes
         return wire.dump_reply((None, MkcError(f"the result cannot leave the worker process: {cause!r}"), "", []), {})
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+def _sender(replies: IO[bytes]) -> Listener:
+    due = 0.0
+
+    def send(headway: Headway | None) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            wire.write(replies, wire.HEADWAY + pickle.dumps(headway))
+            due = time.monotonic() + PROGRESS_SECONDS
+
+    return send
 
 
 def _portable(error: BaseException, borrowed: dict[int, Any]) -> BaseException:
