@@ -22,7 +22,8 @@ DRAWS = 2**13  # of such an integral
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
 MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
-MAX_FITTED_PARAMETERS = 1024  # entries of one array parameter in a fit
+MAX_FITTED_ENTRIES = 6_000_000  # of all the parameters of a fit
+MAX_COVARIANCE = 8_000  # estimated entries of a fit whose errors are asked for
 
 # Budgets inside one call. A step is a unit of counted work, about a millisecond's worth.
 QUICK_STEPS = 300  # for a guess that is one of many
@@ -98,6 +99,13 @@ CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosur
 
 # export/ and fitting/
 FIT_NEWTON_STEPS = 80  # from one start
+FIT_GRADIENTS = 20_000  # in the search of a large fit
+FIT_SMALL = 30  # estimated entries, up to which a fit tries several starts and measures its own rounding
+FIT_RETRIED = 100  # up to which it does so if the search for large fits fails
+FIT_IRREGULAR = 1024  # and up to which it does so for a loss with kinks, callables or conditions that tie parameters
+FIT_DENSE = 2_500  # up to which a slow search may measure the whole Hessian
+FIT_PRINTED = 600, 2_000_000  # estimated entries, and those times rows, up to which printing a fit computes its errors
+REMEMBERED_FITS = 4  # whose code a worker keeps
 SOLVING_SECONDS = 10.0  # for one call into sympy on the equations of a closed-form estimator
 
 # numerics/

@@ -76,7 +76,9 @@ class _Bar:
         console = Console(stderr=True, force_jupyter=False, color_system=None)
         length = min(20, console.width // 4)
         bar = "".join(part.text for part in console.render(ProgressBar(1, self._headway.share, length)))
-        line = f"{self._title} {bar:{length}} {self._headway.share:4.0%} {now - self._began:.0f} s  {self._headway.text}"
+        line = (
+            f"{self._title} {bar:{length}} {self._headway.share:4.0%} {now - self._began:.0f} s  {self._headway.text}"
+        )
         line = line[: console.width - 1]
         print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
         self._width, self._due = max(self._width, len(line)), now + PROGRESS_SECONDS

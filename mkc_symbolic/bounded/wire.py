@@ -30,7 +30,7 @@ _registering = threading.RLock()
 
 
 def write(stream: IO[bytes], data: bytes) -> None:
-    for view in map(memoryview, (_LENGTH.pack(len(data)), data)):
+    for view in memoryview(_LENGTH.pack(len(data))), memoryview(data):
         while view:
             view = view[stream.write(view) :]
 

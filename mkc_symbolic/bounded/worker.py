@@ -25,7 +25,7 @@ from ..limits import MAX_REMEMBERED_BLOCKS, MAX_SHARED_BLOCKS, PROGRESS_SECONDS,
 from . import wire
 from .budget import deadline
 from .calls import in_place, shares_work
-from .progress import Listener, Headway, listening
+from .progress import Headway, Listener, listening
 
 _PACKAGE = __name__.partition(".")[0]
 

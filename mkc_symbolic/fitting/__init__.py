@@ -1,15 +1,14 @@
 """Fitting a loss to data."""
 
 import warnings
-from dataclasses import replace
-from typing import Any
+from functools import partial
 
-from ..bounded import run
+from ..bounded import Postponed, progress_bar, run
 from ..derivation.loss import Loss
-from ..derivation.model import Role
-from ..limits import FIT_TIMEOUT
-from .data import read_sample, read_values
-from .result import Fit, FitWarning
+from ..errors import InputError
+from ..limits import FIT_PRINTED, FIT_TIMEOUT, MAX_COVARIANCE
+from .reading.request import Request, covariate_hints, read_request
+from .result import Errors, Estimate, Fit, FitWarning
 
 
 def fit(
@@ -30,19 +29,38 @@ def fit(
 
     ``doubts`` are the conditions of the loss that could not be decided for this model.
     """
-    model = loss.model
-    sample = read_sample(data, weights, model)
-    fixed = read_values(fixed, sorted(model.quantities.keys() - model.supports.keys(), key=str), model, "fixed")
-    start = read_values(start, model.having(Role.PARAMETER), model, "start")
-    result = run(_estimate, loss, sample, start, fixed, timeout=timeout)
+    hints = covariate_hints(loss, data, fixed)
+    try:
+        request = read_request(loss, data, weights, groups, noise, fixed=fixed, start=start, l1=l1, l2=l2)
+        with progress_bar("Fitting"):
+            found = run(_estimate, request, timeout=timeout)
+    except InputError as error:
+        if not hints:
+            raise
+        raise InputError(f"{error}. {hints[0]}") from None
     unchecked = (f"The loss rests on a condition that could not be checked for this model: {text}" for text in doubts)
-    result = replace(result, warnings=(*result.warnings, *unchecked))
-    for message in result.warnings:
+    notes = (*hints, *found.warnings, *unchecked)
+    for message in notes:
         warnings.warn(message, FitWarning, stacklevel=3)
-    return result
+    count, later = found.layout.size, None
+    if found.errors is None and count <= MAX_COVARIANCE:
+        later = partial(_watched, Postponed(_errors, request, found, timeout=timeout))
+    is_quick = count <= FIT_PRINTED[0] and count * len(request.sample.rows) <= FIT_PRINTED[1]
+    return Fit(notes, found.loss, found.theta, found.layout, found.errors or later, is_quick)
 
 
-def _estimate(*arguments: Any) -> Fit:
-    from .estimation import estimate  # only the worker needs SciPy's optimisers
+def _estimate(request: Request) -> Estimate:
+    from .estimation import estimate  # only the worker needs the searches
 
-    return estimate(*arguments)
+    return estimate(request)
+
+
+def _errors(request: Request, found: Estimate) -> Errors:
+    from .estimation import errors_of
+
+    return errors_of(request, found)
+
+
+def _watched(errors: Postponed[Errors]) -> Errors:
+    with progress_bar("Standard errors"):
+        return errors()

@@ -1,17 +1,16 @@
-"""Data, weights and values of parameters as users have them, turned into arrays or refused with the reason."""
+"""Data and weights as users have them, turned into arrays or refused with the reason."""
 
 from collections.abc import Iterator, Mapping, ValuesView
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
-from ..derivation.model import ModelSpec, Role
+from ..derivation.model import ModelSpec
 from ..errors import InputError
-from ..export.lowered.lowering import name_of
 from ..export.runtime.arrays import table
-from ..export.runtime.columns import Columns, Widths, columns_of, find_column, match_columns, read_columns
+from ..export.runtime.columns import Columns, Widths, find_column, match_columns, named_blocks, widths_of
 
 Array: TypeAlias = Any  # of NumPy, whose own annotations differ from version to version
 _Label = str | int | sp.Symbol
@@ -22,6 +21,17 @@ class Sample:
     rows: Array  # (n, columns)
     weights: Array  # (n,) frequencies, scaled so that no sum of them overflows
     unit: float = 1.0  # the number of rows that a weight of 1 stands for
+    groups: Array | None = None  # a number for the group of each row; a thinned or tallied sample has none
+    sizes: Mapping[sp.Symbol, int] = field(default_factory=dict)  # that the columns give
+
+    @property
+    def root_count(self) -> float:
+        """The square root of the number of rows that it stands for, which may itself overflow. Groups count as 1."""
+        return 1.0 if self.groups is not None else float(np.sqrt(self.unit) * np.sqrt(self.weights.sum()))
+
+    @property
+    def has_one_group(self) -> bool:
+        return self.groups is not None and not np.ptp(self.groups[self.weights > 0])
 
     def thinned(self, most: int) -> "Sample":
         if len(self.rows) <= most:
@@ -31,8 +41,12 @@ class Sample:
 
     def as_points(self, model: ModelSpec) -> "Sample":
         """With each value as the point of its support that it stands for, such as an angle within one turn."""
-        parts = [model.supports[x].as_points(self.rows[:, place]) for x, place in model.places(self.rows.shape[1])]
-        return Sample(np.hstack(parts), self.weights, self.unit)
+        parts = []
+        for x, place in model.places(self.rows.shape[1]):
+            if stray := model.supports[x].first_stray(self.rows[:, place]):
+                raise InputError(f"row {stray[0]} of the data for {x} is off {model.supports[x].typed}: {stray[1]}")
+            parts.append(model.supports[x].as_points(self.rows[:, place]))
+        return replace(self, rows=parts[0] if len(parts) == 1 else np.hstack(parts))
 
     def tallied(self) -> "Sample":
         """Rows without weight are dropped, and equal rows of small whole numbers are merged."""
@@ -50,26 +64,53 @@ class Sample:
         return Sample(np.column_stack(np.unravel_index(present, shape)) + low, totals[present], self.unit)
 
 
-def read_sample(data: object, weights: Array, model: ModelSpec) -> Sample:
-    columns = columns_of(data)
-    place = _weights_column(columns, weights)
+def read_sample(data: object, columns: Columns | None, weights: Array, model: ModelSpec) -> Sample:
+    """``columns`` are those of the data, if they have names."""
+    place, blocks = _weights_column(columns, weights), []
     if columns is None:
         rows = numbers(data, "the data")
+        rows = rows[:, :, 0] if rows.shape[2:] == (1,) else rows
     else:
         weights = columns[place][1] if place is not None and isinstance(weights, _Label) else weights
-        rows = np.hstack(_without_weights(columns, model.widths, weights, place))
+        blocks = _without_weights(columns, model.widths, weights, place)
+        rows = np.hstack([block for _, block in blocks])
     if rows.size == 0:
         raise InputError(f"the data are empty: they have shape {rows.shape}")
-    rows = table(rows, model.row.fixed, model.row.each)
+    sizes = _lengths_by_name(blocks, rows.shape, model)
+    model = model.sized(sizes) if sizes else model
+    rows = _as_table(rows, model)
+    sizes |= model.lengths(rows.shape[1])
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         variable = next(x for x, place in model.places(rows.shape[1]) if column < place.stop)
         value = "NaN" if np.isnan(rows[row, column]) else rows[row, column]
         raise InputError(f"row {row} of the data has {value} for {variable}: drop that row or fill it in")
     if weights is None:
-        return Sample(rows, np.ones(len(rows)))
+        return Sample(rows, np.ones(len(rows)), sizes=sizes)
     weights = _read_weights(weights, len(rows))
-    return Sample(rows, weights / weights.max(), float(weights.max()))
+    return Sample(rows, weights / weights.max(), float(weights.max()), sizes=sizes)
+
+
+def _lengths_by_name(blocks: list[tuple[str, Array]], shape: tuple[int, ...], model: ModelSpec) -> dict[sp.Symbol, int]:
+    """Those that the number of columns cannot settle, or would settle even if a covariate were missing."""
+    counts = widths_of(blocks, model.widths)
+    has_open_length = any(sp.Tuple(*model.supports[x].shape).free_symbols for x in model.density.supports)
+    if not all(counts.values()) and (not model.is_tabular or (has_open_length and model.density.given)):
+        wanted = ", ".join(f"{x}: ..." for x in model.supports)
+        raise InputError(f"data of shape {shape} do not say which columns are whose: pass a mapping {{{wanted}}}")
+    if model.is_tabular:
+        return {}
+    return model.sizes_from({x: (counts[x.name],) for x, support in model.supports.items() if support.shape})
+
+
+def _as_table(rows: Array, model: ModelSpec) -> Array:
+    try:
+        return table(rows, model.row.fixed, model.row.each)
+    except InputError as error:
+        if not model.density.given:
+            raise
+        variables, covariates = (", ".join(map(str, some)) for some in (model.density.supports, model.density.given))
+        raise InputError(f"{error}, with columns for {variables} and then for the covariate {covariates}") from None
 
 
 def _weights_column(columns: Columns | None, weights: Array) -> int | None:
@@ -93,10 +134,10 @@ def _is_made_from(weights: Array, label: object, values: Array) -> bool:
     return bool(weights.equals(values)) or _are_proportional(values, numbers(weights, "the weights"))
 
 
-def _without_weights(columns: Columns, widths: Widths, weights: Array, place: int | None) -> list[Array]:
+def _without_weights(columns: Columns, widths: Widths, weights: Array, place: int | None) -> list[tuple[str, Array]]:
     """An array of any length would take in a column that the weights were copied from, with no error."""
-    blocks = read_columns(columns, widths, numbers, weights=place)
-    if place is None and weights is not None and any(width and width[1] for width in widths.values()):
+    blocks = named_blocks(columns, widths, numbers, weights=place)
+    if place is None and weights is not None and any(width == () or (width and width[1]) for width in widths.values()):
         shares = numbers(weights, "the weights").ravel()
         named = match_columns(columns, list(widths)).values()
         for k, (label, values) in enumerate(columns):
@@ -174,23 +215,3 @@ def _read_weights(weights: Array, count: int) -> Array:
     if not weights.any():
         raise InputError("every weight is 0, so the data are empty")
     return weights
-
-
-def read_values(given: object, known: list[sp.Basic], model: ModelSpec, what: str) -> dict[sp.Basic, Array]:
-    """``{symbol or name: value}``, keyed by our symbols. A value is a float, an array, or for an energy a callable."""
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise InputError(f"{what} must be a dict such as {{symbol: value}}, not a {type(given).__name__}")
-    by_name, values = {name_of(thing): thing for thing in known}, {}
-    for key, value in given.items():
-        name = name_of(key) if hasattr(key, "name") else key
-        if name not in by_name:
-            raise InputError(f"{what} has a value for {name!r}, but it can only have those of {list(by_name)}")
-        role, shape, *_ = model.quantities[by_name[name]]
-        if role is not Role.ENERGY:
-            value = numbers(value, f"the values of {name} in {what}")
-            if not np.isfinite(value).all() or (value.size != 1 and not shape):
-                raise InputError(f"{what} must give {name} one finite number, not {value}")
-        values[by_name[name]] = value if shape or role is Role.ENERGY else value.item()
-    return values

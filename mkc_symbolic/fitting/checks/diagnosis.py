@@ -7,18 +7,21 @@ import numpy as np
 from ...errors import InputError
 from ..data import Array, Sample
 from ..problem.risk import Risk, moved_to
-from ..problem.unknowns import Unknowns
+from ..problem.scatter import scatter
+from ..problem.setting import FitSetting
 from ..search.curvature import axes_at, curvature_at, decorrelated
 from ..search.minimise import Found, minimise
+from . import wording
 from .escape import Escape
 
 _TRUSTED_ROUNDING = 1e-4  # of the standard error from one row: the errors then have about three right digits
 
 
 class Diagnosis:
-    def __init__(self, problem: Unknowns, risk: Risk, found: Found) -> None:
-        self.problem, self.risk, self.found, self.minimum = problem, risk, found, found.minimum
-        curvature, nothing = self.minimum.curvature, np.zeros(len(problem.symbols), bool)
+    def __init__(self, setting: FitSetting, risk: Risk, found: Found) -> None:
+        self.setting, self.problem = setting, setting.problem
+        self.risk, self.found, self.minimum = risk, found, found.minimum
+        curvature, nothing = self.minimum.curvature, np.zeros(setting.layout.size, bool)
         sharp = self._sharp_bends()
         self.rough = found.roughness.rough | sharp
         self.flat = (curvature.moved_by(curvature.flat) & ~sharp) | self._flat_at_kinks()
@@ -74,8 +77,19 @@ class Diagnosis:
     def covariance(self) -> Array:
         """H^-1 J H^-1 / n. It is infinite for a parameter that is not identified, and NaN where it does not apply."""
         curvature, sample = self.minimum.curvature, self.risk.sample
-        bread = curvature.frame @ curvature.inverse / np.sqrt(sample.unit) / np.sqrt(sample.weights.sum())
-        covariance = bread @ self.risk.outer(self.minimum.point.theta, curvature.frame) @ bread.T
+        theta, bread = self.minimum.point.theta, curvature.frame @ curvature.inverse
+
+        def part(risk: Risk, sample: Sample) -> Array:
+            def slopes(rows: Array) -> Array:
+                return curvature.frame.T @ risk.scores(theta, rows)[1:]
+
+            middle = scatter(slopes, curvature.frame.T @ risk.means(theta)[1:], sample)
+            outside = bread / sample.root_count
+            return outside @ middle @ outside.T
+
+        covariance = part(self.risk, sample if self.setting.sample.groups is None else self.setting.sample)
+        if noise := Risk.of_noise(self.setting):
+            covariance += part(noise, noise.sample)
         void = self.flat | self.escaped | self.minimum.at_edge | self._tied_to_rough()
         void |= curvature.moved_by(curvature.flat) | (self.minimum.is_on_tie or not self.is_settled)
         covariance[void, :] = covariance[:, void] = np.nan
@@ -83,45 +97,28 @@ class Diagnosis:
         return covariance
 
     def complaints(self) -> list[str]:
-        named, found = self._named, []
+        named, found = self.problem.layout.named, []
         if self.escaped.any():
-            found.append(
-                f"The fit did not converge: the loss keeps falling as {named(self.escaped)} runs off to infinity."
-            )
+            found.append(wording.runs_off(named(self.escaped)))
         elif self.blurred.any():
             found.append(
                 f"The estimates and errors of {named(self.blurred)} cannot be trusted: rounding hides the slope of the "
                 f"loss. {self._offsets() or 'Write the model with parameters that are less alike in their effect.'}"
             )
         elif not self.minimum.converged:
-            found.append(
-                "The fit did not converge: the loss may have no minimum for these data, so the values are only where "
-                f"the search stopped. Try another start, more data or fewer parameters. {self._offsets()}".rstrip()
-            )
+            found.append(f"{wording.NO_MINIMUM} {self._offsets()}".rstrip())
         if self.flat.any():
-            found.append(
-                f"Not identified: {named(self.flat)}. The loss is flat there, so other values fit as well. "
-                "Hold some of them with fixed=, or choose a strict operator."
-            )
+            found.append(wording.not_identified(named(self.flat)))
         if (at_edge := self.minimum.at_edge & ~self.flat & self.is_reliable).any():
-            found.append(
-                f"The estimate lies on the boundary of what is allowed for {named(at_edge)}: "
-                "the standard errors do not apply there."
-            )
+            found.append(wording.on_boundary(named(at_edge)))
         if self.rough.any():
             jumps = self.found.roughness.jumps.any()
             kind = "jumps or cusps" if jumps else "sharp corners"
             found.append(
-                f"The loss is not smooth in {named(self.rough)}: it has {kind}, so "
-                f"the sandwich gives no standard error for {named(self._tied_to_rough())}. Resample the rows for one."
-                + " The estimate is the lowest of many local minima that a search found."
-                * bool(jumps)
+                wording.not_smooth(named(self.rough), kind, named(self._tied_to_rough()))
+                + " The estimate is the lowest of many local minima that a search found." * bool(jumps)
             )
         return found
-
-    def _named(self, chosen: Array) -> str:
-        names = [str(entry) for entry, wanted in zip(self.problem.entries, chosen, strict=True) if wanted]
-        return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
 
     def _far_columns(self, spreads: float = 30) -> Array:
         rows = self.risk.sample.rows
@@ -192,7 +189,7 @@ class Diagnosis:
     def quadrature_error(self) -> float:
         """How far a finer quadrature would move the estimate, in units of the standard error from one row."""
         coarse, theta, curvature = self.risk.thinned(50), self.minimum.point.theta, self.minimum.curvature
-        fine = Risk.of(self.problem, coarse.region, coarse.sample, refinement=2)
+        fine = replace(Risk.of(self.setting, refinement=2), sample=coarse.sample)
         slopes = (fine.means(theta) - coarse.means(theta))[1:] @ curvature.frame
         values, vectors = curvature.spectrum
         return float(np.abs(vectors @ (slopes @ vectors / values)).max(initial=0))

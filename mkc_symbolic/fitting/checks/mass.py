@@ -1,5 +1,7 @@
 """Whether a fitted model has infinite mass. A loss without Z cannot notice that by itself."""
 
+from collections.abc import Callable
+
 import numpy as np
 import sympy as sp
 
@@ -8,38 +10,58 @@ from ...bounded import within
 from ...errors import InputError, TimeLimit
 from ...export.lowered.lowering import held
 from ...export.lowered.nodes import Element, Node
-from ...limits import SEARCH_STEPS
+from ...limits import FIT_RETRIED, SEARCH_STEPS
 from ...terms import Between, Int, MeasureSpace, Points, free
 from ..data import Array, Sample
 from ..problem.terms import terms_of
 from ..problem.unknowns import Unknowns
+from ..search.memory import Memory
 
 _EXACT_ORDER = 1000  # of a power or a factorial that is worked out exactly
 _SLICES = 3  # variables that are examined one by one
+_FAR = 1e4  # from the data, in units of their spread
+_FEW, _CLIMBED = 8, 2500  # coordinates among which a direction is sought by chance, and by its slopes
+_CLIMBS = 100
 
 
 def has_infinite_mass(problem: Unknowns, theta: Array, sample: Sample) -> bool:
-    supports, density = problem.model.supports, problem.lower(problem.model.density.expr)
-    spaces = {x: s.entry.space for x, s in supports.items()}
+    """For a conditional model, at a usual row's covariates and at two extreme ones."""
+    supports, covariates = problem.model.supports, problem.model.density.given
+    spaces = {x: s.entry.space for x, s in supports.items() if x not in covariates and s.is_product}
     endless = [x for x, space in spaces.items() if not space.is_finite_set]
-    if not endless or problem.missing(density):
+    if not endless or not problem.settles_model:
         return False
-    sample = sample.thinned(1000)
-    sliced = [] if any(support.shape for support in supports.values()) else endless[:_SLICES]
+    sample, density = sample.thinned(1000), problem.density
+    is_plain = len(theta) <= FIT_RETRIED and not any(support.shape for support in supports.values())
+    sliced = endless[:_SLICES] if is_plain else []
     try:
-        if any(_slice_diverges(problem, density, theta, sample, x, spaces[x]) for x in sliced):
-            return True
-        return (len(supports) > 1 or not sliced) and _grows(problem, density, theta, sample, spaces)
+        for row in _anchors(problem, sample.rows):
+            if any(_slice_diverges(problem, density, theta, sample, row, x, spaces[x]) for x in sliced):
+                return True
+            if (len(spaces) > 1 or not sliced) and _grows(problem, theta, sample, row, spaces):
+                return True
     except InputError:  # the model holds something that cannot be exported, though its loss does not
-        return False
+        pass
+    return False
+
+
+def _anchors(problem: Unknowns, rows: Array) -> Array:
+    given = [rows[:, place] for x, place in problem.model.places(rows.shape[1]) if x in problem.model.density.given]
+    order = np.argsort(np.hstack(given or [rows]).sum(1))
+    return rows[order[[len(rows) // 2, 0, -1] if given else [len(rows) // 2]]]
 
 
 def _slice_diverges(
-    problem: Unknowns, density: sp.Expr, theta: Array, sample: Sample, variable: sp.Symbol, space: MeasureSpace
+    problem: Unknowns,
+    density: sp.Expr,
+    theta: Array,
+    sample: Sample,
+    row: Array,
+    variable: sp.Symbol,
+    space: MeasureSpace,
 ) -> bool:
     """Along one variable, with the others at a row of the data."""
     lowering, spread = problem.lowering, sample.rows.std(0)
-    row = sample.rows[np.argsort(sample.rows.sum(1))[len(sample.rows) // 2]]
     space = space.func(*map(problem.lower, space.args))
     values = [*zip(problem.symbols, theta, strict=True), *zip(lowering.variables, row, strict=True)]
     verdict = _symbolic_verdict(problem.with_fixed(Int(density, lowering(variable), space)), dict(values))
@@ -85,29 +107,28 @@ def _symbolic_verdict(mass: sp.Expr, values: dict[sp.Symbol, float]) -> str | No
         return None
 
 
-def _grows(
-    problem: Unknowns, density: sp.Expr, theta: Array, sample: Sample, spaces: dict[sp.Basic, MeasureSpace]
-) -> bool:
+def _grows(problem: Unknowns, theta: Array, sample: Sample, row: Array, spaces: dict[sp.Basic, MeasureSpace]) -> bool:
     """Climbs towards the direction in which the model is highest far from the data, and looks further along it."""
-    rows, rng, log_density = sample.rows, np.random.default_rng(0), problem.compile([sp.log(density)])
-    lo, hi, whole = rows[0].copy(), rows[0].copy(), np.zeros(rows.shape[1], bool)
-    for variable, place in problem.model.places(rows.shape[1]):
-        space = spaces[variable]
-        if not isinstance(space, Points) and not free(space):
+    rows, rng = sample.rows, np.random.default_rng(0)
+    lo, hi, whole = row.copy(), row.copy(), np.zeros(len(row), bool)
+    for variable, place in problem.model.places(len(row)):
+        if (space := spaces.get(variable)) is not None and not isinstance(space, Points) and not free(space):
             lo[place], hi[place], whole[place] = float(space.lo), float(space.hi), not isinstance(space, Between)
     if np.isfinite([lo, hi]).all():
         return False
-    centre, spread = rows.mean(0), np.where(rows.std(0) > 0, rows.std(0), 1)
+    moving, log_density = lo < hi, problem.compile([sp.log(problem.density)])
+    lo, hi, whole, centre, spread = lo[moving], hi[moving], whole[moving], rows.mean(0)[moving], rows.std(0)[moving]
+    spread, count = np.where(spread > 0, spread, 1), len(centre)
 
     def heights(directions: Array, distance: float, undefined: float = -np.inf) -> Array:
-        points = centre + distance * spread * directions / np.linalg.norm(directions, axis=1, keepdims=True)
-        points = np.clip(
-            np.where(whole, np.round(points), points), lo + 1e-9 * (lo < hi) * ~whole, hi - 1e-9 * (lo < hi) * ~whole
-        )
+        moved = centre + spread * directions * (distance / np.linalg.norm(directions, axis=1, keepdims=True))
+        moved = np.where(whole, np.round(moved), moved) if whole.any() else moved
+        points = np.tile(row, (len(moved), 1))
+        points[:, moving] = np.clip(moved, lo + 1e-9 * ~whole, hi - 1e-9 * ~whole)
         return np.nan_to_num(log_density(theta, points)[0], nan=undefined)
 
     # A tail that falls like a power in every direction must do so faster than the volume grows.
-    directions = rng.normal(size=(50, len(centre)))
+    directions = rng.normal(size=(50, count))
     directions = np.where(
         np.isfinite(lo), np.abs(directions), np.where(np.isfinite(hi), -np.abs(directions), directions)
     )
@@ -115,12 +136,37 @@ def _grows(
     rises = np.diff([heights(directions * endless, distance, np.nan) for distance in (1e40, 1e50, 1e60)], axis=0)
     if not whole[endless].any() and (np.abs(rises / np.log(1e10) + endless.sum() / 2) < endless.sum() / 2 - 1e-9).all():
         return True
-    best = np.zeros(len(centre))
-    for width in np.geomspace(1, 1e-3, 30):
-        directions = best + width * rng.normal(size=(100, len(centre)))
-        best = directions[np.argmax(heights(directions, 1e4))]
+    best, level = np.zeros(count), heights(directions[:1], 0.0)[0]
+    for width in np.geomspace(1, 1e-3, 30 if 1 < count <= _FEW else 1):
+        directions = best + width * rng.normal(size=(100, count))
+        best = directions[np.argmax(heights(directions, _FAR))]
         best /= np.linalg.norm(best)
-    near, far, further = (heights(best[None], distance)[0] for distance in (1, 1e4, 1e6))
+    if 2 < count <= _CLIMBED:
+        best = _climbed(lambda directions: heights(directions, _FAR) - level, best, 1e-3 if whole.any() else 1e-7)
+    near, far, further = (heights(best[None], distance)[0] for distance in (1, _FAR, 100 * _FAR))
     # In small units, the model may turn down only much further out.
     turns = any(heights(best[None], distance, np.nan)[0] < further for distance in (1e12, 1e24, 1e48))
     return bool(near < far < further and not turns)
+
+
+def _climbed(heights: Callable[[Array], Array], best: Array, stride: float) -> Array:
+    """Quasi-Newton steps towards a height above 0. Chance would not find one direction among hundreds."""
+    axes, memory, last, slow = np.eye(len(best)), Memory(20), None, 0
+    options = np.vstack([best, axes, -axes])
+    best = options[np.argmax(heights(options))]
+    for _ in range(_CLIMBS):
+        height, *beside = heights(np.vstack([best, best + stride * axes]))
+        slope = (height - np.array(beside)) / stride
+        if height > 0 or not np.isfinite(slope).all() or not slope.any():
+            break
+        if last is None:
+            memory.stretch = 0.3 / np.linalg.norm(slope)
+        else:
+            memory.pairs.append((best - last[0], slope - last[1]))
+        options = best + 2.0 ** np.arange(-6, 4)[:, None] * memory.step(slope, lambda pull: pull)
+        gains = heights(options) - height
+        slow = slow + 1 if gains.max() < 3e-3 * -height else 0
+        if slow > 2 or not gains.max() > 0:
+            break
+        last, best = (best, slope), options[np.argmax(gains)]
+    return best

@@ -1,5 +1,7 @@
 """Where the data and the parameters are allowed to lie."""
 
+from functools import reduce
+
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -20,23 +22,24 @@ class Constraints:
     """A box, whose sides may be open, and any conditions that tie several parameters together."""
 
     def __init__(self, problem: Unknowns, sample: Sample) -> None:
-        count, self._rows = len(problem.symbols), sample.rows[:1]
+        count, self._rows = problem.layout.size, sample.rows[:1]
         self.lo, self.hi = np.full(count, -np.inf), np.full(count, np.inf)
         self.lo_open, self.hi_open = np.zeros(count, bool), np.zeros(count, bool)
         self.ties = []
         _check_fixed(problem)
-        for k, entry in enumerate(problem.entries):
+        for block in problem.layout.blocks:
+            entry = problem.layout.entry(block.span.start)
             for relation in (_SIGNS[trait] for trait in _SIGNS if getattr(entry, f"is_{trait}")):
-                self.narrow(k, 0.0, from_below=relation in (sp.Gt, sp.Ge), strict=relation in (sp.Gt, sp.Lt))
-        for stated in [*sp.And.make_args(problem.where), *_check_support(problem, sample)]:
+                self.narrow(block.span, 0.0, from_below=relation in (sp.Gt, sp.Ge), strict=relation in (sp.Gt, sp.Lt))
+        for stated in [*sp.And.make_args(problem.where), *check_support(problem, sample)]:
             self._add(problem.with_fixed(problem.lower(stated)), stated, problem)
-        for wall in walls(problem.lower(problem.model.density.expr)):
+        for wall in walls(problem.density):
             if free(wall) & problem.moving and not problem.missing(wall):
                 self._add(problem.with_fixed(_at_nearest_row(wall, problem, sample)), wall, problem)
         if any(free(tie) & problem.lowering.variables.keys() for tie in self.ties):
             self._rows = sample.rows[sample.weights > 0]
         if (self.lo > self.hi).any():
-            raise InputError(f"no value of {problem.entries[np.argmax(self.lo > self.hi)]} meets its conditions")
+            raise InputError(f"no value of {problem.layout.named(self.lo > self.hi)} meets its conditions")
         gaps = [tie.gts - tie.lts for tie in self.ties if hasattr(tie, "gts")]
         if any(isinstance(tie, sp.Eq) for tie in self.ties):
             raise InputError(
@@ -54,19 +57,21 @@ class Constraints:
     def _bound(self, condition: Boolean, problem: Unknowns) -> bool:
         """Narrows the box, if that says the same as the condition."""
         held = condition.atoms(Element) or free(condition)
-        if not hasattr(condition, "gts") or len(free(condition)) != 1 or len(held) != 1 or held - {*problem.symbols}:
+        if not hasattr(condition, "gts") or len(free(condition)) != 1 or len(held) != 1:
             return False
         (symbol,), gap = held, condition.gts - condition.lts
+        if (place := problem.place_of(symbol)) is None:
+            return False
         if degree(gap, free(symbol)) != 1 or not (slope := differentiate(gap, symbol)).is_number or slope == 0:
             return False
         edge = float(-gap.xreplace({symbol: 0}) / slope)
-        self.narrow(problem.symbols.index(symbol), edge, bool(slope > 0), isinstance(condition, sp.Gt | sp.Lt))
+        self.narrow(place, edge, bool(slope > 0), isinstance(condition, sp.Gt | sp.Lt))
         return True
 
-    def narrow(self, k: int, edge: float, from_below: bool, strict: bool) -> None:
+    def narrow(self, k: int | slice, edge: float, from_below: bool, strict: bool) -> None:
         edges, opens, side = (self.lo, self.lo_open, 1) if from_below else (self.hi, self.hi_open, -1)
-        if (side * edge, strict) > (side * edges[k], opens[k]):
-            edges[k], opens[k] = edge, strict
+        is_tighter = (side * edge > side * edges[k]) | ((edge == edges[k]) & strict)
+        edges[k], opens[k] = np.where(is_tighter, edge, edges[k]), np.where(is_tighter, strict, opens[k])
 
     def in_box(self, theta: Array) -> bool:
         above = np.where(self.lo_open, theta > self.lo, theta >= self.lo)
@@ -109,7 +114,7 @@ def _at_nearest_row(wall: sp.Rel, problem: Unknowns, sample: Sample) -> sp.Basic
     of_parameters, of_row = sp.expand_mul(wall.gts - wall.lts).as_independent(*problem.lowering.variables, as_Add=True)
     if free(of_row) & problem.moving:
         return wall
-    least = problem.compile([of_row])(np.ones(len(problem.symbols)), sample.rows)[0][sample.weights > 0].min()
+    least = problem.compile([of_row])(np.ones(problem.layout.size), sample.rows)[0][sample.weights > 0].min()
     if isinstance(wall, sp.Gt | sp.Lt) or problem.model.density.expr.has(sp.Heaviside):
         least = np.nextafter(least, -np.inf) if least else -np.finfo(float).tiny
     return of_parameters + sp.Rational(float(least)) >= 0 if np.isfinite(least) else wall
@@ -123,7 +128,7 @@ def _check_fixed(problem: Unknowns) -> None:
                 raise InputError(f"{symbol} is declared {trait}, but is fixed at {value:g}")
 
 
-def _check_support(problem: Unknowns, sample: Sample) -> list[Boolean]:
+def check_support(problem: Unknowns, sample: Sample) -> list[Boolean]:
     """Refuses a row off the support. An end that is a parameter becomes a condition on it instead."""
     conditions, rows, supports = [], sample.rows, problem.model.supports
 
@@ -134,13 +139,16 @@ def _check_support(problem: Unknowns, sample: Sample) -> list[Boolean]:
             raise InputError(f"the support depends on {missing[0]}: pass fixed={{{missing[0]}: ...}}")
         if free(lowered) & problem.moving:
             raise InputError(f"fit cannot estimate the point {term} of a support: pass its symbols in fixed")
-        return problem.compile([lowered])(np.ones(len(problem.symbols)), rows).T
+        return problem.compile([lowered])(np.ones(problem.layout.size), rows).T
 
     for variable, place in problem.model.places(rows.shape[1]):
         support = supports[variable].entry
         space, values = support.space, rows[:, place]
         if isinstance(space, Points):
-            inside = np.logical_or.reduce([np.isclose(values, value_of(p), rtol=1e-14, atol=0) for p in space.args])
+            states = list(map(value_of, space.args))
+            inside = reduce(np.logical_or, (values == state for state in states))
+            if not inside.all():
+                inside = reduce(np.logical_or, (np.isclose(values, state, rtol=1e-14, atol=0) for state in states))
         else:
             inside = np.floor(values) == values if space.is_counting else np.ones(values.shape, bool)
             for end, side, is_open in support.edges:

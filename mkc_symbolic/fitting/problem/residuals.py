@@ -13,7 +13,7 @@ _REWRITTEN = 16  # residuals that are looked for in a loss
 def residuals(problem: Unknowns) -> list[sp.Expr]:
     """Sums in the model that are linear in the parameters and have a term in the data alone."""
     symbols, variables = problem.moving, problem.lowering.variables.keys()
-    density = problem.lower(problem.model.density.expr)
+    density = problem.density
     exponents = {part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)}
 
     def pick(term: sp.Basic) -> list[sp.Expr]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from ...export.lowered.landmarks import degree
 from ..data import Array, Sample
 from .constraints import Constraints
 from .gradient import gradient
 from .residuals import in_residuals
+from .setting import FitSetting
 from .unknowns import Compiled, Unknowns
 
 _BLOCK = 2**20  # derivatives that are held in memory at once
@@ -39,10 +40,20 @@ class Risk:
     is_quadratic: bool
 
     @staticmethod
-    def of(problem: Unknowns, region: Constraints, sample: Sample, refinement: int = 1) -> "Risk":
-        loss = in_residuals(problem)
-        losses, scores = problem.compile([loss], refinement), problem.scores(loss, gradient(loss, problem), refinement)
-        return Risk(losses, scores, region, sample, degree(problem.loss, problem.moving) <= 2)
+    def of(setting: FitSetting, refinement: int = 1) -> "Risk":
+        """Each row's loss includes the l2 penalty and the mean over the noise."""
+        problem, sample = setting.problem, setting.tallied
+        losses, scores = _code(problem, refinement)
+        if setting.noise or setting.l2.any():
+            losses, scores = _with_shared_terms(losses, scores, setting)
+        return Risk(losses, scores, setting.region, sample, problem.is_quadratic and not setting.noise)
+
+    @staticmethod
+    def of_noise(setting: FitSetting) -> "Risk | None":
+        if setting.noise is None:
+            return None
+        problem, sample = setting.noise
+        return Risk(*_code(problem, 1), setting.region, sample, False)
 
     def thinned(self, most: int) -> "Risk":
         return replace(self, sample=self.sample.thinned(most))
@@ -78,11 +89,6 @@ class Risk:
         if not np.isfinite([means, squares]).all():
             return None
         return Point(theta, means[0], means[1:], np.sqrt(squares[1:]), np.sqrt(squares[0]))
-
-    def outer(self, theta: Array, frame: Array) -> Array:
-        """The mean outer product of one row's slopes along the frame."""
-        slopes = ((frame.T @ scores[1:], shares) for scores, shares in self._blocks(theta))
-        return sum(along * shares @ along.T for along, shares in slopes)
 
     def root(self, theta: Array) -> Array:
         """R such that R'R is the mean outer product of one row's gradient, found without squaring."""
@@ -120,3 +126,23 @@ class Risk:
             if a != b:
                 return (at_a - at_b) / (a - b)
         return np.zeros_like(point.gradient)
+
+
+def _code(problem: Unknowns, refinement: int) -> tuple[Compiled, Compiled]:
+    loss = in_residuals(problem)
+    return problem.compile([loss], refinement), problem.scores(loss, gradient(loss, problem), refinement)
+
+
+def _with_shared_terms(losses: Compiled, scores: Compiled, setting: FitSetting) -> tuple[Compiled, Compiled]:
+    noise = Risk.of_noise(setting)
+
+    @lru_cache(maxsize=1)  # the rows come in blocks
+    def shared(raw: bytes) -> Array:
+        theta = np.frombuffer(raw)
+        penalty = np.append(setting.l2 @ theta**2, 2 * setting.l2 * theta)
+        return (penalty + noise.means(theta) if noise else penalty)[:, None]
+
+    def with_shared(own: Compiled, lines: slice) -> Compiled:
+        return lambda theta, rows: own(theta, rows) + shared(theta.astype(float).tobytes())[lines]
+
+    return with_shared(losses, slice(1)), with_shared(scores, slice(None))

@@ -22,6 +22,13 @@ def terms_of(expr: sp.Basic) -> Iterator[sp.Expr] | None:
     return None
 
 
+def exponents(density: sp.Expr, symbols: frozenset[sp.Symbol]) -> Iterator[sp.Expr]:
+    """The terms of its logarithm that hold the symbols, but for factors that do not."""
+    for factor in (factor for factor in sp.Mul.make_args(density) if free(factor) & symbols):
+        base, power = factor.as_base_exp()
+        yield from [sp.log(factor, evaluate=False)] if free(base) & symbols else sp.Add.make_args(power)
+
+
 def _walk(pick: Callable[[sp.Basic], Iterable[sp.Expr]], expr: sp.Basic) -> Iterator[sp.Expr]:
     if (terms := terms_of(expr)) is not None:
         if next(_walk(pick, expr.body), None) is not None:

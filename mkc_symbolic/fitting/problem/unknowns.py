@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
@@ -10,15 +11,20 @@ from ...derivation.loss import Loss
 from ...derivation.model import Role
 from ...errors import InputError, MkcError
 from ...export.code.program import Axes, load, write
+from ...export.gradients import Differentiated
 from ...export.lowered.differentiation import differentiate
+from ...export.lowered.held import held_entries
+from ...export.lowered.landmarks import degree
 from ...export.lowered.lowering import Lowering, name_of
 from ...export.lowered.nodes import Element, Energy, Position, StandardNormal
-from ...limits import MAX_FITTED_PARAMETERS
+from ...limits import MAX_FITTED_ENTRIES
 from ...terms import Between, free
 from ..data import Array
-from .reach import reach
+from .layout import Layout
+from .regularity import switches
+from .terms import exponents
 
-_NOTHING_TO_FIT = "there is no parameter left to fit"
+_PROGRAMS = 32  # whose code is kept for the next fit
 Compiled = Callable[[Array, Array], Array]  # (theta, rows) to a line of values for each expression
 
 
@@ -28,36 +34,80 @@ class Unknowns:
     ``wholes`` has one of them for each parameter, with free indices for an array, and ``moving`` their bare symbols.
     """
 
-    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Array], width: int) -> None:
-        self.model, self.where, self.lowering = loss.model, loss.where, Lowering(loss)
-        self.fixed = self.model.lengths(width) | fixed
-        for dimension, length in self.model.lengths(width).items():
-            if self.fixed[dimension] != length:
-                raise InputError(f"{dimension} is fixed at {fixed[dimension]:g}, but the data give {length}")
+    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Array], width: int, layout: Layout | None = None) -> None:
+        model = loss.model
+        self.fixed = (model.lengths(width) if model.is_tabular else {}) | fixed
+        if not model.is_tabular or any(
+            one.shape and one.role is not Role.OBSERVED for one in model.quantities.values()
+        ):
+            loss = loss.sized({size: int(self.fixed.pop(size)) for size in model.sizes if size in self.fixed})
+        self.model, self.where, self.lowering, self._given = loss.model, loss.where, Lowering(loss), loss
         self.parameters = [p for p in self.model.having(Role.PARAMETER) if p not in self.fixed]
         self._lengths = {self.lowering(s): sp.Integer(v) for s, v in self.fixed.items() if _is_whole(s, v)}
-        self._shapes, self._width = [self._shape(p) for p in self.parameters], width
+        self._shapes = [tuple(map(int, self.model.quantities[p].shape)) for p in self.parameters]
+        if (count := sum(map(math.prod, self._shapes))) > MAX_FITTED_ENTRIES:
+            shapes = dict(zip(self.parameters, self._shapes, strict=True))
+            raise InputError(
+                f"the parameters have {count:,} entries, in shapes {shapes}, "
+                f"and fit stops at {MAX_FITTED_ENTRIES:,}: train on batches with lambdify"
+            )
         self._axes, bare = list(map(Position.of, self._shapes)), list(map(self.lowering.symbol, self.parameters))
         self.wholes = [Element(one, *axes) if axes else one for one, axes in zip(bare, self._axes, strict=True)]
         self.moving, self.loss = frozenset(bare), self.lower(loss.term)
         self.is_approximate = self.loss.has(Between, StandardNormal)  # whether it holds an integral
         self._check()
-        # Where theta lies among all the entries of all the parameters.
-        self._ends = np.cumsum([0, *map(math.prod, self._shapes)])
-        self._places = np.arange(self._ends[-1])
-        if any(self._shapes):
-            self._places = np.flatnonzero(self._held(self.loss, self.lower(self.model.density.expr), scalars=True))
-        entries = [
-            (p, index) for p, shape in zip(self.parameters, self._shapes, strict=True) for index in np.ndindex(shape)
-        ]
-        self.entries = [self._entry(*entries[k]) for k in self._places]  # as users write them
-        self.symbols = [self.lowering(entry) for entry in self.entries]
-        if not self.entries:
-            raise InputError(_NOTHING_TO_FIT)
+        # A parameter that the loss lacks altogether stays, to be reported as not identified.
+        held = (mask if mask.any() else np.ones(mask.shape, bool) for mask in self._held(self.loss))
+        self.layout = layout or Layout({p: self.model.quantities[p] for p in self.parameters}, list(held))
+        self._written: Callable[..., Callable[..., Array]] = lru_cache(maxsize=_PROGRAMS)(self._write)
+
+    @cached_property
+    def entries(self) -> list[sp.Expr]:
+        """The scalars of theta as users write them. Only a small problem lists them."""
+        return list(map(self.layout.entry, range(self.layout.size)))
+
+    @cached_property
+    def symbols(self) -> list[sp.Expr]:
+        return list(map(self.lowering, self.entries))
+
+    @cached_property
+    def density(self) -> sp.Expr:
+        return self.lower(self.model.density.expr)
+
+    @cached_property
+    def is_quadratic(self) -> bool:
+        return degree(self.loss, self.moving) <= 2
+
+    @cached_property
+    def tangled(self) -> Array:
+        """Which scalars are of a parameter in which the model is no exponential family: the loss may have saddles."""
+        terms = [] if self.is_quadratic else exponents(self.density, self.moving)
+        found = set().union(*(free(term) for term in terms if degree(term, self.moving) > 1))
+        return self.layout.of_blocks([self.lowering.symbol(p) in found for p in self.parameters])
+
+    @cached_property
+    def differentiated(self) -> Differentiated:
+        return self.refined(1)
+
+    def refined(self, refinement: int) -> Differentiated:
+        return Differentiated(self._given, self.parameters, self.fixed, refinement)
+
+    @cached_property
+    def has_switches(self) -> bool:
+        """Whether the loss changes its formula at a place that the parameters move."""
+        found = (switch for node in sp.preorder_traversal(self._given.term) for switch in switches(node))
+        return any(switch.has(*self.parameters) for switch in found)
+
+    @cached_property
+    def settles_model(self) -> bool:
+        """Whether every entry that the model holds has a value or an estimate."""
+        estimated = self.layout.split(np.ones(self.layout.size, bool))
+        pairs = zip(self._held(self.density), estimated, strict=True)
+        return not self.missing(self.density) and all((known >= held).all() for held, known in pairs)
 
     def _check(self) -> None:
         if not self.parameters:
-            raise InputError(_NOTHING_TO_FIT)
+            raise InputError("there is no parameter left to fit")
         if whole := [p for p in self.parameters if p.is_integer]:
             raise InputError(f"{whole[0]} is an integer, which fit cannot estimate: pass fixed={{{whole[0]}: value}}")
         if missing := self.missing(self.loss):
@@ -73,67 +123,65 @@ class Unknowns:
     def in_energies(self) -> Array:
         """Which parameters are in an argument of a callable, whose smoothness no formula shows."""
         inside = set().union(*map(free, self.loss.atoms(Energy)))
-        return np.array([bool(free(symbol) & inside) for symbol in self.symbols])
-
-    def _shape(self, base: sp.Basic) -> tuple[int, ...]:
-        sizes = self.model.quantities[base].shape
-        shape = [self.lowering(size).xreplace(self._lengths) for size in sizes]
-        if not all(size.is_Integer for size in shape):
-            raise InputError(f"{base} has shape {sizes}: give the symbols in that shape their values in fixed")
-        if sp.Mul(*shape) > MAX_FITTED_PARAMETERS:
-            raise InputError(
-                f"{base} has {sp.Mul(*shape)} entries, and fit stops at {MAX_FITTED_PARAMETERS}: use lambdify"
-            )
-        return tuple(map(int, shape))
-
-    def _entry(self, parameter: sp.Basic, index: tuple[int, ...]) -> sp.Expr:
-        origin = self.model.quantities[parameter].origin
-        return parameter[tuple(k + first for k, first in zip(index, origin, strict=True))] if index else parameter
+        return self.layout.of_blocks([self.lowering.symbol(p) in inside for p in self.parameters])
 
     def lower(self, expr: sp.Basic) -> sp.Basic:
         return self.lowering(expr).xreplace(self._lengths) if any(self._shapes) else self.lowering(expr)
 
-    def _held(self, *lowered: sp.Expr, scalars: bool = False) -> Array:
-        """Which of all the entries the expressions hold. With ``scalars``, every plain symbol counts."""
-        held = [
-            sp.Add(*(reach(expr, one) for expr in lowered))
-            if axes
-            else sp.Integer(scalars or any(one in free(expr) for expr in lowered))
-            for one, axes in zip(self.wholes, self._axes, strict=True)
-        ]
-        return self._lines(held, self._axes)(np.ones(len(self._places)), np.zeros((1, self._width)))[:, 0] != 0
+    def _held(self, lowered: sp.Expr) -> list[Array]:
+        """For each parameter, the entries that the expression holds."""
+        known = {self.lowering.symbol(one): np.asarray(v, float) for one, v in self.fixed.items() if not callable(v)}
+        shapes = dict(zip(map(self.lowering.symbol, self.parameters), self._shapes, strict=True))
+        return held_entries(lowered, shapes, known)
+
+    def place_of(self, symbol: sp.Expr) -> int | None:
+        """In theta, of a lowered scalar or of an entry with numbers for its indices."""
+        bare, *index = symbol.args if isinstance(symbol, Element) else (symbol,)
+        numbered = self.layout.split(np.arange(1, self.layout.size + 1))
+        for parameter, numbers in zip(self.parameters, numbered, strict=True):
+            is_inside = all(k.is_Integer and 0 <= k < size for k, size in zip(index, numbers.shape, strict=False))
+            if self.lowering.symbol(parameter) == bare and len(index) == numbers.ndim and is_inside:
+                return int(number) - 1 if (number := numbers[tuple(map(int, index))]) else None
+        return None
 
     def slopes(self, term: sp.Expr) -> tuple[Array, Compiled]:
         """The places in theta of what a term holds, and code for the term followed by its slope in each."""
-        if any(free(entry) - self.moving for entry in term.atoms(Element) if free(entry) & self.moving):
-            places = np.flatnonzero(self._held(term)[self._places])
-            return places, self.scores(term, [differentiate(term, one) for one in self.wholes], places=places)
+        is_tied = any(block.quantity.structure for block in self.layout.blocks) and term.has(Element)
+        if is_tied or any(free(entry) - self.moving for entry in term.atoms(Element) if free(entry) & self.moving):
+            places = np.flatnonzero(self.layout.summed(dict(zip(self.parameters, self._held(term), strict=True))))
+            scores = self.scores(term, [differentiate(term, one) for one in self.wholes])
+            return places, lambda theta, rows: scores(theta, rows)[np.append(0, 1 + places)]
         held = free(term) | term.atoms(Element)
         places = np.flatnonzero([symbol in held for symbol in self.symbols])
         return places, self.compile([term, *(differentiate(term, self.symbols[k]) for k in places)])
 
-    def scores(
-        self, term: sp.Expr, slopes: list[sp.Expr], refinement: int = 1, places: Array | slice = slice(None)
-    ) -> Compiled:
+    def scores(self, term: sp.Expr, slopes: list[sp.Expr], refinement: int = 1) -> Compiled:
         """Code for a term followed by its slopes in theta, from a formula for each of ``wholes``."""
         lines = self._lines([term, *slopes], [(), *self._axes], refinement)
-        kept = np.append(0, 1 + self._places[places])
-        return lines if len(kept) > self._ends[-1] else lambda theta, rows: lines(theta, rows)[kept]
+
+        def tied(theta: Array, rows: Array) -> Array:
+            values = lines(theta, rows)
+            return values if len(values) == 1 + len(theta) else np.vstack([values[:1], self.layout.tied(values[1:])])
+
+        return tied
 
     def compile(self, lowered: Sequence[sp.Expr], refinement: int = 1) -> Compiled:
         return self._lines(lowered, [()] * len(lowered), refinement)
 
-    def _lines(self, lowered: Sequence[sp.Expr], axes: Axes, refinement: int = 1) -> Compiled:
+    def _write(self, lowered: Sequence[sp.Expr], axes: Axes, refinement: int) -> Callable[..., Array]:
         for thing in self.fixed:
             self.lowering.symbol(thing)
-        function = load(write(self.lowering, lowered, "numpy", refinement, axes))
+        return load(write(self.lowering, lowered, "numpy", refinement, axes))
+
+    def _lines(self, lowered: Sequence[sp.Expr], axes: Axes, refinement: int = 1) -> Compiled:
+        function = self._written(tuple(lowered), tuple(axes), refinement)
         names, fixed = list(map(name_of, self.parameters)), {name_of(s): value for s, value in self.fixed.items()}
         count = sum(math.prod(index.size for index in indices) for indices in axes)
         energies = [name for name, value in fixed.items() if callable(value)]
 
         def compiled(theta: Array, rows: Array) -> Array:
             try:
-                return function(rows, **fixed, **dict(zip(names, self._split(theta), strict=True)))
+                return function(rows, **fixed, **dict(zip(names, self.layout.split(theta), strict=True)))
             except Exception as error:
                 if not energies or isinstance(error, MkcError | MemoryError):
                     raise
@@ -150,23 +198,8 @@ class Unknowns:
         scalars = {s: value for s, value in self.fixed.items() if isinstance(value, int | float)}
         return lowered.xreplace({self.lowering.symbol(s): sp.Rational(repr(value)) for s, value in scalars.items()})
 
-    def by_parameter(self, vector: Array) -> dict[sp.Basic, Array]:
-        """A float for each symbol and an array for each IndexedBase, with 0 where the model uses no entry."""
-        parts = zip(self.parameters, self._split(vector), strict=True)
-        return {p: value if value.shape else float(value) for p, value in parts}
-
-    def _split(self, theta: Array) -> list[Array]:
-        flat = np.zeros(self._ends[-1])
-        flat[self._places] = theta
-        return [flat[self._ends[k] : self._ends[k + 1]].reshape(shape) for k, shape in enumerate(self._shapes)]
-
-    def by_position(self, values: dict[sp.Basic, Array]) -> dict[int, float]:
-        parts = []
-        for p, shape in zip(self.parameters, self._shapes, strict=True):
-            if np.shape(value := values.get(p, np.nan)) not in (shape, ()):
-                raise InputError(f"the start of {p} has shape {value.shape}, not {shape}")
-            parts.append(np.broadcast_to(value, shape).ravel())
-        return {k: value for k, value in enumerate(np.concatenate(parts)[self._places]) if not np.isnan(value)}
+    def by_parameter(self, theta: Array) -> dict[sp.Basic, Array]:
+        return dict(zip(self.parameters, self.layout.split(theta), strict=True))
 
 
 def _is_whole(symbol: sp.Basic, value: Array) -> bool:

@@ -22,7 +22,7 @@ def magnitudes(problem: Unknowns, sample: Sample, known: Array) -> Array:
     unknown = [symbol for symbol, value in zip(problem.symbols, known, strict=True) if np.isnan(value)]
     names = {symbol: sp.Dummy() for symbol in unknown}
     balance, result, unknown = _Balance(names), np.ones(len(known)), list(names.values())
-    balance.size(problem.lower(problem.model.density.expr))
+    balance.size(problem.density)
     equations = [one.as_coefficients_dict() for one in balance.equations if free(one) & set(unknown)]
     terms = {term: name for term, name in balance.measured.items() if any(name in one for one in equations)}
     terms = {term: name for term, name in terms.items() if not problem.missing(term)}

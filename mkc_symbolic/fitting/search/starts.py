@@ -7,11 +7,13 @@ import sympy as sp
 
 from ...errors import InputError
 from ...export.lowered.differentiation import differentiate
+from ...notation import Structure
 from ..data import Array
 from ..problem.residuals import residuals
 from ..problem.risk import Risk, moved_to
 from ..problem.unknowns import Unknowns
 from .magnitudes import magnitudes
+from .symmetry import all_alike, uneven
 
 _RANDOM_STARTS, _WIDENED_STARTS = 200, 3
 _RESCALED = 20  # parameters whose order of magnitude is searched for
@@ -20,6 +22,7 @@ _LEAPS = 20  # by a factor of 100, in that search
 
 def starts(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator[Array]:
     """Each is allowed, has a finite loss, and agrees with the values that the user gave."""
+    given = _nudged(problem, risk, given)
     for trial, guess in enumerate(_guesses(problem, risk, given)):
         guess[list(given)] = list(given.values())
         if trial < _WIDENED_STARTS:
@@ -28,6 +31,15 @@ def starts(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator[A
             yield guess
         if len(given) == len(guess):
             return
+
+
+def _nudged(problem: Unknowns, risk: Risk, given: dict[int, float]) -> dict[int, float]:
+    """An array whose entries were given all alike, often just for its shape, is moved a little."""
+    known = np.array([given.get(k, np.nan) for k in range(problem.layout.size)])
+    if not (jitter := uneven(problem) * all_alike(problem, known)).any():
+        return given
+    moved = known + jitter / 10 * magnitudes(problem, risk.sample, np.where(jitter == 0, known, np.nan))
+    return {k: moved[k] if risk.region.lo[k] < moved[k] < risk.region.hi[k] else known[k] for k in given}
 
 
 def _guesses(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator[Array]:
@@ -39,9 +51,10 @@ def _guesses(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator
     known[list(given)] = list(given.values())
     sizes = np.ones(count) if risk.is_quadratic else magnitudes(problem, risk.sample, known)
     inside = region.outward(np.log(sizes) * (np.isfinite(region.lo) * 1.0 - np.isfinite(region.hi)))[0]
-    plain = np.where(np.isnan(known), np.where(bounded, inside, signs * sizes), known)
+    jitter = sizes * uneven(problem)
+    plain = np.where(np.isnan(known), np.where(bounded, inside * np.exp(jitter / sizes), signs * sizes + jitter), known)
     # A step in one parameter at a time finds the order of magnitude, which a gradient does slowly.
-    chosen = ~located & ~np.isin(np.arange(count), list(given))
+    chosen = ~located & ~np.isin(np.arange(count), list(given)) & (bounded | (jitter == 0))
     first = plain if risk.is_quadratic else _rescaled(risk, _widened(risk, plain, given), chosen)
     yield first.copy()
     point, inward = risk.at(first), np.nan_to_num(region.inward(first), posinf=0, neginf=0)
@@ -53,8 +66,9 @@ def _guesses(problem: Unknowns, risk: Risk, given: dict[int, float]) -> Iterator
         guess = np.where(bounded, region.outward(inward + shift)[0], free * units)
         return np.where(located, centres + widths @ aside, guess)
 
-    for level in (0.5, 0.0, -1.0, 0.1):
-        yield placed(level, level, np.full(count, level))
+    for seed, level in enumerate((0.5, 0.0, -1.0, 0.1), 1):
+        levels = level + uneven(problem, seed)
+        yield placed(levels, levels, np.full(count, level))
     yield plain
     for trial in range(_RANDOM_STARTS):
         spread = 1 + trial // 20
@@ -135,13 +149,12 @@ def _signs(problem: Unknowns) -> Array:
 
     So a precision matrix starts at the identity, without our knowing that it is one.
     """
-    signs, model = np.zeros(len(problem.symbols)), problem.model
+    signs, model = problem.layout.diagonal(Structure.SYMMETRIC).astype(float), problem.model
     if any(support.shape for support in model.supports.values()):
         return signs
-    density = problem.lower(model.density.expr)
-    exponent = sp.Add(*(part.args[0] for part in sp.Mul.make_args(density) if isinstance(part, sp.exp)))
+    exponent = sp.Add(*(part.args[0] for part in sp.Mul.make_args(problem.density) if isinstance(part, sp.exp)))
     for k, symbol in enumerate(problem.symbols):
         effect = differentiate(exponent, symbol)
         effect = sp.factor(effect) if sp.count_ops(effect) < 30 else effect
-        signs[k] = 1 if effect.is_nonpositive else -1 if effect.is_nonnegative else 0
+        signs[k] = 1 if effect.is_nonpositive else -1 if effect.is_nonnegative else signs[k]
     return signs
