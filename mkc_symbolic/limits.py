@@ -20,6 +20,7 @@ PROGRESS_AFTER_SECONDS, PROGRESS_SECONDS = 2.0, 0.25  # until a progress bar sho
 MAX_QUADRATURE_DIMENSIONS = 3  # of one held integral in an exported loss; beyond it, seeded draws
 DRAWS = 2**13  # of such an integral
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
+MAX_KEPT_BYTES = 2**29  # of arrays that a fit computes from its data alone; the rest is computed anew each time
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
 MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
 MAX_FITTED_ENTRIES = 6_000_000  # of all the parameters of a fit

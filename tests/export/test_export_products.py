@@ -37,7 +37,7 @@ def backend(request):
 def test_a_product_has_the_value_and_slopes_of_its_terms(case, backend):
     expr = sp.Sum(sp.cos(INNER[case]) + A[i, i], (i, 1, d))
     loss = spec(expr, {z: mkc.Power(sp.Reals, d)})
-    assert "einsum" in source(loss, backend)
+    assert " @ " in source(loss, backend)
     for length in (1, 4) if backend == "numpy" else (3,):
         rng, places = np.random.default_rng(length), range(1, length + 1)
         rows, weights = rng.normal(size=(length, length)), rng.normal(size=(length, length))

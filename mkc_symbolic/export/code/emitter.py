@@ -1,7 +1,6 @@
 """From a stable expression to a graph of array operations."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -43,6 +42,8 @@ class Emitter:
     refinement: int = 1
     masks: tuple[Value, ...] = ()  # the conditions of the enclosing branches
     sizes: dict[sp.Symbol, str] = field(default_factory=dict)  # Python code for the symbols that set shapes
+    lengths: frozenset[sp.Symbol] = frozenset()  # those of them that the shapes of the arguments give
+    arrays: frozenset[sp.Symbol] = frozenset()  # the symbols whose values have axes, even if they hold no data
     ranges: dict[sp.Symbol, Steps] = field(default_factory=dict)  # of the enclosing sums
     discrete: frozenset[sp.Symbol] = frozenset()  # the variables of the data with separate states
     fractional: frozenset[sp.Symbol] = frozenset()  # those of them with states that no float equals
@@ -56,10 +57,12 @@ class Emitter:
         return reduce(lambda a, b: self.graph.value("({} & {})", a, b), self.masks) if self.masks else None
 
     def __call__(self, expr: sp.Expr) -> Value:
-        key = expr, self.masks, *(self.bound[symbol] for symbol in free(expr))
-        if key not in self._done:
+        if (key := self._key(expr)) not in self._done:
             self._done[key] = self._emit(expr)
         return self._done[key]
+
+    def _key(self, expr: sp.Expr) -> tuple[Hashable, ...]:
+        return expr, self.masks, *(self.bound[symbol] for symbol in free(expr))
 
     def array(self, expr: sp.Expr) -> Value:
         """The value as an array, even if it is a plain number."""
@@ -85,7 +88,7 @@ class Emitter:
         if expr.is_number:
             return self._number(expr)
         if expr.is_Add:
-            return self._sum(self._merged(expr.args))
+            return self._sum(expr.args)
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_negative):
             return self._product(expr)
         if expr.is_Pow:
@@ -113,10 +116,6 @@ class Emitter:
                 return self._energy(*expr.args)
             case Part():
                 return self.graph.value(f"{{}}[{expr.args[1]}]", self(expr.args[0]), needs=(ATOM,))
-            case Int() if expr.body.is_Add and (some := [t for t in expr.body.args if self._factors(t, expr)]):
-                return self._sum([Int(t, *expr.args[1:]) for t in (*some, expr.body - sp.Add(*some)) if t != 0])
-            case Int() if factors := self._factors(expr.body, expr):
-                return self._contraction(expr, *factors)
             case Int() | Total():
                 return self._total(expr)
             case Deriv():
@@ -157,7 +156,7 @@ class Emitter:
 
     def _sum(self, summands: Sequence[sp.Expr]) -> Value:
         # Outer terms come first, so that those without data are combined as scalars.
-        terms = [(bool(term.as_coeff_Mul()[0] < 0), term) for term in summands]
+        terms = [(bool(term.as_coeff_Mul()[0] < 0) and self._key(term) not in self._done, term) for term in summands]
         signed = [(minus, self(-term if minus else term)) for minus, term in terms]
         (minus, result), *rest = sorted(signed, key=lambda pair: (pair[1].scope.depth, pair[0]))
         for subtract, value in rest:
@@ -238,15 +237,18 @@ class Emitter:
         shapes = [
             self.graph.value("{}[0]", self(symbol), needs=(ATOM,)) if symbol in self.vectors else self(symbol)
             for symbol in sorted(free(term), key=sp.default_sort_key)
-            if self(symbol).scope.depth
+            if self(symbol).scope.depth or symbol in self.arrays
         ]
         wanted = inside.mask or self.graph.literal("True")
         return self._apply("derivative", body, self.array(term.point), self.graph.literal(str(order)), wanted, *shapes)
 
     def size(self, expr: sp.Expr) -> Value:
         """A Python integer, which traced code needs for a shape."""
+        if expr.is_Integer:
+            return self.graph.literal(str(expr))
         code = sp.pycode(expr.xreplace({symbol: sp.Symbol(code) for symbol, code in self.sizes.items()}))
-        return self.graph.literal(code if expr.is_Integer or expr.is_Symbol else f"int({code})")
+        is_whole = expr.is_polynomial() and all(number.is_Integer for number in expr.atoms(sp.Number))
+        return self.graph.literal(f"int({code})" if not is_whole else f"({code})" if expr.is_Add else code)
 
     def _most_terms(self, space: Steps) -> sp.Expr | None:
         """A bound that the shape of the data settles, if there is one."""
@@ -257,57 +259,7 @@ class Emitter:
         if any(free(count.diff(var)) for var in self.ranges):
             return None
         most = sp.Max(*extremes(count, self.ranges, 1))
-        return most if most.is_finite and all(self.sizes.get(symbol) == "length" for symbol in free(most)) else None
-
-    def _factors(self, term: sp.Expr, total: Int) -> tuple[sp.Expr, sp.Expr, Steps] | None:
-        """If the sum of this term is a matrix product: its weights, which hold an array but no data, the values that
-        they multiply, and a range that holds the sum's for every value of the enclosing indices."""
-        inside = [part for part in sp.Mul.make_args(term) if total.var in free(part)]
-        varying = {symbol for symbol in free(total) if self.bound[symbol].scope.depth and symbol not in self.ranges}
-        weights = sp.Mul(*(part for part in inside if not free(part) & varying))
-        values = sp.Mul(*(part for part in inside if free(part) & varying))
-        if not weights.has(Element) or values == 1 or (most := self._most_terms(total.space)) is None:
-            return None
-        if not free(total.space) & self.ranges.keys():
-            return weights, values, total.space
-        # Outside a triangle the weights are 0, so the values must be finite there. A narrow band is left as it is.
-        lows, highs = extremes(total.space.lo, self.ranges, -1), extremes(total.space.hi, self.ranges, 1)
-        plain = values.xreplace(dict.fromkeys(values.atoms(Coordinate), total.var))
-        if len(lows + highs) > 2 or plain.has(Node, Int, Deriv) or not plain.is_polynomial():
-            return None
-        count = self._most_terms(hull := Steps(*lows, *highs))
-        return (weights, values, hull) if count is not None and (free(most) or (count - 4 * most).is_negative) else None
-
-    def _merged(self, terms: Sequence[sp.Expr]) -> list[sp.Expr]:
-        """With A x + B x as (A + B) x, which is one matrix product."""
-        others, weights = [], defaultdict[Int, sp.Expr](int)
-        for term in terms:
-            number, total = term.as_coeff_Mul()
-            if isinstance(total, Int) and (factors := self._factors(total.body, total)):
-                values = Int(total.body / factors[0], *total.args[1:])
-                first = next((one for one in weights if one == values), values)
-                weights[first] += number * factors[0].xreplace({total.var: first.var})
-            else:
-                others.append(term)
-        return others + [Int(weight * one.body, *one.args[1:]) for one, weight in weights.items()]
-
-    def _contraction(self, total: Int, weights: sp.Expr, values: sp.Expr, hull: Steps) -> Value:
-        bodies, widths = [], [1]
-        for name, factor in ("weights", weights), ("values", values):
-            inside, outer, argument = self._enter(total, 1)
-            inside = replace(inside, ranges={**self.ranges, total.var: total.space}, widths=widths)
-            bodies.append(self.graph.function(name, outer, argument, inside.array(factor), bare=True))
-        count = self._most_terms(hull)
-        self.widths.append(max(widths) * (_width(count) if free(values) & self.ranges.keys() or widths[1:] else 1))
-        ends = map(self.array, (*total.space.args, hull.lo))
-        result = self._apply("contracted", *bodies, *ends, self.graph.literal(str(outer.axes)), self.size(count))
-        if (rest := sp.Mul(*(part for part in sp.Mul.make_args(total.body) if total.var not in free(part)))) == 1:
-            return result
-        result = self._infix(self(rest), "*", result, PRODUCT)
-        if not free(rest) or (total.space.hi - total.space.lo).is_nonnegative:
-            return result
-        # An empty sum is 0, even if the factor that was taken out of it is infinite.
-        return self.graph.value("xp.where({} <= {}, {}, 0.0)", *map(self.array, total.space.args), result)
+        return most if most.is_finite and free(most) <= self.lengths else None
 
     def _total(self, total: Int | Total) -> Value:
         inside, outer, argument = self._enter(total, 1)
@@ -331,10 +283,7 @@ class Emitter:
             width, result = replace(self, masks=inside.masks)._over_a_range(total, body, outer.axes, resolution, effort)
         width *= max(inside.widths)
         if width > MAX_HELD_NODES * self.refinement**4:
-            raise InputError(
-                f"the loss holds nested sums or integrals of more than {MAX_HELD_NODES:,} terms, which is the limit: "
-                "choose a local operator"
-            )
+            raise too_many_terms()
         self.widths.append(width if rows else 1)
         return result
 
@@ -362,6 +311,13 @@ class Emitter:
         gammas = [part for part in exponent.atoms(Call) if part.name == "gammaln" and total.var in free(part)]
         template = f"series({{}}, {{}}, {{}}, {axes}, {smooth}, {28 if gammas else 100}, {options})"
         return width if space.is_finite_set else 1024, self.graph.value(template, *start, *rest)
+
+
+def too_many_terms() -> InputError:
+    return InputError(
+        f"the loss holds nested sums or integrals of more than {MAX_HELD_NODES:,} terms, which is the limit: "
+        "choose a local operator"
+    )
 
 
 def _width(count: sp.Expr | None) -> int:

@@ -80,7 +80,7 @@ class Graph:
         return Value(FunctionBody(outer.depth + 1, outer.axes + new_axes), "", name=self.name(wish))
 
     def function(self, wish: str, outer: FunctionBody, argument: Value, *results: Value, bare: bool = False) -> Value:
-        template = "{}" if bare else "(" + "{}, " * (len(results) - 1) + ("{})" if len(results) > 1 else "{},)")
+        template = "{}" if bare else "(" + ", ".join(["{}"] * len(results)) + ("," if len(results) == 1 else "") + ")"
         outer.values.append(Value(outer, template, (argument, *results), name=self.name(wish), body=argument.scope))
         return outer.values[-1]
 

@@ -37,7 +37,7 @@ def held_entries(expr: sp.Expr, shapes: Mapping[sp.Symbol, tuple[int, ...]], fix
         elif isinstance(part, Element) and part.args[0] in found:
             _mark(found[part.args[0]], [_value(index, known) for index in part.args[1:]], wanted)
         elif isinstance(part, Int) and (grid := _grid(part.space, known, depth)):
-            visit(part.body, {**known, part.var: grid[0]}, wanted & grid[1], depth + 1)
+            visit(part.body, {**known, part.var: grid[0]}, wanted if grid[1].all() else wanted & grid[1], depth + 1)
         elif branches(part):
             for piece, condition in branches(part):
                 tests = [_value(test, known) for test in sp.And.make_args(condition)]

@@ -9,6 +9,7 @@ from ...derivation.loss import Expect, Loss
 from ...derivation.model import Role
 from ...errors import InputError
 from ...limits import MAX_QUADRATURE_DIMENSIONS
+from ...supports import Support
 from ...symbols import Replaced
 from ...terms import (
     Axis,
@@ -48,6 +49,10 @@ class Lowering:
         if thing not in self.symbols:
             self.symbols[thing] = sp.Dummy(name_of(thing), real=True)
         return self.symbols[thing]
+
+    def states(self, support: Support) -> MeasureSpace:
+        """What one entry of a variable ranges over."""
+        return support.entry.space.func(*map(self, support.entry.space.args))
 
     def _traits(self, symbol: sp.Basic) -> sp.Basic:
         """The user's symbol, which carries the assumptions."""

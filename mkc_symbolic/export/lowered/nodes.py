@@ -48,6 +48,10 @@ class Position(sp.Symbol):
         return Steps(0, self.size - 1)
 
 
+class Subscript(sp.Dummy):
+    """The index along an axis of an array program."""
+
+
 class Pick(Node):
     """(index, *values): one of the values, counted from 0."""
 

@@ -16,6 +16,14 @@ class QuickSigns:
         self._twins, self._positive = twins, positive
         self._known: dict[sp.Expr, tuple[bool, bool, bool]] = {}
 
+    def declare(self, symbol: sp.Symbol, like: sp.Expr) -> None:
+        """From now on, a new symbol has the sign of that expression."""
+        if isinstance(like, Coordinate):
+            self._twins[symbol] = self._twin(like)
+        else:
+            traits = zip(("positive", "nonnegative", "nonzero"), self._sign(like), strict=True)
+            self._twins[symbol] = sp.Dummy(real=True, **{trait: True for trait, holds in traits if holds})
+
     def within(self, var: sp.Symbol, space: MeasureSpace, closed: bool = False) -> "QuickSigns":
         return QuickSigns({**self._twins, var: self._twin_in(space, closed)}, self._positive)
 

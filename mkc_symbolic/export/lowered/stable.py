@@ -6,7 +6,7 @@ factor has the sign, and is of moderate size.
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import sympy as sp
@@ -20,12 +20,26 @@ from ...terms import BothSides, Deriv, Int, Steps, free
 from ..runtime.long_sums import SHORT_SUM
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
-from .nodes import Call, Node, Part, Position, StandardNormal, Total, Where, bound_variable, branches, call, choice
+from .lowering import Lowering
+from .nodes import (
+    Call,
+    Node,
+    Part,
+    Position,
+    StandardNormal,
+    Subscript,
+    Total,
+    Where,
+    bound_variable,
+    branches,
+    call,
+    choice,
+)
 from .signs import QuickSigns
 
 Pair = tuple[sp.Expr, sp.Expr]
 ZERO, ONE = sp.S.Zero, sp.S.One
-_NOTHING = -(10**30)  # the exponent of a zero
+NOTHING = -(10**30)  # the exponent of a zero
 _MODERATE_POWER, _MODERATE_NUMBER = 8, 10**30
 _WORTH_EXPANDING = 150  # operations
 _FAR_TAIL = 25  # of erfc, where seven terms of its asymptotic series give every digit
@@ -35,12 +49,13 @@ _NEAR_AN_END = 500  # terms
 class Stable:
     """``moving`` holds the symbols that gradients are taken in; ``sizes``, those that only count indices."""
 
-    def __init__(self, signs: QuickSigns, moving: frozenset[sp.Symbol], sizes: frozenset[sp.Symbol]) -> None:
+    def __init__(self, signs: QuickSigns, moving: set[sp.Symbol], sizes: set[sp.Symbol]) -> None:
         self.signs, self.moving, self.sizes = signs, moving, sizes
         self.value, self.split, self._given = cache(self._value), cache(self._split), cache(self._branch)
 
     def _branch(self, condition: Boolean) -> "Stable":
-        if condition.has(Position):  # which entry of an array is meant tells no sign that is worth the search
+        # Which entry of an array is meant tells no sign that is worth the search.
+        if condition.has(Position) or (condition.has(Subscript) and free(condition) <= self.sizes):
             return self
         return Stable(self.signs.given(condition), self.moving, self.sizes)
 
@@ -87,13 +102,13 @@ class Stable:
     def _unless_zero(self, factors: list[sp.Expr], product: Callable[["Stable"], sp.Expr]) -> sp.Expr:
         """A factor that the data make 0 wins over an infinite one, in the value and in its gradient."""
         fixed = [part for part in factors if not free(part) & self.moving and not self.signs.nonzero(part)]
-        fixed = [part for part in fixed if self._is_finite(part)]
+        fixed = [part for part in fixed if self.is_finite(part)]
         if not fixed:
             return product(self)
         condition = sp.And(*(sp.Ne(part, 0, evaluate=False) for part in fixed))
         return Where(self.condition(condition), product(self._given(condition)), 0)
 
-    def _is_finite(self, factor: sp.Expr) -> bool:
+    def is_finite(self, factor: sp.Expr) -> bool:
         powers = [term for term in factor.atoms(sp.Pow) if not term.exp.is_number]
         return all(self.signs.positive(term.args[0]) for term in factor.atoms(sp.log)) and all(
             self.signs.nonzero(term.base) or self.signs.nonnegative(term.exp) for term in powers
@@ -126,7 +141,7 @@ class Stable:
             return self._sum(expr)
         if expr.is_Mul:
             exponent = sp.Add(*(self.split(part)[1] for part in expr.args))
-            if all(map(self._is_finite, expr.args)):
+            if all(map(self.is_finite, expr.args)):
                 return sp.Mul(*(self.split(part)[0] for part in expr.args)), exponent
             tame = [part for part in expr.args if self.split(part)[1] == 0]
             return self._unless_zero(tame, lambda me: sp.Mul(*(me.split(part)[0] for part in expr.args))), exponent
@@ -280,13 +295,29 @@ class Stable:
     def _signed_sum(self, pairs: list[Pair]) -> Pair:
         if len(pairs) < 2:
             return pairs[0] if pairs else (ZERO, ZERO)
-        live = [e if f.is_number else Where(sp.Ne(f, 0, evaluate=False), e, _NOTHING) for f, e in pairs]
+        live = [e if f.is_number else Where(sp.Ne(f, 0, evaluate=False), e, NOTHING) for f, e in pairs]
         peak = call("constant", _pairwise("Max", live))
         if not any(factor.is_number for factor, _ in pairs):
-            peak = Where(sp.Gt(peak, _NOTHING // 2, evaluate=False), peak, 0)
+            peak = Where(sp.Gt(peak, NOTHING // 2, evaluate=False), peak, 0)
         function = "expm1" if sp.Add(*(factor for factor, _ in pairs)) == 0 and len(pairs) == 2 else "exp"
         gaps = [e - peak if f.is_number else call("capped", e - peak) for f, e in pairs]
         return sp.Add(*(f * call(f"xp.{function}", gap) for (f, _), gap in zip(pairs, gaps, strict=True))), peak
+
+
+def stabiliser(lowering: Lowering, indices: Iterable[Position] = ()) -> Stable:
+    """With what the supports, the assumptions and ``where`` tell of signs."""
+    model, where, indices = lowering.model, lowering(lowering.loss.where), list(indices)
+    mine = {thing: lowering.symbol(thing) for thing in (*model.quantities, *lowering.symbols)}
+    mine = {thing: symbol for thing, symbol in mine.items() if thing not in model.supports}
+    twins = {s: sp.Dummy(**{**t.assumptions0, "real": True}) for t, s in mine.items() if isinstance(t, sp.Symbol)}
+    signs = QuickSigns(twins).given(where)
+    for x, support in model.supports.items():
+        is_open = x.is_positive or (support.edges and all(edge.is_open for edge in support.edges))
+        signs = signs.within(lowering(x), lowering.states(support), closed=not is_open)
+    for index in indices:
+        signs = signs.within(index, index.space)
+    sizes = set(map(lowering, model.sizes))
+    return Stable(signs, set(mine.values()) - sizes, sizes.union(indices))
 
 
 def _pairwise(name: str, terms: list[sp.Expr]) -> sp.Expr:

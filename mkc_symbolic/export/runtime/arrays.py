@@ -4,77 +4,23 @@ The last axis of an array runs over rows, and each enclosing sum or integral put
 its own axis in front of them all.
 """
 
-import functools
 import math
-import operator
-from typing import Any
 
 from ...errors import InputError
 from .aliases import Array, Body
 from .primitives import array, constant, counting, gammaln, integers, known, take_along_axis, xp
 
 
-def table(data: Array, fixed: int, each: int) -> Array:
+def table(data: Array, fixed: int, each: int, names: list[str] | None = None) -> Array:
     """The data as rows of ``fixed + each * d`` columns, for some d >= 1."""
     data = data[:, :, 0] if data.ndim == 3 and data.shape[2] == 1 else data
     shape = tuple(data.shape)
     width = shape[1] if len(shape) == 2 else 1
     if len(shape) not in (1, 2) or ((width <= fixed or (width - fixed) % each) if each else width != fixed):
         wanted = "(n, d)" if each else "(n,) or (n, 1)" if fixed == 1 else f"(n, {fixed})"
-        raise InputError(f"the data have shape {shape}, but the model needs shape {wanted}: one row for each sample")
+        layout = "one row for each sample" + (f", with the columns of {names} in that order" if names else "")
+        raise InputError(f"the data have shape {shape}, but the model needs shape {wanted}: {layout}")
     return data.reshape(shape[0], width)
-
-
-def check_names(given: dict[str, Any], needed: list[str], optional: list[str]) -> None:
-    missing = [name for name in needed if name not in given]
-    unknown = [name for name in given if name not in needed + optional]
-    if missing or unknown:
-        fault = f"has nothing named {unknown[0]!r}" if unknown else f"lacks a value for {missing[0]!r}"
-        raise InputError(f"the loss {fault}: after the data, it takes {needed} by name")
-
-
-def whole(given: dict[str, Any], name: str) -> int:
-    """A known constant that sets a size."""
-    try:
-        return int(given[name])
-    except (TypeError, ValueError):
-        raise InputError(f"{name!r} sets a size, so it must be one whole number, and not be traced") from None
-
-
-def parameter(given: dict[str, Any], name: str, like: Array) -> Array:
-    try:
-        if given[name] is None:
-            raise TypeError("got None")
-        return array(given[name], like)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name!r} must be given in real numbers: {error}") from None
-
-
-def number(given: dict[str, Any], name: str, like: Array) -> Array:
-    value = parameter(given, name, like)
-    if math.prod(value.shape) != 1:
-        raise InputError(f"{name!r} must be one number, but has shape {tuple(value.shape)}")
-    return value.reshape(())
-
-
-def indexed(given: dict[str, Any], name: str, shape: list[Array], length: int, like: Array) -> Array:
-    """An array parameter. An axis may also be as long as the data's vector, with entries that are not used."""
-    value, wanted = parameter(given, name, like), tuple(int(size) for size in shape)
-    if value.ndim != len(wanted) or any(n not in (m, max(m, length)) for n, m in zip(value.shape, wanted, strict=True)):
-        raise InputError(f"{name!r} must have shape {wanted}, but has shape {tuple(value.shape)}")
-    return value
-
-
-def with_entries(given: dict[str, Any], entries: dict[str, tuple[str, tuple[int, ...]]]) -> dict[str, Any]:
-    """Lets an array J stand for parameters named J[0, 1], J[1, 2], ..., indexed exactly so."""
-    result = {name: value for name, value in given.items() if name not in {base for base, _ in entries.values()}}
-    for name, (base, indices) in entries.items():
-        if base in given:
-            try:
-                result[name] = functools.reduce(operator.getitem, indices, given[base])
-            except (IndexError, TypeError):
-                raise InputError(f"the array {base!r} has no entry {name}") from None
-    return result
 
 
 def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from .aliases import Array, Body
@@ -15,6 +16,29 @@ def logaddexp(a: Array, b: Array) -> Array:
 
 def magnitude(value: Array) -> Array:
     return xp.abs(value)
+
+
+def inner(subscripts: str, left: Array, right: Array) -> Array:
+    return xp.einsum(subscripts, left, right)
+
+
+def in_zeros(shape: tuple[int, ...], where: Array, values: Array) -> Array:
+    result = xp.zeros(shape)
+    result[where] = values
+    return result
+
+
+def scattered(shape: tuple[int, ...], at: Array, values: Array, by_row: bool) -> Array:
+    """The sum of the values at each place of the flattened array. ``by_row``, the last axis of both is the rows."""
+    at = at * shape[-1] + xp.arange(shape[-1]) if by_row else at
+    return xp.bincount(at.ravel(), values.ravel(), math.prod(shape))[: math.prod(shape)].reshape(shape)
+
+
+def added_up(rows: Body, blocks: Iterable[Array]) -> list[Array]:
+    totals: list[Array] = []
+    for block in blocks:
+        totals = [a + b for a, b in zip(totals, rows(block), strict=True)] if totals else list(rows(block))
+    return totals
 
 
 def context() -> AbstractContextManager[object]:

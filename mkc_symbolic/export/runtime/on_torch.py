@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 import torch as xp
-from torch import einsum  # noqa: F401
+from torch import einsum
 from torch import take_along_dim as take_along_axis  # noqa: F401
 from torch.special import erf, erfc, gammaln, i0e, i1e, log_ndtr, polygamma  # noqa: F401
 
@@ -74,6 +74,21 @@ def array(value: Array, like: Array) -> Array:
 
 def holds_tensor(value: Array) -> bool:
     return any(map(holds_tensor, value)) if isinstance(value, (list, tuple)) else isinstance(value, xp.Tensor)
+
+
+def inner(subscripts: str, left: Array, right: Array) -> Array:
+    """einsum would make it a batch of tiny matrix products."""
+    first, second, result = subscripts.replace("->", ",").split(",")
+    if len(first) < len(second):
+        first, second, left, right = second, first, right, left
+    if [axis for axis in first if axis in second] != list(second) or [a for a in first if a in result] != list(result):
+        return einsum(subscripts, left, right)
+    right = right.reshape([length if axis in second else 1 for axis, length in zip(first, left.shape, strict=True)])
+    return xp.sum(left * right, [k for k, axis in enumerate(first) if axis not in result])
+
+
+def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:
+    return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T.contiguous())])
 
 
 def counting(count: int, like: Array) -> Array:

@@ -35,11 +35,7 @@ def column(values: Array, what: str) -> Array:
 
 
 def einsum(subscripts: str, left: Array, right: Array) -> Array:
-    """NumPy's own calls BLAS only after a search for a path, which costs more than most of our products."""
-    first, second, result = subscripts.replace("->", ",").split(",")
-    if set(first) & set(second) != {"a"}:
-        return xp.einsum(subscripts, left, right)
-    return xp.einsum(f"{first[1:]}{second[1:]}->{result}", xp.tensordot(left, right, (0, 0)))
+    return xp.einsum(subscripts, left, right, optimize=True)
 
 
 def is_cut_off(result: Array, arguments: list[Array]) -> bool:

@@ -13,7 +13,7 @@ import numpy
 from ...errors import InputError
 from .aliases import Array, Body, Pair
 from .arrays import anywhere, capped, padded
-from .primitives import array, constant, counting, einsum, xp
+from .primitives import array, constant, counting, xp
 
 NOTHING = -1e30  # the exponent of a zero: finite, so that differences of exponents are defined
 NEGLIGIBLE = 40  # terms this far below the largest, in logarithm, do not reach the last digit
@@ -77,19 +77,6 @@ def plain_sum(body: Body, lo: Array, hi: Array, axes: int, count: int | None) ->
     """A short sum of moderate terms, whose ends depend on neither data nor parameters."""
     nodes, inside = steps(lo, hi, term_count(xp.amax(hi - lo) + 1 if count is None else count), axes)
     return xp.sum(xp.where(inside, body(nodes)[0], 0.0), 0)
-
-
-def contracted(weights: Body, values: Body, lo: Array, hi: Array, first: Array, axes: int, count: int) -> Array:
-    """A short sum of products, as a matrix product over the ``count`` indices from ``first``."""
-    nodes = first + padded(counting(max(term_count(count), 1), lo), axes)
-    inside = (lo <= nodes) & (nodes <= hi)
-    pair = xp.where(inside, weights(xp.where(inside, nodes, lo)), 0.0), values(nodes)
-    shape = tuple(xp.broadcast_shapes(pair[0].shape, pair[1].shape))
-    # An axis that is only broadcast would hide the matrix product.
-    shapes = pair[0].shape, pair[1].shape, shape
-    names = ["".join([chr(ord("a") + k) for k, n in enumerate(one) if n != 1]) for one in shapes]
-    operands = [one.reshape([n for n in one.shape if n != 1]) for one in pair]
-    return einsum(f"{names[0]},{names[1]}->{names[2].lstrip('a')}", *operands).reshape(shape[1:])
 
 
 def terms_from(body: Body, lo: Array, hi: Array, axes: int, count: int) -> tuple[Array, Array, Array]:
