@@ -38,7 +38,7 @@ from ..symbols import renamed, unrolled
 from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
-from .diffusion_loss import by_index, of_variance, usual_index
+from .diffusion_loss import by_index, cite_weights, of_variance, usual_index
 from .diffusion_on_surfaces import SurfaceLoss
 from .diffusion_rate import diffusion_rate
 from .operator import Operator, Over, index_values, instance, read_over, with_index
@@ -313,6 +313,7 @@ class DiffusionRule(FlowRule):
             outside = {symbol.name for symbol in (*unbound(sites.model.expr), *(one[0] for one in ranges))}
             over = (over[0], *operator.over[1:]) if operator.over[0].name in outside else operator.over
             variance = renamed(variance, {operator.over[0]: over[0]})
+            cite_weights(as_support(support).entry.space, sites.journal)
         still = [0] * (len(sites.model.variables) - 1)
         move = Move(
             operator,

@@ -1,16 +1,23 @@
 """The loss of a diffusion of named variables: a part for each entry of its variance."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
 
 import sympy as sp
 
 from ..analysis.forms.sums import unbound, unused_index
 from ..derivation.chain import Chain, joined
 from ..derivation.flows.coefficients import Variance
+from ..derivation.journal import Journal
 from ..derivation.reading import Setup
 from ..derivation.work import Work
+from ..notation import in_matrices
+from ..terms import Line, MeasureSpace, Ray
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
+from ..theory.coordinate_weights import on_bounded_box, on_orthant
+from ..theory.loss_lemma import LossLemma
 from .operator import Over
 from .rules.loss_setup import ALONE
 
@@ -37,6 +44,19 @@ def _of_entry(x: tuple[sp.Expr, ...], entry: sp.Expr, work: Work) -> Chain:
     return work.loss(Setup(lemmas.objective, values, {}, data), local)
 
 
+@cache
+def cited(lemmas: diffusion.DiffusionLemmas, setting: str) -> LossLemma:
+    """With a title of its own, since a derivation also cites the lemma for one variable."""
+    return replace(lemmas.objective, title=f"{lemmas.objective.title} {setting}")
+
+
+def cite_weights(side: MeasureSpace, journal: Journal) -> None:
+    """The theorem for a weight for each coordinate, if there is one for entries with this range."""
+    families = {Line: diffusion.on_whole_space, Ray: on_orthant}
+    if lemmas := on_bounded_box if all(end.is_finite for end in side.args) else families.get(side):
+        journal.lemmas[cited(lemmas, "with a weight for each coordinate")] = None
+
+
 def usual_index(*terms: sp.Basic | Iterable[object]) -> sp.Symbol:
     """One whose name is not free in the terms: that of their first sum, if it will do."""
     whole = sp.Tuple(*terms)
@@ -56,5 +76,5 @@ def by_index(variance: sp.Expr, over: Over, mended: Mapping[sp.Expr, sp.Expr]) -
     for kept in variance, sp.S.One:
         factors = {general(new / kept.subs(over[0], entry.indices[0]), entry) for entry, new in mended.items()}
         if len(factors) == 1:
-            return f"variance={kept * factors.pop()}, over={over}"
+            return f"variance={in_matrices(kept * factors.pop())}, over={over}"
     return None

@@ -5,9 +5,10 @@ ray through x, on which the measure is t^(d - 1) dt. Neither takes a mixed deriv
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import pairwise
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -15,6 +16,7 @@ from sympy.core.function import AppliedUndef
 from ..analysis.forms.sums import as_written, unbound
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.twins import Twins
+from ..bounded import within
 from ..densities.density import assemble
 from ..densities.law import rebuilt, standing
 from ..derivation.chain import Chain, joined
@@ -23,19 +25,23 @@ from ..derivation.flows.breaks import gaps_of, unknown_functions
 from ..derivation.flows.coefficients import AnyLength
 from ..derivation.flows.cones import Cone
 from ..derivation.flows.rays import RayThrough, plain_derivatives
-from ..derivation.journal import Condition
+from ..derivation.journal import Condition, open_condition
 from ..derivation.work import Work
-from ..errors import InputError
+from ..errors import InputError, TimeLimit
+from ..limits import LONG_STEPS
+from ..notation import in_matrices, on_entries
 from ..supports import Support, Tie, as_support, untied
 from ..symbols import renamed, unrolled
-from ..terms import Between
+from ..terms import Between, Proposition
 from ..theory import surfaces
-from .diffusion_loss import of_variance, usual_index
+from .diffusion_loss import cited, of_variance, usual_index
 from .operator import Operator, Over
 from .rules.rule import Ranges
 from .rules.sites import Move, Sites
 
 _BEYOND = sp.Rational(1, 10**6)  # how far past the ends of an entry's range a formula must be smooth to be plain
+_THEOREMS = {1: (surfaces.on_simplex, "on the simplex"), 2: (surfaces.on_sphere, "on the sphere")}  # by their ties
+_UNDECIDED = open_condition("smoothness", "no boundary term is left where the model or the variance is not smooth")
 _ON_THE_CONE = (
     "the loss of the theorem for the surface is that of a diffusion of each entry, less that of one along the ray "
     "through the point; along the ray, each sum is its Taylor polynomial of second order"
@@ -68,9 +74,9 @@ class SurfaceLoss:
     def chain(self) -> Chain:
         journal = self.sites.journal
         self._require_coordinates()
-        journal.lemmas[lemmas_on(self.tie).objective] = None
+        journal.lemmas[cited(*_THEOREMS[self.tie.power])] = None
         journal.reads(_ON_THE_CONE)
-        if self.support.edges and (self._named or not self._is_plain):  # else the general entry lists its face
+        if self.support.edges and (self._named or not self._is_plain):  # else one general entry lists every face
             journal.supposes("boundary", "the data density times the variance times the score vanishes at each face")
         earlier, entries = set(journal.conditions), self._of_entries()
         doubts = [one for one in journal.conditions if one.is_open and one not in earlier]
@@ -87,13 +93,18 @@ class SurfaceLoss:
         return sp.Tuple(self.sites.model.expr, self.variance)
 
     @cached_property
-    def _named(self) -> list[sp.Indexed] | None:
-        """The entries that the formulas hold, if they name each one, and no two can be the same."""
-        base, wholes = self.sites.base, self._formulas.atoms(sp.Sum, sp.Product, AppliedUndef)
-        if any(base in one.args if isinstance(one, AppliedUndef) else one.has(base) for one in wholes):
-            return None
-        named = [entry for entry in sp.ordered(self._formulas.atoms(sp.Indexed)) if entry.base == base]
-        return named if all((a.indices[0] - b.indices[0]).is_Integer for a, b in combinations(named, 2)) else None
+    def _named(self) -> list[sp.Indexed]:
+        """The entries that the formulas name, in order, if no two can be the same at any length."""
+        _, first, last = self._every_site
+        entries = (entry for entry in self._formulas.atoms(sp.Indexed) if entry.base == self.sites.base)
+        named = [entry for entry in entries if unbound(entry.indices[0]) <= unbound(last)]
+        front = sorted((one for one in named if one.indices[0].is_Integer), key=lambda one: one.indices[0])
+        back = [one for one in named if one not in front]
+        if not all((last - one.indices[0]).is_Integer for one in back):
+            return []
+        back.sort(key=lambda one: one.indices[0] - last)
+        are_ends = [one.indices[0] for one in (*front, *back)] == [first, last]
+        return [*front, *back] if are_ends or not (front and back) else []
 
     def _require_coordinates(self) -> None:
         _, first, last = self._every_site
@@ -103,21 +114,44 @@ class SurfaceLoss:
                 raise InputError(f"{entry} is not among the coordinates {entry.base[first]} to {entry.base[last]}")
 
     def _of_entries(self) -> list[Chain]:
+        """Each named entry alone, and the runs between them, to which those entries are constants."""
+        sites, (_, first, last) = self.sites, self._every_site
+        chains = [self._total(sites, self.variance, entry, None) for entry in self._named]
+        facts = {"positive" if self.support.edges else "real": True}
+        names = {entry: sp.Dummy(str(entry), **facts) for entry in self._named}
+        formula, variance = as_written(self._formulas).xreplace(names)
+        if not formula.has(sites.base):
+            return chains
+        others = replace(sites, model=rebuilt(sites.model, lambda _: formula))
+        index, back = usual_index(self._formulas, self.ranges), {name: entry for entry, name in names.items()}
+        for before, after in pairwise([first - 1, *(entry.indices[0] for entry in self._named), last + 1]):
+            if after - before != 1:
+                run = self._total(others, variance, sites.base[index], (index, before + 1, after - 1))
+                chains.append(run.mapped(lambda term: term.xreplace(back)))
+        sites.journal.rename(lambda term: term.xreplace(back))
+        return chains
+
+    def _total(self, sites: Sites, variance: sp.Expr, entry: sp.Indexed, over: Over | None) -> Chain:
         has_face = bool(self.support.edges) and self._is_plain
+        move = Move(
+            self.operator,
+            [entry],
+            lambda news, local: self.of_entry(local(variance) * self.tie.diagonal(news[entry]), has_face),
+            {self.variance: "the variance"},
+        )
+        chain = sites.total(move, over, (*self.ranges, over) if over else self.ranges, sp.S.One)
+        return chain.mapped(self._settled)
 
-        def total(entry: sp.Indexed, over: Over | None) -> Chain:
-            move = Move(
-                self.operator,
-                [entry],
-                lambda news, local: self.of_entry(local(self.variance) * self.tie.diagonal(news[entry]), has_face),
-                {self.variance: "the variance"},
-            )
-            return self.sites.total(move, over, (*self.ranges, over) if over else self.ranges, sp.S.One)
-
-        if self._named:
-            return [total(entry, None) for entry in self._named]
-        over = usual_index(self._formulas, self.ranges), *self._every_site[1:]
-        return [total(self.sites.base[over[0]], over)]
+    def _settled(self, term: sp.Expr) -> sp.Expr:
+        """Without the cases of a vector that is too short to be a point, or to have the named entries."""
+        (_, first, last), length = self._every_site, self.sites.length
+        if not length.is_Symbol:
+            return term
+        reaches = (reach for one in self._named for reach in (one.indices[0] - first, last - one.indices[0]))
+        least = max([2, *(reach + 1 for reach in reaches if reach.is_Integer)])
+        longer = {length: least + sp.Dummy(integer=True, nonnegative=True)}
+        tests = ((test, test.xreplace(longer)) for test in term.atoms(sp.Rel) if test.free_symbols == {length})
+        return term.xreplace({test: known for test, known in tests if known in (sp.true, sp.false)})
 
     def _of_ray(self) -> Chain:
         sites, t = self.sites, sp.Dummy("t", positive=True)
@@ -138,33 +172,26 @@ class SurfaceLoss:
         chain = _by_powers(chain, work.inward(power), work)
         return chain.mapped(lambda term: plain_derivatives(twins.outward(term)).xreplace({power: sites.length - 1}))
 
-    def _gaps(self, term: sp.Expr) -> list[sp.Expr]:
+    def _gaps(self, term: sp.Expr, counts_faces: bool = True) -> list[sp.Expr]:
         """The terms at whose zeros it may fail to be smooth, but for those with no zero on or near the surface."""
         base, entry = self.sites.base, self.support.entry.space
-        beyond = Between(entry.lo - _BEYOND, entry.hi + _BEYOND)
-        signs, found = AnyLength(base, beyond, self.sites.model.where), []
-        for gap in gaps_of(term):
-            found += _roots(gap.term)
-        return [
-            gap for gap in dict.fromkeys(found) if gap.has(base) and signs.sign(gap) not in ("positive", "negative")
-        ]
+        below = _BEYOND if counts_faces or not self.support.edges else 0
+        signs = AnyLength(base, Between(entry.lo - below, entry.hi + _BEYOND), on_entries(self.sites.model.where))
+        found = dict.fromkeys(root for gap in gaps_of(term) for root in _roots(gap.term) if root.has(base))
+        return [gap for gap in found if signs.sign(gap) not in ("positive", "negative")]
 
     @cached_property
     def _is_plain(self) -> bool:
-        """Whether the variance is smooth, and the model too, but where an entry is 0 on a face."""
-        model, variance = map(self._gaps, self._formulas)
-        is_at_faces = all(isinstance(gap, sp.Indexed) and self.support.edges for gap in model)
+        """Whether the variance is smooth, and the model too, but on the faces."""
         is_known = not any(call.has(self.sites.base) for call in unknown_functions(self._formulas))
-        return is_at_faces and is_known and not variance
+        return is_known and not self._gaps(self.sites.model.expr, counts_faces=False) and not self._gaps(self.variance)
 
     def _check(self, doubts: list[Condition]) -> None:
         """On a vector that is short enough to be looked at whole. What is found there replaces the ``doubts``."""
         sites, journal = self.sites, self.sites.journal
         if self.ranges or not sites._is_seen_whole:
             if not self._is_plain:
-                journal.cannot_tell(
-                    "smoothness", "no boundary term is left where the model or the variance is not smooth"
-                )
+                journal.conditions[_UNDECIDED] = None
             return
         twins = Twins(sites.twins.parameters, sites.twins.energies)
         cone = Cone(sites._spelled, self._at_short_length(self.variance), self.tie, twins)
@@ -175,12 +202,16 @@ class SurfaceLoss:
             )
         if self._is_plain and not doubts:
             return
+        try:
+            findings = within(LONG_STEPS, cone.findings)
+        except TimeLimit:
+            findings = [_UNDECIDED]
         for doubt in doubts:
             del journal.conditions[doubt]
-        for finding in cone.findings():
+        for finding in findings:
             if isinstance(finding, Fault):
                 raise InputError(f"{at}{NO_MEMBER}: {finding.text}. {self._advice(cone)}")
-            if finding.is_open or finding.kind != "boundary" or isinstance(finding.statement, sp.logic.boolalg.Boolean):
+            if not isinstance(finding.statement, Proposition):  # a limit on the cone, which the summary covers
                 journal.conditions[replace(finding, text=at + finding.text).renamed(twins.outward)] = None
 
     def _at_short_length(self, term: sp.Expr) -> sp.Expr:
@@ -188,25 +219,27 @@ class SurfaceLoss:
 
     def _advice(self, cone: Cone) -> str:
         """The first variance that leaves no fault, and if possible no doubt."""
-        doubtful = []
-        for variance in dict.fromkeys(self._candidates()):
-            is_open = False
-            for finding in cone.with_variance(self._at_short_length(variance)).findings():
-                if isinstance(finding, Fault):
-                    break
-                is_open |= finding.is_open
-            else:
-                if not is_open:
-                    return f"Diffusion(variance={variance}) works"
-                doubtful.append(variance)
-        return f"Diffusion(variance={doubtful[0]}) may work" if doubtful else NO_MEND
+        doubtful: list[sp.Expr] = []
+
+        def search() -> sp.Expr | None:
+            for variance in dict.fromkeys(self._candidates()):
+                findings = replace(cone, variance=self._at_short_length(variance)).findings()
+                if not any(isinstance(one, Fault) or one.is_open for one in findings):
+                    return variance
+                doubtful.extend([variance] * (not isinstance(findings[-1], Fault)))
+            return None
+
+        with suppress(TimeLimit):
+            if (found := within(LONG_STEPS, search)) is not None:
+                return f"Diffusion(variance={in_matrices(found)}) works"
+        return f"Diffusion(variance={in_matrices(doubtful[0])}) may work" if doubtful else NO_MEND
 
     def _candidates(self) -> Iterator[sp.Expr]:
         if self.variance.has(self.sites.base):
             yield sp.S.One
         folds = (node for node in sp.postorder_traversal(self._formulas) if isinstance(node, sp.Sum | sp.Product))
         limits = {limit[0]: limit for fold in folds for limit in fold.limits}
-        signs, factors = AnyLength(self.sites.base, self.support.entry.space, self.sites.model.where), set()
+        signs, factors = AnyLength(self.sites.base, self.support.entry.space, on_entries(self.sites.model.where)), set()
         for gap in (gap for gap in self._gaps(self._formulas) if not self.sites.twins.is_fitted(gap)):
             factor = gap if signs.sign(gap) in ("positive", "nonnegative") else gap**2
             for index, limit in limits.items():
@@ -214,10 +247,6 @@ class SurfaceLoss:
             factors.add(factor)
         if factors:
             yield from (self.variance * sp.Mul(*factors) ** power for power in (1, 2, 3))
-
-
-def lemmas_on(tie: Tie) -> surfaces.DiffusionOnSurface:
-    return {1: surfaces.on_simplex, 2: surfaces.on_sphere}[tie.power]
 
 
 def _by_powers(chain: Chain, power: sp.Symbol, work: Work) -> Chain:

@@ -22,6 +22,7 @@ from ...analysis.forms.shortest import factored, length
 from ...bounded import within
 from ...errors import Inconclusive, InputError
 from ...limits import TRIAL_STEPS
+from ...notation import in_matrices
 from ...supports import Period, repeated
 from ...terms import Eq as Equals
 from ...terms import FromLeft, FromRight, Lim, free
@@ -121,7 +122,11 @@ def _refusal(rows: Rows, faults: list[Fault], work: Work, wording: Wording | Non
     diagonal = [row[n] for n, row in enumerate(matrix)]
     advice = matrix if any(row.keys() - {var} for var, row in mended.items()) else diagonal
     advice = diagonal[0] if advice is diagonal and len(set(diagonal)) == 1 else advice
-    return f"{cause}. Diffusion(variance={advice}) {works}"
+    return f"{cause}. Diffusion(variance={_shown(advice)}) {works}"
+
+
+def _shown(advice: Any) -> object:
+    return list(map(_shown, advice)) if isinstance(advice, list) else in_matrices(advice)
 
 
 def _mended(rows: Rows, faults: list[Fault], problem: Factors) -> tuple[Rows | None, bool]:
@@ -237,6 +242,14 @@ def finding_of(
     return Fault(cause.format(place), variables, mend)
 
 
+def _without_weaker(findings: list[Finding]) -> list[Finding]:
+    """Of one end. A bound such as c + 1 > 0 says nothing beside c > 0."""
+    bounds = ((one, getattr(one, "statement", None)) for one in findings)
+    margins = {one: bound.gts - bound.lts for one, bound in bounds if isinstance(bound, sp.Gt | sp.Lt)}
+    weaker = {one for one, margin in margins.items() if any((margin - other).is_positive for other in margins.values())}
+    return [one for one in findings if one not in weaker]
+
+
 @dataclass(frozen=True)
 class Ends:
     var: Any
@@ -258,7 +271,8 @@ class Ends:
             yield Fault(f"the boundary of the support of {self._name} moves with the parameters")
         else:
             period = self.local.periods.get(self.var)
-            yield from self._on_a_turn(period) if period else self._at_ends()
+            findings = self._on_a_turn(period) if period else self._at_ends()
+            yield from _without_weaker(list(findings)) if self.is_face else findings
 
     def _limit(self, term: Any, point: Any, side: str) -> Any:
         if self.var not in free(term):
@@ -375,7 +389,9 @@ class Ends:
         power = self._limit(factored(distance * (score + derivative(slope, self.var) / slope)), end, side)
         if power is None or power.has(sp.nan, sp.AccumBounds, sp.Piecewise):
             return None
-        power = -power if end.is_infinite else factored(power) if self.is_face else power
+        if self.is_face and power.is_rational_function():  # the other entries mostly cancel
+            power = sp.cancel(power)
+        power = -power if end.is_infinite else power
         return self.local.region.decided(power > 0) if power.is_finite is not False else sp.sympify(power == sp.oo)
 
     def _is_never_zero(self, term: Any) -> bool:

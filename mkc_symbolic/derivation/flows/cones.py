@@ -5,7 +5,7 @@ in each coordinate of the cone over the surface, whatever the formulas are off t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import sympy as sp
@@ -19,7 +19,7 @@ from ...terms import free
 from ..factors import Factors
 from ..journal import Journal, open_condition
 from ..work import Work
-from .boundaries import Ends, Finding, finding_of, is_never_met, place_of
+from .boundaries import Ends, Fault, Finding, finding_of, is_never_met, place_of
 from .breaks import Gap, gaps_of, unknown_functions
 from .fluxes import Gauge
 
@@ -67,7 +67,16 @@ class Cone:
             return None
         return {self.twins.outward(entry): value / size for entry, value in point.items()}
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> list[Finding]:
+        """Up to the first fault."""
+        found = []
+        for finding in self._findings():
+            found.append(finding)
+            if isinstance(finding, Fault):
+                break
+        return found
+
+    def _findings(self) -> Iterator[Finding]:
         problem, weight = self._work.problem, self._inward(self.variance)
         entries = list(map(self._work.inward, self.model.variables))
         rows = {entry: {entry: weight * self.tie.diagonal(entry)} for entry in entries}
@@ -85,9 +94,6 @@ class Cone:
                 reading = "unknown" if reading == "fine" and _may_be_a_point(gap, local) else reading
                 place = place_of(self._work.inward(written.term), local)
                 yield finding_of(reading, place, (), None, written in own)
-
-    def with_variance(self, variance: sp.Expr) -> "Cone":
-        return replace(self, variance=variance)
 
 
 def _may_be_a_point(gap: Gap, local: Factors) -> bool:
