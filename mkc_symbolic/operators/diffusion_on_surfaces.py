@@ -5,7 +5,6 @@ ray through x, on which the measure is t^(d - 1) dt. Neither takes a mixed deriv
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,10 +15,9 @@ from sympy.core.function import AppliedUndef
 from ..analysis.forms.sums import as_written, unbound
 from ..analysis.pieces.nonzero import point_text
 from ..analysis.twins import Twins
-from ..bounded import within
 from ..densities.density import assemble
-from ..densities.law import rebuilt, standing
-from ..derivation.chain import Chain, joined
+from ..densities.law import rebuilt, standing, substituted
+from ..derivation.chain import NOTHING, Chain, joined
 from ..derivation.flows.boundaries import NO_MEMBER, NO_MEND, Fault
 from ..derivation.flows.breaks import gaps_of, unknown_functions
 from ..derivation.flows.coefficients import AnyLength
@@ -27,8 +25,7 @@ from ..derivation.flows.cones import Cone
 from ..derivation.flows.rays import RayThrough, plain_derivatives
 from ..derivation.journal import Condition, open_condition
 from ..derivation.work import Work
-from ..errors import InputError, TimeLimit
-from ..limits import LONG_STEPS
+from ..errors import InputError
 from ..notation import in_matrices, on_entries
 from ..supports import Support, Tie, as_support, untied
 from ..symbols import renamed, unrolled
@@ -114,24 +111,24 @@ class SurfaceLoss:
                 raise InputError(f"{entry} is not among the coordinates {entry.base[first]} to {entry.base[last]}")
 
     def _of_entries(self) -> list[Chain]:
-        """Each named entry alone, and the runs between them, to which those entries are constants."""
-        sites, (_, first, last) = self.sites, self._every_site
-        chains = [self._total(sites, self.variance, entry, None) for entry in self._named]
-        facts = {"positive" if self.support.edges else "real": True}
-        names = {entry: sp.Dummy(str(entry), **facts) for entry in self._named}
+        """Each named entry alone, and the runs between them."""
+        (_, first, last), index = self._every_site, usual_index(self._formulas, self.ranges)
+        ends = pairwise([first - 1, *(entry.indices[0] for entry in self._named), last + 1])
+        runs = [(index, before + 1, after - 1) for before, after in ends if after - before != 1]
+        return [*map(self._total, self._named), *(self._total(self.sites.base[index], run) for run in runs)]
+
+    def _total(self, entry: sp.Indexed, over: Over | None = None) -> Chain:
+        """The other named entries are constants to it, and the vector is long enough to hold it: so no cases arise."""
+        sites, length, facts = self.sites, self.sites.length, {"positive" if self.support.edges else "real": True}
+        names = {one: sp.Dummy(str(one), **facts) for one in self._named if one != entry}
         formula, variance = as_written(self._formulas).xreplace(names)
         if not formula.has(sites.base):
-            return chains
-        others = replace(sites, model=rebuilt(sites.model, lambda _: formula))
-        index, back = usual_index(self._formulas, self.ranges), {name: entry for entry, name in names.items()}
-        for before, after in pairwise([first - 1, *(entry.indices[0] for entry in self._named), last + 1]):
-            if after - before != 1:
-                run = self._total(others, variance, sites.base[index], (index, before + 1, after - 1))
-                chains.append(run.mapped(lambda term: term.xreplace(back)))
-        sites.journal.rename(lambda term: term.xreplace(back))
-        return chains
-
-    def _total(self, sites: Sites, variance: sp.Expr, entry: sp.Indexed, over: Over | None) -> Chain:
+            return NOTHING
+        model, back = rebuilt(sites.model, lambda _: formula), {name: one for one, name in names.items()}
+        if length.is_Symbol and entry.indices[0].is_Integer:
+            least, more = max(2, entry.indices[0] - self._every_site[1] + 1), sp.Dummy(integer=True, nonnegative=True)
+            model, variance = substituted(model, {length: least + more}), renamed(variance, {length: least + more})
+            back[more] = length - least
         has_face = bool(self.support.edges) and self._is_plain
         move = Move(
             self.operator,
@@ -139,19 +136,9 @@ class SurfaceLoss:
             lambda news, local: self.of_entry(local(variance) * self.tie.diagonal(news[entry]), has_face),
             {self.variance: "the variance"},
         )
-        chain = sites.total(move, over, (*self.ranges, over) if over else self.ranges, sp.S.One)
-        return chain.mapped(self._settled)
-
-    def _settled(self, term: sp.Expr) -> sp.Expr:
-        """Without the cases of a vector that is too short to be a point, or to have the named entries."""
-        (_, first, last), length = self._every_site, self.sites.length
-        if not length.is_Symbol:
-            return term
-        reaches = (reach for one in self._named for reach in (one.indices[0] - first, last - one.indices[0]))
-        least = max([2, *(reach + 1 for reach in reaches if reach.is_Integer)])
-        longer = {length: least + sp.Dummy(integer=True, nonnegative=True)}
-        tests = ((test, test.xreplace(longer)) for test in term.atoms(sp.Rel) if test.free_symbols == {length})
-        return term.xreplace({test: known for test, known in tests if known in (sp.true, sp.false)})
+        chain = replace(sites, model=model).total(move, over, (*self.ranges, over) if over else self.ranges, sp.S.One)
+        sites.journal.rename(lambda term: term.xreplace(back))
+        return chain.mapped(lambda term: term.xreplace(back))
 
     def _of_ray(self) -> Chain:
         sites, t = self.sites, sp.Dummy("t", positive=True)
@@ -178,7 +165,7 @@ class SurfaceLoss:
         below = _BEYOND if counts_faces or not self.support.edges else 0
         signs = AnyLength(base, Between(entry.lo - below, entry.hi + _BEYOND), on_entries(self.sites.model.where))
         found = dict.fromkeys(root for gap in gaps_of(term) for root in _roots(gap.term) if root.has(base))
-        return [gap for gap in found if signs.sign(gap) not in ("positive", "negative")]
+        return [gap for gap in found if signs.sign(_summand(gap)) not in ("positive", "negative")]
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -202,13 +189,9 @@ class SurfaceLoss:
             )
         if self._is_plain and not doubts:
             return
-        try:
-            findings = within(LONG_STEPS, cone.findings)
-        except TimeLimit:
-            findings = [_UNDECIDED]
         for doubt in doubts:
             del journal.conditions[doubt]
-        for finding in findings:
+        for finding in cone.findings():
             if isinstance(finding, Fault):
                 raise InputError(f"{at}{NO_MEMBER}: {finding.text}. {self._advice(cone)}")
             if not isinstance(finding.statement, Proposition):  # a limit on the cone, which the summary covers
@@ -219,19 +202,12 @@ class SurfaceLoss:
 
     def _advice(self, cone: Cone) -> str:
         """The first variance that leaves no fault, and if possible no doubt."""
-        doubtful: list[sp.Expr] = []
-
-        def search() -> sp.Expr | None:
-            for variance in dict.fromkeys(self._candidates()):
-                findings = replace(cone, variance=self._at_short_length(variance)).findings()
-                if not any(isinstance(one, Fault) or one.is_open for one in findings):
-                    return variance
-                doubtful.extend([variance] * (not isinstance(findings[-1], Fault)))
-            return None
-
-        with suppress(TimeLimit):
-            if (found := within(LONG_STEPS, search)) is not None:
-                return f"Diffusion(variance={in_matrices(found)}) works"
+        doubtful = []
+        for variance in dict.fromkeys(self._candidates()):
+            findings = replace(cone, variance=self._at_short_length(variance)).findings()
+            if not any(isinstance(one, Fault) or one.is_open for one in findings):
+                return f"Diffusion(variance={in_matrices(variance)}) works"
+            doubtful += [variance] * (not isinstance(findings[-1], Fault))
         return f"Diffusion(variance={in_matrices(doubtful[0])}) may work" if doubtful else NO_MEND
 
     def _candidates(self) -> Iterator[sp.Expr]:
@@ -257,6 +233,12 @@ def _by_powers(chain: Chain, power: sp.Symbol, work: Work) -> Chain:
     constant = power * sp.Add(*dropped) + power**2 * slope.diff(power) / 2
     why = "collect the powers of d - 1, and drop the terms that are free of the parameters"
     return chain.then(why, flat + power * sp.Add(*kept), work.problem.region, constant)
+
+
+def _summand(term: sp.Expr) -> sp.Expr:
+    """A sum that is not empty has a strict sign if its terms have."""
+    is_full = isinstance(term, sp.Sum) and all((last - first).is_nonnegative for _, first, last in term.limits)
+    return term.function if is_full else term
 
 
 def _roots(gap: sp.Expr) -> list[sp.Expr]:

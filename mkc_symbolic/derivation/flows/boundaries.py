@@ -46,6 +46,7 @@ NO_MEND = (
     "No variance that is free of the parameters was found to mend it: use Conditional with Gaussian noise, or "
     "Likelihood()"
 )
+OPEN_FACES = open_condition("boundary", "the boundary term vanishes at each face on the model's own members")
 Rows = dict[sp.Symbol, dict[sp.Symbol, sp.Expr]]
 Wording = Callable[[Mapping[sp.Expr, sp.Expr]], str | None]  # a variance for each entry, as a Diffusion's arguments
 
@@ -81,8 +82,7 @@ def list_face(variance: Variance, work: Work, has_face: bool) -> None:
     """For one entry of a point of a surface. The other entries may matter, so a fault is only a doubt."""
     faces = (Ends(var, {var: entry}, work.problem.around([var], entry), True) for (var, _), entry in variance.items())
     findings = (finding for face in faces for finding in face.findings()) if has_face else ()
-    doubt = open_condition("boundary", "the boundary term vanishes at each face on the model's own members")
-    _list([doubt if isinstance(one, Fault) else one for one in findings], work.journal)
+    _list([OPEN_FACES if isinstance(one, Fault) else one for one in findings], work.journal)
 
 
 def _list(findings: list[Finding], journal: Journal) -> None:
@@ -389,7 +389,7 @@ class Ends:
         power = self._limit(factored(distance * (score + derivative(slope, self.var) / slope)), end, side)
         if power is None or power.has(sp.nan, sp.AccumBounds, sp.Piecewise):
             return None
-        if self.is_face and power.is_rational_function():  # the other entries mostly cancel
+        if self.is_face and not free(power).isdisjoint(self.local.spaces):  # the other entries mostly cancel
             power = sp.cancel(power)
         power = -power if end.is_infinite else power
         return self.local.region.decided(power > 0) if power.is_finite is not False else sp.sympify(power == sp.oo)

@@ -12,14 +12,17 @@ import sympy as sp
 
 from ...analysis.forms.shortest import factored
 from ...analysis.twins import Twins
+from ...bounded import within
 from ...densities import Density
 from ...densities.law import rebuilt
+from ...errors import TimeLimit
+from ...limits import SEARCH_STEPS
 from ...supports import Tie
 from ...terms import free
 from ..factors import Factors
 from ..journal import Journal, open_condition
 from ..work import Work
-from .boundaries import Ends, Fault, Finding, finding_of, is_never_met, place_of
+from .boundaries import OPEN_FACES, Ends, Fault, Finding, finding_of, is_never_met, place_of
 from .breaks import Gap, gaps_of, unknown_functions
 from .fluxes import Gauge
 
@@ -81,8 +84,11 @@ class Cone:
         entries = list(map(self._work.inward, self.model.variables))
         rows = {entry: {entry: weight * self.tie.diagonal(entry)} for entry in entries}
         local = problem.around(entries, weight)
-        for entry in (entry for entry in entries if local.spaces[entry].lo.is_finite):
-            yield from Ends(entry, rows[entry], local, is_face=True).findings()
+        faces = [Ends(entry, rows[entry], local, is_face=True) for entry in entries if local.spaces[entry].lo.is_finite]
+        try:
+            yield from within(SEARCH_STEPS, lambda: [finding for face in faces for finding in face.findings()])
+        except TimeLimit:
+            yield OPEN_FACES
         for call in unknown_functions(self._work.inward(sp.Tuple(self.model.expr, self.variance))):
             if free(call) & rows.keys():
                 yield open_condition("smoothness", f"{self.twins.outward(call)} is smooth on the whole support")
