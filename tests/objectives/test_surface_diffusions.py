@@ -35,7 +35,7 @@ FACTORS = [
     VON_MISES + b * sp.exp(total(c[i] * x[i] ** 2)),
     1 + total(m[i] * x[i]) ** 2,
     sp.exp(a * x[1] + b * x[1] * x[2] ** 2),
-    sp.exp(a * sp.sin(x[1] + 2 * x[d])),
+    sp.exp(a * sp.sin(x[1] + 2 * x[d]) + total(m[i] * x[i], i, 2)),
     sp.Product(2 + sp.cos(c[i] * x[i]), (i, 1, d)),
 ]
 OF_SHARES = [DIRICHLET, sp.exp(-total(a * (sp.log(x[i] / x[d]) - m[i]) ** 2, i, 1, d - 1))]
@@ -139,6 +139,7 @@ def test_the_published_losses():
     for operator, formula, support, expected in rows:
         objective = derive(operator, model(formula, support))
         assert sp.expand(at_length(objective.loss - expected, 4)) == 0
+        assert len(objective.derivation.theorems) == 2  # of the setting, and of one variable
         assert all(step.checked for step in objective.derivation[1:]) and objective.derivation.unchecked
         assert (objective.contracts.status, objective.strict.status) == ("proved", "proved")
         assert not any(condition.is_open for condition in objective.conditions)
@@ -217,6 +218,14 @@ def test_what_does_not_fit_is_refused(operator, formula, support, words):
     with pytest.raises(InputError) as refusal:
         derive(operator, model(formula, support))
     assert words in str(refusal.value)
+
+
+def test_a_suggestion_for_a_matrix_is_in_its_notation():
+    column, mean = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("m", d, 1)
+    exponential = Density(sp.exp(-mean.T * column), {column: Power(RAY, d)}, normalized=False)
+    with pytest.raises(InputError, match=r"variance=x\[i, 0\], over=\(i, 0, d - 1\)\) works"):
+        derive(Diffusion(), exponential)
+    assert derive(Diffusion(column[i, 0], over=(i, 0, d - 1)), exponential).strict.status == "proved"
 
 
 def test_a_variance_with_a_parameter_gives_no_loss():
