@@ -1,4 +1,7 @@
-"""``derive`` on each row of ``objective_rows``, and on a long ring of spins: python -m benchmarks.derive [--alone]."""
+"""``derive`` on arrays, on each row of ``objective_rows``, and on a long ring of spins.
+
+python -m benchmarks.derive [--alone | --arrays]
+"""
 
 import subprocess
 import sys
@@ -6,8 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
+from sympy.core.cache import clear_cache
 
 import mkc_symbolic as mkc
+from mkc_symbolic.bounded import in_place
 
 from .measure import allocated, capped, report, seconds, sympy_import_seconds
 from .objective_rows import ROWS, SPIN, J, h, unnormalised
@@ -47,7 +52,48 @@ def ring(length: int, flips: bool) -> Callable[[], Any]:
     return derive
 
 
+def array_models(d: Any) -> dict[str, Callable[[], Any]]:
+    """Each builds its model and derives its loss, for a length that is a number or a symbol."""
+    i, j, k = sp.symbols("i j k", integer=True)
+    x, z, precision, factor = (sp.MatrixSymbol(*one) for one in (("x", d, 1), ("z", d, 1), ("K", d, d), ("L", d, 5)))
+    s, table = sp.IndexedBase("s"), sp.IndexedBase("T")
+    line, pairs = mkc.Power(sp.Reals, d), ((j, i + 1, d), (i, 1, d))
+
+    def derived(operator: mkc.Operator, energy: Any, supports: Any, **options: Any) -> Callable[[], Any]:
+        return lambda: mkc.derive(operator, mkc.Density(sp.exp(energy), supports, normalized=False, **options)).loss
+
+    pseudo = mkc.Average([mkc.Marginalization(drop=[s[k]])], over=(k, 1, d))
+    return {
+        "Gaussian": derived(mkc.Diffusion(), -x.T * precision * x / 2, {x: line}, where=sp.Q.symmetric(precision)),
+        "low rank": derived(mkc.Diffusion(), -x.T * (factor * factor.T + sp.Identity(d)) * x / 2, {x: line}),
+        "Ising": derived(pseudo, sp.Sum(table[i, j] * s[i] * s[j], *pairs), {s: mkc.Power(SPIN, d)}),
+        "Potts": derived(pseudo, sp.Sum(table[i, j, s[i], s[j]], *pairs), {s: mkc.Power(sp.Range(21), d)}),
+        "logistic": derived(mkc.Likelihood(), k * x.T * z, {k: sp.Range(2)}, given={z: line}),
+    }
+
+
+def afresh(call: Callable[[], Any]) -> Callable[[], Any]:
+    """In this process and with empty caches, so that neither length gains from the other."""
+
+    def run() -> Any:
+        clear_cache()
+        with in_place():
+            return call()
+
+    return run
+
+
+def at_a_hundred() -> None:
+    numeric, symbolic = array_models(100), array_models(sp.Symbol("d", integer=True, positive=True))
+    for name in numeric:
+        times = (seconds(afresh(models[name]), repeats=3) for models in (numeric, symbolic))
+        report(f"{name}, d = 100 against a symbol", *times, 3)
+
+
 def main() -> None:
+    at_a_hundred()
+    if "--arrays" in sys.argv:
+        return
     for name, build in ROWS.items():
         # The peer is timed anew for each row, since the machine's load drifts over so long a run.
         report(name, first_call_seconds(name), sympy_import_seconds(), 5)

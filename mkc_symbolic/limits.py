@@ -40,11 +40,10 @@ WORKER_GRACE_SECONDS = 5.0  # past a call's time limit, after which a worker end
 REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
 
 # notation/
-MAX_SPELLED_TERMS = 5_000  # into which the sums of a model of vectors are written out, for what needs its coordinates
+MAX_SPELLED_TERMS = 2_000  # into which the sums of a model of vectors are written out, for what needs its coordinates
+QUICKLY_SPELLED_TERMS = 300  # up to which that is tried as well, where the arrays gave no answer as they stand
 MAX_MATRIX_POWER = 8
-MAX_EXPLICIT_ROWS = (
-    2  # of a matrix whose inverse and determinant are written out; twice as many if it lists its entries
-)
+MAX_EXPLICIT_ROWS = 2  # of a matrix whose inverse and determinant are written out; twice that for an explicit one
 MAX_MINOR_ROWS = 3  # of a positive definite matrix whose minors are all taken as facts
 FEW_STATES = 4  # of one site, over which a sum is written out
 FEW_ENTRIES = 4  # of the vectors of a model that is derived in its coordinates, though it could stay whole

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from ..bounded import paced, within
 from ..errors import Inconclusive, TimeLimit
 from ..limits import SEARCH_STEPS, SYMPY_SECONDS
+from ..notation import matrix_of
 from ..numerics.wording import text
 from ..supports import Supports, points, size, vector_lengths
 from ..supports.tables import refuse_past_limit, value_at
@@ -56,8 +57,8 @@ class Integrand:
 def integral(body: sp.Expr, supports: Supports) -> sp.Expr:
     """The held integral or sum of ``body`` over the supports."""
     for base in vector_lengths(supports):
-        point = sp.Symbol(base.name, real=True)
-        entries = {entry: Coord(point, entry.indices[0]) for entry in body.atoms(sp.Indexed) if entry.base == base}
+        point, step = sp.Symbol(base.name, real=True), int(matrix_of(base) is not None)  # a Coord counts from 1
+        entries = {e: Coord(point, e.indices[0] + step) for e in body.atoms(sp.Indexed) if e.base == base}
         body = body.xreplace(entries).xreplace({base: point})
         supports = {point if var == base else var: support for var, support in supports.items()}
     setting = Setting([], dict(supports))

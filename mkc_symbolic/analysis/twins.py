@@ -10,6 +10,7 @@ from sympy.core.function import AppliedUndef, UndefinedFunction
 from ..errors import InputError
 from ..notation import whole_array
 from ..supports import Supports, outermost_first, space_of
+from ..supports.queries import assumptions_of
 from ..symbols import unknowns
 from ..terms import Binder, MeasureSpace, free, from_sympy
 from .context import typed
@@ -21,8 +22,11 @@ _WRITTEN_OUT = 10_000  # a Sum or Product of no more terms than this is written 
 class Twins:
     """Our real symbol for each of the user's, which no symbol of a lemma can equal; and the way back."""
 
-    def __init__(self, parameters: Iterable[sp.Expr], energies: Iterable[sp.Expr]) -> None:
+    def __init__(
+        self, parameters: Iterable[sp.Expr], energies: Iterable[sp.Expr], fixed: Supports | None = None
+    ) -> None:
         self.parameters, self.energies = set(parameters), set(energies)
+        self.fixed = dict(fixed or {})  # the data that stand still, such as covariates: constants of known range
         self._ours: dict[Any, Any] = {}
         self._theirs: dict[Any, Any] = {}
         self._constants: dict[Any, Any] = {}
@@ -30,10 +34,10 @@ class Twins:
         self._fitted: set[sp.Expr] = set()
         self._trained: set[UndefinedFunction] = set()
 
-    def fork(self) -> "Twins":
+    def fork(self, fixed: Supports | None = None) -> "Twins":
         """For a second model, whose variables get twins of their own."""
         other = copy(self)
-        other._ours = dict(self._ours)
+        other._ours, other.fixed = dict(self._ours), {**self.fixed, **(fixed or {})}
         return other
 
     def declare(self, original: sp.Basic, twin: sp.Basic, is_fitted: bool = False) -> sp.Basic:
@@ -111,6 +115,8 @@ class Twins:
             for name in ("positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer")
             if getattr(term, f"is_{name}", None)
         }
+        if (support := self.fixed.get(term, self.fixed.get(getattr(term, "base", None)))) is not None:
+            facts |= assumptions_of(support)
         twin = self._constants[term] = sp.Dummy(term.name if term.is_Symbol else str(term), real=True, **facts)
         return self.declare(term, twin, self.is_fitted(term))
 

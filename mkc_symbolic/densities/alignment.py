@@ -22,6 +22,7 @@ from ..supports import (
     size,
     space_of,
     support_between,
+    vector_lengths,
 )
 from ..supports.tables import State, finite_support, list_states, state_count, value_at
 from ..symbols import unknowns
@@ -75,8 +76,17 @@ def _keep_apart(parameters: Iterable[sp.Expr], variables: Iterable[sp.Expr]) -> 
         raise InputError(f"{clash.pop()} is a variable in one place and a parameter in the other: rename one of them")
 
 
+def in_coordinates(kernel: Kernel) -> Kernel:
+    """With its vectors spelled out, as those of a density are, if their lengths are known."""
+    lengths = vector_lengths({**kernel.supports, **kernel.given}).values()
+    if not lengths or not all(length.is_Integer for length in lengths):
+        return kernel
+    return object.__new__(Kernel)._set(kernel._declared.spelled_out(), standing(kernel))
+
+
 def kernel_for(kernel: Kernel, density: Density) -> Kernel:
     """The kernel with the density's variables as its inputs, and outputs that differ from the density's symbols."""
+    kernel = in_coordinates(kernel)
     rule = matching(kernel.given, density.supports)
     _keep_apart(kernel.parameters, density.variables)
     one_symbol_per_name(kernel.parameters, density.parameters)

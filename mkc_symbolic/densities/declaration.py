@@ -82,11 +82,7 @@ class Declaration:
         """
         expr = self.content.formula([*self.supports, *self.given])
         if (count := written_size(expr)) > MAX_SPELLED_TERMS:
-            raise TooLarge(
-                f"this needs the {self.noun} in its coordinates, where it has about {count:,} terms, and the limit is "
-                f"{MAX_SPELLED_TERMS:,}. At any size, derive takes Diffusion, Jumps(..., over=(i, 1, d)) and "
-                "Average([Marginalization(drop=[x[i]])], over=(i, 1, d))"
-            )
+            raise too_large(self.noun, count)
         expr, supports = _in_coordinates(unrolled(expr), self.supports)
         expr, given = _in_coordinates(expr, self.given) if self.is_kernel else (expr, self.given)
         return replace(self, content=ByFormula(expr), supports=supports, given=given)
@@ -94,6 +90,14 @@ class Declaration:
 
 class TooLarge(InputError):
     """Written out, a law would be too long to work with."""
+
+
+def too_large(noun: str, count: int) -> TooLarge:
+    return TooLarge(
+        f"this needs the {noun} in its coordinates, where it has about {count:,} terms: that is past the limit. "
+        "At any size, derive takes Diffusion, Jumps(..., over=(i, 1, d)) and "
+        "Average([Marginalization(drop=[x[i]])], over=(i, 1, d))"
+    )
 
 
 def written_size(term: sp.Basic) -> int:

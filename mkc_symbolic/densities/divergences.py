@@ -13,15 +13,16 @@ from ..analysis.setting import Setting
 from ..bounded import run
 from ..errors import InputError
 from ..limits import DEFAULT_TIMEOUT
-from ..notation import in_matrices
+from ..notation import in_matrices, matrix_of
 from ..numerics.wording import text
 from ..supports import Supports, space_of, vector_lengths
 from ..supports.tables import state_count
 from ..terms import Int, Points
 from .alignment import formula_on, in_variables_of, mass_function
+from .covariates import at_each_value, covariates_of
 from .density import Density, assemble, require_density
 from .expectations import is_abstract, normalised, normaliser, table_of
-from .indexed import has_symbolic_length, site_density, spelled_out
+from .indexed import has_symbolic_length, site_density, spelled_out, whole_range
 from .law import own_table, standing, substituted
 
 _LISTED = 4096  # states up to which a law with no parameters is summed as a table
@@ -64,8 +65,11 @@ def divergence(p: Density, q: Density, power: int = 1) -> sp.Expr:
 
 def aligned(p: Density, q: Density) -> tuple[Density, Density]:
     """The two in p's variables."""
-    p = spelled_out(p)
-    q = in_variables_of(spelled_out(q), p)
+    covariates_of(p, q)
+    p, q = (spelled_out(at_each_value(law)) for law in (p, q))
+    if has_symbolic_length(p) and len({sum(matrix_of(x) is not None for x in law.variables) for law in (p, q)}) > 1:
+        raise InputError("a MatrixSymbol counts from 0 and an IndexedBase from 1: write both densities with one kind")
+    q = in_variables_of(q, p)
     if (p.where & q.where) is sp.false:
         raise InputError(f"no parameters meet both {text(p.where)} and {text(q.where)}")
     return p, q
@@ -188,11 +192,13 @@ def _independent_parts(p: Density, q: Density) -> list[tuple[Density, ...]]:
 
 def _over_sites(p: Density, q: Density, power: int) -> sp.Expr | None:
     """The divergence in a symbolic dimension, if the coordinates are independent; else None."""
-    index = sp.Dummy("i", integer=True, positive=True)
+    index = sp.Dummy("i", integer=True, nonnegative=True)
     if len(sites := [site for law in (p, q) if (site := site_density(law, index))]) < 2:
         return None
     entries = {e: sp.Dummy(str(e), **e.base.assumptions0) for site in sites for e in site.expr.atoms(sp.Indexed)}
     value = divergence(substituted(sites[0], entries), substituted(sites[1], entries), power)
     value = value.xreplace({dummy: entry for entry, dummy in entries.items()})
-    (length,) = vector_lengths(p.supports).values()
-    return sp.Sum(value, (index, 1, length)) if value.has(index) else value if value.is_infinite else length * value
+    ((vector, length),) = vector_lengths(p.supports).items()
+    if value.has(index):
+        return sp.Sum(value, (index, *whole_range(vector, length)))
+    return value if value.is_infinite else length * value

@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from ..notation import matrix_of
 from ..supports import as_support, vector_lengths
 from .density import Density, assemble
 from .law import standing
@@ -19,6 +20,11 @@ def spelled_out(density: Density) -> Density:
     return object.__new__(Density)._set(density._declared.spelled_out(), standing(density))
 
 
+def whole_range(vector: sp.IndexedBase, length: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Its first and its last index, unless its formula counts an ``IndexedBase`` from 0."""
+    return (sp.S.One, length) if matrix_of(vector) is None else (sp.S.Zero, length - 1)
+
+
 def site_density(density: Density, index: sp.Symbol) -> Density | None:
     """The law of coordinate ``index``, up to its mass, if the coordinates of one vector are independent."""
     (base, typed), *others = density.supports.items()
@@ -32,7 +38,11 @@ def site_density(density: Density, index: sp.Symbol) -> Density | None:
         for part in (part for part in parts if part.has(base)):
             scale, fold = part.as_independent(base, as_Add=False)
             kind = sp.Sum if isinstance(factor, sp.exp) else sp.Product
-            if not isinstance(fold, kind) or len(fold.limits) != 1 or fold.limits[0][1:] != (1, *support.shape):
+            if (
+                not isinstance(fold, kind)
+                or len(fold.limits) != 1
+                or fold.limits[0][1:] != whole_range(base, *support.shape)
+            ):
                 return None
             body = fold.function.subs(fold.limits[0][0], index)
             site *= sp.exp(scale * body) if kind is sp.Sum else body

@@ -32,7 +32,7 @@ class Shown(NamedTuple):
 
 
 class Law(Immutable):
-    """One that a user holds shows its matrices. Past the door, ``by_entries`` has put their stand-ins in its members."""
+    """One that a user holds shows its matrices. Past the door, ``by_entries`` has put stand-ins for them."""
 
     _declared: Declaration
     _standing: Verdict

@@ -87,6 +87,15 @@ class Derivation:
             _conditions=tuple(one.renamed(change) for one in self._conditions),
         )
 
+    def _restated(self, change: Callable[[sp.Basic], sp.Basic]) -> "Derivation":
+        """With the same done to the equations of the steps, which are otherwise in the kernel's symbols."""
+
+        def restated(step: Step) -> Step:
+            statements, hypotheses = (tuple(map(change, some)) for some in (step.statements, step.hypotheses))
+            return replace(step, statements=statements, hypotheses=hypotheses)
+
+        return replace(self, steps=tuple(map(restated, self.steps)))
+
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
 

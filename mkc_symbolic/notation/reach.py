@@ -8,9 +8,7 @@ import sympy as sp
 from ..errors import InputError
 from .entries import matrix_of, shape_text
 
-Ends: TypeAlias = Mapping[
-    sp.Expr, tuple[sp.Expr, sp.Expr]
-]  # the first and the last value of an index, or of a variable
+Ends: TypeAlias = Mapping[sp.Expr, tuple[sp.Expr, sp.Expr]]  # the first and last value of an index or a variable
 
 
 def entries_in(term: sp.Basic, ends: Ends) -> Iterator[tuple[sp.Indexed, Ends]]:
@@ -55,8 +53,8 @@ def require_in_range(terms: list[tuple[sp.Basic, Ends]], lengths: Mapping[sp.Ind
         first, length = sp.Integer(0 not in values), lengths[vector]
         if (value := _outside(values, first, length)) is not None:
             raise InputError(
-                f"{vector[value]} is not a coordinate: it is not among the coordinates {vector[first]} to "
-                f"{vector[first + length - 1]} of a vector of length {length}"
+                f"{vector[value]} is not among the coordinates {vector[first]} to {vector[first + length - 1]}: "
+                f"the vector has length {length}, so that is not a coordinate"
             )
 
 

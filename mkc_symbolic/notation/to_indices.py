@@ -14,6 +14,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from ..errors import InputError
 from ..limits import MAX_EXPLICIT_ROWS, MAX_MATRIX_POWER, MAX_SPELLED_TERMS
 from .entries import determinant_of, entries_of, shape_text
+from .rolling import with_whole_axes
 from .sums import SumAsWritten, safe_sum, unused_index
 
 _ZERO = sp.S.Zero
@@ -23,8 +24,12 @@ def in_indices(term: sp.Basic, what: str) -> sp.Basic:
     """A 1 × 1 matrix counts as its entry. ``what`` names the term in errors."""
     if not term.has(sp.MatrixExpr):
         return term
-    names = frozenset(one.name for one in term.atoms(sp.Symbol, sp.MatrixSymbol))
-    return _finished(_Reader(what, names).scalar(term))
+    term = with_whole_axes(term, _names(term))
+    return _finished(_Reader(what, _names(term)).scalar(term))
+
+
+def _names(term: sp.Basic) -> frozenset[str]:
+    return frozenset(one.name for one in term.atoms(sp.Symbol, sp.MatrixSymbol))
 
 
 class _Same(sp.Function):

@@ -126,10 +126,10 @@ class _Writer:
         if isinstance(matrix, sp.MatMul):
             scale, factors = matrix.as_coeff_matrices()
             return _scaled(scale, _product(*map(self._transposed, reversed(factors))))
-        if isinstance(matrix, sp.MatPow | sp.MatAdd | sp.HadamardProduct | sp.HadamardPower):
-            if set(map(self._transposed, matrix.args)) == set(matrix.args):
-                return matrix
-        return sp.Transpose(matrix)
+        is_open = isinstance(matrix, sp.MatPow | sp.MatAdd | sp.HadamardProduct | sp.HadamardPower)
+        return (
+            matrix if is_open and set(map(self._transposed, matrix.args)) == set(matrix.args) else sp.Transpose(matrix)
+        )
 
     def _either_way(self, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
         """Where a matrix and its transpose give one number, the same choice for both, so that like terms merge."""

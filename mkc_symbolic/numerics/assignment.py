@@ -6,7 +6,8 @@ from typing import Any
 import sympy as sp
 
 from ..errors import Inconclusive, InputError
-from ..inputs import expression
+from ..inputs import as_symbol, expression
+from ..notation import matrix_of, shape_text
 from ..terms import free
 from .held_constants import has_no_value, is_constant, known_sign
 from .prepare import prepare, with_values
@@ -33,6 +34,7 @@ def read_values(at: Any) -> Values:
         raise InputError(f"at must be a dict such as {{a: 1.5}}, not a value of type {type(at).__name__}")
     values: Values = {}
     for key, value in at.items():
+        key = as_symbol(key, "a key of at")
         if not isinstance(key, str | sp.Symbol | sp.Indexed | sp.IndexedBase):
             raise InputError(f"the keys of at must be symbols, their names, or entries such as z[1], not {text(key)}")
         values[key] = dict(_entries(value, (), key)) if _is_array(value) else _number(value, key)
@@ -107,9 +109,27 @@ def _of_base(base: sp.IndexedBase, entries: list[sp.Indexed], values: Values) ->
             _require(rest)
         if not isinstance(array := values[key], dict) or not array:
             raise InputError(f"the value of {base} must be an array")
-        origin = _origin(base, [tuple(map(int, entry.indices)) for entry in entries], array)
+        indices = [tuple(map(int, entry.indices)) for entry in entries]
+        if (matrix := matrix_of(base)) is None:
+            origin = _origin(base, indices, array)
+        else:
+            origin, array = 0, _as_matrix(matrix, indices, array)
         found |= {entry: array[tuple(int(index) - origin for index in entry.indices)] for entry in rest}
     return {entry: _checked(entry, value) for entry, value in found.items()}
+
+
+def _as_matrix(matrix: sp.MatrixSymbol, indices: list[tuple[int, ...]], array: Array) -> Array:
+    """A row or a column may come with one axis or with two."""
+    shape = tuple(n + 1 for n in max(array))
+    if len(shape) == 1 and 1 in matrix.shape:
+        array = {(*at, 0) if matrix.cols == 1 else (0, *at): value for at, value in array.items()}
+    ends = max(array)
+    fits = len(ends) == 2 and all(not n.is_Integer or n == end + 1 for n, end in zip(matrix.shape, ends, strict=True))
+    if matrix.cols == 1:
+        array = {at[:1]: value for at, value in array.items()}
+    if not fits or any(index not in array for index in indices):
+        raise InputError(f"the array for {matrix} has shape {shape}, but the matrix has shape {shape_text(matrix)}")
+    return array
 
 
 def _origin(base: sp.IndexedBase, indices: list[tuple[int, ...]], array: Array) -> int:

@@ -8,10 +8,13 @@ from sympy.core.function import AppliedUndef
 from ..analysis.forms.sums import unbound
 from ..densities import Density
 from ..densities.indexed import spelled_out
+from ..densities.law import terms_in
 from ..errors import Inconclusive, InputError
-from ..operators.operator import Operator, terms_of
+from ..inputs import one_symbol_per_name
+from ..notation import require_in_range
+from ..operators.operator import Operator, ranges_of, terms_of
 from ..operators.rules.sites import are_needed
-from ..supports import vector_lengths
+from ..supports import Supports, vector_lengths
 from ..terms import Binder
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
@@ -31,6 +34,18 @@ def require_bound_indices(operator: Operator, model: Density) -> None:
                     f"the index of {entry} is free: say what it runs over, as in over=({min(loose, key=str)}, 1, d). "
                     "For a variance in each coordinate, give the length a value, and list them"
                 )
+
+
+def require_known_indices(operator: Operator, model: Density, covariates: Supports) -> None:
+    """Refuse an operator that reads past the end of a matrix, or of a vector whose length is a number."""
+    supports, ends = {**model.supports, **covariates}, {index: (lo, hi) for index, lo, hi in ranges_of(operator)}
+    if len(set(ranges_of(operator))) > len(ends):  # one index has two ranges
+        ends = {}
+    terms = [(term, ends) for term, _ in terms_of(operator) if term.has(sp.Indexed)]
+    if terms:
+        one_symbol_per_name(sp.Tuple(*(term for term, _ in terms), *terms_in(model), *supports).atoms(sp.IndexedBase))
+        lengths = {x: length for x, length in vector_lengths(supports).items() if length.is_Integer}
+        require_in_range([*((term, {}) for term in terms_in(model)), *terms], lengths)
 
 
 def require_sound(loss: sp.Expr, model: Density, sources: list[object]) -> None:

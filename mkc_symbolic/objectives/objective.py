@@ -3,23 +3,26 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from ..analysis.forms.shortest import split
 from ..bounded import run
 from ..densities import Density
+from ..densities.declaration import TooLarge
 from ..densities.density import require_density
+from ..densities.law import rebuilt, terms_in
 from ..derivation.document import Derivation
 from ..derivation.journal import Condition
 from ..derivation.loss import Loss
 from ..derivation.model import ModelSpec
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
-from ..notation import as_declared, in_matrices, without_structure
+from ..notation import as_declared, computed_in, in_matrices, without_structure
 from ..operators import Operator
 from ..operators.operator import require_operator
 from ..printable import printable
@@ -42,14 +45,27 @@ def derive(
     """
     if isinstance(operator, Density) and isinstance(model, Operator):
         raise InputError("derive takes the operator first and the model second")
-    task = task_for(require_operator(operator, "the operator"), require_density(model, "the model"), parameters)
-    return Objective(replace(task, posed=model), run(solve, task, timeout=timeout), timeout)
+    task = task_for(require_operator(operator, "the operator"), model, parameters)
+    return Objective(task, run(solve, task, timeout=timeout), timeout)
 
 
 def _described(task: Task, outcome: Outcome) -> Loss:
-    model = ModelSpec.of(task.model, task.parameters, outcome.loss, outcome.where)
-    where = without_structure(task.model.where & outcome.where)
+    density = require_density(task.posed[1], "the model")
+    if computed_in(*terms_in(density)):
+        density = _without_constant_factors(density)
+    if computed := computed_in(outcome.loss, density.where, *terms_in(density)):
+        raise InputError(
+            f"no code is written for {computed[0]}. Write a Gaussian by its precision, as exp(-x.T*K*x/2) with "
+            "normalized=False, and use an operator under which Z cancels, such as Diffusion()"
+        )
+    model = ModelSpec.of(density, task.parameters, outcome.loss, outcome.where)
+    where = without_structure(density.where & outcome.where)
     return Loss(outcome.loss, model, where, outcome.self_normalising, outcome.laws)
+
+
+def _without_constant_factors(density: Density) -> Density:
+    data = *density.supports, *density.given
+    return rebuilt(density, lambda formula: split(formula, lambda factor: factor.has(*data))[0], normalized=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,11 +78,11 @@ class Objective:
 
     @property
     def operator(self) -> Operator:
-        return self._task.operator
+        return self._task.posed[0]
 
     @property
     def model(self) -> Density:
-        return self._task.posed
+        return self._task.posed[1]
 
     @property
     def parameters(self) -> tuple[sp.Expr, ...]:
@@ -104,28 +120,31 @@ class Objective:
             found = run(check, self._task, self._outcome.loss, timeout=self._timeout)
         except Inconclusive as error:
             found = Derivation._bare(self._outcome.loss, self._outcome.conditions, f"every step, since {error}")
-        return found._renamed(self._shown)
+        return found._renamed(self._shown)._restated(self._shown)
 
     @cached_property
     def update(self) -> "Mapping[sp.Expr, Update] | None":
         """For a kernel with no loss: by parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
         from .update import updates
 
-        return None if self.loss is not None else run(updates, self._task, timeout=self._timeout)
+        found = None if self.loss is not None else run(updates, self._task, timeout=self._timeout)
+        return found and {self._shown(one): type(parts)(*map(self._shown, parts)) for one, parts in found.items()}
 
     @cached_property
     def contracts(self) -> Verdict:
         """Whether the contraction is nonnegative for all p and all q that are positive on the model's support."""
         from .verdicts.nonnegativity import contracts
+        from .verdicts.posed import as_posed
 
-        return self._verdict(contracts, self._task, timeout=self._timeout)
+        return self._verdict(as_posed, contracts, self._task, timeout=self._timeout)
 
     @cached_property
     def strict(self) -> Verdict:
         """Whether, over the same pairs, the contraction is 0 only at p = q."""
+        from .verdicts.posed import as_posed
         from .verdicts.strictness import strict
 
-        return self._verdict(strict, self._task, timeout=self._timeout)
+        return self._verdict(as_posed, strict, self._task, timeout=self._timeout)
 
     def validate(self, timeout: float | None = DEFAULT_TIMEOUT) -> Verdict:
         """Compare the loss with the contraction itself, computed numerically for data from outside the model."""
@@ -139,11 +158,10 @@ class Objective:
         """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""
         from .statistics.estimator import estimator
 
-        return (
-            None
-            if self.loss is None
-            else run(estimator, self._task, self._outcome.loss, self._outcome.where, timeout=timeout)
-        )
+        if self.loss is None or self._task.covariates:
+            return None
+        found = run(estimator, self._task, self._outcome.loss, self._outcome.where, timeout=timeout)
+        return found and {self._shown(one): self._shown(value) for one, value in found.items()}
 
     def latex(self) -> str:
         """The derivation, as the body of a LaTeX document."""
@@ -197,13 +215,20 @@ class Objective:
         """The sandwich covariance of √n (estimate - truth) under the model, in the order of ``parameters``."""
         from .statistics.asymptotics import asymptotic_variance
 
-        return run(asymptotic_variance, self._loss, timeout=timeout)
+        return run(asymptotic_variance, self._of_a_whole_law(), timeout=timeout)
 
     def efficiency(self, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
         """For each parameter, the asymptotic variance of maximum likelihood over that of this estimator."""
         from .statistics.asymptotics import efficiency
 
-        return run(efficiency, self._loss, timeout=timeout)
+        return run(efficiency, self._of_a_whole_law(), timeout=timeout)
+
+    def _of_a_whole_law(self) -> Loss:
+        if self._task.covariates:
+            raise InputError(
+                "this variance needs the law of the covariates, which the model leaves open: see fit.stderr"
+            )
+        return self._loss
 
     @cached_property
     def _loss(self) -> Loss:
@@ -221,7 +246,7 @@ class Objective:
     def _verdict(decide: Callable[..., Verdict], *arguments: Any, timeout: float | None) -> Verdict:
         try:
             return run(decide, *arguments, timeout=timeout)
-        except Inconclusive as error:
+        except (Inconclusive, TooLarge) as error:
             return Verdict("unknown", str(error))
 
     @printable

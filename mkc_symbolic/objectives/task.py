@@ -1,35 +1,44 @@
 """What ``derive`` is asked, and what comes back from the worker that answers."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 from sympy.logic.boolalg import Boolean
 
-from ..analysis.forms.sums import with_plain_sums
+from ..analysis.forms.sums import unbound, with_plain_sums, with_sums_over
 from ..analysis.twins import Twins
 from ..bounded.budget import forget
 from ..densities import Density, Kernel
-from ..densities.law import own_table, terms_in
+from ..densities.covariates import at_each_value
+from ..densities.declaration import too_large
+from ..densities.density import require_density
+from ..densities.law import own_table, substituted, terms_in
 from ..derivation.chain import Chain
 from ..derivation.document import Derivation
 from ..derivation.factors import Factors
-from ..derivation.journal import Condition, Journal
-from ..errors import Inconclusive, InputError
+from ..derivation.journal import Condition, Journal, open_condition
+from ..errors import Inconclusive, InputError, TimeLimit
 from ..inputs import as_symbol, one_symbol_per_name
+from ..limits import MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
 from ..notation import matrix_of, whole_array
 from ..operators import Operator
-from ..operators.rules.rule import NoLoss, rule_of
-from ..operators.rules.sites import loss_of
-from ..supports import is_discrete, periods_of, repeated, vector_lengths
-from .gate import require_bound_indices, require_sound
+from ..operators.lengths import General
+from ..operators.operator import terms_of, with_fixed
+from ..operators.rules.rule import NeedsCoordinates, NoLoss, rule_of
+from ..operators.rules.sites import has_arrays, loss_of
+from ..supports import Supports, as_support, is_discrete, periods_of, repeated, vector_lengths
+from .gate import require_bound_indices, require_known_indices, require_sound
+from .routes import routes, written_terms
 
 _SCALE = (
     "Z does not cancel under a Mixture: the unnormalised model is taken as it stands, so it needs a free scale "
     "parameter, which plays the part of 1/Z"
 )
+_AT_EACH = "the theorem is applied at each value of {}, and the contraction is the mean of those over the data"
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,16 @@ class Task:
     model: Density
     parameters: tuple[Any, ...]
     energies: tuple[Any, ...]  # the undefined functions that are trained
-    posed: Density | None = field(default=None, compare=False)  # the model as the user holds it
+    covariates: Supports  # to the operator and the model here they are known constants
+    posed: tuple[Operator, Density] = field(compare=False)  # the two as the user holds them
     key: UUID = field(default_factory=uuid4, compare=False)
 
+    @property
+    def general(self) -> General:
+        return General(self.operator, self.model, self.covariates, {})
+
     def twins(self) -> Twins:
-        return Twins(self.parameters, self.energies)
+        return Twins(self.parameters, self.energies, self.covariates)
 
 
 @dataclass(frozen=True)
@@ -56,15 +70,30 @@ class Outcome:
     laws: tuple[Density | Kernel, ...]
 
 
+class _Solution(NamedTuple):
+    route: General
+    chain: Chain
+    model: Factors | None
+    twins: Twins
+    journal: Journal
+
+    def outward(self, term: sp.Basic) -> sp.Basic:
+        return self.route.at_sizes(self.twins.outward(term))
+
+
 # The latest derivation, which spares ``check`` the work of making it again.
-_latest: dict[UUID, tuple[Chain, Factors | None, Twins, Journal]] = {}
+_latest: dict[UUID, _Solution] = {}
 
 
-def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
-    terms = (own_table(model) or {(): model.expr}).values()
+def task_for(operator: Operator, posed: Density, parameters: Any) -> Task:
+    model = require_density(posed, "the model")
+    terms, covariates = (own_table(model) or {(): model.expr}).values(), dict(model.given)
     energies = tuple(sorted({call.func for term in terms for call in term.atoms(AppliedUndef)}, key=str))
-    if parameters is None:
-        return Task(operator, model, _default_parameters(model), energies)
+    fitted = (_default_parameters(model), energies) if parameters is None else _listed(parameters, model, energies)
+    return Task(with_fixed(operator, covariates), at_each_value(model), *fitted, covariates, (operator, posed))
+
+
+def _listed(parameters: Any, model: Density, energies: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     is_listed = hasattr(parameters, "__iter__") and not isinstance(parameters, str | sp.IndexedBase | sp.MatrixSymbol)
     listed = list(parameters) if is_listed else [parameters]
     listed = list(sp.ordered(listed)) if isinstance(parameters, set | frozenset) else listed
@@ -80,52 +109,110 @@ def task_for(operator: Operator, model: Density, parameters: Any) -> Task:
     known = {*own, *energies, *(getattr(one, "base", one) for one in own)}
     for one in listed:
         if one not in known:
-            role = "a variable of the model" if one in model.supports else "not in the model"
+            kind = "a variable" if one in model.supports else "a covariate" if one in model.given else None
+            role = f"{kind} of the model" if kind else "not in the model"
             raise InputError(f"{one} is {role}, whose parameters are {list(own)}")
     entries = {one: [part for part in own if one in (part, getattr(part, "base", None))] for one in symbols}
-    return Task(
-        operator,
-        model,
-        tuple(part for one in symbols for part in entries[one]),
-        tuple(f for f in energies if f in listed),
-    )
+    return tuple(part for one in symbols for part in entries[one]), tuple(f for f in energies if f in listed)
 
 
 def _default_parameters(model: Density) -> tuple[Any, ...]:
     """A length is never a parameter, and the number of states is one only if there is no other."""
     supports = set(model.supports.values())
-    lengths = set().union(*(length.free_symbols for length in vector_lengths(model.supports).values()))
+    lengths = sp.Tuple(*vector_lengths(model.supports).values()).free_symbols
     own = list(dict.fromkeys(map(whole_array, model.parameters)))
     folds = sp.Tuple(*terms_in(model)).atoms(sp.Sum, sp.Product)
     ends = [limit[1:] for fold in folds if lengths or fold.has(sp.Indexed) for limit in fold.limits]
     lengths |= sp.Tuple(*ends, *(matrix.shape for one in own if (matrix := matrix_of(one)) is not None)).free_symbols
+    lengths |= sp.Tuple(*model.given.values()).free_symbols - sp.Tuple(*terms_in(model), *supports).free_symbols
     sizes = set().union(*(support.free_symbols for support in supports if is_discrete(support)))
     candidates = [one for one in own if one not in lengths]
     return tuple([one for one in candidates if one not in sizes] or candidates)
 
 
 def solve(task: Task) -> Outcome:
-    twins, journal = task.twins(), Journal()
     require_bound_indices(task.operator, task.model)
+    require_known_indices(task.operator, task.model, task.covariates)
     _latest.clear()
     try:
-        (chain, model), reason = loss_of(task.operator, task.model, twins, journal), ""
-        loss = twins.outward(chain.loss)
-        loss = with_plain_sums(repeated(loss, periods_of(task.model.supports, loss)))
-        require_sound(loss, task.model, [task.operator, *journal.kernels])
-        _latest[task.key] = chain, model, twins, journal
+        (found, loss), reason = _by_best_route(task), ""
+        _latest[task.key], journal, outward = found, found.journal, found.outward
+        laws = tuple(substituted(law, found.route.sizes) if found.route.sizes else law for law in journal.laws)
     except NoLoss as error:
         loss, reason, journal = None, str(error), Journal(partition=rule_of(task.operator).partition)
+        outward, laws = task.twins().outward, ()
     for var, support in task.model.supports.items():
-        if support.free_symbols and twins.is_fitted(support):
+        if support.free_symbols and task.twins().is_fitted(support):
             journal.needs(
                 "support", f"every value of {var} in the data lies in {support}; elsewhere the loss is infinite"
             )
     if journal.is_self_normalising:
-        journal.needs("normalisation", reason := _SCALE)
-    conditions = tuple(one.renamed(twins.outward) for one in (*journal.summaries, *journal.conditions))
-    where = twins.outward(sp.And(*journal.where))
-    return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising, tuple(journal.laws))
+        journal.needs("normalisation", reason := _SCALE + " at each value of the covariates" * bool(task.covariates))
+    conditions = tuple(_worded(one.renamed(outward), task) for one in (*journal.summaries, *journal.conditions))
+    where = sp.And(*(one for one in sp.And.make_args(outward(sp.And(*journal.where))) if _is_of_constants(one, task)))
+    return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising, laws)
+
+
+def _by_best_route(task: Task) -> tuple[_Solution, sp.Expr]:
+    *first, last = routes(task.general)
+    for route in first:
+        try:
+            return _by_route(task, route)
+        except TimeLimit:
+            raise
+        except (InputError, Inconclusive) as error:
+            if last.sizes:  # the first refusal speaks of the model as it was given
+                with suppress(InputError):
+                    return _by_route(task, last)
+                raise
+            if (count := written_terms(last)) <= QUICKLY_SPELLED_TERMS:
+                continue
+            if not isinstance(error, NeedsCoordinates):
+                raise
+            if count > MAX_SPELLED_TERMS or rule_of(last.operator).partition != "cancels":
+                raise too_large("model", count) from None
+    return _by_route(task, last)
+
+
+def _by_route(task: Task, route: General) -> tuple[_Solution, sp.Expr]:
+    twins, journal, model = task.twins(), Journal(), route.model
+    found = _Solution(route, *loss_of(route.operator, model, twins, journal), twins, journal)
+    loss = twins.outward(found.chain.loss)
+    loss = repeated(loss, periods_of(model.supports, loss))
+    if has_arrays(model, task.covariates):
+        spaces = [as_support(support).entry.space for support in model.supports.values()]
+        loss = twins.outward(with_sums_over(loss, spaces))  # which names the indices that a held sum hid
+    require_sound(loss, model, [route.operator, *journal.kernels])
+    if route.sizes:
+        _settle_sizes(found)
+    return found, with_plain_sums(route.at_sizes(loss))
+
+
+def _settle_sizes(found: _Solution) -> None:
+    """What the general loss needs of the sizes is true or false at the given ones."""
+    journal = found.journal
+    for condition in list(journal.conditions):
+        if (statement := condition.renamed(found.outward).statement) is sp.true:
+            del journal.conditions[condition]
+        elif statement is sp.false:
+            raise NeedsCoordinates(f"at these sizes, the loss cannot be kept whole: {condition}")
+    values = ", ".join(f"{symbol} = {size}" for symbol, size in found.route.sizes.items())
+    journal.reads(f"the loss is derived for any size, and then {values} is put in")
+
+
+def _is_of_constants(condition: Boolean, task: Task) -> bool:
+    """One that holds the data, or the index of a site, is no restriction on the parameters alone."""
+    known = set().union(*(unbound(term) - bound for term, bound in terms_of([task.operator, task.model])))
+    return unbound(condition) <= known and not condition.has(*task.model.variables, *task.covariates)
+
+
+def _worded(condition: Condition, task: Task) -> Condition:
+    """A sign that rests on the covariates alone was taken as that of a constant, but it must hold in each row."""
+    if condition.kind != "sign" or not isinstance(condition.statement, sp.Rel) or condition.is_open:
+        return condition
+    if not condition.statement.has(*task.covariates):
+        return condition
+    return open_condition("sign", f"{condition.text} at each value of the covariates", condition.statement)
 
 
 def check(task: Task, loss: sp.Expr) -> Derivation:
@@ -135,7 +222,15 @@ def check(task: Task, loss: sp.Expr) -> Derivation:
     if task.key not in _latest and str(solve(task).loss) != str(loss):  # as text, since each run has its own dummies
         raise Inconclusive("the loss took another form when it was derived again")
     forget()
-    chain, model, twins, journal = _latest.pop(task.key)
-    return derivation_of(chain, model, twins, journal)._renamed(
-        lambda term: loss if term == chain.loss else twins.outward(term)
+    found = _latest.pop(task.key)
+    derivation = derivation_of(found.chain, found.model, found.twins, found.journal)._renamed(
+        lambda term: loss if term == found.chain.loss else found.outward(term)
+    )
+    derivation = derivation._restated(found.route.at_sizes) if found.route.sizes else derivation
+    if not task.covariates:
+        return derivation
+    return replace(
+        derivation,
+        unchecked=(*derivation.unchecked, _AT_EACH.format(", ".join(map(str, task.covariates)))),
+        _conditions=tuple(_worded(one, task) for one in derivation._conditions),
     )

@@ -12,6 +12,7 @@ from ..derivation.chain import Chain, joined
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import expression
+from ..limits import FEW_ENTRIES
 from ..supports import Supports
 from .operator import Family, Operator, Over, index_values, instance, read_over, require_operator, with_index
 from .rules.hypotheses import is_positive, needs_for_sign
@@ -57,7 +58,7 @@ class Average(Family):
         shares = _read_weights([1] * len(listed) if weights is None else weights, len(listed))
         total = sp.Add(*shares)
         if over is not None:
-            total = sp.Sum(total, over).doit() if total.has(over[0]) else total * (over[2] - over[1] + 1)
+            total = _summed(total, over)
         if total.is_zero:
             raise InputError("the weights of an Average must not all be 0")
         total = sp.simplify(total) if total.is_Add else total
@@ -76,6 +77,16 @@ class Average(Family):
             for member, weight in zip(self.operators, self.weights, strict=True)
             if weight != 0
         ]
+
+
+def _summed(share: sp.Expr, over: Over) -> sp.Expr:
+    """A long sum over an array stays a sum."""
+    count = over[2] - over[1] + 1
+    if not share.has(over[0]):
+        return share * count
+    constant, varying = share.as_independent(over[0], as_Add=False)
+    is_held = share.has(sp.Indexed) and not (count.is_Integer and count <= FEW_ENTRIES)
+    return constant * sp.Sum(varying, over) if is_held else sp.Sum(share, over).doit()
 
 
 def _read_weights(weights: object, count: int) -> list[sp.Expr]:
@@ -120,10 +131,10 @@ class AverageRule(Rule):
         return [one for rule in weighted for one in rule.members(model)]
 
     def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
-        if (over := self.operator.over) is None or not vector.is_covered_by(over):
+        if (over := self.operator.over) is not None and not vector.is_covered_by(over):
             return []
         weighted = (rule for rule, weight in self.operator._written() if weight.is_positive)
-        return [one for rule in weighted for one in rule.one_site(vector, over[0])]
+        return [one for rule in weighted for one in rule.one_site(vector, over[0] if over else index)]
 
     @property
     def partition(self) -> str:

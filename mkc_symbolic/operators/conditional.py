@@ -12,7 +12,7 @@ from ..analysis.pieces.branches import branches
 from ..analysis.setting import Setting
 from ..analysis.twins import declared
 from ..densities import Density, Kernel
-from ..densities.alignment import kernel_for, primed, require_inside, widened
+from ..densities.alignment import in_coordinates, kernel_for, primed, require_inside, widened
 from ..densities.density import assemble
 from ..densities.expectations import table_of, weighted_total
 from ..densities.kernel import assemble_kernel
@@ -75,7 +75,7 @@ class Conditional(BuiltIn):
         return kernel_for(self.kernel, density)
 
     def _output_names(self, density: Density) -> tuple[sp.Expr, ...]:
-        return self.kernel.variables
+        return in_coordinates(self.kernel).variables
 
     def apply(self, density: Density) -> Density:
         kernel = self._kernel_on(density := by_entries(density))

@@ -4,11 +4,12 @@ import sympy as sp
 
 from ..bounded import run
 from ..densities import Density
+from ..densities.covariates import covariates_of
 from ..densities.density import require_density
 from ..densities.divergences import aligned, compacted
 from ..limits import DEFAULT_TIMEOUT
 from ..notation import in_matrices
-from .operator import Operator, require_operator
+from .operator import Operator, require_operator, with_fixed
 from .rules.rule import rule_of
 
 
@@ -19,5 +20,6 @@ def contraction(operator: Operator, p: Density, q: Density, *, timeout: float | 
 
 
 def _contraction(operator: Operator, p: Density, q: Density) -> sp.Expr:
+    operator = with_fixed(operator, covariates_of(p, q))
     q, p = aligned(q, p)  # operators are written in the model's variables
     return compacted(rule_of(operator).contraction(p, q), p, q)

@@ -8,17 +8,31 @@ import sympy as sp
 from ..densities import Density
 from ..densities.density import assemble
 from ..densities.expectations import normaliser
+from ..densities.indexed import site_density
 from ..densities.law import by_entries, inherited
 from ..derivation.chain import Chain
 from ..derivation.journal import Journal
 from ..derivation.reading import Coordinates
 from ..derivation.work import Work
+from ..errors import InputError
 from ..supports import Supports
 from ..theory import divergence
 from .operator import BuiltIn, Operator
 from .rules.hypotheses import one_range
 from .rules.loss_setup import likelihood_setup, needs_finite
-from .rules.rule import EACH_PAIR, AtPoint, Freed, MapRule, Need, Pair, PrimitiveRule, Ranges, Vector, rule_for
+from .rules.rule import (
+    EACH_PAIR,
+    AtPoint,
+    Freed,
+    MapRule,
+    Need,
+    NeedsCoordinates,
+    Pair,
+    PrimitiveRule,
+    Ranges,
+    Vector,
+    rule_for,
+)
 from .rules.sites import Move, Sites
 from .rules.theorems import Instance, Theorems
 
@@ -44,7 +58,10 @@ def of_likelihood(work: Work) -> Chain:
 
 
 def _likelihood(model: Density, journal: Journal) -> Chain:
-    values = {divergence.q(divergence.x): model.expr, divergence.Z: normaliser(model)}
+    try:
+        values = {divergence.q(divergence.x): model.expr, divergence.Z: normaliser(model)}
+    except InputError as error:
+        raise NeedsCoordinates(str(error)) from None
     loss = divergence.objective.loss.xreplace(values)
     loss = loss.replace(
         sp.log,
@@ -90,4 +107,9 @@ class LikelihoodRule(MapRule, PrimitiveRule):
         return at(outputs)
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
-        return _likelihood(sites.model, sites.journal)
+        if sites.model.normalized or site_density(sites.model, sp.Dummy(integer=True)) is None:
+            return _likelihood(sites.model, sites.journal)
+        sites.journal.reads("the entries are independent, so the likelihood is the product of theirs")
+        over = sites.every_site(self.operator, ranges)
+        move = Move(self.operator, [sites.base[over[0]]], lambda *_: Likelihood())
+        return sites.total(move, over, (*ranges, over), sp.S.One)

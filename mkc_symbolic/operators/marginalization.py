@@ -17,7 +17,7 @@ from ..derivation.reading import Coordinates, Setup
 from ..derivation.symmetry import once
 from ..derivation.work import Work
 from ..errors import InputError
-from ..supports import Supports
+from ..supports import Supports, vector_lengths
 from ..supports.tables import grouped
 from ..terms import Points
 from ..theory import lemma2_4_fibres as fibres
@@ -155,6 +155,9 @@ class MarginalizationRule(MapRule, PrimitiveRule):
         return at(outputs)
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain | Move:
-        if self.operator.drop is None or sites.base in self.operator.drop:
-            raise needs_length(self.operator)
-        return Move(self.operator, self.operator.drop, lambda news, _: instance(self.operator, news))
+        operator, vectors = self.operator, vector_lengths(sites.model.supports)
+        if operator.keep is not None and set(operator.keep) <= set(sites.model.variables):
+            operator = Marginalization(drop=[x for x in sites.model.variables if x not in operator.keep])
+        if operator.drop is None or not vectors.keys().isdisjoint(operator.drop):
+            raise needs_length(operator)
+        return Move(operator, operator.drop, lambda news, _: instance(operator, news))

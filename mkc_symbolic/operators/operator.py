@@ -9,6 +9,7 @@ import sympy as sp
 from ..bounded import run
 from ..densities import Density, Kernel, display
 from ..densities.alignment import primed
+from ..densities.covariates import at_each_value, conditional_on, covariates_of, reading
 from ..densities.declaration import Immutable
 from ..densities.density import require_density
 from ..densities.indexed import spelled_out
@@ -56,7 +57,41 @@ class Operator:
 
 def image(operator: Operator, density: Density, data: Density | None = None) -> Density:
     """``operator(density, data)``, with no time limit of its own."""
+    if covariates := covariates_of(density, *([] if data is None else [data])):
+        laws = (law and at_each_value(law) for law in (density, data))
+        return conditional_on(image(with_fixed(operator, covariates), *laws), covariates)
     return operator._image(spelled_out(density), None if data is None else spelled_out(data))
+
+
+def with_fixed(thing: Any, covariates: Supports) -> Any:
+    """An operator, or a part of one, that reads the covariates as known constants. Refuses one that moves any."""
+
+    def is_covariate(symbol: sp.Expr) -> bool:
+        return not covariates.keys().isdisjoint({symbol, getattr(symbol, "base", symbol)})
+
+    def require_still(moved: Iterable[sp.Expr]) -> None:
+        for symbol in filter(is_covariate, moved):
+            raise InputError(
+                f"{symbol} is a covariate, which an operator may read but never move, drop or mix: "
+                "to model it too, list it among the variables of the density"
+            )
+
+    if isinstance(thing, Density | Kernel):
+        require_still(thing.variables)
+        if isinstance(thing, Kernel):
+            return reading(thing, covariates)
+        for symbol in (symbol for symbol in thing.given if not is_covariate(symbol)):
+            raise InputError(f"the operator's law is given {symbol}, which is no covariate of the model")
+        return at_each_value(thing)
+    if isinstance(thing, BuiltIn):
+        old = thing._arguments()
+        require_still(old.get("drop", ()))
+        new = {name: with_fixed(part, covariates) for name, part in old.items()}
+        new |= {name: tuple(x for x in old[name] if not is_covariate(x)) for name in old.keys() & {"keep", "on"}}
+        return thing if new == old else type(thing)(**new)
+    if isinstance(thing, Mapping):
+        require_still(thing)
+    return tuple(with_fixed(part, covariates) for part in thing) if isinstance(thing, tuple) else thing
 
 
 def require_operator(value: object, what: str) -> Operator:

@@ -12,6 +12,8 @@ from .spaces import points, size
 from .support import Scalar, Supports
 from .whole_numbers import LATTICES
 
+_ABOVE, _BELOW = ("nonnegative", "positive"), ("nonpositive", "negative")
+
 
 def space_of(support: sp.Basic) -> MeasureSpace:
     return as_support(support).space
@@ -31,6 +33,25 @@ def whole_ends(supports: Supports) -> dict[sp.Expr, tuple[sp.Expr, sp.Expr]]:
     spaces = {var: as_support(support).entry.space for var, support in supports.items()}
     whole = {var: space for var, space in spaces.items() if _holds_integers(space) and not _has_symbols(space)}
     return {v: (min(s.args), max(s.args)) if isinstance(s, Points) else s.args for v, s in whole.items()}
+
+
+def bounds_of(value: sp.Expr, support: sp.Basic) -> list[Boolean]:
+    """What the ends of a support say of a point, or of one entry of it."""
+    entry = as_support(support).entry
+    if isinstance(entry.space, Points) and not _has_symbols(entry.space):
+        return [value >= min(entry.space.args), value <= max(entry.space.args)]
+    kinds = {(1, True): sp.Gt, (1, False): sp.Ge, (-1, True): sp.Lt, (-1, False): sp.Le}
+    return [kinds[edge.inward, edge.is_open](value, edge.at) for edge in entry.edges]
+
+
+def assumptions_of(support: sp.Basic) -> dict[str, bool]:
+    """Those that hold of each point, or of each entry of one."""
+    found = {"integer": True} if _holds_integers(as_support(support).entry.space) else {}
+    for bound in bounds_of(point := sp.Dummy(real=True), support):
+        room, names = (bound.lts, _ABOVE) if bound.gts == point else (-bound.gts, _BELOW)
+        if room.is_nonnegative:
+            found[names[bool(room.is_positive or isinstance(bound, sp.Gt | sp.Lt))]] = True
+    return found
 
 
 def periods_of(supports: Supports, *terms: sp.Basic) -> dict[sp.Expr, Period]:

@@ -1,5 +1,6 @@
 """Whether a formula or a table is a density: real, not negative, and of mass 1. One that is not is refused."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -17,6 +18,7 @@ from ...bounded import run
 from ...errors import Inconclusive, InputError
 from ...limits import MAX_CHECKED_STATES
 from ...notation import Structure, computed_in, structure_in
+from ...notation.sums import safe_sum
 from ...numerics.wording import text
 from ...supports import Period, Supports, as_support, periods_of, vector_lengths
 from ...supports.tables import State, Table, list_states, state_count, value_at
@@ -132,6 +134,8 @@ class _Check:
         sign = self.sign(term, context, ())
         if not law.normalized:
             return [sign]
+        if vector_lengths(law.given) and not vector_lengths(law.supports) and not law.is_kernel:
+            return [sign, self.mass_at_any_covariates(expr)]
         if vector_lengths(law.everything):
             return [sign, Verdict("unknown", "the mass of a law of vectors is not computed")]
         context = setting.context_on(law.given)
@@ -143,6 +147,33 @@ class _Check:
             return [sign, self.mass(mass, context, ())]
         rows = list_states(law.given) or []
         return [sign, *(self.mass(value_at(mass, self.point(row)), setting.context, row) for row in rows)]
+
+    def mass_at_any_covariates(self, expr: sp.Expr) -> Verdict:
+        """A proof may take each sum over the covariates for any number. A fault counts where the weights are 0."""
+        law, vectors = self.law, vector_lengths(self.law.given)
+        law = replace(law, given={z: support for z, support in law.given.items() if z not in vectors})
+        states = list_states(law.supports) if _is_few(law.supports) else None
+
+        def verdict(formula: sp.Expr) -> Verdict:
+            if formula.has(*vectors):
+                return Verdict("unknown", "its mass is not computed, since it holds a vector of covariates")
+            return weakest(_Check(replace(law, content=ByFormula(formula)), sp.S.Zero).formula(formula))
+
+        if law.where is sp.true:
+            weights = (one for one in expr.atoms(sp.Indexed) if one.base not in vectors and one.is_zero is None)
+            at_zero = expr.xreplace(dict.fromkeys(weights, sp.S.Zero)).replace(sp.Sum, safe_sum)
+            if not at_zero.has(sp.nan, sp.zoo) and at_zero != 0:
+                verdict(at_zero)
+        whole = (
+            expr
+            if states is None
+            else sp.Add(*(expr.xreplace(dict(zip(law.supports, s, strict=True))) for s in states))
+        )
+        held = (one for one in whole.atoms(sp.Sum, sp.Indexed) if one.has(*vectors) and not one.has(*law.supports))
+        whole = whole.xreplace({one: sp.Dummy(real=True) for one in held})
+        with suppress(InputError):
+            return verdict(whole if states is None else whole / len(states))
+        return Verdict("unknown", "its mass was not shown to be 1 at each value of the covariates")
 
     def sign(self, term: sp.Expr, context: Context, state: State) -> Verdict:
         if evidently_nonnegative(term, {}):

@@ -60,7 +60,7 @@ def free_constants(operator: Operator, model: Density) -> tuple[set[sp.Expr], Bo
     """The symbols of the operator and of the supports, and what is asked of them."""
     symbols, where = symbols_of(operator, model)
     ends = {one for one in model.parameters if any(support.has(one) for support in model.supports.values())}
-    return symbols | ends, where & model.where if ends else where
+    return symbols | ends, where & model.where if ends or model.where.has(*symbols) else where
 
 
 def witness(

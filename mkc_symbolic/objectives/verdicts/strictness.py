@@ -19,7 +19,7 @@ from ...densities.law import rebuilt, standing, substituted
 from ...errors import MkcError
 from ...operators import Average, Operator
 from ...operators.matrices.kernel_stages import NoOperator
-from ...operators.operator import instance
+from ...operators.operator import instance, terms_of
 from ...operators.rules.hypotheses import ON_THE_MODEL, Unproved, fills_support, reweighted, stretches
 from ...operators.rules.rule import EACH_PAIR, Pair, PrimitiveRule, Vector, rule_of
 from ...supports import as_support, is_discrete, periods_of, space_of, support_between, vector_lengths
@@ -173,12 +173,24 @@ def _refuted_for_some_values(operator: Operator, model: Density) -> Verdict | No
 
 def _at_every_length(operator: Operator, model: Density) -> Verdict | None:
     grounds, model = _generic(theorems_for(operator, model), model)
-    if len(model.variables) > 1:
+    vectors, small, is_filled = (
+        vector_lengths(model.supports),
+        at_small_length(operator, model)[1],
+        fills_support(model),
+    )
+    if len(vectors) < len(model.variables):
         return None
-    ((base, support),), first = model.supports.items(), at_small_length(operator, model)[1].variables[0].indices[0]
-    vector = Vector(base, first, vector_lengths(model.supports)[base], sp.Dummy(base.name, real=True))
-    line = assemble(sp.S.One, {vector.site: as_support(support).entry.typed}, False, model.where, standing(model))
-    members = [one for local in rule_of(operator).one_site(vector, None) for one in rule_of(local).members(line)]
-    if not _connect(members, line):
-        return None
-    return grounds.verdict() if members[0].operator is operator or fills_support(model) else None
+    for base, length in vectors.items():
+        first = next(one for one in small.variables if getattr(one, "base", None) == base).indices[0]
+        vector, others = Vector(base, first, length, sp.Dummy(base.name, real=True)), vectors.keys() - {base}
+        entry = as_support(model.supports[base]).entry.typed
+        line = assemble(sp.S.One, {vector.site: entry}, False, model.where, standing(model))
+        alone = (one for one in rule_of(operator).one_site(vector, None) if not _holds(one, others))
+        members = [one for local in alone for one in rule_of(local).members(line)]
+        if not _connect(members, line) or not (members[0].operator is operator or is_filled):
+            return None
+    return grounds.verdict()
+
+
+def _holds(operator: Operator, vectors: set[sp.IndexedBase]) -> bool:
+    return any(term.has(*vectors) for term, _ in terms_of(operator))

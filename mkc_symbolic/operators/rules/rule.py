@@ -50,6 +50,10 @@ class NoLoss(Exception):
     """The contraction is not a mean over the data of anything, or no theorem shows that it is."""
 
 
+class NeedsCoordinates(InputError):
+    """The loss cannot be derived with the vectors whole, but may be once they are spelled out."""
+
+
 class Rule(ABC):
     def __init__(self, operator: Operator) -> None:
         self.operator = operator
@@ -236,7 +240,7 @@ def require_fixed(operator: Operator, terms: Iterable[sp.Basic], work: Work) -> 
 
 
 def needs_length(operator: Operator) -> InputError:
-    return InputError(
+    return NeedsCoordinates(
         f"this {type(operator).__name__} needs the number of coordinates: give the length a value. A symbolic length "
         "works with Diffusion(variance=a number), Jumps(..., over=(i, 1, d)), "
         "Average([Marginalization(drop=[x[i]])], over=(i, 1, d)) and Likelihood()"
