@@ -165,7 +165,7 @@ def _climbed(heights: Callable[[Array], Array], best: Array, stride: float) -> A
             memory.pairs.append((best - last[0], slope - last[1]))
         options = best + 2.0 ** np.arange(-6, 4)[:, None] * memory.step(slope, lambda pull: pull)
         gains = heights(options) - height
-        slow = slow + 1 if gains.max() < 3e-3 * -height else 0
+        slow = slow + 1 if gains.max() < 1e-2 * -height else 0
         if slow > 2 or not gains.max() > 0:
             break
         last, best = (best, slope), options[np.argmax(gains)]

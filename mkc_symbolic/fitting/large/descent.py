@@ -67,7 +67,7 @@ class Descent:
         places = slice(None) if free.all() else np.flatnonzero(free)
         scale = self.scales.scale[places]
         if self.inverse is None:
-            step[places] = self.memory.step(slope, (scale * scale).__mul__, places)
+            step[places] = self.memory.step(slope, lambda pull: scale * scale * pull, places)
         else:
             solve = self.inverse.on(free)
             step[places] = self.memory.step(slope, lambda pull: scale * solve(scale * pull), places)

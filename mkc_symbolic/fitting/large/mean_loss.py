@@ -66,9 +66,10 @@ class MeanLoss:
         """Roughly the root mean square of each row's gradient about the mean, from means under random weights."""
         squares = np.zeros(self.layout.size)
         for _ in range(draws):
-            drawn = [(rows, shares * rng.uniform(0, 2, len(shares))) for rows, shares in self._parts]
-            squares += (self._smooth(spot.theta, [(r, w / w.sum()) for r, w in drawn])[1] - spot.gradient) ** 2
-        return np.sqrt(np.nan_to_num(squares) * 3 / draws / sum(shares @ shares for _, shares in self._parts))
+            drawn = [(rows, shares, rng.normal(size=len(shares))) for rows, shares in self._parts]
+            parts = [(rows, shares * (1 + noise - shares @ noise)) for rows, shares, noise in drawn]
+            squares += (self._smooth(spot.theta, parts)[1] - spot.gradient) ** 2
+        return np.sqrt(np.nan_to_num(squares) / draws / sum(shares @ shares for _, shares in self._parts))
 
     def _smooth(self, theta: Array, parts: list[tuple[OnRows, Array]]) -> tuple[float, Array]:
         gradient = 2 * self.setting.l2 * theta
