@@ -219,3 +219,24 @@ def test_the_best_point_is_kept_when_time_runs_out(monkeypatch):
     with deadline(10):
         result = fit(ISING, rows)
     assert said(result) == ["time ran out"] and result.loss < np.log(2) and np.isnan(result.stderr[h]).all()
+
+
+@pytest.mark.parametrize("rarity", [0, 2.2])
+def test_a_sparse_hessian_from_random_moves(rarity):
+    """A rare covariate leaves entries that a few rows do not show."""
+    rng, gap = np.random.default_rng(17), x[i] - Sum(W[i, j] * z[j], (j, 1, m))
+    term = Sum(sp.cosh(gap), (i, 1, d))
+    outputs, inputs = rng.uniform(-1, 1, (600, 80)), rng.normal(size=(600, 6))
+    inputs[:, 0] *= np.abs(rng.normal(size=600)) > rarity
+    result = fit(models.by_hand(term, sp.exp(-term), models.SPACE, models.INPUTS), {x: outputs, z: inputs})
+    gaps = outputs - inputs @ result.params[W].T
+    breads = np.linalg.inv(np.einsum("ni,nj,nk->ijk", np.cosh(gaps), inputs, inputs))
+    pulls = np.einsum("ijk,nk,ni->nij", breads, inputs, np.sinh(gaps)).reshape(600, -1)
+    assert np.abs(result.covariance - pulls.T @ pulls).max() < 1e-8 and not result.warnings
+
+
+def test_forty_thousand_parameters():
+    rows = models.correlated(np.random.default_rng(18), 40, 283)
+    result, moments = fit(GAUSSIAN, rows, l2={K: 2}), rows.T @ rows / 40
+    assert np.abs(result.params[K] - np.linalg.inv(moments + 4 * np.eye(283))).max() < 1e-7
+    assert not result.warnings

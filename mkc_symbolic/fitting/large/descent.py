@@ -31,7 +31,6 @@ class Descent:
         self.scales, self.loss, size = scales, scales.loss, scales.loss.layout.size
         self.memory, self.frozen = Memory(int(np.clip(_REMEMBERED // size, 8, 20))), np.zeros(size, bool)
         self.inverse: Inverse | None = None
-        self._is_boxed = bool(np.isfinite(self.loss.region.lo).any() or np.isfinite(self.loss.region.hi).any())
 
     def plan(self, spot: Spot) -> Plan:
         theta, slope, setting, region = spot.theta, spot.gradient, self.loss.setting, self.loss.region
@@ -39,7 +38,7 @@ class Descent:
         if setting.has_l1:
             signs = np.sign(theta)
             slope = np.where(signs, slope + setting.l1 * signs, slope - np.clip(slope, -setting.l1, setting.l1))
-        if self._is_boxed:
+        if self.loss.is_boxed:
             pressed = self._pressed(spot, slope)
             lo, hi = region.clipped(lo, theta), region.clipped(hi, theta)
         slope = np.where(held, 0.0, slope) if (held := pressed | self.frozen).any() else slope
@@ -47,7 +46,7 @@ class Descent:
             side, is_kinked = np.where(signs, signs, -np.sign(slope)), setting.l1 > 0
             lo = np.where(is_kinked & (side >= 0), np.maximum(lo, 0), lo)
             hi = np.where(is_kinked & (side <= 0), np.minimum(hi, 0), hi)
-        if not (self._is_boxed or setting.has_l1):
+        if not (self.loss.is_boxed or setting.has_l1):
             return Plan(slope, self._step(slope, ~held, np.zeros(len(theta))), None, pressed)
         plain = -min(self.memory.stretch, 1) * self.scales.scale**2 * slope
         free = ~held & (lo <= theta + plain) & (theta + plain <= hi) & (lo < hi)

@@ -25,18 +25,21 @@ class Spot:
 
 
 class MeanLoss:
-    def __init__(self, setting: FitSetting) -> None:
+    def __init__(self, setting: FitSetting, most_rows: int | None = None) -> None:
         self.setting, self.layout, self.region = setting, setting.layout, setting.region
         self.is_quadratic = setting.problem.is_quadratic and not setting.noise
         parts = [(setting.problem, setting.tallied), *filter(None, [setting.noise])]
+        parts = [(problem, sample.thinned(most_rows or len(sample.rows))) for problem, sample in parts]
         self._parts = [(problem.differentiated.on(sample.rows), _shares(sample)) for problem, sample in parts]
+        self.is_boxed = bool(np.isfinite(self.region.lo).any() or np.isfinite(self.region.hi).any())
         self.cones: list[DefiniteCone] = []
         self.count, self.seconds = 0, 0.0  # the evaluations so far, and the time of the last
+        self.quickest = np.inf
         self._spared = _SPARED * min(seconds_left(), 100)
 
     def at(self, theta: Array) -> Spot | None:
         """None wherever the parameters are not allowed or the loss is undefined."""
-        if not self.region.contains(theta):
+        if not self._allows(theta):
             return None
         value, gradient = self._smooth(theta, self._parts)
         value += self.setting.l1 @ np.abs(theta) if self.setting.has_l1 else 0
@@ -47,7 +50,7 @@ class MeanLoss:
         return self._smooth(theta, self._parts)[1]
 
     def value(self, theta: Array) -> float:
-        if not self.region.contains(theta):
+        if not self._allows(theta):
             return np.inf
         with self._counted():
             value = sum(rows.mean(self.layout.split(theta), shares) for rows, shares in self._parts)
@@ -71,6 +74,9 @@ class MeanLoss:
             squares += (self._smooth(spot.theta, parts)[1] - spot.gradient) ** 2
         return np.sqrt(np.nan_to_num(squares) / draws / sum(shares @ shares for _, shares in self._parts))
 
+    def _allows(self, theta: Array) -> bool:
+        return not (self.is_boxed or self.region.ties) or self.region.contains(theta)
+
     def _smooth(self, theta: Array, parts: list[tuple[OnRows, Array]]) -> tuple[float, Array]:
         gradient = 2 * self.setting.l2 * theta
         value, values = gradient @ theta / 2, self.layout.split(theta)
@@ -92,6 +98,7 @@ class MeanLoss:
         began = time.monotonic()
         yield
         self.count, self.seconds = self.count + 1, time.monotonic() - began
+        self.quickest = min(self.quickest, self.seconds)
 
 
 def _shares(sample: Sample) -> Array:

@@ -1,7 +1,6 @@
 """The errors of a large fit, H^-1 J H^-1 / n. Nothing else in a large fit must hold a matrix of all the scalars."""
 
 import math
-import time
 from functools import partial
 
 import numpy as np
@@ -21,7 +20,7 @@ from .scales import Scales
 
 _WEAK = 1e-3  # an eigenvalue of the unit-diagonal Hessian that is measured again, by central differences
 _SLOPES = 2**22  # that are held in memory at once
-_TIMED = 20  # lines of the Hessian, from which the time for all is foreseen
+_TIMED = 20  # gradients, from which the time for all is foreseen
 
 
 def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) -> Errors:
@@ -30,7 +29,7 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
     spot = loss.at(theta)
     assert spot is not None
     scales = Scales(loss, spot, draws=4, probes=8)
-    matrix = hessian(scales, spot, places, partial(_foresee, time.monotonic(), len(places)))
+    matrix = hessian(scales, spot, places, partial(_foresee, loss))
     report("inverting the Hessian", 0.8)
     bends = np.abs(np.diag(matrix))
     units = np.where(bends > 1e-7, bends**-0.5, 0)
@@ -58,12 +57,12 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
     return Errors.of(covariance, (wording.not_identified(setting.layout.named(flat)),) * bool(flat.any()))
 
 
-def _foresee(began: float, count: int, done: int) -> None:
+def _foresee(loss: MeanLoss, done: int, count: int) -> None:
     report("measuring the Hessian", 0.8 * done / count)
-    needed = (time.monotonic() - began) / done * (count - done)
-    if done >= _TIMED and needed > 1.5 * seconds_left():
+    needed = loss.quickest * (count - done)
+    if done >= _TIMED and needed > seconds_left():
         raise TimeLimit(
-            f"the errors of {count:,} entries would take over {needed:.0f} s, which is more than the fit's time limit: "
+            f"the errors of {loss.layout.size:,} entries would take over {needed:.0f} s, which is more than the fit's time limit: "
             "fit again with start=fit.params and a larger timeout="
         )
 

@@ -43,12 +43,12 @@ class Layout:
             self._total, self.size = entries.stop, span.stop
         self._places, every_mirror = np.concatenate(places), np.concatenate(mirrors)
         self._paired = np.flatnonzero(every_mirror != self._places)
-        self._mirrors = every_mirror[self._paired]
+        self._mirrors, self._sources = every_mirror[self._paired], np.full(self._total, self.size)
+        self._sources[self._places] = self._sources[every_mirror] = np.arange(self.size)
 
     def split(self, theta: Array) -> list[Array]:
         """An array for each parameter, with 0 for an entry that the loss does not hold."""
-        flat = np.zeros(self._total, theta.dtype)
-        flat[self._places], flat[self._mirrors] = theta, theta[self._paired]
+        flat = np.append(theta, theta.dtype.type(0)).take(self._sources)
         return [flat[block.entries].reshape(block.shape) for block in self.blocks]
 
     def declared(self, theta: Array) -> dict[sp.Basic, Array]:
@@ -72,8 +72,8 @@ class Layout:
         """Slopes in theta from those in all the entries, which lie along the first axis."""
         if self.size == self._total:
             return lines
-        slopes = lines[self._places]
-        slopes[self._paired] += lines[self._mirrors]
+        slopes = lines.take(self._places, axis=0)
+        slopes[self._paired] += lines.take(self._mirrors, axis=0)
         return slopes
 
     def joined(self, slopes: Sequence[Array]) -> Array:
