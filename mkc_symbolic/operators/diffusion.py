@@ -258,6 +258,9 @@ class DiffusionRule(FlowRule):
         if variance.is_Matrix or (over is not None and not vector.is_covered_by(over)):
             return []
         own = {} if over is None else {vector.base[over[0]]: vector.site}
+        entries = sp.Tuple(variance, self.operator.drift).atoms(sp.Indexed)
+        if over and any(entry.has(over[0]) for entry in entries) and entries.isdisjoint(own):
+            return []  # it may count the entries of another vector
         others = vector.base, *(over[:1] if over else ())
         factors = [one for one in sp.Mul.make_args(variance) if not (one.has(*others) and one.is_positive)]
         alone = sp.Mul(*(one if one.has(sp.Sum, sp.Product) else one.xreplace(own) for one in factors))
@@ -297,15 +300,16 @@ class DiffusionRule(FlowRule):
         return None if over is None else partial(by_index, variance, over)
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
-        operator, support = self.operator, sites.model.supports[sites.base]
-        if not as_support(support).is_product:
-            operator._require_scalar(support)
-            if others := [var for var in sites.model.variables if var != sites.base]:
-                raise InputError(
-                    f"a Diffusion on {support} moves no other variable, but the model has {others[0]} too: to model "
-                    f"{sites.base} at each value of it, declare it in given="
-                )
-            return SurfaceLoss.of(operator, operator.variance, sites, ranges, _OfOneEntry).chain()
+        operator = self.operator
+        for base, support in sites.model.supports.items():
+            if not as_support(support).is_product:
+                operator._require_scalar(support)
+                if others := [var for var in sites.model.variables if var != base]:
+                    raise InputError(
+                        f"a Diffusion on {support} moves no other variable, but the model has {others[0]} too: "
+                        f"to model {base} at each value of it, declare it in given="
+                    )
+                return SurfaceLoss.of(operator, operator.variance, sites, ranges, _OfOneEntry).chain()
         if operator.variance.is_Matrix or (operator.over is None and len(sites.model.variables) > 1):
             raise needs_length(operator)
         variance, over = operator.variance, sites.every_site(operator, ranges)
@@ -313,7 +317,7 @@ class DiffusionRule(FlowRule):
             outside = {symbol.name for symbol in (*unbound(sites.model.expr), *(one[0] for one in ranges))}
             over = (over[0], *operator.over[1:]) if operator.over[0].name in outside else operator.over
             variance = renamed(variance, {operator.over[0]: over[0]})
-            cite_weights(as_support(support).entry.space, sites.journal)
+            cite_weights(as_support(sites.model.supports[sites.base]).entry.space, sites.journal)
         still = [0] * (len(sites.model.variables) - 1)
         move = Move(
             operator,
@@ -332,7 +336,7 @@ class DiffusionRule(FlowRule):
 
     def _check_short(self, sites: Sites, wording: Wording) -> None:
         at, journal = f"at {point_text(sites._short)}, " if sites._short else "", Journal()
-        work = Work.on(sites._spelled, Twins(sites.twins.parameters, sites.twins.energies), journal)
+        work = Work.on(sites._spelled, Twins(sites.twins.parameters, sites.twins.energies, sites.twins.fixed), journal)
         try:
             DiffusionRule(instance(self.operator, sites._short))._checked(work, wording)
         except InputError as error:

@@ -73,7 +73,7 @@ class SurfaceLoss:
         self._require_coordinates()
         journal.lemmas[cited(*_THEOREMS[self.tie.power])] = None
         journal.reads(_ON_THE_CONE)
-        if self.support.edges and (self._named or not self._is_plain):  # else one general entry lists every face
+        if self.support.edges:
             journal.supposes("boundary", "the data density times the variance times the score vanishes at each face")
         earlier, entries = set(journal.conditions), self._of_entries()
         doubts = [one for one in journal.conditions if one.is_open and one not in earlier]
@@ -180,7 +180,7 @@ class SurfaceLoss:
             if not self._is_plain:
                 journal.conditions[_UNDECIDED] = None
             return
-        twins = Twins(sites.twins.parameters, sites.twins.energies)
+        twins = Twins(sites.twins.parameters, sites.twins.energies, sites.twins.fixed)
         cone = Cone(sites._spelled, self._at_short_length(self.variance), self.tie, twins)
         at = f"at {point_text(sites._short)}, " if sites._short else ""
         if (point := cone.negative_point()) is not None:

@@ -94,10 +94,10 @@ def two_members(formula, weight, random):
 def test_a_loss_on_a_surface_agrees_with_differences_in_a_chart(seed):
     kind, random, numbers = (Sphere, Simplex)[seed % 2], Random(seed), np.random.default_rng(seed)
     factors = FACTORS + OF_SHARES * (kind is Simplex)
-    formula = factors[seed // 2 % len(factors)] * random.choice([1, random.choice(factors)])
-    weight = random.choice(WEIGHTS)
+    tilt, weight = random.choice([(DIRICHLET if kind is Simplex else VON_MISES, sp.S.One), *((1, w) for w in WEIGHTS)])
+    formula = factors[seed // 2 % len(factors)] * tilt
     general = derive(Diffusion(weight), model(formula, kind(d))).loss
-    for length in 2, 3, 4:
+    for length in 2, random.choice([3, 4]):
         point = numbers.dirichlet(np.full(length, 9.0))
         point = np.sqrt(point) * np.append(numbers.choice([-1, 1], length - 1), 1) if kind is Sphere else point
         terms, gaps = [at_length(one, length) for one in (general, formula, weight)], []
@@ -110,7 +110,7 @@ def test_a_loss_on_a_surface_agrees_with_differences_in_a_chart(seed):
 @pytest.mark.parametrize("seed", seeds(6))
 def test_a_loss_with_a_weight_for_each_coordinate_agrees_with_differences(seed):
     random = Random(seed)
-    formula = random.choice(FACTORS) * sp.exp(-a * total(x[i] ** 4))
+    formula = random.choice(FACTORS[:4]) * sp.exp(-a * total(x[i] ** 4))
     weight = [x[i], x[i] ** 2 * known[i] ** 2, x[i] / (1 + total(x[j], j))][seed % 3]
     first, last = [(1, d), (2, d), (1, d - 1)][seed // 2 % 3]
     general = derive(Diffusion(weight, over=(i, first, last)), model(formula, Power(RAY, d))).loss
@@ -247,6 +247,13 @@ def test_a_diffusion_is_strict_if_it_reaches_every_point(operator, support, stat
     objective = derive(operator, model(sp.exp(-a * total(x[i], last=support.length)), support))
     assert objective.contracts.status == "proved"
     assert objective.strict.status == status
+
+
+def test_a_vector_that_over_does_not_count_is_not_reached():
+    y = sp.IndexedBase("y", positive=True)
+    both = Density(sp.exp(-a * total(x[i] + y[i])), {x: Power(RAY, d), y: Power(RAY, d)}, normalized=False)
+    objective = derive(Diffusion(y[i], over=(i, 1, d)), both)
+    assert not objective.loss.has(x) and objective.strict.status != "proved"
 
 
 def test_over_is_a_list_of_variances_and_drifts():

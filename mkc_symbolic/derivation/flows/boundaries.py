@@ -7,7 +7,7 @@ variable's own range that is a limit; on any other surface it is measured, in ``
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -80,9 +80,27 @@ def check_boundaries(variance: Variance, work: Work, wording: Wording | None = N
 
 def list_face(variance: Variance, work: Work, has_face: bool) -> None:
     """For one entry of a point of a surface. The other entries may matter, so a fault is only a doubt."""
-    faces = (Ends(var, {var: entry}, work.problem.around([var], entry), True) for (var, _), entry in variance.items())
-    findings = (finding for face in faces for finding in face.findings()) if has_face else ()
+    findings: list[Finding] = []
+    for (var, _), entry in variance.items() if has_face else ():
+        local = work.problem.around([var], entry)
+        if (rough := _rough_at_zero(var, local)).has(var):
+            findings += Ends(var, {var: entry}, replace(local, density=rough), is_face=True).findings()
     _list([OPEN_FACES if isinstance(one, Fault) else one for one in findings], work.journal)
+
+
+def _rough_at_zero(var: sp.Symbol, local: Factors) -> sp.Expr:
+    """Without the factors that are smooth and positive at 0, where the variance times their score vanishes."""
+
+    def is_rough(term: sp.Expr) -> bool:
+        return any(var in free(gap.term) for gap in gaps_of(term))
+
+    kept = []
+    for factor in sp.Mul.make_args(local.density):
+        if isinstance(factor, sp.exp):
+            kept.append(sp.exp(sp.Add(*filter(is_rough, sp.Add.make_args(factor.exp)))))
+        elif is_rough(factor) or not local.region.is_positive(factor.xreplace({var: sp.S.Zero})):
+            kept.append(factor)
+    return sp.Mul(*kept)
 
 
 def _list(findings: list[Finding], journal: Journal) -> None:
