@@ -21,7 +21,8 @@ def routes(given: General) -> list[General]:
     lengths, formula = vector_lengths(model.supports), sp.Tuple(*terms_in(model))
     if lengths and not are_needed(model):
         is_whole = any(fold.has(*lengths) for fold in formula.atoms(sp.Sum, sp.Product))
-        if not is_whole or _is_tiny(given) or _count_of_named(model, given) > FEW_ENTRIES:
+        most_named = min(FEW_ENTRIES, sum(lengths.values()) // 2)  # each one is a case of its own at a site
+        if not is_whole or _is_tiny(given) or _count_of_named(model, given) > most_named:
             return [given]
         if _count_of_named(operator, given) > FEW_ENTRIES:
             taken = {symbol.name for term, _ in terms_of([operator, model]) for symbol in term.atoms(sp.Symbol)}
