@@ -86,8 +86,8 @@ def afresh(call: Callable[[], Any]) -> Callable[[], Any]:
 def at_a_hundred() -> None:
     numeric, symbolic = array_models(100), array_models(sp.Symbol("d", integer=True, positive=True))
     for name in numeric:
-        times = (seconds(afresh(models[name]), repeats=3) for models in (numeric, symbolic))
-        report(f"{name}, d = 100 against a symbol", *times, 3)
+        ours, peer_seconds = (seconds(afresh(models[name]), repeats=3) for models in (numeric, symbolic))
+        report(f"{name}, d = 100 against a symbol", ours, peer_seconds, 3)
 
 
 def main() -> None:

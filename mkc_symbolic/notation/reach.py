@@ -17,9 +17,17 @@ def entries_in(term: sp.Basic, ends: Ends) -> Iterator[tuple[sp.Indexed, Ends]]:
         yield term, ends
     if isinstance(term, sp.Sum | sp.Product):
         ends = {**ends, **{index: (first, last) for index, first, last in term.limits}}
-    if not isinstance(term, sp.Piecewise):
+    if not isinstance(term, sp.Piecewise) and not (term.is_Mul and any(_is_a_guard(one, ends) for one in term.args)):
         for part in term.args:
             yield from entries_in(part, ends)
+
+
+def _is_a_guard(factor: sp.Expr, ends: Ends) -> bool:
+    """Whether it may be 0 at an end of a range, as i - 1 is beside x[i - 1]."""
+    if factor.has(sp.Indexed) or not (indices := factor.free_symbols & ends.keys()):
+        return False
+    is_switch = factor.has(sp.Piecewise, sp.KroneckerDelta, sp.Heaviside)
+    return is_switch or any(factor.xreplace({index: end}) == 0 for index in indices for end in ends[index])
 
 
 def reached(index: sp.Expr, ends: Ends) -> list[sp.Expr]:

@@ -128,7 +128,7 @@ def _oblong_shape(array: sp.IndexedBase, terms: sp.Tuple) -> str | None:
         if entry.base == array and entry.rank != 2:
             return f"({', '.join('·' * entry.rank)}), as in {entry}"
     ranges = {tuple(map(ends.get, entry.indices)) for entry, ends in entries_in(terms, {}) if entry.base == array}
-    if len(ranges) != 1 or None in (axes := ranges.pop()):
+    if len(ranges) != 1 or len(axes := [*filter(None, ranges.pop())]) != 2:
         return None
     rows, columns = (last - first + 1 for first, last in axes)
     bound = {index for fold in terms.atoms(sp.Sum, sp.Product) for index in fold.variables}

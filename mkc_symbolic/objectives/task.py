@@ -20,7 +20,7 @@ from ..densities.law import own_table, substituted, terms_in
 from ..derivation.chain import Chain
 from ..derivation.document import Derivation
 from ..derivation.factors import Factors
-from ..derivation.journal import Condition, Journal, open_condition
+from ..derivation.journal import Cited, Condition, Journal, open_condition
 from ..errors import Inconclusive, InputError, TimeLimit
 from ..inputs import as_symbol, one_symbol_per_name
 from ..limits import MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
@@ -38,7 +38,6 @@ _SCALE = (
     "Z does not cancel under a Mixture: the unnormalised model is taken as it stands, so it needs a free scale "
     "parameter, which plays the part of 1/Z"
 )
-_AT_EACH = "the theorem is applied at each value of {}, and the contraction is the mean of those over the data"
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,12 @@ class Task:
     @property
     def general(self) -> General:
         return General(self.operator, self.model, self.covariates, {})
+
+    @property
+    def at_each_value(self) -> str:
+        """The step from a theorem without covariates to the conditional model."""
+        names = ", ".join(map(str, self.covariates))
+        return f"that the theorem is applied at each value of {names}, and then averaged over the data"
 
     def twins(self) -> Twins:
         return Twins(self.parameters, self.energies, self.covariates)
@@ -203,7 +208,8 @@ def _settle_sizes(found: _Solution) -> None:
 def _is_of_constants(condition: Boolean, task: Task) -> bool:
     """One that holds the data, or the index of a site, is no restriction on the parameters alone."""
     known = set().union(*(unbound(term) - bound for term, bound in terms_of([task.operator, task.model])))
-    return unbound(condition) <= known and not condition.has(*task.model.variables, *task.covariates)
+    indices = sp.Tuple(*(index for entry in condition.atoms(sp.Indexed) for index in entry.indices))
+    return unbound(indices) & unbound(condition) <= known and not condition.has(*task.model.variables, *task.covariates)
 
 
 def _worded(condition: Condition, task: Task) -> Condition:
@@ -229,8 +235,11 @@ def check(task: Task, loss: sp.Expr) -> Derivation:
     derivation = derivation._restated(found.route.at_sizes) if found.route.sizes else derivation
     if not task.covariates:
         return derivation
+    from ..theory.covariates import objective
+
     return replace(
         derivation,
-        unchecked=(*derivation.unchecked, _AT_EACH.format(", ".join(map(str, task.covariates)))),
+        theorems=(*derivation.theorems, Cited.of(objective)),
+        unchecked=(*derivation.unchecked, task.at_each_value),
         _conditions=tuple(_worded(one, task) for one in derivation._conditions),
     )

@@ -17,7 +17,7 @@ from ..notation import matrix_of
 from ..supports import Supports, is_discrete, vector_lengths
 from .average import Average
 from .jumps import Jumps
-from .operator import BuiltIn, Operator, instance, terms_of
+from .operator import BuiltIn, Operator, Over, instance, terms_of
 
 _NEAR = 3  # a number this near to a length is taken to move with it
 _SHORT = 16  # terms of a sum that is better written out, if it is more than a product of arrays
@@ -77,7 +77,7 @@ class _Lifter:
         if over := thing._arguments().get("over"):
             body = sp.Tuple(*(term for term, _ in terms_of(thing)))
             is_long = (over[2] - over[1] + 1) in self.lengths.values() or body.has(sp.Indexed)
-            arguments["over"] = self._limit(*over, body) if is_long else over
+            arguments["over"] = self._limit(over, body) if is_long else over
         return type(thing)(**arguments)
 
     def _argument(self, thing: object) -> object:
@@ -94,7 +94,7 @@ class _Lifter:
             return term.base[tuple(self._index(self.term(index)) for index in term.indices)]
         if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed):
             body = term.function
-            limits = [self._limit(*limit, body) if self._stays(body, *limit) else limit for limit in term.limits]
+            limits = [self._limit(limit, body) if self._stays(body, *limit) else limit for limit in term.limits]
             return (SumAsWritten if isinstance(term, sp.Sum) else sp.Product)(self.term(body), *limits)
         if term.is_Relational and all(symbol.is_integer for symbol in term.free_symbols):
             return self._index(term)
@@ -111,7 +111,8 @@ class _Lifter:
         is_of_vector = any(entry.base in self.lengths for entry in entries)
         return is_of_vector or (is_of_arrays and not body.has(*self.moving))
 
-    def _limit(self, index: sp.Symbol, first: sp.Expr, last: sp.Expr, body: sp.Basic) -> tuple[sp.Expr, ...]:
+    def _limit(self, limit: Over, body: sp.Basic) -> Over:
+        index, first, last = limit
         if not last.is_Integer or last < 0 or (last == 0 and first != 0):
             return index, self._index(first), self._index(last)
         own = last + 1 if first == 0 else last

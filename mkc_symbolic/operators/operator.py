@@ -49,17 +49,14 @@ class Operator:
         return Composition(self, first)
 
     def _image(self, density: Density, data: Density | None) -> Density:
-        is_ours = type(self).apply.__module__.startswith(__package__)
-        return require_density(
-            self.apply(density if is_ours else by_matrices(density)), f"the result of {type(self).__name__}.apply"
-        )
+        return require_density(self.apply(by_matrices(density)), f"the result of {type(self).__name__}.apply")
 
 
 def image(operator: Operator, density: Density, data: Density | None = None) -> Density:
     """``operator(density, data)``, with no time limit of its own."""
     if covariates := covariates_of(density, *([] if data is None else [data])):
-        laws = (law and at_each_value(law) for law in (density, data))
-        return conditional_on(image(with_fixed(operator, covariates), *laws), covariates)
+        density, data = at_each_value(density), None if data is None else at_each_value(data)
+        return conditional_on(image(with_fixed(operator, covariates), density, data), covariates)
     return operator._image(spelled_out(density), None if data is None else spelled_out(data))
 
 

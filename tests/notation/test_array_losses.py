@@ -262,3 +262,17 @@ def test_an_operator_reads_a_covariate_and_keeps_it():
 def test_a_covariate_is_never_moved_or_fitted(build, cause):
     with pytest.raises(mkc.InputError, match=cause):
         build(mkc.Density(*WAITING, given=POSITIVE))
+
+
+def test_an_explicit_matrix_beside_a_symbolic_one():
+    x, m, square = sp.MatrixSymbol("x", 3, 1), sp.MatrixSymbol("m", 3, 1), sp.Matrix([[2, a, 0], [a, 2, 0], [0, 0, 1]])
+    loss = mkc.derive(mkc.Diffusion(), model(-x.T * square * x / 2 + m.T * x, {x: mkc.Power(sp.Reals, 3)})).loss
+    at_row = loss.subs({x: sp.Matrix([1, 2, 3]), m: sp.Matrix([1, 1, 1])}).doit()
+    assert at_row.subs(a, 1) - at_row.subs(a, 0) == sp.Rational(9 + 16 - 1 - 9, 2) and not loss.has(Piecewise)
+
+
+def test_a_factor_may_guard_an_entry():
+    energy, row = a * Sum((i - 1) * s[i - 1] * s[i], (i, 1, 3)), np.array([1, -1, -1])
+    loss = mkc.derive(pseudo(s, 1, 3), model(energy, {s: mkc.Power(SPIN, 3)})).loss
+    known = by_definition(lambda row: row[0] * row[1] + 2 * row[1] * row[2], row, [-1, 1])
+    assert value(loss, {a: 1, s: reader(row)}) == pytest.approx(known)

@@ -29,6 +29,8 @@ def as_posed(decide: Callable[[Task], Verdict], task: Task) -> Verdict:
         own = as_support(support)
         if not own.is_product or own.entry.contains(value, value.is_Integer) is not sp.true:
             return Verdict("unknown", f"a pair against it was found, but only at {symbol} = {value}")
+    if task.covariates and verdict.status in ("proved", "conditional"):
+        verdict = replace(verdict, unchecked=(*verdict.unchecked, task.at_each_value))
     return _in_matrices(verdict)
 
 

@@ -32,7 +32,7 @@ from ...notation.structure import with_inverses
 from ...supports import Supports, as_support, is_discrete, space_of, vector_lengths
 from ...supports.queries import bounds_of
 from ...symbols import Replaced, renamed, unrolled
-from ...terms import Lim
+from ...terms import Lim, Line
 from ..operator import Operator, Over, instance, ranges_of, terms_of
 from .rule import FlowRule, NeedsCoordinates, Ranges, needs_length, rule_of
 
@@ -169,7 +169,7 @@ class Sites:
         spaces = {var: as_support(support).entry.space for var, support in self.model.supports.items()}
         fixed = [entry for entry in terms.atoms(sp.Indexed) if entry.base in self.twins.fixed]
         bounds = (bound for entry in fixed for bound in bounds_of(entry, self.twins.fixed[entry.base]))
-        signs = AnyLength(base, spaces.get(base), sp.And(on_entries(self.model.where, terms), *bounds))
+        signs = AnyLength(base, spaces.get(base, Line), sp.And(on_entries(self.model.where, terms), *bounds))
         entries = [entry for entry in sp.ordered(terms.atoms(sp.Indexed)) if entry.base != base]
         for var in (*self._scalars, *(entry for entry in entries if entry.base in self._vectors)):
             signs.ranging(var, signs.plain(spaces[var] if var in spaces else spaces[var.base]))
