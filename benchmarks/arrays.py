@@ -1,9 +1,11 @@
 """Losses of arrays and their gradients, beside code written by hand. Neither `derive` nor writing the code is timed."""
 
+import time
 import tracemalloc
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
+from timeit import timeit
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ import mkc_symbolic as mkc
 from mkc_symbolic.derivation.model import Role
 from mkc_symbolic.export.gradients import Differentiated
 
-from .measure import report, seconds, watched
+from .measure import report, watched
 
 Array = Any
 Slopes = tuple[float, list[Array]]
@@ -118,25 +120,30 @@ def problem(case: ArrayCase) -> tuple[Differentiated, Array, list[Array]]:
     return Differentiated(loss, arrays, {}), rows if case.support == LINES else np.sign(rows), values
 
 
+def milliseconds(ours: Callable[[], object], peer: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """The least processor time of each, taken in turn."""
+    times = [[timeit(call, timer=time.process_time, number=1) for call in (ours, peer)] for _ in range(repeats)]
+    return min(one for one, _ in times) * 1000, min(other for _, other in times) * 1000
+
+
 def beside_numpy(name: str, case: ArrayCase) -> None:
     code, rows, values = problem(case)
     ours = partial(code.on(rows).mean_and_gradient, values, np.full(len(rows), 1 / len(rows)))
     by_hand = partial(case.by_hand, rows, *values)
     for found, expected in zip(ours()[1], by_hand()[1], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-10)
-    times = np.min([[seconds(ours), seconds(by_hand)] for _ in range(15)], 0) * 1000
-    report(f"{name}, mean and gradient in NumPy", times[0], times[1], 1.2, "ms")
+    report(f"{name}, mean and gradient in NumPy", *milliseconds(ours, by_hand, 15), 1.2, "ms")
 
 
-def cost(case: ArrayCase) -> tuple[float, float]:
-    """Milliseconds for one gradient, and the most MiB that it takes with all that is kept of the data."""
+def prepared(case: ArrayCase) -> tuple[Callable[[], Slopes], float]:
+    """One gradient, and the most MiB that it takes with all that is kept of the data."""
     code, rows, values = problem(case)
     tracemalloc.start()
     gradient = partial(code.on(rows).mean_and_gradient, values, np.full(len(rows), 1 / len(rows)))
     gradient()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds(gradient, 7) * 1000, peak / 2**20
+    return gradient, peak / 2**20
 
 
 def potts() -> tuple[Callable[[], Array], Callable[[], Array]]:
@@ -160,17 +167,17 @@ def potts() -> tuple[Callable[[], Array], Callable[[], Array]]:
 def beside_torch() -> None:
     ours, by_hand = potts()
     np.testing.assert_allclose(ours(), by_hand(), atol=1e-7)
-    times = np.min([[seconds(ours), seconds(by_hand)] for _ in range(7)], 0) * 1000
-    report("Potts, loss and gradient in PyTorch", times[0], times[1], 2, "ms")
+    report("Potts, loss and gradient in PyTorch", *milliseconds(ours, by_hand, 7), 2, "ms")
 
 
 def growth() -> None:
     for name, more in (("Ising", {d: 203}), ("restricted Boltzmann machine", {d: 40, m: 200}), ("ring", {d: 10_000})):
         case = CASES[name]
-        small = cost(case)
+        small, least = prepared(case)
         for what, larger in (("rows", case._replace(rows=10 * case.rows)), ("parameters", case._replace(sizes=more))):
-            for ours, before, unit in zip(cost(larger), small, ("ms", "MiB"), strict=True):
-                report(f"{name}, ten times the {what}", ours, before, 12, unit)
+            large, peak = prepared(larger)
+            report(f"{name}, ten times the {what}", *milliseconds(large, small, 5), 12, "ms")
+            report("its memory", peak, least, 12, "MiB")
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
@@ -17,10 +17,11 @@ from ..notation import Structure, matrix_of, structure_in
 from ..supports import Support, as_support, vector_lengths
 from ..symbols import unknowns
 from ..terms import Between, Int, MeasureSpace, Points, Steps
+from .putting import put_in
 
 Ranges = Mapping[sp.Basic, MeasureSpace]
 _LARGE = 1009  # stands for a symbolic length when two indices are compared
-_Law = TypeVar("_Law", Density, Kernel)
+_Law = TypeVar("_Law", bound=Density | Kernel)
 
 
 class Role(Enum):
@@ -145,9 +146,7 @@ class ModelSpec:
 
     def putting(self, sizes: Mapping[sp.Symbol, int]) -> Callable[[sp.Basic], sp.Basic]:
         """What puts the numbers into a term. An array stays the same array, even if it was declared with a shape."""
-        rule = {one: one for one in self.quantities if isinstance(one, sp.IndexedBase) and one.shape}
-        rule |= {size: sp.Integer(value) for size, value in sizes.items()}
-        return lambda term: term.xreplace(rule)
+        return partial(put_in, rule={size: sp.Integer(value) for size, value in sizes.items()})
 
     @cached_property
     def is_tabular(self) -> bool:

@@ -25,6 +25,7 @@ from .tensors.steps import ROWS, Operation, Tensors
 
 Values = Sequence[Array]  # in the order of ``wrt``, each in its ``Quantity.shape``
 Block = tuple[Array, ...]  # its columns, its weights, and what depends on its data alone
+_REUSED = 2**21  # entries
 _SCORES = 2**20  # that are held in memory at once, where each entry has its own formula
 
 
@@ -39,6 +40,7 @@ class Differentiated:
         self._shapes = {lowering.symbol(one): tuple(map(int, loss.model.quantities[one].shape)) for one in wrt}
         self._fixed = {one: value for one, value in fixed.items() if one in loss.model.quantities}
         self._is_quadratic = is_quadratic_in_data(self._term, lowering)
+        np.empty(_REUSED)  # once this is freed, malloc reuses the memory of smaller arrays, and spares its page faults
         cutter = Cutter(Tensors(lowering))
         result, arrays = cutter(self._term), {one for one, shape in self._shapes.items() if shape}
         formulas = [step for step in cutter.tensors.needed_for(result) if step.operation is Operation.FORMULA]

@@ -43,7 +43,7 @@ def is_quadratic_in_data(term: sp.Expr, lowering: Lowering) -> bool:
 def with_the_same_moments(rows: Array, weights: Array) -> Array:
     """One more row than there are columns, of equal weight: the corners of a simplex around the mean."""
     count, mean = rows.shape[1] + 1, weights @ rows / weights.sum()
-    root = np.linalg.qr((rows - mean) * np.sqrt(weights / weights.sum())[:, None], mode="r")
+    root: Array = np.linalg.qr((rows - mean) * np.sqrt(weights / weights.sum())[:, None], mode="r")
     # A reflection that takes the last axis to the diagonal makes the rows of the root add up to 0.
     normal = np.full(count, count**-0.5) - np.eye(1, count, count - 1)[0]
     root = np.vstack([root, np.zeros_like(mean)])

@@ -101,7 +101,7 @@ class Maker:
         )()
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", sorted({*seeds(8), 52, 85}))  # these have an empty sum, and two tables in a product
 def test_a_random_loss(seed):
     rng, maker = np.random.default_rng(seed), Maker(seed)
     term = Sum(maker.term([(i, "site")], 2 + seed % 2), (i, 1, d)) + a * x
@@ -126,7 +126,7 @@ def test_a_random_loss(seed):
     assert along(dict(zip(given, gradient, strict=True))) == pytest.approx(slopes @ weights, 1e-5, 1e-6), term
     assert along(dict(zip(given, table.scores(point), strict=True))) == pytest.approx(slopes, 1e-5, 1e-6), term
 
-    backend = "jax" if seed % 12 == 5 else "torch" if seed % 3 else "numpy"
+    backend = "jax" if seed % 24 == 4 else "torch" if seed % 3 else "numpy"
     used = {p: value for p, value in given.items() if term.has(p)}
     with in_double_precision(backend if find_spec(backend) else "numpy") as backend:
         function = lambdify(loss, backend)

@@ -50,7 +50,7 @@ class Stages:
         inputs.emitter.bound[self._weights] = weights
         writer = StepWriter(tensors, inputs.emitter, columns, dict(zip(kept, values, strict=True)))
         if totals := [step for step in steps if step.operation is Operation.TOTAL]:
-            parts = [writer(*step.body, step.axes) for step in totals]
+            parts = [writer(step.body.args[0], step.axes) for step in totals]
             sums = graph.value("added_up({}, blocks)", graph.function("rows", graph.root, block, *parts))
             writer.values |= {step: graph.value(f"{{}}[{k}]", sums, needs=(ATOM,)) for k, step in enumerate(totals)}
             result = graph.value(f"[{', '.join(['{}'] * len(results))}]", *(writer(*one) for one in results))

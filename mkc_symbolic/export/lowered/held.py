@@ -69,7 +69,7 @@ def _grid(space: sp.Basic, known: Known, depth: int) -> tuple[Array, Array] | No
     return values, (lo <= values) & (values <= hi)
 
 
-def _mark(found: Array, indices: list[Array | None], wanted: Array) -> None:
+def _mark(found: Array, indices: list[Array], wanted: Array) -> None:
     settled = [axis for axis, index in enumerate(indices) if index is not None]
     shape = np.broadcast_shapes(*(np.shape(indices[axis]) for axis in settled), (1,) * np.ndim(wanted))
     wanted = np.reshape(wanted, (1,) * (len(shape) - np.ndim(wanted)) + np.shape(wanted))
@@ -81,7 +81,7 @@ def _mark(found: Array, indices: list[Array | None], wanted: Array) -> None:
         np.moveaxis(found, settled, range(len(settled)))[places] = True
 
 
-def _value(expr: sp.Basic, known: Known) -> Array | None:
+def _value(expr: sp.Basic, known: Known) -> Array:
     """None if it depends on more than the indices and what is fixed, or is no plain arithmetic."""
     if not free(expr) <= known.keys():
         return None
@@ -92,7 +92,7 @@ def _value(expr: sp.Basic, known: Known) -> Array | None:
     if pairs := branches(expr):
         parts = [_value(part, known) for pair in pairs for part in pair]
         return None if any(part is None for part in parts) else np.select(parts[1::2], parts[::2], np.nan)
-    if not isinstance(expr, (*_FOLDS, *_UNARY, Element, Pick)):
+    if type(expr) not in (*_FOLDS, *_UNARY, Element, Pick):
         return None
     parts = [_value(part, known) for part in expr.args]
     if any(part is None for part in parts):

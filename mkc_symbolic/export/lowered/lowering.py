@@ -7,6 +7,7 @@ from sympy.core.function import AppliedUndef
 
 from ...derivation.loss import Expect, Loss
 from ...derivation.model import Role
+from ...derivation.putting import put_in
 from ...errors import InputError
 from ...limits import MAX_QUADRATURE_DIMENSIONS
 from ...supports import Support
@@ -70,7 +71,7 @@ class Lowering:
         """The lowered body of a binder, and its new variable."""
         mine = bound_variable(var.name)
         self._done[mine] = mine
-        return self._plain(body.xreplace({var: mine})), mine
+        return self._plain(put_in(body, {var: mine})), mine
 
     def _lower(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, sp.Symbol | sp.IndexedBase):

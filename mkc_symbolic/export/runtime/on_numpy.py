@@ -11,7 +11,9 @@ from .primitives import xp
 
 def logaddexp(a: Array, b: Array) -> Array:
     # Several times quicker than NumPy's own.
-    return xp.maximum(a, b) + xp.log1p(xp.exp(xp.fmin(-xp.abs(a - b), 0.0)))
+    gap = xp.asarray(a - b)
+    xp.fmin(xp.copysign(gap, -1.0, gap), 0.0, gap)
+    return xp.add(xp.log1p(xp.exp(gap, gap), gap), xp.maximum(a, b), gap)
 
 
 def magnitude(value: Array) -> Array:

@@ -82,7 +82,7 @@ def inner(subscripts: str, left: Array, right: Array) -> Array:
     if len(first) < len(second):
         first, second, left, right = second, first, right, left
     if [axis for axis in first if axis in second] != list(second) or [a for a in first if a in result] != list(result):
-        return einsum(subscripts, left, right)
+        return einsum(f"{first},{second}->{result}", left, right)
     right = right.reshape([length if axis in second else 1 for axis, length in zip(first, left.shape, strict=True)])
     return xp.sum(left * right, [k for k, axis in enumerate(first) if axis not in result])
 

@@ -21,7 +21,8 @@ def by_name(data: Array, widths: Widths) -> Array:
 
 def with_lengths(data: Array, widths: Widths) -> tuple[Array, dict[str, int]]:
     """The same, and the number of columns of each variable, where their sum would not tell."""
-    blocks = named_blocks(columns_of(data), widths, column) if columns_of(data) else []
+    columns = columns_of(data)
+    blocks = named_blocks(columns, widths, column) if columns else []
     if blocks and blocks[0][0] in widths:
         return xp.concatenate([block for _, block in blocks], 1), widths_of(blocks, widths)
     lengths = {name: width[0] if width else 1 for name, width in widths.items() if width != ()}

@@ -8,12 +8,13 @@ from .primitives import constant, einsum, integers, xp
 from .totals import NOTHING
 
 CACHED = 2**15  # entries of an array that stays in the cache
+FEWEST_ROWS = 16  # the innermost loop runs over them
 LARGEST = 2**22  # and of one that is still cheap to hold
 
 
 def rows_at_once(widths: list[int], shared: list[int]) -> int:
     """For arrays of so many entries a row. A block must be worth a pass over the arrays that all rows share."""
-    return max(1, min(max(CACHED, 4 * max(shared)), LARGEST) // max(widths))
+    return max(1, min(max(CACHED, 4 * max(shared), FEWEST_ROWS * max(widths)), LARGEST) // max(widths))
 
 
 def spread(value: Array, shape: tuple[int, ...]) -> Array:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from ...derivation.putting import put_in, with_parts
 from ...terms import free
 from ..lowered.nodes import Pick
 from .ranges import is_nonnegative
@@ -57,13 +58,13 @@ class Contractions:
         """With a step for each sum. The shorter come first, since a longer one may hold them."""
         expr = self._merged_throughout(expr)
         sums = sorted(free(expr) & self.waiting.keys(), key=lambda s: (len(self.waiting[s].factors), s.dummy_index))
-        return expr.xreplace({one: self.contracted(*self.waiting[one]) for one in sums})
+        return put_in(expr, {one: self.contracted(*self.waiting[one]) for one in sums}) if sums else expr
 
     def _merged_throughout(self, expr: sp.Basic) -> sp.Basic:
         if len(free(expr) & self.waiting.keys()) < 2:
             return expr
         parts = tuple(map(self._merged_throughout, expr.args))
-        return self.merged(expr if parts == expr.args else expr.func(*parts))
+        return self.merged(expr if parts == expr.args else with_parts(expr, parts))
 
     def merged(self, expr: sp.Basic) -> sp.Basic:
         """With A x + B x as (A + B) x, which is one matrix product."""
@@ -110,6 +111,7 @@ class Contractions:
     def contracted(self, factors: Sequence[sp.Symbol], summed: Summed) -> sp.Symbol:
         """The step for a sum of products. It takes up any product of two factors that is there already."""
         left = list(factors)
+        pair: tuple[int, ...]
         while len(left) > 1:
             pairs = [(pair, self._own(left, pair, summed)) for pair in itertools.combinations(range(len(left)), 2)]
             known = ((pair, self._product([left[k] for k in pair], own, False)) for pair, own in pairs)

@@ -13,6 +13,7 @@ from functools import cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ...derivation.putting import put_in, with_parts
 from ...terms import Binder, Int, Steps, free
 from ..lowered.nodes import Coordinate, Element, Pick, branches, choice
 from ..runtime.long_sums import SHORT_SUM
@@ -96,7 +97,7 @@ class Cutter:
         parts = tuple(self._cut(part, plain) for part in expr.args)
         if isinstance(expr, sp.Abs) and self.tensors.signs.nonnegative(parts[0]):
             return parts[0]
-        return expr if parts == expr.args else expr.func(*parts)
+        return expr if parts == expr.args else with_parts(expr, parts)
 
     def _comparison(self, relation: type[sp.Rel], left: sp.Expr, right: sp.Expr) -> Boolean:
         gap = right - left if relation in (sp.Le, sp.Lt) else left - right
@@ -201,7 +202,8 @@ class Cutter:
         if sp.false in own:
             return ZERO
         need = _Need.TERM if place.need is _Need.RESULT else place.need
-        body = self._cut(total.at(index), replace(place.under(*own), is_linear=True, need=need))
+        inside = replace(place.under(*own, at_least_zero(stretch.size - 1, {})), is_linear=True, need=need)
+        body = self._cut(put_in(total.body, {total.var: index}), inside)
         try:
             terms = list(self._terms(body, own, axis, place))
             place = replace(place, need=need) if len(terms) > 1 else place
@@ -225,9 +227,9 @@ class Cutter:
         factors = list(sp.Mul.make_args(body))
         inside = [part for part in factors if axis in tensors.axes_of(part)]
         every = tensors.axes_of(*inside, *(one for one in conditions if axis in tensors.axes_of(one)))
+        spans = {tensors.axes_of(symbol) for part in inside for symbol in free(part)}
 
         def is_wide(part: sp.Expr) -> bool:
-            spans = (tensors.axes_of(symbol) for symbol in free(part))
             return bool(free(part) & place.held) or (tensors.axes_of(part) == every and every not in spans)
 
         def is_guard(part: sp.Expr) -> bool:

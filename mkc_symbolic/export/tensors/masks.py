@@ -48,8 +48,9 @@ class Masks:
         return self._only_where(self.somewhere(conditions, self._tensors.axes_of(expr, *order)), expr, order)
 
     def cleared(self, entries: sp.Symbol, conditions: Sequence[Boolean]) -> sp.Symbol:
-        """The same for entries of an array, which only the conditions on their own axes leave out."""
-        return self.formula(entries, self._linked(conditions, self._tensors.axes_of(entries), frozenset()))
+        """The same for entries of an array, which only conditions on sizes and on their own axes leave out."""
+        on_sizes = [one for one in conditions if not self._tensors.axes_of(one)]
+        return self.formula(entries, on_sizes + self._linked(conditions, self._tensors.axes_of(entries), frozenset()))
 
     def _only_where(self, conditions: Sequence[Boolean], expr: sp.Expr, order: Sequence[sp.Symbol] = ()) -> sp.Symbol:
         symbol = self._tensors.formula(choice(sp.And(*conditions), expr, sp.S.Zero), order)

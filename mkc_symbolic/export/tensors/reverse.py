@@ -62,12 +62,7 @@ class Sweep:
     def _pass_on(self, step: Operand, number: sp.Expr, values: sp.Expr) -> None:
         tensors, on_data, pulled = self._tensors, self._is_on_data(step), [] if values == 1 else [values]
         if step.operation is Operation.FORMULA:
-            for one in filter(
-                self._moves, [*tensors.inputs(step.body), *(x for x in self._own_axes if x in free(step.body))]
-            ):
-                scale, slope = differentiate(step.body, one).as_coeff_Mul()
-                if scale != 0:
-                    self._push(one, number * scale, pulled + self._factors(slope, step), set(step.axes), on_data)
+            self._through_formula(step, number, pulled)
         elif step.operation is Operation.PRODUCT:
             factors = step.body.args[1:]
             for k, one in enumerate(factors):
@@ -75,6 +70,19 @@ class Sweep:
                 self._push(one, number, pulled + others, set(tensors.axes_of(*factors)), on_data)
         elif (array := step.body.args[0]) in self._own_axes:
             self._pulls[array, on_data].append(number * self._put_back(step, tensors.formula(values)))
+
+    def _through_formula(self, step: Operand, number: sp.Expr, pulled: list[sp.Symbol]) -> None:
+        tensors, axes = self._tensors, set(step.axes)
+        inputs = [*tensors.inputs(step.body), *(one for one in self._own_axes if one in free(step.body))]
+        slopes = {one: differentiate(step.body, one).as_coeff_Mul() for one in inputs if self._moves(one)}
+        factors = {one: self._factors(slope, step) for one, (scale, slope) in slopes.items() if scale != 0}
+        first, *others = [*factors.values()] or [[]]
+        shared = [one for one in first if tensors.spans[one] == axes and all(one in some for some in others)]
+        if others and len(shared) > 1:  # each input would multiply them anew
+            pulled = [self._sums.contracted(pulled + shared, frozenset())]
+            factors = {one: [part for part in some if part not in shared] for one, some in factors.items()}
+        for one, some in factors.items():
+            self._push(one, number * slopes[one][0], pulled + some, axes, self._is_on_data(step))
 
     def _factors(self, slope: sp.Expr, step: Operand) -> list[sp.Symbol]:
         """Plain factors are left to the order of the products. The others stay one formula, which is made stable."""

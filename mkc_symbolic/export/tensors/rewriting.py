@@ -14,7 +14,7 @@ from ..lowered.nodes import Coordinate, Element, Pick, branches, choice
 def chained(values: Sequence[sp.Expr], conditions: Sequence[Boolean]) -> sp.Expr:
     """The first value whose condition holds."""
     pairs = reversed(list(zip(conditions, values, strict=True)))
-    return reduce(lambda rest, pair: rest if rest == pair[1] else choice(*pair, rest), pairs, sp.nan)
+    return reduce(lambda rest, pair: rest if rest == pair[1] else choice(pair[0], pair[1], rest), pairs, sp.nan)
 
 
 def chosen_inside(values: Sequence[sp.Expr], conditions: Sequence[Boolean]) -> sp.Expr:

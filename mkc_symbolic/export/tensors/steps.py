@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from ...derivation.putting import put_in
 from ...terms import free
 from ..lowered.lowering import Lowering
 from ..lowered.nodes import Coordinate, Holds, Pick, Subscript
@@ -143,7 +144,7 @@ class Tensors:
             step, axes = self.uses[one]
             if (moved := tuple(names.get(axis, axis) for axis in axes)) != axes:
                 rule[one] = self.use(step, moved)
-        return body.xreplace(rule)
+        return put_in(body, rule) if rule else body
 
     def ordered(self, axes: Iterable[sp.Symbol], *like: sp.Basic) -> Axes:
         """As they come in the largest arrays that these expressions hold, so that little has to be transposed."""
@@ -188,8 +189,8 @@ class Tensors:
         """A step for an expression that is taken entry by entry, with its axes in that order if one is given."""
         if expr in self.uses:
             return expr
-        axes = self.axes_of(expr)
-        axes = tuple(axis for axis in order if axis in axes) if axes <= set(order) else self.ordered(axes, expr)
+        span = self.axes_of(expr)
+        axes = tuple(axis for axis in order if axis in span) if span <= set(order) else self.ordered(span, expr)
         steps = frozenset(self.uses[one].step for one in self.inputs(expr))
         alike = self._formulas[steps, self._own_symbols(expr), expr.func, len(axes)]
         own = tuple(axis for axis in axes if axis != ROWS)
