@@ -130,16 +130,29 @@ def potts() -> None:
     print(f"Potts with l2, 50 sites, 21 states, 1,000 rows, {50 * 49 // 2 * 21**2:,} parameters: {took:.3g} s")
 
 
-def limits() -> None:
-    """The peak memory at each limit of ``fit``. This takes minutes, so it runs only when it is named."""
-    entries, errors = int(MAX_FITTED_ENTRIES**0.5), int((2 * MAX_COVARIANCE) ** 0.5 - 1)
+def regression(outputs: int, inputs: int, **options: Any) -> Any:
+    """On 30 rows. Every entry of its array is estimated, which takes the most memory."""
+    m = sp.Symbol("m", integer=True, positive=True)
+    x, z, W = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("z", m, 1), sp.MatrixSymbol("W", d, m)
+    formula, given = sp.exp(x.T * W * z - x.T * x / 2), {z: mkc.Power(sp.Reals, m)}
+    model = mkc.Density(formula, {x: mkc.Power(sp.Reals, d)}, normalized=False, given=given)
+    rows = chain(30, outputs + inputs)
+    return mkc.derive(mkc.Diffusion(), model).fit({x: rows[:, :outputs], z: rows[:, outputs:]}, **options)
+
+
+def limits(share: float = 1) -> None:
+    """The peak memory at a share of each limit of ``fit``. This takes minutes, so it runs only when it is named.
+
+    Memory is linear in the entries of a fit. That of errors is quadratic, and greatest if little is identified.
+    """
+    side, outputs = int((share * MAX_FITTED_ENTRIES) ** 0.5), int(share**0.5 * MAX_COVARIANCE / 100)
     scripts = {
-        f"{entries} spins": f"ising().fit(spins(200, {entries}), l1={{J: 1e-4}}, l2={{J: 1e-3}}, timeout=1e4)",
-        f"errors at {errors} spins": f"ising().fit(spins(60, {errors}), l2={{J: 1e-7}}, timeout=1e4).stderr",
+        f"{side**2:,} entries": f"regression({side}, {side}, l1={{'W': 1e-5}}, l2={{'W': 1}}, timeout={200 * share})",
+        f"errors of {100 * outputs:,} entries": f"regression({outputs}, 100, timeout=1e4).stderr",
     }
     for name, script in scripts.items():
-        took, peak = watched("-c", f"from benchmarks.fits import *; {script}")
-        report(f"{name}, in {took:.0f} s", peak / 2**30, MAX_MEMORY / 2**30, 1, "GiB")
+        took, peak = watched("-W", "ignore", "-c", f"from benchmarks.fits import *; {script}")
+        report(f"{name}, in {took:.0f} s", peak / 2**30, share * MAX_MEMORY / 2**30, 1, "GiB")
 
 
 def main() -> None:

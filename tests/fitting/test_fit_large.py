@@ -240,3 +240,14 @@ def test_forty_thousand_parameters():
     result, moments = fit(GAUSSIAN, rows, l2={K: 2}), rows.T @ rows / 40
     assert np.abs(result.params[K] - np.linalg.inv(moments + 4 * np.eye(283))).max() < 1e-7
     assert not result.warnings
+
+
+def test_a_diagonal_that_cancels_is_not_held(method):
+    field = h[i] + Sum(J[i, j] * x[j], (j, 1, d)) - J[i, i] * x[i]
+    term = Sum(sp.log(1 + sp.exp(-2 * x[i] * field)), (i, 1, d)) / d
+    model = sp.exp(Sum(x[i] * (h[i] + Sum(J[i, j] * x[j], (j, 1, d)) / 2), (i, 1, d)))
+    rows = models.spins(np.random.default_rng(19), 100, 5)
+    result = fit(models.by_hand(term, model, models.SPINS, where=sp.Q.symmetric(J)), rows, l2={J: 0.01})
+    theta, covariance = models.logistic_sandwich(models.ising_design(rows), np.repeat([0.02, 0], [10, 5]))
+    assert ising_theta(result.params) == pytest.approx(theta, abs=1e-8) and not result.warnings
+    assert result.covariance == pytest.approx(covariance, abs=1e-7) and not np.diag(result.stderr[J]).any()

@@ -84,3 +84,11 @@ def test_names_stay_text_in_a_summary(here):
     for level in 95, 0, "0.9", np.nan:
         with pytest.raises(mkc.InputError, match=r"such as 0\.95"):
             result.confint(level)
+
+
+def test_errors_without_time_are_refused_at_once(here, monkeypatch):
+    result = fit(ISING, ROWS)
+    monkeypatch.setattr("mkc_symbolic.fitting.large.sandwich.seconds_left", lambda: 0)
+    with pytest.raises(mkc.Inconclusive, match=r"45 entries.*larger timeout="):
+        result.confint()
+    assert "±" not in repr(result)

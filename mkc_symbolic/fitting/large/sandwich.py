@@ -1,6 +1,7 @@
 """The errors of a large fit, H^-1 J H^-1 / n. Nothing else in a large fit must hold a matrix of all the scalars."""
 
 import math
+import timeit
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
     loss, places = MeanLoss(setting), np.flatnonzero(~void)
     spot = loss.at(theta)
     assert spot is not None
+    _require_time(len(theta), (5 * len(places) + len(setting.tallied.rows)) * len(places) ** 2 * _seconds_of_one_flop())
     scales = Scales(loss, spot, draws=4, probes=8)
     matrix = hessian(scales, spot, places, partial(_foresee, loss))
     report("inverting the Hessian", 0.8)
@@ -59,11 +61,20 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
 
 def _foresee(loss: MeanLoss, done: int, count: int) -> None:
     report("measuring the Hessian", 0.8 * done / count)
-    needed = loss.quickest * (count - done)
-    if done >= _TIMED and needed > seconds_left():
+    if done >= _TIMED:
+        _require_time(loss.layout.size, loss.quickest * (count - done))
+
+
+def _seconds_of_one_flop() -> float:
+    square = np.ones((400, 400))
+    return min(timeit.repeat(lambda: square @ square, number=1, repeat=3)) / (2 * 400**3)
+
+
+def _require_time(count: int, needed: float) -> None:
+    if needed > seconds_left():
         raise TimeLimit(
-            f"the errors of {loss.layout.size:,} entries would take over {needed:.0f} s, which is more than the fit's time limit: "
-            "fit again with start=fit.params and a larger timeout="
+            f"the errors of {count:,} entries would take over {needed:.0f} s, which is more than the fit's time limit "
+            "allows: fit again with start=fit.params and a larger timeout="
         )
 
 

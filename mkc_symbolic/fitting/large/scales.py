@@ -60,9 +60,9 @@ class Scales:
             second = self.loss.gradient(spot.theta + self._move(spot)) - spot.gradient
             squares += second**2
         changes = np.sqrt(squares / probes)
-        is_clear = np.isfinite(changes) & (beyond_a_line < 0.1 * changes)
+        is_real = np.maximum(sizes, changes) * self.scale > 1e-13 * _median(sizes * self.scale)
+        is_clear = is_real & np.isfinite(changes) & (beyond_a_line < 0.1 * changes)
         # An unclear slope is rounding, unless the step was far too long for it.
-        is_real = sizes * self.scale > 1e-12 * _median(sizes * self.scale)
         is_overshot = ~is_clear & ~(changes < 0.01 * sizes) & is_real & (not self.loss.is_quadratic)
         logs, noise = np.log(changes * self.scale / self._stride), np.abs(np.log(np.abs(first / second)))
         overall, found = _median(logs[is_clear]), np.empty(len(logs))

@@ -82,6 +82,7 @@ class Search:
                 return True
             if self._all_run_off():
                 return False
+            self._cut_short_if_hopeless()
             slope, gain = self._slope(plan), before.value - self.spot.value
             idle = idle + 1 if gain <= 10 * self.scales.rounding(self.spot) and slope > least / 2 else 0
             least = min(least, slope)
@@ -142,6 +143,13 @@ class Search:
                 self._descent.memory.clear()
                 return True
         return False
+
+    def _cut_short_if_hopeless(self) -> None:
+        """An exponential family loses its curvature only on the way to infinity, and the search then crawls."""
+        if self.escaped.any():
+            self._end = min(self._end, 2 * self.loss.count + 200)
+        elif not self.loss.setting.problem.tangled.any() and (self.scales.scale > 1e3 * self.scales.first).any():
+            self._end = min(self._end, 2 * self.loss.count + 1000)
 
     def _all_run_off(self) -> bool:
         travel = (self.spot.theta - self.origin.theta) * ~self.escaped

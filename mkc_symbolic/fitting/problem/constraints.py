@@ -21,17 +21,16 @@ _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositi
 class Constraints:
     """A box, whose sides may be open, and any conditions that tie several parameters together."""
 
-    def __init__(self, problem: Unknowns, sample: Sample) -> None:
+    def __init__(self, problem: Unknowns, sample: Sample, of_support: list[Boolean]) -> None:
         count, self._rows = problem.layout.size, sample.rows[:1]
         self.lo, self.hi = np.full(count, -np.inf), np.full(count, np.inf)
         self.lo_open, self.hi_open = np.zeros(count, bool), np.zeros(count, bool)
         self.ties = []
-        _check_fixed(problem)
         for block in problem.layout.blocks:
             entry = problem.layout.entry(block.span.start)
             for relation in (_SIGNS[trait] for trait in _SIGNS if getattr(entry, f"is_{trait}")):
                 self.narrow(block.span, 0.0, from_below=relation in (sp.Gt, sp.Ge), strict=relation in (sp.Gt, sp.Lt))
-        for stated in [*sp.And.make_args(problem.where), *check_support(problem, sample)]:
+        for stated in [*sp.And.make_args(problem.where), *of_support]:
             self._add(problem.with_fixed(problem.lower(stated)), stated, problem)
         for wall in walls(problem.density):
             if free(wall) & problem.moving and not problem.missing(wall):
@@ -130,6 +129,7 @@ def _check_fixed(problem: Unknowns) -> None:
 
 def check_support(problem: Unknowns, sample: Sample) -> list[Boolean]:
     """Refuses a row off the support. An end that is a parameter becomes a condition on it instead."""
+    _check_fixed(problem)
     conditions, rows, supports = [], sample.rows, problem.model.supports
 
     def value_of(term: sp.Expr) -> Array:
