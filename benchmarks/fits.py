@@ -146,9 +146,10 @@ def limits(share: float = 1) -> None:
     Memory is linear in the entries of a fit. That of errors is quadratic, and greatest if little is identified.
     """
     side, outputs = int((share * MAX_FITTED_ENTRIES) ** 0.5), int(share**0.5 * MAX_COVARIANCE / 100)
+    ridge = f"np.outer(np.arange({outputs}) == 0, np.ones(100))"  # which identifies one row
     scripts = {
         f"{side**2:,} entries": f"regression({side}, {side}, l1={{'W': 1e-5}}, l2={{'W': 1}}, timeout={200 * share})",
-        f"errors of {100 * outputs:,} entries": f"regression({outputs}, 100, timeout=1e4).stderr",
+        f"errors of {100 * outputs:,} entries": f"regression({outputs}, 100, l2={{'W': {ridge}}}, timeout=1e4).stderr",
     }
     for name, script in scripts.items():
         took, peak = watched("-W", "ignore", "-c", f"from benchmarks.fits import *; {script}")

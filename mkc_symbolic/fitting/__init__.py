@@ -29,7 +29,7 @@ def fit(
 
     ``doubts`` are the conditions of the loss that could not be decided for this model.
     """
-    hints = covariate_hints(loss, data, fixed)
+    hints = covariate_hints(loss, data, fixed, weights, groups)
     try:
         request = read_request(loss, data, weights, groups, noise, fixed=fixed, start=start, l1=l1, l2=l2)
         with progress_bar("Fitting"):

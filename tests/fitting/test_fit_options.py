@@ -67,6 +67,8 @@ def test_the_column_of_the_groups_is_no_coordinate():
     expected = fit(GAUSSIAN, MARKS[:, :2], groups=np.arange(88) % 7).covariance
     for groups in "school", frame["school"], frame["school"].to_numpy():
         assert fit(GAUSSIAN, frame, groups=groups).covariance == pytest.approx(expected)
+    with pytest.raises(mkc.InputError, match="made from the column 'school'"):
+        fit(GAUSSIAN, frame, groups=frame["school"] // 2)
 
 
 def test_a_group_that_spans_several_blocks_of_rows(monkeypatch):

@@ -161,6 +161,7 @@ class Search:
     def _restart(self) -> Spot | None:
         """Where to go on from, if the search has not ended at a minimum."""
         if self.converged and not all([cone.settle(self.spot.theta) for cone in self.loss.cones]):  # noqa: C419
+            self.converged = False
             return self.loss.at(self.spot.theta)
         setting, scales, most = self.loss.setting, self.scales, max(100, self.loss.count)
         is_curved = bool(setting.problem.tangled.any())

@@ -21,16 +21,24 @@ def split_off_groups(columns: Columns | None, groups: Array, model: ModelSpec) -
         place: int | None = find_column(columns, str(groups))
         groups = columns[place or 0][1]
     else:
-        place = next((k for k, column in enumerate(columns or ()) if _is_column(groups, *column)), None)
-    if columns is None or place in match_columns(columns, list(model.widths)).values():
+        place = next((k for k, (_, values) in enumerate(columns or ()) if _is_column(groups, values)), None)
+    named = match_columns(columns or [], list(model.widths))
+    if columns is None or place in named.values():
         return columns, groups
+    spare = [label for k, (label, _) in enumerate(columns) if k not in named.values()]
+    takes_the_rest = any(width is not None and name not in named for name, width in model.widths.items())
+    if place is None and takes_the_rest and (source := getattr(groups, "name", None)) in spare:
+        raise InputError(
+            f"the groups were made from the column {source!r}: drop that column if it is no coordinate, and else pass "
+            "the groups as an array"
+        )
     return [column for k, column in enumerate(columns) if k != place], groups
 
 
-def _is_column(groups: Array, label: object, values: Array) -> bool:
-    if groups is values or (hasattr(groups, "equals") and getattr(groups, "name", None) == label):
-        return True
-    return np.ndim(values) == 1 and isinstance(groups, np.ndarray) and np.array_equal(groups, np.asarray(values))
+def _is_column(groups: Array, values: Array) -> bool:
+    if hasattr(groups, "equals"):
+        return bool(groups.equals(values))
+    return groups is values or (isinstance(groups, np.ndarray | list) and np.array_equal(groups, values))
 
 
 def read_groups(labels: Array, count: int) -> Array | None:

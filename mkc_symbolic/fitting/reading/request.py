@@ -47,11 +47,13 @@ def read_request(loss: Loss, data: object, weights: Array, groups: Array, noise:
     return Request(loss, sample, None if noise is None else _read_noise(noise, loss, sample), **values)
 
 
-def covariate_hints(loss: Loss, data: object, fixed: object) -> list[str]:
-    """For each column with the name of a parameter, or of a constant that has no value."""
+def covariate_hints(loss: Loss, data: object, fixed: object, *taken: object) -> list[str]:
+    """For each column with the name of a parameter, or of a constant that has no value. ``taken`` may name columns
+    that serve another end."""
     model, columns = loss.model, columns_of(data) or []
     labels = {spellings(label)[1] for label, _ in columns} - set(model.widths)
     labels -= {spellings(key)[1] for key, _ in columns_of(fixed) or ()}
+    labels -= {spellings(one)[1] for one in taken if isinstance(one, str) or hasattr(one, "name")}
     return [
         f"The data have a column named {name}, but in the model {name} is a {role.name.lower()}, and is not read from "
         f"the data. If it is a covariate, declare it: Density(..., given={{{name}: support}})."
@@ -64,8 +66,8 @@ def _read_what_is_needed(loss: Loss, data: object, columns: Columns | None, weig
     """The data may leave out the variables that the loss does not hold."""
     try:
         return loss, read_sample(data, columns, weights, loss.model)
-    except InputError:
-        model = loss.model
+    except InputError as error:
+        model, failure = loss.model, error
         named = match_columns(columns or [], list(model.widths))
         held = {getattr(one, "base", one) for one in unknowns(loss.term, *(s.typed for s in model.supports.values()))}
         absent = [x for x in model.supports if getattr(x, "base", x) not in held and x.name not in named]
@@ -77,7 +79,10 @@ def _read_what_is_needed(loss: Loss, data: object, columns: Columns | None, weig
     )
     quantities = {**model.quantities, **{x: Quantity(Role.CONSTANT, *model.quantities[x][1:]) for x in absent}}
     model = replace(model, density=rebuilt(model.density, supports=supports, given=given), quantities=quantities)
-    return replace(loss, model=model), read_sample(data, columns, weights, model)
+    try:
+        return replace(loss, model=model), read_sample(data, columns, weights, model)
+    except InputError as error:
+        raise (failure if columns is None else error) from None
 
 
 def _read_noise(noise: object, loss: Loss, sample: Sample) -> Sample:
