@@ -282,6 +282,12 @@ def test_entries_that_a_fixed_array_leaves_out_are_not_held():
     assert differentiated(loss, {d: 3}, {W: graph}).held[0].tolist() == np.triu(graph, 1).astype(bool).tolist()
 
 
+@pytest.mark.parametrize(("states", "is_held"), [(SPINS, False), (sp.FiniteSet(0, 1), True)], ids=str)
+def test_a_diagonal_that_cancels_is_not_held(states, is_held):
+    loss = by_site(exp(Sum(A[i, j] * s[i] * s[j], (j, 1, d), SITES)), states)._loss
+    assert differentiated(loss, {d: 2}).held[0].tolist() == [[is_held, True], [True, is_held]]
+
+
 def test_many_blocks_of_rows_give_what_one_does(monkeypatch):
     monkeypatch.setattr("mkc_symbolic.export.runtime.tensors.LARGEST", 8)
     monkeypatch.setattr("mkc_symbolic.export.gradients.MAX_KEPT_BYTES", 200)
@@ -317,6 +323,17 @@ def test_memory_stays_linear_in_the_length(case):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert math.isfinite(mean) and peak < 2 * length**2
+
+
+def test_a_symmetric_matrix_and_a_hidden_size_compile():
+    torch = pytest.importorskip("torch")
+    term = LAYER.term + Sum(A[i, j] * z[i] * z[j], (j, 1, d), SITES)
+    loss = lambdify(spec(term, {z: mkc.Sphere(d)}, where=sp.Q.symmetric(A)), "torch")
+    torch.compiler.reset()
+    compiled = torch.compile(loss, backend="eager", fullgraph=True)
+    for length, units in (2, 3), (4, 5):
+        given = {"A": torch.eye(length), "W": torch.ones(length, units), "h": torch.ones(units)}
+        assert compiled(torch.eye(length), **given).tolist() == pytest.approx([1 + units * math.tanh(1)] * length)
 
 
 def test_torch_keeps_the_type_and_takes_its_transforms():

@@ -1,4 +1,4 @@
-"""Which entries of its arrays a lowered expression holds, found from its indices alone."""
+"""Which entries of its arrays a lowered expression holds, found from its indices."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -9,7 +9,8 @@ import sympy as sp
 
 from ...terms import Int, Steps, free
 from ..runtime.aliases import Array
-from .nodes import Element, Holds, Pick, branches
+from .differentiation import differentiate
+from .nodes import Element, Holds, Pick, Position, branches
 
 Known = Mapping[sp.Basic, Array]  # each index lies along an axis of its own, in front of those of the outer ones
 _FOLDS: dict[type, Callable[..., Array]] = {
@@ -53,7 +54,20 @@ def held_entries(expr: sp.Expr, shapes: Mapping[sp.Symbol, tuple[int, ...]], fix
 
     with np.errstate(all="ignore"):
         visit(expr, fixed, np.True_, 0)
+    for symbol, entries in found.items():
+        if entries.ndim == 2 and len(entries) == len(entries.T) and _cancels_on_diagonal(expr, symbol, len(entries)):
+            np.fill_diagonal(entries, False)
     return list(found.values())
+
+
+def _cancels_on_diagonal(expr: sp.Expr, array: sp.Symbol, size: int) -> bool:
+    """As in a sum over all j less its term for j = k, which is how spins see a full matrix."""
+    entries = [entry for entry in expr.atoms(Element) if entry.args[0] == array]
+    steps = expr.atoms(sp.Rel, sp.floor, sp.ceiling, sp.Mod)  # which have no slope to show what they hold
+    if len({entry.args[1] == entry.args[2] for entry in entries}) < 2 or any(array in free(step) for step in steps):
+        return False
+    (at,) = Position.of((size,))
+    return bool(differentiate(expr, Element(array, at, at)) == 0)
 
 
 def _grid(space: sp.Basic, known: Known, depth: int) -> tuple[Array, Array] | None:

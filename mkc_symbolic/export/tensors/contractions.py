@@ -118,7 +118,7 @@ class Contractions:
             pair, result = next((one for one in known if one[1] is not None), ((), None))
             if result is None:
                 lone = (((k,), self._own(left, (k,), summed)) for k in range(len(left)))
-                pair = next((one for one, own in lone if own), None) or self._best_pair(left, summed)
+                pair = next((one for one, own in lone if own), ()) or self._best_pair(left, summed)
                 result = self._product([left[k] for k in pair], self._own(left, pair, summed))
             left = [one for k, one in enumerate(left) if k not in pair] + [result]
         return self._product(left, own) if (own := summed & self.tensors.spans[left[0]]) else left[0]
