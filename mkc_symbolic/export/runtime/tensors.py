@@ -8,7 +8,7 @@ from .primitives import constant, einsum, integers, xp
 from .totals import NOTHING
 
 CACHED = 2**15  # entries of an array that stays in the cache
-FEWEST_ROWS = 16  # the innermost loop runs over them
+FEWEST_ROWS = 8  # the innermost loop runs over them
 LARGEST = 2**22  # and of one that is still cheap to hold
 
 
