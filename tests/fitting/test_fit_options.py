@@ -227,3 +227,25 @@ def test_rows_off_the_sphere():
     assert result.params[w] == to_six_decimals([1.270813, -0.1, 2.970335]) and not result.warnings
     with pytest.raises(mkc.InputError, match="row 3 of the data for x is off Sphere"):
         fit(loss, rows * np.array([[1], [1], [1], [100], [1]]))
+
+
+def test_noise_in_its_exact_shares_changes_nothing():
+    noise = mkc.Density.from_table({0: 0.2, 1: 0.3, 2: 0.5}, k)
+    model = mkc.Density(sp.exp(c + t * k), {k: sp.Range(3)}, normalized=False)
+    objective = mkc.derive(mkc.Mixture(noise, sp.Rational(1, 4)), model)
+    exact, drawn = objective.fit([0, 1, 1, 2]), objective.fit([0, 1, 1, 2], noise=np.repeat([0, 1, 2], [2, 3, 5]))
+    assert drawn.params == pytest.approx(exact.params) and drawn.stderr[t] > exact.stderr[t]
+
+
+def test_noise_for_a_vector():
+    square, rng = Sum(x[i] ** 2, (i, 1, 2)), np.random.default_rng(4)
+    noise = mkc.Density(sp.exp(-(x[1] ** 2 + x[2] ** 2) / 2) / (2 * sp.pi), {x: mkc.Power(sp.Reals, 2)})
+    model = mkc.Density(sp.exp(c - t * square), {x: mkc.Power(sp.Interval(0, sp.oo), 2)}, normalized=False)
+    rows, drawn = np.abs(rng.normal(size=(50, 2))), rng.normal(size=(80, 2))
+
+    def odds(theta, points):
+        return 2 * np.pi * np.exp(theta[0] + (0.5 - theta[1]) * (points**2).sum(1)) * (points >= 0).all(1)
+
+    best = models.least(lambda v: np.log1p(1 / odds(v, rows)).mean() + np.log1p(odds(v, drawn)).mean(), np.zeros(2))
+    result = mkc.derive(mkc.Mixture(noise, sp.S.Half), model).fit(rows, noise=drawn)
+    assert [result.params[c], result.params[t]] == pytest.approx(best.x, abs=1e-6)
