@@ -13,7 +13,6 @@ from ..data import Array, Sample
 from ..reading.request import Request
 from ..reading.values import Values
 from .constraints import Constraints, check_support
-from .diagonals import without_idle_diagonals
 from .noise import split_at_noise
 from .unknowns import Unknowns
 
@@ -22,12 +21,9 @@ class FitSetting:
     def __init__(self, request: Request) -> None:
         shares_work.set()  # the next fit is often of the same objective, as along a path of penalties
         self.request, self.has_l1 = request, bool(request.l1)
-        problem, of_noise = _unknowns(_Subject.of(request))
-        self.sample = request.sample.as_points(problem.model)
-        conditions = check_support(problem, self.sample)
-        self.layout = without_idle_diagonals(problem, self.sample)
-        self.problem, of_noise = problem.laid_out(self.layout), of_noise and of_noise.laid_out(self.layout)
-        self.region = Constraints(self.problem, self.sample, conditions)
+        self.problem, of_noise = _unknowns(_Subject.of(request))
+        self.layout, self.sample = self.problem.layout, request.sample.as_points(self.problem.model)
+        self.region = Constraints(self.problem, self.sample, check_support(self.problem, self.sample))
         self.noise = (of_noise, _noise_rows(of_noise, request.noise)) if of_noise and request.noise else None
         self.start: Array = self.layout.picked(request.start, np.nan)
         self.l1, self.l2 = self.layout.summed(request.l1), self.layout.summed(request.l2)
@@ -81,4 +77,5 @@ def _unknowns(subject: _Subject) -> tuple[Unknowns, Unknowns | None]:
     if not subject.has_noise:
         return Unknowns(subject.loss, fixed, subject.width), None
     of_data, of_noise = split_at_noise(subject.loss)
-    return Unknowns(of_data, fixed, subject.width), Unknowns(of_noise, fixed, subject.width)
+    problem = Unknowns(of_data, fixed, subject.width)
+    return problem, Unknowns(of_noise, fixed, subject.width, problem.layout)

@@ -1,6 +1,5 @@
 """One fit's unknowns: which scalars are estimated, what is held fixed, and code for expressions in them."""
 
-import copy
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache, partial
@@ -35,7 +34,7 @@ class Unknowns:
     ``wholes`` has one of them for each parameter, with free indices for an array, and ``moving`` their bare symbols.
     """
 
-    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Array], width: int) -> None:
+    def __init__(self, loss: Loss, fixed: dict[sp.Basic, Array], width: int, layout: Layout | None = None) -> None:
         model = loss.model
         self.fixed = (model.lengths(width) if model.is_tabular else {}) | fixed
         if not model.is_tabular or any(
@@ -59,19 +58,9 @@ class Unknowns:
         self._check()
         # A parameter that the loss lacks altogether stays, to be reported as not identified.
         held = (mask if mask.any() else np.ones(mask.shape, bool) for mask in self._held(self.loss))
-        self.layout = Layout({p: self.model.quantities[p] for p in self.parameters}, list(held))
+        self.layout = layout or Layout({p: self.model.quantities[p] for p in self.parameters}, list(held))
         self._written: Callable[..., Callable[..., Array]] = lru_cache(maxsize=_PROGRAMS)(self._write)
         self.refined = cache(partial(Differentiated, loss, self.parameters, self.fixed))  # by the refinement
-
-    def laid_out(self, layout: Layout) -> "Unknowns":
-        """The same problem and the same code, in the scalars of another layout."""
-        if layout is self.layout:
-            return self
-        other = copy.copy(self)
-        other.layout = layout
-        for name in ("entries", "symbols", "tangled", "settles_model"):
-            vars(other).pop(name, None)
-        return other
 
     @cached_property
     def entries(self) -> list[sp.Expr]:
