@@ -119,12 +119,15 @@ def _grows(problem: Unknowns, theta: Array, sample: Sample, row: Array, spaces: 
     moving, log_density = lo < hi, problem.compile([sp.log(problem.density)])
     lo, hi, whole, centre, spread = lo[moving], hi[moving], whole[moving], rows.mean(0)[moving], rows.std(0)[moving]
     spread, count = np.where(spread > 0, spread, 1), len(centre)
+    is_everywhere = moving.all() and not whole.any() and np.isinf([lo, hi]).all()
 
     def heights(directions: Array, distance: float, undefined: float = -np.inf) -> Array:
-        moved = centre + spread * directions * (distance / np.linalg.norm(directions, axis=1, keepdims=True))
-        moved = np.where(whole, np.round(moved), moved) if whole.any() else moved
-        points = np.tile(row, (len(moved), 1))
-        points[:, moving] = np.clip(moved, lo + 1e-9 * ~whole, hi - 1e-9 * ~whole)
+        points = directions * (distance / np.sqrt(np.einsum("ij,ij->i", directions, directions)))[:, None]
+        points *= spread
+        points += centre
+        if not is_everywhere:
+            moved, points = np.where(whole, np.round(points), points), np.tile(row, (len(points), 1))
+            points[:, moving] = np.clip(moved, lo + 1e-9 * ~whole, hi - 1e-9 * ~whole)
         return np.nan_to_num(log_density(theta, points)[0], nan=undefined)
 
     # A tail that falls like a power in every direction must do so faster than the volume grows.
