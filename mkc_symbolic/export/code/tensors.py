@@ -197,6 +197,10 @@ class StepWriter:
             value = self._matrix_product(step, operands, spans, batch, summed)
         if not care:
             return value
+        if care != ALWAYS and (hot := [k for k in (0, 1) if self._tensors.uses[factors[k]].step.is_one_hot]):
+            table, ones = 1 - hot[0], hot[0]
+            subscripts = self._graph.literal(repr(f"{names[table]},{names[ones]}->{names[2]}"))
+            return self._graph.value("picked({}, {}, {}, {})", value, subscripts, operands[table], operands[ones])
         return self._graph.value(f"zero_wins({{}}, {{}}, {{}}, {{}}, {care == ALWAYS})", value, subscripts, *operands)
 
     def _matrix_product(

@@ -4,7 +4,7 @@ import math
 
 from .aliases import Array
 from .arrays import anywhere
-from .primitives import constant, einsum, integers, xp
+from .primitives import constant, einsum, integers, known, xp
 from .totals import NOTHING
 
 CACHED = 2**15  # entries of an array that stays in the cache
@@ -45,6 +45,20 @@ def peak(exponents: Array, axis: int) -> Array:
 def inner(subscripts: str, left: Array, right: Array) -> Array:
     """A sum of products that is no matrix product."""
     return einsum(subscripts, left, right)
+
+
+def picked(product: Array, subscripts: str, left: Array, right: Array) -> Array:
+    """The product of a table and an array of zeros and ones, in which an infinite entry counts only where it is taken.
+
+    Traced code cannot look first, so a huge number stands in. A compiler then drops the first product.
+    """
+    if known(xp.sum(product)) is not None:
+        return zero_wins(product, subscripts, left, right, False)
+    huge, one = xp.finfo(left.dtype).max / 2, xp.ones_like(xp.sum(constant(left)))
+    sign = xp.where(xp.any(left == -math.inf), -one, one)
+    is_endless = left == sign * math.inf
+    product = inner(subscripts, xp.where(is_endless, sign * huge, left), right)
+    return xp.where(xp.any(is_endless) & (sign * product > huge / 2), sign * math.inf, product)
 
 
 def zero_wins(product: Array, subscripts: str, left: Array, right: Array, if_traced: bool) -> Array:

@@ -180,7 +180,7 @@ class Contractions:
             return IF_SEEN if any(not one.is_finite for one, _ in pairs) else CARELESS
         if any(one.is_gate and not other.is_finite for one, other in pairs):
             return ALWAYS
-        return IF_SEEN if any(one.is_watched for one, _ in pairs) else CARELESS
+        return IF_SEEN if any(one.is_watched or one.is_one_hot for one, _ in pairs) else CARELESS
 
 
 def _halves(some: frozenset[int]) -> Iterator[tuple[frozenset[int], frozenset[int]]]:

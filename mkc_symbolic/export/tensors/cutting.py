@@ -144,7 +144,7 @@ class Cutter:
         for k in self._one_hot_places(indices, shape, place) if isinstance(entry, Element) else ():
             state = tensors.axis(shape[k])
             one_hots[state] = self._masks.indicator(sp.Eq(sp.floor(indices[k] + sp.S.Half), state, evaluate=False))
-            tensors.uses[one_hots[state]].step.is_watched = True  # a table may forbid a state by -inf
+            tensors.uses[one_hots[state]].step.is_one_hot = True
             indices[k] = state
         body = sp.Tuple(array, *indices)
         if (axes := self._sliced(indices, shape)) is not None:

@@ -50,6 +50,7 @@ class Operand:
     sign: sp.Expr | None = None  # an expression whose sign it has
     is_finite: bool = True  # for all finite data and parameters
     is_gate: bool = False  # its zeros leave terms out, so they win over infinite factors
+    is_one_hot: bool = False  # it takes entries of a table, which may forbid a state by an infinite one
     is_watched: bool = False  # a product with it is taken again if it is seen to be NaN
 
 
