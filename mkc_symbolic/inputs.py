@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from .errors import InputError
 from .limits import MAX_DEPTH, MAX_NODES, MAX_NUMBER_DIGITS
-from .notation import as_declared, computed_in, entries_of, in_indices
+from .notation import as_declared, computed_in, entries_of, in_indices, require_no_stray_index
 
 ExprLike: TypeAlias = sp.Expr | float | Fraction | Decimal
 ConditionLike: TypeAlias = Boolean | bool | Iterable[Boolean]
@@ -37,6 +37,7 @@ def formula(value: Any, what: str) -> sp.Expr:
         raise InputError(f"{what} must be a number or a sympy expression, not {_kind(value)}")
     if isinstance(result, sp.MatrixBase):
         raise InputError(f"{what} must be a number or a sympy expression, not {_kind(value)}, of shape {result.shape}")
+    require_no_stray_index(result, what)
     return in_indices(result, what)
 
 

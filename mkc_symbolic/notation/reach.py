@@ -31,7 +31,7 @@ def _is_a_guard(factor: sp.Expr, ends: Ends) -> bool:
 
 
 def reached(index: sp.Expr, ends: Ends) -> list[sp.Expr]:
-    """Values that an index takes, among them its least and its greatest if it is linear in one range."""
+    """Values that an index takes, among them its least and its greatest if it is linear in fixed ranges."""
     moving = index.base if isinstance(index, sp.Indexed) else next(iter(index.free_symbols & ends.keys()), None)
     if moving is None:
         return [index]
@@ -41,7 +41,18 @@ def reached(index: sp.Expr, ends: Ends) -> list[sp.Expr]:
     if moving not in ends or (tied and not (is_bare and moving in tied)):
         return []
     values = (end if is_bare else index.xreplace({moving: end}) for end in ends[moving] if not end.is_infinite)
-    return [value for value in values if not value.has(*ends)]
+    others = {one: pair for one, pair in ends.items() if one != moving}
+    corners = (found for value in values for found in ([value] if is_bare else reached(value, others)))
+    return [value for value in corners if not value.has(*ends)]
+
+
+def is_never_negative(term: sp.Expr, ends: Ends) -> bool:
+    """Whether that is evident. An index may be in the ends of those after it."""
+    for index, (first, last) in reversed(list(ends.items())):
+        if not (slope := sp.expand(term).diff(index)).is_Integer:
+            return False
+        term = term.xreplace({index: first if slope > 0 else last})
+    return bool(sp.expand(term).is_nonnegative)
 
 
 def require_in_range(terms: list[tuple[sp.Basic, Ends]], lengths: Mapping[sp.IndexedBase, sp.Expr]) -> None:

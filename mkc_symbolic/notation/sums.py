@@ -8,6 +8,9 @@ from collections.abc import Sequence, Set
 from typing import Any
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from ..errors import InputError
 
 
 class SumAsWritten(sp.Sum):
@@ -28,6 +31,27 @@ class SumAsWritten(sp.Sum):
 def safe_sum(body: sp.Expr, *limits: Sequence[sp.Expr]) -> sp.Expr:
     """sympy's own Sum, if there is nothing that it could lift."""
     return (SumAsWritten if body == 0 or body.has(sp.Piecewise) else sp.Sum)(body, *limits)
+
+
+def require_no_stray_index(term: sp.Basic, what: str) -> None:
+    """Refuse an index that nested sums set free. A lifted Piecewise cannot be put back: two models give one term."""
+    for outer in sp.ordered(term.atoms(ExprWithLimits)):
+        for n, limit in enumerate(outer.limits if isinstance(outer, sp.Sum | sp.Product) else ()):
+            for index in (one for one in outer.variables[:n] if sp.Tuple(*limit[1:]).has(one)):
+                if index in term.free_symbols and index not in outer.variables[n:]:
+                    raise InputError(
+                        f"in {what}, the limits {limit} use {index} outside the sum over {index}. sympy takes the "
+                        f"inner sum first: write {limit} before the limits of {index}"
+                    )
+        for cases in outer.function.atoms(sp.Piecewise):
+            bound = {index for inner in cases.atoms(ExprWithLimits) for index in inner.variables}
+            tested = sp.Tuple(*(case.cond for case in cases.args)).free_symbols
+            for index in sp.ordered(bound & tested & outer.free_symbols & term.free_symbols):
+                raise InputError(
+                    f"in {what}, a Piecewise tests {index} outside the sum over {index}. sympy moves it there when one "
+                    "Sum is put inside another, and that changes the formula. Write one Sum with all the limits, or "
+                    "put the condition in the limits, a KroneckerDelta or a Heaviside"
+                )
 
 
 def unrolled(term: sp.Expr) -> sp.Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise, product
 
 import sympy as sp
 from sympy.assumptions import AppliedPredicate
@@ -160,11 +160,29 @@ class _Reader:
             case matrices.MatrixSlice():
                 (top, _, down), (left, _, across) = map(self.scalar, (matrix.rowslice, matrix.colslice))
                 return self.entry(matrix.parent, top + down * i, left + across * j).replace(_Same, sp.KroneckerDelta)
+            case sp.KroneckerProduct():
+                entries = []
+                for part in reversed(matrix.args[1:]):
+                    entries.append(self.entry(part, sp.Mod(i, part.rows), sp.Mod(j, part.cols)))
+                    i, j = sp.floor(i / part.rows), sp.floor(j / part.cols)
+                return _finished(sp.Mul(self.entry(matrix.args[0], i, j), *entries))
+            case sp.BlockMatrix():
+                return _finished(sp.Add(*self._blocks(matrix, i, j)))
         if (size := sp.S(matrix.rows * matrix.cols)).is_Integer and size <= MAX_SPELLED_TERMS:
             return self.entry(matrix.as_explicit(), i, j)
         raise InputError(
             f"{self.what} holds a {type(matrix).__name__} of shape {shape_text(matrix)}: write it as a Sum"
         )
+
+    def _blocks(self, matrix: sp.BlockMatrix, i: sp.Expr, j: sp.Expr) -> Iterator[sp.Expr]:
+        rows, columns = (
+            list(pairwise(accumulate(sizes, initial=_ZERO))) for sizes in (matrix.rowblocksizes, matrix.colblocksizes)
+        )
+        for block, ((top, bottom), (left, right)) in zip(matrix.blocks, product(rows, columns), strict=True):
+            tests = [i >= top] * (top != 0) + [i < bottom] * (bottom != matrix.rows)
+            tests += [j >= left] * (left != 0) + [j < right] * (right != matrix.cols)
+            if (is_inside := sp.And(*tests)) is not sp.false:
+                yield sp.Piecewise((self.entry(block, i - top, j - left), is_inside), (0, True))
 
     def _alike(self, whole: sp.MatrixExpr, i: sp.Expr, j: sp.Expr) -> list[sp.Expr]:
         """The same entry of each argument. sympy compares shapes only where they are numbers."""

@@ -42,10 +42,20 @@ def lifted(operator: Operator, model: Density, covariates: Supports) -> General:
     terms = sp.Tuple(*(term for term, _ in terms_of([operator, model, covariates])))
     lengths = {x: n for x, n in vector_lengths({**model.supports, **covariates}).items() if n.is_Integer}
     moving = [x for x, support in model.supports.items() if x.is_Symbol and not is_discrete(support)]
-    lifter = _Lifter(lengths, moving, {symbol.name for symbol in terms.atoms(sp.Symbol)})
+    lifter = _Lifter(lengths, moving, {symbol.name for symbol in terms.atoms(sp.Symbol)}, _grids(terms, lengths))
     supports, covariates = (lifter.supports(some) for some in (model.supports, covariates))
     general = rebuilt(model, lifter.term, supports=supports)
     return General(lifter.operator(operator), general, covariates, {one: n for n, one in lifter.symbols.items()})
+
+
+def _grids(terms: sp.Basic, lengths: Mapping[sp.IndexedBase, sp.Integer]) -> dict[sp.Integer, tuple[sp.Integer, ...]]:
+    """The width and the height for each length whose vector is read in rows, as by x[width * i + j]."""
+    grids = {}
+    for entry in sp.ordered(entry for entry in terms.atoms(sp.Indexed) if entry.base in lengths):
+        steps = sorted(term.as_coeff_Mul()[0] for term in sp.Add.make_args(entry.indices[0]) if not term.is_number)
+        if len(steps) == 2 and steps[0] == 1 < steps[1] < (n := lengths[entry.base]) and n % steps[1] == 0:
+            grids[n] = steps[1], n / steps[1]
+    return grids
 
 
 @dataclass
@@ -53,10 +63,13 @@ class _Lifter:
     lengths: Mapping[sp.IndexedBase, sp.Integer]
     moving: list[sp.Symbol]  # the continuous variables that are no vectors
     taken: set[str]
+    grids: Mapping[sp.Integer, tuple[sp.Integer, ...]]
     symbols: dict[sp.Integer, sp.Symbol] = field(default_factory=dict)
 
     def _moved(self, number: sp.Expr, size: sp.Integer) -> sp.Expr:
         """The number, as its distance from a size."""
+        if size in self.grids:
+            return sp.Mul(*(self._moved(side, side) for side in self.grids[size])) + number - size
         if size not in self.symbols:
             name = next(name for n in range(len(self.taken) + 1) if (name := "d" + "'" * n) not in self.taken)
             self.symbols[size] = sp.Symbol(name, integer=True, positive=True)
@@ -91,6 +104,8 @@ class _Lifter:
 
     def term(self, term: sp.Basic) -> sp.Basic:
         if isinstance(term, sp.Indexed):
+            if sides := self.grids.get(self.lengths.get(term.base)):
+                return term.base[self._on_grid(self._index(self.term(term.indices[0])), sides)]
             return term.base[tuple(self._index(self.term(index)) for index in term.indices)]
         if isinstance(term, sp.Sum | sp.Product) and term.has(sp.Indexed):
             body = term.function
@@ -113,18 +128,36 @@ class _Lifter:
 
     def _limit(self, limit: Over, body: sp.Basic) -> Over:
         index, first, last = limit
-        if not last.is_Integer or last < 0 or (last == 0 and first != 0):
+        places = (entry.indices[0] for entry in body.atoms(sp.Indexed) if entry.base in self.lengths)
+        # A symbol for the end of x[2 * i] would run past the vector at other sizes.
+        strides = any(abs(step := at.coeff(index)) != 1 and step and (at - step * index).is_Integer for at in places)
+        if strides or not last.is_Integer or last < 0 or (last == 0 and first != 0):
             return index, self._index(first), self._index(last)
         own = last + 1 if first == 0 else last
-        near = [size for size in self._axes(index, body) if abs(size - last) <= _NEAR]
+        near = [n for n, ahead in self._axes(index, body) if min(abs(n - last), abs(n - last - ahead)) <= _NEAR]
         return index, self._index(first), self._moved(last, min(near, key=lambda size: abs(size - own), default=own))
 
-    def _axes(self, index: sp.Symbol, body: sp.Basic) -> Iterable[sp.Integer]:
-        """The known sizes of the axes along which an index runs."""
+    def _axes(self, index: sp.Symbol, body: sp.Basic) -> Iterable[tuple[sp.Integer, sp.Expr]]:
+        """The known sizes of the axes along which an index runs, and how far the entry is ahead of it."""
         for entry in sp.ordered(body.atoms(sp.Indexed)):
             shape = matrix.shape if (matrix := matrix_of(entry.base)) is not None else [self.lengths.get(entry.base)]
-            pairs = zip(entry.indices, shape, strict=False)
-            yield from (n for at, n in pairs if at.has(index) and not at.has(sp.Indexed) and isinstance(n, sp.Integer))
+            for at, n in zip(entry.indices, shape, strict=False):
+                if at.has(index) and not at.has(sp.Indexed) and isinstance(n, sp.Integer):
+                    ahead = at - index if (at - index).is_Integer else sp.S.Zero
+                    terms = [term for term in sp.Add.make_args(at) if not term.is_number]
+                    is_down = any(term.has(index) and term.as_coeff_Mul()[0] != 1 for term in terms)
+                    yield self.grids[n][is_down] if n in self.grids and terms[1:] else n, ahead
+
+    def _on_grid(self, index: sp.Expr, sides: tuple[sp.Integer, ...]) -> sp.Expr:
+        """With the width of the grid in each step of a row, and with the length of each ring round it."""
+        width, terms = sides[0], []
+        for step, part in (term.as_coeff_Mul() for term in sp.Add.make_args(index)):
+            if isinstance(part, sp.Mod) and (ring := part.args[1]) in sides:
+                turns = (part.args[0].as_coeff_Add()[0] + 1) // ring  # sympy writes i - 1 as i + ring - 1
+                part = sp.Mod(part.args[0] - turns * ring, self._moved(ring, ring))
+            rows = (abs(step) + 1) // width * sp.sign(step) if width > 2 else step // width * int(step % width == 0)
+            terms.append((step + rows * (self._moved(width, width) - width)) * part)
+        return sp.Add(*terms)
 
     def _index(self, index: sp.Basic) -> sp.Basic:
         """With the length of a ring, and any number that can only be meant as a place near the far end."""
