@@ -42,6 +42,7 @@ REMEMBERED_ANSWERS = 2**14  # of one kind, in one call
 # notation/
 MAX_SPELLED_TERMS = 2_000  # into which the sums of a model of vectors are written out, for what needs its coordinates
 QUICKLY_SPELLED_TERMS = 300  # up to which that is tried as well, where the arrays gave no answer as they stand
+MAX_LISTED_HIDDEN_STATES = 4_096  # of hidden units that are not independent
 MAX_MATRIX_POWER = 8
 MAX_EXPLICIT_ROWS = 2  # of a matrix whose inverse and determinant are written out; twice that for an explicit one
 MAX_MINOR_ROWS = 3  # of a positive definite matrix whose minors are all taken as facts
@@ -69,6 +70,9 @@ FLUX_STEPS = 40_000  # values of a short formula, to measure the flux through on
 MAX_PROVED_STATES = 16  # of a model of one variable whose whole derivation is made one theorem
 
 # operators/ and objectives/
+VALIDATED_ROWS = 8  # the greatest size of an array at which a loss is compared with its contraction
+GRID_ORDERS = 4, 5, 6, 8, 11, 16, 23, 32, 45  # nodes on each axis there, until two orders agree
+MAX_GRID_NODES, MAX_GRID_TERMS = 400_000, 6_000_000  # of the data; and with those of the integrals at each
 TRIAL_PAIRS = 120  # of laws, among which a witness against ``.contracts`` or ``.strict`` is sought
 MAX_PROVED_ENTRIES = 36  # of a kernel's table that is written into the theorem of such a verdict
 OVERLAP_STEPS = 16, 400  # of bisection for the least overlap of two rows: in floating point, and exact

@@ -1,14 +1,15 @@
 """What a user declares of a density or a kernel. It never changes."""
 
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, NoReturn
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ..bounded import seconds_left
 from ..errors import InputError
 from ..inputs import formula, one_symbol_per_name, restriction
-from ..limits import MAX_SPELLED_TERMS
+from ..limits import DEFAULT_TIMEOUT, MAX_SPELLED_TERMS
 from ..notation import computed_in, matrix_of, require_in_range
 from ..notation.structure import read_structure
 from ..numerics.wording import text
@@ -39,6 +40,14 @@ class Immutable:
         return hash(self._key())
 
 
+class Hidden(NamedTuple):
+    """What a marginal keeps of the joint from which its hidden variables were summed out."""
+
+    joint: sp.Expr
+    supports: Supports
+    factorised: tuple[sp.IndexedBase, ...]  # the vectors that were summed one unit at a time
+
+
 @dataclass(frozen=True)
 class Declaration:
     """A law of the variables of ``supports``, at each value of those ``given``: inputs, or covariates."""
@@ -49,6 +58,7 @@ class Declaration:
     normalized: bool
     where: Boolean
     is_kernel: bool = False
+    hidden: Hidden | None = field(default=None, compare=False)
 
     @property
     def noun(self) -> str:
@@ -81,7 +91,7 @@ class Declaration:
         They are numbered from 1, or from 0 if the vector is a matrix or the formula reads coordinate 0.
         """
         expr = self.content.formula([*self.supports, *self.given])
-        if (count := written_size(expr)) > MAX_SPELLED_TERMS:
+        if (count := written_size(expr)) > allowed(MAX_SPELLED_TERMS):
             raise too_large(self.noun, count)
         expr, supports = _in_coordinates(unrolled(expr), self.supports)
         expr, given = _in_coordinates(expr, self.given) if self.is_kernel else (expr, self.given)
@@ -90,6 +100,11 @@ class Declaration:
 
 class TooLarge(InputError):
     """Written out, a law would be too long to work with."""
+
+
+def allowed(limit: int) -> float:
+    """A limit that spares a long wait grows with the time that the caller is ready to wait."""
+    return limit * max(1.0, seconds_left() / DEFAULT_TIMEOUT)
 
 
 def too_large(noun: str, count: int) -> TooLarge:

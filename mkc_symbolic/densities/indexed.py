@@ -5,7 +5,7 @@ import sympy as sp
 from ..notation import matrix_of
 from ..supports import as_support, vector_lengths
 from .density import Density, assemble
-from .law import standing
+from .law import hidden_in, standing
 from .law import substituted as substituted
 
 
@@ -15,7 +15,7 @@ def has_symbolic_length(density: Density) -> bool:
 
 def spelled_out(density: Density) -> Density:
     """The density in the coordinates of its vectors, if their lengths are known."""
-    if not vector_lengths(density.supports) or has_symbolic_length(density):
+    if not (vector_lengths(density.supports) or hidden_in(density)) or has_symbolic_length(density):
         return density
     return object.__new__(Density)._set(density._declared.spelled_out(), standing(density))
 

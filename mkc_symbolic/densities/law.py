@@ -17,7 +17,7 @@ from ..supports import Supports
 from ..supports.tables import Table
 from ..symbols import renamed, unknowns
 from ..verdict import Verdict
-from .declaration import Declaration, Immutable
+from .declaration import Declaration, Hidden, Immutable
 from .validity.proof import certified
 from .validity.unit_mass import weakest
 
@@ -128,6 +128,17 @@ def by_matrices(law: _Law) -> _Law:
 def own_table(law: Law) -> Table | None:
     """The table, if the law is held as one."""
     return law._declared.content.table
+
+
+def hidden_in(law: Law) -> Hidden | None:
+    return law._declared.hidden
+
+
+def joint_of(law: _Law) -> _Law:
+    """The law with its hidden variables, after the others, if it has any."""
+    if (hidden := hidden_in(law)) is None:
+        return law
+    return rebuilt(law, lambda _: hidden.joint, supports={**law._declared.supports, **hidden.supports}, hidden=None)
 
 
 def terms_in(law: Law) -> list[sp.Expr]:

@@ -15,7 +15,7 @@ from ..notation import require_in_range
 from ..operators.operator import Operator, ranges_of, terms_of
 from ..operators.rules.sites import are_needed
 from ..supports import Supports, vector_lengths
-from ..terms import Binder
+from ..terms import Binder, Euclidean, Int
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
 
@@ -31,9 +31,17 @@ def require_bound_indices(operator: Operator, model: Density) -> None:
             loose = unbound(sp.Tuple(*entry.indices)) & unbound(term) - bound - lengths
             if entry.base in vectors and loose:
                 raise InputError(
-                    f"the index of {entry} is free: say what it runs over, as in over=({min(loose, key=str)}, 1, d). "
-                    "For a variance in each coordinate, give the length a value, and list them"
+                    f"the index of {entry} is free: say what it runs over, as in over=({min(loose, key=str)}, 1, d), "
+                    "which Diffusion, Jumps and Average all take"
                 )
+
+
+def require_no_held_vector(model: Density) -> None:
+    if any(isinstance(one.space, Euclidean) for term in terms_in(model) for one in term.atoms(Int)):
+        raise InputError(
+            "the model holds an integral over a whole vector, as a marginal does if the integral over its hidden units "
+            "does not factorise, or may be infinite: give their number a value, or make them independent"
+        )
 
 
 def require_known_indices(operator: Operator, model: Density, covariates: Supports) -> None:

@@ -1,7 +1,11 @@
 """A problem made concrete: numbers for its symbols, a function for each undefined energy, and a length."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from ..densities import Density
 from ..densities.indexed import spelled_out
@@ -27,32 +31,43 @@ def at_small_length(operator: Operator, model: Density) -> tuple[Operator, Densi
     )
 
 
-def with_energies(term: sp.Expr, model: Density, variant: int) -> sp.Expr:
-    """Each undefined energy as one of several smooth functions that give the model light tails."""
-    calls = model.expr.atoms(AppliedUndef) if own_table(model) is None else set()
-    if not calls:
-        return term
-    exponent = sp.Add(*(part.exp for part in model.expr.atoms(sp.exp)))
-    slopes = {call.func: sp.expand_mul(exponent).coeff(call) for call in calls}
+@dataclass(frozen=True)
+class Energies:
+    """Each undefined energy as one of several smooth functions that give the model light tails.
 
-    def entries(argument: sp.Basic) -> dict[sp.Expr, sp.Expr]:
+    ``entries`` are those of the vectors that they take. An energy that is not ``trained`` is always the same.
+    """
+
+    abstract: Density
+    entries: tuple[sp.Indexed, ...]
+    trained: Collection[UndefinedFunction]
+
+    @cached_property
+    def slopes(self) -> dict[UndefinedFunction, sp.Expr]:
+        if own_table(self.abstract) is not None or not (calls := self.abstract.expr.atoms(AppliedUndef)):
+            return {}
+        exponent = sp.expand_mul(sp.Add(*(part.exp for part in self.abstract.expr.atoms(sp.exp))))
+        return {call.func: exponent.coeff(call) for call in sp.ordered(calls)}
+
+    def model(self, variant: int) -> Density:
+        return rebuilt(self.abstract, lambda formula: self.put_into(formula, variant), normalized=False)
+
+    def put_into(self, term: sp.Expr, variant: int) -> sp.Expr:
+        concrete = term.replace(lambda node: node.func in self.slopes, lambda call: self._energy(call, variant))
+        return concrete.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit())
+
+    def _numbers(self, argument: sp.Basic) -> dict[sp.Expr, sp.Expr]:
         if isinstance(argument, Replaced):
             vector, index, value = argument.args
-            return entries(vector) | {index: value}
-        return {v.indices[0]: v for v in model.variables if getattr(v, "base", None) == argument} or {0: argument}
+            return self._numbers(vector) | {index: value}
+        return {entry.indices[0]: entry for entry in self.entries if entry.base == argument} or {0: argument}
 
-    def energy(call: AppliedUndef) -> sp.Expr:
-        point = [entry for argument in call.args for entry in entries(argument).values()]
-        bowl = sp.Add(*((one - sp.Rational(n + variant, 3)) ** 2 for n, one in enumerate(point, 1))) / 2
-        bowl += point[0] * point[-1] / (5 + variant)
-        slope = slopes[call.func]
+    def _energy(self, call: AppliedUndef, variant: int) -> sp.Expr:
+        """Its curvature differs from entry to entry, and from one variant to the next."""
+        variant = variant * (call.func in self.trained) + list(self.slopes).index(call.func)
+        point = enumerate((entry for argument in call.args for entry in self._numbers(argument).values()), 1)
+        offsets = [(one - sp.Rational(n + variant, 3), 1 + sp.Rational(n * variant, 8)) for n, one in point]
+        bowl = sp.Add(*(steepness * offset**2 for offset, steepness in offsets)) / 2
+        bowl += offsets[0][0] * offsets[-1][0] / (5 + variant)
+        slope = self.slopes[call.func]
         return sp.exp(-bowl) if slope == 0 else bowl if slope.could_extract_minus_sign() else -bowl
-
-    concrete = term.replace(lambda node: node.func in slopes, energy)
-    return concrete.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit())
-
-
-def concrete_model(model: Density, variant: int) -> Density:
-    if own_table(model) is not None or not model.expr.has(AppliedUndef):
-        return model
-    return rebuilt(model, lambda formula: with_energies(formula, model, variant), normalized=False)

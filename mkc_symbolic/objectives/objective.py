@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from ..bounded import run
 from ..densities import Density
 from ..densities.declaration import TooLarge
 from ..densities.density import require_density
-from ..densities.law import rebuilt, terms_in
+from ..densities.law import hidden_in, joint_of, rebuilt, terms_in
 from ..derivation.document import Derivation
 from ..derivation.journal import Condition
 from ..derivation.loss import Loss
@@ -28,7 +28,7 @@ from ..operators.operator import require_operator
 from ..printable import printable
 from ..terms.printing import latex
 from ..verdict import Verdict, certify
-from .task import Outcome, Task, check, solve, task_for
+from .task import Outcome, Task, check, on_sizes, solve, task_for
 
 if TYPE_CHECKING:
     from ..fitting.result import Fit
@@ -59,6 +59,9 @@ def _described(task: Task, outcome: Outcome) -> Loss:
             "normalized=False, and use an operator under which Z cancels, such as Diffusion()"
         )
     model = ModelSpec.of(density, task.parameters, outcome.loss, outcome.where)
+    if hidden_in(density):  # an axis that hidden states index is laid out as one that the data index
+        arrays = {x: one for x, one in ModelSpec.of(joint_of(density), task.parameters).quantities.items() if one.shape}
+        model = replace(model, quantities={x: arrays.get(x, one) for x, one in model.quantities.items()})
     where = without_structure(density.where & outcome.where)
     return Loss(outcome.loss, model, where, outcome.self_normalising, outcome.laws)
 
@@ -152,7 +155,8 @@ class Objective:
 
         if self.loss is None:
             return Verdict("unknown", f"there is no loss to validate: {self.reason}")
-        return self._verdict(validate, self._task, self._outcome.loss, self._outcome.where, timeout=timeout)
+        where = self._outcome.where & on_sizes(self._outcome.conditions, self._task)
+        return self._verdict(validate, self._task, self._outcome.loss, where, timeout=timeout)
 
     def estimator(self, timeout: float | None = DEFAULT_TIMEOUT) -> dict[sp.Expr, sp.Expr] | None:
         """The minimiser of the mean loss, as ``{parameter: expression in Mean(f)}``, if a closed form is found."""

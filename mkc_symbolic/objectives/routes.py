@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import sympy as sp
 
 from ..densities.declaration import written_size
-from ..densities.law import terms_in
+from ..densities.law import hidden_in, terms_in
 from ..limits import FEW_ENTRIES, FEW_STATES, MAX_HELD_VARIABLES, MAX_WRITTEN_OUT
 from ..notation import has_stand_in, structure_in
 from ..operators.lengths import General, lifted, rolled
@@ -52,7 +52,7 @@ def _is_short(lengths: Mapping[sp.IndexedBase, sp.Expr]) -> bool:
 def _is_tiny(given: General) -> bool:
     """Written out, it gets the stronger checks, and its loss is as short."""
     model = given.model
-    if has_stand_in(model.expr) or structure_in(model.where) or vector_lengths(given.covariates):
+    if has_stand_in(model.expr) or structure_in(model.where) or vector_lengths(given.covariates) or hidden_in(model):
         return False
     lengths = vector_lengths(model.supports)
     states = max(size(as_support(model.supports[x]).entry.space) or 0 for x in lengths)

@@ -1,5 +1,6 @@
 """What ``derive`` is asked, and what comes back from the worker that answers."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -14,9 +15,9 @@ from ..analysis.twins import Twins
 from ..bounded.budget import forget
 from ..densities import Density, Kernel
 from ..densities.covariates import at_each_value
-from ..densities.declaration import too_large
+from ..densities.declaration import allowed, too_large
 from ..densities.density import require_density
-from ..densities.law import own_table, substituted, terms_in
+from ..densities.law import hidden_in, own_table, substituted, terms_in
 from ..derivation.chain import Chain
 from ..derivation.document import Derivation
 from ..derivation.factors import Factors
@@ -27,11 +28,11 @@ from ..limits import MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
 from ..notation import matrix_of, whole_array
 from ..operators import Operator
 from ..operators.lengths import General
-from ..operators.operator import terms_of, with_fixed
+from ..operators.operator import ranges_of, terms_of, with_fixed
 from ..operators.rules.rule import NeedsCoordinates, NoLoss, rule_of
 from ..operators.rules.sites import has_arrays, loss_of
 from ..supports import Supports, as_support, is_discrete, periods_of, repeated, vector_lengths
-from .gate import require_bound_indices, require_known_indices, require_sound
+from .gate import require_bound_indices, require_known_indices, require_no_held_vector, require_sound
 from .routes import routes, written_terms
 
 _SCALE = (
@@ -81,6 +82,8 @@ class _Solution(NamedTuple):
     model: Factors | None
     twins: Twins
     journal: Journal
+    loss: sp.Expr  # in the route's sizes
+    needs: Boolean  # of those sizes, and of the parameters
 
     def outward(self, term: sp.Basic) -> sp.Basic:
         return self.route.at_sizes(self.twins.outward(term))
@@ -130,6 +133,9 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
     ends = [limit[1:] for fold in folds if lengths or fold.has(sp.Indexed) for limit in fold.limits]
     lengths |= sp.Tuple(*ends, *(matrix.shape for one in own if (matrix := matrix_of(one)) is not None)).free_symbols
     lengths |= sp.Tuple(*model.given.values()).free_symbols - sp.Tuple(*terms_in(model), *supports).free_symbols
+    if hidden := hidden_in(model):
+        lengths |= sp.Tuple(*vector_lengths(hidden.supports).values()).free_symbols
+        supports |= set(hidden.supports.values())
     sizes = set().union(*(support.free_symbols for support in supports if is_discrete(support)))
     candidates = [one for one in own if one not in lengths]
     return tuple([one for one in candidates if one not in sizes] or candidates)
@@ -137,10 +143,12 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
 
 def solve(task: Task) -> Outcome:
     require_bound_indices(task.operator, task.model)
+    require_no_held_vector(task.model)
     require_known_indices(task.operator, task.model, task.covariates)
     _latest.clear()
     try:
-        (found, loss), reason = _by_best_route(task), ""
+        found, reason = _by_best_route(task), ""
+        loss = with_plain_sums(found.route.at_sizes(found.loss))
         _latest[task.key], journal, outward = found, found.journal, found.outward
         laws = tuple(substituted(law, found.route.sizes) if found.route.sizes else law for law in journal.laws)
     except NoLoss as error:
@@ -158,7 +166,22 @@ def solve(task: Task) -> Outcome:
     return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising, laws)
 
 
-def _by_best_route(task: Task) -> tuple[_Solution, sp.Expr]:
+def at_any_size(task: Task) -> tuple[General, sp.Expr, Boolean]:
+    """The problem as it was derived, with its loss and what that needs before any size is put in."""
+    found = _latest.get(task.key) or _by_best_route(task)
+    return found.route, found.loss, found.needs
+
+
+def on_sizes(conditions: Iterable[Condition], task: Task) -> Boolean:
+    """What they ask of whole numbers that are not fitted, such as the length of a ring."""
+    relations = (one.statement for one in conditions if isinstance(one.statement, sp.Rel))
+    whole = (one for one in relations if not one.has(sp.Indexed) and all(n.is_integer for n in one.free_symbols))
+    indices = (over[0] for over in ranges_of(task.operator))
+    moving = *task.model.variables, *task.covariates, *task.parameters, *indices
+    return sp.And(*(one for one in whole if one.free_symbols and not one.has(*moving, sp.Dummy)))
+
+
+def _by_best_route(task: Task) -> _Solution:
     *first, last = routes(task.general)
     for route in first:
         try:
@@ -170,27 +193,31 @@ def _by_best_route(task: Task) -> tuple[_Solution, sp.Expr]:
                 with suppress(InputError):
                     return _by_route(task, last)
                 raise
-            if (count := written_terms(last)) <= QUICKLY_SPELLED_TERMS:
+            if (count := written_terms(last)) <= allowed(QUICKLY_SPELLED_TERMS):
                 continue
             if not isinstance(error, NeedsCoordinates):
                 raise
-            if count > MAX_SPELLED_TERMS or rule_of(last.operator).partition != "cancels":
+            if count > allowed(MAX_SPELLED_TERMS) or rule_of(last.operator).partition != "cancels":
                 raise too_large("model", count) from None
     return _by_route(task, last)
 
 
-def _by_route(task: Task, route: General) -> tuple[_Solution, sp.Expr]:
+def _by_route(task: Task, route: General) -> _Solution:
     twins, journal, model = task.twins(), Journal(), route.model
-    found = _Solution(route, *loss_of(route.operator, model, twins, journal), twins, journal)
-    loss = twins.outward(found.chain.loss)
+    chain, factors = loss_of(route.operator, model, twins, journal)
+    loss = twins.outward(chain.loss)
     loss = repeated(loss, periods_of(model.supports, loss))
     if has_arrays(model, task.covariates):
         spaces = [as_support(support).entry.space for support in model.supports.values()]
         loss = twins.outward(with_sums_over(loss, spaces))  # which names the indices that a held sum hid
     require_sound(loss, model, [route.operator, *journal.kernels])
-    if route.sizes:
-        _settle_sizes(found)
-    return found, with_plain_sums(route.at_sizes(loss))
+    found = _Solution(route, chain, factors, twins, journal, loss, sp.true)
+    if not route.sizes:
+        return found
+    where = (one for one in sp.And.make_args(twins.outward(sp.And(*journal.where))) if _is_of_constants(one, task))
+    needs = sp.And(*where, on_sizes((one.renamed(twins.outward) for one in journal.conditions), task))
+    _settle_sizes(found)
+    return found._replace(needs=needs)
 
 
 def _settle_sizes(found: _Solution) -> None:
@@ -233,6 +260,7 @@ def check(task: Task, loss: sp.Expr) -> Derivation:
         lambda term: loss if term == found.chain.loss else found.outward(term)
     )
     derivation = derivation._restated(found.route.at_sizes) if found.route.sizes else derivation
+    derivation = _with_hidden(derivation, task.model, found.journal)
     if not task.covariates:
         return derivation
     from ..theory.covariates import objective
@@ -243,3 +271,18 @@ def check(task: Task, loss: sp.Expr) -> Derivation:
         unchecked=(*derivation.unchecked, task.at_each_value),
         _conditions=tuple(_worded(one, task) for one in derivation._conditions),
     )
+
+
+def _with_hidden(derivation: Derivation, model: Density, journal: Journal) -> Derivation:
+    """The steps start from the marginal's formula, so the way to that is cited beside them."""
+    if (hidden := hidden_in(model)) is None:
+        return derivation
+    from ..theory import hidden_units, lemma2_4_fibres
+
+    names, vectors = (", ".join(map(str, some)) for some in (hidden.supports, hidden.factorised))
+    lemmas, steps = [], [f"that the model is the joint with {names} summed out, which ordinary code did"]
+    if vectors:
+        lemmas = [hidden_units.factorises, *[hidden_units.objective] * (lemma2_4_fibres.per_sample in journal.lemmas)]
+        steps.append(f"that the states of {vectors} are the product space which the theorem of hidden units describes")
+    theorems = *derivation.theorems, *map(Cited.of, lemmas)
+    return replace(derivation, theorems=theorems, unchecked=(*derivation.unchecked, *steps))

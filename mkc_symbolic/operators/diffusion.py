@@ -38,8 +38,8 @@ from ..symbols import renamed, unrolled
 from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
-from .diffusion_loss import by_index, cite_weights, of_variance, usual_index
-from .diffusion_on_surfaces import SurfaceLoss
+from .diffusion_loss import by_index, cite_weights, of_variance, usual_index, with_weights
+from .diffusion_on_surfaces import SurfaceLoss, on_surface
 from .diffusion_rate import diffusion_rate
 from .operator import Operator, Over, index_values, instance, read_over, with_index
 from .rules.dissipation import flow_setting
@@ -196,6 +196,13 @@ class DiffusionRule(FlowRule):
             diffusion.on_box((Line, Line), frozenset({(0, 1)})) if is_coupled else diffusion.on_whole_space
         )
 
+    def cited_on(self, supports: Supports) -> list[Theorems]:
+        vectors = [as_support(supports[base]) for base in vector_lengths(supports)]
+        if self.operator.variance.is_Matrix or not vectors:
+            return self.cited()
+        families = (on_surface(one.tie) if one.tie else with_weights(one.entry.space) for one in vectors)
+        return [_theorems(family or diffusion.on_whole_space) for family in families]
+
     def instance(self, work: Work) -> Instance:
         (var, side), (variance, drift) = one_range(work.problem.spaces), self.operator._coefficients(work.model)
         slots = {diffusion.a(generator.x): variance[0] / 2, diffusion.b(generator.x): drift[0]}
@@ -301,6 +308,8 @@ class DiffusionRule(FlowRule):
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
         operator = self.operator
+        if apart := self._moved_apart(sites.model.supports):
+            return sites.each_alone(apart, operator, ranges)
         for base, support in sites.model.supports.items():
             if not as_support(support).is_product:
                 operator._require_scalar(support)
@@ -333,6 +342,16 @@ class DiffusionRule(FlowRule):
             shown = operator.over or (usual_index(sites.model.expr, variance), *over[1:])
             self._check_short(apart, partial(by_index, operator.variance, shown))
         return chain
+
+    def _moved_apart(self, supports: Supports) -> list[sp.Expr]:
+        """Of several variables, those to which one scalar variance gives independent noises."""
+        variance, over, vectors = self.operator.variance, self.operator.over, vector_lengths(supports)
+        if variance.is_Matrix or len(supports) < 2 or not all(as_support(one).is_product for one in supports.values()):
+            return []
+        if over is None:
+            return list(supports)
+        indexed = [base for base in vectors if variance.has(base[over[0]])]
+        return indexed if len(indexed) == 1 < len(vectors) else []
 
     def _check_short(self, sites: Sites, wording: Wording) -> None:
         at, journal = f"at {point_text(sites._short)}, " if sites._short else "", Journal()

@@ -47,13 +47,18 @@ def _of_entry(x: tuple[sp.Expr, ...], entry: sp.Expr, work: Work) -> Chain:
 @cache
 def cited(lemmas: diffusion.DiffusionLemmas, setting: str) -> LossLemma:
     """With a title of its own, since a derivation also cites the lemma for one variable."""
-    return replace(lemmas.objective, title=f"{lemmas.objective.title} {setting}")
+    title = lemmas.objective.title
+    return replace(lemmas.objective, title=title if title.endswith(setting) else f"{title} {setting}")
+
+
+def with_weights(side: MeasureSpace) -> diffusion.DiffusionLemmas | None:
+    """The theorems for a weight for each coordinate, if there are any for entries with this range."""
+    families = {Line: diffusion.on_whole_space, Ray: on_orthant}
+    return on_bounded_box if all(end.is_finite for end in side.args) else families.get(side)
 
 
 def cite_weights(side: MeasureSpace, journal: Journal) -> None:
-    """The theorem for a weight for each coordinate, if there is one for entries with this range."""
-    families = {Line: diffusion.on_whole_space, Ray: on_orthant}
-    if lemmas := on_bounded_box if all(end.is_finite for end in side.args) else families.get(side):
+    if lemmas := with_weights(side):
         journal.lemmas[cited(lemmas, "with a weight for each coordinate")] = None
 
 

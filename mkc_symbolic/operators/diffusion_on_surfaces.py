@@ -45,6 +45,10 @@ _ON_THE_CONE = (
 )
 
 
+def on_surface(tie: Tie) -> surfaces.DiffusionOnSurface:
+    return _THEOREMS[tie.power][0]
+
+
 @dataclass(frozen=True)
 class SurfaceLoss:
     """``sites`` has the model with its entries untied. ``of_entry`` makes the diffusion of one, given whether to test

@@ -21,6 +21,7 @@ from ..supports import Supports, vector_lengths
 from ..supports.tables import grouped
 from ..terms import Points
 from ..theory import lemma2_4_fibres as fibres
+from .hidden.marginal import summed_out
 from .likelihood import Likelihood
 from .operator import BuiltIn, Operator, instance, read_variables
 from .rules.hypotheses import one_range
@@ -35,6 +36,7 @@ from .rules.rule import (
     PrimitiveRule,
     Ranges,
     Vector,
+    keeps,
     needs_length,
     rule_for,
     rule_of,
@@ -69,6 +71,12 @@ class Marginalization(BuiltIn):
     def apply(self, density: Density) -> Density:
         density = by_entries(density)
         return marginal(density, self._kept(density))
+
+    def _whole_image(self, density: Density) -> Density | None:
+        if not keeps(self, "apply") or not set(self.keep or self.drop or ()) <= set(density.variables):
+            return None
+        kept = self._kept(density)
+        return summed_out(density, {var: support for var, support in density.supports.items() if var not in kept})
 
 
 def marginal(density: Density, kept: list[sp.Expr]) -> Density:

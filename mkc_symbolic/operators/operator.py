@@ -43,7 +43,7 @@ class Operator:
         """The image of a density. Only ``Grafting`` reads ``data``."""
         density = require_density(density, "the argument of an operator")
         data = None if data is None else require_density(data, "data")
-        return by_matrices(run(image, self, density, data, timeout=timeout))
+        return by_matrices(run(image, self, density, data, True, timeout=timeout))
 
     def __matmul__(self, first: "Operator") -> "Operator":
         return Composition(self, first)
@@ -51,12 +51,18 @@ class Operator:
     def _image(self, density: Density, data: Density | None) -> Density:
         return require_density(self.apply(by_matrices(density)), f"the result of {type(self).__name__}.apply")
 
+    def _whole_image(self, density: Density) -> Density | None:
+        """The image with its arrays whole, if it has such a form."""
+        return None
 
-def image(operator: Operator, density: Density, data: Density | None = None) -> Density:
+
+def image(operator: Operator, density: Density, data: Density | None = None, may_stay_whole: bool = False) -> Density:
     """``operator(density, data)``, with no time limit of its own."""
     if covariates := covariates_of(density, *([] if data is None else [data])):
         density, data = at_each_value(density), None if data is None else at_each_value(data)
-        return conditional_on(image(with_fixed(operator, covariates), density, data), covariates)
+        return conditional_on(image(with_fixed(operator, covariates), density, data, may_stay_whole), covariates)
+    if may_stay_whole and (whole := operator._whole_image(density)) is not None:
+        return whole
     return operator._image(spelled_out(density), None if data is None else spelled_out(data))
 
 

@@ -16,7 +16,7 @@ from ...analysis.twins import Twins
 from ...bounded import attempt
 from ...errors import InputError, TimeLimit
 from ...limits import SYMPY_SECONDS
-from ...terms import Binder, MeasureSpace, Steps, free
+from ...terms import Between, Binder, Int, MeasureSpace, Steps, free
 from ..factors import Factors
 from ..work import Work
 
@@ -152,13 +152,19 @@ class AnyLength:
             return self.ranging(term, self.plain(self.entry))
         if isinstance(term, sp.Sum | sp.Product):
             sign = self.sign(term.function)
-            facts = {"positive" if isinstance(term, sp.Product) and sign == "positive" else "nonnegative": True}
+            is_full = isinstance(term, sp.Product) or all((hi - lo).is_nonnegative for _, lo, hi in term.limits)
+            facts = {"positive" if is_full and sign == "positive" else "nonnegative": True}
             facts = facts if sign in _NOT_NEGATIVE else {}
+        elif isinstance(term, Int) and isinstance(term.space, Between | Steps) and self._is_full(term):
+            facts = {"positive": True}
         elif isinstance(term, sp.Symbol | sp.Indexed | AppliedUndef | Binder | sp.Integral):
             facts = {name: True for name in ("positive", "nonnegative", "integer") if getattr(term, f"is_{name}")}
         else:
             return term.func(*map(self.plain, term.args)) if term.args else term
         return self._names.setdefault(term, sp.Dummy(real=True, **facts))
+
+    def _is_full(self, total: Int) -> bool:
+        return bool((total.space.hi - total.space.lo).is_extended_positive) and self.is_positive(total.body)
 
     def sign(self, term: sp.Expr, alive: sp.Basic = sp.true) -> str | None:
         plain, where = self.plain(term), conjuncts(self.plain(self.where))

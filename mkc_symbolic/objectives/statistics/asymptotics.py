@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
@@ -22,7 +23,9 @@ from ...derivation.model import Role
 from ...errors import InputError, TimeLimit
 from ...fitting.problem.regularity import bends_down, limit_at, may_jump, moving_switches
 from ...limits import QUICK_SYMPY_SECONDS
-from ...symbols import unknowns
+from ...notation import as_declared
+from ...supports import in_charts
+from ...symbols import unknowns, unrolled
 from ...terms import Int
 
 _SHORTENED = 500  # the most nodes of an entry that is shortened
@@ -32,6 +35,12 @@ class _Moments:
     """Means under the model. What they need of the parameters in order to be finite is gathered in ``finite``."""
 
     def __init__(self, loss: Loss) -> None:
+        arrays = (one for one in loss.model.having(Role.PARAMETER) if isinstance(one, sp.IndexedBase))
+        if (array := next(arrays, None)) is not None:
+            raise InputError(
+                f"asymptotics need each parameter to be one number, but {as_declared(array)} is an array: "
+                "write a small model in its entries, or see fit.stderr"
+            )
         self.parameters, self.model, self.finite = (
             loss.model.having(Role.PARAMETER),
             spelled_out(loss.model.density),
@@ -39,6 +48,11 @@ class _Moments:
         )
         if has_symbolic_length(self.model) or loss.model.having(Role.ENERGY):
             raise InputError("asymptotics need a concrete model: give the length a value, and the energy a formula")
+        if any(fold.has(sp.Indexed) for fold in loss.term.atoms(sp.Sum, sp.Product)):
+            loss = replace(loss, term=unrolled(loss.term))
+        loss = replace(loss, term=in_charts(loss.term, self.model.supports))
+        if any(fold.has(sp.Indexed) for fold in loss.term.atoms(sp.Sum, sp.Product)):
+            raise InputError("asymptotics need a concrete model: give each size a value")
         if any(support.has(*self.parameters) for support in self.model.supports.values()):
             raise InputError("the support depends on a parameter, so the estimate is not asymptotically normal")
         self.where, self.mass = self.model.where & loss.where, normaliser(self.model)

@@ -11,17 +11,20 @@ from sympy.logic.boolalg import Boolean
 from ...analysis.probing import value_sets
 from ...bounded import spend, within
 from ...densities import Density
+from ...densities.declaration import written_size
 from ...densities.expectations import expectation
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
+from ...densities.law import rebuilt
 from ...derivation.derivatives import derivative
 from ...errors import Inconclusive, MkcError
 from ...fitting.problem.regularity import bends_down
-from ...limits import LONG_STEPS, SOLVING_SECONDS
+from ...limits import LONG_STEPS, MAX_SPELLED_TERMS, SOLVING_SECONDS
 from ...numerics import evaluate_all
-from ...supports import size, space_of
+from ...supports import embeddings_in, in_charts, size, space_of, untied
 from ...supports.tables import value_at
-from ...symbols import renamed, unknowns
+from ...symbols import renamed, unknowns, unrolled
 from ...terms import Int
+from ..routes import written_terms
 from ..task import Task
 from .mean import Mean
 
@@ -43,11 +46,19 @@ class _MeanLoss(NamedTuple):
 def estimator(task: Task, loss: sp.Expr, where: Boolean) -> dict[sp.Expr, sp.Expr] | None:
     if task.energies or has_symbolic_length(task.model) or not 0 < len(task.parameters) <= _MOST_UNKNOWNS:
         return None
-    model = spelled_out(task.model)
-    if any(support.has(*task.parameters) for support in model.supports.values()):
+    if any(isinstance(one, sp.IndexedBase) for one in task.parameters):
         return None
+    if any(support.has(*task.parameters) for support in task.model.supports.values()):
+        return None
+    if max(written_size(loss), written_terms(task.general)) > MAX_SPELLED_TERMS:
+        return None
+    model, loose = spelled_out(task.model), spelled_out(rebuilt(task.model, supports=untied(task.model.supports)))
+    if any(fold.has(sp.Indexed) for fold in loss.atoms(sp.Sum, sp.Product)):
+        loss = unrolled(loss)
+        if any(not index.is_Integer for entry in loss.atoms(sp.Indexed) for index in entry.indices):
+            return None
     try:
-        risk, found = within(LONG_STEPS, _stationary_points, loss, task.parameters, model, seconds=SOLVING_SECONDS)
+        risk, found = within(LONG_STEPS, _stationary_points, loss, task.parameters, loose, seconds=SOLVING_SECONDS)
     except (_Entangled, Inconclusive, NotImplementedError):
         return None
     recovering = [solution for solution in found if _recovers(solution, risk, model, where)]
@@ -190,6 +201,7 @@ def _recovers(solution: dict[sp.Expr, sp.Expr], risk: _MeanLoss, model: Density,
     A root may do so for one sign of a parameter alone. For the others, it must at least fit as well as the truth.
     """
     symbols = {*model.parameters, *(unknowns(*solution.values(), *risk.means.values()) - set(model.variables))}
+    symbols -= {entry for chart in embeddings_in(model.supports) for entry in chart.entries}
     hessian = sp.Matrix([[derivative(derivative(risk.formula, i), j) for j in solution] for i in solution])
     signs: list[tuple[sp.Expr, ...]] = []
     for values in value_sets(symbols, model.where & where, 12):
@@ -198,7 +210,7 @@ def _recovers(solution: dict[sp.Expr, sp.Expr], risk: _MeanLoss, model: Density,
             continue
         member = substituted(model, values)
         try:
-            means = [renamed(mean.args[0], values) for mean in risk.means.values()]
+            means = [renamed(in_charts(mean.args[0], model.supports), values) for mean in risk.means.values()]
             numbers = evaluate_all((expectation(member, mean) for mean in means), 10, True)
         except MkcError:
             continue

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from ...densities import Density
-from ...densities.declaration import TooLarge
+from ...densities.declaration import TooLarge, allowed
 from ...densities.law import by_matrices
 from ...errors import InputError
 from ...limits import QUICKLY_SPELLED_TERMS
@@ -42,7 +42,7 @@ def _at_its_sizes(decide: Callable[[Task], Verdict], task: Task) -> Verdict:
     with suppress(InputError):  # the general model need not make sense at the small sizes that are tried
         verdict = decide(replace(task, operator=general.operator, model=general.model))
     is_lifted = sp.Tuple(*vector_lengths(general.model.supports).values()).has(*general.sizes)
-    if verdict.status != "proved" and written_terms(task.general) <= QUICKLY_SPELLED_TERMS:
+    if verdict.status != "proved" and written_terms(task.general) <= allowed(QUICKLY_SPELLED_TERMS):
         return decide(task)
     if verdict.witness and (is_lifted or verdict.witness.keys() & general.sizes.keys()):
         return Verdict(

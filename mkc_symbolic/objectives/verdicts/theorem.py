@@ -13,7 +13,7 @@ from ...analysis.twins import Twins
 from ...bounded import within
 from ...certificates import sequent_of
 from ...densities import trials
-from ...densities.law import rebuilt
+from ...densities.law import hidden_in, rebuilt
 from ...derivation.journal import Journal
 from ...derivation.replay.equations import Replay
 from ...derivation.replay.theorem import slots_of
@@ -45,17 +45,35 @@ def certified(verdict: Verdict, task: Task, strictly: bool) -> Verdict:
         return replace(verdict, unchecked=(_PAIR,))
     if verdict.status == "unknown":
         return verdict
-    cited = [one.equality if strictly else one.contracts for one in rule_of(task.operator).cited()]
+    families = rule_of(task.operator).cited_on(task.model.supports)
+    cited = [one.equality if strictly else one.contracts for one in families]
     theorem, lemma, unchecked = _best(verdict, task, cited[0], strictly)
     unchecked += (verdict.reason,) * bool(verdict.reason)
     lemmas = {one.title: one for one in [*cited * bool(unchecked), lemma]}
+    if task.covariates:
+        from ...theory import covariates
+
+        averaged = covariates.equality_case if strictly else covariates.contracts
+        lemmas[averaged.title] = averaged
     for one in lemmas.values():
         one.prove()
     claim = "the contraction is 0 only at p = q" if strictly else "the contraction is never negative"
     reason = "by the kernel's theorems" if unchecked else f"the kernel derived that {claim}"
+    reason += f" ({'; '.join(lemmas)}){_of_which_laws(task, strictly)}"
     shown = theorem.hypotheses if theorem and verdict.status == "proved" else ()
     hypotheses = tuple(dict.fromkeys([*verdict.hypotheses, *(one for one in shown if one.has(*_LAWS, Space))]))
-    return Verdict(verdict.status, f"{reason} ({'; '.join(lemmas)})", hypotheses, theorem=theorem, unchecked=unchecked)
+    return Verdict(verdict.status, reason, hypotheses, theorem=theorem, unchecked=unchecked)
+
+
+def _of_which_laws(task: Task, strictly: bool) -> str:
+    """What p and q stand for, if the model has more symbols that range than its variables."""
+    own, given = (", ".join(map(str, some)) for some in (task.model.variables, task.covariates))
+    words = f"; p and q are laws of {own} given {given}" * bool(given)
+    words += ", and agree only at values that the data take" * bool(given and strictly)
+    if hidden := hidden_in(task.model):
+        words += f"; {', '.join(map(str, hidden.supports))} is summed out of q"
+        words += ", so different joints, and their parameters, may still give one q" * strictly
+    return words
 
 
 def _best(

@@ -71,6 +71,10 @@ class Rule(ABC):
     def cited(self) -> list[Theorems]:
         """The theorems of its parts, without a look at their hypotheses."""
 
+    def cited_on(self, supports: Supports) -> list[Theorems]:
+        """The same, unless these supports have theorems of their own."""
+        return self.cited()
+
     @abstractmethod
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         """What must be assumed of it for those to apply. ``ranges`` are those of indices. Raises ``Unproved``."""
@@ -242,6 +246,6 @@ def require_fixed(operator: Operator, terms: Iterable[sp.Basic], work: Work) -> 
 def needs_length(operator: Operator) -> InputError:
     return NeedsCoordinates(
         f"this {type(operator).__name__} needs the number of coordinates: give the length a value. A symbolic length "
-        "works with Diffusion(variance=a number), Jumps(..., over=(i, 1, d)), "
+        "works with a Diffusion of one scalar variance, Diffusion(..., over=(i, 1, d)), Jumps(..., over=(i, 1, d)), "
         "Average([Marginalization(drop=[x[i]])], over=(i, 1, d)) and Likelihood()"
     )

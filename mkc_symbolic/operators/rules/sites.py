@@ -17,7 +17,7 @@ from ...analysis.twins import Twins
 from ...densities import Density
 from ...densities.density import assemble
 from ...densities.indexed import has_symbolic_length, spelled_out
-from ...densities.law import rebuilt, standing, substituted, terms_in
+from ...densities.law import hidden_in, rebuilt, standing, substituted, terms_in
 from ...derivation.chain import Chain, joined
 from ...derivation.factors import Factors
 from ...derivation.flows.coefficients import AnyLength
@@ -52,9 +52,11 @@ def _names(*things: object) -> set[str]:
 
 
 def has_arrays(model: Density, covariates: Supports) -> bool:
-    """Whether it sums over a matrix or a vector of covariates. Such sums stay whole, though no variable is a vector."""
+    """Whether it sums over a matrix, a vector of covariates or hidden variables. Such sums stay whole, though no
+    variable is a vector."""
     folds = sp.Tuple(*terms_in(model)).atoms(sp.Sum, sp.Product)
-    return any(has_stand_in(fold) or fold.has(*vector_lengths(covariates)) for fold in folds)
+    is_marginal = hidden_in(model) is not None
+    return any(is_marginal or has_stand_in(fold) or fold.has(*vector_lengths(covariates)) for fold in folds)
 
 
 def loss_of(operator: Operator, model: Density, twins: Twins, journal: Journal) -> tuple[Chain, Factors | None]:
@@ -71,7 +73,13 @@ def loss_of(operator: Operator, model: Density, twins: Twins, journal: Journal) 
 def _work_on(model: Density, twins: Twins, journal: Journal) -> Work:
     if vector_lengths(model.supports) or not has_arrays(model, twins.fixed):
         return Work.on(spelled_out(model), twins, journal)
-    model = rebuilt(model, lambda formula: merged(as_written(formula), with_inverses(model.where)))
+    signs = AnyLength(None, Line, on_entries(model.where, *terms_in(model)))
+
+    def by_logarithms(formula: sp.Expr) -> sp.Expr:
+        products = (one for one in formula.atoms(sp.Product) if signs.is_positive(one.function))
+        return formula.xreplace({one: sp.exp(SumAsWritten(sp.log(one.function), *one.limits)) for one in products})
+
+    model = rebuilt(model, lambda formula: merged(as_written(by_logarithms(formula)), with_inverses(model.where)))
     twins.hide_constants(model.expr, model.variables)
     return replace(Work.on(model, twins, journal), holds_states=True)
 
@@ -182,29 +190,12 @@ class Sites:
         if over is not None:
             operator, weight, over = self._apart(operator, weight, over, ranges)
             ranges = (*ranges, over)
-        apart = self._diffusing(operator)
-        found = self._each_alone(apart, operator, ranges) if apart else rule_of(operator).at_any_length(self, ranges)
+        found = rule_of(operator).at_any_length(self, ranges)
         if isinstance(found, Move):
             return self.total(found, over, ranges, weight)
         return found.mapped(lambda term: weight * term if over is None else SumAsWritten(weight * term, over))
 
-    def _diffusing(self, operator: Operator) -> list[sp.Expr]:
-        """Of several variables, those to which a flow with one scalar variance gives independent noises."""
-        variance, over, supports = (
-            getattr(operator, "variance", None),
-            getattr(operator, "over", None),
-            self.model.supports,
-        )
-        if not isinstance(rule_of(operator), FlowRule) or variance is None or variance.is_Matrix or len(supports) < 2:
-            return []
-        if not all(as_support(support).is_product for support in supports.values()):
-            return []
-        if over is None:
-            return list(supports)
-        indexed = [base for base in self._vectors if variance.has(base[over[0]])]
-        return indexed if len(indexed) == 1 < len(self._vectors) else []
-
-    def _each_alone(self, moved: list[sp.Expr], operator: Operator, ranges: Ranges) -> Chain:
+    def each_alone(self, moved: list[sp.Expr], operator: Operator, ranges: Ranges) -> Chain:
         """The sum of a flow's losses on each of these variables, given the others."""
         supports, chains = self.model.supports, []
         if any(support.has(*supports) for support in supports.values()):

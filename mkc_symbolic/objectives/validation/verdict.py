@@ -1,0 +1,147 @@
+"""The sizes at which a loss is compared with its contraction, and what that shows of the loss that the user has."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from ...analysis.forms.sums import unbound, with_plain_sums
+from ...analysis.pieces.nonzero import point_text
+from ...bounded import seconds_left
+from ...densities.law import own_table, terms_in
+from ...errors import Inconclusive, InputError, TimeLimit
+from ...limits import QUICKLY_SPELLED_TERMS, VALIDATED_ROWS
+from ...operators.lengths import General
+from ...operators.numeric.grid import Grid
+from ...operators.operator import ranges_of, terms_of
+from ...supports import as_support, is_discrete, vector_lengths
+from ...symbols import unknowns
+from ...terms import Steps
+from ...verdict import Verdict
+from ..routes import written_terms
+from ..task import Task, at_any_size
+from .constants import Roles
+from .exactly import exactly
+from .on_grids import on_grids
+from .trial import SETTINGS, SizedProblem, shown
+
+_ONE_NUMBER = "contraction − E_p[loss] is one number"
+_ANOTHER_FORM = Verdict("unknown", "the loss is too large to try, and took another form when it was derived again")
+_ROUNDS, _FAILURES = 2, 2  # sets of sizes at which a loss must pass, and at which the numbers may fail to be had
+
+
+def validate(task: Task, loss: sp.Expr, where: Boolean) -> Verdict:
+    given = _Rounds(task, task.general, loss, where)
+    lengths = vector_lengths(task.model.supports).values()
+    is_short = sum(n for n in lengths if n.is_Integer) <= VALIDATED_ROWS
+    is_small = is_short and written_terms(task.general) <= QUICKLY_SPELLED_TERMS
+    if not sp.Tuple(*terms_in(task.model)).has(sp.Indexed) and not lengths:
+        is_plain = len(task.model.variables) == 1 or own_table(task.model) is not None
+        return given.verdict(*((exactly, on_grids) if is_plain else (on_grids, exactly)))
+    if is_small and (verdict := given.verdict(on_grids)).status != "unknown":
+        return verdict
+    general, general_loss, needs = at_any_size(task)
+    if not general.sizes:
+        return given.verdict(exactly) if is_small else given.verdict(on_grids, exactly)
+    verdict = _Rounds(task, general, general_loss, needs).verdict(on_grids, *[exactly] * (not is_small))
+    if verdict.status == "unknown":
+        return given.verdict(exactly) if is_small else verdict
+    reason = f"the loss is the case {point_text(general.sizes)} of one for any size"
+    if str(own := with_plain_sums(general.at_sizes(general_loss))) == str(loss):
+        return replace(verdict, reason=f"{reason}: {verdict.reason}")
+    if verdict.witness:
+        return _ANOTHER_FORM
+    return given.against(own) or replace(verdict, reason=f"at a point of the data, {reason}: {verdict.reason}")
+
+
+@dataclass
+class _Rounds:
+    task: Task
+    general: General
+    loss: sp.Expr
+    where: Boolean
+    _obstacles: list[str] = field(default_factory=list)
+
+    def verdict(self, *methods: Callable[[SizedProblem], Verdict]) -> Verdict:
+        for n, method in enumerate(methods, 1):
+            found = self._tried(method, 0 if n == len(methods) else seconds_left() / 2)
+            passed, failed = ([pair for pair in found if bool(pair[1].witness) == way] for way in (False, True))
+            if len(failed) > bool(self.general.sizes):  # one small size may be a special case, which a large one is not
+                return replace(failed[0][1], reason=f"{_places(failed, '', ', ')}{failed[0][1].reason}")
+            if failed:
+                return Verdict("unknown", f"the loss for any size fails {_places(failed, '', ', ')}but at no other")
+            if passed:
+                return Verdict("numeric", f"{_ONE_NUMBER}{_places(passed, ' ', '')}, {passed[0][1].reason}")
+        why = self._obstacles[-1] if self._obstacles else "the time ran out"
+        return Verdict("unknown", f"the contraction could not be computed at two values of the parameters: {why}")
+
+    def _tried(self, method: Callable[[SizedProblem], Verdict], reserve: float) -> list[tuple[str, Verdict]]:
+        """It stops when only the ``reserve`` of seconds is left."""
+        found: list[tuple[str, Verdict]] = []
+        failures, is_slow = 0, method is exactly and not all(map(is_discrete, self.general.model.supports.values()))
+        for seed, sizes in enumerate(self._sizes()):
+            if failures >= _FAILURES and 1 not in sizes.values():
+                continue
+            try:
+                problem = SizedProblem.of(self.task, self.general, self.loss, self.where, sizes, seed)
+                found.append((point_text(sizes), method(problem)))
+            except TimeLimit:
+                raise
+            except (InputError, Inconclusive) as obstacle:
+                self._obstacles.append(str(obstacle))
+                failures += isinstance(obstacle, Inconclusive)
+            refuted = sum(bool(verdict.witness) for _, verdict in found)
+            is_enough = not refuted and len(found) >= (1 if is_slow else _ROUNDS)
+            if is_enough or refuted > bool(self.general.sizes) or len(found) > _ROUNDS or seconds_left() < reserve:
+                break
+        return found
+
+    def _sizes(self) -> Iterator[dict[sp.Symbol, sp.Integer]]:
+        """No two sizes are equal, and each changes from one round to the next. Covariates change too."""
+        if not (symbols := _size_symbols(self.general, self.task)):
+            yield from [{}] * (_ROUNDS if self.general.covariates else 1)
+            return
+        for least in *range(2, VALIDATED_ROWS + 1), 1:
+            for turn in range(min(len(symbols), _ROUNDS)):
+                yield {one: sp.Integer(least + (n - turn) % len(symbols)) for n, one in enumerate(symbols)}
+
+    def against(self, other: sp.Expr) -> Verdict | None:
+        """None if the loss differs from another by what is free of the parameters, at one point of the data."""
+        model, sizes = self.general.model, next(self._sizes())
+        observed = {x: one.xreplace(sizes) for x, one in {**model.supports, **self.general.covariates}.items()}
+        roles = Roles(self.task.parameters, observed, sizes, (model.where & self.where).subs(sizes), 0)
+        with suppress(Inconclusive), np.errstate(all="ignore"):
+            settings = list(islice(roles.settings(unknowns(self.loss, other), True), SETTINGS))
+            values = np.array([list(map(Grid(one.number).__call__, (self.loss, other))) for one in settings])
+            if len(settings) > 1 and np.isfinite(values).all():
+                gaps = abs(np.diff(values[:, 0] - values[:, 1])) / max(1, abs(values).max())
+                if gaps.max() < 1e-10:
+                    return None
+                if gaps.max() > 1e-7:
+                    witness = {"from": shown(settings[gaps.argmax()]), "to": shown(settings[gaps.argmax() + 1])}
+                    reason = "the loss for any size passes, and this one differs from it by what moves with a parameter"
+                    return Verdict("refuted", reason, witness=witness)
+        return _ANOTHER_FORM
+
+
+def _places(found: list[tuple[str, Verdict]], before: str, after: str) -> str:
+    places = " and ".join(f"at {place}" for place, _ in found if place)
+    return places and f"{before}{places}{after}"
+
+
+def _size_symbols(general: General, task: Task) -> list[sp.Symbol]:
+    """The lengths of the variables first. A number of states counts if the model has arrays."""
+    operator, model, covariates, lifted = general
+    pairs = list(terms_of([operator, model, covariates]))
+    terms, supports = sp.Tuple(*(term for term, _ in pairs)), {**model.supports, **covariates}
+    ends = [*vector_lengths(supports).values(), *lifted, *(over[1:] for over in ranges_of(operator))]
+    folds = (fold for fold in sp.ordered(terms.atoms(sp.Sum, sp.Product)) if fold.has(sp.Indexed))
+    ends += [limit[1:] for fold in folds for limit in fold.limits]
+    if terms.has(sp.Indexed):
+        ends += [space for one in supports.values() if isinstance(space := as_support(one).entry.space, Steps)]
+    known = set().union(*(unbound(term) - bound for term, bound in pairs)) - {*supports, *task.parameters}
+    return list(dict.fromkeys(one for end in ends for one in sp.ordered(sp.sympify(end).free_symbols & known)))

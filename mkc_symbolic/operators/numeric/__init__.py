@@ -1,0 +1,1 @@
+"""Contractions in floating point, from their definitions, for a check that shares nothing with a derivation."""
