@@ -53,6 +53,7 @@ class _Stalled(BaseException):
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 _pace = ContextVar("pace", default=1.0)
 _end = ContextVar("end", default=math.inf)
+_granted: ContextVar[float | None] = ContextVar("granted", default=None)
 _forgetters: list[Callable[[], None]] = []
 
 
@@ -170,11 +171,17 @@ def forget() -> None:
 def deadline(seconds: float) -> Iterator[None]:
     """One public call."""
     forget()
-    token = _end.set(time.monotonic() + seconds)
+    token, granted = _end.set(time.monotonic() + seconds), _granted.set(seconds)
     try:
         yield
     finally:
         _end.reset(token)
+        _granted.reset(granted)
+
+
+def seconds_granted() -> float | None:
+    """The time limit of the enclosing ``run``, if one is kept."""
+    return _granted.get()
 
 
 def seconds_left() -> float:

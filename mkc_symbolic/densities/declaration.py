@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ..bounded import seconds_left
+from ..bounded.budget import seconds_granted
 from ..errors import InputError
 from ..inputs import formula, one_symbol_per_name, restriction
 from ..limits import DEFAULT_TIMEOUT, MAX_SPELLED_TERMS
@@ -104,7 +104,7 @@ class TooLarge(InputError):
 
 def allowed(limit: int) -> float:
     """A limit that spares a long wait grows with the time that the caller is ready to wait."""
-    return limit * max(1.0, seconds_left() / DEFAULT_TIMEOUT)
+    return limit * max(1.0, (seconds_granted() or 0) / DEFAULT_TIMEOUT)
 
 
 def too_large(noun: str, count: int) -> TooLarge:

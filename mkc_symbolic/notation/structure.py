@@ -1,6 +1,6 @@
 """What ``where`` says of a whole matrix: ``Q.symmetric(K)`` or ``Q.positive_definite(K)``."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import IntEnum
 from itertools import combinations
 
@@ -23,6 +23,20 @@ class Structure(IntEnum):
 
 
 _PREDICATES = {sp.Q.symmetric: Structure.SYMMETRIC, sp.Q.positive_definite: Structure.DEFINITE}
+
+_AS_RELATIONS: dict[sp.Basic, Callable[..., Boolean]] = {
+    **{sp.Q.gt: sp.Gt, sp.Q.ge: sp.Ge, sp.Q.lt: sp.Lt, sp.Q.le: sp.Le, sp.Q.eq: sp.Eq, sp.Q.ne: sp.Ne},
+    sp.Q.positive: lambda a: a > 0,
+    sp.Q.negative: lambda a: a < 0,
+    sp.Q.nonnegative: lambda a: a >= 0,
+    sp.Q.nonpositive: lambda a: a <= 0,
+    sp.Q.zero: lambda a: sp.Eq(a, 0),
+    sp.Q.nonzero: lambda a: sp.Ne(a, 0),
+    sp.Q.integer: lambda a: sp.Eq(sp.Mod(a, 1), 0),
+    sp.Q.even: lambda a: sp.Eq(sp.Mod(a, 2), 0),
+    sp.Q.odd: lambda a: sp.Eq(sp.Mod(a, 2), 1),
+    **dict.fromkeys([sp.Q.real, sp.Q.finite], lambda _: sp.true),  # as every parameter is
+}
 
 
 def _is_structure(condition: Boolean) -> bool:
@@ -91,6 +105,12 @@ def read_structure(where: Boolean, terms: list[sp.Expr], variables: Collection[s
     """``where``, checked against the terms that it restricts."""
     if not where.has(AppliedPredicate):
         return where
+    of_numbers = (
+        one
+        for one in where.atoms(AppliedPredicate)
+        if one.function in _AS_RELATIONS and not any(isinstance(part, sp.IndexedBase) for part in one.arguments)
+    )
+    where = where.xreplace({one: _AS_RELATIONS[one.function](*one.arguments) for one in of_numbers})
     for other in sp.ordered(without_structure(where).atoms(AppliedPredicate)):
         raise InputError(
             f"`where` cannot take {other} as it stands. It takes relations such as a > 0, and Q.symmetric(K) and "

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from ..analysis.forms.sums import unbound, with_plain_sums, with_sums_over
 from ..analysis.twins import Twins
-from ..bounded.budget import forget
+from ..bounded.budget import attempt, forget, seconds_left
 from ..densities import Density, Kernel
 from ..densities.covariates import at_each_value
 from ..densities.declaration import allowed, too_large
@@ -24,7 +24,7 @@ from ..derivation.factors import Factors
 from ..derivation.journal import Cited, Condition, Journal, open_condition
 from ..errors import Inconclusive, InputError, TimeLimit
 from ..inputs import as_symbol, one_symbol_per_name
-from ..limits import MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
+from ..limits import MAX_HELD_VARIABLES, MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
 from ..notation import matrix_of, whole_array
 from ..operators import Operator
 from ..operators.lengths import General
@@ -195,11 +195,23 @@ def _by_best_route(task: Task) -> _Solution:
                 raise
             if (count := written_terms(last)) <= allowed(QUICKLY_SPELLED_TERMS):
                 continue
+            is_past_limit = count > allowed(MAX_SPELLED_TERMS)
             if not isinstance(error, NeedsCoordinates):
+                if not is_past_limit:  # the fault may be one of other sizes alone
+                    with suppress(InputError, Inconclusive):
+                        return attempt(_by_route, task, last, seconds=seconds_left() / 2)
                 raise
-            if count > allowed(MAX_SPELLED_TERMS) or rule_of(last.operator).partition != "cancels":
+            if is_past_limit or _needs_a_long_sum(last):
                 raise too_large("model", count) from None
     return _by_route(task, last)
+
+
+def _needs_a_long_sum(route: General) -> bool:
+    """Whether Z is left in the loss, and is a sum over more variables than a loss may hold."""
+    is_left = not route.model.normalized and rule_of(route.operator).partition != "cancels"
+    return (
+        is_left and sum(n for n in vector_lengths(route.model.supports).values() if n.is_Integer) > MAX_HELD_VARIABLES
+    )
 
 
 def _by_route(task: Task, route: General) -> _Solution:

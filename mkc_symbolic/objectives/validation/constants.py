@@ -47,7 +47,7 @@ class Roles:
             if varies or values not in tried:
                 tried.append(values)
                 constants = Constants(self, values, turn)
-                if renamed(where, constants.of(where)) == sp.true:
+                if renamed(where, constants.of(where)) != sp.false:
                     yield constants
 
 

@@ -21,13 +21,13 @@ from ...supports.tables import value_at
 from ...symbols import renamed, unrolled
 from ...verdict import Verdict
 from .constants import Constants
-from .trial import DIGITS, Sides, SizedProblem, compared
+from .trial import DIGITS, BothSides, SizedProblem, compared
 
 
 def exactly(problem: SizedProblem) -> Verdict:
     laws: list[Density] = []
 
-    def sides(constants: Constants) -> Sides:
+    def sides(constants: Constants) -> BothSides:
         model, loss = problem.concrete(constants)
         loss = (problem.written_loss if loss is problem.loss else loss).xreplace(problem.charted)
         model = rebuilt(model, lambda term: unrolled(term) if term.has(sp.Indexed) else term, where=sp.true)
@@ -41,7 +41,7 @@ def exactly(problem: SizedProblem) -> Verdict:
         found = evaluate_all([exact, mean], DIGITS + 3, True)
         if not all(map(mpmath.isfinite, found)):
             raise Inconclusive("it is infinite")
-        return Sides(*found)
+        return BothSides(*found)
 
     return compared(problem, lambda: laws[0], sides, 10.0**-DIGITS)
 

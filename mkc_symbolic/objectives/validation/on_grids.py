@@ -15,7 +15,7 @@ import sympy as sp
 
 from ...densities import Density, trials
 from ...densities.law import rebuilt
-from ...errors import Inconclusive, TimeLimit
+from ...errors import Inconclusive
 from ...limits import GRID_ORDERS
 from ...operators.numeric.contractions import AtNodes, contraction_at_nodes
 from ...operators.numeric.grid import Grid
@@ -24,9 +24,10 @@ from ...supports import as_support, is_discrete, outermost_first, space_of
 from ...symbols import renamed
 from ...verdict import Verdict
 from .constants import Constants, near_the_origin
-from .trial import DIGITS, Sides, SizedProblem, compared
+from .trial import DIGITS, BothSides, SizedProblem, compared
 
 _NOISE = 1e-7  # a gap below this share refutes nothing
+_FAILURES = 4  # of the first values of the parameters, after which a law of the data is given up
 _WIDE, _NESTED, _NARROW = [(10, 84)], [(15, 55)], [(12, 30), (66, 84)]  # per cent of a stretch of each range
 
 
@@ -42,9 +43,7 @@ def on_grids(problem: SizedProblem) -> Verdict:
         for law in laws:
             try:
                 sums = _Sums(problem, law)
-                found.append(compared(problem, sums.data, sums.sides, _NOISE))
-            except TimeLimit:
-                raise
+                found.append(compared(problem, sums.data, sums.sides, _NOISE, _FAILURES))
             except Inconclusive as obstacle:
                 obstacles.append(obstacle)
         if found:
@@ -85,7 +84,9 @@ def _inside(ends: tuple[sp.Expr, ...], box: dict[sp.Expr, tuple[sp.Expr, ...]]) 
     held = [x for x in box if sp.Tuple(*ends).has(x)]
     corners = [dict(zip(held, corner, strict=True)) for corner in product(*(box[x] for x in held))]
     lows, highs = ([end.xreplace(corner) for corner in corners] for end in ends)
-    is_plain = all(way * end.diff(x, 2) == abs(end.diff(x, 2)) for end, way in zip(ends, (1, -1), strict=True) for x in held)
+    is_plain = all(
+        way * end.diff(x, 2) == abs(end.diff(x, 2)) for end, way in zip(ends, (1, -1), strict=True) for x in held
+    )
     if not is_plain or sp.Tuple(*lows, *highs).free_symbols:
         raise Inconclusive("no box was found inside the support")
     return max(lows), min(highs)
@@ -107,7 +108,7 @@ class _Sums:
         member = renamed(model.expr, constants.of(model.expr, but=model.variables))
         return rebuilt(self.law, lambda formula: sp.Piecewise((0, sp.Eq(member, 0, evaluate=False)), (formula, True)))
 
-    def sides(self, constants: Constants) -> Sides:
+    def sides(self, constants: Constants) -> BothSides:
         model, loss = self.problem.concrete(constants)
         if model not in self._parts:
             self._parts[model] = contraction_at_nodes(self.problem.operator, self.law, model)
@@ -123,13 +124,13 @@ class _Sums:
             last = found
         raise Inconclusive("its integrals do not settle")
 
-    def _at_order(self, model: Density, loss: sp.Expr, constants: Constants, order: int) -> Sides:
+    def _at_order(self, model: Density, loss: sp.Expr, constants: Constants, order: int) -> BothSides:
         grid, weights = Grid(constants.number, order).over(self.law.supports)
         masses = weights * np.exp(grid.log(self.law.expr))
         masses = np.where(self._is_allowed(model, constants, grid, masses, order), masses, 0)
         on_surfaces = grid.at({entry: grid(value) for entry, value in self.problem.charted.items()})
         values = self._parts[model](grid), on_surfaces(loss)
-        return Sides(*(np.where(masses > 0, masses * one, 0).sum() / masses.sum() for one in values))
+        return BothSides(*(np.where(masses > 0, masses * one, 0).sum() / masses.sum() for one in values))
 
     def _is_allowed(self, model: Density, constants: Constants, grid: Grid, masses: Array, order: int) -> Array:
         """Off the zeros of the model, which must be the same states for all values of the parameters."""

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from ...densities import Density
 from ...densities.indexed import spelled_out, whole_range
 from ...densities.law import by_matrices, substituted
-from ...errors import Inconclusive, InputError, MkcError, TimeLimit
+from ...errors import Inconclusive, InputError, MkcError
 from ...notation import in_matrices
 from ...operators import Operator
 from ...operators.lengths import General
@@ -25,10 +25,9 @@ from ..task import Task
 from .constants import Constants, Roles
 
 DIGITS, SETTINGS = 10, 3
-_FAILURES = 4  # of the first values of the parameters, after which a law of the data is given up
 
 
-class Sides(NamedTuple):
+class BothSides(NamedTuple):
     contraction: float
     mean_loss: float
 
@@ -91,19 +90,22 @@ class SizedProblem:
 
 
 def compared(
-    problem: SizedProblem, data: Callable[[], Density], sides: Callable[[Constants], Sides], noise: float
+    problem: SizedProblem,
+    data: Callable[[], Density],
+    sides: Callable[[Constants], BothSides],
+    noise: float,
+    patience: int | None = None,
 ) -> Verdict:
-    """``noise`` is the share of the values by which rounding may part the two sides. Raises ``Inconclusive``."""
-    found: list[tuple[Constants, Sides]] = []
+    """``noise`` is the share of the values by which rounding may part the two sides. Raises ``Inconclusive``, at once
+    if as many of the first values fail as ``patience`` says."""
+    found: list[tuple[Constants, BothSides]] = []
     problems: list[str] = []
     for constants in problem.settings():
         try:
             found.append((constants, sides(constants)))
-        except TimeLimit:
-            raise
         except MkcError as error:
             problems.append(str(error))
-        if len(found) == SETTINGS or (len(problems) == _FAILURES and not found):
+        if len(found) == SETTINGS or (len(problems) == patience and not found):
             break
     if len(found) < 2:
         raise Inconclusive(problems[-1] if problems else "there are no two that meet their restrictions")

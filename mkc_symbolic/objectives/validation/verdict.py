@@ -13,7 +13,7 @@ from ...analysis.forms.sums import unbound, with_plain_sums
 from ...analysis.pieces.nonzero import point_text
 from ...bounded import seconds_left
 from ...densities.law import own_table, terms_in
-from ...errors import Inconclusive, InputError, TimeLimit
+from ...errors import Inconclusive, InputError
 from ...limits import QUICKLY_SPELLED_TERMS, VALIDATED_ROWS
 from ...operators.lengths import General
 from ...operators.numeric.grid import Grid
@@ -40,7 +40,7 @@ def validate(task: Task, loss: sp.Expr, where: Boolean) -> Verdict:
     is_short = sum(n for n in lengths if n.is_Integer) <= VALIDATED_ROWS
     is_small = is_short and written_terms(task.general) <= QUICKLY_SPELLED_TERMS
     if not sp.Tuple(*terms_in(task.model)).has(sp.Indexed) and not lengths:
-        is_plain = len(task.model.variables) == 1 or own_table(task.model) is not None
+        is_plain = len(task.model.variables) + len(task.covariates) == 1 or own_table(task.model) is not None
         return given.verdict(*((exactly, on_grids) if is_plain else (on_grids, exactly)))
     if is_small and (verdict := given.verdict(on_grids)).status != "unknown":
         return verdict
@@ -55,7 +55,9 @@ def validate(task: Task, loss: sp.Expr, where: Boolean) -> Verdict:
         return replace(verdict, reason=f"{reason}: {verdict.reason}")
     if verdict.witness:
         return _ANOTHER_FORM
-    return given.against(own) or replace(verdict, reason=f"at a point of the data, {reason}: {verdict.reason}")
+    if (different := given.against(own)) is not None:
+        return different
+    return replace(verdict, reason=f"at a point of the data, {reason}: {verdict.reason}")
 
 
 @dataclass
@@ -73,9 +75,12 @@ class _Rounds:
             if len(failed) > bool(self.general.sizes):  # one small size may be a special case, which a large one is not
                 return replace(failed[0][1], reason=f"{_places(failed, '', ', ')}{failed[0][1].reason}")
             if failed:
-                return Verdict("unknown", f"the loss for any size fails {_places(failed, '', ', ')}but at no other")
+                return Verdict("unknown", f"the loss for any size fails{_places(failed, ' ', '')}, but at no other")
             if passed:
-                return Verdict("numeric", f"{_ONE_NUMBER}{_places(passed, ' ', '')}, {passed[0][1].reason}")
+                reason = f"{_ONE_NUMBER}{_places(passed, ' ', '')}, {passed[0][1].reason}"
+                return Verdict(
+                    "numeric", reason + ", and for a like law at the other sizes" * bool(passed[-1][0] and passed[1:])
+                )
         why = self._obstacles[-1] if self._obstacles else "the time ran out"
         return Verdict("unknown", f"the contraction could not be computed at two values of the parameters: {why}")
 
@@ -89,8 +94,6 @@ class _Rounds:
             try:
                 problem = SizedProblem.of(self.task, self.general, self.loss, self.where, sizes, seed)
                 found.append((point_text(sizes), method(problem)))
-            except TimeLimit:
-                raise
             except (InputError, Inconclusive) as obstacle:
                 self._obstacles.append(str(obstacle))
                 failures += isinstance(obstacle, Inconclusive)

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import sympy as sp
 
+from ...bounded import attempt, seconds_left
 from ...densities import Density
 from ...densities.declaration import TooLarge, allowed
 from ...densities.law import by_matrices
-from ...errors import InputError
-from ...limits import QUICKLY_SPELLED_TERMS
+from ...errors import Inconclusive, InputError
+from ...limits import MAX_SPELLED_TERMS, QUICKLY_SPELLED_TERMS
 from ...notation import in_matrices
 from ...supports import as_support, vector_lengths
 from ...verdict import Verdict
@@ -42,8 +43,11 @@ def _at_its_sizes(decide: Callable[[Task], Verdict], task: Task) -> Verdict:
     with suppress(InputError):  # the general model need not make sense at the small sizes that are tried
         verdict = decide(replace(task, operator=general.operator, model=general.model))
     is_lifted = sp.Tuple(*vector_lengths(general.model.supports).values()).has(*general.sizes)
-    if verdict.status != "proved" and written_terms(task.general) <= allowed(QUICKLY_SPELLED_TERMS):
-        return decide(task)
+    if verdict.status != "proved" and (count := written_terms(task.general)) <= allowed(MAX_SPELLED_TERMS):
+        if count <= QUICKLY_SPELLED_TERMS:
+            return decide(task)
+        with suppress(Inconclusive):
+            return attempt(decide, task, seconds=seconds_left() * 3 / 4)
     if verdict.witness and (is_lifted or verdict.witness.keys() & general.sizes.keys()):
         return Verdict(
             "unknown", f"it fails for a short vector, and one this long is not written out: {verdict.reason}"
