@@ -53,7 +53,6 @@ class _Stalled(BaseException):
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 _pace = ContextVar("pace", default=1.0)
 _end = ContextVar("end", default=math.inf)
-_granted: ContextVar[float | None] = ContextVar("granted", default=None)
 _forgetters: list[Callable[[], None]] = []
 
 
@@ -171,17 +170,11 @@ def forget() -> None:
 def deadline(seconds: float) -> Iterator[None]:
     """One public call."""
     forget()
-    token, granted = _end.set(time.monotonic() + seconds), _granted.set(seconds)
+    token = _end.set(time.monotonic() + seconds)
     try:
         yield
     finally:
         _end.reset(token)
-        _granted.reset(granted)
-
-
-def seconds_granted() -> float | None:
-    """The time limit of the enclosing ``run``, if one is kept."""
-    return _granted.get()
 
 
 def seconds_left() -> float:

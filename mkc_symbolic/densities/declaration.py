@@ -1,12 +1,13 @@
 """What a user declares of a density or a kernel. It never changes."""
 
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import NamedTuple, NoReturn
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ..bounded.budget import seconds_granted
+from ..bounded import seconds_left
 from ..errors import InputError
 from ..inputs import formula, one_symbol_per_name, restriction
 from ..limits import DEFAULT_TIMEOUT, MAX_SPELLED_TERMS
@@ -103,8 +104,8 @@ class TooLarge(InputError):
 
 
 def allowed(limit: int) -> float:
-    """A limit that spares a long wait grows with the time that the caller is ready to wait."""
-    return limit * max(1.0, (seconds_granted() or 0) / DEFAULT_TIMEOUT)
+    """A limit that spares a long wait grows with the time limit of the call, if it has one."""
+    return limit * max(1.0, seconds_left() / DEFAULT_TIMEOUT) if seconds_left() < inf else limit
 
 
 def too_large(noun: str, count: int) -> TooLarge:
