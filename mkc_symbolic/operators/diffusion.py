@@ -308,8 +308,8 @@ class DiffusionRule(FlowRule):
 
     def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
         operator = self.operator
-        if apart := self._moved_apart(sites.model.supports):
-            return sites.each_alone(apart, operator, ranges)
+        if moved := self._moved_apart(sites.model.supports):
+            return sites.each_alone(moved, operator, ranges)
         for base, support in sites.model.supports.items():
             if not as_support(support).is_product:
                 operator._require_scalar(support)

@@ -69,7 +69,7 @@ def _laws(problem: SizedProblem, constants: Constants) -> Iterator[list[Density]
                 raise Inconclusive("no box was found inside the support")
         bumps = {x: (x - lo) ** 3 * (hi - x) ** 3 for x, (lo, hi) in box.items()}
         sides = {x: sp.Interval(*ends) for x, ends in box.items()}
-        return trials.from_formula(sp.Mul(*(tame | bumps).values()), model.supports | sides, normalized=False)
+        return trials.from_formula(sp.Mul(*(tame | bumps).values()), {**model.supports, **sides}, normalized=False)
 
     if moving:
         with suppress(Inconclusive):
@@ -139,6 +139,7 @@ class _Sums:
             raise Inconclusive("the model is 0 on a part of its support")
         if not self._seen and not allowed.all():
             self._zeros = model, constants
-        if not np.array_equal(self._seen.setdefault(order, allowed), allowed):
+        first: Array = self._seen.setdefault(order, allowed)
+        if not np.array_equal(first, allowed):
             raise Inconclusive("the zeros of the model move with a parameter")
         return allowed

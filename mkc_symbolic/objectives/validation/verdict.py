@@ -50,7 +50,7 @@ def validate(task: Task, loss: sp.Expr, where: Boolean) -> Verdict:
     verdict = _Rounds(task, general, general_loss, needs).verdict(on_grids, *[exactly] * (not is_small))
     if verdict.status == "unknown":
         return given.verdict(exactly) if is_small else verdict
-    reason = f"the loss is the case {point_text(general.sizes)} of one for any size"
+    reason = f"the loss is the case {point_text(dict(general.sizes))} of one for any size"
     if str(own := with_plain_sums(general.at_sizes(general_loss))) == str(loss):
         return replace(verdict, reason=f"{reason}: {verdict.reason}")
     if verdict.witness:

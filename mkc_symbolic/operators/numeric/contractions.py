@@ -67,7 +67,8 @@ def _of_jumps(flow: Jumps, p: Density, q: Density) -> AtNodes:
         raise Inconclusive("a jump leaves the support of the data")
 
     def rate(grid: Grid) -> Array:
-        total, here = 0.0, grid.log(p.expr) - grid.log(q.expr)
+        total: Array = 0.0
+        here = grid.log(p.expr) - grid.log(q.expr)
         for move, speed, inside in jumps:
             target = grid.at({var: grid(to) for var, to in move.items()})
             gap = target.log(p.expr) - (model := target.log(q.expr)) - here
