@@ -108,9 +108,6 @@ class AverageRule(Rule):
     def cited(self) -> list[Theorems]:
         return [theorems for member in self.operator.operators for theorems in rule_of(member).cited()]
 
-    def cited_on(self, supports: Supports) -> list[Theorems]:
-        return [theorems for member in self.operator.operators for theorems in rule_of(member).cited_on(supports)]
-
     def instance(self, work: Work) -> Instance:
         first = self.operator._members()[0][0].instance(work)
         return first.given("the theorem is of the first member: the like for the others, and their weighted sum")

@@ -38,13 +38,26 @@ from ..symbols import renamed, unrolled
 from ..terms import Line
 from ..theory import generator
 from ..theory import lemma5_diffusion as diffusion
+from .average import Average
 from .diffusion_loss import by_index, cite_weights, of_variance, usual_index, with_weights
 from .diffusion_on_surfaces import SurfaceLoss, on_surface
 from .diffusion_rate import diffusion_rate
 from .operator import Operator, Over, index_values, instance, read_over, with_index
 from .rules.dissipation import flow_setting
 from .rules.hypotheses import Unproved, fills_support, is_positive_inside, needs_for_sign, one_range, reweighted
-from .rules.rule import EACH_PAIR, FlowRule, Freed, Need, Pair, Ranges, Vector, needs_length, require_fixed, rule_for
+from .rules.rule import (
+    EACH_PAIR,
+    FlowRule,
+    Freed,
+    Need,
+    Pair,
+    Ranges,
+    Vector,
+    needs_length,
+    require_fixed,
+    rule_for,
+    rule_of,
+)
 from .rules.sites import Move, Sites
 from .rules.theorems import Instance, Theorems
 from .transitions import MarkovProcess, Outputs, law_of_diffusion
@@ -195,13 +208,6 @@ class DiffusionRule(FlowRule):
         return _theorems(
             diffusion.on_box((Line, Line), frozenset({(0, 1)})) if is_coupled else diffusion.on_whole_space
         )
-
-    def cited_on(self, supports: Supports) -> list[Theorems]:
-        vectors = [as_support(supports[base]) for base in vector_lengths(supports)]
-        if self.operator.variance.is_Matrix or not vectors:
-            return self.cited()
-        families = (on_surface(one.tie) if one.tie else with_weights(one.entry.space) for one in vectors)
-        return [_theorems(family or diffusion.on_whole_space) for family in families]
 
     def instance(self, work: Work) -> Instance:
         (var, side), (variance, drift) = one_range(work.problem.spaces), self.operator._coefficients(work.model)
@@ -382,6 +388,17 @@ class _OneEntryRule(DiffusionRule):
     def _checked(self, work: Work, wording: Wording | None) -> Variance:
         list_face(variance := _variance_of(self.operator, work), work, self.operator.has_face)
         return variance
+
+
+def cited_on(operator: Operator, supports: Supports) -> list[Theorems]:
+    """The theorems of an operator's parts. Those of a diffusion alone differ with the support of each vector."""
+    if isinstance(operator, Average):
+        return [theorems for member in operator.operators for theorems in cited_on(member, supports)]
+    rule, vectors = rule_of(operator), [as_support(supports[base]) for base in vector_lengths(supports)]
+    if not isinstance(rule, DiffusionRule) or rule.operator.variance.is_Matrix or not vectors:
+        return rule.cited()
+    families = (on_surface(one.tie) if one.tie else with_weights(one.entry.space) for one in vectors)
+    return [_theorems(family or diffusion.on_whole_space) for family in families]
 
 
 def _theorems(family: diffusion.DiffusionLemmas) -> Theorems:

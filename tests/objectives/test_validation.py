@@ -177,3 +177,9 @@ def test_statistics_read_whole_sums_and_surfaces():
 def test_a_predicate_of_a_number_is_a_relation():
     density = mkc.Density(exp(-a * y**2), {y: sp.Reals}, False, Q.positive(a) & Q.real(a))
     assert density.where == (a > 0) and mkc.derive(HEAT, density).fit([1, 2, -1]).params[a] == pytest.approx(0.25)
+
+
+def test_strictness_is_still_decided_in_the_coordinates_of_a_large_model():
+    density = model(exp(Sum(W[i, j] * v[i] * v[j], (i, 1, 18), (j, 1, 18))), SPIN, 18)
+    rest = mkc.Average([mkc.Marginalization(drop=[v[k]])], over=(k, 2, 18))
+    assert mkc.derive(mkc.Average([mkc.Marginalization(drop=[v[1]]), rest]), density).strict.status == "proved"

@@ -23,6 +23,7 @@ from ...errors import MkcError, ProofError
 from ...kernel import Theorem
 from ...kernel.substitution import Substitution
 from ...limits import MAX_PROVED_STATES, SEARCH_STEPS
+from ...operators.diffusion import cited_on
 from ...operators.rules.hypotheses import ON_THE_MODEL, Unproved, fills_support
 from ...operators.rules.rule import rule_of, symbols_of
 from ...operators.rules.theorems import Instance
@@ -45,7 +46,7 @@ def certified(verdict: Verdict, task: Task, strictly: bool) -> Verdict:
         return replace(verdict, unchecked=(_PAIR,))
     if verdict.status == "unknown":
         return verdict
-    families = rule_of(task.operator).cited_on(task.model.supports)
+    families = cited_on(task.operator, task.model.supports)
     cited = [one.equality if strictly else one.contracts for one in families]
     theorem, lemma, unchecked = _best(verdict, task, cited[0], strictly)
     unchecked += (verdict.reason,) * bool(verdict.reason)

@@ -71,10 +71,6 @@ class Rule(ABC):
     def cited(self) -> list[Theorems]:
         """The theorems of its parts, without a look at their hypotheses."""
 
-    def cited_on(self, supports: Supports) -> list[Theorems]:
-        """The same, unless these supports have theorems of their own."""
-        return self.cited()
-
     @abstractmethod
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
         """What must be assumed of it for those to apply. ``ranges`` are those of indices. Raises ``Unproved``."""
