@@ -33,6 +33,10 @@ class Sample:
     def has_one_group(self) -> bool:
         return self.groups is not None and not np.ptp(self.groups[self.weights > 0])
 
+    def far_columns(self, spreads: float) -> Array:
+        """Those that vary, but whose mean is so many of their standard deviations from 0."""
+        return (np.abs(self.rows.mean(0)) > spreads * self.rows.std(0)) & (np.ptp(self.rows, axis=0) > 0)
+
     def thinned(self, most: int) -> "Sample":
         if len(self.rows) <= most:
             return self

@@ -15,11 +15,14 @@ from .checks import wording
 from .checks.mass import has_infinite_mass
 from .data import Array, Sample
 from .large.estimate import inaccuracies, large_estimate
+from .large.search import Search
 from .problem.setting import FitSetting
 from .problem.unknowns import Unknowns
 from .reading.request import Request
 from .reading.values import is_definite
 from .result import Errors, Estimate
+
+_UNEVEN = 300  # the ratio of two columns' spreads whose square a loss with curved valleys can no longer tell from 0
 
 
 def estimate(request: Request) -> Estimate:
@@ -37,8 +40,9 @@ def errors_of(request: Request, found: Estimate) -> Errors:
     from .large.sandwich import sandwich  # a large fit itself is spared the import of SciPy
 
     with _quietly():
-        errors = sandwich(FitSetting(request), found.theta, found.void, found.flat)
-    return replace(errors, warnings=()) if any("Not identified" in note for note in found.warnings) else errors
+        errors = sandwich(setting := FitSetting(request), found.theta, found.void, found.flat)
+    is_news = errors.warnings and not any("Not identified" in note for note in found.warnings)
+    return replace(errors, warnings=(*errors.warnings, *_unit_hints(setting)) if is_news else ())
 
 
 @contextmanager
@@ -50,10 +54,14 @@ def _quietly() -> Iterator[None]:
 
 def _by_size(setting: FitSetting) -> Estimate:
     problem, size = setting.problem, setting.layout.size
-    is_small = size <= FIT_SMALL or not any(block.shape for block in setting.layout.blocks)
-    if is_small and not setting.has_l1 and (found := _small(setting)):
-        return found
+    has_arrays = any(block.shape for block in setting.layout.blocks)
+    is_small = size <= FIT_SMALL or not has_arrays
     is_irregular = problem.has_switches or problem.in_energies().any() or bool(setting.region.ties)
+    if is_small and not setting.has_l1:
+        if has_arrays and not is_irregular and (ended := _without_strict_minimum(setting)):
+            return _checked(setting, *ended)
+        if found := _small(setting):
+            return found
     may_retry = not (is_small or setting.has_l1) and size <= (FIT_IRREGULAR if is_irregular else FIT_RETRIED)
     try:
         first = _plausible_start(setting) if is_small and problem.tangled.any() else None
@@ -62,14 +70,34 @@ def _by_size(setting: FitSetting) -> Estimate:
         if may_retry and (found := _small(setting)):
             return found
         raise
-    is_stuck = not (search.converged or search.escaped.any() or search.is_out_of_time)
-    is_doubtful = is_stuck or (is_irregular and bool(found.warnings) and not search.is_out_of_time)
-    if may_retry and is_doubtful and (again := _small(setting)):
-        return again
+    is_doubtful = search.is_stuck or (is_irregular and bool(found.warnings) and not search.is_out_of_time)
+    with suppress(TimeLimit):
+        if may_retry and is_doubtful and (again := _small(setting, is_hurried=True)):
+            return again
+    return _checked(setting, found, search)
+
+
+def _without_strict_minimum(setting: FitSetting) -> tuple[Estimate, Search] | None:
+    """Where entries run off or are not identified, as in many tables, Newton's method spends all its steps from every
+    start. The search for large fits tells at once, unless columns that are far from 0 only make it seem so."""
+    problem = setting.problem
+    if problem.is_quadratic or problem.is_approximate or problem.tangled.any() or setting.sample.far_columns(30).any():
+        return None
+    with suppress(InputError):
+        found, search = large_estimate(setting, FIT_GRADIENTS // 20)
+        if search.escaped.any() or (search.converged and search.flat.any()):
+            return found, search
+    return None
+
+
+def _checked(setting: FitSetting, found: Estimate, search: Search) -> Estimate:
+    problem, size = setting.problem, setting.layout.size
     notes = list(found.warnings)
-    if problem.has_switches and (is_stuck or search.flat.any()):
+    if problem.has_switches and (search.is_stuck or search.flat.any()):
         notes.append(wording.KINKS)
         found = replace(found, errors=Errors(np.full(size, np.nan), None))
+    if not search.converged or search.flat.any():
+        notes += _unit_hints(setting)
     if not search.is_out_of_time:
         notes += [wording.INFINITE_Z] * has_infinite_mass(problem, found.theta, setting.tallied)
         with suppress(TimeLimit):
@@ -77,11 +105,17 @@ def _by_size(setting: FitSetting) -> Estimate:
     return replace(found, warnings=tuple(notes))
 
 
-def _small(setting: FitSetting) -> Estimate | None:
+def _unit_hints(setting: FitSetting) -> list[str]:
+    spreads = (sample := setting.tallied.thinned(1000)).rows.std(0)[np.ptp(sample.rows, axis=0) > 0]
+    ratio = spreads.max() / spreads.min() if spreads.size else 1
+    return [wording.uneven_units(ratio)] if ratio > _UNEVEN and setting.problem.tangled.any() else []
+
+
+def _small(setting: FitSetting, is_hurried: bool = False) -> Estimate | None:
     """None if an array that must be positive definite is not, since this method does not keep it so."""
     from .small import small_estimate  # a large fit is spared the import of SciPy
 
-    found = small_estimate(setting)
+    found = small_estimate(setting, is_hurried)
     parts = zip(setting.layout.blocks, setting.layout.split(found.theta), strict=True)
     is_allowed = all(is_definite(part) for block, part in parts if block.quantity.structure is Structure.DEFINITE)
     return found if is_allowed else None

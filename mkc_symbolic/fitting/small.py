@@ -1,5 +1,7 @@
 """One small fit: several starts, Newton's method, and errors from a Hessian whose rounding is measured."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..terms import Int
@@ -17,8 +19,9 @@ from .search.newton import Minimum
 from .search.starts import starts
 
 
-def small_estimate(setting: FitSetting) -> Estimate:
-    problem, risk, given, rows = setting.problem, Risk.of(setting), _given(setting), setting.sample.rows
+def small_estimate(setting: FitSetting, is_hurried: bool) -> Estimate:
+    problem, given, rows = setting.problem, _given(setting), setting.sample.rows
+    risk = replace(Risk.of(setting), is_hurried=is_hurried)
     found = minimise(problem, risk, given, rows)
     infinite = has_infinite_mass(problem, found.minimum.point.theta, risk.sample)
     if infinite and not found.minimum.converged and _keep_mass_finite(problem, risk, found.minimum.point.theta):

@@ -121,8 +121,7 @@ class Diagnosis:
         return found
 
     def _far_columns(self, spreads: float = 30) -> Array:
-        rows = self.risk.sample.rows
-        return (np.abs(rows.mean(0)) > spreads * rows.std(0)) & (np.ptp(rows, axis=0) > 0)
+        return self.risk.sample.far_columns(spreads)
 
     def _offsets(self) -> str:
         rows, far = self.risk.sample.rows, self._far_columns()

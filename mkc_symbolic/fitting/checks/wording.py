@@ -29,6 +29,13 @@ def not_identified(names: str) -> str:
     )
 
 
+def uneven_units(ratio: float) -> str:
+    return (
+        f"The spreads of the data's columns differ by a factor of {ratio:.0e}, and that alone can make a loss seem "
+        "flat or stall its search: try again with the columns in like units."
+    )
+
+
 def on_boundary(names: str) -> str:
     return f"The estimate lies on the boundary of what is allowed for {names}: the standard errors do not apply there."
 

@@ -11,6 +11,7 @@ from .scales import Scales
 _BACK = 0.01  # what may be left of a random move; one flat direction would keep about 1 of it
 _LEVEL = 1e-6  # a bend, in units of the scales, that one-sided differences cannot tell from 0
 _DOWN = -1e-5
+_FAR_REACHES = 10.0 ** np.arange(6, 40, 3)
 
 
 class Left(NamedTuple):
@@ -29,9 +30,19 @@ def runs_off(scales: Scales, spot: Spot, ray: Array, is_rough: bool = False) -> 
     if (ahead := value(spot.theta + reaches[0] * ray) - spot.value) == np.inf:
         return False
     rise = value(spot.theta - ray) - spot.value
-    slack = rounding + share * rise
+    slack = rounding + share * min(rise, max(scales.first_value - spot.value, 0))  # behind, there may be a pole
     is_level = 100 * rounding < rise < np.inf and ahead <= slack
-    return is_level and all(value(spot.theta + reach * ray) - spot.value <= slack for reach in reaches[1:])
+    if not is_level or any((last := value(spot.theta + reach * ray)) - spot.value > slack for reach in reaches[1:]):
+        return False
+    # A loss that is still falling, as a logarithm does, may turn up much further on, where the data's units put it.
+    before = spot.value + ahead
+    for reach in () if is_rough else _FAR_REACHES:
+        if not last < before - 100 * slack:
+            break
+        before, last = last, value(spot.theta + reach * ray)
+        if before + slack < last < np.inf:
+            return False
+    return True
 
 
 def is_bottomless(scales: Scales, origin: Spot, spot: Spot) -> bool:
@@ -41,6 +52,12 @@ def is_bottomless(scales: Scales, origin: Spot, spot: Spot) -> bool:
     return (
         scales.loss.is_quadratic and spot.value < origin.value and bend < 1e-12 * np.sum((travel / scales.scale) ** 2)
     )
+
+
+def faded(scales: Scales, spot: Spot) -> Array:
+    """The scalars in which the loss has lost its bend, if they are so large that rounding hides any further fall."""
+    is_blurred = scales.rounding(spot) > 1e-3 * (scales.first_value - spot.value) > 0
+    return (scales.scale > 1e3 * scales.first) & (np.abs(spot.theta) > 1e3 * scales.scale) & is_blurred
 
 
 def leading(direction: Array, share: float) -> Array:

@@ -16,8 +16,10 @@ from .start import start
 def large_estimate(setting: FitSetting, budget: int, first: Array | None = None) -> tuple[Estimate, Search]:
     """``first`` may offer a start."""
     loss, named = MeanLoss(setting), setting.layout.named
-    search = Search(loss, (None if first is None else loss.at(first)) or start(loss), budget)
-    search.run()
+    offered = None if first is None else loss.at(first)
+    origin, located = (offered, np.zeros(setting.layout.size, bool)) if offered else start(loss)
+    search = Search(loss, origin, budget)
+    search.run(located)
     theta, at_edge = search.spot.theta + 0.0, search.pressed.copy()  # the sum turns -0.0 into 0.0
     value, is_on_cone = search.spot.value - sum(cone.term(theta)[0] for cone in loss.cones), False
     for cone in loss.cones:

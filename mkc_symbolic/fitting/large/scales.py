@@ -17,11 +17,13 @@ class Scales:
         self.loss, self.rng, self.scale = loss, np.random.default_rng(0), np.ones(loss.layout.size)
         self.measure_spread(spot, draws)
         self.rescale(spot, probes)
-        self.first = self.scale
+        self.first, self.first_spread, self.first_value = self.scale, self.spread, spot.value
 
     def measure_spread(self, spot: Spot, draws: int = 3) -> None:
         setting, self.measured_at = self.loss.setting, spot.theta
-        self.spread = self.loss.spread(spot, draws, self.rng) + setting.l1 + 2 * setting.l2 * np.abs(spot.theta)
+        spread = self.loss.spread(spot, draws, self.rng) + 2 * setting.l2 * np.abs(spot.theta)
+        # A huge l1 penalty, which only holds its scalar at 0, must not make the others' slopes look small.
+        self.spread = spread + np.minimum(setting.l1, np.abs(spot.gradient) + spread)
 
     def yardstick(self, theta: Array) -> Array:
         """Against which a slope counts as small. It is not 0 even where every row is fitted exactly."""

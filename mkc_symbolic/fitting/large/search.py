@@ -32,14 +32,24 @@ class Search:
         self._settled = 1e-10 if loss.layout.size <= 300 else 1e-8
         self._share = 0.0
 
-    def run(self) -> None:
+    @property
+    def is_stuck(self) -> bool:
+        return not (self.converged or self.escaped.any() or self.is_out_of_time)
+
+    def run(self, waiting: Array) -> None:
+        """The ``waiting`` scalars are held until the others settle. A location that moves while its precision is still
+        far off strays into a long curved valley."""
         try:
             self.scales = Scales(self.loss, self.spot, draws=1, probes=3)
             self._descent = Descent(self.scales)
             definite = (block for block in self.loss.layout.blocks if block.quantity.structure is Structure.DEFINITE)
             self.loss.cones = [DefiniteCone(block, self.scales.scale) for block in definite]
             self.spot = (self.loss.at(self.spot.theta) if self.loss.cones else None) or self.spot
+            self._descent.frozen = waiting
             self._warm_up()
+            if waiting.any():
+                self._minimise()
+                self._descent.frozen = self.escaped = np.zeros_like(waiting)
             for _ in range(_RESTARTS):
                 self.converged = False
                 self.converged = self._minimise()
@@ -69,6 +79,9 @@ class Search:
             before, plan = self.spot, self._round(steps)
             if endings.is_bottomless(self.scales, self.origin, self.spot):
                 self.escaped = endings.leading((self.spot.theta - self.origin.theta) / self.scales.scale, 1e-3)
+                return False
+            if not self.loss.setting.problem.tangled.any() and (faded := endings.faded(self.scales, self.spot)).any():
+                self.escaped = self.escaped | faded
                 return False
             was_settled, scale = self._is_settled(plan), self.scales.scale
             moved = (self.spot.theta - self.scales.measured_at) / scale**2 / self.scales.yardstick(self.spot.theta)
@@ -173,6 +186,10 @@ class Search:
                 return lower
             self.flat = endings.leading(left.direction, 1e-4) & endings.is_flat(left, is_curved)
             self._look_along_the_level(chosen & ~self.escaped, most)
+        if self.escaped.any() and not is_curved:
+            # Those that the rows no longer feel have gone with them.
+            scales.measure_spread(self.spot)
+            self.escaped = self.escaped | (scales.spread < 1e-7 * scales.first_spread)
         if (self.escaped.any() or not self.converged) and not is_curved:
             # Far out the loss is flat in what runs off. What is not identified was flat at the start too.
             with suppress(TimeLimit):

@@ -12,7 +12,8 @@ _LEAP, _LEAPS = 4.0, 50
 _FELT = 0.3  # the change of the rows' losses, as a share of their size, that a step from the anchor may make
 
 
-def start(loss: MeanLoss) -> Spot:
+def start(loss: MeanLoss) -> tuple[Spot, Array]:
+    """With the scalars that were put at the mean of the data."""
     setting, layout, region = loss.setting, loss.layout, loss.region
     is_given = ~np.isnan(setting.start)
     anchor = np.where(is_given, setting.start, np.clip(0.0, region.lo, region.hi))
@@ -25,20 +26,20 @@ def start(loss: MeanLoss) -> Spot:
     is_inside = (region.lo < anchor) & (anchor < region.hi)
     jitter = jitter * is_inside * (~is_given | all_alike(setting.problem, setting.start))
     if not sizes.any() and not jitter.any() and (spot := loss.at(anchor)):
-        return spot
+        return spot, np.zeros_like(is_given)
     # A parameter that is not declared positive may still have to be, as under a logarithm.
     plain = layout.of_blocks([not layout.diagonal()[block.span].any() for block in layout.blocks]) | layout.diagonal()
     for steps in (sizes, np.where(inward, inward, 1.0 * plain * ~is_given)):
         for length in (1.0, *(_LEAP ** (side * n) for n in range(2, _LEAPS // 2, 2) for side in (-1, 1))):
             if loss.value(anchor + length * (steps + jitter)) < np.inf:
-                if spot := loss.at(_suited(loss, anchor, length * steps, length * jitter, is_given)):
-                    return spot
+                located = (centre := _centred(loss, anchor, length * (steps + jitter), is_given)) != anchor
+                if spot := loss.at(_suited(loss, centre, length * steps, length * jitter * ~located)):
+                    return spot, located
                 break
     raise _no_start(loss, anchor + sizes + jitter, is_given.any())
 
 
-def _suited(loss: MeanLoss, anchor: Array, steps: Array, jitter: Array, is_given: Array) -> Array:
-    anchor = _centred(loss, anchor, steps + jitter, is_given)
+def _suited(loss: MeanLoss, anchor: Array, steps: Array, jitter: Array) -> Array:
     places = np.arange(len(anchor))
     parts = [steps * (block.span.start <= places) * (places < block.span.stop) for block in loss.layout.blocks]
     parts = [part for part in (jitter, *parts) if part.any()]
@@ -57,7 +58,9 @@ def _centred(loss: MeanLoss, anchor: Array, steps: Array, is_given: Array) -> Ar
             if place.stop - place.start == len(anchor[block.span]):
                 moved = anchor.copy()
                 moved[block.span] = np.average(sample.rows[:, place], axis=0, weights=sample.weights)
-                anchor = min(anchor, moved, key=lambda point: loss.value(point + steps))
+                others = steps.copy()
+                others[block.span] = 0
+                anchor = moved if loss.value(moved + others) < loss.value(anchor + steps) else anchor
     return anchor
 
 

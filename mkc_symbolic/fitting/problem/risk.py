@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...bounded import seconds_left
+from ...errors import TimeLimit
 from ..data import Array, Sample
 from .constraints import Constraints
 from .gradient import gradient
@@ -14,6 +16,7 @@ from .setting import FitSetting
 from .unknowns import Compiled, Unknowns
 
 _BLOCK = 2**20  # derivatives that are held in memory at once
+_SPARED_SECONDS = 1.5
 _PROBED_ROWS, _PROBE_TIMES = 64, np.array([0, 0.19, 0.43, 0.71, 1])
 _BEYOND_PARABOLAS = np.linalg.svd(np.vander(_PROBE_TIMES, 3))[0][:, 3:]
 
@@ -38,6 +41,7 @@ class Risk:
     region: Constraints
     sample: Sample
     is_quadratic: bool
+    is_hurried: bool = False  # whether it stops in time for another estimate to be handed back
 
     @staticmethod
     def of(setting: FitSetting, refinement: int = 1) -> "Risk":
@@ -61,6 +65,8 @@ class Risk:
     def _blocks(self, theta: Array) -> Iterator[tuple[Array, Array]]:
         rows, shares, step = self.sample.rows, self.sample.weights, max(1024, _BLOCK // (len(theta) + 1))
         total = shares.sum()
+        if self.is_hurried and seconds_left() < _SPARED_SECONDS:
+            raise TimeLimit("time ran out; a larger timeout= allows more")
         for start in range(0, len(rows), step):
             yield self.scores(theta, rows[start : start + step]), shares[start : start + step] / total
 
