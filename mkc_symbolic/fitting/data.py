@@ -37,6 +37,12 @@ class Sample:
         """Those that vary, but whose mean is so many of their standard deviations from 0."""
         return (np.abs(self.rows.mean(0)) > spreads * self.rows.std(0)) & (np.ptp(self.rows, axis=0) > 0)
 
+    def unevenness(self) -> float:
+        """The ratio of the greatest standard deviation of a column to the least that is not 0."""
+        rows = self.thinned(1000).rows
+        spreads = rows.std(0)[np.ptp(rows, axis=0) > 0]
+        return float(spreads.max() / spreads.min()) if spreads.size else 1.0
+
     def thinned(self, most: int) -> "Sample":
         if len(self.rows) <= most:
             return self

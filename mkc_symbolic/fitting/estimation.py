@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from ..errors import InputError, TimeLimit
-from ..limits import FIT_GRADIENTS, FIT_IRREGULAR, FIT_RETRIED, FIT_SMALL
+from ..limits import FIT_CURVED, FIT_GRADIENTS, FIT_IRREGULAR, FIT_RETRIED, FIT_SEEDS, FIT_SMALL
 from ..notation import Structure
 from .checks import wording
 from .checks.mass import has_infinite_mass
@@ -21,6 +21,7 @@ from .problem.unknowns import Unknowns
 from .reading.request import Request
 from .reading.values import is_definite
 from .result import Errors, Estimate
+from .search.symmetry import uneven
 
 _UNEVEN = 300  # the ratio of two columns' spreads whose square a loss with curved valleys can no longer tell from 0
 
@@ -58,9 +59,8 @@ def _by_size(setting: FitSetting) -> Estimate:
     is_small = size <= FIT_SMALL or not has_arrays
     is_irregular = problem.has_switches or problem.in_energies().any() or bool(setting.region.ties)
     if is_small and not setting.has_l1:
-        if has_arrays and not is_irregular and (ended := _without_strict_minimum(setting)):
-            return _checked(setting, *ended)
-        if found := _small(setting):
+        is_plain = has_arrays and not (is_irregular or problem.is_quadratic or problem.is_approximate)
+        if found := (_by_the_large_search(setting) if is_plain else None) or _small(setting):
             return found
     may_retry = not (is_small or setting.has_l1) and size <= (FIT_IRREGULAR if is_irregular else FIT_RETRIED)
     try:
@@ -77,17 +77,25 @@ def _by_size(setting: FitSetting) -> Estimate:
     return _checked(setting, found, search)
 
 
-def _without_strict_minimum(setting: FitSetting) -> tuple[Estimate, Search] | None:
-    """Where entries run off or are not identified, as in many tables, Newton's method spends all its steps from every
-    start. The search for large fits tells at once, unless columns that are far from 0 only make it seem so."""
-    problem = setting.problem
-    if problem.is_quadratic or problem.is_approximate or problem.tangled.any() or setting.sample.far_columns(30).any():
+def _by_the_large_search(setting: FitSetting) -> Estimate | None:
+    """For the small arrays that Newton's method serves badly. It spends all its steps from every start where entries
+    run off or are not identified, as in many tables, and it crawls along a curved valley of many entries or units."""
+    is_curved = setting.problem.tangled.any()
+    if is_curved and setting.layout.size <= FIT_CURVED and not _unit_hints(setting):
         return None
-    with suppress(InputError):
-        found, search = large_estimate(setting, FIT_GRADIENTS // 20)
-        if search.escaped.any() or (search.converged and search.flat.any()):
-            return found, search
-    return None
+    ends = []
+    for seed in range(FIT_SEEDS if uneven(setting.problem).any() and not setting.request.start else 1):
+        with suppress(InputError):
+            found, search = large_estimate(setting, FIT_GRADIENTS // 20, seed=seed)
+            has_no_strict_minimum = search.escaped.any() or (search.converged and search.flat.any())
+            if (search.converged and not search.escaped.any()) if is_curved else has_no_strict_minimum:
+                ends.append((found, search))
+    if not ends:
+        return None
+    level = min(found.loss + 1e3 * search.scales.rounding(search.spot) for found, search in ends)
+    found, search = next(end for end in ends if end[0].loss <= level)
+    # The rounding of columns that are far from 0 can fake any ending.
+    return None if found.warnings and setting.sample.far_columns(30).any() else _checked(setting, found, search)
 
 
 def _checked(setting: FitSetting, found: Estimate, search: Search) -> Estimate:
@@ -106,8 +114,7 @@ def _checked(setting: FitSetting, found: Estimate, search: Search) -> Estimate:
 
 
 def _unit_hints(setting: FitSetting) -> list[str]:
-    spreads = (sample := setting.tallied.thinned(1000)).rows.std(0)[np.ptp(sample.rows, axis=0) > 0]
-    ratio = spreads.max() / spreads.min() if spreads.size else 1
+    ratio = setting.tallied.unevenness()
     return [wording.uneven_units(ratio)] if ratio > _UNEVEN and setting.problem.tangled.any() else []
 
 

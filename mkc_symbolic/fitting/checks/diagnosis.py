@@ -9,7 +9,7 @@ from ..data import Array, Sample
 from ..problem.risk import Risk, moved_to
 from ..problem.scatter import scatter
 from ..problem.setting import FitSetting
-from ..search.curvature import axes_at, curvature_at, decorrelated
+from ..search.curvature import axes_at, curvature_at, decorrelated, remeasured
 from ..search.minimise import Found, minimise
 from . import wording
 from .escape import Escape
@@ -32,6 +32,21 @@ class Diagnosis:
         if not is_clear or self.rough.any():
             self._look_closer()
         self._check_by_values()
+        if self.minimum.is_strict and self.is_reliable and not (self.rough.any() or self.escaped.any()):
+            self.blurred = self._unsteady()
+
+    def _unsteady(self) -> Array:
+        """The errors that change with the stride of the differences, as beside a far steeper curved valley."""
+        problem, point, curvature = self.problem, self.minimum.point, self.minimum.curvature
+        is_plain = not (problem.has_switches or problem.is_approximate or problem.in_energies().any())
+        if not (is_plain and problem.tangled.any() and len(curvature.hessian) > 1 and point.spread.all()):
+            return self.blurred
+        root, frame = self.risk.root(point.theta), curvature.frame
+        first, second = (
+            np.linalg.norm(root @ frame @ one.inverse @ frame.T, axis=0)
+            for one in (curvature, remeasured(self.risk, point, curvature, root))
+        )
+        return np.abs(first - second) > 0.01 * first + 1e-6 * curvature.axes.scale
 
     def _look_closer(self) -> None:
         risk, curvature = self.risk, self.minimum.curvature

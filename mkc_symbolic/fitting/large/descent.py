@@ -24,6 +24,7 @@ class Plan:
     step: Array
     walls: tuple[Array, Array] | None
     pressed: Array  # against a bound
+    walled: Array | slice  # the places that the walls are for; no other scalar moves
 
 
 class Descent:
@@ -36,21 +37,23 @@ class Descent:
         theta, slope, setting, region = spot.theta, spot.gradient, self.loss.setting, self.loss.region
         lo, hi, pressed = region.lo, region.hi, np.zeros(len(theta), bool)
         if setting.has_l1:
-            signs = np.sign(theta)
-            slope = np.where(signs, slope + setting.l1 * signs, slope - np.clip(slope, -setting.l1, setting.l1))
+            signs, l1 = np.sign(theta), setting.l1
+            slope = slope + np.where(theta == 0, np.minimum(np.maximum(-slope, -l1), l1), l1 * signs)
         if self.loss.is_boxed:
             pressed = self._pressed(spot, slope)
             lo, hi = region.clipped(lo, theta), region.clipped(hi, theta)
         slope = np.where(held, 0.0, slope) if (held := pressed | self.frozen).any() else slope
-        if setting.has_l1:
-            side, is_kinked = np.where(signs, signs, -np.sign(slope)), setting.l1 > 0
-            lo = np.where(is_kinked & (side >= 0), np.maximum(lo, 0), lo)
-            hi = np.where(is_kinked & (side <= 0), np.minimum(hi, 0), hi)
         if not (self.loss.is_boxed or setting.has_l1):
-            return Plan(slope, self._step(slope, ~held, np.zeros(len(theta))), None, pressed)
-        plain = -min(self.memory.stretch, 1) * self.scales.scale**2 * slope
-        free = ~held & (lo <= theta + plain) & (theta + plain <= hi) & (lo < hi)
-        return Plan(slope, self._step(slope, free, plain), (lo, hi), pressed)
+            return Plan(slope, self._step(slope, ~held, np.zeros(len(theta))), None, pressed, slice(None))
+        # Most scalars of a sparse fit stay at 0, and the rest of the work is on the others alone.
+        moving = np.flatnonzero((theta != 0) | (slope != 0) | (setting.l1 == 0))
+        here, pull, lo, hi = theta[moving], slope[moving], lo[moving], hi[moving]
+        side = np.where(here, here, -pull) * (setting.l1[moving] > 0)
+        lo, hi = np.where(side > 0, np.maximum(lo, 0), lo), np.where(side < 0, np.minimum(hi, 0), hi)
+        plain, free = np.zeros(len(theta)), np.zeros(len(theta), bool)
+        plain[moving] = reach = -min(self.memory.stretch, 1) * self.scales.scale[moving] ** 2 * pull
+        free[moving] = (lo <= here + reach) & (here + reach <= hi) & (lo < hi)
+        return Plan(slope, self._step(slope, free & ~held, plain), (lo, hi), pressed, moving)
 
     def _pressed(self, spot: Spot, slope: Array) -> Array:
         """An open side is never reached. It is near enough once the rest of the way would gain nothing."""
@@ -77,7 +80,8 @@ class Descent:
         length, best, least, has_shrunk, rounding = 1.0, None, 0.0, False, self.scales.rounding(spot)
         for _ in range(_TRIALS):
             theta = spot.theta + length * plan.step
-            theta = np.clip(theta, *plan.walls) if plan.walls else theta
+            if plan.walls:
+                theta[plan.walled] = np.clip(theta[plan.walled], *plan.walls)
             fall = plan.slope @ (move := theta - spot.theta)
             if not fall < 0 and not move.any():
                 break

@@ -13,11 +13,11 @@ from .search import Search
 from .start import start
 
 
-def large_estimate(setting: FitSetting, budget: int, first: Array | None = None) -> tuple[Estimate, Search]:
+def large_estimate(setting: FitSetting, budget: int, first: Array = None, seed: int = 0) -> tuple[Estimate, Search]:
     """``first`` may offer a start."""
     loss, named = MeanLoss(setting), setting.layout.named
     offered = None if first is None else loss.at(first)
-    origin, located = (offered, np.zeros(setting.layout.size, bool)) if offered else start(loss)
+    origin, located = (offered, np.zeros(setting.layout.size, bool)) if offered else start(loss, seed)
     search = Search(loss, origin, budget)
     search.run(located)
     theta, at_edge = search.spot.theta + 0.0, search.pressed.copy()  # the sum turns -0.0 into 0.0

@@ -32,6 +32,7 @@ class MeanLoss:
         parts = [(problem, sample.thinned(most_rows or len(sample.rows))) for problem, sample in parts]
         self._parts = [(problem.differentiated.on(sample.rows), _shares(sample)) for problem, sample in parts]
         self.is_boxed = bool(np.isfinite(self.region.lo).any() or np.isfinite(self.region.hi).any())
+        self._ridge = 2 * setting.l2
         self.cones: list[DefiniteCone] = []
         self.count, self.seconds = 0, 0.0  # the evaluations so far, and the time of the last
         self.quickest = np.inf
@@ -78,7 +79,7 @@ class MeanLoss:
         return not (self.is_boxed or self.region.ties) or self.region.contains(theta)
 
     def _smooth(self, theta: Array, parts: list[tuple[OnRows, Array]]) -> tuple[float, Array]:
-        gradient = 2 * self.setting.l2 * theta
+        gradient = self._ridge * theta
         value, values = gradient @ theta / 2, self.layout.split(theta)
         with self._counted():
             for rows, shares in parts:

@@ -37,8 +37,8 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
     units = np.where(bends > 1e-7, bends**-0.5, 0)
     matrix *= units
     matrix *= units[:, None]
-    inverse = _plain_inverse(matrix)
-    inverse, level = (inverse, units == 0) if inverse is not None else _inverse(matrix, scales, spot, places, units)
+    is_plain = (inverse := _plain_inverse(matrix)) is not None
+    inverse, level = (inverse, units == 0) if is_plain else _inverse(matrix, scales, spot, places, units)
     del matrix
     flat = known_flat.copy()
     flat[places] |= level
@@ -48,9 +48,12 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
         report("the scatter of the rows", 0.9)
         sample = setting.tallied if setting.sample.groups is None else setting.sample
         parts = [(setting.problem, sample), *filter(None, [setting.noise])]
-        middle = sum(_middle(problem, rows, theta, places, frame) for problem, rows in parts)
-        middle = inverse @ middle
-        middle = middle @ inverse
+        # Inverting after the slopes are squared is quicker for many rows, but it squares the condition number too.
+        first = None if is_plain else inverse
+        middle = sum(_middle(problem, rows, theta, places, frame, first) for problem, rows in parts)
+        if is_plain:
+            middle = inverse @ middle
+            middle = middle @ inverse
         middle *= frame
         middle *= frame[:, None]
         covariance[np.ix_(places, places)] = middle
@@ -94,13 +97,18 @@ def _inverse(matrix: Array, scales: Scales, spot: Spot, places: Array, units: Ar
     count = int(np.searchsorted(values, _WEAK))
     weak, strong, values = vectors[:, :count], vectors[:, count:], values[count:]
     changes, direction = np.empty(weak.shape), np.zeros(len(spot.theta))
+    least = 1e-13 if scales.loss.is_quadratic else 1e-10
+    if scales.loss.setting.problem.tangled.any():
+        # Along a curved valley, what remains of the slope shows as a bend. Newton's step removes it.
+        direction[places] = units * (strong @ ((spot.gradient * scales.scale)[places] * units @ strong / values))
+        nearer = scales.loss.at(spot.theta - direction * scales.scale)
+        spot, least = (nearer, 1e-7) if nearer else (spot, 1e-6)
     for k in range(count):
         report("measuring where the loss is flat", 0.8 + 0.1 * k / count)
         direction[places] = units * weak[:, k]
         changes[:, k] = units * np.nan_to_num(scales.bend(spot, direction, is_central=True)[places])
     across, within = strong.T @ changes, weak.T @ changes
     uneven = np.linalg.norm(within - within.T) / np.sqrt(max(count, 1))
-    least = 1e-6 if scales.loss.setting.problem.tangled.any() else 1e-13 if scales.loss.is_quadratic else 1e-10
     bends, turns = np.linalg.eigh((within + within.T) / 2 - across.T / values @ across)
     weak = (weak - strong @ (across / values[:, None])) @ turns
     is_bent = bends > max(least, 10 * uneven)
@@ -110,14 +118,15 @@ def _inverse(matrix: Array, scales: Scales, spot: Spot, places: Array, units: Ar
     return inverse, np.linalg.norm(weak[:, ~is_bent], axis=1) > 1e-5
 
 
-def _middle(problem: Unknowns, sample: Sample, theta: Array, places: Array, frame: Array) -> Array:
+def _middle(problem: Unknowns, sample: Sample, theta: Array, places: Array, frame: Array, inverse: Array) -> Array:
     layout, code = problem.layout, problem.differentiated
     values = layout.split(theta)
     step = max(1, _SLOPES // sum(math.prod(block.shape) for block in layout.blocks))
 
     def framed(slopes: list[Array], count: int) -> Array:
         lines = np.concatenate([np.reshape(slope, (count, -1)) for slope in slopes], axis=1).T
-        return layout.tied(lines)[places] * frame[:, None]
+        lines = layout.tied(lines)[places] * frame[:, None]
+        return lines if inverse is None else inverse @ lines
 
     def slopes(rows: Array) -> Array:
         blocks = (rows[start : start + step] for start in range(0, len(rows), step))

@@ -91,7 +91,7 @@ class Search:
                 if self.escaped.all():
                     return False
                 continue
-            if self._is_settled(plan):
+            if self._is_settled(plan) and self._stays_settled(plan):
                 return True
             if self._all_run_off():
                 return False
@@ -129,6 +129,15 @@ class Search:
             return False
         lengths = np.abs(theta) + self.scales.yardstick(theta) * self.scales.scale**2
         return _rms(plan.step / lengths) <= 30 * self._settled
+
+    def _stays_settled(self, plan: Plan) -> bool:
+        """Where the floor of the yardstick decides, it must not come from units that were measured far away."""
+        spread = self.scales.spread
+        if self.loss.is_quadratic or not ((self.scales.yardstick(self.spot.theta) > 10 * spread) & (spread > 0)).any():
+            return True
+        self.scales.rescale(self.spot, probes=4)
+        self._descent.inverse = None
+        return self._slope(plan) <= 10 * self._settled
 
     def _measure_again(self, steps: int, slope: float) -> int:
         """At a cost in proportion to that of the search so far. Gives the length of the next round."""

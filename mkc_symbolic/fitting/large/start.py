@@ -12,14 +12,14 @@ _LEAP, _LEAPS = 4.0, 50
 _FELT = 0.3  # the change of the rows' losses, as a share of their size, that a step from the anchor may make
 
 
-def start(loss: MeanLoss) -> tuple[Spot, Array]:
+def start(loss: MeanLoss, seed: int) -> tuple[Spot, Array]:
     """With the scalars that were put at the mean of the data."""
     setting, layout, region = loss.setting, loss.layout, loss.region
     is_given = ~np.isnan(setting.start)
     anchor = np.where(is_given, setting.start, np.clip(0.0, region.lo, region.hi))
     at_lo, at_hi = ~is_given & (anchor == region.lo), ~is_given & (anchor == region.hi)
     inward = (at_lo * 1.0 - at_hi) * np.minimum(1, (region.hi - region.lo) / 2)
-    tangled, jitter = setting.problem.tangled, uneven(setting.problem)
+    tangled, jitter = setting.problem.tangled, uneven(setting.problem, seed)
     identity = ~is_given & (layout.diagonal(Structure.DEFINITE) | (layout.diagonal(Structure.SYMMETRIC) & tangled))
     is_open = (at_lo & region.lo_open) | (at_hi & region.hi_open)
     sizes = np.where(inward, inward * (is_open | tangled) * np.exp(jitter), 1.0 * identity)

@@ -78,7 +78,7 @@ class Layout:
 
     def joined(self, slopes: Sequence[Array]) -> Array:
         """The gradient in theta from that in each parameter."""
-        return self.tied(np.concatenate([np.ravel(slope) for slope in slopes]))
+        return self.tied(np.concatenate(lines) if len(lines := list(map(np.ravel, slopes))) > 1 else lines[0])
 
     def _flat(self, values: Mapping[sp.Basic, Array], otherwise: float) -> Array:
         parts = (np.broadcast_to(values.get(block.parameter, otherwise), block.shape) for block in self.blocks)

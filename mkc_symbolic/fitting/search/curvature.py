@@ -4,7 +4,7 @@ Every threshold here compares a slope with the rounding that is measured in it. 
 it may hold a huge constant, or terms in very different units.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -117,6 +117,13 @@ def curvature_at(risk: Risk, point: Point, axes: Axes, held: Array) -> Curvature
     frame, slopes = _fitted(risk, point, np.hstack([frame, bent]), np.append(spread, np.zeros(len(bent.T))), rounding)
     hessian = _symmetric(slopes @ frame, np.linalg.norm(root @ frame, axis=0))
     return Curvature(axes, held, frame, hessian, inert, rounding, _noise(risk, rounding))
+
+
+def remeasured(risk: Risk, point: Point, curvature: Curvature, root: Array) -> Curvature:
+    """By differences over half the stride. ``root`` is that of the rows' slopes."""
+    frame, stride = curvature.frame, _stride(risk, curvature.rounding) / 2
+    slopes = np.array([risk.change(point, direction, stride) for direction in frame.T])
+    return replace(curvature, hessian=_symmetric(slopes @ frame, np.linalg.norm(root @ frame, axis=0)))
 
 
 def decorrelated(root: Array, axes: Axes, moving: Array) -> tuple[Array, Array]:
