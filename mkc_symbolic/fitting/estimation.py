@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from ..errors import InputError, TimeLimit
-from ..limits import FIT_CURVED, FIT_GRADIENTS, FIT_IRREGULAR, FIT_RETRIED, FIT_SEEDS, FIT_SMALL
+from ..limits import FIT_CURVED, FIT_GRADIENTS, FIT_IRREGULAR, FIT_PRINTED, FIT_RETRIED, FIT_SEEDS, FIT_SMALL
 from ..notation import Structure
 from .checks import wording
 from .checks.mass import has_infinite_mass
@@ -38,12 +38,16 @@ def estimate(request: Request) -> Estimate:
 
 
 def errors_of(request: Request, found: Estimate) -> Errors:
-    from .large.sandwich import sandwich  # a large fit itself is spared the import of SciPy
-
     with _quietly():
-        errors = sandwich(setting := FitSetting(request), found.theta, found.void, found.flat)
+        errors = _sandwich(setting := FitSetting(request), found)
     is_news = errors.warnings and not any("Not identified" in note for note in found.warnings)
     return replace(errors, warnings=(*errors.warnings, *_unit_hints(setting)) if is_news else ())
+
+
+def _sandwich(setting: FitSetting, found: Estimate) -> Errors:
+    from .large.sandwich import sandwich  # a large fit itself is spared the import of SciPy
+
+    return sandwich(setting, found.theta, found.void, found.flat)
 
 
 @contextmanager
@@ -104,8 +108,12 @@ def _checked(setting: FitSetting, found: Estimate, search: Search) -> Estimate:
     if problem.has_switches and (search.is_stuck or search.flat.any()):
         notes.append(wording.KINKS)
         found = replace(found, errors=Errors(np.full(size, np.nan), None))
-    if not search.converged or search.flat.any():
-        notes += _unit_hints(setting)
+    if (not search.converged or search.flat.any()) and (hints := _unit_hints(setting)):
+        if search.converged and found.errors is None and size <= FIT_PRINTED[0]:  # the whole Hessian tells better
+            errors = _sandwich(setting, found)
+            found, hints = replace(found, errors=replace(errors, warnings=())), hints * bool(errors.warnings)
+            notes = [*(note for note in notes if "Not identified" not in note), *errors.warnings]
+        notes += hints
     if not search.is_out_of_time:
         notes += [wording.INFINITE_Z] * has_infinite_mass(problem, found.theta, setting.tallied)
         with suppress(TimeLimit):
