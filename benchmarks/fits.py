@@ -3,6 +3,7 @@
 The time of ``derive`` is left out. The Gaussian graph's peer needs scikit-learn.
 """
 
+import subprocess
 import sys
 import time
 import warnings
@@ -71,31 +72,48 @@ def ising_with_ridge(data: Array) -> Any:
     return ising().fit(data, l2={J: RIDGE})
 
 
-def sparse_graph(data: Array) -> Any:
-    return gaussian().fit(data, l1={"K": LASSO * (1 - np.eye(data.shape[1]))})
+def sparse_graph(data: Array, penalty: float = LASSO) -> Any:
+    return gaussian().fit(data, l1={"K": penalty * (1 - np.eye(data.shape[1]))})
+
+
+def first_fits(objective: str, fit: str, data: str, rows: int, size: int) -> None:
+    """In a fresh interpreter, after ``derive``: with the imports, and then at a new size, which needs new code."""
+    timed = (f"seconds(partial({fit}, {data.format(rows, one)}))" for one in (size, size + 1))
+    script = f"from benchmarks.fits import *; {objective}(); print({', '.join(timed)})"
+    runs = [subprocess.check_output([sys.executable, "-c", script], text=True).split() for _ in range(2)]
+    cold, new = np.array(runs, float).min(0)
+    print(f"the first fit of a process: {cold:.2f} s; the first at another size: {new:.2f} s")
 
 
 def against_numpy() -> None:
     data = spins(1800, 64)
-    ising()
-    first, ours = seconds(partial(ising_with_ridge, data)), seconds(partial(ising_with_ridge, data), 5)
+    ours = seconds(partial(ising_with_ridge, data), 6)
     params = ising_with_ridge(data).params
     theta = np.append(params[J][np.triu_indices(64, 1)], params[h])
     options = {"gtol": np.abs(ising_by_hand(theta, data)[1]).max(), "ftol": 0}
     peer = partial(optimize.minimize, ising_by_hand, 0 * theta, (data,), "L-BFGS-B", True, options=options)
     report(f"Ising with l2, 64 spins, to a gradient of {options['gtol']:.0e}", ours, seconds(peer, 5), 2)
-    print(f"the first such fit, which writes the code: {first:.3g} s")
+    first_fits("ising", "ising_with_ridge", "spins({}, {})", 1800, 64)
 
 
 def against_glasso() -> None:
     from sklearn.covariance import GraphicalLasso  # type: ignore[import-untyped]
 
     data = chain(1000, 200)
-    gaussian()
-    first, ours = seconds(partial(sparse_graph, data)), seconds(partial(sparse_graph, data), 3)
+    ours = seconds(partial(sparse_graph, data), 6)
     peer = seconds(partial(GraphicalLasso(alpha=LASSO, enet_tol=1e-7, max_iter=1000).fit, data), 3)
     report("sparse Gaussian graph, d = 200", ours, peer, 3)
-    print(f"the first such fit, which writes the code: {first:.3g} s")
+    first_fits("gaussian", "sparse_graph", "chain({}, {})", 1000, 200)
+
+
+def harder_graphs() -> None:
+    from sklearn.covariance import GraphicalLasso
+
+    rows = chain(1000, 200)
+    cases = {"a small penalty": (rows, 0.01), "a common factor": (0.7 * rows + 0.7 * chain(1000, 1)[::-1], LASSO)}
+    for name, (data, penalty) in cases.items():
+        ours = seconds(partial(sparse_graph, data, penalty), 2)
+        report(name, ours, seconds(partial(GraphicalLasso(alpha=penalty, enet_tol=1e-7, max_iter=1000).fit, data)), 3)
 
 
 def growth() -> None:
@@ -157,7 +175,7 @@ def limits(share: float = 1) -> None:
 
 
 def main() -> None:
-    usual = [against_numpy, against_glasso, growth, middle_sizes, potts]
+    usual = [against_numpy, against_glasso, harder_graphs, growth, middle_sizes, potts]
     named = {one.__name__: one for one in (*usual, limits)}
     for benchmark in [named[name] for name in sys.argv[1:]] or usual:
         benchmark()

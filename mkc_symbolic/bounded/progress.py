@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from ..limits import PROGRESS_AFTER_SECONDS, PROGRESS_SECONDS
 
@@ -39,30 +40,60 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[None]:
-    """On standard error, if that is a terminal or Jupyter and the work inside takes long. It leaves nothing behind."""
-    if not _is_watched():
+    """On a terminal or in Jupyter, if the work inside takes long. It leaves nothing behind."""
+    if (screen := _screen()) is None:
         yield
         return
-    bar = _Bar(title)
+    bar = _Bar(title, screen)
     try:
         with listening(bar.update):
             yield
     finally:
-        bar.erase()
+        screen.erase()
 
 
-def _is_watched() -> bool:
+class _Terminal:
+    """One line of standard error, redrawn after a carriage return."""
+
+    width = 0
+
+    def show(self, line: str) -> None:
+        print(f"\r{line:{self.width}}", end="", file=sys.stderr, flush=True)
+        self.width = max(self.width, len(line))
+
+    def erase(self) -> None:
+        if self.width:
+            print(f"\r{'':{self.width}}\r", end="", file=sys.stderr, flush=True)
+
+
+class _Cell:
+    """One output that is replaced in place. A stored notebook would keep every line that was printed."""
+
+    handle: Any = None
+
+    def show(self, line: str) -> None:
+        if self.handle is None:
+            self.handle = import_module("IPython.display").display({"text/plain": line}, raw=True, display_id=True)
+        else:
+            self.handle.update({"text/plain": line}, raw=True)
+
+    def erase(self) -> None:
+        if self.handle is not None:
+            self.show("")
+
+
+def _screen() -> _Terminal | _Cell | None:
+    if type(sys.stderr).__module__.startswith("ipykernel"):
+        return _Cell()
     try:
-        return type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty()
+        return _Terminal() if sys.stderr.isatty() else None
     except (AttributeError, ValueError):  # there is no stream, or it is closed
-        return False
+        return None
 
 
 class _Bar:
-    """One line, redrawn after a carriage return: Jupyter follows no other movement of the cursor."""
-
-    def __init__(self, title: str) -> None:
-        self._title, self._headway, self._width = title, Headway("", 0.0), 0
+    def __init__(self, title: str, screen: _Terminal | _Cell) -> None:
+        self._title, self._headway, self._screen = title, Headway("", 0.0), screen
         self._began = time.monotonic()
         self._due = self._began + PROGRESS_AFTER_SECONDS
 
@@ -79,10 +110,5 @@ class _Bar:
         line = (
             f"{self._title} {bar:{length}} {self._headway.share:4.0%} {now - self._began:.0f} s  {self._headway.text}"
         )
-        line = line[: console.width - 1]
-        print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
-        self._width, self._due = max(self._width, len(line)), now + PROGRESS_SECONDS
-
-    def erase(self) -> None:
-        if self._width:
-            print(f"\r{'':{self._width}}\r", end="", file=sys.stderr, flush=True)
+        self._screen.show(line[: console.width - 1])
+        self._due = now + PROGRESS_SECONDS

@@ -41,6 +41,20 @@ def test_a_bar_shows_late_and_is_erased(monkeypatch, stream, delay, is_drawn):
     assert all(word in line for word in ("Working", "50%", "counting")) and (blank, rest) == (" " * len(line), "")
 
 
+def test_a_notebook_keeps_nothing_of_a_bar():
+    nbformat, nbclient = map(pytest.importorskip, ("nbformat", "nbclient"))
+    code = """
+from mkc_symbolic.bounded import progress
+progress.PROGRESS_AFTER_SECONDS = progress.PROGRESS_SECONDS = 0
+with progress.progress_bar("Working"):
+    for share in (0, 0.5, 1):
+        progress.report("counting", share)
+"""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    nbclient.NotebookClient(notebook).execute()
+    assert [output.get("data") for output in notebook.cells[0].outputs] == [{"text/plain": ""}]
+
+
 def test_a_postponed_call_keeps_its_arguments():
     numbers = [1, 2]
     later = Postponed(lambda some: sum(some), numbers)
