@@ -110,7 +110,7 @@ def harder_graphs() -> None:
     from sklearn.covariance import GraphicalLasso
 
     rows = chain(1000, 200)
-    cases = {"a small penalty": (rows, 0.01), "a common factor": (0.7 * rows + 0.7 * chain(1000, 1)[::-1], LASSO)}
+    cases = {"a small penalty": (rows, 0.01), "a common factor": (0.9 * rows + 0.4 * chain(1000, 1), LASSO)}
     for name, (data, penalty) in cases.items():
         ours = seconds(partial(sparse_graph, data, penalty), 2)
         report(name, ours, seconds(partial(GraphicalLasso(alpha=penalty, enet_tol=1e-7, max_iter=1000).fit, data)), 3)

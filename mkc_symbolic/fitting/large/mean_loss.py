@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..data import Array, Sample
 from ..problem.setting import FitSetting
 from .cones import DefiniteCone
 
+_TYPICAL = 128  # rows
 _SPARED = 0.04  # share of the time that is kept for handing the result back
 
 
@@ -42,13 +44,13 @@ class MeanLoss:
         """None wherever the parameters are not allowed or the loss is undefined."""
         if not self._allows(theta):
             return None
-        value, gradient = self._smooth(theta, self._parts)
+        value, gradient = self._smooth(theta)
         value += self.setting.l1 @ np.abs(theta) if self.setting.has_l1 else 0
         return Spot(theta, float(value), gradient) if np.isfinite(value) and np.isfinite(gradient).all() else None
 
     def gradient(self, theta: Array) -> Array:
         """Wherever the formula has one, for differences."""
-        return self._smooth(theta, self._parts)[1]
+        return self._smooth(theta)[1]
 
     def value(self, theta: Array) -> float:
         if not self._allows(theta):
@@ -68,21 +70,32 @@ class MeanLoss:
 
     def spread(self, spot: Spot, draws: int, rng: np.random.Generator) -> Array:
         """Roughly the root mean square of each row's gradient about the mean, from means under random weights."""
-        squares = np.zeros(self.layout.size)
+        squares, values = np.zeros(self.layout.size), self.layout.split(spot.theta)
         for _ in range(draws):
-            drawn = [(rows, shares, rng.normal(size=len(shares))) for rows, shares in self._parts]
-            parts = [(rows, shares * (1 + noise - shares @ noise)) for rows, shares, noise in drawn]
-            squares += (self._smooth(spot.theta, parts)[1] - spot.gradient) ** 2
-        return np.sqrt(np.nan_to_num(squares) / draws / sum(shares @ shares for _, shares in self._parts))
+            for rows, shares in self._typical:
+                noise = rng.normal(size=len(shares))
+                with self._counted():
+                    slopes = rows.mean_and_gradient(values, shares * (noise - shares @ noise))[1]
+                squares += self.layout.joined(slopes) ** 2
+        return np.sqrt(np.nan_to_num(squares) / draws / sum(shares @ shares for _, shares in self._typical))
+
+    @cached_property
+    def _typical(self) -> list[tuple[OnRows, Array]]:
+        """A few rows stand for all under a quadratic loss, unless states, zeros or weights make some slopes rare."""
+        sample = self.setting.tallied
+        few = sample.thinned(_TYPICAL)
+        if not self.is_quadratic or np.ptp(sample.weights) or not (sample.rows.all() and (few.rows % 1).any(0).all()):
+            return self._parts
+        return [(self.setting.problem.differentiated.on(few.rows), _shares(few))]
 
     def _allows(self, theta: Array) -> bool:
         return not (self.is_boxed or self.region.ties) or self.region.contains(theta)
 
-    def _smooth(self, theta: Array, parts: list[tuple[OnRows, Array]]) -> tuple[float, Array]:
+    def _smooth(self, theta: Array) -> tuple[float, Array]:
         gradient = self._ridge * theta
         value, values = gradient @ theta / 2, self.layout.split(theta)
         with self._counted():
-            for rows, shares in parts:
+            for rows, shares in self._parts:
                 mean, slopes = rows.mean_and_gradient(values, shares)
                 value += mean
                 gradient += self.layout.joined(slopes)

@@ -65,8 +65,8 @@ class Search:
         first = None
         for _ in range(_FIRST_ROUND // 2):
             plan = self._descent.plan(self.spot)
-            first = first or np.linalg.norm(plan.slope * self.scales.scale)
-            if np.linalg.norm(plan.slope * self.scales.scale) <= 1e-3 * first:
+            steepness = np.linalg.norm(plan.slope * self.scales.scale)
+            if steepness <= 1e-3 * (first := first or steepness):
                 break
             if (following := self._descent.taken(self.spot, plan)) is None:
                 break
