@@ -37,7 +37,8 @@ def sandwich(setting: FitSetting, theta: Array, void: Array, known_flat: Array) 
     units = np.where(bends > 1e-7, bends**-0.5, 0)
     matrix *= units
     matrix *= units[:, None]
-    is_plain = (inverse := _plain_inverse(matrix)) is not None
+    inverse: Array = _plain_inverse(matrix)
+    is_plain = inverse is not None
     inverse, level = (inverse, units == 0) if is_plain else _inverse(matrix, scales, spot, places, units)
     del matrix
     flat = known_flat.copy()
