@@ -19,6 +19,7 @@ POLL_SECONDS = 0.1  # of one wait for a worker: waiting in slices lets Ctrl-C th
 PROGRESS_AFTER_SECONDS, PROGRESS_SECONDS = 2.0, 0.25  # until a progress bar shows, and between two drawings of it
 MAX_QUADRATURE_DIMENSIONS = 3  # of one held integral in an exported loss; beyond it, seeded draws
 DRAWS = 2**13  # of such an integral
+MAX_DRAWS = 2**24  # for each row of a sampled loss
 MAX_HELD_NODES = 2**24  # terms of nested sums and integrals in an exported loss, for one row
 MAX_KEPT_BYTES = 2**29  # of arrays that a fit computes from its data alone; the rest is computed anew each time
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
@@ -68,6 +69,10 @@ MASS_DIGITS = 5  # to which a model that is used by quadrature or as a witness m
 # derivation/
 FLUX_STEPS = 40_000  # values of a short formula, to measure the flux through one surface
 MAX_PROVED_STATES = 16  # of a model of one variable whose whole derivation is made one theorem
+LISTED_STATES = 8  # of one number that is drawn, up to which each has a formula of its own
+MAX_DRAWN_APART = 12  # entries of a law of vectors that is drawn in its coordinates, if it cannot be drawn whole
+SPELLED_KERNEL = 6  # entries of a model, up to which a kernel that moves with the parameters is searched for a loss
+SPELLED_WALK = 8  # and its states times the steps, for a composition of such kernels
 
 # operators/ and objectives/
 VALIDATED_ROWS = 8  # the greatest size of an array at which a loss is compared with its contraction

@@ -20,6 +20,7 @@ from ..derivation.document import Derivation
 from ..derivation.journal import Condition
 from ..derivation.loss import Loss
 from ..derivation.model import ModelSpec
+from ..derivation.noise.matrices import with_computed
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..notation import as_declared, computed_in, in_matrices, without_structure
@@ -53,17 +54,21 @@ def _described(task: Task, outcome: Outcome) -> Loss:
     density = require_density(task.posed[1], "the model")
     if computed_in(*terms_in(density)):
         density = _without_constant_factors(density)
-    if computed := computed_in(outcome.loss, density.where, *terms_in(density)):
+    term = with_computed(outcome.loss, task.parameters)
+    if computed := computed_in(term, density.where, *terms_in(density)):
         raise InputError(
             f"no code is written for {computed[0]}. Write a Gaussian by its precision, as exp(-x.T*K*x/2) with "
             "normalized=False, and use an operator under which Z cancels, such as Diffusion()"
         )
-    model = ModelSpec.of(density, task.parameters, outcome.loss, outcome.where)
+    model = ModelSpec.of(density, task.parameters, term, outcome.where)
     if hidden_in(density):  # an axis that hidden states index is laid out as one that the data index
         arrays = {x: one for x, one in ModelSpec.of(joint_of(density), task.parameters).quantities.items() if one.shape}
         model = replace(model, quantities={x: arrays.get(x, one) for x, one in model.quantities.items()})
     where = without_structure(density.where & outcome.where)
-    return Loss(outcome.loss, model, where, outcome.self_normalising, outcome.laws)
+    # The operator's own vectors may settle a length that the model leaves open.
+    equations = (one.args for one in sp.And.make_args(outcome.where) if isinstance(one, sp.Eq))
+    sizes = {size: int(value) for size, value in equations if size in model.sizes and value.is_Integer}
+    return Loss(term, model, where, outcome.self_normalising, outcome.laws).sized(sizes)
 
 
 def _without_constant_factors(density: Density) -> Density:
@@ -127,11 +132,15 @@ class Objective:
 
     @cached_property
     def update(self) -> "Mapping[sp.Expr, Update] | None":
-        """For a kernel with no loss: by parameter, the practical ``.gradient`` and the term ``.dropped`` from it."""
+        """For a kernel with no loss: by parameter, the practical ``.gradient`` and the term ``.dropped`` from it.
+
+        The gradient is that of log q(y) - log q(x), averaged over the kernel's outputs y, which are held still. For an
+        array, both are functions of the indices of an entry.
+        """
         from .update import updates
 
         found = None if self.loss is not None else run(updates, self._task, timeout=self._timeout)
-        return found and {self._shown(one): type(parts)(*map(self._shown, parts)) for one, parts in found.items()}
+        return found and {as_declared(one): type(parts)(*map(self._shown, parts)) for one, parts in found.items()}
 
     @cached_property
     def contracts(self) -> Verdict:
@@ -179,17 +188,31 @@ class Objective:
         """Write the proof of the derivation's theorem for ``mkc recheck``."""
         return certify(self.derivation.theorem, self.derivation.unchecked, path, overwrite)
 
-    def source(self, backend: str = "numpy") -> str:
-        """Standalone code for the loss, in "numpy", "torch" or "jax"."""
+    def source(self, backend: str = "numpy", *, draws: int | None = None) -> str:
+        """Standalone code for the function that ``lambdify`` gives, in "numpy", "torch" or "jax"."""
         from ..export import source
 
-        return source(self._loss, backend)
+        return source(self._exported(draws), backend, draws=draws)
 
-    def lambdify(self, backend: str = "numpy") -> Callable[..., Any]:
-        """``f(data, **parameters by name)``, which gives one loss for each row."""
+    def lambdify(self, backend: str = "numpy", *, draws: int | None = None) -> Callable[..., Any]:
+        """``f(data, **parameters by name)``, which gives one loss for each row.
+
+        With ``draws``, ``f(data, rng, **parameters by name)`` is an unbiased draw of that. It takes so many draws a row
+        for a mean over noise, and so many random slices for the second derivatives of an undefined energy. Where there
+        is only an ``update``, the gradient of ``f`` is the practical one of contrastive divergence.
+        """
         from ..export import lambdify
 
-        return lambdify(self._loss, backend)
+        return lambdify(self._exported(draws), backend, draws=draws)
+
+    def _exported(self, draws: object) -> Loss:
+        from .update import contrast
+
+        if draws is None or self.loss is not None:
+            return self._loss
+        if (found := run(contrast, self._task, timeout=self._timeout)) is None:
+            raise InputError(f"no draw is unbiased, since this objective has no per-sample loss: {self.reason}")
+        return found
 
     def fit(
         self,
@@ -243,7 +266,7 @@ class Objective:
     def _pointer_to_update(self) -> str:
         with suppress(Inconclusive):
             if self.update:
-                return ". Its .update has the gradient"
+                return ". Its .update has the gradient, which lambdify(backend, draws=1) follows"
         return ""
 
     @staticmethod

@@ -1,22 +1,41 @@
 """The rule of ``second @ first``, built from those of its maps."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import sympy as sp
 
 from ..densities import Density
-from ..densities.law import rebuilt
+from ..densities.law import own_table, rebuilt
 from ..densities.trials import from_formula
 from ..derivation.chain import Chain, joined
+from ..derivation.journal import Journal
+from ..derivation.noise.logarithm import DELTAS
 from ..derivation.work import Work
+from ..limits import SPELLED_KERNEL, SPELLED_WALK
 from ..supports import Supports
-from .conditional import Conditional, KernelRule, kernel_of
-from .operator import Composition, factor_of, image, stages
+from ..supports.tables import state_count
+from .conditional import MOVING_KERNEL, Conditional, KernelRule, kernel_of, moves, only_shifts
+from .operator import Composition, Operator, factor_of, image, stages
 from .rules.dissipation import lost_by_map
 from .rules.linearity import as_kernel
-from .rules.rule import FixedLength, MapRule, Need, NoLoss, PrimitiveRule, SingleRule, rule_for, rule_of, symbols_of
+from .rules.rule import (
+    MapRule,
+    Need,
+    NoLoss,
+    PrimitiveRule,
+    Ranges,
+    SingleRule,
+    Vector,
+    needs_length,
+    rule_for,
+    rule_of,
+    symbols_of,
+)
+from .rules.sites import Sites
 from .rules.theorems import Instance, Theorems
+from .whole.pairing import is_better_spelled
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -50,7 +69,7 @@ def _of_stages(maps: list[MapRule], work: Work) -> Chain:
 
 
 @rule_for(Composition)
-class CompositionRule(SingleRule, FixedLength):
+class CompositionRule(SingleRule):
     operator: Composition
     where = sp.true
 
@@ -93,10 +112,41 @@ class CompositionRule(SingleRule, FixedLength):
     def partition(self) -> str:
         return max(rule.partition for rule in self.maps)
 
+    @property
+    def _kernels(self) -> list[Conditional]:
+        """Its maps, if all of them are kernels."""
+        found = [rule.operator for rule in self.maps if isinstance(rule, KernelRule)]
+        return found if len(found) == len(self.maps) else []
+
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        return []
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
+        kernels = [one.kernel for one in self._kernels]
+        is_moving = any(moves(kernel, sites.twins) for kernel in kernels)
+        if not is_moving or is_better_spelled(sites.model, kernels[0].given, SPELLED_KERNEL):
+            raise needs_length(self.operator)
+        raise NoLoss(MOVING_KERNEL)
+
+    def _is_worth_composing(self, work: Work) -> bool:
+        """Whether the one kernel that does the work of several may be short, and of a kind that has a loss."""
+        if not (kernels := self._kernels):
+            return True
+        if (states := state_count(work.model.supports)) is not None:
+            return states * len(kernels) <= SPELLED_WALK or any(own_table(one.kernel) is not None for one in kernels)
+        if any(one.kernel.expr.has(*DELTAS) for one in kernels):
+            return not any(one.kernel.expr.has(sp.Integral) for one in kernels)
+        return len(work.model.variables) == 1 and (
+            not moves(kernels[0].kernel, work.twins) or only_shifts(kernels[0], replace(work, journal=Journal()))
+        )
+
     def loss(self, work: Work) -> Chain:
         early = (one for rule in self.maps[:-1] for one in symbols_of(rule.operator, work.model)[0])
-        if not any(map(work.twins.is_fitted, early)):
+        kernels = (rule.operator.kernel for rule in self.maps[:-1] if isinstance(rule, KernelRule))
+        if not any(map(work.twins.is_fitted, early)) and not any(moves(kernel, work.twins) for kernel in kernels):
             return _of_stages(self.maps, work)
+        if not self._is_worth_composing(work):
+            raise NoLoss(MOVING_KERNEL)
         # The later maps would see data that move with the parameters, so the theorem is not theirs to use one by one.
         if factor_of(self.operator) != 1 or (kernel := as_kernel(self.operator, work.model)) is None:
             raise NoLoss("an earlier map depends on the parameters, and so do the data that the later ones receive")

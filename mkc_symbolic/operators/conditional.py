@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import sympy as sp
 from ..analysis.context import guarded
 from ..analysis.pieces.branches import branches
 from ..analysis.setting import Setting
-from ..analysis.twins import declared
+from ..analysis.twins import Twins, declared
 from ..densities import Density, Kernel
 from ..densities.alignment import in_coordinates, kernel_for, primed, require_inside, widened
 from ..densities.density import assemble
@@ -19,11 +20,12 @@ from ..densities.kernel import assemble_kernel
 from ..densities.law import by_entries, inherited, own_table, standing
 from ..derivation.chain import Chain
 from ..derivation.factors import Factors
+from ..derivation.noise.logarithm import DELTAS
 from ..derivation.reading import Coordinates
 from ..derivation.replay.steps import is_identity
 from ..derivation.work import Work
 from ..errors import InputError
-from ..limits import MAX_PROVED_ENTRIES
+from ..limits import MAX_HELD_VARIABLES, MAX_PROVED_ENTRIES, SPELLED_KERNEL
 from ..supports import Supports, is_discrete, outermost_first, space_of
 from ..supports.tables import Table, grouped, table_formula, value_at
 from ..symbols import renamed, unknowns
@@ -37,17 +39,23 @@ from .rules.loss_setup import needs_finite, whole_domain
 from .rules.rule import (
     EACH_PAIR,
     AtPoint,
-    FixedLength,
     Freed,
     MapRule,
     Need,
+    NeedsCoordinates,
     NoLoss,
     Pair,
     PrimitiveRule,
+    Ranges,
+    Vector,
+    needs_length,
     rule_for,
     rule_of,
 )
+from .rules.sites import Sites
 from .rules.theorems import Instance, Theorems
+from .whole.kernels import WholeKernel
+from .whole.pairing import are_alike, count_of_entries, is_better_spelled, loss_in_coordinates
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -55,6 +63,11 @@ if TYPE_CHECKING:
 
 _TIDIED_ENTRIES = 100  # of a kernel's table
 _ENTRIES = 4096  # of a kernel's matrix, for which its columns are compared
+_CANCELLED = 128  # those entries times the parameters, where they are quotients of exponentials
+MOVING_KERNEL = (
+    "the kernel depends on the parameters, so the contraction holds the entropy of the data's image as a term that "
+    "moves with them, and no way was found to write that as a mean over the data"
+)
 
 
 class Conditional(BuiltIn):
@@ -157,20 +170,27 @@ def _loss_of_kernel(operator: Conditional, work: Work) -> Chain:
     return work.loss(setup, problem, is_table=is_table, is_tidied=not is_large)
 
 
+def moves(kernel: Kernel, twins: Twins) -> bool:
+    """Whether it depends on the parameters."""
+    return any(map(twins.is_fitted, [*kernel.parameters, *([kernel.expr] if own_table(kernel) is None else [])]))
+
+
+def only_shifts(operator: Conditional, work: Work) -> bool:
+    work = work.supposing(operator._kernel_on(work.model).where)
+    return _as_shift(operator, *_transition(operator, work), work) is not None
+
+
 def _fixed_equivalent(operator: Conditional, work: Work) -> Operator:
     """An operator with the same contraction for which the theorem's constant is free of the parameters."""
     kernel = operator._kernel_on(work.model)
-    if not any(map(work.twins.is_fitted, [*kernel.parameters, *([kernel.expr] if own_table(kernel) is None else [])])):
+    if not moves(kernel, work.twins):
         return operator
     work = work.supposing(kernel.where)
     formula, outputs = _transition(operator, work)
     for reduce in _as_marginal, _as_shift, _as_table:
         if (equivalent := reduce(operator, formula, outputs, work)) is not None:
             return equivalent
-    raise NoLoss(
-        "the kernel depends on the parameters, so the contraction holds the entropy of the data's image as a term that "
-        "moves with them, and no way was found to write that as a mean over the data"
-    )
+    raise NoLoss(MOVING_KERNEL)
 
 
 def _as_marginal(
@@ -190,10 +210,12 @@ def _as_marginal(
     if not read & variables <= copied:
         return None
     kept = [var for var in work.model.variables if work.inward(var) in copied]
-    work.journal.unchecked(
-        f"the kernel copies {kept} and draws the rest from these alone, so it loses exactly what their marginal does"
-    )
+    work.journal.unchecked(_loses_as_a_marginal(kept))
     return Marginalization(keep=kept)
+
+
+def _loses_as_a_marginal(kept: list[sp.Expr]) -> str:
+    return f"the kernel copies {kept} and draws the rest from these alone, so it loses exactly what their marginal does"
 
 
 def _as_shift(
@@ -220,6 +242,8 @@ def _as_table(
     region = work.problem.region.over(*outputs.items())
     xs, ys = region.states(work.problem.spaces, _ENTRIES), region.states(outputs, _ENTRIES)
     if xs is None or ys is None or len(xs) * len(ys) > _ENTRIES:
+        return None
+    if formula.has(sp.exp) and len(xs) * len(ys) * sum(map(work.twins.depends, free(formula))) > _CANCELLED:
         return None
     merged: dict[tuple[sp.Expr, ...], sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for y in ys:
@@ -261,7 +285,7 @@ def _varies(entry: sp.Expr, work: Work) -> bool:
 
 
 @rule_for(Conditional)
-class KernelRule(MapRule, FixedLength, PrimitiveRule):
+class KernelRule(MapRule, PrimitiveRule):
     operator: Conditional
     partition = "cancels"
     theorems = Theorems(
@@ -296,6 +320,34 @@ class KernelRule(MapRule, FixedLength, PrimitiveRule):
 
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.through(self.operator._kernel_on(inputs.law), self.operator._output_names(inputs.law))]
+
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        return []
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
+        kernel, model = self.operator.kernel, sites.model
+        if not are_alike(kernel.given, model.supports):
+            return loss_in_coordinates(self, sites)
+        is_moving = moves(kernel, sites.twins)
+        if not ranges and is_better_spelled(model, kernel.given, SPELLED_KERNEL if is_moving else MAX_HELD_VARIABLES):
+            raise needs_length(self.operator)
+        whole = WholeKernel(kernel, sites)
+        if is_moving and (kept := whole.copied()) is not None:
+            with suppress(NeedsCoordinates):
+                chain = sites.loss(Marginalization(keep=kept), ranges)
+                sites.journal.unchecked(_loses_as_a_marginal(kept))
+                return chain
+        try:
+            if not is_moving:
+                return whole.loss()
+        except NeedsCoordinates:
+            if ranges:
+                raise
+            return loss_in_coordinates(self, sites)
+        count = count_of_entries(model.supports)
+        if kernel.expr.has(*DELTAS) and not ranges and count.is_Integer and count <= SPELLED_KERNEL:
+            return loss_in_coordinates(self, sites)
+        raise NoLoss(MOVING_KERNEL)
 
     def loss(self, work: Work) -> Chain:
         operator = _fixed_equivalent(self.operator, work)

@@ -19,30 +19,38 @@ from ..derivation.reading import Coordinates
 from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import ExprLike, expression
+from ..limits import FEW_ENTRIES
 from ..supports import Supports, is_discrete, space_of
 from ..supports.tables import grouped
 from ..terms import MeasureSpace
 from ..theory import lemma3_mixture as mixture
-from .operator import BuiltIn
+from .operator import BuiltIn, Operator
 from .rules.hypotheses import Unproved, is_positive, needs_of_law, one_range
 from .rules.loss_setup import needs_finite
 from .rules.rule import (
     EACH_PAIR,
     AtPoint,
-    FixedLength,
     Freed,
     MapRule,
     Need,
     Pair,
     PrimitiveRule,
+    Ranges,
+    Vector,
+    needs_length,
     require_fixed,
     rule_for,
 )
+from .rules.sites import Sites
 from .rules.theorems import Instance, Theorems
+from .whole.mixtures import mixture_loss
+from .whole.pairing import are_alike, is_better_spelled, loss_in_coordinates
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
     from .matrices.kernel_stages import Stage
+
+_FINITE_ODDS = "the mean log-odds of the model against the noise is finite, under the data and under the noise"
 
 
 class Mixture(BuiltIn):
@@ -111,7 +119,7 @@ def _noise_of(operator: Mixture, work: Work) -> tuple[sp.Expr, sp.Expr, dict[sp.
 
 
 @rule_for(Mixture)
-class MixtureRule(MapRule, FixedLength, PrimitiveRule):
+class MixtureRule(MapRule, PrimitiveRule):
     operator: Mixture
     partition = "remains"
     theorems = Theorems(mixture.per_sample, mixture.contracts, mixture.equality_case, mixture.positive_is_strict)
@@ -155,9 +163,30 @@ class MixtureRule(MapRule, FixedLength, PrimitiveRule):
     def on_states(self, inputs: "Inputs") -> "list[Stage]":
         return [inputs.mixed(self.operator.noise, self.operator.weight)]
 
-    def loss(self, work: Work) -> Chain:
+    def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
+        return []
+
+    def _require_fixed(self, work: Work | Sites) -> None:
         own = self.operator.noise
-        require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)
+        require_fixed(self.operator, [self.operator.weight, own.expr, *own.parameters], work)  # type: ignore[arg-type]
+
+    def at_any_length(self, sites: Sites, ranges: Ranges) -> Chain:
+        mixed, journal = self.operator, sites.journal
+        self._require_fixed(sites)
+        if mixed.weight == 1:
+            return NOTHING
+        if not are_alike(mixed.noise.supports, sites.model.supports):
+            return loss_in_coordinates(self, sites)
+        if is_better_spelled(sites.model, mixed.noise.supports, FEW_ENTRIES):
+            raise needs_length(mixed)
+        journal.where[mixed._where] = None
+        journal.leaves("remains")
+        journal.is_self_normalising |= not sites.model.normalized
+        journal.supposes("integrability", _FINITE_ODDS)
+        return mixture_loss(mixed.noise, mixed.weight, sites)
+
+    def loss(self, work: Work) -> Chain:
+        self._require_fixed(work)
         if self.operator.weight == 1:
             return NOTHING
         work = work.supposing(self.operator._where & self.operator.noise.where)
@@ -167,9 +196,7 @@ class MixtureRule(MapRule, FixedLength, PrimitiveRule):
         setup = _instance(self.operator, noise, noisy, work).setup({mixture.q(mixture.x): (model, [(*spaces,)])}, data)
         work.journal.leaves("remains")
         work.journal.is_self_normalising |= not work.problem.normalized
-        needs_finite(
-            work, "the mean log-odds of the model against the noise is finite, under the data and under the noise"
-        )
+        needs_finite(work, _FINITE_ODDS)
         return work.loss(setup, work.problem)
 
     def mean_after(self, work: Work, at: AtPoint, outputs: list[sp.Expr]) -> sp.Expr:

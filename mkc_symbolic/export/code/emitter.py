@@ -193,6 +193,8 @@ class Emitter:
     def _call(self, name: str, *arguments: sp.Expr) -> Value:
         if name in ("xp.maximum", "xp.minimum"):
             return reduce(lambda a, b: self._apply(name, a, b), map(self.array, arguments))
+        if name == "logaddexp" and 0 in arguments:
+            return self._apply("softplus", self._guarded(sp.Add(*arguments)))
         if name == "polygamma" and arguments[0].is_Integer:
             return self._apply(name, self.graph.literal(str(arguments[0])), self._guarded(arguments[1]))
         if name not in _TOTAL | _PARTIAL - {"polygamma"} and not name.startswith("xp."):

@@ -68,6 +68,12 @@ class Graph:
             scope.values.append(self._shared[key])
         return self._shared[key]
 
+    def unshared(self, template: str, *operands: Value) -> Value:
+        """A value that differs each time that its code runs, as a random draw does."""
+        scope = self.deepest(operands)
+        scope.values.append(Value(scope, template, operands, ATOM, (SUM,) * len(operands)))
+        return scope.values[-1]
+
     def named(self, wish: str, value: Value) -> Value:
         value.name = value.name or self.name(wish)
         return value

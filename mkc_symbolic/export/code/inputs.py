@@ -15,7 +15,19 @@ from .emitter import Emitter, is_float
 from .graph import Graph, Value
 from .modules import helpers_of
 
-_LOCALS = {"data", "parameters", "upright", "length", "lengths", "shapes", "blocks", "loss", "InputError"}
+_LOCALS = {
+    "data",
+    "parameters",
+    "upright",
+    "length",
+    "lengths",
+    "shapes",
+    "blocks",
+    "rng",
+    "given_type",
+    "loss",
+    "InputError",
+}
 
 
 class LossInputs:
@@ -25,6 +37,7 @@ class LossInputs:
         self._lowering, self._model = lowering, lowering.model
         self.graph = graph = Graph(_LOCALS | set(helpers_of(backend)) | set(dir(builtins)), axes)
         model, used, variables = lowering.model, set(used), lowering.variables
+        used |= {lowering.symbol(matrix) for one in lowering.computed for matrix in one.atoms(sp.IndexedBase)}
         arrays = [x for x, quantity in model.quantities.items() if quantity.shape and lowering.symbol(x) in used]
         self._arrays = sorted((x for x in arrays if x not in model.supports), key=name_of)
         self._vectors = [x for x, support in model.supports.items() if support.shape]
@@ -97,6 +110,9 @@ class LossInputs:
             elif thing not in self._model.having(Role.ENERGY):
                 value = graph.value("number(parameters, {}, data)", name)
             self.emitter.bound[self._lowering.symbol(thing)] = graph.named(name_of(thing), value)
+        for computed, symbol in self._lowering.computed.items():
+            matrix = self.emitter.bound[self._lowering(computed.args[1])]
+            self.emitter.bound[symbol] = graph.value(f"{computed.function}({{}})", matrix)
 
     def _lengths(self, array: sp.Basic) -> str:
         """An axis of an IndexedBase may also stop where its indices do, or be as long as the data's vector."""

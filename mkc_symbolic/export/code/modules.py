@@ -16,7 +16,7 @@ from ...errors import InputError
 from .. import runtime
 
 _RUNTIME = ["columns", "arrays", "arguments", "states", "energies", "totals", "tensors"]
-_RUNTIME += ["windows", "tails", "quadrature", "long_sums"]
+_RUNTIME += ["windows", "tails", "quadrature", "long_sums", "quantiles", "sampling"]
 
 
 @cache
@@ -46,11 +46,12 @@ def _names(tree: ast.AST) -> frozenset[str]:
     return frozenset(n.id for n in nodes if isinstance(n, ast.Name)) - own
 
 
-def module(preamble: list[str], lines: list[str], once: dict[str, str], backend: str) -> str:
+def module(preamble: list[str], lines: list[str], once: dict[str, str], backend: str, takes_rng: bool = False) -> str:
     """``once`` has the code of each constant that is computed when the module is loaded, with its name."""
     body = [*preamble, "with context():", *(f"    {line}" for line in lines)]
     computed = [f"{name} = {code}" for code, name in once.items()]
-    function = "\n".join(["def loss(data, /, **parameters):", *(f"    {line}".rstrip() for line in body)])
+    signature = f"def loss(data, /, {'rng, ' * takes_rng}**parameters):"
+    function = "\n".join([signature, *(f"    {line}".rstrip() for line in body)])
     function = re.sub(r"(?<=:)\n+(?=\n)|(?<=\n\n)\n+", "", function)
     helpers, used, waiting = helpers_of(backend), set(), set(_names(ast.parse("\n".join([function, *computed]))))
     while waiting := (waiting & helpers.keys()) - used:

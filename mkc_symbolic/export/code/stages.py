@@ -15,7 +15,7 @@ from ..tensors.steps import Axes, Operand, Operation, Tensors
 from .graph import ATOM
 from .inputs import LossInputs
 from .modules import load, module
-from .tensors import StepWriter
+from .tensors import StepWriter, rows_in
 
 Result = tuple[sp.Symbol, Axes]
 
@@ -48,7 +48,7 @@ class Stages:
         inputs.bind_columns(columns)
         inputs.bind_parameters(is_public=False)
         inputs.emitter.bound[self._weights] = weights
-        writer = StepWriter(tensors, inputs.emitter, columns, dict(zip(kept, values, strict=True)))
+        writer = StepWriter(tensors, inputs.emitter, rows_in(graph, columns), dict(zip(kept, values, strict=True)))
         if totals := [step for step in steps if step.operation is Operation.TOTAL]:
             parts = [writer(step.body.args[0], step.axes) for step in totals]
             sums = graph.value("added_up({}, blocks)", graph.function("rows", graph.root, block, *parts))

@@ -14,17 +14,21 @@ from ..tensors.contractions import ALWAYS
 from ..tensors.ranges import is_nonnegative
 from ..tensors.steps import ROWS, Axes, Operand, Operation, Tensors
 from .emitter import Emitter, too_many_terms
-from .graph import ATOM, PRODUCT, Value
+from .graph import ATOM, PRODUCT, Graph, Value
 
 _MOST_AXES = 4  # of an array without rows, up to which it is taken to be no larger than a parameter
+
+
+def rows_in(graph: Graph, columns: Value) -> Value:
+    return graph.value("{}.shape[1]", columns, needs=(ATOM,))
 
 
 class StepWriter:
     """``values`` holds the code of each step that is written, or that is given from outside."""
 
-    def __init__(self, tensors: Tensors, emitter: Emitter, columns: Value, given: dict[Operand, Value]) -> None:
+    def __init__(self, tensors: Tensors, emitter: Emitter, count: Value, given: dict[Operand, Value]) -> None:
         self._tensors, self._emitter, self._graph = tensors, emitter, emitter.graph
-        self._count = self._graph.value("{}.shape[1]", columns, needs=(ATOM,))
+        self._count = count  # of the rows
         self.values = dict(given)
         self._widths: set[sp.Expr] = {sp.S.One}  # entries for each row
         self._shared: set[sp.Expr] = {sp.S.One}  # entries of the arrays without rows
@@ -45,6 +49,11 @@ class StepWriter:
         self._write(symbol)
         step, own = self._tensors.uses[symbol]
         return self.values[step] if axes is None else self._spread(self._aligned(symbol, axes), set(own), axes)
+
+    def broadcasting(self, symbol: sp.Symbol, axes: Axes) -> Value:
+        """Its value, which has length 1 along those of the axes that it lacks, or lacks them in front."""
+        self._write(symbol)
+        return self._aligned(symbol, axes)
 
     def largest(self) -> tuple[list[sp.Expr], list[sp.Expr]]:
         """Candidates for the most entries that an array has for each row, and that one without rows has."""

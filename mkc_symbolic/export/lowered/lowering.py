@@ -7,10 +7,12 @@ from sympy.core.function import AppliedUndef
 
 from ...derivation.loss import Expect, Loss
 from ...derivation.model import Role
+from ...derivation.noise.matrices import OfMatrix
+from ...derivation.noise.means import Weighted, WholeIntegral
 from ...derivation.putting import put_in
 from ...errors import InputError
-from ...limits import MAX_QUADRATURE_DIMENSIONS
-from ...supports import Support
+from ...limits import MAX_HELD_NODES, MAX_HELD_VARIABLES, MAX_QUADRATURE_DIMENSIONS
+from ...supports import Support, size
 from ...symbols import Replaced
 from ...terms import (
     Axis,
@@ -33,13 +35,19 @@ from .landmarks import switches
 from .nodes import Coordinate, Element, Energy, Pick, bound_variable, choice
 from .removable import Mender
 
+PASS_DRAWS = "pass draws= to lambdify or source, or rows of the noise to fit as noise="
+
 
 class Lowering:
     """Call it on an expression. ``symbols`` maps each of the user's symbols and functions met so far to ours."""
 
-    def __init__(self, loss: Loss) -> None:
+    def __init__(self, loss: Loss, like: "Lowering | None" = None, terms: sp.Basic = sp.S.Zero) -> None:
+        """``like`` is that of a loss whose symbols this one shares, and ``terms`` are lowered beside the loss's own."""
         self.loss, self.model = loss, loss.model
-        self.symbols: dict[sp.Basic, sp.Symbol] = {}
+        self.symbols: dict[sp.Basic, sp.Symbol] = dict(like.symbols) if like else {}
+        wholes = {one.func(*one.args[:2]) for one in sp.Tuple(loss.term, terms).atoms(OfMatrix)}
+        inner_first = sorted(sp.ordered(wholes), key=lambda one: one.count(OfMatrix))
+        self.computed = like.computed if like else {one: bound_variable(one.function) for one in inner_first}
         self._done: dict[sp.Basic, sp.Basic] = {}
         self.variables = {self.symbol(x): support for x, support in self.model.supports.items()}
         measured = frozenset(x for x, support in self.variables.items() if not support.entry.space.is_counting)
@@ -50,6 +58,10 @@ class Lowering:
         if thing not in self.symbols:
             self.symbols[thing] = sp.Dummy(name_of(thing), real=True)
         return self.symbols[thing]
+
+    def leave(self, symbol: sp.Symbol) -> sp.Symbol:
+        """This one is ours already."""
+        return self._done.setdefault(symbol, symbol)
 
     def states(self, support: Support) -> MeasureSpace:
         """What one entry of a variable ranges over."""
@@ -78,6 +90,11 @@ class Lowering:
             return self.symbol(expr)
         if isinstance(expr, sp.Indexed):
             return self._entry(expr)
+        if isinstance(expr, OfMatrix):
+            whole = self.computed[expr.func(*expr.args[:2])]
+            return Element(whole, *map(self._plain, expr.args[2:])) if expr.args[2:] else whole
+        if isinstance(expr, WholeIntegral):
+            return self._plain(_in_coordinates(expr))
         if isinstance(expr, Named):
             return self._plain(expr.body)
         if isinstance(expr, Int):
@@ -159,6 +176,21 @@ class Lowering:
             for _ in range(order):
                 result = derivative(result, self._plain(variable))
         return result
+
+
+def _in_coordinates(total: WholeIntegral) -> sp.Expr:
+    variables, body = total.opened()
+    count = sp.Add(*(domain.length or 1 for domain in variables.values()))
+    if count.is_Integer and count <= MAX_HELD_VARIABLES:
+        states = sp.Mul(*((size(domain.entry.space) or 1) ** (domain.length or 1) for domain in variables.values()))
+        if states <= MAX_HELD_NODES:
+            return total.doit()
+    if isinstance(body, Weighted):
+        raise InputError(f"the loss holds a mean over noise in {count} dimensions: {PASS_DRAWS}")
+    raise InputError(
+        f"the loss holds an integral of the model in {count} dimensions, which no code can take: "
+        "choose a local operator, or a Mixture"
+    )
 
 
 def name_of(thing: sp.Basic) -> str:

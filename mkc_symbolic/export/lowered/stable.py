@@ -20,7 +20,7 @@ from ...terms import BothSides, Deriv, Int, Steps, free
 from ..runtime.long_sums import SHORT_SUM
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
-from .lowering import Lowering
+from .lowering import PASS_DRAWS, Lowering
 from .nodes import (
     Call,
     Node,
@@ -188,7 +188,8 @@ class Stable:
         if drawn is None:
             raise InputError(
                 f"the loss holds an integral in {len(mean.spaces)} dimensions, and quadrature stops at "
-                f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels"
+                f"{MAX_QUADRATURE_DIMENSIONS}: use Gaussian or uniform noise, or an operator under which Z cancels. "
+                f"For other noise, {PASS_DRAWS}"
             )
         if isinstance(drawn.space, StandardNormal):
             result = Total(sp.Tuple(*self.split(drawn.body), True), drawn.var, drawn.space)

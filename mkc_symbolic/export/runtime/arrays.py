@@ -27,6 +27,16 @@ def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int
     return xp.stack([xp.broadcast_to(array(value, data), data.shape[:1]) for value in rows(data.T)])
 
 
+def each_row(rows: Body, data: Array, width: int) -> Array:
+    return xp.broadcast_to(array(rows(data.T), data), data.shape[:1])
+
+
+def check_countable(count: int, like: Array) -> None:
+    """Indices are floats of the data's type."""
+    if count > 1 / float(xp.finfo(like.dtype).eps):
+        raise InputError(f"the loss counts up to {count}, which {like.dtype} cannot do exactly: use a wider type")
+
+
 def anywhere(flags: Array) -> bool | None:
     """None while the code is traced, and the flags may differ in the next call."""
     count = known(xp.sum(flags))
@@ -38,6 +48,10 @@ def logaddexp(a: Array, b: Array) -> Array:
     high: Array = xp.where(a > b, a, b)
     low: Array = xp.where(a > b, b, a)
     return high + xp.log1p(xp.exp(xp.where(xp.isfinite(high), low - high, 0.0)))
+
+
+def softplus(value: Array) -> Array:
+    return logaddexp(value, xp.zeros_like(value))
 
 
 def scaled(factor: Array, exponent: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import InputError
 from .aliases import Array, Network
 from .arrays import anywhere, padded
-from .primitives import array, holds_network, is_cut_off, xp
+from .primitives import array, holds_network, is_cut_off, row_by_row, xp
 
 
 def parts_of(function: Network) -> list[Network]:
@@ -57,20 +57,21 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     if not callable(function):
         raise InputError(f"{name!r} is an undefined function of the model: pass a callable, not {function!r}")
     pairs = list(zip(arguments, vectors, strict=True))
-    shape = tuple(xp.broadcast_shapes((1,), *(value.shape[int(vector) :] for value, vector in pairs)))
-    lifted = [padded(value if vector else value[None], len(shape)) for value, vector in pairs]
-    blocks: list[Array] = [
-        xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1).T for value in lifted
-    ]
-    # Laid out row by row, so that a network may take a view of it.
-    blocks = [block.reshape(-1).reshape(block.shape) for block in blocks]
+    shapes = [tuple(value.shape[int(vector) :]) for value, vector in pairs]
+    shape, blocks = shapes[0], [value if vector else value[None] for value, vector in pairs]
+    if len(shape) != 1 or any(other != shape for other in shapes):
+        shape = tuple(xp.broadcast_shapes((1,), *shapes))
+        blocks = [padded(value, len(shape)) for value in blocks]
+        blocks = [xp.broadcast_to(value, (value.shape[0], *shape)).reshape(value.shape[0], -1) for value in blocks]
+    blocks = [row_by_row(block.T) for block in blocks]
 
     def value_at(blocks: list[Array]) -> Array:
-        flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
         if len(blocks) > 1 and not takes(function, len(blocks)):
             return array(function(xp.concatenate(blocks, 1)), arguments[0])
-        is_upright = upright or (len(blocks) == 1 and is_network(function))
-        return array(function(*blocks) if is_upright else flat_or_upright(function, flat, blocks), arguments[0])
+        if upright or (len(blocks) == 1 and is_network(function)):
+            return array(function(*blocks), arguments[0])
+        flat = [block if vector else block[:, 0] for block, vector in zip(blocks, vectors, strict=True)]
+        return array(flat_or_upright(function, flat, blocks), arguments[0])
 
     result = value_at(blocks)
     if math.prod(result.shape) != math.prod(shape):
@@ -79,11 +80,15 @@ def energy(given: dict[str, Any], name: str, upright: bool, vectors: list[bool],
     if is_cut_off(result, blocks):  # which is right if it does not depend on those arguments
         moved = value_at([block * 1.01 + 0.01 if block.requires_grad else block for block in blocks])
         if anywhere(xp.abs(moved - result) > 0):
-            raise InputError(
-                f"{name!r} changes with its input, but autograd sees no slope: compute it in torch, without "
-                "detach(), no_grad() or NumPy"
-            )
-    return result.reshape(shape)
+            raise without_slope(name)
+    return result if tuple(result.shape) == shape else result.reshape(shape)
+
+
+def without_slope(name: str) -> Exception:
+    return InputError(
+        f"{name!r} changes with its input, but autograd sees no slope: compute it in torch, without "
+        "detach(), no_grad() or NumPy"
+    )
 
 
 def flat_or_upright(function: Network, flat: list[Array], upright: list[Array]) -> Array:

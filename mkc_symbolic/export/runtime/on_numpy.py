@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from .aliases import Array, Body
+from .differences import derivative
 from .primitives import xp
 
 
@@ -14,6 +15,10 @@ def logaddexp(a: Array, b: Array) -> Array:
     gap = xp.asarray(a - b)
     xp.fmin(xp.copysign(gap, -1.0, gap), 0.0, gap)
     return xp.add(xp.log1p(xp.exp(gap, gap), gap), xp.maximum(a, b), gap)
+
+
+def softplus(value: Array) -> Array:
+    return logaddexp(value, 0.0)
 
 
 def magnitude(value: Array) -> Array:
@@ -46,6 +51,28 @@ def added_up(rows: Body, blocks: Iterable[Array]) -> list[Array]:
 def context() -> AbstractContextManager[object]:
     # Branches that are not taken may overflow or be undefined.
     return xp.errstate(all="ignore")
+
+
+def each_row(rows: Body, data: Array, width: int) -> Array:
+    """In blocks, where a row needs arrays of about ``width`` entries."""
+    return over_rows(lambda columns: [rows(columns)], data, [()], max(1, 2**18 // width))[0]
+
+
+def expansion(function: Body, point: Array, name: str, is_twice: bool) -> tuple[Array, Array, Body]:
+    """By differences. A product with the Hessian comes from the second derivatives along two diagonals."""
+
+    def along(directions: Array, order: int) -> Array:
+        start = point.reshape(len(point), *[1] * (directions.ndim - 2), -1)
+        return derivative(
+            lambda t: function(start + t * directions), xp.zeros(()), order, True, directions[0], point[0]
+        )
+
+    def bend(directions: Array) -> Array:
+        own, units = xp.moveaxis(directions, 1, 0)[:, :, None], xp.eye(len(point))[:, None, :, None]
+        size = xp.maximum(xp.abs(own).max(0), 1e-300)
+        return (along(own / size + units, 2) - along(own / size - units, 2)) * size / 4
+
+    return function(point), along(xp.eye(len(point))[:, :, None], 1), bend
 
 
 def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:

@@ -38,6 +38,11 @@ def einsum(subscripts: str, left: Array, right: Array) -> Array:
     return xp.einsum(subscripts, left, right, optimize=True)
 
 
+def row_by_row(table: Array) -> Array:
+    """Laid out so that a network may take a view of it."""
+    return table.reshape(-1).reshape(table.shape)
+
+
 def is_cut_off(result: Array, arguments: list[Array]) -> bool:
     return False
 

@@ -19,6 +19,8 @@ def rows_at_once(widths: list[int], shared: list[int]) -> int:
 
 def spread(value: Array, shape: tuple[int, ...]) -> Array:
     """With exactly that shape, where it may lack some axes, or have more in front."""
+    if tuple(value.shape) == shape:
+        return value
     return xp.broadcast_to(value, (1,) * (value.ndim - len(shape)) + shape).reshape(shape)
 
 

@@ -65,6 +65,8 @@ class Tensors:
     def __init__(self, lowering: Lowering) -> None:
         model = lowering.model
         self.shapes = {lowering.symbol(x): tuple(map(lowering, q.shape)) for x, q in model.quantities.items()}
+        for computed, symbol in lowering.computed.items():
+            self.shapes[symbol] = self.shapes[lowering(computed.args[1])] if computed.is_array else ()
         self.counts = frozenset(map(lowering, model.sizes))
         self.observed = set(lowering.variables)
         self.stable = stabiliser(lowering)

@@ -1,0 +1,1 @@
+"""Losses that draw noise or slices, and the derivatives of an undefined energy, on batches of rows."""

@@ -1,0 +1,1 @@
+"""Mixtures and kernels on vectors that stay whole."""

@@ -1,0 +1,82 @@
+"""The noise-contrastive loss on whole vectors."""
+
+from contextlib import suppress
+
+import sympy as sp
+
+from ...analysis.context import guarded
+from ...densities import Density
+from ...densities.law import rebuilt
+from ...derivation.chain import Chain
+from ...derivation.noise.entry_laws import Undrawable
+from ...derivation.noise.logarithm import logarithm
+from ...derivation.noise.means import Domain, Variables, domains_of, entries_in, mean_under, moved
+from ...derivation.noise.plans import plan_for
+from ...errors import InputError
+from ...notation import without_structure
+from ...numerics.wording import text
+from ...symbols import unknowns, unrolled
+from ...terms import Int
+from ...theory import lemma3_mixture as mixture
+from ..rules.sites import Sites
+from .pairing import lies_in, paired, require_apart, require_lengths
+
+_TRIED_LENGTH, _TRIED_VALUE = sp.Integer(3), sp.Rational(3, 2)
+_MASS_SLACK = 1e-4  # for a constant that was typed as a float
+
+
+def mixture_loss(noise: Density, weight: sp.Expr, sites: Sites) -> Chain:
+    """With ν = (1 - weight)/weight, it is log(1 + ν g/q) + ν E_g log(1 + q/(ν g))."""
+    model, journal = sites.model, sites.journal
+    require_apart(noise, model)
+    own, theirs = domains_of(noise, noise.supports), domains_of(model, model.supports)
+    rule = paired(own, theirs, may_be_fewer=False)
+    require_lengths(rule, own, theirs, journal)
+    for old, new in rule.items():
+        if not (theirs[new].args[2] or entries_in(model.expr, new)):  # the model leaves open how it is counted
+            theirs[new] = Domain(theirs[new].typed, own[old].first, False)
+    shifts = {old: theirs[new].first - own[old].first for old, new in rule.items() if own[old].length is not None}
+    drawn = {new: theirs[new].with_support(own[old].typed.xreplace(rule)) for old, new in rule.items()}
+    log_noise = moved(_log_density(noise, own), rule, shifts)
+    odds = logarithm(model.expr, theirs) - log_noise
+    count = sp.factor((1 - weight) / weight)
+    taken = {symbol.name for symbol in odds.atoms(sp.Symbol)}
+    of_data = guarded(lies_in(theirs, drawn, taken), sp.log(1 + count * sp.exp(-odds)))
+    of_noise = guarded(lies_in(drawn, theirs, taken), sp.log(1 + sp.exp(odds) / count))
+    journal.lemmas[mixture.per_sample] = None
+    journal.reads("the logarithms of the model and of the noise, and the mass of the noise, are found by ordinary code")
+    if (where := without_structure(noise.where)) is not sp.true:
+        journal.where[where] = None
+    formula = guarded(lies_in(theirs, drawn, taken), sp.exp(log_noise))
+    journal.laws.append(rebuilt(model, lambda _: formula, normalized=True, where=noise.where))
+    return Chain.at(of_data + count * mean_under(drawn, log_noise, of_noise, model.variables))
+
+
+def _log_density(noise: Density, variables: Variables) -> sp.Expr:
+    log_weight = logarithm(noise.expr, variables)
+    if noise.normalized:
+        with suppress(Undrawable):
+            _require_unit_mass(noise, plan_for(log_weight, variables, False).log_mass, variables)
+        return log_weight
+    try:
+        return log_weight - plan_for(log_weight, variables, False).log_mass
+    except Undrawable as error:
+        raise InputError(f"the noise cannot be normalised, since {error}. Give it with mass 1") from None
+
+
+def _require_unit_mass(noise: Density, log_mass: sp.Expr, variables: Variables) -> None:
+    """The mass of a law of vectors is not checked when it is built, and the loss would be wrong with another."""
+    lengths = sp.Tuple(*(domain.length for domain in variables.values() if domain.length is not None)).free_symbols
+    constants = unknowns(log_mass) - lengths
+    if (
+        noise.where is not sp.true
+        or log_mass.has(Int)
+        or not all(one.is_positive and one.is_Symbol for one in constants)
+    ):
+        return
+    point = dict.fromkeys(lengths, _TRIED_LENGTH) | dict.fromkeys(constants, _TRIED_VALUE)
+    value = unrolled(log_mass.xreplace(point)).evalf()
+    if value.is_Float and abs(value) > _MASS_SLACK and not any(one.is_integer for one in constants):
+        raise InputError(
+            f"the noise has mass {text(sp.exp(log_mass))}, not 1: divide it by that, or pass normalized=False"
+        )
