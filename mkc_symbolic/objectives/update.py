@@ -69,8 +69,8 @@ def contrast(task: Task) -> Loss | None:
         law = rebuilt(kernel, partial(_summed_over, ranges), given={**kernel.given, **task.covariates})
         own = ModelSpec.of(law, (), with_computed(law.expr, ()), _summed_over(ranges, weight)).quantities  # type: ignore[arg-type]
         quantities = {one: quantity for one, quantity in own.items() if _is_given(one, quantity)} | quantities
-    spec, steps = replace(spec, quantities=quantities), {step: None for walk in walks for _, step in walk.steps}
-    steps = {one: replace(one, log_density=with_computed(one.log_density, ())) for one in steps}
+    spec, distinct = replace(spec, quantities=quantities), {step for walk in walks for _, step in walk.steps}
+    steps = {one: replace(one, log_density=with_computed(one.log_density, ())) for one in distinct}
     walks = [walk._replace(steps=tuple((sources, steps[one]) for sources, one in walk.steps)) for walk in walks]
     return Loss(log_model, spec, without_structure(model.where), walks=tuple(walks))
 
@@ -99,11 +99,14 @@ def updates(task: Task) -> dict[sp.Expr, Update] | None:
     if walks is None or _is_small(task, walks):
         if has_symbolic_length(task.model) or len(scalars) < len(task.parameters):
             return None
-        if (found := _in_coordinates(task, returns=walks is not None)) is None or walks is None:
-            return found
+        if (closed := _in_coordinates(task, returns=walks is not None)) is None or walks is None:
+            return closed
+        found = closed
     for parameter in (one for one in (*task.parameters, *task.energies) if one not in found):
-        parts = [held_update(walk, task.model, parameter, _name_of_data(task.model)) for walk in walks]
-        if None in parts:
+        parts = [
+            part for walk in walks if (part := held_update(walk, task.model, parameter, _name_of_data(task.model)))
+        ]
+        if len(parts) < len(walks):
             return found or None
         indices = parts[0][0]
         totals = (

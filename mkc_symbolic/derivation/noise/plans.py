@@ -85,7 +85,7 @@ def plan_for(log_weight: sp.Expr, variables: Variables, has_mass_one: bool) -> D
     names = {x: x if x in variables else sp.Dummy(real=True) for x in supports}
     plan = _plan(formula.xreplace(names), {names[x]: Domain.of(one) for x, one in supports.items()}, has_mass_one)
     stacks = (
-        Draw(x, domain, Stacked(tuple(names[x[domain.first + k]] for k in range(domain.length))))
+        Draw(x, domain, Stacked(tuple(names[x[domain.first + k]] for k in range(*domain.support.shape))))
         for x, domain in vectors.items()
     )
     return DrawingPlan((*plan.draws, *stacks), plan.rest, plan.apart)
@@ -169,6 +169,7 @@ def _last(terms: list[sp.Expr], left: Variables) -> tuple[Draw, list[sp.Expr], b
             continue
         own, rest = sp.sift(terms, lambda term, x=variable: holds(term, [x]), binary=True)
         try:
+            law: EntryLaw | VectorLaw
             if domain.length is None:
                 law, constant = entry_law(sp.Add(*own), variable, domain.typed)
             else:

@@ -178,7 +178,7 @@ def _of_a_sweep(log_weight: sp.Expr, vector: sp.IndexedBase, domain: Domain, ind
 
 def _on_surface(site: sp.Expr, index: sp.Symbol, value: sp.Symbol, domain: Domain) -> OnSurface:
     """Normal entries give a uniform direction, and gamma entries give Dirichlet's law."""
-    tie, half = domain.support.tie, domain.length / 2
+    tie, half = domain.support.tie, domain.support.shape[0] / 2
     assert tie is not None
     own, others = sp.sift(terms_of_sum(site), lambda term: value in free(term), binary=True)
     power, rest = sp.Add(*own).xreplace({sp.log(value): sp.S.One}), summed(sp.Add(*others), index, domain)

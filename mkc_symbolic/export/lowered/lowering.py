@@ -47,7 +47,8 @@ class Lowering:
         self.symbols: dict[sp.Basic, sp.Symbol] = dict(like.symbols) if like else {}
         wholes = {one.func(*one.args[:2]) for one in sp.Tuple(loss.term, terms).atoms(OfMatrix)}
         inner_first = sorted(sp.ordered(wholes), key=lambda one: one.count(OfMatrix))
-        self.computed = like.computed if like else {one: bound_variable(one.function) for one in inner_first}
+        own = {one: bound_variable(one.function) for one in inner_first}
+        self.computed: dict[OfMatrix, sp.Symbol] = like.computed if like else own
         self._done: dict[sp.Basic, sp.Basic] = {}
         self.variables = {self.symbol(x): support for x, support in self.model.supports.items()}
         measured = frozenset(x for x, support in self.variables.items() if not support.entry.space.is_counting)

@@ -28,7 +28,7 @@ class Column(NamedTuple):
     """A quantity with a value for each row: a vector's entries lie along its first axis."""
 
     domain: Domain
-    value: Value | None  # None for a symbol that only a derivative is taken in
+    value: Value
     is_shared: bool = False  # all the rows have the same value, which has no axis for them
 
 
@@ -112,7 +112,7 @@ class Batch:
 
     def value(self, term: sp.Expr, *spans: Span) -> Value:
         """It broadcasts against an axis for each span, and then one for the rows."""
-        if (column := self.columns.get(term)) is not None and column.value is not None:
+        if (column := self.columns.get(term)) is not None:
             return column.value
         page = self.page(spans)
         return page.value(page.lowered(self.masked(term)))
@@ -143,7 +143,7 @@ class Batch:
         lowering = Lowering(replace(self.lowering.loss, model=spec, term=sp.S.Zero), self.lowering)
         emitter = replace(
             emitter,
-            bound=emitter.bound | {lowering(x): one.value for x, one in self.columns.items() if one.value},
+            bound=emitter.bound | {lowering(x): one.value for x, one in self.columns.items()},
             vectors=frozenset(lowering(x) for x, domain in rows.items() if domain.length is not None),
             discrete=frozenset(lowering(x) for x, domain in rows.items() if domain.entry.space.is_counting),
         )

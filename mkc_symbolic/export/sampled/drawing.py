@@ -58,7 +58,8 @@ def _of_variable(batch: Batch, draw: Draw) -> Value:
 def _jointly_normal(batch: Batch, law: JointNormal) -> Value:
     slopes = Slopes(batch, None)
     log_weight, ends = slopes(law.log_weight), law.domain.ends
-    batch = slopes.batch.having({law.vector: Column(law.domain, None, is_shared=True)})
+    # The vector itself needs no value: only derivatives in it are taken.
+    batch = slopes.batch.having({law.vector: Column(law.domain, batch.graph.literal("None"), is_shared=True)})
     page = batch.page([(sp.Dummy(), *ends), (sp.Dummy(), *ends)])
     vector, (row, column) = page.lowering(law.vector), page.axes
     slope = differentiate(page.lowered(batch.masked(log_weight)), Element(vector, row))
@@ -70,7 +71,7 @@ def _jointly_normal(batch: Batch, law: JointNormal) -> Value:
 
 def _swept(batch: Batch, draw: Draw, law: ByEntries) -> Value:
     graph, domain = batch.graph, draw.domain
-    outer = graph.deepest([batch.count, *(column.value for column in batch.columns.values() if column.value)])
+    outer = graph.deepest([batch.count, *(column.value for column in batch.columns.values())])
     state = graph.argument("state", outer, 0)
     vector, place = (graph.value(f"{{}}[{k}]", state, needs=(ATOM,)) for k in (0, 1))
     index = graph.value("{} + {}", place, batch.size(domain.first), binds=SUM)

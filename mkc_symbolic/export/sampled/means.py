@@ -121,7 +121,9 @@ def _of_numbers(total: Int, loss: Loss) -> _Mean:
 
 
 def _support(space: MeasureSpace) -> sp.Set:
-    return sp.FiniteSet(*space.args) if isinstance(space, Points) else support_between(*space.args, space.is_counting)
+    if isinstance(space, Points):
+        return sp.FiniteSet(*space.args)
+    return support_between(space.lo, space.hi, space.is_counting)
 
 
 def _with_exponents_apart(product: sp.Expr) -> list[sp.Expr]:

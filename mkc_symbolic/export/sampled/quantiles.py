@@ -48,7 +48,7 @@ def standardised(law: FormulaLaw) -> Standard:
     for root in dict.fromkeys(sp.factor_terms(-line[0] / line[1]) for line in lines if len(line) == 2):
         shifted = law.log_weight.xreplace({value: value + root})
         shifted = shifted.replace(lambda part: part.is_Add and degree(part, value) == 1, sp.expand_mul)
-        tried = replace(_named(value, shifted, [end - root for end in space.args], False), location=root)
+        tried = replace(_named(value, shifted, tuple(end - root for end in space.args), False), location=root)
         found = min(found, tried, key=lambda one: len(one.constants))
     return min([found, *_scaled(found)], key=lambda one: len(one.constants))
 

@@ -143,7 +143,7 @@ class _Expansion:
             self._directions = graph.unshared(f"random_slices(rng, {slices}, {{}})", self._point)
         else:
             self._directions = graph.value("unit_slices({})", self._point)
-        self._slices = slices if self._is_drawn else 1
+        self._slices = slices if slices and self._is_drawn else 1
 
     def place(self, variable: sp.Expr) -> sp.Expr:
         """In the point, counted from 0."""

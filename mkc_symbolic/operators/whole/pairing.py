@@ -33,7 +33,8 @@ def paired(source: Variables, target: Variables, may_be_fewer: bool) -> dict[sp.
     are_distinct = len(set(own.values())) == len(own) == len(theirs) and set(own.values()) == set(theirs.values())
     if are_distinct and {*map(str, own)}.isdisjoint(map(str, theirs)):
         return {x: y for x in own for y in theirs if own[x] == theirs[y]}
-    rule = matching(*({x: domain.entry.typed for x, domain in some.items()} for some in (source, target)), may_be_fewer)
+    own, theirs = ({x: domain.entry.typed for x, domain in some.items()} for some in (source, target))
+    rule = matching(own, theirs, may_be_fewer)
     for old, new in rule.items():
         if (source[old].length is None, source[old].support.tie) != (
             target[new].length is None,
@@ -55,7 +56,7 @@ def require_lengths(rule: dict[sp.Expr, sp.Expr], source: Variables, target: Var
     for old, new in rule.items():
         if (own := source[old].length) == (theirs := target[new].length):
             continue
-        if not own.is_Integer or theirs.is_Integer:
+        if not isinstance(own, sp.Integer) or isinstance(theirs, sp.Integer):
             raise spaces_differ(old, source[old], new, target[new])
         journal.needs("support", f"{new} is as long as the operator's vector", sp.Eq(theirs, own))
         journal.where[sp.Eq(theirs, own)] = None

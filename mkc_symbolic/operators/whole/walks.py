@@ -49,7 +49,7 @@ def _members(
         yield operator, weight, ranges
         return
     for rule, share in operator._written():
-        yield from _members(rule.operator, weight * share, (*ranges, *[operator.over] * bool(operator.over)))
+        yield from _members(rule.operator, weight * share, (*ranges, operator.over) if operator.over else ranges)
 
 
 def _kernels(operator: Operator, model: Density) -> list[Kernel] | None:
