@@ -55,12 +55,15 @@ class JointNormal:
         indices = [limit[0] for limit in limits]
         arrays, scales = sp.sift(rest, lambda factor: holds(factor, indices), binary=True)
         if len(limits) == len(own) == 2 and len(arrays) == 1 and all(one[1:] == self.domain.ends for one in limits):
-            (i, j), (array,), (left, right) = indices, arrays, own
-            is_square = left.xreplace({i: j}) == right.xreplace({i: j}) and holds(left, [i]) != holds(right, [i])
-            is_square &= holds(left, [j]) != holds(right, [j]) and holds(left, [i]) != holds(left, [j])
-            offsets = (left.xreplace({i: j}) + side * self.vector[j] for side in (1, -1))
-            is_square &= any(not holds(offset, [self.vector]) for offset in offsets)
-            if is_square and isinstance(array, sp.Indexed) and set(array.indices) == {i, j}:
+            (array,), gaps = arrays, {}
+            for factor in own:
+                read = [index for index in indices if holds(factor, [index])]
+                if len(read) == 1 and (slope := factor.diff(self.vector[read[0]])).is_number and slope != 0:
+                    gaps[read[0]] = sp.expand_mul(factor / slope).xreplace({read[0]: indices[0]})
+                    scales.append(slope)
+            is_square = len(gaps) == 2 and len(set(gaps.values())) == 1
+            is_square = is_square and not holds(gaps[indices[0]] - self.vector[indices[0]], [self.vector])
+            if is_square and isinstance(array, sp.Indexed) and set(array.indices) == set(indices):
                 determinant = OfMatrix.of("log_determinant", OfMatrix.of("symmetric_part", array.base))
                 return (self.domain.length * sp.log(-sp.pi / sp.Mul(*scales)) - determinant) / 2
         raise Undrawable("the mass of a Gaussian is found if its exponent is (x - m)ᵀ P (x - m), for one array P")

@@ -93,7 +93,8 @@ def type_of(data: Array, parameters: dict[str, Any]) -> Any:
     """The widest of the floats given, as far as JAX has them."""
     values = [*(data.values() if isinstance(data, Mapping) else [data]), *parameters.values()]
     kinds = [v.dtype for v in values if hasattr(v, "dtype") and not getattr(v, "weak_type", False)]
-    return xp.result_type(*[kind for kind in kinds if xp.issubdtype(kind, xp.floating)] or [float])
+    floating = [jax.dtypes.canonicalize_dtype(kind) for kind in kinds if xp.issubdtype(kind, xp.floating)]
+    return xp.result_type(*floating or [float])
 
 
 def repeated(step: Body, state: Array, times: int) -> Array:
