@@ -59,7 +59,7 @@ def test_exact_and_sliced_losses(name, seed):
         with in_double_precision(backend):
             exact = objective.lambdify(backend)(library(backend).asarray(row[None]), f=energy)
             found = drawn(objective, backend, 2 if backend == "numpy" else 5, np.tile(row, (500, 1)), seed, f=energy)
-        assert float(exact[0]) == pytest.approx(expected, rel=1e-6)
+        assert exact.tolist()[0] == pytest.approx(expected, rel=1e-6)
         assert found.std() > 0
         assert_has_mean(found, expected)
 
