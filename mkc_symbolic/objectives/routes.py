@@ -35,7 +35,9 @@ def routes(given: General) -> list[General]:
     if not (general := lifted(operator, model, covariates)).sizes:
         return [given]
     # The mass of a short vector may have a closed form, or be a sum that can be listed.
-    needs_mass = lengths and not model.normalized and rule_of(operator).partition != "cancels"
+    rule = rule_of(operator)
+    takes_it_as_it_stands = getattr(rule, "reads", None) == "mass"
+    needs_mass = lengths and not model.normalized and rule.partition != "cancels" and not takes_it_as_it_stands
     has_few = not are_needed(model) and sum(lengths.values()) <= MAX_HELD_VARIABLES
     return [given, general] if needs_mass and has_few else [general, given]
 

@@ -61,6 +61,7 @@ from .rules.rule import (
 from .rules.sites import Move, Sites
 from .rules.theorems import Instance, Theorems
 from .transitions import MarkovProcess, Outputs, law_of_diffusion
+from .whole.pairing import loss_in_coordinates, takes_a_vector
 
 if TYPE_CHECKING:
     from .matrices.channels import Inputs
@@ -325,6 +326,8 @@ class DiffusionRule(FlowRule):
                         f"to model {base} at each value of it, declare it in given="
                     )
                 return SurfaceLoss.of(operator, operator.variance, sites, ranges, _OfOneEntry).chain()
+        if operator.variance.is_Matrix and takes_a_vector(sites.model) and not ranges:
+            return loss_in_coordinates(self, sites)
         if operator.variance.is_Matrix or (operator.over is None and len(sites.model.variables) > 1):
             raise needs_length(operator)
         variance, over = operator.variance, sites.every_site(operator, ranges)

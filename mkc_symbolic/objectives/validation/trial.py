@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from ...densities import Density
 from ...densities.indexed import spelled_out, whole_range
 from ...densities.law import by_matrices, substituted
+from ...derivation.noise.means import WholeIntegral, written_out
 from ...errors import Inconclusive, InputError, MkcError
 from ...notation import in_matrices
 from ...operators import Operator
@@ -56,6 +57,7 @@ class SizedProblem:
         covariates = {z: support.xreplace(sizes) for z, support in general.covariates.items()}
         numbers = {number: sizes[symbol] for symbol, number in general.sizes.items() if symbol in sizes}
         roles = Roles(task.parameters, covariates, {**sizes, **numbers}, where, seed)
+        loss = written_out(loss.xreplace(sizes)) if loss.has(WholeIntegral) else loss
         return SizedProblem(task, operator, model, loss, roles, sizes)
 
     @cached_property
