@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 
 from ..errors import MkcError
 from ..limits import CLAIM_TIMEOUT
+from .scripts import TUTORIALS, scripts
 
 DATA = Path(__file__).with_name("tutorials") / "data"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -24,6 +25,16 @@ def require_extra() -> None:
             f"running the notebooks needs the 'notebooks' extra, of which this is missing: {', '.join(missing)}. "
             'In a checkout, install it with: pip install ".[notebooks]"'
         )
+
+
+def lacking_torch() -> dict[str, str]:
+    """The tutorials that cannot run without the torch extra, each with a sentence that says so."""
+    texts = {} if find_spec("torch") else {name: path.read_text("utf-8") for name, path in scripts(TUTORIALS).items()}
+    return {
+        name: f"{name} needs the 'torch' extra. In a checkout, install it with: pip install \".[torch]\""
+        for name, text in texts.items()
+        if "import torch" in text.splitlines()
+    }
 
 
 def executed(notebook: NotebookNode, name: str) -> NotebookNode:

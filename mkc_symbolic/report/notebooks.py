@@ -1,5 +1,6 @@
 """``mkc notebooks``: writing the notebooks, and telling whether those on disk are stale."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ..documents import is_unedited, write_notebook
 from ..errors import InputError, MkcError
 from ..limits import CLAIM_TIMEOUT
 from . import catalogue, chapters
-from .execution import DATA, executed, require_extra
+from .execution import DATA, executed, lacking_torch, require_extra
 from .parallel import completed
 from .scripts import TUTORIALS, scripts
 from .terminal import with_progress
@@ -23,7 +24,12 @@ def _chosen(typed: list[str]) -> list[str]:
     wanted = {name.removesuffix(".ipynb") for name in typed}
     if unknown := wanted - set(known):
         raise catalogue.not_found("no notebook is named", min(unknown), known)
-    return [name for name in known if name in wanted or not wanted]
+    lacking = lacking_torch()
+    if asked := wanted & lacking.keys():
+        raise MkcError(lacking[min(asked)])
+    for reason in () if wanted else lacking.values():
+        print(f"Left out: {reason}", file=sys.stderr)
+    return [name for name in known if name in (wanted or set(known) - lacking.keys())]
 
 
 def _data(out: Path, names: list[str]) -> dict[Path, bytes]:

@@ -80,6 +80,18 @@ def test_a_missing_extra_is_named(monkeypatch):
         execution.require_extra()
 
 
+def test_without_torch_only_its_tutorial_is_left_out(monkeypatch, tmp_path, capsys):
+    from mkc_symbolic import MkcError
+    from mkc_symbolic.report import execution, notebooks
+
+    monkeypatch.setattr(execution, "find_spec", lambda name: name != "torch")
+    missing = "\n".join(notebooks.check(tmp_path, [], 1))
+    assert "sparse_graph" in missing and "neural_energy" not in missing
+    assert "neural_energy needs the 'torch' extra" in capsys.readouterr().err
+    with pytest.raises(MkcError, match="'torch' extra"):
+        notebooks.rebuild(tmp_path, ["neural_energy"], False, 1)
+
+
 def test_certificates_are_written_and_rechecked(tmp_path):
     folder = tmp_path / "new" / "proofs"
     done = mkc("verify", "lemma3.identity", "lemma3.strict.as_printed", "--json", "--certificates", str(folder))

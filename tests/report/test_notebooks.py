@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from mkc_symbolic.report import catalogue, chapters
-from mkc_symbolic.report.execution import executed
+from mkc_symbolic.report.execution import executed, lacking_torch
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 
@@ -38,5 +38,7 @@ def test_there_are_plots_and_no_dummy_names():
 
 @pytest.mark.parametrize("name", chapters.names())
 def test_it_runs(name):
+    if reason := lacking_torch().get(name):
+        pytest.skip(reason)
     cells = [cell for cell in executed(read(name), name).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
