@@ -9,8 +9,8 @@ import sympy as sp
 
 from ..derivation.model import ModelSpec
 from ..errors import InputError
-from ..export.runtime.arrays import table
 from ..export.runtime.columns import Columns, Widths, find_column, match_columns, named_blocks, widths_of
+from ..export.runtime.sizes import table
 
 Array: TypeAlias = Any  # of NumPy, whose own annotations differ from version to version
 _Label = str | int | sp.Symbol

@@ -259,7 +259,7 @@ class Objective:
 
     @cached_property
     def _loss(self) -> Loss:
-        if self.loss is None:
+        if self._outcome.loss is None:
             raise InputError(f"this objective has no per-sample loss: {self.reason}{self._pointer_to_update()}")
         return run(_described, self._task, self._outcome, timeout=self._timeout)
 

@@ -289,7 +289,7 @@ def test_a_diagonal_that_cancels_is_not_held(states, is_held):
 
 
 def test_many_blocks_of_rows_give_what_one_does(monkeypatch):
-    monkeypatch.setattr("mkc_symbolic.export.runtime.tensors.LARGEST", 8)
+    monkeypatch.setattr("mkc_symbolic.export.runtime.sizes.LARGEST", 8)
     monkeypatch.setattr("mkc_symbolic.export.gradients.MAX_KEPT_BYTES", 200)
     loss, rng = LAYER.sized({d: 3, m: 2}), np.random.default_rng(0)
     rows, weights = rng.normal(size=(9, 3)), rng.dirichlet(np.ones(9))

@@ -14,7 +14,7 @@ from ...limits import DRAWS, MAX_HELD_NODES
 from ...symbols import Replaced
 from ...terms import Between, Binder, Deriv, Int, Steps, free
 from ..lowered.nodes import Call, Coordinate, Element, Energy, Node, Part, Pick, StandardNormal, Total, Where, call
-from ..runtime.long_sums import SHORT_SUM
+from ..runtime.sizes import SHORT_SUM
 from .graph import ATOM, PRODUCT, SUM, FunctionBody, Graph, Value
 
 _RENAMED = {

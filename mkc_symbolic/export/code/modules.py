@@ -15,28 +15,34 @@ import sympy as sp
 from ...errors import InputError
 from .. import runtime
 
-_RUNTIME = ["columns", "arrays", "arguments", "states", "energies", "totals", "tensors"]
+_RUNTIME = ["sizes", "columns", "arrays", "arguments", "states", "energies", "totals", "tensors"]
 _RUNTIME += ["windows", "tails", "quadrature", "long_sums", "quantiles", "sampling"]
 
 
 @cache
-def helpers_of(backend: str) -> dict[str, tuple[str, frozenset[str]]]:
-    """For each name of the runtime: the statement that defines it, and the names that this uses."""
+def helpers_of(backend: str) -> dict[str, str]:
+    """For each name of the runtime: the statement that defines it."""
     found = {}
     for module in ("aliases", "primitives", *_RUNTIME, *["differences"] * (backend == "numpy"), f"on_{backend}"):
         text = (files(runtime) / f"{module}.py").read_text(encoding="utf-8")
+        every = text.splitlines()
         for statement in ast.parse(text).body:
             if isinstance(statement, ast.Import | ast.ImportFrom) and not getattr(statement, "level", 0):
                 for alias in statement.names:
                     name = alias.asname or alias.name
                     origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
                     rename = "" if name == alias.name else f" as {name}"
-                    found[name] = f"{origin}import {alias.name}{rename}", frozenset[str]()
+                    found[name] = f"{origin}import {alias.name}{rename}"
             elif isinstance(statement, ast.FunctionDef | ast.Assign):
                 name = statement.name if isinstance(statement, ast.FunctionDef) else ast.unparse(statement.targets[0])
-                lines = text.splitlines()[statement.lineno - 1 : statement.end_lineno]
-                found[name] = "\n".join(lines), _names(statement)
+                lines = every[statement.lineno - 1 : statement.end_lineno]
+                found[name] = "\n".join(lines)
     return found
+
+
+@cache
+def _used_by(statement: str) -> frozenset[str]:
+    return _names(ast.parse(statement))
 
 
 def _names(tree: ast.AST) -> frozenset[str]:
@@ -56,8 +62,8 @@ def module(preamble: list[str], lines: list[str], once: dict[str, str], backend:
     helpers, used, waiting = helpers_of(backend), set(), set(_names(ast.parse("\n".join([function, *computed]))))
     while waiting := (waiting & helpers.keys()) - used:
         used |= waiting
-        waiting = set().union(*(helpers[name][1] for name in waiting))
-    texts = [text for name, (text, _) in helpers.items() if name in used]
+        waiting = set().union(*(_used_by(helpers[name]) for name in waiting))
+    texts = [text for name, text in helpers.items() if name in used]
     imports = sorted((t for t in texts if t.startswith(("import ", "from "))), key=lambda t: (t[0] == "f", t))
     functions = [text for text in texts if text.startswith("def ")]
     constants = ["InputError = ValueError", *(text for text in texts if text not in imports + functions)]

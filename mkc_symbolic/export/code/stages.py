@@ -10,7 +10,7 @@ import sympy as sp
 
 from ...terms import free
 from ..lowered.lowering import Lowering
-from ..runtime.tensors import rows_at_once
+from ..runtime.sizes import rows_at_once
 from ..tensors.steps import Axes, Operand, Operation, Tensors
 from .graph import ATOM
 from .inputs import LossInputs

@@ -17,7 +17,7 @@ from ...derivation.loss import Expect
 from ...errors import InputError
 from ...limits import MAX_QUADRATURE_DIMENSIONS
 from ...terms import BothSides, Deriv, Int, Steps, free
-from ..runtime.long_sums import SHORT_SUM
+from ..runtime.sizes import SHORT_SUM
 from .draws import as_draws
 from .landmarks import by_remainders, centres, is_smooth, switches
 from .lowering import PASS_DRAWS, Lowering

@@ -6,21 +6,8 @@ its own axis in front of them all.
 
 import math
 
-from ...errors import InputError
 from .aliases import Array, Body
 from .primitives import array, constant, counting, gammaln, integers, known, take_along_axis, xp
-
-
-def table(data: Array, fixed: int, each: int, names: list[str] | None = None) -> Array:
-    """The data as rows of ``fixed + each * d`` columns, for some d >= 1."""
-    data = data[:, :, 0] if data.ndim == 3 and data.shape[2] == 1 else data
-    shape = tuple(data.shape)
-    width = shape[1] if len(shape) == 2 else 1
-    if len(shape) not in (1, 2) or ((width <= fixed or (width - fixed) % each) if each else width != fixed):
-        wanted = "(n, d)" if each else "(n,) or (n, 1)" if fixed == 1 else f"(n, {fixed})"
-        layout = "one row for each sample" + (f", with the columns of {names} in that order" if names else "")
-        raise InputError(f"the data have shape {shape}, but the model needs shape {wanted}: {layout}")
-    return data.reshape(shape[0], width)
 
 
 def over_rows(rows: Body, data: Array, shapes: list[tuple[int, ...]], block: int) -> Array:

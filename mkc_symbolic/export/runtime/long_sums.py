@@ -6,11 +6,11 @@ from .aliases import Array, Body, Pair
 from .arrays import anywhere, padded
 from .primitives import array, constant, known, xp
 from .quadrature import midpoints, too_large
+from .sizes import SHORT_SUM
 from .totals import NEGLIGIBLE, NOTHING, combined, finite_sum, in_order, log_size, on_one_scale, terms_from, vouched
 from .windows import locate, placed
 
 END_TERMS = 1024  # at each end, always taken one by one
-SHORT_SUM = 2**14
 MOST_ENTRIES = 2**22  # terms of all rows that are taken one by one when nothing else will do
 
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from ...errors import InputError
 from .aliases import Array
-from .arrays import anywhere, table
+from .arrays import anywhere
 from .columns import Widths, columns_of, named_blocks, read_columns, widths_of
 from .primitives import array, column, constant, integers, xp
+from .sizes import table
 
 
 def by_name(data: Array, widths: Widths) -> Array:

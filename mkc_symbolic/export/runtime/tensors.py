@@ -7,15 +7,6 @@ from .arrays import anywhere
 from .primitives import constant, einsum, integers, known, xp
 from .totals import NOTHING
 
-CACHED = 2**15  # entries of an array that stays in the cache
-FEWEST_ROWS = 8  # the innermost loop runs over them
-LARGEST = 2**22  # and of one that is still cheap to hold
-
-
-def rows_at_once(widths: list[int], shared: list[int]) -> int:
-    """For arrays of so many entries a row. A block must be worth a pass over the arrays that all rows share."""
-    return max(1, min(max(CACHED, 4 * max(shared), FEWEST_ROWS * max(widths)), LARGEST) // max(widths))
-
 
 def spread(value: Array, shape: tuple[int, ...]) -> Array:
     """With exactly that shape, where it may lack some axes, or have more in front."""

@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 from ...derivation.putting import put_in, with_parts
 from ...terms import Binder, Int, Steps, free
 from ..lowered.nodes import Coordinate, Element, Pick, branches, choice
-from ..runtime.long_sums import SHORT_SUM
+from ..runtime.sizes import SHORT_SUM
 from .contractions import Contractions
 from .masks import Conditions, Masks
 from .ranges import Stretch, at_least_zero, ends_of, is_nonnegative, stretch_of
