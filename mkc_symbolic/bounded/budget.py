@@ -52,7 +52,7 @@ class _Stalled(BaseException):
 
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 _pace = ContextVar("pace", default=1.0)
-_end = ContextVar("end", default=math.inf)
+_end: ContextVar[float | None] = ContextVar("end", default=None)
 _forgetters: list[Callable[[], None]] = []
 
 
@@ -179,7 +179,12 @@ def deadline(seconds: float) -> Iterator[None]:
 
 def seconds_left() -> float:
     """Wall time until the enclosing ``run`` is stopped."""
-    return _end.get() - time.monotonic()
+    return math.inf if (end := _end.get()) is None else end - time.monotonic()
+
+
+def has_deadline() -> bool:
+    """Whether a ``run`` encloses this work, even one that may take for ever."""
+    return _end.get() is not None
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """What a user declares of a density or a kernel. It never changes."""
 
 from dataclasses import dataclass, field, replace
-from math import inf
 from typing import NamedTuple, NoReturn
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ..bounded import seconds_left
+from ..bounded.budget import has_deadline, seconds_left
 from ..errors import InputError
 from ..inputs import formula, one_symbol_per_name, restriction
 from ..limits import DEFAULT_TIMEOUT, MAX_SPELLED_TERMS
@@ -105,7 +104,7 @@ class TooLarge(InputError):
 
 def allowed(limit: int) -> float:
     """A limit that spares a long wait grows with the time limit of the call, if it has one."""
-    return limit * max(1.0, seconds_left() / DEFAULT_TIMEOUT) if seconds_left() < inf else limit
+    return limit * max(1.0, seconds_left() / DEFAULT_TIMEOUT) if has_deadline() else limit
 
 
 def too_large(noun: str, count: int) -> TooLarge:
