@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..densities import Density, Kernel
+from ..errors import InputError
 from ..supports import space_of, vector_lengths
 from ..terms import Between, Int, MeasureSpace, Points, Steps, free
 from .model import ModelSpec, sized_law
@@ -48,6 +49,9 @@ class Loss:
         if not sizes:
             return self
         put = self.model.putting(sizes)
+        for need in (one for one in sp.And.make_args(self.where) if put(one) is sp.false):
+            values = ", ".join(f"{size} = {value}" for size, value in sizes.items() if need.has(size))
+            raise InputError(f"the loss holds only where {need}, but here {values}")
         laws = tuple(sized_law(law, put) for law in self.laws)
         return replace(self, term=put(self.term), model=self.model.sized(sizes), where=put(self.where), laws=laws)
 

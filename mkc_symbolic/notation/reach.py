@@ -58,6 +58,11 @@ def is_never_negative(term: sp.Expr, ends: Ends) -> bool:
 def require_in_range(terms: list[tuple[sp.Basic, Ends]], lengths: Mapping[sp.IndexedBase, sp.Expr]) -> None:
     """Refuse an index past an end of a matrix, or of one of these vectors, which may count from 0 or from 1."""
     seen: dict[sp.IndexedBase, list[sp.Expr]] = {}
+    for entry in (one for term, _ in terms for one in term.atoms(sp.Indexed) if one.base in lengths and one.rank > 1):
+        raise InputError(
+            f"{entry} has {entry.rank} indices, but {entry.base} is a vector, with one. Read a grid of width w in "
+            f"rows, as {entry.base}[w*i + j], with i and j counted from 0"
+        )
     for entry, ends in (found for term, outer in terms if term.has(sp.Indexed) for found in entries_in(term, outer)):
         if (matrix := matrix_of(entry.base)) is not None:
             for index, size in zip(entry.indices, matrix.shape, strict=False):

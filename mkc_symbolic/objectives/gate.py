@@ -4,17 +4,20 @@ from collections.abc import Iterator
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
 
 from ..analysis.forms.sums import unbound
 from ..densities import Density
 from ..densities.indexed import spelled_out
 from ..densities.law import terms_in
+from ..derivation.model import ModelSpec
 from ..errors import Inconclusive, InputError
 from ..inputs import one_symbol_per_name
 from ..notation import require_in_range
+from ..notation.reach import entries_in
 from ..operators.operator import Operator, ranges_of, terms_of
 from ..operators.rules.sites import are_needed
-from ..supports import Supports, vector_lengths
+from ..supports import Supports, as_support, vector_lengths
 from ..terms import Binder, Euclidean, Int
 
 _NOT_FINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I
@@ -34,6 +37,31 @@ def require_bound_indices(operator: Operator, model: Density) -> None:
                     f"the index of {entry} is free: say what it runs over, as in over=({min(loose, key=str)}, 1, d), "
                     "which Diffusion, Jumps and Average all take"
                 )
+
+
+def require_no_stray_entry(model: Density) -> None:
+    """The index of a sum would pass for a parameter, in an entry that stands outside the sum."""
+    terms = sp.Tuple(*terms_in(model))
+    summed = {index for fold in terms.atoms(sp.Sum, sp.Product) for index in fold.variables} & set(model.parameters)
+    for entry, ends in entries_in(terms, {}) if summed else ():
+        if strays := (unbound(entry) & summed) - ends.keys():
+            index = min(strays, key=str)
+            raise InputError(f"{entry} stands outside the sum or product over {index}: move it inside")
+
+
+def least_lengths(model: Density) -> Boolean:
+    """A surface has two entries or more, and a vector has each entry that the model names."""
+    lengths = {x: length for x, length in vector_lengths(model.supports).items() if not length.is_Integer}
+    needs = [length >= 2 for x, length in lengths.items() if as_support(model.supports[x]).tie]
+    entries = (entry for term in terms_in(model) for entry, _ in entries_in(term, {})) if lengths else ()
+    if named := {
+        one for one in entries if one.base in lengths and unbound(one.indices[0]) <= unbound(lengths[one.base])
+    }:
+        quantities = ModelSpec.of(model, ()).quantities
+        for entry in named:
+            place = entry.indices[0] - quantities[entry.base].origin[0]
+            needs += [place >= 0, lengths[entry.base] >= place + 1]
+    return sp.And(*(one for one in needs if isinstance(one, sp.Rel) and not (one.gts - one.lts).is_nonnegative))
 
 
 def require_no_held_vector(model: Density) -> None:

@@ -32,7 +32,14 @@ from ..operators.operator import ranges_of, terms_of, with_fixed
 from ..operators.rules.rule import NeedsCoordinates, NoLoss, rule_of
 from ..operators.rules.sites import has_arrays, loss_of
 from ..supports import Supports, as_support, is_discrete, periods_of, repeated, vector_lengths
-from .gate import require_bound_indices, require_known_indices, require_no_held_vector, require_sound
+from .gate import (
+    least_lengths,
+    require_bound_indices,
+    require_known_indices,
+    require_no_held_vector,
+    require_no_stray_entry,
+    require_sound,
+)
 from .routes import routes, written_terms
 
 _SCALE = (
@@ -143,6 +150,7 @@ def _default_parameters(model: Density) -> tuple[Any, ...]:
 
 def solve(task: Task) -> Outcome:
     require_bound_indices(task.operator, task.model)
+    require_no_stray_entry(task.model)
     require_no_held_vector(task.model)
     require_known_indices(task.operator, task.model, task.covariates)
     _latest.clear()
@@ -163,6 +171,7 @@ def solve(task: Task) -> Outcome:
         journal.needs("normalisation", reason := _SCALE + " at each value of the covariates" * bool(task.covariates))
     conditions = tuple(_worded(one.renamed(outward), task) for one in (*journal.summaries, *journal.conditions))
     where = sp.And(*(one for one in sp.And.make_args(outward(sp.And(*journal.where))) if _is_of_constants(one, task)))
+    where &= least_lengths(task.model) & on_sizes((one for one in conditions if one.kind == "support"), task)
     return Outcome(loss, reason, journal.partition, conditions, where, journal.is_self_normalising, laws)
 
 

@@ -152,8 +152,16 @@ class LossInputs:
             *["upright = data.ndim == 2 and data.shape[1] == 1"] * needs_upright,
             *shaping,
             *self._reading_sizes(),
+            *self._checking_sizes(),
             *(self._checking_rows() if is_public else ()),
         ]
+
+    def _checking_sizes(self) -> Iterator[str]:
+        for need in sp.ordered(sp.And.make_args(self._lowering.loss.where)):
+            if isinstance(need, sp.Rel) and need.free_symbols <= self._sizes.keys() and all(map(_is_whole, need.args)):
+                values = ", ".join(f"{size.name!r}: {name}" for size, name in self._sizes.items() if need.has(size))
+                test = f"{self._code(need.lhs)} {need.rel_op} {self._code(need.rhs)}"
+                yield f"check_sizes({test}, {str(need)!r}, {{{values}}})"
 
     def _reading_sizes(self) -> Iterator[str]:
         model = self._model
@@ -187,6 +195,10 @@ class LossInputs:
                 least, length = tie.slack(0), self._code(support.shape[0])
                 slack = f"{least:g} + {tie.slack(1) - least:g} * ({length}) ** {1 / tie.power:g}"
                 yield f"check_tie(data[:, {place}], {tie.power}, {slack}, {bool(support.edges)}, {name_of(variable)!r})"
+
+
+def _is_whole(count: sp.Expr) -> bool:
+    return bool(count.is_polynomial()) and all(number.is_Integer for number in count.atoms(sp.Number, sp.NumberSymbol))
 
 
 def _fractional_states(support: Support) -> list[float]:

@@ -78,6 +78,12 @@ def size_from(
     return value
 
 
+def check_sizes(holds: bool, need: str, sizes: dict[str, int]) -> None:
+    if not holds:
+        values = ", ".join([f"{size} = {value}" for size, value in sizes.items()])
+        raise InputError(f"the loss holds only where {need}, but here {values}")
+
+
 def indexed(
     given: dict[str, Any], name: str, lengths: list[tuple[int, ...]], is_column: bool, because: Shapes, like: Array
 ) -> Array:
