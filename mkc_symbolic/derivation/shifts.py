@@ -106,7 +106,7 @@ class Shift:
         total = self._pulled(body.xreplace({entry: self._done[entry.indices] for entry in entries}), j, first, last)
         for n, (at, reached) in enumerate(solutions):  # type: ignore[misc]
             indices = [entry.indices[0] for entry in entries]
-            if _digits(own := indices[n], ends):  # the other digit is not yet known to be the site's
+            if _digits(own := indices[n], ends) or _stride(own, j):  # with j put in, it would not show as the site's
                 indices = [sp.expand(self.index + index - own) for index in indices]
             indices = [self.index if m == n else _unwrapped(index.xreplace({j: at})) for m, index in enumerate(indices)]
             after, before = (
@@ -122,7 +122,7 @@ class Shift:
     def _reaching(self, index: Any, j: Any, ends: Ends) -> tuple[Any, Any] | None:
         """The one j at which an index can be the site's, and the condition that it is."""
         if (digits := _digits(index, ends)) is None:
-            return self._solved(index, self.index, j, *ends[j])
+            return self._in_strides(index, j, *ends[j]) or self._solved(index, self.index, j, *ends[j])
         row, column, width, start = digits
         place = self.index - start
         own, other = sorted(
@@ -131,6 +131,15 @@ class Shift:
         if other[0].has(j) or (found := self._solved(*own, j, *ends[j])) is None:
             return None
         return found[0], found[1] & sp.Eq(*other)
+
+    def _in_strides(self, index: Any, j: Any, first: Any, last: Any) -> tuple[Any, Any] | None:
+        """The same for an index such as 2 j - 1, which reaches only every other site."""
+        if (step := _stride(index, j)) is None:
+            return None
+        way = sp.expand(self.index - index + step * j)
+        low, high = (index.xreplace({j: end}) for end in (first, last)[:: 1 if step > 0 else -1])
+        is_inside = self._at_most(low, self.index) & self._at_most(self.index, high)
+        return sp.floor(way / step), sp.Eq(sp.Mod(way, abs(step)), 0) & is_inside
 
     def _solved(self, index: Any, target: Any, j: Any, first: Any, last: Any) -> tuple[Any, Any] | None:
         """The same for any target."""
@@ -286,6 +295,13 @@ def _digits(index: Any, ends: Ends) -> tuple[Any, Any, Any, Any] | None:
         if is_grid and not sp.Tuple(first, last).has(*ends) and sp.expand(width - 1 - last + first).is_nonnegative:
             return row, column - first, width, start + first
     return None
+
+
+def _stride(index: Any, j: Any) -> Any:
+    """The step of an index that is linear in j, if it is a whole number other than 0, 1 or -1."""
+    offset, moving = sp.expand_mul(index).as_independent(j, as_Add=True)
+    step = moving / j
+    return step if step.is_Integer and abs(step) > 1 and not offset.has(sp.Indexed) else None
 
 
 def _residue(gap: Any, ring: Any) -> Any:

@@ -34,6 +34,7 @@ class Work:
     journal: Journal
     at_data: Mapping[Any, Any] = field(default_factory=dict)  # symbols that are equal at the data point
     is_checked: bool = False  # one site of a vector, on a short instance of which the flow's hypotheses are checked
+    is_short: bool = False  # that instance, of which only faults and doubts are kept
     holds_states: bool = False  # a sum over more than a few states of a variable stays a sum
     derived: dict[Any, Any] = field(default_factory=dict, init=False)  # the losses of parts, by their shape
 

@@ -5,6 +5,7 @@ conditions hold, and so sets the variable free.
 """
 
 from collections.abc import Sequence, Set
+from itertools import permutations
 from typing import Any
 
 import sympy as sp
@@ -68,6 +69,27 @@ def _unrolled(fold: sp.Expr) -> sp.Expr:
     body = fold.func(fold.function, *inner) if inner else fold.function
     terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
     return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
+
+
+def with_squares(term: sp.Basic) -> sp.Basic:
+    """With each sum such as that of x.T*L*L.T*x as a sum of squares, whose sign is evident."""
+    return term.replace(lambda node: isinstance(node, sp.Sum) and len(node.limits) in (3, 5), _as_squares)
+
+
+def _as_squares(total: sp.Sum) -> sp.Expr:
+    ends = {index: (first, last) for index, first, last in total.limits}
+    if len(ends) < len(total.limits) or sp.Tuple(*ends.values()).has(*ends):
+        return total
+    for middle, *others in permutations(ends):
+        mirror = dict(zip(others[::2], others[1::2], strict=True))
+        if all(ends[one] == ends[other] for one, other in mirror.items()):
+            half = sp.Mul(*(factor for factor in sp.Mul.make_args(total.function) if factor.has(*mirror)))
+            if not half.has(*mirror.values()) and not (rest := total.function / half / half.xreplace(mirror)).has(
+                *others
+            ):
+                root = SumAsWritten(half, *((index, *ends[index]) for index in mirror))
+                return SumAsWritten(rest * root**2, (middle, *ends[middle]))
+    return total
 
 
 def unused_index(taken: Set[str], preferred: str = "i") -> sp.Symbol:

@@ -366,7 +366,7 @@ class DiffusionRule(FlowRule):
         at, journal = f"at {point_text(sites._short)}, " if sites._short else "", Journal()
         work = Work.on(sites._spelled, Twins(sites.twins.parameters, sites.twins.energies, sites.twins.fixed), journal)
         try:
-            DiffusionRule(instance(self.operator, sites._short))._checked(work, wording)
+            DiffusionRule(instance(self.operator, sites._short))._checked(replace(work, is_short=True), wording)
         except InputError as error:
             raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
         journal.rename(work.twins.outward)

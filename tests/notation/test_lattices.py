@@ -6,7 +6,12 @@ import sympy as sp
 from sympy import Piecewise, Sum
 
 import mkc_symbolic as mkc
+from mkc_symbolic.analysis.forms.sums import SumAsWritten, with_plain_sums
+from mkc_symbolic.bounded.budget import deadline
+from mkc_symbolic.densities.declaration import allowed
+from mkc_symbolic.notation.sums import with_squares
 from tests.notation.test_array_losses import SPIN, J, W, a, b, by_definition, d, h, i, j, k, model, pseudo, s
+from tests.objectives.brute_force import array, value
 from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -126,3 +131,88 @@ def test_a_matrix_of_blocks():
     assert change == pytest.approx(
         [(((whole + whole.T) @ row) ** 2).sum() / 8 - row[20:] @ row[20:] / 2 - first.trace()]
     )
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_strides_of_any_step_and_offset(seed):
+    random = np.random.default_rng(seed)
+    step, other, count = int(random.choice([2, 3, -2])), int(random.choice([1, 2, 3])), int(random.integers(6, 9))
+    start, size = int(random.integers(1, 4)) + (step < 0) * 2 * count, 30
+    energy = a * Sum(s[step * i + start] * s[other * i + 2], (i, 0, count))
+    energy += b * Sum(s[2 * i + j] * s[2 * i + 1], (i, 0, 12), (j, 2, 4))
+
+    def statistics(row):
+        x, n = np.append(np.nan, row), np.arange(count + 1)
+        return [x[step * n + start] @ x[other * n + 2], sum(x[lag : lag + 26 : 2] @ x[1:27:2] for lag in (2, 3, 4))]
+
+    objective = mkc.derive(pseudo(s, 1, size), model(energy, {s: mkc.Power(SPIN, size)}))
+    assert is_pseudo_likelihood(objective, statistics, size, random)
+
+
+def test_a_diffusion_of_pairs_has_one_sum():
+    energy = -a * Sum((s[2 * i] - s[2 * i - 1] ** 2) ** 2, (i, 1, 50))
+    objective = mkc.derive(mkc.Diffusion(), model(energy, {s: mkc.Power(sp.Reals, 100)}))
+    row = np.random.default_rng(0).normal(size=100)
+    x, gap = row[::2], row[1::2] - row[::2] ** 2
+    known = ((4 * x * gap) ** 2 / 2 + 2 * gap**2 + 4 * gap - 8 * x**2 - 2).sum()
+    assert objective.lambdify("numpy")([row], a=1) == pytest.approx([known]) and len(objective.loss.atoms(Sum)) == 1
+
+
+@pytest.mark.parametrize(
+    ("energy", "size", "need"),
+    [
+        (a * Sum(s[i] * s[i % d + 1], (i, 1, d)), 1, "d > 1"),
+        (Sum(h[i] * s[i] * s[i % d + 1], (i, 1, d)), 1, "d > 1"),
+        (a * s[3] * Sum(s[i], (i, 1, d)), 2, "d >= 3"),
+    ],
+    ids=range(3),
+)
+def test_a_size_at_which_the_loss_does_not_hold_is_refused(energy, size, need):
+    objective = mkc.derive(pseudo(s, 1, d), model(energy, {s: mkc.Power(SPIN, d)}))
+    loss, rows = objective.lambdify("numpy"), np.array([[1, -1, 1], [1, 1, 1]])
+    with pytest.raises(mkc.InputError, match=f"only where {need}, but here d = {size}"):
+        loss(rows[:, :size], **({"h": [1]} if energy.has(h) else {"a": 1}))
+    with pytest.raises(mkc.InputError, match=need):
+        objective.fit(rows[:, :size])
+    assert np.isfinite(loss(rows[:, : size + 1], **({"h": [1, 1]} if energy.has(h) else {"a": 1}))).all()
+
+
+def test_an_entry_outside_its_sum_is_refused():
+    with pytest.raises(mkc.InputError, match=r"h\[i\] stands outside"):
+        mkc.derive(pseudo(s, 1, d), model(h[i] * Sum(s[i], (i, 1, d)), {s: mkc.Power(SPIN, d)}))
+    assert i in mkc.derive(pseudo(s, 1, d), model(i * Sum(s[i], (i, 1, d)), {s: mkc.Power(SPIN, d)})).parameters
+
+
+def test_a_variable_with_two_indices_is_told_to_run_in_rows():
+    with pytest.raises(mkc.InputError, match=r"s\[w\*i \+ j\]"):
+        model(a * Sum(s[i, j] * s[i, j + 1], (i, 1, 3), (j, 1, 2)), {s: mkc.Power(SPIN, 9)})
+
+
+def test_cases_are_not_lifted_where_that_repeats_the_summand():
+    cases = sp.Add(*(Piecewise((s[i + n], i <= d - n), (0, True)) for n in (1, 2, 3)))
+    body = sp.log(1 + sp.exp(a * s[i] * cases))
+    assert with_plain_sums(SumAsWritten(body, (i, 1, d))).function == body
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_a_form_keeps_its_value_as_a_sum_of_squares(seed):
+    is_gram = seed % 2 == 0
+    body = s[i] * J[i, j] * h[j] * (J[k, j] if is_gram else J[j, k]) * s[k]
+    form = Sum(body, *sp.ordered((index, 1, d) for index in (i, j, k)))
+    at = {d: 3, s: array("s", seed), J: array("J", seed), h: array("h", seed)}
+    assert value(with_squares(form), at) == pytest.approx(value(form, at))
+    assert with_squares(form).has(sp.Pow) == is_gram
+
+
+def test_a_smooth_model_of_heavy_tails_is_checked_at_infinity():
+    x, root, t = sp.MatrixSymbol("x", d, 1), sp.MatrixSymbol("L", d, d), sp.Symbol("t", positive=True)
+    student = model(-t * sp.log(1 + sp.Trace(x.T * root * root.T * x)), {x: mkc.Power(sp.Reals, d)})
+    assert not any(one.is_open for one in mkc.derive(mkc.Diffusion(), student)._outcome.conditions)
+    with pytest.raises(mkc.InputError, match="does not vanish at the edge"):
+        mkc.derive(mkc.Diffusion(), model(t * Sum(sp.sqrt(1 + s[i] ** 2), (i, 1, d)), {s: mkc.Power(sp.Reals, d)}))
+
+
+def test_an_infinite_time_lifts_the_limit_on_spelling_out():
+    with deadline(np.inf):
+        assert allowed(300) == np.inf
+    assert allowed(300) == 300

@@ -7,7 +7,7 @@ from itertools import permutations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from ...notation.reach import Ends
+from ...notation.reach import Ends, is_never_negative
 from .shortest import split
 from .sums import SumAsWritten
 
@@ -53,15 +53,7 @@ def _narrowed(test: Boolean, j: sp.Symbol, first: sp.Expr, last: sp.Expr, ends: 
     if abs(slope := gap.coeff(j)) != 1:
         return None
     lo, hi = (j - gap, last) if slope == 1 else (first, j + gap)
-    return (lo, hi) if all(_is_never_negative(room, ends) for room in (lo - first, last - hi, hi - lo + 1)) else None
-
-
-def _is_never_negative(term: sp.Expr, ends: Ends) -> bool:
-    for index, (first, last) in reversed(list(ends.items())):
-        if not (slope := sp.expand(term).diff(index)).is_Integer:
-            return False
-        term = term.xreplace({index: first if slope > 0 else last})
-    return bool(sp.expand(term).is_nonnegative)
+    return (lo, hi) if all(is_never_negative(room, ends) for room in (lo - first, last - hi, hi - lo + 1)) else None
 
 
 def _has_a_value_everywhere(term: sp.Expr) -> bool:

@@ -121,8 +121,8 @@ class Logarithms:
         if not any(self.depends(node) for node in base.atoms(sp.Function, Binder) | _symbolic_powers(base)):
             product = factored(base)
             bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
-            is_signed = all(self.region.sign(one) in ("positive", "negative") for one in bases)
-            if product.is_Mul and is_signed and sum(not one.is_Number for one in bases) > 1:
+            is_split = sum(not one.is_Number for one in bases) > 1
+            if is_split and all(self.region.sign(one) in ("positive", "negative") for one in bases):
                 total, scale = split(product, lambda factor: factor.is_Add)
                 kept = sp.Add(*(term / scale for term in base.args))  # (x - m)**2 loses digits if it is multiplied out
                 if total.is_Add and length(kept) < length(total) and self.region.is_positive(scale):

@@ -11,8 +11,10 @@ from ...limits import SYMPY_SECONDS
 from ...notation.sums import SumAsWritten as SumAsWritten
 from ...notation.sums import unused_index as unused_index
 from ...terms import Binder, Int, MeasureSpace, Points, Steps
+from .shortest import length
 
 _BINDERS = sp.Sum, sp.Product, sp.Integral, Binder
+_GROWTH = 1.5  # of a summand whose cases are lifted, beyond which it reads better as it is
 _FEW_TESTS = 5  # lifting doubles the cases with each test
 
 
@@ -37,7 +39,9 @@ def with_plain_sums(term: sp.Basic) -> sp.Basic:
     is_safe = is_safe and len({piece.cond for node in body.atoms(sp.Piecewise) for piece in node.args}) <= _FEW_TESTS
     if is_safe:
         with suppress(TimeLimit):
-            return attempt(sp.Sum, body, *others, seconds=SYMPY_SECONDS)
+            plain = attempt(sp.Sum, body, *others, seconds=SYMPY_SECONDS)
+            if length(plain.args[0]) <= _GROWTH * length(body):
+                return plain
     return term.func(body, *others)
 
 

@@ -8,8 +8,9 @@ variable's own range that is a limit; on any other surface it is measured, in ``
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -47,6 +48,7 @@ NO_MEND = (
     "Likelihood()"
 )
 OPEN_FACES = open_condition("boundary", "the boundary term vanishes at each face on the model's own members")
+Wanted = Literal["all", "needs", "faults"]  # the findings that will be kept; a doubt counts as a fault
 Rows = dict[sp.Symbol, dict[sp.Symbol, sp.Expr]]
 Wording = Callable[[Mapping[sp.Expr, sp.Expr]], str | None]  # a variance for each entry, as a Diffusion's arguments
 
@@ -69,10 +71,10 @@ def check_boundaries(variance: Variance, work: Work, wording: Wording | None = N
     for (var, other), entry in variance.items():
         rows[var][other] = entry
     if work.is_checked:  # only the listing is left
-        findings: list[Finding] = [one for ends in _ends(rows, work.problem) for one in ends.findings()]
+        findings: list[Finding] = [one for ends in _ends(rows, work.problem, "needs") for one in ends.findings()]
         findings = [one for one in findings if isinstance(one, Condition) and not one.is_open]
     else:
-        findings = list(_findings(dict(rows), work.problem))
+        findings = list(_findings(dict(rows), work.problem, "faults" if work.is_short else "all"))
     if faults := [one for one in findings if isinstance(one, Fault)]:
         raise InputError(_refusal(dict(rows), faults, work, wording))
     _list(findings, work.journal)
@@ -116,12 +118,12 @@ def _list(findings: list[Finding], journal: Journal) -> None:
         (journal.summaries if is_of_lemma else journal.conditions)[one] = None
 
 
-def _ends(rows: Rows, problem: Factors) -> list["Ends"]:
-    return [Ends(var, row, problem.around([var, *row], *row.values())) for var, row in rows.items()]
+def _ends(rows: Rows, problem: Factors, wanted: Wanted) -> list["Ends"]:
+    return [Ends(var, row, problem.around([var, *row], *row.values()), wanted) for var, row in rows.items()]
 
 
-def _findings(rows: Rows, problem: Factors) -> Iterator[Finding]:
-    return chain(*(ends.findings() for ends in _ends(rows, problem)), _inside(rows, problem))
+def _findings(rows: Rows, problem: Factors, wanted: Wanted = "all") -> Iterator[Finding]:
+    return chain(*(ends.findings() for ends in _ends(rows, problem, wanted)), _inside(rows, problem))
 
 
 def _refusal(rows: Rows, faults: list[Fault], work: Work, wording: Wording | None) -> str:
@@ -273,6 +275,7 @@ class Ends:
     var: Any
     row: dict[Any, Any]  # of the variance
     local: Factors
+    wanted: Wanted = "all"
     is_face: bool = False  # only the lower end is a boundary
 
     @property
@@ -339,23 +342,42 @@ class Ends:
                 return False
         return True
 
+    @cached_property
+    def _readings(self) -> Callable[[sp.Expr], Measured]:
+        return cache(partial(self._gauge.at_end, self.var))
+
+    def _is_plainly_fine(self, end: sp.Expr, side: str) -> bool:
+        """Whether it shows without the score that no flux is left. The limit of a long formula is slow to find."""
+        density, entries = self.local.density, self.row.values()
+        if sp.Tuple(density, *entries).has(AppliedUndef):
+            return False
+        if end.is_infinite:
+            is_quick = isinstance(density, sp.exp) and density.exp.is_polynomial(self.var)
+            return not is_quick and self._readings(end) == "fine"
+        is_smooth = isinstance(density, sp.exp) and not gaps_of(density) and not unknown_functions(density)
+        return is_smooth and all(self._limit(entry, end, side) == 0 for entry in entries)
+
     def _at_ends(self) -> Iterator[Finding]:
         twins, space, name = self.local.twins, self.local.spaces[self.var], self._name
-        energy = Logarithms(self.local.region, twins.depends).of(self.local.positive)
-        current = sp.Add(*(entry * derivative(energy, other) for other, entry in self.row.items()))
-        symbols = [symbol for symbol in sp.ordered(free(current)) if twins.depends(symbol)]
-        slopes = list(dict.fromkeys(derivative(current, symbol) for symbol in symbols))
-        taken = {call.name for call in current.atoms(AppliedUndef)}
-        data = sp.Function("p" + "'" * sum(one.rstrip("'") == "p" for one in taken), real=True)(*self.local.spaces)
         sides = [(space.lo, "+")] if self.is_face else [(space.lo, "+"), (space.hi, "-")]
         ends = [(end, side) for end, side in sides if self._is_reached(end, side)]
-        shown = factored(current) if length(current) <= _SHORT_SCORE else current
+        if self.wanted == "faults" and all(self._is_plainly_fine(*end) for end in ends):
+            return
+        energy = Logarithms(self.local.region, twins.depends).of(self.local.positive)
+        scores = {other: derivative(energy, other) for other in dict.fromkeys([self.var, *self.row])}
+        current = sp.Add(*(entry * scores[other] for other, entry in self.row.items()))
+        symbols = [symbol for symbol in sp.ordered(free(current)) if twins.depends(symbol)]
+        taken = {call.name for call in current.atoms(AppliedUndef)}
+        data = sp.Function("p" + "'" * sum(one.rstrip("'") == "p" for one in taken), real=True)(*self.local.spaces)
+        shown = factored(current) if self.wanted != "faults" and length(current) <= _SHORT_SCORE else current
         for end, side in ends:
             term = Lim(data * shown, self.var, FromRight if side == "+" else FromLeft, end)
             yield Condition("boundary", f"the boundary term vanishes as {name} → {twins.outward(end)}", Equals(term, 0))
-        score, undecided = derivative(energy, self.var), {}
+        score, undecided = scores[self.var], {}
         is_long = length(score) > _SHORT_SCORE and not score.is_polynomial(self.var)
-        for slope in slopes:
+        if is_long and symbols and all(end.is_infinite for end, _ in ends):  # no slope is needed to measure it
+            symbols, undecided = [], dict.fromkeys(end for end, _ in ends)
+        for slope in dict.fromkeys(derivative(current, symbol) for symbol in symbols):
             left = []
             for end, side in ends:
                 vanishes = None if end.is_infinite and is_long else self._vanishes(score, slope, end, side)
@@ -374,6 +396,8 @@ class Ends:
                 if net == 0 or self._is_never_zero(net):
                     continue
             undecided |= dict.fromkeys(end for end, _ in left)
+        if self.wanted == "needs":
+            return
         is_trained = any(twins.depends(call.func(0)) for call in current.atoms(AppliedUndef))
         for end, side in ends:
             text = f"the boundary term vanishes as {name} → {twins.outward(end)} on the model's own members"
@@ -384,7 +408,7 @@ class Ends:
             ):
                 yield open_condition("boundary", f"{text}: a variance that is 0 there is safer")
             elif end in undecided and not current.has(AppliedUndef):
-                if (reading := self._gauge.at_end(self.var, end)) in _CAUSES:
+                if (reading := self._readings(end)) in _CAUSES:
                     yield from self._faults([end])
                 elif reading != "fine":
                     yield open_condition("boundary", text)

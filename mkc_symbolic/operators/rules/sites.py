@@ -29,6 +29,7 @@ from ...derivation.work import Work
 from ...errors import InputError
 from ...notation import has_stand_in, matrix_of, on_entries
 from ...notation.structure import with_inverses
+from ...notation.sums import with_squares
 from ...supports import Supports, as_support, is_discrete, space_of, vector_lengths
 from ...supports.queries import bounds_of
 from ...symbols import Replaced, renamed, unrolled
@@ -154,7 +155,7 @@ class Sites:
 
     @cached_property
     def _spelled(self) -> Density:
-        return spelled_out(substituted(self.model, self._short))
+        return spelled_out(substituted(rebuilt(self.model, with_squares), self._short))
 
     @cached_property
     def first(self) -> sp.Expr:
@@ -236,7 +237,7 @@ class Sites:
                 rule.operator: rule for rule, _ in rule_of(instance(operator, self._short)).summands()
             }.values():
                 if isinstance(rule, FlowRule):
-                    rule.check(work)
+                    rule.check(replace(work, is_short=True))
         except InputError as error:
             raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
         journal.rename(work.twins.outward)
