@@ -36,6 +36,8 @@ UNITS = [
     (exp(Sum(W[i, j] * v[i] * h[j], (j, i, m), (i, 1, 2)) + Sum(c[j] * h[m + 1 - j], (j, 1, m))), SPIN),
     (Product(3 + v[i] * h[j] * W[i, j], (i, 1, d), (j, 1, m)), BIT),
     (exp(COUPLING + a * h[1] * h[2]), BIT),
+    (exp(COUPLING - Sum(j * h[j] ** 2, (j, 1, m)) / 2), sp.Reals),
+    (exp(Sum(W[j, k] * (h[j] + v[1] * h[k]), (k, j + 1, m), (j, 1, m))), BIT),
 ]
 
 

@@ -1,7 +1,7 @@
 """Whole variables summed out of a joint: first each vector whose units are independent, and then the rest in turn."""
 
 from dataclasses import dataclass
-from math import inf
+from math import inf, prod
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -69,7 +69,8 @@ def _can_be_listed(joint: Density, hidden: Supports) -> bool:
         lengths = vector_lengths(hidden).values()
         is_real = all(as_support(one).is_product and as_support(one).entry.space == Line for one in hidden.values())
         return is_real and bool(lengths) and not any(length.is_Integer for length in lengths)
-    return bool(sp.prod(_states(support, 1) for support in hidden.values()) <= allowed(MAX_LISTED_HIDDEN_STATES))
+    count = prod(_states(support, 1) for support in hidden.values())
+    return count < inf and count <= allowed(MAX_LISTED_HIDDEN_STATES)
 
 
 @dataclass
@@ -89,9 +90,9 @@ class _Summing:
             formula = self._of_number(as_written(formula), var, self.supports.pop(var))
         return with_plain_sums(formula)
 
-    def _total(self, formula: sp.Expr, value: sp.Symbol, support: sp.Basic) -> sp.Expr:
+    def _total(self, formula: sp.Expr, value: sp.Symbol, support: sp.Basic, given: sp.Basic = sp.true) -> sp.Expr:
         taken = {one.name for one in sp.Tuple(formula, *self.supports).atoms(sp.Symbol) if one != value}
-        return OneVariable(value, support, self.supports, self.joint.where, taken).total(formula)
+        return OneVariable(value, support, self.supports, self.joint.where & given, taken).total(formula)
 
     def _of_number(self, formula: sp.Expr, var: sp.Expr, support: sp.Basic) -> sp.Expr:
         value = typed(str(var), as_support(support).space, sp.Dummy)
@@ -112,7 +113,7 @@ class _Summing:
             return self._unit_by_unit(formula, vector, over, support.entry.typed, obstacle)
         self.factorised += (vector,)
         name = unused_index({one.name for one in (factor.atoms(sp.Symbol) | unbound(formula)) - {index}}, "j")
-        total = self._total(factor.xreplace({index: name}), value, support.entry.typed)
+        total = self._total(factor.xreplace({index: name}), value, support.entry.typed, name >= first)
         return rest * product_over(total, (name, *over[1:]))
 
     def _unit_by_unit(
