@@ -183,3 +183,33 @@ def test_strictness_is_still_decided_in_the_coordinates_of_a_large_model():
     density = model(exp(Sum(W[i, j] * v[i] * v[j], (i, 1, 18), (j, 1, 18))), SPIN, 18)
     rest = mkc.Average([mkc.Marginalization(drop=[v[k]])], over=(k, 2, 18))
     assert mkc.derive(mkc.Average([mkc.Marginalization(drop=[v[1]]), rest]), density).strict.status == "proved"
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        lambda: (pseudo(), model(exp(t * Sum(v[i] * v[i + 4], (i, 1, d - 4)) + a * Sum(v[i], (i, 1, d))), SPIN)),
+        lambda: (HEAT, model(exp(-Sum((v[i] - a) ** 2 + t * sp.Max(v[i] - 3, 0) ** 2, (i, 1, d))), sp.Reals)),
+        lambda: (
+            HEAT,
+            mkc.Density(exp(-((y - a * k - t * (1 - k)) ** 2)), {y: sp.Reals}, False, given={k: sp.Range(2)}),
+        ),
+        lambda: (
+            HEAT,
+            mkc.Density(
+                exp(-((y - a - t * sp.KroneckerDelta(k, 3)) ** 2)), {y: sp.Reals}, False, given={k: sp.Range(6)}
+            ),
+        ),
+    ],
+    ids=["a long lag", "a far branch", "a covariate that is 0", "one group of six"],
+)
+def test_a_fault_in_a_part_that_is_seldom_reached_is_found(problem):
+    objective = mkc.derive(*problem())
+    assert objective.validate().status == "numeric"
+    assert planted(objective, lambda loss: loss.xreplace({t: 2 * t})).validate().status == "refuted"
+
+
+def test_a_lag_that_no_small_size_has_room_for_is_not_passed():
+    density = model(exp(t * Sum(v[i] * v[i + 12], (i, 1, d - 12)) + a * Sum(v[i], (i, 1, d))), SPIN)
+    verdict = mkc.derive(pseudo(), density).validate()
+    assert verdict.status == "unknown" and "has no term" in verdict.reason

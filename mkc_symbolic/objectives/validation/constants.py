@@ -133,13 +133,19 @@ class Constants:
             return sp.root(sp.Rational(shares[indices[0] % len(shares)], sum(shares)), support.tie.power)
         if not support.is_product:
             raise Inconclusive(f"no point of {support} is known")
-        random = Random(f"{seed} {indices}")
+        random, turn = Random(f"{seed} {indices}"), self.roles.seed
         if isinstance(space, Points):
-            return random.choice([one for one in space.args if one != 0 or self.roles.seed % 2] or space.args)
-        lo, hi = near_the_origin(*space.args)
-        if space.is_counting:
-            return random.choice([n for n in sp.Range(lo, hi + 1) if n != 0 or self.roles.seed % 2] or [lo])
-        return lo + (hi - lo) * sp.Rational(random.randint(10, 90), 101)
+            states = list(space.args)
+        else:
+            lo, hi = near_the_origin(*space.args)
+            if not space.is_counting:  # in one half and then in the other
+                half = (Random(f"{name} {indices}").randrange(2) + turn) % 2
+                return lo + (hi - lo) * sp.Rational(random.randint(10, 45) + 45 * half, 101)
+            states = list(sp.Range(lo, hi + 1))
+        if indices:
+            return random.choice([one for one in states if one != 0 or turn % 2] or states)
+        Random(str(name)).shuffle(states)
+        return sorted(states, key=lambda one: one == 0)[turn % len(states)]  # 0 comes last, since it hides most
 
 
 def near_the_origin(lo: sp.Expr, hi: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

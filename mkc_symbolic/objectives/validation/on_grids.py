@@ -4,10 +4,11 @@ A contraction and its loss agree for any law of the data. On a box, formulas hav
 poles, so a few nodes on each axis give every digit, even in several dimensions.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 
 import numpy as np
@@ -15,17 +16,19 @@ import sympy as sp
 
 from ...densities import Density, trials
 from ...densities.law import rebuilt
+from ...derivation.flows.breaks import gaps_of
 from ...errors import Inconclusive
-from ...limits import GRID_ORDERS
+from ...limits import GRID_ORDERS, VALIDATED_ROWS
 from ...operators.numeric.contractions import AtNodes, contraction_at_nodes
 from ...operators.numeric.grid import Grid
 from ...operators.numeric.nodes import Array
 from ...supports import as_support, is_discrete, outermost_first, space_of
-from ...symbols import renamed
+from ...symbols import renamed, unknowns
 from ...verdict import Verdict
 from .constants import Constants, near_the_origin
 from .trial import DIGITS, BothSides, SizedProblem, compared
 
+_Kinks = dict[sp.Expr, list[sp.Expr]]
 _NOISE = 1e-7  # a gap below this share refutes nothing
 _FAILURES = 4  # of the first values of the parameters, after which a law of the data is given up
 _WIDE, _NESTED, _NARROW = [(10, 84)], [(15, 55)], [(12, 30), (66, 84)]  # per cent of a stretch of each range
@@ -52,17 +55,20 @@ def on_grids(problem: SizedProblem) -> Verdict:
 
 
 def _laws(problem: SizedProblem, constants: Constants) -> Iterator[list[Density]]:
-    """A wide box; two narrow ones, which may miss a kink; and the whole support, which jumps need."""
+    """A box between each two kinks of known place; a wide box; two narrow ones, which may miss a kink; and the whole
+    support, which jumps need."""
     model, variables = problem.model, problem.model.variables
     supports = {x: renamed(s, constants.of(s, but=variables)) for x, s in model.supports.items()}
     tame = {x: as_support(s).entry.tame_weight(x, n) for n, (x, s) in enumerate(supports.items(), 1)}
     moving = [x for x in outermost_first(supports) if not is_discrete(supports[x])]
     is_nested = any(support.has(*variables) for support in supports.values())
 
-    def on_box(shares: list[tuple[int, int]], turn: int) -> Density:
+    def on_box(shares: list[tuple[int, int]], turn: int, kinks: _Kinks | None = None) -> Density:
         random, box = Random(problem.roles.seed), {}
         for x in moving:
-            lo, hi = near_the_origin(*_inside(space_of(supports[x]).args, box))
+            lo, hi = _inside(space_of(supports[x]).args, box)
+            cells = list(pairwise([lo, *(at for at in (kinks or {}).get(x, ()) if lo < at < hi), hi]))
+            lo, hi = near_the_origin(*cells[(len(box) + turn) % len(cells)])
             ends = (end + random.randint(0, 5) for end in shares[(random.randrange(2) + turn) % len(shares)])
             box[x] = tuple(sp.floor((lo + (hi - lo) * end / 100) * 10**4) / 10**4 for end in ends)
             if box[x][0] >= box[x][1]:
@@ -72,11 +78,28 @@ def _laws(problem: SizedProblem, constants: Constants) -> Iterator[list[Density]
         return trials.from_formula(sp.Mul(*(tame | bumps).values()), {**model.supports, **sides}, normalized=False)
 
     if moving:
+        if kinks := _kinks(problem, moving):
+            with suppress(Inconclusive):
+                count = min(max(map(len, kinks.values())) + 1, VALIDATED_ROWS)
+                yield [on_box(_NESTED if is_nested else _WIDE, turn, kinks) for turn in range(count)]
         with suppress(Inconclusive):
             yield [on_box(_NESTED if is_nested else _WIDE, 0)]
         with suppress(Inconclusive):
             yield [on_box(_NARROW, turn) for turn in (0, 1)]
     yield [trials.from_formula(sp.Mul(*tame.values()), model.supports, normalized=False)]
+
+
+def _kinks(problem: SizedProblem, moving: list[sp.Expr]) -> _Kinks:
+    """The numbers at which the model or the loss changes its formula, in order, for each variable."""
+    has_switch = any(gap.is_switch for gap in gaps_of(problem.loss))
+    found = defaultdict(set)
+    for gap in gaps_of(sp.Tuple(problem.model.expr, problem.written_loss if has_switch else 0)):
+        for x in (x for x in moving if gap.is_switch and unknowns(gap.term) == {x}):
+            plain = gap.term.xreplace({x: (y := sp.Dummy(real=True))})
+            for side in (plain.replace(sp.Abs, lambda u, way=way: way * u) for way in (1, -1)):
+                if (slope := side.diff(y)).is_Rational and slope != 0:
+                    found[x].add(-side.xreplace({y: sp.S.Zero}) / slope)
+    return {x: sorted(places) for x, places in found.items()}
 
 
 def _inside(ends: tuple[sp.Expr, ...], box: dict[sp.Expr, tuple[sp.Expr, ...]]) -> tuple[sp.Expr, sp.Expr]:

@@ -1,8 +1,9 @@
 """The sizes at which a loss is compared with its contraction, and what that shows of the loss that the user has."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -18,7 +19,7 @@ from ...limits import QUICKLY_SPELLED_TERMS, VALIDATED_ROWS
 from ...operators.lengths import General
 from ...operators.numeric.grid import Grid
 from ...operators.operator import ranges_of, terms_of
-from ...supports import as_support, is_discrete, vector_lengths
+from ...supports import as_support, is_discrete, size, vector_lengths
 from ...symbols import unknowns
 from ...terms import Steps
 from ...verdict import Verdict
@@ -91,6 +92,9 @@ class _Rounds:
         for seed, sizes in enumerate(self._sizes()):
             if failures >= _FAILURES and 1 not in sizes.values():
                 continue
+            if empty := self._empty_fold(sizes):
+                self._obstacles.insert(0, f"{empty} has no term at the small sizes that are tried")
+                continue
             try:
                 problem = SizedProblem.of(self.task, self.general, self.loss, self.where, sizes, seed)
                 found.append((point_text(sizes), method(problem)))
@@ -98,15 +102,27 @@ class _Rounds:
                 self._obstacles.append(str(obstacle))
                 failures += isinstance(obstacle, Inconclusive)
             refuted = sum(bool(verdict.witness) for _, verdict in found)
-            is_enough = not refuted and len(found) >= (1 if is_slow else _ROUNDS)
-            if is_enough or refuted > bool(self.general.sizes) or len(found) > _ROUNDS or seconds_left() < reserve:
+            is_enough = not refuted and len(found) >= (1 if is_slow else self._rounds)
+            if is_enough or refuted > bool(self.general.sizes) or len(found) > self._rounds or seconds_left() < reserve:
                 break
         return found
+
+    def _empty_fold(self, sizes: dict[sp.Symbol, sp.Integer]) -> sp.Expr | None:
+        """A sum or product of the model that is empty at these sizes, so that a fault in its part would not show."""
+        folds = sp.Tuple(*terms_in(self.general.model)).atoms(sp.Sum, sp.Product) if sizes else ()
+        return next((fold for fold in sp.ordered(folds) if _is_empty(fold.limits, sizes)), None)
+
+    @cached_property
+    def _rounds(self) -> int:
+        """Where no size grows from round to round, a covariate takes each of its first states."""
+        scalars = (as_support(one) for one in self.general.covariates.values() if not as_support(one).shape)
+        counts = [] if _size_symbols(self.general, self.task) else [size(one.space) or 0 for one in scalars]
+        return min(max([_ROUNDS, *counts]), VALIDATED_ROWS)
 
     def _sizes(self) -> Iterator[dict[sp.Symbol, sp.Integer]]:
         """No two sizes are equal, and each changes from one round to the next. Covariates change too."""
         if not (symbols := _size_symbols(self.general, self.task)):
-            yield from [{}] * (_ROUNDS if self.general.covariates else 1)
+            yield from [{}] * (self._rounds if self.general.covariates else 1)
             return
         for least in *range(2, VALIDATED_ROWS + 1), 1:
             for turn in range(min(len(symbols), _ROUNDS)):
@@ -129,6 +145,15 @@ class _Rounds:
                     reason = "the loss for any size passes, and this one differs from it by what moves with a parameter"
                     return Verdict("refuted", reason, witness=witness)
         return _ANOTHER_FORM
+
+
+def _is_empty(limits: Sequence[sp.Tuple], at: dict[sp.Symbol, sp.Integer]) -> bool:
+    if not limits:
+        return False
+    index, (first, last) = limits[-1][0], (end.xreplace(at) for end in limits[-1][1:])
+    if not (first.is_Integer and last.is_Integer):
+        return False
+    return all(_is_empty(limits[:-1], at | {index: sp.Integer(n)}) for n in range(first, last + 1))
 
 
 def _places(found: list[tuple[str, Verdict]], before: str, after: str) -> str:
