@@ -6,6 +6,7 @@ its own axis in front of them all.
 
 import math
 
+from ...errors import InputError
 from .aliases import Array, Body
 from .primitives import array, constant, counting, gammaln, integers, known, take_along_axis, xp
 
