@@ -11,7 +11,7 @@ from ..densities import Density, trials
 from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, require_density
 from ..densities.expectations import expectation, is_abstract, normalised, table_of
-from ..densities.indexed import spelled_out
+from ..densities.indexed import has_symbolic_length, spelled_out
 from ..densities.law import by_entries, inherited, own_table
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
@@ -20,12 +20,12 @@ from ..derivation.work import Work
 from ..errors import InputError
 from ..inputs import ExprLike, expression
 from ..limits import FEW_ENTRIES
-from ..supports import Supports, is_discrete, space_of
+from ..supports import Supports, as_support, covers, is_discrete, space_of, vector_lengths
 from ..supports.tables import grouped
 from ..terms import MeasureSpace
 from ..theory import lemma3_mixture as mixture
 from .operator import BuiltIn, Operator
-from .rules.hypotheses import Unproved, is_positive, needs_of_law, one_range
+from .rules.hypotheses import Unproved, is_positive, is_valid, needs_of_law, one_range
 from .rules.loss_setup import needs_finite
 from .rules.rule import (
     EACH_PAIR,
@@ -44,6 +44,7 @@ from .rules.rule import (
 from .rules.sites import Sites
 from .rules.theorems import Instance, Theorems
 from .whole.mixtures import mixture_loss
+from .whole.noises import is_positive_everywhere, needs_of_noise
 from .whole.pairing import are_alike, is_better_spelled, loss_in_coordinates
 
 if TYPE_CHECKING:
@@ -137,13 +138,19 @@ class MixtureRule(MapRule, PrimitiveRule):
         return _instance(self.operator, noise, Coordinates(spaces), work)
 
     def needs(self, model: Density, ranges: Supports) -> Iterable[Need]:
-        return needs_of_law(self.operator.noise, "noise")
+        noise = self.operator.noise
+        if vector_lengths(noise.supports) and noise.normalized and not is_valid(noise):
+            return needs_of_noise(noise)
+        return needs_of_law(noise, "noise")
 
     def freed(self, model: Density) -> Freed:
-        mixed = self.operator
-        noise, where = formula_on(mixed._noise_on(model), model.supports), mixed.noise.where & mixed._where
-        is_everywhere = is_positive(noise, model.supports, where) and is_positive(1 - mixed.weight, {}, where)
-        return EACH_PAIR if is_everywhere else set()
+        mixed, where = self.operator, self.operator.noise.where & self.operator._where
+        if has_symbolic_length(mixed.noise):  # the model is then one entry
+            own, theirs = ([as_support(s).entry.typed for s in law.supports.values()] for law in (mixed.noise, model))
+            is_everywhere = all(covers(a, b) for a in own for b in theirs) and is_positive_everywhere(mixed.noise)
+        else:
+            is_everywhere = is_positive(formula_on(mixed._noise_on(model), model.supports), model.supports, where)
+        return EACH_PAIR if is_everywhere and is_positive(1 - mixed.weight, {}, where) else set()
 
     def blind_pairs(self, model: Density, q: Density) -> Iterable[Pair]:
         """Mass is moved between two stretches that the noise does not reach."""
@@ -164,7 +171,7 @@ class MixtureRule(MapRule, PrimitiveRule):
         return [inputs.mixed(self.operator.noise, self.operator.weight)]
 
     def one_site(self, vector: Vector, index: sp.Symbol | None) -> list[Operator]:
-        return []
+        return [self.operator] if has_symbolic_length(self.operator.noise) else []
 
     def _require_fixed(self, work: Work | Sites) -> None:
         own = self.operator.noise

@@ -13,7 +13,7 @@ from ...bounded import hurried
 from ...errors import InputError
 from ...limits import LISTED_STATES
 from ...supports import as_support, contains, points, size
-from ...terms import Line, MeasureSpace, Points, free
+from ...terms import Int, Line, MeasureSpace, Points, free
 from .logarithm import DELTAS, logarithm, terms_of_sum
 
 
@@ -71,14 +71,25 @@ class FormulaLaw:
         return is_plain_in(self.log_weight, self.value)
 
     @cached_property
-    def log_mass(self) -> sp.Expr:
-        if self.space.is_finite_set and not self.is_plain:
-            return sp.log(SumAsWritten(sp.exp(self.log_weight), (self.value, *self.space.args)))
+    def _integral(self) -> tuple[sp.Expr | None, sp.Expr, sp.Basic, dict[sp.Basic, sp.Symbol]]:
+        """The mass, the weight and the support, with names for their constants; and those names."""
         names: dict[sp.Basic, sp.Symbol] = {}
         weight = sp.exp(with_names(self.log_weight, self.value, names))
         support = with_names(self.support, self.value, names)
         with hurried():
             mass = integrate(weight, {self.value: support}, {}, sp.true) if self.is_plain else None
+        return mass, weight, support, names
+
+    @property
+    def is_surely_finite(self) -> bool:
+        """For all values of its constants."""
+        return (mass := self._integral[0]) is not None and not mass.has(sp.oo, Int)
+
+    @cached_property
+    def log_mass(self) -> sp.Expr:
+        if self.space.is_finite_set and not self.is_plain:
+            return sp.log(SumAsWritten(sp.exp(self.log_weight), (self.value, *self.space.args)))
+        mass, weight, support, names = self._integral
         if mass is sp.oo:
             raise Undrawable("its mass is infinite")
         if mass is None or mass.has(sp.oo):  # finite for some values of the constants, which theirs must be among

@@ -49,7 +49,13 @@ class JointNormal:
 
     @property
     def log_mass(self) -> sp.Expr:
-        """Of exp(c (x - m)ᵀ A (x - m)), for an array A."""
+        array, scale = self.quadratic_form
+        determinant = OfMatrix.of("log_determinant", OfMatrix.of("symmetric_part", array))
+        return (self.domain.length * sp.log(-sp.pi / scale) - determinant) / 2
+
+    @property
+    def quadratic_form(self) -> tuple[sp.IndexedBase, sp.Expr]:
+        """A and c, if the weight is exp(c (x - m)ᵀ A (x - m))."""
         limits, factors = _flattened(self.log_weight)
         own, rest = sp.sift(factors, lambda factor: holds(factor, [self.vector]), binary=True)
         indices = [limit[0] for limit in limits]
@@ -64,8 +70,7 @@ class JointNormal:
             is_square = len(gaps) == 2 and len(set(gaps.values())) == 1
             is_square = is_square and not holds(gaps[indices[0]] - self.vector[indices[0]], [self.vector])
             if is_square and isinstance(array, sp.Indexed) and set(array.indices) == set(indices):
-                determinant = OfMatrix.of("log_determinant", OfMatrix.of("symmetric_part", array.base))
-                return (self.domain.length * sp.log(-sp.pi / sp.Mul(*scales)) - determinant) / 2
+                return array.base, sp.Mul(*scales)
         raise Undrawable("the mass of a Gaussian is found if its exponent is (x - m)ᵀ P (x - m), for one array P")
 
 

@@ -14,6 +14,7 @@ from ...analysis.forms.sums import unbound, with_plain_sums
 from ...analysis.pieces.nonzero import point_text
 from ...bounded import seconds_left
 from ...densities.law import own_table, terms_in
+from ...derivation.noise.means import WholeIntegral
 from ...errors import Inconclusive, InputError
 from ...limits import QUICKLY_SPELLED_TERMS, VALIDATED_ROWS
 from ...operators.lengths import General
@@ -124,8 +125,10 @@ class _Rounds:
         if not (symbols := _size_symbols(self.general, self.task)):
             yield from [{}] * (self._rounds if self.general.covariates else 1)
             return
-        for least in *range(2, VALIDATED_ROWS + 1), 1:
-            for turn in range(min(len(symbols), _ROUNDS)):
+        # An integral over a real vector takes a hundred times as long with each further entry.
+        is_costly = any(not total.space.entry.space.is_finite_set for total in self.loss.atoms(WholeIntegral))
+        for least in (2, 1, *range(3, VALIDATED_ROWS + 1)) if is_costly else (*range(2, VALIDATED_ROWS + 1), 1):
+            for turn in range(1 if is_costly else min(len(symbols), _ROUNDS)):
                 yield {one: sp.Integer(least + (n - turn) % len(symbols)) for n, one in enumerate(symbols)}
 
     def against(self, other: sp.Expr) -> Verdict | None:

@@ -14,15 +14,10 @@ from ...derivation.noise.means import Domain, Variables, domains_of, entries_in,
 from ...derivation.noise.plans import plan_for
 from ...errors import InputError
 from ...notation import without_structure
-from ...numerics.wording import text
-from ...symbols import unknowns, unrolled
-from ...terms import Int
 from ...theory import lemma3_mixture as mixture
 from ..rules.sites import Sites
+from .noises import require_unit_mass
 from .pairing import lies_in, paired, require_apart, require_lengths
-
-_TRIED_LENGTH, _TRIED_VALUE = sp.Integer(3), sp.Rational(3, 2)
-_MASS_SLACK = 1e-4  # for a constant that was typed as a float
 
 
 def mixture_loss(noise: Density, weight: sp.Expr, sites: Sites) -> Chain:
@@ -56,27 +51,9 @@ def _log_density(noise: Density, variables: Variables) -> sp.Expr:
     log_weight = logarithm(noise.expr, variables)
     if noise.normalized:
         with suppress(Undrawable):
-            _require_unit_mass(noise, plan_for(log_weight, variables, False).log_mass, variables)
+            require_unit_mass(noise, plan_for(log_weight, variables, False).log_mass, variables)
         return log_weight
     try:
         return log_weight - plan_for(log_weight, variables, False).log_mass
     except Undrawable as error:
         raise InputError(f"the noise cannot be normalised, since {error}. Give it with mass 1") from None
-
-
-def _require_unit_mass(noise: Density, log_mass: sp.Expr, variables: Variables) -> None:
-    """The mass of a law of vectors is not checked when it is built, and the loss would be wrong with another."""
-    lengths = sp.Tuple(*(domain.length for domain in variables.values() if domain.length is not None)).free_symbols
-    constants = unknowns(log_mass) - lengths
-    if (
-        noise.where is not sp.true
-        or log_mass.has(Int)
-        or not all(one.is_positive and one.is_Symbol for one in constants)
-    ):
-        return
-    point = dict.fromkeys(lengths, _TRIED_LENGTH) | dict.fromkeys(constants, _TRIED_VALUE)
-    value = unrolled(log_mass.xreplace(point)).evalf()
-    if value.is_Float and abs(value) > _MASS_SLACK and not any(one.is_integer for one in constants):
-        raise InputError(
-            f"the noise has mass {text(sp.exp(log_mass))}, not 1: divide it by that, or pass normalized=False"
-        )
