@@ -61,7 +61,8 @@ class Watched:
 
     def beside(self, rows):
         """Those that are not the data."""
-        return np.concatenate([one for one in self.calls if one.shape != rows.shape or not np.allclose(one, rows)])
+        starts = (len(rows) * (len(one) >= len(rows) and np.allclose(one[: len(rows)], rows)) for one in self.calls)
+        return np.concatenate([one[start:] for one, start in zip(self.calls, starts, strict=True)])
 
 
 def assert_has_law(sample, law):

@@ -76,7 +76,7 @@ def test_no_gradient_passes_through_the_draw():
     hook = network.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0].detach()))
     found = torch.autograd.grad(loss(rows, None, f=network, e=0.05).mean(), [*network.parameters()])
     hook.remove()
-    (ends,) = (one for one in seen if not torch.equal(one, rows))
+    ends = seen[-1][len(rows) :]
     expected = torch.autograd.grad((network(rows) - network(ends)).mean(), [*network.parameters()])
     torch.testing.assert_close(found, expected)
 
@@ -245,7 +245,7 @@ def test_a_step_whose_law_has_no_closed_inverse():
         [1.0],
         f=energy,
     )
-    assert_has_law(energy.calls[-1] if np.std(energy.calls[-1]) else energy.calls[-2], stats.gennorm(4, 2))
+    assert_has_law(energy.calls[-1][1:], stats.gennorm(4, 2))
 
 
 def test_a_kernel_that_leaves_the_space_is_refused():

@@ -249,7 +249,7 @@ def test_noise_that_depends_on_a_covariate(kind):
         return points.reshape(len(points), -1).sum(1) ** 2 + covariate
 
     drawn(objective, "numpy", 2, {str(var): np.ones((10_000, 3) if var == x else 10_000), "z": levels}, f=energy)
-    points, covariate = max(seen, key=lambda pair: len(pair[0]))
+    points, covariate = (np.concatenate([one[len(one) // 3 :] for one in calls]) for calls in zip(*seen, strict=True))
     for level in levels[:2]:
         sample = points[covariate == level].ravel()
         assert_has_law(sample, stats.norm(level) if var == x else stats.poisson(np.exp(level)))
@@ -311,3 +311,45 @@ def test_what_cannot_be_drawn_says_why():
             mkc.derive(operator, model).lambdify(draws=1)
     with pytest.raises(mkc.InputError, match="spaces differ"):
         mkc.derive(mkc.Mixture(mkc.Density(1, {x: vectors(UNIT, 3)}), HALF), neural(vectors(UNIT, 2)))
+
+
+SHIFTED = (a - b) / r
+EXTREMES = {  # their constants overflow, or their formulas are rewritten in the loss
+    "gamma": (a ** (r - 1) * exp(-a), RAY, {"r": 500}, stats.gamma(500)),
+    "poisson": (r**a / sp.factorial(a), sp.Naturals0, {"r": 3000}, stats.poisson(3000)),
+    "cauchy": (1 / (1 + SHIFTED**2), sp.Reals, {"b": 1e4, "r": 0.01}, stats.cauchy(1e4, 0.01)),
+}
+
+
+@pytest.mark.parametrize("name", EXTREMES)
+def test_noise_in_one_number_with_named_constants_far_from_0(name):
+    formula, support, values, law = EXTREMES[name]
+    model, log_law = mkc.Density(exp(-f(a)), {a: support}, False), law.logpmf if name == "poisson" else law.logpdf
+    objective = mkc.derive(mkc.Mixture(mkc.Density(formula, {a: support}, False), sp.Rational(1, 3)), model)
+    rows, energy = np.array([law.median()]), Watched(lambda at: np.sin(at) - log_law(at))
+    found = drawn(objective, "numpy", DRAWS, rows, f=energy, **values)
+    assert found == pytest.approx(by_hand(rows, energy.beside(rows), log_law, 1 / 3, energy.function))
+    assert_has_law(energy.beside(rows), law)
+
+
+@pytest.mark.parametrize("powers", [(0.5, 0.1), (0.005, 2), (0.05, 0.05)])
+def test_a_table_keeps_the_mass_beside_a_pole(powers):
+    def log_weight(at):
+        return (powers[0] - 1) * np.log(at) + (powers[1] - 1) * np.log(1 - at)
+
+    below, nodes = quantile_table((log_weight, lambda: (0, 1), False), (), 4096)
+    points = np.linspace(0.01, 0.99, 50)
+    assert np.interp(points, nodes, below) == pytest.approx(stats.beta(*powers).cdf(points), abs=2e-4)
+
+
+def test_a_table_refuses_a_pole_of_infinite_mass():
+    with pytest.raises(mkc.InputError, match="no finite, positive mass"):
+        quantile_table((lambda at: -np.log(1 - at), lambda: (0, 1), False), (), 512)
+
+
+def test_the_energy_is_called_once_for_the_data_and_the_noise():
+    noise = mkc.Density(exp(-total(x[i] ** 2) / 2), {x: vectors()}, normalized=False)
+    rows, energy = np.random.default_rng(0).normal(size=(5, 3)), Watched(bowl)
+    found = drawn(mkc.derive(mkc.Mixture(noise, HALF), neural()), "numpy", 2, rows, f=energy)
+    assert [points.shape for points in energy.calls] == [(15, 3)]
+    assert found == pytest.approx(by_hand(rows, energy.beside(rows), lambda at: stats.norm.logpdf(at).sum(1), 0.5))

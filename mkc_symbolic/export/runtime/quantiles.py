@@ -35,6 +35,7 @@ def quantile_table(law: tuple[Body, Body, bool], constants: tuple[float, ...], c
         nodes = first_nodes(law, constants)
         for zoom in range(ZOOMS + 1):
             logs, slopes = cell_logs(law, constants, nodes)
+            logs = logs if is_counting or not len(logs) else with_poles(law, constants, nodes, logs)
             if not (len(logs) and numpy.isfinite(logs.max())):
                 raise InputError(f"the noise has no finite, positive mass{at_constants(constants)}")
             masses = numpy.exp(logs - logs.max())
@@ -78,6 +79,19 @@ def cell_logs(law: tuple[Body, Body, bool], constants: tuple[float, ...], nodes:
     top = logs.max(0)
     terms = numpy.exp(logs - numpy.where(numpy.isfinite(top), top, 0))
     return top + numpy.log(widths * (numpy.array([5, 8, 5]) @ terms)), numpy.maximum(1 - terms.min(0), 1e-6)
+
+
+def with_poles(law: tuple[Body, Body, bool], constants: tuple[float, ...], nodes: Array, logs: Array) -> Array:
+    """Beside a pole at an end, much mass may lie closer than floats can tell. The power of the pole gives it."""
+    for end, inward in (nodes[0], 1), (nodes[-1], -1):
+        gap = max(2.0 ** numpy.floor(numpy.log2(abs(end)) - 36), 2.0**-960)
+        heights = law[0](end + inward * gap * numpy.array([1.0, 2, 4]), *constants) + numpy.zeros(3)
+        power, farther = numpy.diff(heights) / numpy.log(2) + 1  # of the distance, in the mass
+        if abs(end) < FARTHEST[0] and power < 0.9 and abs(power - farther) < 1e-6:
+            reach = numpy.abs(nodes - end) / gap
+            masses = 18 * gap * numpy.abs(numpy.diff(reach**power)) / power if power > 1e-9 else numpy.inf
+            logs = numpy.where(numpy.maximum(reach[:-1], reach[1:]) <= 1, heights[0] + numpy.log(masses), logs)
+    return logs
 
 
 def kept_nodes(masses: Array, heights: Array, errors: Array, cells: int) -> Array:

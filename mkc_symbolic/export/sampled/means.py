@@ -1,10 +1,12 @@
 """Each mean over noise in a loss, as a mean over draws of that noise."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ...densities.law import rebuilt
 from ...derivation.loss import Expect, Loss
 from ...derivation.model import Role
 from ...derivation.noise.entry_laws import Undrawable
@@ -19,6 +21,7 @@ from ...terms import Int, MeasureSpace, Points
 from ..code.graph import Value
 from .batches import Batch
 from .drawing import drawn
+from .joint_calls import Calls, called_together
 from .linearity import linear_places
 from .slopes import Slopes
 
@@ -33,37 +36,51 @@ class _Mean(NamedTuple):
 class Means:
     """Puts a column in place of each mean that enters a term linearly."""
 
-    def __init__(self, batch: Batch, draws: int) -> None:
+    def __init__(self, batch: Batch, draws: int, term: sp.Expr) -> None:
         self.batch, self._draws, self._loss = batch, draws, batch.lowering.loss
+        self._whole, self._calls = term, Calls()
+        self.term = self(term).xreplace(self._calls)
 
     def __call__(self, term: sp.Basic, indices: frozenset[sp.Symbol] = frozenset()) -> sp.Basic:
         if not term.has(Int):
             return term
         if isinstance(term, Int):
             return self._of_total(term, indices)
+        if term.is_Mul:  # the constant of a law may stand outside, and only the two together may fit a float
+            constants, rest = sp.sift(term.args, lambda part: self._is_constant(part, indices), binary=True)
+            if len(rest) == 1 and isinstance(rest[0], Int):
+                return self._of_total(rest[0], indices, sp.Mul(*constants))
         places = linear_places(term)
         for part in (part for k, part in enumerate(term.args) if k not in places):
             _require_no_integral(part, self._loss)
         indices = indices.union(term.variables) if isinstance(term, sp.Sum) else indices
         return with_parts(term, [self(part, indices) if k in places else part for k, part in enumerate(term.args)])
 
-    def _of_total(self, total: Int, indices: frozenset[sp.Symbol]) -> sp.Expr:
+    def _is_constant(self, factor: sp.Expr, indices: frozenset[sp.Symbol]) -> bool:
+        return not (factor.has(Int) or holds(factor, indices) or is_fitted(factor, self._loss))
+
+    def _of_total(self, total: Int, indices: frozenset[sp.Symbol], scale: sp.Expr = sp.S.One) -> sp.Expr:
         is_whole = isinstance(total, WholeIntegral)
         try:
             if not is_whole and not (self._loss.laws and is_fitted(total, self._loss)):
                 _require_no_integral(Expect.of(total).density, self._loss)
-                return total
+                return scale * total
             if holds(total, indices):
                 raise Undrawable("it differs with the index of a sum: list the members of the Average")
             mean = _of_vectors(total) if is_whole else _of_numbers(total, self._loss)
         except Undrawable as error:
             if total.space.is_finite_set:
-                return total
+                return scale * total
             if not is_whole and total.body.is_Add:
-                return sp.Add(*(self(Int(term, total.var, total.space), indices) for term in total.body.args))
+                parts = (Int(term, total.var, total.space) for term in total.body.args)
+                return sp.Add(*(self._of_total(part, indices, scale) for part in parts))
             raise InputError(f"the noise cannot be drawn, since {error}") from None
         rows = drawn(self.batch.repeated(self._draws), mean.plan)
-        value = sampled_value(rows, mean.value, 1)
+        inside = scale * mean.value if is_whole else _with_powers_joined(scale * mean.value)
+        outside = self._whole.xreplace(self._calls)
+        (self.batch, calls), (rows, own) = called_together([(self.batch, outside), (rows, inside)])
+        self._calls |= calls
+        value = sampled_value(rows, inside.xreplace(own), 1)
         self.batch, symbol = self.batch.with_new("mean", self.batch.mean(value, self._draws))
         return symbol
 
@@ -71,8 +88,8 @@ class Means:
 def sampled_value(batch: Batch, term: sp.Expr, draws: int | None) -> Value:
     """An unbiased draw of the term on each row; without ``draws``, its value."""
     if draws:
-        term = (means := Means(batch, draws))(term)
-        batch = means.batch
+        means = Means(batch, draws, term)
+        batch, term = means.batch, means.term
     if draws or batch.backend != "numpy":
         term = (slopes := Slopes(batch, draws))(term)
         batch = slopes.batch
@@ -104,7 +121,7 @@ def _of_vectors(total: WholeIntegral) -> _Mean:
 
 def _of_numbers(total: Int, loss: Loss) -> _Mean:
     """Under a law of the loss if it shows one, and else under the factors that are free of the parameters."""
-    known = loss.expectation(total, counts=True)
+    known = _under_a_law(total, loss)
     body, spaces, density = known or Expect.of(total, counts=True)
     variables = {var: Domain.of(_support(space)) for var, space in spaces.items()}
     if known is None:
@@ -118,6 +135,29 @@ def _of_numbers(total: Int, loss: Loss) -> _Mean:
         raise InputError("no draw of this loss has an unbiased gradient, since a jump in it moves with the parameters")
     plan = plan_for(logarithm(density, variables), variables, known is not None)
     return _Mean(plan, body if known else body * sp.exp(plan.log_mass))
+
+
+def _under_a_law(total: Int, loss: Loss) -> Expect | None:
+    """The loss may have a law's formula factorised. It is drawn as the user wrote it, which keeps its digits."""
+    if (known := loss.expectation(total, counts=True)) is not None:
+        return known
+    for law in loss.laws:
+        if known := replace(loss, laws=(rebuilt(law, _factorised),)).expectation(total, counts=True):
+            names = {var.name.rstrip("'"): var for var in known.spaces}
+            return known._replace(density=law.expr.xreplace({x: names[str(x).rstrip("'")] for x in law.supports}))
+    return None
+
+
+def _factorised(product: sp.Expr) -> sp.Expr:
+    return sp.Mul(*(sp.factor(part) if part.is_Pow or part.is_Add else part for part in sp.Mul.make_args(product)))
+
+
+def _with_powers_joined(product: sp.Expr) -> sp.Expr:
+    """a**r * a**-r is 1, though each may overflow."""
+    powers: dict[sp.Expr, sp.Expr] = {}
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(product)):
+        powers[base] = powers.get(base, sp.S.Zero) + power
+    return sp.Mul(*(base**power for base, power in powers.items()))
 
 
 def _support(space: MeasureSpace) -> sp.Set:

@@ -13,20 +13,22 @@ from ...supports import support_between
 from ..code.graph import ATOM, PRODUCT, SUM, Value
 from .batches import Batch, Column
 from .drawing import drawn
+from .joint_calls import called_together
 
 
 def change_over_walks(batch: Batch, draws: int) -> Value:
     """For each row, log q at the end of a walk less log q at the row."""
     loss, graph = batch.lowering.loss, batch.graph
-    change = batch.value(-loss.term)
-    for walk in loss.walks:  # their weights sum to 1
-        energy = batch.mean(_at_the_end(batch.repeated(draws), walk), draws)
-        change = graph.value("{} - {}", change, energy, binds=SUM, needs=(SUM, PRODUCT))
+    parts = [(batch, -loss.term), *(_at_the_end(batch.repeated(draws), walk) for walk in loss.walks)]
+    joined = zip(called_together(parts), parts, strict=True)
+    change, *ends = (rows.value(term.xreplace(calls)) for (rows, calls), (_, term) in joined)
+    for energy in ends:  # their weights sum to 1
+        change = graph.value("{} - {}", change, batch.mean(energy, draws), binds=SUM, needs=(SUM, PRODUCT))
     return change
 
 
-def _at_the_end(batch: Batch, walk: Walk) -> Value:
-    """The weight times -log q. An index over which the operator is averaged is drawn too."""
+def _at_the_end(batch: Batch, walk: Walk) -> tuple[Batch, sp.Expr]:
+    """The rows there, and the weight times -log q. An index over which the operator is averaged is drawn too."""
     graph, model, weight = batch.graph, batch.lowering.model, walk.weight
     for index, first, last in walk.ranges:
         batch = drawn(batch, plan_for(sp.S.Zero, {index: Domain.of(support_between(first, last, True))}, False))
@@ -41,9 +43,7 @@ def _at_the_end(batch: Batch, walk: Walk) -> Value:
         outputs = graph.unshared("held_still({}, {})", functions[step], arguments)
         state = [graph.value(f"{{}}[{k}]", outputs, needs=(ATOM,)) for k in range(len(step.outputs))]
     ends = zip(variables.items(), _taken(batch, state, walk.ending, variables), strict=True)
-    return batch.having({x: Column(domain, value) for (x, domain), value in ends}).value(
-        -weight * batch.lowering.loss.term
-    )
+    return batch.having({x: Column(domain, value) for (x, domain), value in ends}), -weight * batch.lowering.loss.term
 
 
 def _taken(batch: Batch, state: list[Value], sources: Sources, variables: Variables) -> list[Value]:
