@@ -6,20 +6,31 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from ...derivation.putting import with_parts
 from ...terms import Binder
 from ..code.graph import ATOM, SUM
 from .batches import Batch
 
 Calls = dict[sp.Expr, sp.Expr]  # a column for each
+_CLOSED = sp.Piecewise, sp.Sum, sp.Product, Binder
 
 
 def plain_calls(term: sp.Basic) -> Iterator[sp.Expr]:
     """Those that are made for every row, under no condition and no sum."""
     if isinstance(term, AppliedUndef):
         yield term
-    elif not isinstance(term, sp.Piecewise | sp.Sum | sp.Product | Binder):
+    elif not isinstance(term, _CLOSED):
         for part in term.args:
             yield from plain_calls(part)
+
+
+def with_columns(term: sp.Basic, calls: Calls) -> sp.Basic:
+    """In those places alone: the variable of a sum may have the name of the data's."""
+    if term in calls:
+        return calls[term]
+    if isinstance(term, _CLOSED) or not term.has(*calls):
+        return term
+    return with_parts(term, [with_columns(part, calls) for part in term.args])
 
 
 def called_together(parts: Sequence[tuple[Batch, sp.Basic]]) -> list[tuple[Batch, Calls]]:

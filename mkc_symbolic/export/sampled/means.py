@@ -21,7 +21,7 @@ from ...terms import Int, MeasureSpace, Points
 from ..code.graph import Value
 from .batches import Batch
 from .drawing import drawn
-from .joint_calls import Calls, called_together
+from .joint_calls import Calls, called_together, with_columns
 from .linearity import linear_places
 from .slopes import Slopes
 
@@ -39,7 +39,7 @@ class Means:
     def __init__(self, batch: Batch, draws: int, term: sp.Expr) -> None:
         self.batch, self._draws, self._loss = batch, draws, batch.lowering.loss
         self._whole, self._calls = term, Calls()
-        self.term = self(term).xreplace(self._calls)
+        self.term = with_columns(self(term), self._calls)
 
     def __call__(self, term: sp.Basic, indices: frozenset[sp.Symbol] = frozenset()) -> sp.Basic:
         if not term.has(Int):
@@ -77,10 +77,10 @@ class Means:
             raise InputError(f"the noise cannot be drawn, since {error}") from None
         rows = drawn(self.batch.repeated(self._draws), mean.plan)
         inside = scale * mean.value if is_whole else _with_powers_joined(scale * mean.value)
-        outside = self._whole.xreplace(self._calls)
+        outside = with_columns(self._whole, self._calls)
         (self.batch, calls), (rows, own) = called_together([(self.batch, outside), (rows, inside)])
         self._calls |= calls
-        value = sampled_value(rows, inside.xreplace(own), 1)
+        value = sampled_value(rows, with_columns(inside, own), 1)
         self.batch, symbol = self.batch.with_new("mean", self.batch.mean(value, self._draws))
         return symbol
 

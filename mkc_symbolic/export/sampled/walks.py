@@ -13,7 +13,7 @@ from ...supports import support_between
 from ..code.graph import ATOM, PRODUCT, SUM, Value
 from .batches import Batch, Column
 from .drawing import drawn
-from .joint_calls import called_together
+from .joint_calls import called_together, with_columns
 
 
 def change_over_walks(batch: Batch, draws: int) -> Value:
@@ -21,7 +21,7 @@ def change_over_walks(batch: Batch, draws: int) -> Value:
     loss, graph = batch.lowering.loss, batch.graph
     parts = [(batch, -loss.term), *(_at_the_end(batch.repeated(draws), walk) for walk in loss.walks)]
     joined = zip(called_together(parts), parts, strict=True)
-    change, *ends = (rows.value(term.xreplace(calls)) for (rows, calls), (_, term) in joined)
+    change, *ends = (rows.value(with_columns(term, calls)) for (rows, calls), (_, term) in joined)
     for energy in ends:  # their weights sum to 1
         change = graph.value("{} - {}", change, batch.mean(energy, draws), binds=SUM, needs=(SUM, PRODUCT))
     return change
