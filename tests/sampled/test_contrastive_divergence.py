@@ -89,7 +89,7 @@ def test_the_gradient_is_that_of_the_update(backend, seed):
     )
     objective = mkc.derive(mkc.Conditional(kernel), mkc.Density(exp(c * a - t * a**2 / 2), {a: sp.Reals}, False))
     row, precision, pull = np.random.default_rng(seed).uniform(0.5, 2, 3)
-    loss, rng, module = objective.lambdify(backend, draws=10**6), generator(backend, seed), pytest.importorskip(backend)
+    module, loss, rng = pytest.importorskip(backend), objective.lambdify(backend, draws=10**6), generator(backend, seed)
 
     def mean(values):
         return loss([row], rng, t=values[0], c=values[1], e=0.3).sum()
