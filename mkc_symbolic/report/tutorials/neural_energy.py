@@ -47,15 +47,15 @@ matching
 # ## Contrastive divergence
 #
 # The operator is five Langevin steps, each of which moves down the model's own energy. Since it depends on $f$, there
-# is no loss for each row. What is trained is the practical gradient of [section 4.2](s4_2_contrastive_divergence.ipynb):
-# lower the energy at the data, and raise it where the steps end.
+# is no loss for each row. We follow the practical gradient of [section 4.2](s4_2_contrastive_divergence.ipynb): lower
+# the energy at the data, and raise it where the steps end.
 
 # %%
 size = sp.Rational(1, 200)
 move = y[i] - x[i] + size * sp.Derivative(f(x), x[i])
 step = mkc.Conditional(mkc.Kernel(gaussian(move, 2 * size), {y: space}, given={x: space}))
 divergence = mkc.derive(step @ step @ step @ step @ step, model)
-divergence.loss is None
+print(divergence.loss)
 
 # %% [markdown]
 # ## Training
@@ -101,5 +101,5 @@ plt.show()
 
 # %% [markdown]
 # All three find the arcs, and none computed $Z$. Those of contrastive divergence are a little too thin: a Langevin step
-# of finite size spreads a law slightly, and the energy makes up for that. Only the noise compares the two arcs directly.
+# of finite size spreads a law slightly, and the energy makes up for that. Only the noise compares the arcs directly.
 # The other operators are local, so they learn the shape of each arc better than its share of the mass.
