@@ -100,6 +100,5 @@ for axes, (name, network) in zip(panels.flat[1:], networks.items(), strict=True)
 plt.show()
 
 # %% [markdown]
-# All three find the arcs, and none computed $Z$. Those of contrastive divergence are a little too thin: a Langevin step
-# of finite size spreads a law slightly, and the energy makes up for that. Only the noise compares the arcs directly.
-# The other operators are local, so they learn the shape of each arc better than its share of the mass.
+# All three find the arcs, and none computed $Z$. Only the noise compares the two arcs directly. The other operators are
+# local, so they learn the shape of each arc better than its share of the mass.
