@@ -60,6 +60,9 @@ def executed(notebook: NotebookNode, name: str) -> NotebookNode:
         except (CellExecutionError, RuntimeError, TimeoutError) as error:
             raise MkcError(f"{name} failed to run. {_COLOUR.sub('', str(error))}") from None
     notebook.metadata.language_info = language
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        # A progress bar leaves an empty output, and whether one shows depends on the machine's speed.
+        cell.outputs = [output for output in cell.outputs if output.get("data") != {"text/plain": ""}]
     for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
         if (shown := output.get("data", {}).get("text/plain", "")).startswith("✗"):
             raise MkcError(f"a check in {name} failed: {shown}")

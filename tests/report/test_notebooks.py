@@ -36,6 +36,19 @@ def test_there_are_plots_and_no_dummy_names():
     assert not [name for name in chapters.names() if re.search(r"\\xi|Dummy", prose(name))]
 
 
+def test_a_slow_machine_stores_what_a_quick_one_does():
+    code = """
+from mkc_symbolic.bounded import progress
+progress.PROGRESS_AFTER_SECONDS = 0
+with progress.progress_bar("Working"):
+    progress.report("counting", 0.5)
+7
+"""
+    notebook = read("type3")
+    notebook.cells = [nbformat.v4.new_code_cell(code)]
+    assert [output.data for output in executed(notebook, "slow").cells[0].outputs] == [{"text/plain": "7"}]
+
+
 @pytest.mark.parametrize("name", chapters.names())
 def test_it_runs(name):
     if reason := lacking_torch().get(name):
