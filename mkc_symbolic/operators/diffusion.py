@@ -10,14 +10,11 @@ from typing import TYPE_CHECKING, TypeAlias
 import sympy as sp
 
 from ..analysis.forms.sums import unbound
-from ..analysis.pieces.nonzero import point_text
-from ..analysis.twins import Twins
 from ..bounded import attempt, hurried
 from ..densities import Density
 from ..derivation.chain import Chain
 from ..derivation.flows.boundaries import Wording, check_boundaries, list_face
 from ..derivation.flows.coefficients import Variance, require_variance
-from ..derivation.journal import Journal
 from ..derivation.work import Work
 from ..errors import InputError, MkcError
 from ..inputs import ExprLike, expression, one_symbol_per_name
@@ -349,7 +346,8 @@ class DiffusionRule(FlowRule):
         chain = apart.total(move, over, (over,), sp.S.One)
         if apart._is_seen_whole:
             shown = operator.over or (usual_index(sites.model.expr, variance), *over[1:])
-            self._check_short(apart, partial(by_index, operator.variance, shown))
+            wording = partial(by_index, operator.variance, shown)
+            apart.check_short(self.operator, lambda short, work: DiffusionRule(short)._checked(work, wording))
         return chain
 
     def _moved_apart(self, supports: Supports) -> list[sp.Expr]:
@@ -361,18 +359,6 @@ class DiffusionRule(FlowRule):
             return list(supports)
         indexed = [base for base in vectors if variance.has(base[over[0]])]
         return indexed if len(indexed) == 1 < len(vectors) else []
-
-    def _check_short(self, sites: Sites, wording: Wording) -> None:
-        at, journal = f"at {point_text(sites._short)}, " if sites._short else "", Journal()
-        work = Work.on(sites._spelled, Twins(sites.twins.parameters, sites.twins.energies, sites.twins.fixed), journal)
-        try:
-            DiffusionRule(instance(self.operator, sites._short))._checked(replace(work, is_short=True), wording)
-        except InputError as error:
-            raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
-        journal.rename(work.twins.outward)
-        for condition in journal.conditions:
-            if condition.is_open and condition.kind != "sign":
-                sites.journal.conditions[replace(condition, text=at + condition.text)] = None
 
 
 class _OfOneEntry(Diffusion):

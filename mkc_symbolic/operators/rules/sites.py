@@ -230,14 +230,20 @@ class Sites:
         """A flow's hypotheses, on a vector that is short enough to be looked at whole."""
         if not self._has_flow or not self._is_seen_whole:
             return
+
+        def check(short: Operator, work: Work) -> None:
+            for rule in {rule.operator: rule for rule, _ in rule_of(short).summands()}.values():
+                if isinstance(rule, FlowRule):
+                    rule.check(work)
+
+        self.check_short(operator, check)
+
+    def check_short(self, operator: Operator, check: Callable[[Operator, Work], object]) -> None:
+        """Run a check on the short instance, and name its sizes in a refusal or an open condition."""
         journal, at = Journal(), f"at {point_text(self._short)}, " if self._short else ""
         work = Work.on(self._spelled, Twins(self.twins.parameters, self.twins.energies, self.twins.fixed), journal)
         try:
-            for rule in {
-                rule.operator: rule for rule, _ in rule_of(instance(operator, self._short)).summands()
-            }.values():
-                if isinstance(rule, FlowRule):
-                    rule.check(replace(work, is_short=True))
+            check(instance(operator, self._short), replace(work, is_short=True))
         except InputError as error:
             raise InputError(f"{at}{error}{' once the length has a value' * ('variance=[' in str(error))}") from None
         journal.rename(work.twins.outward)
