@@ -97,7 +97,7 @@ def against_numpy() -> None:
 
 
 def against_glasso() -> None:
-    from sklearn.covariance import GraphicalLasso  # type: ignore[import-untyped]
+    from sklearn.covariance import GraphicalLasso
 
     data = chain(1000, 200)
     ours = seconds(partial(sparse_graph, data), 6)
