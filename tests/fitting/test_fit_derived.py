@@ -131,14 +131,16 @@ def test_a_logarithm_that_falls_for_ever():
         assert "runs off" in objective.fit(in_units(seed, 10, 14, 0)).warnings[0]
 
 
-@pytest.mark.parametrize(("size", "decades"), [(3, 3), (6, 2), (12, 3), (12, 6)])
-def test_a_free_mean_beside_a_precision_in_uneven_units(size, decades):
+@pytest.mark.parametrize(
+    ("size", "decades", "seed"), [(3, 3, 4), (6, 2, 4), (12, 3, 4), (12, 6, 4), *((3, 3.4, n) for n in range(5))]
+)
+def test_a_free_mean_beside_a_precision_in_uneven_units(size, decades, seed):
     objective = derived(mkc.Diffusion(), sp.exp(-(x - mu).T * K * (x - mu) / 2), SPACE, where=sp.Q.symmetric(K))
-    rows = in_units(4, 200, size, decades) + 3 * np.logspace(0, decades, size)
+    rows = in_units(seed, 200, size, decades) + 3 * np.logspace(0, decades, size)
     result, spreads = objective.fit(rows), rows.std(0)
     assert result.params[K] * np.outer(spreads, spreads) == to_six_decimals(np.linalg.inv(np.corrcoef(rows.T)))
     if decades < 6:
-        assert result.stderr[mu][:, 0] == pytest.approx(spreads / 200**0.5, rel=5e-3) and not result.warnings
+        assert result.stderr[mu][:, 0] == pytest.approx(spreads / 200**0.5, rel=2e-3) and not result.warnings
     else:
         assert "in like units" in result.summary() and not np.isfinite(result.stderr[mu]).any()
 

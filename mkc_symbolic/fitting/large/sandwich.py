@@ -98,16 +98,19 @@ def _inverse(matrix: Array, scales: Scales, spot: Spot, places: Array, units: Ar
     count = int(np.searchsorted(values, _WEAK))
     weak, strong, values = vectors[:, :count], vectors[:, count:], values[count:]
     changes, direction = np.empty(weak.shape), np.zeros(len(spot.theta))
-    least = 1e-13 if scales.loss.is_quadratic else 1e-10
+    least, stretch = 1e-13 if scales.loss.is_quadratic else 1e-10, 1.0
     if scales.loss.setting.problem.tangled.any():
         # Along a curved valley, what remains of the slope shows as a bend. Newton's step removes it.
         direction[places] = units * (strong @ ((spot.gradient * scales.scale)[places] * units @ strong / values))
         nearer = scales.loss.at(spot.theta - direction * scales.scale)
         spot, least = (nearer, 1e-7) if nearer else (spot, 1e-6)
+        # The rows' slopes along a valley may be as slight as its bend, and the errors then magnify any rounding in it.
+        direction[places] = units * weak.sum(1)
+        stretch = scales.best_stretch(spot, direction)
     for k in range(count):
         report("measuring where the loss is flat", 0.8 + 0.1 * k / count)
         direction[places] = units * weak[:, k]
-        changes[:, k] = units * np.nan_to_num(scales.bend(spot, direction, is_central=True)[places])
+        changes[:, k] = units * np.nan_to_num(scales.bend(spot, direction, is_central=True, stretch=stretch)[places])
     across, within = strong.T @ changes, weak.T @ changes
     uneven = np.linalg.norm(within - within.T) / np.sqrt(max(count, 1))
     bends, turns = np.linalg.eigh((within + within.T) / 2 - across.T / values @ across)

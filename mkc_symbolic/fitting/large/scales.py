@@ -7,6 +7,7 @@ from .mean_loss import MeanLoss, Spot
 
 _ROUNDS = 12  # each halves the logarithm of what is still uneven
 _STRIDE = 1e-5  # the change of a slope in a difference, as a share of its size in one row
+_STRETCHES = 1, 10, 100, 1000, 10_000
 
 
 class Scales:
@@ -35,14 +36,21 @@ class Scales:
         """A change of the loss that may be only rounding."""
         return 1e-13 * (abs(spot.value) + float(np.sum((spot.theta / self.scale) ** 2)))
 
-    def bend(self, spot: Spot, direction: Array, is_central: bool = False) -> Array:
-        """The Hessian times a direction, both in units of the scales."""
-        length = self._stride / (np.abs(direction).max() or 1) / (1 if is_central or self.loss.is_quadratic else 30)
+    def bend(self, spot: Spot, direction: Array, is_central: bool = False, stretch: float = 1) -> Array:
+        """The Hessian times a direction, both in units of the scales. ``stretch`` lengthens the difference."""
+        stride = stretch * self._stride / (1 if is_central or self.loss.is_quadratic else 30)
+        length = stride / (np.abs(direction).max() or 1)
         move = length * self.scale * direction
         ahead = self.loss.gradient(spot.theta + move)
         if is_central and not self.loss.is_quadratic:
             return (ahead - self.loss.gradient(spot.theta - move)) * self.scale / (2 * length)
         return (ahead - spot.gradient) * self.scale / length
+
+    def best_stretch(self, spot: Spot, direction: Array) -> float:
+        """For a central ``bend``. Rounding shrinks as the difference gets longer, until the third derivative shows."""
+        bends = [self.bend(spot, direction, is_central=True, stretch=stretch) for stretch in _STRETCHES]
+        gaps = np.linalg.norm(np.diff(bends, axis=0), axis=1)
+        return _STRETCHES[np.argmin(np.where(np.isfinite(gaps), gaps, np.inf))]
 
     def rescale(self, spot: Spot, probes: int) -> None:
         for _ in range(_ROUNDS):
