@@ -231,10 +231,11 @@ def test_a_callable_that_has_few_digits_or_takes_no_arrays():
     assert not fit(loss, DRAWS, fixed={"f": np.vectorize(math.cosh)}).warnings
 
 
-@pytest.mark.parametrize("unit", [1e8, 1e12, 1e16])
-def test_errors_of_groups_whose_slopes_differ_by_many_orders(unit):
+@pytest.mark.parametrize(("unit", "seed"), [(1e8, 0), (1e12, 0), (1e20, 0), *((1e16, n) for n in range(46, 56))])
+def test_errors_of_groups_whose_slopes_differ_by_many_orders(unit, seed):
     wide, narrow = -((x - mu) ** 2) / (2 * lam), a * log(y) - b * y
-    ray, rows = {y: sp.Interval.open(0, sp.oo)}, np.column_stack([unit * DRAWS, (1 + SHARES) / unit])
+    draws, shares = np.random.default_rng(seed).normal(size=201), np.random.default_rng(seed + 50).random(201)
+    ray, rows = {y: sp.Interval.open(0, sp.oo)}, np.column_stack([unit * draws, (1 + shares) / unit])
     apart = fit(spec(heat(wide, x), LINE, exp(wide)), rows[:, 0]).stderr
     apart |= fit(spec(heat(narrow, y), ray, exp(narrow)), rows[:, 1]).stderr
     model = exp(wide + narrow)

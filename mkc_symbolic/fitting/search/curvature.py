@@ -39,25 +39,32 @@ class Curvature:
     noise: float  # eigenvalues below this count as 0
 
     @cached_property
+    def _groups(self) -> list[Array]:
+        """The directions that are coupled. Each group is decomposed alone, since the rounding of an eigenvector would
+        carry the slopes of one into another, whose own may be 10^16 times smaller."""
+        count, labels = connected_components(self.hessian != 0, directed=False) if self.hessian.size else (0, None)
+        return [np.flatnonzero(labels == label) for label in range(count)]
+
+    @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        """The eigenvalues of the unit-diagonal Hessian, and its eigenvectors in the frame."""
-        units = _units(self.hessian)
-        values, vectors = np.linalg.eigh(self.hessian * units * units[:, None])
+        """The eigenvalues of the unit-diagonal Hessian, in no order, and its eigenvectors in the frame."""
+        units, vectors = _units(self.hessian), np.zeros_like(self.hessian)
+        scaled, values = self.hessian * units * units[:, None], np.zeros_like(units)
+        for group in self._groups:
+            block = np.ix_(group, group)
+            values[group], vectors[block] = np.linalg.eigh(scaled[block])
         return values, units[:, None] * vectors
 
     @cached_property
     def inverse(self) -> Array:
-        """Of the Hessian, where it bends. Each group of coupled directions is inverted alone, since the rounding of an
-        eigenvector would carry the slopes of one group into another, whose own may be 10^16 times smaller."""
-        units, inverse = _units(self.hessian), np.zeros_like(self.hessian)
-        scaled = self.hessian * units * units[:, None]
-        count, labels = connected_components(np.abs(scaled) > 0, directed=False) if len(units) else (0, units)
-        for group in (np.flatnonzero(labels == label) for label in range(count)):
-            values, vectors = np.linalg.eigh(scaled[np.ix_(group, group)])
-            bent = np.abs(values) > self.noise
-            block = vectors[:, bent] / values[bent] @ vectors[:, bent].T
-            inverse[np.ix_(group, group)] = np.linalg.inv(scaled[np.ix_(group, group)]) if bent.all() else block
-        return inverse * units * units[:, None]
+        """Of the Hessian, where it bends."""
+        (values, vectors), units = self.spectrum, _units(self.hessian)
+        bent, outer = np.abs(values) > self.noise, units * units[:, None]
+        inverse = vectors[:, bent] / values[bent] @ vectors[:, bent].T
+        # Elimination keeps the digits of a weak coupling, which eigenvectors lose.
+        for block in (np.ix_(group, group) for group in self._groups if bent[group].all()):
+            inverse[block] = np.linalg.inv(self.hessian[block] * outer[block]) * outer[block]
+        return inverse
 
     @cached_property
     def flat(self) -> Array:
@@ -139,7 +146,8 @@ def decorrelated(root: Array, axes: Axes, moving: Array) -> tuple[Array, Array]:
             overlap = images.T @ image
             direction, image = direction - sources @ overlap, image - images @ overlap
         left, rounding = np.linalg.norm(image), np.linalg.norm(direction @ axes.grain[1:])
-        if left <= _ABOVE_ROUNDING * (rounding + 1e-15 * np.abs(direction) @ sizes):
+        has_underflowed = not sizes[k] * axes.scale[k]
+        if has_underflowed or left <= _ABOVE_ROUNDING * (rounding + 1e-15 * np.abs(direction) @ sizes):
             silent.append(direction)
         else:
             images, sources = np.column_stack([images, image / left]), np.column_stack([sources, direction / left])
