@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef, UndefinedFunction
 
 from ..errors import InputError
 from ..notation import whole_array
+from ..notation.sums import body_and_limit
 from ..supports import Supports, outermost_first, space_of
 from ..supports.queries import assumptions_of
 from ..symbols import unknowns
@@ -97,10 +98,10 @@ class Twins:
         return self._constants[key](*indices)
 
     def _long_fold(self, fold: sp.Sum | sp.Product) -> sp.Expr:
-        *inner, (index, *ends) = fold.limits
+        body, (index, *ends) = body_and_limit(fold)
         ours = self._constants.setdefault((index,), sp.Dummy(index.name, integer=True))
         self._ours[ours], self._indices[ours] = ours, self._indices.get(index, index)
-        body = as_written(fold.func(fold.function, *inner) if inner else fold.function).xreplace({index: ours})
+        body = as_written(body).xreplace({index: ours})
         kind = SumAsWritten if isinstance(fold, sp.Sum) else sp.Product
         return kind(self.inward(body), (ours, *map(self.inward, ends)))
 

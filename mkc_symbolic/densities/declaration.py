@@ -12,6 +12,7 @@ from ..inputs import formula, one_symbol_per_name, restriction
 from ..limits import DEFAULT_TIMEOUT, MAX_SPELLED_TERMS
 from ..notation import computed_in, matrix_of, require_in_range
 from ..notation.structure import read_structure
+from ..notation.sums import body_and_limit
 from ..numerics.wording import text
 from ..supports import Supports, as_support, vector_lengths
 from ..supports.queries import whole_ends
@@ -121,8 +122,7 @@ def written_size(term: sp.Basic) -> int:
         return 0
     if not isinstance(term, sp.Sum | sp.Product):
         return sum(map(written_size, term.args))
-    *inner, (index, first, last) = term.limits
-    body = term.func(term.function, *inner) if inner else term.function
+    body, (index, first, last) = body_and_limit(term)
     if not (last - first).is_Integer or not body.has(sp.Indexed):
         return written_size(body)
     return int(last - first + 1) * max(1, written_size(body.xreplace({index: first + (last - first) // 2})))

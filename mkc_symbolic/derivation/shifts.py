@@ -10,6 +10,7 @@ from ..analysis.context import guarded
 from ..analysis.forms.shortest import grouped, split, spread
 from ..analysis.forms.sums import SumAsWritten, as_written
 from ..notation.reach import Ends, is_never_negative
+from ..notation.sums import body_and_limit
 from .journal import Journal
 
 
@@ -90,9 +91,9 @@ class Shift:
             return term.func(*(self._shifted(part, ends) for part in term.args))
         if isinstance(term, sp.Product) and self.is_positive(term.function):
             return sp.exp(self._shifted(as_written(SumAsWritten(sp.log(term.function), *term.limits)), ends))
-        *inner, (j, first, last) = term.limits
+        body, (j, first, last) = body_and_limit(term)
         ends = {**ends, j: (first, last)}
-        body = self._shifted(term.func(term.function, *inner) if inner else term.function, ends)
+        body = self._shifted(body, ends)
         if isinstance(term, sp.Product):
             return sp.Product(self._anywhere(body, j), (j, first, last))
         return self._of_sum(body, j, ends)

@@ -55,6 +55,12 @@ def require_no_stray_index(term: sp.Basic, what: str) -> None:
                 )
 
 
+def body_and_limit(fold: sp.Sum | sp.Product) -> tuple[sp.Expr, tuple[sp.Symbol, sp.Expr, sp.Expr]]:
+    """All that is inside its outermost range, and that range."""
+    *inner, limit = fold.limits
+    return fold.func(fold.function, *inner) if inner else fold.function, tuple(limit)
+
+
 def unrolled(term: sp.Expr) -> sp.Expr:
     """With each sum and product of a known length written out."""
     return term.replace(_is_finite_fold, _unrolled)
@@ -65,8 +71,7 @@ def _is_finite_fold(term: sp.Basic) -> bool:
 
 
 def _unrolled(fold: sp.Expr) -> sp.Expr:
-    *inner, (index, first, last) = fold.limits
-    body = fold.func(fold.function, *inner) if inner else fold.function
+    body, (index, first, last) = body_and_limit(fold)
     terms = (body.subs(index, first + n).replace(_is_finite_fold, _unrolled) for n in range(int(last - first) + 1))
     return (sp.Add if isinstance(fold, sp.Sum) else sp.Mul)(*terms)
 

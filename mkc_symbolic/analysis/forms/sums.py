@@ -9,6 +9,7 @@ from ...bounded import attempt
 from ...errors import TimeLimit
 from ...limits import SYMPY_SECONDS
 from ...notation.sums import SumAsWritten as SumAsWritten
+from ...notation.sums import body_and_limit
 from ...notation.sums import unused_index as unused_index
 from ...terms import Binder, Int, MeasureSpace, Points, Steps
 from .shortest import length
@@ -75,8 +76,7 @@ def with_own_indices(term: sp.Basic, outside: set[str], taken: set[str]) -> sp.B
         return term
     if not isinstance(term, sp.Sum | sp.Product):
         return term.func(*(with_own_indices(part, outside, taken) for part in term.args))
-    *inner, (index, *ends) = term.limits
-    body = term.func(term.function, *inner) if inner else term.function
+    body, (index, *ends) = body_and_limit(term)
     body = with_own_indices(body, outside | {index.name}, taken)
     if index.name in outside:
         new = unused_index(taken | {symbol.name for symbol in body.atoms(sp.Symbol)}, index.name)

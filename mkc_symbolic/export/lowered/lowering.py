@@ -12,6 +12,7 @@ from ...derivation.noise.means import Weighted, WholeIntegral
 from ...derivation.putting import put_in
 from ...errors import InputError
 from ...limits import MAX_HELD_NODES, MAX_HELD_VARIABLES, MAX_QUADRATURE_DIMENSIONS
+from ...notation.sums import body_and_limit
 from ...supports import Support, size
 from ...symbols import Replaced
 from ...terms import (
@@ -136,8 +137,8 @@ class Lowering:
         return kind(self.symbol(entry.base), *indices)
 
     def _series(self, expr: sp.Expr) -> sp.Expr:
-        *inner, (var, lo, hi) = expr.limits
-        body, var = self._inside(expr.func(expr.function, *inner) if inner else expr.function, var)
+        body, (var, lo, hi) = body_and_limit(expr)
+        body, var = self._inside(body, var)
         space = Steps(self._plain(lo), self._plain(hi))
         if isinstance(expr, sp.Sum):
             return held(body, var, space)

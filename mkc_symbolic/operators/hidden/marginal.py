@@ -16,11 +16,12 @@ from ...densities.law import hidden_in, inherited, own_table, rebuilt
 from ...derivation.model import ModelSpec
 from ...limits import FEW_ENTRIES, MAX_HELD_VARIABLES, MAX_LISTED_HIDDEN_STATES, MAX_WRITTEN_OUT
 from ...notation import as_declared, has_stand_in
+from ...notation.sums import body_and_limit
 from ...supports import Supports, as_support, size, vector_lengths
 from ...terms import Line
 from ..operator import Over
 from .one_variable import OneVariable
-from .units import NotSummed, Units, peeled, product_over
+from .units import NotSummed, Units, product_over
 
 
 def summed_out(joint: Density, hidden: Supports) -> Density | None:
@@ -135,7 +136,7 @@ def _with_numbered(term: sp.Basic, vector: sp.IndexedBase) -> sp.Basic:
         return term
     if not isinstance(term, sp.Sum | sp.Product):
         return term.func(*(_with_numbered(part, vector) for part in term.args))
-    body, (index, first, last) = peeled(term)
+    body, (index, first, last) = body_and_limit(term)
     is_along = any(entry.base == vector and entry.has(index) for entry in body.atoms(sp.Indexed))
     if not (is_along and (last - first).is_Integer):
         return term.func(_with_numbered(body, vector), (index, first, last))

@@ -13,10 +13,11 @@ from ...analysis.integrate import integrate
 from ...derivation.flows.coefficients import AnyLength
 from ...limits import FEW_STATES
 from ...notation import in_matrices, on_entries, without_structure
+from ...notation.sums import body_and_limit
 from ...numerics.wording import text
 from ...supports import Supports, as_support, points, size, space_of, vector_lengths
 from ...terms import Int, Line
-from .units import NotSummed, peeled, product_over
+from .units import NotSummed, product_over
 
 _ARRAYS = sp.Indexed, sp.IndexedBase, sp.Sum, sp.Product, AppliedUndef
 _SIGNS = {
@@ -63,7 +64,7 @@ class OneVariable:
             return term
         if not isinstance(term, sp.Sum | sp.Product):
             return term.func(*map(self._pulled, term.args))
-        body, limit = peeled(term)
+        body, limit = body_and_limit(term)
         body = self._pulled(body)
         if isinstance(term, sp.Product):
             outside, inside = split(product_over(body, limit), lambda factor: not isinstance(factor, sp.Product))

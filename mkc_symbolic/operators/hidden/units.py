@@ -9,6 +9,7 @@ from ...analysis.forms.shortest import split
 from ...analysis.forms.sums import SumAsWritten, unbound
 from ...errors import InputError
 from ...notation import as_declared, in_matrices
+from ...notation.sums import body_and_limit
 from ...numerics.wording import text
 from ..operator import Over
 
@@ -47,7 +48,7 @@ class Units:
         if isinstance(term, join):
             return [part for one in term.args for part in self._parts(one, join)]
         if isinstance(term, sp.Sum if join is sp.Add else sp.Product):
-            body, limit = peeled(term)
+            body, limit = body_and_limit(term)
             return [self._folded(part, limit, join) for part in self._parts(body, join)]
         if join is sp.Mul and not (power := term.as_base_exp())[0].has(self.vector):
             return [_Part(unit, power[0] ** exponent) for unit, exponent in self._parts(power[1], sp.Add)]
@@ -91,12 +92,6 @@ def _only_where(test: sp.Basic, term: sp.Expr, join: type[sp.Expr]) -> sp.Expr:
     if join is sp.Mul and isinstance(term, sp.exp):
         return sp.exp(_only_where(test, term.exp, sp.Add))
     return sp.Piecewise((term, test), (join.identity, True))
-
-
-def peeled(fold: sp.Sum | sp.Product) -> tuple[sp.Expr, Over]:
-    """Its outermost range, and all that is inside."""
-    *inner, limit = fold.limits
-    return fold.func(fold.function, *inner) if inner else fold.function, tuple(limit)
 
 
 def product_over(factor: sp.Expr, limit: Over) -> sp.Expr:
