@@ -219,6 +219,10 @@ class Emitter:
             if self.mask and not vector and len(inputs) == 1 and inputs[0] not in self.vectors:
                 value = self._apply("xp.where", self.mask, value, self(inputs[0]))
             values.append(value)
+        return self.called(function, vectors, values)
+
+    def called(self, function: sp.Symbol, vectors: list[bool], values: list[Value]) -> Value:
+        """An undefined energy at these values, of which ``vectors`` marks those that are vectors."""
         template = f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(values)})"
         return self.graph.value(template, self(function), *values)
 

@@ -49,8 +49,7 @@ def called_together(parts: Sequence[tuple[Batch, sp.Basic]]) -> list[tuple[Batch
             arguments.append(
                 graph.value(template, *(own[place].value for *_, own in members), needs=(ATOM,) * len(members))
             )
-        template = f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(arguments)})"
-        values = graph.value(template, first.emitter(first.lowering.symbol(function)), *arguments)
+        values = first.emitter.called(first.lowering.symbol(function), vectors, arguments)
         start = graph.literal("0")
         for k, call, _ in members:
             end = graph.value("{} + {}", start, batches[k].count, binds=SUM)

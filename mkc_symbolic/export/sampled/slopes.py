@@ -132,9 +132,8 @@ class _Expansion:
                 )
                 is_all = length is not None and len(blocks) == 1
                 values[part] = point if is_all else graph.value(f"{{}}[{marks}]", point, needs=(ATOM,))
-        name, vectors = batch.emitter(batch.lowering.symbol(call.func)), [length is not None for length in lengths]
-        template = f"energy(parameters, {{}}, upright, {vectors}{', {}' * len(call.args)})"
-        result = graph.value(template, name, *(values[part] for part in call.args))
+        energy, vectors = batch.lowering.symbol(call.func), [length is not None for length in lengths]
+        name, result = batch.emitter(energy), batch.emitter.called(energy, vectors, [values[a] for a in call.args])
         function = graph.function("moved", outer, point, result, bare=True)
         is_twice = any(slope.derivative_count == 2 for slope in slopes)
         self._parts = graph.value(f"expansion({{}}, {{}}, {{}}, {is_twice})", function, self._point, name)
