@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...limits import LISTED_STATES
 from ...supports import as_support, contains, points, size
 from ...terms import Int, Line, MeasureSpace, Points, free
-from .logarithm import DELTAS, logarithm, terms_of_sum
+from .logarithm import DELTAS, delta_gap, logarithm, terms_of_sum
 
 
 class Undrawable(InputError):
@@ -153,7 +153,7 @@ def _at(total: sp.Expr, value: sp.Symbol, state: sp.Expr) -> sp.Expr:
 
 
 def _point_mass(delta: sp.Expr, others: sp.Expr, value: sp.Symbol, support: sp.Basic) -> PointMass | None:
-    gap = delta.args[0] - delta.args[1] if isinstance(delta, sp.KroneckerDelta) else delta.args[0]
+    gap = delta_gap(delta)
     if degree(gap, value) != 1 or not (slope := gap.diff(value)).is_number or slope == 0:
         return None
     point = -gap.xreplace({value: sp.S.Zero}) / slope

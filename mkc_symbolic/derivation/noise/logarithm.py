@@ -10,6 +10,11 @@ from .means import Variables
 DELTAS = sp.KroneckerDelta, sp.DiracDelta
 
 
+def delta_gap(delta: sp.Expr) -> sp.Expr:
+    """The term that is 0 where one of the ``DELTAS`` has its mass."""
+    return delta.args[0] - delta.args[1] if isinstance(delta, sp.KroneckerDelta) else delta.args[0]
+
+
 def logarithm(formula: sp.Expr, variables: Variables) -> sp.Expr:
     """The formula is not negative. Those of its factors whose sign is in doubt share one logarithm."""
     terms, doubtful = [], []

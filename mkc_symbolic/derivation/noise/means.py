@@ -91,6 +91,11 @@ def entries_in(term: sp.Basic, vector: sp.Basic) -> list[sp.Indexed]:
     return [entry for entry in sp.ordered(term.atoms(sp.Indexed)) if entry.base == vector]
 
 
+def shifts_of(names: Mapping[sp.Expr, sp.Expr], old: Variables, new: Variables) -> dict[sp.Expr, sp.Expr]:
+    """For ``moved``, where a vector and the one that takes its place may count from different numbers."""
+    return {x: new[y].first - old[x].first for x, y in names.items() if old[x].length is not None}
+
+
 def moved(term: sp.Basic, names: Mapping[sp.Expr, sp.Expr], shifts: Mapping[sp.Expr, sp.Expr]) -> sp.Basic:
     """With new variables for old ones. ``shifts`` has what is added to the indices of a vector."""
     rule = dict(names)

@@ -9,8 +9,8 @@ from ...analysis.forms.sums import as_written
 from ...densities import Kernel
 from ...derivation.chain import Chain
 from ...derivation.noise.entry_laws import Undrawable
-from ...derivation.noise.logarithm import DELTAS, logarithm, terms_of_sum
-from ...derivation.noise.means import Variables, domains_of, holds, integral_over, mean_under, moved
+from ...derivation.noise.logarithm import DELTAS, delta_gap, logarithm, terms_of_sum
+from ...derivation.noise.means import Variables, domains_of, holds, integral_over, mean_under, moved, shifts_of
 from ...derivation.noise.plans import plan_for
 from ...derivation.noise.vector_laws import at_entry
 from ...errors import InputError
@@ -39,10 +39,9 @@ class WholeKernel:
                     f"the spaces differ: {new} ranges over {text(self.variables[new].typed)}, "
                     f"but the kernel is given only on {text(inputs[old].typed)}"
                 )
-        shifts = {x: self.variables[rule[x]].first - one.first for x, one in inputs.items() if one.length is not None}
         names = {y: domain.new_variable(str(y)) for y, domain in outputs.items()}
         self.outputs = {names[y]: domain.xreplace(rule | names) for y, domain in outputs.items()}
-        self.formula = moved(as_written(kernel.expr), rule | names, shifts)
+        self.formula = moved(as_written(kernel.expr), rule | names, shifts_of(rule, inputs, self.variables))
         self._where = without_structure(kernel.where)
 
     def copied(self) -> list[sp.Expr] | None:
@@ -70,7 +69,7 @@ class WholeKernel:
         if not (isinstance(site, sp.log) and isinstance(delta := site.args[0], DELTAS)):
             return False
         gap = y - x if own.length is None else y[index] - x[index - own.first + theirs.first]
-        return (delta.args[0] - delta.args[1] if isinstance(delta, sp.KroneckerDelta) else delta.args[0]) in (gap, -gap)
+        return delta_gap(delta) in (gap, -gap)
 
     def loss(self) -> Chain:
         """For a kernel that is free of the parameters: the mean of log Φ{q}(y) over the outputs, less log q(x)."""
@@ -121,8 +120,7 @@ class WholeKernel:
 
     @staticmethod
     def _renamed(term: sp.Expr, names: Mapping[sp.Expr, sp.Expr], domains: Variables) -> sp.Expr:
-        shifts = {old: domains[new].first - domains[old].first for old, new in names.items() if domains[old].length}
-        return moved(term, names, shifts)
+        return moved(term, names, shifts_of(names, domains, domains))
 
 
 def _in_one_form(term: sp.Basic) -> sp.Basic:

@@ -10,7 +10,7 @@ from ...densities.law import rebuilt
 from ...derivation.chain import Chain
 from ...derivation.noise.entry_laws import Undrawable
 from ...derivation.noise.logarithm import logarithm
-from ...derivation.noise.means import Domain, Variables, domains_of, entries_in, mean_under, moved
+from ...derivation.noise.means import Domain, Variables, domains_of, entries_in, mean_under, moved, shifts_of
 from ...derivation.noise.plans import plan_for
 from ...errors import InputError
 from ...notation import without_structure
@@ -30,19 +30,19 @@ def mixture_loss(noise: Density, weight: sp.Expr, sites: Sites) -> Chain:
     for old, new in rule.items():
         if not (theirs[new].args[2] or entries_in(model.expr, new)):  # the model leaves open how it is counted
             theirs[new] = Domain(theirs[new].typed, own[old].first, False)
-    shifts = {old: theirs[new].first - own[old].first for old, new in rule.items() if own[old].length is not None}
     drawn = {new: theirs[new].with_support(own[old].typed.xreplace(rule)) for old, new in rule.items()}
-    log_noise = moved(_log_density(noise, own), rule, shifts)
+    log_noise = moved(_log_density(noise, own), rule, shifts_of(rule, own, theirs))
     odds = logarithm(model.expr, theirs) - log_noise
     count = sp.factor((1 - weight) / weight)
     taken = {symbol.name for symbol in odds.atoms(sp.Symbol)}
-    of_data = guarded(lies_in(theirs, drawn, taken), sp.log(1 + count * sp.exp(-odds)))
+    is_reached = lies_in(theirs, drawn, taken)
+    of_data = guarded(is_reached, sp.log(1 + count * sp.exp(-odds)))
     of_noise = guarded(lies_in(drawn, theirs, taken), sp.log(1 + sp.exp(odds) / count))
     journal.lemmas[mixture.per_sample] = None
     journal.reads("the logarithms of the model and of the noise, and the mass of the noise, are found by ordinary code")
     if (where := without_structure(noise.where)) is not sp.true:
         journal.where[where] = None
-    formula = guarded(lies_in(theirs, drawn, taken), sp.exp(log_noise))
+    formula = guarded(is_reached, sp.exp(log_noise))
     journal.laws.append(rebuilt(model, lambda _: formula, normalized=True, where=noise.where))
     return Chain.at(of_data + count * mean_under(drawn, log_noise, of_noise, model.variables))
 
