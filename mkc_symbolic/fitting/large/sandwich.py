@@ -106,7 +106,7 @@ def _inverse(matrix: Array, scales: Scales, spot: Spot, places: Array, units: Ar
         spot, least = (nearer, 1e-7) if nearer else (spot, 1e-6)
         # The rows' slopes along a valley may be as slight as its bend, and the errors then magnify any rounding in it.
         direction[places] = units * weak.sum(1)
-        stretch = scales.best_stretch(spot, direction)
+        stretch = scales.best_stretch(spot, direction) if count else stretch
     for k in range(count):
         report("measuring where the loss is flat", 0.8 + 0.1 * k / count)
         direction[places] = units * weak[:, k]
