@@ -2,8 +2,6 @@
 
 from sympy import Abs, Expr, exp, sqrt
 
-from mkc_symbolic.kernel.concrete.identities import absolute
-from mkc_symbolic.kernel.concrete.order import trichotomy
 from mkc_symbolic.prove import (
     Eq,
     ForAll,
@@ -13,6 +11,7 @@ from mkc_symbolic.prove import (
     Le,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     everywhere,
@@ -20,11 +19,12 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     sandwich,
     textbook,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import Proposition, unfold
 
 from .gaussian_noise import Nd, Rd, d, is_integrable, mass, squared_distance
 from .instances import Function
@@ -49,8 +49,8 @@ def by_sign(s: Scope, term: Expr, goal: Proposition, *known: Theorem) -> Theorem
     for sign, supposed in (1, Positive(inside)), (1, Eq(inside, 0)), (-1, Positive(-inside)):
         case = s.given(supposed)
         signed = case.have(NonNegative(sign * inside), by=(1, supposed))
-        cases.append(case.have(goal, by=[case.accept(absolute(size, sign < 0)), signed, *known]))
-    return s.accept(trichotomy(inside, *cases))
+        cases.append(case.have(goal, by=[case.accept(rules.absolute(size, sign < 0)), signed, *known]))
+    return s.accept(rules.trichotomy(inside, *cases))
 
 
 def below_size(s: Scope, term: Expr, sign: int) -> Theorem:

@@ -14,9 +14,13 @@ from mkc_symbolic.prove import (
     Integrable,
     Lemma,
     Mean,
+    MeasureSpace,
     Model,
+    Proposition,
     Scope,
     Space,
+    Splits,
+    Statements,
     Theorem,
     density,
     functions,
@@ -24,8 +28,6 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import MeasureSpace, Proposition, Splits
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 

@@ -6,6 +6,7 @@ Both laws may have zeros. Only the part of the graph on the support of q counts.
 from sympy import Expr
 
 from mkc_symbolic.prove import (
+    Delta,
     Eq,
     ForAll,
     Gt,
@@ -14,16 +15,17 @@ from mkc_symbolic.prove import (
     Lemma,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
     functions,
     lemma,
+    no_delta,
     notation,
+    or_one,
     variables,
 )
-from mkc_symbolic.tactics.divisors import no_delta, or_one
-from mkc_symbolic.terms import Delta, Proposition
 
 from .instances import Function
 from .paths import States, along, are_paths, e, is_a_path, on_each_pair, path, route, steps, x, z

@@ -5,11 +5,12 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, exp, log
 
-from mkc_symbolic import kernel  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.prove import (
     KL,
     Between,
+    Coord,
     Eq,
+    Euclidean,
     ForAll,
     Ge,
     In,
@@ -20,7 +21,9 @@ from mkc_symbolic.prove import (
     Mean,
     Model,
     Positive,
+    Proposition,
     Scope,
+    Statements,
     Theorem,
     density,
     functions,
@@ -28,12 +31,12 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     sizes,
     table,
+    unfold,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import Coord, Euclidean, Proposition, unfold
 from mkc_symbolic.theory import divergence as kl
 
 from . import least_squares, optimal_law
@@ -337,3 +340,5 @@ class Family:
 
 
 family = Family(uniform)
+
+kernel = rules  # saved notebooks import it from here

@@ -5,7 +5,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, Symbol, exp, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     Admissible,
     AlmostAll,
@@ -22,6 +21,7 @@ from mkc_symbolic.prove import (
     Lemma,
     Line,
     Mean,
+    MeasureSpace,
     Model,
     NonNegative,
     Numeric,
@@ -30,6 +30,7 @@ from mkc_symbolic.prove import (
     Scope,
     Section,
     Smooth,
+    Statements,
     Theorem,
     Witness,
     channel,
@@ -40,12 +41,12 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    rules,
     sandwich,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import MeasureSpace, unfold
 from mkc_symbolic.theory import jumps
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma5_diffusion as diffusion
@@ -135,7 +136,7 @@ def pair_is_nonnegative(point: Scope) -> Theorem:
 
 
 def jensen(point: Scope) -> Theorem:
-    return point.accept(kernel.monotone(pair_is_nonnegative(point)))
+    return point.accept(rules.monotone(pair_is_nonnegative(point)))
 
 
 @lemma("Chain rule for an f-divergence", Eq(before, after + lost), given=setting, premises=convexity)
@@ -191,7 +192,7 @@ def equality_case(s: Scope) -> Theorem:
     _, square = (pair.fact(statement, x, image_ratio) for statement in strictly_convex)
     gap, weight = unfold(T(y, x) * (ratio - image_ratio)), T(y, x) / c(ratio, image_ratio)
     flat = pair.have(Eq(gap**2, 0), by=[(weight / q(x), zero), (-weight * T(y, x), square)])
-    touches = pair.accept(kernel.square_root(gap, flat), why="f meets its supporting line at one point only")
+    touches = pair.accept(rules.square_root(gap, flat), why="f meets its supporting line at one point only")
     _, idle, _ = missed(point)
     both_zero = idle.have(same, by=[(qT(y), Eq(T(y, x) * p(x), 0)), (-T(y, x) * q(x), Eq(pT(y), 0))])
     crossed = pair.have(same, by=(q(x) * qT(y), touches))
@@ -461,3 +462,5 @@ section.claim(
     ],
     further=[*on_ray, *on_segment, *in_space],
 )
+
+kernel = rules  # saved notebooks import it from here

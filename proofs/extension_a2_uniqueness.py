@@ -4,7 +4,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, Rational, S, exp, log, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     Between,
     Deriv,
@@ -30,6 +29,7 @@ from mkc_symbolic.prove import (
     functions,
     lemma,
     notation,
+    rules,
     variables,
 )
 from mkc_symbolic.theory import generator
@@ -195,9 +195,7 @@ def only_kl(s: Scope) -> Theorem:
     sides = solved.at(r).args
     at_least = point.have(Ge(*sides), by=[(1, bounds[0]), (1, Eq(f(1), 0))])
     at_most = point.have(Le(*sides), by=[(1, bounds[1]), (-1, Eq(f(1), 0))])
-    return point.close(
-        point.accept(kernel.antisymmetry(at_least, at_most), why="so that difference is its own tangent")
-    )
+    return point.close(point.accept(rules.antisymmetry(at_least, at_most), why="so that difference is its own tangent"))
 
 
 rate = -initial_slope(Int(Q(t, x) / Z * like_kl(Z * P(t, x) / Q(t, x), k, k1), x, X))
@@ -265,3 +263,5 @@ section.claim(
     ],
     further=[rate_of_one_jump],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -4,32 +4,33 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, exp, log
 
-from mkc_symbolic import kernel  # noqa: F401  # saved notebooks import it from here
-from mkc_symbolic.prove import (
+from mkc_symbolic.prove import (  # noqa: F401  # saved notebooks import it from here
     Eq,
     Exact,
     ForAll,
     In,
-    Indices,  # noqa: F401  # saved notebooks import it from here
+    Indices,  # saved notebooks import it from here
     Int,
     Integrable,
     Mean,
     Model,
     Numeric,
     Positive,
+    Proposition,
     Scope,
     Section,
+    Steps,
     Theorem,
     everywhere,
-    functions,  # noqa: F401  # saved notebooks import it from here
+    functions,  # saved notebooks import it from here
     law,
     lemma,
     notation,
-    sizes,  # noqa: F401  # saved notebooks import it from here
+    rules,
+    sizes,  # saved notebooks import it from here
     table,
-    variables,  # noqa: F401  # saved notebooks import it from here
+    variables,  # saved notebooks import it from here
 )
-from mkc_symbolic.terms import Proposition, Steps  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.theory import generator, jumps
 from mkc_symbolic.theory.generator import Flow, X, Z, p, q, x
 from mkc_symbolic.theory.jumps import w, y
@@ -202,3 +203,5 @@ section.claim(
         Exact(at_the_truth, connected_identifies),
     ],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -4,8 +4,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Abs, Expr, Matrix, S, exp, log, sqrt
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.identities import absolute
 from mkc_symbolic.prove import (
     KL,
     Admissible,
@@ -14,19 +12,23 @@ from mkc_symbolic.prove import (
     Eq,
     Exact,
     ForAll,
+    FromRight,
     Ge,
     Gt,
     In,
     Indices,
     Int,
     Le,
+    Lim,
     Mean,
+    MeasureSpace,
     Model,
     NonNegative,
     Positive,
     Ray,
     Scope,
     Section,
+    Steps,
     Theorem,
     Witness,
     everywhere,
@@ -35,11 +37,12 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     sizes,
     table,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import FromRight, Lim, MeasureSpace, Steps, unfold
 from mkc_symbolic.theory import jumps
 from mkc_symbolic.theory.generator import P, X, initial_slope, p, q, t, x
 from mkc_symbolic.theory.jumps import w, y
@@ -84,8 +87,8 @@ flow_loss = p(1) * sqrt(rho) + p(2) / sqrt(rho)
 def two_state_loss(s: Scope) -> Theorem:
     for state in 1, 2:
         s.fact(In(state, Two))
-    outer = s.accept(kernel.write_out(unfold(mean_loss)))
-    inner = [s.accept(kernel.write_out(unfold(jumps.loss).xreplace({X: Two, x: S(state)}))) for state in (1, 2)]
+    outer = s.accept(rules.write_out(unfold(mean_loss)))
+    inner = [s.accept(rules.write_out(unfold(jumps.loss).xreplace({X: Two, x: S(state)}))) for state in (1, 2)]
     written = [outer, *inner, Eq(q(2), rho * q(1))]
     return s.calc(mean_loss).eq(in_span, by=written, why="write out the loss of a jump process").qed()
 
@@ -217,11 +220,11 @@ def above_floor(s: Scope) -> Theorem:
 def as_limit(s: Scope, term: Expr, at_start: Expr) -> Theorem:
     """The initial slope of a term is the limit of its difference quotient."""
     s.have(ForAll(x, D, Positive(P(0, x))), by=forward[0])
-    definition = s.accept(kernel.quotient(initial_slope(term)))
+    definition = s.accept(rules.quotient(initial_slope(term)))
     start = s.have(Eq(term.xreplace({t: 0}), at_start), by=forward[:2])
     later, limit = s.every(t, Ray), definition.conclusion.rhs
     same = later.close(later.have(Eq((term - at_start) / t, limit.at(t)), by=(1 / t, start)))
-    equal = s.accept(kernel.locally(same, limit))
+    equal = s.accept(rules.locally(same, limit))
     return s.have(Eq(equal.conclusion.lhs, initial_slope(term)), by=[(1, equal), (-1, definition)])
 
 
@@ -266,7 +269,7 @@ def finite_rate_needs_no_flow(s: Scope) -> Theorem:
     signs = soon.close(soon.have(NonNegative(limit.at(t)), by=[(1, below), (1, Le(quotient, bound))]))
     at_least = s.have(
         Ge(bound, initial_slope(smooth_part)),
-        by=[(1, s.accept(kernel.limit_sign(signs, limit))), (-1, as_quotient)],
+        by=[(1, s.accept(rules.limit_sign(signs, limit))), (-1, as_quotient)],
         why="C is at least the limit of each floor",
     )
     each = s.have(Ge(bound, shift * mpf + rate_on_data), by=[(1, at_least), (1, slope_of_floor(s))])
@@ -274,7 +277,7 @@ def finite_rate_needs_no_flow(s: Scope) -> Theorem:
     too_large = flowing.use(each, {shift: (bound - rate_on_data) / mpf + 1})
     absurd = flowing.have(Ge(0, mpf), by=(1, too_large), why="if MPF > 0, a large K breaks that")
     at_most = s.cases(mpf, absurd, s.given(Eq(mpf, 0)).have(Ge(0, mpf), by=(-1, Eq(mpf, 0))))
-    return s.accept(kernel.antisymmetry(s.have(Ge(mpf, 0)), at_most))
+    return s.accept(rules.antisymmetry(s.have(Ge(mpf, 0)), at_most))
 
 
 variation = notation(
@@ -296,7 +299,7 @@ def total_variation(s: Scope) -> Theorem:
     for states, sign in (D, 1), (N, -1):
         point = s.every(x, states)
         point.close(point.have(Positive(sign * (P(0, x) - q(x))), by=[*forward[:2], exceeds]))
-        signs.append(point.close(point.accept(absolute(Abs(P(0, x) - q(x)), negative=sign < 0))))
+        signs.append(point.close(point.accept(rules.absolute(Abs(P(0, x) - q(x)), negative=sign < 0))))
     return (
         s.calc(-initial_slope(variation))
         .eq(
@@ -427,3 +430,5 @@ section.claim(
     [total_variation, moves_from_data, mass_arrives, mass_leaves],
     [Exact(cycle)],
 )
+
+absolute, kernel = rules.absolute, rules  # saved notebooks import them from here

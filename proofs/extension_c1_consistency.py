@@ -4,16 +4,17 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Abs, Expr, S, cos, exp, log, pi
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.order import trichotomy
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
     Between,
+    Delta,
     Deriv,
     Eq,
     Exact,
     ForAll,
+    FromLeft,
+    FromRight,
     Ge,
     In,
     Indices,
@@ -21,10 +22,13 @@ from mkc_symbolic.prove import (
     Integrable,
     Le,
     Lemma,
+    Lim,
     Line,
+    MeasureSpace,
     Model,
     NonNegative,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Section,
@@ -37,11 +41,12 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    rules,
     sizes,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Delta, FromLeft, FromRight, Lim, MeasureSpace, Proposition, unfold
 from mkc_symbolic.theory import divergence, generator
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory.generator import P, Q, X, Z, initial_slope, p, q, t, x
@@ -141,7 +146,7 @@ def excess(s: Scope) -> Theorem:
 def one_strict_is_enough(s: Scope) -> Theorem:
     pair, share = {p(x): q(truth, x), q(x): q(theta, x)}, m / c(theta)
     at_most = s.have(Le(apart(theta), 0), by=[(share, excess), (-share, ties)], why="there is no excess")
-    s.accept(kernel.antisymmetry(s.use(divergence.nonnegative, pair), at_most))
+    s.accept(rules.antisymmetry(s.use(divergence.nonnegative, pair), at_most))
     return s.accept(s.use(divergence.zero_only_if_equal, pair), why="only equal densities have divergence 0")
 
 
@@ -203,8 +208,8 @@ def same_parameter(s: Scope, point: Scope, model: Function, equal: Theorem) -> T
     distance = point.integrate(applied(point, lambda value: Abs(value - model(theta, x)), equal))
     apart = identifiable(model, point.space)[1]
     at_most = s.have(Le(gap**2, 0), by=[(1 / margin(theta), apart), (-1 / margin(theta), distance)])
-    square = s.accept(kernel.antisymmetry(s.have(Ge(gap**2, 0)), at_most))
-    return s.have(Eq(theta, truth), by=(1, s.accept(kernel.square_root(gap, square))), why="the model is identifiable")
+    square = s.accept(rules.antisymmetry(s.have(Ge(gap**2, 0)), at_most))
+    return s.have(Eq(theta, truth), by=(1, s.accept(rules.square_root(gap, square))), why="the model is identifiable")
 
 
 @lemma(
@@ -296,7 +301,7 @@ def diffusion_identifies(where: str, side: Between) -> Lemma:
         flat = point.close(
             point.have(
                 Eq(Deriv(log_ratio.xreplace({u: x}), x), 0),
-                by=(1, point.accept(kernel.square_root(gap, square))),
+                by=(1, point.accept(rules.square_root(gap, square))),
                 why="the scores agree",
             )
         )
@@ -307,16 +312,16 @@ def diffusion_identifies(where: str, side: Between) -> Lemma:
             case, part = end.given(Positive(hi - lo)), Between(lo, hi)
             lies_within(case, part, side)
             slopes = case.have(
-                Eq(Int(Deriv(log_ratio, u), u, part), 0), by=case.accept(kernel.linear(kernel.restrict(flat, part), []))
+                Eq(Int(Deriv(log_ratio, u), u, part), 0), by=case.accept(rules.linear(rules.restrict(flat, part), []))
             )
-            total = case.accept(kernel.fundamental(log_ratio, u, part))
-            ends = [case.accept(kernel.continuous(Lim(log_ratio, u, *at))) for at in ((FromLeft, hi), (FromRight, lo))]
+            total = case.accept(rules.fundamental(log_ratio, u, part))
+            ends = [case.accept(rules.continuous(Lim(log_ratio, u, *at))) for at in ((FromLeft, hi), (FromRight, lo))]
             level = case.have(Eq(*(log_ratio.xreplace({u: one}) for one in (other, origin))), by=[slopes, total, *ends])
             return case.have(proportional, by=(q(other), applied(case, exp, level)))
 
         same = end.given(Eq(other - origin, 0))
         trivial = same.have(proportional, by=same.have(Eq(other, origin), by=(1, Eq(other - origin, 0))))
-        cases = trichotomy(other - origin, between(origin, other), trivial, between(other, origin))
+        cases = rules.trichotomy(other - origin, between(origin, other), trivial, between(other, origin))
         multiple = end.close(end.accept(cases, why="log(p/q) has slope 0, so it is constant"))
         return masses_agree(s, multiple, p(origin) / q(origin))
 
@@ -427,3 +432,5 @@ section.claim(
         *(rate_is_zero_at_truth, process_is_least_at_truth, by_jumps, by_line, by_ray, by_segment),
     ],
 )
+
+trichotomy, kernel = rules.trichotomy, rules  # saved notebooks import them from here

@@ -4,7 +4,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, Symbol, cos, exp, log, oo, sin, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     Admissible,
     Between,  # noqa: F401  # saved notebooks import it from here
@@ -21,14 +20,19 @@ from mkc_symbolic.prove import (
     Lemma,
     Line,
     Mean,
+    MeasureSpace,
     Model,
+    NonZero,
     Numeric,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Section,
     Smooth,
     Space,
+    Splits,
+    Steps,
     Theorem,
     channel,
     density,
@@ -38,10 +42,11 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    rules,
     sizes,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import MeasureSpace, NonZero, Proposition, Splits, Steps, unfold
 
 from . import m_estimators as sample
 from .instances import Function, normal
@@ -146,7 +151,7 @@ def same_limit(scopes: list[Scope], known: Proposition, equations: list[Theorem]
     """The limit that is the lemma's goal, from a known one whose terms are equal to its own."""
     large = scopes[0]
     goal, bound = (unfold(one).body.body.body for one in (large.goal, known))
-    theorem = large.accept(kernel.algebra(goal, [(1, large.fact(bound))], equations))
+    theorem = large.accept(rules.algebra(goal, [(1, large.fact(bound))], equations))
     for scope in scopes:
         theorem = scope.close(theorem)
     return theorem
@@ -209,7 +214,7 @@ def under_the_integral(s: Scope, identity: Proposition, order: int) -> Theorem:
     for _ in range(order):
         point, integral = s.every(at, Range), theorem.conclusion.at(at).lhs
         both = differentiated(point, theorem)
-        inside = point.accept(kernel.leibniz(integral, at))
+        inside = point.accept(rules.leibniz(integral, at))
         theorem = point.close(point.have(Eq(inside.conclusion.rhs, both.conclusion.rhs), by=[(1, both), (-1, inside)]))
     return s.fact(theorem.conclusion, theta)
 
@@ -364,7 +369,7 @@ of_one_parameter = sample.normality_on_a_line.at({})
 )
 def kernel_is_normal(s: Scope) -> Theorem:
     def value(mean: Expr, known: Lemma) -> Theorem:
-        split = s.accept(kernel.reindex(s.fact(pairs), unfold(mean)))
+        split = s.accept(rules.reindex(s.fact(pairs), unfold(mean)))
         return (
             s.calc(mean)
             .eq(split.conclusion.rhs, by=(1, split), why="an observation is a pair")
@@ -483,3 +488,5 @@ section.claim(
     expected="conditional",
     further=[normal_in_the_limit, kernel_is_normal, *sample.linearised_estimator],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -6,10 +6,9 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 
-from mkc_symbolic import kernel
+from mkc_symbolic import ProofError
 from mkc_symbolic.analysis import signs
 from mkc_symbolic.analysis.integrals import closed_form
-from mkc_symbolic.errors import ProofError
 from mkc_symbolic.prove import (
     Between,
     Deriv,
@@ -22,6 +21,7 @@ from mkc_symbolic.prove import (
     Model,
     Numeric,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Section,
@@ -30,9 +30,10 @@ from mkc_symbolic.prove import (
     functions,
     lemma,
     notation,
+    rules,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import Proposition, unfold
 
 from .instances import gamma_density
 from .m_estimators import step_variance, three_tosses
@@ -77,7 +78,7 @@ def integrated(s: Scope, integral: Expr, value: Expr, why: str) -> Theorem:
     same = found and signs.prove(Eq(found.value, value), facts)
     if not (found and found.theorem and same):
         raise ProofError(f"{integral} is not found to be {value}")
-    theorem = kernel.algebra(Eq(unfold(integral), unfold(value)), [(1, found.theorem), (1, same)])
+    theorem = rules.algebra(Eq(unfold(integral), unfold(value)), [(1, found.theorem), (1, same)])
     return s.accept(signs.settle(theorem, facts) or theorem, why, Eq(integral, value))
 
 
@@ -319,3 +320,5 @@ section.claim(
     ],
     further=[step_variance],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -5,7 +5,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Basic, Expr, S, Symbol
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -21,12 +20,14 @@ from mkc_symbolic.prove import (
     Lemma,
     Line,
     Model,
+    Named,
     NonNegative,
     Numeric,
     Positive,
     Scope,
     Section,
     Space,
+    Statements,
     Theorem,
     Witness,
     channel,
@@ -37,10 +38,9 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    rules,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import Named
 from mkc_symbolic.theory import lemma1_kernel as markov
 from mkc_symbolic.theory import lemma3_mixture as mixture
 
@@ -95,7 +95,7 @@ tie = Eq(both, 0)
 @lemma("If the composite ties, so does the first", Eq(first, 0), given=setting, premises=[each_contracts, tie])
 def first_ties(s: Scope) -> Theorem:
     at_most = s.have(Le(first, 0), by=[(-1, tie), (beta1, each_contracts[1])], why="C₁ = −β₁C₂, and C₂ ≥ 0")
-    return s.accept(kernel.antisymmetry(s.fact(each_contracts[0]), at_most), why="and C₁ ≥ 0")
+    return s.accept(rules.antisymmetry(s.fact(each_contracts[0]), at_most), why="and C₁ ≥ 0")
 
 
 @lemma("If the composite ties, so does the second", Eq(second, 0), given=setting, premises=[each_contracts, tie])
@@ -185,7 +185,7 @@ class Operator:
         before, after, _ = self.divergences
         processed, mixed = self.contracts(s)
         at_most = s.have(Le(before, after), by=[(-1, tied), (1 / self.weight, mixed)])
-        s.accept(kernel.antisymmetry(processed, at_most), why="so its kernel loses nothing")
+        s.accept(rules.antisymmetry(processed, at_most), why="so its kernel loses nothing")
         return s.accept(s.use(markov.positive_is_strict, self.in_lemma1), why="a positive kernel is strict")
 
 
@@ -393,3 +393,5 @@ section.claim(
     ],
     further=[factors_multiply, inner_ties, outer_ties, strict_by_the_first, strict_by_the_second, keeps_nothing],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -4,18 +4,21 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, log
 
+from mkc_symbolic import ProofError
 from mkc_symbolic.analysis import signs
-from mkc_symbolic.errors import ProofError
 from mkc_symbolic.prove import (
     Between,
+    BothSides,
     Deriv,
     Eq,
     Exact,
     Ge,
     In,
+    Lim,
     Lt,
     Model,
     NonNegative,
+    NonZero,
     Numeric,
     Positive,
     Scope,
@@ -25,7 +28,6 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
-from mkc_symbolic.terms import BothSides, Lim, NonZero
 
 from .slopes import F, above_tangent, end, grows_away, start, u
 

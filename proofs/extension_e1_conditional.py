@@ -2,8 +2,7 @@
 
 from sympy import Expr, S, exp, factorial, log, oo, prod
 
-from mkc_symbolic.prove import Exact, Indices, Line, Model, Numeric, Section, channel, law, table
-from mkc_symbolic.terms import Points, Steps
+from mkc_symbolic.prove import Exact, Indices, Line, Model, Numeric, Points, Section, Steps, channel, law, table
 from mkc_symbolic.theory import covariates, hidden_units
 
 from .extension_instances import mean_log_step, net_inflow

@@ -5,9 +5,7 @@ from functools import cache
 from sympy import Expr, Lambda, S, cos, exp, expand, factor, flatten, log, pi, sin, sinh
 
 from mkc_symbolic.claims.interpretation import Interpretation, Place
-from mkc_symbolic.claims.model import Parametrised
-from mkc_symbolic.prove import Admissible, Between, Exact, Model, Numeric, Ray, Section, variables
-from mkc_symbolic.terms import unfold
+from mkc_symbolic.prove import Admissible, Between, Exact, Model, Numeric, Parametrised, Ray, Section, unfold, variables
 from mkc_symbolic.theory.charts import ChartLemmas, circle, globe, segment, triangle
 from mkc_symbolic.theory.coordinate_weights import on_bounded_box, on_orthant
 from mkc_symbolic.theory.generator import p, q

@@ -4,6 +4,7 @@ from sympy import Expr
 
 from mkc_symbolic.prove import (
     KL,
+    Delta,
     Eq,
     ForAll,
     Int,
@@ -14,10 +15,10 @@ from mkc_symbolic.prove import (
     density,
     lemma,
     markov_kernel,
+    no_delta,
     notation,
+    or_one,
 )
-from mkc_symbolic.tactics.divisors import no_delta, or_one
-from mkc_symbolic.terms import Delta
 
 from . import components, overlap_graph
 from .components import crossed, data, in_graph, is_connected, is_level, p, q

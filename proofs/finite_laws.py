@@ -5,6 +5,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 from sympy import Expr, S
 
 from mkc_symbolic.prove import (
+    Delta,
     Eq,
     ForAll,
     In,
@@ -20,7 +21,6 @@ from mkc_symbolic.prove import (
     sizes,
     variables,
 )
-from mkc_symbolic.terms import Delta
 from mkc_symbolic.theory import divergence as kl
 
 from .instances import Function

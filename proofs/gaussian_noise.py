@@ -2,25 +2,28 @@
 
 from sympy import Expr, exp, pi, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
+    Coord,
     Eq,
+    Euclidean,
     Ge,
     Indices,
     Int,
     Line,
+    MeasureSpace,
     NonNegative,
     Positive,
     Scope,
     Theorem,
     log_bound,
     notation,
+    rules,
     sandwich,
     sizes,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Coord, Euclidean, MeasureSpace, unfold
 
 (d,), (j,) = sizes("d"), variables("j")
 Rd, axes = Euclidean(d), Indices(d)
@@ -46,7 +49,7 @@ def moments(s: Scope, y: Expr, mean: Expr, variance: Expr, up_to: int = 2) -> li
     """The central moments of N(y; mean, variance), from the Gaussian integral."""
     found, scale = [], sqrt(2 * pi * variance)
     for order in range(up_to + 1):
-        defining = s.accept(kernel.gaussian(y, Line, mean, variance, order))
+        defining = s.accept(rules.gaussian(y, Line, mean, variance, order))
         moment = Int((y - mean) ** order * N(y, mean, variance), y, Line)
         found.append(s.have(Eq(moment, defining.conclusion.rhs / scale), by=defining))
     return found
@@ -55,7 +58,7 @@ def moments(s: Scope, y: Expr, mean: Expr, variance: Expr, up_to: int = 2) -> li
 def mass(s: Scope, y: Expr, space: MeasureSpace, mean: Expr, variance: Expr) -> Theorem:
     """The Gaussian density has mass 1, on the line or on R^d."""
     density = (N if space == Line else Nd)(y, mean, variance)
-    return s.have(Eq(Int(density, y, space), 1), by=s.accept(kernel.gaussian(y, space, mean, variance)))
+    return s.have(Eq(Int(density, y, space), 1), by=s.accept(rules.gaussian(y, space, mean, variance)))
 
 
 def is_integrable(s: Scope, bell: Expr, f: Expr, x: Expr, space: MeasureSpace) -> Theorem:
@@ -73,12 +76,12 @@ def image_is_positive(s: Scope, bell: Expr, f: Expr, x: Expr, space: MeasureSpac
     zero = s.given(Eq(image, 0))
     vanishes(zero, bell * f, x, space, by=Eq(image, 0))
     inner = zero.almost_every(x, space)
-    no_mass = zero.accept(kernel.linear(inner.close(inner.have(Eq(f, 0), by=(1 / bell, Eq(bell * f, 0)))), []))
+    no_mass = zero.accept(rules.linear(inner.close(inner.have(Eq(f, 0), by=(1 / bell, Eq(bell * f, 0)))), []))
     weights = [
         (1, zero.fact(Positive(1))),
         (1, zero.fact(Eq(image, 0))),
         (-1, no_mass),
         (1, zero.fact(Eq(Int(f, x, space), 1))),
     ]
-    absurd = zero.accept(kernel.algebra(Positive(image), weights))
+    absurd = zero.accept(rules.algebra(Positive(image), weights))
     return s.cases(image, s.given(Positive(image)).fact(Positive(image)), absurd)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from sympy import Expr, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
+    Axis,
+    BothSides,
     Deriv,
+    Direction,
     Dominated,
     Eq,
     ForAll,
@@ -15,17 +17,20 @@ from mkc_symbolic.prove import (
     Int,
     Integrable,
     Mean,
+    Partial,
     Positive,
+    Proposition,
     Scope,
     Smooth,
+    Statements,
     Theorem,
     everywhere,
     notation,
+    rules,
+    under_integral,
+    unfold,
     variables,
 )
-from mkc_symbolic.tactics.leibniz import under_integral
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import Axis, BothSides, Direction, Partial, Proposition, unfold
 
 from .gaussian_noise import Rd, axes, d
 
@@ -47,7 +52,7 @@ def twice_differentiable(f: Expr) -> list[Proposition]:
 def no_net_flux(s: Scope, flux: Expr) -> Theorem:
     """The divergence of an integrable field integrates to 0 over R^d, if it is integrable too."""
     axis, field = s.every(i, axes), unfold(flux)
-    each = axis.close(axis.accept(kernel.divergence(field, x, Axis(i, d), axis.fact(In(i, axes)))))
+    each = axis.close(axis.accept(rules.divergence(field, x, Axis(i, d), axis.fact(In(i, axes)))))
     return s.have(
         Eq(Int(Int(partial(flux), i, axes), x, Rd), 0), by=[each, s.swap(Int(each.conclusion.body.lhs, i, axes))]
     )

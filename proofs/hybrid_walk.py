@@ -6,7 +6,6 @@ own value b. The point h(i, x, y) takes its first i coordinates from x and the o
 
 from sympy import Expr
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     AlmostAll,
     Eq,
@@ -16,14 +15,16 @@ from mkc_symbolic.prove import (
     Positive,
     Scope,
     Space,
+    Splits,
+    Steps,
     Theorem,
     density,
     everywhere,
     functions,
     lemma,
+    rules,
     variables,
 )
-from mkc_symbolic.terms import Splits, Steps
 
 from . import null_sets
 from .blocks import A, B, Blocks, X, a, b, i, join, q, x
@@ -124,7 +125,7 @@ def almost_everywhere(s: Scope) -> Theorem:
         return p(hybrid(k, x, y)) / q(hybrid(k, x, y))
 
     one = s.every(i, sites.indices)
-    one.accept(kernel.reindex(one.fact(sites.splitting), q_has_unit_mass.lhs))
+    one.accept(rules.reindex(one.fact(sites.splitting), q_has_unit_mass.lhs))
     why = "p/q is almost everywhere free of coordinate i, and h(i, x, y) is almost never in a given null set"
     exchanged(s, one.close(one.accept(one.use(one_step), why=why)), 0, 1)
     to = s.almost_every(x, X)
@@ -134,13 +135,13 @@ def almost_everywhere(s: Scope) -> Theorem:
         step.fact(q_is_positive, step.fact(is_a_product[0], x, y, k).conclusion.term)
     points = [step.fact(equation, x, y, i) for equation in (*walk[1], rest_is_mixed)]
     same = step.accept(
-        kernel.algebra(
+        rules.algebra(
             Eq(crossed(hybrid(i, x, y), hybrid(i - 1, x, y)), 0), [(1, step.fact(Eq(mixed_change, 0)))], points
         )
     )
     weight = 1 / (q(hybrid(i, x, y)) * q(hybrid(i - 1, x, y)))
     unchanged = step.have(Eq(ratio(i), ratio(i - 1)), by=(weight, same), why="that is step i of the walk from y to x")
     start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)
-    ends = start.accept(kernel.telescope(step.close(unchanged)))
+    ends = start.accept(rules.telescope(step.close(unchanged)))
     level = start.have(Eq(p(x) / q(x), p(y) / q(y)), by=[ends, *walk[0]], why="go through all d steps")
     return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(level, q(x) * q(y)), why="both densities have mass 1"))

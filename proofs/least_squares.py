@@ -8,26 +8,30 @@ from collections.abc import Callable
 
 from sympy import Expr, S
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
+    Delta,
     Eq,
     ForAll,
     In,
     Indices,
     Int,
+    MeasureSpace,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
+    Steps,
     Theorem,
     everywhere,
     functions,
     lemma,
     notation,
+    rules,
     sizes,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Delta, MeasureSpace, Proposition, Steps, unfold
 
 from . import finite_sums
 from .finite_laws import X, i, q, x
@@ -44,10 +48,10 @@ Column = Callable[[Expr, Expr], Expr]  # an entry, by step and row
 def roots_vanish(s: Scope, term: Expr, var: Expr, space: MeasureSpace) -> Theorem:
     """Each term is 0, where the sum of their squares is known to be."""
     squares = s.accept(
-        kernel.vanishing(s.fact(ForAll(var, space, NonNegative(term**2))), s.fact(Eq(Int(term**2, var, space), 0)))
+        rules.vanishing(s.fact(ForAll(var, space, NonNegative(term**2))), s.fact(Eq(Int(term**2, var, space), 0)))
     )
     point = s.every(var, space)
-    return point.close(point.accept(kernel.square_root(term, point.fact(squares.conclusion, var))))
+    return point.close(point.accept(rules.square_root(term, point.fact(squares.conclusion, var))))
 
 
 def eliminates(row: Column, share: Expr) -> Proposition:
@@ -66,7 +70,7 @@ def stays_zero(s: Scope) -> Theorem:
 
     def from_zeros(scope: Scope, k: Expr, zero: Callable[[Scope], Theorem]) -> Theorem:
         row = scope.every(i, rows)
-        return scope.accept(kernel.linear(row.close(row.have(Eq(Y(k, i) ** 2, 0), by=(Y(k, i), zero(row)))), []))
+        return scope.accept(rules.linear(row.close(row.have(Eq(Y(k, i) ** 2, 0), by=(Y(k, i), zero(row)))), []))
 
     def step(before: Scope) -> Theorem:
         zeros = roots_vanish(before, Y(k, i), i, rows).conclusion
@@ -166,7 +170,7 @@ def projects(s: Scope) -> Theorem:
     some, none = s.given(Positive(size)), s.given(Eq(size, 0))
     zeros, state = vanishes(none, q(x) * second(x) ** 2, x, X), none.every(x, X)
     squared = combine(state, Eq((q(x) * second(x)) ** 2, 0), (q(x), state.fact(zeros.conclusion, x)))
-    nothing = add_up(state, along, [], (first(x), state.accept(kernel.square_root(q(x) * second(x), squared))))
+    nothing = add_up(state, along, [], (first(x), state.accept(rules.square_root(q(x) * second(x), squared))))
     if_some = combine(some, s.goal, (along / (size + Delta(size, 0)), apart(some, size)))
     return s.cases(size, if_some, combine(none, s.goal, (Delta(size, 0) / (size + Delta(size, 0)), nothing)))
 
@@ -216,7 +220,7 @@ def normal_equations(s: Scope) -> Theorem:
     state, (other,) = one.every(x, X), variables("l")
     column, picked = (
         state.every(other, regressors),
-        state.accept(kernel.pick(V(other, x), other, one.fact(In(j, regressors)))),
+        state.accept(rules.pick(V(other, x), other, one.fact(In(j, regressors)))),
     )
     initial = add_up(
         column,

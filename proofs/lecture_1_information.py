@@ -2,7 +2,6 @@
 
 from sympy import S, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
@@ -19,6 +18,7 @@ from mkc_symbolic.prove import (
     Mean,
     Model,
     NonNegative,
+    NonZero,
     Numeric,
     Positive,
     Scope,
@@ -31,11 +31,11 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     same_argmin,
     table,
     variables,
 )
-from mkc_symbolic.terms import NonZero
 from mkc_symbolic.theory import divergence as kl
 
 from .finite_laws import (
@@ -163,7 +163,7 @@ coin_entropy = notation("H(#1)", "H(#1)", lambda a: -a * log(a) - (1 - a) * log(
     [NonNegative(a), NonNegative(1 - a), NonZero(a - S.Half)],
 )
 def fair_is_best(s: Scope) -> Theorem:
-    heads, tails = s.accept(kernel.log_bound(a, S.Half, strict=True)), log_bound(s, 1 - a, S.Half)
+    heads, tails = s.accept(rules.log_bound(a, S.Half, strict=True)), log_bound(s, 1 - a, S.Half)
     return (
         s.calc(coin_entropy(a))
         .lt(log(2), by=[(1, heads), (1, tails)], why="log u < u − 1 at u = 1/2a, and likewise for 1 − a")
@@ -345,3 +345,5 @@ section.claim(
     [Exact(three_tosses)],
     location="Lecture §16.1.4, Eq. 16.6",
 )
+
+kernel = rules  # saved notebooks import it from here

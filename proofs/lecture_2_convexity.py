@@ -4,11 +4,11 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Between,
     Counterexample,
+    Delta,
     Eq,
     Exact,
     ForAll,
@@ -28,10 +28,11 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Delta, unfold
 
 from .finite_laws import X, p, q, three_states, x
 
@@ -62,7 +63,7 @@ def both_are_zero(s: Scope) -> list[Theorem]:
 
 def zero_part(s: Scope, part: Expr, weight: Expr, rest: Expr) -> Theorem:
     at_most = s.have(Ge(0, part), by=[(-1 / weight, Eq(m, 0)), (1 / weight, NonNegative(rest))])
-    return s.accept(kernel.antisymmetry(s.have(Ge(part, 0)), at_most))
+    return s.accept(rules.antisymmetry(s.have(Ge(part, 0)), at_most))
 
 
 @lemma("One term lies below its chord", Ge(chord, curve), numbers)
@@ -78,8 +79,8 @@ def term_is_strictly_convex(s: Scope) -> Theorem:
     some, none = s.given(Positive(m)), s.given(Eq(m, 0))
     slack = unfold(a * log(a / m) - a + m)
     at_most = some.have(Ge(0, slack), by=[(t / (1 - t), log_bound(some, b, m)), (-1 / (1 - t), Eq(chord, curve))])
-    tight = some.accept(kernel.antisymmetry(some.have(Ge(slack, 0), by=(1, log_bound(some, a, m))), at_most))
-    equal = some.have(s.goal, by=(1 / t, some.accept(kernel.log_tight(S.One, a, unfold(m), tight))))
+    tight = some.accept(rules.antisymmetry(some.have(Ge(slack, 0), by=(1, log_bound(some, a, m))), at_most))
+    equal = some.have(s.goal, by=(1 / t, some.accept(rules.log_tight(S.One, a, unfold(m), tight))))
     either = s.cases(m, equal, none.have(s.goal, by=both_are_zero(none)))
     return s.accept(either, "log u = u − 1 only at u = 1", s.goal)
 
@@ -164,8 +165,8 @@ def flat_only_if_unseen(s: Scope) -> Theorem:
     (weight, first), second = tangents(state)
     slack = unfold(weight * (first.conclusion.lhs - first.conclusion.rhs))
     at_most = state.have(Ge(0, slack), by=[second, (-1, Eq(q_gap, 0))])
-    zero = state.accept(kernel.antisymmetry(state.have(Ge(slack, 0), by=(weight, first)), at_most))
-    tight = state.accept(kernel.log_tight(unfold(weight), unfold(q_t), q0(x), zero))
+    zero = state.accept(rules.antisymmetry(state.have(Ge(slack, 0), by=(weight, first)), at_most))
+    tight = state.accept(rules.log_tight(unfold(weight), unfold(q_t), q0(x), zero))
     equal = state.have(agree_under_p.body, by=(-q_t / (t * (1 - t)), tight))
     return s.accept(state.close(equal), "log u = u − 1 only at u = 1")
 
@@ -195,7 +196,7 @@ def strictly_convex_in_q(s: Scope) -> Theorem:
     squared = state.have(Eq(gap**2, Delta(x, z) * gap**2 / cover), by=(gap, only_at_z))
     squares = s.have(Eq(Int(gap**2, x, X), 0), by=[(1, state.both_sides(squared)), at_z])
     vanishes(s, gap**2, x, X, by=squares)
-    zero = state.accept(kernel.square_root(gap, state.fact(Eq(gap**2, 0))))
+    zero = state.accept(rules.square_root(gap, state.fact(Eq(gap**2, 0))))
     return s.accept(state.close(state.have(Eq(q0(x), q1(x)), by=(1, zero))), "so they agree everywhere")
 
 
@@ -215,3 +216,5 @@ section.claim(
         Exact(Model("Equal ends", one_zero, q_1=law(4, 1, 3)), strictly_convex_in_q),
     ],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -4,7 +4,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, log
 
-from mkc_symbolic import kernel, maximum_entropy
+from mkc_symbolic import maximum_entropy
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -19,6 +19,7 @@ from mkc_symbolic.prove import (
     Mean,
     Model,
     NonNegative,
+    NonZero,
     Numeric,
     Scope,
     Section,
@@ -28,9 +29,9 @@ from mkc_symbolic.prove import (
     law,
     lemma,
     notation,
+    rules,
     variables,
 )
-from mkc_symbolic.terms import NonZero
 
 from . import lecture_2_convexity as convexity
 from .exponential_family import T, alpha, die, family, features, has_moments, j, sample_moments
@@ -88,7 +89,7 @@ joint_entropy = notation("H(#1)", "H(#1)", lambda z: -sum(cell * log(cell) for c
 )
 def independence(s: Scope) -> Theorem:
     bounds = [
-        (1, s.accept(kernel.log_bound(cell, product, strict=cell == z)))
+        (1, s.accept(rules.log_bound(cell, product, strict=cell == z)))
         for cell, product in zip(cells(z), cells(a * b), strict=True)
     ]
     return (
@@ -163,7 +164,7 @@ def one_solution(s: Scope) -> Theorem:
         )
         .qed()
     )
-    s.accept(kernel.antisymmetry(below, no_better))
+    s.accept(rules.antisymmetry(below, no_better))
     return s.accept(s.use(convexity.strictly_convex_in_p, values), "KL is strictly convex, so the ends agree")
 
 
@@ -188,3 +189,5 @@ section.claim(
     further=[family.weak_duality, *limit_is_in_M, limit_is_best],
     location="Lecture §16.2.1, Eq. 16.12",
 )
+
+kernel = rules  # saved notebooks import it from here

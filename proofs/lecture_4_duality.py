@@ -5,11 +5,11 @@ from typing import Any
 
 from sympy import Expr, S
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.order import whole
-from mkc_symbolic.kernel.concrete.ranges import cut
 from mkc_symbolic.prove import (
     Between,
+    BothSides,
+    Citation,
+    Delta,
     Deriv,
     Eq,
     Exact,
@@ -21,25 +21,29 @@ from mkc_symbolic.prove import (
     Int,
     Le,
     Line,
+    MeasureSpace,
     Model,
     NonNegative,
+    NonZero,
     Positive,
+    Proposition,
     Scope,
     Section,
     Smooth,
     Space,
+    Steps,
     Theorem,
     everywhere,
     functions,
     lemma,
     notation,
+    rules,
     sizes,
     table,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.tactics.scope import Citation
-from mkc_symbolic.terms import BothSides, Delta, MeasureSpace, NonZero, Proposition, Steps, unfold
 
 from . import separation, slopes
 from .finite_sums import Weighted, apart, combine
@@ -221,7 +225,7 @@ hyperplane = [NonNegative(mu), prices, ForAll(k, equations, NonNegative(nu(k))),
 
 def squeezed(s: Scope, term: Expr, by: Citation) -> Theorem:
     """A nonnegative term that is at most 0."""
-    return s.accept(kernel.antisymmetry(s.have(Ge(term, 0)), s.have(Ge(0, term), by=by)))
+    return s.accept(rules.antisymmetry(s.have(Ge(term, 0)), s.have(Ge(0, term), by=by)))
 
 
 @lemma(
@@ -307,16 +311,16 @@ def each_entry(s: Scope, goal: Proposition, first: list[Weighted], others: Calla
     """A comparison of stacked entries: at j = 0 it follows from ``first``, and elsewhere it is that of ``others``."""
     entry = s.every(j, separation.upper)
     later, zero = entry.given(Positive(j)), entry.given(Eq(j, 0))
-    later.accept(whole(later.fact(Positive(j)), entry.fact(In(j, separation.upper))))
-    if_later = later.accept(kernel.algebra(goal, [(1, others(later))], [apart(later, j)]))
-    return entry.close(entry.cases(j, if_later, zero.accept(kernel.algebra(goal, first, [zero.fact(Eq(j, 0))]))))
+    later.accept(rules.whole(later.fact(Positive(j)), entry.fact(In(j, separation.upper))))
+    if_later = later.accept(rules.algebra(goal, [(1, others(later))], [apart(later, j)]))
+    return entry.close(entry.cases(j, if_later, zero.accept(rules.algebra(goal, first, [zero.fact(Eq(j, 0))]))))
 
 
 def unstacked(entry: Expr, first: Expr | int, others: Expr) -> Theorem:
     s = Scope()  # it needs no facts, and opening those about segments is slow
     total, one = Int(entry, j, separation.upper), s.every(j, inequalities)
-    same = one.accept(kernel.algebra(Eq(entry, others), rewrites=[apart(one, j)]))
-    by = [cut(total, S.One, True), kernel.write_out(Int(entry, j, Steps(0, 0))), one.both_sides(same)]
+    same = one.accept(rules.algebra(Eq(entry, others), rewrites=[apart(one, j)]))
+    by = [rules.cut(total, S.One, True), rules.write_out(Int(entry, j, Steps(0, 0))), one.both_sides(same)]
     return combine(s, Eq(total, first + Int(others, j, inequalities)), *((1, fact) for fact in by))
 
 
@@ -360,7 +364,7 @@ def slater(s: Scope) -> Theorem:
     far = {x2: further_on(x1), t: share(x1)}
     affine = equation.fact(convex_problem[2], x1, *far.values(), k)
     on_segment = unfold(slater_point[2].body).xreplace(far)
-    equation.close(equation.accept(kernel.algebra(on_segment, [(1, affine)], [s.fact(goes_on, x1)])))
+    equation.close(equation.accept(rules.algebra(on_segment, [(1, affine)], [s.fact(goes_on, x1)])))
     return s.accept(s.use(strong_duality, weight | far), "μ = λ(0) is positive by the last lemma; divide by it", s.goal)
 
 
@@ -526,3 +530,5 @@ section.claim(
     ],
     further=[stationarity_along],
 )
+
+kernel = rules  # saved notebooks import it from here

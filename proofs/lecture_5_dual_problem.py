@@ -5,9 +5,11 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 from sympy import Expr, S, exp, log
 
 from mkc_symbolic.prove import (
+    Coord,
     Counterexample,
     Deriv,
     Eq,
+    Euclidean,
     Exact,
     ForAll,
     Ge,
@@ -17,6 +19,7 @@ from mkc_symbolic.prove import (
     Model,
     NonNegative,
     Numeric,
+    Partial,
     Positive,
     Scope,
     Section,
@@ -28,7 +31,6 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.terms import Coord, Euclidean, Partial
 
 from .exponential_family import (
     Family,  # noqa: F401  # saved notebooks import it from here

@@ -4,7 +4,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Range, S, exp, log, oo
 
-from mkc_symbolic import kernel, maximum_entropy
+from mkc_symbolic import maximum_entropy
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -13,15 +13,18 @@ from mkc_symbolic.prove import (
     Eq,
     Exact,
     ForAll,
+    FromLeft,
     Ge,
     In,
     Int,
     Le,
+    Lim,
     Line,
     Lt,
     Mean,
     Model,
     Numeric,
+    Partial,
     Positive,
     Scope,
     Section,
@@ -33,10 +36,11 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,  # noqa: F401  # saved notebooks import it from here
     notation,
+    rules,
     table,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import FromLeft, Lim, Partial, unfold
 from mkc_symbolic.theory import divergence as kl
 
 from . import slopes
@@ -137,7 +141,7 @@ def two_estimates(s: Scope) -> Theorem:
     gaps = [s.use(family.gap, {q(x): law, nu: at}) for law in (p_nu, p_other) for at in (nu, other)]
     forward, backward = (on_states(s, kl.nonnegative, *pair) for pair in pairs)
     by = [(1, backward), *zip((-1, 1, 1, -1), gaps, strict=True)]
-    zero = s.accept(kernel.antisymmetry(forward, s.have(Ge(0, KL(*pairs[0], x, X)), by=by)))
+    zero = s.accept(rules.antisymmetry(forward, s.have(Ge(0, KL(*pairs[0], x, X)), by=by)))
     s.accept(zero, "the divergences each way add up to 0", Eq(KL(*pairs[0], x, X), 0))
     state = s.every(x, X)
     logarithms = slopes.applied(state, log, state.fact(on_states(s, kl.zero_only_if_equal, *pairs[0]).conclusion, x))
@@ -216,7 +220,7 @@ def member_is_best(s: Scope) -> Theorem:
 def member_is_the_only_best(s: Scope) -> Theorem:
     by = [(1, s.use(family.pythagoras)), (1, Le(cost, family.cost(p_nu)))]
     at_most = s.have(Ge(0, KL(q(x), p_nu, x, X)), by=by, why="they differ by this divergence")
-    s.accept(kernel.antisymmetry(on_states(s, kl.nonnegative, q(x), p_nu), at_most))
+    s.accept(rules.antisymmetry(on_states(s, kl.nonnegative, q(x), p_nu), at_most))
     return s.accept(on_states(s, kl.zero_only_if_equal, q(x), p_nu), "a divergence of 0", s.goal)
 
 
@@ -378,3 +382,5 @@ section.claim(
     ],
     location="Lecture §16.3, closing remark",
 )
+
+kernel = rules  # saved notebooks import it from here

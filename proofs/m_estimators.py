@@ -2,11 +2,15 @@
 
 from sympy import Abs, Expr, S, cos, exp, oo, sin, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
+    Axis,
     Between,
+    BothSides,
+    Coord,
+    Delta,
     Deriv,
     Eq,
+    Euclidean,
     ForAll,
     Ge,
     In,
@@ -17,12 +21,18 @@ from mkc_symbolic.prove import (
     Lemma,
     Line,
     Mean,
+    MeasureSpace,
     Model,
+    NonZero,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Smooth,
     Space,
+    Splits,
+    Statements,
+    Steps,
     Theorem,
     density,
     everywhere,
@@ -30,24 +40,12 @@ from mkc_symbolic.prove import (
     law,
     lemma,
     notation,
+    rules,
     sizes,
     table,
     textbook,
-    variables,
-)
-from mkc_symbolic.tactics.lemma import Statements
-from mkc_symbolic.terms import (
-    Axis,
-    BothSides,
-    Coord,
-    Delta,
-    Euclidean,
-    MeasureSpace,
-    NonZero,
-    Proposition,
-    Splits,
-    Steps,
     unfold,
+    variables,
 )
 
 from .instances import Function
@@ -121,7 +119,7 @@ def moment_of_step(title: str, power: int, each: Expr, value: Expr) -> Lemma:
         s.fact(In(0, UpTo)), s.fact(In(size, UpTo))
         draw = s.every(k, Draws)
         draw.fact(In(k, UpTo)), draw.fact(In(k - 1, UpTo))
-        split = draw.accept(kernel.reindex(draw.fact(sampling[0].body), unfold(moment(k))))
+        split = draw.accept(rules.reindex(draw.fact(sampling[0].body), unfold(moment(k))))
         grows = (
             draw.calc(moment(k))
             .eq(split.conclusion.rhs, by=(1, split), why="draw the last observation last")
@@ -129,7 +127,7 @@ def moment_of_step(title: str, power: int, each: Expr, value: Expr) -> Lemma:
             .qed()
         )
         level = draw.have(Eq(*(unfold(moment(one) - one * each) for one in (k, k - 1))), by=(1, grows))
-        ends = s.accept(kernel.telescope(draw.close(level)))
+        ends = s.accept(rules.telescope(draw.close(level)))
         total = s.have(Eq(moment(size), size * each), by=[(1, ends), (1, s.have(Eq(moment(0), 0), by=start))])
         return s.calc(s.goal.lhs).eq(value, by=total, why="add up the n draws, and scale").qed()
 

@@ -8,10 +8,9 @@ from functools import cache
 
 from sympy import Expr, S, exp, log
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.order import trichotomy
 from mkc_symbolic.prove import (
     KL,
+    Delta,
     Eq,
     ForAll,
     Ge,
@@ -23,6 +22,7 @@ from mkc_symbolic.prove import (
     Model,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
@@ -32,9 +32,10 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import Delta, Proposition, unfold
 
 from . import finite_sums, sequences, slopes
 from .exponential_family import T, alpha, dot_alpha, dot_T, family, features, has_moments, j, nu, rho
@@ -167,7 +168,7 @@ def mean_of_limit(s: Scope) -> Theorem:
     state, scale = term.every(x, X), S(DISTANCE) / 2
     slack = scale * halved(m) * (1 + g(x) ** 2) + (q(x) - P(m, x)) * g(x)
     by = [((1 - sign * g(x)) ** 2 / 4, state.fact(near(q(x), P(m, x), sign), m, x)) for sign in SIGNS]
-    total = term.accept(kernel.monotone(state.close(combine(state, NonNegative(slack), *by))))
+    total = term.accept(rules.monotone(state.close(combine(state, NonNegative(slack), *by))))
     split = add_up(state, Int(slack, x, X), [(scale * halved(m), size), (1, s.goal.lhs), (-1, nearly.body.lhs)])
     found = at_most_zero(term, c - s.goal.lhs, 1 + scale * size, (1, total), (-1, split), (1, term.fact(nearly, m)))
     return combine(s, s.goal, (1, found))
@@ -197,7 +198,7 @@ def has_mass_one(s: Scope) -> Theorem:
         mass = term.have(Eq(Int(sign * p_m(m), x, X), sign))
         bound = in_the_limit(term, S(sign), sign, (1, mass), (1, term.fact(Positive(halved(m)))))
         bounds.append(s.have(Ge(*s.goal.args[::sign]), by=(1, bound)))
-    return s.accept(kernel.antisymmetry(*bounds))
+    return s.accept(rules.antisymmetry(*bounds))
 
 
 generating = Int(q(x) * exp(t * (T(j, x) - alpha(j))), x, X)
@@ -269,7 +270,7 @@ def never_above(s: Scope) -> Theorem:
         combine(zero, reaches, positive, (-1, zero.fact(Eq(share, 0)))),
         combine(none, reaches, positive, (1, none.fact(Positive(-share)))),
     )
-    found = at_most_zero(term, 1 - shortfall, scale, (1, term.accept(trichotomy(share, *cases))))
+    found = at_most_zero(term, 1 - shortfall, scale, (1, term.accept(rules.trichotomy(share, *cases))))
     return combine(s, s.goal, (1 / shortfall, found), (1 / shortfall, log_bound(s, shortfall, 1)))
 
 
@@ -304,7 +305,7 @@ def limit_has_no_gap(s: Scope) -> Theorem:
         s.use(fact)
     term = s.every(m, naturals)
     term.close(term.fact(bounds_aside, m, 1, 0))
-    both = kernel.antisymmetry(of_q_star(s, never_below), of_q_star(s, never_above))
+    both = rules.antisymmetry(of_q_star(s, never_below), of_q_star(s, never_above))
     return s.accept(both, "weak duality gives ≥; and p_m ≥ ρ q* for ρ as near 1 as one likes, which gives ≤", s.goal)
 
 

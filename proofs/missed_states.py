@@ -2,9 +2,9 @@
 
 from sympy import Expr
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
+    Delta,
     Eq,
     ForAll,
     Gt,
@@ -15,10 +15,11 @@ from mkc_symbolic.prove import (
     Theorem,
     density,
     lemma,
+    or_one,
+    rules,
+    unfold,
     vanishes,
 )
-from mkc_symbolic.tactics.divisors import or_one
-from mkc_symbolic.terms import Delta, unfold
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, g, pi0, pi1
 
@@ -39,7 +40,7 @@ nothing_lost, agree_under_noise = (
 def _sees_one_value(s: Scope) -> Theorem:
     term, point = s.goal.body.lhs, s.every(x, States)
     vanishes(s, term**2, x, States)
-    return point.close(point.accept(kernel.square_root(term, point.fact(Eq(term**2, 0)))))
+    return point.close(point.accept(rules.square_root(term, point.fact(Eq(term**2, 0)))))
 
 
 def _at(point: Scope, state: Expr, value: Expr) -> Theorem:

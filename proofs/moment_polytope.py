@@ -14,6 +14,7 @@ from mkc_symbolic.prove import (
     Int,
     Mean,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
@@ -22,7 +23,6 @@ from mkc_symbolic.prove import (
     notation,
     variables,
 )
-from mkc_symbolic.terms import Proposition
 
 from .exponential_family import T, features, j
 from .finite_laws import X, q, uniform, x

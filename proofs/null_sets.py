@@ -3,7 +3,6 @@
 A is the product of L and R, and X that of A and B.
 """
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     AlmostAll,
     Eq,
@@ -14,15 +13,16 @@ from mkc_symbolic.prove import (
     Positive,
     Scope,
     Space,
+    Splits,
     Theorem,
     everywhere,
     functions,
     lemma,
+    rules,
     sandwich,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Splits
 
 X, A, B, L, R = map(Space, "XABLR")
 x, a, b, u, v = variables("x a b u v")
@@ -41,7 +41,7 @@ def exchanged(s: Scope, theorem: Theorem, *depths: int) -> Theorem:
         if depth:
             theorem = inside.close(exchanged(inside, inside.fact(outer.at(inside.var)), depth - 1))
         else:
-            theorem = s.accept(kernel.exchange(theorem))
+            theorem = s.accept(rules.exchange(theorem))
     return theorem
 
 
@@ -54,13 +54,13 @@ def exchanged(s: Scope, theorem: Theorem, *depths: int) -> Theorem:
 def to_factors(s: Scope) -> Theorem:
     whole, square = s.almost_every(a, A), f(pair(u, v)) ** 2
     zero = whole.integrate(whole.have(Eq(f(a) ** 2, 0), by=Eq(f(a), 0)))
-    split = s.accept(kernel.reindex(s.fact(a_splits), zero.conclusion.lhs))
-    s.accept(kernel.algebra(Eq(split.conclusion.rhs, 0), [(1, zero), (-1, split)]))
+    split = s.accept(rules.reindex(s.fact(a_splits), zero.conclusion.lhs))
+    s.accept(rules.algebra(Eq(split.conclusion.rhs, 0), [(1, zero), (-1, split)]))
     vanishes(s, Int(square, v, R), u, L)
     left = s.almost_every(u, L)
     vanishes(left, square, v, R)
     both = left.almost_every(v, R)
-    return left.close(both.close(both.accept(kernel.square_root(f(pair(u, v)), both.fact(Eq(square, 0))))))
+    return left.close(both.close(both.accept(rules.square_root(f(pair(u, v)), both.fact(Eq(square, 0))))))
 
 
 value = f(head(x), tail(x), entry(x))
@@ -76,15 +76,15 @@ def from_factors(s: Scope) -> Theorem:
     # Only an integral that converges may be split, and q bounds this one.
     whole, size = s.almost_every(x, X), q(x) * value**2 / (1 + value**2)
     sandwich(whole, 0 * size, size, q(x), above=(1, NonNegative(q(x) / (1 + value**2))))
-    once = s.accept(kernel.reindex(s.fact(x_splits), Int(size, x, X)))
-    twice = s.accept(kernel.reindex(s.fact(a_splits), once.conclusion.rhs))
+    once = s.accept(rules.reindex(s.fact(x_splits), Int(size, x, X)))
+    twice = s.accept(rules.reindex(s.fact(a_splits), once.conclusion.rhs))
     left = s.almost_every(u, L)
     right = left.almost_every(v, R)
     last = right.almost_every(b, B)
     known = last.have(Eq(value.xreplace({x: point}), 0), by=[(1, Eq(f(u, v, b), 0)), *read_back])
     nothing = last.have(Eq(size.xreplace({x: point}), 0), by=known)
     zero = left.integrate(right.integrate(last.integrate(nothing)))
-    s.accept(kernel.algebra(Eq(Int(size, x, X), 0), [(1, once), (1, twice), (1, zero)]))
+    s.accept(rules.algebra(Eq(Int(size, x, X), 0), [(1, once), (1, twice), (1, zero)]))
     vanishes(s, size, x, X)
     square = whole.have(Eq(value**2, 0), by=((1 + value**2) / q(x), Eq(size, 0)))
-    return whole.close(whole.accept(kernel.square_root(value, square)))
+    return whole.close(whole.accept(rules.square_root(value, square)))

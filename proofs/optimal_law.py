@@ -2,7 +2,6 @@
 
 from sympy import Expr, S, exp, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -14,6 +13,7 @@ from mkc_symbolic.prove import (
     Le,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
@@ -21,10 +21,11 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Proposition, unfold
 
 from . import finite_sums, slopes
 from . import lecture_2_convexity as convexity
@@ -66,7 +67,7 @@ def steep_at_zero(s: Scope) -> Theorem:
     state.close(state.have(NonNegative(gap), by=(1, state.use(convexity.term_is_convex, at_x))))
     total = add_up(state, Int(gap, x, X), [(1 - t, cost(q(x))), (t, cost(r(x))), (-1, cost(towards_r))])
     by = [(1 / t, below_sum(s, gap, z)), (-1 / t, total), (1 / t, s.fact(beats_mixtures(h(x)).body))]
-    return s.accept(kernel.algebra(unfold(s.goal), by, [s.fact(Eq(q(z), 0))]))
+    return s.accept(rules.algebra(unfold(s.goal), by, [s.fact(Eq(q(z), 0))]))
 
 
 @lemma("No mixture with a positive law is better", Positive(q(z)), two_laws, beats_mixtures(h(x)))
@@ -125,10 +126,10 @@ def no_residual(s: Scope) -> Theorem:
     ]
     scale = 1 / (tau**2 * (1 + Int(e(x) ** 2, x, X)))
     at_most = combine(s, Ge(0, spread), *((scale * weight, one) for weight, one in by))
-    s.accept(kernel.antisymmetry(combine(s, Ge(spread, 0), (1, s.fact(NonNegative(spread)))), at_most))
+    s.accept(rules.antisymmetry(combine(s, Ge(spread, 0), (1, s.fact(NonNegative(spread)))), at_most))
     zeros = vanishes(s, q(x) * e(x) ** 2, x, X)
     square = combine(state, Eq(e(x) ** 2, 0), (1 / q(x), state.fact(zeros.conclusion, x)))
-    return state.close(state.accept(kernel.square_root(e(x), square)))
+    return state.close(state.accept(rules.square_root(e(x), square)))
 
 
 exponent = ForAll(x, X, Eq(log(q(x) / h(x)), g(x) + c))

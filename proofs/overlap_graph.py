@@ -5,9 +5,9 @@ Here q may have zeros, where p must be 0 too; the term of such a state, or of an
 
 from sympy import Expr, S, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
+    Delta,
     Eq,
     ForAll,
     Ge,
@@ -17,19 +17,22 @@ from mkc_symbolic.prove import (
     Lemma,
     NonNegative,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     everywhere,
     functions,
     lemma,
     markov_kernel,
+    no_delta,
     notation,
+    or_one,
+    rules,
     sizes,
+    unfold,
     vanishes,
     variables,
 )
-from mkc_symbolic.tactics.divisors import no_delta, or_one
-from mkc_symbolic.terms import Delta, Proposition, unfold
 from mkc_symbolic.theory import conditioning
 
 from . import components
@@ -72,12 +75,12 @@ def _same_sums(s: Scope) -> list[Theorem]:
 
 @lemma("The log-sum inequality, with zeros", Ge(joint, term), one_output, premises=within_support)
 def _log_sum(s: Scope) -> Theorem:
-    return s.accept(kernel.algebra(s.goal, [(1, s.use(conditioning.log_sum, _slots))], _same_sums(s)))
+    return s.accept(rules.algebra(s.goal, [(1, s.use(conditioning.log_sum, _slots))], _same_sums(s)))
 
 
 @lemma("Its equality case", sources_are_level, one_output, premises=[within_support, Eq(joint, term)])
 def _tight_only_if(s: Scope) -> Theorem:
-    s.accept(kernel.algebra(Eq(_joint, _term), [(1, s.fact(Eq(joint, term)))], _same_sums(s)))
+    s.accept(rules.algebra(Eq(_joint, _term), [(1, s.fact(Eq(joint, term)))], _same_sums(s)))
     s.use(conditioning.log_sum_is_tight_only_if, _slots)
     point, reached, missed = s.every(x, States), s.given(Positive(Q)), s.given(Eq(Q, 0))
     by = [(1, _proportional), (Q * w(x) / or_one(q(x)), within_support.body)]
@@ -101,7 +104,7 @@ def _tight_if(s: Scope) -> Theorem:
     total = summed(pair, pair.fact(sources_are_level, x, z), w(x) * w(z))
     by = [(1, total), (-Q * w(x) / or_one(q(x)), within_support.body), (-w(x) * q(x), sums[0])]
     point.close(point.have(_proportional, by=by))
-    return s.accept(kernel.algebra(s.goal, [(1, s.use(conditioning.log_sum_is_tight_if, _slots))], sums))
+    return s.accept(rules.algebra(s.goal, [(1, s.use(conditioning.log_sum_is_tight_if, _slots))], sums))
 
 
 # All outputs.
@@ -147,12 +150,12 @@ def each_term_is_zero(pair: Scope, total: Theorem, weight: Expr, index: Expr, fa
     vanishes(pair, weight * factor**2, index, space, by=(factor, total))
     one = pair.every(index, space)
     square = one.have(Eq((weight * factor) ** 2, 0), by=(weight, Eq(weight * factor**2, 0)))
-    return one.close(one.accept(kernel.square_root(weight * factor, square)))
+    return one.close(one.accept(rules.square_root(weight * factor, square)))
 
 
 def index_first(s: Scope, first: Scope, pair: Scope, each: Theorem) -> Theorem:
     """Close a pair of states around a statement about each index, and bring the index to the front."""
-    return s.accept(kernel.exchange(first.close(first.accept(kernel.exchange(pair.close(each))))))
+    return s.accept(rules.exchange(first.close(first.accept(rules.exchange(pair.close(each))))))
 
 
 @lemma(

@@ -2,22 +2,23 @@
 
 from sympy import Expr
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     Eq,
     ForAll,
     In,
     Indices,
     Positive,
+    Proposition,
     Scope,
+    Steps,
     Theorem,
     everywhere,
     functions,
     lemma,
+    rules,
     sizes,
     variables,
 )
-from mkc_symbolic.terms import Proposition, Steps
 
 from .instances import Function
 
@@ -59,7 +60,7 @@ def same_at_both_ends(s: Scope) -> Theorem:
     step = s.every(k, Indices(steps))
     previous, here = (step.fact(stays_inside, index).conclusion.term for index in (k - 1, k))
     same = step.have(Eq(f(here), f(previous)), by=(-1 / e(previous, here), step.fact(no_edge_changes, previous, here)))
-    return s.accept(kernel.telescope(step.close(same)))
+    return s.accept(rules.telescope(step.close(same)))
 
 
 def along(s: Scope, state: Function, weight: Function, value: Function) -> Theorem:

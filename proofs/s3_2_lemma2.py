@@ -19,6 +19,7 @@ from mkc_symbolic.prove import (
     NonNegative,
     Numeric,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Section,
@@ -29,7 +30,6 @@ from mkc_symbolic.prove import (
     law,
     lemma,
 )
-from mkc_symbolic.terms import Proposition
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 from mkc_symbolic.theory import lemma2_grafting as grafting

@@ -8,7 +8,6 @@ from itertools import product
 
 from sympy import S
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     AlmostAll,
     Counterexample,
@@ -22,14 +21,16 @@ from mkc_symbolic.prove import (
     Numeric,
     Scope,
     Section,
+    Steps,
     Theorem,
     density,
     law,
     lemma,
     notation,
+    rules,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import Steps, unfold
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, X, after, before, g, lost, p, pi0, pi1, q, x
 
@@ -67,7 +68,7 @@ ingredients = [NonNegative(pi1), NonNegative(pi0), density(p(x), x, X), density(
 @lemma("Hiding the label gives the mixture", ForAll(x, X, Eq(Int(joint, c, labels), Mp)), ingredients)
 def label_sums_out(s: Scope) -> Theorem:
     point, total = s.every(x, X), Int(joint, c, labels)
-    both_labels = point.accept(kernel.write_out(unfold(total)))
+    both_labels = point.accept(rules.write_out(unfold(total)))
     return point.close(point.calc(total).eq(Mp, by=(1, both_labels), why="add the terms for c = 0 and c = 1").qed())
 
 
@@ -202,3 +203,5 @@ section.claim(
     ],
     further=[*when_q_has_zeros, missed_states.one_is_harmless, *when_two_are_missed],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -22,6 +22,7 @@ from mkc_symbolic.prove import (
     Scope,
     Section,
     Space,
+    Splits,
     Theorem,
     Witness,
     density,
@@ -31,7 +32,6 @@ from mkc_symbolic.prove import (
     sizes,
     variables,
 )
-from mkc_symbolic.terms import Splits
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 

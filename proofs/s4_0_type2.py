@@ -4,16 +4,17 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import S, exp
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Deriv,
     Eq,
     Exact,
     ForAll,
+    FromRight,
     Ge,
     Indices,
     Integrable,
+    Lim,
     Model,
     NonNegative,
     Numeric,
@@ -27,9 +28,10 @@ from mkc_symbolic.prove import (
     law,
     lemma,
     notation,
+    rules,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import FromRight, Lim, unfold
 
 from .instances import Function
 
@@ -63,7 +65,7 @@ def first_order(s: Scope) -> Theorem:
     of_contraction = Deriv(K(0) - K(t), t, FromRight, 0)
     return (
         s.calc(rate)
-        .eq(of_contraction, by=(-1, s.accept(kernel.quotient(unfold(of_contraction)))), why="a difference quotient")
+        .eq(of_contraction, by=(-1, s.accept(rules.quotient(unfold(of_contraction)))), why="a difference quotient")
         .eq(-slope, why="K(0) is a constant")
         .qed()
     )
@@ -74,7 +76,7 @@ def little_o(s: Scope) -> Theorem:
     of_remainder = Deriv(K(0) - K(t) + t * slope, t, FromRight, 0)
     return (
         s.calc(remainder)
-        .eq(of_remainder, by=(-1, s.accept(kernel.quotient(unfold(of_remainder)))), why="a difference quotient")
+        .eq(of_remainder, by=(-1, s.accept(rules.quotient(unfold(of_remainder)))), why="a difference quotient")
         .eq(0, why="the two terms in K′(0) cancel")
         .qed()
     )
@@ -90,7 +92,7 @@ def rate_is_nonnegative(s: Scope) -> Theorem:
     return (
         s.calc(-slope)
         .eq(rate, by=limit, why="the lemma above")
-        .ge(0, by=s.accept(kernel.limit_sign(quotients, unfold(rate))), why="each quotient is a contraction over δ")
+        .ge(0, by=s.accept(rules.limit_sign(quotients, unfold(rate))), why="each quotient is a contraction over δ")
         .qed()
     )
 
@@ -112,3 +114,5 @@ section.claim(
     [first_order, little_o, rate_is_nonnegative],
     [Exact(flips), Numeric(flips, rate_is_nonnegative)],
 )
+
+kernel = rules  # saved notebooks import it from here

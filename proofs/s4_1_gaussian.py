@@ -4,7 +4,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, log, pi, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -20,6 +19,7 @@ from mkc_symbolic.prove import (
     Lemma,
     Line,
     Mean,
+    MeasureSpace,
     Model,
     NonNegative,
     Numeric,
@@ -34,12 +34,13 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     same_argmin,
     sizes,
     table,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import MeasureSpace, unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from .gaussian_noise import N, Nd, Rd, image_is_positive, mass, moments
@@ -133,7 +134,7 @@ def convolution(s: Scope) -> Theorem:
     mass(point, x, Line, centre, width)
     inner, posterior = point.almost_every(x, Line), Int(N(x, centre, width), x, Line)
     square = inner.close(inner.have(Eq(N(y, x, w) * model, blurred_model * posterior.body)))
-    factored = point.accept(kernel.linear(square, [(unfold(blurred_model), unfold(posterior))]))
+    factored = point.accept(rules.linear(square, [(unfold(blurred_model), unfold(posterior))]))
     steps = point.calc(image_q).eq(blurred_model * posterior, by=factored, why="complete the square in x")
     return point.close(steps.eq(blurred_model, why="a Gaussian density has mass 1").qed())
 
@@ -333,3 +334,5 @@ section.claim(
         Witness(unit, Gt(0, curvature), Gt(F(mu, 3), (F(mu, 2) + F(mu, 4)) / 2), curvature=curvature),
     ],
 )
+
+kernel = rules  # saved notebooks import it from here

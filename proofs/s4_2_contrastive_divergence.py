@@ -7,7 +7,6 @@ from typing import Any
 
 from sympy import Expr, S, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -44,11 +43,12 @@ from mkc_symbolic.prove import (
     lemma,
     markov_kernel,
     notation,
+    or_one,
+    rules,
     table,
+    unfold,
     variables,
 )
-from mkc_symbolic.tactics.divisors import or_one
-from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import lemma1_kernel as markov
 
 from . import finite_chains
@@ -291,9 +291,9 @@ def two_terms(s: Scope) -> Theorem:
     mass = Int(p_theta, x, X)
     drift = Int(Deriv(p_theta, theta), x, X)
     still = s.accept(
-        kernel.locally(s.fact(ForAll(theta, nearby, Eq(mass, 1))), Deriv(1, theta), s.fact(In(theta, nearby)))
+        rules.locally(s.fact(ForAll(theta, nearby, Eq(mass, 1))), Deriv(1, theta), s.fact(In(theta, nearby)))
     )
-    under = [s.accept(kernel.leibniz(unfold(integral), theta)) for integral in (mass, *parts)]
+    under = [s.accept(rules.leibniz(unfold(integral), theta)) for integral in (mass, *parts)]
     s.have(Eq(drift, 0), by=[(1, still), (-1, under[0])], why="p_θ has mass 1 for every θ")
     first, second = (Deriv(f * log(f / model), theta) for f in (p(x), p_theta))
     return (
@@ -364,3 +364,5 @@ section.claim(
         Numeric(lazy_laplace, U=U, D=D, CD=parts[0] - parts[1]),
     ],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -7,6 +7,7 @@ from sympy import Expr, S, cosh, log
 from mkc_symbolic.prove import (
     KL,
     Counterexample,
+    Delta,
     Deriv,
     Entropy,
     Eq,
@@ -37,7 +38,6 @@ from mkc_symbolic.prove import (
     vanishes,
     variables,
 )
-from mkc_symbolic.terms import Delta
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 

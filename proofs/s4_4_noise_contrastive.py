@@ -7,6 +7,7 @@ from sympy import Abs, Expr, S, exp, log
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
+    Delta,
     Entropy,
     Eq,
     Exact,
@@ -21,6 +22,7 @@ from mkc_symbolic.prove import (
     NonNegative,
     Numeric,
     Positive,
+    Proposition,
     Scope,
     Section,
     Theorem,
@@ -30,12 +32,11 @@ from mkc_symbolic.prove import (
     law,
     lemma,
     notation,
+    or_one,
     same_argmin,
     table,
     vanishes,
 )
-from mkc_symbolic.tactics.divisors import or_one
-from mkc_symbolic.terms import Delta, Proposition
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, contrast, g, label, lost, p, pi0, pi1, q, x  # noqa: F401  # for saved notebooks

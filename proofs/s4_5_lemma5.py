@@ -29,9 +29,9 @@ from mkc_symbolic.prove import (
     functions,
     lemma,
     notation,
+    under_integral,
     variables,
 )
-from mkc_symbolic.tactics.leibniz import under_integral
 
 from .approximate_identity import near_a_regular_function, returns_like_a_root, returns_to_start
 from .gaussian_noise import Nd, Rd, axes, d, image_is_positive, squared_distance

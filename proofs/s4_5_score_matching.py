@@ -4,7 +4,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, exp, log, pi, sqrt
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     AlmostAll,
     Counterexample,
@@ -12,17 +11,22 @@ from mkc_symbolic.prove import (
     Eq,
     Exact,
     ForAll,
+    FromLeft,
+    FromRight,
     Ge,
     Gt,
     Int,
     Integrable,
     Le,
+    Lim,
     Line,
     Mean,
+    MeasureSpace,
     Model,
     NonNegative,
     Numeric,
     Positive,
+    Proposition,
     Ray,
     Scope,
     Section,
@@ -33,11 +37,11 @@ from mkc_symbolic.prove import (
     functions,
     lemma,
     notation,
+    rules,
     same_argmin,
     sandwich,
     variables,
 )
-from mkc_symbolic.terms import FromLeft, FromRight, Lim, MeasureSpace, Proposition
 
 from . import slopes
 from .gaussian_noise import Rd, axes
@@ -212,7 +216,7 @@ def by_parts_with_zeros(s: Scope) -> Theorem:
         .eq(squares - 2 * cross, why="Z has no slope; expand the square")
         .eq(
             any_information + matching - 2 * divergence,
-            by=s.accept(kernel.exchange(s.fact(is_score))),
+            by=s.accept(rules.exchange(s.fact(is_score))),
             why="the product rule for the flux p·∇log q̃",
         )
         .eq(matching + any_information, by=no_net_flux(s, flux), why="the divergence of the flux integrates to 0")
@@ -270,7 +274,7 @@ def with_a_wall(s: Scope) -> Theorem:
     return (
         s.calc(ray_fisher)
         .eq(ray_matching + ray_information - 2 * outflow, why="expand the square, and use the product rule")
-        .eq(s.goal.rhs, by=s.accept(kernel.fundamental(ray_flux, x, Ray)), why="the fundamental theorem of calculus")
+        .eq(s.goal.rhs, by=s.accept(rules.fundamental(ray_flux, x, Ray)), why="the fundamental theorem of calculus")
         .qed()
     )
 
@@ -350,3 +354,5 @@ section.claim(
     """,
     evidence=[Witness(wall, for_every_rate(Ray)), Witness(kink, for_every_rate(Line))],
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -6,7 +6,6 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
@@ -25,17 +24,18 @@ from mkc_symbolic.prove import (
     Positive,
     Scope,
     Section,
+    Steps,  # noqa: F401  # saved notebooks import it from here
     Theorem,
     density,
     everywhere,
     functions,  # noqa: F401  # saved notebooks import it from here
     law,
     lemma,
+    rules,
     table,
     vanishes,
     variables,  # noqa: F401  # saved notebooks import it from here
 )
-from mkc_symbolic.terms import Steps  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.theory import lemma2_4_fibres as fibres
 
 from . import components, hybrid_walk, single_changes
@@ -203,7 +203,7 @@ def brook(s: Scope) -> Theorem:
     new, old = (join(i, shared, entry(i, end)) for end in (x, y))
     for k, point, end in (i, new, x), (i - 1, old, y):
         step.fact(is_a_product[0], x, y, k)
-        step.fact(kernel.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
+        step.fact(rules.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
         step.fact(q_is_positive, hybrid(k, x, y))
         step.fact(q_is_positive, point)
     agree = [step.fact(agree_everywhere, i, shared, entry(i, end)) for end in (x, y)]
@@ -216,7 +216,7 @@ def brook(s: Scope) -> Theorem:
         .qed()
     )
     start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)
-    ends = start.accept(kernel.telescope(step.close(unchanged)))
+    ends = start.accept(rules.telescope(step.close(unchanged)))
     same = start.have(Eq(ratio(x), ratio(y)), by=[ends, *walk[0]], why="go through all d steps")
     return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="both densities have mass 1"))
 
@@ -319,3 +319,5 @@ section.claim(
     [Exact(each_bit, likelihood=sites.mean(sites.model.likelihood)), Numeric(either_one)],
     location="§4.6, §2",
 )
+
+kernel = rules  # saved notebooks import it from here

@@ -17,14 +17,15 @@ from mkc_symbolic.prove import (
     Le,
     NonNegative,
     Positive,
+    Proposition,
     Space,
+    Steps,
     everywhere,
     functions,
     sizes,
     textbook,
     variables,
 )
-from mkc_symbolic.terms import Proposition, Steps
 
 from .instances import Function
 

@@ -4,10 +4,6 @@ from functools import cache
 
 from sympy import Expr, S, log, oo
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.defining import defining
-from mkc_symbolic.kernel.concrete.order import trichotomy
-from mkc_symbolic.kernel.concrete.ranges import antidifference, cut, shift
 from mkc_symbolic.prove import (
     Eq,
     ForAll,
@@ -19,13 +15,14 @@ from mkc_symbolic.prove import (
     NonNegative,
     Positive,
     Scope,
+    Steps,
     Theorem,
     functions,
     lemma,
     log_bound,
+    rules,
     variables,
 )
-from mkc_symbolic.terms import Steps
 
 from .finite_sums import add_up, combine
 from .instances import Function
@@ -45,7 +42,7 @@ def limit(term: Function) -> Expr:
 
 def geometric(s: Scope, scale: Expr) -> Theorem:
     """The sum of scale 2⁻ᵐ is twice the scale."""
-    series = s.accept(defining("geometric series", m, [S.Half], [0]))
+    series = s.accept(rules.defining("geometric series", m, [S.Half], [0]))
     scaled = add_up(s.every(m, naturals), Int(scale * halved(m), m, naturals), [(scale, series.conclusion.lhs)])
     return combine(s, Eq(scaled.conclusion.lhs, 2 * scale), (1, scaled), (scale, series))
 
@@ -64,11 +61,11 @@ def archimedes(s: Scope) -> Theorem:
     geometric(above, C)
     term, total = above.every(m, naturals), Int(a, m, naturals)
     add_up(term, Int(0, m, naturals), [])
-    above.accept(kernel.dominate(term.close(term.have(Ge(a, 0))), s.fact(small)))
-    parts = above.accept(cut(total, S.One, True))  # a convergent series of equal terms is its own tail
-    first, tail = kernel.write_out(Int(a, m, Steps(0, 0))), shift(Int(a, m, Steps(1, oo)), S.One, 1)
+    above.accept(rules.dominate(term.close(term.have(Ge(a, 0))), s.fact(small)))
+    parts = above.accept(rules.cut(total, S.One, True))  # a convergent series of equal terms is its own tail
+    first, tail = rules.write_out(Int(a, m, Steps(0, 0))), rules.shift(Int(a, m, Steps(1, oo)), S.One, 1)
     absurd = combine(above, s.goal, (1, parts), (1, first), (1, tail))
-    return s.accept(trichotomy(a, absurd, zero.have(s.goal, by=(-1, Eq(a, 0))), below.have(s.goal)))
+    return s.accept(rules.trichotomy(a, absurd, zero.have(s.goal, by=(-1, Eq(a, 0))), below.have(s.goal)))
 
 
 def at_most_zero(term: Scope, excess: Expr, scale: Expr, *by: tuple[Expr | int, Theorem]) -> Theorem:
@@ -90,17 +87,17 @@ def near_limit(sign: int) -> Lemma:
         term, whole, later = s.every(m, naturals), s.fact(In(m0, naturals)), Steps(m0, oo)
         bound, _ = geometric(s, C), geometric(s, -C)
         above = combine(term, Ge(step, -C * halved(m)), (1, term.fact(small_steps[-1], m)))
-        s.accept(kernel.dominate(term.close(above), s.fact(small_steps[1])))
-        parts, _ = (s.accept(cut(one, m0, True, whole)) for one in (Int(step, m, naturals), bound.conclusion.lhs))
-        done = s.accept(antidifference(b(m), m, Steps(0, m0 - 1), whole))
+        s.accept(rules.dominate(term.close(above), s.fact(small_steps[1])))
+        parts, _ = (s.accept(rules.cut(one, m0, True, whole)) for one in (Int(step, m, naturals), bound.conclusion.lhs))
+        done = s.accept(rules.antidifference(b(m), m, Steps(0, m0 - 1), whole))
         rest = Int(C * halved(m), m, later)
-        moved = shift(rest, m0, 1, whole)
+        moved = rules.shift(rest, m0, 1, whole)
         scaled = add_up(term, moved.conclusion.rhs, [(halved(m0), bound.conclusion.lhs)])
         late = s.every(m, later)
         late.have(NonNegative(m), by=[(1, NonNegative(m - m0)), (1, NonNegative(m0))])
         room = C * halved(m) - sign * step
         split = add_up(late, Int(room, m, later), [(1, rest), (-sign, Int(step, m, later))])
-        left = kernel.monotone(late.close(combine(late, NonNegative(room), (1, late.fact(small_steps[sign], m)))))
+        left = rules.monotone(late.close(combine(late, NonNegative(room), (1, late.fact(small_steps[sign], m)))))
         by = [(1, left), (-1, split), (-1, moved), (-1, scaled), (-halved(m0), bound), (-sign, parts), (-sign, done)]
         return combine(s, statement, *by)
 

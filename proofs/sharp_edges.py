@@ -2,8 +2,6 @@
 
 from sympy import Expr, S, exp, log, pi, sqrt
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.ranges import antiderivative, cut
 from mkc_symbolic.prove import (
     KL,
     Between,
@@ -19,10 +17,11 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
     sandwich,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import unfold
 
 from .gaussian_noise import N, is_integrable, mass
 
@@ -41,7 +40,7 @@ mixing = p * log((p + r) / p)
 
 
 def length(s: Scope, lo: Expr, hi: Expr) -> Theorem:
-    return s.accept(antiderivative(x, x, Between(lo, hi)))
+    return s.accept(rules.antiderivative(x, x, Between(lo, hi)))
 
 
 def at_least_part(s: Scope, whole: Expr, lo: Expr, hi: Expr) -> Theorem:
@@ -49,11 +48,11 @@ def at_least_part(s: Scope, whole: Expr, lo: Expr, hi: Expr) -> Theorem:
     rest, facts = unfold(whole), []
     for kept, end in (1, lo), (0, hi):
         if end != rest.space.args[1 - kept]:
-            facts.append(s.accept(cut(rest, end, True)))
+            facts.append(s.accept(rules.cut(rest, end, True)))
             parts = [Int(rest.body, rest.var, Between(*ends)) for ends in ((rest.space.lo, end), (end, rest.space.hi))]
             facts.append(s.fact(NonNegative(parts[1 - kept])))
             rest = parts[kept]
-    return s.accept(kernel.algebra(Ge(unfold(whole), rest), [(1, fact) for fact in facts]))
+    return s.accept(rules.algebra(Ge(unfold(whole), rest), [(1, fact) for fact in facts]))
 
 
 def at_least_kappa(near: Scope, half: Expr, lo: Expr, hi: Expr) -> Theorem:
@@ -80,7 +79,7 @@ def falls_like_a_root(s: Scope) -> Theorem:
         source.close(mass(source, y, Line, x, t))
         swapped = s.swap(Int(Int(bell, y, Line), x, Between(*ends)))
         s.have(Eq(swapped.conclusion.rhs, 1), by=swapped)
-    halves = point.accept(cut(unfold(Int(bell, x, Between(0, 2))), S.One, False))
+    halves = point.accept(rules.cut(unfold(Int(bell, x, Between(0, 2))), S.One, False))
     average = point.close(point.have(Eq(q, (p + r) / 2), by=halves))
     above_zero = point.have(Ge(mixing, p * r / (p + r)), by=(p / (p + r), log_bound(point, p + r, p)))
     point.close(point.have(NonNegative(mixing), by=[(1, above_zero), (1, NonNegative(p * r / (p + r)))]))

@@ -8,6 +8,7 @@ from sympy import Expr
 
 from mkc_symbolic.prove import (
     KL,
+    Delta,
     Eq,
     In,
     Indices,
@@ -20,10 +21,9 @@ from mkc_symbolic.prove import (
     functions,
     lemma,
     notation,
+    or_one,
     vanishes,
 )
-from mkc_symbolic.tactics.divisors import or_one
-from mkc_symbolic.terms import Delta
 
 from . import components, overlap_graph
 from .blocks import i

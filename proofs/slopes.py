@@ -4,28 +4,32 @@ from functools import cache
 
 from sympy import Expr, oo
 
-from mkc_symbolic import kernel
-from mkc_symbolic.kernel.concrete.order import mean_value, trichotomy
 from mkc_symbolic.prove import (
     Between,
+    BothSides,
     Deriv,
     Eq,
     ForAll,
+    FromLeft,
+    FromRight,
     Ge,
     In,
     Lemma,
+    Lim,
     Line,  # noqa: F401  # saved notebooks import it from here
     NonNegative,
     Positive,
+    Proposition,
     Ray,  # noqa: F401  # saved notebooks import it from here
     Scope,
     Smooth,
     Theorem,
     functions,
     lemma,
+    rules,
+    unfold,
     variables,
 )
-from mkc_symbolic.terms import BothSides, FromLeft, FromRight, Lim, Proposition, unfold
 
 from .instances import Function
 
@@ -51,12 +55,12 @@ def differentiated(point: Scope, identity: Theorem) -> Theorem:
     """An equation that holds at every point of an open interval holds of the derivatives, at this one."""
     general = identity.conclusion
     right = Deriv(general.at(point.var).rhs, point.var)
-    return point.accept(kernel.locally(identity, right, point.fact(In(point.var, general.space))))
+    return point.accept(rules.locally(identity, right, point.fact(In(point.var, general.space))))
 
 
 def applied(s: Scope, function: Function, equation: Theorem) -> Theorem:
     """Apply a function to both sides of an equation."""
-    congruent = kernel.algebra(Eq(F(start), F(end)), rewrites=[kernel.assume(Eq(start, end))])
+    congruent = rules.algebra(Eq(F(start), F(end)), rewrites=[rules.assume(Eq(start, end))])
     return s.use(congruent, {F(end): function(end), **dict(zip((start, end), equation.conclusion.args, strict=True))})
 
 
@@ -73,9 +77,9 @@ def grows_away(s: Scope, term: Expr, side: Between, rightwards: bool) -> Theorem
     """A term in u that is 0 at one end of ``side``, and has no downward slope away from it, is nonnegative there."""
     inside, term = s.every(u, side), unfold(term)
     limit = Lim(term, u, FromRight, side.lo) if rightwards else Lim(term, u, FromLeft, side.hi)
-    s.have(NonNegative(limit), by=s.accept(kernel.continuous(limit)))
+    s.have(NonNegative(limit), by=s.accept(rules.continuous(limit)))
     derivative = inside.close(inside.have(Eq(Deriv(term, u), Deriv(term, u))))
-    return s.accept(mean_value(NonNegative, derivative, rightwards))
+    return s.accept(rules.mean_value(NonNegative, derivative, rightwards))
 
 
 @cache
@@ -103,7 +107,7 @@ def above_tangent(interval: Between) -> Lemma:
 
         same = s.given(Eq(end - start, 0))
         touches = same.have(statement, by=same.have(Eq(end, start), by=(1, Eq(end - start, 0))))
-        return s.accept(trichotomy(end - start, on_one_side(1), touches, on_one_side(-1)))
+        return s.accept(rules.trichotomy(end - start, on_one_side(1), touches, on_one_side(-1)))
 
     return proof
 
@@ -121,18 +125,18 @@ def flat_at_minimum(reach: Expr) -> Lemma:
     )
     def proof(s: Scope) -> Theorem:
         def rises(sign: int) -> Theorem:
-            one_sided = s.use(kernel.differentiate(F(start + sign * u), u, FromRight), {u: 0})
-            quotient = s.accept(kernel.quotient(one_sided.conclusion.lhs))
+            one_sided = s.use(rules.differentiate(F(start + sign * u), u, FromRight), {u: 0})
+            quotient = s.accept(rules.quotient(one_sided.conclusion.lhs))
             limit, step = quotient.conclusion.rhs, s.every(u, Between(0, reach))
             higher = step.fact(least, start + sign * u)
             ratios = step.close(step.have(NonNegative(limit.at(u)), by=(1 / u, higher)))
             return s.have(
                 Ge(sign * slope(F, start), 0),
-                by=[(1, s.accept(kernel.limit_sign(ratios, limit))), (1, quotient), (-1, one_sided)],
+                by=[(1, s.accept(rules.limit_sign(ratios, limit))), (1, quotient), (-1, one_sided)],
             )
 
         at_least, at_most = rises(1), s.have(Ge(0, slope(F, start)), by=(1, rises(-1)))
-        return s.accept(kernel.antisymmetry(at_least, at_most), why="neither one-sided difference quotient is negative")
+        return s.accept(rules.antisymmetry(at_least, at_most), why="neither one-sided difference quotient is negative")
 
     return proof
 

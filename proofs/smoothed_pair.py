@@ -4,25 +4,27 @@ from dataclasses import dataclass
 
 from sympy import Expr, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     Between,
     Deriv,
     Eq,
     ForAll,
+    FromRight,
     Integrable,
+    Lim,
     Mean,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
     functions,
     lemma,
+    rules,
     variables,
 )
 from mkc_symbolic.tactics.lemma import Statements, flattened
-from mkc_symbolic.terms import FromRight, Lim, Proposition
 
 from .gaussian_noise import Rd
 from .heat_flow import HeatFlow, squared_gradient, t, x
@@ -106,7 +108,7 @@ def at_the_start(s: Scope) -> Theorem:
     growth = soon.have(
         Eq(Deriv(start.divergence - flow.divergence, t), flow.fisher / 2), by=of_smoothed, why="the lemma for t > 0"
     )
-    lhopital = s.accept(kernel.lhopital(soon.close(growth), s.fact(no_jump)))
+    lhopital = s.accept(rules.lhopital(soon.close(growth), s.fact(no_jump)))
     return (
         s.calc(start.rate)
         .eq(same_slope.lhs, by=lhopital, why="l'Hôpital's rule, since the contraction tends to 0")

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from sympy import Expr, exp, log, oo, pi
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     Between,
+    Coord,
+    Delta,
     Deriv,
     Dominated,
     Eq,
@@ -15,7 +16,9 @@ from mkc_symbolic.prove import (
     In,
     Int,
     NonNegative,
+    Partial,
     Positive,
+    Proposition,
     Scope,
     Theorem,
     density,
@@ -24,10 +27,10 @@ from mkc_symbolic.prove import (
     lemma,
     log_bound,
     notation,
+    rules,
+    under_integral,
     variables,
 )
-from mkc_symbolic.tactics.leibniz import under_integral
-from mkc_symbolic.terms import Coord, Delta, Partial, Proposition
 
 from .gaussian_noise import Nd, Rd, axes, d, image_is_positive, j, squared_distance
 from .heat_flow import i, laplacian, partial, t, x
@@ -75,7 +78,7 @@ def dominated(near: Scope, point: Expr, slope: Expr, height: Expr, reasons: Call
         return source.close(near.close(near.have(statement, by=weighted)))
 
     below, above = bound(-1, Ge(slope, -height * p(z))), bound(1, Ge(height * p(z), slope))
-    return outside.accept(kernel.majorant(below, above, outside.fact(In(point, near.space))))
+    return outside.accept(rules.majorant(below, above, outside.fact(In(point, near.space))))
 
 
 setting = [Positive(t), density(p(z), z, Rd)]

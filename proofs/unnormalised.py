@@ -2,9 +2,17 @@
 
 from sympy import Expr, Symbol
 
-from mkc_symbolic.prove import Integrable, Positive, everywhere, functions, notation, variables
-from mkc_symbolic.tactics.notation import iterated
-from mkc_symbolic.terms import MeasureSpace, Proposition
+from mkc_symbolic.prove import (
+    Integrable,
+    MeasureSpace,
+    Positive,
+    Proposition,
+    everywhere,
+    functions,
+    iterated,
+    notation,
+    variables,
+)
 
 (theta,) = variables("theta")
 p, qtilde = functions("p qtilde")

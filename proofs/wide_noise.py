@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from sympy import Expr, log
 
-from mkc_symbolic import kernel
 from mkc_symbolic.prove import (
     KL,
     AlmostAll,
+    Delta,
     Eq,
     Ge,
     Int,
@@ -20,12 +20,14 @@ from mkc_symbolic.prove import (
     density,
     lemma,
     log_bound,
+    no_delta,
     notation,
+    or_one,
+    rules,
     sandwich,
+    unfold,
     vanishes,
 )
-from mkc_symbolic.tactics.divisors import no_delta, or_one
-from mkc_symbolic.terms import Delta, unfold
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma3_mixture as mixture
 from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, agree_under_noise, g, p, pi0, pi1, q, x
@@ -58,9 +60,9 @@ def _from_a_positive_model(s: Scope, known: Callable[[Scope], Theorem]) -> Theor
     """A comparison that is ``known`` where q > 0. Where q = 0 the label is certain, and both sides are 0."""
     inside, plain, outside, zeros = _by_the_model(s)
     noisy, quiet, goal = outside.given(Positive(g(x))), outside.given(Eq(g(x), 0)), unfold(s.goal)
-    only_noise = noisy.accept(kernel.algebra(goal, [], [*zeros, *(noisy.accept(no_delta(one)) for one in (Mp, Mq))]))
-    nothing = quiet.accept(kernel.algebra(goal, [], [*zeros, quiet.fact(Eq(g(x), 0))]))
-    bound = inside.accept(kernel.algebra(goal, [(1, known(inside))], plain))
+    only_noise = noisy.accept(rules.algebra(goal, [], [*zeros, *(noisy.accept(no_delta(one)) for one in (Mp, Mq))]))
+    nothing = quiet.accept(rules.algebra(goal, [], [*zeros, quiet.fact(Eq(g(x), 0))]))
+    bound = inside.accept(rules.algebra(goal, [(1, known(inside))], plain))
     return s.cases(q(x), bound, outside.cases(g(x), only_noise, nothing))
 
 
@@ -82,7 +84,7 @@ def _splits(s: Scope) -> Theorem:
 @lemma("Its equality case", agree_under_noise.body, at_a_point, premises=[within_support.body, Eq(joint, term)])
 def label_is_zero_only_if(s: Scope) -> Theorem:
     inside, plain, outside, zeros = _by_the_model(s)
-    inside.accept(kernel.algebra(unfold(Eq(mixture.joint, mixture.term)), [(1, s.fact(Eq(joint, term)))], plain))
+    inside.accept(rules.algebra(unfold(Eq(mixture.joint, mixture.term)), [(1, s.fact(Eq(joint, term)))], plain))
     return s.cases(q(x), inside.use(mixture.label_is_zero_only_if), outside.have(s.goal, by=zeros))
 
 

@@ -1,0 +1,61 @@
+"""The rules of the kernel that a proof may call itself. Each has a row in docs/kernel.md."""
+
+from ..kernel import (
+    algebra,
+    antisymmetry,
+    assume,
+    bound,
+    cases,
+    continuous,
+    count,
+    covers,
+    defined,
+    defined_inside,
+    differentiate,
+    discharge,
+    divergence,
+    dominate,
+    exchange,
+    finite,
+    fubini,
+    fundamental,
+    gaussian,
+    generalize,
+    instantiate,
+    leibniz,
+    lhopital,
+    limit_sign,
+    linear,
+    locally,
+    log_bound,
+    log_tight,
+    majorant,
+    member,
+    monotone,
+    nonzero,
+    pick,
+    quotient,
+    reindex,
+    restrict,
+    sign,
+    specialize,
+    square_root,
+    swap,
+    telescope,
+    vacuous,
+    vanishing,
+    write_out,
+)
+from ..kernel.concrete.defining import defining
+from ..kernel.concrete.identities import absolute
+from ..kernel.concrete.order import mean_value, trichotomy, whole
+from ..kernel.concrete.ranges import antiderivative, antidifference, cut, shift
+
+__all__ = [
+    "absolute", "algebra", "antiderivative", "antidifference", "antisymmetry", "assume", "bound", "cases", "continuous",
+    "count", "covers", "cut", "defined", "defined_inside", "defining", "differentiate", "discharge", "divergence",
+    "dominate", "exchange", "finite", "fubini", "fundamental", "gaussian", "generalize", "instantiate", "leibniz",
+    "lhopital", "limit_sign", "linear", "locally", "log_bound", "log_tight", "majorant", "mean_value", "member",
+    "monotone", "nonzero", "pick", "quotient", "reindex", "restrict", "shift", "sign", "specialize", "square_root",
+    "swap", "telescope", "trichotomy", "vacuous", "vanishing", "whole", "write_out",
+]  # fmt: skip
