@@ -11,7 +11,7 @@ _EXPORTS = {
     "verdict": "Verdict",
     "numerics": "evaluate",
     "supports": "Circle Power Simplex Sphere",
-    "densities": "Density Kernel cross_entropy entropy f_divergence kl maximum_entropy",
+    "densities": "Density Kernel cross_entropy entropy expectation f_divergence kl maximum_entropy mutual_information",
     "operators": "Average Conditional Diffusion Grafting Jumps Likelihood Lumping Marginalization Mixture Operator "
     "contraction",
     "checking": "check",

@@ -1,7 +1,8 @@
 """Densities, kernels, and the divergences between them."""
 
 from .density import Density
-from .divergences import cross_entropy, entropy, kl
+from .divergences import cross_entropy, kl
 from .f_divergences import f_divergence
+from .information import entropy, expectation, mutual_information
 from .kernel import Kernel
 from .maxent import maximum_entropy

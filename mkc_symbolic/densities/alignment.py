@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean
 from ..analysis.context import guarded
 from ..analysis.pieces.nonzero import point_text, region_where
 from ..errors import InputError
-from ..inputs import one_symbol_per_name
+from ..inputs import as_symbol, one_symbol_per_name
 from ..numerics.wording import text
 from ..supports import (
     Supports,
@@ -103,6 +103,15 @@ def primed(variable: sp.Expr, taken: set[str]) -> sp.Expr:
     while name in taken:
         name += "'"
     return sp.Symbol(name, **({"integer": True} if variable.is_integer else {"real": True}))
+
+
+def read_variables(variables: object, what: str) -> tuple[sp.Expr, ...]:
+    listed = tuple(variables) if isinstance(variables, list | tuple | set | frozenset | sp.Tuple) else (variables,)
+    listed = tuple(as_symbol(variable, what) for variable in listed)
+    for variable in listed:
+        if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
+            raise InputError(f"{what} must list sympy symbols, not {variable!r}")
+    return tuple(dict.fromkeys(listed))
 
 
 def chosen(variables: Iterable[sp.Expr], density: Density) -> set[sp.Expr]:

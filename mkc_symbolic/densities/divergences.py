@@ -1,4 +1,4 @@
-"""KL divergence, entropy and cross-entropy."""
+"""KL divergence and cross-entropy."""
 
 from collections.abc import Iterable
 
@@ -37,11 +37,6 @@ def kl(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp
 def cross_entropy(p: Density, q: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
     """-E_p[log q] in nats."""
     return in_matrices(run(divergence, require_density(p, "p"), require_density(q, "q"), 0, timeout=timeout))
-
-
-def entropy(p: Density, *, timeout: float | None = DEFAULT_TIMEOUT) -> sp.Expr:
-    """-E_p[log p] in nats: Shannon's entropy, or on a continuous support the differential entropy."""
-    return cross_entropy(p, p, timeout=timeout)
 
 
 def divergence(p: Density, q: Density, power: int = 1) -> sp.Expr:

@@ -60,7 +60,7 @@ def normalised(density: Density) -> Density:
     return rebuilt(spelled_out(density), lambda term: term / mass, normalized=True)
 
 
-def expectation(density: Density, function: sp.Expr) -> sp.Expr:
+def mean_under(density: Density, function: sp.Expr) -> sp.Expr:
     """The mean of an expression in the density's variables: closed, infinite or held."""
     density = spelled_out(density)
     return weighted_total(density, sp.sympify(function), {}, density.where, nonnegative=False) / normaliser(density)

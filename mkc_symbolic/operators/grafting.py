@@ -10,7 +10,7 @@ from ..analysis.pieces.nonzero import point_text, region_where
 from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Setting
 from ..densities import Density, trials
-from ..densities.alignment import formula_on, in_variables_of, require_inside
+from ..densities.alignment import formula_on, in_variables_of, read_variables, require_inside
 from ..densities.density import assemble
 from ..densities.expectations import is_abstract, normalised, table_of
 from ..densities.law import inherited, own_table
@@ -24,7 +24,7 @@ from ..theory import lemma2_4_fibres as fibres
 from ..theory import lemma2_grafting as grafting
 from .likelihood import Likelihood, of_likelihood
 from .marginalization import Marginalization, marginal, on_fibres
-from .operator import BuiltIn, read_variables
+from .operator import BuiltIn
 from .rules.loss_setup import needs_finite, with_mass
 from .rules.rule import EACH_PAIR, AtPoint, FixedLength, Freed, MapRule, Need, Pair, PrimitiveRule, rule_for, rule_of
 from .rules.theorems import Instance, Theorems

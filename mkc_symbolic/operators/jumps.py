@@ -14,7 +14,7 @@ from ..analysis.pieces.nonzero import point_text
 from ..analysis.pieces.zeros import vanishes
 from ..analysis.setting import Setting
 from ..densities import Density
-from ..densities.alignment import chosen, formula_on, mass_function
+from ..densities.alignment import chosen, formula_on, mass_function, read_variables
 from ..densities.divergences import integral_of, is_listed, sum_of
 from ..densities.expectations import is_abstract, normaliser, table_of
 from ..densities.indexed import has_symbolic_length
@@ -33,7 +33,7 @@ from ..symbols import renamed, unknowns
 from ..terms import Line, Points, Steps, free
 from ..theory import generator, jumps
 from .average import Average
-from .operator import Operator, Over, index_values, instance, read_over, read_variables, with_index
+from .operator import Operator, Over, index_values, instance, read_over, with_index
 from .rules.dissipation import UNDEFINED, flow_setting, require_dominated, require_nonnegative
 from .rules.hypotheses import Unproved, is_positive, needs_for_sign, one_range, reweighted
 from .rules.loss_setup import ALONE, needs_finite

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from ..analysis.integrate import integrate
 from ..densities import Density
-from ..densities.alignment import chosen, widened
-from ..densities.density import assemble
-from ..densities.law import by_entries, inherited, own_table
+from ..densities.alignment import chosen, read_variables
+from ..densities.law import by_entries
+from ..densities.marginals import marginal_of
 from ..derivation.chain import NOTHING, Chain
 from ..derivation.factors import Factors
 from ..derivation.reading import Coordinates, Setup
@@ -18,12 +17,11 @@ from ..derivation.symmetry import once
 from ..derivation.work import Work
 from ..errors import InputError
 from ..supports import Supports, vector_lengths
-from ..supports.tables import grouped
 from ..terms import Points
 from ..theory import lemma2_4_fibres as fibres
 from .hidden.marginal import summed_out
 from .likelihood import Likelihood
-from .operator import BuiltIn, Operator, instance, read_variables
+from .operator import BuiltIn, Operator, instance
 from .rules.hypotheses import one_range
 from .rules.loss_setup import ANY, likelihood_setup, needs_finite
 from .rules.rule import (
@@ -80,19 +78,7 @@ class Marginalization(BuiltIn):
 
 
 def marginal(density: Density, kept: list[sp.Expr]) -> Density:
-    if not kept:
-        return Likelihood().apply(density)
-    dropped = {variable: support for variable, support in density.supports.items() if variable not in kept}
-    supports, inside = widened({variable: density.supports[variable] for variable in kept}, dropped)
-    if (table := own_table(density)) is not None:
-        columns = [density.variables.index(variable) for variable in kept]
-        content = grouped((tuple(state[n] for n in columns), mass) for state, mass in table.items())
-    else:
-        body = density.expr if inside is sp.true else sp.Piecewise((density.expr, inside), (0, True))
-        content = integrate(body, dropped, supports, density.where)
-        if content is sp.oo:
-            raise InputError(f"the marginal of {kept} is infinite, so the density cannot be normalised")
-    return assemble(content, supports, density.normalized, density.where, inherited(density))
+    return marginal_of(density, kept) if kept else Likelihood().apply(density)
 
 
 def on_fibres(theorems: Theorems, kept: list[sp.Expr], work: Work) -> Instance:

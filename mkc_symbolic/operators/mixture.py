@@ -10,7 +10,7 @@ from ..analysis.context import held, typed
 from ..densities import Density, trials
 from ..densities.alignment import common_supports, formula_on, in_variables_of
 from ..densities.density import assemble, require_density
-from ..densities.expectations import expectation, is_abstract, normalised, table_of
+from ..densities.expectations import is_abstract, mean_under, normalised, table_of
 from ..densities.indexed import has_symbolic_length, spelled_out
 from ..densities.law import by_entries, inherited, own_table
 from ..derivation.chain import NOTHING, Chain
@@ -162,7 +162,7 @@ class MixtureRule(MapRule, PrimitiveRule):
             if end.is_number and end.is_finite and room.is_number and way * (room - end) > 0:
                 unit = 1 if is_discrete(support) else min(sp.S.One, way * (room - end) / 2)
                 stretches = [(way * (var - end) > n * unit) & (way * (var - end) <= (n + 1) * unit) for n in (0, 1)]
-                masses = [expectation(q, sp.Piecewise((1, one), (0, True))) for one in stretches]
+                masses = [mean_under(q, sp.Piecewise((1, one), (0, True))) for one in stretches]
                 if 0 not in masses:
                     ratio = sp.Piecewise((1 + masses[1], stretches[0]), (1 - masses[0], stretches[1]), (1, True))
                     yield trials.from_formula(q.expr * ratio, q.supports), q

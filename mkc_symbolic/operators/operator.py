@@ -15,7 +15,7 @@ from ..densities.density import require_density
 from ..densities.indexed import spelled_out
 from ..densities.law import by_matrices, substituted, terms_in
 from ..errors import InputError
-from ..inputs import as_symbol, expression
+from ..inputs import expression
 from ..limits import DEFAULT_TIMEOUT, MAX_STATES
 from ..notation import in_matrices
 from ..printable import printable
@@ -193,15 +193,6 @@ def factor_of(operator: Operator) -> sp.Expr:
     if factor.is_positive is False:
         raise InputError(f"the factor of {type(operator).__name__} must be positive and finite, not {factor}")
     return factor
-
-
-def read_variables(variables: object, what: str) -> tuple[sp.Expr, ...]:
-    listed = tuple(variables) if isinstance(variables, list | tuple | set | frozenset | sp.Tuple) else (variables,)
-    listed = tuple(as_symbol(variable, what) for variable in listed)
-    for variable in listed:
-        if not isinstance(variable, sp.Symbol | sp.Indexed | sp.IndexedBase):
-            raise InputError(f"{what} must list sympy symbols, not {variable!r}")
-    return tuple(dict.fromkeys(listed))
 
 
 def read_over(over: object) -> Over | None:

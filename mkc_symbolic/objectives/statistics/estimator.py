@@ -12,7 +12,7 @@ from ...analysis.probing import value_sets
 from ...bounded import spend, within
 from ...densities import Density
 from ...densities.declaration import written_size
-from ...densities.expectations import expectation
+from ...densities.expectations import mean_under
 from ...densities.indexed import has_symbolic_length, spelled_out, substituted
 from ...densities.law import rebuilt
 from ...derivation.derivatives import derivative
@@ -211,7 +211,7 @@ def _recovers(solution: dict[sp.Expr, sp.Expr], risk: _MeanLoss, model: Density,
         member = substituted(model, values)
         try:
             means = [renamed(in_charts(mean.args[0], model.supports), values) for mean in risk.means.values()]
-            numbers = evaluate_all((expectation(member, mean) for mean in means), 10, True)
+            numbers = evaluate_all((mean_under(member, mean) for mean in means), 10, True)
         except MkcError:
             continue
         if not all(map(mpmath.isfinite, numbers)):
