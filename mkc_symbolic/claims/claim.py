@@ -56,6 +56,8 @@ class Claim:
     open_because: str = ""  # what keeps the lemmas from being the whole claim
     only_checked: str = ""  # a part that the claim mentions, and that no lemma proves
     further: tuple[Lemma, ...] = ()  # those of ``lemmas`` that an instance is about only if it names them
+    as_printed: str = ""  # the source's formula, as LaTeX in its own notation
+    repaired: Lemma | None = None  # the lemma to set beside it, if not the first of the repair
 
     @property
     def repair(self) -> str | None:
@@ -160,10 +162,13 @@ class Section:
         *,
         grade: Grade,
         location: str = "",
+        as_printed: str = "",
+        repaired: Lemma | None = None,
     ) -> Claim:
         """A statement that fails as printed. Its smallest counterexample comes first."""
         fields = id, title, _prose(says), location or self.location
-        return self._add(Claim(*fields, "refuted", (), tuple(evidence), printed, tuple(flattened(supposing)), grade))
+        refuted = (), tuple(evidence), printed, tuple(flattened(supposing)), grade
+        return self._add(Claim(*fields, "refuted", *refuted, as_printed=_prose(as_printed), repaired=repaired))
 
     def misprint(self, text: str, location: str = "") -> None:
         """A place that is not well formed, with the reading that we take."""

@@ -1,6 +1,6 @@
 """Documents: a list of blocks, written out as text, as LaTeX, or as the cells of a notebook."""
 
-from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Part, Subject
+from .blocks import Block, Bullets, Code, Folded, Formula, Heading, Markdown, Paragraph, Part, Subject
 from .hypotheses import ConditionalNotation, grouped
 from .lemmas import Reader
 from .notebooks import as_notebook, is_unedited, write_notebook

@@ -41,8 +41,8 @@ class Heading:
 class Formula:
     """Terms or propositions, each on lines of its own."""
 
-    def __init__(self, *terms: sp.Basic) -> None:
-        self.terms = terms
+    def __init__(self, *terms: sp.Basic, number: str = "") -> None:
+        self.terms, self.number = terms, number  # the number that the source gives the equation
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,11 @@ class Code:
     source: str
 
 
-Block = Markdown | Paragraph | Bullets | Heading | Formula | Code | Calculation
+class Folded:
+    """Blocks that a notebook hides under a line until it is clicked. Text and LaTeX show them."""
+
+    def __init__(self, summary: str, blocks: Iterable["Block"]) -> None:
+        self.summary, self.blocks = summary, list(blocks)
+
+
+Block = Markdown | Paragraph | Bullets | Heading | Formula | Code | Calculation | Folded

@@ -1,5 +1,6 @@
 """Blocks as plain text, as Markdown with mathematics, and as the body of a LaTeX document."""
 
+import html
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +13,7 @@ import sympy as sp
 from ..tactics.scope import Calculation
 from ..terms import AlmostAll, ForAll, In
 from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
-from .blocks import Block, Bullets, Code, Formula, Heading, Markdown, Paragraph, Part, Subject
+from .blocks import Block, Bullets, Code, Folded, Formula, Heading, Markdown, Paragraph, Part, Subject
 from .line_breaking import PAGE, aligned, broken, displayed
 
 
@@ -56,7 +57,10 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
             case Bullets():
                 return "\n".join(wrapped(as_line(item), "  - ", "    ") for item in block.items)
             case Formula():
-                return "\n".join(wrapped(text(term), " " * 4, " " * 8) for term in block.terms)
+                lines = [wrapped(text(term), " " * 4, " " * 8) for term in block.terms]
+                return "\n".join(lines) + f"   ({block.number})" * bool(block.number)
+            case Folded():
+                return as_text([Paragraph(block.summary), *block.blocks], columns)
             case Code(source):
                 return textwrap.indent(source, " " * 4)
             case Calculation(start, steps):
@@ -98,6 +102,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 return "\n".join(f"- {words(item)}" for item in block.items)
             case Formula() | Calculation():
                 return f"$$\n{_mathematics(block)}\n$$"
+            case Folded():
+                summary = html.escape(one_line(block.summary))
+                return f"<details><summary>{summary}</summary>\n\n{as_markdown(block.blocks)}\n\n</details>"
             case Code(source):
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
                 return f"{fence}python\n{source}\n{fence}"
@@ -107,7 +114,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
 
 
 def _mathematics(block: Formula | Calculation) -> str:
-    return displayed(*block.terms) if isinstance(block, Formula) else aligned(block)
+    if not isinstance(block, Formula):
+        return aligned(block)
+    return displayed(*block.terms) + rf" \qquad \text{{({latex_words(block.number)})}}" * bool(block.number)
 
 
 def as_latex(blocks: Iterable[Block]) -> str:
@@ -123,6 +132,8 @@ def as_latex(blocks: Iterable[Block]) -> str:
                 return "\n".join([r"\begin{itemize}", *items, r"\end{itemize}"]) if items else ""
             case Formula() | Calculation():
                 return f"\\[\n{_mathematics(block)}\n\\]"
+            case Folded():
+                return as_latex([Paragraph(Subject(block.summary)), *block.blocks])
             case Code(source):
                 return " \\\\\n".join(rf"\texttt{{{words(line)}}}" for line in source.splitlines())
         return words(block)

@@ -7,6 +7,7 @@ from nbformat import NotebookNode
 
 from ..claims import Claim, Counterexample, Section, Witness
 from ..claims.display import instance_blocks
+from ..claims.route import route_blocks
 from ..documents import Block, Code, Heading, Markdown, Paragraph, Reader, Subject, as_notebook
 from . import catalogue
 from .overview import errata, index
@@ -62,6 +63,7 @@ def _chapter(name: str) -> Iterator[Block]:
         yield Heading(section.title, 1)
         yield Paragraph(Markdown("*"), section.location, Markdown("*"))
         yield Markdown(section.idea)
+        yield from route_blocks(section, reader)
         yield Code(section.setup_source(module))
         for claim in section.claims.values():
             yield from _claim(claim, reader)

@@ -56,6 +56,9 @@ class Conditions:
             raise Inconclusive(f"it is not known that {goal}")
         return theorem
 
+    def learn(self, theorem: Theorem) -> None:
+        self._known[theorem.conclusion, ()] = theorem
+
     def holds(self, goal: Proposition, scope: Scope = ()) -> bool:
         try:
             return bool(self.shown(goal, scope))

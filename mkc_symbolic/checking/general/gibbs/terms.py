@@ -7,17 +7,17 @@ from itertools import combinations, permutations, product
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ... import kernel
-from ...analysis.context import Frame, held
-from ...kernel import Theorem
-from ...limits import CHECK_SHAPES
-from ...terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
-from ..declarations import outputs_of
-from ..finding import NoValue
-from ..ranges import core, lies_in, quantifiers
-from .canonical import Binders, Canonical
-from .conditions import Conditions
-from .tables import Evaluation, measure
+from .... import kernel
+from ....analysis.context import Frame, held
+from ....kernel import Theorem
+from ....limits import CHECK_SHAPES
+from ....terms import Binder, Eq, In, Int, NonNegative, NonZero, Positive, Quantifier, free
+from ...declarations import outputs_of
+from ...finding import NoValue
+from ...ranges import core, lies_in, quantifiers
+from ..canonical import Binders, Canonical
+from ..conditions import Conditions
+from ..tables import Evaluation, measure
 
 Found = dict[Hashable, tuple[Binders, sp.Expr]]  # terms with their variables, each once whatever those are named
 
