@@ -77,7 +77,7 @@ section = Section(
     is lost is always an average of B_f, the height of f above a tangent. The model is positive. The data may have zeros
     under a kernel, but not under a process, where the rate would often be infinite.
     """,
-    notebook="extensions",
+    notebook="extensions_divergences",
     source="extension",
 )
 

@@ -56,7 +56,7 @@ section = Section(
     (iii), one small generator is enough: three states, and one jump, from the first to the second at rate 1.
     E_f(m, n, c) is the rate at which that process contracts D_f(p‖cq), for p = (m, ¼, ¾ − m) and q = (n, ¼, ¾ − n).
     """,
-    notebook="extensions",
+    notebook="extensions_divergences",
     source="extension",
 )
 

@@ -51,7 +51,7 @@ section = Section(
 
     Both terms see only ratios of values of q, so Z is gone. Below, q is any positive function and q/Z is the model.
     """,
-    notebook="extensions",
+    notebook="extensions_generators",
     source="extension",
 )
 

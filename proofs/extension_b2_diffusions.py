@@ -45,7 +45,7 @@ section = Section(
     The weight is of real use. On the half-line, an a that vanishes at 0 removes the boundary term that spoils plain
     score matching.
     """,
-    notebook="extensions",
+    notebook="extensions_generators",
     source="extension",
 )
 

@@ -61,7 +61,7 @@ section = Section(
 
     Below, the data lie on the states 1 to m, and the states m + 1 to m + n are empty at the start.
     """,
-    notebook="extensions",
+    notebook="extensions_generators",
     source="extension",
 )
 

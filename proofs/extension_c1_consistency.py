@@ -70,7 +70,7 @@ section = Section(
     For the estimate from a finite sample to converge, one needs more: a uniform law of large numbers, and a minimum
     that is well separated. Those are not proved here.
     """,
-    notebook="extensions",
+    notebook="extensions_statistics",
     source="extension",
 )
 

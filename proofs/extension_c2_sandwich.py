@@ -69,7 +69,7 @@ section = Section(
     S(n) is the space of samples of size n, and π is their density. A law tends to a normal one if its characteristic
     function does at each z, and N(z, ε) is a size from which the two are within ε.
     """,
-    notebook="extensions",
+    notebook="extensions_statistics",
     source="extension",
 )
 

@@ -39,7 +39,7 @@ section = Section(
     The data are N(μ, v), and the noise has variance w. A matrix is written as its quadratic form in (u₁, u₂), where u₁
     goes with μ and u₂ with v.
     """,
-    notebook="extensions",
+    notebook="extensions_statistics",
     source="extension",
 )
 

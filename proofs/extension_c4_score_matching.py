@@ -51,7 +51,7 @@ section = Section(
     itself has the variance V/n in the limit is the textbook theorem of ext.consistency.sandwich, and is no part of
     these claims.
     """,
-    notebook="extensions",
+    notebook="extensions_statistics",
     source="extension",
 )
 

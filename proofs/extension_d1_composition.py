@@ -57,7 +57,7 @@ section = Section(
     It is then applied to two operators. Each passes its input through a kernel with probability π, and else draws from
     a fixed noise g, so its factor is β = 1/π. With π = 1 it is any kernel. The data may have zeros.
     """,
-    notebook="extensions",
+    notebook="extensions_composition",
     source="extension",
 )
 

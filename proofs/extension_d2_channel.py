@@ -43,7 +43,7 @@ section = Section(
     The laws are Bernoulli, with parameters a and b, and kl(a, b) is their divergence. The data may be a point mass.
     The model may not: its divergence from any other law would be infinite.
     """,
-    notebook="extensions",
+    notebook="extensions_composition",
     source="extension",
 )
 

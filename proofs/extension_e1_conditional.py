@@ -17,7 +17,7 @@ section = Section(
     of a joint, and its loss is the usual one for that marginal. If the hidden units are independent given the visible
     ones, the marginal is a product with one short sum for each unit.
     """,
-    notebook="extensions",
+    notebook="extensions_models",
     source="extension",
 )
 

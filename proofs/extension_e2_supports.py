@@ -29,7 +29,7 @@ section = Section(
     combination of partial derivatives. (For a pair with i = j the flux is 0, and any lines serve.) For d = 2 and 3 the
     sphere and the simplex are also treated in a chart, where no lines are needed.
     """,
-    notebook="extensions",
+    notebook="extensions_models",
     source="extension",
 )
 
