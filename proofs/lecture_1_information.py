@@ -68,7 +68,7 @@ section = Section(
 
     There are K states, for any K, and u is the uniform law on them. The model q is positive; p may have zeros.
     """,
-    notebook="lecture",
+    notebook="lecture_information",
     source="lecture",
 )
 section.misprint(

@@ -44,7 +44,7 @@ section = Section(
     no false minima. In the first argument the convexity is strict. In the second it is strict only where p can see:
     moving mass between two states that p never visits changes nothing.
     """,
-    notebook="lecture",
+    notebook="lecture_convexity",
     source="lecture",
 )
 

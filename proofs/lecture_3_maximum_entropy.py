@@ -46,7 +46,7 @@ section = Section(
     least beyond them, which is the one of greatest entropy, or equally the one closest to uniform. With d features
     T_j and targets α_j, the laws that fit form the set M.
     """,
-    notebook="lecture",
+    notebook="lecture_maximum_entropy",
     source="lecture",
 )
 

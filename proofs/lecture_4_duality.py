@@ -59,7 +59,7 @@ section = Section(
 
     An infimum is its greatest lower bound, so each statement about g is made about an arbitrary lower bound γ.
     """,
-    notebook="lecture",
+    notebook="lecture_duality",
     source="lecture",
 )
 

@@ -56,7 +56,7 @@ section = Section(
     and its minimiser is exponential in the features. Put that back in, choose c to normalise it, and what is left to
     maximise over ν is the log-likelihood of that exponential family, up to a constant. K and d are arbitrary.
     """,
-    notebook="lecture",
+    notebook="lecture_dual_problem",
     source="lecture",
 )
 

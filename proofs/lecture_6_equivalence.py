@@ -75,7 +75,7 @@ section = Section(
     That can fail only at the edge. If the data sit on the boundary of what the features allow, the best law has zeros,
     and no member of the family has any.
     """,
-    notebook="lecture",
+    notebook="lecture_equivalence",
     source="lecture",
 )
 
