@@ -1,14 +1,51 @@
 """How "these two objectives have the same minimisers" is stated."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, fields
 
 import sympy as sp
 
 from ..errors import ProofError
 from ..kernel import Theorem
-from ..terms import Eq, Positive, free, unfold
+from ..terms import Eq, Named, Positive, free, unfold
 from .lemma import Lemma, Proof, Statements, lemma
 from .scope import Scope
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SameArgmin(Lemma):
+    """``objective`` and ``loss`` have the same minimisers, among the ``parameters`` that meet the hypotheses."""
+
+    parameters: tuple[sp.Expr, ...]
+    objective: sp.Expr
+    loss: sp.Expr
+
+    @property
+    def argmin_form(self) -> Eq:
+        """For display only: it has no notation that the statement lacks, and none to define."""
+        return Eq(minimisers(self.objective, self.parameters), minimisers(self.loss, self.parameters))
+
+
+def minimisers(loss: sp.Expr, parameters: tuple[sp.Expr, ...]) -> Named:
+    """For display only: the argmin of a loss or, if each of its terms has a minus sign, the argmax without them."""
+    is_gain = all(term.as_coeff_Mul()[0].is_negative for term in sp.Add.make_args(loss))
+    return optimisers("argmax", -loss, parameters) if is_gain else optimisers("argmin", loss, parameters)
+
+
+def optimisers(sense: str, term: sp.Expr, parameters: tuple[sp.Expr, ...]) -> Named:
+    slots = ", ".join(f"#{place}" for place in range(2, len(parameters) + 2))
+    latex, text = (r"\left[#1\right]", "[#1]") if term.is_Add else ("#1", "#1")
+    below = slots if len(parameters) == 1 else f"({slots})"
+    templates = rf"\operatorname*{{{sense}}}_{{{slots}}}\; {latex}", f"{sense}_{below} {text}"
+    return Named(*templates, sp.Tuple(term, *parameters), term, *parameters)
+
+
+def parameters_of(parameter: sp.Expr | tuple[sp.Expr, ...], objective: sp.Expr) -> tuple[sp.Expr, ...]:
+    """One symbol or several, each of which the objective must hold."""
+    parameters = parameter if isinstance(parameter, tuple) else (parameter,)
+    if not parameters or not set(map(unfold, parameters)) <= free(unfold(objective)):
+        raise ProofError(f"the objective {objective} must show how it depends on {parameter}")
+    return parameters
 
 
 def same_argmin(
@@ -22,18 +59,18 @@ def same_argmin(
     premises: Statements = (),
 ) -> Callable[[Proof], Lemma]:
     """The lemma objective = scale * loss + constant, with scale > 0. Only the loss may hold the parameter."""
-    parameters = set(parameter) if isinstance(parameter, tuple) else {parameter}
+    parameters = parameters_of(parameter, objective)
     for fixed in map(sp.sympify, (scale, constant)):
-        if moving := parameters & free(unfold(fixed)):
+        if moving := set(map(unfold, parameters)) & free(unfold(fixed)):
             raise ProofError(f"{title}: {fixed} depends on {moving.pop()}")
-    if not parameters <= free(unfold(objective)):
-        raise ProofError(f"{title}: the objective must show how it depends on {parameter}")
 
     def declare(proof: Proof) -> Lemma:
         def with_positive_scale(s: Scope) -> Theorem:
             s.fact(Positive(scale))
             return proof(s)
 
-        return lemma(title, Eq(objective, scale * loss + constant), given, premises)(with_positive_scale)
+        plain = lemma(title, Eq(objective, scale * loss + constant), given, premises)(with_positive_scale)
+        declared = {field.name: getattr(plain, field.name) for field in fields(plain) if field.init}
+        return SameArgmin(**declared, parameters=parameters, objective=objective, loss=sp.sympify(loss))
 
     return declare
