@@ -6,9 +6,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, besseli, cos, exp, gamma, log, pi, polygamma, rf, sin
 
-from mkc_symbolic import ProofError
-from mkc_symbolic.analysis import signs
-from mkc_symbolic.analysis.integrals import closed_form
+from mkc_symbolic import ProofError  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.prove import (
     Between,
     Deriv,
@@ -26,17 +24,19 @@ from mkc_symbolic.prove import (
     Scope,
     Section,
     Theorem,
+    by_calculus,
     density,
     functions,
     lemma,
     notation,
     rules,
-    unfold,
+    unfold,  # noqa: F401  # saved notebooks import it from here
     variables,
 )
 
 from .instances import gamma_density
 from .m_estimators import step_variance, three_tosses
+from .released import closed_form, facts_in, signs  # noqa: F401
 
 section = Section(
     "Extension: the efficiency of score matching",
@@ -59,27 +59,15 @@ x, k = variables("x k")
 (p,) = functions("p")
 
 
-def facts_in(s: Scope) -> list[Proposition]:
-    return sorted((one for one in s.assumed if isinstance(one, In | Positive)), key=str)
-
-
 def positive(s: Scope, *terms: Expr) -> None:
     """Show that these values of special functions are positive."""
     for term in terms:
-        if not (theorem := signs.prove(Positive(term), facts_in(s))):
-            raise ProofError(f"cannot show that {term} is positive")
-        s.accept(theorem)
+        by_calculus(s, Positive(term))
 
 
 def integrated(s: Scope, integral: Expr, value: Expr, why: str) -> Theorem:
     """The value of a concrete integral, from the defining integrals of the Gamma and Bessel functions."""
-    facts = facts_in(s)
-    found = closed_form(integral, facts)
-    same = found and signs.prove(Eq(found.value, value), facts)
-    if not (found and found.theorem and same):
-        raise ProofError(f"{integral} is not found to be {value}")
-    theorem = rules.algebra(Eq(unfold(integral), unfold(value)), [(1, found.theorem), (1, same)])
-    return s.accept(signs.settle(theorem, facts) or theorem, why, Eq(integral, value))
+    return by_calculus(s, Eq(integral, value), why)
 
 
 def matching_loss(unnormalised: Expr, a: Expr) -> Expr:

@@ -4,8 +4,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 
 from sympy import Expr, S, log
 
-from mkc_symbolic import ProofError
-from mkc_symbolic.analysis import signs
+from mkc_symbolic import ProofError  # noqa: F401  # saved notebooks import it from here
 from mkc_symbolic.prove import (
     Between,
     BothSides,
@@ -24,11 +23,13 @@ from mkc_symbolic.prove import (
     Scope,
     Section,
     Theorem,
+    by_calculus,
     lemma,
     notation,
     variables,
 )
 
+from .released import signs  # noqa: F401
 from .slopes import F, above_tangent, end, grows_away, start, u
 
 section = Section(
@@ -172,10 +173,7 @@ near_fair = Lim(binary(through(a), S.Half) / binary(a, S.Half), a, BothSides, S.
 
 @lemma("The bound is approached near the fair coin", Eq(near_fair, kept), given=[In(flip, Unit), NonZero(1 - 2 * flip)])
 def is_best(s: Scope) -> Theorem:
-    limit = signs.limit_theorem(near_fair, [In(flip, Unit), NonZero(1 - 2 * flip)])
-    if limit is None:
-        raise ProofError("the limit is not found")
-    return s.calc(near_fair).eq(kept, by=s.accept(limit), why="expand both divergences to second order in a − ½").qed()
+    return by_calculus(s, s.goal, why="expand both divergences to second order in a − ½")
 
 
 quarter = Model("ε = 1/4", a=S.Half, b=S(3) / 4, epsilon=S.One / 4, epsilon_1=S.One / 4, epsilon_2=S.One / 10)

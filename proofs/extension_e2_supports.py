@@ -4,8 +4,18 @@ from functools import cache
 
 from sympy import Expr, Lambda, S, cos, exp, expand, factor, flatten, log, pi, sin, sinh
 
-from mkc_symbolic.claims.interpretation import Interpretation, Place
-from mkc_symbolic.prove import Admissible, Between, Exact, Model, Numeric, Parametrised, Ray, Section, unfold, variables
+from mkc_symbolic.prove import (
+    Admissible,
+    Between,
+    Exact,
+    Model,
+    Numeric,
+    Parametrised,
+    Ray,
+    Section,
+    value_in,
+    variables,
+)
 from mkc_symbolic.theory.charts import ChartLemmas, circle, globe, segment, triangle
 from mkc_symbolic.theory.coordinate_weights import on_bounded_box, on_orthant
 from mkc_symbolic.theory.generator import p, q
@@ -43,8 +53,7 @@ def started(label: str, diffusion: DiffusionLemmas, *bases: Model, **values: obj
         """L*f / f, as a function of the entries of a point."""
         entries, names = tuple(variables(" ".join(f"y_{n}" for n in range(size)))), diffusion.flow.point
         point = (entries,) if "d" in start.values else entries
-        place = Place(dict(zip(names, point, strict=True)), symbols=entries)
-        change = Interpretation(start).value(unfold(diffusion.adjoint(f)), place)
+        change = value_in(start, diffusion.adjoint(f), dict(zip(names, point, strict=True)))
         return Lambda(entries, factor(expand(change) / start[str(f)](*point)))
 
     def carried(f: Function) -> Function:

@@ -9,7 +9,6 @@ from mkc_symbolic.prove import (
     Between,
     Deriv,
     Eq,
-    ForAll,
     FromRight,
     Integrable,
     Lim,
@@ -17,14 +16,15 @@ from mkc_symbolic.prove import (
     Positive,
     Proposition,
     Scope,
+    Statements,
     Theorem,
     density,
+    everywhere,
     functions,
     lemma,
     rules,
     variables,
 )
-from mkc_symbolic.tactics.lemma import Statements, flattened
 
 from .gaussian_noise import Rd
 from .heat_flow import HeatFlow, squared_gradient, t, x
@@ -89,7 +89,7 @@ class Start:
 
     @property
     def setting(self) -> list[Statements]:
-        tails = [ForAll(t, Between(0, horizon), one) for one in flattened(self.flow.tails)]
+        tails = everywhere(self.flow.tails, t, Between(0, horizon))
         return [[density(f, x, Rd) for f in (p(x), self.model)], Integrable(self.divergence), Positive(horizon), tails]
 
     @property

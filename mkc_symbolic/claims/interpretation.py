@@ -28,6 +28,7 @@ from ..terms import (
     Steps,
     free,
     fresh,
+    unfold,
 )
 from .model import Model, Parametrised
 
@@ -166,6 +167,13 @@ class Interpretation:
 
     def limit(self, limit: Lim, place: Place) -> sp.Expr:
         return limit
+
+
+def value_in(model: Model, term: sp.Expr, at: Mapping[sp.Symbol, Value] | None = None) -> sp.Expr:
+    """The formula that a term becomes in a model, with its variables ``at`` these points. Integrals stay held."""
+    points = {var: as_value(point) for var, point in (at or {}).items()}
+    symbols = tuple(sp.Tuple(*points.values()).free_symbols)
+    return Interpretation(model).value(unfold(term), Place(points, symbols=symbols))
 
 
 def _is_positive_integral(value: Value, facts: Facts) -> bool:

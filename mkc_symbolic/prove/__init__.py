@@ -14,6 +14,7 @@ from ..claims import (
     law,
     table,
 )
+from ..claims.interpretation import value_in
 from ..claims.model import Parametrised
 from ..kernel import Theorem
 from ..tactics.argmin import same_argmin
@@ -76,6 +77,7 @@ from ..terms import (
     unfold,
 )
 from . import rules
+from .concrete import by_calculus
 
 __all__ = [
     "KL", "Admissible", "AlmostAll", "Axis", "Between", "BothSides", "Calc", "Citation", "Computed", "Coord",
@@ -83,7 +85,7 @@ __all__ = [
     "ForAll", "FromLeft", "FromRight", "Ge", "Gt", "In", "Indices", "Int", "Integrable", "Le", "Lemma", "Lim", "Line",
     "Lt", "Mean", "MeasureSpace", "Model", "Named", "NonNegative", "NonZero", "Numeric", "Parametrised", "Partial",
     "Points", "Positive", "Proposition", "Ray", "Scope", "Section", "Smooth", "Space", "Splits", "Statements", "Steps",
-    "Theorem", "Witness", "channel", "density", "everywhere", "functions", "gibbs", "gibbs_equality", "iterated", "law",
-    "lemma", "log_bound", "markov_kernel", "no_delta", "notation", "or_one", "rules", "same_argmin", "sandwich",
-    "sizes", "table", "textbook", "under_integral", "unfold", "vanishes", "variables",
+    "Theorem", "Witness", "by_calculus", "channel", "density", "everywhere", "functions", "gibbs", "gibbs_equality",
+    "iterated", "law", "lemma", "log_bound", "markov_kernel", "no_delta", "notation", "or_one", "rules", "same_argmin",
+    "sandwich", "sizes", "table", "textbook", "under_integral", "unfold", "value_in", "vanishes", "variables",
 ]  # fmt: skip

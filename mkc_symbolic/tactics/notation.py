@@ -1,6 +1,7 @@
 """The notation in which statements are written. All of it unfolds before the kernel sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import overload
 
 import sympy as sp
 
@@ -50,8 +51,14 @@ def iterated(body: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> sp.Expr:
     return Int(iterated(body, *binders[2:]), *binders[:2]) if binders else body
 
 
-def everywhere(statement: Proposition, *binders: sp.Symbol | MeasureSpace) -> Proposition:
-    """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y."""
+@overload
+def everywhere(statement: Proposition, *binders: sp.Symbol | MeasureSpace) -> Proposition: ...
+@overload
+def everywhere(statement: Sequence[object], *binders: sp.Symbol | MeasureSpace) -> list[Proposition]: ...
+def everywhere(statement: object, *binders: sp.Symbol | MeasureSpace) -> object:
+    """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y. A list of statements gives a list."""
+    if isinstance(statement, list | tuple):
+        return [everywhere(one, *binders) for one in statement]
     return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else statement
 
 
