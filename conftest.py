@@ -1,39 +1,33 @@
-"""Lists each claim of ``proofs/`` as a pytest item of its own, under its id."""
+"""Lists each claim of ``proofs/`` as a pytest item of its own, as the package's plugin does for a user's files."""
 
-from importlib import import_module
+from dataclasses import replace
 
 import pytest
 
 from mkc_symbolic import proofs
 from mkc_symbolic.bounded import in_place
 from mkc_symbolic.report.parallel import cores
+from mkc_symbolic.report.pytest_plugin import ClaimItem, ProofFile
+from mkc_symbolic.report.selection import outline
 
 
-class ClaimItem(pytest.Item):
-    def __init__(self, *, claim, source, **keywords):
-        super().__init__(**keywords)
-        self.claim, self.source = claim, source
-
-    def runtest(self):
+class OurClaim(ClaimItem):
+    def record(self):
         with in_place():
-            outcome = self.claim.verify()
-        if not outcome.ok:
-            failures = [f"{one.kind}, {one.label}: {one.detail}" for one in outcome.evidence if not one.passed]
-            failures += outcome.objections
-            summary = f"expected {outcome.expected}, got {outcome.status}"
-            pytest.fail("\n".join([summary, *(failures or [outcome.reason])]), pytrace=False)
-        if self.source != "extension" and outcome.rechecked and outcome.rechecked.trusted:
-            pytest.fail(f"no step of the {self.source} may be taken on trust, but {outcome.rechecked}", pytrace=False)
-
-    def reportinfo(self):
-        return self.path, None, f"{self.name}: {self.claim.title}"
+            record = super().record()
+        if not self.path.name.startswith("extension") and (record["rechecked"] or {}).get("on_trust"):
+            pytest.fail("no step of the paper or the lecture may be taken on trust", pytrace=False)
+        return record
 
 
-class SectionFile(pytest.File):
-    def collect(self):
-        section = getattr(import_module(f"{proofs.__name__}.{self.path.stem}"), "section", None)
-        for id, claim in section.claims.items() if section else ():
-            yield ClaimItem.from_parent(self, name=id, claim=claim, source=section.source)
+class SectionFile(ProofFile):
+    item = OurClaim
+
+    def outline(self):
+        from mkc_symbolic.claims.catalogue import built_in
+
+        found, files = outline(), built_in().files
+        return replace(found, entries=[one for one in found.entries if files[one.id].name == self.path.name])
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -4,7 +4,8 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from mkc_symbolic.bounded import run
-from mkc_symbolic.report import catalogue, parallel
+from mkc_symbolic.claims import catalogue
+from mkc_symbolic.report import parallel
 
 from .measure import python_seconds, report, sympy_import_seconds, watched
 
@@ -12,11 +13,11 @@ PAPER, EVERYTHING = ["paper"], ["paper", "lecture", "extension"]
 
 
 def sections_of(sources: list[str]) -> list[list[str]]:
-    return [list(section.claims) for section in catalogue.sections().values() if section.source in sources]
+    return [list(section.claims) for section in catalogue.built_in().sections if section.source in sources]
 
 
 def prove_claim(id: str) -> None:
-    for lemma in catalogue.claims()[id].lemmas:
+    for lemma in catalogue.built_in().claims[id].lemmas:
         lemma.prove()
 
 
@@ -40,7 +41,7 @@ def main() -> None:
     report(f"the paper's {len(paper)} claims", verify(*paper)[0], unit, 100)
     with TemporaryDirectory() as folder:
         seconds, peak = verify("--certificates", folder)
-        report(f"all {len(catalogue.claims())} claims, rechecked", seconds, unit, 120)
+        report(f"all {len(catalogue.built_in().claims)} claims, rechecked", seconds, unit, 120)
         report("the largest process", peak / 2**20, 500, 1, "MiB")
         seconds, peak = watched("-m", "mkc_symbolic", "recheck", folder)
         report("rechecking all certificates", seconds, unit, 25)

@@ -37,8 +37,8 @@ def lacking_torch() -> dict[str, str]:
     }
 
 
-def executed(notebook: NotebookNode, name: str) -> NotebookNode:
-    """With its outputs, from this interpreter in an empty folder. It raises if a cell or a check fails."""
+def executed(notebook: NotebookNode, name: str, home: Path | None = None) -> NotebookNode:
+    """With its outputs, from this interpreter, in ``home`` or an empty folder. It raises if a cell or check fails."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
     from nbclient import NotebookClient
@@ -56,7 +56,7 @@ def executed(notebook: NotebookNode, name: str) -> NotebookNode:
         environment = {key: value for key, value in os.environ.items() if key != "MPLBACKEND"}
         environment |= {"PYTHONHASHSEED": "0", "IPYTHONDIR": folder}
         try:
-            client.execute(cwd=folder, env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True)
+            client.execute(cwd=str(home or folder), env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True)
         except (CellExecutionError, RuntimeError, TimeoutError) as error:
             raise MkcError(f"{name} failed to run. {_COLOUR.sub('', str(error))}") from None
     notebook.metadata.language_info = language

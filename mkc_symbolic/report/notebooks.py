@@ -9,22 +9,29 @@ from nbformat import NotebookNode
 
 from ..bounded import run
 from ..documents import is_unedited, write_notebook
-from ..errors import InputError, MkcError
+from ..errors import InputError, MkcError, not_found
 from ..limits import CLAIM_TIMEOUT
-from . import catalogue, chapters
+from . import chapters
 from .execution import DATA, executed, lacking_torch, require_extra
 from .parallel import completed
 from .scripts import TUTORIALS, scripts
+from .selection import Files, in_section, selected
 from .terminal import with_progress
+from .verification import outline
 
 
-def _chosen(typed: list[str]) -> list[str]:
+def _chosen(typed: list[str], files: Files) -> list[str]:
     require_extra()
-    known = run(chapters.names, timeout=CLAIM_TIMEOUT)
-    wanted = {name.removesuffix(".ipynb") for name in typed}
-    if unknown := wanted - set(known):
-        raise catalogue.not_found("no notebook is named", min(unknown), known)
-    lacking = lacking_torch()
+    found = outline(files)
+    if found.faults:
+        raise MkcError("\nmkc: ".join(found.faults))
+    selected(found, [])
+    known, wanted = run(chapters.names, files, timeout=CLAIM_TIMEOUT), set()
+    for name in (one.removesuffix(".ipynb") for one in typed):
+        if not (named := {name} & {*known} | {entry.notebook for entry in in_section(found, name)}):
+            raise not_found("no notebook is named", name, known)
+        wanted |= named
+    lacking = {} if files else lacking_torch()
     if asked := wanted & lacking.keys():
         raise MkcError(lacking[min(asked)])
     for reason in () if wanted else lacking.values():
@@ -32,8 +39,8 @@ def _chosen(typed: list[str]) -> list[str]:
     return [name for name in known if name in (wanted or set(known) - lacking.keys())]
 
 
-def _data(out: Path, names: list[str]) -> dict[Path, bytes]:
-    is_needed = scripts(TUTORIALS).keys() & names
+def _data(out: Path, names: list[str], files: Files) -> dict[Path, bytes]:
+    is_needed = not files and scripts(TUTORIALS).keys() & names
     return {out / "data" / path.name: path.read_bytes() for path in sorted(DATA.iterdir()) if is_needed}
 
 
@@ -42,18 +49,18 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes().splitlines() == content.splitlines()
 
 
-def built(name: str) -> NotebookNode:
-    return executed(run(chapters.notebook, name, timeout=CLAIM_TIMEOUT), name)
+def _all_built(names: list[str], jobs: int, files: Files, out: Path) -> Iterator[tuple[str, NotebookNode]]:
+    def built(name: str) -> NotebookNode:
+        written = run(chapters.notebook, name, files, out.resolve(), timeout=CLAIM_TIMEOUT)
+        return executed(written, name, out if files else None)  # a user's notebook finds its proofs from where it lies
 
-
-def _all_built(names: list[str], jobs: int) -> Iterator[tuple[str, NotebookNode]]:
     building = completed(built, [[name] for name in reversed(names)], jobs)  # the long ones come last
     return with_progress(building, len(names), "Running", lambda pair: pair[0])
 
 
-def rebuild(out: Path, typed: list[str], force: bool, jobs: int) -> str:
-    names = _chosen(typed)
-    paths, data = {name: out / f"{name}.ipynb" for name in names}, _data(out, names)
+def rebuild(out: Path, typed: list[str], force: bool, jobs: int, files: Files = None) -> str:
+    names = _chosen(typed, files)
+    paths, data = {name: out / f"{name}.ipynb" for name in names}, _data(out, names, files)
     theirs = [path for path in paths.values() if path.exists() and not is_unedited(path)]
     theirs += [path for path, content in data.items() if path.exists() and not _holds(path, content)]
     kept = [] if force else theirs
@@ -65,12 +72,12 @@ def rebuild(out: Path, typed: list[str], force: bool, jobs: int) -> str:
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
     names = [name for name in names if paths[name] not in kept]
-    for name, notebook in _all_built(names, jobs):
+    for name, notebook in _all_built(names, jobs, files, out):
         write_notebook(notebook, paths[name], overwrite=force)
     summary = f"Wrote {len(names)} notebook{'s' * (len(names) != 1)} to {out}."
     if kept:
-        files = "".join(f"\n  {path}" for path in kept)
-        raise MkcError(f"{summary} These were edited or are not ours, and only --force replaces them:{files}")
+        listed = "".join(f"\n  {path}" for path in kept)
+        raise MkcError(f"{summary} These were edited or are not ours, and only --force replaces them:{listed}")
     return summary
 
 
@@ -99,11 +106,13 @@ def difference(path: Path, fresh: NotebookNode) -> str | None:
     return None
 
 
-def check(out: Path, typed: list[str], jobs: int) -> list[str]:
+def check(out: Path, typed: list[str], jobs: int, files: Files = None) -> list[str]:
     """A line for each file that is missing or stale."""
-    names = _chosen(typed)
+    names = _chosen(typed, files)
     paths = {name: out / f"{name}.ipynb" for name in names}
     present = [name for name in names if paths[name].exists()]
     problems = [f"{paths[name]} is missing" for name in names if name not in present]
-    problems += [f"{path} is missing or differs" for path, data in _data(out, names).items() if not _holds(path, data)]
-    return sorted([*problems, *filter(None, (difference(paths[name], new) for name, new in _all_built(present, jobs)))])
+    data = _data(out, names, files)
+    problems += [f"{path} is missing or differs" for path, content in data.items() if not _holds(path, content)]
+    stale = (difference(paths[name], new) for name, new in _all_built(present, jobs, files, out))
+    return sorted([*problems, *filter(None, stale)])

@@ -1,49 +1,81 @@
 """One claim as a document: what ``mkc show`` prints, and what a notebook holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
 
 from ..claims import Claim
+from ..claims.catalogue import Catalogue, of_files
 from ..claims.display import instance_blocks, recheck_blocks, result_blocks
-from ..documents import Block, Formula, Heading, Markdown, Paragraph, Reader, Subject, as_text
+from ..documents import Block, Formula, Heading, Markdown, Paragraph, Part, Reader, Subject, as_text
 from ..errors import ProofError
-from . import catalogue
+from ..tactics.lemma import Lemma
+from .selection import Files
+from .verification import verified
+
+ADDED = "(added) "
 
 
-def link(id: str) -> Markdown:
-    home = next(section for section in catalogue.sections().values() if id in section.claims)
-    return Markdown(f"[`{id}`]({home.notebook}.ipynb#{id})")
+def link(id: str, catalogue: Catalogue, *words: Part) -> list[Part]:
+    """To a claim in its notebook, under these words or else its id."""
+    place = f"{quote(catalogue.homes[id].notebook)}.ipynb#{quote(id)}"
+    return [Markdown("["), *(words or [Markdown(f"`{id}`")]), Markdown(f"]({place})")]
 
 
-def mathematics(claim: Claim, reader: Reader, level: int) -> Iterator[Block]:
-    """The claim in words, then each of its lemmas with its proof, or else the statement that is printed."""
+def repair_of(claim: Claim, catalogue: Catalogue) -> Claim | None:
+    repair = catalogue.claims.get(claim.repair or "")
+    return None if repair is claim else repair
+
+
+def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
+    """A refuted formula as the source prints it, and right under it the one that is proved."""
+    if claim.as_printed:
+        yield Paragraph(Subject("As printed"), f" in {claim.location}:")
+        yield Markdown(f"$$\n{claim.as_printed}\n$$")
+    if repair := repair_of(claim, catalogue):
+        lead = "What does hold" if claim.grade == "caution" else "Repaired"
+        yield Paragraph(Subject(lead), ", in ", *link(repair.id, catalogue), f": {repair.title.removeprefix(ADDED)}.")
+        lemma = claim.repaired or next(iter(repair.lemmas), None)
+        yield from Reader().statement(lemma) if lemma else [Markdown(repair.says)]
+
+
+def refutation(claim: Claim, reader: Reader) -> Iterator[Block]:
+    """What the counterexample must meet, and what it breaks."""
+    if claim.printed is not None:
+        yield from reader.hypotheses(claim.supposing, "Suppose.")
+        yield from reader.notation([claim.printed, *claim.supposing])
+        is_caution = claim.grade == "caution"
+        yield Paragraph(
+            Subject("It does not follow that:" if is_caution else "The statement would imply this, which fails:")
+        )
+        yield Formula(reader.shown(claim.printed))
+
+
+def _worked(lemma: Lemma, reader: Reader) -> Iterator[Block]:
+    yield from reader.statement(lemma)
+    try:
+        yield from reader.proof(lemma.prove().chains, lemma.statement)
+    except ProofError as error:
+        yield Paragraph(Subject("The proof fails:"), f" {error}")
+
+
+def mathematics(claim: Claim, reader: Reader, level: int, repair: Iterable[Block] = ()) -> Iterator[Block]:
+    """The claim in words, then each of its lemmas with its proof, or else the statement that is refuted."""
     yield Markdown(claim.says)
     if claim.open_because:
         yield Paragraph(Subject("Open."), f" {claim.open_because}")
     if claim.only_checked:
         yield Paragraph(Subject("Only checked on small cases:"), f" {claim.only_checked}.")
-    if claim.printed is not None:
-        is_caution = claim.grade == "caution"
-        yield from reader.hypotheses(claim.supposing, "Suppose." if is_caution else "The source supposes.")
-        yield from reader.notation([claim.printed, *claim.supposing])
-        yield Paragraph(Subject("It does not follow that:" if is_caution else "It concludes, wrongly:"))
-        yield Formula(reader.shown(claim.printed))
+    yield from (*repair, *refutation(claim, reader))
     for lemma in claim.lemmas:
         if len(claim.lemmas) > 1 and (lemma.title != claim.title or lemma is not claim.lemmas[0]):
             yield Heading(lemma.title, level)
-        yield from reader.statement(lemma)
-        try:
-            yield from reader.proof(lemma.prove().chains, lemma.statement)
-        except ProofError as error:
-            yield Paragraph(Subject("The proof fails:"), f" {error}")
+        yield from _worked(lemma, reader)
 
 
-def shown(id: str, columns: int) -> tuple[str, bool]:
+def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
     """The text for a terminal, and whether the claim has its expected verdict."""
-    claims = catalogue.claims()
-    if id not in claims:
-        raise catalogue.not_found("no claim has the id", id, claims)
-    claim, reader = claims[id], Reader()
-    outcome = claim.verify()
+    claim, reader = of_files(files).claims[id], Reader()
+    outcome = verified(claim, files)
     blocks: list[Block] = [
         Heading(f"{id}: {claim.title}", 1),
         Paragraph(f"{claim.location}. Verdict: {outcome.status} ({outcome.reason})."),
@@ -55,7 +87,7 @@ def shown(id: str, columns: int) -> tuple[str, bool]:
         *(Paragraph(f"FAILED: {objection}.") for objection in outcome.objections),
         *mathematics(claim, reader, 2),
     ]
-    if claim.repair:
+    if claim.repair and claim.repair != id:
         standing = "a caution, and no error of the source" if claim.grade == "caution" else f"an {claim.grade}"
         blocks.append(Paragraph(f"This is {standing}. The repair is {claim.repair}."))
     blocks.append(Heading("Evidence"))

@@ -67,7 +67,7 @@ def _note(record: Record) -> str:
     return "; ".join(notes)
 
 
-def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]:
+def table(records: list[Record], seconds: float, columns: int, broken_files: int = 0) -> Iterator[Line]:
     ids, kinds = max(len(record["id"]) for record in records), max(len(_evidence(record)) for record in records)
     room = columns - ids - kinds - 19
     for section, group in groupby(records, lambda record: record["section"]):
@@ -85,6 +85,8 @@ def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]
     words = {"refuted": "refuted as printed"}
     tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in _STYLES if counts[verdict])
     ending, style = ("", "bold red") if counts["FAILED"] else (" Each verdict is the expected one.", "bold green")
+    if broken_files:
+        ending, style = f" {broken_files} file{'s' * (broken_files > 1)} FAILED to import.", "bold red"
     yield []
     if rechecked := [record["rechecked"] for record in records if record["rechecked"]]:
         steps, on_trust = (sum(one[key] for one in rechecked) for key in ("steps", "on_trust"))
@@ -92,14 +94,14 @@ def table(records: list[Record], seconds: float, columns: int) -> Iterator[Line]
     yield [(f"{len(records)} claim{'s' * (len(records) > 1)} checked in {seconds:.1f} s: {tally}.{ending}", style)]
 
 
-def print_table(records: list[Record], seconds: float) -> None:
+def print_table(records: list[Record], seconds: float, broken_files: int) -> None:
     if not sys.stdout.isatty():
-        for line in table(records, seconds, columns=1000):
+        for line in table(records, seconds, 1000, broken_files):
             print("".join(piece for piece, _ in line).rstrip())
         return
     from rich.console import Console
     from rich.text import Text
 
     console = Console(soft_wrap=True)
-    for line in table(records, seconds, get_terminal_size().columns):
+    for line in table(records, seconds, get_terminal_size().columns, broken_files):
         console.print(Text.assemble(*line))

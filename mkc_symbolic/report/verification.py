@@ -2,35 +2,55 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..bounded import run, shares_work
-from ..errors import Inconclusive
+from ..errors import Inconclusive, MkcError, ProofError
 from ..files import write_certificate
 from ..limits import CLAIM_TIMEOUT
-from . import catalogue
-from .catalogue import Entry
+from . import selection
 from .parallel import completed
+from .selection import Entry, Files, Outline
+
+if TYPE_CHECKING:
+    from ..claims import Claim, ClaimOutcome
 
 Record = dict[str, Any]
 
 
-def outline(processes: int) -> list[Entry]:
+def outline(files: Files, processes: int = 1) -> Outline:
     """The catalogue, from workers that load it side by side and then stay to do the checking."""
-    loads = completed(lambda _: run(catalogue.outline, timeout=CLAIM_TIMEOUT), [range(processes)], processes)
+    loads = completed(lambda _: run(selection.outline, files, timeout=CLAIM_TIMEOUT), [range(processes)], processes)
     return dict(loads)[0]
 
 
-def _findings(id: str) -> Record:
+def verified(claim: "Claim", files: Files) -> "ClaimOutcome":
+    """A fault in a user's proof is given with its line."""
+    from ..claims.own_files import described, place_of
+
+    try:
+        outcome = claim.verify()
+        for lemma in claim.lemmas if files and not outcome.ok else ():
+            try:
+                lemma.prove()
+            except ProofError as error:
+                return replace(outcome, reason=place_of(error) + str(error))
+    except (Exception, SystemExit) as error:
+        raise MkcError(described(error)) from None
+    return outcome
+
+
+def _findings(id: str, files: Files) -> Record:
+    from ..claims.catalogue import of_files
     from ..documents import ConditionalNotation, as_line, grouped
     from ..terms.printing import text
 
-    claim = catalogue.claims()[id]
+    claim = of_files(files).claims[id]
     shares_work.set()
-    outcome = claim.verify()
+    outcome = verified(claim, files)
     stated = (*outcome.hypotheses, *claim.supposing)
     shown = ConditionalNotation(stated)
     assumed = [(name, one) for lemma in claim.lemmas for name, one in lemma.assumptions if name in outcome.assumptions]
@@ -59,12 +79,13 @@ def _findings(id: str) -> Record:
     }
 
 
-def _record(entry: Entry, certificates: Path | None) -> Record:
+def record(entry: Entry, files: Files, certificates: Path | None = None) -> Record:
     start = time.perf_counter()
     try:
-        found = run(_findings, entry.id, timeout=CLAIM_TIMEOUT)
+        found = run(_findings, entry.id, files, timeout=CLAIM_TIMEOUT)
     except Exception as error:  # one broken proof must not hide the verdicts of the others
-        reason = str(error).split(";")[0] if isinstance(error, Inconclusive) else f"{type(error).__name__}: {error}"
+        reason = str(error) if isinstance(error, MkcError) else f"{type(error).__name__}: {error}"
+        reason = reason.split(";")[0] if isinstance(error, Inconclusive) else reason
         found = {"status": "unknown", "ok": False, "reason": reason, "hypotheses": [], "assumptions": []}
         found |= {"evidence": [], "rechecked": None, "seconds": round(time.perf_counter() - start, 3)}
     if (text := found.pop("certificate", None)) and certificates:
@@ -72,8 +93,10 @@ def _record(entry: Entry, certificates: Path | None) -> Record:
     return vars(entry) | found
 
 
-def records(entries: list[Entry], processes: int, certificates: Path | None = None) -> Iterator[Record]:
+def records(
+    entries: list[Entry], files: dict[str, Files], processes: int, certificates: Path | None
+) -> Iterator[Record]:
     """One for each claim, as it is ready. Each general proof is also written to the folder ``certificates``."""
     # The claims of one notebook share lemmas and integrals. The longest go first, so that few need be split.
     chapters = sorted((list(group) for _, group in groupby(entries, lambda entry: entry.notebook)), key=len)[::-1]
-    return (record for _, record in completed(partial(_record, certificates=certificates), chapters, processes))
+    return (found for _, found in completed(lambda one: record(one, files[one.id], certificates), chapters, processes))

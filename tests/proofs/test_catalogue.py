@@ -7,6 +7,7 @@ import pytest
 from sympy import log
 
 from mkc_symbolic import ProofError, kernel
+from mkc_symbolic.claims import catalogue
 from mkc_symbolic.kernel.expansion import Expansion
 from mkc_symbolic.prove import (
     KL,
@@ -30,10 +31,9 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.report import catalogue
 from mkc_symbolic.terms import unfold
 
-CLAIMS = catalogue.claims()
+CLAIMS = catalogue.built_in().claims
 X, (x, theta), (p, q) = Space("X"), variables("x theta"), functions("p q")
 DIVERGENCE, PAIR = KL(p(x), q(x), x, X), [density(p(x), x, X), density(q(x), x, X, positive=True)]
 COINS = Model("Two coins", X=Indices(2), p=law(1, 1), q=law(1, 3))
@@ -48,7 +48,7 @@ def verdict(*arguments):
 
 
 def test_the_claims_of_each_source_are_all_there():
-    sources = Counter(section.source for section in catalogue.sections().values() for _ in section.claims)
+    sources = Counter(section.source for section in catalogue.built_in().sections for _ in section.claims)
     assert sources == {"paper": 62, "lecture": 35, "extension": 24}
 
 

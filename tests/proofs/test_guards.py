@@ -8,6 +8,7 @@ import sympy as sp
 from sympy import Rational, exp, log, sqrt
 
 from mkc_symbolic import kernel
+from mkc_symbolic.claims import catalogue
 from mkc_symbolic.claims.evidence import OnAModel
 from mkc_symbolic.claims.guards import objections
 from mkc_symbolic.claims.laws import masses
@@ -43,13 +44,12 @@ from mkc_symbolic.prove import (
     table,
     variables,
 )
-from mkc_symbolic.report import catalogue
 from mkc_symbolic.terms import unfold
 from mkc_symbolic.theory import divergence
 from tests.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("here")
-CLAIMS = catalogue.claims()
+CLAIMS = catalogue.built_in().claims
 X, (x, t), (p, q, g) = Space("X"), variables("x t"), functions("p q g")
 FORWARD, BACKWARD = KL(p(x), q(x), x, X), KL(q(x), p(x), x, X)
 PAIR = [density(f(x), x, X, positive=True) for f in (p, q)]

@@ -8,10 +8,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from mkc_symbolic import MkcError, ProofError
-from mkc_symbolic.claims import Exact
+from mkc_symbolic.claims import Exact, catalogue
 from mkc_symbolic.claims.interpretation import Place
 from mkc_symbolic.claims.truth import ExactInterpretation
-from mkc_symbolic.report import catalogue
 from mkc_symbolic.terms import Eq, Int, Quantifier, unfold
 
 
@@ -59,7 +58,7 @@ def mutants(statement, kind):
 
 def identities():
     found = {}
-    for claim in catalogue.claims().values():
+    for claim in catalogue.built_in().claims.values():
         for evidence in (one for one in claim.evidence if type(one) is Exact):
             for lemma in evidence.about(claim):
                 if isinstance(core(lemma.statement), Eq):

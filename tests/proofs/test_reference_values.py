@@ -3,7 +3,7 @@
 import mpmath
 import pytest
 
-from mkc_symbolic.report import catalogue
+from mkc_symbolic.claims import catalogue
 
 VALUES = {
     "lemma1.identity": [
@@ -51,7 +51,7 @@ VALUES = {
 
 @pytest.mark.parametrize("id", VALUES)
 def test_the_evidence_matches_to_28_digits(id, here):
-    results = catalogue.claims()[id].verify(["exact", "numeric"]).evidence
+    results = catalogue.built_in().claims[id].verify(["exact", "numeric"]).evidence
     with mpmath.workdps(40):
         found = [mpmath.mpf(value) for result in results for value in result.decimal.values()]
         for expected in map(mpmath.mpf, VALUES[id]):

@@ -8,8 +8,8 @@ from functools import cache
 import pytest
 
 from mkc_symbolic.certificates import Stated, certificate
+from mkc_symbolic.claims import catalogue
 from mkc_symbolic.recheck import Rejected, confirm
-from mkc_symbolic.report import catalogue
 from tests.kernel import concrete_cases, general_cases
 from tests.kernel.random_proofs import STARTS
 from tests.kernel.test_random_proofs import chain
@@ -50,7 +50,7 @@ def test_each_use_of_a_rule_is_confirmed(rule):
 @cache
 def steps_by_rule():
     """Steps that a finite model can judge: of real proofs, and of the tests of each rule."""
-    theorems = [lemma.prove().theorem for id in CLAIMS for lemma in catalogue.claims()[id].lemmas]
+    theorems = [lemma.prove().theorem for id in CLAIMS for lemma in catalogue.built_in().claims[id].lemmas]
     theorems += [case.theorem for cases in CASES.values() for case in cases()]
     found = defaultdict(list)
     for whole in map(written, theorems):

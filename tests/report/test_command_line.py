@@ -50,10 +50,10 @@ def test_an_unknown_id_gets_the_nearest(command):
 def test_a_claim_that_fails_is_shown_and_sets_the_exit_status(monkeypatch, capsys, here):
     from mkc_symbolic.report import cli, verification
 
-    def broken(id):
+    def broken(id, files):
         raise ZeroDivisionError("a fault")
 
-    monkeypatch.setattr(verification, "run", lambda function, *given, timeout: broken(*given) if given else function())
+    monkeypatch.setattr(verification, "_findings", broken)
     assert cli.main(["verify", "type3"]) == 1
     assert "FAILED" in capsys.readouterr().out
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from mkc_symbolic.report import catalogue, chapters
+from mkc_symbolic.claims import catalogue
+from mkc_symbolic.report import chapters
 from mkc_symbolic.report.execution import executed, lacking_torch
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
@@ -21,12 +22,12 @@ def prose(name):
 
 
 def test_every_claim_stands_under_its_id():
-    for section in catalogue.sections().values():
+    for section in catalogue.built_in().sections:
         assert all(f"`{id}`" in prose(section.notebook) for id in section.claims)
 
 
 def test_the_errata_hold_each_refuted_statement():
-    refuted = {id for id, claim in catalogue.claims().items() if claim.expected == "refuted"}
+    refuted = {id for id, claim in catalogue.built_in().claims.items() if claim.expected == "refuted"}
     assert set(re.findall(r"`(\S+\.as_printed)`", prose("errata"))) == refuted
 
 

@@ -1,0 +1,112 @@
+"""Importing a user's proof files, each as Python would run it from its own folder."""
+
+import os
+import sys
+import traceback
+from contextlib import suppress
+from importlib import import_module, invalidate_caches
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from ..errors import InputError, MkcError
+
+_imported: dict[str, tuple[Path, Path, bytes]] = {}  # by module: its project's folder, its file and what that held
+
+
+class BrokenFile(MkcError):
+    """A proof file does not import."""
+
+
+def shown_path(path: Path) -> str:
+    with suppress(ValueError):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)
+
+
+def _is_directly_in(root: Path, file: Path, name: str) -> bool:
+    """Not so for a module of a virtual environment that lies in the project."""
+    top = name.partition(".")[0]
+    return not __name__.startswith(f"{top}.") and (file.parent == root or file.is_relative_to(root / top))
+
+
+def place_of(error: BaseException | None) -> str:
+    """The last line of the user's files that the error, or one that it was raised for, passed through."""
+    files, place = {str(file) for _, file, _ in _imported.values()}, ""
+    while error is not None:
+        lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        for file, line in lines:
+            place = f"{shown_path(Path(file))}, line {line}: " if file in files else place
+        if isinstance(error, SyntaxError) and error.filename and error.lineno:
+            place = f"{shown_path(Path(error.filename))}, line {error.lineno}: "
+        error = error.__context__ if isinstance(error, MkcError) else None
+    return place
+
+
+def described(error: BaseException) -> str:
+    text = error.msg if isinstance(error, SyntaxError) else error
+    return place_of(error) + (str(text) if isinstance(error, MkcError) else f"{type(error).__name__}: {text}")
+
+
+def _enter(root: Path) -> None:
+    """Forget the files of another folder, whose names may be the same, and all of these if one was edited."""
+    if any(old != root or not file.is_file() or file.read_bytes() != held for old, file, held in _imported.values()):
+        for name, (old, _, _) in _imported.items():
+            sys.modules.pop(name, None)
+            sys.path[:] = [one for one in sys.path if one != str(old)]
+        _imported.clear()
+    if sys.path[:1] != [str(root)]:
+        sys.path.insert(0, str(root))
+    invalidate_caches()
+
+
+def _file_of(module: ModuleType) -> Path | None:
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return Path(file) if isinstance(file, str) else None
+
+
+def _executed(path: Path, name: str, root: Path) -> ModuleType:
+    if package := name.rpartition(".")[0]:
+        import_module(package)
+    while name in sys.modules and _file_of(sys.modules[name]) != path:
+        name += "_"
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
+        assert spec and spec.loader
+        _imported[name] = root, path, path.read_bytes()
+        sys.modules[name] = module = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def imported(path: Path) -> ModuleType:
+    root = path.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    name = ".".join([*path.parent.relative_to(root).parts, path.stem.replace(".", "_")])
+    _enter(root)
+    # Cached bytecode is told from its source by size and second, which a quick edit of ≥ to ≤ leaves alike.
+    before, caching, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
+    try:
+        return _executed(path, name, root)
+    except (Exception, SystemExit) as error:
+        reason = described(error)
+        is_elsewhere = not reason.startswith(f"{shown_path(path)}, line")
+        raise BrokenFile(f"{shown_path(path)} does not import: " * is_elsewhere + reason) from None
+    finally:
+        sys.dont_write_bytecode = caching
+        for new in sys.modules.keys() - before:
+            if (file := _file_of(sys.modules[new])) and _is_directly_in(root, file, new):
+                _imported[new] = root, file, file.read_bytes()
+
+
+def names_of(path: str | os.PathLike[str]) -> dict[str, object]:
+    """All that a proof file defines or imports, by name. The notebooks of your own proofs start with it."""
+    if not (file := Path(path).resolve()).is_file():
+        raise InputError(f"there is no file {file}")
+    return {name: value for name, value in vars(imported(file)).items() if not name.startswith("__")}

@@ -1,0 +1,162 @@
+"""A project outside the checkout: its files under pytest, and under ``mkc`` with ``--from``."""
+
+import json
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from random import Random
+
+import nbformat
+import pytest
+
+from mkc_symbolic import InputError, prove
+from mkc_symbolic.claims import catalogue
+from mkc_symbolic.report import cli, selection
+from tests.seeds import seeds
+
+MINE = """
+from mkc_symbolic.prove import *
+
+X, (x,), (p, q) = Space("X"), variables("x"), functions("p q")
+pair = [density(p(x), x, X, positive=True), density(q(x), x, X, positive=True)]
+divergence, moment = KL(p(x), q(x), x, X), Int(p(x) ** 2 / q(x), x, X)
+print("noise")
+
+
+@lemma("KL is at most χ²", Le(divergence, moment - 1), given=[pair, Integrable(divergence), Integrable(moment)])
+def bound(s):
+    point = s.almost_every(x, X)
+    tangent = point.integrate(log_bound(point, p(x), p(x) ** 2 / q(x)))
+    return s.calc(divergence).le(moment - 1, by=tangent, why="log u ≤ u − 1").qed()
+
+
+notes = Section("Bounds on KL", "Section 2.1", "KL among other divergences.", notebook="bounds")
+_dice = Model("Three states", X=Indices(3), p=law(3, 2, 1), q=law(1, 1, 2))
+notes.claim("mine.chi", bound.title, "χ² bounds KL.", bound, [Exact(_dice)])
+"""
+FALSE = MINE.replace("moment - 1", "moment - 2").replace("mine.chi", "mine.false")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, text):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    return write
+
+
+@pytest.fixture
+def mkc(capsys):
+    return lambda *arguments: (cli.main(arguments), *capsys.readouterr())
+
+
+def test_pytest_lists_each_claim_and_runs_no_other_script(project):
+    project("proof_mine.py", MINE)
+    project("more/proof_mine.py", FALSE)
+    project("proof_broken.py", "import mkc_symbolic\n\nundefined\n")
+    project("proof_of_concept.py", "open('ran', 'w')\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-v", "--continue-on-collection-errors"], capture_output=True, encoding="utf-8"
+    )
+    assert "proof_mine.py::mine.chi PASSED" in done.stdout and "proof_mine.py::mine.false FAILED" in done.stdout
+    assert "proof_mine.py, line 14" in done.stdout and "proof_broken.py, line 3: NameError" in done.stdout
+    assert done.returncode == 1 and not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["proof_mine.py", "my proofs/lemma 3.1-b.py", "statistics.py"])
+def test_a_file_of_any_name_is_listed_verified_shown_and_certified(project, mkc, name):
+    project(name, MINE)
+    assert mkc("list", "--from", name)[:2] == (0, "mine.chi  KL is at most χ²\n")
+    status, out, _ = mkc("verify", "2.1", "--from", name, "--json", "--certificates", "out")
+    assert status == 0 and [(one["id"], one["status"]) for one in json.loads(out)] == [("mine.chi", "proved")]
+    assert mkc("recheck", "out/mine.chi.json")[0] == 0
+    assert "log u ≤ u − 1" in mkc("show", "mine.chi", "--from", name)[1]
+
+
+def test_an_edit_is_seen_at_once(project, mkc):
+    for text, status in (MINE, 0), (FALSE, 1), (MINE, 0):
+        project("proof_mine.py", text)
+        assert mkc("verify", "--from", "proof_mine.py")[0] == status
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("import mkc_symbolic\nx = (\n", "line 2: SyntaxError"),
+        ("import mkc_symbolic\n\nraise SystemExit\n", "line 3: SystemExit"),
+        ("import mkc_symbolic, absent\n", "line 1: ModuleNotFoundError"),
+        (MINE, "repeats the id mine.chi"),
+        (MINE.replace("mine.chi", "../chi"), "names a file"),
+    ],
+)
+def test_a_broken_file_gets_its_own_error_and_the_others_go_on(project, mkc, text, cause):
+    project("proof_a.py", MINE)
+    project("proof_b.py", text)
+    status, out, error = mkc("verify", "--from", ".")
+    assert status == 1 and "1 proved. 1 file FAILED" in out and "proof_b.py" in error and cause in error
+
+
+def test_each_folder_has_its_own_helpers(project, mkc):
+    for folder, slack in ("a", 1), ("b", 2):
+        project(f"{folder}/common.py", f"slack = {slack}\n")
+        text = MINE.replace("moment - 1", "moment - slack").replace("mine.chi", folder)
+        project(f"{folder}/proof_it.py", f"from common import slack\n{text}")
+    records = json.loads(mkc("verify", "--from", ".", "--json", "-j", "1")[1])
+    assert {one["id"]: one["ok"] for one in records} == {"a": True, "b": False}
+
+
+def test_our_sections_are_not_taken_for_the_users(project, mkc):
+    project("proof_mine.py", "from mkc_symbolic.proofs.s3_0_divergence import *\n")
+    status, _, error = mkc("verify", "--from", "proof_mine.py")
+    assert status == 2 and "no claim was found" in error
+
+
+def test_a_notebook_runs_from_its_folder_and_states_no_false_verdict(project, mkc):
+    project("proof_mine.py", MINE)
+    assert mkc("notebooks", "--from", "proof_mine.py")[0] == 0
+    assert [path.name for path in Path("notebooks").iterdir()] == ["bounds.ipynb"]
+    cells = nbformat.read("notebooks/bounds.ipynb", as_version=4).cells
+    assert cells[-1].outputs[0].data["text/plain"].startswith("✓") and "'../proof_mine.py'" in cells[1].source
+    project("proof_mine.py", FALSE)
+    status, _, error = mkc("notebooks", "--from", "proof_mine.py")
+    assert status == 1 and "mine.false" in error
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["--version"])
+    assert capsys.readouterr().out == f"mkc {version('mkc-symbolic')}\n"
+
+
+@pytest.mark.parametrize("typed", ["4.5", "s4_5", "§4.5", "Section 4.5"])
+def test_a_section_number_selects_its_claims(typed):
+    chosen = selection.selected(selection.outline(), [typed])
+    assert {one.id for one in chosen} == {
+        id for id in catalogue.built_in().claims if id.startswith(("score.", "lemma5.", "heat."))
+    }
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_number_selects_its_subsections_and_no_longer_number(seed):
+    random = Random(seed)
+    places = [tuple(random.choice([1, 2, 11, 12]) for _ in range(random.randint(1, 3))) for _ in range(30)]
+    entries = [selection.Entry(f"c{n}", "", "", "", "proved", None, "", "page") for n in range(len(places))]
+    numbers = {one.id: [".".join(map(str, place))] for one, place in zip(entries, places, strict=True)}
+    typed = places[0][: random.randint(1, 3)]
+    chosen = selection.selected(selection.Outline(entries, numbers, {}, []), [".".join(map(str, typed))])
+    assert chosen == [one for one, place in zip(entries, places, strict=True) if place[: len(typed)] == typed]
+
+
+def test_cite_gives_the_lemmas_of_each_claim_or_says_why_not():
+    for id, claim in catalogue.built_in().claims.items():
+        if claim.lemmas:
+            assert prove.cite(id) == claim.lemmas
+        else:
+            with pytest.raises(InputError, match="no lemma to cite"):
+                prove.cite(id)
+    with pytest.raises(InputError, match=r"lemma1\.identity"):
+        prove.cite("lemma1.identiy")
