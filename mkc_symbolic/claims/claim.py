@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import ProofError
@@ -11,6 +11,7 @@ from ..terms import Proposition, unfold
 from ..verdict import Status
 from .evidence import Counterexample, Evidence, Result, Statements, Witness
 from .guards import objections
+from .route import Route
 from .second_opinion import SecondOpinion, second_opinion
 
 Source = Literal["paper", "lecture", "extension"]
@@ -32,6 +33,7 @@ class ClaimOutcome:
     seconds: float
     objections: tuple[str, ...] = ()  # of the guards: why the lemmas may not show the claim
     rechecked: SecondOpinion | None = None
+    lemmas: tuple[Lemma, ...] = field(default=(), compare=False)
 
     @property
     def ok(self) -> bool:
@@ -58,6 +60,7 @@ class Claim:
     further: tuple[Lemma, ...] = ()  # those of ``lemmas`` that an instance is about only if it names them
     as_printed: str = ""  # the source's formula, as LaTeX in its own notation
     repaired: Lemma | None = None  # the lemma to set beside it, if not the first of the repair
+    featured: tuple[Lemma, ...] = ()  # if any, a page shows these of ``lemmas``, in this order, and folds the others
 
     @property
     def repair(self) -> str | None:
@@ -89,7 +92,7 @@ class Claim:
             status, reason = "conditional" if status == "proved" else status, f"{reason}, but {doubts[0]}"
         hypotheses = tuple(dict.fromkeys(one for lemma in self.lemmas for one in lemma.hypotheses))
         found = reason, hypotheses, assumptions, results, time.perf_counter() - start, doubts, rechecked
-        return ClaimOutcome(self.id, status, self.expected, *found)
+        return ClaimOutcome(self.id, status, self.expected, *found, lemmas=self.lemmas)
 
     def _verdict(self, is_derived: bool, assumptions: tuple[str, ...], shown: list[Evidence]) -> tuple[Status, str]:
         if any(isinstance(evidence, Counterexample) for evidence in shown):
@@ -128,6 +131,7 @@ class Section:
         self.notebook, self.source = notebook, source
         self.claims: dict[str, Claim] = {}
         self.misprints: list[tuple[str, str]] = []
+        self.routes: list[Route] = []
 
     def __getitem__(self, id: str) -> Claim:
         return self.claims[id]
@@ -145,11 +149,16 @@ class Section:
         open_because: str = "",
         only_checked: str = "",
         further: Iterable[Lemma] = (),
+        featured: Iterable[Lemma] = (),
     ) -> Claim:
-        further = tuple(further)
+        further, featured = tuple(further), tuple(featured)
         lemmas = (*((general,) if isinstance(general, Lemma) else general), *further)
+        if foreign := [lemma for lemma in featured if lemma not in lemmas]:
+            raise ProofError(f"{id} features “{foreign[0].title}”, which is none of its lemmas")
         fields = id, title, _prose(says), location or self.location, expected, lemmas, tuple(evidence)
-        return self._add(Claim(*fields, open_because=open_because, only_checked=only_checked, further=further))
+        return self._add(
+            Claim(*fields, open_because=open_because, only_checked=only_checked, further=further, featured=featured)
+        )
 
     def refute(
         self,
@@ -173,6 +182,11 @@ class Section:
     def misprint(self, text: str, location: str = "") -> None:
         """A place that is not well formed, with the reading that we take."""
         self.misprints.append((location or self.location, _prose(text)))
+
+    def route(self, title: str = "From the operator to the objective") -> Route:
+        """Start a summary for the top of the notebook. It cites lemmas of claims, so it is declared after them."""
+        self.routes.append(Route(self, title))
+        return self.routes[-1]
 
     def _add(self, claim: Claim) -> Claim:
         if self.claims.setdefault(claim.id, claim) is not claim:

@@ -1,10 +1,208 @@
-"""The way of a section from its operator to its objective over a sample."""
+"""The way of a section from its operator to its objective over a sample. Each formula comes from the one before."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Self
+from urllib.parse import quote
 
-from ..documents import Block, Reader
-from .claim import Section
+import sympy as sp
+
+from ..documents import Block, Folded, Formula, Heading, Markdown, Paragraph, Reader
+from ..errors import InputError, ProofError
+from ..tactics.argmin import SameArgmin, Sense, natural_sense, optimisers, parameters_of
+from ..tactics.lemma import Lemma
+from ..tactics.notation import sizes
+from ..terms import Eq, MeasureSpace, Named, unfold
+from .sampling import Sample, over_samples
+
+if TYPE_CHECKING:
+    from .claim import Claim, Section
+
+Sign = Literal["=", "≈"]
+_LATEX = {"=": "=", "≈": r"\approx"}
+_CAVEAT = "Each step holds under the hypotheses of the claim that it links, among the parameters that meet them."
+_ESTIMATE = " A step with ≈ is an estimate: the optimum over a sample is in general another one."
 
 
-def route_blocks(section: Section, reader: Reader) -> Iterator[Block]:
-    yield from ()
+@dataclass(frozen=True)
+class Proved:
+    """A lemma, and where a reader finds it."""
+
+    lemma: Lemma
+    claim: "Claim"
+    notebook: str
+
+    def __str__(self) -> str:
+        link = f"[`{self.claim.id}`]({quote(self.notebook)}.ipynb#{quote(self.claim.id)})"
+        return f"{'Derived from an assumption' if self.lemma.assumptions else 'Proved'} in {link}."
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A line that says why, and its formula. With a ``sign``, the formula follows the term ``left``."""
+
+    why: str
+    terms: tuple[sp.Basic, ...]
+    number: str = ""
+    proved: Proved | None = None
+    sign: Sign | None = None
+    left: sp.Expr | None = None
+    premises: tuple[sp.Basic, ...] = ()
+    defines: bool = False
+
+
+class Route:
+    """Each method adds a formula after its ``why``, which is Markdown. ``number`` is that of the source's equation."""
+
+    def __init__(self, section: "Section", title: str) -> None:
+        self.title, self._section = title, section
+        self.stages: list[Stage] = []
+        self.estimates: list[tuple[sp.Expr, sp.Expr]] = []  # each loss, and its form over samples
+        self._losses: list[sp.Expr] = []  # these have the same minimisers
+        self._parameters: tuple[sp.Expr, ...] = ()
+        self._sense: Sense = "argmin"
+        self._samples: list[Sample] = []
+        self._awaited: list[Named] = []  # defined, for the next formula to use
+
+    def define(self, notation: Named | Collection[Named], why: str, *, number: str = "") -> Self:
+        """Show what notation means. A formula above uses it, or else the next one must."""
+        named = [notation] if isinstance(notation, sp.Basic) else list(notation)
+        if plain := [one for one in named if not isinstance(one, Named)]:
+            raise InputError(f"{plain[0]} is no notation, so it has no definition")
+        above = sp.Tuple(*(term for stage in self.stages for term in stage.terms)).atoms(Named)
+        self._awaited += [one for one in named if one not in above]
+        return self._add(Stage(why, tuple(Eq(one, one.body) for one in named), number, defines=True))
+
+    def minimise(self, loss: sp.Expr, parameter: sp.Expr | tuple[sp.Expr, ...], why: str, *, number: str = "") -> Self:
+        """Start a chain of problems that have the same solutions."""
+        return self._start("argmin", loss, parameter, why, number)
+
+    def maximise(self, gain: sp.Expr, parameter: sp.Expr | tuple[sp.Expr, ...], why: str, *, number: str = "") -> Self:
+        return self._start("argmax", -gain, parameter, why, number)
+
+    def by(
+        self, lemma: Lemma, why: str, *, number: str = "", sense: Sense | None = None, of: "Section | None" = None
+    ) -> Self:
+        """Go on by a ``same_argmin`` lemma or an equation, ``of`` this section or another. One side is in the chain."""
+        proved, reached = self._proved(lemma, of), self._chain()
+        if isinstance(lemma, SameArgmin):
+            if not set(map(unfold, self._parameters)) <= set(map(unfold, lemma.parameters)):
+                raise ProofError(f"{self.title}: “{lemma.title}” is about other parameters")
+            sides = lemma.objective, lemma.loss
+        elif isinstance(lemma.statement, Eq):
+            sides = lemma.statement.lhs, lemma.statement.rhs
+        else:
+            raise ProofError(f"{self.title}: “{lemma.title}” is no equation")
+        for loss in reversed(reached):
+            for old, new, sign in ((*pair, sign) for pair in (sides, sides[::-1]) for sign in (1, -1)):
+                if sp.expand_mul(unfold(loss - sign * old), deep=False) == 0:
+                    return self._then("=", sign * new, sense or natural_sense(sign * new), why, number, proved)
+        raise ProofError(f"{self.title}: neither side of “{lemma.title}” is {reached[-1]}")
+
+    def write_out(self, notation: Named, why: str, *, number: str = "") -> Self:
+        """Go on with its meaning in place of some notation."""
+        loss = self._chain()[-1]
+        if not (isinstance(notation, Named) and loss.has(notation)):
+            raise ProofError(f"{self.title}: {loss} has no notation {notation}")
+        return self._then("=", loss.xreplace({notation: notation.body}), self._sense, why, number)
+
+    def state(self, lemma: Lemma, why: str, *, number: str = "", of: "Section | None" = None) -> Self:
+        """Show a lemma as it stands, with its premises."""
+        return self._add(Stage(why, (lemma.statement,), number, self._proved(lemma, of), premises=lemma.premises))
+
+    def sample(self, law: sp.Expr, *binders: sp.Symbol | MeasureSpace, size: sp.Expr | None = None) -> Self:
+        """``sample(p(x), x, X)``: the next ``estimate`` has n draws from p, or ``size``, which are named after x."""
+        self._samples.append(Sample(law, binders, sizes("n")[0] if size is None else sp.sympify(size, strict=True)))
+        return self
+
+    def estimate(
+        self, why: str, *, number: str = "", known: Collection[sp.FunctionClass] = (), term: sp.Expr | None = None
+    ) -> Self:
+        """End the chain, or estimate a ``term``, by means over the samples. No density but the ``known`` may stay."""
+        samples, self._samples = self._samples, []
+        if not samples:
+            raise InputError(f"{self.title}: an estimate needs a sample")
+        loss = self._chain()[-1] if term is None else term
+        for sample in samples:
+            if term is None and not sample.depends_on.isdisjoint(map(unfold, self._parameters)):
+                raise ProofError(f"{self.title}: a sample from {sample.law} does not follow the parameter")
+        estimate = over_samples(loss, samples, known)
+        self.estimates.append((loss, estimate))
+        if term is not None:
+            return self._add(Stage(why, (estimate,), number, sign="≈", left=term))
+        self._then("≈", estimate, self._sense, why, number)
+        self._losses = []
+        return self
+
+    def _start(self, sense: Sense, loss: sp.Expr, parameter: sp.Expr, why: str, number: str) -> Self:
+        self._parameters, self._losses, self._sense = parameters_of(parameter, loss), [loss], sense
+        return self._add(Stage(why, (self._problem(),), number))
+
+    def _chain(self) -> list[sp.Expr]:
+        if not self._losses:
+            raise ProofError(f"{self.title}: there is no problem to go on from: call minimise or maximise")
+        return self._losses
+
+    def _problem(self) -> Named:
+        return optimisers(self._sense, self._losses[-1], self._parameters)
+
+    def _then(
+        self, sign: Sign, loss: sp.Expr, sense: Sense, why: str, number: str, proved: Proved | None = None
+    ) -> Self:
+        left = self._problem()
+        self._losses, self._sense = [*self._losses, loss], sense
+        return self._add(Stage(why, (self._problem(),), number, proved, sign, left))
+
+    def _proved(self, lemma: Lemma, section: "Section | None") -> Proved:
+        section = section or self._section
+        for claim in section.claims.values():
+            if lemma in claim.lemmas:
+                return Proved(lemma, claim, section.notebook)
+        raise ProofError(f"{self.title}: no claim of “{section.title}” has the lemma “{lemma.title}”")
+
+    def _add(self, stage: Stage) -> Self:
+        if not stage.defines:
+            used = sp.Tuple(*stage.terms).atoms(Named)
+            if unused := [one for one in self._awaited if one not in used]:
+                raise ProofError(f"{self.title}: {unused[0]} is defined, but {stage.terms[0]} does not use it")
+            self._awaited = []
+        self.stages.append(stage)
+        return self
+
+
+def _formula(stage: Stage, above: Stage | None) -> tuple[sp.Basic, ...]:
+    """A formula does not repeat its left side if that stands just above."""
+    if stage.sign is None:
+        return stage.terms
+    sides = stage.terms if above and above.terms == (stage.left,) else (*stage.terms, stage.left)
+    lead = "#2 " * (len(sides) - 1)
+    return (Named(f"{lead}{_LATEX[stage.sign]} #1", f"{lead}{stage.sign} #1", sp.Tuple(*sides), *sides),)
+
+
+def _without_optimisers(term: sp.Basic) -> sp.Basic:
+    return term.body if isinstance(term, Named) and isinstance(term.body, sp.Tuple) else term
+
+
+def _blocks(route: Route, reader: Reader) -> Iterator[Block]:
+    for lemma in (stage.proved.lemma for stage in route.stages if stage.proved):
+        lemma.prove()
+        reader.shown.learn(lemma.hypotheses)
+    yield Heading(route.title)
+    for above, stage in zip([None, *route.stages], route.stages, strict=False):
+        yield Markdown(" ".join([*stage.why.split(), str(stage.proved or "")]).strip())
+        if stage.premises:
+            yield from (Paragraph("If"), Formula(*map(reader.shown, stage.premises)), Paragraph("then"))
+        yield Formula(*map(reader.shown, _formula(stage, above)), number=stage.number)
+    yield Paragraph(Markdown("*"), _CAVEAT + _ESTIMATE * bool(route.estimates), Markdown("*"))
+    apart = Reader()  # the claims below define their notation again, since this is folded away
+    apart.shown = reader.shown
+    terms = [_without_optimisers(term) for stage in route.stages for term in (*stage.terms, *stage.premises)]
+    defined = {term.lhs for stage in route.stages if stage.defines for term in stage.terms}
+    formulas = (block for block in apart.notation(terms) if isinstance(block, Formula))
+    if rest := [one for block in formulas for one in block.terms if one.lhs not in set(map(reader.shown, defined))]:
+        yield Folded("The other notation in these formulas", [Formula(*rest)])
+
+
+def route_blocks(section: "Section", reader: Reader) -> Iterator[Block]:
+    for route in section.routes:
+        yield from _blocks(route, reader)

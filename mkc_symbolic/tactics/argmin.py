@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Literal, get_args
 
 import sympy as sp
 
-from ..errors import ProofError
+from ..errors import InputError, ProofError
 from ..kernel import Theorem
 from ..terms import Eq, Named, Positive, free, unfold
 from .lemma import Lemma, Proof, Statements, lemma
 from .scope import Scope
+
+Sense = Literal["argmin", "argmax"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,16 +26,19 @@ class SameArgmin(Lemma):
     @property
     def argmin_form(self) -> Eq:
         """For display only: it has no notation that the statement lacks, and none to define."""
-        return Eq(minimisers(self.objective, self.parameters), minimisers(self.loss, self.parameters))
+        return Eq(*(optimisers(natural_sense(side), side, self.parameters) for side in (self.objective, self.loss)))
 
 
-def minimisers(loss: sp.Expr, parameters: tuple[sp.Expr, ...]) -> Named:
-    """For display only: the argmin of a loss or, if each of its terms has a minus sign, the argmax without them."""
-    is_gain = all(term.as_coeff_Mul()[0].is_negative for term in sp.Add.make_args(loss))
-    return optimisers("argmax", -loss, parameters) if is_gain else optimisers("argmin", loss, parameters)
+def natural_sense(loss: sp.Expr) -> Sense:
+    """A loss in which each term has a minus sign reads better as something to maximise."""
+    return "argmax" if all(term.as_coeff_Mul()[0].is_negative for term in sp.Add.make_args(loss)) else "argmin"
 
 
-def optimisers(sense: str, term: sp.Expr, parameters: tuple[sp.Expr, ...]) -> Named:
+def optimisers(sense: Sense, loss: sp.Expr, parameters: tuple[sp.Expr, ...]) -> Named:
+    """For display only: the argmin of the loss, or the argmax of its negative."""
+    if sense not in get_args(Sense):
+        raise InputError(f"the sense is 'argmin' or 'argmax', not {sense!r}")
+    term = loss if sense == "argmin" else -loss
     slots = ", ".join(f"#{place}" for place in range(2, len(parameters) + 2))
     latex, text = (r"\left[#1\right]", "[#1]") if term.is_Add else ("#1", "#1")
     below = slots if len(parameters) == 1 else f"({slots})"
