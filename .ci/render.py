@@ -1,6 +1,8 @@
 """Typeset notebooks in Chromium with a local MathJax 2, and fail on a formula that is broken or wider than the page.
 
 python .ci/render.py [--screenshots DIR] NOTEBOOK ...
+
+The screenshots show the page as a reader first sees it. Its folds are then opened, and checked too.
 """
 
 import argparse
@@ -20,6 +22,7 @@ WIDTH, HEIGHT = 1000, 1900
 STRICT = """window.MathJax = {TeX: {noErrors: {disabled: true}, noUndefined: {disabled: true}},
   "fast-preview": {disabled: true}, AssistiveMML: {disabled: true}, SVG: {EqnChunk: 10000}};"""
 IDLE = "MathJax.isReady && !MathJax.Hub.queue.pending && !MathJax.Hub.queue.running"
+UNFOLD = "document.querySelectorAll('details').forEach(fold => fold.open = true)"  # a hidden formula has no width
 PROBLEMS = """() => {
   const formulas = MathJax.Hub.getAllJax(), problems = [];
   for (const jax of formulas) {
@@ -55,12 +58,13 @@ def main():
             html.write_text(exporter.from_filename(notebook)[0], encoding="utf-8")
             page.goto(html.as_uri(), timeout=180_000)
             page.wait_for_function(IDLE, timeout=120_000)
-            count, problems = page.evaluate(PROBLEMS)
-            total += count
-            failures += [f"{notebook}: {problem}" for problem in problems or ["no formula was typeset"] * (not count)]
             for top in range(0, page.evaluate("document.body.scrollHeight"), HEIGHT) if arguments.screenshots else ():
                 page.evaluate("top => window.scrollTo(0, top)", top)
                 page.screenshot(path=arguments.screenshots / f"{notebook.stem}-{top // HEIGHT:02}.png")
+            page.evaluate(UNFOLD)
+            count, problems = page.evaluate(PROBLEMS)
+            total += count
+            failures += [f"{notebook}: {problem}" for problem in problems or ["no formula was typeset"] * (not count)]
     print(*failures, f"{total} formulas in {len(arguments.notebooks)} notebooks, {len(failures)} problems.", sep="\n")
     return bool(failures)
 

@@ -9,12 +9,12 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from ..documents import Block, Bullets, Paragraph, Part, Reader, Subject, as_markdown, as_text, grouped
+from ..documents import Block, Bullets, Folded, Paragraph, Part, Reader, Subject, as_line, as_markdown, as_text, grouped
 from ..documents.line_breaking import PAGE, width
 from ..errors import MkcError
 from ..printable import printable
 from ..tactics.lemma import CheckedProof, Lemma
-from ..terms import Points, Space, variable
+from ..terms import Eq, Points, Space, variable
 from ..terms.printing import latex
 from .claim import ClaimOutcome
 from .evidence import Evidence, OnAModel, Result, Witness
@@ -37,9 +37,12 @@ _SIDES = {"left": "left side", "right": "right side"}
 
 def _values(result: Result) -> Iterator[Paragraph]:
     names = {name: _SIDES.get(name, name.replace("_", " ")) for name in {**result.exact, **result.decimal}}
-    if "left" in result.exact and result.exact["left"] == result.exact.get("right"):
-        names = {**names, "left": "both sides"}
-        del names["right"]
+    sides = {side: result.exact[side] for side in _SIDES if side in result.exact}
+    is_identity = result.method == "instance" and result.passed and isinstance(result.facts[0], Eq)
+    if len(sides) == 2 and (is_identity or sides["left"] == sides["right"]):
+        shorter, longer = sorted(sides, key=lambda side: sp.count_ops(sides[side]))
+        names[shorter] = "both sides"
+        del names[longer]
     for name, label in names.items():
         exact, digits = result.exact.get(name), result.decimal.get(name)
         if exact is None:
@@ -104,7 +107,7 @@ def _assignment(name: str, value: Value, model: Model) -> list[Part]:
     return [variable(name), " = ", _nested(rows)]
 
 
-def model_blocks(model: Model) -> list[Block]:
+def _model_lines(model: Model) -> list[Paragraph]:
     """Its spaces and numbers on one line, and a line for each function that has a formula or a table."""
     short: list[Part] = []
     lines, unshown = [], []
@@ -119,16 +122,30 @@ def model_blocks(model: Model) -> list[Block]:
         else:
             short += [", ", *parts]
     lines = [short[1:], *lines, unshown and [*unshown[1:], ": as in the code"]]
-    return [Bullets(Paragraph(*parts) for parts in lines if parts)]
+    return [Paragraph(*parts) for parts in lines if parts]
+
+
+def model_blocks(model: Model, reader: Reader | None = None) -> list[Block]:
+    """The lines that the page has shown before are folded, if they are several."""
+    reader = reader or Reader()
+    lines = [
+        Paragraph(*(part if isinstance(part, str) else reader.shown(part) for part in line.parts))
+        for line in _model_lines(model)
+    ]
+    old = [line for line in lines if not reader.is_new(as_line(line))]
+    if len(old) < 2:
+        return [Bullets(lines)]
+    summary = "The rest of the model" if len(old) < len(lines) else "The model"
+    return [Bullets(line for line in lines if line not in old), Folded(f"{summary}, stated again", [Bullets(old)])]
 
 
 def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
     """The model that the evidence is about, and what a witness shows of it."""
-    blocks = model_blocks(evidence.model) if isinstance(evidence, OnAModel) else []
+    blocks = model_blocks(evidence.model, reader) if isinstance(evidence, OnAModel) else []
     if isinstance(evidence, Witness):
         reader.shown.learn(evidence.statements)
-        facts = Bullets(grouped(map(reader.shown, evidence.statements)))
-        blocks += [*reader.notation(evidence.statements), Paragraph("In this model:"), facts]
+        blocks += [*reader.notation(evidence.statements), Paragraph("In this model:")]
+        blocks.append(Bullets(grouped(map(reader.shown, evidence.statements))))
     return blocks
 
 

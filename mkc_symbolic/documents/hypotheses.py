@@ -17,13 +17,16 @@ from ..terms import (
     Integrable,
     Named,
     NonNegative,
+    NonZero,
     Positive,
     Proposition,
     Quantifier,
     SideCondition,
     Smooth,
+    Splits,
+    unfold,
 )
-from ..terms.printing import bracketed, lead_in, visible
+from ..terms.printing import bracketed, lead_in, text_name, visible
 from .blocks import Paragraph, Part
 
 Frames = tuple[tuple[sp.Symbol, sp.Basic], ...]  # variables with their spaces
@@ -58,12 +61,31 @@ def mass_of(statement: Proposition) -> Mass | None:
     return Mass(term, given, over)
 
 
+def only_lowers_an_index(named: Named) -> bool:
+    """Whether it is T_j(x) for T(j, x): the function's own letter, and each of its arguments once."""
+    call = named.body
+    if not (isinstance(call, AppliedUndef) and len(call.args) == len(named.shown) == len(set(named.shown))):
+        return False
+    letter, _, index = named.text_template.partition("_")
+    is_same = letter.casefold() == text_name(call.name).casefold() and index.lstrip("{[").startswith("#")
+    return is_same and set(call.args) == set(named.shown)
+
+
 class ConditionalNotation:
-    """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y."""
+    """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y.
+
+    Likewise it shows T(j, x) as T_j(x), once some notation has.
+    """
 
     def __init__(self, hypotheses: Iterable[Proposition] = ()) -> None:
         self._conditionals: dict[tuple[type, int], sp.FunctionClass] = {}
+        self._indexed: dict[tuple[type, int], Named] = {}
         self.learn(hypotheses)
+
+    def learn_indices(self, terms: Iterable[sp.Basic]) -> None:
+        for named in sp.postorder_traversal(sp.Tuple(*terms)):
+            if isinstance(named, Named) and only_lowers_an_index(named):
+                self._indexed[type(named.body), len(named.shown)] = named
 
     def learn(self, hypotheses: Iterable[Proposition]) -> None:
         for mass in filter(None, map(mass_of, hypotheses)):
@@ -74,7 +96,12 @@ class ConditionalNotation:
                     self._conditionals[key] = sp.Function(call.name, real=True, given=len(call.args) - count)
 
     def __call__(self, term: sp.Basic) -> sp.Basic:
+        if isinstance(term, Named) and only_lowers_an_index(term):
+            return term.func(*term.args[:3], *map(self, term.shown))
         parts = tuple(map(self, term.args))
+        if known := self._indexed.get((type(term), len(parts))):
+            shown = (parts[known.body.args.index(part)] for part in known.shown)
+            return Named(*known.args[:2], term.func(*parts), *shown)
         if conditional := self._conditionals.get((type(term), len(parts))):
             return conditional(*parts)
         return term if parts == term.args else term.func(*parts)
@@ -101,13 +128,18 @@ def _ranges(binders: Frames) -> list[Part]:
     return _joined([In(var, space) for var, space in binders])
 
 
-def _clauses(statements: list[Proposition]) -> Iterator[Clause]:
-    densities = {
+def _densities(statements: list[Proposition]) -> dict[Proposition, tuple[Mass, list[type[SideCondition]]]]:
+    """Each total mass of 1 whose term is also said to have a sign."""
+    return {
         statement: (mass, signs)
         for statement in statements
         if (mass := mass_of(statement))
         and (signs := [sign for sign in (Positive, NonNegative) if mass.everywhere(sign) in statements])
     }
+
+
+def _clauses(statements: list[Proposition]) -> Iterator[Clause]:
+    densities = _densities(statements)
     absorbed = {mass.everywhere(sign) for mass, signs in densities.values() for sign in signs}
     for statement in statements:
         if statement in densities:
@@ -140,3 +172,36 @@ def grouped(hypotheses: Iterable[Proposition]) -> list[Paragraph]:
         Paragraph(*_joined(subjects), *(one if len(subjects) == 1 else many))
         for (one, many, _), subjects in groups.items()
     ]
+
+
+_ROUTINE = {
+    Integrable: "finite integrals",
+    Smooth: "derivatives or limits that exist",
+    Dominated: "differentiation under the integral",
+}
+_SETTING = {In: "ranges", NonNegative: "signs", Positive: "signs", NonZero: "divisors", Splits: "how spaces split"}
+
+
+def kind_of(statement: Proposition) -> type:
+    return type(peeled(statement, Quantifier)[0])
+
+
+def is_routine(statement: Proposition) -> bool:
+    return kind_of(statement) in _ROUTINE
+
+
+def foldable(statements: list[Proposition]) -> list[Proposition]:
+    """Those that a page may fold away. What is a density, that a function is positive, and any premise stay in view."""
+    densities = _densities(statements).values()
+    kept = {mass.everywhere(sign) for mass, signs in densities for sign in signs}
+    kept |= {one for one in statements if kind_of(one) is Positive and one.has(AppliedUndef)}
+    return [one for one in statements if kind_of(one) in _ROUTINE | _SETTING and one not in kept]
+
+
+def in_brief(statements: Iterable[Proposition]) -> str:
+    """What ``foldable`` statements are about."""
+    inner = [peeled(one, Quantifier)[0] for one in statements]
+    words = ", ".join({topic: None for kind, topic in (_SETTING | _ROUTINE).items() if kind in map(type, inner)})
+    integrals = [unfold(one.term) for one in inner if isinstance(one, Integrable)]
+    are_sums = all(isinstance(one, Int) and one.space.is_counting for one in integrals)
+    return words.replace("finite integrals", "finite sums") if are_sums else words

@@ -1,7 +1,8 @@
 """A lemma as blocks: its setting, notation and statement, and the steps of its proof."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from math import inf
 
 from sympy import Basic, Symbol, Tuple, postorder_traversal
 from sympy.core.function import AppliedUndef
@@ -11,8 +12,13 @@ from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
 from ..tactics.textbook import Textbook
 from ..terms import Eq, Named, Proposition, Quantifier, Relation, unfold
-from .blocks import Block, Bullets, Formula, Paragraph, Subject
-from .hypotheses import ConditionalNotation, grouped, peeled
+from ..terms.printing import as_written, is_mark, text
+from .blocks import Block, Bullets, Folded, Formula, Paragraph, Subject
+from .hypotheses import ConditionalNotation, foldable, grouped, in_brief, is_routine, only_lowers_an_index, peeled
+from .line_breaking import PAGE
+from .writers import as_line
+
+_BRIEF, _LONG = 100, 240  # characters of hypotheses: so many may be said again, and so many said once
 
 
 def _specificity(named: Named) -> int:
@@ -20,9 +26,9 @@ def _specificity(named: Named) -> int:
     return len(named.shown) - len({part for part in named.shown if part.is_Symbol})
 
 
-def _follows(named: Named, known: Named | None) -> bool:
+def _follows(named: Named, known: Named) -> bool:
     """Whether the definition of ``known`` gives that of ``named``."""
-    if known is None or len(known.shown) != len(named.shown):
+    if len(known.shown) != len(named.shown):
         return False
     values = {unfold(old): unfold(new) for old, new in zip(known.shown, named.shown, strict=True)}
     return unfold(known).xreplace(values) == unfold(named)
@@ -37,10 +43,14 @@ def _is_alias(named: Named, terms: list[Basic]) -> bool:
     return bool(hidden - {name for term in terms for name in _names_shown(term)})
 
 
+def _needs_no_definition(named: Named, terms: list[Basic]) -> bool:
+    return is_standard(named) or is_mark(named) or only_lowers_an_index(named) or _is_alias(named, terms)
+
+
 def _names_shown(term: Basic) -> set[str]:
     parts = term.shown if isinstance(term, Named) else term.args
     own = {term.name} if isinstance(term, Symbol | AppliedUndef) else set()
-    if isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef)):
+    if is_mark(term) or (isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef))):
         parts = (*parts, term.body)
     return own.union(*map(_names_shown, parts))
 
@@ -50,47 +60,106 @@ def _sole_reason(chain: Calculation, statement: Proposition | None) -> str:
     if not chain.steps:
         return chain.why if chain.start in (statement, inner) else ""
     repeats = len(chain.steps) == 1 and isinstance(inner, Relation)
-    return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(inner.args) else ""
+    return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(as_written(inner)[::2]) else ""
+
+
+def _is_general(named: Named) -> bool:
+    return _specificity(named) == 0
+
+
+def _length(lines: Iterable[Paragraph]) -> int:
+    return sum(len(as_line(line)) for line in lines)
+
+
+def _listed(lead: str, lines: list[Paragraph]) -> list[Block]:
+    """A few short lines run on after their lead."""
+    if _length(lines) > PAGE + 8 or len(lines) > 3:
+        return [Paragraph(Subject(lead)), Bullets(lines)]
+    parts = [part for line in lines for part in ("; ", *line.parts)][1:]
+    return [Paragraph(Subject(lead), " ", *parts, ".")] if lines else []
 
 
 class Reader:
-    """What a reader has been told so far, so that notation is defined once, and a setting is not repeated."""
+    """What a reader has been told so far, so that notation is defined once, and a setting is not repeated at length."""
 
     def __init__(self) -> None:
-        self._defined: dict[str, Named] = {}
+        self._defined: dict[str, list[Named]] = {}
         self.shown = ConditionalNotation()
-        self._setting: set[Proposition] = set()
+        self._told: set[Hashable] = set()
+
+    def is_new(self, thing: Hashable) -> bool:
+        """Whether the page has not shown it yet. From now on it has."""
+        is_new = thing not in self._told
+        self._told.add(thing)
+        return is_new
+
+    def _undefined(self, terms: list[Basic]) -> list[Named]:
+        self.shown.learn_indices(terms)
+        found: dict[str, Named] = {}
+        for node in postorder_traversal(Tuple(*terms)):
+            if isinstance(node, Named) and not _needs_no_definition(node, terms):
+                found[node.latex_template] = min(found.get(node.latex_template, node), node, key=_specificity)
+        return [
+            node
+            for template, node in found.items()
+            if not any(_follows(node, known) for known in self._defined.get(template, ()))
+        ]
+
+    def _definitions(self, new: list[Named], lead: str) -> list[Block]:
+        return [Paragraph(Subject(lead)), Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
 
     def notation(self, terms: Iterable[Basic], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
-        terms = list(terms)
-        found: dict[str, Named] = {}
-        for node in postorder_traversal(Tuple(*terms)):
-            if isinstance(node, Named) and not is_standard(node) and not _is_alias(node, terms):
-                found[node.latex_template] = min(found.get(node.latex_template, node), node, key=_specificity)
-        new = [node for template, node in found.items() if not _follows(node, self._defined.get(template))]
-        self._defined |= {node.latex_template: node for node in new}
-        definitions = [self.shown(Eq(node, node.body)) for node in new]
-        return [Paragraph(Subject(lead)), Formula(*definitions)] if new else []
+        new = self._undefined(list(terms))
+        for node in new:
+            earlier = () if _is_general(node) else self._defined.get(node.latex_template, ())
+            standing = [one for one in earlier if not _is_general(one) and text(one) != text(node)]
+            self._defined[node.latex_template] = [*standing, node]
+        return self._definitions(new, lead)
+
+    def _lines(self, statements: Iterable[Proposition]) -> list[Paragraph]:
+        return grouped(map(self.shown, statements))
+
+    def _parted(self, statements: list[Proposition]) -> tuple[list[Proposition], list[Proposition]]:
+        """Those in view, and those in the fold: the routine ones, and of a long setting what is old, or else all."""
+        self.shown.learn(statements)
+        self.shown.learn_indices(statements)
+        optional = foldable(statements)
+        old = [one for one in optional if not self.is_new(one) or is_routine(one)]
+        for folded, room in ((list(filter(is_routine, optional)), _BRIEF), (old, _LONG), (optional, inf)):
+            in_view = [one for one in statements if one not in folded]
+            if _length(self._lines(in_view)) <= room:
+                break
+        return in_view, folded
+
+    def _fold(self, statements: list[Proposition], lead: str = "Side conditions") -> list[Block]:
+        """It defines its own notation, which a reader who leaves it shut has not seen."""
+        inside = [Bullets(self._lines(statements)), *self._definitions(self._undefined(statements), "Here")]
+        return [Folded(f"{lead}: {in_brief(statements)}", inside)] if statements else []
 
     def hypotheses(self, statements: Iterable[Proposition], lead: str = "Hypotheses.") -> list[Block]:
-        statements = list(statements)
-        self.shown.learn(statements)
-        extends = self._setting <= set(statements) and len(self._setting) > 2 - (self._setting == set(statements))
-        listed = [one for one in statements if not (extends and one in self._setting)]
-        self._setting = set(statements)
-        words = (" As above, and:" if listed else " As above.") if extends else ""
-        return [Paragraph(Subject(lead), words), Bullets(grouped(map(self.shown, listed)))] if statements else []
+        """Every one of them, in view or in a fold."""
+        in_view, folded = self._parted(list(statements))
+        return [*_listed(lead, self._lines(in_view)), *self._fold(folded)]
 
-    def statement(self, lemma: Lemma) -> list[Block]:
-        borrowed = [statement for _, statement in lemma.assumptions]
-        blocks = self.hypotheses(lemma.hypotheses)
+    def _assumed(self, lemma: Lemma) -> Iterator[Block]:
         general = {one.general.name: one.general for one in lemma.borrowed}
         for name in dict(lemma.assumptions):
-            given = (self.shown(statement) for source, statement in lemma.assumptions if source == name)
-            blocks += [Paragraph(Subject("Assumed, not proved here:"), f" {name}.")]
-            blocks += [*(_in_general(general[name]) if name in general else ()), Bullets(grouped(given))]
-        blocks += self.notation([lemma.statement, *lemma.premises, *lemma.hypotheses, *borrowed])
+            given = [statement for source, statement in lemma.assumptions if source == name]
+            yield Paragraph(Subject("Assumed, not proved here:"), f" {name}.")
+            if name not in general:
+                yield from (Bullets(self._lines(given)), *self.notation(given))
+                continue
+            theorem = _in_general(general[name])
+            yield from theorem if self.is_new(general[name]) else [Folded("That theorem, stated again", theorem)]
+            inside = [Bullets(self._lines(given)), *self._definitions(self._undefined(given), "Here")]
+            yield Folded("What it gives in our case, where the kernel proves its hypotheses", inside)
+
+    def statement(self, lemma: Lemma) -> list[Block]:
+        self.shown.learn_indices([lemma.statement, *lemma.granted])
+        in_view, folded = self._parted(list(lemma.hypotheses))
+        notation = self.notation([lemma.statement, *lemma.premises, *in_view])
+        blocks = [*_listed("Hypotheses.", self._lines(in_view)), *self._fold(folded), *notation, *self._assumed(lemma)]
         blocks.append(Paragraph(Subject("Statement."), " If" if lemma.premises else ""))
         if lemma.premises:
             blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
@@ -103,21 +172,23 @@ class Reader:
             return [Paragraph(Subject("Proof."), f" In one step: {why}.")]
         terms = [term for chain in chains for term in (chain.start, *(step.term for step in chain.steps))]
         blocks: list[Block] = []
+        notation = self.notation(terms, "Notation for the proof.")
         for chain in chains:
             steps = tuple(replace(step, term=self.shown(step.term)) for step in chain.steps)
             blocks.append(replace(chain, start=self.shown(chain.start), steps=steps))
         lead = Paragraph(Subject("Proof."), "" if chains else " It follows at once from the hypotheses and the lemmas.")
-        return [*self.notation(terms, "Notation for the proof."), lead, *blocks]
+        return [*notation, lead, *blocks]
 
 
 def _in_general(theorem: Textbook) -> list[Block]:
     """In its own letters, which need not be the lemma's."""
     reader = Reader()
+    reader.shown.learn(theorem.hypotheses)
+    notation = reader.notation([*theorem.hypotheses, *theorem.conclusions], "Here")
     chosen = [part for name in theorem.exists for part in (", ", name)][1:]
     return [
-        *reader.hypotheses(theorem.hypotheses, "It supposes:"),
-        *reader.notation([*theorem.hypotheses, *theorem.conclusions]),
-        Paragraph("It concludes", *([" that for some ", *chosen] if chosen else []), ":"),
-        Bullets(grouped(map(reader.shown, theorem.conclusions))),
-        Paragraph("The kernel proves its hypotheses in our case, where it gives:"),
+        *_listed("It supposes:", reader._lines(theorem.hypotheses)),
+        Paragraph(Subject("It concludes"), *([" that for some ", *chosen] if chosen else []), ":"),
+        Bullets(reader._lines(theorem.conclusions)),
+        *notation,
     ]

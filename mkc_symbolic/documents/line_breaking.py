@@ -7,7 +7,7 @@ from itertools import pairwise
 import sympy as sp
 
 from ..tactics.scope import Calculation
-from ..terms.printing import RELATIONS, latex, latex_words
+from ..terms.printing import RELATIONS, latex, latex_prose
 
 PAGE = 72  # in digits' widths
 _TOKEN = re.compile(r"\\(?:left|right)(?![a-zA-Z])|\\(?:begin|end)\{\w+\}|\\[a-zA-Z]+|\\.|.", re.DOTALL)
@@ -108,11 +108,12 @@ def _continued(lines: list[str]) -> list[str]:
     return [r"&\qquad " + re.sub(r"^\\,", r"\\times ", line) for line in lines]
 
 
-def displayed(*terms: sp.Basic) -> str:
-    """LaTeX for terms or propositions, one under another, in math mode."""
-    formulas = [broken(latex(term), PAGE) for term in terms]
+def displayed(*terms: sp.Basic, number: str = "") -> str:
+    r"""LaTeX for terms or propositions, one under another, in math mode. Not every viewer sets a \tag."""
+    tag = rf" \qquad {latex_prose(f'({number})')}" * bool(number)
+    formulas = [broken(latex(term), max(PAGE - width(tag), PAGE / 2)) for term in terms]
     rows = [row for first, *rest in formulas for row in (f"&{first}", *_continued(rest))]
-    return _environment(rows) if len(rows) > 1 else formulas[0][0]
+    return (_environment(rows) if len(rows) > 1 else formulas[0][0]) + tag
 
 
 def aligned(chain: Calculation) -> str:
@@ -131,8 +132,8 @@ def aligned(chain: Calculation) -> str:
     beside = widest + 0.8 * max(len(why) for _, why in lines) <= room + 4
     for rows, why in lines:
         if why and beside:
-            rows[-1] += rf" && {{\small {latex_words(f'({why})')}}}"
+            rows[-1] += rf" && {{\small {latex_prose(f'({why})')}}}"
         elif why:
-            rows += [rf"&\qquad {{\small {latex_words(line)}}}" for line in textwrap.wrap(f"({why})", int(1.2 * room))]
+            rows += [rf"&\qquad {{\small {latex_prose(line)}}}" for line in textwrap.wrap(f"({why})", int(1.2 * room))]
     first, *rest = (row for rows, _ in lines for row in rows)
     return _environment([f"{start[0]} {first}" if hangs else first, *rest])

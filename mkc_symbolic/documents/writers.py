@@ -1,6 +1,5 @@
 """Blocks as plain text, as Markdown with mathematics, and as the body of a LaTeX document."""
 
-import html
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -12,14 +11,18 @@ import sympy as sp
 
 from ..tactics.scope import Calculation
 from ..terms import AlmostAll, ForAll, In
-from ..terms.printing import RELATIONS, latex, latex_words, one_line, text
+from ..terms.printing import RELATIONS, latex, latex_prose, latex_words, one_line, text
 from .blocks import Block, Bullets, Code, Folded, Formula, Heading, Markdown, Paragraph, Part, Subject
 from .line_breaking import PAGE, aligned, broken, displayed
+from .markup import as_html, escaped, polished
+from .terminal_mathematics import without_latex
 
 
 def _plain(blocks: Iterable[Block]) -> Iterator[Block]:
-    """A chain about a fixed point says which points it holds for."""
+    """A chain about a fixed point says which points it holds for, and an empty fold is left out."""
     for block in blocks:
+        if isinstance(block, Folded) and not block.blocks:
+            continue
         if isinstance(block, Calculation) and block.steps and block.scope:
             yield Paragraph(*_ranges(block.scope), ":")
         elif isinstance(block, Calculation) and not block.steps:
@@ -37,7 +40,8 @@ def _ranges(scope: Iterable[tuple[sp.Symbol, sp.Basic, bool]]) -> list[Part]:
 
 
 def as_line(paragraph: Paragraph) -> str:
-    return "".join(one_line(part) if isinstance(part, str) else text(part) for part in paragraph.parts)
+    parts = (without_latex(part) if isinstance(part, Markdown) else part for part in paragraph.parts)
+    return "".join(one_line(part) if isinstance(part, str) else text(part) for part in parts)
 
 
 def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
@@ -58,9 +62,11 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
                 return "\n".join(wrapped(as_line(item), "  - ", "    ") for item in block.items)
             case Formula():
                 lines = [wrapped(text(term), " " * 4, " " * 8) for term in block.terms]
-                return "\n".join(lines) + f"   ({block.number})" * bool(block.number)
+                return "\n".join(lines) + f"   ({one_line(block.number)})" * bool(block.number)
             case Folded():
-                return as_text([Paragraph(block.summary), *block.blocks], columns)
+                return (
+                    f"{wrapped(one_line(block.summary))}\n{textwrap.indent(as_text(block.blocks, columns - 2), '  ')}"
+                )
             case Code(source):
                 return textwrap.indent(source, " " * 4)
             case Calculation(start, steps):
@@ -69,17 +75,10 @@ def as_text(blocks: Iterable[Block], columns: int = 100) -> str:
                     sign = RELATIONS[step.relation][1]
                     lines += [wrapped(text(step.term), f"      {sign} ", " " * 10), reason(step.why)]
                 return "\n".join(filter(None, lines))
-        return "\n\n".join(part if re.match(r"\W|\d\.", part) else wrapped(part) for part in block.split("\n\n"))
+        parts = ((re.match(r"\$\$|[^\w$]|\d\.", part), without_latex(part)) for part in block.split("\n\n"))
+        return "\n\n".join(part if is_laid_out else wrapped(part) for is_laid_out, part in parts)
 
     return "\n\n".join(filter(None, map(written, _plain(blocks))))
-
-
-def escaped(words: str) -> str:
-    """Markdown that shows this text as it stands."""
-    words = re.sub(r"[`*_\[\]#|~@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", "\0\\g<0>", one_line(words))
-    # MathJax reads the page after Markdown has, and only an element of its own hides a delimiter from it.
-    entities = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "<span>&#36;</span>", "\\": "<span>&#92;</span>"}
-    return words.translate(str.maketrans({**entities, "\0": "\\"}))
 
 
 def _words(part: Paragraph | Part, plain: Callable[[str], str], bold: str) -> str:
@@ -92,7 +91,9 @@ def _words(part: Paragraph | Part, plain: Callable[[str], str], bold: str) -> st
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
-    words = partial(_words, plain=lambda part: part if isinstance(part, Markdown) else escaped(part), bold="**%s**")
+    words = partial(
+        _words, plain=lambda part: (polished if isinstance(part, Markdown) else escaped)(part), bold="**%s**"
+    )
 
     def written(block: Block) -> str:
         match block:
@@ -102,9 +103,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 return "\n".join(f"- {words(item)}" for item in block.items)
             case Formula() | Calculation():
                 return f"$$\n{_mathematics(block)}\n$$"
-            case Folded():
-                summary = html.escape(one_line(block.summary))
-                return f"<details><summary>{summary}</summary>\n\n{as_markdown(block.blocks)}\n\n</details>"
+            case Folded():  # after a blank line, Markdown is read again
+                inside = as_markdown(block.blocks)
+                return f"<details>\n<summary>{as_html(block.summary)}</summary>\n\n{inside}\n\n</details>"
             case Code(source):
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
                 return f"{fence}python\n{source}\n{fence}"
@@ -114,14 +115,12 @@ def as_markdown(blocks: Iterable[Block]) -> str:
 
 
 def _mathematics(block: Formula | Calculation) -> str:
-    if not isinstance(block, Formula):
-        return aligned(block)
-    return displayed(*block.terms) + rf" \qquad \text{{({latex_words(block.number)})}}" * bool(block.number)
+    return displayed(*block.terms, number=block.number) if isinstance(block, Formula) else aligned(block)
 
 
 def as_latex(blocks: Iterable[Block]) -> str:
     """It needs the packages amsmath and amssymb."""
-    words = partial(_words, plain=partial(latex_words, in_math=False), bold=r"\textbf{%s}")
+    words = partial(_words, plain=partial(latex_prose, in_math=False), bold=r"\textbf{%s}")
 
     def written(block: Block) -> str:
         match block:
@@ -135,7 +134,7 @@ def as_latex(blocks: Iterable[Block]) -> str:
             case Folded():
                 return as_latex([Paragraph(Subject(block.summary)), *block.blocks])
             case Code(source):
-                return " \\\\\n".join(rf"\texttt{{{words(line)}}}" for line in source.splitlines())
+                return " \\\\\n".join(rf"\texttt{{{latex_words(line, False)}}}" for line in source.splitlines())
         return words(block)
 
     return "\n\n".join(filter(None, map(written, _plain(blocks))))

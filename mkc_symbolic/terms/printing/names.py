@@ -12,11 +12,11 @@ _GREEK = {
         "omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
     )
 }
-_ACCENTS = {"tilde": "\u0303", "hat": "\u0302", "bar": "\u0304"}
+ACCENTS = {"tilde": "\u0303", "hat": "\u0302", "bar": "\u0304"}
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 # MathJax reads no command inside \text, so each sign that needs one is set in math mode.
-_SIGNS = {
+SIGNS = {
     **{letter: rf"\{name}" for name, letter in _GREEK.items()},
     **{sign: rf"\{sign}" for sign in "#$%&_{}"},
     **{sign: sign for sign in "<>*"},
@@ -25,9 +25,10 @@ _SIGNS = {
     **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot", "→": r"\to", "∞": r"\infty", "∈": r"\in"},
     **{"∂": r"\partial", "∇": r"\nabla", "ℓ": r"\ell", "²": "{}^2", "½": r"\tfrac12", "×": r"\times", "√": r"\surd"},
     **{"∫": r"\smallint", "∣": r"\vert", "≈": r"\approx", "′": "{}'", "∗": "*", "∖": r"\setminus"},
+    **{"ℝ": r"\mathbb{R}", "⟨": r"\langle", "⟩": r"\rangle", "𝓛": r"\mathcal{L}"},
 }
 
-_NAME = re.compile(r"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_(?P<index>[^\W_]+))?(?P<primes>'*)")
+_NAME = re.compile(r"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_(?P<index>[^\W_]+|\*))?(?P<primes>'*)")
 
 
 def _parsed(name: str) -> re.Match[str] | None:
@@ -44,24 +45,24 @@ def one_line(words: str) -> str:
 def latex_words(words: str, in_math: bool = True) -> str:
     """Any text, for use in math mode or in a paragraph."""
     signs, plain = ("%s", r"\text{%s}") if in_math else ("$%s$", "%s")
-    letters = re.findall(f".[{''.join(_ACCENTS.values())}]?", one_line(words))
+    letters = re.findall(f".[{''.join(ACCENTS.values())}]?", one_line(words))
     return "".join(
         signs % "".join(f"{{{_sign(letter)}}}" for letter in run) if is_sign else plain % "".join(run)
-        for is_sign, run in groupby(letters, lambda letter: letter in _SIGNS or len(letter) > 1)
+        for is_sign, run in groupby(letters, lambda letter: letter in SIGNS or len(letter) > 1)
     )
 
 
 def _sign(letter: str) -> str:
-    plain = _SIGNS.get(letter[0], letter[0])
-    return next((rf"\{accent}{{{plain}}}" for accent, mark in _ACCENTS.items() if letter[1:] == mark), plain)
+    plain = SIGNS.get(letter[0], letter[0])
+    return next((rf"\{accent}{{{plain}}}" for accent, mark in ACCENTS.items() if letter[1:] == mark), plain)
 
 
 def _stem(stem: str) -> tuple[str, str]:
     """The LaTeX and text of a letter, a Greek letter's name, either with an accent's name after it, or a word."""
-    letter = _GREEK.get("lambda" if stem == "lamda" else stem, stem)
+    letter = {**_GREEK, "lamda": "λ", "ell": "ℓ"}.get(stem, stem)
     if len(letter) == 1:
-        return _SIGNS.get(letter, letter), letter
-    for accent, mark in _ACCENTS.items():
+        return SIGNS.get(letter, letter), letter
+    for accent, mark in ACCENTS.items():
         latex, text = _stem(stem.removesuffix(accent)) if stem.endswith(accent) and stem != accent else ("", "")
         if len(text) == 1:
             return rf"\{accent}{{{latex}}}", text + mark

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import count
 from typing import Any
 
 import sympy as sp
@@ -14,10 +16,13 @@ from sympy.printing.str import StrPrinter
 
 from ..binder import Binder, free
 from ..conversion import unfold
-from ..nodes import Coord, Deriv, Int, Named
+from ..nodes import Coord, Deriv, Int, Lim, Named
+from ..spaces import Space, Steps
 from .names import latex_name, latex_words, one_line, text_name
 
 _SIZED = re.compile(r"\\(left|right)(?=[()\[\]])")
+_UNNAMED = re.compile(r"_?Dummy_\d+$|_*(\W|$)")
+_NUMBERED = re.compile(r"_?(ξ|xi_)\d+'*$")  # by a search that needed a new variable
 
 
 def visible(term: sp.Basic) -> frozenset[sp.Expr]:
@@ -48,16 +53,44 @@ def _rank(factor: sp.Expr) -> int:
     return 2 if isinstance(factor, sp.log) else 0
 
 
+def _letters_for(binder: Binder) -> str:
+    """The customary names of its variable, if that has no name that a person chose."""
+    name = binder.var.name
+    is_nameless = _UNNAMED.match(name) or _NUMBERED.match(name)
+    if isinstance(binder, Deriv | Lim):
+        return "tsuvw" if is_nameless or name.rstrip("'") == "ζ" else ""
+    space = binder.outside[0]
+    own = space.name.lower() if isinstance(space, Space) and len(space.name) == 1 else ""
+    return own + ("ijklmn" if isinstance(space, Steps) else "xyzuvw") if is_nameless else ""
+
+
 class Style:
     """What the two printers share."""
 
     _print: Callable[..., str]
+    _print_level: int
 
     def __init__(self, term: sp.Basic) -> None:
         super().__init__()
-        self.taken = {symbol.name for symbol in visible(term) if isinstance(symbol, sp.Symbol)}
+        symbols = [symbol for symbol in visible(term) if isinstance(symbol, sp.Symbol)]
+        self._term, self.taken = term, {symbol.name for symbol in symbols}
         self.renamed: dict[Any, str] = {}
         self.hidden: frozenset[Any] = frozenset()
+        self._dummies: dict[sp.Symbol, str] = {}
+        nameless = (one for one in symbols if one.is_Dummy and _UNNAMED.match(one.name))
+        for dummy in sorted(nameless, key=lambda one: one.dummy_index):
+            self._dummies[dummy] = self._spare("uvwz")
+            self.taken.add(self._dummies[dummy])
+
+    @cached_property
+    def _in_use(self) -> set[str]:
+        """The names of functions and of other bound variables, and the letters that notation shows."""
+        names = {getattr(part, "name", "") for part in self._term.atoms(sp.Symbol, AppliedUndef)}
+        return names.union(*(re.findall(r"[^\W\d_]+", named.text_template) for named in self._term.atoms(Named)))
+
+    def _spare(self, letters: str) -> str:
+        names = (letter + "'" * primes for primes in count() for letter in letters)
+        return next(name for name in names if name not in self.taken and name not in self._in_use)
 
     def pick(self, latex: str, text: str) -> str:
         raise NotImplementedError
@@ -82,10 +115,11 @@ class Style:
         return self.bracket(printed) if term.is_Add or printed.startswith("-") else printed
 
     @contextmanager
-    def binding(self, var: sp.Symbol, name: str | None = None) -> Iterator[str]:
+    def binding(self, binder: Binder, name: str | None = None) -> Iterator[str]:
         """Print under a binder, whose variable gets a name that nothing around it has."""
+        var = binder.var
         if name is None:
-            name = re.sub(r"^Dummy_\d+$|^\W.*", "u", var.name.lstrip("_")) or "u"
+            name = self._spare(letters) if (letters := _letters_for(binder)) else var.name.lstrip("_")
             while name in self.taken:
                 name += "'"
         before = self.taken, self.renamed, self.hidden
@@ -93,10 +127,13 @@ class Style:
         yield self.name(name)
         self.taken, self.renamed, self.hidden = before
 
+    def name_of(self, symbol: sp.Symbol) -> str:
+        return self.renamed.get(symbol) or self._dummies.get(symbol, symbol.name)
+
     def _print_Symbol(self, symbol: sp.Symbol, **_: Any) -> str:
         if symbol in self.hidden:
             return self.pick(r"\cdot", "·")
-        return self.name(self.renamed.get(symbol, symbol.name))
+        return self.name(self.name_of(symbol))
 
     _print_Dummy = _print_Symbol
 

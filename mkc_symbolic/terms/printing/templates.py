@@ -23,6 +23,7 @@ from ..propositions import (
     Splits,
 )
 from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
+from .orientation import as_written, is_mark
 from .printers import Style, Text, bound_by, bracketed, listed, snug, visible
 
 
@@ -85,7 +86,7 @@ def _(integral: Int, style: Style) -> str:
     space = integral.space
     has_ends = isinstance(space, Steps | Between) and space != Line
     ends = [style._print(end) for end in (space.args if has_ends else [space])]
-    with style.binding(integral.var) as var:
+    with style.binding(integral) as var:
         body = style.operand(integral.body)
     if isinstance(space, Steps):
         return style.fill(r"\sum_{#2=#3}^{#4} #1", "Σ_{#2=#3..#4} #1", body, var, *ends)
@@ -108,7 +109,7 @@ def _(slope: Deriv, style: Style) -> str:
         body, order = body.body, order + 1
     in_place = point.is_Symbol and point not in style.hidden and point not in visible(body) - {slope.var}
     at = style._print(point)
-    with style.binding(slope.var, style.renamed.get(point, point.name) if in_place else None) as var:
+    with style.binding(slope, style.name_of(point) if in_place else None) as var:
         is_product = body.is_Mul or isinstance(body, Mod) or (body.is_Pow and body.exp.is_Rational and body.exp < 0)
         operand = style.bracket(style._print(body)) if is_product else style.operand(body)
     power = "" if order == 1 else style.pick(f"^{{{order}}}", "²" if order == 2 else f"^{order}")
@@ -129,12 +130,15 @@ def _(slope: Deriv, style: Style) -> str:
 @form.register
 def _(limit: Lim, style: Style) -> str:
     point, side = style._print(limit.point), _side(limit, style)
-    with style.binding(limit.var) as var:
+    with style.binding(limit) as var:
         return style.fill(r"\lim_{#2 \to {#3}#4} #1", "lim_{#2→#3#4} #1", style.operand(limit.body), var, point, side)
 
 
 @form.register
 def _(named: Named, style: Style) -> str:
+    if is_mark(named):  # a side that was taken out of its relation
+        printed = style._print(named.body)
+        return printed if style._print_level == 1 or _is_closed(named.body) else style.bracket(printed)
     bound, before, printed = bound_by(named), style.hidden, []
     if bound and style.renamed.keys() & visible(named.body).difference(*map(visible, named.shown)):
         return style.operand(named.body)  # the notation would hide that its range depends on a bound variable
@@ -148,6 +152,11 @@ def _(named: Named, style: Style) -> str:
     filled = style.fill(named.latex_template, named.text_template, *printed)
     filled = re.sub(r"^E_\{(\w)\}", r"E_\1", filled)
     return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
+
+
+def _is_closed(term: Basic) -> bool:
+    """Whether it needs no brackets, wherever it stands."""
+    return bool(term.is_Symbol or isinstance(term, AppliedUndef | Named))
 
 
 def _can_hide(term: Basic, bound: frozenset[Expr]) -> bool:
@@ -175,9 +184,7 @@ RELATIONS = {"=": ("=", "="), ">=": (r"\ge", "≥"), ">": (">", ">"), "<=": (r"\
 
 @form.register
 def _(relation: Relation, style: Style) -> str:
-    lhs, symbol, rhs = relation.lhs, relation.symbol, relation.rhs
-    if lhs.is_number and not rhs.is_number and symbol != "=":
-        lhs, symbol, rhs = rhs, symbol.replace(">", "<"), lhs
+    lhs, symbol, rhs = as_written(relation)
     return style.fill("#1 #2 #3", "#1 #2 #3", lhs, style.pick(*RELATIONS[symbol]), rhs)
 
 
@@ -191,7 +198,7 @@ def lead_in(statement: Quantifier, outer: Quantifier | None) -> str:
 @form.register
 def _(statement: Quantifier, style: Style, outer: Quantifier | None = None, ranges: str = "") -> str:
     space = style._print(statement.space)
-    with style.binding(statement.var) as var:
+    with style.binding(statement) as var:
         ranges += style.words(lead_in(statement, outer)) + style.fill(r"#1 \in #2", "#1 ∈ #2", var, space)
         if isinstance(statement.body, Quantifier):
             return form(statement.body, style, statement, ranges)  # type: ignore[call-arg]
