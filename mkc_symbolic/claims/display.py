@@ -82,7 +82,8 @@ def _formula(function: Callable[..., Value], arguments: list[sp.Symbol]) -> list
 
 
 def _function(name: str, function: Callable[..., Value], model: Model) -> list[Part]:
-    slots = [slot.name for slot in inspect.signature(function).parameters.values() if slot.default is slot.empty]
+    declared = inspect.signature(function).parameters.values()
+    slots = [slot.name for slot in declared if slot.default is slot.empty and slot.kind != slot.VAR_POSITIONAL]
     arguments = [variable(slot.strip("_") or "i") for slot in slots]
     with suppress(*_NO_FORMULA):
         return [sp.Function(name)(*arguments), " = ", *_formula(function, arguments)]

@@ -7,6 +7,7 @@ from math import inf
 from sympy import Basic, Symbol, Tuple, postorder_traversal
 from sympy.core.function import AppliedUndef
 
+from ..tactics.argmin import SameArgmin
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
@@ -163,7 +164,11 @@ class Reader:
         blocks.append(Paragraph(Subject("Statement."), " If" if lemma.premises else ""))
         if lemma.premises:
             blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
-        return [*blocks, Formula(self.shown(lemma.statement))]
+        blocks.append(Formula(self.shown(lemma.statement)))
+        if isinstance(lemma, SameArgmin):
+            blocks.append(Paragraph("Only the loss holds the parameter, and its factor is positive. So:"))
+            blocks.append(Formula(self.shown(lemma.argmin_form)))
+        return blocks
 
     def proof(self, chains: Iterable[Calculation], statement: Proposition | None = None) -> list[Block]:
         """A proof in one step, which would only repeat the ``statement``, is given by its reason."""

@@ -28,7 +28,8 @@ SIGNS = {
     **{"ℝ": r"\mathbb{R}", "⟨": r"\langle", "⟩": r"\rangle", "𝓛": r"\mathcal{L}"},
 }
 
-_NAME = re.compile(r"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_(?P<index>[^\W_]+|\*))?(?P<primes>'*)")
+_INDEX = r"(?P<sign>[∖<>])?(?P<index>[^\W_]+|\*|[A-Z]_[^\W_])"  # as in x_i, x_<i and x_∖A_i
+_NAME = re.compile(rf"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_{_INDEX})?(?P<primes>'*)")
 
 
 def _parsed(name: str) -> re.Match[str] | None:
@@ -73,12 +74,16 @@ def latex_name(name: str) -> str:
     """``theta_1``, ``x2``, ``qtilde`` and ``x'`` as mathematicians write them; any other name as words."""
     if not (parts := _parsed(name)):
         return latex_words(name)
-    index = parts["digits"] or parts["index"]
-    return _stem(parts["stem"])[0] + parts["primes"] + (f"_{{{_stem(index)[0]}}}" if index else "")
+    index = parts["digits"] or parts["index"] or ""
+    index = latex_name(index) if "_" in index else index and _stem(index)[0]
+    index = f"{SIGNS[parts['sign']]} {index}" if parts["sign"] else index
+    return _stem(parts["stem"])[0] + parts["primes"] + (f"_{{{index}}}" if index else "")
 
 
 def text_name(name: str) -> str:
     if not (parts := _parsed(name)):
         return one_line(name)
-    index = f"_{_stem(parts['index'])[1]}" if parts["index"] else (parts["digits"] or "").translate(_LOWERED)
+    index = (parts["digits"] or "").translate(_LOWERED)
+    if parts["index"]:
+        index = f"_{parts['sign'] or ''}{_stem(parts['index'])[1]}"
     return _stem(parts["stem"])[1] + index + parts["primes"]
