@@ -14,7 +14,7 @@ from ..documents.line_breaking import PAGE, width
 from ..errors import MkcError
 from ..printable import printable
 from ..tactics.lemma import CheckedProof, Lemma
-from ..terms import Eq, Points, Space, variable
+from ..terms import Eq, Points, Space, fresh, variable
 from ..terms.printing import latex
 from .claim import ClaimOutcome
 from .evidence import Evidence, OnAModel, Result, Witness
@@ -82,11 +82,12 @@ def _formula(function: Callable[..., Value], arguments: list[sp.Symbol]) -> list
 
 
 def _function(name: str, function: Callable[..., Value], model: Model) -> list[Part]:
-    declared = inspect.signature(function).parameters.values()
-    slots = [slot.name for slot in declared if slot.default is slot.empty and slot.kind != slot.VAR_POSITIONAL]
+    declared = [slot for slot in inspect.signature(function).parameters.values() if slot.default is slot.empty]
+    slots = [slot.name for slot in declared if slot.kind != slot.VAR_POSITIONAL]
     arguments = [variable(slot.strip("_") or "i") for slot in slots]
-    with suppress(*_NO_FORMULA):
-        return [sp.Function(name)(*arguments), " = ", *_formula(function, arguments)]
+    for extra in [(), (fresh("y", arguments),)][: 1 + (len(slots) < len(declared))]:  # *others may take one more
+        with suppress(*_NO_FORMULA):
+            return [sp.Function(name)(*arguments, *extra), " = ", *_formula(function, [*arguments, *extra])]
     first, *others = slots
     points = listed(Interpretation(model).space(Space(first.upper()), Place()))
     values = [function(point, *(sp.sympify(model[other], strict=True) for other in others)) for point in points]  # type: ignore[union-attr]

@@ -26,7 +26,7 @@ from ..terms import (
     Splits,
     unfold,
 )
-from ..terms.printing import bracketed, lead_in, text_name, visible
+from ..terms.printing import bracketed, lead_in, rebuilt, text_name, visible
 from .blocks import Paragraph, Part
 
 Frames = tuple[tuple[sp.Symbol, sp.Basic], ...]  # variables with their spaces
@@ -104,7 +104,7 @@ class ConditionalNotation:
             return Named(*known.args[:2], term.func(*parts), *shown)
         if conditional := self._conditionals.get((type(term), len(parts))):
             return conditional(*parts)
-        return term if parts == term.args else term.func(*parts)
+        return term if parts == term.args else rebuilt(term, parts)
 
 
 def _joined(parts: list[Part], between: str = ", ", last: str = " and ") -> list[Part]:

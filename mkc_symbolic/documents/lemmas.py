@@ -13,7 +13,7 @@ from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
 from ..tactics.textbook import Textbook
 from ..terms import Eq, Named, Proposition, Quantifier, Relation, unfold
-from ..terms.printing import as_written, is_mark, text
+from ..terms.printing import text
 from .blocks import Block, Bullets, Folded, Formula, Paragraph, Subject
 from .hypotheses import ConditionalNotation, foldable, grouped, in_brief, is_routine, only_lowers_an_index, peeled
 from .line_breaking import PAGE
@@ -45,13 +45,13 @@ def _is_alias(named: Named, terms: list[Basic]) -> bool:
 
 
 def _needs_no_definition(named: Named, terms: list[Basic]) -> bool:
-    return is_standard(named) or is_mark(named) or only_lowers_an_index(named) or _is_alias(named, terms)
+    return is_standard(named) or only_lowers_an_index(named) or _is_alias(named, terms)
 
 
 def _names_shown(term: Basic) -> set[str]:
     parts = term.shown if isinstance(term, Named) else term.args
     own = {term.name} if isinstance(term, Symbol | AppliedUndef) else set()
-    if is_mark(term) or (isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef))):
+    if isinstance(term, Named) and not (term.body.is_Symbol or isinstance(term.body, AppliedUndef)):
         parts = (*parts, term.body)
     return own.union(*map(_names_shown, parts))
 
@@ -61,7 +61,7 @@ def _sole_reason(chain: Calculation, statement: Proposition | None) -> str:
     if not chain.steps:
         return chain.why if chain.start in (statement, inner) else ""
     repeats = len(chain.steps) == 1 and isinstance(inner, Relation)
-    return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(as_written(inner)[::2]) else ""
+    return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(inner.args) else ""
 
 
 def _is_general(named: Named) -> bool:

@@ -12,7 +12,7 @@ from ..nodes import Deriv, Int, Lim, _Inert
 from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
 from .names import latex_name, latex_words, one_line, text_name
-from .orientation import Le, Lt, as_written, is_mark, is_turned
+from .orientation import Le, Lt, as_written, is_turned, rebuilt
 from .printers import Latex, Style, Text, bracketed, raised, visible
 from .prose import latex_prose, scripts, with_signs
 from .templates import RELATIONS, form, lead_in

@@ -68,7 +68,6 @@ class Style:
     """What the two printers share."""
 
     _print: Callable[..., str]
-    _print_level: int
 
     def __init__(self, term: sp.Basic) -> None:
         super().__init__()

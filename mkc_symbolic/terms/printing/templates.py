@@ -23,7 +23,7 @@ from ..propositions import (
     Splits,
 )
 from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
-from .orientation import as_written, is_mark
+from .orientation import as_written
 from .printers import Style, Text, bound_by, bracketed, listed, snug, visible
 
 
@@ -136,9 +136,6 @@ def _(limit: Lim, style: Style) -> str:
 
 @form.register
 def _(named: Named, style: Style) -> str:
-    if is_mark(named):  # a side that was taken out of its relation
-        printed = style._print(named.body)
-        return printed if style._print_level == 1 or _is_closed(named.body) else style.bracket(printed)
     bound, before, printed = bound_by(named), style.hidden, []
     if bound and style.renamed.keys() & visible(named.body).difference(*map(visible, named.shown)):
         return style.operand(named.body)  # the notation would hide that its range depends on a bound variable
@@ -152,11 +149,6 @@ def _(named: Named, style: Style) -> str:
     filled = style.fill(named.latex_template, named.text_template, *printed)
     filled = re.sub(r"^E_\{(\w)\}", r"E_\1", filled)
     return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
-
-
-def _is_closed(term: Basic) -> bool:
-    """Whether it needs no brackets, wherever it stands."""
-    return bool(term.is_Symbol or isinstance(term, AppliedUndef | Named))
 
 
 def _can_hide(term: Basic, bound: frozenset[Expr]) -> bool:
