@@ -107,17 +107,46 @@ class HeatFlow:
     def heat_equations(self) -> list[Proposition]:
         return [self.solves_heat_equation(f) for f in (self.p, self.q)]
 
+    def flux_in_steps(self, s: Scope) -> Theorem:
+        """The derivative of the flux holds the second derivatives of the heat equations, and a square."""
+        p, q = self.at_now(self.p), self.at_now(self.q)
+        point, ratio, gap = s.every(x, Rd), log(p / q), partial(p) / p - partial(q) / q
+        axis, curvature = point.every(i, axes), (ratio + 1) * partial(partial(p)) - p / q * partial(partial(q))
+        steps = (
+            axis.calc(2 * partial(self.flux))
+            .eq(partial((ratio + 1) * partial(p)) - partial(p / q * partial(q)), why="the definition of the flux")
+            .eq(
+                curvature + partial(ratio) * partial(p) - partial(p / q) * partial(q),
+                why="the product rule, in each of the two terms",
+            )
+            .eq(
+                curvature + partial(ratio) * (partial(p) - p / q * partial(q)),
+                why="the slope of a ratio is the ratio times the slope of its logarithm",
+            )
+            .eq(curvature + gap * (partial(p) - p / q * partial(q)), why="the slope of log f is that of f, over f")
+            .eq(curvature + p * gap**2, why="the second bracket is the first, times the data's density")
+        )
+        return point.close(axis.close(steps.qed()))
+
     def decay(self, s: Scope) -> Theorem:
         p, q = self.at_now(self.p), self.at_now(self.q)
         product_rule = (log(p / q) + 1) * self.rate_of(self.p) - p / q * self.rate_of(self.q)
-        spread = (log(p / q) + 1) * laplacian(p) / 2 - p / q * laplacian(q) / 2
+        spread = (log(p / q) + 1) * laplacian(p) - p / q * laplacian(q)
         total_flux, equations = Int(partial(self.flux), i, axes), [s.fact(one) for one in self.heat_equations]
+        squares = Int((partial(p) / p - partial(q) / q) ** 2, i, axes)
         under_integral(s, self.rate_of(self.divergence))
+        flux = self.flux_in_steps(s)
         return (
             s.calc(self.rate_of(self.divergence))
-            .eq(Int(product_rule, x, Rd), why="differentiate under the integral")
-            .eq(Int(spread, x, Rd), by=equations, why="both densities solve the heat equation")
-            .eq(Int(total_flux - p * squared_gradient(log(p / q)) / 2, x, Rd), why="the product rule, backwards")
-            .eq(-self.fisher / 2, by=no_net_flux(s, self.flux), why="the divergence of the flux integrates to 0")
+            .eq(Int(self.rate_of(self.p * log(self.p / self.q)), x, Rd), why="differentiate under the integral")
+            .eq(Int(product_rule, x, Rd), why="the product rule, and the slope of the logarithm")
+            .eq(Int(spread, x, Rd) / 2, by=equations, why="both densities solve the heat equation")
+            .eq(Int(2 * total_flux - p * squares, x, Rd) / 2, by=flux, why="the calculation above, summed over i")
+            .eq(
+                -Int(p * squares, x, Rd) / 2,
+                by=no_net_flux(s, self.flux),
+                why="the flux is integrable, so each of its slopes integrates to 0; this is Eq. 10",
+            )
+            .eq(-self.fisher / 2, why="each bracket is a slope of the log-ratio")
             .qed()
         )

@@ -108,8 +108,8 @@ def _tight_if(s: Scope) -> Theorem:
 
 
 # All outputs.
-pT = notation(r"\Phi\{p\}(#1)", "Φ{p}(#1)", lambda y: Int(T(y, x) * p(x), x, States))(y)
-qT = notation(r"\Phi\{q\}(#1)", "Φ{q}(#1)", lambda y: Int(T(y, x) * q(x), x, States))(y)
+pT = notation(r"\Phi_T^c\{p\}(#1)", "Φ_T^c{p}(#1)", lambda y: Int(T(y, x) * p(x), x, States))(y)
+qT = notation(r"\Phi_T^c\{q\}(#1)", "Φ_T^c{q}(#1)", lambda y: Int(T(y, x) * q(x), x, States))(y)
 overlap = notation("O(#1, #2)", "O(#1, #2)", lambda x, z: Int(T(y, x) * T(y, z), y, Outputs))
 before, after = KL(p(x), or_one(q(x)), x, States), KL(pT, or_one(qT), y, Outputs)
 is_kernel = markov_kernel(T(y, x), x, States, y, Outputs)

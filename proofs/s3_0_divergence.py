@@ -29,16 +29,24 @@ from .instances import laplace_logistic, three_states
 section = Section(
     "The divergence and its contraction",
     "§3",
-    """
-    KL(p‖q) measures how well data from p can be told from a model q. Blur both with the same operator Φ, and they
-    become harder to tell apart. The paper turns that into a way to learn: the *contraction*
-    KL(p‖q) − β·KL(Φ{p}‖Φ{q}) is never negative and is zero at q = p, so it can be minimised in place of KL itself.
-    Its advantage is that an intractable normalising constant often cancels between the two terms.
+    r"""
+    KL(p‖q) measures how well data from p can be told from a model q:
+
+    $$\mathrm{KL}(p \,\|\, q) = \int_X p(x) \log \frac{p(x)}{q(x)} \,dx.$$
+
+    Blur both with the same operator Φ, and they become harder to tell apart. The paper calls Φ a *KL contraction
+    operator*, with a factor β ≥ 1, if
+
+    $$\mathrm{KL}(p \,\|\, q) - \beta\,\mathrm{KL}(\Phi\{p\} \,\|\, \Phi\{q\}) \ge 0, \qquad \text{(1)}$$
+
+    and *strict* if equality holds only at p = q. The left side is the *contraction*. It is zero at q = p, so it can be
+    minimised in place of KL itself, and an intractable normalising constant often cancels between its two terms.
 
     Everything that follows rests on one fact about numbers: log u ≤ u − 1, with equality only at u = 1.
-    Throughout, X is the support of q, and 0·log 0 = 0. The data density p may have zeros, and may miss whole outputs,
-    rows or cells, as a sample does. A conditional of p is then 0 there: its divisor is written m + 1[m = 0], which is
-    the mass m unless that is 0.
+
+    The paper works on $\mathbb{R}^d$. Here X is any measure space, so an integral may be a sum. It is the support of
+    q, and 0·log 0 = 0. The data density p may have zeros, and may miss whole outputs, rows or cells, as a sample does.
+    A conditional of p is then 0 there: its divisor is written m + 1[m = 0], which is the mass m unless that is 0.
     """,
     notebook="lemma1",
 )
@@ -94,5 +102,5 @@ section.claim(
     """,
     zero_at_equal,
     [Exact(same_images)],
-    location="§3, §4",
+    location="§3, Eq. 1, and §4",
 )

@@ -34,11 +34,15 @@ from .instances import gamma_density, laplace_logistic, spread, three_states, tw
 section = Section(
     "Lemma 1: a conditional distribution",
     "§3.1, Lemma 1",
-    """
-    The most general way to blur a density is to pass each x through a noisy channel T(y|x) and keep only y. The pair
-    (x, y) tells p from q exactly as well as x alone, because the channel is the same under both. So whatever is lost
-    by keeping only y is what x would still have told us once y is known: the divergence between the two posteriors of
-    x, averaged over y.
+    r"""
+    The most general way to blur a density is to pass each x through a noisy channel, or *kernel*, T(y|x), and keep
+    only y. The *image* of p is
+
+    $$\Phi_T^c\{p\}(y) = \int_X T(y \mid x)\,p(x) \,dx. \qquad \text{(2)}$$
+
+    The pair (x, y) tells p from q exactly as well as x alone, because the channel is the same under both. So whatever
+    is lost by keeping only y is what x would still have told us once y is known: the divergence between the two
+    posteriors of x, $T_p$ and $T_q$, averaged over y. That is Lemma 1, and it gives Eq. 1 with β = 1.
 
     The lemma is stated as a sum, before = after + lost, so that no infinite terms are ever subtracted. The kernel may
     have zeros, and an output that the data miss contributes 0. Y is the set of outputs that q reaches. That loses
@@ -77,7 +81,10 @@ idle_output = Model("An output that no state reaches", missed_output, Y=Indices(
 section.claim(
     "lemma1.identity",
     "Kernel contraction is an average posterior KL",
-    "What a kernel takes off KL(p‖q) is the mean, over its output, of the divergence between the two posteriors.",
+    """
+    What a kernel takes off KL(p‖q) is the mean, over its output, of the divergence between the two posteriors. The
+    proof first splits the logarithm at one output y, and then integrates over y.
+    """,
     markov.chain_rule,
     [
         Exact(noisy_channel, contraction=before - after, lost=lost),
@@ -114,12 +121,12 @@ two_intervals = Model(
     "Step densities on (0, 2), and a kernel that redraws x within its half",
     two_steps,
     Y=Between(0, 2),
-    T=spread(identity_channel["T"], 2),
+    T=lambda y, x: spread(identity_channel["T"], 2)(y, x),
 )
 
 section.refute(
     "lemma1.strict.as_printed",
-    "Every kernel is strict",
+    "Is every kernel strict?",
     """
     Lemma 1 adds that, for any kernel, the contraction is zero only if p = q. A channel that copies its input loses
     nothing, whatever p and q are. A kernel that is positive everywhere restores it, and the identity and the inequality
@@ -133,6 +140,8 @@ section.refute(
         Counterexample(two_intervals, KL=before),
     ],
     grade="omitted hypothesis",
+    as_printed=r"\mathrm{KL}(p \| q) - \mathrm{KL}(\Phi_T^c\{p\} \| \Phi_T^c\{q\}) = 0 \iff p = q \text{ (a.e.)}",
+    repaired=markov.positive_is_strict,
 )
 
 
@@ -186,10 +195,10 @@ section.claim(
     "lemma1.strict",
     "Exact equality condition for a kernel",
     """
-    Nothing is lost exactly when the two posteriors agree at the outputs that the data reach, and a kernel that is
-    positive everywhere is strict.
+    Nothing is lost exactly when the two posteriors agree at the outputs that the data reach. A kernel that is positive
+    everywhere is therefore strict.
 
-    With N states and M outputs, join two states when some output can come from both, that is, when O(x, z) > 0. Let q
+    On finitely many states the supporting lemmas say more. Join two states when some output can come from both. Let q
     have zeros too, with p = 0 there. Nothing is lost exactly when p/q is constant on each component of this *overlap
     graph* within the support of q.
 

@@ -41,14 +41,22 @@ from .instances import gamma_exponential
 section = Section(
     "Lemma 2: marginalisation and grafting",
     "§3.2, Lemma 2",
-    """
-    Split a point into two blocks: a = x_A, and the rest, b. A density is then a marginal of a times a conditional of
-    b, and a model can be wrong in either. *Marginalisation* forgets b, and with it the error in the conditional.
-    *Grafting* overwrites the model's marginal with the data's, and so removes the error in the marginal.
+    r"""
+    Split a point into two blocks, $a = x_A$ and the rest, $b = x_{\setminus A}$. A density is then a marginal of a
+    times a conditional of b, and a model can be wrong in either. *Marginalisation* forgets b, and with it the error in
+    the conditional:
 
-    The two are complementary: each one's contraction is the divergence that the other leaves. That is why one leads to
-    conditional likelihood and the other to marginal likelihood. Below, Φ is the graft of p's marginal. A value of a
-    that the data miss contributes 0.
+    $$\Phi_A^m\{p\}(a) = \int p(a, b) \,db = p_A(a). \qquad \text{(3)}$$
+
+    *Grafting* overwrites the model's marginal with the data's, and so removes the error in the marginal:
+
+    $$\Phi_{p,A}^g\{q\}(a, b) = \frac{q(a, b)\,p_A(a)}{q_A(a)} = q(b \mid a)\,p_A(a). \qquad \text{(4)}$$
+
+    Lemma 2 says that the two are complementary: each one's contraction is the divergence that the other leaves. That
+    is why one leads to conditional likelihood and the other to marginal likelihood.
+
+    Below, A also names the range of a, and $B_a$ is that of b, which may depend on a. A value of a that the data miss
+    contributes 0.
     """,
     notebook="lemma2",
 )
@@ -94,7 +102,7 @@ def two_forms(s: Scope) -> Theorem:
 
 @lemma("The graft is nonnegative", almost_everywhere(NonNegative(Gq)), pair)
 def nonnegative(s: Scope) -> Theorem:
-    return s.have(s.goal, why="so is each factor")
+    return s.have(s.goal, why="no factor is negative")
 
 
 @lemma("The graft has p's marginal", AlmostAll(a, A, Eq(Int(Gq, b, B), P)), pair)
@@ -112,9 +120,9 @@ def has_mass_one(s: Scope) -> Theorem:
 
 section.claim(
     "graft.distribution",
-    "The graft is a density with marginal p_A",
+    "The graft is a density with the data's marginal",
     "The two forms of Eq. 4 agree, and they make a density whose marginal on A is that of the data.",
-    [has_mass_one, has_marginal, nonnegative, two_forms],
+    [two_forms, nonnegative, has_marginal, has_mass_one],
     [Exact(first_bit)],
     location="§3.2, Eq. 4",
 )
@@ -161,8 +169,12 @@ section.claim(
 section.claim(
     "lemma2.identity",
     "Graft and marginal are complementary",
-    "What the graft takes off KL(p‖q) is exactly the divergence between the marginals.",
-    [grafting.complement, fibres.chain_rule],
+    """
+    What the graft takes off KL(p‖q) is exactly the divergence between the marginals. The work is in the chain rule,
+    which splits KL into a part from the marginals and a part from the conditionals. The second part is the divergence
+    of the grafts, as the next claim works out.
+    """,
+    [fibres.chain_rule, grafting.complement],
     [
         Exact(first_bit, contraction=before - after, marginal=marginal, grafted=after),
         Exact(outer_bits, contraction=before - after, marginal=marginal, grafted=after),
@@ -185,7 +197,7 @@ section.claim(
     "Two marginals are no further apart than the densities that they come from.",
     fibres.contracts,
     [Exact(first_bit), Exact(empty_row), Numeric(waiting_time)],
-    location="§3.2",
+    location="§3.2, Eq. 3",
 )
 
 (m,) = functions("m")
@@ -211,7 +223,7 @@ section.claim(
     "lemma2.graft_nonnegative",
     "Grafting contracts when tied to the first argument",
     "Grafting a marginal m onto both densities contracts KL if m is the first one's marginal, as it is in the paper.",
-    [tied_graft_contracts, grafting.contracts],
+    [grafting.contracts, tied_graft_contracts],
     [Exact(tied), Exact(tied_to_one_row)],
     location="§3.2",
 )

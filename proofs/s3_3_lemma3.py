@@ -41,14 +41,19 @@ from .instances import laplace, laplace_logistic, student, three_states, two_sta
 section = Section(
     "Lemma 3: a binary mixture",
     "§3.3, Lemma 3",
-    """
-    Toss a coin: with probability π₁ report a real sample, and otherwise one from a known noise density g. While the
-    coin's label c is kept, the divergence is π₁·KL(p‖q), because the noise is the same under p and q. Hiding the label
-    loses the divergence between the two answers to the question "is this x real?".
+    r"""
+    Toss a coin c. With probability π₁ it shows 1, and we report a real sample. With probability π₀ = 1 − π₁ it shows
+    0, and we report one from a known noise density g. Hide the coin, and what is left is the mixture
 
-    So the mixture shrinks KL by at least the factor π₁, and β = 1/π₁. Its contraction compares two classifiers, which
-    is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both the data and the noise
-    miss contributes 0. The model may have zeros where the data do, and there may be noise at them.
+    $$\Phi_g^b\{p\}(x) = \pi_0\,g(x) + \pi_1\,p(x). \qquad \text{(5)}$$
+
+    While the label c is kept, the divergence is π₁·KL(p‖q), because the noise is the same under p and q. Hiding the
+    label loses the divergence between the two answers to the question "is this x real?". That is Lemma 3.
+
+    So the mixture shrinks KL by at least the factor π₁, and Eq. 1 holds with β = 1/π₁. Its contraction compares two
+    classifiers, which is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both
+    the data and the noise miss contributes 0. Supporting lemmas let the model have zeros where the data do, with noise
+    at them.
     """,
     notebook="lemma3",
 )
@@ -84,14 +89,14 @@ def has_mass_one(s: Scope) -> Theorem:
 
 @lemma("The labelled law is nonnegative", ForAll(x, X, ForAll(c, labels, NonNegative(joint))), ingredients)
 def nonnegative(s: Scope) -> Theorem:
-    return s.have(s.goal, why="so is each factor of each term")
+    return s.have(s.goal, why="no factor of either term is negative")
 
 
 section.claim(
     "mixture.distribution",
     "The mixture is the marginal of a labelled joint law",
     "The sample and its label have a joint law, and the mixture is what is left when the label is hidden.",
-    [has_mass_one, label_sums_out, nonnegative],
+    [label_sums_out, has_mass_one, nonnegative],
     [Exact(three_and_noise)],
     location="§3.3, Eq. 5",
 )
@@ -99,7 +104,10 @@ section.claim(
 section.claim(
     "lemma3.identity",
     "Mixture contraction is an average label KL",
-    "The contraction is 1/π₁ times the mean, over the mixture, of the divergence between the posteriors of the label.",
+    """
+    The contraction is 1/π₁ times the mean, over the mixture, of the divergence between the posteriors of the label.
+    The proof first splits the logarithm at one point x, for both labels, and then integrates over x.
+    """,
     mixture.chain_rule,
     [
         Exact(three_and_noise),
@@ -133,7 +141,7 @@ no_noise_on_steps = Model("Step densities on (0, 2), and no noise", two_steps, g
 
 section.refute(
     "lemma3.strict.as_printed",
-    "Every binary mixture is strict",
+    "Is every binary mixture strict?",
     """
     Lemma 3 adds that the contraction is zero only if p = q, for any noise and any weight. Where there is no noise the
     label is certain, so a difference there goes unseen. Noise that is positive everywhere, as is customary, restores
@@ -147,6 +155,10 @@ section.refute(
         Counterexample(no_noise_on_steps, KL=before),
     ],
     grade="omitted hypothesis",
+    as_printed=r"""
+    \mathrm{KL}(p \| q) - \frac{1}{\pi_1} \mathrm{KL}(\Phi_g^b\{p\} \| \Phi_g^b\{q\}) = 0 \iff p = q \text{ (a.e.)}
+    """,
+    repaired=mixture.positive_is_strict,
 )
 
 
@@ -184,12 +196,12 @@ section.claim(
     "lemma3.strict",
     "Exact equality condition for the mixture",
     """
-    The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere, with π₀ >
-    0, makes the mixture strict.
+    The contraction is zero exactly when p = q wherever there is noise. So noise that is positive everywhere, with
+    π₀ > 0, makes the mixture strict.
 
-    On N states, the mixture is strict exactly when the noise π₀g misses at most one. Total mass fixes that one, even if
-    q has zeros. But if it misses both a and b, then for any positive q, moving the mass of b to a gives other data of
-    which nothing is lost.
+    On N states the supporting lemmas say more: the mixture is strict exactly when the noise π₀g misses at most one.
+    Total mass fixes that one, even if q has zeros. But if it misses both a and b, then for any positive q, moving the
+    mass of b to a gives other data of which nothing is lost.
     """,
     [mixture.equality_case, mixture.equality_converse, mixture.positive_is_strict],
     [

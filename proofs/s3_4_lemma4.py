@@ -41,13 +41,18 @@ from .splitting import by_fibres
 section = Section(
     "Lemma 4: lumping",
     "§3.4, Lemma 4",
-    """
-    Cut the space into cells S₁, …, Sₘ and report only which cell x fell in. What is forgotten is the position inside
-    the cell, so the contraction is the divergence between the two densities restricted to a cell, averaged over the
-    cells. Inside a cell only ratios of q matter, which is why this operator needs no normalising constant.
+    r"""
+    Cut the space into cells $S_1, \dots, S_m$, and report only which cell x fell in:
 
-    The argument is that of Lemma 2, with the number of the cell in place of x_A. Here m is a symbol. A cell that the
-    data miss contributes 0. No cell is a null set; one that is has no mass under p or q, and can be left out.
+    $$\Phi_{\mathcal{S}}^l\{p\}(i) = \int_{S_i} p(x) \,dx = P_i^S. \qquad \text{(6)}$$
+
+    What is forgotten is the position inside the cell. So, by Lemma 4, the contraction is the divergence between
+    $\tilde p_i$ and $\tilde q_i$, the two densities restricted to a cell, averaged over the cells. Inside a cell only
+    ratios of q matter, which is why this operator needs no normalising constant.
+
+    The argument is that of Lemma 2, with the number of the cell in place of $x_A$. It holds for any number m of cells.
+    A cell that the data miss contributes 0. No cell is a null set; one that is has no mass under p or q, and can be
+    left out.
     """,
     notebook="lemma4",
 )
@@ -57,8 +62,9 @@ i, x = variables("i x")
 p, q = functions("p q")
 X, cell_numbers, cell = Space("X"), Indices(m), Space("S", i)
 partition = Splits(X, Int(Int(x, x, cell), i, cell_numbers))
-cell_names = ("@(S_{#1})", "@(S_#1)"), ("@_{#1}(#2)", "@_#1(#2)")
-cells = Fibres(i, cell_numbers, x, cell, p(x), q(x), *cell_names)
+cell_names = ("&_{#1}^S", "&_#1^S"), (r"\tilde @_{#1}(#2)", "@\u0303_#1(#2)")
+lumping_names = r"\Phi_{\mathcal{S}}^l\{@\}(#1)", "Φ_S^l{@}(#1)"
+cells = Fibres(i, cell_numbers, x, cell, p(x), q(x), *cell_names, operator_names=lumping_names)
 
 before, after, lost = KL(p(x), q(x), x, X), cells.after, cells.lost
 setting = [partition, density(p(x), x, X), density(q(x), x, X, positive=True), Integrable(before)]
@@ -71,14 +77,22 @@ def cut_into_cells(s: Scope) -> Theorem:
 
 @lemma("Chain rule for a partition", Eq(before, after + lost), setting)
 def chain_rule(s: Scope) -> Theorem:
+    cut, point = cut_into_cells(s), s.every(i, cell_numbers)
+    split = cells.split_in_steps(point, "in a cell, each density is the cell's mass times its restriction")
+    P, Q = cells.marginal("p"), cells.marginal("q")
     return (
         s.calc(before)
         .eq(
             Int(Int(p(x) * log(p(x) / q(x)), x, cell), i, cell_numbers),
-            by=cut_into_cells(s),
+            by=cut,
             why="integrate cell by cell",
         )
-        .eq(after + lost, by=cell_by_cell, why="in a cell, p/q is a ratio of masses times a ratio of restrictions")
+        .eq(
+            Int(P * log(P / Q) + P * cells.within, i, cell_numbers),
+            by=(-1, point.both_sides(split)),
+            why="the calculation in each cell",
+        )
+        .eq(after + lost, why="the first terms add up to the divergence of the lumped laws")
         .qed()
     )
 
@@ -105,8 +119,11 @@ three_intervals = Model(
 section.claim(
     "lemma4.identity",
     "Lumping contraction is a weighted within-cell KL",
-    "What lumping takes off KL(p‖q) is the divergence inside each cell, weighted by the cell's mass under p.",
-    [chain_rule, cell_by_cell],
+    """
+    What lumping takes off KL(p‖q) is the divergence inside each cell, weighted by the cell's mass under p. The proof
+    first splits the logarithm in one cell, and then adds up the cells.
+    """,
+    chain_rule,
     [
         Exact(two_cells, contraction=before - after, lost=lost),
         Exact(missed_cell, contraction=before - after, lost=lost),
@@ -132,7 +149,7 @@ section.claim(
     "Lumping is not strict in general",
     """
     Nothing is lost exactly when p and q have the same restriction to each cell that the data reach, and that does not
-    make them equal.
+    make them equal. Here a point is given by its cell i and its place x in that cell.
     """,
     [
         cells.equality_case("Equality forces equal restrictions", cell_by_cell),

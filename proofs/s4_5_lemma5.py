@@ -44,14 +44,17 @@ from .smoothing import bell, can_differentiate_inside, kernel_solves, p, smoothe
 section = Section(
     "Lemma 5: Gaussian diffusion",
     "§4.5, Lemma 5",
-    """
-    Add Gaussian noise of variance t to both densities, and let t grow. Each then follows the heat equation, and their
-    divergence falls. How fast? Diffusion moves mass a short way, so it can only erase *local* differences: those
-    between the slopes of log p and log q. The rate is half the Fisher divergence, the mean squared difference of
-    those slopes. Slopes of log q do not depend on Z, which is what makes score matching possible.
+    r"""
+    Add Gaussian noise of variance t to both densities, and let t grow. This is the operator of Eq. 2, with the kernel
 
-    The proof is one integration by parts, and the dimension d is a symbol. Beyond smoothness it needs tails that let
-    us differentiate under the integral, and a flux F that is integrable, as are its derivatives.
+    $$T_t(y \mid x) = \mathcal{N}(y;\, x,\, t I) = \frac{1}{(2 \pi t)^{d/2}} \exp\left(-\frac{\|y - x\|^2}{2t}\right).$$
+
+    We write $p_t$ for $\Phi_{T_t}^c\{p\}$. Both $p_t$ and $q_t$ follow the heat equation, and their divergence falls.
+    How fast? Diffusion moves mass a short way, so it can only erase *local* differences: those between the slopes of
+    log p and log q. The rate is half the Fisher divergence, the mean squared difference of those slopes. Slopes of log
+    q do not depend on Z, which is what makes score matching possible.
+
+    The dimension d is arbitrary, and $\partial_i$ is the derivative along the i-th axis.
     """,
     notebook="lemma5",
 )
@@ -91,10 +94,11 @@ section.claim(
     "heat.initial",
     "Gaussian smoothing starts at the identity",
     """
-    Let p be any density on R^d, and p_t(x) = ∫N(x; z, t·I) p(z) dz. For t > 0, p_t solves the heat equation. As t falls
-    to 0 it returns to p in L¹: for each ε, the distance is at most 2ε plus a multiple of √t. That last step alone
-    rests on a textbook theorem, which gives a Lipschitz function g within ε of p, and the indicator χ of a set of
-    finite measure outside which g is 0.
+    For t > 0, any smoothed density $p_t$ solves the heat equation. That is all that Lemma 5 needs of the operator.
+
+    The supporting lemmas show that $p_t$ returns to p in L¹ as t falls to 0: for each ε, the distance is at most 2ε
+    plus a multiple of √t. That step alone rests on a textbook theorem, which gives a Lipschitz function g within ε of
+    p, and the indicator χ of a set of finite measure outside which g is 0.
 
     A regular density needs no such theorem. If |p(x) − p(z)| ≤ (w(x) + w(z))·‖x − z‖ for some integrable w ≥ 0, the
     distance is at most a multiple of √t.
@@ -136,9 +140,18 @@ laplace_flows = Model("Two Laplace laws, at t = ½", gaussian_flows, u=smoothed_
 section.claim(
     "lemma5.identity",
     "KL decays at half the Fisher divergence",
-    """
-    Along the heat flow, the derivative of KL(p_t‖q_t) is −½·E‖∇log p_t − ∇log q_t‖². The paper asks only that the
-    densities be differentiable. The proof also uses a finite KL, and conditions on the tails. For t > 0, smoothness
+    r"""
+    Lemma 5 gives the rate at which the divergence falls:
+
+    $$\frac{d}{dt} \mathrm{KL}(p_t \,\|\, q_t) = -\frac{1}{2} \int_{\mathbb{R}^d} p_t(x)
+    \left\| \frac{\nabla p_t(x)}{p_t(x)} - \frac{\nabla q_t(x)}{q_t(x)} \right\|^2 dx. \qquad \text{(10)}$$
+
+    It is proved first for any two solutions u and v of the heat equation, and then for $u = p_t$ and $v = q_t$. The
+    proof is one integration by parts. The heat equation turns the derivative in t into second derivatives in x. Those
+    are the derivative of a *flux* F, less a square, and the derivative of the flux integrates to 0.
+
+    The paper asks only that the densities be differentiable. The proof also uses a finite KL, tails that let us
+    differentiate under the integral, and a flux that is integrable, as are its derivatives. For t > 0, smoothness
     comes from the kernel, so densities with kinks qualify. At t = 0 the formula holds from the right, if KL and the
     right side are continuous there.
     """,
@@ -161,9 +174,9 @@ section.claim(
     "lemma5.needs_smoothness",
     "(added) The formula fails at t = 0 for densities with jumps",
     """
-    Let p be uniform on (0, 1) and q on (0, 2). Their log-slopes are 0 wherever they exist, so the formula would give
-    the rate 0. In truth, by the time t the divergence has fallen by a fixed multiple of √t, so its derivative at 0 is
-    −∞. These densities are not differentiable, and the lemma is not contradicted.
+    Let p be uniform on (0, 1) and q on (0, 2), so that p/q = 2 wherever p > 0. Their log-slopes are 0 wherever they
+    exist, so Eq. 10 would give the rate 0. In truth, by the time t the divergence has fallen by a fixed multiple of
+    √t, so its derivative at 0 is −∞. These densities are not differentiable, and the lemma is not contradicted.
     """,
     falls_like_a_root,
     [Admissible(a_little_noise), Numeric(a_little_noise)],

@@ -27,7 +27,7 @@ from .gaussian_noise import N, is_integrable, mass
 
 x, y, t = variables("x y t")
 h = sqrt(t)
-bell, kappa = N(y, x, t), exp(-2) / sqrt(2 * pi)
+bell, kappa = N(y, x, t), notation(r"\kappa", "κ", lambda: exp(-2) / sqrt(2 * pi))()
 
 
 def smoothed(name: str, lo: Expr, hi: Expr) -> Expr:
@@ -35,7 +35,8 @@ def smoothed(name: str, lo: Expr, hi: Expr) -> Expr:
 
 
 p, q, r = smoothed("p", 0, 1), smoothed("q", 0, 2), smoothed("r", 1, 2)
-before, after = KL(1, S.Half, x, Between(0, 1)), KL(p, q, y, Line)
+before = notation(r"\mathrm{KL}(p \,\|\, q)", "KL(p ‖ q)", lambda: Int(log(2), x, Between(0, 1)))()
+after = KL(p, q, y, Line)
 mixing = p * log((p + r) / p)
 
 
@@ -94,15 +95,24 @@ def falls_like_a_root(s: Scope) -> Theorem:
         (p / (2 * (p + r)), floors[1]),
     ]
     floor = near.have(Ge(mixing, kappa / 2), by=harmonic)
-    in_strip = at_least_part(s, Int(mixing, y, Line), 1 - h, 1 + h)
+    in_strip, strip = at_least_part(s, Int(mixing, y, Line), 1 - h, 1 + h), Between(1 - h, 1 + h)
     return (
         s.calc((before - after) / t)
-        .eq(Int(mixing, y, Line) / t, by=average, why="q is the mean of p and r, where r is uniform on (1, 2)")
-        .ge(in_strip.conclusion.rhs / t, by=(1 / t, in_strip), why="keep only the points within √t of the edge")
+        .eq(
+            (log(2) - Int(p * log(2 * p / (p + r)), y, Line)) / t,
+            by=average,
+            why="q is the mean of p and r, where r is uniform on (1, 2); smoothing keeps that",
+        )
+        .eq(Int(mixing, y, Line) / t, why="the smoothed p has mass 1, so log 2 cancels")
+        .ge(
+            Int(mixing, y, strip) / t,
+            by=(1 / t, in_strip),
+            why="the integrand is not negative; keep the points within √t of the edge at 1",
+        )
         .ge(
             kappa / h,
             by=[(1 / t, near.integrate(floor)), length(s, 1 - h, 1 + h)],
-            why="there, both smoothed halves exceed a fixed number",
+            why="there both smoothed halves are at least κ, so the integrand is at least κ/2, over a length 2√t",
         )
         .qed()
     )

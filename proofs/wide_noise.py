@@ -41,7 +41,7 @@ nothing_lost = Eq(pi1 * before, after)
 
 
 def _label(x: Expr) -> Expr:
-    data, model = (or_one(pi0 * g(x) + pi1 * one(x)) for one in (p, q))
+    data, model = (or_one(one) for one in (Mp, Mq))
     return (pi1 * p(x) * log(p(x) * model / (or_one(q(x)) * data)) + pi0 * g(x) * log(model / data)) / data
 
 
@@ -100,8 +100,12 @@ def chain_rule(s: Scope) -> Theorem:
     point = _after_is_finite(s)
     return (
         s.calc(before - after / pi1)
-        .eq(Int(joint - term, x, X) / pi1, why="the labelled laws agree where the label is 0")
-        .eq(lost / pi1, by=(-1 / pi1, point.both_sides(point.use(_splits))), why="where q = 0, the label is certain")
+        .eq(Int(joint - term, x, X) / pi1, why="write both divergences as one integral")
+        .eq(
+            lost / pi1,
+            by=(-1 / pi1, point.both_sides(point.use(_splits))),
+            why="as before where q > 0; where q = 0, the label is certain",
+        )
         .qed()
     )
 
@@ -154,5 +158,5 @@ def objective(s: Scope) -> Theorem:
     point = s.almost_every(x, X)
     same = point.use(conditioning.same_logarithm, {conditioning.t: Mp})
     mixtures = point.both_sides(point.have(Eq(term, Mp * log(or_one(Mp) / or_one(Mq))), by=(-1, same)))
-    why = "split Φ{p} into data and noise, and collect the terms that hold p alone"
+    why = "split the mixture into data and noise, and collect the terms that hold p alone"
     return s.calc(s.goal.lhs).eq(s.goal.rhs, by=(-1 / pi1, mixtures), why=why).qed()

@@ -3,13 +3,15 @@
 The data and the model have the weights w f and w g there. If the data have no mass, their conditional is 0.
 """
 
+from collections.abc import Callable
+
 from sympy import Expr, log
 
 from ..kernel import Theorem
 from ..tactics.divisors import no_delta, or_one
 from ..tactics.gibbs import gibbs, gibbs_equality, log_bound, vanishes
-from ..tactics.lemma import lemma
-from ..tactics.notation import functions, variables
+from ..tactics.lemma import Lemma, lemma
+from ..tactics.notation import KL, functions, variables
 from ..tactics.scope import Scope
 from ..terms import AlmostAll, Eq, Ge, Int, Integrable, NonNegative, Positive, Space
 
@@ -76,6 +78,54 @@ def splits(s: Scope) -> Theorem:
     (positive, plain), zero = reached(s, P), s.given(Eq(P, 0))
     zero.use(nothing_to_tell)
     return s.cases(P, positive.have(s.goal, by=plain), zero.have(s.goal))
+
+
+factored = Int(P * w(x) * data * log(P * data / (Q * model)), x, X)
+
+
+@lemma("Each weight is its mass times its conditional", Eq(joint, factored), given=[setting, Integrable(joint)])
+def factors(s: Scope) -> Theorem:
+    (positive, plain), zero = reached(s, P), s.given(Eq(P, 0))
+    zero.use(nothing_to_tell)
+    return s.cases(P, positive.have(s.goal, by=plain), zero.have(s.goal))
+
+
+@lemma(
+    "Where there are data, their conditional has mass 1",
+    Eq(P * log(P / Q) * Int(w(x) * data, x, X), P * log(P / Q)),
+    given=setting,
+)
+def has_mass_one(s: Scope) -> Theorem:
+    positive, plain = reached(s, P)
+    return s.cases(P, positive.have(s.goal, by=plain), s.given(Eq(P, 0)).have(s.goal))
+
+
+def split_in_steps(
+    point: Scope,
+    at_point: Callable[[Lemma], Theorem],
+    start: Expr,
+    masses: tuple[Expr, Expr],
+    conditionals: tuple[Expr, Expr],
+    factoring: str,
+) -> Theorem:
+    """``splits``, worked in a lemma's own notation. ``start`` is its ``joint``; ``factoring`` is the first reason."""
+    (mass, model_mass), (ours, theirs), over = masses, conditionals, (start.var, start.space)
+    outer, inner = log(mass / model_mass), mass * KL(ours, theirs, *over)
+    steps = (
+        point.calc(start)
+        .eq(
+            Int(mass * ours * log(mass * ours / (model_mass * theirs)), *over), by=(1, at_point(factors)), why=factoring
+        )
+        .eq(Int(mass * ours * (outer + log(ours / theirs)), *over), why="the logarithm of a product is a sum")
+        .eq(mass * outer * Int(ours, *over) + inner, why=f"two integrals; take out what does not depend on {start.var}")
+        .eq(
+            mass * outer + inner,
+            by=(1, at_point(has_mass_one)),
+            why="a conditional density has mass 1; where the data have no mass, every line is 0",
+        )
+    )
+    # Turned round, so that integrating it shows that its long side converges.
+    return point.have(Eq(mass * outer + inner, start), by=(-1, steps.qed()))
 
 
 @lemma("Gibbs' inequality for the conditionals", Ge(P * within, 0), given=[setting, Integrable(within)])

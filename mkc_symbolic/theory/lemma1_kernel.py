@@ -4,6 +4,7 @@ X is the support of q. The data density p, the kernel and the image of p may hav
 reaches, except in the two lemmas that say otherwise.
 """
 
+from functools import partial
 from typing import Any
 
 from sympy import log
@@ -23,8 +24,8 @@ X, Y = Space("X"), Space("Y")
 x, y = variables("x y")
 p, q, T = functions("p q T")
 
-pT = notation(r"\Phi\{p\}(#1)", "Φ{p}(#1)", lambda y: Int(T(y, x) * p(x), x, X))
-qT = notation(r"\Phi\{q\}(#1)", "Φ{q}(#1)", lambda y: Int(T(y, x) * q(x), x, X))
+pT = notation(r"\Phi_T^c\{p\}(#1)", "Φ_T^c{p}(#1)", lambda y: Int(T(y, x) * p(x), x, X))
+qT = notation(r"\Phi_T^c\{q\}(#1)", "Φ_T^c{q}(#1)", lambda y: Int(T(y, x) * q(x), x, X))
 Tp = notation(r"T_p(#1 \mid #2)", "T_p(#1|#2)", lambda x, y: T(y, x) * p(x) / or_one(pT(y)))
 Tq = notation(r"T_q(#1 \mid #2)", "T_q(#1|#2)", lambda x, y: T(y, x) * q(x) / qT(y))
 
@@ -53,25 +54,30 @@ def _output_first(s: Scope) -> Calc:
     mass_is_kept(s, p(x)), mass_is_kept(s, q(x))
     return (
         s.calc(before)
-        .eq(spread, why="T(·|x) has mass 1")
-        .eq(
-            Int(joint, y, Y), by=s.swap(spread), why="Fubini: the integrand is absolutely integrable since KL is finite"
-        )
+        .eq(spread, why="in the definition of KL, put in the mass of T(·|x), which is 1")
+        .eq(Int(joint, y, Y), by=s.swap(spread), why="integrate over x first; Fubini applies, since KL is finite")
     )
 
 
 @lemma("Chain rule for a kernel", Eq(before, after + lost), given=setting)
 def chain_rule(s: Scope) -> Theorem:
     steps, point = _output_first(s), s.almost_every(y, Y)
-    split, gibbs = at_output(point, conditioning.splits), at_output(point, conditioning.nonnegative)
-    term = pT(y) * log(pT(y) / qT(y))
+    split = conditioning.split_in_steps(
+        point,
+        partial(at_output, point),
+        joint,
+        (pT(y), qT(y)),
+        (Tp(x, y), Tq(x, y)),
+        "p/q = (T p)/(T q), and by Bayes' rule T p and T q are each an image times a posterior",
+    )
+    term, gibbs = pT(y) * log(pT(y) / qT(y)), at_output(point, conditioning.nonnegative)
     sandwich(point, pT(y) - qT(y), term, joint, log_bound(point, pT(y), qT(y)), [(-1, split), (1, gibbs)])
-    s.have(Integrable(after), why="its integrand lies between Φ{p} − Φ{q} and an integrable function, by Gibbs")
-    return steps.eq(
-        after + lost,
-        by=(-1, point.both_sides(split)),
-        why="the joint law is the marginal times the posterior, so the logarithm splits; where Φ{p} = 0, so is T p",
-    ).qed()
+    s.have(Integrable(after), why="by Gibbs' inequality, its integrand lies between two integrable functions")
+    return (
+        steps.eq(Int(term + pT(y) * posterior, y, Y), by=(-1, point.both_sides(split)), why="the calculation at each y")
+        .eq(after + lost, why="the first term integrates to the divergence of the images")
+        .qed()
+    )
 
 
 @lemma("Data processing", Ge(before, after), given=setting)

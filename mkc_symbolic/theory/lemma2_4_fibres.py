@@ -5,6 +5,7 @@ the number of the cell, and the fibre is the cell. The data may miss whole fibre
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sympy import log
@@ -32,14 +33,18 @@ class Fibres:
     B: Any
     p: Any
     q: Any
-    marginal_names: tuple[str, str]  # LaTeX and text, in which @ stands for p or q, #1 for a and #2 for b
+    marginal_names: tuple[str, str]  # LaTeX and text, with @ for p or q, & for P or Q, #1 for a and #2 for b
     conditional_names: tuple[str, str]
     q_names: tuple[str, str] = ("q", "q")
     Z: Any = Z
+    operator_names: tuple[str, str] | None = None  # of the marginal, as the image of an operator
 
     def _named(self, templates: tuple[str, str], letter: str, meaning: Any, *shown: Any) -> Any:
         names = self.q_names if letter == "q" else (letter, letter)
-        latex, text = (template.replace("@", name) for template, name in zip(templates, names, strict=True))
+        latex, text = (
+            template.replace("@", name).replace("&", name.replace(letter, letter.upper()))
+            for template, name in zip(templates, names, strict=True)
+        )
         return notation(latex, text, lambda *_: meaning)(*shown)
 
     @property
@@ -48,6 +53,10 @@ class Fibres:
 
     def marginal(self, letter: str) -> Any:
         return self._named(self.marginal_names, letter, Int(getattr(self, letter), self.b, self.B), self.a)
+
+    def image(self, letter: str) -> Any:
+        marginal = self.marginal(letter)
+        return self._named(self.operator_names, letter, marginal, self.a) if self.operator_names else marginal
 
     def conditional(self, letter: str) -> Any:
         mass = or_one(self.marginal("p")) if letter == "p" else self.marginal(letter)
@@ -59,7 +68,7 @@ class Fibres:
 
     @property
     def after(self) -> Any:
-        return KL(self.marginal("p"), self.marginal("q"), self.a, self.A)
+        return KL(self.image("p"), self.image("q"), self.a, self.A)
 
     @property
     def within(self) -> Any:
@@ -84,24 +93,40 @@ class Fibres:
         slots = {conditioning.w: 1, conditioning.f: self.p, conditioning.g: self.q, conditioning.h: averaged}
         return point.use(general, {conditioning.X: self.B} | {name(self.b): value for name, value in slots.items()})
 
+    def split_in_steps(self, point: Scope, factoring: str) -> Theorem:
+        """The part of the divergence in the fibre of a, as a term of the marginals and one of the conditionals."""
+        return conditioning.split_in_steps(
+            point,
+            partial(self.in_fibre, point),
+            Int(self.p * log(self.p / self.q), self.b, self.B),
+            (self.marginal("p"), self.marginal("q")),
+            (self.conditional("p"), self.conditional("q")),
+            factoring,
+        )
+
     def chain_rule(self, title: str) -> Lemma:
         P, Q = self.marginal("p"), self.marginal("q")
 
         @lemma(title, Eq(self.before, self.after + self.lost), given=self.setting)
         def proof(s: Scope) -> Theorem:
-            point, joint = s.almost_every(self.a, self.A), KL(self.p, self.q, self.b, self.B)
-            split = self.in_fibre(point, conditioning.splits)
+            point, term = s.almost_every(self.a, self.A), P * log(P / Q)
+            split = self.split_in_steps(point, "each density is its marginal times its conditional")
             if not self.A.is_finite_set:
                 gibbs = [(-1, split), (1, self.in_fibre(point, conditioning.nonnegative))]
-                sandwich(point, P - Q, P * log(P / Q), joint, log_bound(point, P, Q), gibbs)
-                s.have(Integrable(self.after), why="by Gibbs, its integrand lies between two integrable functions")
-            point.accept(
-                split,
-                why="each density is its marginal times its conditional; where the data's marginal is 0, so is p",
-                shown=Eq(P * self.within, joint - P * log(P / Q)),
+                sandwich(point, P - Q, term, split.conclusion.rhs, log_bound(point, P, Q), gibbs)
+                why = "by Gibbs' inequality, its integrand lies between two integrable functions"
+                s.have(Integrable(self.after), why=why)
+            return (
+                s.calc(self.before)
+                .eq(self.before.body, why="the definition of KL")
+                .eq(
+                    Int(term + P * self.within, self.a, self.A),
+                    by=(-1, point.both_sides(split)),
+                    why=f"the calculation at each {self.a}",
+                )
+                .eq(self.after + self.lost, why="the first term adds up to the divergence of the marginals")
+                .qed()
             )
-            steps = s.calc(self.before)
-            return steps.eq(self.after + self.lost, by=(-1, point.both_sides(split)), why="add up the fibres").qed()
 
         return proof
 
@@ -113,7 +138,7 @@ class Fibres:
             return (
                 s.calc(self.before)
                 .eq(self.after + self.lost, by=identity, why="the chain rule")
-                .ge(self.after, by=mean, why="Gibbs' inequality in each fibre")
+                .ge(self.after, by=mean, why=f"Gibbs' inequality for the conditionals at each {self.a}")
                 .qed()
             )
 
@@ -203,7 +228,15 @@ class Fibres:
 a, b = variables("a b")
 p, q = functions("p q")
 general = Fibres(
-    a, Space("A"), b, Space("B", a), p(a, b), q(a, b), ("@_A(#1)", "@_A(#1)"), (r"@(#2 \mid #1)", "@(#2|#1)")
+    a,
+    Space("A"),
+    b,
+    Space("B", a),
+    p(a, b),
+    q(a, b),
+    ("@_A(#1)", "@_A(#1)"),
+    (r"@(#2 \mid #1)", "@(#2|#1)"),
+    operator_names=(r"\Phi_A^m\{@\}(#1)", "Φ_A^m{@}(#1)"),
 )
 chain_rule = general.chain_rule("Chain rule for a marginal")
 contracts = general.contracts("Passing to the marginal contracts", chain_rule)

@@ -22,8 +22,10 @@ P, Q = general.marginal("p"), general.marginal("q")
 
 def grafted(f: Any, name: str, marginal: Any = P) -> Any:
     """The density f with its own marginal replaced. Only the data may have a marginal of 0."""
-    own = or_one(P) if f == p(a, b) else Int(f, b, B)
-    return notation(rf"\Phi\{{{name}\}}(#1, #2)", f"Φ{{{name}}}(#1, #2)", lambda *_: f * marginal / own)(a, b)
+    own = or_one(P) if f == p(a, b) else Q if f == q(a, b) else Int(f, b, B)
+    donor = "p" if marginal == P else marginal.func
+    names = rf"\Phi_{{{donor},A}}^g\{{{name}\}}(#1, #2)", f"Φ_{{{donor},A}}^g{{{name}}}(#1, #2)"
+    return notation(*names, lambda *_: f * marginal / own)(a, b)
 
 
 Gp, Gq = grafted(p(a, b), "p"), grafted(q(a, b), "q")
@@ -33,7 +35,17 @@ before, after, marginal = general.before, KL(Gp, Gq, *whole), general.after
 @lemma("The grafted divergence is an average conditional one", Eq(after, general.lost), given=general.setting)
 def conditional(s: Scope) -> Theorem:
     s.use(fibres.chain_rule)
-    return s.calc(after).eq(general.lost, why="each graft is p's marginal times a conditional").qed()
+    ours, theirs = general.conditional("p"), general.conditional("q")
+    return (
+        s.calc(after)
+        .eq(after.body, why="the definition of KL")
+        .eq(
+            Int(Int(P * ours * log(ours / theirs), b, B), a, A),
+            why="each graft is p's marginal times a conditional, and the marginal cancels in the ratio",
+        )
+        .eq(general.lost, why="the marginal does not depend on b")
+        .qed()
+    )
 
 
 @lemma("Graft and marginal are complementary", Eq(before, after + marginal), given=general.setting)
@@ -61,7 +73,11 @@ same_marginals = AlmostAll(a, A, Eq(P, Q))
 
 @lemma("Equality forces equal marginals", same_marginals, given=general.setting, premises=[Eq(before, after)])
 def equality_case(s: Scope) -> Theorem:
-    zero = s.have(Eq(marginal, 0), by=[(-1, complement), (1, Eq(before, after))], why="what is lost is the marginal")
+    zero = s.have(
+        Eq(marginal, 0),
+        by=[(-1, complement), (1, Eq(before, after))],
+        why="what the graft takes off is the divergence of the marginals",
+    )
     return s.accept(gibbs_equality(s, P, Q, a, A, by=zero), why="Gibbs' equality case", shown=same_marginals)
 
 

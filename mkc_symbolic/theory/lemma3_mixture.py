@@ -25,21 +25,29 @@ pi0 = notation(r"\pi_0", "π₀", lambda: 1 - pi1)()
 
 
 def mixed(f: Any) -> Any:
-    return notation(rf"\Phi\{{{f}\}}(#1)", f"Φ{{{f}}}(#1)", lambda x: pi0 * g(x) + pi1 * f(x))(x)
+    return notation(rf"\Phi_g^b\{{{f}\}}(#1)", f"Φ_g^b{{{f}}}(#1)", lambda x: pi0 * g(x) + pi1 * f(x))(x)
 
 
 Mp, Mq = mixed(p), mixed(q)
 before, after = KL(p(x), q(x), x, X), KL(Mp, Mq, x, X)
 
 
-def _label_term(data: Any, model: Any) -> Any:
-    return data / or_one(Mp) * log((data / or_one(Mp)) / (model / Mq))
+def labelled(f: Any, c: int) -> Any:
+    """The joint law of the point and its label c, which is 1 for a draw from f and 0 for noise."""
+    names = rf"\hat {f}(#1, c{{=}}{c})", f"{f}\u0302(#1, c={c})"
+    return notation(*names, lambda x: pi1 * f(x) if c else pi0 * g(x))(x)
 
 
+def posterior(f: Any, c: int) -> Any:
+    names = rf"{f}(c{{=}}{c} \mid #1)", f"{f}(c={c}|#1)"
+    return notation(*names, lambda _: labelled(f, c).body / (or_one(Mp) if f is p else Mq))(x)
+
+
+_posteriors = [(posterior(p, c), posterior(q, c)) for c in (1, 0)]
 label = notation(
     r"\mathrm{KL}\left(p(c \mid #1) \,\|\, q(c \mid #1)\right)",
     "KL(p(c|#1) ‖ q(c|#1))",
-    lambda x: _label_term(pi1 * p(x), pi1 * q(x)) + _label_term(pi0 * g(x), pi0 * g(x)),
+    lambda x: sum(ours * log(ours / theirs) for ours, theirs in _posteriors),
 )(x)
 lost = Int(Mp * label, x, X)
 
@@ -77,7 +85,29 @@ def _label_bounds(case: Scope) -> list[tuple[Any, Theorem]]:
 @lemma("The logarithm splits", Eq(Mp * label, joint - term), given=at_a_point)
 def splits(s: Scope) -> Theorem:
     case, plain = conditioning.reached(s, Mp)
-    return s.cases(Mp, case.have(s.goal, by=plain), _where_missed(s, s.goal))
+
+    def either_way(statement: Proposition) -> tuple[int, Theorem]:
+        return 1, s.cases(Mp, case.have(statement, by=plain), _where_missed(s, statement))
+
+    by_label = sum(labelled(p, c) * log(labelled(p, c) / labelled(q, c)) for c in (1, 0))
+    factored = sum(Mp * ours * log(Mp * ours / (Mq * theirs)) for ours, theirs in _posteriors)
+    weighted = (posterior(p, 1) + posterior(p, 0)) * term
+    steps = (
+        s.calc(joint)
+        .eq(by_label, why="π₁ cancels in the ratio for c = 1, and the ratio for c = 0 is 1")
+        .eq(
+            factored,
+            by=either_way(Eq(joint, factored)),
+            why="by Bayes' rule, each labelled law is its mixture times the posterior of the label",
+        )
+        .eq(weighted + Mp * label, why="the logarithm of a product is a sum; collect the two labels")
+        .eq(
+            term + Mp * label,
+            by=either_way(Eq(weighted, term)),
+            why="the two posteriors add up to 1; where the data's mixture is 0, so is every line",
+        )
+    )
+    return s.have(s.goal, by=(-1, steps.qed()))
 
 
 @lemma("Gibbs' inequality for the label", Ge(joint, term), given=at_a_point)
@@ -101,15 +131,13 @@ def label_is_zero_only_if(s: Scope) -> Theorem:
 def chain_rule(s: Scope) -> Theorem:
     point = s.almost_every(x, X)
     sandwich(point, Mp - Mq, term, joint, log_bound(point, Mp, Mq), (1, label_is_nonnegative))
-    s.have(Integrable(after), why="by Gibbs, its integrand lies between two integrable functions")
+    for worked in splits.prove().chains:  # the heart of the proof, so it is shown in place
+        point.record(worked.start, worked.steps)
+    s.have(Integrable(after), why="by Gibbs' inequality, its integrand lies between two integrable functions")
     return (
         s.calc(before - after / pi1)
-        .eq(Int(joint - term, x, X) / pi1, why="the labelled laws agree where the label is 0")
-        .eq(
-            lost / pi1,
-            by=(-1 / pi1, point.both_sides(point.use(splits))),
-            why="each labelled law is its mixture times the posterior of the label; where Φ{p} = 0, so is p",
-        )
+        .eq(Int(joint - term, x, X) / pi1, why="write both divergences as one integral")
+        .eq(lost / pi1, by=(-1 / pi1, point.both_sides(point.use(splits))), why="the calculation at each x")
         .qed()
     )
 
@@ -139,7 +167,7 @@ def equality_case(s: Scope) -> Theorem:
     return point.close(point.accept(agree, why="Gibbs' equality case, cross-multiplied", shown=agree_under_noise.body))
 
 
-@lemma("That gives equality", nothing_lost, given=setting, premises=[agree_under_noise])
+@lemma("If p = q wherever there is noise, nothing is lost", nothing_lost, given=setting, premises=[agree_under_noise])
 def equality_converse(s: Scope) -> Theorem:
     point, same = s.almost_every(x, X), Eq(term, joint)
     noisy, quiet = point.given(Positive(g(x))), point.given(Eq(g(x), 0))
@@ -160,7 +188,13 @@ def equality_converse(s: Scope) -> Theorem:
 def positive_is_strict(s: Scope) -> Theorem:
     s.use(equality_case)
     point = s.almost_every(x, X)
-    return point.close(point.have(Eq(p(x), q(x)), by=(1 / (pi0 * g(x)), agree_under_noise.body), why="divide by π₀g"))
+    return point.close(
+        point.have(
+            Eq(p(x), q(x)),
+            by=(1 / (pi0 * g(x)), agree_under_noise.body),
+            why="equality forces π₀ g (p − q) = 0; divide by π₀ g",
+        )
+    )
 
 
 def label_means(f: Any) -> list[Any]:
@@ -197,7 +231,7 @@ def objective(s: Scope) -> Theorem:
         .eq(
             contrast(p) - contrast(q),
             by=(-1 / pi1, mixtures),
-            why="split Φ{p} into data and noise, and collect the terms that hold p alone",
+            why="split the mixture into data and noise, and collect the terms that hold p alone",
         )
         .qed()
     )
