@@ -153,7 +153,10 @@ def instance_blocks(evidence: Evidence, reader: Reader) -> list[Block]:
 
 def _outcome_blocks(outcome: ClaimOutcome) -> list[Block]:
     lead = Paragraph(Subject(f"{outcome.id}: {outcome.status}"), f" ({outcome.reason}).")
-    return [lead, *(block for result in outcome.evidence for block in result_blocks(result)), *recheck_blocks(outcome)]
+    reader = Reader()
+    stated = [block for lemma in outcome.lemmas for block in _lemma_blocks(lemma, reader)]
+    results = [block for result in outcome.evidence for block in result_blocks(result)]
+    return [lead, *stated, *results, *recheck_blocks(outcome)]
 
 
 def recheck_blocks(outcome: ClaimOutcome) -> list[Block]:
@@ -162,8 +165,8 @@ def recheck_blocks(outcome: ClaimOutcome) -> list[Block]:
     return [Paragraph(Subject(f"{FAILED if opinion.rejection else PASSED} Certificate:"), f" {opinion}.")]
 
 
-def _lemma_blocks(lemma: Lemma) -> list[Block]:
-    return [Paragraph(Subject(lemma.title)), *Reader().statement(lemma)]
+def _lemma_blocks(lemma: Lemma, reader: Reader | None = None) -> list[Block]:
+    return [Paragraph(Subject(lemma.title)), *(reader or Reader()).statement(lemma)]
 
 
 def _proof_blocks(proof: CheckedProof) -> list[Block]:

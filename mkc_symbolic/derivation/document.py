@@ -1,4 +1,4 @@
-"""A derivation as a reader sees it: the general theorems, then each step, marked as kernel-checked or not."""
+"""A derivation as a reader sees it: the objective, each step marked as kernel-checked or not, and the theorems."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,29 +9,34 @@ from pathlib import Path
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from ..documents import (
     Block,
     Bullets,
+    Folded,
     Formula,
     Heading,
     Paragraph,
-    Reader,
     Subject,
     as_latex,
     as_markdown,
     as_notebook,
     as_text,
+    grouped,
+    is_routine,
     write_notebook,
 )
 from ..errors import ProofError
 from ..printable import printable, printable_fields
-from ..terms import Eq, Named, Proposition
+from ..terms import Eq, Proposition
+from ..theory.generator import p
 from ..verdict import Sequent
 from .journal import Cited, Condition
+from .lettering import Lettering, letters_in, spare
+from .opening import CONTRACTION, Problem, minimisation
 
 LOSS = sp.Symbol("ell", real=True)
-CONTRACTION = Named(r"\text{contraction}", "contraction", sp.Symbol("contraction"))
 _SHOWN = 24  # equations of one step; a long derivation repeats itself from site to site
 
 
@@ -63,6 +68,7 @@ class Derivation:
     theorem: Sequent | None
     _loss: sp.Expr | None
     _conditions: tuple[Condition, ...]
+    _problem: Problem | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         ends = [CONTRACTION, *(end for step in self.steps for end in (step.before, step.after)), self._loss]
@@ -96,6 +102,9 @@ class Derivation:
 
         return replace(self, steps=tuple(map(restated, self.steps)))
 
+    def _posed(self, problem: Problem) -> "Derivation":
+        return replace(self, _problem=problem)
+
     def __iter__(self) -> Iterator[Step]:
         return iter(self.steps)
 
@@ -115,50 +124,123 @@ class Derivation:
 
     @printable
     def __repr__(self) -> str:
-        return as_text(self._blocks())
+        return as_text(map(_cut, self._blocks()))
 
     def _repr_markdown_(self) -> str:
         return as_markdown(self._blocks())
 
     def _blocks(self) -> list[Block]:
-        blocks: list[Block] = [Heading("A derived objective", 1)]
-        if self._loss is None:
-            blocks.append(Paragraph(Subject("No per-sample loss:"), f" {self.unchecked[0]}."))
+        return list(_Page(self).blocks())
+
+
+class _Kept(Folded):
+    """A fold that plain text leaves out, naming the ``member`` that has what is in it."""
+
+    def __init__(self, summary: str, blocks: list[Block], member: str) -> None:
+        super().__init__(summary, blocks)
+        self.member = member
+
+
+def _cut(block: Block) -> Block:
+    return Paragraph(f"[{block.summary}: see {block.member}]") if isinstance(block, _Kept) else block
+
+
+def _is_routine(condition: Condition) -> bool:
+    is_plain = condition.statement is None or is_routine(condition.statement)
+    return condition.kind in ("integrability", "smoothness") and is_plain and not condition.is_open
+
+
+class _Page:
+    """The mathematics comes first. What is unchecked, open or about a boundary stays in view, and the rest folds."""
+
+    def __init__(self, derivation: Derivation) -> None:
+        self._derivation, problem = derivation, derivation._problem
+        # The first step says what each letter of the theorem stands for: the theorem's is on the left.
+        slots = [one for step in derivation.steps[:1] for one in step.statements if one.lhs != LOSS]
+        own = {one.lhs.func for one in slots if isinstance(one.lhs, AppliedUndef)}
+        formulas = [one.rhs for one in slots if not own & _functions([one.rhs])]
+        formulas += [] if derivation._loss is None else [derivation._loss]
+        self._spared, self._slots = _functions(formulas), slots
+        self._theirs = letters_in(formulas) | (problem.letters if problem else set())
+        self._lettering = Lettering(derivation.theorems, self._theirs)
+        self._name = sp.Symbol(spare(["ell", "L"], self._theirs))
+
+    def blocks(self) -> Iterator[Block]:
+        derivation = self._derivation
+        yield Heading("A derived objective", 1)
+        yield from derivation._problem.blocks() if derivation._problem else ()
+        if derivation._loss is None:
+            yield Paragraph(Subject("No per-sample loss:"), f" {derivation.unchecked[0]}.")
         else:
-            blocks += [
-                Paragraph("Up to a constant, the contraction is the mean over the data of"),
-                Formula(Eq(LOSS, self._loss)),
-                *self._standing(),
-            ]
-        if self._conditions:
-            items = (
-                Paragraph(one.text, *(() if one.statement is None else (": ", one.statement)))
-                for one in self._conditions
-            )
-            blocks += [Heading("Conditions"), Bullets(items)]
-        if self.theorem is not None:
-            others = [one for one in self.theorem.hypotheses if all(one != c.statement for c in self._conditions)]
-            blocks += Reader().hypotheses(others, "The theorem's other hypotheses say what its letters stand for:")
-        for cited in self.theorems:
-            reader = Reader()
-            blocks += [
-                Heading(f"Theorem: {cited.lemma.title}"),
-                *reader.statement(cited.lemma),
-                *reader.proof(cited.chains),
-            ]
-        blocks += [Heading("The theorem on this model")] * bool(self.steps)
-        return blocks + [block for numbered in enumerate(self.steps, 1) for block in _step_blocks(*numbered)]
+            law = sp.Symbol(spare([self._mixed(p(self._name)).name, "pbar"], self._theirs))
+            yield from minimisation(derivation._loss, self._name, law, derivation._problem, self._theirs)
+            yield Heading("The steps on this model")
+            yield from self._standing()
+            yield from (block for place in range(len(derivation)) for block in self._step(place))
+        yield from self._conditions()
+        yield from self._theorems()
 
     def _standing(self) -> list[Block]:
-        if not self.unchecked:
+        if not (unchecked := self._derivation.unchecked):
             return [Paragraph("The kernel derived this, as one theorem, under the conditions below.")]
-        return [Paragraph("Not kernel-checked:"), Bullets(Paragraph(f"{one}.") for one in self.unchecked)]
+        return [Paragraph(Subject("Not kernel-checked:")), Bullets(Paragraph(f"{one}.") for one in unchecked)]
+
+    def _mixed(self, term: sp.Basic) -> sp.Basic:
+        """A term in which the theorem's functions stand beside the model's."""
+        return self._lettering(term, self._spared)
+
+    def _equation(self, statement: Proposition) -> sp.Basic:
+        if statement.lhs == LOSS:
+            return Eq(self._name, self._mixed(statement.rhs))
+        if statement not in self._slots:
+            return self._mixed(statement)
+        left = statement.lhs  # its arguments are the model's variables
+        left = self._lettering(left) if left.is_Symbol else self._lettering(left, set())
+        return Eq(left, self._mixed(statement.rhs))
+
+    def _step(self, place: int) -> Iterator[Block]:
+        step = self._derivation[place]
+        label = "kernel-checked" if step.checked else "not kernel-checked"
+        yield Paragraph(Subject(f"{place + 1} ({label})."), f" {step.why[0].upper()}{step.why[1:]}.")
+        equations = list(map(self._equation, step.statements[:_SHOWN]))
+        yield from map(Formula, equations) if place else [Formula(*equations)] * bool(equations)
+        yield from _more(step.statements, "equations", ".statements")
+        if step.hypotheses:
+            provisos = [Bullets(grouped(step.hypotheses[:_SHOWN])), *_more(step.hypotheses, "provisos", ".hypotheses")]
+            yield _Kept("What this step needs", provisos, f".steps[{place}].hypotheses")
+
+    def _listed(self, conditions: list[Condition]) -> Bullets:
+        return Bullets(
+            Paragraph(one.text, *(() if one.statement is None else (": ", self._mixed(one.statement))))
+            for one in conditions
+        )
+
+    def _conditions(self) -> Iterator[Block]:
+        conditions, theorem = self._derivation._conditions, self._derivation.theorem
+        routine, in_view = sp.sift(conditions, _is_routine, binary=True)
+        yield from [Heading("Conditions"), self._listed(in_view)] * bool(conditions)
+        if routine:
+            kinds = " and ".join(dict.fromkeys(one.kind for one in routine))
+            yield _Kept(f"Routine conditions, of {kinds}", [self._listed(routine)], "the objective's .conditions")
+        stated = [one.statement for one in conditions]
+        if theorem is not None and (others := [self._mixed(one) for one in theorem.hypotheses if one not in stated]):
+            yield _Kept("What the theorem's letters stand for", [Bullets(grouped(others))], ".theorem")
+
+    def _theorems(self) -> Iterator[Block]:
+        theorems, changes = self._derivation.theorems, self._lettering.changes
+        yield from [Heading("The general theorem" + "s" * (len(theorems) > 1))] * bool(theorems)
+        if changes:
+            pairs = [part for one in changes for part in (", ", one.rhs, " for ", one.lhs)][1:]
+            yield Paragraph("The model has some of the same letters, so the theorem has ", *pairs, ".")
+        for place, cited in enumerate(theorems):
+            inside = self._lettering.of(cited).blocks()
+            yield _Kept(f"{cited.lemma.title}, with its proof", inside, f".theorems[{place}]")
 
 
-def _step_blocks(number: int, step: Step) -> list[Block]:
-    label = "kernel-checked" if step.checked else "not kernel-checked"
-    blocks: list[Block] = [Paragraph(Subject(f"{number} ({label})."), f" {step.why[0].upper()}{step.why[1:]}.")]
-    blocks += map(Formula, step.statements[:_SHOWN])
-    if (hidden := len(step.statements) - _SHOWN) > 0:
-        blocks.append(Paragraph(f"{hidden} more equations are in the step's .statements."))
-    return blocks + (Reader().hypotheses(step.hypotheses[:_SHOWN], "Provided that:") if step.hypotheses else [])
+def _functions(terms: list[sp.Basic]) -> set[type]:
+    return {call.func for term in terms for call in term.atoms(AppliedUndef)}
+
+
+def _more(statements: tuple[Proposition, ...], what: str, member: str) -> list[Block]:
+    hidden = len(statements) - _SHOWN
+    return [Paragraph(f"{hidden} more {what} are in the step's {member}.")] if hidden > 0 else []

@@ -1,5 +1,6 @@
 """What a derivation notes beside its chain: the lemmas that it cites, what they need, and what no theorem covers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ..densities import Density, Kernel
+from ..documents import Block, Paragraph, Reader, Subject, as_text
 from ..printable import printable
 from ..tactics.lemma import Lemma
 from ..tactics.scope import Calculation
@@ -24,6 +26,14 @@ class Cited:
     def of(lemma: Lemma) -> "Cited":
         return Cited(replace(lemma, proof=None), lemma.prove().chains)  # type: ignore[arg-type]
 
+    def blocks(self) -> list[Block]:
+        reader = Reader()
+        return [*reader.statement(self.lemma), *reader.proof(self.chains)]
+
+    @printable
+    def __repr__(self) -> str:
+        return as_text([Paragraph(Subject(self.lemma.title)), *self.blocks()])
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -37,6 +47,9 @@ class Condition:
     text: str
     statement: sp.Basic | None = None
     is_open: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", re.sub(r"(?<=[→=] )(-?)oo\b", r"\1∞", self.text))
 
     def renamed(self, change: Callable[[sp.Basic], sp.Basic]) -> "Condition":
         return self if self.statement is None else replace(self, statement=change(self.statement))

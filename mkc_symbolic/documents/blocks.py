@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import sympy as sp
+from sympy.core.symbol import Str
 
 from ..tactics.scope import Calculation
 
@@ -17,6 +18,19 @@ class Markdown(str):
 
 class Subject(str):
     """The words that lead a paragraph, in bold."""
+
+
+class Typeset(sp.Basic):
+    """Mathematics that is printed already, as LaTeX and as text. Its LaTeX is our own, never a user's text."""
+
+    def __new__(cls, latex: str | Str, text: str | Str) -> "Typeset":
+        return super().__new__(cls, *(Str(str(one)) for one in (latex, text)))
+
+    def _latex(self, _: object) -> str:
+        return self.args[0].name
+
+    def _sympystr(self, _: object) -> str:
+        return self.args[1].name
 
 
 class Paragraph:

@@ -246,6 +246,11 @@ def _is_a_whole_matrix(term: sp.Expr) -> bool:
     return isinstance(term, MatrixElement) and term.parent.shape == (1, 1)
 
 
+def _ends_in_a_power(term: sp.Expr) -> bool:
+    """Notation such as σ², whose square is (σ²)²."""
+    return isinstance(term, Named) and bool(re.search(r"\^(\d|\{\d+\})$", term.latex_template))
+
+
 def _is_a_count(term: sp.Expr) -> bool:
     return bool(term.is_Integer and term >= 0)
 
@@ -300,7 +305,8 @@ class Latex(Style, LatexPrinter):
 
     def _helper_print_standard_power(self, power: sp.Expr, template: str) -> str:
         base = self._print(power.base)
-        if precedence(power.base) <= PRECEDENCE["Pow"] or base.startswith((r"\frac", r"\sqrt")):
+        is_open = precedence(power.base) <= PRECEDENCE["Pow"] or _ends_in_a_power(power.base)
+        if is_open or base.startswith((r"\frac", r"\sqrt")):
             base = self.bracket(base)
         return raised(base, self._print(power.exp))
 
@@ -333,7 +339,11 @@ class Text(Style, StrPrinter):
 
     def _print_Pow(self, power: sp.Expr, rational: bool = False) -> str:
         base = self._print(power.base)
-        if precedence(power.base) <= PRECEDENCE["Pow"] or isinstance(power.base, sp.log):
+        if (
+            precedence(power.base) <= PRECEDENCE["Pow"]
+            or isinstance(power.base, sp.log)
+            or _ends_in_a_power(power.base)
+        ):
             base = self.bracket(base)
         if power.exp in (2, 3):
             return base + "²³"[power.exp - 2]
