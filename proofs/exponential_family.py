@@ -50,10 +50,8 @@ feature, target = functions("T alpha")
 features, multipliers = Indices(d), Euclidean(d)
 T, alpha = notation("T_{#1}(#2)", "T_#1(#2)", feature), notation(r"\alpha_{#1}", "α_#1", target)
 sample_moments = ForAll(j, features, Eq(sample_mean(lambda x: T(j, x)), alpha(j)))
-dot_T = notation(
-    r"\langle #1, T(#2) \rangle", "⟨#1, T(#2)⟩", lambda nu, x: Int(Coord(nu, j) * feature(j, x), j, features)
-)
-dot_alpha = notation(r"\langle #1, \alpha \rangle", "⟨#1, α⟩", lambda nu: Int(Coord(nu, j) * target(j), j, features))
+dot_T = notation(r"\langle #1, T(#2) \rangle", "⟨#1, T(#2)⟩", lambda nu, x: Int(Coord(nu, j) * T(j, x), j, features))
+dot_alpha = notation(r"\langle #1, \alpha \rangle", "⟨#1, α⟩", lambda nu: Int(Coord(nu, j) * alpha(j), j, features))
 
 # The law (1, 2, 4)/7 has the mean 17/7, so its multiplier is log 2.
 die = Model(
@@ -130,7 +128,10 @@ class Family:
         def proof(s: Scope) -> Theorem:
             return (
                 s.calc(self.cost(q(x)))
-                .eq(Mean(q(x), dot_T(nu, x), x, X) - log(self.Z(nu)) + distance, why="put in the logarithm of p_ν")
+                .eq(
+                    Mean(q(x), dot_T(nu, x), x, X) - log(self.Z(nu)) + distance,
+                    why="split the ratio at p_ν, whose logarithm is that of the base plus ⟨ν, T⟩ − log Z",
+                )
                 .eq(self.reduced(nu) + distance, by=(1, mean_of_dot(s, q(x), nu)), why="q has the moments α")
                 .qed()
             )
@@ -176,7 +177,7 @@ class Family:
         cost, reduced, p_nu = self.cost(q(x)), self.reduced(nu), self.law(nu, x)
 
         @lemma(
-            "It is close where p_ν nearly covers q",
+            "The gap is small where p_ν nearly covers q",
             Ge(reduced, cost + log(rho)),
             [self.given, density(q(x), x, X), In(rho, Between(0, 1))],
             [has_moments(q(x)), self.nearby],
@@ -257,13 +258,13 @@ class Family:
         def positive(s: Scope) -> Theorem:
             return s.accept(s.use(optimal_law.rival_is_positive, {optimal_law.e(x): e}), "e ≤ 1 + e²", s.goal)
 
-        @lemma("It has mass 1", Eq(Int(self.rival, x, X), 1), given, has_moments(q(x)))
+        @lemma("q′ has mass 1", Eq(Int(self.rival, x, X), 1), given, has_moments(q(x)))
         def mass(s: Scope) -> Theorem:
             split = add_up(s.every(x, X), s.goal.lhs, [(1, Int(q(x), x, X)), (-pace, Int(q(x) * e, x, X))])
             by = [(1, split), (1, s.fact(optimal_law.positive_law[1])), (-pace, self._centred(s))]
             return s.accept(combine(s, s.goal, *by), "e has mean 0", s.goal)
 
-        @lemma("It is in M", has_moments(self.rival), given, [has_moments(q(x)), self.is_fitted])
+        @lemma("q′ is in M", has_moments(self.rival), given, [has_moments(q(x)), self.is_fitted])
         def moments(s: Scope) -> Theorem:
             centred, one = self._centred(s), s.every(j, features)
             known = [
@@ -303,7 +304,7 @@ class Family:
                 Eq(slope, spread),
             )
             zero = s.use(optimal_law.no_residual, {**h, optimal_law.e(x): e})
-            s.accept(zero, "else q′ would be better, by log u ≤ u − 1", ForAll(x, X, Eq(e, 0)))
+            s.accept(zero, "else q′ would be better, by log s ≤ s − 1", ForAll(x, X, Eq(e, 0)))
             values = {**h, optimal_law.g(x): dot_T(nu, x), optimal_law.c: cost - dot_alpha(nu)}
             state.close(
                 combine(state, Eq(logarithm, dot_T(nu, x) + cost - dot_alpha(nu)), (1, state.fact(zero.conclusion, x)))
@@ -332,7 +333,7 @@ class Family:
                     by=[(-1, summed), (-share, s.swap(total))],
                     why="α is the sample mean of T",
                 )
-                .eq(mean_log + constant, why="take the logarithm of p_ν")
+                .eq(mean_log + constant, why="log p_ν is that of the base plus ⟨ν, T⟩ − log Z")
                 .qed()
             )
 

@@ -32,7 +32,7 @@ X, draws = Indices(K), Indices(n)
 
 uniform = notation("u(#1)", "u(#1)", lambda x: S.One / K)
 drawn = notation("x^{(#1)}", "x^(#1)", sample)
-empirical = notation(r"\hat p(#1)", "p̂(#1)", lambda x: Int(Delta(x, sample(i)), i, draws) / n)
+empirical = notation(r"\hat p_n(#1)", "p̂_n(#1)", lambda x: Int(Delta(x, drawn(i)), i, draws) / n)
 is_sample = ForAll(i, draws, In(drawn(i), X))
 
 three_states = Model("Three states", K=3, p=law(3, 2, 1), q=law(1, 1, 2))

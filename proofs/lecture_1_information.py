@@ -60,13 +60,20 @@ from .finite_laws import (
 section = Section(
     "Divergence, entropy and likelihood",
     "Lecture §16.1",
-    """
+    r"""
     The paper takes KL for granted. Lecture 16 of IFT 6269 (S. Lacoste-Julien, Université de Montréal, 2018; notes by
     T. Majumdar) explains why it is the natural measure: it is the price of predicting, or of compressing, with the
     wrong law. It then shows that maximum likelihood minimises KL from the data, and that maximum entropy is the same
     problem seen from the other side.
 
-    There are K states, for any K, and u is the uniform law on them. The model q is positive; p may have zeros.
+    There are K states, for any K, and u is the uniform law on them. The model q is positive; p may have zeros. The
+    divergence and the entropy are
+
+    $$\mathrm{KL}(p \,\|\, q) = \sum_{x=1}^{K} p(x) \log \frac{p(x)}{q(x)} \quad \text{(16.1)}, \qquad
+    H(p) = -\sum_{x=1}^{K} p(x) \log p(x) \quad \text{(16.3)}.$$
+
+    The kernel has no min or max. So each claim first states its optimisation problem as the lecture does, and then
+    says which inequalities express it. Those are what the kernel checks.
     """,
     notebook="lecture_information",
     source="lecture",
@@ -88,7 +95,12 @@ same_law = Model("Two copies of one law", three_states, q=law(3, 2, 1))
 
 @lemma("The excess log-loss is KL", Eq(log_loss - entropy, divergence), pair)
 def excess_loss(s: Scope) -> Theorem:
-    return s.calc(log_loss - entropy).eq(divergence, why="log p − log q = log(p/q)").qed()
+    return (
+        s.calc(log_loss - entropy)
+        .eq(Int(p(x) * (log(p(x)) - log(q(x))), x, X), why="both are means under p")
+        .eq(divergence, why="log p − log q = log(p/q)")
+        .qed()
+    )
 
 
 @lemma("No prediction beats the entropy", Ge(log_loss, entropy), pair)
@@ -101,7 +113,7 @@ def least_loss(s: Scope) -> Theorem:
     )
 
 
-@lemma("The true law attains it", Eq(log_loss, entropy), pair, premises=equal)
+@lemma("The true law attains the entropy", Eq(log_loss, entropy), pair, premises=equal)
 def loss_attained(s: Scope) -> Theorem:
     return s.calc(log_loss).eq(entropy, by=equal, why="q = p").qed()
 
@@ -109,7 +121,14 @@ def loss_attained(s: Scope) -> Theorem:
 section.claim(
     "lecture.kl.excess_loss",
     "KL is the excess log-loss",
-    "Predicting with q costs L(p, q) on average. That is least at q = p, where it is H(p), and the excess is KL(p‖q).",
+    r"""
+    Predicting with q costs the log-loss L(p, q) on average. The least possible cost is the entropy, and the excess is
+    KL:
+
+    $$\min_q L(p, q) = L(p, p) = H(p), \qquad L(p, q) - \min_{q'} L(p, q') = \mathrm{KL}(p \,\|\, q).$$
+
+    The minimum takes two lemmas: no q does better than H(p), and q = p does as well.
+    """,
     [excess_loss, least_loss, loss_attained],
     [Exact(three_states, excess_loss, least_loss), Exact(same_law, loss_attained), Numeric(three_states)],
     location="Lecture §16.1.1, Eq. 16.1-16.3",
@@ -132,7 +151,11 @@ def shortest_code(s: Scope) -> Theorem:
     return (
         s.calc(mean_length)
         .eq((entropy + KL(p(x), 2 ** -ell(x), x, X)) / log(2), why="a length ℓ stands for a probability 2^−ℓ")
-        .ge((entropy + 1 - kraft.rhs) / log(2), by=(1 / log(2), bound), why="log u ≤ u − 1")
+        .ge(
+            (entropy + 1 - kraft.rhs) / log(2),
+            by=(1 / log(2), bound),
+            why="log s ≤ s − 1 at s = 2^−ℓ/p, and p has mass 1",
+        )
         .ge(entropy / log(2), by=(1 / log(2), kraft), why="Kraft's inequality")
         .qed()
     )
@@ -166,7 +189,7 @@ def fair_is_best(s: Scope) -> Theorem:
     heads, tails = s.accept(rules.log_bound(a, S.Half, strict=True)), log_bound(s, 1 - a, S.Half)
     return (
         s.calc(coin_entropy(a))
-        .lt(log(2), by=[(1, heads), (1, tails)], why="log u < u − 1 at u = 1/2a, and likewise for 1 − a")
+        .lt(log(2), by=[(1, heads), (1, tails)], why="log s < s − 1 at s = 1/(2a), and likewise for 1 − a")
         .eq(coin_entropy(S.Half), why="two terms, each ½ log 2")
         .qed()
     )
@@ -175,7 +198,13 @@ def fair_is_best(s: Scope) -> Theorem:
 section.claim(
     "lecture.entropy.bernoulli",
     "Bernoulli entropy peaks at 1/2",
-    "On 0 ≤ a ≤ 1, the entropy of a coin with bias a has its only maximum, log 2, at a = ½.",
+    r"""
+    A coin with bias a is least predictable when it is fair:
+
+    $$\operatorname*{argmax}_{0 \le a \le 1} H(a) = \frac{1}{2}.$$
+
+    That is, every other bias has a smaller entropy.
+    """,
     fair_is_best,
     [Exact(Model("A coin with bias ¼", a=S(1) / 4)), Exact(Model("A coin with two tails", a=0))],
     location="Lecture §16.1.2, Eq. 16.4",
@@ -203,7 +232,7 @@ from_uniform = KL(p(x), uniform(x), x, X)
 def at_most_uniform(s: Scope) -> Theorem:
     return (
         s.calc(entropy)
-        .eq(log(K) - from_uniform, why="log u = −log K")
+        .eq(log(K) - from_uniform, why="log u(x) = −log K")
         .le(log(K), by=on_states(s, kl.nonnegative, p(x), uniform(x)), why="Gibbs' inequality")
         .qed()
     )
@@ -218,7 +247,13 @@ def only_uniform(s: Scope) -> Theorem:
 section.claim(
     "lecture.entropy.maximum",
     "The uniform law maximises entropy",
-    "No law on K states has more entropy than log K, and only the uniform law has as much.",
+    r"""
+    Among all laws on K states,
+
+    $$\max_p H(p) = \log K, \qquad \operatorname*{argmax}_p H(p) = u.$$
+
+    By the last claim u has that entropy. It remains to show that no law has more, and that no other has as much.
+    """,
     [at_most_uniform, only_uniform],
     [Exact(three_states, at_most_uniform), Exact(Model("A fair die", K=6, p=lambda x: S(1) / 6), only_uniform)],
     location="Lecture §16.1.2",
@@ -283,23 +318,26 @@ two_tosses = Model(
     K=2,
     n=2,
     sample=table(1, 2),
-    q=lambda x, theta: (theta, 1 - theta)[x - 1],
+    q=lambda x, theta: theta ** (2 - x) * (1 - theta) ** (x - 1),
     theta=S.Half,
 )
 three_tosses = Model("Three tosses, and a coin with bias ¼", two_tosses, n=3, sample=table(1, 2, 1), theta=S(1) / 4)
 
 section.refute(
     "lecture.ml.entropy_sign.as_printed",
-    "Empirical KL with a plus sign on the entropy",
-    """
-    The proof of Eq. 16.6 writes +H(p̂) for Σ p̂ log p̂, on three lines. The term is a constant, so the conclusion
-    stands.
+    "Which sign has the entropy in the empirical KL?",
+    r"""
+    The proof of Eq. 16.6 writes $+H(\hat p_n)$ for $\sum_x \hat p_n(x) \log \hat p_n(x)$, on three lines. The term is
+    a constant, so the conclusion stands. In the counterexample and its code, the model $p_\theta$ is called q.
     """,
     printed=Eq(misfit, sample_entropy - mean_log_likelihood),
     supposing=fitting,
     evidence=[Counterexample(two_tosses)],
     grade="error",
     location="Lecture §16.1.4",
+    as_printed=r"""
+    D_{\mathrm{KL}}(\hat p_n \| p_\theta) = H(\hat p_n) - \frac{1}{n} \sum_{i=1}^n \log p_\theta(x^{(i)})
+    """,
 )
 
 
@@ -308,7 +346,11 @@ def empirical_divergence(s: Scope) -> Theorem:
     averaged = as_sample_mean(s, lambda x: log(model(x)))
     return (
         s.calc(misfit)
-        .eq(-sample_entropy - Mean(empirical(x), log(model(x)), x, X), why="split the logarithm")
+        .eq(misfit.body, why="the definition of KL")
+        .eq(
+            -sample_entropy - Int(empirical(x) * log(model(x)), x, X),
+            why="split the logarithm; the sum of p̂ log p̂ is minus the entropy",
+        )
         .eq(-sample_entropy - mean_log_likelihood, by=(-1, averaged), why="p̂ puts mass 1/n on each draw")
         .qed()
     )
@@ -317,7 +359,10 @@ def empirical_divergence(s: Scope) -> Theorem:
 section.claim(
     "lecture.ml.entropy_sign",
     "Empirical KL is minus entropy minus mean log-likelihood",
-    "The divergence from the empirical law p̂ to a model is minus the entropy of p̂, less the mean log-likelihood.",
+    r"""
+    The empirical law $\hat p_n$ puts mass 1/n on each draw of the sample. Its divergence from a model is minus its
+    entropy, less the mean log-likelihood.
+    """,
     empirical_divergence,
     [Exact(three_tosses), Numeric(three_tosses)],
     location="Lecture §16.1.4",
@@ -340,7 +385,15 @@ def same_solutions(s: Scope) -> Theorem:
 section.claim(
     "lecture.ml.equivalence",
     "Maximum likelihood minimises KL from the empirical law",
-    "The two objectives differ by a positive factor and a constant, so they have the same solutions, if any.",
+    r"""
+    The likeliest model is the one nearest to the data:
+
+    $$\operatorname*{argmax}_\theta \prod_{i=1}^n p_\theta(x^{(i)}) =
+    \operatorname*{argmin}_\theta \mathrm{KL}(\hat p_n \,\|\, p_\theta). \qquad \text{(16.6)}$$
+
+    The kernel shows that the divergence is a negative multiple of the log-likelihood, plus a constant. So the two
+    problems have the same solutions, if any.
+    """,
     same_solutions,
     [Exact(three_tosses)],
     location="Lecture §16.1.4, Eq. 16.6",

@@ -39,10 +39,14 @@ from .finite_laws import X, p, q, three_states, x
 section = Section(
     "Convexity",
     "Lecture §16.1.3, item 2",
-    """
-    KL lies below its chords, in either argument. That is what makes maximum entropy a problem with one solution and
-    no false minima. In the first argument the convexity is strict. In the second it is strict only where p can see:
-    moving mass between two states that p never visits changes nothing.
+    r"""
+    KL lies below its chords, in either argument. For 0 < t < 1, and the mixture $p_t = (1 - t)\,p_0 + t\,p_1$,
+
+    $$\mathrm{KL}(p_t \,\|\, q) \le (1 - t)\,\mathrm{KL}(p_0 \,\|\, q) + t\,\mathrm{KL}(p_1 \,\|\, q),$$
+
+    and likewise for a mixture $q_t$ in the second place. That is what makes maximum entropy a problem with one
+    solution and no false minima. In the first argument the convexity is strict. In the second it is strict only where
+    p can see: moving mass between two states that p never visits changes nothing.
     """,
     notebook="lecture_convexity",
     source="lecture",
@@ -71,10 +75,10 @@ def term_is_convex(s: Scope) -> Theorem:
     some, none = s.given(Positive(m)), s.given(Eq(m, 0))
     tangents = [(1 - t, log_bound(some, a, m)), (t, log_bound(some, b, m))]
     either = s.cases(m, some.have(s.goal, by=tangents), none.have(s.goal, by=both_are_zero(none)))
-    return s.accept(either, "log u ≤ u − 1 at u = m/a and at u = m/b; if m = 0, every term is 0", s.goal)
+    return s.accept(either, "log s ≤ s − 1 at s = m/a and at s = m/b; if m = 0, every term is 0", s.goal)
 
 
-@lemma("It meets its chord only if the ends agree", Eq(a, b), numbers, premises=Eq(chord, curve))
+@lemma("It meets its chord only if its ends agree", Eq(a, b), numbers, premises=Eq(chord, curve))
 def term_is_strictly_convex(s: Scope) -> Theorem:
     some, none = s.given(Positive(m)), s.given(Eq(m, 0))
     slack = unfold(a * log(a / m) - a + m)
@@ -82,7 +86,7 @@ def term_is_strictly_convex(s: Scope) -> Theorem:
     tight = some.accept(rules.antisymmetry(some.have(Ge(slack, 0), by=(1, log_bound(some, a, m))), at_most))
     equal = some.have(s.goal, by=(1 / t, some.accept(rules.log_tight(S.One, a, unfold(m), tight))))
     either = s.cases(m, equal, none.have(s.goal, by=both_are_zero(none)))
-    return s.accept(either, "log u = u − 1 only at u = 1", s.goal)
+    return s.accept(either, "log s = s − 1 only at s = 1", s.goal)
 
 
 p_t = notation("p_t(#1)", "p_t(#1)", lambda x: (1 - t) * p0(x) + t * p1(x))(x)
@@ -94,10 +98,18 @@ at_x = {a: p0(x), b: p1(x), c: q(x)}
 @lemma("KL is convex in p", Ge(p_chord, p_curve), two_data)
 def convex_in_p(s: Scope) -> Theorem:
     state = s.every(x, X)
-    return s.calc(p_chord).ge(p_curve, by=state.integrate(state.use(term_is_convex, at_x)), why="term by term").qed()
+    return (
+        s.calc(p_chord)
+        .ge(
+            p_curve,
+            by=state.integrate(state.use(term_is_convex, at_x)),
+            why="add up the lemma for one term over the states",
+        )
+        .qed()
+    )
 
 
-@lemma("Strictly so", ForAll(x, X, Eq(p0(x), p1(x))), two_data, premises=Eq(p_chord, p_curve))
+@lemma("KL meets its chord only if p₀ = p₁", ForAll(x, X, Eq(p0(x), p1(x))), two_data, premises=Eq(p_chord, p_curve))
 def strictly_convex_in_p(s: Scope) -> Theorem:
     state, (above, below) = s.every(x, X), (unfold(side).xreplace(at_x) for side in (chord, curve))
     state.close(state.have(NonNegative(above - below), by=(1, state.use(term_is_convex, at_x))))
@@ -112,7 +124,10 @@ two_ends = Model("Two laws, one with a zero", three_states, p_0=law(3, 2, 1), p_
 section.claim(
     "lecture.kl.convex_p",
     "Strict convexity in the first argument",
-    "Between two different laws p₀ and p₁, KL(·‖q) lies strictly below its chord.",
+    """
+    Between two different laws p₀ and p₁, KL(·‖q) lies strictly below its chord. KL is a sum over the states, so we
+    first look at one term, with the numbers a, b and c in place of p₀(x), p₁(x) and q(x).
+    """,
     [term_is_convex, term_is_strictly_convex, convex_in_p, strictly_convex_in_p],
     [
         Exact(two_ends, convex_in_p),
@@ -125,16 +140,6 @@ q_t = notation("q_t(#1)", "q_t(#1)", lambda x: (1 - t) * q0(x) + t * q1(x))(x)
 q_chord, q_curve = (1 - t) * KL(p(x), q0(x), x, X) + t * KL(p(x), q1(x), x, X), KL(p(x), q_t, x, X)
 two_models = [between, density(p(x), x, X), [density(end(x), x, X, positive=True) for end in (q0, q1)]]
 unseen = Model("p visits one state of three", K=3, p=law(1, 0, 0), q_0=law(4, 1, 3), q_1=law(4, 3, 1), t=S.Half)
-
-section.refute(
-    "lecture.kl.convex_q.as_printed",
-    "Strict convexity in the second argument for every p",
-    "The lecture calls KL strictly convex in each argument. In the second, that needs p to have at most one zero.",
-    printed=Gt(q_chord, q_curve),
-    supposing=[two_models, Positive(Int((q0(x) - q1(x)) ** 2, x, X))],
-    evidence=[Counterexample(unseen)],
-    grade="omitted hypothesis",
-)
 
 q_gap = p(x) * (log(q_t) - (1 - t) * log(q0(x)) - t * log(q1(x)))
 agree_under_p = ForAll(x, X, Eq(p(x) * q0(x), p(x) * q1(x)))
@@ -150,14 +155,20 @@ def convex_in_q(s: Scope) -> Theorem:
     term = state.have(NonNegative(q_gap), by=tangents(state))
     return (
         s.calc(q_chord)
-        .ge(q_curve, by=(1, state.integrate(term)), why="log u ≤ u − 1 at u = q₀/q_t and at u = q₁/q_t")
+        .eq(
+            q_curve - Int(p(x) * ((1 - t) * log(q0(x) / q_t) + t * log(q1(x) / q_t)), x, X),
+            why="split each logarithm at q_t",
+        )
+        .ge(
+            q_curve,
+            by=(1, state.integrate(term)),
+            why="log s ≤ s − 1 in both, so the bracket is at most q_t/q_t − 1 = 0",
+        )
         .qed()
     )
 
 
-@lemma(
-    "It meets its chord only if the ends agree where p > 0", agree_under_p, two_models, premises=Eq(q_chord, q_curve)
-)
+@lemma("KL meets its chord only if q₀ = q₁ wherever p > 0", agree_under_p, two_models, premises=Eq(q_chord, q_curve))
 def flat_only_if_unseen(s: Scope) -> Theorem:
     state = s.every(x, X)
     state.close(state.have(NonNegative(q_gap), by=tangents(state)))
@@ -168,10 +179,10 @@ def flat_only_if_unseen(s: Scope) -> Theorem:
     zero = state.accept(rules.antisymmetry(state.have(Ge(slack, 0), by=(weight, first)), at_most))
     tight = state.accept(rules.log_tight(unfold(weight), unfold(q_t), q0(x), zero))
     equal = state.have(agree_under_p.body, by=(-q_t / (t * (1 - t)), tight))
-    return s.accept(state.close(equal), "log u = u − 1 only at u = 1")
+    return s.accept(state.close(equal), "log s = s − 1 only at s = 1")
 
 
-@lemma("And then it does", Eq(q_chord, q_curve), two_models, premises=agree_under_p)
+@lemma("If they agree there, KL is flat", Eq(q_chord, q_curve), two_models, premises=agree_under_p)
 def flat_if_unseen(s: Scope) -> Theorem:
     state, flat = s.every(x, X), Eq(p(x) * ((1 - t) * log(q0(x)) + t * log(q1(x))), p(x) * log(q_t))
     seen, missed = state.given(Positive(p(x))), state.given(Eq(p(x), 0))
@@ -199,6 +210,18 @@ def strictly_convex_in_q(s: Scope) -> Theorem:
     zero = state.accept(rules.square_root(gap, state.fact(Eq(gap**2, 0))))
     return s.accept(state.close(state.have(Eq(q0(x), q1(x)), by=(1, zero))), "so they agree everywhere")
 
+
+section.refute(
+    "lecture.kl.convex_q.as_printed",
+    "Is KL strictly convex in its second argument, for every p?",
+    "The lecture calls KL strictly convex in each argument. In the second, that needs p to have at most one zero.",
+    printed=Gt(q_chord, q_curve),
+    supposing=[two_models, Positive(Int((q0(x) - q1(x)) ** 2, x, X))],
+    evidence=[Counterexample(unseen)],
+    grade="omitted hypothesis",
+    as_printed=r"D_{\mathrm{KL}}(p \| q) \text{ is strictly convex, both in } p \text{ and in } q",
+    repaired=strictly_convex_in_q,
+)
 
 one_zero = Model("p has one zero", unseen, p=law(1, 2, 0), z=3)
 

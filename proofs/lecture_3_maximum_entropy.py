@@ -14,6 +14,7 @@ from mkc_symbolic.prove import (
     Exact,
     ForAll,
     In,
+    Int,
     Le,
     Lt,
     Mean,
@@ -41,10 +42,15 @@ from .maximising_sequence import at_the_top, limit_is_best, limit_is_in_M
 section = Section(
     "The maximum-entropy principle",
     "Lecture §16.2",
-    """
+    r"""
     Suppose that we know only some averages of a law. Many laws have them; the principle picks the one that assumes
-    least beyond them, which is the one of greatest entropy, or equally the one closest to uniform. With d features
-    T_j and targets α_j, the laws that fit form the set M.
+    least beyond them, which is the one of greatest entropy. With d features $T_j$ and targets $\alpha_j$, usually
+    their means over a sample, the problem is
+
+    $$\max_{q \in M} H(q), \qquad
+    M = \{ q \text{ a law} : \mathbb{E}_q[T_j(x)] = \alpha_j \text{ for } j = 1, \dots, d \}.$$
+
+    There are K states, and u is the uniform law on them.
     """,
     notebook="lecture_maximum_entropy",
     source="lecture",
@@ -61,13 +67,25 @@ def from_uniform(law: Expr) -> Expr:
     density(q(x), x, X),
 )
 def entropy_as_divergence(s: Scope) -> Theorem:
-    return s.calc(from_uniform(q(x))).eq(log(K) - Entropy(q(x), x, X), why="log u = −log K, and q has mass 1").qed()
+    return (
+        s.calc(from_uniform(q(x)))
+        .eq(Int(q(x) * (log(q(x)) + log(K)), x, X), why="the definition of KL, with log u(x) = −log K")
+        .eq(log(K) - Entropy(q(x), x, X), why="q has mass 1")
+        .qed()
+    )
 
 
 section.claim(
     "lecture.maxent.kl_uniform",
     "Maximum entropy is minimum KL to the uniform law",
-    "The two differ by a sign and a constant, so on any set of laws they pick the same one.",
+    r"""
+    The law of greatest entropy is the one nearest to uniform:
+
+    $$\operatorname*{argmax}_{q \in M} H(q) = \operatorname*{argmin}_{q \in M} \mathrm{KL}(q \,\|\, u).$$
+
+    The kernel shows that the two objectives differ by a sign and a constant, so on any set of laws they pick the same
+    one.
+    """,
     entropy_as_divergence,
     [Exact(three_states), Numeric(three_states)],
 )
@@ -94,7 +112,11 @@ def independence(s: Scope) -> Theorem:
     ]
     return (
         s.calc(joint_entropy(z))
-        .lt(joint_entropy(a * b), by=bounds, why="log u ≤ u − 1 in each of the four cells")
+        .lt(
+            joint_entropy(a * b),
+            by=bounds,
+            why="log s ≤ s − 1 in each cell, at s = its share under independence over its true share",
+        )
         .qed()
     )
 
@@ -109,9 +131,14 @@ def kangaroos() -> dict[str, Eq]:
 section.claim(
     "lecture.maxent.kangaroo",
     "Maximum entropy with given marginals is independence",
-    """
+    r"""
     Three kangaroos in four are left-handed, and two in three drink beer. How many do both? With shares a and b of each
-    trait and z of both, the entropy of the four cells has its only maximum at z = ab, which here is ½.
+    trait and z of both, the four cells have the shares z, a − z, b − z and 1 − a − b + z. Their entropy is greatest
+    when the traits are independent:
+
+    $$\operatorname*{argmax}_z H(z) = a\,b = \frac{3}{4} \cdot \frac{2}{3} = \frac{1}{2}.$$
+
+    That is, every other z that leaves no cell negative has a smaller entropy.
     """,
     independence,
     [
@@ -171,13 +198,18 @@ def one_solution(s: Scope) -> Theorem:
 section.claim(
     "lecture.maxent.convex",
     "Moment-constrained maximum entropy is a convex problem",
-    """
-    The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly
-    convex, so there is at most one solution.
+    r"""
+    The *primal problem* is
 
-    There is one, and it can be built. By weak duality the function g̃ of §16.3 is bounded above, so it has a supremum
-    d*, and there are ν_m with g̃(ν_m) ≥ d* − 4⁻ᵐ. Their exponential laws converge to a law q* in M, and no law in M
-    is better.
+    $$\min_{q \in M} \sum_{x=1}^{K} q(x) \log \frac{q(x)}{u(x)}. \qquad \text{(16.12)}$$
+
+    The constraints are linear, so M is convex, and for sample moments it is not empty. The objective is strictly
+    convex, so there is at most one solution: if q₀ and q₁ are both minimisers, then no mixture $q_t$ beats q₀, and q₁
+    is as good, which forces q₀ = q₁.
+
+    There is a solution, and the supporting lemmas build it from the dual function $\tilde g$ of §16.3. By weak duality
+    $\tilde g$ is bounded above, so it has a supremum $d^*$, and there are $\nu_m$ with
+    $\tilde g(\nu_m) \ge d^* - 4^{-m}$. Their exponential laws converge to a law $q^*$ in M, and no law in M is better.
     """,
     [convex_set, not_empty, one_solution],
     [
@@ -188,6 +220,7 @@ section.claim(
     ],
     further=[family.weak_duality, *limit_is_in_M, limit_is_best],
     location="Lecture §16.2.1, Eq. 16.12",
+    featured=[convex_set, not_empty, one_solution],
 )
 
 kernel = rules  # saved notebooks import it from here

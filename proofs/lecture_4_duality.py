@@ -21,6 +21,7 @@ from mkc_symbolic.prove import (
     Int,
     Le,
     Line,
+    Lt,
     MeasureSpace,
     Model,
     NonNegative,
@@ -52,12 +53,25 @@ from .separation import SEPARATION
 section = Section(
     "Lagrangian duality",
     "Lecture §16.2.2",
-    """
-    Minimise f(x) over a domain D, subject to f_j(x) ≤ 0 and g_k(x) = 0. The Lagrangian replaces each constraint by a
-    price, λ_j ≥ 0 or ν_k. If the prices are set after x, they enforce the constraints. If they are set before, the
-    least value g(λ, ν) is a lower bound on the optimum p*, and for a convex problem the best such bound is exact.
+    r"""
+    The *primal problem* is to minimise f over a domain D, under m inequalities and n equations. A point that meets
+    them is *feasible*.
 
-    An infimum is its greatest lower bound, so each statement about g is made about an arbitrary lower bound γ.
+    $$p^* = \inf_{x \in D} f(x) \quad \text{subject to} \quad f_j(x) \le 0, \quad g_k(x) = 0.$$
+
+    The *Lagrangian* replaces each constraint by a price, or multiplier, $\lambda_j \ge 0$ or $\nu_k$:
+
+    $$\mathcal{L}(x, \lambda, \nu) = f(x) + \sum_{j=1}^{m} \lambda_j f_j(x) + \sum_{k=1}^{n} \nu_k g_k(x).$$
+
+    If the prices are set after x, they enforce the constraints. If they are set before, the least value is the *dual
+    function* g, and the *dual problem* is to make it greatest:
+
+    $$g(\lambda, \nu) = \inf_{x \in D} \mathcal{L}(x, \lambda, \nu), \qquad
+    d^* = \sup_{\lambda \ge 0,\, \nu} g(\lambda, \nu). \qquad \text{(16.10)}$$
+
+    The kernel has no inf or sup, so it does not check these formulas as they stand. An infimum is the greatest lower
+    bound: g(λ, ν) ≥ γ means that 𝓛(x, λ, ν) ≥ γ for all x. Each claim says how its lemmas express it in such terms.
+    The code calls the constraints F and G.
     """,
     notebook="lecture_duality",
     source="lecture",
@@ -66,7 +80,7 @@ section = Section(
 x, j, k, t, B, gamma, gamma0, gamma1, j0, k0 = variables("x j k t B gamma gamma_0 gamma_1 j_0 k_0")
 m, n = sizes("m n")
 f, F, G, lam, nu, lam0, lam1, nu0, nu1 = functions("f F G lambda nu lambda_0 lambda_1 nu_0 nu_1")
-lam_j, nu_k = lam(j), nu(k)
+lam_j, nu_k = notation(r"\lambda_{#1}", "λ_#1", lam)(j), notation(r"\nu_{#1}", "ν_#1", nu)(k)
 D, inequalities, equations = Space("D"), Indices(m), Indices(n)
 f_j, g_k = notation("f_{#1}(#2)", "f_#1(#2)", F), notation("g_{#1}(#2)", "g_#1(#2)", G)
 
@@ -77,15 +91,33 @@ def priced(x: Expr, lam: Expr, nu: Expr) -> Expr:
 
 
 def is_feasible(x: Expr) -> list[Proposition]:
-    return [ForAll(j, inequalities, NonNegative(-f_j(j, x))), ForAll(k, equations, Eq(g_k(k, x), 0))]
+    return [ForAll(j, inequalities, Le(f_j(j, x), 0)), ForAll(k, equations, Eq(g_k(k, x), 0))]
+
+
+def lagrangian(lam: Expr, nu: Expr) -> Callable[[Expr], Expr]:
+    """𝓛 at these prices. Each is 0, or notation for an entry of a vector, whose name is all before the index."""
+
+    def names(template: str) -> str:
+        return ", ".join(getattr(price, template).rpartition("_")[0] if price else "0" for price in (lam, nu))
+
+    templates = rf"\mathcal{{L}}(#1, {names('latex_template')})", f"𝓛(#1, {names('text_template')})"
+    return notation(*templates, lambda x: priced(x, lam, nu))
+
+
+def marked(mark: str, lam: Expr, nu: Expr) -> tuple[Expr, Expr]:
+    """Other prices than λ and ν, told apart by a mark above them."""
+    return (
+        notation(rf"\lambda^{{{mark}}}_{{#1}}", f"λ^{mark}_#1", lambda _: lam)(j) if lam else lam,
+        notation(rf"\nu^{{{mark}}}_{{#1}}", f"ν^{mark}_#1", lambda _: nu)(k) if nu else nu,
+    )
 
 
 def bounds_below(bound: Expr, lam: Expr = lam_j, nu: Expr = nu_k, domain: MeasureSpace = D) -> Proposition:
-    return ForAll(x, domain, Ge(priced(x, lam, nu), bound))
+    return ForAll(x, domain, Ge(lagrangian(lam, nu)(x), bound))
 
 
-L = notation(r"\mathcal{L}(#1, \lambda, \nu)", "𝓛(#1, λ, ν)", lambda x: priced(x, lam(j), nu(k)))
-prices = ForAll(j, inequalities, NonNegative(lam(j)))
+L = lagrangian(lam_j, nu_k)
+prices = ForAll(j, inequalities, NonNegative(lam_j))
 
 
 def price_terms(s: Scope, x: Expr) -> list[Theorem]:
@@ -100,30 +132,34 @@ def price_terms(s: Scope, x: Expr) -> list[Theorem]:
 @lemma("At a feasible point no prices raise f", Le(L(x), f(x)), prices, premises=is_feasible(x))
 def no_penalty(s: Scope) -> Theorem:
     below, nothing = price_terms(s, x)
-    return s.calc(L(x)).le(f(x), by=[(1, below), (-1, nothing)], why="λ_j f_j ≤ 0 and g_k = 0").qed()
+    return (
+        s.calc(L(x))
+        .le(f(x), by=[(1, below), (-1, nothing)], why="each λ_j f_j(x) is at most 0, and each g_k(x) is 0")
+        .qed()
+    )
 
 
-overshoot = 1 + (B - f(x)) ** 2
+overshoot = notation("w", "w", lambda: 1 + (B - f(x)) ** 2)()
 
 
 def passes_the_bound(s: Scope) -> Theorem:
     square = s.fact(Positive((B - f(x) - S.Half) ** 2 + S(3) / 4))
     return (
         s.calc(s.goal.lhs)
-        .eq(f(x) + overshoot, why="only the broken constraint has a price")
-        .gt(B, by=(1, square), why="1 + w² > w")
+        .eq(f(x) + overshoot, why="only the broken constraint has a price, and its term is w")
+        .gt(B, by=(1, square), why="w > B − f(x), since 1 + s² > s for every s")
         .qed()
     )
 
 
 broken_inequality = lemma(
     "A broken inequality can be priced above any bound B",
-    Gt(priced(x, Delta(j, j0) * overshoot / f_j(j0, x), 0), B),
+    Gt(lagrangian(*marked("B", Delta(j, j0) * overshoot / f_j(j0, x), 0))(x), B),
     [In(j0, inequalities), Positive(f_j(j0, x))],
 )(passes_the_bound)
 broken_equation = lemma(
     "So can a broken equation",
-    Gt(priced(x, 0, Delta(k, k0) * overshoot / g_k(k0, x)), B),
+    Gt(lagrangian(*marked("B", 0, Delta(k, k0) * overshoot / g_k(k0, x)))(x), B),
     [In(k0, equations), NonZero(g_k(k0, x))],
 )(passes_the_bound)
 
@@ -144,9 +180,20 @@ corner = Model(
 section.claim(
     "lecture.duality.penalty",
     "The supremum of the Lagrangian encodes the constraints",
-    """
-    At a feasible x the supremum over the prices is f(x), reached at zero prices. Anywhere else it is infinite. So the
-    constrained problem is the unconstrained one, inf sup 𝓛.
+    r"""
+    An opponent who sets the prices after seeing x can punish any broken constraint without limit:
+
+    $$\sup_{\lambda \ge 0,\, \nu} \mathcal{L}(x, \lambda, \nu) =
+    \begin{cases} f(x) & \text{if } x \text{ is feasible,} \\ +\infty & \text{if it is not.} \end{cases}
+    \qquad \text{(16.7)}$$
+
+    So the constrained problem is an unconstrained one:
+
+    $$p^* = \inf_{x \in D}\, \sup_{\lambda \ge 0,\, \nu} \mathcal{L}(x, \lambda, \nu). \qquad \text{(16.8)}$$
+
+    The first lemma is the first case: no prices give more than f(x), which zero prices give. The other two are the
+    second case: for every bound B there are prices, $\lambda^B \ge 0$ or $\nu^B$, at which 𝓛 > B. They charge for the
+    broken constraint alone, and charge an amount w that is positive and above B − f(x).
     """,
     [no_penalty, broken_inequality, broken_equation],
     [
@@ -156,8 +203,10 @@ section.claim(
     location="Lecture §16.2.2, Eq. 16.7-16.8",
 )
 
-ends = [bounds_below(gamma0, lam0(j), nu0(k)), bounds_below(gamma1, lam1(j), nu1(k))]
-mixed = bounds_below((1 - t) * gamma0 + t * gamma1, (1 - t) * lam0(j) + t * lam1(j), (1 - t) * nu0(k) + t * nu1(k))
+at_0, at_1 = marked("(0)", lam0(j), nu0(k)), marked("(1)", lam1(j), nu1(k))
+at_t = marked("(t)", *((1 - t) * first + t * second for first, second in zip(at_0, at_1, strict=True)))
+ends = [bounds_below(gamma0, *at_0), bounds_below(gamma1, *at_1)]
+mixed = bounds_below((1 - t) * gamma0 + t * gamma1, *at_t)
 
 
 @lemma("A mixture of lower bounds is a lower bound", mixed, [NonNegative(t), NonNegative(1 - t)], premises=ends)
@@ -183,7 +232,14 @@ two_prices = Model(
 section.claim(
     "lecture.duality.concave",
     "The dual function is concave",
-    "With γ₀ and γ₁ the values of g at two sets of prices, g at their mixture is at least the mixture of the values.",
+    r"""
+    Mix two sets of prices, with the weights 1 − t and t. Whatever the primal problem is,
+
+    $$g(\lambda^{(t)}, \nu^{(t)}) \ge (1 - t)\,g(\lambda^{(0)}, \nu^{(0)}) + t\,g(\lambda^{(1)}, \nu^{(1)}).$$
+
+    The lemma says this of any lower bounds γ₀ and γ₁ on the Lagrangian at the two ends, and so of the greatest ones,
+    which are the values of g.
+    """,
     concave,
     [Exact(two_prices)],
     location="Lecture §16.2.2, Eq. 16.10",
@@ -205,18 +261,28 @@ def weak_duality(s: Scope) -> Theorem:
 section.claim(
     "lecture.duality.weak",
     "Weak duality",
-    "Every value of the dual function is at most f at every feasible y, so d* ≤ p*. No convexity is needed.",
+    r"""
+    Setting the prices first can only lower the value. No convexity is needed:
+
+    $$d^* = \sup_{\lambda \ge 0,\, \nu}\, \inf_{x \in D} \mathcal{L}(x, \lambda, \nu) \le
+    \inf_{x \in D}\, \sup_{\lambda \ge 0,\, \nu} \mathcal{L}(x, \lambda, \nu) = p^*.$$
+
+    The lemma says that any lower bound γ on the Lagrangian, at any prices, is at most f at any feasible y. Take
+    γ = g(λ, ν), and then the best prices and the best y.
+    """,
     weak_duality,
     [Exact(Model("The best prices, and a feasible point", corner, y=(3, 0), gamma=5))],
+    location="Lecture §16.2.2, Eq. 16.9",
 )
 
-mu, optimum, x0, x1, x2 = variables("mu p_* x_0 x_1 x_2")
+mu, x0, x1, x2 = variables("mu x_0 x_1 x_2")
+optimum = notation("p^*", "p*", lambda: variables("p_*")[0])()
 pull = notation(r"\ell(#1)", "ℓ(#1)", lambda x: Int(nu(k) * g_k(k, x), k, equations))
 separated = ForAll(x, D, Ge(mu * f(x) + Int(lam(j) * f_j(j, x), j, inequalities) + pull(x), mu * optimum))
 is_proper = Positive(mu + Int(lam(j), j, inequalities) + pull(x1) ** 2)
 slater_point = [
-    ForAll(j, inequalities, Positive(-f_j(j, x0))),
-    ForAll(k, equations, NonNegative(-g_k(k, x0))),
+    ForAll(j, inequalities, Lt(f_j(j, x0), 0)),
+    ForAll(k, equations, Le(g_k(k, x0), 0)),
     ForAll(k, equations, Eq(g_k(k, x0), (1 - t) * g_k(k, x1) + t * g_k(k, x2))),
 ]
 segment = [In(x0, D), In(x1, D), In(x2, D), In(t, Between(0, 1))]
@@ -260,7 +326,7 @@ def not_vertical(s: Scope) -> Theorem:
     )
 
 
-no_gap = bounds_below(optimum, lam(j) / mu, nu(k) / mu)
+no_gap = bounds_below(optimum, *marked("*", lam_j / mu, nu_k / mu))
 
 
 @lemma(
@@ -293,7 +359,7 @@ def stacked(first: Expr | int, others: Expr) -> Expr:
 
 
 def excess(x: Expr) -> Expr:
-    return stacked(f(x) - optimum, F(j, x))
+    return stacked(f(x) - unfold(optimum), F(j, x))
 
 
 weights = stacked(1, own_lam(j, x))
@@ -337,7 +403,7 @@ def attainable_is_convex(s: Scope) -> Theorem:
 
 @lemma(
     "Strong duality",
-    bounds_below(optimum, lam(j) / lam(0), nu(k) / lam(0)),
+    bounds_below(optimum, *marked("*", lam_j / lam(0), nu_k / lam(0))),
     [separation.holds_segments, own_prices, is_inside],
     [convex_problem, is_the_optimum, slater_point[:2], goes_on],
     borrowing=[attainable],
@@ -359,13 +425,21 @@ def slater(s: Scope) -> Theorem:
     entry.close(entry.fact(signs.conclusion, j))
     total = unstacked(lam(j) * excess(x), lam(0) * (f(x) - optimum), lam(j) * F(j, x))
     found = combine(point, separated.body.xreplace(weight), (1, point.fact(plane.conclusion, x)), (-1, total))
-    s.accept(point.close(found), "the attainable values are convex, and none beats p*", separated.xreplace(weight))
+    s.accept(
+        point.close(found),
+        "the hyperplane: the attainable values are convex, and none beats p*",
+        separated.xreplace(weight),
+    )
     combine(s, is_proper.xreplace(weight), (1, proper), (-1, unstacked(lam(j), lam(0), lam(j))))
     far = {x2: further_on(x1), t: share(x1)}
     affine = equation.fact(convex_problem[2], x1, *far.values(), k)
     on_segment = unfold(slater_point[2].body).xreplace(far)
     equation.close(equation.accept(rules.algebra(on_segment, [(1, affine)], [s.fact(goes_on, x1)])))
-    return s.accept(s.use(strong_duality, weight | far), "μ = λ(0) is positive by the last lemma; divide by it", s.goal)
+    return s.accept(
+        s.use(strong_duality, weight | far),
+        "Slater's point makes λ₀ positive, by the supporting lemma; divide by it",
+        s.goal,
+    )
 
 
 # Minimise (x − 3)² subject to x² ≤ 4 and x ≥ 0: the solution is 2, with the value 1.
@@ -400,22 +474,30 @@ disc_with_segments = Model(
 section.claim(
     "lecture.duality.slater",
     "Slater's condition gives strong duality",
-    """
-    Write mix(x, y, t) for (1 − t)x + ty. Let D be convex, f and the f_j convex on it, and list the affine constraints
-    as g_k ≤ 0, an equation as two. Slater's point x₀ is feasible, has f_j(x₀) < 0, and is in the relative interior of
-    D: the segment from any x through it goes on in D. Since p* = inf sup 𝓛, each x has prices Λ and N of its own at
-    which 𝓛 ≥ p*. Then one set of prices does so for every x, so d* = p*.
+    r"""
+    For a convex problem with a strictly feasible point, the order does not matter:
+
+    $$d^* = \sup_{\lambda \ge 0,\, \nu} g(\lambda, \nu) = p^*. \qquad \text{(16.11)}$$
+
+    By Eq. 16.8, each x has prices Λ and N of its own at which $\mathcal{L} \ge p^*$. The lemma takes that as a
+    premise, and finds one set of prices that does so for every x. Then $g(\lambda^*, \nu^*) \ge p^*$, and weak duality
+    gives the rest.
+
+    Write mix(x, y, t) for (1 − t)x + ty. D is convex, and f and the $f_j$ are convex on it. The affine constraints are
+    listed as $g_k \le 0$, an equation as two. Slater's point x₀ is feasible, has $f_j(x_0) < 0$, and is in the
+    relative interior of D: the segment from any x through it goes on in D, to a point beyond(x). D is the common
+    domain of f and the $f_j$. The lecture names that of f alone, which is enough if the $f_j$ are finite.
 
     The separating hyperplane theorem is borrowed. The kernel shows that it applies to the attainable values of
-    (f − p*, f_j, g_k), and that its hyperplane gives f a positive weight, by which the other weights are divided.
-
-    D is the common domain of f and the f_j. The lecture names that of f alone, which is enough if the f_j are finite.
+    $(f - p^*, f_j, g_k)$, and that its hyperplane gives f a positive weight λ₀, by which the other weights are
+    divided.
     """,
     [not_vertical],
     [Exact(disc), Exact(disc_with_segments, slater)],
     further=[slater],
     location="Lecture §16.2.2, Eq. 16.11",
     expected="conditional",
+    featured=[slater],
 )
 
 optimal_pair = [bounds_below(f(y)), is_feasible(y)]
@@ -425,11 +507,12 @@ optimal_pair = [bounds_below(f(y)), is_feasible(y)]
 def slackness(s: Scope) -> Theorem:
     below, nothing = price_terms(s, y)
     collapsed = squeezed(s, below.conclusion.term, [(1, s.fact(bounds_below(f(y)), y)), (-1, nothing)])
-    s.accept(collapsed, "f(y) ≤ 𝓛(y, λ, ν) ≤ f(y)")
+    why = "at the feasible y this sum is 𝓛 − f(y), which is at most 0, and with no gap at least 0"
+    s.have(Eq(Int(lam_j * f_j(j, y), j, inequalities), 0), by=(-1, collapsed), why=why)
     one = s.every(j, inequalities)
     one.close(one.have(NonNegative(-lam(j) * F(j, y)), by=(lam(j), NonNegative(-F(j, y)))))
     vanishes(s, -lam(j) * F(j, y), j, inequalities, by=(1, collapsed))
-    return one.close(one.have(s.goal.body, by=(-1, Eq(-lam(j) * F(j, y), 0)), why="and no term has the other sign"))
+    return one.close(one.have(s.goal.body, by=(-1, Eq(-lam(j) * F(j, y), 0)), why="no term of the sum is positive"))
 
 
 on_line: list[Any] = [bounds_below(f(y), domain=Line), is_feasible(y)]
@@ -449,7 +532,9 @@ def stationarity(s: Scope) -> Theorem:
         .ge(L(y), by=(1, at_optimum), why="y is feasible")
         .qed()
     )
-    return s.accept(s.use(slopes.fermat, {slopes.F(x): L(x), slopes.start: y}), "so y minimises 𝓛", s.goal)
+    return s.accept(
+        s.use(slopes.fermat, {slopes.F(x): L(x), slopes.start: y}), "so y minimises 𝓛, and the slope there is 0", s.goal
+    )
 
 
 u, reach = variables("u r")
@@ -504,10 +589,16 @@ def stationarity_along(s: Scope) -> Theorem:
 section.claim(
     "lecture.duality.kkt",
     "The KKT conditions are necessary",
-    """
+    r"""
     Let the feasible point y and the prices λ ≥ 0 and ν be optimal with no gap, so that g(λ, ν) = f(y). Then a
-    constraint with room to spare has no price, and 𝓛 has slope 0 along each path in D through y on which the
-    functions are differentiable. If D is open in ℝ^d, the paths y + u e_i, for small u, give ∇𝓛 = 0.
+    constraint with room to spare has no price, and y minimises the Lagrangian:
+
+    $$\lambda_j f_j(y) = 0, \qquad y \in \operatorname*{argmin}_{x \in D} \mathcal{L}(x, \lambda, \nu), \qquad
+    \nabla_x \mathcal{L}(y, \lambda, \nu) = 0.$$
+
+    In the lemmas, no gap means that f(y) is a lower bound on 𝓛. The slope is shown to be 0 in one variable, and in a
+    supporting lemma along each path in D through y on which the functions are differentiable. If D is open in
+    $\mathbb{R}^d$, the paths along the axes give the gradient.
     """,
     [slackness, stationarity],
     [
@@ -529,6 +620,7 @@ section.claim(
         ),
     ],
     further=[stationarity_along],
+    featured=[slackness, stationarity],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -67,10 +67,16 @@ from .moment_polytope import from_inside, relative_interior
 section = Section(
     "Three principles, one law",
     "Lecture §16.3",
-    """
-    One identity ties the two problems together: for any law q in M and any ν, the gap between the primal value and
-    the dual value is KL(q‖p_ν). So the dual never passes the primal, and they meet when some p_ν has the moments α.
-    Then p_ν has the greatest entropy and the greatest likelihood at once.
+    r"""
+    Let M be the set of laws with the sample moments α, u the uniform law, and $p_\nu$ the exponential family of the
+    features. Maximum entropy, maximum likelihood and moment matching ask for
+
+    $$\operatorname*{argmin}_{q \in M} \mathrm{KL}(q \,\|\, u), \qquad \operatorname*{argmax}_\nu \tilde g(\nu), \qquad
+    \mathbb{E}_{p_\nu}[T(x)] = \alpha.$$
+
+    One identity ties them together: for any law q in M and any ν, the gap between the primal value and the dual value
+    is KL(q‖p_ν). So the dual never passes the primal, and they meet when some $p_\nu$ has the moments α. Then $p_\nu$
+    has the greatest entropy and the greatest likelihood at once.
 
     That can fail only at the edge. If the data sit on the boundary of what the features allow, the best law has zeros,
     and no member of the family has any.
@@ -89,10 +95,15 @@ one_head = Model("A coin, and the sample of one head", coin, alpha=lambda j: 1, 
 section.claim(
     "lecture.maxent.strong_duality",
     "The optimal values agree",
-    """
-    Whenever M is not empty, the least KL(q‖u) on M is the supremum d* of g̃, even where that is not reached. No law in
-    M is below any g̃(ν), so d* is finite, and there are ν_m with g̃(ν_m) ≥ d* − 4⁻ᵐ. Their laws p_m converge to a law
-    q* in M whose value is d*. That d* bounds g̃ is used midway between two of the ν_m, and along the axes from each.
+    r"""
+    Whenever M is not empty there is no duality gap, even where the supremum is not reached:
+
+    $$\min_{q \in M} \mathrm{KL}(q \,\|\, u) = \sup_\nu \tilde g(\nu) = d^*.$$
+
+    One half is weak duality: no law in M is below any $\tilde g(\nu)$. So $d^*$ is finite, and there are $\nu_m$ with
+    $\tilde g(\nu_m) \ge d^* - 4^{-m}$. The kernel has no sup, and takes that sequence as a premise, with the fact that
+    $d^*$ bounds $\tilde g$ midway between two of the $\nu_m$, and along the axes from each. The supporting lemmas show
+    that their laws converge to a law $q^*$ in M whose value is $d^*$.
     """,
     [family.gap, weak_duality, no_gap],
     [
@@ -102,6 +113,7 @@ section.claim(
         Numeric(die),
     ],
     further=[*limit_is_in_M, limit_has_no_gap],
+    featured=[family.gap, weak_duality],
 )
 
 along = Int(uniform(x) * exp(t * T(1, x)), x, X)
@@ -109,23 +121,6 @@ dual_along = notation(r"\tilde g(#1)", "g̃(#1)", lambda t: t * alpha(1) - log(a
 mean_along = notation(
     r"\mathbb{E}_{p_#1}[T]", "E_{p_#1}[T]", lambda t: Int(uniform(x) * exp(t * T(1, x)) * T(1, x), x, X) / along
 )(t)
-
-section.refute(
-    "lecture.maxent.equivalence.as_printed",
-    "The maximum-entropy law is always positive and is the MLE",
-    """
-    The lecture says, for any data, that KL keeps the solution positive and that the three principles agree. After one
-    toss that shows heads, the only law with the sample mean is (0, 1). It is the best, since the dual tends to its
-    value; but the dual never gets there, so no maximum-likelihood estimate exists, and no p_ν has the sample mean.
-    """,
-    printed=ForAll(x, X, Positive(q(x))),
-    supposing=[a_law, is_sample, sample_moments, has_moments(q(x)), Eq(Lim(dual_along, t, FromLeft, oo), cost)],
-    evidence=[
-        Counterexample(one_head, KL=cost),
-        Witness(one_head, ForAll(t, Line, Lt(dual_along, cost)), ForAll(t, Line, Lt(mean_along, alpha(1)))),
-    ],
-    grade="omitted hypothesis",
-)
 
 p_other = family.law(other, x)
 dependent = ForAll(x, X, Eq(dot_T(nu, x), dot_T(other, x) + t))
@@ -148,7 +143,7 @@ def two_estimates(s: Scope) -> Theorem:
     return state.close(state.have(s.goal.body, by=(1, logarithms), why="so the laws are equal; take logarithms"))
 
 
-@lemma("And such a combination leaves the law as it is", ForAll(x, X, Eq(p_nu, p_other)), premises=dependent)
+@lemma("Such a combination leaves the law as it is", ForAll(x, X, Eq(p_nu, p_other)), premises=dependent)
 def same_law(s: Scope) -> Theorem:
     state = s.every(x, X)
     weights = slopes.applied(state, lambda power: unfold(uniform(x)) * exp(power), state.fact(dependent.body))
@@ -161,7 +156,7 @@ def same_law(s: Scope) -> Theorem:
 model_moment, a_coordinate = Mean(p_nu, T(k, x), x, X), [In(nu, multipliers), In(k, features)]
 
 
-@lemma("Where it vanishes, no ν′ does better", Ge(reduced, family.reduced(other)), premises=has_moments(p_nu))
+@lemma("Where the moments match, no ν′ does better", Ge(reduced, family.reduced(other)), premises=has_moments(p_nu))
 def matching_is_best(s: Scope) -> Theorem:
     return (
         s.calc(reduced)
@@ -179,7 +174,7 @@ moved = notation(
 is_best = ForAll(t, Line, Le(moved(t), reduced))
 
 
-@lemma("And at a maximum it vanishes", Eq(model_moment, alpha(k)), premises=is_best)
+@lemma("At a maximum, the moments match", Eq(model_moment, alpha(k)), premises=is_best)
 def best_is_matching(s: Scope) -> Theorem:
     point = s.every(t, Line)
     point.close(point.have(Ge(-moved(t), -moved(0)), by=(1, is_best.body)))
@@ -197,7 +192,9 @@ is_p_nu = ForAll(x, X, Eq(q(x), p_nu))
 
 
 @lemma(
-    "And then ν has the greatest likelihood", Ge(reduced, family.reduced(other)), premises=[has_moments(q(x)), is_p_nu]
+    "If a law in M is p_ν, then ν has the greatest likelihood",
+    Ge(reduced, family.reduced(other)),
+    premises=[has_moments(q(x)), is_p_nu],
 )
 def solution_is_estimate(s: Scope) -> Theorem:
     one = s.every(k, features)
@@ -216,13 +213,35 @@ def member_is_best(s: Scope) -> Theorem:
     return s.calc(cost).ge(family.cost(p_nu), by=by, why="they differ by KL(q‖p_ν)").qed()
 
 
-@lemma("And no other is as good", is_p_nu, a_law, [both_fit, Le(cost, family.cost(p_nu))])
+@lemma("No other law in M is as good", is_p_nu, a_law, [both_fit, Le(cost, family.cost(p_nu))])
 def member_is_the_only_best(s: Scope) -> Theorem:
     by = [(1, s.use(family.pythagoras)), (1, Le(cost, family.cost(p_nu)))]
-    at_most = s.have(Ge(0, KL(q(x), p_nu, x, X)), by=by, why="they differ by this divergence")
+    at_most = s.have(
+        Ge(0, KL(q(x), p_nu, x, X)), by=by, why="by the identity above, it is the difference of their values"
+    )
     s.accept(rules.antisymmetry(on_states(s, kl.nonnegative, q(x), p_nu), at_most))
-    return s.accept(on_states(s, kl.zero_only_if_equal, q(x), p_nu), "a divergence of 0", s.goal)
+    return s.accept(on_states(s, kl.zero_only_if_equal, q(x), p_nu), "Gibbs' inequality, and its equality case", s.goal)
 
+
+section.refute(
+    "lecture.maxent.equivalence.as_printed",
+    "Is the law of greatest entropy always positive, and the likeliest?",
+    r"""
+    The lecture says, for any data, that KL keeps the solution positive and that the three principles agree. After one
+    toss that shows heads, the only law with the sample mean is (0, 1). It is the best, since the dual tends to its
+    value; but the dual never gets there, so no maximum-likelihood estimate exists, and no $p_\nu$ has the sample mean.
+    There is one feature here, and t is its multiplier.
+    """,
+    printed=ForAll(x, X, Positive(q(x))),
+    supposing=[a_law, is_sample, sample_moments, has_moments(q(x)), Eq(Lim(dual_along, t, FromLeft, oo), cost)],
+    evidence=[
+        Counterexample(one_head, KL=cost),
+        Witness(one_head, ForAll(t, Line, Lt(dual_along, cost)), ForAll(t, Line, Lt(mean_along, alpha(1)))),
+    ],
+    grade="omitted hypothesis",
+    as_printed=r"\text{maximum likelihood in the family} \iff \text{maximum entropy, given the moments}",
+    repaired=member_is_best,
+)
 
 solved = Model("The die, and its best law", die, q=law(1, 2, 4), r=law(3, 2, 9), **{"nu'": (0,)})
 eliminated = Model(
@@ -254,14 +273,21 @@ def inside_and_at_the_edge() -> dict[str, Eq]:
 section.claim(
     "lecture.maxent.equivalence",
     "Maximum entropy is maximum likelihood inside the moment polytope",
-    """
-    Four things are equivalent. α is in the relative interior of the moment polytope, so that each segment through it
-    goes on, exactly when M holds a positive law r. Then the law q of greatest entropy, which `lecture.maxent.convex`
-    builds, is positive, or a mixture with r would be better. If q is positive, fit log(q/u) to the features by least
-    squares. A small step against the residual stays in M and is no better than q, so the residual is 0: q is p_ν,
-    and ν has the greatest likelihood. Last, a maximum-likelihood p_ν is a positive law in M, and the only best one.
+    r"""
+    If α is in the relative interior of the *moment polytope*, the set of the means that laws can have, then
 
-    ν is unique exactly when no nonzero combination of the features is constant.
+    $$\operatorname*{argmin}_{q \in M} \mathrm{KL}(q \,\|\, u) = p_{\nu^*} \quad \text{for each} \quad
+    \nu^* \in \operatorname*{argmax}_\nu \tilde g(\nu),$$
+
+    and there is such a $\nu^*$. The lemmas in view go from right to left. If no step along an axis raises $\tilde g$,
+    then $p_\nu$ is in M. And then no law in M is better, and no other is as good.
+
+    The supporting lemmas show that $\nu^*$ exists exactly in that case. α is in the relative interior, so that each
+    segment through it goes on, exactly when M holds a positive law r. Then the law q of greatest entropy, which
+    `lecture.maxent.convex` builds, is positive, or a mixture with r would be better. If q is positive, fit log(q/u) to
+    the features by least squares. A small step against the residual stays in M and is no better than q, so the
+    residual is 0: q is $p_\nu$, and ν has the greatest likelihood. Last, $\nu^*$ is unique exactly when no nonzero
+    combination of the features is constant.
     """,
     [family.solution, family.pythagoras, two_estimates, same_law],
     [
@@ -281,6 +307,7 @@ section.claim(
         member_is_best,
         member_is_the_only_best,
     ],
+    featured=[estimate_is_feasible, family.pythagoras, member_is_best, member_is_the_only_best],
 )
 
 (h,) = functions("h_0")
@@ -297,10 +324,16 @@ loaded_and_eliminated = Model(
 section.claim(
     "lecture.maxent.reference",
     "A general reference law becomes the base measure",
-    """
-    Minimise KL(q‖h₀) in place of KL(q‖u), with the support of h₀ for the states. If α is in the relative interior of
-    their moment polytope, M holds a positive law. Then a minimiser q is positive, and is h₀ exp⟨ν, T⟩ / Z for the ν
-    that least squares finds. The constant log K becomes the sample mean of −log h₀.
+    r"""
+    To favour a law h₀ other than the uniform one, minimise the divergence from it. Take its support for the states. If
+    α is in the relative interior of their moment polytope, then for some ν
+
+    $$q^* = \operatorname*{argmin}_{q \in M} \mathrm{KL}(q \,\|\, h_0), \qquad
+    q^*(x) = \frac{h_0(x) \exp \langle \nu, T(x) \rangle}{Z(\nu)}.$$
+
+    The gap is a divergence as before, and the constant log K becomes the sample mean of −log h₀. The supporting lemmas
+    show that M holds a positive law, that a minimiser is then positive, and that it has this form for the ν that least
+    squares finds.
     """,
     [tilted.gap, tilted.solution, tilted_likelihood],
     [
@@ -311,6 +344,7 @@ section.claim(
     ],
     further=[*from_inside, *tilted.to_the_family],
     location="Lecture §16.2, §16.3",
+    featured=[tilted.gap, tilted_likelihood],
 )
 
 two_features = Model(
@@ -346,7 +380,15 @@ def dual_gradient(s: Scope) -> Theorem:
 section.claim(
     "lecture.moment_matching",
     "Likelihood stationarity is moment matching",
-    "The gradient of g̃ is the data's moment less the model's, and it is zero exactly where the likelihood is greatest.",
+    r"""
+    The gradient of the dual is the data's moment less the model's, and it is zero exactly where the likelihood is
+    greatest:
+
+    $$\nu \in \operatorname*{argmax}_{\nu'} \tilde g(\nu') \iff \mathbb{E}_{p_\nu}[T(x)] = \alpha.$$
+
+    The second lemma goes from right to left. The third goes back, and needs only that no step along the k-th axis does
+    better.
+    """,
     [dual_gradient, matching_is_best, best_is_matching],
     [
         Exact(two_features, dual_gradient),
@@ -357,14 +399,21 @@ section.claim(
 )
 
 first, second = functions("f_1 f_2")
-mixture = notation("q_{#1}(#2)", "q_#1(#2)", lambda t, x: t * first(x) + (1 - t) * second(x))
+mixture = notation("q_{#1}(#2)", "q_{#1}(#2)", lambda t, x: t * first(x) + (1 - t) * second(x))
 fit = notation(r"\ell(#1)", "ℓ(#1)", lambda t: sample_mean(lambda x: log(mixture(t, x))))
 likeliest, matching = S(2) / 3, S(3) / 4
 
 section.claim(
     "lecture.moment_mixture",
     "In a mixture, moment matching can differ from maximum likelihood",
-    "In a mixture the principles can part. Here the likeliest weight is ⅔, and ¾ matches the mean.",
+    r"""
+    Outside an exponential family the principles can part. Mix two laws with the weights t and 1 − t, and let ℓ(t) be
+    the mean log-likelihood of four draws. Then
+
+    $$\operatorname*{argmax}_{0 < t < 1} \ell(t) = \frac{2}{3},$$
+
+    but it is t = ¾ that matches the sample mean.
+    """,
     evidence=[
         Witness(
             Model(

@@ -44,9 +44,10 @@ from .finite_sums import add_up, combine
 from .optimal_law import below_sum
 from .sequences import SIGNS, at_most_one, at_most_zero, halved, limit, m, naturals
 
-t, z, c, epsilon, supremum = variables("t z c epsilon d_*")
+t, z, c, epsilon = variables("t z c epsilon")
+supremum = notation("d^*", "d*", lambda: variables("d_*")[0])()
 r, A, B, P, g, sequence = functions("r A B P g v")
-nu_m = notation(r"\nu_{#1}", "ν_(#1)", sequence)
+nu_m = notation(r"\nu_{#1}", "ν_{#1}", sequence)
 STEP, DISTANCE = 5, 10  # in units of 2⁻ᵐ: from one law to the next, and to the limit
 
 
@@ -285,20 +286,20 @@ def limit_is_nonnegative(s: Scope) -> Theorem:
     return s.accept(of_q_star(s, nowhere_negative), why, s.goal)
 
 
-@lemma("It has mass 1", Eq(Int(q_star, x, X), 1), premises=[approaches, bounds_midway])
+@lemma("q* has mass 1", Eq(Int(q_star, x, X), 1), premises=[approaches, bounds_midway])
 def limit_is_a_law(s: Scope) -> Theorem:
     approached(s)
     return s.accept(of_q_star(s, has_mass_one), "each p_m has mass 1, and is within 10·2⁻ᵐ of q*", s.goal)
 
 
-@lemma("It is in M", has_moments(q_star), premises=maximising)
+@lemma("q* is in M", has_moments(q_star), premises=maximising)
 def limit_is_feasible(s: Scope) -> Theorem:
     approached(s)
     why = "d* bounds g̃ along each axis, so the mean of exp t(T_j − α_j) under q* is least at t = 0"
     return s.accept(of_q_star(s, has_the_moments), why, s.goal)
 
 
-@lemma("Its value is d*", Eq(family.cost(q_star), supremum), premises=maximising)
+@lemma("The value of q* is d*", Eq(family.cost(q_star), supremum), premises=maximising)
 def limit_has_no_gap(s: Scope) -> Theorem:
     approached(s)
     for fact in limit_is_nonnegative, limit_is_a_law, limit_is_feasible:
@@ -309,7 +310,9 @@ def limit_has_no_gap(s: Scope) -> Theorem:
     return s.accept(both, "weak duality gives ≥; and p_m ≥ ρ q* for ρ as near 1 as one likes, which gives ≤", s.goal)
 
 
-@lemma("No law in M is better", Ge(cost, family.cost(q_star)), density(q(x), x, X), [has_moments(q(x)), maximising])
+@lemma(
+    "No law in M is better than q*", Ge(cost, family.cost(q_star)), density(q(x), x, X), [has_moments(q(x)), maximising]
+)
 def limit_is_best(s: Scope) -> Theorem:
     by = [(1, s.use(never_below)), (-1, s.use(limit_has_no_gap))]
     return s.accept(combine(s, s.goal, *by), "q is above each g̃(ν_m), so above d*, which is the value of q*", s.goal)

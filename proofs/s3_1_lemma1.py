@@ -106,6 +106,7 @@ section.claim(
         Numeric(noisy_sign),
     ],
     further=[markov.data_processing_on_any],
+    featured=[markov.data_processing],
 )
 
 identity_channel = Model("A channel that copies its input", two_states, Y=Indices(2), T=channel([1, 0], [0, 1]))
@@ -228,4 +229,5 @@ section.claim(
         overlap_graph.complete_is_strict,
         overlap_graph.incomplete_is_not,
     ],
+    featured=[markov.equality_case, markov.equality_converse, markov.positive_is_strict],
 )

@@ -99,6 +99,7 @@ section.claim(
     [label_sums_out, has_mass_one, nonnegative],
     [Exact(three_and_noise)],
     location="§3.3, Eq. 5",
+    featured=[label_sums_out, has_mass_one],
 )
 
 section.claim(
@@ -117,6 +118,7 @@ section.claim(
         Exact(wider_noise, wide_noise.chain_rule),
     ],
     further=[wide_noise.chain_rule],
+    featured=[mixture.chain_rule],
 )
 
 section.claim(
@@ -131,6 +133,7 @@ section.claim(
         Exact(wider_noise, wide_noise.contracts),
     ],
     further=[wide_noise.contracts],
+    featured=[mixture.contracts],
 )
 
 no_noise = Model("No noise at all", two_states, g=law(1, 1), pi_1=1)
@@ -214,6 +217,7 @@ section.claim(
         Exhaustive(noise_criterion),
     ],
     further=[*when_q_has_zeros, missed_states.one_is_harmless, *when_two_are_missed],
+    featured=[mixture.equality_case, mixture.equality_converse, mixture.positive_is_strict],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -112,6 +112,7 @@ section.claim(
     location="§4.5",
     expected="conditional",
     further=[near_a_regular_function, returns_like_a_root, returns_to_start],
+    featured=[kernel_solves, smoothing_solves],
 )
 
 
