@@ -182,7 +182,7 @@ class _Page:
 
     def _standing(self) -> list[Block]:
         if not (unchecked := self._derivation.unchecked):
-            return [Paragraph("The kernel derived this, as one theorem, under the conditions below.")]
+            return [Paragraph("The kernel derived this loss, as one theorem, under the conditions below.")]
         return [Paragraph(Subject("Not kernel-checked:")), Bullets(Paragraph(f"{one}.") for one in unchecked)]
 
     def _mixed(self, term: sp.Basic) -> sp.Basic:

@@ -103,9 +103,9 @@ def as_markdown(blocks: Iterable[Block]) -> str:
                 return "\n".join(f"- {words(item)}" for item in block.items)
             case Formula() | Calculation():
                 return f"$$\n{_mathematics(block)}\n$$"
-            case Folded():  # after a blank line, Markdown is read again
+            case Folded():  # Markdown is read again after a blank line, and the empty paragraph leaves a gap
                 inside = as_markdown(block.blocks)
-                return f"<details>\n<summary>{as_html(block.summary)}</summary>\n\n{inside}\n\n</details>"
+                return f"<details>\n<summary>{as_html(block.summary)}</summary>\n\n{inside}\n\n</details><p></p>"
             case Code(source):
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
                 return f"{fence}python\n{source}\n{fence}"

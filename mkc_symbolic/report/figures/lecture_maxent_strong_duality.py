@@ -17,11 +17,11 @@ def draw_duality(mean=4.5):
     dual = [nu * mean - logsumexp(nu * faces, b=1 / 6) for nu in multipliers]
     left.plot(multipliers, dual, label="the dual, να − log Z(ν)")
     left.axhline(rel_entr(law, 1 / 6).sum(), color="C1", linestyle="--", label="the least KL(q ‖ u) with that mean")
-    left.set(xlabel="ν")
-    left.legend()
+    left.set(xlabel="ν", title="The dual meets the primal")
+    left.legend(loc="lower right", fontsize="small")
     right.bar(faces, law)
     right.axhline(1 / 6, color="silver", linestyle=":")
-    right.set(xlabel="face", title=f"The law of maximum entropy, at ν = {best:.3f}")
+    right.set(xlabel="face", ylabel="probability", title=f"Maximum entropy, at ν = {best:.3f}")
     plt.show()
 
 

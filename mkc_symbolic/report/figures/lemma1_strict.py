@@ -22,11 +22,11 @@ def draw_overlaps(axes, title, rows):
         for place in range(count):
             disc = {"boxstyle": "circle", "facecolor": "white"}
             axes.text(place, height, f"${letter}_{place + 1}$", ha="center", va="center", bbox=disc)
-    axes.set(title=title, ylim=(-0.25, 1.5), xlim=(-0.3, len(T) - 0.7))
+    axes.set(title=title, ylim=(-0.25, 0.85 + 0.3 * len(T)), xlim=(-0.5, len(T) - 0.5))
     axes.axis("off")
 
 
-figure, panels = plt.subplots(1, 2, figsize=(8, 2.6), layout="constrained")
+figure, panels = plt.subplots(1, 2, figsize=(8, 2.9), layout="constrained")
 draw_overlaps(panels[0], "Two components: not strict", [[1, 1, 0], [1, 4, 0], [0, 0, 1]])
 draw_overlaps(panels[1], "Connected: strict where q > 0", [[1, 1, 0], [1, 4, 0], [0, 1, 3]])
 plt.show()

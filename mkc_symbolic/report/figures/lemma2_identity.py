@@ -19,7 +19,7 @@ def draw_graft(shift=1.2, data_slant=0.8, model_slant=-0.4):
         axes.contour(x1, x2, model, 5, colors="C0")
         axes.set(title=f"{name}, over the data p: KL = {np.sum(p * np.log(p / model)):.3f}", xlabel="$x_1$")
     panels[0].set(ylabel="$x_2$", ylim=(-4, 4))
-    figure.suptitle(f"KL between the marginals of $x_1$ = {np.sum(p_A * np.log(p_A / q_A)):.3f}")
+    figure.suptitle(f"Between the marginals of $x_1$: KL = {np.sum(p_A * np.log(p_A / q_A)):.3f}")
     plt.show()
 
 

@@ -16,11 +16,11 @@ def draw_lumpings(data=(2, 5), model=(2, 2)):
 
     counts = [1, 2, 4, 8, 16, 32]
     kept, labels = np.array([divergence(cells) for cells in counts]), list(map(str, counts))
-    _, axes = plt.subplots(figsize=(6.5, 3.2), layout="constrained")
+    figure, axes = plt.subplots(figsize=(6.5, 3.5), layout="constrained")
     axes.bar(labels, kept, label="between the cells: KL(P ‖ Q)")
     axes.bar(labels, divergence(4096) - kept, bottom=kept, color="silver", label="within them: the contraction")
     axes.set(xlabel="equal cells of (0, 1)", ylabel="KL(p ‖ q)", title=f"p = Beta{data} and q = Beta{model}")
-    axes.legend(loc="lower right")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     plt.show()
 
 

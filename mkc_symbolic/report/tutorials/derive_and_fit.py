@@ -42,11 +42,11 @@ objective = mkc.derive(mkc.Diffusion(variance=x), model)
 objective
 
 # %% [markdown]
-# A formula does not say when it may be used. These do.
+# A formula does not say when it may be used. Its conditions do, and the derivation below has the formula of each.
 
 # %%
 print("Z", objective.partition)
-print(*objective.conditions, sep="\n")
+print(*dict.fromkeys(f"{one.kind}: {one.text}" for one in objective.conditions), sep="\n")
 print("strict:", objective.strict.status)
 
 # %% [markdown]
@@ -57,7 +57,7 @@ print("strict:", objective.strict.status)
 objective.validate().status
 
 # %% [markdown]
-# The derivation shows the general theorem, and then each step on this model.
+# The derivation shows what to minimise, and each step on this model. A click opens the general theorem.
 
 # %%
 objective.derivation
