@@ -21,6 +21,7 @@ from ..derivation.journal import Condition
 from ..derivation.loss import Loss
 from ..derivation.model import ModelSpec
 from ..derivation.noise.matrices import with_computed
+from ..derivation.opening import Problem
 from ..errors import Inconclusive, InputError
 from ..limits import DEFAULT_TIMEOUT, FIT_TIMEOUT
 from ..notation import as_declared, computed_in, in_matrices, without_structure
@@ -122,13 +123,14 @@ class Objective:
     @cached_property
     def derivation(self) -> Derivation:
         """The steps from the contraction to the loss, which the kernel checks when this is first read."""
+        problem = Problem(self.operator, self.model, self.parameters)
         if self.loss is None:
-            return Derivation._bare(None, self._outcome.conditions, self.reason)._renamed(self._shown)
+            return Derivation._bare(None, self._outcome.conditions, self.reason)._renamed(self._shown)._posed(problem)
         try:
             found = run(check, self._task, self._outcome.loss, timeout=self._timeout)
         except Inconclusive as error:
             found = Derivation._bare(self._outcome.loss, self._outcome.conditions, f"every step, since {error}")
-        return found._renamed(self._shown)._restated(self._shown)
+        return found._renamed(self._shown)._restated(self._shown)._posed(problem)
 
     @cached_property
     def update(self) -> "Mapping[sp.Expr, Update] | None":

@@ -40,3 +40,9 @@ def test_a_letter_of_the_model_is_not_the_theorem_s(name):
     assert not re.search(rf"(?<![A-Za-z\\]){name}[(']", page)
     assert not re.search(rf"(?<![A-Za-z\\])(?<!bar{{){name}(?![A-Za-z ])", theorem)
     assert latex(gaussian(name).loss) in page
+
+
+def test_it_opens_with_the_model_and_ends_its_objective_at_the_sample():
+    words = " ".join(str(gaussian("a").derivation).split())
+    places = [words.index(part) for part in ("Model.", "Diffusion(", "ℓ(x) =", "argmin_a (1/n) Σ_{k=1..n} ℓ(x^(k))")]
+    assert places == sorted(places)
