@@ -47,7 +47,17 @@ def names(files: Files = None) -> list[str]:
     return ["index", *dict.fromkeys(parted), "errata", *scripts(TUTORIALS)]
 
 
-def _claim(claim: Claim, catalogue: Catalogue, reader: Reader) -> Iterator[Block]:
+def _without_repeats(source: str, definitions: list[str], defined: dict[str, str]) -> str:
+    """A model stands in the first cell that uses it. ``defined`` has the last definition of each name."""
+    for definition in definitions:
+        name = definition.partition(" = ")[0]
+        if defined.get(name) == definition:
+            source = f"\n{source}".replace(f"\n{definition}\n", "\n", 1)[1:]
+        defined[name] = definition
+    return source
+
+
+def _claim(claim: Claim, catalogue: Catalogue, reader: Reader, defined: dict[str, str]) -> Iterator[Block]:
     verdict = "a caution" if claim.grade == "caution" else _VERDICTS[claim.expected]
     verdict += ", but for a part that is only checked on small cases" * bool(claim.only_checked)
     title = claim.title.removeprefix(ADDED)
@@ -59,7 +69,7 @@ def _claim(claim: Claim, catalogue: Catalogue, reader: Reader) -> Iterator[Block
         if isinstance(evidence, Witness | Counterexample):
             yield Paragraph(Subject(f"{evidence.method.capitalize()}."), f" {evidence.label}.")
             yield from instance_blocks(evidence, reader)
-        yield Code(evidence.source(claim))
+        yield Code(_without_repeats(evidence.source(claim), evidence.definitions(), defined))
     if figure := catalogue.is_ours and scripts(FIGURES).get(claim.id.replace(".", "_")):
         yield from cells(figure)
 
@@ -68,7 +78,7 @@ def _chapter(sections: list[Section], catalogue: Catalogue, folder: Path) -> Ite
     if len(sections) > 1:
         yield from (Paragraph(Subject("On this page")), Bullets(Paragraph(*section_link(one)) for one in sections))
     for section in sections:
-        reader = Reader()
+        reader, defined = Reader(), {}
         yield Heading(section.title, 1, anchor=anchor_of(section))
         yield Paragraph(Markdown("*"), section.location, Markdown("*"))
         yield Markdown(section.idea)
@@ -77,7 +87,7 @@ def _chapter(sections: list[Section], catalogue: Catalogue, folder: Path) -> Ite
             yield from (Paragraph(Subject("Contents")), claim_links(section, catalogue))
         yield Code(catalogue.setup_source(section, folder))
         for claim in section.claims.values():
-            yield from _claim(claim, catalogue, reader)
+            yield from _claim(claim, catalogue, reader, defined)
 
 
 def _require_verdicts(sections: list[Section], files: Files) -> None:

@@ -45,7 +45,7 @@ def _verify(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(records, indent=2))
     elif records:
-        terminal.print_table(records, time.perf_counter() - start, len(outline.faults))
+        terminal.print_table(records, time.perf_counter() - start, len(outline.faults), bool(arguments.source))
     return OK if all(record["ok"] for record in records) and not outline.faults else FAILED
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from ..claims import Claim
 from ..claims.catalogue import Catalogue, of_files
 from ..claims.display import instance_blocks, recheck_blocks, result_blocks
-from ..documents import Block, Formula, Heading, Markdown, Paragraph, Part, Reader, Subject, as_text
+from ..documents import Block, Folded, Formula, Heading, Markdown, Paragraph, Part, Reader, Subject, as_text
 from ..errors import ProofError
 from ..tactics.lemma import Lemma
 from .selection import Files
@@ -26,6 +26,18 @@ def repair_of(claim: Claim, catalogue: Catalogue) -> Claim | None:
     return None if repair is claim else repair
 
 
+def _formula_first(lemma: Lemma) -> Iterator[Block]:
+    reader = Reader()
+    reader.shown.learn(lemma.hypotheses)
+    yield Formula(reader.shown(lemma.statement))
+    if lemma.premises:
+        yield from (Paragraph("if"), Formula(*map(reader.shown, lemma.premises)))
+    yield from reader.hypotheses(lemma.hypotheses, "Its hypotheses.")
+    yield from reader.notation([lemma.statement, *lemma.premises, *lemma.hypotheses], "Here")
+    if lemma.assumptions:
+        yield Paragraph(Subject("Assumed, not proved here:"), f" {'; '.join(dict(lemma.assumptions))}.")
+
+
 def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
     """A refuted formula as the source prints it, and right under it the one that is proved."""
     if claim.as_printed:
@@ -34,14 +46,16 @@ def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
     if repair := repair_of(claim, catalogue):
         lead = "What does hold" if claim.grade == "caution" else "Repaired"
         yield Paragraph(Subject(lead), ", in ", *link(repair.id, catalogue), f": {repair.title.removeprefix(ADDED)}.")
-        lemma = claim.repaired or next(iter(repair.lemmas), None)
-        yield from Reader().statement(lemma) if lemma else [Markdown(repair.says)]
+        if lemma := claim.repaired or next(iter(repair.featured or repair.lemmas), None):
+            yield from _formula_first(lemma)
+        else:
+            yield Markdown(repair.says)
 
 
 def refutation(claim: Claim, reader: Reader) -> Iterator[Block]:
     """What the counterexample must meet, and what it breaks."""
     if claim.printed is not None:
-        yield from reader.hypotheses(claim.supposing, "Suppose.")
+        yield from reader.hypotheses(claim.supposing, "To test the printed statement, suppose:")
         yield from reader.notation([claim.printed, *claim.supposing])
         is_caution = claim.grade == "caution"
         yield Paragraph(
@@ -66,10 +80,15 @@ def mathematics(claim: Claim, reader: Reader, level: int, repair: Iterable[Block
     if claim.only_checked:
         yield Paragraph(Subject("Only checked on small cases:"), f" {claim.only_checked}.")
     yield from (*repair, *refutation(claim, reader))
-    for lemma in claim.lemmas:
-        if len(claim.lemmas) > 1 and (lemma.title != claim.title or lemma is not claim.lemmas[0]):
+    in_view = claim.featured or claim.lemmas
+    for lemma in in_view:
+        if len(claim.lemmas) > 1 and (lemma.title != claim.title or lemma is not in_view[0]):
             yield Heading(lemma.title, level)
         yield from _worked(lemma, reader)
+    if others := [lemma for lemma in claim.lemmas if lemma not in in_view]:
+        inner = Reader()  # what a shut fold defines is not known outside it
+        blocks = (block for one in others for block in (Paragraph(Subject(one.title)), *_worked(one, inner)))
+        yield Folded(f"Supporting lemmas ({len(others)}), also checked by the kernel", blocks)
 
 
 def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:

@@ -56,10 +56,11 @@ def _evidence(record: Record) -> str:
     return ", ".join(dict.fromkeys(one["method" if one["method"] in methods else "kind"] for one in passed))
 
 
-def _note(record: Record) -> str:
+def _note(record: Record, with_premises: bool) -> str:
     if not record["ok"]:
         return f"expected {record['expected']}, got {record['status']}: {record['reason']}"
     notes = [record["reason"]] * (_verdict(record) in ("open", "conditional"))
+    notes += [f"if {premise}" for premise in record["premises"] if with_premises]
     notes += ["a caution, not an error: the source assumes what is needed"] * (record["grade"] == "caution")
     notes += [f"only checked on small cases: {record['only_checked']}"] * bool(record["only_checked"])
     if on_trust := (record["rechecked"] or {}).get("on_trust"):
@@ -67,7 +68,9 @@ def _note(record: Record) -> str:
     return "; ".join(notes)
 
 
-def table(records: list[Record], seconds: float, columns: int, broken_files: int = 0) -> Iterator[Line]:
+def table(
+    records: list[Record], seconds: float, columns: int, broken_files: int = 0, own: bool = False
+) -> Iterator[Line]:
     ids, kinds = max(len(record["id"]) for record in records), max(len(_evidence(record)) for record in records)
     room = columns - ids - kinds - 19
     for section, group in groupby(records, lambda record: record["section"]):
@@ -76,7 +79,7 @@ def table(records: list[Record], seconds: float, columns: int, broken_files: int
             verdict, title = _verdict(record), textwrap.shorten(record["title"], max(room, 4), placeholder=" …")
             about = f"{_evidence(record):{kinds}}  {title * (room > 24)}".rstrip()
             yield [(f"  {record['id']:{ids}}  ", ""), (f"{verdict:11}", _STYLES[verdict]), (f"  {about}", "")]
-            for line in textwrap.wrap(_note(record), max(min(columns, 120) - 6, 20)):
+            for line in textwrap.wrap(_note(record, own), max(min(columns, 120) - 6, 20)):
                 yield [(f"      {line}", _STYLES[verdict])]
         yield []
     for kind, meaning in _LEGEND.items():
@@ -94,14 +97,15 @@ def table(records: list[Record], seconds: float, columns: int, broken_files: int
     yield [(f"{len(records)} claim{'s' * (len(records) > 1)} checked in {seconds:.1f} s: {tally}.{ending}", style)]
 
 
-def print_table(records: list[Record], seconds: float, broken_files: int) -> None:
+def print_table(records: list[Record], seconds: float, broken_files: int, own: bool) -> None:
+    """The line of a user's ``own`` claim is followed by its premises, which a title may leave out."""
     if not sys.stdout.isatty():
-        for line in table(records, seconds, 1000, broken_files):
+        for line in table(records, seconds, 1000, broken_files, own):
             print("".join(piece for piece, _ in line).rstrip())
         return
     from rich.console import Console
     from rich.text import Text
 
     console = Console(soft_wrap=True)
-    for line in table(records, seconds, get_terminal_size().columns, broken_files):
+    for line in table(records, seconds, get_terminal_size().columns, broken_files, own):
         console.print(Text.assemble(*line))

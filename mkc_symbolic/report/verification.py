@@ -63,6 +63,9 @@ def _findings(id: str, files: Files) -> Record:
             *map(as_line, grouped(map(shown, stated))),
             *(f"assumed ({name}): {text(shown(one))}" for name, one in dict.fromkeys(assumed)),
         ],
+        "premises": [
+            text(shown(one)) for one in dict.fromkeys(one for lemma in claim.lemmas for one in lemma.premises)
+        ],
         "assumptions": list(outcome.assumptions),
         "evidence": [
             {
@@ -86,8 +89,13 @@ def record(entry: Entry, files: Files, certificates: Path | None = None) -> Reco
     except Exception as error:  # one broken proof must not hide the verdicts of the others
         reason = str(error) if isinstance(error, MkcError) else f"{type(error).__name__}: {error}"
         reason = reason.split(";")[0] if isinstance(error, Inconclusive) else reason
-        found = {"status": "unknown", "ok": False, "reason": reason, "hypotheses": [], "assumptions": []}
-        found |= {"evidence": [], "rechecked": None, "seconds": round(time.perf_counter() - start, 3)}
+        found = {"status": "unknown", "ok": False, "reason": reason, "hypotheses": [], "premises": []}
+        found |= {
+            "assumptions": [],
+            "evidence": [],
+            "rechecked": None,
+            "seconds": round(time.perf_counter() - start, 3),
+        }
     if (text := found.pop("certificate", None)) and certificates:
         write_certificate(text, certificates / f"{entry.id}.json")
     return vars(entry) | found

@@ -160,3 +160,8 @@ def test_cite_gives_the_lemmas_of_each_claim_or_says_why_not():
                 prove.cite(id)
     with pytest.raises(InputError, match=r"lemma1\.identity"):
         prove.cite("lemma1.identiy")
+
+
+def test_a_premise_is_printed_under_the_verdict(project, mkc):
+    project("proof_mine.py", MINE.replace("given=[pair,", "premises=[Ge(moment, 1)], given=[pair,"))
+    assert "if ∫_X p(x)²/q(x) dx ≥ 1" in mkc("verify", "--from", "proof_mine.py")[1]
