@@ -28,6 +28,7 @@ from ...terms import (
     unfold,
 )
 from ..relations import as_sign_fact, gap_of
+from .calculus import by_calculus
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
@@ -43,6 +44,7 @@ __all__ = [
     "convergence",
     "counterexample",
     "identity",
+    "inequality",
     "is_admitted",
     "limit",
     "limit_theorem",
@@ -63,7 +65,13 @@ def _term(value: object) -> sp.Expr:
 def prove(goal: Proposition, facts: Iterable[Proposition] = (), effort: int = FULL_EFFORT) -> Theorem | None:
     """A theorem for the goal whose hypotheses are among the facts. Effort 0 or 1 tries only what is quick."""
     context, goal = context_of(facts), unfold(goal)
-    return within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
+    theorem = within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
+    return theorem or (by_calculus(context, goal) if effort == FULL_EFFORT else None)
+
+
+def inequality(goal: Proposition, facts: Iterable[Proposition] = ()) -> Theorem | None:
+    """As ``prove``, for a sign that may be tight. Only floats guide this search, so it soon gives up."""
+    return by_calculus(context_of(facts), unfold(goal))
 
 
 def identity(goal: Eq, facts: Iterable[Proposition] = ()) -> Theorem | None:

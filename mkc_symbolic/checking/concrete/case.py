@@ -11,6 +11,7 @@ from ...analysis import signs
 from ...analysis.signs.points import Point, truth_at, value_at
 from ...analysis.signs.zeros import is_admitted
 from ...analysis.switches import switch_term
+from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import obligations
 from ...limits import CHECK_POINTS_PAST_A_VOID, CHECK_WITNESSES
@@ -19,7 +20,7 @@ from ..finding import Finding, UndefinedSide, shown, undefined
 from ..sides.domain import SideReader
 from ..sides.extended import way_of
 from ..sides.integrands import by_integrands
-from ..sides.theorems import theorem_for
+from ..sides.theorems import from_equations, theorem_for
 from ..sides.values import value_of
 from ..translation import Unstated, as_goal, claim_of
 from ..witnesses.examination import examine
@@ -64,7 +65,8 @@ class Case:
             return Finding("unknown", self._why_unread())
         if any(map(way_of, self.sides.values())):
             return self._infinite()
-        for step in partial(self._proof, 1), self._void_range, self._witness, self._proof:
+        quick, guided = partial(self._proof, 1), partial(self._proof, 1, is_guided=True)
+        for step in quick, guided, self._void_range, self._witness, self._proof:
             if (finding := step()) is not None:
                 return finding
         if (doubt := self.domain.doubt(1)) is not None and all(map(is_admitted, self.sides.values())):
@@ -84,7 +86,7 @@ class Case:
             return Finding("unknown", f"the {place} side may be undefined: in one case {why}")
         return undefined(f"the {place} side is undefined: {why}", self.question.as_typed(point))
 
-    def _proof(self, effort: int = signs.FULL_EFFORT) -> Finding | None:
+    def _proof(self, effort: int = signs.FULL_EFFORT, is_guided: bool = False) -> Finding | None:
         lhs, rhs = self.sides.values()
         if not (is_admitted(lhs) and is_admitted(rhs)) or self.domain.doubt(effort) is not None:
             return None
@@ -94,14 +96,18 @@ class Case:
         is_open, context = goal.has(Binder) and effort > 1, self.claim.context
         if is_open and not self.with_bounds:
             return None
-        theorem = (is_open and by_integrands(goal, context)) or signs.prove(goal, context, effort)
+        search = signs.inequality if is_guided else partial(signs.prove, effort=effort)
+        theorem = (is_open and by_integrands(goal, context)) or search(goal, context)
         return self._lifted(theorem) if theorem and theorem.conclusion == goal else None
 
     def _lifted(self, theorem: Theorem) -> Finding:
         """From the theorem about the sides as they were read, that about the claim as it was typed."""
-        with suppress(Unstated):
+        with suppress(Unstated, ProofError):
             typed = theorem_for(claim_of(self.question), self.claim.context, theorem, self.claim.solved)
-            if typed := typed and signs.settle(typed, self.claim.supposed):
+            supposed = self.claim.supposed
+            if typed := typed and (
+                signs.settle(typed, supposed) or signs.settle(from_equations(typed, supposed), supposed)
+            ):
                 return self._proved(typed)
         return self._proved(None, (_REDUCED,))
 

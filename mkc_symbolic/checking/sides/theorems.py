@@ -7,14 +7,14 @@ import sympy as sp
 from ... import kernel
 from ...analysis import signs
 from ...analysis.context import Context
-from ...analysis.relations import gap_of
+from ...analysis.relations import as_sign_fact, gap_of
 from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.concrete import order
 from ...kernel.integration import binders_in
 from ...kernel.substitution import put
 from ...limits import SEARCH_STEPS
-from ...terms import Binder, Eq, Int, Integrable, NonZero, Positive, Proposition
+from ...terms import Binder, Eq, Int, Integrable, NonZero, Positive, Proposition, free
 from ..finding import searched
 from .values import value_of
 
@@ -24,7 +24,7 @@ Solutions = Sequence[tuple[sp.Symbol, sp.Expr]]
 def theorem_for(
     goal: Proposition, context: Context, lemma: Theorem | None = None, solved: Solutions = ()
 ) -> Theorem | None:
-    """``lemma`` is what is already proved of the integrals that have no closed form.
+    """``lemma`` is what is already proved, with the closed forms put in.
 
     The facts give each ``solved`` symbol its value, which the integrals need in order to close.
     """
@@ -57,11 +57,21 @@ def _derived(goal: Proposition, context: Context, lemma: Theorem | None, solved:
         step = order.change(named, name, value, derived(put(named, name, value).term))
         return settled(kernel.discharge(kernel.instantiate(step, {name: integral}), equations[0], converges))
     gap = Eq(goal.lhs - goal.rhs, 0) if isinstance(goal, Eq) else goal
-    known = [lemma] if lemma and goal.has(Binder) else []
+    known = [lemma] if lemma and (goal.has(Binder) or lemma.conclusion == as_sign_fact(goal)) else []
     if (theorem := signs.prove(gap, context.given(*(one.conclusion for one in known)))) is None:
         raise ProofError(f"cannot show {goal}")
     theorem = kernel.discharge(theorem, *known)
     return theorem if gap == goal else settled(kernel.algebra(goal, [(1, theorem)]))
+
+
+def from_equations(theorem: Theorem, supposed: Context) -> Theorem:
+    """With each equation that was solved for a symbol put down to the one supposed, of which it is a multiple."""
+    for solved in (one for one in theorem.hypotheses if isinstance(one, Eq) and one not in supposed):
+        for equation in (one for one in supposed if isinstance(one, Eq) and free(one) == free(solved)):
+            weight = sp.factor(gap_of(solved) / gap_of(equation))
+            if proof := signs.settle(kernel.algebra(solved, [(weight, kernel.assume(equation))]), supposed):
+                theorem = kernel.discharge(theorem, proof)
+    return theorem
 
 
 def from_sign(goal: Proposition, sign: Theorem) -> Theorem:

@@ -1,0 +1,129 @@
+"""The order of the steps, and the proofs of their side conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import sympy as sp
+
+from .... import kernel
+from ....bounded import remembered, spend
+from ....errors import ProofError
+from ....kernel import Theorem
+from ....limits import CALCULUS_DEPTH, CALCULUS_GOALS
+from ....terms import Eq, NonNegative, NonZero, Positive, Proposition, free, fresh
+from ...forms.shortest import length
+from ..prover import Prover, within_budget
+from ..sampling import ordered
+from ..zeros import is_tame
+from . import forms, line
+from .floats import is_elementary, signs_at
+from .region import Region
+
+
+class _OutOfGoals(Exception):
+    pass
+
+
+class Search:
+    """Each theorem that it returns has its hypotheses among the facts of the region. Failure is a ProofError."""
+
+    def __init__(self) -> None:
+        self._proved: dict[Proposition, list[Theorem]] = defaultdict(list)
+        self._tried: set[tuple[Region, Proposition]] = set()
+        self._depth = 0
+
+    def show(self, region: Region, goal: Proposition) -> Theorem:
+        if goal in region.facts:
+            return kernel.assume(goal)
+        for known in goal, *[Positive(goal.args[0])] * isinstance(goal, NonNegative):
+            for theorem in self._proved[known]:
+                if theorem.hypotheses.issubset(region.facts):
+                    return theorem if known == goal else self.settled(region, kernel.algebra(goal, [(1, theorem)]))
+        if (region, goal) in self._tried or self._depth >= CALCULUS_DEPTH:
+            raise ProofError(f"cannot show {goal}")
+        self._tried.add((region, goal))
+        if len(self._tried) > CALCULUS_GOALS:
+            raise _OutOfGoals
+        spend(1 + length(goal) // 8)
+        self._depth += 1
+        try:
+            for step in self._steps(region, goal):
+                with suppress(ProofError):
+                    if (found := step()) is not None:
+                        self._proved[goal].append(found := self.settled(region, found))
+                        return found
+        finally:
+            self._depth -= 1
+        raise ProofError(f"cannot show {goal}")
+
+    def settled(self, region: Region, theorem: Theorem, *kept: Proposition) -> Theorem:
+        needed = sorted(theorem.hypotheses.difference(region.facts, kept), key=lambda one: (length(one), str(one)))
+        return kernel.discharge(theorem, *(self.show(region, one) for one in needed)) if needed else theorem
+
+    def _steps(self, region: Region, goal: Proposition) -> Iterator[partial[Theorem | None]]:
+        if not isinstance(goal, Positive | NonNegative | NonZero) or not free(goal):
+            yield partial(_directly, region, goal, 1)
+            return
+        if any(isinstance(fact, Eq) for fact in region.facts):
+            yield partial(forms.by_equation, self, region, goal)
+            return
+        found = signs_at(goal.term, region.points)
+        if isinstance(goal, NonZero):
+            yield from [partial(kernel.nonzero, goal.term, -1 in found)] * (len(found - {0}) == 1)
+            yield partial(_directly, region, goal, 0)
+            return
+        if -1 in found or not found or (found == {0} and isinstance(goal, Positive)):
+            return
+        if any(map(free, goal.atoms(sp.Abs))):
+            yield partial(forms.by_absolute_values, self, region, goal)
+            return
+        is_rational = goal.term.is_rational_function()
+        yield partial(forms.by_outline, region, goal)
+        yield from [partial(_directly, region, goal, 0)] * is_rational
+        if forms.is_product(region, goal.term):
+            yield partial(forms.by_factors, self, region, goal)
+            return
+        yield from (partial(step, self, region, goal) for step in forms.REDUCTIONS)
+        yield from [partial(_directly, region, goal, 1)] * is_rational
+        yield from (partial(line.along, self, region, goal, var) for var in line.variables(goal.term))
+
+
+def _directly(region: Region, goal: Proposition, effort: int) -> Theorem | None:
+    return within_budget(lambda: region.prover.show(goal, effort))
+
+
+@remembered
+def by_calculus(context: Prover, goal: Proposition) -> Theorem | None:
+    """A theorem whose hypotheses are among the facts of the context."""
+    if not (isinstance(goal, Positive | NonNegative) and free(goal) and is_elementary(goal.term) and is_tame(goal)):
+        return None
+    facts = [one.conclusion for one in (*context.equations, *context.bounds)]
+    facts += [one for one in context.facts if isinstance(one, NonZero)]
+    facts = _linked(goal, [one for one in facts if all(map(is_elementary, one.args))])
+    symbols = ordered(free(goal).union(*map(free, facts)))
+    # A variable of a derivative is plainly real, so what a symbol declares becomes a fact.
+    plain = {symbol: fresh(f"v{n}", symbols) for n, symbol in enumerate(symbols)}
+    known = [*_declared(plain), *(fact.xreplace(plain) for fact in facts)]
+    try:
+        theorem = Search().show(Region(tuple(plain.values()), tuple(dict.fromkeys(known))), goal.xreplace(plain))
+        theorem = kernel.instantiate(theorem, {var: symbol for symbol, var in plain.items()})
+        theorem = theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
+    except (_OutOfGoals, ProofError, RecursionError):
+        return None
+    return within_budget(lambda: context.settle(theorem, 2))
+
+
+def _linked(goal: Proposition, facts: list[Proposition]) -> list[Proposition]:
+    symbols = free(goal)
+    for _ in facts:
+        symbols = symbols.union(*(free(fact) for fact in facts if free(fact) & symbols))
+    return [fact for fact in facts if free(fact) & symbols]
+
+
+def _declared(plain: dict[sp.Symbol, sp.Symbol]) -> Iterator[Proposition]:
+    for symbol, var in plain.items():
+        for way in 1, -1:
+            if (way * symbol).is_nonnegative:
+                yield (Positive if symbol.is_nonzero else NonNegative)(way * var)
