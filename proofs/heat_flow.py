@@ -17,6 +17,7 @@ from mkc_symbolic.prove import (
     Int,
     Integrable,
     Mean,
+    Named,
     Partial,
     Positive,
     Proposition,
@@ -109,7 +110,7 @@ class HeatFlow:
 
     def flux_in_steps(self, s: Scope) -> Theorem:
         """The derivative of the flux holds the second derivatives of the heat equations, and a square."""
-        p, q = self.at_now(self.p), self.at_now(self.q)
+        p, q = (Named(name, name, self.at_now(f)) for name, f in (("u", self.p), ("v", self.q)))  # without arguments
         point, ratio, gap = s.every(x, Rd), log(p / q), partial(p) / p - partial(q) / q
         axis, curvature = point.every(i, axes), (ratio + 1) * partial(partial(p)) - p / q * partial(partial(q))
         steps = (
@@ -121,10 +122,10 @@ class HeatFlow:
             )
             .eq(
                 curvature + partial(ratio) * (partial(p) - p / q * partial(q)),
-                why="the slope of a ratio is the ratio times the slope of its logarithm",
+                why="∂(u/v) = (u/v) ∂ log(u/v), by the chain rule",
             )
-            .eq(curvature + gap * (partial(p) - p / q * partial(q)), why="the slope of log f is that of f, over f")
-            .eq(curvature + p * gap**2, why="the second bracket is the first, times the data's density")
+            .eq(curvature + gap * (partial(p) - p / q * partial(q)), why="∂ log(u/v) = ∂u/u − ∂v/v")
+            .eq(curvature + p * gap**2, why="∂u − (u/v) ∂v = u (∂u/u − ∂v/v)")
         )
         return point.close(axis.close(steps.qed()))
 

@@ -339,6 +339,7 @@ def strong_duality(s: Scope) -> Theorem:
 
 
 own_lam, own_nu, further_on, share = functions("Lambda N beyond s")
+own_lam_j, own_nu_k = notation(r"\Lambda_{#1}(#2)", "Λ_#1(#2)", own_lam), notation("N_{#1}(#2)", "N_#1(#2)", own_nu)
 convex_problem = [
     separation.is_convex(f),
     separation.is_convex(lambda x: f_j(j, x), j, inequalities),
@@ -348,7 +349,7 @@ own_prices = [
     everywhere(NonNegative(own_lam(j, x)), x, D, j, inequalities),
     everywhere(NonNegative(own_nu(k, x)), x, D, k, equations),
 ]
-is_the_optimum = ForAll(x, D, Ge(priced(x, own_lam(j, x), own_nu(k, x)), optimum))
+is_the_optimum = ForAll(x, D, Ge(priced(x, own_lam_j(j, x), own_nu_k(k, x)), optimum))
 is_inside = [In(x0, D), ForAll(x, D, In(further_on(x), D)), ForAll(x, D, In(share(x), Between(0, 1)))]
 goes_on = ForAll(x, D, Eq(x0, separation.mix(x, further_on(x), share(x))))
 

@@ -177,7 +177,7 @@ def dual_function(s: Scope) -> Theorem:
             by=(1, s.swap(mean)),
             why="sum over the features first",
         )
-        .eq(dot_alpha(nu) + c - mass, why="in KL, log(q*/u) = ⟨ν, T⟩ + c − 1; its first two terms cancel")
+        .eq(dot_alpha(nu) + c - mass, why="log(q*/u) = ⟨ν, T⟩ + c − 1, so the sums with ⟨ν, T⟩ and with c cancel")
         .eq(s.goal.rhs, why="q* has mass Z e^(c−1)")
         .qed()
     )

@@ -56,7 +56,8 @@ section = Section(
     is why one leads to conditional likelihood and the other to marginal likelihood.
 
     Below, A also names the range of a, and $B_a$ is that of b, which may depend on a. A value of a that the data miss
-    contributes 0.
+    contributes 0. So that their conditional has a value there, its divisor gets the term 1[… = 0], which is 0
+    everywhere else.
     """,
     notebook="lemma2",
 )

@@ -52,8 +52,9 @@ section = Section(
 
     So the mixture shrinks KL by at least the factor π₁, and Eq. 1 holds with β = 1/π₁. Its contraction compares two
     classifiers, which is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both
-    the data and the noise miss contributes 0. Supporting lemmas let the model have zeros where the data do, with noise
-    at them.
+    the data and the noise miss contributes 0. So that the posterior has a value there, its divisor gets the term
+    1[… = 0], which is 0 everywhere else. Supporting lemmas let the model have zeros where the data do, with noise at
+    them.
     """,
     notebook="lemma3",
 )

@@ -51,7 +51,8 @@ section = Section(
     ratios of q matter, which is why this operator needs no normalising constant.
 
     The argument is that of Lemma 2, with the number of the cell in place of $x_A$. It holds for any number m of cells.
-    A cell that the data miss contributes 0. No cell is a null set; one that is has no mass under p or q, and can be
+    A cell that the data miss contributes 0. So that their restriction to it has a value, the divisor gets the term
+    1[… = 0], which is 0 for every other cell. No cell is a null set; one that is has no mass under p or q, and can be
     left out.
     """,
     notebook="lemma4",
@@ -92,7 +93,7 @@ def chain_rule(s: Scope) -> Theorem:
             by=(-1, point.both_sides(split)),
             why="the calculation in each cell",
         )
-        .eq(after + lost, why="the first terms add up to the divergence of the lumped laws")
+        .eq(after + lost, why="the terms with the logarithm add up to KL of the lumped laws")
         .qed()
     )
 

@@ -68,14 +68,14 @@ def chain_rule(s: Scope) -> Theorem:
         joint,
         (pT(y), qT(y)),
         (Tp(x, y), Tq(x, y)),
-        "p/q = (T p)/(T q), and by Bayes' rule T p and T q are each an image times a posterior",
+        "p/q = (T p)/(T q); by Bayes' rule, each is an image times a posterior",
     )
     term, gibbs = pT(y) * log(pT(y) / qT(y)), at_output(point, conditioning.nonnegative)
     sandwich(point, pT(y) - qT(y), term, joint, log_bound(point, pT(y), qT(y)), [(-1, split), (1, gibbs)])
     s.have(Integrable(after), why="by Gibbs' inequality, its integrand lies between two integrable functions")
     return (
         steps.eq(Int(term + pT(y) * posterior, y, Y), by=(-1, point.both_sides(split)), why="the calculation at each y")
-        .eq(after + lost, why="the first term integrates to the divergence of the images")
+        .eq(after + lost, why="the term with the logarithm integrates to KL of the images")
         .qed()
     )
 

@@ -124,7 +124,7 @@ class Fibres:
                     by=(-1, point.both_sides(split)),
                     why=f"the calculation at each {self.a}",
                 )
-                .eq(self.after + self.lost, why="the first term adds up to the divergence of the marginals")
+                .eq(self.after + self.lost, why="the terms with the logarithm add up to KL of the marginals")
                 .qed()
             )
 
