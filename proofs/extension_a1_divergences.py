@@ -461,6 +461,7 @@ section.claim(
         Admissible(plane_kl, *in_space),
     ],
     further=[*on_ray, *on_segment, *in_space],
+    featured=[jump_dissipation, jumps_contract, diffusion_dissipation, diffusion_contracts],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -210,10 +210,11 @@ rate = -initial_slope(Int(Q(t, x) / Z * like_kl(Z * P(t, x) / Q(t, x), k, k1), x
 def kl_works(s: Scope) -> Theorem:
     flow = generator.flow
     of_kl = flow.differentiate(s).qed()
+    per_unit = Int(p(x) * generator.adjoint(q) / q(x) - generator.adjoint(p) * (log(Z * p(x) / q(x)) + 1), x, X)
     linear = Int(generator.adjoint(p) - generator.adjoint(q) / Z, x, X)
     return (
         s.calc(rate)
-        .eq(k * of_kl.conclusion.rhs - k1 * linear, by=flow.forward_equations, why="differentiate under the integral")
+        .eq(k * per_unit - k1 * linear, by=flow.forward_equations, why="differentiate under the integral")
         .eq(k * flow.rate, by=(-k, of_kl), why="the process keeps mass, so the linear term adds nothing")
         .eq(k * (generator.mean_loss + generator.constant), by=generator.objective, why="the loss of a generator")
         .qed()

@@ -106,7 +106,8 @@ def prime(term: Expr, order: int = 1) -> Expr:
 
 def loss_lemma(title: str, side: Between, a: Expr, b: Expr, loss: Expr, why: str) -> Lemma:
     """That L*q/q + L log q is this loss, for the generator L = a ∂² + b ∂."""
-    general = (prime(a * q(x), 2) - prime(b * q(x))) / q(x) + a * prime(log(q(x)), 2) + b * prime(log(q(x)))
+    carried = prime(a * q(x), 2) - (0 if b == 0 else prime(b * q(x)))
+    general = carried / q(x) + a * prime(log(q(x)), 2) + b * prime(log(q(x)))
     derivatives = [prime(f, order) for f in (q(x), a) for order in (1, 2)] + [prime(b)]
     smooth = [ForAll(x, side, Smooth(one)) for one in derivatives if one.atoms(AppliedUndef)]
 
@@ -120,7 +121,7 @@ def loss_lemma(title: str, side: Between, a: Expr, b: Expr, loss: Expr, why: str
 
 weighted = a(x) * score**2 + 2 * a(x) * prime(score) + 2 * prime(a(x)) * score
 any_drift = loss_lemma(
-    "The loss of a diffusion",
+    "The loss at one point, in terms of the score",
     Around,
     a(x),
     b(x),
@@ -269,6 +270,7 @@ section.claim(
         Numeric(gammas, on_ray.by_parts),
         Numeric(drifting_gammas, on_ray.dissipation),
     ],
+    featured=[on_ray.dissipation, on_ray.by_parts, on_ray.objective, any_drift, nonnegative_data],
 )
 
 pulled_humps = Model(

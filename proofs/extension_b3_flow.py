@@ -247,7 +247,7 @@ def floor_converges(s: Scope) -> Theorem:
     return (
         s.calc(s.goal.lhs)
         .eq(initial_slope(smooth_part), by=(1, as_limit(s, smooth_part, -on_data)), why="it is a difference quotient")
-        .eq(s.goal.rhs, by=(1, slope_of_floor(s)), why="as above")
+        .eq(s.goal.rhs, by=(1, slope_of_floor(s)), why="that slope is worked out first")
         .qed()
     )
 
@@ -417,6 +417,7 @@ section.claim(
         Exact(no_way_out, finite_rate_needs_no_flow),
     ],
     further=[above_floor, floor_converges, finite_rate_needs_no_flow],
+    featured=[two_state_loss, not_a_generator, model_is_stationary, mass_arrives, finite_rate_needs_no_flow],
 )
 
 section.claim(
@@ -429,6 +430,7 @@ section.claim(
     """,
     [total_variation, moves_from_data, mass_arrives, mass_leaves],
     [Exact(cycle)],
+    featured=[total_variation, moves_from_data],
 )
 
 absolute, kernel = rules.absolute, rules  # saved notebooks import them from here

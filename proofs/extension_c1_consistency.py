@@ -431,6 +431,15 @@ section.claim(
         *(kernels_are_least_at_truth, only_the_truth, positive_kernel_identifies),
         *(rate_is_zero_at_truth, process_is_least_at_truth, by_jumps, by_line, by_ray, by_segment),
     ],
+    featured=[
+        least_at_truth,
+        kernels_are_least_at_truth,
+        process_is_least_at_truth,
+        one_strict_is_enough,
+        only_the_truth,
+        connected_identifies,
+        on_line,
+    ],
 )
 
 trichotomy, kernel = rules.trichotomy, rules  # saved notebooks import them from here

@@ -487,6 +487,14 @@ section.claim(
     ],
     expected="conditional",
     further=[normal_in_the_limit, kernel_is_normal, *sample.linearised_estimator],
+    featured=[
+        sandwich_variance,
+        information_bound,
+        curvature_of_kernel,
+        spread_of_kernel,
+        normal_in_the_limit,
+        kernel_is_normal,
+    ],
 )
 
 kernel = rules  # saved notebooks import it from here

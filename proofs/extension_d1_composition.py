@@ -131,7 +131,7 @@ class Operator:
         return tuple(
             Named(
                 f"{name}(#1)",
-                f"{name}(#1)",
+                f"{name.replace('_1', '₁').replace('_2', '₂')}(#1)",
                 (1 - self.weight) * self.noise + self.weight * self.moved(one),
                 self.target[0],
             )
@@ -185,8 +185,9 @@ class Operator:
         before, after, _ = self.divergences
         processed, mixed = self.contracts(s)
         at_most = s.have(Le(before, after), by=[(-1, tied), (1 / self.weight, mixed)])
-        s.accept(rules.antisymmetry(processed, at_most), why="so its kernel loses nothing")
-        return s.accept(s.use(markov.positive_is_strict, self.in_lemma1), why="a positive kernel is strict")
+        s.accept(rules.antisymmetry(processed, at_most), why="so its kernel loses nothing", shown=Eq(before, after))
+        same = AlmostAll(*self.source, Eq(*self.laws))
+        return s.accept(s.use(markov.positive_is_strict, self.in_lemma1), why="a positive kernel is strict", shown=same)
 
 
 (T, U, g1, g2), (pi1, pi2) = functions("T U g_1 g_2"), variables("pi_1 pi_2")
@@ -229,7 +230,7 @@ equal = AlmostAll(x, X, Eq(p(x), q(x)))
     premises=Eq(composite, 0),
 )
 def strict_by_the_first(s: Scope) -> Theorem:
-    return inner.is_strict(s, s.accept(s.use(inner_ties), why="the first operator ties"))
+    return inner.is_strict(s, s.accept(s.use(inner_ties), why="the first operator ties", shown=inner_ties.statement))
 
 
 undone = [
@@ -245,7 +246,7 @@ undone = [
 )
 def strict_by_the_second(s: Scope) -> Theorem:
     inner.contracts(s)
-    same = outer.is_strict(s, s.accept(s.use(outer_ties), why="the second operator ties"))
+    same = outer.is_strict(s, s.accept(s.use(outer_ties), why="the second operator ties", shown=outer_ties.statement))
     point = s.almost_every(x, X)
     between = point.almost_every(y, Y)
     gap = between.integrate(between.fact(same.conclusion.at(y)), back(x, y))
@@ -392,6 +393,7 @@ section.claim(
         Numeric(mixed_twice, Ge(both, 0)),
     ],
     further=[factors_multiply, inner_ties, outer_ties, strict_by_the_first, strict_by_the_second, keeps_nothing],
+    featured=[telescopes, factors_multiply, strict_by_the_first, strict_by_the_second, keeps_nothing],
 )
 
 kernel = rules  # saved notebooks import it from here

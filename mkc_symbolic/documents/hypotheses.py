@@ -198,10 +198,18 @@ def foldable(statements: list[Proposition]) -> list[Proposition]:
     return [one for one in statements if kind_of(one) in _ROUTINE | _SETTING and one not in kept]
 
 
-def in_brief(statements: Iterable[Proposition]) -> str:
-    """What ``foldable`` statements are about."""
-    inner = [peeled(one, Quantifier)[0] for one in statements]
-    words = ", ".join({topic: None for kind, topic in (_SETTING | _ROUTINE).items() if kind in map(type, inner)})
+def plain_densities(statements: list[Proposition]) -> list[Proposition]:
+    """Those that together say that something is a density, which need not be positive."""
+    found = _densities(statements).items()
+    return [one for total, (mass, signs) in found if Positive not in signs for one in (total, mass.everywhere(*signs))]
+
+
+def in_brief(statements: list[Proposition]) -> str:
+    """What the statements in a fold are about."""
+    densities = plain_densities(statements)
+    inner = [peeled(one, Quantifier)[0] for one in statements if one not in densities]
+    topics = {topic: None for kind, topic in (_SETTING | _ROUTINE).items() if kind in map(type, inner)}
+    words = ", ".join(["which functions are densities"] * bool(densities) + list(topics))
     integrals = [unfold(one.term) for one in inner if isinstance(one, Integrable)]
     are_sums = all(isinstance(one, Int) and one.space.is_counting for one in integrals)
     return words.replace("finite integrals", "finite sums") if are_sums else words

@@ -1,6 +1,8 @@
 """A lemma as blocks: its setting, notation and statement, and the steps of its proof."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from math import inf
 
@@ -12,10 +14,19 @@ from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
 from ..tactics.textbook import Textbook
-from ..terms import Eq, Named, Proposition, Quantifier, Relation, unfold
-from ..terms.printing import text
+from ..terms import Eq, Int, Named, Proposition, Quantifier, Relation, unfold
+from ..terms.printing import rebuilt, text
 from .blocks import Block, Bullets, Folded, Formula, Paragraph, Subject
-from .hypotheses import ConditionalNotation, foldable, grouped, in_brief, is_routine, only_lowers_an_index, peeled
+from .hypotheses import (
+    ConditionalNotation,
+    foldable,
+    grouped,
+    in_brief,
+    is_routine,
+    only_lowers_an_index,
+    peeled,
+    plain_densities,
+)
 from .line_breaking import PAGE
 from .writers import as_line
 
@@ -64,6 +75,29 @@ def _sole_reason(chain: Calculation, statement: Proposition | None) -> str:
     return chain.steps[0].why if repeats and {chain.start, chain.steps[0].term} == set(inner.args) else ""
 
 
+def _terms(chains: list[Calculation]) -> list[Basic]:
+    return [term for chain in chains for term in (chain.start, *(step.term for step in chain.steps))]
+
+
+def _is_raw(chain: Calculation) -> bool:
+    """A fact as the kernel has it, with no notation left in it."""
+    return not chain.steps and not chain.start.has(Named)
+
+
+def _names_of_integrals(terms: list[Basic]) -> dict[Basic, Named]:
+    """Notation by its meaning. Notation with two meanings is left out, since only one of them is defined."""
+    found = {node: text(node) for term in terms for node in postorder_traversal(term) if isinstance(node, Named)}
+    counts = Counter(found.values())
+    return {unfold(node): node for node, name in found.items() if counts[name] == 1 and node.body.has(Int)}
+
+
+def _refolded(term: Basic, names: dict[Basic, Named]) -> Basic:
+    if term in names:
+        return names[term]
+    parts = tuple(_refolded(part, names) for part in term.args)
+    return term if parts == term.args else rebuilt(term, parts)
+
+
 def _is_general(named: Named) -> bool:
     return _specificity(named) == 0
 
@@ -87,6 +121,13 @@ class Reader:
         self._defined: dict[str, list[Named]] = {}
         self.shown = ConditionalNotation()
         self._told: set[Hashable] = set()
+        self._stated: list[Basic] = []  # by the last lemma
+
+    def aside(self) -> "Reader":
+        """For what goes into a fold: it knows all that this reader does, who learns nothing from it."""
+        other = copy(self)
+        other._defined, other._told = dict(self._defined), set(self._told)
+        return other
 
     def is_new(self, thing: Hashable) -> bool:
         """Whether the page has not shown it yet. From now on it has."""
@@ -106,9 +147,6 @@ class Reader:
             if not any(_follows(node, known) for known in self._defined.get(template, ()))
         ]
 
-    def _definitions(self, new: list[Named], lead: str) -> list[Block]:
-        return [Paragraph(Subject(lead)), Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
-
     def notation(self, terms: Iterable[Basic], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
         new = self._undefined(list(terms))
@@ -116,7 +154,7 @@ class Reader:
             earlier = () if _is_general(node) else self._defined.get(node.latex_template, ())
             standing = [one for one in earlier if not _is_general(one) and text(one) != text(node)]
             self._defined[node.latex_template] = [*standing, node]
-        return self._definitions(new, lead)
+        return [Paragraph(Subject(lead)), Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
 
     def _lines(self, statements: Iterable[Proposition]) -> list[Paragraph]:
         return grouped(map(self.shown, statements))
@@ -126,8 +164,11 @@ class Reader:
         self.shown.learn(statements)
         self.shown.learn_indices(statements)
         optional = foldable(statements)
-        old = [one for one in optional if not self.is_new(one) or is_routine(one)]
-        for folded, room in ((list(filter(is_routine, optional)), _BRIEF), (old, _LONG), (optional, inf)):
+        told = {one for one in statements if not self.is_new(one)}
+        old = [one for one in optional if one in told or is_routine(one)]
+        densities = plain_densities([one for one in statements if one in told])
+        choices = list(filter(is_routine, optional)), old, densities + old, densities + optional
+        for folded, room in zip(choices, (_BRIEF, 1.5 * _BRIEF, _LONG, inf), strict=True):
             in_view = [one for one in statements if one not in folded]
             if _length(self._lines(in_view)) <= room:
                 break
@@ -135,7 +176,7 @@ class Reader:
 
     def _fold(self, statements: list[Proposition], lead: str = "Side conditions") -> list[Block]:
         """It defines its own notation, which a reader who leaves it shut has not seen."""
-        inside = [Bullets(self._lines(statements)), *self._definitions(self._undefined(statements), "Here")]
+        inside = [Bullets(self._lines(statements)), *self.aside().notation(statements, "Here")]
         return [Folded(f"{lead}: {in_brief(statements)}", inside)] if statements else []
 
     def hypotheses(self, statements: Iterable[Proposition], lead: str = "Hypotheses.") -> list[Block]:
@@ -153,11 +194,12 @@ class Reader:
                 continue
             theorem = _in_general(general[name])
             yield from theorem if self.is_new(general[name]) else [Folded("That theorem, stated again", theorem)]
-            inside = [Bullets(self._lines(given)), *self._definitions(self._undefined(given), "Here")]
+            inside = [Bullets(self._lines(given)), *self.aside().notation(given, "Here")]
             yield Folded("What it gives in our case, where the kernel proves its hypotheses", inside)
 
     def statement(self, lemma: Lemma) -> list[Block]:
-        self.shown.learn_indices([lemma.statement, *lemma.granted])
+        self._stated = [lemma.statement, *lemma.granted]
+        self.shown.learn_indices(self._stated)
         in_view, folded = self._parted(list(lemma.hypotheses))
         notation = self.notation([lemma.statement, *lemma.premises, *in_view])
         blocks = [*_listed("Hypotheses.", self._lines(in_view)), *self._fold(folded), *notation, *self._assumed(lemma)]
@@ -175,7 +217,9 @@ class Reader:
         chains = list(chains)
         if len(chains) == 1 and (why := _sole_reason(chains[0], statement)):
             return [Paragraph(Subject("Proof."), f" In one step: {why}.")]
-        terms = [term for chain in chains for term in (chain.start, *(step.term for step in chain.steps))]
+        names = _names_of_integrals([*self._stated, *_terms(chains)])
+        chains = [replace(one, start=_refolded(one.start, names)) if _is_raw(one) else one for one in chains]
+        terms = _terms(chains)
         blocks: list[Block] = []
         notation = self.notation(terms, "Notation for the proof.")
         for chain in chains:

@@ -11,8 +11,22 @@ import sympy as sp
 from mkc_symbolic import terms
 from mkc_symbolic.claims.display import model_blocks
 from mkc_symbolic.documents import Folded, Formula, Markdown, Paragraph, Reader, as_latex, as_markdown, as_text
-from mkc_symbolic.prove import Model, density, everywhere, functions, law, lemma, notation, variables
-from mkc_symbolic.terms import Deriv, Eq, ForAll, In, Indices, Int, Integrable, Line, NonNegative, Smooth, Space
+from mkc_symbolic.prove import KL, Model, density, everywhere, functions, law, lemma, notation, variables
+from mkc_symbolic.tactics.scope import Calculation
+from mkc_symbolic.terms import (
+    BothSides,
+    Deriv,
+    Eq,
+    ForAll,
+    In,
+    Indices,
+    Int,
+    Integrable,
+    Line,
+    NonNegative,
+    Smooth,
+    Space,
+)
 from mkc_symbolic.terms.printing import Le, Lt, latex, text
 from tests.seeds import seeds
 
@@ -84,6 +98,7 @@ def test_dummies_get_letters_that_are_not_in_use():
 
 def test_a_logarithm_keeps_its_fraction_whole():
     above, below = Int(p(x), x, X), Int(q(x), x, X)
+    assert text(sp.log(above / below)) == f"log({text(above)}/({text(below)}))"
     assert latex(sp.log(above / below)) == rf"\log \frac{{{latex(above)}}}{{{latex(below)}}}"
 
 
@@ -124,3 +139,28 @@ def test_a_model_is_shown_at_length_once():
 def test_a_number_stands_beside_its_formula():
     assert as_text([Formula(Eq(a, b), number="7")]).split() == ["a", "=", "b", "(7)"]
     assert r"a = b \qquad \text{(7)}" in as_markdown([Formula(Eq(a, b), number="7")])
+
+
+def test_a_derivative_at_a_point_gets_primes():
+    twice = Deriv(Deriv(p(b), b, BothSides, y), y, BothSides, a / 2)
+    assert text(twice) == "p''(a/2)"
+    assert text(Deriv(p(b), b, BothSides, 1) + functions("p'")[0](a)) == "p'(a) + [d/db p(b)]_{b=1}"
+
+
+def test_notation_for_a_constant_binds_nothing():
+    uniform = notation("u(#1)", "u(#1)", lambda _: 1 / a)
+    assert text(KL(p(x), uniform(x), x, X)) == "KL(p ‖ u)"
+    assert text(uniform(x) * sp.log(p(x))) == "u(x) log p(x)"
+
+
+def test_a_fact_from_the_kernel_gets_the_lemma_s_notation_back():
+    reader, divergence = Reader(), KL(p(x), q(x), x, X)
+    reader.statement(lemma("", Eq(divergence, b))(None))
+    fact = Calculation(terms.unfold(Le(2 * divergence, a)), (), (), "why")
+    assert "2 KL(p ‖ q)" in as_text(reader.proof([fact]))
+
+
+def test_a_fold_teaches_the_page_nothing():
+    reader, square = Reader(), notation("s(#1)", "s(#1)", lambda x: x**2)
+    assert reader.aside().notation([square(x)]) and reader.notation([square(x)])
+    assert not reader.aside().notation([square(y)])

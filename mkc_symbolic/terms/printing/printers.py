@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any
 
@@ -31,7 +31,26 @@ def visible(term: sp.Basic) -> frozenset[sp.Expr]:
 
 
 def bound_by(named: Named) -> frozenset[sp.Expr]:
-    return frozenset().union(*map(visible, named.shown)) - visible(named.body)
+    """Notation such as u(x) = 1/K binds nothing, though its meaning lacks x."""
+    lacking = frozenset().union(*map(mentioned, named.shown)) - mentioned(named.body)
+    return lacking if lacking and not _is_constant_call(named) else frozenset()
+
+
+def _is_constant_call(named: Named) -> bool:
+    is_call = named.text_template.endswith(")") and all(part.is_Symbol for part in named.shown)
+    return is_call and not named.body.has(Binder)
+
+
+@lru_cache(maxsize=1 << 14)
+def mentioned(term: sp.Basic) -> frozenset[sp.Expr]:
+    """The ``visible`` symbols, and the arguments of such notation that no sum or integral binds."""
+    if not term.has(Named):
+        return visible(term)
+    if isinstance(term, Named):
+        return mentioned(term.body) | (frozenset(term.shown) if _is_constant_call(term) else frozenset())
+    if isinstance(term, Binder):
+        return (mentioned(term.body) - {term.var}).union(*map(mentioned, term.outside))
+    return frozenset().union(*map(mentioned, term.args))
 
 
 def bracketed(call: sp.Expr) -> tuple[sp.Expr, ...]:
@@ -86,6 +105,11 @@ class Style:
         """The names of functions and of other bound variables, and the letters that notation shows."""
         names = {getattr(part, "name", "") for part in self._term.atoms(sp.Symbol, AppliedUndef)}
         return names.union(*(re.findall(r"[^\W\d_]+", named.text_template) for named in self._term.atoms(Named)))
+
+    def primed(self, function: str, order: int) -> str | None:
+        """The name of its derivative, unless that is the name of something else."""
+        name = function + "'" * order
+        return name if function.isalpha() and order < 4 and name not in self._in_use else None
 
     def _spare(self, letters: str) -> str:
         names = (letter + "'" * primes for primes in count() for letter in letters)
@@ -150,8 +174,9 @@ class Style:
 
     def _print_log(self, call: sp.Expr, exp: str | None = None) -> str:
         argument = call.args[0]
-        is_stacked = self.pick("stacked", "") and argument.is_Mul and _is_a_fraction(argument)
-        printed = self._print_Mul(argument, whole=True) if is_stacked else self._print(argument)
+        is_fraction = argument.is_Mul and _is_a_fraction(argument)
+        is_stacked = self.pick("stacked", "") and is_fraction
+        printed = self._print_Mul(argument, whole=True) if is_fraction else self._print(argument)
         if (
             is_stacked
             or argument.is_Symbol

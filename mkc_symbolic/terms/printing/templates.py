@@ -6,7 +6,7 @@ from functools import singledispatch
 from sympy import Basic, Expr, Mod
 from sympy.core.function import AppliedUndef
 
-from ..binder import Binder
+from ..binder import Binder, free
 from ..conversion import unfold
 from ..nodes import Coord, Delta, Deriv, Int, Lim, Named
 from ..propositions import (
@@ -22,9 +22,9 @@ from ..propositions import (
     Smooth,
     Splits,
 )
-from ..spaces import Axis, Between, Euclidean, Line, Points, Space, Steps
+from ..spaces import Axis, Between, BothSides, Euclidean, Line, Points, Space, Steps
 from .orientation import as_written
-from .printers import Style, Text, bound_by, bracketed, listed, snug, visible
+from .printers import Style, Text, bound_by, bracketed, listed, mentioned, snug, visible
 
 
 @singledispatch
@@ -105,10 +105,15 @@ def _side(term: Deriv | Lim, style: Style) -> str:
 @form.register
 def _(slope: Deriv, style: Style) -> str:
     body, point, side, order = slope.body, slope.point, _side(slope, style), 1
-    while isinstance(body, Deriv) and body.direction == slope.direction and body.point == body.var == slope.var:
-        body, order = body.body, order + 1
+    while isinstance(body, Deriv) and body.direction == slope.direction and body.point == slope.var:
+        if body.var != slope.var and slope.var in free(body.body):
+            break
+        body, order = body.at(slope.var), order + 1
     in_place = point.is_Symbol and point not in style.hidden and point not in visible(body) - {slope.var}
     at = style._print(point)
+    is_plain = isinstance(body, AppliedUndef) and body.args == (slope.var,) and slope.direction == BothSides
+    if is_plain and not in_place and (name := style.primed(body.name, order)):
+        return style.name(name) + style.bracket(at)
     with style.binding(slope, style.name_of(point) if in_place else None) as var:
         is_product = body.is_Mul or isinstance(body, Mod) or (body.is_Pow and body.exp.is_Rational and body.exp < 0)
         operand = style.bracket(style._print(body)) if is_product else style.operand(body)
@@ -153,12 +158,12 @@ def _(named: Named, style: Style) -> str:
 
 def _can_hide(term: Basic, bound: frozenset[Expr]) -> bool:
     """Whether the bound variables occur only as arguments, and a dot could stand for them without ambiguity."""
-    if visible(term).isdisjoint(bound):
+    if mentioned(term).isdisjoint(bound):
         return True
     if not isinstance(term, AppliedUndef | Named):
         return (term.is_Add or term.is_Mul or term.is_Pow) and all(_can_hide(part, bound) for part in term.args)
     parts = term.shown if isinstance(term, Named) else term.args
-    slots = [slot for slot, part in enumerate(parts, 1) if not visible(part).isdisjoint(bound)]
+    slots = [slot for slot, part in enumerate(parts, 1) if not mentioned(part).isdisjoint(bound)]
     if not bound.issuperset(parts[slot - 1] for slot in slots):
         return False
     if isinstance(term, AppliedUndef):
