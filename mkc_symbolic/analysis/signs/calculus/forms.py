@@ -21,7 +21,7 @@ from .floats import signs_at
 from .region import Region
 
 if TYPE_CHECKING:
-    from .search import Search
+    from .search import GuidedSearch
 
 
 def _polynomial(term: sp.Expr, values: dict[sp.Expr, sp.Expr]) -> poly.Polynomial:
@@ -68,7 +68,7 @@ def by_outline(region: Region, goal: Proposition) -> Theorem | None:
     return kernel.sign(goal) if term.is_Pow or isinstance(term, sp.exp) else None
 
 
-def by_factors(search: "Search", region: Region, goal: Proposition) -> Theorem:
+def by_factors(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem:
     kind, (scale, powers) = type(goal), factored(region, goal.term)
     if scale == 0:
         return kernel.algebra(goal)
@@ -86,7 +86,7 @@ def by_factors(search: "Search", region: Region, goal: Proposition) -> Theorem:
     return kernel.algebra(goal, [(ways * scale, kernel.instantiate(theorem, values))])
 
 
-def at_value(search: "Search", region: Region, goal: Proposition, gap: sp.Expr, var: sp.Symbol) -> Theorem:
+def at_value(search: "GuidedSearch", region: Region, goal: Proposition, gap: sp.Expr, var: sp.Symbol) -> Theorem:
     """The goal, supposing that ``gap``, which is linear in the variable, is 0."""
     slope, rest = linear_in(gap, var) or (sp.S.One, sp.S.Zero)
     value, moved = -rest / slope, []
@@ -109,7 +109,7 @@ def at_value(search: "Search", region: Region, goal: Proposition, gap: sp.Expr, 
     return kernel.discharge(theorem, known)
 
 
-def by_equation(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def by_equation(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     equation = next(fact for fact in region.facts if isinstance(fact, Eq))
     gap, rest = gap_of(equation), region.anew(fact for fact in region.facts if fact != equation)
     var = next((one for one in reversed(ordered(free(gap))) if linear_in(gap, one)), None)
@@ -120,7 +120,7 @@ def by_equation(search: "Search", region: Region, goal: Proposition) -> Theorem 
     return region.prover.settle(theorem, 1)
 
 
-def at_cut(search: "Search", region: Region, goal: Proposition, var: sp.Symbol, cut: sp.Expr) -> Theorem:
+def at_cut(search: "GuidedSearch", region: Region, goal: Proposition, var: sp.Symbol, cut: sp.Expr) -> Theorem:
     """The goal, supposing that var − cut is 0. Where the facts deny that, anything follows."""
     gap = var - cut
     if any(isinstance(one, NonZero) and expanded(region, one.term, {var: cut}) == 0 for one in region.facts):
@@ -130,7 +130,7 @@ def at_cut(search: "Search", region: Region, goal: Proposition, var: sp.Symbol, 
     return at_value(search, region, goal, gap, var)
 
 
-def by_absolute_values(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def by_absolute_values(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     """Those with one sign are opened. If there is none, a variable is cut where one changes its sign."""
     inner = [one for one in sp.ordered(goal.atoms(sp.Abs)) if free(one) and not one.args[0].has(sp.Abs)]
     if opened := [identities.absolute(one, way < 0) for one in inner if (way := region.way(one.args[0]))]:
@@ -153,7 +153,7 @@ def logarithm_of(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
     return unit, sp.Mul(*(function.args[0] ** (scale / unit) for scale, function in parts))
 
 
-def _by_one_fact(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def _by_one_fact(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     """The term is a factor of one whose sign is a fact."""
     (core,) = factored(region, goal.term)[1]
     for fact in region.facts:
@@ -163,7 +163,7 @@ def _by_one_fact(search: "Search", region: Region, goal: Proposition) -> Theorem
     return None
 
 
-def _by_one_logarithm(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def _by_one_logarithm(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     """log r ≥ 1 − 1/r."""
     scale, powers = factored(region, goal.term)
     ((core, _),) = powers.items()
@@ -174,7 +174,7 @@ def _by_one_logarithm(search: "Search", region: Region, goal: Proposition) -> Th
     return kernel.algebra(goal, [(weight, above_one), (weight, kernel.log_bound(sp.S.One, 1 / ratio))])
 
 
-def _by_squaring(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def _by_squaring(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     """y ≥ z, if y ≥ 0 and y² ≥ z². One of them holds the square roots of compound terms."""
 
     def has_root(part: sp.Expr) -> bool:
@@ -192,7 +192,7 @@ def _by_squaring(search: "Search", region: Region, goal: Proposition) -> Theorem
     return order.trichotomy(y + z, search.settled(region.given(Positive(y + z)), positive), zero, negative)
 
 
-def _by_completing_a_square(search: "Search", region: Region, goal: Proposition) -> Theorem | None:
+def _by_completing_a_square(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     for var in ordered(free(goal)) if len(free(goal)) > 1 else ():
         if len(coefficients := polynomial_in(goal.term, var, 2) or []) == 3:
             a, b, c = coefficients

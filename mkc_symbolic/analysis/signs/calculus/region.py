@@ -77,7 +77,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """An open interval of one variable, whose ends may hold the others. Those range over ``outside``."""
 
     var: sp.Symbol
@@ -88,7 +88,7 @@ class Stretch:
     excluded: tuple[NonZero, ...] = ()  # facts that take points out of it
 
     @staticmethod
-    def of(region: Region, var: sp.Symbol) -> "Stretch":
+    def of(region: Region, var: sp.Symbol) -> "Segment":
         """It holds the region but for closed ends. Facts that are no bounds on the variable are given up."""
         ends, looser = {1: -sp.oo, -1: sp.oo}, []
         for way in ends:
@@ -102,7 +102,7 @@ class Stretch:
         is_telling = free(width) and not width.has(sp.oo, -sp.oo)
         outside = region.anew(facts + [Positive(width)] * bool(is_telling))
         excluded = tuple(fact for fact in region.facts if isinstance(fact, NonZero) and var in free(fact))
-        return Stretch(var, ends[1], ends[-1], outside, tuple(looser), excluded)
+        return Segment(var, ends[1], ends[-1], outside, tuple(looser), excluded)
 
     @property
     def space(self) -> Between:
@@ -118,12 +118,12 @@ class Stretch:
         gaps = (Positive(way * (self.var - end)) for way, end in self.ends.items())
         return self.outside.given(*(one.fact for one in self.looser), *gaps)
 
-    def beside(self, cut: sp.Expr, way: int) -> "Stretch":
+    def beside(self, cut: sp.Expr, way: int) -> "Segment":
         """The part above the cut, or with -1 that below it."""
         gaps = {side: side * (self.var - end) for side, end in self.ends.items()}
         given_up = [Bound(Positive(gaps[way]), sp.Integer(way), self.ends[way])] if way in gaps else []
         lo, hi = (cut, self.hi) if way > 0 else (self.lo, cut)
-        return Stretch(self.var, lo, hi, self.outside, (*self.looser, *given_up), self.excluded)
+        return Segment(self.var, lo, hi, self.outside, (*self.looser, *given_up), self.excluded)
 
     @cached_property
     def lines(self) -> list[list[Point]]:

@@ -26,7 +26,7 @@ class _OutOfGoals(Exception):
     pass
 
 
-class Search:
+class GuidedSearch:
     """Each theorem that it returns has its hypotheses among the facts of the region. Failure is a ProofError."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ def by_calculus(context: Prover, goal: Proposition) -> Theorem | None:
     plain = {symbol: fresh(f"v{n}", symbols) for n, symbol in enumerate(symbols)}
     known = [*_declared(plain), *(fact.xreplace(plain) for fact in facts)]
     try:
-        theorem = Search().show(Region(tuple(plain.values()), tuple(dict.fromkeys(known))), goal.xreplace(plain))
+        theorem = GuidedSearch().show(Region(tuple(plain.values()), tuple(dict.fromkeys(known))), goal.xreplace(plain))
         theorem = kernel.instantiate(theorem, {var: symbol for symbol, var in plain.items()})
         theorem = theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
     except (_OutOfGoals, ProofError, RecursionError):
