@@ -107,6 +107,13 @@ CHECK_EXACT_TERMS = 400  # of a series that are kept exactly, for a difference f
 CHECK_GRIDS = (24, 8, 100), (300, 40, 2000)
 CHECK_FINE_GRIDS = (24, 8, 100), (300, 40, CHECK_EXACT_TERMS), (3000, 200, 20_000)
 CHECK_TABLES = 60, 1_500  # finite models that are tried before the search for a proof, and after it
+CHECK_DESCENTS = 10, 40  # generations of one search in floating point, before the search for a proof and after it
+CHECK_DESCENT_STEPS = 120, 400  # for one such search
+CHECK_BATCH = 8, 128, 150_000  # the least and the most laws in one generation, and the entries that it should compute
+CHECK_ARRAY_ENTRIES = 4_000_000  # of one array in it
+CHECK_LISTED_STATES = 100  # of one of its tables
+CHECK_DEGREE = 12  # of a polynomial that is integrated from its values between the steps of a witness
+CHECK_REPAIRS = 12  # steps of Newton's method towards the equations that are assumed
 CHECK_STEP_SECONDS = 10.0  # for one rule of the kernel, such as a fine enclosure, which counts no steps
 
 # export/ and fitting/

@@ -1,4 +1,4 @@
-"""Counterexamples to a general claim: small tables first, and then simple formulas."""
+"""Counterexamples to a general claim: by descent in floating point, among random tables, and among simple formulas."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,35 +14,91 @@ from ...bounded import spend
 from ...densities import Density, Kernel, trials
 from ...densities.kernel import assemble_kernel
 from ...densities.law import standing
-from ...limits import CHECK_CHOICES, CHECK_DIGITS, SEARCH_STEPS, TRIAL_STEPS
+from ...limits import (
+    CHECK_CHOICES,
+    CHECK_DESCENT_STEPS,
+    CHECK_DESCENTS,
+    CHECK_DIGITS,
+    CHECK_TABLES,
+    SEARCH_STEPS,
+    TRIAL_STEPS,
+)
+from ...supports import size
 from ...terms import variable
-from ..finding import Finding, NoValue, searched
+from ..finding import Finding, NoValue, Witness, searched
 from ..witnesses.examination import examine
+from .descent import proposals
+from .descent.curves import CurveFamily
+from .descent.family import Family
+from .descent.steps import StepFamily, degrees_of
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, Tables
 
 
-def among_tables(statement: Statement, models: int) -> Finding | None:
-    return _first_refutation(_on_tables(statement, models)) if has_fixed_ranges(statement.terms) else None
+class Counterexamples:
+    """The searches for one claim. What floating point has searched well is not searched again in slower ways."""
 
+    def __init__(self, statement: Statement) -> None:
+        self._statement, self._points = statement, statement.points(31, False)
+        self._is_finite = bool(self._points) and has_fixed_ranges(statement.terms)
+        self._read: set[type[Family]] = set()  # the families in which the claim has had values
 
-def among_formulas(statement: Statement) -> Finding | None:
-    """These see what tables cannot: derivatives, moments and tails."""
-    return _first_refutation(_on_formulas(statement))
+    def before_a_proof(self) -> Finding | None:
+        """A proof may suppose that no density is 0, so laws with zeros are tried here."""
+        has_moments = any(own - {0} for space, own in degrees_of(self._statement).items() if size(space) is None)
+        rounds = [(StepFamily, 2), (StepFamily, self._most_states()), *[(CurveFamily, 0)] * has_moments]
+        turns = range(CHECK_TABLES[0])
+        return self._by_descent(rounds, 0) or self._among_tables(turns[3::4] if self._is_covered(StepFamily) else turns)
+
+    def after_a_proof_failed(self) -> Finding | None:
+        rounds = [(CurveFamily, 0), (StepFamily, 2), (StepFamily, 3), (StepFamily, max(self._most_states(), 4))]
+        if found := self._by_descent([*rounds, (CurveFamily, 1)], 1):
+            return found
+        if self._is_covered(StepFamily) or self._is_covered(CurveFamily):
+            return None
+        return self._among_tables(range(CHECK_TABLES[1])) or _first_refutation(_on_formulas(self._statement))
+
+    def _most_states(self) -> int:
+        """Those of the largest finite support, since a bound may hold their number."""
+        spaces = (space for own in self._statement.spaces.values() for space in own)
+        return max(3, *(size(space) or 0 for space in spaces), 0)
+
+    def _is_covered(self, kind: type[Family]) -> bool:
+        """A descent leaves whole numbers as they are, and gives a plain function few shapes."""
+        has_counts = any(symbol.is_integer for symbol in self._statement.symbols)
+        return kind in self._read and not has_counts and any(self._statement.signatures.values())
+
+    def _by_descent(self, rounds: list[tuple[type[StepFamily | CurveFamily], int]], effort: int) -> Finding | None:
+        def proposed(kind: type[StepFamily | CurveFamily], choice: int, turn: int) -> list[Witness]:
+            family = kind(self._statement, self._points[(1 + 7 * turn) % len(self._points)], choice)
+            return list(proposals(family, CHECK_DESCENTS[effort], turn))
+
+        for turn, (kind, choice) in enumerate(rounds if self._is_finite else (), start=3 * effort):
+            try:
+                witnesses = searched(CHECK_DESCENT_STEPS[effort], proposed, kind, choice, turn)
+            except NoValue:
+                continue
+            self._read.add(kind)
+            for witness in witnesses or ():
+                found = searched(TRIAL_STEPS, examine, self._statement.question, witness, CHECK_DIGITS[0])
+                if found and found.status == "refuted":
+                    return found
+        return None
+
+    def _among_tables(self, turns: range) -> Finding | None:
+        return _first_refutation(self._on_tables(turns)) if self._is_finite else None
+
+    def _on_tables(self, turns: range) -> Iterator[Finding]:
+        for turn in turns:
+            spend()
+            with suppress(NoValue):
+                tables = Tables.drawn(self._statement, self._points[7 * turn % 31 % len(self._points)], turn)
+                if _seems_to_break(self._statement, Evaluation(tables)):
+                    yield examine(self._statement.question, tables.witness())
 
 
 def _first_refutation(findings: Iterator[Finding | None]) -> Finding | None:
     return searched(SEARCH_STEPS, next, (one for one in findings if one and one.status == "refuted"), None)
-
-
-def _on_tables(statement: Statement, models: int) -> Iterator[Finding]:
-    points = statement.points(31, False)
-    for turn in range(models if points else 0):
-        spend()
-        with suppress(NoValue):
-            tables = Tables.drawn(statement, points[7 * turn % 31 % len(points)], turn)
-            if _seems_to_break(statement, Evaluation(tables)):
-                yield examine(statement.question, tables.witness())
 
 
 def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
@@ -57,6 +113,7 @@ def _seems_to_break(statement: Statement, evaluation: Evaluation) -> bool:
 
 
 def _on_formulas(statement: Statement) -> Iterator[Finding | None]:
+    """These see what tables cannot: limits, ranges that move, and tails."""
     points = [*statement.points(1, True), *statement.points(31, False)[::7]][: None if statement.symbols else 1]
     options = [{one: _formulas(statement, one, point) for one in statement.signatures} for point in points]
     choices = [

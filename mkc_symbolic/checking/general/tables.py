@@ -164,34 +164,41 @@ class Tables:
         return rows.get(places[split:], next(iter(rows.values()))).get(places[:split], sp.S.Zero)
 
     def witness(self) -> Witness:
-        laws = {function.name: self._law(function, rows) for function, rows in self.rows.items()}
-        return self.statement.question.as_typed(self.symbols) | laws
+        return witness_of(self.statement, self.symbols, self.rows)
 
-    def _law(self, function: UndefinedFunction, rows: Rows) -> Density | Kernel | sp.Lambda:
-        signature = self.statement.signatures[function]
-        if signature is None:
-            arguments = sp.symbols(f"x:{self.statement.question.unknowns[function].arity}", real=True)
-            points_first = sorted(rows[()].items(), key=lambda row: sum(isinstance(one, Cell) for one in row[0]))
-            return sp.Lambda(arguments, _steps(arguments, dict(points_first), rows[()][ELSEWHERE,]))
-        outputs, given = self.statement.supports_at(function, self.symbols)
-        laws = {
-            inputs: _steps(tuple(outputs), {at: mass for at, mass in row.items() if mass}, 0)
-            for inputs, row in rows.items()
-        }
-        if given:
-            return assemble_kernel(
-                _steps(tuple(given), laws, next(iter(laws.values()))), outputs, given, sp.true, _BUILT
-            )
-        is_table = not any(isinstance(place, Cell) for state in rows[()] for place in state)
-        return assemble(dict(rows[()]) if is_table else laws[()], outputs, True, sp.true, _BUILT)
+
+def witness_of(statement: Statement, symbols: Values, tables: dict[UndefinedFunction, Rows]) -> Witness:
+    laws = {function.name: _law(statement, symbols, function, rows) for function, rows in tables.items()}
+    return statement.question.as_typed(symbols) | laws
+
+
+def _law(
+    statement: Statement, symbols: Values, function: UndefinedFunction, rows: Rows
+) -> Density | Kernel | sp.Lambda:
+    if statement.signatures[function] is None:
+        arguments = sp.symbols(f"x:{statement.question.unknowns[function].arity}", real=True)
+        points_first = sorted(rows[()].items(), key=lambda row: sum(isinstance(one, Cell) for one in row[0]))
+        return sp.Lambda(arguments, _steps(arguments, dict(points_first), rows[()][ELSEWHERE,]))
+    outputs, given = statement.supports_at(function, symbols)
+    laws = {
+        inputs: _steps(tuple(outputs), {at: mass for at, mass in row.items() if mass}, 0)
+        for inputs, row in rows.items()
+    }
+    if given:
+        return assemble_kernel(_steps(tuple(given), laws, next(iter(laws.values()))), outputs, given, sp.true, _BUILT)
+    is_table = not any(isinstance(place, Cell) for state in rows[()] for place in state)
+    return assemble(dict(rows[()]) if is_table else laws[()], outputs, True, sp.true, _BUILT)
 
 
 def _steps(variables: tuple[sp.Symbol, ...], values: dict[State, sp.Expr], otherwise: sp.Expr) -> sp.Expr:
+    """Left unevaluated, since sympy merges the cells of equal height into a condition that nobody can read."""
+
     def test(var: sp.Symbol, place: Place) -> Boolean:
         return (var >= place.lo) & (var < place.hi) if isinstance(place, Cell) else sp.Eq(var, place)
 
     kept = ((value, places) for places, value in values.items() if ELSEWHERE not in places)
-    return sp.Piecewise(*((value, sp.And(*map(test, variables, places))) for value, places in kept), (otherwise, True))
+    branches = [(value, sp.And(*map(test, variables, places))) for value, places in kept]
+    return sp.Piecewise(*branches, (otherwise, True), evaluate=False) if branches else otherwise
 
 
 class Evaluation:

@@ -17,7 +17,7 @@ from ...errors import Inconclusive
 from ...kernel import Theorem
 from ...kernel.definedness import own_conditions
 from ...kernel.functions import DOMAINS
-from ...limits import CHECK_SUMMED_TERMS, MAX_WRITTEN_OUT
+from ...limits import CHECK_DEGREE, CHECK_SUMMED_TERMS, MAX_WRITTEN_OUT
 from ...supports import contains, points, size, space_of
 from ...terms import Binder, Delta, Int, MeasureSpace, free
 from ..finding import NoValue, Witness
@@ -30,6 +30,7 @@ from ..sides.values import value_of
 from ..translation import HELD, membership, ranges
 from .constants import apparent_sign, bounded_sign, exact_sign
 from .formulas import Within, WitnessFormula, stretches
+from .polynomials import degree_in, exact_rule
 from .vanishing import INDEFINITE, NO_MASS, Epsilon, at_an_edge
 
 Exact: TypeAlias = sp.Basic | Epsilon  # a constant, which may hold finite integrals; or oo, -oo, or a truth value
@@ -249,6 +250,8 @@ class ExactValues:
         is_inner = any(isinstance(place, Within) for place in at.values())
         if self.steps is not None and not any(space.has(Binder) for space in spaces):
             value = total(lambda space: stretches(space, self.steps or set()))
+            if value == INDEFINITE and not is_inner and (degree := degree_in(body, var)) is not None:
+                value = self._of_polynomial(expr, body, var, spaces, degree, at)
             if is_inner or value != INDEFINITE:
                 self.diverges |= bool(way_of(value.settled() if isinstance(value, Epsilon) else value))
                 return value
@@ -260,6 +263,22 @@ class ExactValues:
             return one_by_one()
         is_open = not isinstance(value, Epsilon) and value.has(Binder)
         return one_by_one() if is_open and count is not None and count <= CHECK_SUMMED_TERMS else value
+
+    def _of_polynomial(
+        self, expr: sp.Expr, body: sp.Expr, var: sp.Expr, spaces: dict[MeasureSpace, int], degree: int, at: Twins
+    ) -> Exact:
+        """Its values must be finite, since a rule has weights of both signs, and sees only some of a stretch."""
+        if degree > CHECK_DEGREE or any(space.is_counting for space in spaces):
+            return INDEFINITE
+        terms = []
+        for space, way in spaces.items():
+            for place, length in stretches(space, self.steps or set()):
+                nodes = [(place, length)] * (length != 0)
+                if isinstance(place, Within) and length.is_finite:
+                    nodes = [(place.sample + (one - sp.S.Half) * length, w * length) for one, w in exact_rule(degree)]
+                terms += [self._share(way * weight, self.value(body, at | {var: node})) for node, weight in nodes]
+        is_finite = all(one.order > 0 if isinstance(one, Epsilon) else not way_of(one) for one in terms)
+        return self._applied(expr, sp.Add, terms) if is_finite else INDEFINITE
 
     def _share(self, measure: sp.Expr, height: Exact) -> Exact:
         if isinstance(height, Epsilon):

@@ -64,7 +64,7 @@ def _branches(body: sp.Expr) -> Iterator[sp.Expr]:
 
 @dataclass(frozen=True)
 class Within:
-    """Any point of a stretch on which each step function has the value that it has at ``sample``."""
+    """Any point of a stretch on which each step function has the value that it has at ``sample``, its middle."""
 
     sample: sp.Expr
 
