@@ -130,7 +130,7 @@ class Family:
                 s.calc(self.cost(q(x)))
                 .eq(
                     Mean(q(x), dot_T(nu, x), x, X) - log(self.Z(nu)) + distance,
-                    why="split the ratio at p_ν, whose logarithm is that of the base plus ⟨ν, T⟩ − log Z",
+                    why="split the ratio at p_ν, and put in the definition of p_ν",
                 )
                 .eq(self.reduced(nu) + distance, by=(1, mean_of_dot(s, q(x), nu)), why="q has the moments α")
                 .qed()
@@ -333,7 +333,7 @@ class Family:
                     by=[(-1, summed), (-share, s.swap(total))],
                     why="α is the sample mean of T",
                 )
-                .eq(mean_log + constant, why="log p_ν is that of the base plus ⟨ν, T⟩ − log Z")
+                .eq(mean_log + constant, why="take the logarithm of the definition of p_ν")
                 .qed()
             )
 

@@ -72,7 +72,7 @@ section = Section(
     $$\mathrm{KL}(p \,\|\, q) = \sum_{x=1}^{K} p(x) \log \frac{p(x)}{q(x)} \quad \text{(16.1)}, \qquad
     H(p) = -\sum_{x=1}^{K} p(x) \log p(x) \quad \text{(16.3)}.$$
 
-    The kernel has no min or max. So each claim first states its optimisation problem as the lecture does, and then
+    The kernel has no min or max. So a claim first states its optimisation problem as the lecture does, and then
     says which inequalities express it. Those are what the kernel checks.
     """,
     notebook="lecture_information",
@@ -127,7 +127,7 @@ section.claim(
 
     $$\min_q L(p, q) = L(p, p) = H(p), \qquad L(p, q) - \min_{q'} L(p, q') = \mathrm{KL}(p \,\|\, q).$$
 
-    The minimum takes two lemmas: no q does better than H(p), and q = p does as well.
+    The minimum takes two lemmas: no positive q does better than H(p), and q = p, if p is positive, does as well.
     """,
     [excess_loss, least_loss, loss_attained],
     [Exact(three_states, excess_loss, least_loss), Exact(same_law, loss_attained), Numeric(three_states)],

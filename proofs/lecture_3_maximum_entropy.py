@@ -106,17 +106,16 @@ joint_entropy = notation("H(#1)", "H(#1)", lambda z: -sum(cell * log(cell) for c
     [In(a, Between(0, 1)), In(b, Between(0, 1)), [NonNegative(cell) for cell in cells(z)], NonZero(z - a * b)],
 )
 def independence(s: Scope) -> Theorem:
+    independent = [first * second for first in (a, 1 - a) for second in (b, 1 - b)]
     bounds = [
         (1, s.accept(rules.log_bound(cell, product, strict=cell == z)))
-        for cell, product in zip(cells(z), cells(a * b), strict=True)
+        for cell, product in zip(cells(z), independent, strict=True)
     ]
+    crossed = -sum(cell * log(product) for cell, product in zip(cells(z), independent, strict=True))
     return (
         s.calc(joint_entropy(z))
-        .lt(
-            joint_entropy(a * b),
-            by=bounds,
-            why="log s ≤ s − 1 in each cell, at s = its share under independence over its true share",
-        )
+        .lt(crossed, by=bounds, why="Gibbs' inequality, against the four shares under independence")
+        .eq(joint_entropy(a * b), why="split the logarithms; z cancels, so it may as well be ab")
         .qed()
     )
 

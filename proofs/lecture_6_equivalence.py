@@ -69,7 +69,8 @@ section = Section(
     "Lecture §16.3",
     r"""
     Let M be the set of laws with the sample moments α, u the uniform law, and $p_\nu$ the exponential family of the
-    features. Maximum entropy, maximum likelihood and moment matching ask for
+    features. The dual function $\tilde g(\nu)$ is the mean log-likelihood of $p_\nu$, plus a constant. Maximum
+    entropy, maximum likelihood and moment matching ask for
 
     $$\operatorname*{argmin}_{q \in M} \mathrm{KL}(q \,\|\, u), \qquad \operatorname*{argmax}_\nu \tilde g(\nu), \qquad
     \mathbb{E}_{p_\nu}[T(x)] = \alpha.$$
@@ -210,7 +211,11 @@ both_fit = [has_moments(q(x)), has_moments(p_nu)]
 @lemma("No law in M is better than a p_ν in M", Ge(cost, family.cost(p_nu)), a_law, both_fit)
 def member_is_best(s: Scope) -> Theorem:
     by = [(1, s.use(family.pythagoras)), (1, on_states(s, kl.nonnegative, q(x), p_nu))]
-    return s.calc(cost).ge(family.cost(p_nu), by=by, why="they differ by KL(q‖p_ν)").qed()
+    return (
+        s.calc(cost)
+        .ge(family.cost(p_nu), by=by, why="by the identity above they differ by KL(q‖p_ν), which is not negative")
+        .qed()
+    )
 
 
 @lemma("No other law in M is as good", is_p_nu, a_law, [both_fit, Le(cost, family.cost(p_nu))])
@@ -410,9 +415,9 @@ section.claim(
     Outside an exponential family the principles can part. Mix two laws with the weights t and 1 − t, and let ℓ(t) be
     the mean log-likelihood of four draws. Then
 
-    $$\operatorname*{argmax}_{0 < t < 1} \ell(t) = \frac{2}{3},$$
+    $$\frac{2}{3} \in \operatorname*{argmax}_{0 < t < 1} \ell(t),$$
 
-    but it is t = ¾ that matches the sample mean.
+    but the sample mean is matched at t = ¾, which is less likely.
     """,
     evidence=[
         Witness(
