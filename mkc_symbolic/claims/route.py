@@ -1,7 +1,7 @@
 """The way of a section from its operator to its objective over a sample. Each formula comes from the one before."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from ..documents import Block, Folded, Formula, Heading, Markdown, Paragraph, Re
 from ..errors import InputError, ProofError
 from ..tactics.argmin import SameArgmin, Sense, natural_sense, optimisers, parameters_of
 from ..tactics.lemma import Lemma
-from ..tactics.notation import sizes
+from ..tactics.notation import is_standard, sizes
 from ..terms import Eq, MeasureSpace, Named, unfold
 from .sampling import Sample, over_samples
 
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 Sign = Literal["=", "≈"]
 _LATEX = {"=": "=", "≈": r"\approx"}
-_CAVEAT = "Each step holds under the hypotheses of the claim that it links, among the parameters that meet them."
-_ESTIMATE = " A step with ≈ is an estimate: the optimum over a sample is in general another one."
+_CAVEAT = (
+    "Each step holds under the hypotheses of the claim that it links, among the parameters that meet them. "
+    "A step with ≈ is an estimate from a sample, and no identity."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Stage:
     sign: Sign | None = None
     left: sp.Expr | None = None
     premises: tuple[sp.Basic, ...] = ()
-    defines: bool = False
+    explains: tuple[Named, ...] = ()  # the notation whose meaning it shows
 
 
 class Route:
@@ -71,7 +73,10 @@ class Route:
             raise InputError(f"{plain[0]} is no notation, so it has no definition")
         above = sp.Tuple(*(term for stage in self.stages for term in stage.terms)).atoms(Named)
         self._awaited += [one for one in named if one not in above]
-        return self._add(Stage(why, tuple(Eq(one, one.body) for one in named), number, defines=True))
+        chains = [_meanings(one) for one in named]
+        explained = tuple(one for chain in chains for one in chain[:-1])
+        self.stages.append(Stage(why, tuple(_row("=", *chain) for chain in chains), number, explains=explained))
+        return self
 
     def minimise(self, loss: sp.Expr, parameter: sp.Expr | tuple[sp.Expr, ...], why: str, *, number: str = "") -> Self:
         """Start a chain of problems that have the same solutions."""
@@ -96,7 +101,9 @@ class Route:
         for loss in reversed(reached):
             for old, new, sign in ((*pair, sign) for pair in (sides, sides[::-1]) for sign in (1, -1)):
                 if sp.expand_mul(unfold(loss - sign * old), deep=False) == 0:
-                    return self._then("=", sign * new, sense or natural_sense(sign * new), why, number, proved)
+                    return self._then(
+                        "=", sign * new, sense or natural_sense(sign * new), Stage(why, (), number, proved)
+                    )
         raise ProofError(f"{self.title}: neither side of “{lemma.title}” is {reached[-1]}")
 
     def write_out(self, notation: Named, why: str, *, number: str = "") -> Self:
@@ -104,7 +111,9 @@ class Route:
         loss = self._chain()[-1]
         if not (isinstance(notation, Named) and loss.has(notation)):
             raise ProofError(f"{self.title}: {loss} has no notation {notation}")
-        return self._then("=", loss.xreplace({notation: notation.body}), self._sense, why, number)
+        return self._then(
+            "=", loss.xreplace({notation: notation.body}), self._sense, Stage(why, (), number, explains=(notation,))
+        )
 
     def state(self, lemma: Lemma, why: str, *, number: str = "", of: "Section | None" = None) -> Self:
         """Show a lemma as it stands, with its premises."""
@@ -130,7 +139,7 @@ class Route:
         self.estimates.append((loss, estimate))
         if term is not None:
             return self._add(Stage(why, (estimate,), number, sign="≈", left=term))
-        self._then("≈", estimate, self._sense, why, number)
+        self._then("≈", estimate, self._sense, Stage(why, (), number))
         self._losses = []
         return self
 
@@ -146,12 +155,10 @@ class Route:
     def _problem(self) -> Named:
         return optimisers(self._sense, self._losses[-1], self._parameters)
 
-    def _then(
-        self, sign: Sign, loss: sp.Expr, sense: Sense, why: str, number: str, proved: Proved | None = None
-    ) -> Self:
+    def _then(self, sign: Sign, loss: sp.Expr, sense: Sense, stage: Stage) -> Self:
         left = self._problem()
         self._losses, self._sense = [*self._losses, loss], sense
-        return self._add(Stage(why, (self._problem(),), number, proved, sign, left))
+        return self._add(replace(stage, terms=(self._problem(),), sign=sign, left=left))
 
     def _proved(self, lemma: Lemma, section: "Section | None") -> Proved:
         section = section or self._section
@@ -161,26 +168,42 @@ class Route:
         raise ProofError(f"{self.title}: no claim of “{section.title}” has the lemma “{lemma.title}”")
 
     def _add(self, stage: Stage) -> Self:
-        if not stage.defines:
-            used = sp.Tuple(*stage.terms).atoms(Named)
-            if unused := [one for one in self._awaited if one not in used]:
-                raise ProofError(f"{self.title}: {unused[0]} is defined, but {stage.terms[0]} does not use it")
-            self._awaited = []
+        used = sp.Tuple(*stage.terms).atoms(Named)
+        if unused := [one for one in self._awaited if one not in used]:
+            raise ProofError(f"{self.title}: {unused[0]} is defined, but {stage.terms[0]} does not use it")
+        self._awaited = []
         self.stages.append(stage)
         return self
+
+
+def _meanings(term: sp.Expr) -> list[sp.Expr]:
+    """Notation may stand for other notation."""
+    return [term, *_meanings(term.body)] if isinstance(term, Named) and not is_standard(term) else [term]
+
+
+def _row(sign: Sign, *terms: sp.Basic, goes_on: bool = False) -> Named:
+    """For display only: the terms with this sign between them, and before them if the row ``goes_on`` from above."""
+    slots = [""] * goes_on + [f"#{place}" for place in range(1, len(terms) + 1)]
+    return Named(*(f" {one} ".join(slots).strip() for one in (_LATEX[sign], sign)), sp.Tuple(*terms), *terms)
 
 
 def _formula(stage: Stage, above: Stage | None) -> tuple[sp.Basic, ...]:
     """A formula does not repeat its left side if that stands just above."""
     if stage.sign is None:
         return stage.terms
-    sides = stage.terms if above and above.terms == (stage.left,) else (*stage.terms, stage.left)
-    lead = "#2 " * (len(sides) - 1)
-    return (Named(f"{lead}{_LATEX[stage.sign]} #1", f"{lead}{stage.sign} #1", sp.Tuple(*sides), *sides),)
+    goes_on = above is not None and above.terms == (stage.left,)
+    return (_row(stage.sign, *[stage.left] * (not goes_on), *stage.terms, goes_on=goes_on),)
 
 
-def _without_optimisers(term: sp.Basic) -> sp.Basic:
-    return term.body if isinstance(term, Named) and isinstance(term.body, sp.Tuple) else term
+def _other_notation(route: Route, reader: Reader) -> list[sp.Basic]:
+    """The definitions that no stage shows. They are folded away, so the page's reader is not taken to know them."""
+    terms = [term for stage in route.stages for term in (*stage.terms, *stage.premises)]
+    terms = [term.body if isinstance(term, Named) and isinstance(term.body, sp.Tuple) else term for term in terms]
+    explained = {one.latex_template for stage in route.stages for one in stage.explains}
+    apart = Reader()
+    apart.shown = reader.shown
+    definitions = (one for block in apart.notation(terms) if isinstance(block, Formula) for one in block.terms)
+    return [one for one in definitions if one.lhs.latex_template not in explained]
 
 
 def _blocks(route: Route, reader: Reader) -> Iterator[Block]:
@@ -193,14 +216,10 @@ def _blocks(route: Route, reader: Reader) -> Iterator[Block]:
         if stage.premises:
             yield from (Paragraph("If"), Formula(*map(reader.shown, stage.premises)), Paragraph("then"))
         yield Formula(*map(reader.shown, _formula(stage, above)), number=stage.number)
-    yield Paragraph(Markdown("*"), _CAVEAT + _ESTIMATE * bool(route.estimates), Markdown("*"))
-    apart = Reader()  # the claims below define their notation again, since this is folded away
-    apart.shown = reader.shown
-    terms = [_without_optimisers(term) for stage in route.stages for term in (*stage.terms, *stage.premises)]
-    defined = {term.lhs for stage in route.stages if stage.defines for term in stage.terms}
-    formulas = (block for block in apart.notation(terms) if isinstance(block, Formula))
-    if rest := [one for block in formulas for one in block.terms if one.lhs not in set(map(reader.shown, defined))]:
-        yield Folded("The other notation in these formulas", [Formula(*rest)])
+    if reader.is_new(_CAVEAT):
+        yield Paragraph(Markdown("*"), _CAVEAT, Markdown("*"))
+    if definitions := _other_notation(route, reader):
+        yield Folded("The other notation in these formulas", [Formula(*definitions)])
 
 
 def route_blocks(section: "Section", reader: Reader) -> Iterator[Block]:

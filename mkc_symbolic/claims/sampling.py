@@ -36,29 +36,28 @@ class Sample:
         """The symbols that choose the law."""
         return free(unfold(sp.Tuple(self.law, *self.binders[1::2]))).difference(self.variables)
 
-    def averaged(self, term: sp.Basic) -> sp.Expr | None:
-        """What is averaged, in the sample's variables, if the term is a mean under its law."""
+    def total(self, term: sp.Basic, around: Sequence[sp.Symbol], taken: Collection[str]) -> Int | None:
+        """If the term is a mean under the law, the sum over the draws of what it averages.
+
+        Draw k of x is ``x_drawn(…, k)``, with each index ``around`` the term that chooses the law.
+        """
+        if not isinstance(term, Int):
+            return None
+        k = fresh("k", [*around, *map(variable, taken)])
+        indices = [index for index in around if index in self.depends_on]
+        draws: dict[sp.Symbol, Named] = {}
         for var, space in zip(self.variables, self.binders[1::2], strict=True):
-            if not isinstance(term, Int) or unfold(term.space) != unfold(space) or var in free(unfold(term)):
+            if not isinstance(term, Int) or unfold(term.space) != unfold(space.xreplace(draws)):
                 return None
-            term = term.at(var)
+            draw = sp.Function(f"{var.name}_drawn", real=True)(*indices, k)
+            draws[var] = Named(f"{latex(var)}^{{(#1)}}", f"{text(var)}^(#1)", draw, k)
+            term = term.at(draws[var])
         factors = list(sp.Mul.make_args(term))
-        for weight in map(unfold, sp.Mul.make_args(self.law)):
+        for weight in map(unfold, sp.Mul.make_args(self.law.xreplace(draws))):
             if weight not in (meanings := [unfold(factor) for factor in factors]):
                 return None
             del factors[meanings.index(weight)]
-        return sp.Mul(*factors)
-
-    def total(self, body: sp.Expr, around: Sequence[sp.Symbol], taken: Collection[str]) -> Int:
-        """The sum over the draws. Draw k of x is ``x_drawn(…, k)``, at each index ``around`` that chooses the law."""
-        k = fresh("k", [*around, *map(variable, taken)])
-        indices = [index for index in around if index in self.depends_on]
-        draws = {}
-        for var in self.variables:
-            draw = sp.Function(f"{var.name}_drawn", real=True)(*indices, k)
-            templates = f"{latex(var)}^{{(#1)}}", f"{text(var)}^(#1)"
-            draws[var] = Named(*templates, draw, k)
-        return Int(body.xreplace(draws), k, Indices(self.size))
+        return Int(sp.Mul(*factors), k, Indices(self.size))
 
 
 def over_samples(loss: sp.Expr, samples: Sequence[Sample], known: Collection[sp.FunctionClass] = ()) -> sp.Expr:
@@ -69,13 +68,13 @@ def over_samples(loss: sp.Expr, samples: Sequence[Sample], known: Collection[sp.
 
     def estimated(term: sp.Basic, around: tuple[sp.Symbol, ...], moving: frozenset[sp.Symbol]) -> sp.Basic:
         for sample in samples:
-            if (body := sample.averaged(term)) is not None:
+            if (total := sample.total(term, around, taken)) is not None:
                 if moved := moving & sample.depends_on:
                     raise ProofError(
                         f"a sample from {sample.law} does not follow that law as {min(moved, key=str)} moves"
                     )
                 used.add(sample)
-                return inside(sample.total(body, around, taken), around, moving) / sample.size
+                return inside(total, around, moving) / sample.size
         return inside(term, around, moving)
 
     def inside(term: sp.Basic, around: tuple[sp.Symbol, ...], moving: frozenset[sp.Symbol]) -> sp.Basic:
@@ -91,14 +90,15 @@ def over_samples(loss: sp.Expr, samples: Sequence[Sample], known: Collection[sp.
         return term if parts == term.args else term.func(*parts)
 
     estimate = estimated(loss, (), frozenset())
-    left = _functions(estimate).difference(known)
+    left = {call.func for call in unfold(estimate).atoms(AppliedUndef)}.difference(known)
     for sample in samples:
         if sample not in used:
             raise ProofError(f"{loss} has no mean under {sample.law}")
-        if unknown := sorted(map(str, left & _functions(sample.law))):
+        if unknown := sorted(map(str, left & _densities(unfold(sample.law)))):
             raise ProofError(f"a sample does not give {unknown[0]}, which is left in {estimate}")
     return estimate
 
 
-def _functions(term: sp.Basic) -> set[sp.FunctionClass]:
-    return {call.func for call in unfold(term).atoms(AppliedUndef)}
+def _densities(law: sp.Basic) -> set[sp.FunctionClass]:
+    """The functions that make up a law, without those that only name its point."""
+    return {law.func} if isinstance(law, AppliedUndef) else set().union(*map(_densities, law.args))
