@@ -1,10 +1,10 @@
-"""Several ways to split one point into a kept block a and the rest b. Sections 4.6 and 4.7 average over them."""
+"""Several ways to split one point into a kept block and the rest. Sections 4.6 and 4.7 average over them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Expr, exp, log
+from sympy import Expr, Symbol, exp, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -16,6 +16,7 @@ from mkc_symbolic.prove import (
     Mean,
     MeasureSpace,
     Model,
+    Named,
     Proposition,
     Scope,
     Space,
@@ -33,12 +34,47 @@ from mkc_symbolic.theory.lemma2_4_fibres import Fibres
 
 from .instances import gamma_exponential
 from .splitting import by_fibres
-from .unnormalised import TILDE_NAMES, can_be_normalised, normalised, p, partition_function, qtilde, theta
+from .unnormalised import (
+    TILDE_NAMES,
+    ModelFibres,
+    Names,
+    can_be_normalised,
+    normalised,
+    p,
+    partition_function,
+    qtilde,
+    theta,
+)
 
 X = Space("X")
-i, x, a, b = variables("i x a b")
+i, x, a, b = variables("i x x_A_i x_∖A_i")
 q, join = functions("q join")
-A, B, point = Space("A", i), Space("B", i), join(i, a, b)
+
+
+def point_of(kept: Expr, rest: Expr) -> Named:
+    """The point with these two parts, as the arguments of a density."""
+    return Named("#1, #2", "#1, #2", join(i, kept, rest), kept, rest)
+
+
+def in_brackets(point: Named) -> Named:
+    """The same point, where it stands alone."""
+    return Named(f"({point.latex_template})", f"({point.text_template})", point.body, *point.shown)
+
+
+def block_names(kept: Names, rest: Names) -> dict[str, Any]:
+    """The paper's names for the marginal, the conditional and the operator that go with a block and its rest."""
+    given = rf"_{{{rest[0]} \mid {kept[0]}}}(#2 \mid #1)", f"_{{{rest[1]}|{kept[1]}}}(#2|#1)"
+    alone = f"_{{{kept[0]}}}(#1)", f"_{{{kept[1]}}}(#1)"
+    return {
+        "marginal_names": ("@" + alone[0], "@" + alone[1]),
+        "conditional_names": ("@" + given[0], "@" + given[1]),
+        "operator_names": (rf"\Phi_{{{kept[0]}}}^m\{{@\}}(#1)", f"Φ_{{{kept[1]}}}^m{{@}}(#1)"),
+        "model_marginal": (r"\tilde q^\theta" + alone[0], "q̃^θ" + alone[1]),
+        "model_conditional": (r"q^\theta" + given[0], "q^θ" + given[1]),
+    }
+
+
+A, B, point = Space("A", i), Space("B", i), point_of(a, b)
 Z = partition_function(qtilde(x, theta), x, X)
 model_before = KL(p(x), normalised(qtilde(x, theta), Z, x), x, X)
 log_means = [Mean(p(x), log(f), x, X) for f in (p(x), qtilde(x, theta))]
@@ -49,8 +85,14 @@ class Blocks:
     """``count`` splittings of X: the i-th makes each point ``join(i, a, b)``, of a kept part a and the rest b."""
 
     count: Expr
-    marginal_names: tuple[str, str]
-    conditional_names: tuple[str, str]
+    a: Symbol
+    b: Symbol
+    kept: Names  # of the two sets of coordinates
+    rest: Names
+
+    @property
+    def point(self) -> Named:
+        return point_of(self.a, self.b)
 
     @property
     def indices(self) -> MeasureSpace:
@@ -64,16 +106,26 @@ class Blocks:
 
     @property
     def splitting(self) -> Proposition:
-        return Splits(X, Int(Int(point, b, B), a, A))
+        return Splits(X, Int(Int(in_brackets(self.point), self.b, B), self.a, A))
 
     @property
     def pair(self) -> Fibres:
-        return Fibres(a, A, b, B, p(point), q(point), self.marginal_names, self.conditional_names)
+        names = {key: one for key, one in block_names(self.kept, self.rest).items() if not key.startswith("model")}
+        return Fibres(self.a, A, self.b, B, p(self.point), q(self.point), **names)
 
     @property
-    def model(self) -> Fibres:
-        names = self.marginal_names, self.conditional_names, TILDE_NAMES
-        return Fibres(a, A, b, B, p(point), qtilde(point, theta), *names, Z)
+    def model(self) -> ModelFibres:
+        laws, names = (p(self.point), qtilde(self.point, theta)), block_names(self.kept, self.rest)
+        return ModelFibres(self.a, A, self.b, B, *laws, q_names=TILDE_NAMES, Z=Z, **names)
+
+    @property
+    def normalised_model(self) -> Expr:
+        return normalised(self.model.q, Z, self.point)
+
+    @property
+    def model_after(self) -> Expr:
+        """The divergence that the i-th marginalisation leaves."""
+        return KL(self.model.image("p"), self.model.image_of_model(self.normalised_model), self.a, A)
 
     @property
     def model_setting(self) -> list[Statements]:
@@ -83,7 +135,7 @@ class Blocks:
             density(p(x), x, X),
             can_be_normalised(qtilde(x, theta), x, X),
             [Integrable(mean) for mean in log_means],
-            [self.each(Integrable(Mean(P, log(f), a, A))) for f in (P, Q)],
+            [self.each(Integrable(Mean(P, log(f), self.a, A))) for f in (P, Q)],
         ]
 
     def use_for_model(self, block: Scope, general: Lemma) -> tuple[Theorem, list[Theorem]]:
@@ -93,7 +145,8 @@ class Blocks:
 
     @staticmethod
     def values(split: Fibres) -> dict[Any, Any]:
-        return {fibres.general.A: A, fibres.general.B: B, fibres.p(a, b): split.p, fibres.q(a, b): split.q}
+        laws = {fibres.p(split.a, split.b): split.p, fibres.q(split.a, split.b): split.q}
+        return {fibres.general.A: A, fibres.general.B: B} | laws
 
 
 def coordinates(axes: Sequence[Expr], *kept: Sequence[int]) -> dict[str, Any]:

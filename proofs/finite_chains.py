@@ -25,7 +25,9 @@ from .components import crossed, data, in_graph, is_connected, is_level, p, q
 from .instances import Function
 from .overlap_graph import M, T, y
 from .paths import States, size, x, z
-from .unnormalised import theta
+from .unnormalised import MODEL_NAMES, image_under, theta
+
+STEP_NAMES = r"\Phi_{T_\theta}^c", "Φ_Tθ^c"
 
 
 def model(x: Expr) -> Expr:
@@ -37,7 +39,7 @@ def move(x: Expr, z: Expr) -> Expr:
 
 
 moved = notation(r"p_\theta(#1)", "p_θ(#1)", lambda y: Int(move(x, y) * p(x), x, States))(y)
-moved_model = notation(r"\Phi\{q_\theta\}(#1)", "Φ{q_θ}(#1)", lambda y: Int(move(x, y) * model(x), x, States))(y)
+moved_model = image_under(STEP_NAMES, MODEL_NAMES, Int(move(x, y) * model(x), x, States), y)
 overlap = notation("O(#1, #2)", "O(#1, #2)", lambda x, z: Int(move(x, y) * move(z, y), y, States))
 no_divergence = Eq(KL(p(x), model(x), x, States) - KL(moved, model(y), y, States), 0)
 nothing_lost = Eq(KL(p(x), or_one(model(x)), x, States), KL(moved, or_one(moved_model), y, States))
@@ -61,7 +63,7 @@ def _misses_nothing(s: Scope) -> list[Theorem]:
 
 def _identifies(s: Scope, weight: Function) -> Theorem:
     equal = in_graph(s, components.connected_forces_equality, weight, model)
-    return s.accept(equal, why="so p/q_θ is constant along each path, and both laws have mass 1")
+    return s.accept(equal, why="so p/q_θ is constant along each path, and both laws have mass 1", shown=is_the_model)
 
 
 @lemma(

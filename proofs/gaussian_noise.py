@@ -49,7 +49,7 @@ def moments(s: Scope, y: Expr, mean: Expr, variance: Expr, up_to: int = 2) -> li
     """The central moments of N(y; mean, variance), from the Gaussian integral."""
     found, scale = [], sqrt(2 * pi * variance)
     for order in range(up_to + 1):
-        defining = s.accept(rules.gaussian(y, Line, mean, variance, order))
+        defining = s.accept(rules.gaussian(y, Line, unfold(mean), unfold(variance), order))
         moment = Int((y - mean) ** order * N(y, mean, variance), y, Line)
         found.append(s.have(Eq(moment, defining.conclusion.rhs / scale), by=defining))
     return found
@@ -58,7 +58,7 @@ def moments(s: Scope, y: Expr, mean: Expr, variance: Expr, up_to: int = 2) -> li
 def mass(s: Scope, y: Expr, space: MeasureSpace, mean: Expr, variance: Expr) -> Theorem:
     """The Gaussian density has mass 1, on the line or on R^d."""
     density = (N if space == Line else Nd)(y, mean, variance)
-    return s.have(Eq(Int(density, y, space), 1), by=s.accept(rules.gaussian(y, space, mean, variance)))
+    return s.have(Eq(Int(density, y, space), 1), by=s.accept(rules.gaussian(y, space, unfold(mean), unfold(variance))))
 
 
 def is_integrable(s: Scope, bell: Expr, f: Expr, x: Expr, space: MeasureSpace) -> Theorem:

@@ -1,7 +1,7 @@
 """Brook's lemma for conditionals that agree only almost everywhere, as they do when the contraction is 0.
 
 X is a product of d spaces. Seen from coordinate i, a point is the coordinates u before it, those v after it, and its
-own value b. The point h(i, x, y) takes its first i coordinates from x and the others from y.
+own value. The point h(i, x, y), shown as z^(i), takes its first i coordinates from x and the others from y.
 """
 
 from sympy import Expr
@@ -12,6 +12,7 @@ from mkc_symbolic.prove import (
     In,
     Int,
     Lemma,
+    Named,
     Positive,
     Scope,
     Space,
@@ -22,45 +23,67 @@ from mkc_symbolic.prove import (
     everywhere,
     functions,
     lemma,
+    notation,
     rules,
+    unfold,
     variables,
 )
 
 from . import null_sets
-from .blocks import A, B, Blocks, X, a, b, i, join, q, x
+from .blocks import A, B, Blocks, X, i, in_brackets, join, q, x
 from .gaussian_noise import d
-from .null_sets import entry, exchanged, f, head, pair, tail, u, v
+from .null_sets import exchanged, f, u, v
 from .unnormalised import p
 
-sites = Blocks(d, (r"@_{\setminus i}(#1)", "@_∖i(#1)"), (r"@_i(#2 \mid #1)", "@_i(#2|#1)"))
+a, b = variables("x_∖i x_i")
+sites = Blocks(d, a, b, (r"\setminus i", "∖i"), ("i", "i"))
 site = sites.pair
 P, Q = site.marginal("p"), site.marginal("q")
 q_is_positive, q_has_unit_mass = density(q(x), x, X, positive=True)
 all_agree = sites.each(site.same_conditionals)
 
-y, c = variables("y c")
-hybrid, rest = functions("h rest")
-shared = rest(i, x, y)
+y, c = variables("y y_i")
+h, rest = functions("h rest")
+entry = notation("{#2}_{#1}", "#2_#1", null_sets.entry)
+head = notation("{#2}_{<#1}", "#2_<#1", null_sets.head)
+tail = notation("{#2}_{>#1}", "#2_>#1", null_sets.tail)
+pair = notation("#2, #3", "#2, #3", null_sets.pair)
+shared = Named("#1, #2", "#1, #2", rest(i, x, y), head(i, x), tail(i, y))
+
+
+def hybrid(k: Expr, x: Expr, y: Expr) -> Named:
+    return Named("z^{(#1)}", "z^(#1)", h(k, x, y), k)
+
+
+def between(others: Named, own: Expr) -> Named:
+    """The point with this coordinate i, between the coordinates before it and those after it."""
+    before, after = others.shown[-2:]
+    return Named("#1, #2, #3", "#1, #2, #3", join(i, others, own), before, own, after)
+
+
 is_a_product = [
     everywhere(In(hybrid(i, x, y), X), x, X, y, X, i, Steps(0, d)),
-    everywhere(In(shared, A), x, X, y, X, i, sites.indices),
+    everywhere(In(in_brackets(shared), A), x, X, y, X, i, sites.indices),
     everywhere(In(entry(i, x), B), x, X, i, sites.indices),
 ]
 walk = [
     [everywhere(Eq(hybrid(k, x, y), end), x, X, y, X) for k, end in ((0, y), (d, x))],
     [
-        everywhere(Eq(hybrid(k, x, y), join(i, shared, entry(i, end))), x, X, y, X, i, sites.indices)
+        everywhere(Eq(hybrid(k, x, y), in_brackets(between(shared, entry(i, end)))), x, X, y, X, i, sites.indices)
         for k, end in ((i - 1, y), (i, x))
     ],
 ]
 
 L, R = Space("L", i), Space("R", i)
-others_split = Splits(A, Int(Int(pair(i, u, v), v, R), u, L))
+others_split = Splits(A, Int(Int(in_brackets(pair(i, u, v)), v, R), u, L))
 read_back = [
-    everywhere(Eq(read(i, join(i, pair(i, u, v), b)), part), u, L, v, R, b, B)
+    everywhere(Eq(read(i, in_brackets(between(pair(i, u, v), b))), part), u, L, v, R, b, B)
     for read, part in ((head, u), (tail, v), (entry, b))
 ]
-rest_is_mixed = everywhere(Eq(shared, pair(i, head(i, x), tail(i, y))), x, X, y, X, i, sites.indices)
+others_of_step = Named(r"#1_{\setminus #2}", "#1_∖#2", shared.body, hybrid(i, x, y), i)
+rest_is_mixed = everywhere(
+    Eq(others_of_step, in_brackets(pair(i, head(i, x), tail(i, y)))), x, X, y, X, i, sites.indices
+)
 has_coordinates = [*map(sites.each, read_back), rest_is_mixed]
 
 
@@ -75,7 +98,8 @@ def change(a: Expr, b: Expr, c: Expr) -> Expr:
 
 def _at_site(s: Scope, general: Lemma, pattern: Expr, value: Expr) -> Theorem:
     spaces = {null_sets.A: A, null_sets.B: B, null_sets.L: L, null_sets.R: R}
-    maps = {one: one.func(i, *one.args) for one in (join(a, b), pair(u, v), head(x), tail(x), entry(x))}
+    reads = null_sets.head(x), null_sets.tail(x), null_sets.entry(x)
+    maps = {one: one.func(i, *one.args) for one in (join(a, b), null_sets.pair(u, v), *reads)}
     return s.use(general, spaces | maps | {pattern: value})
 
 
@@ -126,19 +150,18 @@ def almost_everywhere(s: Scope) -> Theorem:
 
     one = s.every(i, sites.indices)
     one.accept(rules.reindex(one.fact(sites.splitting), q_has_unit_mass.lhs))
-    why = "p/q is almost everywhere free of coordinate i, and h(i, x, y) is almost never in a given null set"
-    exchanged(s, one.close(one.accept(one.use(one_step), why=why)), 0, 1)
+    why = "p/q is almost everywhere free of coordinate i, and the walk almost never meets a given null set"
+    ends = (between(pair(i, head(i, x), tail(i, y)), entry(i, end)) for end in (x, y))
+    no_change = AlmostAll(x, X, AlmostAll(y, X, Eq(crossed(*ends), 0)))
+    exchanged(s, one.close(one.accept(one.use(one_step), why=why, shown=no_change)), 0, 1)
     to = s.almost_every(x, X)
     start = to.almost_every(y, X)
     step = start.every(i, sites.indices)
     for k in i, i - 1:
         step.fact(q_is_positive, step.fact(is_a_product[0], x, y, k).conclusion.term)
     points = [step.fact(equation, x, y, i) for equation in (*walk[1], rest_is_mixed)]
-    same = step.accept(
-        rules.algebra(
-            Eq(crossed(hybrid(i, x, y), hybrid(i - 1, x, y)), 0), [(1, step.fact(Eq(mixed_change, 0)))], points
-        )
-    )
+    unmoved = unfold(Eq(crossed(hybrid(i, x, y), hybrid(i - 1, x, y)), 0))
+    same = step.accept(rules.algebra(unmoved, [(1, step.fact(Eq(mixed_change, 0)))], points))
     weight = 1 / (q(hybrid(i, x, y)) * q(hybrid(i - 1, x, y)))
     unchanged = step.have(Eq(ratio(i), ratio(i - 1)), by=(weight, same), why="that is step i of the walk from y to x")
     start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)

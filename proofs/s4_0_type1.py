@@ -19,6 +19,7 @@ from mkc_symbolic.prove import (
     Integrable,
     Mean,
     Model,
+    Named,
     Numeric,
     Positive,
     Scope,
@@ -33,6 +34,7 @@ from mkc_symbolic.prove import (
     lemma,
     notation,
     same_argmin,
+    sizes,
     table,
     variables,
 )
@@ -44,7 +46,17 @@ from mkc_symbolic.theory.lemma2_grafting import A, B, grafted, whole
 
 from .instances import laplace_logistic, logistic, three_states
 from .s3_2_lemma2 import empty_row, first_bit, pair, uniform_and_tilted
-from .unnormalised import can_be_normalised, const, normalised, p, partition_function, qtilde, theta
+from .unnormalised import (
+    MODEL_NAMES,
+    can_be_normalised,
+    const,
+    image_under,
+    normalised,
+    p,
+    partition_function,
+    qtilde,
+    theta,
+)
 
 section = Section(
     "Type I: minimise a contraction",
@@ -55,8 +67,7 @@ section = Section(
     the two divergences with opposite signs, and drops out.
 
     Two objectives have the same minimisers when one is a positive multiple of the other plus a term without θ. Each
-    reduction from here on is stated in that form, and "const" is checked to be free of θ. The paper then replaces
-    means under p by means over a sample.
+    reduction from here on is proved in that form, and "const" is checked to be free of θ.
     """,
     notebook="type1",
 )
@@ -135,7 +146,10 @@ def linear_operator(s: Scope) -> Theorem:
     return (
         s.calc(divergence - beta * after)
         .eq(divergence - beta * KL(image_p, image_tilde / Z, y, Y), by=is_linear, why="Φ is linear, so 1/Z comes out")
-        .eq(with_factor + entropies, why="split the logarithms; p and its image have mass 1")
+        .eq(
+            with_factor + entropies,
+            why="split the logarithms; p and its image have mass 1, so each divergence gives one log Z",
+        )
         .qed()
     )
 
@@ -179,7 +193,8 @@ f, g = functions("f g")
 c, k = variables("c k")
 combination = c * f(a, b) + k * g(a, b)
 graft_is_linear = Eq(grafted(combination, "cf + kg"), c * grafted(f(a, b), "f") + k * grafted(g(a, b), "g"))
-doubled = Model("Twice a law", uniform_and_tilted, f=law([1, 1], [1, 1]), g=law([1, 1], [0, 6]), c=2, k=0)
+uniform_bits = Model("Two uniform bits", A=Indices(2), B=Indices(2), p=law([1, 1], [1, 1]))
+doubled = Model("Twice a law", uniform_bits, f=law([1, 1], [1, 1]), g=law([1, 1], [0, 6]), c=2, k=0)
 averaged = Model("The mean of two laws", doubled, c=S(1) / 2, k=S(1) / 2)
 on_a_square = Model(
     "Twice a density on the unit square",
@@ -188,30 +203,36 @@ on_a_square = Model(
     B=Between(0, 1),
     **dict.fromkeys("pfg", lambda a, b: a + b),
 )
-tilt = Model("Weights 1, 1, θ, θ, at θ = 1 and 2", uniform_and_tilted, qtilde=lambda a, b, theta: theta ** (a - 1))
+tilt = Model("Weights 1, 1, θ, θ", uniform_bits, qtilde=lambda a, b, theta: theta ** (a - 1), theta=1)
+
+
+tilde = qtilde(a, b, theta)
+tilted_model = normalised(tilde, partition_function(tilde, *whole), a, b)
+graft = image_under((r"\Phi_{p,A}^g", "Φ_{p,A}^g"), MODEL_NAMES, tilde * grafting.P / Int(tilde, b, B), a, b)
 
 
 def graft_contraction(value: Expr) -> Expr:
-    model = qtilde(a, b, value) / Int(Int(qtilde(a, b, value), b, B), a, A)
-    meaning = KL(p(a, b), model, *whole) - KL(p(a, b), grafted(model, "q"), *whole)
-    return notation("C(#1)", "C(#1)", lambda _: meaning)(value)
+    meaning = KL(p(a, b), tilted_model, *whole) - KL(p(a, b), graft, *whole)
+    return Named("C(#1)", "C(#1)", meaning.xreplace({theta: value}), value)
 
 
 def formula_without_z(value: Expr) -> Expr:
-    meaning = Mean(p(a, b), log(grafted(qtilde(a, b, value), "q") / qtilde(a, b, value)), *whole)
-    return notation(r"C_{\text{no }Z}(#1)", "C_noZ(#1)", lambda _: meaning)(value)
+    meaning = Mean(p(a, b), log(graft / tilde), *whole)
+    return Named(r"\tilde C(#1)", "C̃(#1)", meaning.xreplace({theta: value}), value)
 
 
 rise, predicted = graft_contraction(2) - graft_contraction(1), formula_without_z(2) - formula_without_z(1)
+rises = Gt(graft_contraction(theta + 1), graft_contraction(theta))
+seems_to_fall = Gt(formula_without_z(theta), formula_without_z(theta + 1))
 
 section.refute(
     "type1.linear.as_printed",
-    "Marginal grafting is linear and free of Z",
+    "Is marginal grafting linear, and free of Z?",
     """
     The paper lists grafting among the linear operators. But the graft rescales whatever it is given, so it maps 2q
     and q to the same density, and it is not even linear on mixtures of laws. The formula without Z then misleads: in
-    the last example the contraction rises from θ = 1 to θ = 2, and that formula falls. The other three operators are
-    linear.
+    the last example the contraction C rises from θ = 1 to θ = 2, and that formula, C̃, falls. The other three operators
+    are linear.
     """,
     printed=ForAll(a, A, ForAll(b, B, graft_is_linear)),
     supposing=[density(h(a, b), *whole) for h in (p, f, g)],
@@ -219,9 +240,11 @@ section.refute(
         Counterexample(doubled),
         Counterexample(averaged),
         Counterexample(on_a_square),
-        Witness(tilt, Gt(rise, 0), Gt(0, predicted), rise=rise, predicted=predicted),
+        Witness(tilt, rises, seems_to_fall, rise=rise, predicted=predicted),
     ],
     grade="error",
+    as_printed=r"\Phi_{p,A}^g \text{ is linear, so that } Z(\theta) \text{ cancels from its contraction}",
+    repaired=grafting.objective,
     location="§4, after Eq. 7",
 )
 
@@ -268,7 +291,8 @@ section.claim(
     "Kernel, marginal and lumping are linear; the graft keeps Z",
     """
     A kernel, a marginal and a lumping are integrals, hence linear, and Z cancels from their contractions. The graft's
-    contraction keeps log Z. In these lemmas q is any positive function, and q/Z is the model.
+    contraction keeps log Z. In these lemmas q is any positive function, and q/Z is the model. A point (a, b) has a part
+    a that the operator keeps, such as x_A or the number of a cell, and a rest b.
     """,
     [kernel_is_linear, markov.partition_cancels, fibre_mass_is_linear, fibres.objective, grafting.objective],
     [
@@ -294,4 +318,28 @@ section.claim(
         )
     ],
     location="§4",
+)
+
+(
+    section.route()
+    .define([q, Z], "The data have the density p. The model is known up to a constant.")
+    .minimise(
+        divergence - beta * after,
+        theta,
+        "Take an operator Φ with the contraction factor β. Type I minimises what it takes off the divergence.",
+        number="7",
+    )
+    .by(linear_operator, "If Φ is linear and has no θ, then 1/Z(θ) passes through it, and the entropies are constant.")
+    .minimise(divergence - after, theta, "Now let β = 1.")
+    .by(partition_free, "The term in log Z(θ) is gone.", sense="argmax")
+    .sample(p(x), x, X)
+    .sample(image_p, y, Y, size=sizes("n'")[0])
+    .estimate("Average over n points from p, and n′ from Φ{p}. Only the unnormalised model is left.")
+)
+(
+    section.route("Maximum likelihood, for comparison")
+    .minimise(divergence, theta, "Seek the model that is nearest to p.")
+    .by(maximum_likelihood, "The entropy of p has no θ.")
+    .sample(p(x), x, X)
+    .estimate("Average over a sample from p. Each term needs Z(θ).")
 )

@@ -54,7 +54,7 @@ from mkc_symbolic.theory import lemma1_kernel as markov
 from . import finite_chains
 from . import small_spaces as small
 from .instances import Function, laplace, logistic, spread, three_states
-from .unnormalised import normalised, p, qtilde, theta
+from .unnormalised import DATA_NAMES, MODEL_NAMES, image_under, normalised, p, qtilde, theta
 
 section = Section(
     "Contrastive divergence",
@@ -75,9 +75,10 @@ x, y = variables("x y")
 q, T = functions("q T")
 step = T(y, x, theta)
 moved = notation(r"p_\theta(#1)", "p_θ(#1)", lambda y: Int(step * p(x), x, X))(y)
-moved_model = notation(r"\Phi\{q_\theta\}(#1)", "Φ{q_θ}(#1)", lambda y: Int(step * q(x, theta), x, X))(y)
+moved_data = image_under(finite_chains.STEP_NAMES, DATA_NAMES, moved.body, y)
+moved_model = image_under(finite_chains.STEP_NAMES, MODEL_NAMES, Int(step * q(x, theta), x, X), y)
 before = KL(p(x), q(x, theta), x, X)
-contraction, CD = before - KL(moved, moved_model, y, X), before - KL(moved, q(y, theta), y, X)
+contraction, CD = before - KL(moved_data, moved_model, y, X), before - KL(moved, q(y, theta), y, X)
 posteriors = [
     notation(rf"T_{name}(#1 \mid #2)", f"T_{name}(#1|#2)", lambda x, y, f=f, image=image: step * f / image)(x, y)
     for name, f, image in (("p", p(x), or_one(moved)), ("q", q(x, theta), moved_model))
@@ -166,20 +167,6 @@ ergodic_steps = Model(
 )
 is_the_model = AlmostAll(x, X, Eq(p(x), q(x, theta)))
 
-section.refute(
-    "cd.strict.as_printed",
-    "A general model-invariant kernel is strict",
-    """
-    This is a caution, not an error: the paper assumes that the kernel is strict, and under that assumption all that it
-    says holds. But leaving the model unchanged does not make a kernel strict, and neither does ergodicity. This chain
-    turns p into a permutation of itself, which is as far from the uniform model as p was.
-    """,
-    printed=is_the_model,
-    supposing=[setting, is_invariant, Eq(CD, 0)],
-    evidence=[Counterexample(ergodic_chain, KL=before), Counterexample(ergodic_steps, KL=before)],
-    grade="caution",
-)
-
 no_divergence = [is_invariant, Eq(CD, 0)]
 same_posteriors = AlmostAll(y, X, AlmostAll(x, X, Eq(step * p(x) * moved_model, step * q(x, theta) * moved)))
 
@@ -203,6 +190,25 @@ def equality_case(s: Scope) -> Theorem:
 def positive_is_strict(s: Scope) -> Theorem:
     nothing_is_lost(s)
     return s.accept(from_lemma_1(s, markov.positive_is_strict), why="a positive kernel is strict", shown=is_the_model)
+
+
+section.refute(
+    "cd.strict.as_printed",
+    "Is every kernel that keeps the model strict?",
+    """
+    This is a caution, not an error: the paper assumes that the kernel is strict, and under that assumption all that it
+    says holds. But leaving the model unchanged does not make a kernel strict, and neither does ergodicity. This chain
+    turns p into a permutation of itself, which is as far from the uniform model as p was.
+    """,
+    printed=is_the_model,
+    supposing=[setting, is_invariant, Eq(CD, 0)],
+    evidence=[Counterexample(ergodic_chain, KL=before), Counterexample(ergodic_steps, KL=before)],
+    grade="caution",
+    as_printed=r"""
+    \Phi_{T_\theta}^c\{q_\theta\} = q_\theta, \quad \text{where } \Phi_{T_\theta}^c \text{ is taken to be strict}
+    """,
+    repaired=positive_is_strict,
+)
 
 
 def overlap_criterion() -> Iterator[tuple[object, bool]]:
@@ -247,10 +253,10 @@ section.claim(
     Contrastive divergence is zero only if the posteriors agree wherever p_θ > 0, and for a positive kernel only if
     p = q_θ.
 
-    On N states, it identifies the data exactly when the kernel's overlap graph is connected. If paths lead from one
-    root to every state, it is zero only at p = q_θ. If instead no edge leaves some part S, it is also zero at q_θ given
-    S, which is another law (see `lemma1.strict`). An irreducible chain that can stay put at every state
-    identifies the data, since each of its moves is an edge.
+    On finitely many states, join two of them if one step can take both to the same place. Contrastive divergence
+    identifies the data exactly when this overlap graph is connected. If instead no edge leaves some part S, it is also
+    zero at q_θ given S, which is another law (see [Lemma 1](lemma1.ipynb#lemma1.strict)). An irreducible chain that can
+    stay put at every state identifies the data, since each of its moves is an edge.
     """,
     [equality_case, positive_is_strict],
     [
@@ -262,6 +268,7 @@ section.claim(
         Exhaustive(overlap_criterion),
     ],
     further=[*when_connected, finite_chains.disconnected_does_not],
+    featured=[equality_case, positive_is_strict],
 )
 
 # The gradient. Here p_θ is any smooth family of densities, so the kernel may also stay put with positive probability.
@@ -354,7 +361,7 @@ section.claim(
     """
     The gradient of contrastive divergence is U + D. Practice uses U, which needs only samples and the unnormalised
     model, and drops D, which comes from the dependence of p_θ on θ. Both vanish where the model is right; elsewhere D
-    need not.
+    need not. Here p_θ is any smooth family of densities, which the cells call `r`.
     """,
     [two_terms, both_vanish],
     [
@@ -363,6 +370,29 @@ section.claim(
         Witness(lazy_bit, Gt(0, D), U=U, D=D),
         Numeric(lazy_laplace, U=U, D=D, CD=parts[0] - parts[1]),
     ],
+)
+
+(
+    section.route()
+    .define(moved_data, "The operator is one step of a Markov chain whose equilibrium is the model.", number="2")
+    .minimise(contraction, theta, "Type I, with β = 1:", number="7")
+    .by(
+        objective,
+        """
+        The step leaves q_θ unchanged. Write p_θ for the data after it. This is contrastive divergence, and the paper
+        stops here: it is no mean of a known function, since the second term needs the density p_θ.
+        """,
+    )
+    .state(two_terms, "Its gradient has two terms.")
+    .define(
+        [U, D], "U needs only the unnormalised model. D comes from the dependence of p_θ on θ, and practice drops it."
+    )
+    .sample(p(x), x, X)
+    .sample(p_theta.xreplace({x: y}), y, X)
+    .estimate(
+        "Run one step of the chain from each data point $x^{(k)}$, to $y^{(k)}$, and move θ against this estimate.",
+        term=U,
+    )
 )
 
 kernel = rules  # saved notebooks import it from here

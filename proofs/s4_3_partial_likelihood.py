@@ -39,7 +39,7 @@ from mkc_symbolic.prove import (
     variables,
 )
 from mkc_symbolic.theory import conditioning
-from mkc_symbolic.theory.lemma2_4_fibres import Fibres
+from mkc_symbolic.theory.lemma2_4_fibres import Fibres  # noqa: F401  # saved notebooks import it from here
 
 from .s3_4_lemma4 import (
     X,
@@ -48,6 +48,7 @@ from .s3_4_lemma4 import (
     cell_numbers,
     cells,
     i,
+    lumping_names,
     missed_cell,
     partition,
     three_intervals,
@@ -55,7 +56,17 @@ from .s3_4_lemma4 import (
     x,
 )
 from .splitting import by_fibres
-from .unnormalised import TILDE_NAMES, can_be_normalised, const, normalised, p, partition_function, qtilde, theta
+from .unnormalised import (
+    TILDE_NAMES,
+    ModelFibres,
+    can_be_normalised,
+    const,
+    normalised,
+    p,
+    partition_function,
+    qtilde,
+    theta,
+)
 
 section = Section(
     "Partial likelihood",
@@ -74,23 +85,26 @@ section.misprint("In the sample objective, the indicator of S_i stands before th
 
 Z = partition_function(qtilde(x, theta), x, X)
 q = normalised(qtilde(x, theta), Z, x)
-model = Fibres(
+model = ModelFibres(
     i,
     cell_numbers,
     x,
     cell,
     p(x),
     qtilde(x, theta),
-    cell_names[0],
-    (r"@(#2 \mid S_{#1})", "@(#2|S_#1)"),
+    *cell_names,
     TILDE_NAMES,
     Z,
+    operator_names=lumping_names,
+    model_marginal=(r"\tilde q_\theta(S_{#1})", "q̃_θ(S_#1)"),
+    model_conditional=(r"\tilde q_{#1}^\theta(#2)", "q̃_#1^θ(#2)"),
 )
 P, p_i, q_i = model.marginal("p"), model.conditional("p"), model.conditional("q")
-before = KL(p(x), q, x, X)
-contraction = before - KL(P, Int(q, x, cell), i, cell_numbers)
+before, lumped_model = KL(p(x), q, x, X), model.image_of_model(q)
+contraction = before - KL(model.image("p"), lumped_model, i, cell_numbers)
 likelihood = Int(P * Mean(p_i, log(q_i), x, cell), i, cell_numbers)
-entropies = Entropy(P, i, cell_numbers) - Entropy(p(x), x, X)
+entropies = Entropy(model.image("p"), i, cell_numbers) - Entropy(p(x), x, X)
+within_cells = Int(Int(p(x) * log(q_i), x, cell), i, cell_numbers)
 log_means = [Mean(p(x), log(f), x, X) for f in (p(x), qtilde(x, theta))]
 setting = [
     partition,
@@ -114,10 +128,19 @@ def by_restrictions(s: Scope) -> Theorem:
 @same_argmin("The loss of a lumping", theta, contraction, -likelihood, const(entropies), given=setting)
 def objective(s: Scope) -> Theorem:
     *_, entropy, _, divergence = cut_into_cells(s, before)
+    by_cells = Int(Int(p(x) * log(p(x) / q), x, cell), i, cell_numbers)
     return (
         s.calc(contraction)
-        .eq(model.model_before - model.model_after, by=(1, divergence), why="integrate cell by cell")
-        .eq(entropies - model.likelihood, by=[(1, cell_by_cell), (-1, entropy)], why="Z cancels, as lumping is linear")
+        .eq(
+            by_cells - KL(model.image("p"), model.marginal("q") / Z, i, cell_numbers),
+            by=(1, divergence),
+            why="integrate cell by cell; lumping is linear, so 1/Z comes out",
+        )
+        .eq(
+            entropies - within_cells,
+            by=[(1, cell_by_cell), (-1, entropy)],
+            why="split the logarithms: log Z enters once with each sign",
+        )
         .eq(entropies - likelihood, by=(1, by_restrictions(s)), why="in a cell, p is its mass times its restriction")
         .qed()
     )
@@ -143,6 +166,7 @@ section.claim(
         Exact(first_cell_only, likelihood=likelihood),
         Numeric(sech_model, likelihood=likelihood, misweighted=misweighted),
     ],
+    featured=[objective],
 )
 
 (number_of,) = functions("c")
@@ -165,10 +189,11 @@ def slope_at(function: Expr, value: Expr) -> Expr:
 
 section.refute(
     "partial.sample.as_printed",
-    "The sample objective carries a weight P_i",
+    "Does the sample objective weight each point by the mass of its cell?",
     """
     The printed sample objective weights a point in cell i by that cell's mass. But points already fall in the cell in
-    proportion to its mass, so the mass is counted twice. In the example the maximum moves from θ = 5/8 to 13/20.
+    proportion to its mass, so the mass is counted twice. In the example the maximum moves from θ = 5/8 to 13/20. We
+    read the indicator as standing inside the sum over i, and c(x) is the number of the cell of x.
     """,
     printed=Eq(Mean(p(x), printed_term, x, X), likelihood),
     supposing=[setting, numbers_the_cells],
@@ -177,6 +202,10 @@ section.refute(
         Witness(tilted_pairs, Eq(slope_at(likelihood, S(5) / 8), 0), Eq(slope_at(misweighted, S(13) / 20), 0)),
     ],
     grade="error",
+    as_printed=r"""
+    \operatorname*{argmax}_\theta \frac{1}{n} \sum_{k=1}^n \mathbf{1}_{[\mathbf{x}^{(k)} \in S_i]}
+    \sum_{i=1}^m P_i^S \log \tilde q_i^\theta(\mathbf{x}^{(k)})
+    """,
 )
 
 one_point = Mean(p(x), term, x, X)
@@ -195,15 +224,16 @@ def one_point_is_unbiased(s: Scope) -> Theorem:
     picked = point.have(Eq(term, its_own), by=numbers_the_cells)
     return (
         s.calc(one_point)
-        .eq(Mean(p(x), term, *model.whole), by=(1, split), why="integrate cell by cell")
-        .eq(model.likelihood, by=one_cell.close(point.close(picked)), why="in a cell, one indicator is 1")
+        .eq(Int(Int(p(x) * term, x, cell), i, cell_numbers), by=(1, split), why="integrate cell by cell")
+        .eq(within_cells, by=one_cell.close(point.close(picked)), why="in a cell, one indicator is 1")
         .eq(likelihood, by=(-1, by_restrictions(s)), why="there, p is its mass times its restriction")
         .qed()
     )
 
 
 k, omega = variables("k omega")
-(n,), (chance, draw, f) = sizes("n"), functions("P x f")
+(n,), (chance, f) = sizes("n"), functions("P f")
+draw = notation("x_{#1}(#2)", "x_#1(#2)", *functions("x"))
 Omega, draws = Space("Omega"), Indices(n)
 each_has_the_law = ForAll(k, draws, Eq(Mean(chance(omega), f(draw(k, omega)), omega, Omega), Mean(p(x), f(x), x, X)))
 of_sample = Mean(chance(omega), Int(f(draw(k, omega)), k, draws) / n, omega, Omega)
@@ -239,7 +269,10 @@ one_pair = Model("Data that miss a cell", tilted_pairs, p=law(2, 1, 0, 0), theta
 section.claim(
     "partial.sample",
     "The correct sample objective has no weight",
-    "The plain mean, over the sample, of each point's log-likelihood within its own cell c(x) is unbiased.",
+    """
+    The plain mean, over the sample, of each point's log-likelihood within its own cell c(x) is unbiased. In the second
+    lemma, ω is the outcome of the whole sampling, and P is its law.
+    """,
     [one_point_is_unbiased, sample_mean_is_unbiased],
     [
         Exact(tilted_pairs, one_point_is_unbiased),
@@ -303,4 +336,26 @@ section.claim(
     [truth_is_best, only_truth_is_best],
     [Exact(printed_weights, truth_is_best), Exact(right_shapes, only_truth_is_best, same_shapes_tie), Exact(one_shape)],
     further=[same_shapes_tie],
+)
+
+(
+    section.route()
+    .define(model.image("p"), r"The operator reports only which of the cells $S_1, \dots, S_m$ holds x.", number="6")
+    .minimise(contraction, theta, "Type I, with β = 1:", number="7")
+    .by(
+        objective,
+        r"""
+        By [Lemma 4](lemma4.ipynb), what is left is the divergence within each cell, weighted by the cell's mass
+        $P_i^S$. Of that, only the log-likelihood has θ.
+        """,
+    )
+    .by(one_point_is_unbiased, r"In its cell, $P_i^S \tilde p_i$ is p. So this is one mean under p, with no weight.")
+    .sample(p(x), x, X)
+    .estimate(
+        """
+        Average over a sample from p. This is partial likelihood. The paper keeps a factor $P_i^S$ here, which
+        [counts the mass twice](#partial.sample.as_printed).
+        """
+    )
+    .define([q_i, model.marginal("q")], "The model is normalised over one cell only, so Z(θ) is not needed:")
 )

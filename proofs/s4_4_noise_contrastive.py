@@ -19,6 +19,7 @@ from mkc_symbolic.prove import (
     Integrable,
     Mean,
     Model,
+    Named,
     NonNegative,
     Numeric,
     Positive,
@@ -34,8 +35,10 @@ from mkc_symbolic.prove import (
     notation,
     or_one,
     same_argmin,
+    sizes,
     table,
     vanishes,
+    variables,
 )
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory import lemma3_mixture as mixture
@@ -44,7 +47,7 @@ from mkc_symbolic.theory.lemma3_mixture import Mp, Mq, X, contrast, g, label, lo
 from . import wide_noise
 from .instances import Function, logistic
 from .s3_3_lemma3 import laplace_noise, missed_state, student_noise, three_and_noise, wider_noise
-from .unnormalised import const, theta
+from .unnormalised import MODEL_NAMES, const, image_under, theta
 
 section = Section(
     "Noise-contrastive estimation",
@@ -71,7 +74,7 @@ def J(f: Expr, latex: str, text: str) -> Expr:
 
 
 model = q(x, theta)
-mixed_model = notation(r"\Phi\{q_\theta\}(#1)", "Φ{q_θ}(#1)", lambda _: blend(model))(x)
+mixed_model = image_under((r"\Phi_g^b", "Φ_g^b"), MODEL_NAMES, blend(model), x)
 before, after, of_model = KL(p(x), model, x, X), KL(Mp, mixed_model, x, X), J(model, r"q_\theta", "q_θ")
 weights = [Positive(pi1), Positive(pi0)]
 laws = [weights, density(p(x), x, X), density(g(x), x, X)]
@@ -89,7 +92,7 @@ setting = [laws, ForAll(x, X, Positive(model)), Integrable(before)]
 
 
 @same_argmin(
-    "The loss of a mixture",
+    "The loss, as that of a classifier",
     theta,
     before - after / pi1,
     -of_model,
@@ -98,7 +101,8 @@ setting = [laws, ForAll(x, X, Positive(model)), Integrable(before)]
 )
 def objective(s: Scope) -> Theorem:
     general = s.use(mixture.objective, {q(x): model})
-    return s.accept(general, why="the loss of Lemma 3: collect the terms that hold the model", shown=s.goal)
+    why = "split each logarithm, and the mixture into its data and its noise; J(q_θ) has all the terms with θ"
+    return s.accept(general, why=why, shown=s.goal)
 
 
 middle = Mean(Mp, log(mixed_model), x, X) / pi1 - Mean(p(x), log(model), x, X)
@@ -106,7 +110,7 @@ entropies = Entropy(Mp, x, X) / pi1 - Entropy(p(x), x, X)
 
 
 @same_argmin(
-    "The same loss, as a difference of likelihoods",
+    "The loss, as a difference of likelihoods",
     theta,
     before - after / pi1,
     middle,
@@ -138,6 +142,7 @@ section.claim(
         Exact(wider_noise, wide_noise.objective),
     ],
     further=[wide_noise.objective],
+    featured=[middle_line, objective],
 )
 
 sigmoid = notation(r"\sigma\left(#1\right)", "σ(#1)", lambda z: 1 / (1 + exp(-z)))
@@ -169,7 +174,7 @@ section.claim(
 
 def error_rate(f: Function) -> Expr:
     gap = pi1 * f(x) - pi0 * g(x)
-    says_data = (1 + gap / Abs(gap)) / 2
+    says_data = Named(f"c_{f}(#1)", f"c_{f}(#1)", (1 + gap / Abs(gap)) / 2, x)
     meaning = pi1 * Mean(p(x), 1 - says_data, x, X) + pi0 * Mean(g(x), says_data, x, X)
     return notation(rf"\mathrm{{err}}({f})", f"err({f})", lambda: meaning)()
 
@@ -189,7 +194,7 @@ section.claim(
     "(added) The objective is not the misclassification rate",
     """
     The paper's "classification error" is the log-loss. The share of wrong answers can rank two models the other way
-    round.
+    round. Here c_q(x) is the answer of the classifier built from q: 1, for data, where π₁q > π₀g, and else 0.
     """,
     evidence=[
         Witness(
@@ -259,7 +264,7 @@ def only_data_is_best(s: Scope) -> Theorem:
     positive.have(Eq(mixture.joint, mixture.term), by=[(1, none), plain])
     equal = positive.have(s.goal.body, by=(1 / (pi0 * g(x)), mixture.label_is_zero_only_if))
     either = point.cases(q(x), equal, zero.have(s.goal.body, by=nothing))
-    return point.close(point.accept(either, why="Gibbs' equality case, divided by π₀g"))
+    return point.close(point.accept(either, why="Gibbs' equality case, divided by π₀g", shown=s.goal.body))
 
 
 twice_the_data = Model("q is twice the data density", two_models, q=table(S(3) / 2, S(1) / 2))
@@ -282,4 +287,25 @@ section.claim(
         Exact(shared_zero),
     ],
     location="§4, §4.4",
+)
+
+n_plus, n_minus = Named("n_+", "n₊", *sizes("n_plus")), Named("n_-", "n₋", *sizes("n_minus"))
+(y,) = variables("y")
+
+(
+    section.route()
+    .define(Mp, "The operator mixes in noise of a known density g, with weights π₀ + π₁ = 1.", number="5")
+    .minimise(before - after / pi1, theta, "Type I, with the factor β = 1/π₁ of [Lemma 3](lemma3.ipynb):", number="7")
+    .by(middle_line, "Split the logarithms, and drop the two entropies, which have no θ.")
+    .by(objective, "Split the mixture into its data and its noise, and add constants to make the ratios probabilities.")
+    .write_out(of_model, "J is the log-probability of the right label, data or noise, averaged and divided by π₁:")
+    .sample(p(x), x, X, size=n_plus)
+    .sample(g(y), y, X, size=n_minus)
+    .estimate(
+        """
+        Average over n₊ data points from p, and n₋ noise points from g. With π₀ = π₁ = ½ this is noise-contrastive
+        estimation.
+        """,
+        known=[g],
+    )
 )

@@ -5,6 +5,7 @@ from typing import Any  # noqa: F401  # saved notebooks import it from here
 from sympy import Expr, S, exp, log, pi, sqrt
 
 from mkc_symbolic.prove import (
+    KL,
     AlmostAll,
     Counterexample,
     Deriv,
@@ -23,6 +24,7 @@ from mkc_symbolic.prove import (
     Mean,
     MeasureSpace,
     Model,
+    Named,
     NonNegative,
     Numeric,
     Positive,
@@ -43,12 +45,12 @@ from mkc_symbolic.prove import (
     variables,
 )
 
-from . import slopes
+from . import s4_5_lemma5, slopes
 from .gaussian_noise import Rd, axes
 from .heat_flow import HeatFlow, i, laplacian, no_net_flux, partial, squared_gradient, t, twice_differentiable, x
 from .instances import gamma_density, laplace, logistic, normal, student
-from .smoothed_pair import Start, at_the_start
-from .unnormalised import const, normalised, p, qtilde, theta
+from .smoothed_pair import Start, at_the_start, of_smoothed
+from .unnormalised import DATA_NAMES, MODEL_NAMES, const, image_under, normalised, p, qtilde, theta
 
 section = Section(
     "Score matching",
@@ -84,6 +86,14 @@ def type_2(s: Scope) -> Theorem:
 
 
 noise = Start((theta,))
+NOISE_NAMES = r"\Phi_{T_t}^c", "Φ_Tt^c"
+noisy_data, noisy_model = (
+    image_under(NOISE_NAMES, DATA_NAMES, noise.flow.p, x),
+    image_under(NOISE_NAMES, MODEL_NAMES, noise.flow.q, x),
+)
+initial_slope = Named(
+    r"\left.\frac{d}{dt} #1\right\vert_{t=0}", "d/dt[#1] at t = 0", -noise.rate, KL(noisy_data, noisy_model, x, Rd)
+)
 
 
 @same_argmin(
@@ -129,6 +139,7 @@ section.claim(
     type_2,
     [Exact(gaussians, type_2_for_noise), Exact(gaussian_flows, type_2)],
     further=[type_2_for_noise],
+    featured=[type_2_for_noise],
 )
 
 
@@ -149,19 +160,27 @@ dented = Model("Gaussian data, and a smooth model with one zero", p=normal(0, 1)
 
 section.refute(
     "score.by_parts.as_printed",
-    "Differentiable densities suffice for the score-matching step",
+    "Is it enough for score matching that the densities be differentiable?",
     """
     The step from the Fisher divergence to score matching is stated for differentiable densities. Then the truth,
     whose Fisher divergence is 0, would have the least objective. But a smooth model that touches zero scores better.
-    The work that the paper cites for this step does state regularity conditions.
+    Here SM is the objective on the second line below. The work that the paper cites for this step does state
+    regularity conditions.
     """,
     printed=Le(truth_matching, line_matching),
-    supposing=[
-        [[density(f(x), x, Line), ForAll(x, Line, Smooth(Deriv(Deriv(f(x), x), x)))] for f in (p, q)],
-        Eq(truth_fisher, 0),
-    ],
+    supposing=[[density(f(x), x, Line), ForAll(x, Line, Smooth(Deriv(Deriv(f(x), x), x)))] for f in (p, q)],
     evidence=[Counterexample(dented)],
     grade="omitted hypothesis",
+    as_printed=r"""
+    \begin{aligned}
+    &\operatorname*{argmin}_\theta \int_{\mathcal{R}^d} p(\mathbf{x})
+    \left\| \frac{\nabla_{\mathbf{x}} p(\mathbf{x})}{p(\mathbf{x})}
+    - \frac{\nabla_{\mathbf{x}} q_\theta(\mathbf{x})}{q_\theta(\mathbf{x})} \right\|^2 d\mathbf{x} \\
+    &= \operatorname*{argmin}_\theta \int_{\mathcal{R}^d} p(\mathbf{x})
+    \left( \|\nabla_{\mathbf{x}} \log q_\theta(\mathbf{x})\|^2
+    + 2\Delta_{\mathbf{x}} \log q_\theta(\mathbf{x}) \right) d\mathbf{x}
+    \end{aligned}
+    """,
 )
 
 energy = log(qtilde(x, theta))
@@ -176,7 +195,7 @@ model_is_regular = [
     [ForAll(i, axes, Integrable(Mean(p(x), f, x, Rd))) for f in (score**2, partial(score))],
 ]
 # Where p is 0 it has no logarithm. Its score ψ is then any field with ∇p = p·ψ, whose values there have no weight.
-(psi,) = functions("psi")
+psi = notation(r"\psi_{#1}(#2)", "ψ_#1(#2)", *functions("psi"))
 is_score = ForAll(i, axes, AlmostAll(x, Rd, Eq(partial(p(x)), p(x) * psi(i, x))))
 model_score = partial(log(normalised(qtilde(x, theta), Z(theta), x)))
 any_fisher, any_information = (Mean(p(x), Int(f**2, i, axes), x, Rd) for f in (psi(i, x) - model_score, psi(i, x)))
@@ -217,7 +236,7 @@ def by_parts_with_zeros(s: Scope) -> Theorem:
         .eq(
             any_information + matching - 2 * divergence,
             by=s.accept(rules.exchange(s.fact(is_score))),
-            why="the product rule for the flux p·∇log q̃",
+            why="by parts: the divergence of the flux p·∇log q̃ is the cross term plus p·Δlog q̃",
         )
         .eq(matching + any_information, by=no_net_flux(s, flux), why="the divergence of the flux integrates to 0")
         .qed()
@@ -238,8 +257,32 @@ def by_parts_with_zeros(s: Scope) -> Theorem:
     ],
 )
 def by_parts(s: Scope) -> Theorem:
-    general = s.use(by_parts_with_zeros, {psi(i, x): data_score})
+    general = s.use(by_parts_with_zeros, {psi(i, x).body: data_score})
     return s.have(s.goal, by=(1, general), why="the lemma below for data that may vanish, with ψ = ∇log p")
+
+
+model_energy = log(noise.model)
+
+
+@same_argmin(
+    "The form with the normalised model, as the paper has it",
+    theta,
+    noise.fisher,
+    Mean(p(x), squared_gradient(model_energy) + 2 * laplacian(model_energy), x, Rd),
+    const(information),
+    given=[
+        density(p(x), x, Rd, positive=True),
+        twice_differentiable(p(x))[0],
+        [ForAll(x, Rd, Positive(noise.model)), twice_differentiable(noise.model)],
+        [
+            ForAll(i, axes, Integrable(Mean(p(x), f, x, Rd)))
+            for f in (partial(model_energy) ** 2, partial(partial(model_energy)), data_score**2)
+        ],
+    ],
+)
+def by_parts_for_model(s: Scope) -> Theorem:
+    general = s.use(by_parts, {qtilde(x, theta): noise.model, Z(theta): 1})
+    return s.accept(general, why="the first lemma, with Z = 1", shown=s.goal)
 
 
 @lemma(
@@ -324,10 +367,12 @@ section.claim(
         Exact(gamma_laws, with_a_wall, SM=ray_matching),
         Exact(with_a_zero, by_parts_with_zeros),
         Exact(at_the_zero, flat_at_a_zero),
+        Exact(gaussians, by_parts_for_model),
         Numeric(heavy_tails, SM=matching, information=information),
         Numeric(gamma_laws, Eq(ray_fisher, ray_matching + ray_information), SM=ray_matching),
     ],
-    further=[by_parts_with_zeros, flat_at_a_zero],
+    further=[by_parts_with_zeros, flat_at_a_zero, by_parts_for_model],
+    featured=[by_parts, by_parts_with_zeros, by_parts_for_model, with_a_wall],
 )
 
 (model_rate,) = variables("lambda")
@@ -341,8 +386,10 @@ def for_every_rate(space: MeasureSpace) -> list[Proposition]:
     return [*density(p(x), x, space), *(ForAll(model_rate, Ray, one) for one in of_models)]
 
 
-wall = Model("Exponential laws of rates 1 and λ", p=gamma_density(1, 1), q=lambda x, rate: gamma_density(1, rate)(x))
-kink = Model("Laplace laws of rates 1 and λ", p=laplace(0, 1), q=lambda x, rate: laplace(0, 1 / rate)(x))
+wall = Model(
+    "Exponential laws of rates 1 and λ", p=gamma_density(1, 1), q=lambda x, lambda_: gamma_density(1, lambda_)(x)
+)
+kink = Model("Laplace laws of rates 1 and λ", p=laplace(0, 1), q=lambda x, lambda_: laplace(0, 1 / lambda_)(x))
 
 section.claim(
     "score.boundary",
@@ -353,6 +400,25 @@ section.claim(
     paper's hypotheses.
     """,
     evidence=[Witness(wall, for_every_rate(Ray)), Witness(kink, for_every_rate(Line))],
+)
+
+(
+    section.route()
+    .define(noisy_data, "The operator adds Gaussian noise of variance t. It is the identity at t = 0.", number="2")
+    .maximise(initial_slope, theta, "Type II, with the derivative from the right:", number="8")
+    .state(of_smoothed, "Lemma 5 gives the derivative at each t > 0.", number="10", of=s4_5_lemma5.section)
+    .by(type_2_for_noise, "Let t fall to 0, and drop the factor −½. What is left is the Fisher divergence.")
+    .by(
+        by_parts_for_model,
+        """
+        Expand the square. One term has no θ. Integrate the cross term by parts, which needs a positive model and finite
+        means; the paper [omits these conditions](#score.by_parts.as_printed).
+        """,
+    )
+    .sample(p(x), x, Rd)
+    .estimate(
+        "Average over a sample from p. This is score matching. Z(θ) has no gradient in x, so q̃_θ may stand for q_θ."
+    )
 )
 
 kernel = rules  # saved notebooks import it from here

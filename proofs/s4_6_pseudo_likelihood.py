@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
-from sympy import Expr
+from sympy import Expr, log
 
 from mkc_symbolic.prove import (
     KL,
@@ -24,7 +24,7 @@ from mkc_symbolic.prove import (
     Positive,
     Scope,
     Section,
-    Steps,  # noqa: F401  # saved notebooks import it from here
+    Steps,
     Theorem,
     density,
     everywhere,
@@ -33,6 +33,7 @@ from mkc_symbolic.prove import (
     lemma,
     rules,
     table,
+    unfold,
     vanishes,
     variables,  # noqa: F401  # saved notebooks import it from here
 )
@@ -40,12 +41,15 @@ from mkc_symbolic.theory import lemma2_4_fibres as fibres
 
 from . import components, hybrid_walk, single_changes
 from . import small_spaces as small
-from .blocks import A, B, Blocks, X, a, b, bit, coordinates, i, join, q, three_bits, x  # noqa: F401  # for saved notebooks
+from .blocks import A, B, Blocks, X, bit, coordinates, i, join, q, three_bits, x  # noqa: F401  # for saved notebooks
 from .gaussian_noise import d
 from .hybrid_walk import (
     P,
     Q,
+    a,
     all_agree,
+    b,
+    between,
     entry,
     hybrid,
     is_a_product,
@@ -58,20 +62,22 @@ from .hybrid_walk import (
     walk,
     y,
 )
-from .s4_6_conditional_likelihood import composite_objective, either_one
+from .s4_6_conditional_likelihood import composite_contraction, composite_objective, either_one
 from .splitting import by_fibres
-from .unnormalised import p
+from .unnormalised import p, theta
 
 section = Section(
     "Pseudo-likelihood",
     "§4.6",
-    """
-    Let the i-th operator forget coordinate i alone, so that a is x without x_i, and b is x_i. The mean contraction
-    then compares each coordinate's conditional given all the others, and the objective is Besag's pseudo-likelihood.
-    It normalises over one coordinate at a time, however large d is.
+    r"""
+    Let the i-th operator forget the coordinate $x_i$ alone, and keep the others, $x_{\setminus i}$. The mean
+    contraction then compares each coordinate's conditional given all the others, and the objective is Besag's
+    pseudo-likelihood. It normalises over one coordinate at a time, however large the dimension d is.
 
     No single one of these operators is strict, but together they are. That is Brook's lemma: for a positive model, the
-    one-coordinate conditionals determine the whole law. Here d is a symbol.
+    one-coordinate conditionals determine the whole law.
+
+    Below, $A_i$ is the range of $x_{\setminus i}$, and $B_i$ is that of $x_i$.
     """,
     notebook="s4_6_conditional",
 )
@@ -155,7 +161,7 @@ section.claim(
     """
     For a positive model, the mean contraction is zero exactly when every coordinate has the same conditional under p
     and q, given any values of the others that the data reach. That forces p = q almost everywhere if X is the product
-    of its coordinates: see `pseudo.brook`.
+    of its coordinates, by [Brook's lemma](#pseudo.brook).
     """,
     [zero_only_if_equal, zero_if_equal],
     [Exact(same_bits), Exact(one_row)],
@@ -174,7 +180,7 @@ copied_bits = Model(
 
 section.refute(
     "pseudo.brook.as_printed",
-    "Equal singleton conditionals force p = q",
+    "Do equal one-coordinate conditionals always force p = q?",
     """
     Brook's lemma is quoted without its condition of positivity. If two bits always agree, each determines the other
     under both laws, so the conditionals say nothing about how often they are both 1.
@@ -183,11 +189,71 @@ section.refute(
     supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], has_conditionals, all_agree, Eq(contraction, 0)],
     evidence=[Counterexample(copied_bits, KL=before)],
     grade="omitted hypothesis",
+    as_printed=r"""
+    p_{i \mid \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i})
+    = q_{i \mid \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i}) \text{ for all } i \text{ and } \mathbf{x}
+    \quad \Longrightarrow \quad p(\mathbf{x}) = q_\theta(\mathbf{x}) \text{ (a.e.)}
+    """,
 )
 
 
+def at_step(end: Expr) -> Expr:
+    """The point that has x before coordinate i, y after it, and this end's own value there."""
+    return between(shared, entry(i, end))
+
+
+def conditional_at(end: Expr) -> Expr:
+    return site.conditional("q").xreplace({a: shared, b: entry(i, end)})
+
+
+def one_step_of(step: Scope) -> list[Theorem]:
+    """The equations for the two ends of step i. It becomes known that q is positive at both."""
+    for k, end in (i, x), (i - 1, y):
+        step.fact(is_a_product[0], x, y, k)
+        step.fact(rules.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
+        for point in hybrid(k, x, y), at_step(end):
+            step.close(step.fact(q_is_positive, point))
+    return [step.fact(one, x, y, i) for one in walk[1]]
+
+
+odds = conditional_at(x) / conditional_at(y)
+
+
 @lemma(
-    "Brook's lemma",
+    "The conditionals give the ratio of q at any two points",
+    everywhere(Eq(log(q(x) / q(y)), Int(log(odds), i, sites.indices)), x, X, y, X),
+    [setting[0], q_is_positive, sites.each(ForAll(a, A, Positive(Q))), is_a_product],
+    premises=walk,
+)
+def factorisation(s: Scope) -> Theorem:
+    to = s.every(x, X)
+    start = to.every(y, X)
+    step, height = start.every(i, sites.indices), log(q(hybrid(i - 1, x, y)))
+    rise = log(q(hybrid(i, x, y)) / q(hybrid(i - 1, x, y)))
+    each = (
+        step.calc(rise)
+        .eq(log(q(at_step(x)) / q(at_step(y))), by=one_step_of(step), why="the two points differ in coordinate i only")
+        .eq(log(odds), why="divide above and below by the marginal of the other coordinates")
+        .qed()
+    )
+    summed = step.both_sides(each)
+    for scope, k in (start.every(i, Steps(1, d + 1)), i - 1), (start, 0), (start, d):
+        positive = scope.fact(q_is_positive, scope.fact(is_a_product[0], x, y, k).conclusion.term)
+        if scope is not start:
+            scope.close(positive)
+    telescoped = start.accept(rules.antidifference(unfold(height), i, sites.indices))
+    total = (
+        start.calc(log(q(x) / q(y)))
+        .eq(log(q(hybrid(d, x, y)) / q(hybrid(0, x, y))), by=walk[0], why="the walk goes from y to x")
+        .eq(Int(rise, i, sites.indices), by=(-1, telescoped), why="the sum telescopes")
+        .eq(Int(log(odds), i, sites.indices), by=(1, summed), why="the calculation for each step")
+        .qed()
+    )
+    return to.close(start.close(total))
+
+
+@lemma(
+    "Equal conditionals force p = q",
     are_equal,
     [setting[:3], sites.each(ForAll(a, A, Positive(Q))), is_a_product],
     premises=[walk, agree_everywhere],
@@ -199,26 +265,28 @@ def brook(s: Scope) -> Theorem:
     to = s.every(x, X)
     start = to.every(y, X)
     step = start.every(i, sites.indices)
-    mass, one_change = Q.xreplace({a: shared}), [step.fact(one, x, y, i) for one in walk[1]]
-    new, old = (join(i, shared, entry(i, end)) for end in (x, y))
-    for k, point, end in (i, new, x), (i - 1, old, y):
-        step.fact(is_a_product[0], x, y, k)
-        step.fact(rules.covers(step.fact(sites.splitting)).conclusion, shared, entry(i, end))
-        step.fact(q_is_positive, hybrid(k, x, y))
-        step.fact(q_is_positive, point)
+    mass, one_change, new, old = Q.xreplace({a: shared}), one_step_of(step), at_step(x), at_step(y)
     agree = [step.fact(agree_everywhere, i, shared, entry(i, end)) for end in (x, y)]
     unchanged = (
         step.calc(ratio(hybrid(i, x, y)))
-        .eq(ratio(new), by=one_change, why="this point and the one before differ in coordinate i only")
-        .eq(P.xreplace({a: shared}) / mass, by=(1 / (q(new) * mass), agree[0]), why="the conditionals agree")
-        .eq(ratio(old), by=(-1 / (q(old) * mass), agree[1]), why="and that ratio does not see coordinate i")
-        .eq(ratio(hybrid(i - 1, x, y)), by=one_change, why="the point before")
+        .eq(ratio(new), by=one_change, why="write out the point after step i")
+        .eq(
+            P.xreplace({a: shared}) / mass,
+            by=(1 / (q(new) * mass), agree[0]),
+            why="the conditionals agree at the new value of coordinate i",
+        )
+        .eq(ratio(old), by=(-1 / (q(old) * mass), agree[1]), why="and at its old value")
+        .eq(ratio(hybrid(i - 1, x, y)), by=one_change, why="that is the point before")
         .qed()
     )
     start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)
     ends = start.accept(rules.telescope(step.close(unchanged)))
     same = start.have(Eq(ratio(x), ratio(y)), by=[ends, *walk[0]], why="go through all d steps")
-    return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="both densities have mass 1"))
+    return to.close(
+        to.have(
+            Eq(p(x), q(x)), by=start.integrate(same, q(x) * q(y)), why="multiply by q(x) q(y), and integrate over y"
+        )
+    )
 
 
 @lemma(
@@ -229,7 +297,7 @@ def brook(s: Scope) -> Theorem:
 )
 def zero_identifies(s: Scope) -> Theorem:
     s.accept(s.use(zero_only_if_equal), why="the contraction is zero", shown=all_agree)
-    return s.accept(s.use(hybrid_walk.almost_everywhere), why="the lemma above")
+    return s.accept(s.use(hybrid_walk.almost_everywhere), why="the lemma above", shown=s.goal)
 
 
 def component_criterion() -> Iterator[tuple[object, bool]]:
@@ -285,39 +353,59 @@ when_disconnected = single_changes.disconnected_is_not, *components.part_is_anot
 section.claim(
     "pseudo.brook",
     "Brook's lemma with positivity",
-    """
-    If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it,
-    walk from y to x through the points h(i, x, y), which take their first i coordinates from x and the others from y;
-    the premises about h say just that. No step changes p/q.
+    r"""
+    If q is positive on a whole product space and all the one-coordinate conditionals agree, then p = q. To see it, walk
+    from a point y to a point x, and change one coordinate at a time. After i steps the walk is at
+
+    $$z^{(i)} = (x_1, \dots, x_i, y_{i+1}, \dots, y_d).$$
+
+    Each step multiplies q by a ratio of two conditionals, so the conditionals give q(x)/q(y). If p has the same
+    conditionals, no step changes p/q. That ratio is then constant, and it is 1, since both laws have mass 1. We write
+    $x_{<i}$ for the coordinates before the i-th, and $x_{>i}$ for those after it. The equation between the conditionals
+    is multiplied out, so that it asks nothing where p has no mass.
 
     Zero contraction makes the conditionals agree only almost everywhere. That is enough, since for almost all x and y
     the walk avoids the exceptions. So if q is positive, zero contraction forces p = q almost everywhere, on ℝ^d as on
-    any product, and p may have zeros. The further premises say that the coordinates other than i are those before it,
-    in L(i), paired with those after it, in R(i).
+    any product, and p may have zeros.
 
-    On a finite space, q may have zeros too, with p = 0 there. Number the states from 1 to N, and let others(i, x) be a
-    number for x without coordinate i; so E(x, z) > 0 when x and z differ in at most one coordinate. The contraction is
-    zero exactly when p/q is constant on each part of the support of q that such changes connect. It forces p = q
-    exactly when there is one such part: otherwise it is also zero at q given a part S.
+    On a finite space, q may have zeros too, with p = 0 there. Join two states if they differ in one coordinate. The
+    contraction is zero exactly when p/q is constant on each connected part of the support of q. It forces p = q exactly
+    when there is one such part: otherwise it is also zero at q given a part S. In the lemmas on this case, the states
+    and the values of $x_{\setminus i}$ are numbered.
     """,
     brook,
     [
-        Exact(walking_bits),
+        Exact(walking_bits, brook, factorisation),
         Exact(bits_in_order, *almost_everywhere),
         Exact(three_corners, *when_connected),
         Exact(opposite_corners, *edge_criterion, *when_disconnected),
         Exhaustive(component_criterion),
     ],
-    further=[*almost_everywhere, *edge_criterion, *when_connected, *when_disconnected],
+    further=[factorisation, *almost_everywhere, *edge_criterion, *when_connected, *when_disconnected],
+    featured=[factorisation, brook],
 )
+
+pseudo_likelihood = composite_objective(sites, "The loss of forgetting one site at a time")
 
 section.claim(
     "pseudo.objective",
     "Singleton marginalisations give pseudo-likelihood",
     "Up to a constant, the mean contraction is minus the expected log pseudo-likelihood, divided by d.",
-    composite_objective(sites, "The loss of forgetting one site at a time"),
+    pseudo_likelihood,
     [Exact(each_bit, likelihood=sites.mean(sites.model.likelihood)), Numeric(either_one)],
     location="§4.6, §2",
+)
+
+(
+    section.route("From single coordinates to pseudo-likelihood")
+    .define(sites.model.image("p"), "The i-th operator integrates out coordinate i.", number="3")
+    .minimise(composite_contraction(sites), theta, "Type III, over the d coordinates:", number="9")
+    .by(pseudo_likelihood, "Each operator gives the conditional likelihood of its coordinate.")
+    .sample(sites.model.p, *sites.model.whole)
+    .estimate("Average over a sample from p. This is maximum pseudo-likelihood.")
+    .define(
+        [sites.model.conditional("q"), sites.model.marginal("q")], "Each conditional needs one integral, over $x_i$:"
+    )
 )
 
 kernel = rules  # saved notebooks import it from here

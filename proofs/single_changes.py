@@ -22,6 +22,7 @@ from mkc_symbolic.prove import (
     lemma,
     notation,
     or_one,
+    unfold,
     vanishes,
 )
 
@@ -33,7 +34,7 @@ from .instances import Function
 from .overlap_graph import Outputs, T, before, each_term_is_zero, index_first, summed, y
 from .paths import States, is_a_path, route, x, z
 
-(others,) = functions("others")
+others = notation(r"{#2}_{\setminus #1}", "#2_∖#1", *functions("others"))
 Sites = Indices(d)
 
 
@@ -100,7 +101,7 @@ def level_if_zero(s: Scope) -> Theorem:
 def zero_if_level(s: Scope) -> Theorem:
     first = s.every(x, States)
     pair = first.every(z, States)
-    each = each_term_is_zero(pair, pair.fact(is_level(adjacent), x, z), _leave_the_same(x, z), i, crossed(x, z))
+    each = each_term_is_zero(pair, pair.fact(is_level(adjacent), x, z), unfold(_leave_the_same(x, z)), i, crossed(x, z))
     index_first(s, first, pair, each)
     site = s.every(i, Sites)
     _on_pairs(site, _overlap, _leave_the_same)
@@ -133,7 +134,7 @@ def constant_on_components(s: Scope) -> Theorem:
 def connected_is_strict(s: Scope) -> Theorem:
     _no_edge_changes_it(s)
     equal = in_graph(s, components.connected_forces_equality, adjacent)
-    return s.accept(equal, why="so p/q is constant, and both laws have mass 1")
+    return s.accept(equal, why="so p/q is constant, and both laws have mass 1", shown=are_equal)
 
 
 @lemma(
