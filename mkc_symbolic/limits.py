@@ -25,6 +25,7 @@ MAX_KEPT_BYTES = 2**29  # of arrays that a fit computes from its data alone; the
 MAX_WRITTEN_OUT = 64  # terms of a finite sum that a loss writes out; a longer sum stays held
 MAX_HELD_VARIABLES = 24  # variables of one sum or integral that a loss leaves held
 MAX_FITTED_ENTRIES = 6_000_000  # of all the parameters of a fit
+PRINTED_ROWS = 16  # of a table that a verdict prints
 MAX_COVARIANCE = 8_000  # estimated entries of a fit whose errors are asked for
 
 # Budgets inside one call. A step is a unit of counted work, about a millisecond's worth.

@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from textwrap import wrap
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from .errors import MkcError
 from .files import write_certificate
-from .printable import printable, printable_fields
+from .printable import printable
 
 if TYPE_CHECKING:
     from .terms import Proposition
 
 Status = Literal["proved", "refuted", "conditional", "numeric", "unknown"]
-_SHOWN = 6
 _NO_THEOREM = "no kernel theorem states this answer"
 
 
@@ -44,6 +44,13 @@ def certify(theorem: Sequent | None, unchecked: tuple[str, ...], path: str | os.
     return write_certificate(theorem._certificate, path, overwrite)
 
 
+class InWords(NamedTuple):
+    """A phrase that a verdict prints in place of some of its hypotheses."""
+
+    phrase: str
+    hypotheses: tuple[object, ...]
+
+
 @dataclass(frozen=True)
 class Verdict:
     """A status, with the hypotheses it rests on, the witness of a refutation, and the reason.
@@ -58,6 +65,7 @@ class Verdict:
     witness: Mapping[Any, Any] | None = None
     theorem: Sequent | None = field(default=None, kw_only=True, repr=False, compare=False)
     unchecked: tuple[str, ...] = field(default=(), kw_only=True, repr=False, compare=False)
+    _in_words: tuple[InWords, ...] = field(default=(), kw_only=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.theorem is None and not self.unchecked:
@@ -72,18 +80,23 @@ class Verdict:
         """Write the proof of ``theorem`` for ``mkc recheck``. It covers none of the steps in ``unchecked``."""
         return certify(self.theorem, self.unchecked, path, overwrite)
 
-    __repr__ = printable_fields
-
     @printable
     def __str__(self) -> str:
         lines = [f"{self.status}: {self.reason}" if self.reason else self.status]
-        lines += [f"  given {hypothesis}" for hypothesis in self.hypotheses[:_SHOWN]]
-        if len(self.hypotheses) > _SHOWN:
-            lines.append(f"  and {len(self.hypotheses) - _SHOWN} more, in .hypotheses")
-        lines += [f"  at {name} = {value}" for name, value in (self.witness or {}).items()]
+        worded = {one for words in self._in_words for one in words.hypotheses}
+        lines += [f"  given {one}" for one in self.hypotheses if one not in worded]
+        if worded:
+            phrases = "; ".join(words.phrase for words in self._in_words)
+            lines += wrap(f"given that {phrases} (see .hypotheses)", 118, initial_indent="  ", subsequent_indent="    ")
+        if self.witness:
+            from .witness_tables import witness_lines  # which imports sympy
+
+            lines += witness_lines(self.witness)
         if self.status not in ("unknown", "numeric"):  # these two claim no proof
             lines += [f"  not kernel-checked: {step}" for step in self.unchecked]
         return "\n".join(lines)
+
+    __repr__ = __str__
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

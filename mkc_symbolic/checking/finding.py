@@ -10,9 +10,12 @@ from ..bounded import within
 from ..errors import TimeLimit
 from ..kernel import Theorem
 from ..limits import CHECK_STEP_SECONDS
+from ..terms import Binder
 from ..verdict import Status
 
 T = TypeVar("T")
+_AT_A_GLANCE, _LONG = 16, 48  # characters of a value
+_DIGITS = 6, 9, 12, 20, 30
 Witness = Mapping[sp.Basic | str, object]  # a number for each typed symbol, and under its name each function or law
 
 
@@ -48,8 +51,26 @@ def undefined(reason: str, witness: Witness | None = None) -> UndefinedSide:
     return UndefinedSide("unknown", reason, witness or None)
 
 
-def shown(value: sp.Expr) -> str:
+def shown(value: sp.Expr, digits: int = 12) -> str:
     """A value for a message: exactly if that is short, and else by its leading digits."""
-    if sp.count_ops(value) < 40 and all(max(abs(n.p), n.q) < 10**30 for n in value.atoms(sp.Rational)):
+    is_short = sp.count_ops(value) < 40 and all(max(abs(n.p), n.q) < 10**30 for n in value.atoms(sp.Rational))
+    if is_short and not (_has_digits(value) and len(str(value)) > _LONG):
         return str(value)
-    return f"about {sp.N(value, 12)}" if value.is_number else "a long expression"
+    return f"about {sp.N(value, digits)}" if _has_digits(value) else "a long expression"
+
+
+def sides_shown(left: sp.Expr, right: sp.Expr) -> str:
+    """With enough digits to tell the two apart, unless a glance does."""
+    sides, digits = (left, right), 6
+    if all(map(_has_digits, sides)):
+        digits = next((n for n in _DIGITS if str(sp.N(left, n - 1)) != str(sp.N(right, n - 1))), digits)
+    texts = [shown(side, digits) for side in sides]
+    if max(map(len, texts)) > _AT_A_GLANCE:
+        for n, side in enumerate(sides):
+            if _has_digits(side) and not side.is_Integer and not texts[n].startswith("about"):
+                texts[n] += f" ≈ {sp.N(side, digits)}"
+    return f"the left side is {texts[0]} and the right side is {texts[1]}"
+
+
+def _has_digits(value: sp.Expr) -> bool:
+    return bool(value.is_number) and not value.has(Binder, sp.oo, -sp.oo)

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 
-import sympy as sp
-
 from .. import kernel
 from ..analysis.context import Context
 from ..certificates import sequent_of
 from ..errors import Inconclusive, ProofError
 from ..kernel import Theorem
-from ..terms import Binder, Int, Proposition, free, fresh
-from ..verdict import Verdict
+from ..terms import Int, Proposition
+from ..verdict import Status, Verdict
 from .declarations import declarations, is_finiteness, is_granted, premises
 from .finding import Finding
 from .question import Question
+from .routine import in_words, renamed
 from .translation import Unstated, claim_of, readings
 
 Derive = Callable[[Proposition], Theorem | None]
@@ -48,18 +47,14 @@ def _proved(question: Question, finding: Finding) -> Verdict:
     how = "it was shown with steps outside the kernel" if steps else "the kernel derived it"
     reason = ", ".join(filter(None, [how, finding.reason])) + " whose integrals here are finite" * bool(finite)
     reason += f", for whole {', '.join(map(str, question.counts))}" * bool(question.counts)
-    listed = sorted(set(map(_renamed, finite)), key=lambda one: (one.count(Int), str(one)))
+    listed = sorted({renamed(one, question) for one in finite}, key=lambda one: (one.count(Int), str(one)))
     hypotheses = (*assumed, *declarations(question), *listed)
     sequent = sequent_of(theorem, "A part of the claim" if steps else "The claim") if theorem else None
-    return Verdict("conditional" if assumed else "proved", reason, hypotheses, theorem=sequent, unchecked=steps)
-
-
-def _renamed(term: sp.Basic, depth: int = 1) -> sp.Basic:
-    """With its bound variables numbered from the outside in, so that it reads the same in every run."""
-    if isinstance(term, Binder):
-        var = fresh(f"xi_{depth}", free(term))
-        return term._bind(_renamed(term.at(var), depth + 1), var, *term.outside)
-    return term.func(*(_renamed(part, depth) for part in term.args)) if term.has(Binder) else term
+    words = in_words(
+        hypotheses[len(assumed) :], [one for one, unknown in question.unknowns.items() if unknown.signature]
+    )
+    status: Status = "conditional" if assumed else "proved"
+    return Verdict(status, reason, hypotheses, theorem=sequent, unchecked=steps, _in_words=words)
 
 
 def _refuted(question: Question, finding: Finding, derive: Derive) -> Verdict:

@@ -89,6 +89,11 @@ class Law(Immutable):
         """Whether it is not negative, and its mass is 1 or else finite. The kernel is asked when this is first read."""
         return certified(self._declared, self._standing)
 
+    @property
+    def _table(self) -> Table | None:
+        """For a verdict that prints it."""
+        return own_table(self)
+
     def _key(self) -> tuple[object, ...]:
         law = self._declared
         return law.content, tuple(law.supports.items()), tuple(law.given.items()), law.normalized, law.where

@@ -71,7 +71,7 @@ class Counterexamples:
     def _by_descent(self, rounds: list[tuple[type[StepFamily | CurveFamily], int]], effort: int) -> Finding | None:
         def proposed(kind: type[StepFamily | CurveFamily], choice: int, turn: int) -> list[Witness]:
             family = kind(self._statement, self._points[(1 + 7 * turn) % len(self._points)], choice)
-            return list(proposals(family, CHECK_DESCENTS[effort], turn))
+            return proposals(family, CHECK_DESCENTS[effort], turn)
 
         for turn, (kind, choice) in enumerate(rounds if self._is_finite else (), start=3 * effort):
             try:

@@ -14,7 +14,7 @@ from ...analysis.signs.points import allows
 from ...analysis.signs.sampling import enclosure_at
 from ...errors import Inconclusive, InputError, ProofError
 from ...terms import Binder, In, MeasureSpace, NonNegative, Points
-from ..finding import Finding, NoValue, Witness, shown, undefined
+from ..finding import Finding, NoValue, Witness, sides_shown, undefined
 from ..question import Question, Twins
 from ..ranges import lies_in
 from ..sides.domain import SideReader, is_plain
@@ -79,8 +79,7 @@ def _compared(instance: ExactValues, witness: Witness) -> Finding:
     gap = sp.Integer(way_of(left) - way_of(right)) if way_of(left) or way_of(right) else left - right
     if not strays and question.holds_if(instance.sign(gap)):
         return Finding("proved")
-    values = f"the left side is {shown(left)} and the right side is {shown(right)}"
-    values += ", as bounds on them show" * gap.has(Binder)
+    values = sides_shown(left, right) + ", as bounds on them show" * gap.has(Binder)
     return Finding("refuted", values, witness, instance.bound, (_FILLED,) * bool(instance.formulas))
 
 

@@ -12,6 +12,8 @@ from ...analysis.relations import as_facts
 from ...analysis.twins import Twins
 from ...bounded import within
 from ...certificates import sequent_of
+from ...checking.ranges import core
+from ...checking.routine import in_words
 from ...densities import trials
 from ...densities.law import hidden_in, rebuilt
 from ...derivation.journal import Journal
@@ -29,9 +31,9 @@ from ...operators.rules.rule import rule_of, symbols_of
 from ...operators.rules.theorems import Instance
 from ...supports import points, size, vector_lengths
 from ...tactics.lemma import Lemma
-from ...terms import Delta, ForAll, Points, Proposition, Space, Steps, free, unfold
+from ...terms import Delta, Dominated, Eq, ForAll, Int, Lim, Points, Proposition, Space, Steps, free, unfold
 from ...theory.generator import P, Q, Z, p, q
-from ...verdict import Sequent, Verdict
+from ...verdict import InWords, Sequent, Verdict
 from ..task import Task
 
 _LAWS = p, q, P, Q
@@ -63,7 +65,21 @@ def certified(verdict: Verdict, task: Task, strictly: bool) -> Verdict:
     reason += f" ({'; '.join(lemmas)}){_of_which_laws(task, strictly)}"
     shown = theorem.hypotheses if theorem and verdict.status == "proved" else ()
     hypotheses = tuple(dict.fromkeys([*verdict.hypotheses, *(one for one in shown if one.has(*_LAWS, Space))]))
-    return Verdict(verdict.status, reason, hypotheses, theorem=theorem, unchecked=unchecked)
+    words = _in_words([one for one in hypotheses if one not in verdict.hypotheses])
+    return Verdict(verdict.status, reason, hypotheses, theorem=theorem, unchecked=unchecked, _in_words=words)
+
+
+def _in_words(hypotheses: list[Proposition]) -> tuple[InWords, ...]:
+    """Of those that the lemma brings. What is supposed of this operator and model is printed in full."""
+    phrases: dict[str, list[Proposition]] = {}
+    for one in hypotheses:
+        if isinstance(fact := core(one), Eq) and fact.lhs.has(P, Q) and not fact.lhs.has(Int, Lim):
+            phrases.setdefault("P and Q are p and q as they move in time", []).append(one)
+        elif isinstance(fact, Dominated):
+            phrases.setdefault("the derivative may be taken under the integral", []).append(one)
+        elif isinstance(fact, Eq) and isinstance(fact.lhs, Lim) and isinstance(fact.rhs, Lim):
+            phrases.setdefault("the boundary terms cancel", []).append(one)
+    return *in_words(hypotheses, (p, q)), *(InWords(phrase, tuple(own)) for phrase, own in phrases.items())
 
 
 def _of_which_laws(task: Task, strictly: bool) -> str:

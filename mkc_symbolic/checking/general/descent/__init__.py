@@ -1,7 +1,5 @@
 """A search for counterexamples near equality, in floating point. Nothing here is believed: it only proposes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ....limits import CHECK_BATCH
@@ -15,17 +13,14 @@ _WALKERS = 32
 _ROUNDED = 8  # of the most moderate members, and as many of those that break the claim most
 
 
-def proposals(family: Family, generations: int, seed: int) -> Iterator[Witness]:
+def proposals(family: Family, generations: int, seed: int) -> list[Witness]:
     """Witnesses in short rationals, at which the claim seems to fail. ``NoValue`` if the family cannot read it."""
-    margins, seen = Margins(family), []
     with np.errstate(all="ignore"):
-        members = _descended(margins, np.random.default_rng(seed), generations)
-    for zeros in (True, False)[: bool(members.size) * (1 + bool(family.rows))]:
-        with np.errstate(all="ignore"):
-            found = Rounding(margins, zeros).shortest(members)
-        if found is not None and (numbers := list(map(as_rational, found[:, 0]))) not in seen:
-            seen.append(numbers)
-            yield family.witness(numbers)
+        members = _descended(margins := Margins(family), np.random.default_rng(seed), generations)
+        choices = (True, False)[: bool(members.size) * (1 + bool(family.rows))]
+        found = [one for zeros in choices if (one := Rounding(margins, zeros).shortest(members)) is not None]
+        found.sort(key=margins.seems_infinite)
+    return [family.witness(one) for one in dict.fromkeys(tuple(map(as_rational, one[:, 0])) for one in found)]
 
 
 def _descended(margins: Margins, random: np.random.Generator, generations: int) -> Floats:

@@ -46,6 +46,12 @@ class Margins:
         margins = np.where(np.isfinite(margins), margins, np.inf)
         return Measured(margins, (abs(gap) <= doubt) & (margins < UNMET))
 
+    def seems_infinite(self, member: Floats) -> bool:
+        """Whether a side depends on just how small the masses are that stand for 0."""
+        both = np.hstack([member, np.where(self.lo == 0, member + np.sqrt(NEGLIGIBLE), member)])
+        reading, statement = Reading(self.family.batch(both, False), self.work), self.family.statement
+        return not np.allclose(*(reading(statement.lhs) - reading(statement.rhs) + np.zeros(2)))
+
     def moved(self, numbers: Floats, steps: Floats) -> Floats:
         """A positive number moves by a factor, so a mass that is 0 stays so."""
         shifted = np.where(self.lo < 0, numbers + steps * (1 + abs(numbers)), numbers * np.exp(steps))

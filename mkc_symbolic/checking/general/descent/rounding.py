@@ -67,6 +67,7 @@ class Rounding:
         sizes = np.where(lo > 0, numbers, abs(numbers).clip(1))
         units = np.where(lo == 0, 1, 10 ** np.round(np.log10(sizes)))
         counts = np.round(numbers / units * denominators)
+        counts = np.where((lo < 0) & (counts == 0) & (denominators == 1), np.sign(numbers), counts)
         counts = np.where((lo > 0) | ((lo == 0) & (not self._zeros)), counts.clip(1), counts)
         for row in rows:
             counts[row][numbers[row].argmax(axis=0), np.arange(len(denominators))] += denominators - counts[row].sum(0)
