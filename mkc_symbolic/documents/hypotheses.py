@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef
 from ..tactics.notation import everywhere, iterated
 from ..terms import (
     Binder,
+    Delta,
     Dominated,
     Eq,
     ForAll,
@@ -71,6 +72,14 @@ def only_lowers_an_index(named: Named) -> bool:
     return is_same and set(call.args) == set(named.shown)
 
 
+def guarded_divisor(term: sp.Basic) -> Named | None:
+    """Notation for m + 1[m = 0], which stands where a mass m that may be 0 divides."""
+    for part in term.args if term.is_Add else ():
+        if isinstance(part, Delta) and part.args == (term - part, 0):
+            return Named(r"\left[#1\right]_{1}", "[#1]₁", term, part.args[0])
+    return None
+
+
 class ConditionalNotation:
     """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y.
 
@@ -80,6 +89,7 @@ class ConditionalNotation:
     def __init__(self, hypotheses: Iterable[Proposition] = ()) -> None:
         self._conditionals: dict[tuple[type, int], sp.FunctionClass] = {}
         self._indexed: dict[tuple[type, int], Named] = {}
+        self.knows_guarded_divisors = False
         self.learn(hypotheses)
 
     def learn_indices(self, terms: Iterable[sp.Basic]) -> None:
@@ -98,6 +108,8 @@ class ConditionalNotation:
     def __call__(self, term: sp.Basic) -> sp.Basic:
         if isinstance(term, Named) and only_lowers_an_index(term):
             return term.func(*term.args[:3], *map(self, term.shown))
+        if self.knows_guarded_divisors and (divisor := guarded_divisor(term)):
+            return Named(*divisor.args[:3], self(divisor.shown[0]))
         parts = tuple(map(self, term.args))
         if known := self._indexed.get((type(term), len(parts))):
             shown = (parts[known.body.args.index(part)] for part in known.shown)

@@ -10,17 +10,19 @@ from sympy import Basic, Symbol, Tuple, postorder_traversal
 from sympy.core.function import AppliedUndef
 
 from ..tactics.argmin import SameArgmin
+from ..tactics.divisors import or_one
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard
 from ..tactics.scope import Calculation
 from ..tactics.textbook import Textbook
-from ..terms import Eq, Int, Named, Proposition, Quantifier, Relation, unfold
+from ..terms import Eq, Int, Named, Proposition, Quantifier, Relation, unfold, variable
 from ..terms.printing import rebuilt, text
-from .blocks import Block, Bullets, Folded, Formula, Paragraph, Subject
+from .blocks import Block, Bullets, Folded, Formula, Paragraph, Part, Subject
 from .hypotheses import (
     ConditionalNotation,
     foldable,
     grouped,
+    guarded_divisor,
     in_brief,
     is_routine,
     only_lowers_an_index,
@@ -126,7 +128,7 @@ class Reader:
     def aside(self) -> "Reader":
         """For what goes into a fold: it knows all that this reader does, who learns nothing from it."""
         other = copy(self)
-        other._defined, other._told = dict(self._defined), set(self._told)
+        other._defined, other._told, other.shown = dict(self._defined), set(self._told), copy(self.shown)
         return other
 
     def is_new(self, thing: Hashable) -> bool:
@@ -149,12 +151,17 @@ class Reader:
 
     def notation(self, terms: Iterable[Basic], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
-        new = self._undefined(list(terms))
+        new = self._undefined(terms := list(terms))
         for node in new:
             earlier = () if _is_general(node) else self._defined.get(node.latex_template, ())
             standing = [one for one in earlier if not _is_general(one) and text(one) != text(node)]
             self._defined[node.latex_template] = [*standing, node]
-        return [Paragraph(Subject(lead)), Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
+        words: list[Part] = []
+        if not self.shown.knows_guarded_divisors and any(map(guarded_divisor, postorder_traversal(Tuple(*terms)))):
+            self.shown.knows_guarded_divisors, mass = True, variable("m")
+            words = [" ", self.shown(or_one(mass)), " is ", mass, " itself, or 1 where ", Eq(mass, 0), "."]
+        definitions = [Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
+        return [Paragraph(Subject(lead), *words), *definitions] if new or words else []
 
     def _lines(self, statements: Iterable[Proposition]) -> list[Paragraph]:
         return grouped(map(self.shown, statements))

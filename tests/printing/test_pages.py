@@ -164,3 +164,12 @@ def test_a_fold_teaches_the_page_nothing():
     reader, square = Reader(), notation("s(#1)", "s(#1)", lambda x: x**2)
     assert reader.aside().notation([square(x)]) and reader.notation([square(x)])
     assert not reader.aside().notation([square(y)])
+
+
+def test_a_guarded_divisor_is_explained_once_before_it_is_used():
+    reader, statement = Reader(), Eq(b, p(x) / (q(x) + terms.Delta(q(x), 0)))
+    assert "1[q(x) = 0]" in text(reader.shown(statement))
+    first, second = (as_text(reader.statement(lemma("", statement)(None))) for _ in range(2))
+    assert "[m]₁ is m itself, or 1 where m = 0" in first and "itself" not in second
+    assert "b = p(x)/[q(x)]₁" in second
+    assert "1[q(x) = 0]" in text(reader.shown(p(x) + terms.Delta(q(x), 0)))

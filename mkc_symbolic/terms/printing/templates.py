@@ -35,7 +35,6 @@ def form(term: Basic, style: Style) -> str:
 _COORDINATE = "{#1}_{#2}", "#1[#2]"
 _TEMPLATES = {
     Euclidean: (r"\mathbb{R}^{#1}", "ℝ^#1"),
-    Delta: (r"\mathbf{1}[#1 = #2]", "1[#1 = #2]"),
     In: (r"#1 \in #2", "#1 ∈ #2"),
     Positive: ("#1 > 0", "#1 > 0"),
     NonNegative: (r"#1 \ge 0", "#1 ≥ 0"),
@@ -45,6 +44,11 @@ _TEMPLATES = {
 }
 for _kind in _TEMPLATES:
     form.register(_kind, lambda term, style, kind=_kind: style.fill(*_TEMPLATES[kind], *term.args))
+
+
+@form.register
+def _(delta: Delta, style: Style) -> str:
+    return snug(style.fill(r"\mathbf{1}\left[#1 = #2\right]", "1[#1 = #2]", *delta.args))
 
 
 @form.register
