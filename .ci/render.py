@@ -22,7 +22,11 @@ WIDTH, HEIGHT = 1000, 1900
 STRICT = """window.MathJax = {TeX: {noErrors: {disabled: true}, noUndefined: {disabled: true}},
   "fast-preview": {disabled: true}, AssistiveMML: {disabled: true}, SVG: {EqnChunk: 10000}};"""
 IDLE = "MathJax.isReady && !MathJax.Hub.queue.pending && !MathJax.Hub.queue.running"
-UNFOLD = "document.querySelectorAll('details').forEach(fold => fold.open = true)"  # a hidden formula has no width
+# A hidden formula has no width, and the page's style shrinks one that is too wide until it fits.
+UNFOLD = """() => {
+  document.querySelectorAll("details").forEach(fold => fold.open = true);
+  document.querySelectorAll("svg").forEach(formula => formula.style.maxWidth = "none");
+}"""
 PROBLEMS = """() => {
   const formulas = MathJax.Hub.getAllJax(), problems = [];
   for (const jax of formulas) {

@@ -218,7 +218,9 @@ class _Page:
     def _conditions(self) -> Iterator[Block]:
         conditions, theorem = self._derivation._conditions, self._derivation.theorem
         routine, in_view = sp.sift(conditions, _is_routine, binary=True)
-        yield from [Heading("Conditions"), self._listed(in_view)] * bool(conditions)
+        if conditions:
+            yield Heading("Conditions")
+            yield self._listed(in_view)
         if routine:
             kinds = " and ".join(dict.fromkeys(one.kind for one in routine))
             yield _Kept(f"Routine conditions, of {kinds}", [self._listed(routine)], "the objective's .conditions")

@@ -13,7 +13,8 @@ from ..terms.printing import latex_words
 from .lettering import letters_in, spare
 
 CONTRACTION = Named(r"\text{contraction}", "contraction", sp.Symbol("contraction"))
-_LISTED = 4  # parameters under an argmin; more than that get one letter
+_NAMED = sp.Symbol, sp.MatrixSymbol, sp.IndexedBase
+_LISTED = 4  # variables of the loss, or parameters under an argmin; more than that get one letter
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ class Problem:
 
 
 def _spelled(latex_form: str, text_form: str, *parts: sp.Basic) -> Named:
-    return Named(latex_form, text_form, sp.Symbol(text_form), *parts)
+    return Named(latex_form, text_form, sp.Tuple(*parts), *parts)
+
+
+def _call(name: sp.Symbol, *arguments: sp.Basic) -> Named:
+    template = f"#1({', '.join(f'#{place + 2}' for place in range(len(arguments)))})"
+    return _spelled(template, template, name, *arguments)
 
 
 def _stands_for(letter: sp.Symbol, what: str, members: tuple[sp.Expr, ...]) -> list[Part]:
@@ -58,21 +64,18 @@ def minimisation(
     """The loss under its ``name``. No letter that is brought in is among those ``taken``, which are the model's."""
     data, parameters = (problem.data, problem.parameters) if problem else ((), ())
     row, theta, n, k = (sp.Symbol(spare(names, taken)) for names in ("xyz", ("theta", "phi"), "nNm", "kij"))
-    is_scalar = len(data) == 1 and data[0].is_Symbol and not data[0].args
-    row = data[0] if is_scalar else row
+    is_listed = 0 < len(data) <= _LISTED and all(isinstance(one, _NAMED) for one in data)
+    point = data if is_listed else (row,)
     yield Paragraph(Subject("Loss."), " Up to a constant, the contraction is the mean over the data of")
-    yield Formula(Eq(at_row := _spelled("#1(#2)", "#1(#2)", name, row), loss))
-    words = [] if is_scalar else _stands_for(row, "one row of the data", data)
-    if problem and not parameters:
-        yield Paragraph(*words)
-        return
+    yield Formula(Eq(at_row := _call(name, *point), loss))
+    words = [] if is_listed else _stands_for(row, "one row of the data", data)
     if not 0 < len(parameters) <= _LISTED:
         words, parameters = [*words, *_stands_for(theta, "the parameters", parameters)], (theta,)
     yield Paragraph(Subject("Objective."), *words, " Among the parameters that meet the conditions below,")
     mean = _spelled(r"\mathbb{E}_{#1}[#2]", "E_{#1}[#2]", data_law, at_row)
     yield Formula(Eq(*(optimisers("argmin", side, parameters) for side in (CONTRACTION, mean))))
-    sample = _spelled("{#1}^{(#2)}", "#1^(#2)", row, k)
-    total = _spelled(r"\frac{1}{#1} \sum_{#2=1}^{#1} #3(#4)", "(1/#1) Σ_{#2=1..#1} #3(#4)", n, k, name, sample)
+    at_sample = _call(name, *(_spelled("{#1}^{(#2)}", "#1^(#2)", one, k) for one in point))
+    total = _spelled(r"\frac{1}{#1} \sum_{#2=1}^{#1} #3", "(1/#1) Σ_{#2=1..#1} #3", n, k, at_sample)
     yield Paragraph(
         Subject("Estimate."), " The mean over a sample of size ", n, " takes the place of that under ", data_law, ":"
     )

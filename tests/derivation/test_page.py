@@ -35,7 +35,7 @@ def test_the_steps_come_before_the_routine_conditions_and_nothing_is_lost():
 @pytest.mark.parametrize("name", ["a", "p", "Q", "Z"])
 def test_a_letter_of_the_model_is_not_the_theorem_s(name):
     page = gaussian(name).derivation._repr_markdown_()
-    theorem = page[page.index("with its proof") :]
+    theorem = page[page.index("with its proof") :].replace("<p></p>", "")
     assert rf"\bar{{{name}}}" in theorem
     assert not re.search(rf"(?<![A-Za-z\\]){name}[(']", page)
     assert not re.search(rf"(?<![A-Za-z\\])(?<!bar{{){name}(?![A-Za-z ])", theorem)

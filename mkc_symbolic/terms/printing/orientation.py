@@ -14,12 +14,12 @@ _MARK = "_is_turned"
 
 def _made(kind: type[Relation], is_marked: bool, *sides: Basic | int) -> Relation:
     relation = kind(*sides)
-    vars(relation)[_MARK] = is_marked
+    setattr(relation, _MARK, is_marked)
     return relation
 
 
 def _is_marked(relation: Relation) -> bool:
-    return bool(vars(relation).get(_MARK))
+    return getattr(relation, _MARK, False)
 
 
 def Le(lhs: Expr | int, rhs: Expr | int) -> Relation:
