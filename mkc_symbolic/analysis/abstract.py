@@ -44,6 +44,8 @@ def is_whole_mass(held: sp.Expr) -> bool:
         ranges[held.var], held = held.space, held.body
     if (signature := signature_of(held)) is None or len(ranges) != len(signature.outputs):
         return False
+    if len(held.args) != len(signature.outputs + signature.given):  # a vector is spelled out
+        return False
     arguments = dict(zip((variable for variable, _ in signature.outputs + signature.given), held.args, strict=True))
     own = {arguments[variable]: space_of(support).xreplace(arguments) for variable, support in signature.outputs}
     return own == ranges and not any(given.has(*ranges) for given in held.args[len(ranges) :])

@@ -3,6 +3,7 @@
 from .density import Density
 from .divergences import cross_entropy, kl
 from .f_divergences import f_divergence
-from .information import entropy, expectation, mutual_information
+from .information import entropy, mutual_information
 from .kernel import Kernel
 from .maxent import maximum_entropy
+from .means import expectation

@@ -11,6 +11,7 @@ from ..numerics.wording import text
 from ..supports import Supports
 from ..supports.tables import Table, tabulate, value_at
 from ..symbols import unknowns
+from .covariates import at_each_value
 from .density import Density
 from .indexed import spelled_out
 from .law import own_table, rebuilt, terms_in
@@ -19,6 +20,24 @@ from .law import own_table, rebuilt, terms_in
 def is_abstract(density: Density) -> bool:
     """Whether the density holds an undefined function."""
     return has_undefined(*terms_in(density))
+
+
+def ready_to_integrate(density: Density) -> Density:
+    """In its coordinates, at each value of its covariates, and with -1 < ρ < 1 for a restriction such as ρ² < 1."""
+    law = spelled_out(at_each_value(density))
+    bounds = [bound for relation in sp.And.make_args(law.where) for bound in _bounds_from(relation)]
+    return rebuilt(law, where=sp.And(law.where, *bounds)) if bounds else law
+
+
+def _bounds_from(relation: Boolean) -> list[Boolean]:
+    """The sign of a factor, such as 1 - ρ, is found only from a fact about that factor."""
+    if not isinstance(relation, sp.Rel) or len(symbols := relation.free_symbols) != 1:
+        return []
+    gap = (relation.lhs - relation.rhs).as_poly(*symbols)
+    if gap is None or gap.degree() != 2 or not (gap.domain.is_ZZ or gap.domain.is_QQ):
+        return []
+    allowed = sp.Union(*sp.solve_poly_inequality(gap, relation.rel_op))
+    return [allowed.as_relational(*symbols)] if isinstance(allowed, sp.Interval) and allowed.measure.is_finite else []
 
 
 def table_of(density: Density) -> Table | None:
