@@ -34,6 +34,8 @@ from .descent.steps import StepFamily, degrees_of
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, Tables
 
+Round = tuple[type[StepFamily] | type[CurveFamily], int]  # with the states of a variable, or the turn of the curves
+
 
 class Counterexamples:
     """The searches for one claim. What floating point has searched well is not searched again in slower ways."""
@@ -46,12 +48,17 @@ class Counterexamples:
     def before_a_proof(self) -> Finding | None:
         """A proof may suppose that no density is 0, so laws with zeros are tried here."""
         has_moments = any(own - {0} for space, own in degrees_of(self._statement).items() if size(space) is None)
-        rounds = [(StepFamily, 2), (StepFamily, self._most_states()), *[(CurveFamily, 0)] * has_moments]
+        rounds: list[Round] = [(StepFamily, 2), (StepFamily, self._most_states()), *[(CurveFamily, 0)] * has_moments]
         turns = range(CHECK_TABLES[0])
         return self._by_descent(rounds, 0) or self._among_tables(turns[3::4] if self._is_covered(StepFamily) else turns)
 
     def after_a_proof_failed(self) -> Finding | None:
-        rounds = [(CurveFamily, 0), (StepFamily, 2), (StepFamily, 3), (StepFamily, max(self._most_states(), 4))]
+        rounds: list[Round] = [
+            (CurveFamily, 0),
+            (StepFamily, 2),
+            (StepFamily, 3),
+            (StepFamily, max(self._most_states(), 4)),
+        ]
         if found := self._by_descent([*rounds, (CurveFamily, 1)], 1):
             return found
         if self._is_covered(StepFamily) or self._is_covered(CurveFamily):
@@ -68,7 +75,7 @@ class Counterexamples:
         has_counts = any(symbol.is_integer for symbol in self._statement.symbols)
         return kind in self._read and not has_counts and any(self._statement.signatures.values())
 
-    def _by_descent(self, rounds: list[tuple[type[StepFamily | CurveFamily], int]], effort: int) -> Finding | None:
+    def _by_descent(self, rounds: list[Round], effort: int) -> Finding | None:
         def proposed(kind: type[StepFamily | CurveFamily], choice: int, turn: int) -> list[Witness]:
             family = kind(self._statement, self._points[(1 + 7 * turn) % len(self._points)], choice)
             return proposals(family, CHECK_DESCENTS[effort], turn)

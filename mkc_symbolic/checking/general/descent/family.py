@@ -10,8 +10,8 @@ import sympy as sp
 from numpy.polynomial.legendre import leggauss
 
 from ....analysis.cases import Values
-from ....terms import Int, MeasureSpace, free
-from ...finding import Witness
+from ....terms import Between, Int, MeasureSpace, Points, Quantifier, Steps, free
+from ...finding import NoValue, Witness
 from ..statement import Statement
 from .floats import Batch, Floats, as_float
 
@@ -30,7 +30,8 @@ class Family(ABC):
         self.bounds: list[tuple[float, float]] = []
         self.rows: list[slice] = []  # of masses, which count only up to a common factor
         spaces = [space for own in statement.spaces.values() for space in own]
-        ends = free(sp.Tuple(*spaces, *(held.space for held in statement.terms.atoms(Int))))
+        held = sp.Tuple(statement.terms, *statement.conditions).atoms(Int, Quantifier)
+        ends = free(sp.Tuple(*spaces, *(one.space for one in held)))
         self.fixed = {one: value for one, value in point.items() if one in ends or one.is_integer}
         self._moving = {one: self.signed(one, 1, _LARGEST_SYMBOL) for one in point if one not in self.fixed}
         self._point = point
@@ -74,7 +75,10 @@ class Family(ABC):
         return self.fixed | {symbol: way * numbers[place][0] for symbol, (way, place) in self._moving.items()}
 
     def settled(self, space: MeasureSpace) -> MeasureSpace:
-        return space.xreplace(self.fixed) if self.fixed else space
+        space = space.xreplace(self.fixed) if self.fixed else space
+        if not isinstance(space, Between | Steps | Points) or not all(end.is_comparable for end in space.args):
+            raise NoValue
+        return space
 
     @abstractmethod
     def batch(self, numbers: Floats, is_fine: bool) -> Batch:

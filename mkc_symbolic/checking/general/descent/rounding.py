@@ -55,7 +55,8 @@ class Rounding:
 
     def _first(self, options: Floats, denominators: Floats, is_fine: bool = False) -> Floats | None:
         margins, is_tie = self._margins(options, is_fine)
-        breaks = np.flatnonzero((margins < 0) | (self._is_strict & is_tie & (denominators <= _TIES_UP_TO)))
+        fails = (margins < 0) | (self._is_strict & is_tie & (denominators <= _TIES_UP_TO))
+        breaks = np.flatnonzero(fails & np.isfinite(options).all(axis=0))
         return options[:, breaks[:1]] if len(breaks) else None
 
     def _ladder(self, members: Floats, by_rows: bool = True) -> Floats:
