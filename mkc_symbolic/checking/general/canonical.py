@@ -4,7 +4,7 @@ Each integrand is split into monomials. In each, the variables that no logarithm
 so that they leave marginals, or 1. The other variables are put in an order that ignores their names.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import count, permutations
 
 import sympy as sp
@@ -94,8 +94,10 @@ def _cancelled(polynomial: poly.Polynomial) -> poly.Polynomial:
     """The coefficient of each logarithm over one denominator, if that then cancels."""
     groups = []
     for logarithms, weight in by_varying_part(polynomial, lambda generator: poly.kind(generator) == "log").items():
-        factors = poly.factored(frozenset(weight.items())) if poly.denominator(weight) else None
-        reduced = weight if factors is None else poly.from_powers(factors[1], factors[0])
+        reduced = weight
+        if poly.denominator(weight):
+            factors = poly.factored(frozenset(weight.items()))
+            reduced = poly.from_powers(factors[1], factors[0]) if factors else {}
         groups.append(poly.times({logarithms: 1}, weight if poly.denominator(reduced) else reduced))
     return poly.total(groups)
 
@@ -106,23 +108,50 @@ class Canonical:
         self.variables: set[sp.Symbol] = set()
         self._numbers, self._taken = count(), [*statement.symbols, *statement.terms.atoms(sp.Symbol)]
         self._known: dict[Int, Theorem] = {}
+        self._equations: dict[sp.Expr, Theorem] = {}
+        self._reused: list[sp.Symbol] = []
         self._spaces = {one.space for one in statement.terms.atoms(Int)}
 
     def fresh(self) -> sp.Symbol:
         self.variables.add(var := fresh(f"ξ{next(self._numbers)}", self._taken))
         return var
 
+    def _unused(self, taken: Collection[sp.Basic]) -> sp.Symbol:
+        """The first of a few variables that are used again and again, so that an inner integral is worked out once."""
+        if all(var in taken for var in self._reused):
+            self._reused.append(self.fresh())
+        return next(var for var in self._reused if var not in taken)
+
     def _term(self, polynomial: poly.Polynomial) -> sp.Expr:
         return to_term(polynomial, lambda z: sp.log(-z if self.is_negative(z) else z))
 
     def __call__(self, term: sp.Expr) -> Theorem:
         """term = a polynomial in canonical integrals."""
-        equations = (self._integral(part) for part in binders_in(term) if isinstance(part, Int))
-        return self._rewritten(term, [one for one in equations if one.conclusion.lhs != one.conclusion.rhs])
+        if term not in self._equations:
+            equations = (self._integral(part) for part in binders_in(term) if isinstance(part, Int))
+            changes = [one for one in equations if one.conclusion.lhs != one.conclusion.rhs]
+            self._equations[term] = self.rewritten(term, [*changes, *self._of_roots(term)])
+        return self._equations[term]
 
-    def _rewritten(self, term: sp.Expr, equations: list[Theorem]) -> Theorem:
+    def _of_roots(self, term: sp.Expr) -> Iterator[Theorem]:
+        """Each logarithm of a root of a sum, without the root. The normal form might give the sum two signs."""
+        if isinstance(term, sp.log):
+            roots = (one for one in sp.Mul.make_args(term.args[0]) if one.is_Pow and one.exp.is_integer is False)
+            bases = [
+                base for root in roots for base in sp.Mul.make_args(root.base) if base.is_Add or isinstance(base, Int)
+            ]
+            if names := {base: sp.Dummy(real=True) for base in bases}:
+                equation = self.rewritten(term.xreplace(names), [])
+                yield kernel.instantiate(equation, {name: base for base, name in names.items()})
+        elif term.has(sp.log) and not isinstance(term, Binder):
+            for part in term.args:
+                yield from self._of_roots(part)
+
+    def rewritten(self, term: sp.Expr, equations: list[Theorem], cancels: bool = False) -> Theorem:
+        """term = its normal form, with the right side of each equation for its left."""
         spend(1 + len(equations))
-        value = self._term(Expansion(dict(one.conclusion.args for one in equations).get)(term))
+        polynomial = Expansion(dict(one.conclusion.args for one in equations).get)(term)
+        value = self._term(_cancelled(polynomial) if cancels else polynomial)
         return kernel.algebra(Eq(term, value), rewrites=equations)
 
     def _integral(self, integral: Int) -> Theorem:
@@ -144,7 +173,7 @@ class Canonical:
         return cut(integral, min(inner), True) if inner else None
 
     def _by_monomials(self, integral: Int) -> Theorem:
-        x, space = self.fresh(), integral.space
+        x, space = self._unused(free(integral)), integral.space
         inside = self(integral.at(x))
         terms = by_varying_part(
             _cancelled(Expansion(lambda _: None)(inside.conclusion.rhs)),
@@ -156,7 +185,7 @@ class Canonical:
         )
         split = kernel.linear(kernel.generalize(spread, x, space, almost=True), pieces)
         equations = [one for _, piece in pieces if (one := self._monomial(piece)).conclusion.rhs != piece]
-        return _chained(split, self._rewritten(split.conclusion.rhs, equations))
+        return _chained(split, self.rewritten(split.conclusion.rhs, equations))
 
     def _monomial(self, integral: Int) -> Theorem:
         if integral not in self._known:
@@ -168,7 +197,7 @@ class Canonical:
         """With each integral that is a plain factor of the body made one more variable of integration."""
         steps = [_same(held(body, binders))]
         while inner := next((factor for factor in sp.Mul.make_args(body) if isinstance(factor, Int)), None):
-            more = [(self.fresh(), inner.space)]
+            more = [(self._unused(free(body).union(dict(binders))), inner.space)]
             cofactor = sp.Mul(*(one for one in sp.Mul.make_args(body) if one != inner))
             steps.append(_integrated(binders, _reversed(_pulled_out(more, cofactor, inner.at(more[0][0])))))
             binders, body = binders + more, cofactor * inner.at(more[0][0])

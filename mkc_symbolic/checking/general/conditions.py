@@ -1,6 +1,6 @@
 """The signs that a general proof needs, from what is declared of each function and what is assumed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
 
@@ -27,36 +27,66 @@ from ...terms import (
     Smooth,
     free,
 )
-from ..declarations import declared, is_declared, is_finiteness
+from ..declarations import declared, is_declared, is_finiteness, outputs_of
 from ..ranges import core, opened, quantifiers
 from ..sides.integrands import scaled_sum
 from ..sides.theorems import from_sign
+from .joint import Means
 from .statement import Statement
 
-Scope = tuple[In, ...]  # the ranges of the variables that are open
+Scope = tuple[Proposition, ...]  # the ranges of the variables that are open, and what else is supposed there
+Way = Callable[["Conditions", Proposition, Scope], Theorem | None]
 _SIGN = Positive, NonNegative, NonZero
+_LONGEST = 160  # characters of a condition in a message
+
+
+class Unshown(Inconclusive):
+    """A condition that was not proved. It is put into words only if someone reads it."""
+
+    def __str__(self) -> str:
+        text = str(self.args[0])
+        return f"it is not known that {text}" if len(text) <= _LONGEST else "a sign that the proof needs was not shown"
 
 
 class Conditions:
-    def __init__(self, statement: Statement) -> None:
-        self.statement, self.question = statement, statement.question
+    def __init__(
+        self, statement: Statement, means: Means, ways: Callable[["Conditions", Proposition, Scope], Sequence[Way]]
+    ) -> None:
+        self.statement, self.question, self.means, self._ways = statement, statement.question, means, ways
         self._known: dict[tuple[Proposition, Scope], Theorem | None] = {}
+        self._names: list[sp.Symbol] = []  # the same each time, so that what was found about numbers is remembered
 
     def settled(self, theorem: Theorem, scope: Scope = ()) -> Theorem:
-        return kernel.discharge(theorem, *(self.shown(one, scope) for one in theorem.hypotheses))
+        open_ = (one for one in theorem.hypotheses if not self._may_stay(one))
+        return kernel.discharge(theorem, *(self.shown(one, scope) for one in open_))
+
+    def _may_stay(self, goal: Proposition) -> bool:
+        """Whether it is a declaration or says that an integral is finite, with no idle quantifier."""
+        fact = core(goal)
+        is_granted = is_finiteness(fact) or is_declared(self.question, fact)
+        return is_granted and all(var in free(fact) for var, _ in quantifiers(goal))
 
     def shown(self, goal: Proposition, scope: Scope = ()) -> Theorem:
         """What is left as a hypothesis is in the scope, assumed, declared, or says that an integral is finite or 1."""
+        scope = _linked(scope, goal)
         if (goal, scope) not in self._known:
             spend()
             self._known[goal, scope] = None
-            with suppress(Inconclusive, ProofError):
-                self._known[goal, scope] = self._shown(goal, scope)
+            self._known[goal, scope] = next(
+                filter(None, (self._by(way, goal, scope) for way in self._ways(self, goal, scope))), None
+            )
         if (theorem := self._known[goal, scope]) is None:
-            raise Inconclusive(f"it is not known that {goal}")
+            raise Unshown(goal)
         return theorem
 
+    def _by(self, way: Way, goal: Proposition, scope: Scope) -> Theorem | None:
+        try:
+            return way(self, goal, scope)
+        except (Inconclusive, ProofError):
+            return None
+
     def learn(self, theorem: Theorem) -> None:
+        self._known = {key: known for key, known in self._known.items() if known}
         self._known[theorem.conclusion, ()] = theorem
 
     def holds(self, goal: Proposition, scope: Scope = ()) -> bool:
@@ -65,8 +95,8 @@ class Conditions:
         except Inconclusive:
             return False
 
-    def _shown(self, goal: Proposition, scope: Scope) -> Theorem | None:
-        if goal in scope or goal in self.statement.conditions or is_declared(self.question, goal):
+    def directly(self, goal: Proposition, scope: Scope) -> Theorem | None:
+        if goal in scope or goal in self.statement.conditions or self._may_stay(goal):
             return kernel.assume(goal)
         if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, self.statement.context.given(*scope))):
             return theorem
@@ -77,34 +107,64 @@ class Conditions:
         if isinstance(goal, NonNegative | NonZero) and is_declared(self.question, strict := Positive(goal.term)):
             return self.settled(from_sign(goal, kernel.assume(strict)), scope)
         if isinstance(goal, Integrable | Smooth) and not is_finiteness(goal):
-            return self._of_values(goal, scope, list(sp.ordered(goal.atoms(AppliedUndef))))
+            return self.of_values(goal, scope, list(sp.ordered(goal.atoms(AppliedUndef))))
         if not isinstance(goal, _SIGN):
             return kernel.assume(goal)
         term = goal.term
-        if isinstance(term, Int) and not isinstance(goal, NonZero):
+        if self._is_like_an_entropy(term) or self._is_like_an_entropy(-term):
+            return self.of_values(goal, scope, atoms_in(goal)) if self.statement.conditions else None
+        if isinstance(term, Int):
             with suppress(Inconclusive):
-                pointwise = self.shown(AlmostAll(term.var, term.space, goal.func(term.body)), scope)
-                return self.settled(kernel.monotone(pointwise), scope)
+                sign = (Positive if isinstance(goal, NonZero) else goal.func)(term.body)
+                theorem = kernel.monotone(self.shown(AlmostAll(term.var, term.space, sign), scope))
+                return self.settled(from_sign(goal, theorem) if isinstance(goal, NonZero) else theorem, scope)
         if isinstance(integral := -term, Int) and not isinstance(goal, NonZero):
             with suppress(Inconclusive):
                 turned = scaled_sum([(-1, integral)], (*self.statement.symbols, *scope))
                 sign = self.shown(goal.func(turned.conclusion.lhs), scope)
                 return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
-        return self._of_values(goal, scope, atoms_in(goal))
+        return self.of_values(goal, scope, atoms_in(goal))
 
-    def _of_values(self, goal: Proposition, scope: Scope, atoms: list[sp.Expr]) -> Theorem | None:
+    def _is_like_an_entropy(self, term: sp.Expr) -> bool:
+        """Whether a factor of its integrand is the logarithm of a product of laws, which may have either sign."""
+        if not isinstance(term, Int) or any(isinstance(one, Quantifier) for one in self.statement.conditions):
+            return False
+        for factor in sp.Mul.make_args(term.body):
+            is_of_laws = any(self.statement.signatures[call.func] for call in factor.atoms(AppliedUndef))
+            if (
+                isinstance(factor, sp.log)
+                and is_of_laws
+                and not any(one.has(AppliedUndef) for one in factor.atoms(sp.Add))
+            ) or self._is_like_an_entropy(factor):
+                return True
+        return False
+
+    def of_values(
+        self, goal: Proposition, scope: Scope, atoms: list[sp.Expr], given: Sequence[Theorem] = ()
+    ) -> Theorem | None:
         """As a fact about numbers: one for each atom, which is a value of a function or an integral."""
-        premises = {one.conclusion: one for one in self._assumed(atoms, scope)}
+        premises = {one.conclusion: one for one in (*given, *self._assumed(atoms, scope))}
         if goal in premises:
             return premises[goal]
-        if (goal.term.is_Mul and goal.term.as_coeff_Mul()[0] > 0) or goal.term.is_Pow:
+        if isinstance(goal, Positive | NonNegative) and not premises and self._is_plainly_negative(goal.term):
+            return None
+        is_product = isinstance(goal, _SIGN) and (goal.term.is_Pow or goal.term.is_Mul)
+        if is_product and (isinstance(goal, NonZero) or goal.term.as_coeff_Mul()[0] > 0):
             with suppress(Inconclusive, ProofError):
                 return self.settled(kernel.sign(goal), scope)
+        if isinstance(goal, _SIGN) and not premises and Int in (type(goal.term), type(-goal.term)):
+            return None
+        if isinstance(goal, Positive | NonNegative) and goal.term.is_Add:
+            if not premises and any(self._is_like_an_entropy(part.as_coeff_Mul()[1]) for part in goal.term.args):
+                return None
+            if theorem := self._term_by_term(goal, scope):
+                return theorem
         atoms = atoms_in(sp.Tuple(*atoms, *premises))
         for atom in atoms:
             own = declared(self.question, atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
             premises |= {fact: self.shown(fact, scope) for fact in own}
-        names = {atom: sp.Dummy(real=True) for atom in atoms}
+        self._names += [sp.Dummy(real=True) for _ in atoms[len(self._names) :]]
+        names = dict(zip(atoms, self._names, strict=False))
         known = (*scope, *(hidden(one, names) for one in premises))
         known = (*_linked((*self.statement.context,), hidden(goal, names), *known), *known)
         if not names or (scalar := signs.prove(hidden(goal, names), known)) is None:
@@ -114,8 +174,22 @@ class Conditions:
             filled = kernel.algebra(goal, [(1, filled)])
         return kernel.discharge(filled, *(premises.get(one) or self.shown(one, scope) for one in filled.hypotheses))
 
-    def _signs(self, held: Binder, goal: Proposition, scope: Scope) -> list[Proposition]:
-        options = [kind(way * held) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(held, Int)]
+    def _is_plainly_negative(self, term: sp.Expr) -> bool:
+        """Wherever it is not zero. The search for a sign is slow to see that of minus a square."""
+        scale, rest = term.as_coeff_Mul()
+        factors = [one for one in sp.Mul.make_args(rest) if not outputs_of(self.question, one)]
+        return bool(scale < 0) and all(isinstance(one, sp.Abs) or one.as_base_exp()[1].is_even for one in factors)
+
+    def _term_by_term(self, goal: Positive | NonNegative, scope: Scope) -> Theorem | None:
+        parts = goal.term.args
+        if any(part.could_extract_minus_sign() or part.has(sp.log) for part in parts):
+            return None
+        if not all(self.holds(goal.func(part), scope) for part in parts):
+            return None
+        return self.settled(kernel.sign(goal, parts[0] if isinstance(goal, Positive) else None), scope)
+
+    def _signs(self, atom: Binder, goal: Proposition, scope: Scope) -> list[Proposition]:
+        options = [kind(way * atom) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(atom, Int)]
         return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
 
     def _assumed(self, atoms: list[sp.Expr], scope: Scope) -> Iterator[Theorem]:

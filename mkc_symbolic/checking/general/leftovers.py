@@ -1,17 +1,18 @@
 """The hypotheses that a general proof is left with must be ones that can all hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice, product
 
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
+from ...analysis import signs
 from ...analysis.cases import Values
 from ...errors import Inconclusive
 from ...limits import CHECK_CHOICES
-from ...terms import Binder, Deriv, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
+from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
 from ..declarations import is_finiteness, is_granted, off_support, outputs_of
-from ..ranges import core
+from ..ranges import core, opened
 from .conditions import atoms_in, hidden
 from .statement import Statement
 
@@ -58,19 +59,26 @@ class _Decay:
         self.statement, self.tails, self.point = statement, tails, point
 
     def converges(self, integral: Int) -> bool:
-        is_bounded = not integral.space.has(sp.oo, -sp.oo)
-        return integral.space.is_finite_set or bool(self.of(integral.body, integral.var) > (-1 if is_bounded else 0))
+        if integral.space.is_finite_set:
+            return True
+        var, body = opened(integral, self.statement.context)
+        inside = self.statement.context.given(In(var, integral.space))
+        powers = (one for one in body.atoms(sp.Pow) if var in free(one.base) and not one.has(AppliedUndef))
+        # A divisor that vanishes only at an end is outweighed by a law that falls fast there.
+        divisors = [one for one in powers if one.exp.is_negative and signs.prove(NonZero(one.base), inside)]
+        is_bounded = not integral.space.has(sp.oo, -sp.oo) and not divisors
+        return bool(self.of(body, var, divisors) > (-1 if is_bounded else 0))
 
-    def of(self, term: sp.Expr, var: sp.Symbol) -> sp.Expr:
+    def of(self, term: sp.Expr, var: sp.Symbol, tame: Sequence[sp.Expr]) -> sp.Expr:
         """The power of one light-tailed law of ``var`` that the term comes to, if every density is made of that law."""
-        if var not in free(term) or term == var:
+        if var not in free(term) or term == var or term in tame:
             return sp.S.Zero
         if isinstance(term, AppliedUndef):
             own = self.tails[term.func][0] if term.func in self.tails else 0
             return sp.Integer(own + sum(var in free(one) for one in outputs_of(self.statement.question, term)))
         if isinstance(term, Binder):
-            return self.of(term.at(term.point) if isinstance(term, Deriv) else term.body, var)
-        decays = [self.of(part, var) for part in term.args]
+            return self.of(term.at(term.point) if isinstance(term, Deriv) else term.body, var, tame)
+        decays = [self.of(part, var, tame) for part in term.args]
         if term.is_Add or term.is_Mul or isinstance(term, sp.Abs):
             return sp.Add(*decays) if term.is_Mul else min(decays)
         is_explicit = var in free(hidden(term, dict.fromkeys(atoms_in(term), sp.Dummy())))

@@ -1,25 +1,35 @@
 """A proof of a general claim, with the hypotheses that it may be left with."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from ... import kernel
 from ...analysis.context import Context
 from ...errors import Inconclusive
 from ...kernel.definedness import admit
+from ...terms import Smooth
 from ..declarations import off_support
 from ..finding import Finding
+from ..ranges import core
 from ..translation import Unstated, claim_of
-from .gibbs import by_gibbs_terms
+from .counting import state_by_state
+from .gibbs import by_gibbs_terms, by_shannon_inequalities, by_tilting
 from .leftovers import require_reasonable
 from .prover import GeneralProver
 from .statement import Statement, has_fixed_ranges
 
-_METHODS = (by_gibbs_terms,)
+_METHODS = (
+    by_shannon_inequalities,
+    by_tilting,
+    by_gibbs_terms,
+)
 
 
 def proved(statement: Statement) -> Finding:
+    statement = replace(statement, lhs=state_by_state(statement.lhs), rhs=state_by_state(statement.rhs))
     admit(statement.lhs)
     admit(statement.rhs)
     if not has_fixed_ranges(sp.Tuple(statement.lhs, statement.rhs)):
@@ -36,5 +46,7 @@ def proved(statement: Statement) -> Finding:
         if sp.Tuple(question.lhs, question.rhs).has(sp.Derivative) and theorem.conclusion != claim_of(question):
             steps = ("sympy worked out the derivatives inside the integrals",)
     kind = "positive densities" if any(statement.signatures.values()) else "functions"
+    if any(isinstance(core(one), Smooth) and core(one).has(AppliedUndef) for one in theorem.hypotheses):
+        kind = f"differentiable {kind}"
     assumed = tuple(statement.conditions[fact] for fact in used)
     return Finding("proved", f"for all {kind}", theorem=theorem, unchecked=steps, assumed=assumed)

@@ -7,15 +7,21 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
+from ...analysis.cases import Values
+from ...analysis.signs.witness import PointSearch
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.integration import binders_in
-from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition
+from ...limits import CHECK_SUBGOALS
+from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, free
 from ..declarations import is_finiteness
 from ..sides.domain import SideReader
 from ..sides.theorems import from_sign
 from .canonical import Canonical
-from .conditions import Conditions, atoms_in, hidden
+from .conditions import Conditions, Unshown, atoms_in, hidden
+from .counting import at_each_state
+from .joint import Means
+from .masses import ways
 from .statement import Statement, with_our_derivatives
 
 # A theorem that the first term is at least, or strictly above, the second. Inconclusive if the method finds none.
@@ -24,14 +30,27 @@ Method = Callable[["GeneralProver", sp.Expr, sp.Expr, bool], Theorem]
 
 class GeneralProver:
     def __init__(self, statement: Statement, methods: Sequence[Method]) -> None:
-        self.statement, self.methods, self.conditions = statement, methods, Conditions(statement)
+        self.statement, self.methods, self._depth = statement, methods, 0
         if not (points := statement.points(1, True)):
             raise Inconclusive("no values were found that meet the assumptions")
         self.point, self.canonical = points[0], Canonical(statement, self._is_negative)
+        self.means = Means(self.canonical)
+        self.conditions = Conditions(statement, self.means, ways)
+        self._supposed: Values = {}
 
     def _is_negative(self, term: sp.Expr) -> bool:
         """A guess, which only chooses between log z and log(-z)."""
-        return bool(self._typical(term).xreplace(self.point).is_negative)
+        is_mixed = term.is_Add and any(part.could_extract_minus_sign() for part in term.args)
+        if is_mixed and term.has(AppliedUndef) and free(term) <= set(self.statement.symbols):
+            for way in 1, -1:
+                if self.conditions.holds(Positive(way * term)):
+                    return way < 0
+        return bool(self._typical(term).xreplace(self.point | self._supposed).is_negative)
+
+    def suppose(self, facts: Sequence[Proposition]) -> None:
+        """Conditions on a method's own symbols, for that guess."""
+        point = next(PointSearch([], [*self.statement.context, *facts]).points(), {}) if facts else {}
+        self._supposed |= {symbol: value for symbol, value in point.items() if symbol not in self.point}
 
     def _typical(self, term: sp.Expr) -> sp.Expr:
         return hidden(term, {atom: self._typical_sign(atom) for atom in atoms_in(term)})
@@ -49,8 +68,8 @@ class GeneralProver:
         for side in question.sides.values():
             domain.read(side, question.twins)
         for need, part in domain.needs.items():
-            if not is_finiteness(need):
-                if not self.conditions.holds(goal := with_our_derivatives(need)):
+            for goal in () if is_finiteness(need) else at_each_state(with_our_derivatives(need)):
+                if not self.conditions.holds(goal):
                     self._show_sign(goal)
                 if not self.conditions.holds(goal):
                     raise Inconclusive(f"a side may be undefined: it is not known that {part} has a value")
@@ -78,17 +97,26 @@ class GeneralProver:
         with suppress(Inconclusive, ProofError):
             evident = self.conditions.shown((Positive if is_strict else NonNegative)(lhs - rhs))
             return self.conditions.settled(kernel.algebra(goal, [(1, evident)]))
-        failures = []
-        for method in self.methods:
-            try:
-                return method(self, lhs, rhs, is_strict)
-            except (Inconclusive, ProofError) as failure:
-                failures.append(failure)
-        raise failures[0]
+        failure: Inconclusive | None = None
+        self._depth += 1
+        try:
+            for method in self.methods if self._depth <= CHECK_SUBGOALS else ():
+                try:
+                    return method(self, lhs, rhs, is_strict)
+                except (Inconclusive, ProofError) as error:
+                    failure = failure or (error if isinstance(error, Unshown) else None)
+        finally:
+            self._depth -= 1
+        raise failure or Inconclusive("none of the methods for claims about arbitrary densities reaches it")
 
     def _show_sign(self, goal: Proposition) -> None:
         """A side may have a value only by an inequality of its own, as the root of a divergence does."""
-        if isinstance(goal, Positive | NonNegative):
+        if isinstance(goal, NonZero):
+            for sign in Positive(goal.term), Positive(-goal.term):
+                self._show_sign(sign)
+                if self.conditions.holds(sign):
+                    return self.conditions.learn(self.conditions.settled(from_sign(goal, self.conditions.shown(sign))))
+        elif isinstance(goal, Positive | NonNegative):
             with suppress(Inconclusive, ProofError):
                 theorem = self.inequality(goal.term, sp.S.Zero, isinstance(goal, Positive))
                 self.conditions.learn(self.conditions.settled(kernel.algebra(goal, [(1, theorem)])))

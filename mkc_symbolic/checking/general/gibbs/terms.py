@@ -44,8 +44,14 @@ class GibbsTerm:
         return [(sign, held(body, list(self.binders))) for sign, body in self.pieces]
 
 
-def _gibbs(binders: Binders, a: sp.Expr, b: sp.Expr) -> GibbsTerm:
+def gibbs_term(binders: Binders, a: sp.Expr, b: sp.Expr) -> GibbsTerm:
     return GibbsTerm(tuple(binders), ((sp.S.One, a, b),), ((1, a * sp.log(a / b) - a + b),))
+
+
+def ratio_term(binders: Binders, weight: sp.Expr, total: sp.Expr, part: sp.Expr) -> GibbsTerm:
+    """weight · log(total/part), where the part is at most the total."""
+    pieces = ((1, weight * sp.log(total / part)),)
+    return GibbsTerm(tuple(binders), ((weight / total, total, part),), pieces, (total - part) * weight / total)
 
 
 class GibbsSearch:
@@ -129,13 +135,14 @@ class GibbsSearch:
             yield from self._balanced(binders, weight, shapes)
             for other in self._instances(self.masses | self.weights, binders, whole=True):
                 if other != weight and self._has_sign(Positive, binders, other):
-                    yield _gibbs(binders, weight, other)
+                    yield gibbs_term(binders, weight, other)
             for partition in self._instances(self.partitions, binders):
                 if self.has_functions or not free(partition) & self.canonical.variables:
                     yield from self._tilted(binders, weight, partition)
             if all(space.is_counting and (space.is_finite_set or not space.has(sp.oo, -sp.oo)) for _, space in binders):
-                yield _gibbs(binders, weight, 1 / self.canonical(held(sp.S.One, binders)).conclusion.rhs)
-            yield from self._of_mixtures(binders, weight, [shape for shape in shapes if shape.is_Add])
+                yield gibbs_term(binders, weight, 1 / self.canonical(held(sp.S.One, binders)).conclusion.rhs)
+            yield from self._of_counting(binders, weight, shapes)
+            yield from self._of_mixtures(binders, weight, list(filter(_is_mixture, shapes)))
 
     def _evident(self, binders: Binders, weight: sp.Expr) -> Iterator[GibbsTerm]:
         """An integrand of known sign, and each assumption "for all x" integrated with or without this weight."""
@@ -201,6 +208,17 @@ class GibbsSearch:
                 )
                 yield GibbsTerm(tuple(binders), ((sp.S.One, weight, weight / ratio),), tuple(pieces))
 
+    def _of_counting(self, binders: Binders, weight: sp.Expr, shapes: list[sp.Expr]) -> Iterator[GibbsTerm]:
+        """A probability is at most 1, and at most a marginal of it."""
+        counted = {var for var, space in binders if space.is_counting}
+        laws = [shape for shape in shapes if isinstance(shape, AppliedUndef | Int) and _is_in_order(shape, weight)]
+        for total, part in product([sp.S.One, *laws], laws) if counted else ():
+            is_marginal = free(total) < free(part) <= free(total) | counted and _functions(total) <= _functions(part)
+            if is_marginal and self.conditions.holds(NonNegative(total - part), tuple(In(*one) for one in binders)):
+                yield ratio_term(binders, weight, total, part)
+                if total == 1:
+                    yield GibbsTerm(tuple(binders), (), ((1, weight * (1 - part)),), weight * (1 - part))
+
     def _of_mixtures(self, binders: Binders, weight: sp.Expr, sums: list[sp.Expr]) -> Iterator[GibbsTerm]:
         """The log-sum inequality, and that a sum is at least each of its terms."""
         split = [_components(total) for total in sums]
@@ -214,7 +232,7 @@ class GibbsSearch:
                     weight * rest / total,
                 )
             scale = sp.Add(*(share for share, _ in parts))
-            yield _gibbs(binders, weight, total / scale)
+            yield gibbs_term(binders, weight, total / scale)
             for others in [
                 [(share / scale, weight) for share, _ in parts],
                 *(order for one in split if len(one) == len(parts) for order in permutations(one)),
@@ -232,6 +250,15 @@ def _components(total: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
         share, law = part.as_independent(AppliedUndef, as_Add=False)
         shares[law] = shares.get(law, 0) + share
     return [(share, law) for law, share in shares.items()]
+
+
+def _is_mixture(shape: sp.Expr) -> bool:
+    """A difference of means, such as a variance, is none."""
+    return bool(shape.is_Add and sp.Add(*(share for share, _ in _components(shape))) != 0)
+
+
+def _functions(term: sp.Expr) -> set[sp.FunctionClass]:
+    return {call.func for call in term.atoms(AppliedUndef)}
 
 
 def _is_in_order(shape: sp.Expr, weight: sp.Expr) -> bool:
