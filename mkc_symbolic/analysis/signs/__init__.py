@@ -28,7 +28,7 @@ from ...terms import (
     unfold,
 )
 from ..relations import as_sign_fact, gap_of
-from .calculus import by_calculus
+from .calculus import by_calculus, seems_false
 from .cutting import cases, smooth_pieces
 from .divergence import integral_behaviour, one_sided_limit
 from .goals import equation_for
@@ -65,7 +65,11 @@ def _term(value: object) -> sp.Expr:
 def prove(goal: Proposition, facts: Iterable[Proposition] = (), effort: int = FULL_EFFORT) -> Theorem | None:
     """A theorem for the goal whose hypotheses are among the facts. Effort 0 or 1 tries only what is quick."""
     context, goal = context_of(facts), unfold(goal)
-    theorem = within_budget(lambda: context.show(goal, min(effort, 1)) or context.show(goal, effort))
+
+    def thoroughly() -> Theorem | None:
+        return None if effort > 1 and seems_false(context, goal) else context.show(goal, effort)
+
+    theorem = within_budget(lambda: context.show(goal, min(effort, 1)) or thoroughly())
     return theorem or (by_calculus(context, goal) if effort == FULL_EFFORT else None)
 
 

@@ -19,9 +19,11 @@ from .counting import state_by_state
 from .gibbs import by_gibbs_terms, by_shannon_inequalities, by_tilting
 from .leftovers import require_reasonable
 from .prover import GeneralProver
+from .ratio import by_one_ratio
 from .statement import Statement, has_fixed_ranges
 
 _METHODS = (
+    by_one_ratio,
     by_shannon_inequalities,
     by_tilting,
     by_gibbs_terms,

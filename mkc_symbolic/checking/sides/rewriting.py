@@ -1,7 +1,7 @@
 """From what users write in sympy to the terms that the searches know, with more rewriting than the gate allows."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -26,7 +26,8 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basi
         return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
     node, typed = parts_of(expr, twins, is_inside)
     parts = [translated(part, under, is_inside) for part, under in typed]
-    term = SYNONYMS.get(node, node)(*parts)
+    is_kink = node in (sp.Min, sp.Max) and expr.has(AppliedUndef)
+    term = reduce(partial(_with_bars, node), parts) if is_kink else SYNONYMS.get(node, node)(*parts)
     is_call = isinstance(expr, AppliedUndef | sp.Indexed)
     if not is_call and not frozenset().union(*map(binders_in, parts)) <= binders_in(term):
         raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
@@ -34,6 +35,11 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basi
 
 
 translated_inside = partial(translated, is_inside=True)
+
+
+def _with_bars(choice: Node, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    """The greater or the lesser of two values. No facts choose between those of an arbitrary function."""
+    return (first + second + (1 if choice is sp.Max else -1) * sp.Abs(first - second)) / 2
 
 
 def parts_of(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> tuple[Node, list[tuple[sp.Basic, Twins]]]:

@@ -10,7 +10,7 @@ import sympy as sp
 
 Point = Mapping[sp.Expr, float]
 _Rounded = tuple[float, float]  # a value, and a generous bound on its error
-_ROUNDING = 1e-14
+_ROUNDING, _UNDERFLOW = 1e-14, 1e-300
 _STEPS = 1e-7, 1e-5, 1e-3, 0.007, 0.02, 0.05, *(1.13 * 1.25**n for n in range(-11, 11)), 19, 47, 150, 1e3, 1e5, 1e7
 _FUNCTIONS: dict[type, Callable[..., float]] = {
     sp.Pow: math.pow,
@@ -95,4 +95,4 @@ def _product(parts: list[_Rounded]) -> _Rounded:
 def _applied(function: Callable[..., float], parts: list[_Rounded]) -> _Rounded:
     found = function(*[one if abs(one) > error else 0.0 for one, error in parts])
     moved = function(*[one + error for one, error in parts])
-    return found, abs(moved - found) + abs(found) * _ROUNDING
+    return found, abs(moved - found) + abs(found) * _ROUNDING + _UNDERFLOW

@@ -1,5 +1,6 @@
 """A sign along one variable: cut its range where the term turns, and on each part follow the slope from the low end."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -219,6 +220,9 @@ def _roots(segment: Segment, term: sp.Expr) -> tuple[sp.Expr, ...]:
     if found := logarithm_of(core):
         scale *= sp.Mul(*(base**power for base, power in powers.items() if var not in free(base))) * found[0]
         return zeros(sp.numer(sp.together(found[1] - sp.exp(-level / scale))), var)
+    if (degree := math.lcm(*(one.exp.q for one in term.atoms(sp.Pow) if one.base == var and one.exp.is_Rational))) > 1:
+        root = sp.Dummy(positive=True)
+        return tuple(one**degree for one in zeros(term.xreplace({var: root**degree}), root))
     nodes = {one for one in term.atoms(sp.exp, sp.log) if var in free(one)}
     if len(nodes) == 1 and var not in free(
         hidden := term.xreplace({(node := nodes.pop()): (name := sp.Dummy(real=True))})

@@ -12,8 +12,9 @@ from ....bounded import remembered, spend
 from ....errors import ProofError
 from ....kernel import Theorem
 from ....limits import CALCULUS_DEPTH, CALCULUS_GOALS
-from ....terms import Eq, NonNegative, NonZero, Positive, Proposition, free, fresh
+from ....terms import Between, Eq, In, NonNegative, NonZero, Positive, Proposition, free, fresh
 from ...forms.shortest import length
+from ...relations import gaps
 from ..prover import Prover, within_budget
 from ..sampling import ordered
 from ..zeros import is_tame
@@ -79,7 +80,7 @@ class GuidedSearch:
         if any(map(free, goal.atoms(sp.Abs))):
             yield partial(forms.by_absolute_values, self, region, goal)
             return
-        is_rational = goal.term.is_rational_function()
+        is_rational = bool(goal.term.is_rational_function())
         yield partial(forms.by_outline, region, goal)
         yield from [partial(_directly, region, goal, 0)] * is_rational
         if forms.is_product(region, goal.term):
@@ -97,22 +98,48 @@ def _directly(region: Region, goal: Proposition, effort: int) -> Theorem | None:
 @remembered
 def by_calculus(context: Prover, goal: Proposition) -> Theorem | None:
     """A theorem whose hypotheses are among the facts of the context."""
-    if not (isinstance(goal, Positive | NonNegative) and free(goal) and is_elementary(goal.term) and is_tame(goal)):
+    if not _is_suitable(goal):
         return None
     facts = [one.conclusion for one in (*context.equations, *context.bounds)]
     facts += [one for one in context.facts if isinstance(one, NonZero)]
-    facts = _linked(goal, [one for one in facts if all(map(is_elementary, one.args))])
-    symbols = ordered(free(goal).union(*map(free, facts)))
-    # A variable of a derivative is plainly real, so what a symbol declares becomes a fact.
-    plain = {symbol: fresh(f"v{n}", symbols) for n, symbol in enumerate(symbols)}
-    known = [*_declared(plain), *(fact.xreplace(plain) for fact in facts)]
+    region, plain = _region(goal, _linked(goal, [one for one in facts if all(map(is_elementary, one.args))]))
     try:
-        theorem = GuidedSearch().show(Region(tuple(plain.values()), tuple(dict.fromkeys(known))), goal.xreplace(plain))
+        theorem = GuidedSearch().show(region, goal.xreplace(plain))
         theorem = kernel.instantiate(theorem, {var: symbol for symbol, var in plain.items()})
         theorem = theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
     except (_OutOfGoals, ProofError, RecursionError):
         return None
     return within_budget(lambda: context.settle(theorem, 2))
+
+
+def seems_false(context: Prover, goal: Proposition) -> bool:
+    """Whether floats find a point that meets every fact, at which the term is negative."""
+    if not (isinstance(goal, Positive | NonNegative) and _is_suitable(goal)):
+        return False
+    facts = _linked(goal, list(context.facts))
+    stated = [part for fact in facts for part in (gaps(fact) if _is_in_an_interval(fact) else [fact])]
+    is_plain = all(isinstance(one, Positive | NonNegative | NonZero) and is_elementary(one.term) for one in stated)
+    if not is_plain or any(symbol.is_integer for symbol in free(goal).union(*map(free, facts))):
+        return False
+    region, plain = _region(goal, stated)
+    return -1 in signs_at(goal.term.xreplace(plain), region.points)
+
+
+def _is_in_an_interval(fact: Proposition) -> bool:
+    return isinstance(fact, In) and isinstance(fact.space, Between)
+
+
+def _is_suitable(goal: Proposition) -> bool:
+    is_sign = isinstance(goal, Positive | NonNegative | NonZero)
+    return bool(is_sign and free(goal) and is_elementary(goal.term) and is_tame(goal))
+
+
+def _region(goal: Proposition, facts: list[Proposition]) -> tuple[Region, dict[sp.Symbol, sp.Symbol]]:
+    """With a variable for each symbol. That of a derivative is plainly real, so declarations become facts."""
+    symbols = ordered(free(goal).union(*map(free, facts)))
+    plain = {symbol: fresh(f"v{n}", symbols) for n, symbol in enumerate(symbols)}
+    known = [*_declared(plain), *(fact.xreplace(plain) for fact in facts)]
+    return Region(tuple(plain.values()), ()).given(*known), plain
 
 
 def _linked(goal: Proposition, facts: list[Proposition]) -> list[Proposition]:

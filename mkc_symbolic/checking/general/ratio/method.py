@@ -1,0 +1,206 @@
+"""A claim as one about real numbers, which stand for its divergences, and the bounds on those that prove it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import permutations, product
+
+import sympy as sp
+
+from .... import kernel
+from ....analysis import signs
+from ....analysis.signs.calculus.floats import is_elementary, signs_at, value
+from ....analysis.signs.calculus.forms import expanded
+from ....analysis.signs.calculus.region import Region, Segment
+from ....analysis.signs.zeros import linear_in
+from ....errors import Inconclusive, ProofError
+from ....kernel import Theorem
+from ....terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, free
+from ..conditions import atoms_in, hidden
+from ..prover import GeneralProver
+from .curves import RATIOS, Curve, U
+from .pair import FACTOR, LawPair, P, Q, Weights
+from .planes import Plane, T, planes
+
+_Bounds = dict[Proposition, Callable[[], Theorem]]  # facts about the unknowns, each with a way to prove it
+_TWO_POINTS = list(product([1e-4, 0.03, 0.3, 0.48, 0.52, 0.8, 0.995], repeat=2))
+
+
+def by_one_ratio(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
+    """Assumptions about the divergences are brought in only if the claim does not hold without them."""
+    goal, relation = (Positive(lhs - rhs), Gt(lhs, rhs)) if is_strict else (NonNegative(lhs - rhs), Ge(lhs, rhs))
+    assumed = [
+        one for one in prover.statement.conditions if isinstance(one, Eq | Positive | NonNegative) and one.has(Int)
+    ]
+    try:
+        theorem = _Claim(prover, goal, []).theorem(relation)
+    except (Inconclusive, ProofError):
+        if not assumed:
+            raise
+        theorem = _Claim(prover, goal, assumed).theorem(relation)
+    return prover.conditions.settled(theorem)
+
+
+def _named(term: sp.Basic, sums: dict[sp.Dummy, Weights]) -> sp.Basic:
+    """With an unknown for each weighted sum of integrals. The inner ones are named first, and ``sums`` gains them."""
+    if not term.has(Int):
+        return term
+    if not (term.is_Add or _multiple(term)):
+        return term.func(*(_named(part, sums) for part in term.args))
+    linear, others = sp.sift(sp.Add.make_args(term), lambda part: _multiple(part) is not None, binary=True)
+    parts, weights = [_named(part, sums) for part in others], dict[Int, sp.Expr]()
+    for weight, integral in filter(None, map(_multiple, linear)):
+        weights[integral] = weights.get(integral, 0) + weight
+    for name, known in sums.items():
+        if known.keys() <= weights.keys() and len(scales := {weights[one] / known[one] for one in known}) == 1:
+            parts.append(scales.pop() * name)
+            weights = {one: weight for one, weight in weights.items() if one not in known}
+    if weights:
+        lead = weights[next(sp.ordered(weights))]
+        lead = lead if lead.is_number else sp.S.One
+        sums[name := sp.Dummy(f"d{len(sums)}", real=True)] = {one: weight / lead for one, weight in weights.items()}
+        parts.append(lead * name)
+    return sp.Add(*parts)
+
+
+def _multiple(term: sp.Expr) -> tuple[sp.Expr, Int] | None:
+    varying, constant = sp.sift(sp.Mul.make_args(term), lambda one: bool(atoms_in(one)), binary=True)
+    return (sp.Mul(*constant), varying[0]) if len(varying) == 1 and isinstance(varying[0], Int) else None
+
+
+def _linear_parts(term: sp.Expr) -> sp.Expr:
+    """Multiplied out, if it is linear in its integrals."""
+    names = {atom: sp.Dummy(real=True) for atom in atoms_in(term)}
+    plain = hidden(term, names)
+    slopes = {atom: plain.diff(name) for atom, name in names.items()}
+    if any(one.has(*names.values()) for one in slopes.values()):
+        return term
+    return plain.xreplace(dict.fromkeys(names.values(), sp.S.Zero)) + sp.Add(*(c * atom for atom, c in slopes.items()))
+
+
+class _Claim:
+    def __init__(self, prover: GeneralProver, goal: Proposition, assumed: Sequence[Proposition]) -> None:
+        self.pair = LawPair(prover, atoms_in(sp.Tuple(goal, *assumed)))
+        self.sums: dict[sp.Dummy, Weights] = {}
+        self.assumed = {_named(one, self.sums): one for one in assumed}
+        self.goal = _named(goal.func(_linear_parts(goal.term)), self.sums)
+        self.facts = list(prover.statement.context)
+        values = prover.statement.points(3, True) if prover.statement.symbols else [{}]
+        points = [{symbol: float(one) for symbol, one in point.items()} for point in values]
+        self.curves = {}
+        for name, weights in self.sums.items():
+            body = sp.Add(*(weight * self.pair.bodies[one] for one, weight in weights.items()))
+            f = body.xreplace({P: U, Q: sp.S.One, FACTOR: sp.S.One})
+            curve = self.curves[name] = Curve(f, self.facts, points)
+            if not (is_elementary(body) and is_elementary(self.goal.term) and curve.is_scaled_by(body)):
+                raise Inconclusive("an integrand is not of the form q f(p/q)")
+        self.point, self._proved = points[0], dict[Proposition, Theorem]()
+        self.values = {name: sp.Add(*(c * one for one, c in weights.items())) for name, weights in self.sums.items()}
+
+    @cached_property
+    def ranges(self) -> _Bounds:
+        return {fact: proof for name in self.sums for fact, proof in self._range(name)}
+
+    def theorem(self, relation: Proposition) -> Theorem:
+        return self.settled(kernel.algebra(relation, [(1, self._sign())]), {})
+
+    def _sign(self) -> Theorem:
+        if not self.assumed and len(self.sums) == 1 and (line := linear_in(self.goal.term, *self.sums)):
+            return self._by_a_line(*self.sums, *line, isinstance(self.goal, Positive))
+        if not self.assumed and -1 in signs_at(self.goal.term, self._on_two_points()):
+            raise Inconclusive("the claim seems to fail for laws on two points")
+        for bounds in self._relations():
+            with suppress(Inconclusive, ProofError):
+                return self._from(self.goal, self.ranges | bounds)
+        raise Inconclusive("no bound between the divergences gives the claim")
+
+    def _on_two_points(self) -> Iterator[dict[sp.Expr, float]]:
+        for p, q in _TWO_POINTS:
+            states = [(q, {**self.point, U: p / q}), (1 - q, {**self.point, U: (1 - p) / (1 - q)})]
+            found = {name: sum(mass * value(one.f, at) for mass, at in states) for name, one in self.curves.items()}
+            yield from [self.point | found] * (p != q)
+
+    def _by_a_line(self, name: sp.Dummy, scale: sp.Expr, constant: sp.Expr, is_strict: bool = False) -> Theorem:
+        """scale · F + constant is not negative."""
+        curve = self.curves[name]
+        if (tilt := curve.of(scale * curve.f).tilt(-constant)) is None:
+            raise Inconclusive("no line lies below the integrand")
+        weights = {one: scale * weight for one, weight in self.sums[name].items()}
+        return self.pair.bound(weights, (-tilt, constant + tilt), self.facts, is_strict)
+
+    def _range(self, name: sp.Dummy) -> Iterator[tuple[Proposition, Callable[[], Theorem]]]:
+        """A convex f is least for equal laws. Positive laws do not reach its greatest value."""
+        curve = self.curves[name]
+        for way in 1, -1:
+            if curve.level.is_finite and curve.slope.is_finite and curve.is_nonnegative(way * curve.excess):
+                yield NonNegative(way * (name - curve.level)), partial(self._by_a_line, name, way, -way * curve.level)
+                is_bounded = (end := curve.apart) is not None and (end - curve.level).expand() != 0
+                if is_bounded and curve.of(-way * curve.f).tilt(-way * end) is not None:
+                    yield Positive(way * (end - name)), partial(self._by_a_line, name, -way, way * end, True)
+
+    def _relations(self) -> Iterator[_Bounds]:
+        """No bound at all, and then each bound of one divergence by another that seems to hold and to suffice."""
+
+        def is_likely_held(name: sp.Dummy) -> tuple[bool, bool]:
+            return self.curves[name].kink != 0, not linear_in(self.goal.term, name)
+
+        yield {}
+        for name, held in permutations(sorted(self.sums, key=is_likely_held), 2):
+            facts = [*self.facts, *(one.xreplace({held: T}) for one in self.ranges if held in free(one))]
+            region, g = Region((*self.point, T), tuple(facts)), self.curves[held]
+            line = Segment.of(region, T).lines[0]
+            grid = [{**point, U: ratio} for point in line[1::5] for ratio in RATIOS]
+            for way in self._ways(name):
+                for plane in planes(f := g.of(way * self.curves[name].f), g):
+                    if not is_elementary(gap := plane.gap(f, g)):
+                        continue
+                    edge = ({**one, held: one[T], name: way * value(plane.level, one)} for one in line)
+                    is_enough = self.assumed or -1 not in signs_at(self.goal.term, edge)
+                    if is_enough and signs_at(gap, grid) - {0} == {1}:
+                        plane = Plane(*(expanded(region, part) for part in plane))
+                        fact = NonNegative(way * name - plane.level.xreplace({T: held}))
+                        yield {fact: partial(self._by_a_plane, plane, way, name, held, facts)}
+
+    def _ways(self, name: sp.Dummy) -> list[int]:
+        """1 if a lower bound on it may help, and -1 if an upper bound may."""
+        terms = [self.goal.term, *(-one.args[0] for one in self.assumed)]
+        found = set().union(
+            *(signs_at(one.diff(name), self._on_two_points()) for one in terms if is_elementary(one.diff(name)))
+        )
+        is_plain = not any(isinstance(one, Eq) or one.has(sp.Abs) for one in (self.goal, *self.assumed))
+        return [way for way in (1, -1) if way in found or not is_plain]
+
+    def _by_a_plane(self, plane: Plane, way: int, first: sp.Dummy, held: sp.Dummy, facts: list[Proposition]) -> Theorem:
+        weights = {one: way * weight for one, weight in self.sums[first].items()}
+        for one, weight in self.sums[held].items():
+            weights[one] = weights.get(one, 0) - plane.weight * weight
+        masses = -plane.tilt, plane.tilt + plane.weight * T - plane.level
+        return kernel.instantiate(self.pair.bound(weights, masses, facts), {T: self.values[held]})
+
+    def _from(self, goal: Proposition, bounds: _Bounds) -> Theorem:
+        """A goal about the unknowns, with the divergences put back. Only the bounds that it uses are proved."""
+        if (outer := signs.inequality(goal, [*self.facts, *self.assumed, *bounds])) is None:
+            raise Inconclusive("the bounds do not give the claim")
+        return self.settled(kernel.instantiate(outer, self.values), bounds)
+
+    def settled(self, theorem: Theorem, bounds: _Bounds) -> Theorem:
+        """With a proof for each sign that it supposes of the divergences: by one of the bounds, or by their ranges."""
+        for goal in theorem.hypotheses.difference(self.assumed.values()):
+            atoms = set(atoms_in(goal)) if isinstance(goal, Positive | NonNegative | NonZero | Eq) else set()
+            if atoms and atoms <= self.pair.bodies.keys():
+                if goal not in self._proved:
+                    given = {fact: partial(kernel.assume, one) for fact, one in self.assumed.items()}
+                    stated = {fact.xreplace(self.values): how for fact, how in (self.ranges | bounds | given).items()}
+                    self._proved[goal] = kernel.assume(goal)  # so that no proof goes round in a circle
+                    try:
+                        found = stated[goal]() if goal in stated else self._from(self._name(goal), self.ranges)
+                        found = found if found.conclusion == goal else kernel.algebra(goal, [(1, found)])
+                        found = self.settled(found, {})
+                    finally:
+                        del self._proved[goal]
+                    self._proved[goal] = found
+                theorem = kernel.discharge(theorem, self._proved[goal])
+        return theorem
+
+    def _name(self, goal: Proposition) -> Proposition:
+        return _named(goal, dict(self.sums))
