@@ -9,7 +9,8 @@ import mpmath
 import sympy as sp
 
 from ..errors import Inconclusive, InputError, MkcError
-from ..tactics.lemma import Lemma, Statements, flattened, unquantified
+from ..tactics.lemma import Lemma
+from ..tactics.statements import Statements, flattened, unquantified
 from ..tactics.textbook import names_in
 from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
 from .interpretation import Facts, Interpretation, Place

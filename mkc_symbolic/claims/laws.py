@@ -11,8 +11,8 @@ import sympy as sp
 
 from ..errors import MkcError
 from ..limits import MASS_DIGITS, REMEMBERED_ANSWERS
-from ..tactics.lemma import is_mass
 from ..tactics.notation import laws_of
+from ..tactics.statements import is_mass
 from ..tactics.textbook import names_in
 from ..terms import Between, Binder, Deriv, Eq, ForAll, Named, NonNegative, Proposition, Quantifier, Steps, unfold
 from .interpretation import Interpretation, Place, Value, as_value, listed

@@ -15,9 +15,10 @@ from ..kernel.arithmetic import COMPARISONS, sides
 from ..kernel.expansion import Expansion, to_term
 from ..kernel.integration import binders_in
 from ..kernel.polynomials import UNIT, Polynomial, Powers
-from ..tactics.lemma import Lemma, is_mass
+from ..tactics.lemma import Lemma
 from ..tactics.normaliser import difference
 from ..tactics.span import by_varying_part, combination, varies_with
+from ..tactics.statements import is_mass
 from ..tactics.textbook import names_in
 from ..terms import Binder, Eq, Int, NonZero, Positive, Proposition, Quantifier, unfold, variable
 

@@ -14,8 +14,10 @@ from ..claims import (
     law,
     table,
 )
+from ..claims.catalogue import cite
 from ..claims.interpretation import value_in
 from ..claims.model import Parametrised
+from ..claims.own_files import names_of
 from ..kernel import Theorem
 from ..tactics.argmin import same_argmin
 from ..tactics.divisors import no_delta, or_one
@@ -36,6 +38,7 @@ from ..tactics.notation import (
     variables,
 )
 from ..tactics.scope import Calc, Citation, Scope
+from ..tactics.vectors import Vectors
 from ..terms import (
     AlmostAll,
     Axis,
@@ -78,6 +81,7 @@ from ..terms import (
 )
 from . import rules
 from .concrete import by_calculus
+from .inequalities import cauchy_schwarz, jensen, positive_mean
 
 __all__ = [
     "KL", "Admissible", "AlmostAll", "Axis", "Between", "BothSides", "Calc", "Citation", "Computed", "Coord",
@@ -85,7 +89,8 @@ __all__ = [
     "ForAll", "FromLeft", "FromRight", "Ge", "Gt", "In", "Indices", "Int", "Integrable", "Le", "Lemma", "Lim", "Line",
     "Lt", "Mean", "MeasureSpace", "Model", "Named", "NonNegative", "NonZero", "Numeric", "Parametrised", "Partial",
     "Points", "Positive", "Proposition", "Ray", "Scope", "Section", "Smooth", "Space", "Splits", "Statements", "Steps",
-    "Theorem", "Witness", "by_calculus", "channel", "density", "everywhere", "functions", "gibbs", "gibbs_equality",
-    "iterated", "law", "lemma", "log_bound", "markov_kernel", "no_delta", "notation", "or_one", "rules", "same_argmin",
-    "sandwich", "sizes", "table", "textbook", "under_integral", "unfold", "value_in", "vanishes", "variables",
+    "Theorem", "Vectors", "Witness", "by_calculus", "cauchy_schwarz", "channel", "cite", "density", "everywhere",
+    "functions", "gibbs", "gibbs_equality", "iterated", "jensen", "law", "lemma", "log_bound", "markov_kernel",
+    "names_of", "no_delta", "notation", "or_one", "positive_mean", "rules", "same_argmin", "sandwich", "sizes", "table",
+    "textbook", "under_integral", "unfold", "value_in", "vanishes", "variables",
 ]  # fmt: skip

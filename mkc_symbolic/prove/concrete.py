@@ -10,7 +10,7 @@ from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS
 from ..tactics.scope import Scope
-from ..terms import Between, Binder, ForAll, In, Int, Lim, NonZero, Proposition, Steps, free, unfold
+from ..terms import Between, Binder, Eq, ForAll, In, Int, Lim, NonZero, Proposition, Steps, free, unfold
 
 
 def by_calculus(scope: Scope, statement: Proposition, why: str = "") -> Theorem:
@@ -27,7 +27,9 @@ def by_calculus(scope: Scope, statement: Proposition, why: str = "") -> Theorem:
     facts, outermost = _ranges(scope, goal), dict.fromkeys(_held(goal) if isinstance(goal, COMPARISONS) else ())
     values = [found for held in outermost if (found := _value(held, facts))]
     closed = goal.xreplace({one.conclusion.lhs: one.conclusion.rhs for one in values})
-    if not (theorem := signs.prove(closed, facts)):
+    # A search for a proof of what is false is the slowest of all.
+    point = None if isinstance(closed, Eq) else signs.counterexample(closed, facts)
+    if point is not None or not (theorem := signs.prove(closed, facts)):
         raise ProofError(f"cannot show {statement} by calculus{_obstacle(closed, values, facts)}")
     if values:
         theorem = kernel.algebra(goal, [(1, theorem)], values)

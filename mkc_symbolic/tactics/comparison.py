@@ -10,7 +10,9 @@ from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel import polynomials as poly
 from ..kernel.arithmetic import COMPARISONS, sides
+from ..kernel.definedness import obligations
 from ..terms import Binder, Eq, Gt, NonNegative, Positive, Proposition
+from .failures import Unshown
 from .normaliser import Normaliser, difference
 from .span import atoms_of, combination
 
@@ -43,7 +45,17 @@ def compare(
                     failures.append(error)
         except ProofError as error:
             failures.append(error)
-    raise failures[0] if isinstance(goal, Eq) else ProofError("; ".join(dict.fromkeys(map(str, failures))))
+    raise failures[0] if isinstance(goal, Eq) else _explained(scope, goal, failures, bool(cited or weighted))
+
+
+def _explained(scope: "ConditionProver", goal: Proposition, failures: list[ProofError], is_cited: bool) -> ProofError:
+    """A term without a value is the likely cause. That the difference of the sides has no sign says nothing new."""
+    undefined = (
+        one for one in failures if isinstance(one, Unshown) and not isinstance(one.goal, Positive | NonNegative)
+    )
+    residual = next((one for one in failures if is_cited and not isinstance(one, Unshown)), None)
+    needed = (one for one in failures if isinstance(one, Unshown) and one.goal in obligations(*sides(goal)))
+    return next(undefined, None) or next(needed, None) or Unshown(goal, scope, residual)
 
 
 def _attempts(

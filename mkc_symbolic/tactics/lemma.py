@@ -3,20 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from sympy import Expr, preorder_traversal
 
-from ..errors import ProofError
+from ..errors import InputError, ProofError
 from ..kernel import Theorem
-from ..kernel.theorem import is_side_condition
-from ..terms import Eq, In, Int, Named, Proposition, Quantifier, Splits, unfold
+from ..terms import Named, Proposition, unfold
+from .failures import missing_in, with_advice
 from .notation import is_standard
 from .scope import Calculation, Scope
+from .statements import Statements as Statements
+from .statements import as_hypotheses, as_statement, compares_integrals, describes_setting, require_terms
+from .statements import flattened as flattened
+from .statements import unquantified as unquantified
 from .textbook import Borrowed, Textbook, names_in
 
 Proof = Callable[[Scope], Theorem]
-Statements = Proposition | Iterable[object]  # a statement, or lists of them to any depth, so that settings combine
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Lemma:
 
     def __post_init__(self) -> None:
         for hypothesis in self.hypotheses:
-            if not _describes_setting(unfold(hypothesis)):
+            if not describes_setting(unfold(hypothesis)):
                 raise ProofError(f"{self.title}: {hypothesis} is no side condition, so state it as a premise")
         taken = names_in([*self.hypotheses, *self.premises]) if self.borrowed else set()
         for one in self.borrowed:
@@ -72,8 +74,10 @@ class Lemma:
         if not self._checked:
             try:
                 self._checked.append(self._derive())
-            except ProofError as error:
+            except InputError as error:
                 raise ProofError(f"{self.title}: {error}") from None
+            except ProofError as error:
+                raise ProofError(f"{self.title}: {with_advice(error)}") from None
             except RecursionError:
                 raise ProofError(f"{self.title}: the cited equations rewrite a term for ever") from None
         return self._checked[0]
@@ -89,10 +93,16 @@ class Lemma:
                 scope.assume(statement)
         theorem = self.proof(scope)
         if not isinstance(theorem, Theorem):
-            raise ProofError("the proof returned no theorem: end a calculation with .qed()")
+            raise ProofError("the proof returned no theorem: return its last step, and end a calculation with .qed()")
         theorem = scope.settle(theorem)
         if theorem.conclusion != goal:
-            theorem = scope.have(goal, by=theorem)
+            try:
+                theorem = scope.have(goal, by=theorem)
+            except ProofError as error:
+                reason = missing_in(error)
+                if reason and reason.goal != goal:
+                    raise
+                raise ProofError(f"the proof shows {theorem.conclusion}, which does not give {goal}") from None
         if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
             raise ProofError(f"the proof gives another theorem: {theorem}")
         return CheckedProof(theorem, tuple(scope.chains), tuple(self._applicable(scope)))
@@ -110,27 +120,6 @@ class Lemma:
                 available.add(conclusion)
 
 
-def unquantified(statement: Proposition) -> Proposition:
-    """The statement under all its quantifiers."""
-    return unquantified(statement.body) if isinstance(statement, Quantifier) else statement
-
-
-def is_mass(statement: Proposition) -> bool:
-    """Whether it says, perhaps under quantifiers, that an integral is 1."""
-    core = unquantified(statement)
-    return isinstance(core, Eq) and isinstance(core.lhs, Int) and core.rhs == 1
-
-
-def _describes_setting(statement: Proposition) -> bool:
-    """A side condition, a membership, a splitting of a space, or a total mass of 1."""
-    return is_mass(statement) or is_side_condition(statement) or isinstance(unquantified(statement), In | Splits)
-
-
-def flattened(statements: Iterable[Any]) -> Iterator[Proposition]:
-    for statement in statements:
-        yield from flattened(statement) if isinstance(statement, list | tuple) else [statement]
-
-
 def lemma(
     title: str,
     statement: Proposition,
@@ -146,9 +135,19 @@ def lemma(
     """
     borrowed = tuple(borrowing)
     named = [*(assuming or {}).items(), *((one.general.name, one.conclusions) for one in borrowed)]
-    assumed = tuple((name, one) for name, statements in named for one in flattened([statements]))
-    hypotheses = tuple(dict.fromkeys(flattened([given])))
-    return lambda proof: Lemma(title, statement, proof, hypotheses, tuple(flattened([premises])), assumed, borrowed)
+    try:
+        goal = as_statement(statement, "the statement")
+        assumed = tuple((name, one) for name, listed in named for one in flattened([listed], "an assumption"))
+        setting = dict.fromkeys(as_hypotheses(given))
+        # What compares integrals is a part of what the lemma says, so no reader may take it for routine.
+        strong = [one for one in setting if compares_integrals(one)]
+        supposed = (*flattened([premises], "a premise"), *strong)
+        for one in goal, *setting, *supposed, *(one for _, one in assumed):
+            require_terms(one)
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    hypotheses = tuple(one for one in setting if one not in strong)
+    return lambda proof: Lemma(title, goal, proof, hypotheses, supposed, assumed, borrowed)
 
 
 def textbook(name: str, statement: Statements, given: Statements = (), *, exists: Iterable[Expr] = ()) -> Textbook:

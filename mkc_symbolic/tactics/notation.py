@@ -1,20 +1,29 @@
 """The notation in which statements are written. All of it unfolds before the kernel sees it."""
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import overload
 
 import sympy as sp
 
+from ..errors import InputError
 from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, Proposition, variable
+from .statements import as_statement
+
+Term = sp.Expr | int | Callable[..., sp.Expr]  # a bare function is taken at the variables that are bound
 
 _KL = r"\mathrm{KL}\left(#1 \,\|\, #2\right)", "KL(#1 ‖ #2)"
 _MEAN = r"\mathbb{E}_{#1}\left[#2\right]", "E_{#1}[#2]"
 _ENTROPY = r"H\left(#1\right)", "H(#1)"
 
 
+class Familiar(Named):
+    """Notation that needs no definition."""
+
+
 def is_standard(named: Named) -> bool:
     """Whether readers know the notation without a definition."""
-    return (named.latex_template, named.text_template) in (_KL, _MEAN, _ENTROPY)
+    return isinstance(named, Familiar) or (named.latex_template, named.text_template) in (_KL, _MEAN, _ENTROPY)
 
 
 def laws_of(named: Named) -> list[Int]:
@@ -46,9 +55,37 @@ def notation(latex: str, text: str, meaning: Callable[..., sp.Expr]) -> Callable
     return lambda *arguments: Named(latex, text, meaning(*arguments), *arguments)
 
 
-def iterated(body: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> sp.Expr:
+def require_binders(name: str, binders: Sequence[object]) -> None:
+    """They come in pairs: a variable, and then its space."""
+    for one in binders:
+        if isinstance(one, sp.Set):
+            raise InputError(f"{name} needs a space, not sympy's {one}: write Line, Ray, Between(a, b) or Indices(n)")
+    kinds = cycle((sp.Symbol, MeasureSpace))
+    if len(binders) % 2 or not all(map(isinstance, binders, kinds)):
+        written = ", ".join(map(str, binders)) or "nothing"
+        raise InputError(f"{name} needs each variable followed by its space, as in x, X; it got {written}")
+
+
+def applied(name: str, binders: Sequence[object], *written: Term) -> list[sp.Expr]:
+    """The terms, in which a bare function stands for its value at the variables."""
+    require_binders(name, binders)
+    if not binders:
+        raise InputError(f"{name} needs a variable and its space after its terms, as in x, X")
+    terms = []
+    for one in written:
+        is_bare = callable(one) and (isinstance(one, sp.Lambda) or not isinstance(one, sp.Basic))
+        terms.append(one(*binders[::2]) if is_bare else one)  # type: ignore[operator]
+        if not isinstance(terms[-1], sp.Expr | int):
+            raise InputError(f"{name} needs a term such as p(x), not {one}; the variables and spaces come last")
+    return [*map(sp.sympify, terms)]
+
+
+def iterated(body: Term, *binders: sp.Symbol | MeasureSpace) -> sp.Expr:
     """``iterated(f, x, X, y, Y)`` integrates over y first, and then over x."""
-    return Int(iterated(body, *binders[2:]), *binders[:2]) if binders else body
+    if not binders:
+        return body
+    (term,) = applied("an integral", binders, body)
+    return Int(iterated(term, *binders[2:]), *binders[:2])
 
 
 @overload
@@ -59,30 +96,37 @@ def everywhere(statement: object, *binders: sp.Symbol | MeasureSpace) -> object:
     """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y. A list of statements gives a list."""
     if isinstance(statement, list | tuple):
         return [everywhere(one, *binders) for one in statement]
-    return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else statement
+    require_binders("everywhere", binders)
+    return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else as_statement(statement)
 
 
-def KL(p: sp.Expr, q: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
+def KL(p: Term, q: Term, *binders: sp.Symbol | MeasureSpace) -> Named:
     """``KL(p(x), q(x), x, X)``."""
+    p, q = applied("KL", binders, p, q)
     return Named(*_KL, iterated(p * sp.log(p / q), *binders), p, q)
 
 
-def Mean(p: sp.Expr, f: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
+def Mean(p: Term, f: Term, *binders: sp.Symbol | MeasureSpace) -> Named:
     """``Mean(p(x), f(x), x, X)``: the expectation of f under p."""
+    p, f = applied("Mean", binders, p, f)
     return Named(*_MEAN, iterated(p * f, *binders), p, f)
 
 
-def Entropy(p: sp.Expr, *binders: sp.Symbol | MeasureSpace) -> Named:
+def Entropy(p: Term, *binders: sp.Symbol | MeasureSpace) -> Named:
+    (p,) = applied("Entropy", binders, p)
     return Named(*_ENTROPY, -iterated(p * sp.log(p), *binders), p)
 
 
-def density(p: sp.Expr, *binders: sp.Symbol | MeasureSpace, positive: bool = False) -> list[Proposition]:
+def density(p: Term, *binders: sp.Symbol | MeasureSpace, positive: bool = False) -> list[Proposition]:
     """The hypotheses that p is a probability density: it may have zeros unless it is ``positive``."""
+    (p,) = applied("density", binders, p)
     return [everywhere((Positive if positive else NonNegative)(p), *binders), Eq(iterated(p, *binders), 1)]
 
 
 def markov_kernel(
-    T: sp.Expr, x: sp.Symbol, X: MeasureSpace, y: sp.Symbol, Y: MeasureSpace, positive: bool = False
+    T: Term, x: sp.Symbol, X: MeasureSpace, y: sp.Symbol, Y: MeasureSpace, positive: bool = False
 ) -> list[Proposition]:
     """The hypotheses that T is, for each x, a density in y."""
+    require_binders("markov_kernel", (x, X, y, Y))
+    (T,) = applied("markov_kernel", (y, Y, x, X), T)
     return [ForAll(x, X, statement) for statement in density(T, y, Y, positive=positive)]

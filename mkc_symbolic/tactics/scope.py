@@ -1,18 +1,20 @@
 """What a proof is written with: scopes, and calculations in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
 
 from .. import kernel
-from ..errors import ProofError
+from ..errors import InputError, ProofError
 from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS, sides
 from ..terms import (
     AlmostAll,
     Eq,
+    ForAll,
     Ge,
     Gt,
     In,
@@ -24,11 +26,16 @@ from ..terms import (
     Positive,
     Proposition,
     Quantifier,
+    is_variable,
     unfold,
 )
 from .comparison import compare
+from .failures import StepError, located
+from .notation import require_binders
 from .side_conditions import ConditionProver
+from .statements import as_statement
 from .textbook import Borrowed
+from .values import Values, for_names
 
 if TYPE_CHECKING:
     from .lemma import Lemma
@@ -54,6 +61,16 @@ class Calculation:
     why: str = ""
 
 
+def _require_variable(var: sp.Symbol, space: MeasureSpace) -> None:
+    require_binders("a point", (var, space))
+    if not is_variable(var):
+        raise InputError(f'make the point {var} with variables("{var}"): its space alone says where it ranges')
+
+
+def _is_weighted(citation: Citation) -> bool:
+    return isinstance(citation, tuple) and len(citation) == 2 and isinstance(citation[0], Number | sp.Expr)
+
+
 class Scope(ConditionProver):
     """A place in a proof. Each method that proves something also makes it known here."""
 
@@ -65,17 +82,19 @@ class Scope(ConditionProver):
 
     def every(self, var: sp.Symbol, space: MeasureSpace) -> Self:
         """Fix an arbitrary point of a space. ``close`` then quantifies what was shown of it."""
+        _require_variable(var, space)
         return type(self)(self, var, unfold(space), space.is_counting)
 
     def almost_every(self, var: sp.Symbol, space: MeasureSpace) -> Self:
         """Fix a point off a null set, at which the facts that hold almost everywhere hold."""
+        _require_variable(var, space)
         return type(self)(self, var, unfold(space), True)
 
     def given(self, *statements: Proposition) -> Self:
         """Suppose more, for one case of ``cases``."""
         branch = type(self)(self, None, None, False)
         for statement in statements:
-            branch.assume(unfold(statement))
+            branch.assume(unfold(as_statement(statement)))
         return branch
 
     def cases(self, term: sp.Expr, if_positive: Theorem, if_zero: Theorem) -> Theorem:
@@ -87,6 +106,8 @@ class Scope(ConditionProver):
 
     def integrate(self, theorem: Theorem, weight: sp.Expr | int = 1) -> Theorem:
         """Integrate over this scope's variable the weighted difference of the sides of a comparison."""
+        if not isinstance(theorem.conclusion, COMPARISONS):
+            raise ProofError(f"only a comparison at this point can be integrated, not {theorem.conclusion}")
         left, right = sides(theorem.conclusion)
         weight = unfold(sp.sympify(weight))
         if isinstance(theorem.conclusion, Eq):
@@ -112,7 +133,7 @@ class Scope(ConditionProver):
         try:
             settled = self.learn(self.settle(theorem))
         except ProofError as error:
-            raise ProofError(f"step {why or theorem.rule!r}: {error}") from None
+            raise located(f"step {why!r}" if why else f"the rule {theorem.rule}", error) from None
         if why:
             if shown is not None and unfold(shown) != theorem.conclusion:
                 raise ProofError(f"step {why!r} shows {unfold(shown)}, but proves {theorem.conclusion}")
@@ -123,14 +144,33 @@ class Scope(ConditionProver):
         binders = tuple((scope.var, scope.space, scope.almost) for scope in self.lineage if scope.var is not None)
         self.chains.append(Calculation(start, tuple(steps), binders, why))
 
-    def use(
-        self, lemma: "Lemma | Theorem", values: Mapping[sp.Basic | sp.FunctionClass, sp.Basic | int] | None = None
-    ) -> Theorem:
-        """A lemma, with these values for its symbols, functions and spaces, and its hypotheses proved here."""
-        theorem = lemma if isinstance(lemma, Theorem) else lemma.prove().theorem  # type: ignore[union-attr]
-        if values:
-            theorem = kernel.instantiate(theorem, {name: unfold(sp.sympify(value)) for name, value in values.items()})
-        return self.accept(theorem)
+    def use(self, lemma: "Lemma | Theorem | Sequence[Lemma]", values: Values | None = None) -> Theorem:
+        """A lemma, with these values for its symbols, functions and spaces, and its hypotheses proved here.
+
+        Of several lemmas, as ``cite`` gives them, it takes the first that applies.
+        """
+        if not isinstance(lemma, tuple | list):
+            return self._use(lemma, values or {}, is_strict=False)
+        failures = []
+        for one in lemma:
+            try:
+                return self._use(one, values or {}, is_strict=True)
+            except ProofError as error:
+                failures.append(error)
+        raise StepError("; and ".join(map(str, failures)) or "there is no lemma to use", *failures[:1])
+
+    def _use(self, used: Any, values: Values, is_strict: bool) -> Theorem:
+        if not (isinstance(used, Theorem) or hasattr(used, "prove")):
+            raise ProofError(f"{type(used).__name__} is no lemma or theorem; a calculation becomes one by .qed()")
+        theorem = used if isinstance(used, Theorem) else used.prove().theorem
+        stated = [theorem.conclusion, *theorem.hypotheses, *map(unfold, getattr(used, "granted", ()))]
+        unknown = ""
+        try:
+            put, unknown = for_names(stated, values, is_strict)
+            return self.learn(self.settle(kernel.instantiate(theorem, put) if put else theorem))
+        except ProofError as error:
+            name = "the theorem" if used is theorem else f"“{used.title}”"
+            raise located(f"{name} does not apply{f' ({unknown})' * bool(unknown)}", error) from None
 
     def borrow(self, instance: Borrowed) -> tuple[Theorem, ...]:
         """Prove the hypotheses of a textbook theorem from what is known here, and then know its conclusions."""
@@ -141,25 +181,30 @@ class Scope(ConditionProver):
             try:
                 proofs.append(tuple(map(self.prove, needed)))
             except ProofError as error:
-                raise ProofError(f"{instance.general.name} does not apply: {error}") from None
+                raise located(f"{instance.general.name} does not apply", error) from None
             known.append(self.assume(conclusion))
         self.borrowed.setdefault(instance, proofs)
         return tuple(known)
 
     def fact(self, statement: Proposition, *points: sp.Expr | int) -> Theorem:
         """A statement that is known here or follows at once; one 'for all', at these points."""
-        theorem = self.prove(unfold(statement))
+        theorem = self.prove(unfold(as_statement(statement)))
         for point in points:
+            if not isinstance(theorem.conclusion, ForAll):
+                raise ProofError(
+                    f"{theorem.conclusion} is no statement for all points, so it cannot be read at {point}"
+                )
             membership = self.prove(In(unfold(sp.sympify(point)), theorem.conclusion.space))
             theorem = kernel.specialize(theorem, membership)
         return self.learn(theorem)
 
     def have(self, statement: Proposition, by: Citation = (), why: str = "") -> Theorem:
         """Prove a statement, perhaps quantified, in one step. With a reason, it is a step of the derivation."""
+        statement = as_statement(statement)
         try:
             theorem = self._have(unfold(statement), *self._cited(by))
         except ProofError as error:
-            raise ProofError(f"step {why or str(statement)!r}: {error}") from None
+            raise located(f"step {why or str(statement)!r}", error) from None
         if why:
             self.record(statement, (), why)
         return theorem
@@ -175,14 +220,15 @@ class Scope(ConditionProver):
         return self.learn(self.prove(goal))
 
     def _cited(self, by: Citation) -> tuple[list[Theorem], list[tuple[sp.Expr, Theorem]]]:
-        def theorem(item: sp.Expr) -> Theorem:
-            return (
-                item if isinstance(item, Theorem) else self.fact(item) if isinstance(item, sp.Basic) else self.use(item)
-            )
+        def theorem(item: Citation) -> Theorem:
+            if isinstance(item, Theorem):
+                return item
+            return self.fact(as_statement(item, "a citation")) if isinstance(item, sp.Basic | bool) else self.use(item)
 
-        items = by if isinstance(by, list) else [by] if by != () else []
-        weighted = [(unfold(sp.sympify(item[0])), theorem(item[1])) for item in items if isinstance(item, tuple)]
-        return [theorem(item) for item in items if not isinstance(item, tuple)], weighted
+        is_list = isinstance(by, list | tuple) and not _is_weighted(by)
+        items = by if is_list else [by]
+        weighted = [(unfold(sp.sympify(item[0])), theorem(item[1])) for item in items if _is_weighted(item)]
+        return [theorem(item) for item in items if not _is_weighted(item)], weighted
 
     def calc(self, start: sp.Expr | int) -> "Calc":
         return Calc(self, start)
@@ -228,7 +274,7 @@ class Calc:
             goal = unfold(_RELATIONS[relation](last, term))
             self._theorems.append(self._scope.learn(compare(self._scope, goal, *self._scope._cited(by))))
         except ProofError as error:
-            raise ProofError(f"step {len(self._steps) + 1} ({why}): {error}") from None
+            raise located(f"step {len(self._steps) + 1} ({why})", error) from None
         self._steps.append(CalcStep(relation, term, why))
         return self
 

@@ -9,6 +9,7 @@ from ..kernel import Theorem
 from ..terms import (
     AlmostAll,
     Deriv,
+    Dominated,
     In,
     Int,
     Integrable,
@@ -20,26 +21,20 @@ from ..terms import (
     Relation,
     Smooth,
     Steps,
+    free,
+    fresh,
 )
 from .comparison import compare
 from .facts import Facts
+from .failures import Unshown
 from .normaliser import Normaliser
 from .positivity import sign_proofs
 
 
-class _OpenCondition(ProofError):
-    """A side condition that nothing known implies. Most are caught, so the goal is printed only on demand."""
-
-    def __init__(self, goal: Proposition, cause: ProofError | None = None) -> None:
-        super().__init__(goal, cause)
-
-    def __str__(self) -> str:
-        goal, cause = self.args
-        if cause is None:
-            return f"cannot show {goal}"
-        if isinstance(goal, Quantifier):
-            return str(cause)
-        return f"cannot show {goal}{', since we' if isinstance(cause, _OpenCondition) else ':'} {cause}"
+def leibniz_at(derivative: Deriv) -> Theorem:
+    """The derivative of an integral, at its own point, as the integral of the derivative."""
+    var = fresh(derivative.var.name, free(derivative))
+    return kernel.instantiate(kernel.leibniz(derivative.at(var), var, derivative.direction), {var: derivative.point})
 
 
 class ConditionProver(Facts):
@@ -74,10 +69,10 @@ class ConditionProver(Facts):
         if (home := self.home(goal)) is not self:
             return home.prove(goal)
         if goal in self._open:
-            raise _OpenCondition(goal)
+            raise Unshown(goal, self)
         version, cause = self._failed.get(goal, (-1, None))
         if version == self.version:
-            raise _OpenCondition(goal, cause)
+            raise Unshown(goal, self, cause)
         self._open.add(goal)
         cause = None
         try:
@@ -86,14 +81,14 @@ class ConditionProver(Facts):
                     self.known[goal] = self.settle(attempt)
                     return self.known[goal]
                 except ProofError as error:
-                    cause = error if isinstance(error, _OpenCondition) else cause
+                    cause = error if isinstance(error, Unshown) else cause
         except ProofError as error:
             cause = error
         finally:
             self._open.discard(goal)
         if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
             self._failed[goal] = self.version, cause
-        raise _OpenCondition(goal, cause)
+        raise Unshown(goal, self, cause)
 
     def _attempts(self, goal: Proposition) -> Iterator[Theorem]:
         if isinstance(goal, Quantifier):
@@ -106,6 +101,8 @@ class ConditionProver(Facts):
                 yield kernel.finite(goal.term)
             elif equation := self.normaliser.as_known_integrals(goal.term):
                 yield kernel.defined(equation, goal.term)
+            elif self._learn_slopes(goal.term) and (equation := self.normaliser.as_known_integrals(goal.term)):
+                yield self.lookup(goal) or kernel.defined(equation, goal.term)
         elif isinstance(goal, Smooth) and isinstance(goal.term, Deriv):
             if equation := self.normaliser.equation(goal.term):
                 yield kernel.defined(equation, goal.term)
@@ -113,6 +110,17 @@ class ConditionProver(Facts):
             yield kernel.member(goal.term, goal.space, self._integer_near(goal))
         elif isinstance(goal, Relation):
             yield compare(self, goal)
+
+    def _learn_slopes(self, integral: Int) -> bool:
+        """The slope of a convergent and dominated integral is integrable. Whether that is news here."""
+        known = [fact.theorem.conclusion for fact in self.facts()]
+        before = self.version
+        for slope in dict.fromkeys(one.term for one in known if isinstance(one, Dominated)):
+            if slope.body.space == integral.space and slope.at(slope.point) != integral:
+                inside = leibniz_at(slope)
+                if inside.conclusion.rhs == integral or all(map(self.holds, inside.hypotheses)):
+                    self.learn(self.settle(inside))
+        return self.version != before
 
     def _integer_near(self, goal: In) -> Theorem | None:
         for fact in self.facts():
