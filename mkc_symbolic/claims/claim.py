@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import ProofError
-from ..tactics.lemma import Lemma, flattened
+from ..tactics.lemma import Lemma
+from ..tactics.statements import as_statement, flattened
 from ..terms import Proposition, unfold
 from ..verdict import Status
 from .evidence import Counterexample, Evidence, Result, Statements, Witness
@@ -176,7 +177,13 @@ class Section:
     ) -> Claim:
         """A statement that fails as printed. Its smallest counterexample comes first."""
         fields = id, title, _prose(says), location or self.location
-        refuted = (), tuple(evidence), printed, tuple(flattened(supposing)), grade
+        refuted = (
+            (),
+            tuple(evidence),
+            as_statement(printed, "the printed statement"),
+            tuple(flattened(supposing)),
+            grade,
+        )
         return self._add(Claim(*fields, "refuted", *refuted, as_printed=_prose(as_printed), repaired=repaired))
 
     def misprint(self, text: str, location: str = "") -> None:

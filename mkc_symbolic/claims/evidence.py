@@ -13,6 +13,7 @@ from ..tactics.lemma import Lemma
 from ..tactics.statements import Statements, flattened, unquantified
 from ..tactics.textbook import names_in
 from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
+from ..terms.printing import as_written, is_turned
 from .interpretation import Facts, Interpretation, Place
 from .laws import fault_in, masses
 from .model import Model
@@ -92,7 +93,10 @@ def _require(meaning: ExactInterpretation, statements: Iterable[Proposition], ro
 
 
 def _sides(statement: Proposition) -> dict[str, sp.Expr]:
-    return {"left": statement.lhs, "right": statement.rhs} if isinstance(statement, Relation) else {}
+    """As a reader sees them."""
+    return (
+        dict(zip(("left", "right"), as_written(statement)[::2], strict=True)) if isinstance(statement, Relation) else {}
+    )
 
 
 def _says_something(statement: Proposition) -> bool:
@@ -104,7 +108,8 @@ def _says_something(statement: Proposition) -> bool:
 def _check_numbers(statement: Proposition, left: mpmath.mpf, right: mpmath.mpf) -> None:
     with mpmath.workdps(DIGITS + 10):
         agree = mpmath.isfinite(left) and mpmath.almosteq(left, right, mpmath.mpf(10) ** -DIGITS, 0)
-        holds = agree if isinstance(statement, Eq) else left > right and not agree
+        in_order = left < right if isinstance(statement, Relation) and is_turned(statement) else left > right
+        holds = agree if isinstance(statement, Eq) else in_order and not agree
         if not (holds or (agree and not isinstance(statement, Gt))):
             raise Failed(f"the sides are {mpmath.nstr(left, DIGITS)} and {mpmath.nstr(right, DIGITS)}")
 
@@ -280,12 +285,12 @@ class Computed(_Program):
         if not found:
             raise Failed("there was nothing to check")
         if self.kind == "numeric":
-            numbers = _evaluated(unfold(side) for one in found.values() for side in one.args)
+            numbers = _evaluated(unfold(side) for one in found.values() for side in _sides(one).values())
             for one, left, right in zip(found.values(), numbers[::2], numbers[1::2], strict=True):
                 _check_numbers(one, left, right)
             return self._passed(f"each relation holds to {DIGITS} digits", (), ({}, _decimals(found, numbers[::2])))
         symbols = sp.Tuple(*found.values()).free_symbols
         meaning = ExactInterpretation(Model(self.label, **{symbol.name: symbol for symbol in symbols}))
         _require(meaning, found.values(), "the relation")
-        sides = {name: one.lhs for name, one in found.items()}
+        sides = {name: _sides(one)["left"] for name, one in found.items()}
         return self._passed("each relation holds exactly", (), _exact_values(meaning, sides))

@@ -60,10 +60,8 @@ from ..terms import (
     Indices,
     Int,
     Integrable,
-    Le,
     Lim,
     Line,
-    Lt,
     MeasureSpace,
     Named,
     NonNegative,
@@ -79,6 +77,7 @@ from ..terms import (
     Steps,
     unfold,
 )
+from ..terms.printing import Le, Lt
 from . import rules
 from .concrete import by_calculus
 from .inequalities import cauchy_schwarz, jensen, positive_mean

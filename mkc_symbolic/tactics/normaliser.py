@@ -136,7 +136,10 @@ class Normaliser:
 
     def as_known_integrals(self, integral: Int) -> Theorem | None:
         """The integral as a combination of those known to converge."""
-        found = self._in_span(integral, [known for known in self._integrable if known.space == integral.space])
+        basis = [known for known in self._integrable if known.space == integral.space]
+        if self.scope.is_within_another(integral):  # a deeper one may hold its like, and ask this again for ever
+            basis = [known for known in basis if _depth(known) <= _depth(integral)]
+        found = self._in_span(integral, basis)
         return found.proof() if found else None
 
     def _child(self, space: MeasureSpace, almost: bool) -> "Normaliser":

@@ -90,6 +90,11 @@ class ConditionProver(Facts):
             self._failed[goal] = self.version, cause
         raise Unshown(goal, self, cause)
 
+    def is_within_another(self, integral: Int) -> bool:
+        """Whether its convergence is asked on the way to that of an integral over the same space, further out."""
+        outer = (goal for scope in self.lineage[:-1] for goal in scope._open if isinstance(goal, Integrable))
+        return any(goal.term.space == integral.space for goal in outer)
+
     def _attempts(self, goal: Proposition) -> Iterator[Theorem]:
         if isinstance(goal, Quantifier):
             inside = self.under(goal.space, isinstance(goal, AlmostAll))

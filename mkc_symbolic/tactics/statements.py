@@ -21,9 +21,7 @@ from ..terms import (
     In,
     Int,
     Integrable,
-    Le,
     Lim,
-    Lt,
     Named,
     NonNegative,
     NonZero,
@@ -34,6 +32,7 @@ from ..terms import (
     Splits,
     unfold,
 )
+from ..terms.printing import Le, Lt
 
 Statements = Proposition | Iterable[object]  # a statement, or lists of them to any depth, so that settings combine
 _RELATIONS = {"==": Eq, ">=": Ge, ">": Gt, "<=": Le, "<": Lt, "!=": lambda left, right: NonZero(left - right)}

@@ -97,6 +97,23 @@ except ProofError as error:
     print(error)
 
 # %% [markdown]
+# ## Ready-made steps
+#
+# Jensen's inequality is one step, and gives a sharper bound. `jensen` finds that the logarithm is concave, and proves
+# the tangent that it needs. There is also `cauchy_schwarz`, and `cite` gives any lemma of these notebooks.
+
+# %%
+from mkc_symbolic.prove import jensen
+
+
+@lemma("A sharper bound", Le(divergence, log(1 + chi_squared)), given=[pair, finite])
+def sharper(s):
+    return s.have(s.goal, by=jensen(s, log, p(x), p(x) / q(x), x, X), why="Jensen's inequality for log, at p/q")
+
+
+sharper.prove()
+
+# %% [markdown]
 # ## Evidence of other kinds
 #
 # Hypotheses that contradict each other would prove anything. So a claim comes with an exact instance that meets them
@@ -125,7 +142,7 @@ from mkc_symbolic.prove import Counterexample
 rare = Model("A state that the model thinks rare", X=Indices(2), p=law(1, 1), q=law(1, 99))
 reversed_bound = section.refute(
     "kl.chi_squared.as_printed",
-    "The bound with its arguments swapped",
+    "May the arguments of χ² be swapped?",
     "KL(p ‖ q) is at most χ²(q ‖ p).",
     printed=Le(divergence, Int(q(x) ** 2 / p(x), x, X) - 1),
     supposing=pair,
@@ -135,7 +152,7 @@ reversed_bound = section.refute(
 reversed_bound.verify()
 
 # %% [markdown]
-# ## Making it a part of the catalogue
+# ## Next
 #
-# In a checkout, put a file with a `section` like this one in `proofs/`. Its claims are then items of `pytest` and lines
-# of `mkc verify`, and `mkc notebooks` writes their notebook.
+# Put a `section` like this one in a file `proof_mine.py`. Then `pytest` lists its claims, and `mkc verify`, `show` and
+# `notebooks` take it with `--from`. [Check a result of another paper](own_paper.ipynb) does that from start to end.

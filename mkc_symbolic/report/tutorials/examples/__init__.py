@@ -1,0 +1,1 @@
+"""Files that a user might write, which the tutorials copy."""
