@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_every_public_name_is_there_and_in_the_manual():
-    for module, page in (mkc, "api.md"), (prove, "proofs.md"):
+    for module, page in (mkc, "api.md"), (prove, "proofs.md"), (prove.rules, "proofs.md"):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8") + (ROOT / "docs/operators.md").read_text(
             encoding="utf-8"
         )

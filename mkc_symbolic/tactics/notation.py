@@ -8,7 +8,7 @@ import sympy as sp
 
 from ..errors import InputError
 from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, Proposition, variable
-from .statements import as_statement
+from .statements import as_hypotheses, as_statement
 
 Term = sp.Expr | int | Callable[..., sp.Expr]  # a bare function is taken at the variables that are bound
 
@@ -97,7 +97,10 @@ def everywhere(statement: object, *binders: sp.Symbol | MeasureSpace) -> object:
     if isinstance(statement, list | tuple):
         return [everywhere(one, *binders) for one in statement]
     require_binders("everywhere", binders)
-    return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:])) if binders else as_statement(statement)
+    if binders:
+        return ForAll(binders[0], binders[1], everywhere(statement, *binders[2:]))
+    is_sign = isinstance(statement, sp.Rel) and 0 in statement.args
+    return next(as_hypotheses(statement)) if is_sign else as_statement(statement)
 
 
 def KL(p: Term, q: Term, *binders: sp.Symbol | MeasureSpace) -> Named:
