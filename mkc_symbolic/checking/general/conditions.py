@@ -1,7 +1,7 @@
 """The signs that a general proof needs, from what is declared of each function and what is assumed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice, product
 
 import sympy as sp
@@ -37,6 +37,7 @@ from .statement import Statement
 Scope = tuple[Proposition, ...]  # the ranges of the variables that are open, and what else is supposed there
 Way = Callable[["Conditions", Proposition, Scope], Theorem | None]
 _SIGN = Positive, NonNegative, NonZero
+_LOW_EFFORT = 1
 _LONGEST = 160  # characters of a condition in a message
 
 
@@ -53,7 +54,10 @@ class Conditions:
         self, statement: Statement, means: Means, ways: Callable[["Conditions", Proposition, Scope], Sequence[Way]]
     ) -> None:
         self.statement, self.question, self.means, self._ways = statement, statement.question, means, ways
-        self._known: dict[tuple[Proposition, Scope], Theorem | None] = {}
+        self._known: dict[tuple[Proposition, Scope], Theorem] = {}
+        self._failed: dict[tuple[Proposition, Scope], int] = {}  # with the effort that was made
+        self._open: set[tuple[Proposition, Scope]] = set()
+        self._effort = signs.FULL_EFFORT
         self._names: list[sp.Symbol] = []  # the same each time, so that what was found about numbers is remembered
 
     def settled(self, theorem: Theorem, scope: Scope = ()) -> Theorem:
@@ -68,16 +72,37 @@ class Conditions:
 
     def shown(self, goal: Proposition, scope: Scope = ()) -> Theorem:
         """What is left as a hypothesis is in the scope, assumed, declared, or says that an integral is finite or 1."""
-        scope = _linked(scope, goal)
-        if (goal, scope) not in self._known:
+        key = goal, _linked(scope, goal)
+        if key not in self._known and key not in self._open and self._failed.get(key, -1) < self._effort:
             spend()
-            self._known[goal, scope] = None
-            self._known[goal, scope] = next(
-                filter(None, (self._by(way, goal, scope) for way in self._ways(self, goal, scope))), None
-            )
-        if (theorem := self._known[goal, scope]) is None:
+            self._open.add(key)
+            try:
+                found = next(filter(None, (self._by(way, *key) for way in self._ways(self, *key))), None)
+            finally:
+                self._open.remove(key)
+            if found:
+                self._known[key] = found
+            else:
+                self._failed[key] = self._effort
+        if key not in self._known:
             raise Unshown(goal)
-        return theorem
+        return self._known[key]
+
+    @contextmanager
+    def in_passing(self) -> Iterator[None]:
+        """For signs that would merely be welcome: the slow searches are left out."""
+        effort, self._effort = self._effort, _LOW_EFFORT
+        try:
+            yield
+        finally:
+            self._effort = effort
+
+    def of_numbers(self, goal: Proposition, facts: Iterable[Proposition]) -> Theorem | None:
+        """A goal that holds no function."""
+        quick = signs.prove(goal, facts, _LOW_EFFORT)
+        if quick is None and isinstance(goal, Positive | NonNegative):
+            quick = signs.inequality(goal, facts)
+        return quick or (signs.prove(goal, facts) if self._effort > _LOW_EFFORT else None)
 
     def _by(self, way: Way, goal: Proposition, scope: Scope) -> Theorem | None:
         try:
@@ -86,7 +111,7 @@ class Conditions:
             return None
 
     def learn(self, theorem: Theorem) -> None:
-        self._known = {key: known for key, known in self._known.items() if known}
+        self._failed.clear()
         self._known[theorem.conclusion, ()] = theorem
 
     def holds(self, goal: Proposition, scope: Scope = ()) -> bool:
@@ -98,7 +123,7 @@ class Conditions:
     def directly(self, goal: Proposition, scope: Scope) -> Theorem | None:
         if goal in scope or goal in self.statement.conditions or self._may_stay(goal):
             return kernel.assume(goal)
-        if not goal.has(AppliedUndef) and (theorem := signs.prove(goal, self.statement.context.given(*scope))):
+        if not goal.has(AppliedUndef) and (theorem := self.of_numbers(goal, self.statement.context.given(*scope))):
             return theorem
         if isinstance(goal, Quantifier):
             var, body = opened(goal, (*self.statement.symbols, *scope))
@@ -131,11 +156,8 @@ class Conditions:
             return False
         for factor in sp.Mul.make_args(term.body):
             is_of_laws = any(self.statement.signatures[call.func] for call in factor.atoms(AppliedUndef))
-            if (
-                isinstance(factor, sp.log)
-                and is_of_laws
-                and not any(one.has(AppliedUndef) for one in factor.atoms(sp.Add))
-            ) or self._is_like_an_entropy(factor):
+            is_product = not any(one.has(AppliedUndef) for one in factor.atoms(sp.Add))
+            if (isinstance(factor, sp.log) and is_of_laws and is_product) or self._is_like_an_entropy(factor):
                 return True
         return False
 
@@ -167,7 +189,7 @@ class Conditions:
         names = dict(zip(atoms, self._names, strict=False))
         known = (*scope, *(hidden(one, names) for one in premises))
         known = (*_linked((*self.statement.context,), hidden(goal, names), *known), *known)
-        if not names or (scalar := signs.prove(hidden(goal, names), known)) is None:
+        if not names or (scalar := self.of_numbers(hidden(goal, names), known)) is None:
             return None
         filled = kernel.instantiate(scalar, {name: atom for atom, name in names.items()})
         if filled.conclusion != goal:
@@ -190,7 +212,8 @@ class Conditions:
 
     def _signs(self, atom: Binder, goal: Proposition, scope: Scope) -> list[Proposition]:
         options = [kind(way * atom) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(atom, Int)]
-        return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
+        with self.in_passing():
+            return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
 
     def _assumed(self, atoms: list[sp.Expr], scope: Scope) -> Iterator[Theorem]:
         """The assumptions on functions; those that hold for all x, at the points where these atoms have functions."""

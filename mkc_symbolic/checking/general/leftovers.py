@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef, UndefinedFunction
 from ...analysis import signs
 from ...analysis.cases import Values
 from ...errors import Inconclusive
+from ...kernel.integration import binders_in
 from ...limits import CHECK_CHOICES
 from ...terms import Binder, Deriv, In, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
 from ..declarations import is_finiteness, is_granted, off_support, outputs_of
@@ -30,7 +31,7 @@ def require_reasonable(statement: Statement, hypotheses: Iterable[Proposition], 
             raise Inconclusive(f"{function} is taken where it may be off its support")
         if not (is_finiteness(hypothesis) or is_granted(statement.question, hypothesis, statement.context)):
             raise Inconclusive(f"it is not known that {hypothesis}")
-        finite |= core(hypothesis).atoms(Int)
+        finite |= _integrals(core(hypothesis))
     options = {one: _tails(statement, one) for one, signature in statement.signatures.items() if signature is None}
     failures = []
     for choice in islice(product(*options.values()), CHECK_CHOICES):
@@ -38,7 +39,16 @@ def require_reasonable(statement: Statement, hypotheses: Iterable[Proposition], 
         if not (diverging := [one for one in finite if not decay.converges(one)]):
             return
         failures.append(diverging)
-    raise Inconclusive(f"a side may be undefined: {min(map(str, failures[0]))} need not converge for any density")
+    raise Inconclusive(
+        f"a side may be undefined: {min(sorted(map(str, failures[0])), key=len)} need not converge for any density"
+    )
+
+
+def _integrals(term: sp.Basic) -> set[Int]:
+    """At any depth, but for finite sums."""
+    outer = binders_in(term)
+    own = {one for one in outer if isinstance(one, Int) and not one.space.is_finite_set}
+    return own.union(*(_integrals(one.body) for one in outer))
 
 
 def _tails(statement: Statement, function: UndefinedFunction) -> list[Tail]:
@@ -59,8 +69,6 @@ class _Decay:
         self.statement, self.tails, self.point = statement, tails, point
 
     def converges(self, integral: Int) -> bool:
-        if integral.space.is_finite_set:
-            return True
         var, body = opened(integral, self.statement.context)
         inside = self.statement.context.given(In(var, integral.space))
         powers = (one for one in body.atoms(sp.Pow) if var in free(one.base) and not one.has(AppliedUndef))

@@ -7,7 +7,6 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from ... import kernel
-from ...analysis import signs
 from ...analysis.context import held
 from ...errors import Inconclusive
 from ...kernel import Theorem
@@ -149,7 +148,7 @@ def _in_one_form(conditions: Conditions, goal: Proposition, scope: Scope) -> The
         return None
     gaps = name - min(0, *shares.values()), max(0, *shares.values()) - name
     facts = [Positive(gap) for gap in gaps if conditions.holds(Positive(gap.xreplace({name: form})))]
-    scalar = signs.prove(goal.func(term), conditions.statement.context.given(*facts))
+    scalar = conditions.of_numbers(goal.func(term), conditions.statement.context.given(*facts))
     return scalar and conditions.settled(kernel.algebra(goal, [(1, kernel.instantiate(scalar, {name: form}))]))
 
 

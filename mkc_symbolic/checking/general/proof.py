@@ -16,7 +16,7 @@ from ..finding import Finding
 from ..ranges import core
 from ..translation import Unstated, claim_of
 from .counting import state_by_state
-from .gibbs import by_gibbs_terms, by_shannon_inequalities, by_tilting
+from .gibbs import by_gibbs_terms, by_logarithms, by_shannon_inequalities, by_tilting
 from .leftovers import require_reasonable
 from .prover import GeneralProver
 from .ratio import by_one_ratio
@@ -26,6 +26,7 @@ _METHODS = (
     by_one_ratio,
     by_shannon_inequalities,
     by_tilting,
+    by_logarithms,
     by_gibbs_terms,
 )
 

@@ -9,10 +9,11 @@ from sympy.core.function import AppliedUndef
 from ... import kernel
 from ...analysis.cases import Values
 from ...analysis.signs.witness import PointSearch
+from ...bounded import within
 from ...errors import Inconclusive, ProofError
 from ...kernel import Theorem
 from ...kernel.integration import binders_in
-from ...limits import CHECK_SUBGOALS
+from ...limits import CHECK_SUBGOALS, SEARCH_STEPS
 from ...terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, free
 from ..declarations import is_finiteness
 from ..sides.domain import SideReader
@@ -42,9 +43,10 @@ class GeneralProver:
         """A guess, which only chooses between log z and log(-z)."""
         is_mixed = term.is_Add and any(part.could_extract_minus_sign() for part in term.args)
         if is_mixed and term.has(AppliedUndef) and free(term) <= set(self.statement.symbols):
-            for way in 1, -1:
-                if self.conditions.holds(Positive(way * term)):
-                    return way < 0
+            with self.conditions.in_passing():
+                for way in 1, -1:
+                    if self.conditions.holds(Positive(way * term)):
+                        return way < 0
         return bool(self._typical(term).xreplace(self.point | self._supposed).is_negative)
 
     def suppose(self, facts: Sequence[Proposition]) -> None:
@@ -69,7 +71,9 @@ class GeneralProver:
             domain.read(side, question.twins)
         for need, part in domain.needs.items():
             for goal in () if is_finiteness(need) else at_each_state(with_our_derivatives(need)):
-                if not self.conditions.holds(goal):
+                with self.conditions.in_passing():
+                    is_plain = self.conditions.holds(goal)
+                if not is_plain:
                     self._show_sign(goal)
                 if not self.conditions.holds(goal):
                     raise Inconclusive(f"a side may be undefined: it is not known that {part} has a value")
@@ -93,10 +97,8 @@ class GeneralProver:
         return kernel.antisymmetry(self.inequality(lhs, rhs, False), self.inequality(rhs, lhs, False))
 
     def inequality(self, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
-        goal = (Gt if is_strict else Ge)(lhs, rhs)
-        with suppress(Inconclusive, ProofError):
-            evident = self.conditions.shown((Positive if is_strict else NonNegative)(lhs - rhs))
-            return self.conditions.settled(kernel.algebra(goal, [(1, evident)]))
+        with suppress(Inconclusive, ProofError), self.conditions.in_passing():
+            return self._by_signs(lhs, rhs, is_strict)
         failure: Inconclusive | None = None
         self._depth += 1
         try:
@@ -107,7 +109,14 @@ class GeneralProver:
                     failure = failure or (error if isinstance(error, Unshown) else None)
         finally:
             self._depth -= 1
+        with suppress(Inconclusive, ProofError):
+            if not self._depth:
+                return within(SEARCH_STEPS, self._by_signs, lhs, rhs, is_strict)
         raise failure or Inconclusive("none of the methods for claims about arbitrary densities reaches it")
+
+    def _by_signs(self, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
+        sign = self.conditions.shown((Positive if is_strict else NonNegative)(lhs - rhs))
+        return self.conditions.settled(kernel.algebra((Gt if is_strict else Ge)(lhs, rhs), [(1, sign)]))
 
     def _show_sign(self, goal: Proposition) -> None:
         """A side may have a value only by an inequality of its own, as the root of a divergence does."""

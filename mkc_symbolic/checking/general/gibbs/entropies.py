@@ -23,6 +23,11 @@ Bits = dict[sp.Symbol, int]
 _SAME = 1e-11
 
 
+def is_logarithmic(atom: sp.Expr) -> bool:
+    """Whether it holds the logarithm of a function, as an entropy does."""
+    return any(one.has(AppliedUndef) for one in atom.atoms(sp.log))
+
+
 def subsets(variables: Iterable[sp.Symbol]) -> Iterator[Variables]:
     """The smallest first."""
     listed = list(variables)

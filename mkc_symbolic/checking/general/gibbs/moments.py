@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from .... import kernel
 from ....analysis.signs import is_admitted
@@ -18,7 +17,7 @@ from ..counting import has_short_sums, is_short, term_by_term, unit_masses, writ
 from ..joint import Joint, Variables, joined
 from ..prover import GeneralProver
 from .combination import Part, as_sum, linear_assumptions
-from .entropies import Entropies
+from .entropies import Entropies, is_logarithmic
 from .program import Vector
 from .tilted import Tilt, TiltOnStates
 
@@ -30,7 +29,7 @@ def by_tilting(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: boo
     target = entropies.vector(lhs - rhs)
     others = sp.Add(*(weight * key for key, weight in target.items() if not isinstance(key, frozenset)))
     gaps = {one: prover.canonical(one.args[0]).conclusion.rhs for one in linear_assumptions(prover)}
-    gaps = {one: gap for one, gap in gaps.items() if not any(map(_is_logarithmic, atoms_in(gap)))}
+    gaps = {one: gap for one, gap in gaps.items() if not any(map(is_logarithmic, atoms_in(gap)))}
     failure: Exception = Inconclusive("no entropy in it is bounded by means")
     for of, given, scale in _bounded(prover, target):
         for bound in _bounds(prover, entropies.law, of, given, others / scale, gaps):
@@ -41,11 +40,6 @@ def by_tilting(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: boo
             except (Inconclusive, ProofError) as error:
                 failure = error
     raise failure
-
-
-def _is_logarithmic(atom: sp.Expr) -> bool:
-    """Whether it holds the logarithm of a function, as an entropy does."""
-    return any(one.has(AppliedUndef) for one in atom.atoms(sp.log))
 
 
 def _bounded(prover: GeneralProver, target: Vector) -> Iterator[tuple[Variables, Variables, sp.Expr]]:
@@ -72,7 +66,7 @@ def _bounds(
     law = joined([law, *(mean[0] for mean in means if mean and set(mean[0].calls) & set(law.calls))]) or law
     own = _features(prover, law, of, claimed)
     used = {one: gap for one, gap in gaps.items() if _features(prover, law, of, gap)}
-    if not used and all(map(_is_logarithmic, own.values())):
+    if not used and all(map(is_logarithmic, own.values())):
         return
     for assumed, is_free in [({}, False)] * bool(own) + [(used, False)] * bool(used) + [({}, True)] * bool(own):
         features = _features(prover, law, of, sp.Tuple(claimed, *assumed.values()))
@@ -153,7 +147,7 @@ class _Bound:
     def _simplified(self, term: sp.Expr) -> Theorem:
         if not isinstance(self.tilt, TiltOnStates):
             return self.prover.canonical.rewritten(term, [], cancels=True)
-        sums = [one for one in atoms_in(term) if has_short_sums(one) and not _is_logarithmic(one)]
+        sums = [one for one in atoms_in(term) if has_short_sums(one) and not is_logarithmic(one)]
         equations = written_out(sp.Tuple(*sums))
         calls = atoms_in(sp.Tuple(term, *(one.conclusion.rhs for one in equations)))
         equations += unit_masses(self.prover.statement, calls)
@@ -162,7 +156,7 @@ class _Bound:
     def sign_of(self, is_strict: bool, rest: sp.Expr) -> Theorem:
         kind, equation = Positive if is_strict else NonNegative, self._simplified(rest)
         value = equation.conclusion.rhs
-        if any(isinstance(atom, Int) and _is_logarithmic(atom) for atom in atoms_in(value)):
+        if any(isinstance(atom, Int) and is_logarithmic(atom) for atom in atoms_in(value)):
             sign = self.prover.inequality(value, sp.S.Zero, is_strict)
         else:
             sign = self.prover.conditions.shown(kind(value))
