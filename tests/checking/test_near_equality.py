@@ -84,8 +84,15 @@ FALSE = {
         ">=",
         1.01,
     ),
+    "a Laplace law": lambda s: (entropy(s.p), "<=", log(2 * sp.E * expectation(s.p, Abs(x))) - 0.01),
+    "a probability": lambda s: (expectation(s.ray, x > 2), "<=", 0.49 * expectation(s.ray, x)),
     "a parity": lambda s: (mutual_information(s.bits, i, j, given=k), "<=", mutual_information(s.bits, i, j)),
-    "independence": lambda s: (mutual_information(s.bits, i, j, given=k), "==", 0, (mutual_information(s.bits, i, j), 0)),
+    "independence": lambda s: (
+        mutual_information(s.bits, i, j, given=k),
+        "==",
+        0,
+        (mutual_information(s.bits, i, j), 0),
+    ),
     "a given mean": lambda s: (expectation(s.a, i**2), ">=", 0.301, (expectation(s.a, i), S(3) / 10)),
     "a given variance": lambda s: (entropy(s.p), "<=", 1.84, (expectation(s.p, x**2), S(7) / 3)),
     "a mean on a ray": lambda s: (entropy(s.ray), "<=", 0.99 + log(3), (expectation(s.ray, x), 3)),
@@ -104,6 +111,17 @@ def test_a_near_miss_is_refuted_by_its_witness(name):
     gap, *residuals = (sp.Float(mkc.evaluate(1 + a - b, 20), 20) - 1 for a, b in [(lhs, rhs), *equations])
     assert not sp.Rel(0 if abs(gap) < 1e-15 else gap, 0, relation)
     assert all(abs(one) < 1e-15 for one in residuals)
+
+
+def test_a_symbol_that_names_an_entropy_takes_its_exact_value():
+    verdict = mkc.check(entropy(Laws().bits, of=i), "<=", 0.99 * r, sp.Eq(entropy(Laws().bits), r), timeout=120)
+    law, level = verdict.witness["bits"], verdict.witness[r]
+    assert mkc.evaluate(entropy(law) - level + 1) == pytest.approx(1)
+    assert mkc.evaluate(entropy(law, of=i) / level) > 0.99
+
+
+def test_more_states_than_a_descent_lists():
+    assert mkc.check(entropy(mkc.Density.abstract("p", {i: sp.Range(128)})), "<", log(128)).status == "refuted"
 
 
 @pytest.mark.parametrize("seed", seeds(6))

@@ -14,6 +14,7 @@ from ...bounded import spend
 from ...densities import Density, Kernel, trials
 from ...densities.kernel import assemble_kernel
 from ...densities.law import standing
+from ...errors import Inconclusive, InputError, ProofError
 from ...limits import (
     CHECK_CHOICES,
     CHECK_DESCENT_STEPS,
@@ -24,8 +25,10 @@ from ...limits import (
     TRIAL_STEPS,
 )
 from ...supports import size
-from ...terms import variable
+from ...terms import Binder, variable
 from ..finding import Finding, NoValue, Witness, searched
+from ..question import Question
+from ..witnesses.exact_values import ExactValues
 from ..witnesses.examination import examine
 from .descent import proposals
 from .descent.curves import CurveFamily
@@ -43,12 +46,16 @@ class Counterexamples:
     def __init__(self, statement: Statement) -> None:
         self._statement, self._points = statement, statement.points(31, False)
         self._is_finite = bool(self._points) and has_fixed_ranges(statement.terms)
+        spaces = (space for own in statement.spaces.values() for space in own)
+        self._most_states = max((size(space) or 0 for space in spaces), default=0)  # a bound may hold their number
         self._read: set[type[Family]] = set()  # the families in which the claim has had values
 
     def before_a_proof(self) -> Finding | None:
         """A proof may suppose that no density is 0, so laws with zeros are tried here."""
-        has_moments = any(own - {0} for space, own in degrees_of(self._statement).items() if size(space) is None)
-        rounds: list[Round] = [(StepFamily, 2), (StepFamily, self._most_states()), *[(CurveFamily, 0)] * has_moments]
+        degrees = {one for space, own in degrees_of(self._statement).items() if size(space) is None for one in own}
+        rounds: list[Round] = [(StepFamily, 2), (StepFamily, max(self._most_states, 3))]
+        if degrees - {0}:  # a moment, or a derivative
+            rounds += [(CurveFamily, turn) for turn in range(1 + self._statement.terms.has(sp.Abs))]
         turns = range(CHECK_TABLES[0])
         return self._by_descent(rounds, 0) or self._among_tables(turns[3::4] if self._is_covered(StepFamily) else turns)
 
@@ -57,18 +64,13 @@ class Counterexamples:
             (CurveFamily, 0),
             (StepFamily, 2),
             (StepFamily, 3),
-            (StepFamily, max(self._most_states(), 4)),
+            (StepFamily, max(self._most_states, 4)),
         ]
         if found := self._by_descent([*rounds, (CurveFamily, 1)], 1):
             return found
         if self._is_covered(StepFamily) or self._is_covered(CurveFamily):
             return None
         return self._among_tables(range(CHECK_TABLES[1])) or _first_refutation(_on_formulas(self._statement))
-
-    def _most_states(self) -> int:
-        """Those of the largest finite support, since a bound may hold their number."""
-        spaces = (space for own in self._statement.spaces.values() for space in own)
-        return max(3, *(size(space) or 0 for space in spaces), 0)
 
     def _is_covered(self, kind: type[Family]) -> bool:
         """A descent leaves whole numbers as they are, and gives a plain function few shapes."""
@@ -85,9 +87,10 @@ class Counterexamples:
                 witnesses = searched(CHECK_DESCENT_STEPS[effort], proposed, kind, choice, turn)
             except NoValue:
                 continue
-            self._read.add(kind)
+            if kind is CurveFamily or choice >= self._most_states:
+                self._read.add(kind)
             for witness in witnesses or ():
-                found = searched(TRIAL_STEPS, examine, self._statement.question, witness, CHECK_DIGITS[0])
+                found = searched(TRIAL_STEPS, _examined, self._statement.question, witness)
                 if found and found.status == "refuted":
                     return found
         return None
@@ -102,6 +105,18 @@ class Counterexamples:
                 tables = Tables.drawn(self._statement, self._points[7 * turn % 31 % len(self._points)], turn)
                 if _seems_to_break(self._statement, Evaluation(tables)):
                     yield examine(self._statement.question, tables.witness())
+
+
+def _examined(question: Question, witness: Witness) -> Finding:
+    """A symbol that is assumed to equal a term takes its exact value, which need not be rational."""
+    for assumption in (one for one in question.assumptions if isinstance(one, sp.Eq) and not question.quantified(one)):
+        for symbol, term in assumption.args, assumption.args[::-1]:
+            if symbol in witness and question.calls(term) and not term.has(symbol):
+                with suppress(Inconclusive, InputError, ProofError, NoValue):
+                    values = ExactValues(question, witness, 0)
+                    if (value := values.side(term, values.point)).is_finite and not value.has(Binder):
+                        witness = {**witness, symbol: value}
+    return examine(question, witness, CHECK_DIGITS[0])
 
 
 def _first_refutation(findings: Iterator[Finding | None]) -> Finding | None:

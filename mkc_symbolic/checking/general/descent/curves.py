@@ -18,7 +18,7 @@ from ..statement import Statement
 from .family import Family, gauss_nodes
 from .floats import NEGLIGIBLE, Floats, Reading, Work, as_float
 
-_NODES, _FINE_STRETCHES = 56, 5
+_NODES, _FINE_STRETCHES = 56, 6
 _SCALES, _LARGEST_OFFSET = (1e8, 1e-3), 1e2
 _RESOLVED = 2.5  # how many times as wide as the narrowest law the nodes may reach
 
@@ -26,13 +26,14 @@ _RESOLVED = 2.5  # how many times as wide as the narrowest law the nodes may rea
 class CurveFamily(Family):
     """Normal laws on the line, and on a ray exponential or geometric ones. Any other function is a quadratic.
 
-    ``turn`` chooses among the trial laws of a bounded support.
+    ``turn`` chooses among the trial laws of a bounded support. On odd turns the line has Laplace laws instead.
     """
 
     noise = 1e-7
 
     def __init__(self, statement: Statement, point: Values, turn: int) -> None:
         super().__init__(statement, point)
+        self.has_kinks = turn % 2 == 1
         self.slots: dict[sp.Symbol, slice] = {}
         self.reaches: list[tuple[bool, sp.Tuple]] = []  # whether it counts, and the ends past which it is negligible
         self.formulas: dict[UndefinedFunction, sp.Lambda] = {}
@@ -71,6 +72,9 @@ class CurveFamily(Family):
             if space.is_counting:
                 raise NoValue
             mean = self._slot(False)
+            if self.has_kinks:
+                self.reaches.append((False, sp.Tuple(mean - 36 * scale, mean + 36 * scale)))
+                return sp.exp(-sp.Abs(var - mean) / scale) / (2 * scale)
             self.reaches.append((False, sp.Tuple(mean - 8 * sp.sqrt(scale), mean + 8 * sp.sqrt(scale))))
             return sp.exp(-((var - mean) ** 2) / (2 * scale)) / sp.sqrt(2 * sp.pi * scale)
         start, way = (space.lo, 1) if ends[0] else (space.hi, -1)
@@ -135,7 +139,7 @@ class _Curves:
             steps = np.arange(4.0 * _NODES)[:, None]
             column = lo + steps if space.lo.is_finite else np.floor(hi) - steps
             return column, np.where(hi - lo < len(steps), 1.0, np.nan) * np.ones_like(steps)
-        shares = np.linspace(0, 1, 2 + self._is_fine * _FINE_STRETCHES)[:, None]
+        shares = np.linspace(0, 1, 1 + (_FINE_STRETCHES if self._is_fine else 1 + self._family.has_kinks))[:, None]
         wider = self._is_fine * (hi - lo) / 4  # so that an integral which diverges takes another value
         lo, hi, span = lo - wider * (not space.lo.is_finite), hi + wider * (not space.hi.is_finite), hi - lo
         nodes, weights = gauss_nodes(lo + shares * (hi - lo), _NODES)

@@ -33,7 +33,7 @@ class Family(ABC):
         held = sp.Tuple(statement.terms, *statement.conditions).atoms(Int, Quantifier)
         ends = free(sp.Tuple(*spaces, *(one.space for one in held)))
         self.fixed = {one: value for one, value in point.items() if one in ends or one.is_integer}
-        self._moving = {one: self.signed(one, 1, _LARGEST_SYMBOL) for one in point if one not in self.fixed}
+        self.moving = {one: self.signed(one, 1, _LARGEST_SYMBOL) for one in point if one not in self.fixed}
         self._point = point
 
     def scales(self, count: int, largest: float, least: float = 0) -> slice:
@@ -63,16 +63,16 @@ class Family(ABC):
         plain = np.where(lo < 0, random.choice(_OFFSETS, shape), random.choice(_SCALES, shape))
         wide = hi ** random.uniform(-1, 1, shape) * np.where(lo < 0, random.choice([-1, 1], shape), 1)
         numbers = np.where(random.random(count) < 0.2, wide, plain)
-        for symbol, (way, place) in self._moving.items():
+        for symbol, (way, place) in self.moving.items():
             numbers[place, ::2] = way * as_float(self._point[symbol])
         return np.asarray(numbers.clip(lo, hi))
 
     def symbols_at(self, numbers: Floats) -> dict[sp.Basic, Floats]:
         fixed = {symbol: as_float(value) for symbol, value in self.fixed.items()}
-        return fixed | {symbol: way * numbers[place][0] for symbol, (way, place) in self._moving.items()}
+        return fixed | {symbol: way * numbers[place][0] for symbol, (way, place) in self.moving.items()}
 
     def exact_symbols(self, numbers: Sequence[sp.Expr]) -> Values:
-        return self.fixed | {symbol: way * numbers[place][0] for symbol, (way, place) in self._moving.items()}
+        return self.fixed | {symbol: way * numbers[place][0] for symbol, (way, place) in self.moving.items()}
 
     def settled(self, space: MeasureSpace) -> MeasureSpace:
         space = space.xreplace(self.fixed) if self.fixed else space

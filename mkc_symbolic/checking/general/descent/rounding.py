@@ -17,7 +17,8 @@ class Rounding:
         self._margins, self._zeros, self._rows = margins, zeros, margins.family.rows
         self._is_strict = not margins.family.statement.question.holds_if(0)
         others = [slice(n, n + 1) for n, least in enumerate(margins.lo[:, 0]) if least != 0]
-        self._blocks = [*others[::-1], *self._rows]
+        symbols = len(margins.family.moving)  # which come last, since an equation may only name a value
+        self._blocks = [*others[symbols:][::-1], *self._rows, *others[:symbols]]
 
     def shortest(self, members: Floats) -> Floats | None:
         """One column."""

@@ -1,6 +1,6 @@
 """Tables, and on a continuum step functions whose cells may move and stretch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise, product
 from math import prod
 
@@ -65,17 +65,20 @@ def _some_states(space: MeasureSpace, count: int) -> list[sp.Expr]:
     return [start + n for n in range(count)]
 
 
-def _calls(term: sp.Basic, spaces: dict[sp.Symbol, MeasureSpace]) -> Iterator[tuple[sp.Expr, list[MeasureSpace]]]:
-    """Each call of a function, with the spaces over which its arguments run."""
-    if isinstance(term, AppliedUndef):
-        if not spaces.keys() >= set(term.args):
-            raise NoValue
-        yield term, [spaces[one] for one in term.args]
-    elif isinstance(term, Int | Quantifier):
-        yield from _calls(term.body, spaces | {term.var: term.space})
-    else:
-        for part in term.args:
-            yield from _calls(part, spaces)
+def _ranges(
+    statement: Statement, term: sp.Basic, bound: dict[sp.Symbol, MeasureSpace]
+) -> dict[UndefinedFunction, list[MeasureSpace]]:
+    """The spaces over which the arguments of each function run. A law of counts may be taken at any point."""
+    if isinstance(term, Int | Quantifier):
+        return _ranges(statement, term.body, bound | {term.var: term.space})
+    if not isinstance(term, AppliedUndef):
+        return {function: own for part in term.args for function, own in _ranges(statement, part, bound).items()}
+    spaces = statement.spaces[term.func] or [bound[one] for one in term.args if one in bound]
+    if len(spaces) < len(term.args) or not all(
+        one in bound or space.is_counting for one, space in zip(term.args, spaces, strict=True)
+    ):
+        raise NoValue
+    return {term.func: spaces}
 
 
 def degrees_of(statement: Statement) -> dict[MeasureSpace, set[int | None]]:
@@ -100,9 +103,7 @@ class StepFamily(Family):
         self.is_explicit = bool(degrees - {0})
         tests = (side for test in whole.atoms(Relational) for side in test.args if side.is_number)
         self.marks = sorted({0.0, *(float(as_float(side)) for side in tests)}) if self.is_explicit else []
-        spaces = {call.func: own for call, own in _calls(whole, {})} | {
-            function: own for function, own in statement.spaces.items() if own
-        }
+        spaces = _ranges(statement, whole, {}) | {function: own for function, own in statement.spaces.items() if own}
         if spaces.keys() != statement.signatures.keys():
             raise NoValue
         self.axes: dict[MeasureSpace, _Axis] = {}
