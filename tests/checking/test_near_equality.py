@@ -11,7 +11,7 @@ from sympy import Abs, Integral, S, exp, log, oo, pi, sqrt
 import mkc_symbolic as mkc
 from mkc_symbolic import entropy, expectation, kl, mutual_information
 from mkc_symbolic.checking.general.descent.family import as_rational
-from mkc_symbolic.checking.general.descent.floats import Reading, Work
+from mkc_symbolic.checking.general.descent.floats import EntryMeter, FloatValues
 from mkc_symbolic.checking.general.descent.steps import StepFamily
 from mkc_symbolic.checking.general.statement import read_statement
 from mkc_symbolic.checking.question import read_question
@@ -141,7 +141,7 @@ def test_a_moment_of_a_step_density_is_the_sum_over_its_boxes(seed):
             corner = ends[x][a] ** (m + 1) / (m + 1) * ends[y][b] ** (n + 1) / (n + 1)
             expected += (-1) ** (a + b) * weight * height * corner
     assert ExactValues(question, witness, 0).side(question.lhs, {}) == expected
-    value = Reading(family.batch(numbers, False), Work())(family.statement.lhs)
+    value = FloatValues(family.batch(numbers, False), EntryMeter())(family.statement.lhs)
     assert value[0] == pytest.approx(float(expected), abs=1e-9)
 
 

@@ -32,7 +32,7 @@ from ..witnesses.exact_values import ExactValues
 from ..witnesses.examination import examine
 from .descent import proposals
 from .descent.curves import CurveFamily
-from .descent.family import Family
+from .descent.family import TrialFamily
 from .descent.steps import StepFamily, degrees_of
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, Tables
@@ -48,7 +48,7 @@ class Counterexamples:
         self._is_finite = bool(self._points) and has_fixed_ranges(statement.terms)
         spaces = (space for own in statement.spaces.values() for space in own)
         self._most_states = max((size(space) or 0 for space in spaces), default=0)  # a bound may hold their number
-        self._read: set[type[Family]] = set()  # the families in which the claim has had values
+        self._read: set[type[TrialFamily]] = set()  # the families in which the claim has had values
 
     def before_a_proof(self) -> Finding | None:
         """A proof may suppose that no density is 0, so laws with zeros are tried here."""
@@ -72,7 +72,7 @@ class Counterexamples:
             return None
         return self._among_tables(range(CHECK_TABLES[1])) or _first_refutation(_on_formulas(self._statement))
 
-    def _is_covered(self, kind: type[Family]) -> bool:
+    def _is_covered(self, kind: type[TrialFamily]) -> bool:
         """A descent leaves whole numbers as they are, and gives a plain function few shapes."""
         has_counts = any(symbol.is_integer for symbol in self._statement.symbols)
         return kind in self._read and not has_counts and any(self._statement.signatures.values())

@@ -4,21 +4,21 @@ import numpy as np
 
 from ....limits import CHECK_BATCH
 from ...finding import NoValue, Witness
-from .family import Family, as_rational
+from .family import TrialFamily, as_rational
 from .floats import Floats
 from .margins import UNMET, Margins
-from .rounding import Rounding
+from .rounding import Shortening
 
 _WALKERS = 32
 _ROUNDED = 8  # of the most moderate members, and as many of those that break the claim most
 
 
-def proposals(family: Family, generations: int, seed: int) -> list[Witness]:
+def proposals(family: TrialFamily, generations: int, seed: int) -> list[Witness]:
     """Witnesses in short rationals, at which the claim seems to fail. ``NoValue`` if the family cannot read it."""
     with np.errstate(all="ignore"):
         members = _descended(margins := Margins(family), np.random.default_rng(seed), generations)
         choices = (True, False)[: bool(members.size) * (1 + bool(family.rows))]
-        found = [one for zeros in choices if (one := Rounding(margins, zeros).shortest(members)) is not None]
+        found = [one for zeros in choices if (one := Shortening(margins, zeros).shortest(members)) is not None]
         found.sort(key=margins.seems_infinite)
     return [family.witness(one) for one in dict.fromkeys(tuple(map(as_rational, one[:, 0])) for one in found)]
 
@@ -37,7 +37,7 @@ def _descended(margins: Margins, random: np.random.Generator, generations: int) 
     if not np.isfinite(scores).any():
         raise NoValue
     ties = members[:, is_tie & (not family.statement.question.holds_if(0))]
-    if ties.size and scores.min() >= 0 and Rounding(margins, True).shortest(ties := ties[:, :_ROUNDED]) is not None:
+    if ties.size and scores.min() >= 0 and Shortening(margins, True).shortest(ties := ties[:, :_ROUNDED]) is not None:
         return ties
     # Where the sides are equal the margin is flat, and many starts are one law in another order.
     scores = np.where(is_tie, np.maximum(scores, 1), scores)

@@ -15,15 +15,15 @@ from ....supports import points, size
 from ....terms import MeasureSpace, Points, variable
 from ...finding import NoValue, Witness
 from ..statement import Statement
-from .family import Family, gauss_nodes
-from .floats import NEGLIGIBLE, Floats, Reading, Work, as_float
+from .family import TrialFamily, gauss_nodes
+from .floats import NEGLIGIBLE, EntryMeter, Floats, FloatValues, as_float
 
 _NODES, _FINE_STRETCHES = 56, 6
 _SCALES, _LARGEST_OFFSET = (1e8, 1e-3), 1e2
 _RESOLVED = 2.5  # how many times as wide as the narrowest law the nodes may reach
 
 
-class CurveFamily(Family):
+class CurveFamily(TrialFamily):
     """Normal laws on the line, and on a ray exponential or geometric ones. Any other function is a quadratic.
 
     ``turn`` chooses among the trial laws of a bounded support. On odd turns the line has Laplace laws instead.
@@ -104,7 +104,7 @@ class _Curves:
     def __init__(self, family: CurveFamily, numbers: Floats, is_fine: bool) -> None:
         self._family, self._is_fine = family, is_fine
         self.symbols = family.symbols_at(numbers) | {slot: numbers[place][0] for slot, place in family.slots.items()}
-        self._reading = Reading(self, Work())
+        self._reading = FloatValues(self, EntryMeter())
         self._zeros = np.zeros(numbers.shape[1])
         self._reaches = [
             (counts, [self._reading(end) + self._zeros for end in ends]) for counts, ends in family.reaches
@@ -113,7 +113,7 @@ class _Curves:
 
     def call(self, function: UndefinedFunction, arguments: Sequence[Floats]) -> Floats:
         formula = self._family.formulas[function]
-        value = Reading(self, Work(), dict(zip(formula.variables, arguments, strict=True)), len(arguments))(
+        value = FloatValues(self, EntryMeter(), dict(zip(formula.variables, arguments, strict=True)), len(arguments))(
             formula.expr
         )
         for space, point in zip(self._family.ranges.get(function, ()), arguments, strict=False):

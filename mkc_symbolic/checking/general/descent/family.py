@@ -13,14 +13,14 @@ from ....analysis.cases import Values
 from ....terms import Between, Int, MeasureSpace, Points, Quantifier, Steps, free
 from ...finding import NoValue, Witness
 from ..statement import Statement
-from .floats import Batch, Floats, as_float
+from .floats import FloatLaws, Floats, as_float
 
 _SCALES = 1, 1, 1, 1, 2, 4, 10, 1 / 2, 1 / 4, 1 / 10
 _OFFSETS = 0, 0, 0, 0, 1, 1, -1, 2, -2, 1 / 2, 10
 _LARGEST_SYMBOL = 1e4
 
 
-class Family(ABC):
+class TrialFamily(ABC):
     """A number is a mass, which may be 0, or a scale, which is positive, or an offset, which may be any."""
 
     noise: float  # that rounding and quadrature leave in a term of size 1
@@ -81,7 +81,7 @@ class Family(ABC):
         return space
 
     @abstractmethod
-    def batch(self, numbers: Floats, is_fine: bool) -> Batch:
+    def batch(self, numbers: Floats, is_fine: bool) -> FloatLaws:
         """A fine one takes more nodes, to confirm what the others show."""
 
     @abstractmethod

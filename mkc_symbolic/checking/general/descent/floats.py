@@ -37,7 +37,7 @@ _FUNCTIONS: dict[type, Callable[..., Floats]] = {
 }
 
 
-class Batch(Protocol):
+class FloatLaws(Protocol):
     """A choice of each function and symbol of a claim, for each member of a batch."""
 
     symbols: Mapping[sp.Basic, Floats]
@@ -49,7 +49,7 @@ class Batch(Protocol):
     def call(self, function: UndefinedFunction, arguments: Sequence[Floats]) -> Floats: ...
 
 
-class Work:
+class EntryMeter:
     """Charges the budget for the entries that are computed."""
 
     def __init__(self) -> None:
@@ -70,10 +70,12 @@ def as_float(number: sp.Expr) -> Floats:
         raise NoValue from error
 
 
-class Reading:
+class FloatValues:
     """A term without a value at some member is nan or infinite there. ``NoValue`` is for one that cannot be read."""
 
-    def __init__(self, batch: Batch, work: Work, at: Mapping[sp.Basic, Floats] | None = None, depth: int = 0) -> None:
+    def __init__(
+        self, batch: FloatLaws, work: EntryMeter, at: Mapping[sp.Basic, Floats] | None = None, depth: int = 0
+    ) -> None:
         self._batch, self._work, self._depth = batch, work, depth
         self._at = {**batch.symbols, **(at or {})}
         self._known = dict(self._at)
@@ -84,10 +86,10 @@ class Reading:
             self._work.add(value.size)
         return value
 
-    def under(self, var: sp.Symbol, space: MeasureSpace) -> tuple["Reading", Floats]:
+    def under(self, var: sp.Symbol, space: MeasureSpace) -> tuple["FloatValues", Floats]:
         """With the variable at each node of the space, and the weights of those nodes."""
         points, weights = (one.reshape(len(one), *[1] * self._depth, -1) for one in self._batch.nodes(space))
-        return Reading(self._batch, self._work, self._at | {var: points}, self._depth + 1), weights
+        return FloatValues(self._batch, self._work, self._at | {var: points}, self._depth + 1), weights
 
     def _value(self, term: sp.Basic) -> Floats:
         if isinstance(term, AppliedUndef):
@@ -111,7 +113,7 @@ class Reading:
             return value
         if isinstance(term, Deriv) and term.args[2] == BothSides and (stride := self._batch.stride) is not None:
             ahead, behind = (
-                Reading(self._batch, self._work, self._at | {term.var: self(term.point) + step}, self._depth)
+                FloatValues(self._batch, self._work, self._at | {term.var: self(term.point) + step}, self._depth)
                 for step in (stride, -stride)
             )
             return (ahead(term.body) - behind(term.body)) / (2 * stride)

@@ -9,8 +9,8 @@ from ....analysis.relations import STATED
 from ....limits import CHECK_REPAIRS
 from ....terms import Eq, NonNegative, NonZero, Proposition, Quantifier
 from ...ranges import core
-from .family import Family
-from .floats import NEGLIGIBLE, Floats, Reading, Work
+from .family import TrialFamily
+from .floats import NEGLIGIBLE, EntryMeter, Floats, FloatValues
 
 UNMET = 2.0  # a margin lies between -1 and 1, so this and more is free to say that an assumption fails
 _NUDGE = 1e-6
@@ -22,8 +22,8 @@ class Measured(NamedTuple):
 
 
 class Margins:
-    def __init__(self, family: Family) -> None:
-        self.family, self.work = family, Work()
+    def __init__(self, family: TrialFamily) -> None:
+        self.family, self.work = family, EntryMeter()
         self.lo, self.hi = np.array(family.bounds).T[:, :, None]
         conditions = [one for one in family.statement.conditions if type(core(one)) in STATED]
         self.equations = [one for one in conditions if isinstance(core(one), Eq)]
@@ -31,7 +31,7 @@ class Margins:
 
     def __call__(self, numbers: Floats, is_fine: bool = False) -> Measured:
         statement, noise, zeros = self.family.statement, self.family.noise, np.zeros(numbers.shape[1])
-        reading = Reading(self.family.batch(numbers, is_fine), self.work)
+        reading = FloatValues(self.family.batch(numbers, is_fine), self.work)
         left, right = reading(statement.lhs) + zeros, reading(statement.rhs)
         size = _size(reading, statement.lhs) + _size(reading, statement.rhs)
         relation, doubt = statement.question.relation, noise * (1 + size)
@@ -49,7 +49,7 @@ class Margins:
     def seems_infinite(self, member: Floats) -> bool:
         """Whether a side depends on just how small the masses are that stand for 0."""
         both = np.hstack([member, np.where(self.lo == 0, member + np.sqrt(NEGLIGIBLE), member)])
-        reading, statement = Reading(self.family.batch(both, False), self.work), self.family.statement
+        reading, statement = FloatValues(self.family.batch(both, False), self.work), self.family.statement
         return not np.allclose(*(reading(statement.lhs) - reading(statement.rhs) + np.zeros(2)))
 
     def moved(self, numbers: Floats, steps: Floats) -> Floats:
@@ -66,7 +66,7 @@ class Margins:
             if not len(active):
                 break
             near = self.moved(np.tile(numbers[:, active], count + 1), np.repeat(nudges[:, :, 0], len(active), axis=1))
-            reading = Reading(self.family.batch(near, False), self.work)
+            reading = FloatValues(self.family.batch(near, False), self.work)
             residuals = self._residuals(reading, near.shape[1]).reshape(-1, count + 1, len(active)).transpose(2, 0, 1)
             worst = abs(residuals[:, :, 0]).max(axis=1)
             # Near a simple root each step gains many digits. Any other has no rational point close by.
@@ -82,16 +82,16 @@ class Margins:
             numbers[:, active] = self.moved(numbers[:, active], steps / abs(steps).max(axis=0).clip(1))
         return numbers
 
-    def _residuals(self, reading: Reading, count: int) -> Floats:
+    def _residuals(self, reading: FloatValues, count: int) -> Floats:
         return np.concatenate([np.zeros((0, count)), *(_values(reading, one, count, 0.0) for one in self.equations)])
 
 
-def _size(reading: Reading, term: sp.Expr) -> Floats:
+def _size(reading: FloatValues, term: sp.Expr) -> Floats:
     """What its rounding error is relative to."""
     return np.asarray(sum(abs(reading(part)) for part in sp.Add.make_args(term)))
 
 
-def _values(reading: Reading, condition: Proposition, count: int, neutral: float) -> Floats:
+def _values(reading: FloatValues, condition: Proposition, count: int, neutral: float) -> Floats:
     """Its term, with a row for each point at which it is assumed. That of an equation is relative to its size."""
     is_used = np.ones(count, bool)
     while isinstance(condition, Quantifier):

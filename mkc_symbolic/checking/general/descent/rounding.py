@@ -10,7 +10,7 @@ _DENOMINATORS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 20, 50, 100, 200, 500, *(1
 _TIES_UP_TO = 100  # with longer numbers, sides that look equal are most likely only close
 
 
-class Rounding:
+class Shortening:
     """Without ``zeros``, no mass is rounded to 0."""
 
     def __init__(self, margins: Margins, zeros: bool) -> None:

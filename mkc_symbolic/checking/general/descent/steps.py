@@ -19,7 +19,7 @@ from ...ranges import core
 from ...witnesses.polynomials import degree_in
 from ..statement import Statement
 from ..tables import ELSEWHERE, Cell, Place, Rows, measure, witness_of
-from .family import Family, gauss_nodes
+from .family import TrialFamily, gauss_nodes
 from .floats import NEGLIGIBLE, Floats, as_float
 from .starts import starting_tables
 
@@ -89,7 +89,7 @@ def degrees_of(statement: Statement) -> dict[MeasureSpace, set[int | None]]:
     return degrees
 
 
-class StepFamily(Family):
+class StepFamily(TrialFamily):
     """``count`` is the most states of one variable."""
 
     noise = 1e-13
