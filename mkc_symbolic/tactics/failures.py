@@ -26,7 +26,7 @@ from ..terms import (
 from .facts import Facts
 
 
-class Unshown(ProofError):
+class Unproved(ProofError):
     """A statement that nothing known at a place implies. Most are caught, so it is printed only on demand."""
 
     def __init__(self, goal: Proposition, place: Facts, cause: ProofError | None = None) -> None:
@@ -37,9 +37,9 @@ class Unshown(ProofError):
         return ProofError, (str(self),)
 
     @property
-    def _chain(self) -> list["Unshown"]:
+    def _chain(self) -> list["Unproved"]:
         """What it needs, and so on. A last attempt at a sign, such as that of the opposite, explains nothing."""
-        below = self.cause._chain if isinstance(self.cause, Unshown) else []
+        below = self.cause._chain if isinstance(self.cause, Unproved) else []
         is_sign = bool(below) and isinstance(below[-1].goal, Positive | NonNegative)
         is_noise = is_sign and (isinstance(self.goal, NonZero) or below[-1].goal.term.is_number)
         return [self, *([] if is_noise else below)]
@@ -52,7 +52,7 @@ class Unshown(ProofError):
         first, *rest = goals
         reason = f", since we cannot show {rest[-1]}" if rest else ""
         last = chain[-1].cause
-        return f"cannot show {first}{reason}{f': {last}' if last and not isinstance(last, Unshown) else ''}"
+        return f"cannot show {first}{reason}{f': {last}' if last and not isinstance(last, Unproved) else ''}"
 
     @property
     def whole(self) -> Proposition:
@@ -88,8 +88,8 @@ class StepError(ProofError):
         return ProofError, (str(self),)
 
 
-def missing_in(error: ProofError | None) -> Unshown | None:
-    return error if isinstance(error, Unshown) else error.missing if isinstance(error, StepError) else None
+def missing_in(error: ProofError | None) -> Unproved | None:
+    return error if isinstance(error, Unproved) else error.missing if isinstance(error, StepError) else None
 
 
 def located(place: str, error: ProofError) -> StepError:
