@@ -33,7 +33,11 @@ class Shortening:
         return self._confirmed(found)
 
     def _confirmed(self, found: Floats | None) -> Floats | None:
-        return None if found is None else self._first(found, np.zeros(1), is_fine=True)
+        """A descent also finds where quadrature errs, and there a finer one gives another margin."""
+        if found is None or self._first(found, np.zeros(1), is_fine=True) is None:
+            return None
+        coarse, fine = self._margins(found), self._margins(found, is_fine=True)
+        return found if fine.is_tie or abs(fine.margins - coarse.margins) < -fine.margins / 5 else None
 
     def _one_by_one(self, found: Floats) -> Floats:
         """The numbers that are not yet short keep the equations. The last are rational, if those are linear in them."""
