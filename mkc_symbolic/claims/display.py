@@ -112,18 +112,18 @@ def _assignment(name: str, value: Value, model: Model) -> list[Part]:
 def _model_lines(model: Model) -> list[Paragraph]:
     """Its spaces and numbers on one line, and a line for each function that has a formula or a table."""
     short: list[Part] = []
-    lines, unshown = [], []
+    lines, is_partial = [], False
     for name, value in model.values.items():
         try:
             parts = _assignment(name, value, model)
         except _NO_FORMULA:
-            unshown += [", ", variable(name)]
+            is_partial = True
             continue
         if callable(value) and not isinstance(value, sp.Basic):
             lines.append(parts)
         else:
             short += [", ", *parts]
-    lines = [short[1:], *lines, unshown and [*unshown[1:], ": as in the code"]]
+    lines = [short[1:], *lines, ["The rest has no short formula, and is in the code."] * is_partial]
     return [Paragraph(*parts) for parts in lines if parts]
 
 

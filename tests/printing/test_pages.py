@@ -11,6 +11,7 @@ import sympy as sp
 from mkc_symbolic import terms
 from mkc_symbolic.claims.display import model_blocks
 from mkc_symbolic.documents import Folded, Formula, Markdown, Paragraph, Reader, as_latex, as_markdown, as_text
+from mkc_symbolic.documents.line_breaking import PAGE, broken, width
 from mkc_symbolic.prove import KL, Model, density, everywhere, functions, law, lemma, notation, variables
 from mkc_symbolic.tactics.scope import Calculation
 from mkc_symbolic.terms import (
@@ -173,3 +174,8 @@ def test_a_guarded_divisor_is_explained_once_before_it_is_used():
     assert "[m]₁ is m itself, or 1 where m = 0" in first and "itself" not in second
     assert "b = p(x)/[q(x)]₁" in second
     assert "1[q(x) = 0]" in text(reader.shown(p(x) + terms.Delta(q(x), 0)))
+
+
+def test_a_long_square_is_broken_inside_its_brackets():
+    square = sum(p(a + k) ** 2 for k in range(20)) ** 2
+    assert max(map(width, broken(latex(square), PAGE))) <= PAGE

@@ -315,7 +315,8 @@ def snug(printed: str) -> str:
 def raised(printed: str, exponent: str | None) -> str:
     if not exponent:
         return printed
-    return f"{{{printed}}}^{{{exponent}}}" if re.search("['^]", printed) else f"{printed}^{{{exponent}}}"
+    needs_braces = re.search("['^]", printed) and not printed.endswith(")")  # no line can break within them
+    return f"{{{printed}}}^{{{exponent}}}" if needs_braces else f"{printed}^{{{exponent}}}"
 
 
 class Latex(Style, LatexPrinter):
