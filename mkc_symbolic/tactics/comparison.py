@@ -10,7 +10,7 @@ from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel import polynomials as poly
 from ..kernel.arithmetic import COMPARISONS, sides
-from ..kernel.definedness import obligations
+from ..kernel.definedness import admit, obligations
 from ..terms import Binder, Eq, Gt, NonNegative, Positive, Proposition
 from .failures import Unproved
 from .normaliser import Normaliser, difference
@@ -50,6 +50,7 @@ def compare(
 
 def _explained(scope: "ConditionProver", goal: Proposition, failures: list[ProofError], is_cited: bool) -> ProofError:
     """A term without a value is the likely cause. That the difference of the sides has no sign says nothing new."""
+    admit(goal)
     undefined = (
         one for one in failures if isinstance(one, Unproved) and not isinstance(one.goal, Positive | NonNegative)
     )

@@ -11,6 +11,7 @@ from ..terms import (
     Dominated,
     Eq,
     ForAll,
+    In,
     Int,
     Integrable,
     NonNegative,
@@ -24,6 +25,7 @@ from ..terms import (
     fresh,
 )
 from .facts import Facts
+from .statements import is_mass
 
 
 class Unproved(ProofError):
@@ -51,7 +53,7 @@ class Unproved(ProofError):
         )
         first, *rest = goals
         reason = f", since we cannot show {rest[-1]}" if rest else ""
-        last = chain[-1].cause
+        last = None if isinstance(chain[-1].goal, In) else chain[-1].cause
         return f"cannot show {first}{reason}{f': {last}' if last and not isinstance(last, Unproved) else ''}"
 
     @property
@@ -69,7 +71,7 @@ class Unproved(ProofError):
 
     def advice(self) -> str:
         chain = [one for one in self._chain if not isinstance(one.goal, Quantifier)] or [self]
-        conditions = (one for one in reversed(chain) if isinstance(one.goal, Integrable | Smooth | Dominated))
+        conditions = (one for one in reversed(chain) if isinstance(one.goal, Integrable | Smooth | Dominated | In))
         missing = next(conditions, chain[0])
         advice = [*_advice(missing.goal, [fact.theorem.conclusion for fact in missing.place.facts()])]
         if missing.whole != missing.goal:
@@ -107,10 +109,12 @@ def _advice(goal: Proposition, known: list[Proposition]) -> Iterator[str]:
         if any(slope.at(slope.point) == goal.term for slope in slopes):
             yield "Dominated bounds the slope of an integrand, and does not say that the integral itself converges."
         yield "Add Integrable(...) to given=, or bound the integrand with sandwich."
-    elif not isinstance(goal, Dominated) and any(Dominated(one) not in known for one in _slopes_of_integrals(goal)):
+    elif isinstance(goal, Eq | Smooth) and any(Dominated(one) not in known for one in _slopes_of_integrals(goal)):
         yield "To differentiate under an integral, add Dominated(...) of that derivative to given=."
     elif isinstance(goal, Smooth | Dominated):
         yield f"Add {type(goal).__name__}(...) to given=, for each point at which it is needed."
+    elif is_mass(goal):
+        yield "If it is a density, add density(...) to given=. Else prove its mass first."
     elif isinstance(goal, Eq):
         yield "Algebra and linearity do not give it: cite the equations that it follows from with by=."
     elif isinstance(goal, Relation) or (isinstance(goal, COMPARISONS) and binders_in(sides(goal)[0])):

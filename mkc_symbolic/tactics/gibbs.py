@@ -5,6 +5,7 @@ import sympy as sp
 from .. import kernel
 from ..kernel import Theorem
 from ..terms import AlmostAll, Eq, Ge, Int, MeasureSpace, NonNegative, NonZero, unfold
+from .notation import Term, applied
 from .scope import Citation, Scope
 
 
@@ -19,39 +20,39 @@ def log_bound(scope: Scope, a: sp.Expr | int, b: sp.Expr | int) -> Theorem:
 
 def gibbs(
     scope: Scope,
-    a: sp.Expr | int,
-    b: sp.Expr | int,
+    a: Term,
+    b: Term,
     x: sp.Symbol,
     X: MeasureSpace,
-    weight: sp.Expr | int = 1,
+    weight: Term = 1,
     by: Citation = (),
 ) -> Theorem:
     """The integral of weight * a log(a/b) is nonnegative, when weight * b has no more mass than weight * a."""
-    a, b, weight = _plain(a, b, weight)
+    a, b, weight = _plain(*applied("gibbs", (x, X), a, b, weight))
     point = scope.almost_every(x, X)
     bound = point.integrate(log_bound(point, a, b), weight)
     cited, _ = scope._cited(by)
     return scope.have(Ge(Int(weight * a * sp.log(a / b), x, X), 0), by=[bound, *cited])
 
 
-def vanishes(scope: Scope, body: sp.Expr, x: sp.Symbol, X: MeasureSpace, by: Citation = ()) -> Theorem:
+def vanishes(scope: Scope, body: Term, x: sp.Symbol, X: MeasureSpace, by: Citation = ()) -> Theorem:
     """A nonnegative function whose integral is zero, ``by`` these facts, is zero almost everywhere."""
-    (body,) = _plain(body)
+    (body,) = _plain(*applied("vanishes", (x, X), body))
     zero = scope.have(Eq(Int(body, x, X), 0), by=by)
     return scope.accept(kernel.vanishing(scope.prove(AlmostAll(x, X, NonNegative(body))), zero))
 
 
 def gibbs_equality(
     scope: Scope,
-    a: sp.Expr | int,
-    b: sp.Expr | int,
+    a: Term,
+    b: Term,
     x: sp.Symbol,
     X: MeasureSpace,
-    weight: sp.Expr | int = 1,
+    weight: Term = 1,
     by: Citation = (),
 ) -> Theorem:
     """If that integral is zero, and the masses agree, then a = b almost everywhere where the weight is not zero."""
-    a, b, weight = _plain(a, b, weight)
+    a, b, weight = _plain(*applied("gibbs_equality", (x, X), a, b, weight))
     slack = weight * (a * sp.log(a / b) - a + b)
     point = scope.almost_every(x, X)
     point.close(point.have(NonNegative(slack), by=(weight, log_bound(point, a, b))))

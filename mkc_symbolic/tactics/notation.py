@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import cycle
-from typing import overload
+from typing import Any, TypeAlias, overload
 
 import sympy as sp
 
@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..terms import Eq, ForAll, Int, MeasureSpace, Named, NonNegative, Positive, Proposition, variable
 from .statements import as_hypotheses, as_statement
 
-Term = sp.Expr | int | Callable[..., sp.Expr]  # a bare function is taken at the variables that are bound
+Term: TypeAlias = Any  # a term, or a bare function, which is taken at the variables that are bound
 
 _KL = r"\mathrm{KL}\left(#1 \,\|\, #2\right)", "KL(#1 ‖ #2)"
 _MEAN = r"\mathbb{E}_{#1}\left[#2\right]", "E_{#1}[#2]"
@@ -74,7 +74,7 @@ def applied(name: str, binders: Sequence[object], *written: Term) -> list[sp.Exp
     terms = []
     for one in written:
         is_bare = callable(one) and (isinstance(one, sp.Lambda) or not isinstance(one, sp.Basic))
-        terms.append(one(*binders[::2]) if is_bare else one)  # type: ignore[operator]
+        terms.append(one(*binders[::2]) if is_bare else one)
         if not isinstance(terms[-1], sp.Expr | int):
             raise InputError(f"{name} needs a term such as p(x), not {one}; the variables and spaces come last")
     return [*map(sp.sympify, terms)]
@@ -92,7 +92,7 @@ def iterated(body: Term, *binders: sp.Symbol | MeasureSpace) -> sp.Expr:
 def everywhere(statement: Proposition, *binders: sp.Symbol | MeasureSpace) -> Proposition: ...
 @overload
 def everywhere(statement: Sequence[object], *binders: sp.Symbol | MeasureSpace) -> list[Proposition]: ...
-def everywhere(statement: object, *binders: sp.Symbol | MeasureSpace) -> object:
+def everywhere(statement: Any, *binders: sp.Symbol | MeasureSpace) -> object:
     """``everywhere(P, x, X, y, Y)``: for all x in X and all y in Y. A list of statements gives a list."""
     if isinstance(statement, list | tuple):
         return [everywhere(one, *binders) for one in statement]

@@ -125,7 +125,7 @@ class Scope(ConditionProver):
     @property
     def _above(self) -> Self:
         if self.parent is None:
-            raise ProofError("no variable is fixed here")
+            raise ProofError("no variable is fixed here: call this on a scope from s.every or s.almost_every")
         return self.parent
 
     def accept(self, theorem: Theorem, why: str = "", shown: Proposition | None = None) -> Theorem:
@@ -236,7 +236,8 @@ class Scope(ConditionProver):
     def swap(self, integral: sp.Expr) -> Theorem:
         """Exchange the order in an integral of k(x) times an inner integral."""
         outer = unfold(integral)
-        inner = [factor for factor in sp.Mul.make_args(outer.body) if isinstance(factor, Int)]
+        factors = sp.Mul.make_args(outer.body) if isinstance(outer, Int) else ()
+        inner = [factor for factor in factors if isinstance(factor, Int)]
         if not inner:
             raise ProofError(f"there is no inner integral to swap in {outer}")
         last = max(inner, key=lambda factor: outer.var in factor.free_symbols)

@@ -1,6 +1,6 @@
 """Reading a statement as a user writes it, and telling a setting from a premise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 import sympy as sp
@@ -35,7 +35,7 @@ from ..terms import (
 from ..terms.printing import Le, Lt
 
 Statements = Proposition | Iterable[object]  # a statement, or lists of them to any depth, so that settings combine
-_RELATIONS = {"==": Eq, ">=": Ge, ">": Gt, "<=": Le, "<": Lt, "!=": lambda left, right: NonZero(left - right)}
+_RELATIONS: dict[str, Callable[..., Proposition]] = {"==": Eq, ">=": Ge, ">": Gt, "<=": Le, "<": Lt}
 
 
 def as_statement(written: object, role: str = "a statement") -> Proposition:
@@ -43,7 +43,9 @@ def as_statement(written: object, role: str = "a statement") -> Proposition:
     if isinstance(written, Proposition):
         return written
     if isinstance(written, Relational):
-        return _RELATIONS[written.rel_op](*written.args)
+        return (
+            NonZero(written.lhs - written.rhs) if written.rel_op == "!=" else _RELATIONS[written.rel_op](*written.args)
+        )
     if isinstance(written, bool | BooleanAtom):
         raise InputError(
             f"{role} is the truth value {written}: Python's == compares formulas at once, and sympy decides some "

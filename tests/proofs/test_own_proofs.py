@@ -243,7 +243,7 @@ FAILURES = {
     r"≥ 0\. Algebra and the known signs do not give it.*by=": (*GIBBS, at_once),
     "does not say that the integral itself converges": (Eq(SLOPE, INSIDE), Dominated(SLOPE), at_once),
     r"add Dominated\(": (Eq(SLOPE, INSIDE), Integrable(INTEGRAL), at_once),
-    r"is finite\. Add Integrable": (GIBBS[0], PAIR, lambda s: gibbs(s, p(x), q(x), x, X)),
+    r"is finite\. Add Integrable": (GIBBS[0], PAIR, lambda s: gibbs(s, p, q, x, X)),
     "it is false at t = ": (Ge(exp(t), 2 + t**2), (), lambda s: by_calculus(s, s.goal)),
     "it finds .* = 1/t": (Eq(Int(exp(-t * x), x, Ray), t), t > 0, lambda s: by_calculus(s, s.goal)),
     r"has no r, only T\(·, ·\), X, Y, p": (*GIBBS, lambda s: s.use(cite("lemma1.nonnegative"), {"r": p})),
@@ -252,6 +252,10 @@ FAILURES = {
     "X needs a space": (*GIBBS, lambda s: s.use(cite("lemma1.nonnegative"), {"X": sp.Reals})),
     r"becomes one by \.qed": (*GIBBS, lambda s: s.have(s.goal, by=s.calc(1))),
     "a citation is the truth value False": (*GIBBS, lambda s: s.have(s.goal, by=DIVERGENCE == 0)),
+    "does not accept Float": (Ge(t**2, -1), (), lambda s: s.calc(t**2).ge(-1 / 2, why="").qed()),
+    r"y ∈ ℝ\^d\. Add it to given": (Eq(R.divergence(R.vector(y), y), d), (), at_once),
+    "no inner integral": (*GIBBS, lambda s: s.swap(t)),
+    r"add density\(": (GIBBS[0], density(p, x, X), lambda s: s.have(Eq(Int(q(x), x, X), 1))),
     "followed by its space": (*GIBBS, lambda s: s.almost_every(X, x)),
 }
 
