@@ -108,6 +108,12 @@ CHECK_SUBGOALS = 4  # inequalities that are open at once, each a step in the pro
 CHECK_GREEDY_PIVOTS = 200  # of the simplex method, before it takes a slower rule that is sure to end
 CHECK_CHOICES = 500  # of a formula, or of a kind of tail, for every function of a claim
 CHECK_ORDERED = 5  # variables of one integral whose orders are all compared
+CHECK_CHAINED = 6  # tangents, squares and rearrangements in a row
+CHECK_CHAINED_BLINDLY = 3  # where no random model meets the assumptions, or has the derivatives
+CHECK_OPENED_GOALS = 40  # that one search among those may open
+CHECK_RAISED = 6  # the highest power to which both sides of a claim are raised
+CHECK_GUESSED_MODELS = 64  # in which such a step is tried first, in floats
+CHECK_GUESSED_POINTS = 3  # of each space in those models
 CHECK_SHORT_SUM = 12  # terms of a sum in a claim that are first read one by one
 CHECK_EXACT_TERMS = 400  # of a series that are kept exactly, for a difference far below the width of a box
 # Ever finer: the boxes for an integral, where its tail starts, and where that of a sum starts.

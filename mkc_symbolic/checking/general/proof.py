@@ -21,6 +21,7 @@ from .leftovers import require_reasonable
 from .prover import GeneralProver
 from .ratio import by_one_ratio
 from .statement import Statement, has_fixed_ranges
+from .tangents import by_tangents_and_squares
 
 _METHODS = (
     by_one_ratio,
@@ -28,6 +29,7 @@ _METHODS = (
     by_tilting,
     by_logarithms,
     by_gibbs_terms,
+    by_tangents_and_squares,
 )
 
 
