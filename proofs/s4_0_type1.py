@@ -326,7 +326,10 @@ section.claim(
     .minimise(
         divergence - beta * after,
         theta,
-        "Take an operator Φ with the contraction factor β. Type I minimises what it takes off the divergence.",
+        """
+        Take an operator Φ that contracts KL by a factor β ≥ 1, so that the bracket below is never negative (Eq. 1). It
+        is 0 if the model is right, and Type I minimises it.
+        """,
         number="7",
     )
     .by(linear_operator, "If Φ is linear and has no θ, then 1/Z(θ) passes through it, and the entropies are constant.")

@@ -383,7 +383,7 @@ section.claim(
         stops here: it is no mean of a known function, since the second term needs the density p_θ.
         """,
     )
-    .state(two_terms, "Its gradient has two terms.")
+    .state(two_terms, "However p_θ depends on θ, if it does so smoothly, the gradient has two terms.")
     .define(
         [U, D], "U needs only the unnormalised model. D comes from the dependence of p_θ on θ, and practice drops it."
     )

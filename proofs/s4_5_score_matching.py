@@ -406,7 +406,12 @@ section.claim(
     section.route()
     .define(noisy_data, "The operator adds Gaussian noise of variance t. It is the identity at t = 0.", number="2")
     .maximise(initial_slope, theta, "Type II, with the derivative from the right:", number="8")
-    .state(of_smoothed, "Lemma 5 gives the derivative at each t > 0.", number="10", of=s4_5_lemma5.section)
+    .state(
+        of_smoothed,
+        "Write q_t for the model after the noise. Lemma 5 gives the derivative at each t > 0.",
+        number="10",
+        of=s4_5_lemma5.section,
+    )
     .by(type_2_for_noise, "Let t fall to 0, and drop the factor −½. What is left is the Fisher divergence.")
     .by(
         by_parts_for_model,

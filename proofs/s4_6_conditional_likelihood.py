@@ -60,8 +60,8 @@ section = Section(
     With the block as the input and the rest as the label, this is how classifiers are trained. Averaging over any
     number of blocks gives a conditional composite likelihood.
 
-    Under an integral sign, A stands for the range of the block, and B for that of the rest. The cells call the two
-    parts `a` and `b`.
+    Under an integral sign, A stands for the range of the block, and B for that of the rest. In the code cells, the
+    two parts are `a` and `b`.
     """,
     notebook="s4_6_conditional",
 )

@@ -35,8 +35,8 @@ class Proved:
     notebook: str
 
     def __str__(self) -> str:
-        link = f"[`{self.claim.id}`]({quote(self.notebook)}.ipynb#{quote(self.claim.id)})"
-        return f"{'Derived from an assumption' if self.lemma.assumptions else 'Proved'} in {link}."
+        words = "Derivation from an assumption" if self.lemma.assumptions else "Proof"
+        return f"[{words}]({quote(self.notebook)}.ipynb#{quote(self.claim.id)})."
 
 
 @dataclass(frozen=True)

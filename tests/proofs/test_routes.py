@@ -242,9 +242,7 @@ def test_a_route_of_one_s_own(section):
         "= argmax_θ E_p[log q_θ(x)]",
         "≈ argmax_θ (1/n) Σ_{k=1..n} log q_θ(x^(k))",
     ]
-    assert "Drop the entropy. Proved in [`mine.ml`](mine.ipynb#mine.ml)." in as_markdown(
-        route_blocks(section, Reader())
-    )
+    assert "Drop the entropy. [Proof](mine.ipynb#mine.ml)." in as_markdown(route_blocks(section, Reader()))
 
 
 def test_to_maximise_an_objective_is_to_maximise_its_loss(section):
