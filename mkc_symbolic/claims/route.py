@@ -40,7 +40,7 @@ class Proved:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Leg:
     """A line that says why, and its formula. With a ``sign``, the formula follows the term ``left``."""
 
     why: str
@@ -52,13 +52,16 @@ class Stage:
     premises: tuple[sp.Basic, ...] = ()
     explains: tuple[Named, ...] = ()  # the notation whose meaning it shows
 
+    def uses(self, notation: Named) -> bool:
+        return notation in sp.preorder_traversal(sp.Tuple(*self.terms))
+
 
 class Route:
     """Each method adds a formula after its ``why``, which is Markdown. ``number`` is that of the source's equation."""
 
     def __init__(self, section: "Section", title: str) -> None:
         self.title, self._section = title, section
-        self.stages: list[Stage] = []
+        self.legs: list[Leg] = []
         self.estimates: list[tuple[sp.Expr, sp.Expr]] = []  # each loss, and its form over samples
         self._losses: list[sp.Expr] = []  # these have the same minimisers
         self._parameters: tuple[sp.Expr, ...] = ()
@@ -71,11 +74,10 @@ class Route:
         named = [notation] if isinstance(notation, sp.Basic) else list(notation)
         if plain := [one for one in named if not isinstance(one, Named)]:
             raise InputError(f"{plain[0]} is no notation, so it has no definition")
-        above = sp.Tuple(*(term for stage in self.stages for term in stage.terms)).atoms(Named)
-        self._awaited += [one for one in named if one not in above]
+        self._awaited += [one for one in named if not any(leg.uses(one) for leg in reversed(self.legs))]
         chains = [_meanings(one) for one in named]
         explained = tuple(one for chain in chains for one in chain[:-1])
-        self.stages.append(Stage(why, tuple(_row("=", *chain) for chain in chains), number, explains=explained))
+        self.legs.append(Leg(why, tuple(_row("=", *chain) for chain in chains), number, explains=explained))
         return self
 
     def minimise(self, loss: sp.Expr, parameter: sp.Expr | tuple[sp.Expr, ...], why: str, *, number: str = "") -> Self:
@@ -100,10 +102,8 @@ class Route:
             raise ProofError(f"{self.title}: “{lemma.title}” is no equation")
         for loss in reversed(reached):
             for old, new, sign in ((*pair, sign) for pair in (sides, sides[::-1]) for sign in (1, -1)):
-                if sp.expand_mul(unfold(loss - sign * old), deep=False) == 0:
-                    return self._then(
-                        "=", sign * new, sense or natural_sense(sign * new), Stage(why, (), number, proved)
-                    )
+                if unfold(loss) == sign * unfold(old):
+                    return self._then("=", sign * new, sense or natural_sense(sign * new), Leg(why, (), number, proved))
         raise ProofError(f"{self.title}: neither side of “{lemma.title}” is {reached[-1]}")
 
     def write_out(self, notation: Named, why: str, *, number: str = "") -> Self:
@@ -112,12 +112,12 @@ class Route:
         if not (isinstance(notation, Named) and loss.has(notation)):
             raise ProofError(f"{self.title}: {loss} has no notation {notation}")
         return self._then(
-            "=", loss.xreplace({notation: notation.body}), self._sense, Stage(why, (), number, explains=(notation,))
+            "=", loss.xreplace({notation: notation.body}), self._sense, Leg(why, (), number, explains=(notation,))
         )
 
     def state(self, lemma: Lemma, why: str, *, number: str = "", of: "Section | None" = None) -> Self:
         """Show a lemma as it stands, with its premises."""
-        return self._add(Stage(why, (lemma.statement,), number, self._proved(lemma, of), premises=lemma.premises))
+        return self._add(Leg(why, (lemma.statement,), number, self._proved(lemma, of), premises=lemma.premises))
 
     def sample(self, law: sp.Expr, *binders: sp.Symbol | MeasureSpace, size: sp.Expr | None = None) -> Self:
         """``sample(p(x), x, X)``: the next ``estimate`` has n draws from p, or ``size``, which are named after x."""
@@ -138,14 +138,14 @@ class Route:
         estimate = over_samples(loss, samples, known)
         self.estimates.append((loss, estimate))
         if term is not None:
-            return self._add(Stage(why, (estimate,), number, sign="≈", left=term))
-        self._then("≈", estimate, self._sense, Stage(why, (), number))
+            return self._add(Leg(why, (estimate,), number, sign="≈", left=term))
+        self._then("≈", estimate, self._sense, Leg(why, (), number))
         self._losses = []
         return self
 
     def _start(self, sense: Sense, loss: sp.Expr, parameter: sp.Expr, why: str, number: str) -> Self:
         self._parameters, self._losses, self._sense = parameters_of(parameter, loss), [loss], sense
-        return self._add(Stage(why, (self._problem(),), number))
+        return self._add(Leg(why, (self._problem(),), number))
 
     def _chain(self) -> list[sp.Expr]:
         if not self._losses:
@@ -155,10 +155,10 @@ class Route:
     def _problem(self) -> Named:
         return optimisers(self._sense, self._losses[-1], self._parameters)
 
-    def _then(self, sign: Sign, loss: sp.Expr, sense: Sense, stage: Stage) -> Self:
+    def _then(self, sign: Sign, loss: sp.Expr, sense: Sense, leg: Leg) -> Self:
         left = self._problem()
         self._losses, self._sense = [*self._losses, loss], sense
-        return self._add(replace(stage, terms=(self._problem(),), sign=sign, left=left))
+        return self._add(replace(leg, terms=(self._problem(),), sign=sign, left=left))
 
     def _proved(self, lemma: Lemma, section: "Section | None") -> Proved:
         section = section or self._section
@@ -167,12 +167,11 @@ class Route:
                 return Proved(lemma, claim, section.notebook)
         raise ProofError(f"{self.title}: no claim of “{section.title}” has the lemma “{lemma.title}”")
 
-    def _add(self, stage: Stage) -> Self:
-        used = sp.Tuple(*stage.terms).atoms(Named)
-        if unused := [one for one in self._awaited if one not in used]:
-            raise ProofError(f"{self.title}: {unused[0]} is defined, but {stage.terms[0]} does not use it")
+    def _add(self, leg: Leg) -> Self:
+        if unused := [one for one in self._awaited if not leg.uses(one)]:
+            raise ProofError(f"{self.title}: {unused[0]} is defined, but {leg.terms[0]} does not use it")
         self._awaited = []
-        self.stages.append(stage)
+        self.legs.append(leg)
         return self
 
 
@@ -187,39 +186,39 @@ def _row(sign: Sign, *terms: sp.Basic, goes_on: bool = False) -> Named:
     return Named(*(f" {one} ".join(slots).strip() for one in (_LATEX[sign], sign)), sp.Tuple(*terms), *terms)
 
 
-def _formula(stage: Stage, above: Stage | None) -> tuple[sp.Basic, ...]:
+def _formula(leg: Leg, above: Leg | None) -> tuple[sp.Basic, ...]:
     """A formula does not repeat its left side if that stands just above."""
-    if stage.sign is None:
-        return stage.terms
-    goes_on = above is not None and above.terms == (stage.left,)
-    return (_row(stage.sign, *[stage.left] * (not goes_on), *stage.terms, goes_on=goes_on),)
+    if leg.sign is None:
+        return leg.terms
+    goes_on = above is not None and above.terms == (leg.left,)
+    return (_row(leg.sign, *[leg.left] * (not goes_on), *leg.terms, goes_on=goes_on),)
 
 
-def _other_notation(route: Route, reader: Reader) -> list[sp.Basic]:
-    """The definitions that no stage shows. They are folded away, so the page's reader is not taken to know them."""
-    terms = [term for stage in route.stages for term in (*stage.terms, *stage.premises)]
+def _other_notation(route: Route, reader: Reader) -> Iterator[Block]:
+    """The definitions that no leg shows. They are folded away, so the page's reader is not taken to know them."""
+    terms = [term for leg in route.legs for term in (*leg.terms, *leg.premises)]
     terms = [term.body if isinstance(term, Named) and isinstance(term.body, sp.Tuple) else term for term in terms]
-    explained = {one.latex_template for stage in route.stages for one in stage.explains}
-    apart = Reader()
-    apart.shown = reader.shown
-    definitions = (one for block in apart.notation(terms) if isinstance(block, Formula) for one in block.terms)
-    return [one for one in definitions if one.lhs.latex_template not in explained]
+    explained = {one.latex_template for leg in route.legs for one in leg.explains}
+    blocks = reader.aside().notation(terms)
+    definitions = (one for block in blocks if isinstance(block, Formula) for one in block.terms)
+    if others := [one for one in definitions if one.lhs.latex_template not in explained]:
+        lead = (block for block in blocks if not isinstance(block, Formula))
+        yield Folded("The other notation in these formulas", [*lead, Formula(*others)])
 
 
 def _blocks(route: Route, reader: Reader) -> Iterator[Block]:
-    for lemma in (stage.proved.lemma for stage in route.stages if stage.proved):
+    for lemma in (leg.proved.lemma for leg in route.legs if leg.proved):
         lemma.prove()
         reader.shown.learn(lemma.hypotheses)
     yield Heading(route.title)
-    for above, stage in zip([None, *route.stages], route.stages, strict=False):
-        yield Markdown(" ".join([*stage.why.split(), str(stage.proved or "")]).strip())
-        if stage.premises:
-            yield from (Paragraph("If"), Formula(*map(reader.shown, stage.premises)), Paragraph("then"))
-        yield Formula(*map(reader.shown, _formula(stage, above)), number=stage.number)
+    for above, leg in zip([None, *route.legs], route.legs, strict=False):
+        yield Markdown(" ".join([*leg.why.split(), str(leg.proved or "")]).strip())
+        if leg.premises:
+            yield from (Paragraph("If"), Formula(*map(reader.shown, leg.premises)), Paragraph("then"))
+        yield Formula(*map(reader.shown, _formula(leg, above)), number=leg.number)
     if reader.is_new(_CAVEAT):
         yield Paragraph(Markdown("*"), _CAVEAT, Markdown("*"))
-    if definitions := _other_notation(route, reader):
-        yield Folded("The other notation in these formulas", [Formula(*definitions)])
+    yield from _other_notation(route, reader)
 
 
 def route_blocks(section: "Section", reader: Reader) -> Iterator[Block]:

@@ -191,17 +191,15 @@ def test_the_composite_likelihoods(seed):
 
 def test_each_part_of_section_4_reaches_a_sample_and_has_the_paper_s_numbers():
     reaching = [section.routes for section in BUILT_IN.sections if any(route.estimates for route in section.routes)]
-    numbers = [
-        " ".join(stage.number for route in routes for stage in route.stages if stage.number) for routes in reaching
-    ]
+    numbers = [" ".join(leg.number for route in routes for leg in route.legs if leg.number) for routes in reaching]
     assert numbers == ["7", "8", "9", "2 7", "2 7", "6 7", "5 7", "2 8 10", "3 7 9", "3 9", "4 9"]
 
 
 def test_each_link_of_a_route_leads_to_a_notebook_or_a_claim_in_it():
     notebooks = {section.notebook for section in BUILT_IN.sections}
     for section in BUILT_IN.sections:
-        for stage in (stage for route in section.routes for stage in route.stages):
-            for notebook, id in re.findall(r"\]\((?:(\w+)\.ipynb)?#?([\w.]*)\)", f"{stage.why} {stage.proved}"):
+        for leg in (leg for route in section.routes for leg in route.legs):
+            for notebook, id in re.findall(r"\]\((?:(\w+)\.ipynb)?#?([\w.]*)\)", f"{leg.why} {leg.proved}"):
                 assert (
                     notebook in notebooks if not id else BUILT_IN.homes[id].notebook == (notebook or section.notebook)
                 )
