@@ -46,17 +46,7 @@ from mkc_symbolic.theory.lemma2_grafting import A, B, grafted, whole
 
 from .instances import laplace_logistic, logistic, three_states
 from .s3_2_lemma2 import empty_row, first_bit, pair, uniform_and_tilted
-from .unnormalised import (
-    MODEL_NAMES,
-    can_be_normalised,
-    const,
-    image_under,
-    normalised,
-    p,
-    partition_function,
-    qtilde,
-    theta,
-)
+from .unnormalised import can_be_normalised, const, normalised, p, partition_function, qtilde, theta
 
 section = Section(
     "Type I: minimise a contraction",
@@ -207,8 +197,10 @@ tilt = Model("Weights 1, 1, θ, θ", uniform_bits, qtilde=lambda a, b, theta: th
 
 
 tilde = qtilde(a, b, theta)
-tilted_model = normalised(tilde, partition_function(tilde, *whole), a, b)
-graft = image_under((r"\Phi_{p,A}^g", "Φ_{p,A}^g"), MODEL_NAMES, tilde * grafting.P / Int(tilde, b, B), a, b)
+tilted_model = Named("q_{#3}(#1, #2)", "q_#3(#1, #2)", tilde / Int(Int(tilde, b, B), a, A), a, b, theta)
+graft = Named(
+    r"\Phi_{p,A}^g\{q_{#3}\}(#1, #2)", "Φ_{p,A}^g{q_#3}(#1, #2)", tilde * grafting.P / Int(tilde, b, B), a, b, theta
+)
 
 
 def graft_contraction(value: Expr) -> Expr:

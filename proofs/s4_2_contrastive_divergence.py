@@ -256,7 +256,8 @@ section.claim(
     On finitely many states, join two of them if one step can take both to the same place. Contrastive divergence
     identifies the data exactly when this overlap graph is connected. If instead no edge leaves some part S, it is also
     zero at q_θ given S, which is another law (see [Lemma 1](lemma1.ipynb#lemma1.strict)). An irreducible chain that can
-    stay put at every state identifies the data, since each of its moves is an edge.
+    stay put at every state identifies the data, since each of its moves is an edge. In the supporting lemmas, a graph
+    is connected if a path leads from one root to each state x, and path(x, k) is its k-th state.
     """,
     [equality_case, positive_is_strict],
     [

@@ -371,7 +371,7 @@ section.claim(
     On a finite space, q may have zeros too, with p = 0 there. Join two states if they differ in one coordinate. The
     contraction is zero exactly when p/q is constant on each connected part of the support of q. It forces p = q exactly
     when there is one such part: otherwise it is also zero at q given a part S. In the lemmas on this case, the states
-    and the values of $x_{\setminus i}$ are numbered.
+    and the values of $x_{\setminus i}$ are numbered, and path(x, k) is the k-th state on a path from one root to x.
     """,
     brook,
     [

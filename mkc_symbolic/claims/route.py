@@ -13,7 +13,7 @@ from ..tactics.argmin import SameArgmin, Sense, natural_sense, optimisers, param
 from ..tactics.lemma import Lemma
 from ..tactics.notation import is_standard, sizes
 from ..terms import Eq, MeasureSpace, Named, unfold
-from .sampling import Sample, over_samples
+from .sampling import SampledLaw, over_samples
 
 if TYPE_CHECKING:
     from .claim import Claim, Section
@@ -66,7 +66,7 @@ class Route:
         self._losses: list[sp.Expr] = []  # these have the same minimisers
         self._parameters: tuple[sp.Expr, ...] = ()
         self._sense: Sense = "argmin"
-        self._samples: list[Sample] = []
+        self._samples: list[SampledLaw] = []
         self._awaited: list[Named] = []  # defined, for the next formula to use
 
     def define(self, notation: Named | Collection[Named], why: str, *, number: str = "") -> Self:
@@ -121,7 +121,7 @@ class Route:
 
     def sample(self, law: sp.Expr, *binders: sp.Symbol | MeasureSpace, size: sp.Expr | None = None) -> Self:
         """``sample(p(x), x, X)``: the next ``estimate`` has n draws from p, or ``size``, which are named after x."""
-        self._samples.append(Sample(law, binders, sizes("n")[0] if size is None else sp.sympify(size, strict=True)))
+        self._samples.append(SampledLaw(law, binders, sizes("n")[0] if size is None else sp.sympify(size, strict=True)))
         return self
 
     def estimate(

@@ -13,7 +13,7 @@ from ..terms.printing import latex, text
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampledLaw:
     """``size`` draws from the ``law``. Its ``binders`` are each variable of the law, followed by that one's space."""
 
     law: sp.Expr
@@ -60,7 +60,7 @@ class Sample:
         return Int(sp.Mul(*factors), k, Indices(self.size))
 
 
-def over_samples(loss: sp.Expr, samples: Sequence[Sample], known: Collection[sp.FunctionClass] = ()) -> sp.Expr:
+def over_samples(loss: sp.Expr, samples: Sequence[SampledLaw], known: Collection[sp.FunctionClass] = ()) -> sp.Expr:
     """The loss with a sample mean for each mean under a sampled law. Only a ``known`` density may be left in it."""
     used, taken = set(), names_in([loss])
     if len({var for sample in samples for var in sample.variables}) < sum(len(one.variables) for one in samples):

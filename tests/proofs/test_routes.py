@@ -14,7 +14,7 @@ from mkc_symbolic import InputError, ProofError
 from mkc_symbolic.claims import catalogue
 from mkc_symbolic.claims.interpretation import Interpretation, Place
 from mkc_symbolic.claims.route import route_blocks
-from mkc_symbolic.claims.sampling import Sample, over_samples
+from mkc_symbolic.claims.sampling import SampledLaw, over_samples
 from mkc_symbolic.documents import Reader, as_markdown, as_text
 from mkc_symbolic.prove import (
     KL,
@@ -212,7 +212,7 @@ GIVEN = [
     density(q(x, theta), x, X, positive=True),
     [Integrable(term) for term in (LIKELIHOOD, Mean(p(x), sp.log(p(x)), x, X))],
 ]
-DATA = Sample(p(x), (x, X), n)
+DATA = SampledLaw(p(x), (x, X), n)
 
 
 def in_one_step(s):
@@ -315,7 +315,7 @@ def test_the_data_s_density_may_be_left_nowhere(loss):
 
 def test_a_sample_is_not_differentiated_as_if_its_law_stood_still():
     with pytest.raises(ProofError, match="as theta moves"):
-        over_samples(Deriv(Mean(q(x, theta), f(x), x, X), theta), [Sample(q(x, theta), (x, X), n)])
+        over_samples(Deriv(Mean(q(x, theta), f(x), x, X), theta), [SampledLaw(q(x, theta), (x, X), n)])
 
 
 @pytest.mark.parametrize("seed", seeds(12))
