@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..errors import ProofError
@@ -177,14 +177,9 @@ class Section:
     ) -> Claim:
         """A statement that fails as printed. Its smallest counterexample comes first."""
         fields = id, title, _prose(says), location or self.location
-        refuted = (
-            (),
-            tuple(evidence),
-            as_statement(printed, "the printed statement"),
-            tuple(flattened(supposing)),
-            grade,
-        )
-        return self._add(Claim(*fields, "refuted", *refuted, as_printed=_prose(as_printed), repaired=repaired))
+        printed = as_statement(printed, "the printed statement")
+        claim = Claim(*fields, "refuted", (), tuple(evidence), printed, tuple(flattened(supposing)), grade)
+        return self._add(replace(claim, as_printed=_prose(as_printed), repaired=repaired))
 
     def misprint(self, text: str, location: str = "") -> None:
         """A place that is not well formed, with the reading that we take."""
