@@ -54,6 +54,7 @@ FEW_ENTRIES = 4  # of the vectors of a model that is derived in its coordinates,
 # analysis/
 PROVER_GOALS = 700  # that one question about a sign may open
 CALCULUS_GOALS, CALCULUS_DEPTH = 600, 24  # likewise where floats guide the search, and how deeply they may nest
+CALCULUS_LENGTH, CALCULUS_CUT_LENGTH = 900, 50  # of one goal there, and of the formula for a turning point
 CALCULUS_POINTS = 32  # at which floats try a goal there
 CALCULUS_BOXES = 300  # around a turning point that has no formula
 SIGN_STEPS = 4_000  # for the sign of one term

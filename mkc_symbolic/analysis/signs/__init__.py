@@ -73,9 +73,12 @@ def prove(goal: Proposition, facts: Iterable[Proposition] = (), effort: int = FU
     return theorem or (by_calculus(context, goal) if effort == FULL_EFFORT else None)
 
 
-def inequality(goal: Proposition, facts: Iterable[Proposition] = ()) -> Theorem | None:
-    """As ``prove``, for a sign that may be tight. Only floats guide this search, so it soon gives up."""
-    return by_calculus(context_of(facts), unfold(goal))
+def inequality(goal: Proposition, facts: Iterable[Proposition] = (), turns: Iterable[sp.Expr] = ()) -> Theorem | None:
+    """As ``prove``, for a sign that may be tight. Only floats guide this search, so it soon gives up.
+
+    ``turns`` are guesses at values of a symbol at which the term is least.
+    """
+    return by_calculus(context_of(facts), unfold(goal), tuple(turns))
 
 
 def identity(goal: Eq, facts: Iterable[Proposition] = ()) -> Theorem | None:

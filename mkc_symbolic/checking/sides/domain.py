@@ -33,7 +33,7 @@ from ...terms import (
 from ..question import Twins
 from ..translation import HELD, approach, bound, membership, ranges, shadowed
 from .extended import way_of, with_infinities
-from .rewriting import factors, is_short_sum, parts_of, translated, translated_inside
+from .rewriting import factors, is_open_choice, is_short_sum, parts_of, translated, translated_inside, with_bars
 from .series import alternating_powers
 from .values import chosen, neighbourhoods, open_choices
 
@@ -111,6 +111,8 @@ class SideReader:
         if any(map(way_of, parts)):
             term = with_infinities(node, parts, self.sign) if isinstance(node, type) else None
             return self._void(expr) if term is sp.nan else term
+        if is_open_choice(expr) and self.outermost is None:
+            return with_bars(node, parts)
         if node in SYNONYMS and (found := self._synonym(expr, node, parts)) is not None:
             return found
         self._need(expr, *self._conditions(expr, node, parts))

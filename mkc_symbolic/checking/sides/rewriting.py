@@ -26,8 +26,7 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basi
         return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
     node, typed = parts_of(expr, twins, is_inside)
     parts = [translated(part, under, is_inside) for part, under in typed]
-    is_kink = node in (sp.Min, sp.Max) and expr.has(AppliedUndef)
-    term = reduce(partial(_with_bars, node), parts) if is_kink else SYNONYMS.get(node, node)(*parts)
+    term = with_bars(node, parts) if is_open_choice(expr) else SYNONYMS.get(node, node)(*parts)
     is_call = isinstance(expr, AppliedUndef | sp.Indexed)
     if not is_call and not frozenset().union(*map(binders_in, parts)) <= binders_in(term):
         raise Inconclusive("two inner integrals cancel, and it is not known that they converge")
@@ -37,9 +36,15 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basi
 translated_inside = partial(translated, is_inside=True)
 
 
-def _with_bars(choice: Node, first: sp.Expr, second: sp.Expr) -> sp.Expr:
-    """The greater or the lesser of two values. No facts choose between those of an arbitrary function."""
-    return (first + second + (1 if choice is sp.Max else -1) * sp.Abs(first - second)) / 2
+def is_open_choice(expr: sp.Basic) -> bool:
+    """Whether it is the greater or the lesser of terms in an arbitrary function. No facts choose between those."""
+    return isinstance(expr, sp.Min | sp.Max) and expr.has(AppliedUndef)
+
+
+def with_bars(node: Node, parts: list[sp.Expr]) -> sp.Expr:
+    """The greatest or the least of the parts, by absolute values."""
+    way = 1 if node is sp.Max else -1
+    return reduce(lambda first, second: (first + second + way * sp.Abs(first - second)) / 2, parts)
 
 
 def parts_of(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> tuple[Node, list[tuple[sp.Basic, Twins]]]:

@@ -184,12 +184,18 @@ def _by_squaring(search: "GuidedSearch", region: Region, goal: Proposition) -> T
     rooted, rest = (sp.Add(*parts) for parts in sp.sift(sp.Add.make_args(goal.term), has_root, binary=True))
     if rooted.is_Add or 0 in (rooted, rest) or not (way := region.way(rooted)):
         return None
-    kind, (y, z) = type(goal), (rooted, -rest) if way > 0 else (rest, -rooted)
-    squares, larger = search.show(region, kind(y**2 - z**2)), search.show(region, kind(y))
-    positive = kernel.algebra(goal, [(1 / (y + z), squares)])
-    zero = kernel.algebra(goal, [(2, larger), (-1, kernel.assume(Eq(y + z, 0)))])
-    negative = kernel.algebra(goal, [(2, larger), (1, kernel.assume(Positive(-(y + z))))])
-    return order.trichotomy(y + z, search.settled(region.given(Positive(y + z)), positive), zero, negative)
+    y, z = (sp.Dummy(name, real=True) for name in "yz")
+    kind, values = type(goal), {y: rooted, z: -rest} if way > 0 else {y: rest, z: -rooted}
+    gap, larger = kind(y - z), kernel.assume(kind(y))
+    positive = kernel.algebra(gap, [(1 / (y + z), kernel.assume(kind(y**2 - z**2)))])
+    positive = kernel.discharge(positive, kernel.sign(kind(1 / (y + z))))
+    positive = kernel.discharge(
+        positive, kernel.nonzero(y + z), kernel.algebra(NonNegative(y + z), [(1, kernel.assume(Positive(y + z)))])
+    )
+    zero = kernel.algebra(gap, [(2, larger), (-1, kernel.assume(Eq(y + z, 0)))])
+    negative = kernel.algebra(gap, [(2, larger), (1, kernel.assume(Positive(-y - z)))])
+    theorem = kernel.instantiate(order.trichotomy(y + z, positive, zero, negative), values)
+    return theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
 
 
 def _by_completing_a_square(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:

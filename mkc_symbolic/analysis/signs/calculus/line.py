@@ -14,8 +14,9 @@ from ....errors import ProofError
 from ....kernel import Theorem
 from ....kernel.concrete import ends, order
 from ....kernel.concrete.enclosure import enclosure
-from ....limits import CALCULUS_BOXES
+from ....limits import CALCULUS_BOXES, CALCULUS_CUT_LENGTH
 from ....terms import Eq, FromLeft, FromRight, In, Lim, NonNegative, Positive, Proposition, free
+from ...forms.shortest import length
 from ..prover import within_budget
 from ..sampling import ordered
 from ..zeros import linear_in, zeros
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 _Part = Callable[[Segment], Theorem]
 _BISECTIONS = 40
-_FUNCTIONS_IN_A_CUT = 4
 
 
 def variables(term: sp.Expr) -> list[sp.Symbol]:
@@ -146,10 +146,12 @@ class _Walk:
         for turn in self._turns(segment.lines[0]):
             if (near := simple_fraction(turn, 1e-3 * abs(turn) + 1e-6)).q <= 100:
                 yield near
-        yield from ordered(free(self.goal) - {self.var})
+        others = free(self.goal) - {self.var}
+        yield from ordered(others)
+        yield from (one for one in self.search.guesses if free(one) <= others)
         for factor, power in factored(segment.region, self.slope)[1].items():
             if power > 0 and self.var in free(factor):
-                short = (one for one in _roots(segment, factor) if len(one.atoms(sp.Function)) <= _FUNCTIONS_IN_A_CUT)
+                short = (one for one in _roots(segment, factor) if length(one) <= CALCULUS_CUT_LENGTH)
                 roots = (as_product(segment.outside, one) if free(one) else one for one in short)
                 # A root of a number is clumsy, and is needed only where the term has little room.
                 yield from (one for one in roots if free(one) or one.is_Rational or self._is_tight(one))

@@ -1,7 +1,7 @@
 """The order of the steps, and the proofs of their side conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +11,7 @@ from .... import kernel
 from ....bounded import remembered, spend
 from ....errors import ProofError
 from ....kernel import Theorem
-from ....limits import CALCULUS_DEPTH, CALCULUS_GOALS
+from ....limits import CALCULUS_DEPTH, CALCULUS_GOALS, CALCULUS_LENGTH
 from ....terms import Between, Eq, In, NonNegative, NonZero, Positive, Proposition, free, fresh
 from ...forms.shortest import length
 from ...relations import gaps
@@ -30,7 +30,8 @@ class _OutOfGoals(Exception):
 class GuidedSearch:
     """Each theorem that it returns has its hypotheses among the facts of the region. Failure is a ProofError."""
 
-    def __init__(self) -> None:
+    def __init__(self, guesses: Sequence[sp.Expr]) -> None:
+        self.guesses = guesses  # at where a term may turn
         self._proved: dict[Proposition, list[Theorem]] = defaultdict(list)
         self._tried: set[tuple[Region, Proposition]] = set()
         self._depth = 0
@@ -42,7 +43,7 @@ class GuidedSearch:
             for theorem in self._proved[known]:
                 if theorem.hypotheses.issubset(region.facts):
                     return theorem if known == goal else self.settled(region, kernel.algebra(goal, [(1, theorem)]))
-        if (region, goal) in self._tried or self._depth >= CALCULUS_DEPTH:
+        if (region, goal) in self._tried or self._depth >= CALCULUS_DEPTH or length(goal) > CALCULUS_LENGTH:
             raise ProofError(f"cannot show {goal}")
         self._tried.add((region, goal))
         if len(self._tried) > CALCULUS_GOALS:
@@ -96,7 +97,7 @@ def _directly(region: Region, goal: Proposition, effort: int) -> Theorem | None:
 
 
 @remembered
-def by_calculus(context: Prover, goal: Proposition) -> Theorem | None:
+def by_calculus(context: Prover, goal: Proposition, guesses: tuple[sp.Expr, ...] = ()) -> Theorem | None:
     """A theorem whose hypotheses are among the facts of the context."""
     if not _is_suitable(goal):
         return None
@@ -104,7 +105,7 @@ def by_calculus(context: Prover, goal: Proposition) -> Theorem | None:
     facts += [one for one in context.facts if isinstance(one, NonZero)]
     region, plain = _region(goal, _linked(goal, [one for one in facts if all(map(is_elementary, one.args))]))
     try:
-        theorem = GuidedSearch().show(region, goal.xreplace(plain))
+        theorem = GuidedSearch([one.xreplace(plain) for one in guesses]).show(region, goal.xreplace(plain))
         theorem = kernel.instantiate(theorem, {var: symbol for symbol, var in plain.items()})
         theorem = theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
     except (_OutOfGoals, ProofError, RecursionError):

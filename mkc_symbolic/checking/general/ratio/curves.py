@@ -102,6 +102,7 @@ class Curve:
         """The line may touch at 1, at 0 or at infinity; else any slope well between the two bounds will do."""
         if (self.level - level).expand() == 0 and self.slope.is_finite:
             yield self.slope
+        yield from [sp.S.Zero] * (least - 1e-9 <= 0 <= most + 1e-9)
         yield simple_fraction((least + most) / 2, min(max((most - least) / 4, 1e-9), 1))
         yield from [] if self.at_zero is None else [level - self.at_zero]
         yield from [] if self.final_slope is None else [self.final_slope]

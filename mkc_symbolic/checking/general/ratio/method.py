@@ -126,7 +126,7 @@ class _Claim:
         if (tilt := curve.of(scale * curve.f).tilt(-constant)) is None:
             raise Inconclusive("no line lies below the integrand")
         weights = {one: scale * weight for one, weight in self.sums[name].items()}
-        return self.pair.bound(weights, (-tilt, constant + tilt), self.facts, is_strict)
+        return self.pair.bound(weights, (-tilt, constant + tilt), self.facts, is_strict=is_strict)
 
     def _range(self, name: sp.Dummy) -> Iterator[tuple[Proposition, Callable[[], Theorem]]]:
         """A convex f is least for equal laws. Positive laws do not reach its greatest value."""
@@ -154,10 +154,15 @@ class _Claim:
                 for plane in planes(f := g.of(way * self.curves[name].f), g):
                     if not is_elementary(gap := plane.gap(f, g)):
                         continue
-                    edge = ({**one, held: one[T], name: way * value(plane.level, one)} for one in line)
-                    is_enough = self.assumed or -1 not in signs_at(self.goal.term, edge)
+                    edge = self.goal.term.xreplace({held: T, name: way * plane.level})
+                    is_enough = self.assumed or (is_elementary(edge) and -1 not in signs_at(edge, line))
                     if is_enough and signs_at(gap, grid) - {0} == {1}:
-                        plane = Plane(*(expanded(region, part) for part in plane))
+                        plane = Plane(
+                            expanded(region, plane.level),
+                            expanded(region, plane.weight),
+                            expanded(region, plane.tilt),
+                            plane.touches,
+                        )
                         fact = NonNegative(way * name - plane.level.xreplace({T: held}))
                         yield {fact: partial(self._by_a_plane, plane, way, name, held, facts)}
 
@@ -175,7 +180,7 @@ class _Claim:
         for one, weight in self.sums[held].items():
             weights[one] = weights.get(one, 0) - plane.weight * weight
         masses = -plane.tilt, plane.tilt + plane.weight * T - plane.level
-        return kernel.instantiate(self.pair.bound(weights, masses, facts), {T: self.values[held]})
+        return kernel.instantiate(self.pair.bound(weights, masses, facts, turns=plane.touches), {T: self.values[held]})
 
     def _from(self, goal: Proposition, bounds: _Bounds) -> Theorem:
         """A goal about the unknowns, with the divergences put back. Only the bounds that it uses are proved."""

@@ -25,9 +25,9 @@ FACTOR = sp.Dummy("m", real=True)  # of Q, if that is a product of two marginals
 Weights = Mapping[Int, sp.Expr]  # a weighted sum of integrals
 
 
-def shown(goal: Proposition, facts: Sequence[Proposition]) -> Theorem:
+def _shown(goal: Proposition, facts: Sequence[Proposition], turns: Sequence[sp.Expr] = ()) -> Theorem:
     """A sign in real symbols."""
-    if (theorem := signs.inequality(goal, facts) or signs.prove(goal, facts, 0)) is None:
+    if (theorem := signs.inequality(goal, facts, turns) or signs.prove(goal, facts, 0)) is None:
         raise Inconclusive(f"it is not known that {goal}")
     return theorem
 
@@ -85,13 +85,19 @@ class LawPair:
         return [kernel.algebra(Eq(first, second), [(1, canonical(first)), (-1, canonical(second))])]
 
     def bound(
-        self, weights: Weights, masses: tuple[sp.Expr, sp.Expr], facts: Sequence[Proposition], is_strict: bool = False
+        self,
+        weights: Weights,
+        masses: tuple[sp.Expr, sp.Expr],
+        facts: Sequence[Proposition],
+        *,
+        is_strict: bool = False,
+        turns: Sequence[sp.Expr] = (),
     ) -> Theorem:
         """That the weighted sum, plus both masses' multipliers, is not negative. The facts are about their symbols."""
         parts = [(weight, self.bodies[one]) for one, weight in weights.items()]
         total = sp.Add(*(weight * body for weight, body in (*parts, *zip(masses, (P, Q), strict=True))))
         goal = (Positive if is_strict else NonNegative)(total)
-        theorem = kernel.instantiate(_at_each_ratio(goal, facts), self.laws)
+        theorem = kernel.instantiate(_at_each_ratio(goal, facts, turns), self.laws)
         pieces = [(weight, self._opened[one].integrand) for one, weight in weights.items()]
         used = [(weight, self.laws[name]) for weight, name in zip(masses, (P, Q), strict=True) if weight != 0]
         theorem = self._integrated(theorem, pieces + used)
@@ -146,10 +152,10 @@ def _paired(atoms: list[sp.Expr]) -> tuple[dict[sp.Expr, sp.Expr], dict[sp.Expr,
     return {P: first, Q: second * factor[0], FACTOR: factor[0]}, {first: P, second: Q / FACTOR, factor[0]: FACTOR}
 
 
-def _at_each_ratio(goal: Proposition, facts: Sequence[Proposition]) -> Theorem:
+def _at_each_ratio(goal: Proposition, facts: Sequence[Proposition], turns: Sequence[sp.Expr]) -> Theorem:
     """For positive P and Q. With u·Q for P, Q is a common factor."""
     u, facts = sp.Dummy("u", real=True), [*facts, Positive(FACTOR)]
-    on_the_line = shown(put(goal, P, u * Q).term, [*facts, Positive(u), Positive(Q)])
+    on_the_line = _shown(put(goal, P, u * Q).term, [*facts, Positive(u), Positive(Q)], turns)
     theorem = kernel.instantiate(order.change(goal, P, u * Q, on_the_line), {u: P / Q})
     known = [*facts, Positive(P), Positive(Q)]
-    return kernel.discharge(theorem, *(shown(one, known) for one in theorem.hypotheses.difference(known)))
+    return kernel.discharge(theorem, *(_shown(one, known) for one in theorem.hypotheses.difference(known)))

@@ -21,6 +21,7 @@ class Plane(NamedTuple):
     level: sp.Expr
     weight: sp.Expr
     tilt: sp.Expr
+    touches: tuple[sp.Expr, ...] = ()  # the values of U at which it is nearest
 
     def gap(self, f: Curve, g: Curve) -> sp.Expr:
         return f.f - self.level - self.weight * (g.f - T) - self.tilt * (U - 1)
@@ -34,7 +35,8 @@ def planes(f: Curve, g: Curve) -> Iterator[Plane]:
         yield from family(f, g)
         # With the two laws exchanged, a curve is U f(1/U).
         turned = (one.of(sp.expand_mul(U * one.f.xreplace({U: 1 / U}))) for one in (f, g))
-        yield from (Plane(level, weight, level - weight * T - tilt) for level, weight, tilt in family(*turned))
+        for level, weight, tilt, touches in family(*turned):
+            yield Plane(level, weight, level - weight * T - tilt, tuple(1 / one for one in touches))
 
 
 def _least(f: Curve, term: sp.Expr) -> list[sp.Expr]:
@@ -85,7 +87,7 @@ def _tangents(f: Curve, g: Curve) -> Iterator[Plane]:
     for touch in zeros(g_rest + g_line - T, U):
         if signs_at(touch - 1, [{**point, T: value(g.level, point)} for point in g.points]) == {0}:
             weight = (f_rest.diff(U) / g_rest.diff(U)).xreplace({U: touch})
-            yield Plane(f_rest.xreplace({U: touch}) + f_line, weight, f_line - weight * g_line)
+            yield Plane(f_rest.xreplace({U: touch}) + f_line, weight, f_line - weight * g_line, (touch,))
             return
 
 
@@ -107,4 +109,4 @@ def _two_tangents(f: Curve, g: Curve) -> Iterator[Plane]:
         (up, first), (down, second) = (sp.Tuple(slope, height).xreplace({U: one}) for one in (above, below))
         weight = (up - down) / (2 * g.kink)
         level = first if is_mirrored else first + second - f.level
-        yield Plane(level + (up - down) * v, weight, (up + down) / 2 - weight * g.slope)
+        yield Plane(level + (up - down) * v, weight, (up + down) / 2 - weight * g.slope, (above, below))
