@@ -103,6 +103,7 @@ CHECK_INSTANCES = 16  # of one assumption "for all x", for one sign
 CHECK_SHAPES = 16  # that the ratio of one Gibbs term is built from
 CHECK_VARIABLES = 6  # of a joint law whose entropies are compared
 CHECK_STATES = 64  # of a law whose sums are written out
+CHECK_UNKNOWN_VALUES = 4  # of laws on few states, for a proof about those numbers alone
 CHECK_MULTIPLIERS = 3  # that are solved for, in a bound on an entropy by means
 CHECK_POSITIVE_TERMS = 3  # of a sum, among which a positive one is sought
 CHECK_SUBGOALS = 4  # inequalities that are open at once, each a step in the proof of the last

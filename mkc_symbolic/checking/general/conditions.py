@@ -185,6 +185,8 @@ class Conditions:
         for atom in atoms:
             own = declared(self.question, atom) if isinstance(atom, AppliedUndef) else self._signs(atom, goal, scope)
             premises |= {fact: self.shown(fact, scope) for fact in own}
+        for total in _differences(goal):
+            premises |= {fact: self.shown(fact, scope) for fact in self._signs(total, goal, scope)}
         self._names += [sp.Dummy(real=True) for _ in atoms[len(self._names) :]]
         names = dict(zip(atoms, self._names, strict=False))
         known = (*scope, *(hidden(one, names) for one in premises))
@@ -210,8 +212,8 @@ class Conditions:
             return None
         return self.settled(kernel.sign(goal, parts[0] if isinstance(goal, Positive) else None), scope)
 
-    def _signs(self, atom: Binder, goal: Proposition, scope: Scope) -> list[Proposition]:
-        options = [kind(way * atom) for way in (1, -1) for kind in (Positive, NonNegative) if isinstance(atom, Int)]
+    def _signs(self, term: sp.Expr, goal: Proposition, scope: Scope) -> list[Proposition]:
+        options = [kind(way * term) for way in (1, -1) for kind in (Positive, NonNegative) if term.has(Int)]
         with self.in_passing():
             return list(islice((one for one in options if one != goal and self.holds(one, scope)), 1))
 
@@ -233,6 +235,16 @@ class Conditions:
                 return None
             theorem = kernel.specialize(theorem, member)
         return theorem
+
+
+def _differences(term: sp.Basic, is_inside: bool = False) -> Iterator[sp.Expr]:
+    """The sums of integrals that divide, or stand under a root or a logarithm."""
+    if is_inside and term.is_Add and term.has(Int):
+        yield term
+    elif not isinstance(term, Binder):
+        needs_a_sign = isinstance(term, sp.log) or (term.is_Pow and not (term.exp.is_Integer and term.exp > 0))
+        for part in term.args:
+            yield from _differences(part, is_inside or needs_a_sign)
 
 
 def _linked(facts: tuple[Proposition, ...], *terms: sp.Basic) -> tuple[Proposition, ...]:

@@ -96,7 +96,7 @@ def tangent_means(means: Means, term: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Exp
     The factor is 1, or the slope in one mean: a determinant is a variance times that of a residual.
     """
     read = {atom: means(atom) for atom in sp.ordered(binders_in(term))}
-    found = {atom: mean for atom, mean in read.items() if mean and not mean[1].has(AppliedUndef)}
+    found = {atom: mean for atom, mean in read.items() if mean and not mean[1].has(Int)}
     if len(found) < len(read) or (law := joined(mean[0] for mean in found.values())) is None:
         return
     names = {sp.Dummy(real=True): atom for atom in found}

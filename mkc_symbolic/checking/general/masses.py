@@ -10,7 +10,7 @@ from ... import kernel
 from ...analysis.context import held
 from ...errors import Inconclusive
 from ...kernel import Theorem
-from ...terms import AlmostAll, In, Int, NonNegative, NonZero, Positive, Proposition, Quantifier, free
+from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Points, Positive, Proposition, Quantifier, free
 from ..declarations import outputs_of
 from ..ranges import opened
 from ..sides.theorems import from_sign
@@ -18,12 +18,16 @@ from .conditions import Conditions, Scope, Way, atoms_in, hidden
 from .counting import below_sum, below_sums, has_short_sums, is_short, some_points, unit_masses, written_out
 from .joint import tangent_means
 
+_SIGN = Positive, NonNegative, NonZero
+
 
 def ways(conditions: Conditions, goal: Proposition, scope: Scope) -> Sequence[Way]:
     """In the order in which they are tried."""
     if isinstance(goal, AlmostAll) and isinstance(goal.body, Positive | NonZero):
-        return Conditions.directly, _off_a_null_set
-    if not isinstance(goal, Positive | NonNegative | NonZero):
+        return Conditions.directly, _factor_by_factor
+    if isinstance(goal, Quantifier) and isinstance(goal.space, Points) and isinstance(goal.body, _SIGN):
+        return Conditions.directly, _factor_by_factor
+    if not isinstance(goal, _SIGN):
         return (Conditions.directly,)
     if not goal.has(AppliedUndef):
         return Conditions.directly, _by_an_assumed_mean
@@ -36,7 +40,7 @@ def ways(conditions: Conditions, goal: Proposition, scope: Scope) -> Sequence[Wa
             return _by_turned_factors, _in_one_form, Conditions.directly, _with_total_masses, _as_one_mean
         is_all_known = not (free(goal) or any(one.has(AppliedUndef) for one in conditions.statement.conditions))
         return (_as_linear,) if is_all_known else (_as_linear, Conditions.directly, _with_total_masses)
-    return _by_turned_factors, Conditions.directly, _by_one_term, _by_its_sum, _as_one_mean
+    return _by_turned_factors, Conditions.directly, _by_one_term, _in_the_other_order, _by_its_sum, _as_one_mean
 
 
 def _is_on_few_states(conditions: Conditions, goal: Proposition) -> bool:
@@ -56,7 +60,12 @@ def _degree(conditions: Conditions, term: sp.Expr) -> int | None:
         return _degree(conditions, term.body)
     if isinstance(term, Int):
         mean, symbols = conditions.means(term), set(conditions.statement.symbols)
-        return 1 if mean and all(isinstance(one, Int) and free(one) <= symbols for one in atoms_in(mean[1])) else None
+        parts = atoms_in(mean[1]) if mean else [term]
+        are_plain = (
+            free(one) <= symbols if isinstance(one, Binder) else not outputs_of(conditions.question, one)
+            for one in parts
+        )
+        return 1 if mean and all(are_plain) else None
     degrees = [degree for part in term.args if (degree := _degree(conditions, part)) is not None]
     if len(degrees) < len(term.args):
         return None
@@ -69,11 +78,11 @@ def _is_mixed(term: sp.Expr) -> bool:
     return bool(term.is_Add and any(part.could_extract_minus_sign() for part in term.args))
 
 
-def _off_a_null_set(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:
-    """A product is positive almost everywhere if its factors are, and a formula may vanish at a few points."""
+def _factor_by_factor(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:
+    """A formula among the factors is then taken whole: off its few zeros, or at each listed point."""
     var, body = opened(goal, (*conditions.statement.symbols, *scope))
     if not any(var in free(atom) for atom in atoms_in(body)):
-        return conditions.of_values(AlmostAll(var, goal.space, body), scope, atoms_in(body))
+        return conditions.of_values(type(goal)(var, goal.space, body), scope, atoms_in(body))
     return conditions.settled(kernel.generalize(kernel.sign(body), var, goal.space, almost=True), scope)
 
 
@@ -85,6 +94,15 @@ def _by_one_term(conditions: Conditions, goal: Proposition, scope: Scope) -> The
             using = [(1, conditions.shown(Positive(goal.term.at(point)), scope)), (1, below_sum(goal.term, point))]
             return conditions.settled(kernel.algebra(goal, using), scope)
     return None
+
+
+def _in_the_other_order(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:
+    """x − f(y) is not 0 for almost all x, whatever y is."""
+    if not (isinstance(goal, Positive) and isinstance(goal.term, Int) and conditions.holds(NonNegative(goal.term))):
+        return None
+    exchanged = kernel.fubini(goal.term)
+    sign = conditions.shown(Positive(exchanged.conclusion.rhs))
+    return conditions.settled(kernel.algebra(goal, [(1, sign), (1, exchanged)]))
 
 
 def _by_its_sum(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:

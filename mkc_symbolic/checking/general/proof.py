@@ -21,6 +21,7 @@ from .leftovers import require_reasonable
 from .prover import GeneralProver
 from .ratio import by_one_ratio
 from .statement import Statement, has_fixed_ranges
+from .states import by_states
 from .tangents import by_tangents_and_squares
 
 _METHODS = (
@@ -30,6 +31,7 @@ _METHODS = (
     by_logarithms,
     by_gibbs_terms,
     by_tangents_and_squares,
+    by_states,
 )
 
 

@@ -13,6 +13,7 @@ from ....errors import Inconclusive
 from ....kernel import Theorem
 from ....supports import points
 from ....terms import Eq, In, Int, NonNegative, Proposition, free
+from ..conditions import atoms_in
 from ..counting import written_out
 from ..joint import Joint, Variables
 from ..prover import GeneralProver
@@ -72,7 +73,7 @@ class Tilt:
         body, equations, supposed = _weighted(slopes, self.features), [], []
         for frame in reversed(self.law.over(self.of)):
             integral, ranges = Int(body, *frame), [In(*one) for one in self.law.over(free(body) - {frame[0]})]
-            if body.has(AppliedUndef) or (body == 1 and frame[1].is_counting):
+            if any(frame[0] in free(atom) for atom in atoms_in(body)) or (body == 1 and frame[1].is_counting):
                 equations.append(self.prover.canonical(integral))
             else:
                 found = closed_form(integral, [*self.prover.statement.context, *supposed, *ranges])
