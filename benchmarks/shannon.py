@@ -169,7 +169,8 @@ def main() -> None:
     for number, row in enumerate(ROWS):
         words = []
         for name, tool in tools.items():
-            answer, seconds = capped(tool, number, cap=CAP)[0] or (None, CAP)
+            found, waited = capped(tool, number, cap=CAP)
+            answer, seconds = found or (None, waited)
             results[name].append(outcome := "open" if answer is None else "right" if answer == row.is_true else "WRONG")
             words.append(f"{name} {outcome} in {seconds:.2g} s")
         print(f"{row.name} ({len(row.letters)} variables, {str(row.is_true).lower()}): {', '.join(words)}", flush=True)
