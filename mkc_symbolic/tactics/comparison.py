@@ -12,7 +12,7 @@ from ..kernel import polynomials as poly
 from ..kernel.arithmetic import COMPARISONS, sides
 from ..kernel.definedness import admit, obligations
 from ..terms import Binder, Eq, Gt, NonNegative, Positive, Proposition
-from .failures import Unproved
+from .failures import OpenGoal
 from .normaliser import Normaliser, difference
 from .span import atoms_of, combination
 
@@ -52,11 +52,11 @@ def _explained(scope: "ConditionProver", goal: Proposition, failures: list[Proof
     """A term without a value is the likely cause. That the difference of the sides has no sign says nothing new."""
     admit(goal)
     undefined = (
-        one for one in failures if isinstance(one, Unproved) and not isinstance(one.goal, Positive | NonNegative)
+        one for one in failures if isinstance(one, OpenGoal) and not isinstance(one.goal, Positive | NonNegative)
     )
-    residual = next((one for one in failures if is_cited and not isinstance(one, Unproved)), None)
-    needed = (one for one in failures if isinstance(one, Unproved) and one.goal in obligations(*sides(goal)))
-    return next(undefined, None) or next(needed, None) or Unproved(goal, scope, residual)
+    residual = next((one for one in failures if is_cited and not isinstance(one, OpenGoal)), None)
+    needed = (one for one in failures if isinstance(one, OpenGoal) and one.goal in obligations(*sides(goal)))
+    return next(undefined, None) or next(needed, None) or OpenGoal(goal, scope, residual)
 
 
 def _attempts(

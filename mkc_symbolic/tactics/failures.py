@@ -28,7 +28,7 @@ from .facts import Facts
 from .statements import is_mass
 
 
-class Unproved(ProofError):
+class OpenGoal(ProofError):
     """A statement that nothing known at a place implies. Most are caught, so it is printed only on demand."""
 
     def __init__(self, goal: Proposition, place: Facts, cause: ProofError | None = None) -> None:
@@ -39,9 +39,9 @@ class Unproved(ProofError):
         return ProofError, (str(self),)
 
     @property
-    def _chain(self) -> list["Unproved"]:
+    def _chain(self) -> list["OpenGoal"]:
         """What it needs, and so on. A last attempt at a sign, such as that of the opposite, explains nothing."""
-        below = self.cause._chain if isinstance(self.cause, Unproved) else []
+        below = self.cause._chain if isinstance(self.cause, OpenGoal) else []
         is_sign = bool(below) and isinstance(below[-1].goal, Positive | NonNegative)
         is_noise = is_sign and (isinstance(self.goal, NonZero) or below[-1].goal.term.is_number)
         return [self, *([] if is_noise else below)]
@@ -54,7 +54,7 @@ class Unproved(ProofError):
         first, *rest = goals
         reason = f", since we cannot show {rest[-1]}" if rest else ""
         last = None if isinstance(chain[-1].goal, In) else chain[-1].cause
-        return f"cannot show {first}{reason}{f': {last}' if last and not isinstance(last, Unproved) else ''}"
+        return f"cannot show {first}{reason}{f': {last}' if last and not isinstance(last, OpenGoal) else ''}"
 
     @property
     def whole(self) -> Proposition:
@@ -90,8 +90,8 @@ class StepError(ProofError):
         return ProofError, (str(self),)
 
 
-def missing_in(error: ProofError | None) -> Unproved | None:
-    return error if isinstance(error, Unproved) else error.missing if isinstance(error, StepError) else None
+def missing_in(error: ProofError | None) -> OpenGoal | None:
+    return error if isinstance(error, OpenGoal) else error.missing if isinstance(error, StepError) else None
 
 
 def located(place: str, error: ProofError) -> StepError:

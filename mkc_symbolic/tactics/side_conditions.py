@@ -26,7 +26,7 @@ from ..terms import (
 )
 from .comparison import compare
 from .facts import Facts
-from .failures import Unproved
+from .failures import OpenGoal
 from .normaliser import Normaliser
 from .positivity import sign_proofs
 
@@ -69,10 +69,10 @@ class ConditionProver(Facts):
         if (home := self.home(goal)) is not self:
             return home.prove(goal)
         if goal in self._open:
-            raise Unproved(goal, self)
+            raise OpenGoal(goal, self)
         version, cause = self._failed.get(goal, (-1, None))
         if version == self.version:
-            raise Unproved(goal, self, cause)
+            raise OpenGoal(goal, self, cause)
         self._open.add(goal)
         cause = None
         try:
@@ -81,14 +81,14 @@ class ConditionProver(Facts):
                     self.known[goal] = self.settle(attempt)
                     return self.known[goal]
                 except ProofError as error:
-                    cause = error if isinstance(error, Unproved) else cause
+                    cause = error if isinstance(error, OpenGoal) else cause
         except ProofError as error:
             cause = error
         finally:
             self._open.discard(goal)
         if not any(scope._open for scope in self.lineage):  # else the failure may come of a goal that is still open
             self._failed[goal] = self.version, cause
-        raise Unproved(goal, self, cause)
+        raise OpenGoal(goal, self, cause)
 
     def is_within_another(self, integral: Int) -> bool:
         """Whether its convergence is asked on the way to that of an integral over the same space, further out."""
