@@ -32,7 +32,7 @@ def value(term: sp.Expr, point: Point) -> float:
     """It is nan where the term has no value, and 0 where rounding hides its sign."""
     try:
         found, error = _compiled(term)(point)
-    except (ArithmeticError, ValueError, KeyError):
+    except (ArithmeticError, ValueError, KeyError, TypeError):
         return math.nan
     return math.nan if not math.isfinite(error) else found if abs(found) > error else 0.0
 

@@ -68,7 +68,7 @@ def by_outline(region: Region, goal: Proposition) -> Theorem | None:
     return kernel.sign(goal) if term.is_Pow or isinstance(term, sp.exp) else None
 
 
-def by_factors(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem:
+def by_factors(search: "GuidedSearch", region: Region, goal: Proposition) -> Theorem | None:
     kind, (scale, powers) = type(goal), factored(region, goal.term)
     if scale == 0:
         return kernel.algebra(goal)
@@ -76,7 +76,8 @@ def by_factors(search: "GuidedSearch", region: Region, goal: Proposition) -> The
     for base, power in powers.items():
         is_square = kind is NonNegative and power > 0 and power.is_even
         if (way := 1 if is_square else region.way(base)) is None:
-            raise ProofError(f"{base} changes its sign")
+            mixed = (one for one, k in powers.items() if k.is_odd and region.is_inside(one))
+            return _by_cutting(search, region, goal, sorted(mixed, key=sp.count_ops))
         # Symbols stand in for the factors, so that nothing is multiplied out.
         sign = "real" if is_square else "nonnegative" if kind is NonNegative and power > 0 else "positive"
         values[name := sp.Dummy(**{sign: True})] = way * base
@@ -136,7 +137,12 @@ def by_absolute_values(search: "GuidedSearch", region: Region, goal: Proposition
     if opened := [identities.absolute(one, way < 0) for one in inner if (way := region.way(one.args[0]))]:
         rest = search.show(region, goal.xreplace(dict(one.conclusion.args for one in opened)))
         return kernel.algebra(goal, [(1, rest)], opened)
-    for term in (one.args[0] for one in inner):
+    return _by_cutting(search, region, goal, [one.args[0] for one in inner])
+
+
+def _by_cutting(search: "GuidedSearch", region: Region, goal: Proposition, terms: list[sp.Expr]) -> Theorem | None:
+    """On each side of a point at which one of the terms changes its sign."""
+    for term in terms:
         for var in ordered(free(term)):
             for cut in (one for one in zeros(term, var) if region.is_inside(var - one)):
                 above, below = (search.show(region.given(Positive(way * (var - cut))), goal) for way in (1, -1))

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -45,10 +46,7 @@ def along(search: "GuidedSearch", region: Region, goal: Proposition, var: sp.Sym
     segment = Segment.of(region, var)
     if -1 in segment.signs(goal.term):
         return None
-    divisor, quotient = _divided(segment, goal.term)
-    theorem = _Walk(search, type(goal)(quotient), var).on(segment)
-    if quotient != goal.term:
-        theorem = search.settled(segment.region, kernel.algebra(goal, [(divisor, theorem)]), *segment.excluded)
+    theorem = _inside(search, segment, goal)
     gaps = {way: way * (var - end) for way, end in segment.ends.items()}
     if len(gaps) == 2 and (width := Positive(segment.hi - segment.lo)) in theorem.hypotheses:
         theorem = kernel.discharge(
@@ -65,6 +63,15 @@ def along(search: "GuidedSearch", region: Region, goal: Proposition, var: sp.Sym
             )
             theorem = kernel.cases(gap, theorem, at_end)
     return theorem
+
+
+def _inside(search: "GuidedSearch", segment: Segment, goal: Proposition) -> Theorem:
+    divisor, quotient = _divided(segment, goal.term)
+    if divisor != 1:
+        with suppress(ProofError):
+            theorem = _Walk(search, type(goal)(quotient), segment.var).on(segment)
+            return search.settled(segment.region, kernel.algebra(goal, [(divisor, theorem)]), *segment.excluded)
+    return _Walk(search, goal, segment.var).on(segment)
 
 
 def _divided(segment: Segment, term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
