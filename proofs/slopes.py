@@ -1,4 +1,4 @@
-"""Calculus in one variable: differentiating an identity, convexity from F″ ≥ 0, and the slope at a minimum."""
+"""Calculus in one variable: differentiating an identity, and the slope at a minimum."""
 
 from functools import cache
 
@@ -6,49 +6,37 @@ from sympy import Expr, oo
 
 from mkc_symbolic.prove import (
     Between,
-    BothSides,
     Deriv,
     Eq,
     ForAll,
-    FromLeft,
     FromRight,
     Ge,
     In,
     Lemma,
-    Lim,
     Line,  # noqa: F401  # saved notebooks import it from here
     NonNegative,
     Positive,
-    Proposition,
     Ray,  # noqa: F401  # saved notebooks import it from here
     Scope,
     Smooth,
     Theorem,
-    functions,
     lemma,
     rules,
-    unfold,
-    variables,
+)
+from mkc_symbolic.theory.convexity import (  # noqa: F401  # other proofs reach them here
+    F,
+    above_tangent,
+    curvature,
+    end,
+    grows_away,
+    lies_within,
+    slope,
+    start,
+    twice_differentiable,
+    u,
 )
 
 from .instances import Function
-
-u, start, end = variables("u u_0 u_1")
-(F,) = functions("F")
-
-
-def slope(f: Function, at: Expr) -> Deriv:
-    """f′ at a point."""
-    return Deriv(f(u), u, BothSides, at)
-
-
-def curvature(f: Function, at: Expr) -> Deriv:
-    """f″ at a point."""
-    return Deriv(Deriv(f(u), u), u, BothSides, at)
-
-
-def twice_differentiable(f: Expr, interval: Between) -> list[Proposition]:
-    return [ForAll(u, interval, Smooth(derivative(f, u))) for derivative in (slope, curvature)]
 
 
 def differentiated(point: Scope, identity: Theorem) -> Theorem:
@@ -62,54 +50,6 @@ def applied(s: Scope, function: Function, equation: Theorem) -> Theorem:
     """Apply a function to both sides of an equation."""
     congruent = rules.algebra(Eq(F(start), F(end)), rewrites=[rules.assume(Eq(start, end))])
     return s.use(congruent, {F(end): function(end), **dict(zip((start, end), equation.conclusion.args, strict=True))})
-
-
-def lies_within(s: Scope, part: Between, interval: Between) -> Theorem:
-    """An interval whose ends are points, or ends, of another lies inside it."""
-    inside = s.every(u, part)
-    for sign, near, far in (1, part.lo, interval.lo), (-1, part.hi, interval.hi):
-        if not far.is_infinite and near != far:
-            inside.have(Positive(sign * (u - far)), by=[(1, Positive(sign * gap)) for gap in (u - near, near - far)])
-    return inside.close(inside.fact(In(u, interval)))
-
-
-def grows_away(s: Scope, term: Expr, side: Between, rightwards: bool) -> Theorem:
-    """A term in u that is 0 at one end of ``side``, and has no downward slope away from it, is nonnegative there."""
-    inside, term = s.every(u, side), unfold(term)
-    limit = Lim(term, u, FromRight, side.lo) if rightwards else Lim(term, u, FromLeft, side.hi)
-    s.have(NonNegative(limit), by=s.accept(rules.continuous(limit)))
-    derivative = inside.close(inside.have(Eq(Deriv(term, u), Deriv(term, u))))
-    return s.accept(rules.mean_value(NonNegative, derivative, rightwards))
-
-
-@cache
-def above_tangent(interval: Between) -> Lemma:
-    tangent = F(start) + slope(F, start) * (end - start)
-    statement = Ge(F(end), tangent)
-
-    @lemma(
-        "A function with F″ ≥ 0 lies above its tangents",
-        statement,
-        given=[
-            [In(point, interval) for point in (start, end)],
-            twice_differentiable(F, interval),
-            ForAll(u, interval, NonNegative(curvature(F, u))),
-        ],
-    )
-    def proof(s: Scope) -> Theorem:
-        def on_one_side(sign: int) -> Theorem:
-            case = s.given(Positive(sign * (end - start)))
-            side = Between(start, interval.hi) if sign > 0 else Between(interval.lo, start)
-            lies_within(case, side, interval)
-            grows_away(case, sign * (slope(F, u) - slope(F, start)), side, sign > 0)
-            above = grows_away(case, F(u) - tangent.xreplace({end: u}), side, sign > 0)
-            return case.have(statement, by=case.fact(above.conclusion, end))
-
-        same = s.given(Eq(end - start, 0))
-        touches = same.have(statement, by=same.have(Eq(end, start), by=(1, Eq(end - start, 0))))
-        return s.accept(rules.trichotomy(end - start, on_one_side(1), touches, on_one_side(-1)))
-
-    return proof
 
 
 @cache
