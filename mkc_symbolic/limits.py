@@ -53,10 +53,11 @@ FEW_ENTRIES = 4  # of the vectors of a model that is derived in its coordinates,
 
 # analysis/
 PROVER_GOALS = 700  # that one question about a sign may open
-CALCULUS_GOALS, CALCULUS_DEPTH = 600, 24  # likewise where floats guide the search, and how deeply they may nest
+CALCULUS_STEPS, CALCULUS_DEPTH = 9_000, 24  # for a search for a sign that floats guide, and how deeply its goals nest
 CALCULUS_LENGTH, CALCULUS_CUT_LENGTH = 900, 50  # of one goal there, and of the formula for a turning point
 CALCULUS_POINTS = 32  # at which floats try a goal there
-CALCULUS_BOXES = 300  # around a turning point that has no formula
+CALCULUS_ORDER = 6  # of the derivatives that it takes in a row
+CALCULUS_TURNS, CALCULUS_BOXES = 3, 300  # turning points of one term that have no formula, and boxes around each
 SIGN_STEPS = 4_000  # for the sign of one term
 POSITIVITY_STEPS = 3_000  # for a proof that a formula is not negative, or a search for a point at which it is
 OPEN_QUESTIONS = 10  # about the parameters, at once, while a formula is cut into cases

@@ -11,7 +11,6 @@ from ...analysis import signs
 from ...analysis.signs.points import Point, truth_at, value_at
 from ...analysis.signs.zeros import is_admitted
 from ...analysis.switches import switch_term
-from ...errors import ProofError
 from ...kernel import Theorem
 from ...kernel.definedness import obligations
 from ...limits import CHECK_POINTS_PAST_A_VOID, CHECK_WITNESSES
@@ -102,12 +101,9 @@ class Case:
 
     def _lifted(self, theorem: Theorem) -> Finding:
         """From the theorem about the sides as they were read, that about the claim as it was typed."""
-        with suppress(Unstated, ProofError):
+        with suppress(Unstated):
             typed = theorem_for(claim_of(self.question), self.claim.context, theorem, self.claim.solved)
-            supposed = self.claim.supposed
-            if typed := typed and (
-                signs.settle(typed, supposed) or signs.settle(from_equations(typed, supposed), supposed)
-            ):
+            if typed := typed and signs.settle(from_equations(typed, self.claim.supposed), self.claim.supposed):
                 return self._proved(typed)
         return self._proved(None, (_REDUCED,))
 

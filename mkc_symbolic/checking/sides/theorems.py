@@ -1,6 +1,7 @@
 """The theorem for a relation as it was typed, from closed forms of its integrals and a proof about those."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy as sp
 
@@ -69,8 +70,9 @@ def from_equations(theorem: Theorem, supposed: Context) -> Theorem:
     for solved in (one for one in theorem.hypotheses if isinstance(one, Eq) and one not in supposed):
         for equation in (one for one in supposed if isinstance(one, Eq) and free(one) == free(solved)):
             weight = sp.factor(gap_of(solved) / gap_of(equation))
-            if proof := signs.settle(kernel.algebra(solved, [(weight, kernel.assume(equation))]), supposed):
-                theorem = kernel.discharge(theorem, proof)
+            with suppress(ProofError):
+                if proof := signs.settle(kernel.algebra(solved, [(weight, kernel.assume(equation))]), supposed):
+                    theorem = kernel.discharge(theorem, proof)
     return theorem
 
 

@@ -8,9 +8,13 @@ from functools import lru_cache
 
 import sympy as sp
 
+from ....bounded import spend
+from ...forms.shortest import length
+
 Point = Mapping[sp.Expr, float]
 _Rounded = tuple[float, float]  # a value, and a generous bound on its error
 _ROUNDING, _UNDERFLOW = 1e-14, 1e-300
+_NODES_A_STEP = 500
 _STEPS = 1e-7, 1e-5, 1e-3, 0.007, 0.02, 0.05, *(1.13 * 1.25**n for n in range(-11, 11)), 19, 47, 150, 1e3, 1e5, 1e7
 _FUNCTIONS: dict[type, Callable[..., float]] = {
     sp.Pow: math.pow,
@@ -38,7 +42,8 @@ def value(term: sp.Expr, point: Point) -> float:
 
 
 def signs_at(term: sp.Expr, points: Iterable[Point]) -> set[int]:
-    values = (value(term, point) for point in points)
+    values = [value(term, point) for point in points]
+    spend(len(values) * length(term) // _NODES_A_STEP)
     return {(one > 0) - (one < 0) for one in values if not math.isnan(one)}
 
 

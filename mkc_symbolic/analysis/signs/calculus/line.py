@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from .... import kernel
+from ....bounded import spend
 from ....errors import ProofError
 from ....kernel import Theorem
 from ....kernel.concrete import ends, order
 from ....kernel.concrete.enclosure import enclosure
-from ....limits import CALCULUS_BOXES, CALCULUS_CUT_LENGTH
+from ....limits import CALCULUS_BOXES, CALCULUS_CUT_LENGTH, CALCULUS_TURNS
 from ....terms import Eq, FromLeft, FromRight, In, Lim, NonNegative, Positive, Proposition, free
 from ...forms.shortest import length
 from ..prover import within_budget
@@ -29,15 +30,20 @@ if TYPE_CHECKING:
     from .search import GuidedSearch
 
 _Part = Callable[[Segment], Theorem]
-_BISECTIONS = 40
+_BISECTIONS, _GLANCE = 40, 4
 
 
-def variables(term: sp.Expr) -> list[sp.Symbol]:
-    """Those with the simplest slopes come first."""
+def variables(region: Region, term: sp.Expr) -> list[sp.Symbol]:
+    """First come those with a double zero at 0, at 1 or at another variable, and then those with simple slopes."""
 
-    def cost(var: sp.Symbol) -> tuple[int, int]:
-        nodes = term.diff(var).atoms(sp.Function, sp.Pow)
-        return sum(var in free(one) and not (one.is_Pow and one.exp.is_Integer) for one in nodes), term.count(var)
+    def cost(var: sp.Symbol) -> tuple[bool, int, int]:
+        slope, points = term.diff(var), region.points[:_GLANCE]
+        lines = (
+            [{**point, var: value(at, point)} for point in points] for at in (sp.S.Zero, sp.S.One, *free(term) - {var})
+        )
+        touches = any(signs_at(term, line) == signs_at(slope, line) == {0} for line in lines)
+        nodes = (one for one in slope.atoms(sp.Function, sp.Pow) if not (one.is_Pow and one.exp.is_Integer))
+        return not touches, sum(var in free(one) for one in nodes), term.count(var)
 
     return sorted(ordered(free(term)), key=cost) if len(free(term)) > 1 else list(free(term))
 
@@ -173,7 +179,9 @@ class _Walk:
 
     def _past_a_turn(self, segment: Segment) -> Theorem:
         """A turning point with no formula is shut into a short interval, where boxes give the sign."""
-        turn, *others = self._turns(segment.lines[0]) or [0.0]
+        if not 0 < len(turns := self._turns(segment.lines[0])) <= CALCULUS_TURNS:
+            raise ProofError("the turning points were not all found")
+        turn, *others = turns
         marks = [*others, *(value(end, {}) for end in segment.ends.values()), abs(turn) + turn + 1]
         reach = min(abs(turn - mark) for mark in marks) / 16
         lo, hi = (simple_fraction(turn + way * reach, reach / 4) for way in (-1, 1))
@@ -181,13 +189,14 @@ class _Walk:
 
     def _by_boxes(self, segment: Segment) -> Theorem:
         bounds = [kernel.assume(Positive(way * (self.var - end))) for way, end in segment.ends.items()]
+        spend(length(self.goal))
         return enclosure(self.goal, bounds, boxes=CALCULUS_BOXES)
 
     def _monotone(self, segment: Segment, way: int) -> Theorem:
         search, region = self.search, segment.region
         end = segment.lo if way > 0 else segment.hi
         start = self._start(segment, Lim(self.goal.term, self.var, FromRight if way > 0 else FromLeft, end))
-        rising = self._everywhere(segment, search.show(region, self.kind(way * self.slope)))
+        rising = self._everywhere(segment, search.show_slope(region, self.kind(way * self.slope)))
         derivative = self._everywhere(segment, search.settled(region, self.derivative))
         theorem = kernel.discharge(order.mean_value(self.kind, derivative, way > 0), rising, start)
         return search.settled(region, kernel.specialize(theorem, kernel.member(self.var, segment.space)))

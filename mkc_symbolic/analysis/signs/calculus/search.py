@@ -8,10 +8,10 @@ from functools import partial
 import sympy as sp
 
 from .... import kernel
-from ....bounded import remembered, spend
-from ....errors import ProofError
+from ....bounded import remembered, spend, within
+from ....errors import ProofError, TimeLimit
 from ....kernel import Theorem
-from ....limits import CALCULUS_DEPTH, CALCULUS_GOALS, CALCULUS_LENGTH
+from ....limits import CALCULUS_DEPTH, CALCULUS_LENGTH, CALCULUS_ORDER, CALCULUS_STEPS, CHECK_STEP_SECONDS
 from ....terms import Between, Eq, In, NonNegative, NonZero, Positive, Proposition, free, fresh
 from ...forms.shortest import length
 from ...relations import gaps
@@ -23,10 +23,6 @@ from .floats import is_elementary, signs_at
 from .region import Region
 
 
-class _OutOfGoals(Exception):
-    pass
-
-
 class GuidedSearch:
     """Each theorem that it returns has its hypotheses among the facts of the region. Failure is a ProofError."""
 
@@ -34,7 +30,7 @@ class GuidedSearch:
         self.guesses = guesses  # at where a term may turn
         self._proved: dict[Proposition, list[Theorem]] = defaultdict(list)
         self._tried: set[tuple[Region, Proposition]] = set()
-        self._depth = 0
+        self._depth = self._order = 0
 
     def show(self, region: Region, goal: Proposition) -> Theorem:
         if goal in region.facts:
@@ -46,9 +42,7 @@ class GuidedSearch:
         if (region, goal) in self._tried or self._depth >= CALCULUS_DEPTH or length(goal) > CALCULUS_LENGTH:
             raise ProofError(f"cannot show {goal}")
         self._tried.add((region, goal))
-        if len(self._tried) > CALCULUS_GOALS:
-            raise _OutOfGoals
-        spend(1 + length(goal) // 8)
+        spend(2 + length(goal) // 4)
         self._depth += 1
         try:
             for step in self._steps(region, goal):
@@ -59,6 +53,16 @@ class GuidedSearch:
         finally:
             self._depth -= 1
         raise ProofError(f"cannot show {goal}")
+
+    def show_slope(self, region: Region, goal: Proposition) -> Theorem:
+        """Derivatives that never grow simpler are given up."""
+        if self._order >= CALCULUS_ORDER:
+            raise ProofError("too many derivatives are needed")
+        self._order += 1
+        try:
+            return self.show(region, goal)
+        finally:
+            self._order -= 1
 
     def settled(self, region: Region, theorem: Theorem, *kept: Proposition) -> Theorem:
         needed = sorted(theorem.hypotheses.difference(region.facts, kept), key=lambda one: (length(one), str(one)))
@@ -89,7 +93,7 @@ class GuidedSearch:
             return
         yield from (partial(step, self, region, goal) for step in forms.REDUCTIONS)
         yield from [partial(_directly, region, goal, 1)] * is_rational
-        yield from (partial(line.along, self, region, goal, var) for var in line.variables(goal.term))
+        yield from (partial(line.along, self, region, goal, var) for var in line.variables(region, goal.term))
 
 
 def _directly(region: Region, goal: Proposition, effort: int) -> Theorem | None:
@@ -105,10 +109,11 @@ def by_calculus(context: Prover, goal: Proposition, guesses: tuple[sp.Expr, ...]
     facts += [one for one in context.facts if isinstance(one, NonZero)]
     region, plain = _region(goal, _linked(goal, [one for one in facts if all(map(is_elementary, one.args))]))
     try:
-        theorem = GuidedSearch([one.xreplace(plain) for one in guesses]).show(region, goal.xreplace(plain))
+        search = GuidedSearch([one.xreplace(plain) for one in guesses])
+        theorem = within(CALCULUS_STEPS, search.show, region, goal.xreplace(plain), seconds=CHECK_STEP_SECONDS)
         theorem = kernel.instantiate(theorem, {var: symbol for symbol, var in plain.items()})
         theorem = theorem if theorem.conclusion == goal else kernel.algebra(goal, [(1, theorem)])
-    except (_OutOfGoals, ProofError, RecursionError):
+    except (TimeLimit, ProofError, RecursionError):
         return None
     return within_budget(lambda: context.settle(theorem, 2))
 

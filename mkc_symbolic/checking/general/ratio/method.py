@@ -10,17 +10,17 @@ import sympy as sp
 from .... import kernel
 from ....analysis import signs
 from ....analysis.signs.calculus.floats import is_elementary, signs_at, value
-from ....analysis.signs.calculus.forms import expanded
 from ....analysis.signs.calculus.region import Region, Segment
 from ....analysis.signs.zeros import linear_in
 from ....errors import Inconclusive, ProofError
 from ....kernel import Theorem
 from ....terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Proposition, free
-from ..conditions import atoms_in, hidden
+from ..conditions import atoms_in
 from ..prover import GeneralProver
 from .curves import RATIOS, Curve, U
 from .pair import FACTOR, LawPair, P, Q, Weights
 from .planes import Plane, T, planes
+from .unknowns import linear_parts, named
 
 _Bounds = dict[Proposition, Callable[[], Theorem]]  # facts about the unknowns, each with a way to prove it
 _TWO_POINTS = list(product([1e-4, 0.03, 0.3, 0.48, 0.52, 0.8, 0.995], repeat=2))
@@ -41,49 +41,12 @@ def by_one_ratio(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: b
     return prover.conditions.settled(theorem)
 
 
-def _named(term: sp.Basic, sums: dict[sp.Dummy, Weights]) -> sp.Basic:
-    """With an unknown for each weighted sum of integrals. The inner ones are named first, and ``sums`` gains them."""
-    if not term.has(Int):
-        return term
-    if not (term.is_Add or _multiple(term)):
-        return term.func(*(_named(part, sums) for part in term.args))
-    linear, others = sp.sift(sp.Add.make_args(term), lambda part: _multiple(part) is not None, binary=True)
-    parts, weights = [_named(part, sums) for part in others], dict[Int, sp.Expr]()
-    for weight, integral in filter(None, map(_multiple, linear)):
-        weights[integral] = weights.get(integral, 0) + weight
-    for name, known in sums.items():
-        if known.keys() <= weights.keys() and len(scales := {weights[one] / known[one] for one in known}) == 1:
-            parts.append(scales.pop() * name)
-            weights = {one: weight for one, weight in weights.items() if one not in known}
-    if weights:
-        lead = weights[next(sp.ordered(weights))]
-        lead = lead if lead.is_number else sp.S.One
-        sums[name := sp.Dummy(f"d{len(sums)}", real=True)] = {one: weight / lead for one, weight in weights.items()}
-        parts.append(lead * name)
-    return sp.Add(*parts)
-
-
-def _multiple(term: sp.Expr) -> tuple[sp.Expr, Int] | None:
-    varying, constant = sp.sift(sp.Mul.make_args(term), lambda one: bool(atoms_in(one)), binary=True)
-    return (sp.Mul(*constant), varying[0]) if len(varying) == 1 and isinstance(varying[0], Int) else None
-
-
-def _linear_parts(term: sp.Expr) -> sp.Expr:
-    """Multiplied out, if it is linear in its integrals."""
-    names = {atom: sp.Dummy(real=True) for atom in atoms_in(term)}
-    plain = hidden(term, names)
-    slopes = {atom: plain.diff(name) for atom, name in names.items()}
-    if any(one.has(*names.values()) for one in slopes.values()):
-        return term
-    return plain.xreplace(dict.fromkeys(names.values(), sp.S.Zero)) + sp.Add(*(c * atom for atom, c in slopes.items()))
-
-
 class _Claim:
     def __init__(self, prover: GeneralProver, goal: Proposition, assumed: Sequence[Proposition]) -> None:
         self.pair = LawPair(prover, atoms_in(sp.Tuple(goal, *assumed)))
         self.sums: dict[sp.Dummy, Weights] = {}
-        self.assumed = {_named(one, self.sums): one for one in assumed}
-        self.goal = _named(goal.func(_linear_parts(goal.term)), self.sums)
+        self.assumed = {named(one, self.sums): one for one in assumed}
+        self.goal = named(goal.func(linear_parts(goal.term)), self.sums)
         self.facts = list(prover.statement.context)
         values = prover.statement.points(3, True) if prover.statement.symbols else [{}]
         points = [{symbol: float(one) for symbol, one in point.items()} for point in values]
@@ -102,7 +65,7 @@ class _Claim:
         return {fact: proof for name in self.sums for fact, proof in self._range(name)}
 
     def theorem(self, relation: Proposition) -> Theorem:
-        return self.settled(kernel.algebra(relation, [(1, self._sign())]), {})
+        return self._settled(kernel.algebra(relation, [(1, self._sign())]), {})
 
     def _sign(self) -> Theorem:
         if not self.assumed and len(self.sums) == 1 and (line := linear_in(self.goal.term, *self.sums)):
@@ -157,21 +120,14 @@ class _Claim:
                     edge = self.goal.term.xreplace({held: T, name: way * plane.level})
                     is_enough = self.assumed or (is_elementary(edge) and -1 not in signs_at(edge, line))
                     if is_enough and signs_at(gap, grid) - {0} == {1}:
-                        plane = Plane(
-                            expanded(region, plane.level),
-                            expanded(region, plane.weight),
-                            expanded(region, plane.tilt),
-                            plane.touches,
-                        )
+                        plane = plane.tidied(region)
                         fact = NonNegative(way * name - plane.level.xreplace({T: held}))
                         yield {fact: partial(self._by_a_plane, plane, way, name, held, facts)}
 
     def _ways(self, name: sp.Dummy) -> list[int]:
         """1 if a lower bound on it may help, and -1 if an upper bound may."""
         terms = [self.goal.term, *(-one.args[0] for one in self.assumed)]
-        found = set().union(
-            *(signs_at(one.diff(name), self._on_two_points()) for one in terms if is_elementary(one.diff(name)))
-        )
+        found = {way for one in terms for way in signs_at(one.diff(name), self._on_two_points())}
         is_plain = not any(isinstance(one, Eq) or one.has(sp.Abs) for one in (self.goal, *self.assumed))
         return [way for way in (1, -1) if way in found or not is_plain]
 
@@ -186,26 +142,24 @@ class _Claim:
         """A goal about the unknowns, with the divergences put back. Only the bounds that it uses are proved."""
         if (outer := signs.inequality(goal, [*self.facts, *self.assumed, *bounds])) is None:
             raise Inconclusive("the bounds do not give the claim")
-        return self.settled(kernel.instantiate(outer, self.values), bounds)
+        return self._settled(kernel.instantiate(outer, self.values), bounds)
 
-    def settled(self, theorem: Theorem, bounds: _Bounds) -> Theorem:
-        """With a proof for each sign that it supposes of the divergences: by one of the bounds, or by their ranges."""
+    def _settled(self, theorem: Theorem, bounds: _Bounds) -> Theorem:
+        """With a proof for each sign that it supposes of the divergences."""
         for goal in theorem.hypotheses.difference(self.assumed.values()):
             atoms = set(atoms_in(goal)) if isinstance(goal, Positive | NonNegative | NonZero | Eq) else set()
             if atoms and atoms <= self.pair.bodies.keys():
-                if goal not in self._proved:
-                    given = {fact: partial(kernel.assume, one) for fact, one in self.assumed.items()}
-                    stated = {fact.xreplace(self.values): how for fact, how in (self.ranges | bounds | given).items()}
-                    self._proved[goal] = kernel.assume(goal)  # so that no proof goes round in a circle
-                    try:
-                        found = stated[goal]() if goal in stated else self._from(self._name(goal), self.ranges)
-                        found = found if found.conclusion == goal else kernel.algebra(goal, [(1, found)])
-                        found = self.settled(found, {})
-                    finally:
-                        del self._proved[goal]
-                    self._proved[goal] = found
-                theorem = kernel.discharge(theorem, self._proved[goal])
+                theorem = kernel.discharge(theorem, self._proved.get(goal) or self._proof(goal, bounds))
         return theorem
 
-    def _name(self, goal: Proposition) -> Proposition:
-        return _named(goal, dict(self.sums))
+    def _proof(self, goal: Proposition, bounds: _Bounds) -> Theorem:
+        """It is a bound or an assumption, or else follows from the ranges."""
+        given: _Bounds = {fact: partial(kernel.assume, one) for fact, one in self.assumed.items()}
+        stated = {fact.xreplace(self.values): proof for fact, proof in (self.ranges | bounds | given).items()}
+        self._proved[goal] = kernel.assume(goal)  # so that no proof goes round in a circle
+        try:
+            found = stated[goal]() if goal in stated else self._from(named(goal, dict(self.sums)), self.ranges)
+            found = self._settled(found if found.conclusion == goal else kernel.algebra(goal, [(1, found)]), {})
+        finally:
+            del self._proved[goal]
+        return self._proved.setdefault(goal, found)

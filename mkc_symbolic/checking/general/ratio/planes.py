@@ -7,6 +7,8 @@ from typing import NamedTuple
 import sympy as sp
 
 from ....analysis.signs.calculus.floats import signs_at, simple_fraction, value
+from ....analysis.signs.calculus.forms import expanded
+from ....analysis.signs.calculus.region import Region
 from ....analysis.signs.zeros import zeros
 from .curves import Curve, U
 
@@ -25,6 +27,10 @@ class Plane(NamedTuple):
 
     def gap(self, f: Curve, g: Curve) -> sp.Expr:
         return f.f - self.level - self.weight * (g.f - T) - self.tilt * (U - 1)
+
+    def tidied(self, region: Region) -> "Plane":
+        level, weight, tilt = (expanded(region, part) for part in (self.level, self.weight, self.tilt))
+        return Plane(level, weight, tilt, self.touches)
 
 
 def planes(f: Curve, g: Curve) -> Iterator[Plane]:
