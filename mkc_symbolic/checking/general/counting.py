@@ -54,7 +54,13 @@ def some_points(space: MeasureSpace) -> list[sp.Expr]:
 
 
 def is_short(spaces: Iterable[MeasureSpace]) -> bool:
-    return 0 < prod(size(space) or 0 for space in spaces) <= CHECK_STATES
+    """Whether together they have few states, which are known numbers."""
+    return 0 < prod(map(_count, spaces)) <= CHECK_STATES
+
+
+def _count(space: MeasureSpace) -> int:
+    are_known = all(end.is_Rational if isinstance(space, Points) else end.is_Integer for end in space.args)
+    return (size(space) or 0) * are_known
 
 
 def has_short_sums(term: sp.Basic) -> bool:

@@ -6,7 +6,7 @@ from sympy.core.function import AppliedUndef
 from ... import kernel
 from ...errors import Inconclusive
 from ...kernel import Theorem
-from ...limits import CHECK_UNKNOWN_VALUES
+from ...limits import CHECK_UNKNOWN_VALUES, CHECK_WRITTEN_VALUES
 from ...terms import Ge, Gt, NonNegative, Positive
 from .conditions import atoms_in
 from .counting import has_short_sums, is_short, unit_masses, written_out
@@ -21,6 +21,8 @@ def by_states(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool
         raise Inconclusive("the sums are too long to write out")
     sums = written_out(difference)
     calls = atoms_in(sp.Tuple(difference, *(one.conclusion.rhs for one in sums)))
+    if len(calls) > CHECK_WRITTEN_VALUES:
+        raise Inconclusive("the laws have too many values")
     equation = prover.canonical.rewritten(difference, sums + (masses := unit_masses(statement, calls)), cancels=True)
     goal = (Positive if is_strict else NonNegative)(equation.conclusion.rhs)
     if len(values := atoms_in(goal)) > CHECK_UNKNOWN_VALUES:
