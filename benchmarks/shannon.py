@@ -27,7 +27,7 @@ class Shannon:
     zeros: Callable[[Measure, Measure], list[Any]] = lambda h, i: []
     is_true: bool = True
 
-    def arguments(self) -> tuple[object, ...]:
+    def arguments(self) -> tuple[sp.Expr, str, sp.Expr, list[sp.Basic]]:
         """Those of ``check``, for variables with countably many values."""
         variables = {letter: sp.Symbol(letter.lower(), integer=True) for letter in self.letters}
         law = mkc.Density.abstract("p", dict.fromkeys(variables.values(), sp.Naturals0))
@@ -133,7 +133,7 @@ def ours(number: int) -> tuple[bool | None, float]:
     """Whether the claim is true, if that is decided, and the seconds of processor time."""
     arguments = ROWS[number].arguments()
     start = time.process_time()
-    status = mkc.check(*arguments, timeout=CAP).status  # type: ignore[arg-type]
+    status = mkc.check(*arguments, timeout=CAP).status
     return {"proved": True, "conditional": True, "refuted": False}.get(status), time.process_time() - start
 
 

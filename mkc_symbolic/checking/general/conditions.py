@@ -31,7 +31,7 @@ from ..declarations import declared, is_declared, is_finiteness, outputs_of
 from ..ranges import core, opened, quantifiers
 from ..sides.integrands import scaled_sum
 from ..sides.theorems import from_sign
-from .joint import Means
+from .joint import MeanReader
 from .statement import Statement
 
 Scope = tuple[Proposition, ...]  # the ranges of the variables that are open, and what else is supposed there
@@ -46,12 +46,12 @@ class Unshown(Inconclusive):
 
     def __str__(self) -> str:
         text = str(self.args[0])
-        return f"it is not known that {text}" if len(text) <= _LONGEST else "a sign that the proof needs was not shown"
+        return f"one that was tried needs {text if len(text) <= _LONGEST else 'a condition'}, which was not shown"
 
 
 class Conditions:
     def __init__(
-        self, statement: Statement, means: Means, ways: Callable[["Conditions", Proposition, Scope], Sequence[Way]]
+        self, statement: Statement, means: MeanReader, ways: Callable[["Conditions", Proposition, Scope], Sequence[Way]]
     ) -> None:
         self.statement, self.question, self.means, self._ways = statement, statement.question, means, ways
         self._known: dict[tuple[Proposition, Scope], Theorem] = {}
@@ -150,6 +150,12 @@ class Conditions:
                 return self.settled(kernel.algebra(goal, [(1, sign), (-1, turned)]), scope)
         return self.of_values(goal, scope, atoms_in(goal))
 
+    def _has_an_entropy_term(self, term: sp.Expr) -> bool:
+        varying = term.as_independent(AppliedUndef, as_Add=False)[1]
+        return (
+            any(map(self._has_an_entropy_term, varying.args)) if varying.is_Add else self._is_like_an_entropy(varying)
+        )
+
     def _is_like_an_entropy(self, term: sp.Expr) -> bool:
         """Whether a factor of its integrand is the logarithm of a product of laws, which may have either sign."""
         if not isinstance(term, Int) or any(isinstance(one, Quantifier) for one in self.statement.conditions):
@@ -176,10 +182,10 @@ class Conditions:
                 return self.settled(kernel.sign(goal), scope)
         if isinstance(goal, _SIGN) and not premises and Int in (type(goal.term), type(-goal.term)):
             return None
-        if isinstance(goal, Positive | NonNegative) and goal.term.is_Add:
-            if not premises and any(self._is_like_an_entropy(part.as_coeff_Mul()[1]) for part in goal.term.args):
+        if isinstance(goal, Positive | NonNegative):
+            if not premises and self._has_an_entropy_term(goal.term):
                 return None
-            if theorem := self._term_by_term(goal, scope):
+            if goal.term.is_Add and (theorem := self._term_by_term(goal, scope)):
                 return theorem
         atoms = atoms_in(sp.Tuple(*atoms, *premises))
         for atom in atoms:

@@ -47,7 +47,7 @@ def joined(laws: Iterable[Joint]) -> Joint | None:
     return Joint(tuple((var, spaces[var]) for var in order), tuple(calls))
 
 
-class Means:
+class MeanReader:
     """It only suggests how to read a term. The kernel checks whatever is built on that."""
 
     def __init__(self, canonical: Canonical) -> None:
@@ -90,7 +90,7 @@ class Means:
         return law, sp.Mul(*factors).xreplace(renamed)
 
 
-def tangent_means(means: Means, term: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+def tangent_means(means: MeanReader, term: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Ways to write a polynomial in means of formulas as a factor times one mean, that of its tangent there.
 
     The factor is 1, or the slope in one mean: a determinant is a variance times that of a residual.

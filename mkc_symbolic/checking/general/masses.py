@@ -187,8 +187,9 @@ def _by_either_sign(conditions: Conditions, goal: Proposition, scope: Scope) -> 
 def _by_turned_factors(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:
     """A product with a factor such as (E x)² − E x², which sympy may write for minus a variance."""
     product, turned = goal.term, []
-    if product.is_Add and any(one.exp.is_negative and _degree(conditions, one.base) for one in product.atoms(sp.Pow)):
-        names = {atom: sp.Dummy(real=True) for atom in atoms_in(product)}
+    names = {atom: sp.Dummy(real=True) for atom in atoms_in(product)}
+    divides = any(one.exp.is_negative and one.has(*names.values()) for one in hidden(product, names).atoms(sp.Pow))
+    if product.is_Add and divides and all(_degree(conditions, atom) for atom in names):
         product = sp.factor(hidden(product, names)).xreplace({name: atom for atom, name in names.items()})
     if not (product.is_Mul or product.is_Pow):
         return None

@@ -21,7 +21,7 @@ from ..sides.theorems import from_sign
 from .canonical import Canonical
 from .conditions import Conditions, Unshown, atoms_in, hidden
 from .counting import at_each_state
-from .joint import Means
+from .joint import MeanReader
 from .masses import ways
 from .statement import Statement, with_our_derivatives
 
@@ -35,7 +35,7 @@ class GeneralProver:
         if not (points := statement.points(1, True)):
             raise Inconclusive("no values were found that meet the assumptions")
         self.point, self.canonical = points[0], Canonical(statement, self._is_negative)
-        self.means = Means(self.canonical)
+        self.means = MeanReader(self.canonical)
         self.conditions = Conditions(statement, self.means, ways)
         self._supposed: Values = {}
 

@@ -75,7 +75,7 @@ def _parts(prover: GeneralProver, difference: sp.Expr) -> list[Part]:
 def _constant(rest: sp.Expr) -> sp.Expr:
     """Of a sum whose integrals cancel, though perhaps only over one denominator."""
     vector = vector_of(rest)
-    if any(power.exp.is_negative and power.base.is_Add for atom in vector for power in atom.atoms(sp.Pow)):
+    if any(power.exp.is_negative and power.base.is_Add for power in sp.Tuple(*vector).atoms(sp.Pow)):
         names = {atom: sp.Dummy() for atom in atoms_in(rest)}
         if not (cancelled := sp.cancel(hidden(rest, names))).has(*names.values()):
             return cancelled

@@ -1,7 +1,8 @@
 """The linear program that chooses the terms of a sum. It runs in floats, and its weights are then made exact."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import TypeAlias
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -11,7 +12,8 @@ from ....bounded import spend
 from ....limits import CHECK_GREEDY_PIVOTS
 from ....terms import Int
 
-Vector = dict[Hashable, sp.Expr]  # the coefficient of each product of integrals, and under 1 the constant
+Atom: TypeAlias = sp.Expr | frozenset[sp.Symbol]  # a product of integrals, or the entropy of those variables
+Vector = dict[Atom, sp.Expr]  # the coefficient of each, and under 1 the constant
 Row = dict[int, float]  # of a tableau, by column
 _SIDE = -1  # the column of the right-hand side
 _TINY = 1e-10
@@ -42,7 +44,7 @@ def weights_for(
     def number(value: sp.Expr) -> float:
         return float(value if value.is_Rational else value.xreplace(point))
 
-    rows: dict[Hashable, Row] = {}
+    rows: dict[Atom, Row] = {}
     for column, vector in (*enumerate(vectors), (_SIDE, target)):
         for atom, value in vector.items():
             rows.setdefault(atom, {})[column] = number(value)
