@@ -69,6 +69,7 @@ TRUE = {
     "written out": lambda: (Sum(three.expr**2, (i, 0, 2)), ">=", S(1) / 3),
     "discrete given continuous": lambda: (mutual_information(mixed, i, x), "<=", log(n)),
     "Fano": lambda: fano(ERROR, 2),
+    "Fano with log 3": lambda: fano(expectation(nine, 1 - sp.KroneckerDelta(i, j)), 3),
     "chain of kernels": chain,
     **{row.name: row.arguments for row in ROWS if row.name == "perfect secrecy"},
 }

@@ -116,7 +116,7 @@ class _Bound:
         self.lagrangian = claimed - sp.Add(*(self.multipliers[one] * gap for one, gap in assumed.items()))
 
     def choices(self) -> Iterator[list[Part]]:
-        slopes, unknown = _slopes(self.lagrangian, self.means), list(self.multipliers.values())
+        slopes, unknown = _slopes(self.prover, self.lagrangian, self.means), list(self.multipliers.values())
         if self.is_free and not any(slope.has(*self.means) for slope in slopes):
             return
         if self.is_free:
@@ -163,9 +163,9 @@ class _Bound:
         return kernel.algebra(kind(rest), [(1, sign), (1, equation)])
 
 
-def _slopes(term: sp.Expr, means: list[sp.Expr]) -> list[sp.Expr]:
+def _slopes(prover: GeneralProver, term: sp.Expr, means: list[sp.Expr]) -> list[sp.Expr]:
     names = {atom: sp.Dummy(real=True) for atom in atoms_in(sp.Tuple(term, *means))}
     plain, back = hidden(term, names), {name: atom for atom, name in names.items()}
-    slopes = [plain.diff(names[mean]) for mean in means]
-    tidy = {one: sp.collect(sp.expand_mul(one), list(one.atoms(sp.log)), func=sp.factor) for one in set(slopes)}
-    return [tidy[slope].xreplace(back) for slope in slopes]
+    slopes = [plain.diff(names[mean]).xreplace(back) for mean in means]
+    tidy = {one: prover.canonical.rewritten(one, [], cancels=True).conclusion.rhs for one in set(slopes)}
+    return [tidy[slope] for slope in slopes]

@@ -128,15 +128,17 @@ class TiltOnStates(Tilt):
     def theorem(self, slopes: Sequence[sp.Expr]) -> Theorem:
         weight = self.law.marginal(self.of | self.given)
         base = held(weight, self.law.over(self.of))
-        bounds, linear = [], []
+        names: dict[sp.Expr, sp.Symbol] = {}  # of the tilts, since long terms are slow to divide by
+        bounds, gap = [], self.law.mean(sp.log(weight / base), self.of | self.given)
         for given in self._states(self.given):
-            tilts = self._tilts(slopes, given)
+            tilts = [names.setdefault(one, sp.Dummy(positive=True)) for one in self._tilts(slopes, given)]
+            share, mass = base.xreplace(given), sp.Add(*tilts)
+            gap += share * sp.log(mass)
             for state, tilt in zip(self._states(self.of), tilts, strict=True):
-                value = weight.xreplace(state | given)
-                bounds.append(kernel.log_bound(value, base.xreplace(given) * tilt / sp.Add(*tilts)))
-                features = (g.xreplace(state | given) for g in self.features)
-                linear += [value * slope * g for slope, g in zip(slopes, features, strict=True)]
-        entropy = self.law.mean(sp.log(weight / base), self.of | self.given)
-        gap = sp.Add(entropy, self.log_mass(slopes), *linear)
+                bounds.append(kernel.log_bound(value := weight.xreplace(state | given), share * tilt / mass))
+                gap -= value * sp.log(tilt)
         rewrites = written_out(sp.Tuple(gap, *(one.conclusion for one in bounds)))
-        return kernel.algebra(NonNegative(gap), [(1, one) for one in bounds], rewrites)
+        theorem = self.prover.conditions.settled(
+            kernel.algebra(NonNegative(gap), [(1, one) for one in bounds], rewrites)
+        )
+        return kernel.instantiate(theorem, {name: tilt for tilt, name in names.items()})
