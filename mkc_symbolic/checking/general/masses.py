@@ -131,7 +131,7 @@ def _as_one_mean(conditions: Conditions, goal: Proposition, scope: Scope) -> The
         return None
     canonical = conditions.means.canonical
     for factor, mean in tangent_means(conditions.means, (equation := canonical(goal.term)).conclusion.rhs):
-        if conditions.holds(goal.func(mean)) and conditions.holds(Positive(factor)):
+        if conditions.holds(Positive(factor)) and conditions.holds(goal.func(mean)):
             using = [(factor, conditions.shown(goal.func(mean))), (-factor, canonical(mean)), (1, equation)]
             return conditions.settled(kernel.algebra(goal, using))
     return None
