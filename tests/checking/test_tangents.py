@@ -82,9 +82,11 @@ TRUE = {
         (line(p.expr**2 / q.expr) - 1) * variance(q, f(x)),
         (mean(p, f(x)) - mean(q, f(x))) ** 2,
     ),
-    "variance and Fisher information": lambda: (variance(p, x) * fisher(p), 1),
     "Fisher information at a bounded moment": lambda: (fisher(p), 1 / s, mean(p, x**2) <= s),
     "conditional mean": lambda: (mean(pair, y**2), line(line(y * pair.expr, y) ** 2 / line(pair.expr, y))),
+    "total variance": lambda: (line(line(y * pair.expr, y) ** 2 / line(pair.expr, y)), mean(pair, y) ** 2),
+    "kurtosis": lambda: (mean(p, x**4), mean(p, x**3) ** 2 + 1, sp.Eq(mean(p, x), 0), sp.Eq(mean(p, x**2), 1)),
+    "divided by Fisher information": lambda: (variance(p, x), 1 / fisher(p)),
     "data processing for Hellinger": lambda: processed((sqrt(s) - 1) ** 2),
     "data processing for total variation": lambda: processed(Abs(s - 1)),
     "mixtures": lambda: (

@@ -76,7 +76,7 @@ class Guesses:
         np = self.np
         if term.is_Atom:
             value = self.prover.point.get(term, term)
-            return np.float64(value if value.is_number else np.nan)
+            return np.float64(value if value.is_number and value.is_real else np.nan)
         if isinstance(term, Int):
             depth = max((one.ndim - 1 for one in places.values()), default=0)
             points, measures = (_at_depth(one, depth) for one in self._grid(term.space))

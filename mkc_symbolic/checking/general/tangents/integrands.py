@@ -1,6 +1,7 @@
 """The integrals of a claim, opened on common variables, and the values that some of them are known to have."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations, permutations
 
 import sympy as sp
@@ -12,7 +13,7 @@ from ....errors import ProofError
 from ....kernel import Theorem
 from ....kernel.concrete.ranges import antiderivative
 from ....limits import CHECK_ORDERED
-from ....terms import Between, Deriv, Eq, In, Int, Line, Positive, Smooth, free
+from ....terms import Between, Deriv, Eq, In, Int, Line, NonNegative, Positive, Smooth, free
 from ...declarations import outputs_of
 from ..prover import GeneralProver
 from .guesses import Guesses
@@ -35,6 +36,17 @@ class Integrands:
         self.prover, self.statement, self.guesses = prover, prover.statement, Guesses(prover)
         self._calls: dict[tuple[Frames, Frames], set[sp.Expr]] = {}  # under the open variables, and the new ones
         self._normal: dict[sp.Expr, Theorem] = {}
+
+    @cached_property
+    def assumed(self) -> list[Theorem]:
+        """Each assumption that compares integrals, as a comparison of a canonical term with 0."""
+        found = []
+        for one in self.statement.conditions:
+            if isinstance(one, Eq | Positive | NonNegative) and one.has(AppliedUndef) and integrals_in(one):
+                form = self.prover.canonical(one.args[0])
+                goal = one.func(form.conclusion.rhs, *one.args[1:])
+                found.append(kernel.algebra(goal, [(1, kernel.assume(one)), (-1, form)]))
+        return found
 
     def opened(self, integral: Int, around: Frames = ()) -> tuple[Frames, sp.Expr]:
         """Its variables, with those of the integrals that are factors of its body, and what is left of the body.
@@ -92,7 +104,7 @@ class Integrands:
         return not body.has(Deriv) and (is_of_laws or self.prover.conditions.holds(Positive(body), scope_of(binders)))
 
     def normal(self, term: sp.Expr) -> Theorem:
-        """term = its canonical form, after lengths are put in and the derivatives of laws are integrated by parts."""
+        """term = its canonical form, with lengths and assumed numbers put in, and laws' slopes moved by parts."""
         if term not in self._normal:
             try:
                 equation = self.prover.canonical(term)
@@ -111,6 +123,10 @@ class Integrands:
         var, space = integral.var, integral.space
         if integral.body == 1 and isinstance(space, Between) and not space.has(sp.oo, -sp.oo):
             return antiderivative(var, var, space)
+        for theorem in (one for one in self.assumed if isinstance(one.conclusion, Eq)):
+            offset, multiple = theorem.conclusion.lhs.as_coeff_Add()
+            if (scale := multiple / integral).is_Rational:
+                return kernel.algebra(Eq(integral, -offset / scale), [(1 / scale, theorem)])
         if (moved := self.by_parts(((var, space),), integral.body)) is None:
             return None
         flux, other = moved

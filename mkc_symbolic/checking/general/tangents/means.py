@@ -87,7 +87,8 @@ def means_of_mixtures(term: sp.Expr, u: sp.Symbol, around: Frames, whole: sp.Exp
     pairs = [(total, mass, [part(mass, group) for group in groups]) for total, mass in permutations(forms, 2)]
     for total in forms:
         shares = [slopes(total)[calls.index(group[0])] for group in groups]
-        pairs.append((total, sp.S.One, [sp.cancel(share / sp.Add(*shares)) for share in shares]))
+        if sp.expand(scale := sp.Add(*shares)) != 0:
+            pairs.append((total, sp.S.One, [sp.cancel(share / scale) for share in shares]))
     for total, mass, weights in pairs:
         a, b, values = sp.Dummy(), sp.Dummy(), {}
         for form in forms:

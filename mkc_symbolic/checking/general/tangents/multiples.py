@@ -19,23 +19,6 @@ from .squares import Gram
 from .steps import Reduction, Sign, strictly_subtracting, subtracting, summed
 
 
-def assumed_of_integrals(integrands: Integrands) -> Iterator[Theorem]:
-    """Each assumption that compares integrals, as a comparison of a canonical term with 0."""
-    for one in integrands.statement.conditions:
-        if isinstance(one, Eq | Positive | NonNegative) and one.has(AppliedUndef) and integrals_in(one):
-            form = integrands.normal(one.args[0])
-            goal = one.func(form.conclusion.rhs, *one.args[1:])
-            yield kernel.algebra(goal, [(1, kernel.assume(one)), (-1, form)])
-
-
-def grams_of(integrands: Integrands, term: sp.Basic) -> list[Gram]:
-    tables: dict[Frames, dict[sp.Expr, sp.Expr]] = {}
-    for integral in integrals_in(term):
-        binders, body = integrands.opened(integral)
-        tables.setdefault(binders, {})[body] = integral
-    return [Gram(integrands, *table) for table in tables.items()]
-
-
 def by_minors(goal: Sign, grams: list[Gram]) -> Iterator[Reduction]:
     steps = []
     for gram in grams:

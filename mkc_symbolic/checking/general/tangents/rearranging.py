@@ -34,27 +34,33 @@ def _supposing(weight: sp.Expr, goal: Sign, *more: tuple[sp.Expr, Theorem]) -> U
 
 def _raised(goal: Sign, term: sp.Expr, numbers: Numbers) -> Iterator[Reduction]:
     """Both sides to a power that undoes a root, or under the root that undoes a power."""
+
+    def powers(*parts: sp.Expr) -> list[sp.Rational]:
+        factors = (one for part in parts for one in sp.Mul.make_args(part) if one.has(*numbers.atoms))
+        return sorted({one.exp for one in factors if one.is_Pow and one.exp.is_Rational and one.exp > 0})
+
+    def roots(parts: list[sp.Expr]) -> sp.Expr:
+        return sp.Add(*(part for part in parts if any(one.q > 1 for one in powers(part))))
+
+    def using(k: int, high: sp.Expr) -> Using:
+        lemma = kernel.instantiate(_by_powers(goal.func, k), {_x: high, _y: high - term})
+        return [(1, kernel.instantiate(lemma, numbers.atoms))]
+
     below, above = sp.sift(sp.Add.make_args(term), lambda one: one.as_coeff_Mul()[0].is_negative, binary=True)
-    high, low = sp.Add(*above), -sp.Add(*below)
-    factors = (one for part in (*above, *below) for one in sp.Mul.make_args(part) if one.has(*numbers.atoms))
-    powers = sorted({one.exp for one in factors if one.is_Pow and one.exp.is_Rational and one.exp > 0})
-    for k in dict.fromkeys(one.q for one in powers if 1 < one.q <= CHECK_RAISED):
-
-        def using(k: int = k) -> Using:
-            lemma = kernel.instantiate(_by_powers(goal.func, k), {_x: high, _y: low})
-            return [(1, kernel.instantiate(lemma, numbers.atoms))]
-
-        yield Reduction([numbers.show(goal.func(one)) for one in (high, high**k - low**k)], using)
-    for k in (one.p for one in powers if one.q == 1 and one <= CHECK_RAISED and len(above) == len(below) == 1):
-        if not any(is_linear(side, numbers.atoms) for side in (high, low)):
-            x, y = (numbers.show(sp.Mul(*(_root(one, k) for one in sp.Mul.make_args(side)))) for side in (high, low))
+    for k in dict.fromkeys(one.q for one in powers(*above, *below) if 1 < one.q <= CHECK_RAISED):
+        for high in dict.fromkeys([roots(above), term - roots(below), sp.Add(*above)]):
+            if high not in (0, term):
+                goals = [numbers.show(goal.func(one)) for one in (high, high**k - (high - term) ** k)]
+                yield Reduction(goals, partial(using, k, high))
+    if len(above) == len(below) == 1 and not any(is_linear(side, numbers.atoms) for side in (*above, *below)):
+        for k in (one.p for one in powers(*above, *below) if one.q == 1 and one <= CHECK_RAISED):
+            x, y = (numbers.show(_root(side, k)) for side in (above[0], -below[0]))
             rooted = goal.func(x - y)
             yield Reduction([NonNegative(y), rooted], partial(_supposing, _cofactor(x, y, k), rooted))
 
 
-def _root(factor: sp.Expr, k: int) -> sp.Expr:
-    base, power = factor.as_base_exp()
-    return base ** (power / k)
+def _root(product: sp.Expr, k: int) -> sp.Expr:
+    return sp.Mul(*(base ** (power / k) for base, power in (one.as_base_exp() for one in sp.Mul.make_args(product))))
 
 
 def _cofactor(x: sp.Expr, y: sp.Expr, k: int) -> sp.Expr:

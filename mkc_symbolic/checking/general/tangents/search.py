@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 import sympy as sp
 
@@ -18,10 +18,10 @@ from ..prover import GeneralProver
 from .bars import with_plain_bars
 from .integrands import Integrands
 from .jensen import by_jensen
-from .multiples import assumed_of_integrals, by_assumptions, by_minors, by_one_integrand, grams_of
+from .multiples import by_assumptions, by_minors, by_one_integrand
 from .numbers import factored, integrals_in, is_linear, looks_positive
 from .rearranging import by_rearranging
-from .squares import Gram
+from .squares import Gram, grams_of
 from .steps import Reduction, Sign
 
 
@@ -39,14 +39,10 @@ def by_tangents_and_squares(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, i
 class _Search:
     def __init__(self, prover: GeneralProver, claim: Sign) -> None:
         self.prover, self.claim, self.integrands = prover, claim, Integrands(prover)
-        self.guesses = self.integrands.guesses
+        self.guesses, self.assumed = self.integrands.guesses, self.integrands.assumed
         self.is_doubtful = self.guesses.is_negative_somewhere(claim.term)  # the models do not meet every assumption
         self.is_blind = self.is_doubtful or claim.has(Deriv)
         self._known: dict[Sign, Theorem | None] = {}
-
-    @cached_property
-    def assumed(self) -> list[Theorem]:
-        return list(assumed_of_integrals(self.integrands))
 
     @cached_property
     def grams(self) -> list[Gram]:
@@ -75,7 +71,7 @@ class _Search:
         form = self.integrands.normal(goal.term)
         plain = goal.func(form.conclusion.rhs)
         evident = goal.func(factored(plain.term))
-        if (looks_positive(evident.term) or self.assumed) and conditions.holds(evident):
+        if looks_positive(evident.term) and conditions.holds(evident):
             return self.settled(kernel.algebra(goal, [(1, conditions.shown(evident)), (1, form)]), depth)
         if depth == 0 or len(self._known) > CHECK_OPENED_GOALS:
             return None
@@ -93,11 +89,11 @@ class _Search:
     def _steps(self, goal: Sign, plain: Sign) -> Iterator[tuple[Reduction, bool, bool]]:
         """Each with whether it starts from the canonical form, and whether it reduces the goal."""
         integrands, forms = self.integrands, list(dict.fromkeys([goal, plain]))
-        yield from ((step, True, False) for step in by_one_integrand(integrands, plain, is_plain=True))
         squares = ((step, True, False) for step in by_minors(plain, self.grams))
-        tangents = ((step, one != goal, True) for one in forms for step in by_jensen(integrands, one))
+        plainly = ((step, True, False) for step in by_one_integrand(integrands, plain, is_plain=True))
+        typed, *canonical = (zip(by_jensen(integrands, one), repeat(one != goal), repeat(True)) for one in forms)
         later = []
-        for option in chain(squares, tangents):  # first those that leave nothing over
+        for option in chain(typed, plainly, squares, *canonical):  # first those that leave nothing over
             if self.guesses.is_constant(option[0].goals[-1].term):
                 yield option
             else:

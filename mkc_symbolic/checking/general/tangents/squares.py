@@ -16,6 +16,7 @@ from ....kernel.expansion import Expansion, to_term
 from ....tactics.span import by_varying_part, varies_with
 from ....terms import Deriv, Eq, Ge, Int, NonNegative, Positive, variable
 from .integrands import Frames, Integrands, variables_of
+from .numbers import integrals_in
 from .steps import Pieces, summed
 
 _a, _b, _c, _s, _t = map(variable, "abcst")
@@ -161,6 +162,23 @@ class Gram:
                     finite.append(kernel.defined(split, split.conclusion.lhs))
                 return kernel.discharge(kernel.dominate(*bounds), *finite)
         return None
+
+
+def grams_of(integrands: Integrands, term: sp.Basic) -> list[Gram]:
+    """An inner integral is an integrand too, alone or under a law, if integrating it leads to nothing new."""
+    integrals = integrals_in(term)
+    tables: dict[Frames, dict[sp.Expr, sp.Expr]] = {}
+    for integral in integrals:
+        binders, body = integrands.opened(integral)
+        tables.setdefault(binders, {})[body] = integrands.normal(integral).conclusion.rhs
+    for binders, table in tables.items():
+        bases = {factor.as_base_exp()[0] for body in table for factor in sp.Mul.make_args(body)}
+        for inner in (one for one in integrals_in(sp.Tuple(*table), variables_of(binders)) if one in bases):
+            for body in inner, *(inner * law for law, _ in integrands.weights(binders)):
+                value = integrands.normal(held(body, binders)).conclusion.rhs
+                if set(integrals_in(value)) <= set(integrals):
+                    table[body] = value
+    return [Gram(integrands, *table) for table in tables.items()]
 
 
 def quadratic_form(*values: sp.Expr) -> Theorem:
