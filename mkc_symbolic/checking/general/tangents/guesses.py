@@ -32,6 +32,9 @@ class Guesses:
         with self.np.errstate(all="ignore"):
             return bool(self.np.any(sum(parts) < -_ROUNDING * (1 + sum(map(abs, parts)))))
 
+    def has_value(self, term: sp.Expr) -> bool:
+        return bool(self.np.isfinite(self.values(term)).any())
+
     def is_zero(self, term: sp.Expr, binders: Sequence[Frame] = ()) -> bool:
         return not any(self.is_negative_somewhere(way * term, binders) for way in (1, -1))
 

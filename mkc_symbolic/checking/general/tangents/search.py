@@ -12,7 +12,7 @@ from ....bounded import spend
 from ....errors import Inconclusive, ProofError
 from ....kernel import Theorem
 from ....limits import CHECK_CHAINED, CHECK_CHAINED_BLINDLY, CHECK_OPENED_GOALS
-from ....terms import Deriv, Ge, Gt, Integrable, NonNegative, NonZero, Positive, Proposition
+from ....terms import Ge, Gt, Integrable, NonNegative, NonZero, Positive, Proposition
 from ...sides.theorems import from_sign
 from ..prover import GeneralProver
 from .bars import with_plain_bars
@@ -41,7 +41,7 @@ class _Search:
         self.prover, self.claim, self.integrands = prover, claim, Integrands(prover)
         self.guesses, self.assumed = self.integrands.guesses, self.integrands.assumed
         self.is_doubtful = self.guesses.is_negative_somewhere(claim.term)  # the models do not meet every assumption
-        self.is_blind = self.is_doubtful or claim.has(Deriv)
+        self.is_blind = self.is_doubtful or not self.guesses.has_value(claim.term)
         self._known: dict[Sign, Theorem | None] = {}
 
     @cached_property
