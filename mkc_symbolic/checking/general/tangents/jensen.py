@@ -1,6 +1,6 @@
 """Jensen's inequality as a step: minus a convex function of a mean is at least minus the mean of that function."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 
@@ -17,7 +17,7 @@ from .convexity import Convex, Tangent, tangents
 from .integrands import Frames, Integrands, scope_of, variables_of
 from .means import OfMean, Share, means_of_integrals, means_of_mixtures
 from .numbers import factored, filled, integrals_in, is_linear, of_numbers
-from .steps import Reduction, Sign, Using, apart, by_sign_of, subtracting, summed
+from .steps import Pieces, Reduction, Sign, Using, apart, by_sign_of, subtracting, summed
 
 
 def by_jensen(integrands: Integrands, goal: Sign) -> Iterator[Reduction]:
@@ -35,11 +35,12 @@ def by_jensen(integrands: Integrands, goal: Sign) -> Iterator[Reduction]:
         for part, mean, convex in _concave_parts(integrands, way * body, binders, goal.term) if binders else ():
             pieces = [(sp.S.One, _inside(mean, convex)), (sp.Integer(way), way * part)]
             rest = goal.term - sp.Add(*(way * scale * sign * held(one, binders) for sign, one in pieces))
+            prove = partial(_jensen, integrands, part, mean, convex, binders)
+            yield subtracting(goal, rest, way * scale, partial(_integrated, prove, binders, pieces))
 
-            def prove_under(arguments: tuple = (part, mean, convex, binders), pieces: list = pieces) -> Theorem:
-                return summed(_jensen(integrands, *arguments), arguments[-1], pieces)
 
-            yield subtracting(goal, rest, way * scale, prove_under)
+def _integrated(prove: Callable[[], Theorem], binders: Frames, pieces: Pieces) -> Theorem:
+    return summed(prove(), binders, pieces)
 
 
 def _concave_parts(
@@ -49,6 +50,7 @@ def _concave_parts(
     integrals, u = integrals_in(term, variables_of(around) or None), integrands.prover.canonical.fresh()
     bent = [one for one in sp.Add.make_args(term) if not (integrals and is_linear(one, integrals))]
     for part in dict.fromkeys([sp.Add(*bent), *bent]):
+        means: Iterator[OfMean]
         if integrals:
             forms = dict.fromkeys([part, factored(part)] if part.is_Add else [part])
             means = (mean for form in forms for mean in means_of_integrals(integrands, form, u, around))
@@ -110,8 +112,8 @@ def _jensen(integrands: Integrands, part: sp.Expr, mean: OfMean, convex: Convex,
     v, m = prover.canonical.fresh(), prover.canonical.fresh()
     lines = tangents(prover, convex, v, m, scope_of(around))
     theorem, *other = (_above_tangent(integrands, mean, convex, line, v, m) for line in lines)
-    if other:
-        theorem = by_sign_of(lines[0].side.xreplace({m: centre}), theorem, *other)
+    if (side := lines[0].side) is not None:
+        theorem = by_sign_of(side.xreplace({m: centre}), theorem, *other)
     theorem = kernel.discharge(theorem, _mean_within(integrands, mean, convex.domain))
     goal = NonNegative(_inside(mean, convex) + part)
     try:

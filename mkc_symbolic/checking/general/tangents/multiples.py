@@ -35,7 +35,7 @@ def by_minors(goal: Sign, grams: list[Gram]) -> Iterator[Reduction]:
 
 def by_assumptions(goal: Sign, assumed: list[Theorem]) -> Iterator[Reduction]:
     for theorem in assumed:
-        for step in _less_multiples(goal, theorem.conclusion.args[0], lambda theorem=theorem: theorem):
+        for step in _less_multiples(goal, theorem.conclusion.args[0], partial(kernel.discharge, theorem)):
             yield step._replace(goals=step.goals[1:]) if isinstance(theorem.conclusion, Eq) else step
 
 

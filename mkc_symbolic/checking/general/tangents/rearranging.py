@@ -79,7 +79,7 @@ def _by_powers(kind: type[Sign], k: int) -> Theorem:
     cases += [signs.prove(goal, [facts[0], case]) for case in (Eq(_y, 0), Positive(-_y))]
     if not all(cases):
         raise Inconclusive(f"the sides could not be raised to the power {k}")
-    return order.trichotomy(_y, *cases)
+    return order.trichotomy(_y, *filter(None, cases))
 
 
 def _without_bars(goal: Sign, term: sp.Expr, numbers: Numbers) -> Iterator[Reduction]:

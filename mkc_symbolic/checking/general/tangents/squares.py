@@ -87,8 +87,8 @@ class Gram:
                 centred = ([self._centred(one, weight) for one in pair] for pair in pairs)
                 triples += [(weight * f**2, weight * g**2, weight * f * g) for f, g in centred]
             for bodies in triples:
-                values = tuple(map(self.value, bodies))
-                if None not in values and (minor := Minor(bodies, values)).term not in seen:
+                a, b, c = values = [self.value(one) for one in bodies]
+                if None not in values and (minor := Minor(bodies, (a, b, c))).term not in seen:
                     seen.add(minor.term)
                     yield minor
 
