@@ -23,7 +23,7 @@ from ...terms import Binder, Deriv, In, Int, MeasureSpace, Proposition, free
 from ..declarations import spaces_of
 from ..question import Question
 from ..ranges import core
-from ..sides.rewriting import alternatives, translated
+from ..sides.rewriting import alternatives, translated, with_bars
 from ..universal import universally
 
 
@@ -79,8 +79,14 @@ def read_statement(question: Question) -> Statement:
             if any(as_support(support).shape or support.has(*variables) for support in supports):
                 raise Inconclusive(f"the supports of {function.name} must be fixed sets, one for each variable")
     conditions = {fact: typed for typed in question.assumptions for fact in _conditions(question, typed)}
-    lhs, rhs = (with_our_derivatives(translated(side, question.twins)) for side in question.sides.values())
+    sides = (translated(side, question.twins) for side in question.sides.values())
+    lhs, rhs = (with_our_derivatives(_without_choices(side)) for side in sides)
     return Statement(question, lhs, rhs, conditions)
+
+
+def _without_choices(term: sp.Expr) -> sp.Expr:
+    """With absolute values for Min and Max, which the kernel lacks."""
+    return term.replace(lambda one: isinstance(one, sp.Min | sp.Max), lambda one: with_bars(one.func, list(one.args)))
 
 
 def _conditions(question: Question, assumption: sp.Basic) -> Iterator[Proposition]:
