@@ -219,6 +219,7 @@ class _Walk:
         there = (
             [] if limit.point.is_infinite else [{**one, self.var: value(limit.point, one)} for one in outside.points]
         )
+        equation: Theorem | None
         if signs_at(self.slope, there):
             slope = kernel.instantiate(self.derivative, {self.var: limit.point})
             equation = kernel.discharge(kernel.continuous(limit), kernel.defined(slope, slope.conclusion.lhs))

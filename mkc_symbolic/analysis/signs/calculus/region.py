@@ -128,7 +128,7 @@ class Segment:
     @cached_property
     def lines(self) -> list[list[Point]]:
         """For a few values of the other variables, points in order from one end to the other."""
-        lines = []
+        lines = list[list[Point]]()
         for point in self.outside.points[: _LINES if len(self.outside.variables) > 1 else 1]:
             ends = (float(end) if end.is_infinite else value(end, point) for end in (self.lo, self.hi))
             lines.append([{**point, self.var: at} for at in spread(*ends)])

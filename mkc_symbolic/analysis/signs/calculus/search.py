@@ -1,7 +1,7 @@
 """The order of the steps, and the proofs of their side conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -68,7 +68,7 @@ class GuidedSearch:
         needed = sorted(theorem.hypotheses.difference(region.facts, kept), key=lambda one: (length(one), str(one)))
         return kernel.discharge(theorem, *(self.show(region, one) for one in needed)) if needed else theorem
 
-    def _steps(self, region: Region, goal: Proposition) -> Iterator[partial[Theorem | None]]:
+    def _steps(self, region: Region, goal: Proposition) -> Iterator[Callable[[], Theorem | None]]:
         if not isinstance(goal, Positive | NonNegative | NonZero) or not free(goal):
             yield partial(_directly, region, goal, 1)
             return

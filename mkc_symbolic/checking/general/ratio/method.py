@@ -69,7 +69,7 @@ class _Claim:
 
     def _sign(self) -> Theorem:
         if not self.assumed and len(self.sums) == 1 and (line := linear_in(self.goal.term, *self.sums)):
-            return self._by_a_line(*self.sums, *line, isinstance(self.goal, Positive))
+            return self._by_a_line(next(iter(self.sums)), *line, isinstance(self.goal, Positive))
         if not self.assumed and -1 in signs_at(self.goal.term, self._on_two_points()):
             raise Inconclusive("the claim seems to fail for laws on two points")
         for bounds in self._relations():
@@ -97,8 +97,9 @@ class _Claim:
         for way in 1, -1:
             if curve.level.is_finite and curve.slope.is_finite and curve.is_nonnegative(way * curve.excess):
                 yield NonNegative(way * (name - curve.level)), partial(self._by_a_line, name, way, -way * curve.level)
-                is_bounded = (end := curve.apart) is not None and (end - curve.level).expand() != 0
-                if is_bounded and curve.of(-way * curve.f).tilt(-way * end) is not None:
+                if (end := curve.apart) is None or (end - curve.level).expand() == 0:
+                    continue
+                if curve.of(-way * curve.f).tilt(-way * end) is not None:
                     yield Positive(way * (end - name)), partial(self._by_a_line, name, -way, way * end, True)
 
     def _relations(self) -> Iterator[_Bounds]:
