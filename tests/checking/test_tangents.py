@@ -67,6 +67,7 @@ TRUE = {
     "symbolic power": lambda: (mean(ray, x**s), mean(ray, x) ** s, s > 1),
     "given mean": lambda: (mean(p, exp(x)), exp(c), sp.Eq(mean(p, x), c)),
     "two laws": lambda: (mean(p, x**4) + mean(q, exp(x)), mean(p, x) ** 4 + exp(mean(q, x))),
+    "bounded function": lambda: (s * line(Abs(p.expr - q.expr)), Abs(mean(p, f(x)) - mean(q, f(x))), Abs(f(x)) <= s),
     "mean deviation": lambda: (sqrt(variance(p, x)), mean(p, Abs(x - mean(p, x)))),
     "collision entropy": lambda: (mkc.entropy(p), -log(line(p.expr**2))),
     "weighted sum": lambda: (total(w[i] * exp(a[i])) / total(w[i]), exp(total(w[i] * a[i]) / total(w[i]))),

@@ -12,7 +12,7 @@ from .... import kernel
 from ....analysis.context import held
 from ....errors import Inconclusive
 from ....kernel import Theorem
-from ....terms import Eq, Int, NonNegative, Positive
+from ....terms import Eq, Int, NonNegative, Positive, Quantifier
 from .integrands import Frames, Integrands, scope_of
 from .numbers import Numbers, factored, integrals_in, is_linear, looks_positive, of_numbers
 from .squares import Gram
@@ -78,6 +78,8 @@ def by_one_integrand(integrands: Integrands, goal: Sign, is_plain: bool) -> Iter
     """
     guesses, integrals = integrands.guesses, integrals_in(goal)
     tables: dict[Frames, list[tuple[sp.Expr, sp.Expr, sp.Expr]]] = {}
+    # The random models ignore an assumption for all x, which may be what gives the integrand its sign.
+    is_bounded = not is_plain and any(isinstance(one, Quantifier) for one in integrands.statement.conditions)
     constant = sp.Add(*(part for part in sp.Add.make_args(goal.term) if not part.has(Int)))
     for part in sp.Add.make_args(goal.term - constant) if is_linear(goal.term, integrals) else ():
         scale, integral = part.as_independent(Int, as_Add=False)
@@ -90,7 +92,7 @@ def by_one_integrand(integrands: Integrands, goal: Sign, is_plain: bool) -> Iter
             whole = terms + [(constant / (len(some) * mass), weight, mass) for weight, mass in some]
             body = sp.Add(*(scale * one for scale, one, _ in whole))
             rest = goal.term - sp.Add(*(scale * value for scale, _, value in whole))
-            if guesses.is_negative_somewhere(body, binders) or guesses.is_negative_somewhere(rest):
+            if guesses.is_negative_somewhere(rest) or (guesses.is_negative_somewhere(body, binders) and not is_bounded):
                 continue
             body = factored(body)
             if looks_positive(body) != is_plain:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain, repeat
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from .... import kernel
 from ....bounded import spend
@@ -28,7 +29,8 @@ from .steps import Reduction, Sign
 def by_tangents_and_squares(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
     whole = with_plain_bars(prover, lhs - rhs)
     search = _Search(prover, (Positive if is_strict else NonNegative)(whole.conclusion.rhs))
-    if not integrals_in(search.claim) or (search.is_doubtful and not search.assumed):
+    is_restricted = any(one.has(AppliedUndef) for one in prover.statement.conditions)
+    if not integrals_in(search.claim) or (search.is_doubtful and not is_restricted):
         raise Inconclusive("no tangent or square applies")
     if (theorem := search.proved(search.claim, CHECK_CHAINED_BLINDLY if search.is_blind else CHECK_CHAINED)) is None:
         raise Inconclusive("no tangent or square that was tried leads to the claim")
