@@ -36,6 +36,12 @@ def in_two_variables():
     return whole(Abs(first.expr - second.expr), x, y), "<=", sqrt(2 * mkc.kl(first, second))
 
 
+def term_by_term():
+    first, second = (mkc.Density.abstract(name, {i: sp.FiniteSet(1, 2, 5)}) for name in "pq")
+    distance = sum(Abs(first.expr - second.expr).subs(i, state) for state in (1, 2, 5))
+    return distance, "<=", sqrt(2 * mkc.kl(first, second))
+
+
 def of_information():
     joint = mkc.Density.abstract("p", {x: sp.Reals, y: sp.Reals})
     apart = whole(joint.expr, x) * whole(joint.expr, y)
@@ -54,6 +60,7 @@ TRUE = {
     "an assumed bound": lambda: (TV, "<=", sqrt(s / 2), s >= KL),
     "on the naturals": on_the_naturals,
     "in two variables": in_two_variables,
+    "term by term": term_by_term,
     "of information": of_information,
 }
 

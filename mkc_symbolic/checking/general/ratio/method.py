@@ -18,6 +18,7 @@ from ....terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Propositi
 from ..conditions import atoms_in
 from ..prover import GeneralProver
 from .curves import RATIOS, Curve, U
+from .folding import folded, unfolded
 from .pair import FACTOR, LawPair, P, Q, Weights
 from .planes import Plane, T, planes
 from .unknowns import linear_parts, named
@@ -28,16 +29,21 @@ _TWO_POINTS = list(product([1e-4, 0.03, 0.3, 0.48, 0.52, 0.8, 0.995], repeat=2))
 
 def by_one_ratio(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
     """Assumptions about the divergences are brought in only if the claim does not hold without them."""
-    goal, relation = (Positive(lhs - rhs), Gt(lhs, rhs)) if is_strict else (NonNegative(lhs - rhs), Ge(lhs, rhs))
+    equations: list[Theorem] = []
+    sides = folded(prover, lhs, equations), folded(prover, rhs, equations)
+    sign, relation = (Positive, Gt) if is_strict else (NonNegative, Ge)
+    goal = sign(sides[0] - sides[1])
     assumed = [
         one for one in prover.statement.conditions if isinstance(one, Eq | Positive | NonNegative) and one.has(Int)
     ]
     try:
-        theorem = _Claim(prover, goal, []).theorem(relation)
+        theorem = _Claim(prover, goal, []).theorem(relation(*sides))
     except (Inconclusive, ProofError):
         if not assumed:
             raise
-        theorem = _Claim(prover, goal, assumed).theorem(relation)
+        theorem = _Claim(prover, goal, assumed).theorem(relation(*sides))
+    if (theorem := unfolded(theorem, equations)).conclusion != relation(lhs, rhs):
+        theorem = kernel.algebra(relation(lhs, rhs), [(1, theorem)])
     return prover.conditions.settled(theorem)
 
 
