@@ -42,9 +42,16 @@ def value(term: sp.Expr, point: Point) -> float:
 
 
 def signs_at(term: sp.Expr, points: Iterable[Point]) -> set[int]:
-    values = [value(term, point) for point in points]
-    spend(len(values) * length(term) // _NODES_A_STEP)
-    return {(one > 0) - (one < 0) for one in values if not math.isnan(one)}
+    """The signs that the term takes. The points after one of each strict sign are not tried."""
+    found, tried = set[int](), 0
+    for point in points:
+        tried += 1
+        if not math.isnan(one := value(term, point)):
+            found.add((one > 0) - (one < 0))
+        if found >= {1, -1}:
+            break
+    spend(tried * length(term) // _NODES_A_STEP)
+    return found
 
 
 def way_at(term: sp.Expr, points: Iterable[Point]) -> int | None:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import sympy as sp
@@ -16,7 +17,7 @@ from ..prover import Prover, context_of
 from ..zeros import linear_in
 from .floats import Point, signs_at, spread, value, way_at
 
-_LINES = 4  # points of a region through which a variable is moved
+_LINES = 2  # points of a region through which a variable is moved
 
 
 class Bound(NamedTuple):
@@ -137,4 +138,5 @@ class Segment:
         return lines
 
     def signs(self, term: sp.Expr) -> set[int]:
-        return signs_at(term, [*(point for line in self.lines for point in line), *self.region.points])
+        lines = self.lines if (free(term) | free(self.space)) - {self.var} else self.lines[:1]
+        return signs_at(term, chain(*lines, self.region.points))
