@@ -10,6 +10,7 @@ from ..errors import ProofError
 from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS
 from ..tactics.scope import Scope
+from ..tactics.statements import as_statement
 from ..terms import Between, Binder, Eq, ForAll, In, Int, Lim, NonZero, Proposition, Steps, free, unfold
 
 
@@ -18,6 +19,7 @@ def by_calculus(scope: Scope, statement: Proposition, why: str = "") -> Theorem:
 
     It uses the ranges and signs that are known here. With a reason, it is a step of the proof.
     """
+    statement = as_statement(statement)
     goal = unfold(statement)
     if isinstance(goal, ForAll):
         inside = scope.under(goal.space, almost=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import wraps
 from typing import Literal, get_args
 
 import sympy as sp
@@ -71,6 +72,7 @@ def same_argmin(
             raise ProofError(f"{title}: {fixed} depends on {moving.pop()}")
 
     def declare(proof: Proof) -> Lemma:
+        @wraps(proof)
         def with_positive_scale(s: Scope) -> Theorem:
             s.fact(Positive(scale))
             return proof(s)

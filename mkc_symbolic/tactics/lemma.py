@@ -9,7 +9,7 @@ from sympy import Expr, preorder_traversal
 from ..errors import InputError, ProofError
 from ..kernel import Theorem
 from ..terms import Named, Proposition, unfold
-from .failures import missing_in, with_advice
+from .failures import located, missing_in, with_advice
 from .notation import is_standard
 from .scope import Calculation, Scope
 from .statements import Statements as Statements
@@ -101,7 +101,7 @@ class Lemma:
             except ProofError as error:
                 reason = missing_in(error)
                 if reason and reason.goal != goal:
-                    raise
+                    raise located(f"the proof shows {theorem.conclusion}, which is not yet the goal", reason) from None
                 raise ProofError(f"the proof shows {theorem.conclusion}, which does not give {goal}") from None
         if theorem.conclusion != goal or not theorem.hypotheses <= set(granted):
             raise ProofError(f"the proof gives another theorem: {theorem}")
@@ -133,6 +133,8 @@ def lemma(
 
     ``borrowing`` lists instances of textbook theorems; ``assuming`` maps a name to statements that are simply granted.
     """
+    if not isinstance(title, str):
+        raise InputError(f"a lemma takes its title first, and then its statement; it got {title} first")
     borrowed = tuple(borrowing)
     named = [*(assuming or {}).items(), *((one.general.name, one.conclusions) for one in borrowed)]
     try:

@@ -36,18 +36,22 @@ def laws_of(named: Named) -> list[Int]:
     return [iterated(law, *binders) for law in named.shown[:count] if binders]
 
 
+def _split(names: str) -> list[str]:
+    return names.replace(",", " ").split()
+
+
 def variables(names: str) -> list[sp.Symbol]:
-    return [variable(name) for name in names.split()]
+    return [variable(name) for name in _split(names)]
 
 
 def sizes(names: str) -> list[sp.Symbol]:
     """Arbitrary whole numbers from 1 up: a dimension, or a number of cells."""
-    return [sp.Symbol(name, integer=True, positive=True) for name in names.split()]
+    return [sp.Symbol(name, integer=True, positive=True) for name in _split(names)]
 
 
 def functions(names: str) -> list[sp.FunctionClass]:
     """Arbitrary measurable real functions."""
-    return [sp.Function(name, real=True) for name in names.split()]
+    return [sp.Function(name, real=True) for name in _split(names)]
 
 
 def notation(latex: str, text: str, meaning: Callable[..., sp.Expr]) -> Callable[..., Named]:

@@ -1,6 +1,7 @@
 """What a proof is written with: scopes, and calculations in them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Number
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +12,7 @@ from .. import kernel
 from ..errors import InputError, ProofError
 from ..kernel import Theorem
 from ..kernel.arithmetic import COMPARISONS, sides
+from ..kernel.integration import binders_in
 from ..terms import (
     AlmostAll,
     Eq,
@@ -26,6 +28,7 @@ from ..terms import (
     Positive,
     Proposition,
     Quantifier,
+    free,
     is_variable,
     unfold,
 )
@@ -69,6 +72,10 @@ def _require_variable(var: sp.Symbol, space: MeasureSpace) -> None:
 
 def _is_weighted(citation: Citation) -> bool:
     return isinstance(citation, tuple) and len(citation) == 2 and isinstance(citation[0], Number | sp.Expr)
+
+
+def _are_lemmas(citation: Citation) -> bool:
+    return isinstance(citation, tuple) and len(citation) > 1 and all(hasattr(one, "prove") for one in citation)
 
 
 class Scope(ConditionProver):
@@ -161,16 +168,36 @@ class Scope(ConditionProver):
 
     def _use(self, used: Any, values: Values, is_strict: bool) -> Theorem:
         if not (isinstance(used, Theorem) or hasattr(used, "prove")):
-            raise ProofError(f"{type(used).__name__} is no lemma or theorem; a calculation becomes one by .qed()")
+            advice = (
+                "cite(id) gives those of a claim" if isinstance(used, str) else "a calculation becomes one by .qed()"
+            )
+            raise ProofError(f"{type(used).__name__} is no lemma or theorem; {advice}")
         theorem = used if isinstance(used, Theorem) else used.prove().theorem
         stated = [theorem.conclusion, *theorem.hypotheses, *map(unfold, getattr(used, "granted", ()))]
         unknown = ""
         try:
             put, unknown = for_names(stated, values, is_strict)
-            return self.learn(self.settle(kernel.instantiate(theorem, put) if put else theorem))
+            instance = kernel.instantiate(theorem, put) if put else theorem
+            try:
+                return self.learn(self.settle(instance))
+            except ProofError:
+                if used is theorem or not self._learn_inner_integrals(instance):
+                    raise
+            return self.learn(self.settle(instance))
         except ProofError as error:
             name = "the theorem" if used is theorem else f"“{used.title}”"
             raise located(f"{name} does not apply{f' ({unknown})' * bool(unknown)}", error) from None
+
+    def _learn_inner_integrals(self, theorem: Theorem) -> bool:
+        """By Tonelli, ∫ k(x) w(y, x) dx is finite at almost every y if ∫ k ∫ w dy dx is. Whether that is news here."""
+        before = self.version
+        for stated in sorted((one for one in theorem.hypotheses if isinstance(one, AlmostAll)), key=str):
+            for inner in sorted(binders_in(stated.body), key=str):
+                if isinstance(inner, Int) and stated.var in free(inner):
+                    fixed, moving = inner.body.as_independent(stated.var, as_Add=False)
+                    with suppress(ProofError):
+                        self.swap(Int(fixed * Int(moving, stated.var, stated.space), inner.var, inner.space))
+        return self.version != before
 
     def borrow(self, instance: Borrowed) -> tuple[Theorem, ...]:
         """Prove the hypotheses of a textbook theorem from what is known here, and then know its conclusions."""
@@ -226,9 +253,19 @@ class Scope(ConditionProver):
             return self.fact(as_statement(item, "a citation")) if isinstance(item, sp.Basic | bool) else self.use(item)
 
         is_list = isinstance(by, list | tuple) and not _is_weighted(by)
-        items = by if is_list else [by]
+        items = [one for item in (by if is_list and not _are_lemmas(by) else [by]) for one in self._applying(item)]
         weighted = [(unfold(sp.sympify(item[0])), theorem(item[1])) for item in items if _is_weighted(item)]
         return [theorem(item) for item in items if not _is_weighted(item)], weighted
+
+    def _applying(self, item: Citation) -> list[Citation]:
+        """Of several lemmas, as ``cite`` gives them, those whose hypotheses hold here. At least one must."""
+        if not _are_lemmas(item):
+            return [item]
+        theorems = []
+        for one in item:
+            with suppress(ProofError):
+                theorems.append(self.use(one))
+        return theorems or [self.use(item)]
 
     def calc(self, start: sp.Expr | int) -> "Calc":
         return Calc(self, start)

@@ -120,6 +120,20 @@ def compares_integrals(hypothesis: Proposition) -> bool:
     return is_mass(core) and any(map(_is_signed, core.atoms(sp.log)))
 
 
+def narrows(hypothesis: Proposition) -> bool:
+    """Whether it compares or bounds functions, as p ≥ q does. A title may leave that out, and then says too much."""
+    core = unquantified(unfold(hypothesis))
+    if isinstance(core, In):
+        return isinstance(core.space, Between) and core.has(AppliedUndef)
+    if is_mass(core):
+        return not isinstance(_innermost(core.lhs), AppliedUndef)
+    return isinstance(core, Positive | NonNegative) and _is_signed(core.term)
+
+
+def _innermost(term: sp.Basic) -> sp.Basic:
+    return _innermost(term.body) if isinstance(term, Int) else term
+
+
 def _is_signed(term: sp.Basic) -> bool:
     """Whether it may be negative although each of its functions is positive."""
     if not term.has(AppliedUndef, Int) or isinstance(term, AppliedUndef | sp.exp | sp.Abs):

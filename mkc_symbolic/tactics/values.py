@@ -21,6 +21,8 @@ def for_names(stated: Iterable[Proposition], values: Values, is_strict: bool) ->
     """
     if not values:
         return {}, ""
+    if not isinstance(values, Mapping):
+        raise ProofError(f"the values are a dictionary, such as {{p(x): ..., X: ...}}, not {values}")
     parts = frozenset().union(*map(_parts, stated))
     own, heads = {part.name: part for part in parts}, set(map(head, parts))
     put, unknown = {}, ""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Self
 
-from sympy import Basic, Dummy, Expr, Symbol, sympify
+from sympy import Basic, Dummy, Expr, Symbol, SympifyError, sympify
 
 from ..errors import InputError
 
@@ -16,6 +16,14 @@ def argument(place: int) -> Any:
 
 def arguments_from(place: int) -> Any:
     return property(lambda node: node.args[place:])
+
+
+def as_part(written: object) -> Basic:
+    try:
+        return sympify(written, strict=True)
+    except SympifyError:
+        advice = "apply a function to its variables, as in p(x)" if callable(written) else "write a number or a formula"
+        raise InputError(f"{written!r} is no term: {advice}") from None
 
 
 def variable(name: str) -> Symbol:
@@ -79,7 +87,7 @@ class Binder(Basic):
 
     @classmethod
     def _bind(cls, body: Basic | int, var: Symbol, *outside: Basic | int) -> Self:
-        body, rest = sympify(body, strict=True), [sympify(part, strict=True) for part in outside]
+        body, rest = as_part(body), [*map(as_part, outside)]
         if not isinstance(var, Symbol):
             raise InputError(f"{cls.__name__} binds a symbol, not {var}")
         if not is_variable(var):

@@ -6,16 +6,16 @@ A relation is true only when each of its terms has a finite real value.
 from collections.abc import Callable
 from typing import Any, NoReturn, Self, SupportsIndex
 
-from sympy import Basic, Expr, Symbol, sympify
+from sympy import Basic, Expr, Symbol
 
 from ..errors import InputError
-from .binder import Binder, argument
+from .binder import Binder, argument, as_part
 from .spaces import MeasureSpace
 
 
 class Proposition(Basic):
     def __new__(cls, *arguments: Basic | int) -> Self:
-        return Basic.__new__(cls, *(sympify(argument, strict=True) for argument in arguments))
+        return Basic.__new__(cls, *map(as_part, arguments))
 
     def __bool__(self) -> NoReturn:
         raise InputError(f"{self} is a statement to be proved, not a truth value")
