@@ -1,23 +1,26 @@
 """A claim, the section that holds it, and how its verdict is reached."""
 
+import sys
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, get_args
 
-from ..errors import ProofError
+from ..errors import InputError, ProofError
 from ..tactics.lemma import Lemma
 from ..tactics.statements import as_statement, flattened
 from ..terms import Proposition, unfold
 from ..verdict import Status
-from .evidence import Counterexample, Evidence, Result, Statements, Witness
+from .evidence import Counterexample, Evidence, Result, Statements, Witness, listed
 from .guards import objections
+from .origin import top_level
 from .route import Route
 from .second_opinion import SecondOpinion, second_opinion
 
 Source = Literal["paper", "lecture", "extension"]
 Grade = Literal["error", "omitted hypothesis", "caution"]
 AS_PRINTED = ".as_printed"
+SECTIONS = "_claimed_sections"  # the name under which a module holds those to which it has added claims
 
 
 @dataclass(frozen=True)
@@ -105,16 +108,21 @@ class Claim:
             return "conditional", f"derived by the kernel, assuming {'; '.join(assumptions)}"
         if is_derived:
             return "proved", "derived by the kernel"
-        if not self.lemmas and any(isinstance(evidence, Witness) for evidence in shown):
+        if not self.lemmas and self.printed is None and any(isinstance(evidence, Witness) for evidence in shown):
             return "proved", "an exact witness was checked"
-        return fallback, "instances alone prove nothing"
+        if self.printed is not None:
+            return fallback, "only a Counterexample refutes"
+        return (
+            fallback,
+            "instances alone prove nothing" if self.evidence or self.lemmas else "it has no lemma and no evidence",
+        )
 
 
 def _proved(lemma: Lemma) -> Result:
     try:
         lemma.prove()
     except ProofError as error:
-        return Result("general", "theorem", lemma.title, False, str(error))
+        return Result("general", "theorem", lemma.title, False, str(error).removeprefix(f"{lemma.title}: "))
     return Result("general", "theorem", lemma.title, True, "derived by the kernel", facts=(lemma.statement,))
 
 
@@ -128,9 +136,11 @@ class Section:
     """One file of ``proofs``. Sections that name the same ``notebook`` share it. ``idea`` is Markdown."""
 
     def __init__(self, title: str, location: str, idea: str, notebook: str, source: Source = "paper") -> None:
+        _require_text("a Section", title=title, location=location, idea=idea, notebook=notebook)
         self.title, self.location, self.idea = title, location, _prose(idea)
-        self.notebook, self.source = notebook, source
+        self.notebook, self.source = notebook.removesuffix(".ipynb"), source
         self.claims: dict[str, Claim] = {}
+        self.declared_in: dict[str, dict[str, Any]] = {}  # by id, the names of the module that added the claim
         self.misprints: list[tuple[str, str]] = []
         self.routes: list[Route] = []
 
@@ -152,11 +162,14 @@ class Section:
         further: Iterable[Lemma] = (),
         featured: Iterable[Lemma] = (),
     ) -> Claim:
-        further, featured = tuple(further), tuple(featured)
-        lemmas = (*((general,) if isinstance(general, Lemma) else general), *further)
+        _require_text("a claim", id=id, title=title, says=says, location=location)
+        _require_one_of(f"{id}: expected", expected, get_args(Status))
+        wanted = f"{id} takes lemmas, which @lemma makes, and then its evidence"
+        main, further, featured = (listed(one, Lemma, wanted) for one in (general, further, featured))
+        lemmas = (*main, *further)
         if foreign := [lemma for lemma in featured if lemma not in lemmas]:
             raise ProofError(f"{id} features “{foreign[0].title}”, which is none of its lemmas")
-        fields = id, title, _prose(says), location or self.location, expected, lemmas, tuple(evidence)
+        fields = id, title, _prose(says), location or self.location, expected, lemmas, _evidence(id, evidence)
         return self._add(
             Claim(*fields, open_because=open_because, only_checked=only_checked, further=further, featured=featured)
         )
@@ -176,9 +189,11 @@ class Section:
         repaired: Lemma | None = None,
     ) -> Claim:
         """A statement that fails as printed. Its smallest counterexample comes first."""
+        _require_text("a claim", id=id, title=title, says=says, location=location)
+        _require_one_of(f"{id}: grade", grade, get_args(Grade))
         fields = id, title, _prose(says), location or self.location
         printed = as_statement(printed, "the printed statement")
-        claim = Claim(*fields, "refuted", (), tuple(evidence), printed, tuple(flattened(supposing)), grade)
+        claim = Claim(*fields, "refuted", (), _evidence(id, evidence), printed, tuple(flattened([supposing])), grade)
         return self._add(replace(claim, as_printed=_prose(as_printed), repaired=repaired))
 
     def misprint(self, text: str, location: str = "") -> None:
@@ -193,12 +208,31 @@ class Section:
     def _add(self, claim: Claim) -> Claim:
         if self.claims.setdefault(claim.id, claim) is not claim:
             raise ProofError(f"two claims have the id {claim.id}")
+        self.declared_in[claim.id] = names = top_level(sys._getframe()).f_globals
+        names[SECTIONS] = tuple(dict.fromkeys([*names.get(SECTIONS, ()), self]))
         return claim
 
     def setup_source(self, module: str) -> str:
         """The imports after which the cells of this section's evidence run. ``module`` is the section's own."""
         used = (name for claim in self.claims.values() for evidence in claim.evidence for name in evidence.modules())
         return "\n".join(f"from {name} import *" for name in [*sorted(set(used) - {module}), module])
+
+
+def _require_text(owner: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise InputError(
+                f"{owner} takes the texts {', '.join(arguments)}; for {name} it got {type(value).__name__}"
+            )
+
+
+def _require_one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _evidence(id: str, written: object) -> tuple[Evidence, ...]:
+    return listed(written, Evidence, f"{id} takes evidence such as Exact(model)")
 
 
 def _prose(text: str) -> str:

@@ -3,14 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import mpmath
 import sympy as sp
 
 from ..errors import Inconclusive, InputError, MkcError
 from ..tactics.lemma import Lemma
-from ..tactics.statements import Statements, flattened, unquantified
+from ..tactics.statements import Statements, as_statement, flattened, unquantified
 from ..tactics.textbook import names_in
 from ..terms import Eq, Gt, Proposition, Relation, from_sympy, unfold
 from ..terms.printing import as_written, is_turned
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["general", "exact", "numeric"]
 Values = tuple[dict[str, sp.Expr], dict[str, str]]  # by name: exactly, and in decimals
+Item = TypeVar("Item")
 DIGITS = 30
 
 
@@ -40,6 +41,15 @@ class Result:
     exact: Mapping[str, sp.Expr] = field(default_factory=dict)
     decimal: Mapping[str, str] = field(default_factory=dict)
     facts: Facts = ()
+
+
+def listed(written: object, kind: type[Item], wanted: str) -> tuple[Item, ...]:
+    """One such thing, or lists of them to any depth."""
+    if isinstance(written, kind):
+        return (written,)
+    if isinstance(written, str) or not isinstance(written, Iterable):
+        raise InputError(f"{wanted}, not {type(written).__name__}")
+    return tuple(one for part in written for one in listed(part, kind, wanted))
 
 
 class Failed(MkcError):
@@ -116,6 +126,8 @@ def _check_numbers(statement: Proposition, left: mpmath.mpf, right: mpmath.mpf) 
 
 class OnAModel(Evidence):
     def __init__(self, model: Model, values: dict[str, sp.Expr]) -> None:
+        if not isinstance(model, Model):
+            raise InputError(f"{type(self).__name__} takes a Model first, not {type(model).__name__}")
         self.model, self.label, self.values = model, model.label, values
 
     def statements_for(self, claim: "Claim") -> tuple[Proposition, ...]:
@@ -138,7 +150,7 @@ class Exact(OnAModel):
 
     def __init__(self, model: Model, /, *lemmas: Lemma, **values: sp.Expr) -> None:
         super().__init__(model, values)
-        self.lemmas = lemmas
+        self.lemmas = listed(lemmas, Lemma, f"after its model, {type(self).__name__} takes lemmas")
 
     def about(self, claim: "Claim") -> tuple[Lemma, ...]:
         if not (lemmas := self.lemmas or claim.main_lemmas):
@@ -181,7 +193,7 @@ class Numeric(OnAModel):
 
     def __init__(self, model: Model, statement: Lemma | Relation | None = None, /, **values: sp.Expr) -> None:
         super().__init__(model, values)
-        self.statement = statement
+        self.statement = statement if isinstance(statement, Lemma | None) else as_statement(statement)
 
     def about(self, claim: "Claim") -> tuple[Lemma, ...]:
         if self.statement is None and not claim.lemmas:
@@ -281,7 +293,8 @@ class Computed(_Program):
         self.kind = "numeric" if numeric else "exact"
 
     def _shown(self, claim: "Claim") -> Result:
-        found = {name: one.func(*map(from_sympy, one.args)) for name, one in self.function().items()}
+        stated = {name: as_statement(one, name) for name, one in self.function().items()}
+        found = {name: one.func(*map(from_sympy, one.args)) for name, one in stated.items()}
         if not found:
             raise Failed("there was nothing to check")
         if self.kind == "numeric":

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..errors import Inconclusive
+from ..errors import Inconclusive, InputError
 from ..terms import (
     Axis,
     Between,
@@ -21,6 +21,7 @@ from ..terms import (
     Int,
     Lim,
     Line,
+    MeasureSpace,
     Points,
     Positive,
     Proposition,
@@ -30,10 +31,13 @@ from ..terms import (
     fresh,
     unfold,
 )
+from ..terms.binder import as_part
 from .model import Model, Parametrised
 
 Facts = tuple[Proposition, ...]
 Value: TypeAlias = Any  # of a term or a space in a model, where a product and its points are Python tuples
+_SIGNS = {"positive": {1}, "negative": {-1}, "nonnegative": {0, 1}, "nonpositive": {-1, 0}, "nonzero": {-1, 1}}
+_KINDS = "integer", "rational", "irrational", "even", "odd", "prime", *_SIGNS
 
 
 class NoValueInModel(Inconclusive):
@@ -57,7 +61,25 @@ class Place:
 
 
 def as_value(value: object) -> Value:
-    return tuple(map(as_value, value)) if isinstance(value, tuple) else sp.sympify(value, strict=True)
+    return tuple(map(as_value, value)) if isinstance(value, tuple) else as_part(value)
+
+
+def _of_its_kind(term: sp.Expr, given: object, place: Place) -> Value:
+    """What a name was declared to be, such as a whole number, is a hypothesis that no statement lists."""
+    value = as_value(given)
+    for part in sp.flatten([value]):
+        if term.is_Symbol and part.is_extended_real is False:
+            raise InputError(f"{term} is real, and the model gives it the value {value}")
+        for kind in _KINDS:
+            if getattr(term, f"is_{kind}") and not (getattr(part, f"is_{kind}") or _has_sign(part, kind, place.facts)):
+                raise InputError(f"{term} is declared {kind}, and its value {value} in the model is not seen to be so")
+    return value
+
+
+def _has_sign(value: sp.Expr, kind: str, facts: Facts) -> bool:
+    from ..analysis.context import Context
+
+    return kind in _SIGNS and Context.of(facts).signs(value) <= _SIGNS[kind]
 
 
 def listed(space: Value) -> list[Value] | None:
@@ -95,14 +117,18 @@ class Interpretation:
     def space(self, space: Value, place: Place) -> Value:
         if isinstance(space, Space):
             given = self.model[space.name]
-            return given(*(self.value(index, place) for index in space.indices)) if callable(given) else given
+            if callable(given):
+                given = self.model.at(space.name, [self.value(index, place) for index in space.indices])
+            if not isinstance(given, MeasureSpace | Parametrised | list | tuple):
+                raise InputError(f"{space.name} needs a space, such as Indices(3) or Line, not {given}")
+            return given
         if isinstance(space, Euclidean):
             return (Line,) * int(self.value(space.dimension, place))
         return space.func(*(self.value(part, place) for part in space.args))
 
     def value(self, term: sp.Expr, place: Place) -> Value:
         if term.is_Symbol:
-            return place.values[term] if term in place.values else as_value(self.model[term.name])
+            return place.values[term] if term in place.values else _of_its_kind(term, self.model[term.name], place)
         if not term.args:
             return term
         bound = [(var, place.values[var]) for var in free(term) if var in place.values]
@@ -126,7 +152,7 @@ class Interpretation:
             return weight if weight == 0 else sp.Mul(weight, *(self.value(factor, place) for factor in logarithmic))
         parts = [self.value(part, place) for part in term.args]
         if isinstance(term, AppliedUndef):
-            result = as_value(self.model[term.name](*parts))
+            result = _of_its_kind(term, self.model.at(term.name, parts), place)
         elif isinstance(term, Coord):
             result = parts[0][int(parts[1]) - 1]
         elif isinstance(term, Delta) and parts[1] == 0 and _is_positive_integral(parts[0], place.facts):

@@ -22,6 +22,10 @@ class Model(Written):
     """
 
     def __init__(self, label: str, /, *bases: "Model", **values: Any) -> None:
+        if not isinstance(label, str) or not all(isinstance(base, Model) for base in bases):
+            raise InputError(
+                'a Model takes a label, any models that it extends, and values by name: Model("Dice", t=2)'
+            )
         self.label, self.added = label, frozenset(values)
         self.values: dict[str, Any] = {name: value for base in bases for name, value in base.values.items()} | values
 
@@ -29,6 +33,14 @@ class Model(Written):
         if name not in self.values:
             raise InputError(f"the model {self.label!r} gives no value to {name}")
         return self.values[name]
+
+    def at(self, name: str, arguments: Sequence[object]) -> Any:
+        """The value of one of its functions."""
+        try:
+            return self[name](*arguments)
+        except TypeError as error:
+            wanted = f"{len(arguments)} argument{'s' * (len(arguments) != 1)}"
+            raise InputError(f"{name} needs a function of {wanted}, such as law(...) or a lambda: {error}") from None
 
 
 @dataclass(frozen=True)

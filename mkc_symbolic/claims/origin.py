@@ -5,19 +5,27 @@ import inspect
 import linecache
 import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from types import FrameType
 from typing import Any, Self
+
+
+def top_level(frame: FrameType) -> FrameType:
+    """That of the module whose statement led to this call."""
+    while frame.f_locals is not frame.f_globals and frame.f_back:
+        frame = frame.f_back
+    return frame
 
 
 class Written:
     """An object that remembers the call which made it."""
 
     def __new__(cls, *_: object, **__: object) -> Self:
-        written, caller = super().__new__(cls), sys._getframe(1)
-        while caller.f_locals is not caller.f_globals and caller.f_back:  # made by a function, whose call is shown
-            caller = caller.f_back
+        written, maker = super().__new__(cls), sys._getframe(1)
+        caller = top_level(maker)  # if a function made it, that function's call is shown
         written.__dict__["_origin"] = caller.f_code, caller.f_lasti, caller.f_globals
+        written.__dict__["_names_then"] = dict(caller.f_globals) if caller is maker else None
         return written
 
     @property
@@ -36,6 +44,16 @@ class Written:
         for node in ast.walk(ast.parse(self.call_source())):
             if isinstance(node, ast.Name) and node.id in self._namespace:
                 yield node.id, self._namespace[node.id]
+
+    def is_remade_in(self, names: Mapping[str, object]) -> bool:
+        """Whether its source makes it again among these names. Not so if a function made it, or a name has moved on."""
+        then = self.__dict__["_names_then"]
+        return then is not None and all(
+            name in names
+            and names[name] is then.get(name, value) is value
+            and (not isinstance(value, Written) or value.is_remade_in(names))
+            for name, value in self._named()
+        )
 
     def definitions(self, functions: tuple[Callable[..., object], ...] = ()) -> list[str]:
         """The statements that make the written objects, and these functions, which the call names."""
