@@ -9,6 +9,7 @@ from uuid import uuid4
 from .errors import InputError
 
 CERTIFICATE_FORMAT = "mkc-certificate"
+PROOF_FILES = "proof_*.py"  # how a user's are named
 
 
 def write_file(

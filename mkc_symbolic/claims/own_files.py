@@ -1,5 +1,6 @@
 """Importing a user's proof files, each as Python would run it from its own folder."""
 
+import linecache
 import os
 import sys
 import traceback
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import InputError, MkcError
+from .claim import Section
 
 _imported: dict[str, tuple[Path, Path, bytes]] = {}  # by module: its project's folder, its file and what that held
 
@@ -19,16 +21,23 @@ class BrokenFile(MkcError):
     """A proof file does not import."""
 
 
+class _AddedFolder(str):
+    """An entry of ours in ``sys.path``, where the user may have the same."""
+
+
 def shown_path(path: Path) -> str:
     with suppress(ValueError):
         return str(path.relative_to(Path.cwd()))
     return str(path)
 
 
-def _is_directly_in(root: Path, file: Path, name: str) -> bool:
-    """Not so for a module of a virtual environment that lies in the project."""
+def _is_of_the_project(root: Path, file: Path, name: str) -> bool:
+    """Not so for a module of a virtual environment that lies in the project, unless it holds a section to add to."""
     top = name.partition(".")[0]
-    return not __name__.startswith(f"{top}.") and (file.parent == root or file.is_relative_to(root / top))
+    if __name__.startswith(f"{top}."):
+        return False
+    is_inside = file.parent == root or file.is_relative_to(root / top)
+    return is_inside or any(type(one) is Section for one in list(vars(sys.modules[name]).values()))
 
 
 def place_of(error: BaseException | None) -> str:
@@ -49,15 +58,22 @@ def described(error: BaseException) -> str:
     return place_of(error) + (str(text) if isinstance(error, MkcError) else f"{type(error).__name__}: {text}")
 
 
+def _forget() -> None:
+    for name in _imported:
+        package, _, last = name.rpartition(".")
+        if sys.modules.pop(name, None) and package in sys.modules:
+            vars(sys.modules[package]).pop(last, None)
+    sys.path[:] = [one for one in sys.path if not isinstance(one, _AddedFolder)]
+    _imported.clear()
+    linecache.checkcache()
+
+
 def _enter(root: Path) -> None:
     """Forget the files of another folder, whose names may be the same, and all of these if one was edited."""
     if any(old != root or not file.is_file() or file.read_bytes() != held for old, file, held in _imported.values()):
-        for name, (old, _, _) in _imported.items():
-            sys.modules.pop(name, None)
-            sys.path[:] = [one for one in sys.path if one != str(old)]
-        _imported.clear()
+        _forget()
     if sys.path[:1] != [str(root)]:
-        sys.path.insert(0, str(root))
+        sys.path.insert(0, _AddedFolder(root))
     invalidate_caches()
 
 
@@ -94,15 +110,19 @@ def imported(path: Path) -> ModuleType:
     before, caching, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
         return _executed(path, name, root)
-    except (Exception, SystemExit) as error:
-        reason = described(error)
-        is_elsewhere = not reason.startswith(f"{shown_path(path)}, line")
-        raise BrokenFile(f"{shown_path(path)} does not import: " * is_elsewhere + reason) from None
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # such as SystemExit, or pytest's skip
+        failure = error
     finally:
         sys.dont_write_bytecode = caching
         for new in sys.modules.keys() - before:
-            if (file := _file_of(sys.modules[new])) and _is_directly_in(root, file, new):
+            if (file := _file_of(sys.modules[new])) and file.is_file() and _is_of_the_project(root, file, new):
                 _imported[new] = root, file, file.read_bytes()
+    reason = described(failure)
+    _forget()  # it may have added claims to a shared section before it failed
+    is_elsewhere = not reason.startswith(f"{shown_path(path)}, line")
+    raise BrokenFile(f"{shown_path(path)} does not import: " * is_elsewhere + reason)
 
 
 def names_of(path: str | os.PathLike[str]) -> dict[str, object]:

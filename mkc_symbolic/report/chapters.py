@@ -69,7 +69,7 @@ def _claim(claim: Claim, catalogue: Catalogue, reader: Reader, defined: dict[str
         if isinstance(evidence, Witness | Counterexample):
             yield Paragraph(Subject(f"{evidence.method.capitalize()}."), f" {evidence.label}.")
             yield from instance_blocks(evidence, reader)
-        yield Code(_without_repeats(evidence.source(claim), evidence.definitions(), defined))
+        yield Code(_without_repeats(*catalogue.cell(claim, evidence), defined))
     if figure := catalogue.is_ours and scripts(FIGURES).get(claim.id.replace(".", "_")):
         yield from cells(figure)
 

@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import shlex
 import sys
 import time
 from collections.abc import Sequence
@@ -24,8 +25,8 @@ def _outline(arguments: argparse.Namespace, processes: int = 1) -> Outline:
 
     with redirect_stdout(sys.stderr):  # what a user's file prints must not mix with our output
         found = outline(proof_files(arguments.source), processes)
-    for fault in found.faults:
-        print(f"mkc: {fault}", file=sys.stderr)
+    for line in *found.faults, *found.notes:
+        print(f"mkc: {line}", file=sys.stderr)
     return found
 
 
@@ -90,7 +91,11 @@ def _notebooks(arguments: argparse.Namespace) -> int:
         print(rebuild(arguments.out, arguments.names, arguments.force, arguments.jobs, files))
         return OK
     stale = check(arguments.out, arguments.names, arguments.jobs, files)
-    print("\n".join([*stale, "Rebuild them with `mkc notebooks`."]) if stale else "The notebooks are up to date.")
+    again = ["mkc", "notebooks", *["--from", str(arguments.source)] * bool(files)]
+    again += ["--out", str(arguments.out)] * (arguments.out != Path("notebooks"))
+    print(
+        "\n".join([*stale, f"Rebuild them with `{shlex.join(again)}`."]) if stale else "The notebooks are up to date."
+    )
     return FAILED if stale else OK
 
 

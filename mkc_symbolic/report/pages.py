@@ -93,7 +93,8 @@ def mathematics(claim: Claim, reader: Reader, level: int, repair: Iterable[Block
 
 def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
     """The text for a terminal, and whether the claim has its expected verdict."""
-    claim, reader = of_files(files).claims[id], Reader()
+    catalogue, reader = of_files(files), Reader()
+    claim = catalogue.claims[id]
     outcome = verified(claim, files)
     blocks: list[Block] = [
         Heading(f"{id}: {claim.title}", 1),
@@ -106,7 +107,7 @@ def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
         *(Paragraph(f"FAILED: {objection}.") for objection in outcome.objections),
         *mathematics(claim, reader, 2),
     ]
-    if claim.repair and claim.repair != id:
+    if repair_of(claim, catalogue):
         standing = "a caution, and no error of the source" if claim.grade == "caution" else f"an {claim.grade}"
         blocks.append(Paragraph(f"This is {standing}. The repair is {claim.repair}."))
     blocks.append(Heading("Evidence"))

@@ -2,12 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError, not_found
+from ..files import PROOF_FILES
 
 Files = tuple[Path, ...] | None  # a user's proof files, or None for the catalogue
+_COPIES = "build", "dist", "node_modules", "site-packages"  # folders that hold copies, or others' work
 _SECTION_IN_PLACE = re.compile(r"(?:§|^|\bsec(?:tion|\.)?|\bchapter)\s*(\d+(?:\.\d+)*)", re.IGNORECASE)
 _SECTION_TYPED = re.compile(r"(?:§|s|sec|section)?[ .]?(\d+(?:[._]\d+)*)\.?", re.IGNORECASE)
 
@@ -32,32 +34,34 @@ class Outline:
     numbers: dict[str, list[str]]  # by id, those of the sections of the source in which the claim stands
     files: dict[str, Files]  # by id, what must be imported for it
     faults: list[str]
+    notes: list[str] = field(default_factory=list)
 
 
-def is_proof_file(path: Path) -> bool:
-    """A script that is only named so, such as proof_of_concept.py, must not be run."""
-    is_named = path.name.startswith("proof_") and path.suffix == ".py" and path.is_file()
-    return is_named and bool(re.search(rb"mkc_symbolic|\.claim\(|\.refute\(", path.read_bytes()))
+def _is_searched(folder: Path) -> bool:
+    is_environment = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return not (is_environment or folder.name.startswith(".") or folder.name in _COPIES)
 
 
 def proof_files(typed: Path | None) -> Files:
-    """That file; or each proof_*.py under that folder, but for hidden folders and virtual environments."""
+    """That file; or each proof_*.py under that folder, but for hidden folders, builds and environments."""
     if typed is None:
         return None
-    path = Path(os.path.expanduser(typed)).resolve()
+    path = Path(os.path.realpath(os.path.expanduser(typed)))
     if path.is_file():
         if path.suffix.lower() != ".py":
             raise InputError(f"--from takes a Python file or a folder, and {typed} is neither")
         return (path,)
     if not path.is_dir():
         raise InputError(f"there is no file or folder {typed}")
-    found: list[Path] = []
-    for folder, inner, names in os.walk(path):
-        inner[:] = sorted(one for one in inner if one[0] != "." and not Path(folder, one, "pyvenv.cfg").exists())
-        found += filter(is_proof_file, (Path(folder, name) for name in sorted(names)))
+    found, seen = [], set()
+    for folder, inner, names in os.walk(path, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in seen  # links may run in a circle
+        seen.add(real)
+        inner[:] = sorted(one for one in inner if is_new and _is_searched(Path(folder, one)))
+        found += [Path(os.path.realpath(Path(folder, name))) for name in sorted(names) if Path(name).match(PROOF_FILES)]
     if not found:
-        raise InputError(f"{typed} has no file proof_*.py with claims: rename yours so, or name the file itself")
-    return tuple(found)
+        raise InputError(f"{typed} has no file {PROOF_FILES}: rename yours so, or name the file itself")
+    return tuple(dict.fromkeys(found))
 
 
 def outline(files: Files = None) -> Outline:
@@ -70,7 +74,8 @@ def outline(files: Files = None) -> Outline:
             Entry(id, one.title, home.title, one.location, one.expected, one.grade, one.only_checked, home.notebook)
         )
         numbers[id] = [found[1] for found in map(_SECTION_IN_PLACE.search, (home.location, one.location)) if found]
-    return Outline(entries, numbers, {id: files and (file,) for id, file in catalogue.files.items()}, catalogue.faults)
+    homes = {id: files and (file,) for id, file in catalogue.files.items()}
+    return Outline(entries, numbers, homes, catalogue.faults, catalogue.notes)
 
 
 def in_section(found: Outline, typed: str) -> list[Entry]:

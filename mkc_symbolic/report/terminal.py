@@ -56,11 +56,13 @@ def _evidence(record: Record) -> str:
     return ", ".join(dict.fromkeys(one["method" if one["method"] in methods else "kind"] for one in passed))
 
 
-def _note(record: Record, with_premises: bool) -> str:
+def _note(record: Record, is_own: bool) -> str:
     if not record["ok"]:
         return f"expected {record['expected']}, got {record['status']}: {record['reason']}"
     notes = [record["reason"]] * (_verdict(record) in ("open", "conditional"))
-    notes += [f"if {premise}" for premise in record["premises"] if with_premises]
+    notes += [f"if {premise}" for premise in record["premises"] if is_own]
+    is_by_witness = record["status"] == "proved" and all(one["kind"] != "general" for one in record["evidence"])
+    notes += ["by a witness: it holds in one model, and nothing is shown of others"] * (is_own and is_by_witness)
     notes += ["a caution, not an error: the source assumes what is needed"] * (record["grade"] == "caution")
     notes += [f"only checked on small cases: {record['only_checked']}"] * bool(record["only_checked"])
     if on_trust := (record["rechecked"] or {}).get("on_trust"):

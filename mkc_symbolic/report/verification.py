@@ -38,7 +38,9 @@ def verified(claim: "Claim", files: Files) -> "ClaimOutcome":
                 lemma.prove()
             except ProofError as error:
                 return replace(outcome, reason=place_of(error) + str(error))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # such as SystemExit, or pytest's skip
         raise MkcError(described(error)) from None
     return outcome
 
@@ -46,6 +48,7 @@ def verified(claim: "Claim", files: Files) -> "ClaimOutcome":
 def _findings(id: str, files: Files) -> Record:
     from ..claims.catalogue import of_files
     from ..documents import ConditionalNotation, as_line, grouped
+    from ..tactics.statements import narrows
     from ..terms.printing import text
 
     claim = of_files(files).claims[id]
@@ -54,6 +57,7 @@ def _findings(id: str, files: Files) -> Record:
     stated = (*outcome.hypotheses, *claim.supposing)
     shown = ConditionalNotation(stated)
     assumed = [(name, one) for lemma in claim.lemmas for name, one in lemma.assumptions if name in outcome.assumptions]
+    supposed = [one for lemma in claim.lemmas for one in (*lemma.premises, *filter(narrows, lemma.hypotheses))]
     opinion = outcome.rechecked
     return {
         "status": outcome.status,
@@ -63,9 +67,7 @@ def _findings(id: str, files: Files) -> Record:
             *map(as_line, grouped(map(shown, stated))),
             *(f"assumed ({name}): {text(shown(one))}" for name, one in dict.fromkeys(assumed)),
         ],
-        "premises": [
-            text(shown(one)) for one in dict.fromkeys(one for lemma in claim.lemmas for one in lemma.premises)
-        ],
+        "premises": [text(shown(one)) for one in dict.fromkeys(supposed)],
         "assumptions": list(outcome.assumptions),
         "evidence": [
             {

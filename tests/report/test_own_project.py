@@ -1,8 +1,10 @@
 """A project outside the checkout: its files under pytest, and under ``mkc`` with ``--from``."""
 
 import json
+import re
 import subprocess
 import sys
+from fractions import Fraction
 from importlib.metadata import version
 from pathlib import Path
 from random import Random
@@ -54,16 +56,31 @@ def mkc(capsys):
     return lambda *arguments: (cli.main(arguments), *capsys.readouterr())
 
 
-def test_pytest_lists_each_claim_and_runs_no_other_script(project):
-    project("proof_mine.py", MINE)
+SHARED = "from common import *\nimport common\n" + MINE.replace("notes = Section", "Section").replace(
+    "notes.claim", "common.notes.claim"
+)
+COMMON = 'from mkc_symbolic.prove import *\nnotes = Section("Shared", "1", "One section.", "shared")\n'
+
+
+def test_pytest_lists_each_claim_once_and_runs_no_script_of_another_folder(project):
+    project("common.py", COMMON)
+    project("proof_a.py", SHARED.replace("mine.chi", "a"))
+    project("proof_b.py", SHARED.replace("mine.chi", "b") + "def test_beside():\n    assert not bound\n")
+    project("proof_lemmas.py", MINE.partition("notes =")[0])
+    project("proof_broken.py", "\n\nundefined\n")
     project("more/proof_mine.py", FALSE)
-    project("proof_broken.py", "import mkc_symbolic\n\nundefined\n")
-    project("proof_of_concept.py", "open('ran', 'w')\n")
+    project("scripts/proof_of_concept.py", "open('ran', 'w')\n")
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-v", "--continue-on-collection-errors"], capture_output=True, encoding="utf-8"
     )
-    assert "proof_mine.py::mine.chi PASSED" in done.stdout and "proof_mine.py::mine.false FAILED" in done.stdout
+    assert sorted(re.findall(r"(?m)^\S*?proof_(\S+ [A-Z]+) ", done.stdout)) == [
+        "a.py::a PASSED",
+        "b.py::b PASSED",
+        "b.py::test_beside FAILED",
+        "mine.py::mine.false FAILED",
+    ]
     assert "proof_mine.py, line 14" in done.stdout and "proof_broken.py, line 3: NameError" in done.stdout
+    assert "proof_lemmas.py: in no claim" in done.stdout
     assert done.returncode == 1 and not Path("ran").exists()
 
 
@@ -89,6 +106,9 @@ def test_an_edit_is_seen_at_once(project, mkc):
         ("import mkc_symbolic\nx = (\n", "line 2: SyntaxError"),
         ("import mkc_symbolic\n\nraise SystemExit\n", "line 3: SystemExit"),
         ("import mkc_symbolic, absent\n", "line 1: ModuleNotFoundError"),
+        ("raise RuntimeError('no word of the package')\n", "line 1: RuntimeError"),
+        ("raise GeneratorExit\n", "line 1: GeneratorExit"),
+        (MINE.replace("notes.claim(", "Section('', '', '', 'n').claim("), "repeats the id mine.chi"),
         (MINE, "repeats the id mine.chi"),
         (MINE.replace("mine.chi", "../chi"), "names a file"),
     ],
@@ -107,6 +127,68 @@ def test_each_folder_has_its_own_helpers(project, mkc):
         project(f"{folder}/proof_it.py", f"from common import slack\n{text}")
     records = json.loads(mkc("verify", "--from", ".", "--json", "-j", "1")[1])
     assert {one["id"]: one["ok"] for one in records} == {"a": True, "b": False}
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_no_claim_is_lost_or_doubled_wherever_its_section_is_held(project, mkc, monkeypatch, seed):
+    random, wanted = Random(seed), []
+    project("library/common.py", COMMON)
+    monkeypatch.syspath_prepend("library")
+    new = 'Section("S", "1", "", "page")'
+    holders = [new, f"(section := {new})", f"[{new}][0]", "common.notes", "notes"]
+    for number, folder in enumerate(random.choices([".", "one", "two", "library"], k=4)):
+        lines = ["import common", "from common import *"]
+        for holder in random.choices(holders, k=3):
+            wanted.append(f"c{len(wanted)}")
+            call = f'{holder}.claim("{wanted[-1]}", "", "")'
+            lines.append(random.choice([call, f"def add():\n    {call}\nadd()"]))
+        start, ending = random.choice(["", "\ufeff"]), random.choice(["\n", "\r\n"])
+        project(f"{folder}/proof_{number}.py", start + "\n".join(lines).replace("\n", ending))
+    for _ in range(2):  # the second time, the files have been run before
+        status, out, error = mkc("list", "--from", ".")
+        assert (status, sorted(out.split()), error) == (0, sorted(wanted), "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a link needs a privilege there")
+def test_links_and_builds_add_no_second_copy(project, mkc):
+    project("proof_mine.py", MINE)
+    project("build/lib/proof_mine.py", MINE)
+    Path("proof_link.py").symlink_to("proof_mine.py")
+    Path("circle").symlink_to(".")
+    assert mkc("list", "--from", ".")[:2] == (0, "mine.chi  KL is at most χ²\n")
+    Path("proof_gone.py").symlink_to("gone.py")
+    status, _, error = mkc("list", "--from", ".")
+    assert status == 1 and "gone.py does not import" in error
+
+
+def test_a_lemma_in_no_claim_is_named(project, mkc):
+    project("proof_mine.py", MINE + 'theirs = cite("kl.nonnegative")[0]\nspare = lemma("", Ge(0, 1))(lambda s: 0)\n')
+    status, _, error = mkc("verify", "--from", "proof_mine.py")
+    assert status == 0 and re.search(r"in no claim.*: spare\n", error)
+
+
+def test_each_cell_checks_the_evidence_of_its_own_claim(project, mkc):
+    """Names are used twice, and claims are made in a loop, in a function and in two files."""
+    project("common.py", COMMON)
+    project("proof_a.py", SHARED.replace("mine.chi", "a"))
+    more = """
+def claim(n):
+    notes.claim(f"function{n}", "", "", bound, [Exact(Model("", _dice, p=law(n, 1, 1)))])
+claim(2)
+for n in 3, 4:
+    _dice = Model("", _dice, p=law(n, 1, 1))
+    notes.claim(f"loop{n}", "", "", bound, [Exact(_dice)])
+notes.claim("list", "", "", bound, [Exact(Model("", _dice, p=law(n, 1, 1))) for n in (5, 6)])
+plain = Model("", X=Indices(3), p=law(7, 1, 1), q=law(1, 1, 2))
+notes.claim("plain", "", "", bound, [Exact(plain)])
+"""
+    project("proof_b.py", SHARED.replace("mine.chi", "b") + more)
+    assert mkc("notebooks", "--from", ".")[0] == 0
+    cells = [cell for cell in nbformat.read("notebooks/shared.ipynb", as_version=4).cells if cell.get("outputs")][1:]
+    for cell, weights in zip(cells, [(3, 2, 1)] * 2 + [(n, 1, 1) for n in range(2, 8)], strict=True):
+        chi_squared = sum(Fraction(w, sum(weights)) ** 2 * r for w, r in zip(weights, (4, 4, 2), strict=True)) - 1
+        assert f"right side = {chi_squared} " in cell.outputs[0].data["text/plain"]
+    assert "law(7, 1, 1)" in cells[-1].source
 
 
 def test_our_sections_are_not_taken_for_the_users(project, mkc):
@@ -165,3 +247,12 @@ def test_cite_gives_the_lemmas_of_each_claim_or_says_why_not():
 def test_a_premise_is_printed_under_the_verdict(project, mkc):
     project("proof_mine.py", MINE.replace("given=[pair,", "premises=[Ge(moment, 1)], given=[pair,"))
     assert "if ∫_X p(x)²/q(x) dx ≥ 1" in mkc("verify", "--from", "proof_mine.py")[1]
+
+
+def test_so_is_a_hypothesis_that_compares_functions_and_that_a_witness_is_all(project, mkc):
+    witness = 'notes.claim("w", "Always", "", evidence=Witness(_dice, moment > 1))\n'
+    project(
+        "proof_mine.py", MINE.replace("given=[pair,", "given=[pair, everywhere(3 * q(x) - p(x) >= 0, x, X),") + witness
+    )
+    status, out, _ = mkc("verify", "--from", "proof_mine.py")
+    assert status == 0 and "if 3 q(x) - p(x) ≥ 0 for all x ∈ X\n" in out and out.count("holds in one model") == 1
