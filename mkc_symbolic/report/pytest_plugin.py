@@ -71,7 +71,7 @@ def _is_proof_file(path: Path) -> bool:
 
 @pytest.hookimpl(hookwrapper=True)  # the older form, which every pytest that a user may have knows
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Iterator[None]:
-    outcome: Any = yield  # type: ignore[func-returns-value]
+    outcome: Any = yield
     if _is_proof_file(file_path):
         # pytest's own collector takes any file that is named to it, and would report a fault in the file a second time.
         others = [one for one in outcome.get_result() if type(one) is not pytest.Module]
