@@ -182,9 +182,10 @@ section.claim(
     "The loss of a jump process",
     """
     With rates w(x, y) and ρ = q(y)/q(x), the loss is ℓ(x) = Σ_y [w(y, x) ρ − w(x, y) + w(x, y) log ρ]. The rate of
-    contraction is Σ p(x) w(x, y) (z − 1 − log z), where z is the factor by which p/q changes along the jump. It is
-    zero exactly when p/q is constant along every jump, so a connected graph identifies p. That last step is proved
-    for a finite graph of any size. The rate w(x, x) has no effect, so take it positive: a short path can then wait.
+    contraction is Σ p(x) w(x, y) (z − 1 − log z), where z is the factor by which p/q changes along the jump. It is zero
+    exactly when p/q is constant along every jump, so a connected graph identifies p. That last step is proved for a
+    finite graph of any size. The rate w(x, x) has no effect, so take it positive: a short path γ_x, from state 1 to x,
+    can then wait.
     """,
     [
         jumps.objective,

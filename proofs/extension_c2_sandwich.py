@@ -49,7 +49,7 @@ from mkc_symbolic.prove import (
 )
 
 from . import m_estimators as sample
-from .instances import Function, normal
+from .instances import Function, normal, written_as
 from .m_estimators import Range, hi, lo, prime, theta  # noqa: F401  # saved notebooks import the ends from here
 from .slopes import applied, differentiated
 
@@ -350,7 +350,7 @@ def spread_of_kernel(s: Scope) -> Theorem:
 
 
 # An observation is a pair (y, x).
-(pair,) = functions("pair")
+pair = written_as("pair", "(#1, #2)", "(#1, #2)")
 pairs = Splits(sample.Observations, Int(Int(pair(y, x), x, X), y, Y))
 of_pairs = [
     everywhere(Eq(sample.r(pair(y, x)), T(y, x) * q(theta, x)), y, Y, x, X),

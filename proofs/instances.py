@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any  # noqa: F401  # saved notebooks import it from here
 
+import sympy
 from sympy import Abs, Expr, Piecewise, S, exp, gamma, pi, sqrt
 
 from mkc_symbolic.prove import Between, Indices, Line, Model, law
@@ -56,3 +57,8 @@ two_states = Model("Two states", X=Indices(2), p=law(1, 1), q=law(1, 3))
 two_steps = Model("Two step densities", X=Between(0, 2), p=spread(law(1, 1), 2), q=spread(law(1, 3), 2))
 three_states = Model("Three states", X=Indices(3), p=law(3, 2, 1), q=law(1, 1, 2))
 laplace_logistic = Model("Laplace data and a logistic model", X=Line, p=laplace(0, 1), q=logistic(1))
+
+
+def written_as(name: str, latex: str, text: str) -> sympy.FunctionClass:
+    """An arbitrary function that a model knows by its ``name``, and that prints by templates, as notation does."""
+    return sympy.Function(name, real=True, written=(latex, text))

@@ -327,8 +327,8 @@ section.refute(
     "lecture.ml.entropy_sign.as_printed",
     "Which sign has the entropy in the empirical KL?",
     r"""
-    The proof of Eq. 16.6 writes $+H(\hat p_n)$ for $\sum_x \hat p_n(x) \log \hat p_n(x)$, on three lines. The term is
-    a constant, so the conclusion stands. In the counterexample and its code, the model $p_\theta$ is called q.
+    The proof of Eq. 16.6 writes $+H(\hat p_n)$ for $\sum_x \hat p_n(x) \log \hat p_n(x)$, on three lines. The term is a
+    constant, so the conclusion stands. The code calls the model $p_\theta$ `q`.
     """,
     printed=Eq(misfit, sample_entropy - mean_log_likelihood),
     supposing=fitting,

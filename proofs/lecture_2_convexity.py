@@ -214,7 +214,10 @@ def strictly_convex_in_q(s: Scope) -> Theorem:
 section.refute(
     "lecture.kl.convex_q.as_printed",
     "Is KL strictly convex in its second argument, for every p?",
-    "The lecture calls KL strictly convex in each argument. In the second, that needs p to have at most one zero.",
+    """
+    The lecture calls KL strictly convex in each argument. In the second, that needs p to have at most one zero: it
+    must be positive at every state but one, z.
+    """,
     printed=Gt(q_chord, q_curve),
     supposing=[two_models, Positive(Int((q0(x) - q1(x)) ** 2, x, X))],
     evidence=[Counterexample(unseen)],

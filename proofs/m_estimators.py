@@ -48,12 +48,13 @@ from mkc_symbolic.prove import (
     variables,
 )
 
-from .instances import Function
+from .instances import Function, written_as
 
 # An observation o has the density r. S(k) is the space of samples of size k, and π(k, ·) is their density.
 Observations = Space("O")
 o, omega, k, n, z, epsilon = variables("o omega k n z epsilon")
-r, chance, extended = functions("r pi append")
+r, chance = functions("r pi")
+extended = written_as("append", "(#2, #3)", "(#2, #3)")
 longer = extended(k, omega, o)
 
 

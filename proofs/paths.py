@@ -20,10 +20,12 @@ from mkc_symbolic.prove import (
     variables,
 )
 
-from .instances import Function
+from .instances import Function, written_as
 
 x, z, k = variables("x z k")
-e, f, route, path = functions("e f route path")
+e, f = functions("e f")
+route = written_as("route", r"\gamma(#1)", "γ(#1)")
+path = written_as("path", r"\gamma_{#1}(#2)", "γ_#1(#2)")
 size, steps = sizes("N n")
 States = Indices(size)
 

@@ -44,9 +44,9 @@ section = Section(
 
     Everything that follows rests on one fact about numbers: log u ≤ u − 1, with equality only at u = 1.
 
-    The paper works on $\mathbb{R}^d$. Here X is any measure space, so an integral may be a sum. It is the support of
-    q, and 0·log 0 = 0. The data density p may have zeros, and may miss whole outputs, rows or cells, as a sample does.
-    A conditional of p is then 0 there: its divisor is written m + 1[m = 0], which is the mass m unless that is 0.
+    The paper works on $\mathbb{R}^d$. Here X is any measure space, so an integral may be a sum. It is the support of q,
+    and 0·log 0 = 0. The data density p may have zeros, and may miss whole outputs, rows or cells, as a sample does. A
+    conditional of p is then 0 there: its divisor is written $[M]_1$, which is the mass M, or 1 where M is 0.
     """,
     notebook="lemma1",
 )

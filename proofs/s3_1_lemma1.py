@@ -82,8 +82,8 @@ section.claim(
     "lemma1.identity",
     "Kernel contraction is an average posterior KL",
     """
-    What a kernel takes off KL(p‖q) is the mean, over its output, of the divergence between the two posteriors. The
-    proof first splits the logarithm at one output y, and then integrates over y.
+    What a kernel takes off KL(p‖q) is the mean, over its output, of the divergence between the two posteriors. This is
+    the *chain rule* for KL. The proof first splits the logarithm at one output y, and then integrates over y.
     """,
     markov.chain_rule,
     [
@@ -195,7 +195,7 @@ when_disconnected = overlap_graph.disconnected_is_not, *components.part_is_anoth
 section.claim(
     "lemma1.strict",
     "Exact equality condition for a kernel",
-    """
+    r"""
     Nothing is lost exactly when the two posteriors agree at the outputs that the data reach. A kernel that is positive
     everywhere is therefore strict.
 
@@ -203,10 +203,10 @@ section.claim(
     have zeros too, with p = 0 there. Nothing is lost exactly when p/q is constant on each component of this *overlap
     graph* within the support of q.
 
-    So the kernel is strict at q exactly when that part of the graph is connected. If paths lead from one root to all
-    of it, p = q; each state is joined to itself, so a short path can wait. If instead no edge leaves some part S,
-    nothing is lost between q given S and q. For positive q, that is the whole graph. The kernel is strict on all pairs
-    exactly when the graph is complete.
+    So the kernel is strict at q exactly when that part of the graph is connected. If a path $\gamma_x$ leads from one
+    root to each of its states x, then p = q; each state is joined to itself, so a short path can wait. If instead no
+    edge leaves some part S, nothing is lost between q given S and q. For positive q, that is the whole graph. The
+    kernel is strict on all pairs exactly when the graph is complete.
     """,
     [markov.equality_case, markov.equality_converse, markov.positive_is_strict],
     [

@@ -56,13 +56,15 @@ section = Section(
     is why one leads to conditional likelihood and the other to marginal likelihood.
 
     Below, A also names the range of a, and $B_a$ is that of b, which may depend on a. A value of a that the data miss
-    contributes 0. So that their conditional has a value there, its divisor gets the term 1[… = 0], which is 0
-    everywhere else.
+    contributes 0, and their conditional is taken as 0 there.
     """,
     notebook="lemma2",
 )
 section.misprint(
-    "Integrals in x_A are written over all d coordinates; they run over those in A. Two superscripts name one graft.",
+    r"""
+    In $\int_{\mathcal{R}^d} \dots d\mathbf{x}_A$ the range is that of the coordinates in A, $\mathcal{R}^{|A|}$. And
+    $\Phi_{p,A}^{mg}$ is the graft $\Phi_{p,A}^g$.
+    """,
     "§3.2, §4.7",
 )
 

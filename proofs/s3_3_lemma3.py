@@ -51,10 +51,9 @@ section = Section(
     label loses the divergence between the two answers to the question "is this x real?". That is Lemma 3.
 
     So the mixture shrinks KL by at least the factor π₁, and Eq. 1 holds with β = 1/π₁. Its contraction compares two
-    classifiers, which is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both
-    the data and the noise miss contributes 0. So that the posterior has a value there, its divisor gets the term
-    1[… = 0], which is 0 everywhere else. Supporting lemmas let the model have zeros where the data do, with noise at
-    them.
+    classifiers, which is the root of noise-contrastive estimation. We need π₁ > 0 for β to exist. A point that both the
+    data and the noise miss contributes 0, and the data's posterior is taken as 0 there. Supporting lemmas let the model
+    have zeros where the data do, with noise at them.
     """,
     notebook="lemma3",
 )

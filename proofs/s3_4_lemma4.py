@@ -51,9 +51,8 @@ section = Section(
     ratios of q matter, which is why this operator needs no normalising constant.
 
     The argument is that of Lemma 2, with the number of the cell in place of $x_A$. It holds for any number m of cells.
-    A cell that the data miss contributes 0. So that their restriction to it has a value, the divisor gets the term
-    1[… = 0], which is 0 for every other cell. No cell is a null set; one that is has no mass under p or q, and can be
-    left out.
+    A cell that the data miss contributes 0, and their restriction to it is taken as 0. We leave out any cell that is a
+    null set, since it has no mass under p or q.
     """,
     notebook="lemma4",
 )
@@ -121,8 +120,8 @@ section.claim(
     "lemma4.identity",
     "Lumping contraction is a weighted within-cell KL",
     """
-    What lumping takes off KL(p‖q) is the divergence inside each cell, weighted by the cell's mass under p. The proof
-    first splits the logarithm in one cell, and then adds up the cells.
+    What lumping takes off KL(p‖q) is the divergence inside each cell, weighted by the cell's mass under p. This is the
+    *chain rule* for a partition. The proof first splits the logarithm in one cell, and then adds up the cells.
     """,
     chain_rule,
     [

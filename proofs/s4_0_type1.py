@@ -62,10 +62,10 @@ section = Section(
     notebook="type1",
 )
 section.misprint(
-    """
-    Three stray symbols in the discussion of Type I stand for q̃_θ, Z(θ) and Φ{q_θ}; two may be slips of the
-    transcription. A "linear transform" operator is listed and not defined. An invertible change of variables has no
-    contraction.
+    r"""
+    In the discussion of Type I, $\hat q_\theta$, $Z(\tilde\theta)$ and $L\{q_\theta\}$ stand for $\tilde q_\theta$,
+    $Z(\theta)$ and $\Phi\{q_\theta\}$; the first two may be slips of the transcription. A "linear transform" operator
+    is listed and not defined. An invertible change of variables has no contraction.
     """,
     "§4, after Eq. 7",
 )
@@ -221,10 +221,10 @@ section.refute(
     "type1.linear.as_printed",
     "Is marginal grafting linear, and free of Z?",
     """
-    The paper lists grafting among the linear operators. But the graft rescales whatever it is given, so it maps 2q
-    and q to the same density, and it is not even linear on mixtures of laws. The formula without Z then misleads: in
-    the last example the contraction C rises from θ = 1 to θ = 2, and that formula, C̃, falls. The other three operators
-    are linear.
+    The paper lists grafting among the linear operators. But the graft rescales whatever it is given, so it maps 2q and
+    q to the same density, and it is not even linear on mixtures of laws. The formula without Z then misleads: for two
+    uniform bits and a model with the weights 1, 1, θ, θ, the contraction C rises from θ = 1 to θ = 2, and that formula,
+    C̃, falls. The other three operators are linear.
     """,
     printed=ForAll(a, A, ForAll(b, B, graft_is_linear)),
     supposing=[density(h(a, b), *whole) for h in (p, f, g)],

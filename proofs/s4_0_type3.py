@@ -163,8 +163,8 @@ section.claim(
     .sample(image_p.xreplace({y: own_output}), own_output, outputs, size=sizes("n'")[0])
     .estimate(
         r"""
-        Average over n points from p, and n′ from each $\Phi_i\{p\}$. If each factor is 1, Z(θ) is not needed. The
-        paper's examples are in sections [4.6](s4_6_conditional.ipynb) and [4.7](s4_7_marginal.ipynb).
+        Average over n points from p, and n′ from each $\Phi_i\{p\}$. If each factor is 1, Z(θ) is not needed. So it is
+        in [section 4.6](s4_6_conditional.ipynb). The grafts of [section 4.7](s4_7_marginal.ipynb) are not linear.
         """
     )
 )

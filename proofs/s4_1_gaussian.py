@@ -59,7 +59,7 @@ section = Section(
     The contraction is then an explicit function F(μ, σ²), plus a constant. It is not convex, but it has one minimum, at
     the true mean and variance, for every level of noise. So here Type I gives the same answer as maximum likelihood.
 
-    The code cells and their examples call the variances `s`, `v` and `w`, for σ², σ₀² and σ₁².
+    The code cells call the variances `s`, `v` and `w`, for σ², σ₀² and σ₁².
     """,
     notebook="s4_1_gaussian",
 )

@@ -223,7 +223,7 @@ def overlap_criterion() -> Iterator[tuple[object, bool]]:
                 ties += small.keeps_divergence(data, model, small.pushed(ratio, flows), model)
             graph = small.overlaps(rows)
             yield flows, small.is_connected(3, graph) == (ties == 0)
-            moves = small.edges(3, lambda i, j, flows=flows: bool(flows[i][j] or flows[j][i]))  # type: ignore[misc]
+            moves = [(i, j) for i, j in small.edges(3, lambda *_: True) if flows[i][j] or flows[j][i]]
             if small.is_connected(3, moves) and all(flows[i][i] for i in range(3)):
                 yield (flows, "irreducible, and may stay put"), ties == 0
 
@@ -257,7 +257,7 @@ section.claim(
     identifies the data exactly when this overlap graph is connected. If instead no edge leaves some part S, it is also
     zero at q_θ given S, which is another law (see [Lemma 1](lemma1.ipynb#lemma1.strict)). An irreducible chain that can
     stay put at every state identifies the data, since each of its moves is an edge. In the supporting lemmas, a graph
-    is connected if a path leads from one root to each state x, and path(x, k) is its k-th state.
+    is connected if a path γ_x leads from one root to each state x.
     """,
     [equality_case, positive_is_strict],
     [
@@ -384,7 +384,7 @@ section.claim(
         stops here: it is no mean of a known function, since the second term needs the density p_θ.
         """,
     )
-    .state(two_terms, "However p_θ depends on θ, if it does so smoothly, the gradient has two terms.")
+    .state(two_terms, "If p_θ is smooth in θ, the gradient has two terms.")
     .define(
         [U, D], "U needs only the unnormalised model. D comes from the dependence of p_θ on θ, and practice drops it."
     )

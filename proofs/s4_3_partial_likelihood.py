@@ -41,6 +41,7 @@ from mkc_symbolic.prove import (
 from mkc_symbolic.theory import conditioning
 from mkc_symbolic.theory.lemma2_4_fibres import Fibres  # noqa: F401  # saved notebooks import it from here
 
+from . import s3_4_lemma4
 from .s3_4_lemma4 import (
     X,
     cell,
@@ -192,8 +193,9 @@ section.refute(
     "Does the sample objective weight each point by the mass of its cell?",
     """
     The printed sample objective weights a point in cell i by that cell's mass. But points already fall in the cell in
-    proportion to its mass, so the mass is counted twice. In the example the maximum moves from θ = 5/8 to 13/20. We
-    read the indicator as standing inside the sum over i, and c(x) is the number of the cell of x.
+    proportion to its mass, so the mass is counted twice. In the example the maximum moves from θ = 5/8 to 13/20. If the
+    model contains the truth, the optimum stays. We read the indicator as standing inside the sum over i, and c(x) is
+    the number of the cell of x.
     """,
     printed=Eq(Mean(p(x), printed_term, x, X), likelihood),
     supposing=[setting, numbers_the_cells],
@@ -203,7 +205,7 @@ section.refute(
     ],
     grade="error",
     as_printed=r"""
-    \operatorname*{argmax}_\theta \frac{1}{n} \sum_{k=1}^n \mathbf{1}_{[\mathbf{x}^{(k)} \in S_i]}
+    \dots \approx \operatorname*{argmax}_\theta \frac{1}{n} \sum_{k=1}^n \mathbf{1}_{[\mathbf{x}^{(k)} \in S_i]}
     \sum_{i=1}^m P_i^S \log \tilde q_i^\theta(\mathbf{x}^{(k)})
     """,
 )
@@ -342,13 +344,12 @@ section.claim(
     section.route()
     .define(model.image("p"), r"The operator reports only which of the cells $S_1, \dots, S_m$ holds x.", number="6")
     .minimise(contraction, theta, "Type I, with β = 1:", number="7")
-    .by(
-        objective,
-        r"""
-        By [Lemma 4](lemma4.ipynb), what is left is the divergence within each cell, weighted by the cell's mass
-        $P_i^S$. Of that, only the log-likelihood has θ.
-        """,
+    .state(
+        s3_4_lemma4.chain_rule,
+        "By Lemma 4, for any q, what lumping takes off is the divergence within each cell, weighted by its mass.",
+        of=s3_4_lemma4.section,
     )
+    .by(objective, "With the model for q, only the log-likelihood in each of those divergences has θ.")
     .by(one_point_is_unbiased, r"In its cell, $P_i^S \tilde p_i$ is p. So this is one mean under p, with no weight.")
     .sample(p(x), x, X)
     .estimate(

@@ -101,8 +101,26 @@ setting = [laws, ForAll(x, X, Positive(model)), Integrable(before)]
 )
 def objective(s: Scope) -> Theorem:
     general = s.use(mixture.objective, {q(x): model})
-    why = "split each logarithm, and the mixture into its data and its noise; J(q_θ) has all the terms with θ"
-    return s.accept(general, why=why, shown=s.goal)
+    mixtures, ratio = (or_one(Mp), blend(model)), log(p(x) / model)
+    on_data, on_noise = (
+        log(weight * own / mixtures[0]) - log(weight * other / mixtures[1])
+        for weight, own, other in ((pi1, p(x), model), (pi0, g(x), g(x)))
+    )
+    between = log(mixtures[0] / mixtures[1])
+    return (
+        s.calc(before - after / pi1)
+        .eq(
+            Int(p(x) * (ratio - between) - pi0 / pi1 * g(x) * between, x, X),
+            by=general,
+            why="the weight of the second logarithm is π₁p + π₀g: split it into its data and its noise",
+        )
+        .eq(
+            Int(p(x) * on_data + pi0 / pi1 * g(x) * on_noise, x, X),
+            why="regroup each ratio into two posteriors of the label, the data's and the model's",
+        )
+        .eq(contrast(p) - of_model, why="the terms without θ are J(p)")
+        .qed()
+    )
 
 
 middle = Mean(Mp, log(mixed_model), x, X) / pi1 - Mean(p(x), log(model), x, X)

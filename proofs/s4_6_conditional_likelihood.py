@@ -65,7 +65,12 @@ section = Section(
     """,
     notebook="s4_6_conditional",
 )
-section.misprint("In two subscripts, a bar that means 'given' appears as a set difference, probably by transcription.")
+section.misprint(
+    r"""
+    The subscripts of $q_{A_i \setminus A_i}$ and $p_{i \setminus i}$ have lost the bar that means "given", probably in
+    transcription. We read $q_{A_i \mid \setminus A_i}$ and $p_{i \mid \setminus i}$.
+    """
+)
 
 A, B, (a, b) = Space("A"), Space("B"), variables("x_A x_∖A")
 whole = a, A, b, B
@@ -201,8 +206,8 @@ section.refute(
     If the formula were right, a θ with zero contraction would maximise L, and so do at least as well as any other value
     φ. The slip is harmless when the blocks come in complementary pairs.
 
-    This rests on a reading. In our copy the subscripts of that line are garbled, and we take a set difference in them
-    for the bar that means "given". The order of the arguments supports the reading.
+    This rests on a reading. In our copy the subscript of q on that line has lost the bar that means "given", and we put
+    it back after the first set. The order of the arguments supports the reading.
     """,
     printed=Ge(L(theta), L(phi)),
     supposing=[several.model_setting, Eq(composite_contraction(several), 0)],
@@ -213,7 +218,7 @@ section.refute(
     &\operatorname*{argmin}_\theta \mathrm{KL}(p \| q)
     - \frac{1}{m} \sum_{i=1}^m \mathrm{KL}(\Phi_{A_i}^m\{p\} \| \Phi_{A_i}^m\{q\}) \\
     &\approx \operatorname*{argmax}_\theta \frac{1}{m} \sum_{i=1}^m \frac{1}{n} \sum_{k=1}^n
-    \log q_{A_i \mid \setminus A_i}(\mathbf{x}_{A_i}^{(k)} \mid \mathbf{x}_{\setminus A_i}^{(k)})
+    \log q_{A_i \setminus A_i}(\mathbf{x}_{A_i}^{(k)} \mid \mathbf{x}_{\setminus A_i}^{(k)})
     \end{aligned}
     """,
 )

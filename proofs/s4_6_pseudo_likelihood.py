@@ -82,9 +82,10 @@ section = Section(
     notebook="s4_6_conditional",
 )
 section.misprint(
-    """
-    The divergence between the conditionals of x_i is integrated against the marginal of x_i. It depends on the other
-    coordinates, so that formula has free variables left. The weight must be the marginal of the others.
+    r"""
+    The divergence between the conditionals of $x_i$ is integrated as $\int p_i(x_i) \dots dx_i$. It depends on the
+    other coordinates, so that formula has free variables left. It must be
+    $\int p_{\setminus i}(x_{\setminus i}) \dots dx_{\setminus i}$, as [proved](s4_6_conditional.ipynb#pseudo.identity).
     """
 )
 
@@ -122,7 +123,10 @@ constant_bit = Model(
 section.claim(
     "pseudo.identity",
     "The singleton average contraction, with the weight corrected",
-    "The mean contraction is the mean divergence between a site's conditionals, weighted by the other sites.",
+    r"""
+    The mean contraction is the mean divergence between a site's conditionals, weighted by the marginal of the other
+    sites. The paper prints the weight $p_i(x_i)$, the marginal of the site itself.
+    """,
     identity,
     [Exact(each_bit), Exact(constant_bit), Numeric(either_one)],
 )
@@ -183,15 +187,16 @@ section.refute(
     "Do equal one-coordinate conditionals always force p = q?",
     """
     Brook's lemma is quoted without its condition of positivity. If two bits always agree, each determines the other
-    under both laws, so the conditionals say nothing about how often they are both 1.
+    under both laws, so the conditionals say nothing about how often they are both 1. In the repair, the lines in z say
+    that X is a product, in which one can walk from y to x by one coordinate at a time.
     """,
     printed=are_equal,
     supposing=[setting[0], [density(f(x), x, X) for f in (p, q)], has_conditionals, all_agree, Eq(contraction, 0)],
     evidence=[Counterexample(copied_bits, KL=before)],
     grade="omitted hypothesis",
     as_printed=r"""
-    p_{i \mid \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i})
-    = q_{i \mid \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i}) \text{ for all } i \text{ and } \mathbf{x}
+    p_{i \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i})
+    = q_{i \setminus i}(\mathbf{x}_i \mid \mathbf{x}_{\setminus i}) \text{ for all } i \text{ and } \mathbf{x}
     \quad \Longrightarrow \quad p(\mathbf{x}) = q_\theta(\mathbf{x}) \text{ (a.e.)}
     """,
 )
@@ -371,7 +376,7 @@ section.claim(
     On a finite space, q may have zeros too, with p = 0 there. Join two states if they differ in one coordinate. The
     contraction is zero exactly when p/q is constant on each connected part of the support of q. It forces p = q exactly
     when there is one such part: otherwise it is also zero at q given a part S. In the lemmas on this case, the states
-    and the values of $x_{\setminus i}$ are numbered, and path(x, k) is the k-th state on a path from one root to x.
+    and the values of $x_{\setminus i}$ are numbered, and $\gamma_x(k)$ is the k-th state on a path from one root to x.
     """,
     brook,
     [
@@ -382,7 +387,7 @@ section.claim(
         Exhaustive(component_criterion),
     ],
     further=[factorisation, *almost_everywhere, *edge_criterion, *when_connected, *when_disconnected],
-    featured=[factorisation, brook],
+    featured=[brook, factorisation],
 )
 
 pseudo_likelihood = composite_objective(sites, "The loss of forgetting one site at a time")

@@ -36,8 +36,8 @@ section = Section(
     kept block. Averaged over m blocks, the objective is a sum of marginal log-likelihoods. Pairwise likelihood is the
     best-known case, and m = 1 is ordinary marginal likelihood.
 
-    Unlike the other objectives of the paper, this one keeps Z. It pays off when the model's small marginals are
-    known. And it sees nothing but those marginals.
+    Z does not cancel here. The objective pays off when the model's small marginals are known. And it sees nothing but
+    those marginals.
 
     The i-th block $x_{A_i}$ has the coordinates in a set $A_i$. Under an integral sign, $A_i$ stands for its range, and
     $B_i$ for that of the rest, $x_{\setminus A_i}$.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import quote
 
@@ -219,6 +220,16 @@ def _blocks(route: Route, reader: Reader) -> Iterator[Block]:
     if reader.is_new(_CAVEAT):
         yield Paragraph(Markdown("*"), _CAVEAT, Markdown("*"))
     yield from _other_notation(route, reader)
+
+
+def estimate_after(lemma: Lemma, section: "Section") -> sp.Basic | None:
+    """If a route goes by this lemma to a mean over a sample: that its first problem is nearly that last one."""
+    for route in section.routes:
+        for place, (leg, following) in enumerate(pairwise(route.legs)):
+            if leg.proved and leg.proved.lemma is lemma and following.sign == "≈" and leg.terms == (following.left,):
+                start = next(one for one in reversed(route.legs[:place]) if not (one.proved or one.explains))
+                return _row("≈", *start.terms, *following.terms)
+    return None
 
 
 def route_blocks(section: "Section", reader: Reader) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """A derivation as a reader sees it: the objective, each step marked as kernel-checked or not, and the theorems."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
@@ -27,9 +27,11 @@ from ..documents import (
     is_routine,
     write_notebook,
 )
+from ..documents.hypotheses import said_once
 from ..errors import ProofError
 from ..printable import printable, printable_fields
 from ..terms import Eq, Proposition
+from ..terms.printing import text
 from ..theory.generator import p
 from ..verdict import Sequent
 from .journal import Cited, Condition
@@ -38,6 +40,12 @@ from .opening import CONTRACTION, Problem, minimisation
 
 LOSS = sp.Symbol("ell", real=True)
 _SHOWN = 24  # equations of one step; a long derivation repeats itself from site to site
+_LONG = 160  # characters of a condition's formula, beyond which it is folded
+_ALL = "the objective's .conditions"
+_MARKS = {  # the endings of symbols that a derivation brings in
+    "rest": "stands for the factors and variables that the operator leaves alone",
+    "°": "is the value of that entry in the data, which stays fixed",
+}
 
 
 @dataclass(frozen=True)
@@ -150,6 +158,10 @@ def _is_routine(condition: Condition) -> bool:
     return condition.kind in ("integrability", "smoothness") and is_plain and not condition.is_open
 
 
+def _is_long(condition: Condition) -> bool:
+    return condition.statement is not None and not condition.is_open and len(text(condition.statement)) > _LONG
+
+
 class _Page:
     """The mathematics comes first. What is unchecked, open or about a boundary stays in view, and the rest folds."""
 
@@ -183,7 +195,8 @@ class _Page:
     def _standing(self) -> list[Block]:
         if not (unchecked := self._derivation.unchecked):
             return [Paragraph("The kernel derived this loss, as one theorem, under the conditions below.")]
-        return [Paragraph(Subject("Not kernel-checked:")), Bullets(Paragraph(f"{one}.") for one in unchecked)]
+        parts = (part for one in unchecked for part in one.split("; "))
+        return [Paragraph(Subject("Not kernel-checked:")), Bullets(Paragraph(f"{part}.") for part in parts)]
 
     def _mixed(self, term: sp.Basic) -> sp.Basic:
         """A term in which the theorem's functions stand beside the model's."""
@@ -201,17 +214,31 @@ class _Page:
     def _step(self, place: int) -> Iterator[Block]:
         step = self._derivation[place]
         label = "kernel-checked" if step.checked else "not kernel-checked"
-        yield Paragraph(Subject(f"{place + 1} ({label})."), f" {step.why[0].upper()}{step.why[1:]}.")
+        why = step.why
+        for listed in self._derivation.unchecked:
+            why = why.replace(f", {listed}", "").replace(f"; {listed}", "")
+        why += ", by the arguments listed above" * (why != step.why)
+        yield Paragraph(Subject(f"{place + 1} ({label})."), f" {why[0].upper()}{why[1:]}.")
         equations = list(map(self._equation, step.statements[:_SHOWN]))
         yield from map(Formula, equations) if place else [Formula(*equations)] * bool(equations)
+        yield from () if place else self._legend(equations)
         yield from _more(step.statements, "equations", ".statements")
         if step.hypotheses:
             provisos = [Bullets(grouped(step.hypotheses[:_SHOWN])), *_more(step.hypotheses, "provisos", ".hypotheses")]
             yield _Kept("What this step needs", provisos, f".steps[{place}].hypotheses")
 
-    def _listed(self, conditions: list[Condition]) -> Bullets:
+    def _legend(self, equations: list[sp.Basic]) -> Iterator[Block]:
+        theirs = problem.letters if (problem := self._derivation._problem) else set()
+        ours = sorted((one for one in sp.Tuple(*equations).atoms(sp.Dummy) if one.name not in theirs), key=str)
+        for mark, meaning in _MARKS.items():
+            marked = [one for one in ours if one.name == mark or one.name.endswith(f"]{mark}")]
+            yield from (Paragraph("Here ", one, f" {meaning}.") for one in marked[:1])
+
+    def _listed(self, conditions: list[Condition], in_words: Collection[Condition] = ()) -> Bullets:
         return Bullets(
-            Paragraph(one.text, *(() if one.statement is None else (": ", self._mixed(one.statement))))
+            Paragraph(one.text)
+            if one.statement is None or one in in_words
+            else Paragraph(one.text, ": ", said_once(self._mixed(one.statement)))
             for one in conditions
         )
 
@@ -220,10 +247,13 @@ class _Page:
         routine, in_view = sp.sift(conditions, _is_routine, binary=True)
         if conditions:
             yield Heading("Conditions")
-            yield self._listed(in_view)
+            long = [one for one in in_view if _is_long(one)]
+            yield self._listed([one for one in in_view if one not in long] + long, long)
+            if long:
+                yield _Kept("The formulas that are left out above", [self._listed(long)], _ALL)
         if routine:
             kinds = " and ".join(dict.fromkeys(one.kind for one in routine))
-            yield _Kept(f"Routine conditions, of {kinds}", [self._listed(routine)], "the objective's .conditions")
+            yield _Kept(f"Routine conditions, of {kinds}", [self._listed(routine)], _ALL)
         stated = [one.statement for one in conditions]
         if theorem is not None and (others := [self._mixed(one) for one in theorem.hypotheses if one not in stated]):
             yield _Kept("What the theorem's letters stand for", [Bullets(grouped(others))], ".theorem")

@@ -71,7 +71,7 @@ def minimisation(
     words = [] if is_listed else _stands_for(row, "one row of the data", data)
     if not 0 < len(parameters) <= _LISTED:
         words, parameters = [*words, *_stands_for(theta, "the parameters", parameters)], (theta,)
-    yield Paragraph(Subject("Objective."), *words, " Among the parameters that meet the conditions below,")
+    yield Paragraph(Subject("Objective."), *words, " Among the parameters for which the steps below hold,")
     mean = _spelled(r"\mathbb{E}_{#1}[#2]", "E_{#1}[#2]", data_law, at_row)
     yield Formula(Eq(*(optimisers("argmin", side, parameters) for side in (CONTRACTION, mean))))
     at_sample = _call(name, *(_spelled("{#1}^{(#2)}", "#1^(#2)", one, k) for one in point))

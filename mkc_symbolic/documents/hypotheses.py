@@ -16,6 +16,7 @@ from ..terms import (
     In,
     Int,
     Integrable,
+    Lim,
     Named,
     NonNegative,
     NonZero,
@@ -27,11 +28,12 @@ from ..terms import (
     Splits,
     unfold,
 )
-from ..terms.printing import bracketed, lead_in, rebuilt, text_name, visible
+from ..terms.printing import bracketed, lead_in, rebuilt, text, text_name, visible
 from .blocks import Paragraph, Part
 
 Frames = tuple[tuple[sp.Symbol, sp.Basic], ...]  # variables with their spaces
 Clause = tuple[Part, tuple[Part, ...], tuple[Part, ...]]  # a subject, and what is said of one and of several
+_REPEATED = 60  # characters of a term that may stand on both sides of an equation
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,17 @@ def guarded_divisor(term: sp.Basic) -> Named | None:
     return None
 
 
+def said_once(statement: sp.Basic) -> sp.Basic:
+    """An equation between two limits of one long term, with that term on its left side only."""
+    if not (isinstance(statement, Eq) and all(isinstance(side, Lim) for side in statement.args)):
+        return statement
+    left, right = statement.args
+    if (left.body, left.var) != (right.body, right.var) or len(text(left.body)) <= _REPEATED:
+        return statement
+    same = Named(r"\,(\text{the same})", "(the same)", right.body)
+    return Eq(left, Lim(same, right.var, right.direction, right.point))
+
+
 class ConditionalNotation:
     """Shows T(y, x) as T(y|x), once a hypothesis has said that it is a density in y.
 
@@ -116,7 +129,7 @@ class ConditionalNotation:
             return Named(*known.args[:2], term.func(*parts), *shown)
         if conditional := self._conditionals.get((type(term), len(parts))):
             return conditional(*parts)
-        return term if parts == term.args else rebuilt(term, parts)
+        return said_once(term if parts == term.args else rebuilt(term, parts))
 
 
 def _joined(parts: list[Part], between: str = ", ", last: str = " and ") -> list[Part]:
@@ -153,6 +166,7 @@ def _densities(statements: list[Proposition]) -> dict[Proposition, tuple[Mass, l
 def _clauses(statements: list[Proposition]) -> Iterator[Clause]:
     densities = _densities(statements)
     absorbed = {mass.everywhere(sign) for mass, signs in densities.values() for sign in signs}
+    absorbed |= {NonNegative(one.term) for one in statements if isinstance(one, Positive)}
     for statement in statements:
         if statement in densities:
             yield _density(densities[statement][0], Positive in densities[statement][1])
@@ -223,5 +237,5 @@ def in_brief(statements: list[Proposition]) -> str:
     topics = {topic: None for kind, topic in (_SETTING | _ROUTINE).items() if kind in map(type, inner)}
     words = ", ".join(["which functions are densities"] * bool(densities) + list(topics))
     integrals = [unfold(one.term) for one in inner if isinstance(one, Integrable)]
-    are_sums = all(isinstance(one, Int) and one.space.is_counting for one in integrals)
+    are_sums = all(one.space.is_counting for one in sp.Tuple(*integrals).atoms(Int))
     return words.replace("finite integrals", "finite sums") if are_sums else words

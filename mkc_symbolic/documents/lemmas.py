@@ -1,7 +1,7 @@
 """A lemma as blocks: its setting, notation and statement, and the steps of its proof."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from math import inf
@@ -149,6 +149,9 @@ class Reader:
             if not any(_follows(node, known) for known in self._defined.get(template, ()))
         ]
 
+    def folded_notation(self, terms: Iterable[Basic], summary: str = "The notation in these formulas") -> Folded:
+        return Folded(summary, self.aside().notation(terms))
+
     def notation(self, terms: Iterable[Basic], lead: str = "Notation.") -> list[Block]:
         """The definitions of the abbreviations in these terms that are new."""
         new = self._undefined(terms := list(terms))
@@ -158,8 +161,8 @@ class Reader:
             self._defined[node.latex_template] = [*standing, node]
         words: list[Part] = []
         if not self.shown.knows_guarded_divisors and any(map(guarded_divisor, postorder_traversal(Tuple(*terms)))):
-            self.shown.knows_guarded_divisors, mass = True, variable("m")
-            words = [" ", self.shown(or_one(mass)), " is ", mass, " itself, or 1 where ", Eq(mass, 0), "."]
+            self.shown.knows_guarded_divisors, mass = True, variable("M")
+            words = [" The divisor ", self.shown(or_one(mass)), " is ", mass, ", or 1 where ", Eq(mass, 0), "."]
         definitions = [Formula(*(self.shown(Eq(node, node.body)) for node in new))] if new else []
         return [Paragraph(Subject(lead), *words), *definitions] if new or words else []
 
@@ -183,7 +186,7 @@ class Reader:
 
     def _fold(self, statements: list[Proposition], lead: str = "Side conditions") -> list[Block]:
         """It defines its own notation, which a reader who leaves it shut has not seen."""
-        inside = [Bullets(self._lines(statements)), *self.aside().notation(statements, "Here")]
+        inside = [Bullets(self._lines(statements)), *self.aside().notation(statements)]
         return [Folded(f"{lead}: {in_brief(statements)}", inside)] if statements else []
 
     def hypotheses(self, statements: Iterable[Proposition], lead: str = "Hypotheses.") -> list[Block]:
@@ -199,9 +202,8 @@ class Reader:
             if name not in general:
                 yield from (Bullets(self._lines(given)), *self.notation(given))
                 continue
-            theorem = _in_general(general[name])
-            yield from theorem if self.is_new(general[name]) else [Folded("That theorem, stated again", theorem)]
-            inside = [Bullets(self._lines(given)), *self.aside().notation(given, "Here")]
+            yield Folded("What that theorem supposes and concludes", _in_general(general[name]))
+            inside = [Bullets(self._lines(given)), *self.aside().notation(given)]
             yield Folded("What it gives in our case, where the kernel proves its hypotheses", inside)
 
     def statement(self, lemma: Lemma) -> list[Block]:
@@ -209,15 +211,18 @@ class Reader:
         self.shown.learn_indices(self._stated)
         in_view, folded = self._parted(list(lemma.hypotheses))
         notation = self.notation([lemma.statement, *lemma.premises, *in_view])
-        blocks = [*_listed("Hypotheses.", self._lines(in_view)), *self._fold(folded), *notation, *self._assumed(lemma)]
-        blocks.append(Paragraph(Subject("Statement."), " If" if lemma.premises else ""))
-        if lemma.premises:
-            blocks += [Formula(*map(self.shown, lemma.premises)), Paragraph("then")]
-        blocks.append(Formula(self.shown(lemma.statement)))
+        blocks: list[Block] = [*self.implication(lemma.premises, lemma.statement, Subject("Statement."))]
         if isinstance(lemma, SameArgmin):
-            blocks.append(Paragraph("Only the loss holds the parameter, and its factor is positive. So:"))
+            blocks.append(Paragraph("A constant term and a positive factor do not move an optimum. So:"))
             blocks.append(Formula(self.shown(lemma.argmin_form)))
-        return blocks
+        setting = [*_listed("Hypotheses.", self._lines(in_view)), *self._fold(folded)]
+        return [*blocks, *setting, *notation, *self._assumed(lemma)]
+
+    def implication(self, premises: Sequence[Basic], conclusion: Basic, *lead: Part) -> Iterator[Block]:
+        yield Paragraph(*lead, " If" * bool(premises))
+        if premises:
+            yield from (Formula(*map(self.shown, premises)), Paragraph("then"))
+        yield Formula(self.shown(conclusion))
 
     def proof(self, chains: Iterable[Calculation], statement: Proposition | None = None) -> list[Block]:
         """A proof in one step, which would only repeat the ``statement``, is given by its reason."""
@@ -240,7 +245,7 @@ def _in_general(theorem: Textbook) -> list[Block]:
     """In its own letters, which need not be the lemma's."""
     reader = Reader()
     reader.shown.learn(theorem.hypotheses)
-    notation = reader.notation([*theorem.hypotheses, *theorem.conclusions], "Here")
+    notation = reader.notation([*theorem.hypotheses, *theorem.conclusions])
     chosen = [part for name in theorem.exists for part in (", ", name)][1:]
     return [
         *_listed("It supposes:", reader._lines(theorem.hypotheses)),

@@ -11,9 +11,9 @@ from ..terms.printing import RELATIONS, latex, latex_prose
 
 PAGE = 72  # in digits' widths
 _TOKEN = re.compile(r"\\(?:left|right)(?![a-zA-Z])|\\(?:begin|end)\{\w+\}|\\[a-zA-Z]+|\\.|.", re.DOTALL)
-_BREAKS = ([r"\quad"], ["=", r"\ge", r"\le", ">", "<"], ["+", "-"], [r"\Vert", r"\|"], [r"\,"])
+_BREAKS = ([r"\quad"], ["=", r"\approx", r"\ge", r"\le", ">", "<"], ["+", "-"], [r"\Vert", r"\|"], [r"\,"])
 _WIDTHS = {
-    **dict.fromkeys(_TOKEN.findall(r"=+-<>\ge\le\in\to\sum\log\exp\lim\sqrt"), 2.5),
+    **dict.fromkeys(_TOKEN.findall(r"=+-<>\approx\ge\le\in\to\sum\log\exp\lim\sqrt"), 2.5),
     **dict.fromkeys(_TOKEN.findall(r"\mathrm\mathbb\mathbf\operatorname\left\right\Bigl\Bigr\tilde\hat "), 0.0),
     **dict.fromkeys(_TOKEN.findall(r"()[],.\|\cdot\{\}'"), 0.8),
     **{r"\,": 0.3, r"\quad": 2.0, r"\int": 1.8},
@@ -47,14 +47,15 @@ def width(formula: str) -> float:
 
 
 def _depths(tokens: list[str]) -> list[tuple[int, int]]:
-    """For each token, how many braces and how many sized brackets are open around it."""
+    """For each token, how many braces and how many brackets are open around it."""
     depths, braces, brackets = [], 0, 0
-    for token in tokens:
+    for before, token in pairwise(["", *tokens]):
+        is_plain = before not in (r"\left", r"\right", r"\Bigl", r"\Bigr")
         braces -= token == "}" or token.startswith(r"\end")
-        brackets -= token in (r"\right", r"\Bigr")
+        brackets -= token in (r"\right", r"\Bigr") or (is_plain and token in ")]")
         depths.append((braces, brackets))
         braces += token == "{" or token.startswith(r"\begin")
-        brackets += token in (r"\left", r"\Bigl")
+        brackets += token in (r"\left", r"\Bigl") or (is_plain and token in "([")
     return depths
 
 
@@ -70,6 +71,10 @@ def broken(formula: str, room: float) -> list[str]:
         for place, token in enumerate(tokens)
         if place and token in signs and depths[place][0] == 0 and (token != "-" or tokens[place - 1] == " ")
     }
+    for place in sorted(places):  # a short left side gets no line of its own
+        if width("".join(tokens[:place])) > room / 10:
+            break
+        del places[place]
 
     def pieces(start: int, end: int) -> list[int]:
         """Where lines start: cut at the outermost places, and fill each line with what fits."""

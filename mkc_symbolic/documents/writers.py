@@ -19,13 +19,18 @@ from .terminal_mathematics import without_latex
 
 
 def _plain(blocks: Iterable[Block]) -> Iterator[Block]:
-    """A chain about a fixed point says which points it holds for, and an empty fold is left out."""
+    """A chain about a fixed point says which points it holds for, and where it ends. An empty fold is left out."""
+    is_at_a_point = False
     for block in blocks:
         if isinstance(block, Folded) and not block.blocks:
             continue
+        was_at_a_point, is_at_a_point = is_at_a_point, False
         if isinstance(block, Calculation) and block.steps and block.scope:
+            is_at_a_point = True
             yield Paragraph(*_ranges(block.scope), ":")
-        elif isinstance(block, Calculation) and not block.steps:
+        elif isinstance(block, Calculation) and was_at_a_point:
+            yield Paragraph("Then:")
+        if isinstance(block, Calculation) and not block.steps:
             for var, space, almost in reversed(block.scope):
                 block = replace(block, start=(AlmostAll if almost else ForAll)(var, space, block.start))
         yield block

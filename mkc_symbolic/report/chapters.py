@@ -12,7 +12,7 @@ from ..claims.display import instance_blocks
 from ..claims.route import route_blocks
 from ..documents import Block, Bullets, Code, Heading, Markdown, Paragraph, Reader, Subject, as_notebook
 from ..errors import MkcError
-from .contents import PARTS, anchor_of, claim_links, contents, index, part, section_link
+from .contents import PARTS, anchor_of, claim_links, contents, index, part, section_link, tutorials
 from .errata import errata
 from .pages import ADDED, beside_its_repair, mathematics
 from .scripts import FIGURES, TUTORIALS, cells, scripts
@@ -44,7 +44,7 @@ def names(files: Files = None) -> list[str]:
     if not catalogue.is_ours:
         return ["index"] * (len(chapters) > 1 and "index" not in chapters) + chapters
     parted = (one for name in chapters for one in (*PARTS.keys() & {name.partition("_")[0]}, name))
-    return ["index", *dict.fromkeys(parted), "errata", *scripts(TUTORIALS)]
+    return ["index", *dict.fromkeys(parted), "errata", *tutorials()]
 
 
 def _without_repeats(source: str, definitions: list[str], defined: dict[str, str]) -> str:
@@ -68,7 +68,7 @@ def _claim(claim: Claim, catalogue: Catalogue, reader: Reader, defined: dict[str
     for evidence in claim.evidence:
         if isinstance(evidence, Witness | Counterexample):
             yield Paragraph(Subject(f"{evidence.method.capitalize()}."), f" {evidence.label}.")
-            yield from instance_blocks(evidence, reader)
+            yield from instance_blocks(evidence, claim, reader)
         yield Code(_without_repeats(*catalogue.cell(claim, evidence), defined))
     if figure := catalogue.is_ours and scripts(FIGURES).get(claim.id.replace(".", "_")):
         yield from cells(figure)

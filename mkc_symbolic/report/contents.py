@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import quote
 
-from ..claims import Section
+from ..claims import Claim, Section
 from ..claims.catalogue import Catalogue, built_in
 from ..documents import Block, Bullets, Heading, Markdown, Paragraph, Part
 from .pages import ADDED, link
@@ -43,10 +44,12 @@ _OBJECTIVES = [
     ("Diffusion on the simplex (beyond the paper)", "II", "score matching for proportions", "ext.simplex"),
 ]
 _READING = """
-Each claim stands under its id, first in words and then as a formula with its hypotheses. The steps of a proof are those
-that the kernel checked. Click a line with a triangle to unfold routine conditions. Code cells check the claim again on
-examples: run the first cell of a section, change a number in a later one, and run that. `law(3, 2, 1)` is the law (1/2,
-1/3, 1/6), and each row of a `channel` is the law of its output for one input.
+Each claim stands under its id, first in words and then as a formula with its hypotheses. A small program, *the kernel*,
+checked each statement and each step of its proof, but not the words and formulas that introduce them. (A Markov kernel,
+or channel, is another thing.) Click a line with a triangle to unfold routine conditions.
+
+Code cells check the claim again on examples: run a section's cells, change a number in one, and run that again.
+`law(3, 2, 1)` is the law (1/2, 1/3, 1/6), and each row of a `channel` is the law of its output for one input.
 
 - A **general** proof holds for arbitrary densities, under the hypotheses listed. `mkc verify` also has a second,
   independent program confirm it.
@@ -61,22 +64,46 @@ PARTS = {  # the notebooks that list those whose names start with theirs: the so
         "Lecture 16 of Simon Lacoste-Julien's *IFT 6269: Probabilistic Graphical Models* (2018, scribed by Tapopriya "
         "Majumdar) goes from entropy and $\\mathrm{KL}$ to the duality between maximum entropy and maximum likelihood.",
     ),
-    "extensions": ("extension", "What the same principle gives beyond the paper. None of this is the sources' claim."),
+    "extensions": (
+        "extension",
+        "What contracting $\\mathrm{KL}$ gives beyond the paper. None of this is the sources' claim.",
+    ),
 }
+_TUTORIALS = "derive_and_fit", "real_data", "sparse_graph", "neural_energy", "own_proof", "own_paper"
+
+
+def tutorials() -> dict[str, Path]:
+    """In the order of reading."""
+    found = scripts(TUTORIALS)
+    return {name: found[name] for name in _TUTORIALS} | found
 
 
 def anchor_of(section: Section) -> str:
     return f"section.{next(iter(section.claims))}"
 
 
+def _address(section: Section) -> str:
+    return f"{quote(section.notebook)}.ipynb#{quote(anchor_of(section))}"
+
+
 def section_link(section: Section) -> list[Part]:
-    place = f"{quote(section.notebook)}.ipynb#{quote(anchor_of(section))}"
-    return [Markdown("["), section.title, Markdown(f"]({place})"), f" ({section.location})"]
+    location = f" ({section.location})" * (section.source != "extension")
+    return [Markdown("["), section.title, Markdown(f"]({_address(section)})"), location]
+
+
+def _derivation_link(id: str, catalogue: Catalogue) -> str:
+    """To the way from the operator to the objective, if the claim's section has one."""
+    section = catalogue.homes[id]
+    return f"[{section.location}]({_address(section)})" if section.routes else "".join(link(id, catalogue, "Proof"))
+
+
+def _standing(claim: Claim) -> str:
+    return " (a caution)" if claim.grade == "caution" else " (refuted)" * (claim.expected == "refuted")
 
 
 def claim_links(section: Section, catalogue: Catalogue) -> Bullets:
     return Bullets(
-        Paragraph(*link(id, catalogue, claim.title.removeprefix(ADDED)), " (refuted)" * (claim.expected == "refuted"))
+        Paragraph(*link(id, catalogue, claim.title.removeprefix(ADDED)), _standing(claim))
         for id, claim in section.claims.items()
     )
 
@@ -98,7 +125,7 @@ def index() -> Iterator[Block]:
     claims = catalogue.claims
     yield from (Heading("Minimum KL contraction", 1), Markdown(_INTRODUCTION))
     yield Heading("From operator to objective")
-    rows = [f"| {' | '.join(row)} | {''.join(link(id, catalogue))} |" for *row, id in _OBJECTIVES]
+    rows = [f"| {' | '.join(row)} | {_derivation_link(id, catalogue)} |" for *row, id in _OBJECTIVES]
     yield Markdown("\n".join(["| Operator | Type | Objective | Derivation |", "|:--|:--|:--|:--|", *rows]))
     yield from (Heading("How to read these notebooks"), Markdown(_READING))
     counts = Counter(
@@ -109,7 +136,7 @@ def index() -> Iterator[Block]:
         f"There are {len(claims)} claims: {tally}. The [errata](errata.ipynb) gather those that are refuted."
     )
     yield Heading("Tutorials")
-    yield Bullets(Markdown(f"[{title(path)}]({name}.ipynb)") for name, path in scripts(TUTORIALS).items())
+    yield Bullets(Markdown(f"[{title(path)}]({name}.ipynb)") for name, path in tutorials().items())
     for source, heading in SOURCES.items():
         yield Heading(heading)
         yield from (Markdown(f"[All its claims]({name}.ipynb)") for name in PARTS if PARTS[name][0] == source)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..claims import Claim
+from ..claims import Claim, Section
 from ..claims.catalogue import Catalogue, built_in
 from ..claims.display import instance_blocks
 from ..documents import Block, Bullets, Code, Heading, Markdown, Paragraph, Reader, Subject
@@ -28,13 +28,24 @@ _GRADES = {
 }
 
 
+def _place(section: Section, location: str) -> str:
+    """A location in the lecture names its source already."""
+    return location if section.source == "lecture" else f"{SOURCES[section.source]}, {location}"
+
+
+def _entry(claim: Claim) -> Paragraph:
+    return Paragraph(Markdown("["), claim.title, Markdown(f"](#{claim.id})"), f" ({claim.location}: {claim.grade})")
+
+
 def _erratum(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
     reader, section, smallest = Reader(), catalogue.homes[claim.id], claim.evidence[0]
     yield Heading(claim.title, 3, anchor=claim.id)
-    yield Paragraph(*link(claim.id, catalogue), f" · {SOURCES[section.source]}, {claim.location}")
+    further = "Its other examples" if claim.evidence[1:] else "Its section"
+    place = f" · {_place(section, claim.location)} · "
+    yield Paragraph(Markdown(f"`{claim.id}`"), place, *link(claim.id, catalogue, further))
     yield from mathematics(claim, reader, 4, beside_its_repair(claim, catalogue))
     yield Paragraph(Subject("Counterexample."), f" {smallest.label}.")
-    yield from instance_blocks(smallest, reader)
+    yield from instance_blocks(smallest, claim, reader)
     yield Code(f"{catalogue.setup_source(section)}\n\n{smallest.source(claim)}")
 
 
@@ -43,14 +54,18 @@ def errata() -> Iterator[Block]:
     claims = catalogue.claims.values()
     yield Heading("Errata", 1)
     yield Markdown(_PREFACE.format(count=sum(claim.grade not in (None, "caution") for claim in claims)))
+    yield Bullets(_entry(claim) for grade in _GRADES for claim in claims if claim.grade == grade)
     for grade, (heading, meaning) in _GRADES.items():
         yield from (Heading(heading), Paragraph(meaning))
         for claim in claims:
             if claim.grade == grade:
                 yield from _erratum(claim, catalogue)
-    yield from (Heading("Misprints"), Paragraph("These are not well formed, and the intended reading is clear."))
+    yield from (
+        Heading("Misprints"),
+        Paragraph("These are loosely written, and the intended reading is clear."),
+    )
     yield Bullets(
-        Paragraph(Subject(f"{SOURCES[section.source]}, {location}."), " ", Markdown(" ".join(text.split())))
+        Paragraph(Subject(f"{_place(section, location)}."), " ", Markdown(" ".join(text.split())))
         for section in catalogue.sections
         for location, text in section.misprints
     )

@@ -3,12 +3,29 @@
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from ..claims import Claim
+from ..claims import Claim, Section
 from ..claims.catalogue import Catalogue, of_files
 from ..claims.display import instance_blocks, recheck_blocks, result_blocks
-from ..documents import Block, Folded, Formula, Heading, Markdown, Paragraph, Part, Reader, Subject, as_text
+from ..claims.route import estimate_after
+from ..documents import (
+    Block,
+    Bullets,
+    Folded,
+    Formula,
+    Heading,
+    Markdown,
+    Paragraph,
+    Part,
+    Reader,
+    Subject,
+    as_text,
+    grouped,
+)
+from ..documents.hypotheses import kind_of
 from ..errors import ProofError
+from ..tactics.argmin import SameArgmin
 from ..tactics.lemma import Lemma
+from ..terms import In, Proposition, Splits, unfold
 from .selection import Files
 from .verification import verified
 
@@ -26,14 +43,28 @@ def repair_of(claim: Claim, catalogue: Catalogue) -> Claim | None:
     return None if repair is claim else repair
 
 
-def _formula_first(lemma: Lemma) -> Iterator[Block]:
-    reader = Reader()
+def _added(lemma: Lemma, claim: Claim) -> list[Proposition]:
+    """The hypotheses of a repair that the printed statement is not given, but for ranges."""
+    supposed = set(map(unfold, claim.supposing))
+    return [one for one in lemma.hypotheses if unfold(one) not in supposed and kind_of(one) not in (In, Splits)]
+
+
+def _repaired(lemma: Lemma, claim: Claim, section: Section, *lead: Part) -> Iterator[Block]:
+    """In the form of the printed formula, and then what is new in it. The rest is folded."""
+    reader, terms = Reader(), [lemma.statement, *lemma.granted]
     reader.shown.learn(lemma.hypotheses)
-    yield Formula(reader.shown(lemma.statement))
-    if lemma.premises:
-        yield from (Paragraph("if"), Formula(*map(reader.shown, lemma.premises)))
-    yield from reader.hypotheses(lemma.hypotheses, "Its hypotheses.")
-    yield from reader.notation([lemma.statement, *lemma.premises, *lemma.hypotheses], "Here")
+    reader.shown.learn_indices(terms)
+    if claim.grade == "error" and (estimate := estimate_after(lemma, section)) is not None:
+        yield from (Paragraph(*lead), Formula(reader.shown(estimate)))
+        rest = [Folded("The identity behind that estimate", reader.statement(lemma))]
+    else:
+        conclusion = lemma.argmin_form if isinstance(lemma, SameArgmin) else lemma.statement
+        yield from reader.implication(lemma.premises, conclusion, *lead)
+        if claim.grade != "error":
+            yield from reader.aside().hypotheses(_added(lemma, claim), "Added hypotheses.")
+        every = [Bullets(grouped(map(reader.shown, lemma.hypotheses))), *reader.notation(terms)]
+        rest = [Folded("All its hypotheses, and its notation", every)] * bool(lemma.hypotheses or every[1:])
+    yield from rest
     if lemma.assumptions:
         yield Paragraph(Subject("Assumed, not proved here:"), f" {'; '.join(dict(lemma.assumptions))}.")
 
@@ -41,27 +72,29 @@ def _formula_first(lemma: Lemma) -> Iterator[Block]:
 def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
     """A refuted formula as the source prints it, and right under it the one that is proved."""
     if claim.as_printed:
-        yield Paragraph(Subject("As printed"), f" in {claim.location}:")
+        has_words = r"\text{" in claim.as_printed
+        yield Paragraph(Subject("As printed"), f" in {claim.location}", ", with its words put briefly" * has_words, ":")
         yield Markdown(f"$$\n{claim.as_printed}\n$$")
     if repair := repair_of(claim, catalogue):
-        lead = "What does hold" if claim.grade == "caution" else "Repaired"
-        yield Paragraph(Subject(lead), ", in ", *link(repair.id, catalogue), f": {repair.title.removeprefix(ADDED)}.")
+        words = Subject("What does hold." if claim.grade == "caution" else "Repaired.")
+        lead = words, " ", *link(repair.id, catalogue, repair.title.removeprefix(ADDED)), "."
         if lemma := claim.repaired or next(iter(repair.featured or repair.lemmas), None):
-            yield from _formula_first(lemma)
+            yield from _repaired(lemma, claim, catalogue.homes[repair.id], *lead)
         else:
-            yield Markdown(repair.says)
+            yield from (Paragraph(*lead), Markdown(repair.says))
 
 
 def refutation(claim: Claim, reader: Reader) -> Iterator[Block]:
     """What the counterexample must meet, and what it breaks."""
     if claim.printed is not None:
-        yield from reader.hypotheses(claim.supposing, "To test the printed statement, suppose:")
-        yield from reader.notation([claim.printed, *claim.supposing])
-        is_caution = claim.grade == "caution"
+        terms, is_caution = [claim.printed, *claim.supposing], claim.grade == "caution"
+        reader.shown.learn_indices(terms)
+        lead = "Without that assumption, suppose:" if is_caution else "To test the printed statement, suppose:"
+        yield from reader.hypotheses(claim.supposing, lead)
         yield Paragraph(
             Subject("It does not follow that:" if is_caution else "The statement would imply this, which fails:")
         )
-        yield Formula(reader.shown(claim.printed))
+        yield from (Formula(reader.shown(claim.printed)), reader.folded_notation(terms))
 
 
 def _worked(lemma: Lemma, reader: Reader) -> Iterator[Block]:
@@ -88,7 +121,9 @@ def mathematics(claim: Claim, reader: Reader, level: int, repair: Iterable[Block
     if others := [lemma for lemma in claim.lemmas if lemma not in in_view]:
         inner = Reader()  # what a shut fold defines is not known outside it
         blocks = (block for one in others for block in (Paragraph(Subject(one.title)), *_worked(one, inner)))
-        yield Folded(f"Supporting lemmas ({len(others)}), also checked by the kernel", blocks)
+        assumed = "; ".join(dict(pair for one in others for pair in one.assumptions))
+        standing = f"derived by the kernel, assuming {assumed}" if assumed else "also checked by the kernel"
+        yield Folded(f"Supporting lemmas ({len(others)}), {standing}", blocks)
 
 
 def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
@@ -117,5 +152,5 @@ def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
     blocks += recheck_blocks(outcome)
     for evidence, result in zip(claim.evidence, results, strict=True):
         lead, *values = result_blocks(result)
-        blocks += [lead, *instance_blocks(evidence, reader), *values]
+        blocks += [lead, *instance_blocks(evidence, claim, reader), *values]
     return as_text(blocks, columns), outcome.ok

@@ -6,7 +6,7 @@ exp φ. The kernel has no products, so one over j is the exponential of a sum of
 
 from typing import Any
 
-from sympy import exp, log
+from sympy import Function, exp, log
 
 from .. import kernel
 from ..kernel import Theorem
@@ -35,7 +35,9 @@ from .loss_lemma import loss_lemma
 
 (m,) = sizes("m")
 h, j, k, e, v, v_1 = variables("h j k e v v_1")
-phi, psi, bias, unit, extend, g, w = functions("phi psi phi_0 unit extend g w")
+phi, psi, bias, g, w = functions("phi psi phi_0 g w")
+unit = Function("unit", real=True, written=("{#2}_{#1}", "#2_#1"))
+extend = Function("extend", real=True, written=("(#2, #3)", "(#2, #3)"))
 units = Indices(m)
 
 

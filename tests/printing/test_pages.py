@@ -9,10 +9,23 @@ import pytest
 import sympy as sp
 
 from mkc_symbolic import terms
-from mkc_symbolic.claims.display import model_blocks
+from mkc_symbolic.claims.display import instance_blocks, model_blocks
 from mkc_symbolic.documents import Folded, Formula, Markdown, Paragraph, Reader, as_latex, as_markdown, as_text
 from mkc_symbolic.documents.line_breaking import PAGE, broken, width
-from mkc_symbolic.prove import KL, Model, density, everywhere, functions, law, lemma, notation, variables
+from mkc_symbolic.prove import (
+    KL,
+    Model,
+    Section,
+    Witness,
+    channel,
+    density,
+    everywhere,
+    functions,
+    law,
+    lemma,
+    notation,
+    variables,
+)
 from mkc_symbolic.tactics.scope import Calculation
 from mkc_symbolic.terms import (
     BothSides,
@@ -23,7 +36,9 @@ from mkc_symbolic.terms import (
     Indices,
     Int,
     Integrable,
+    Lim,
     Line,
+    Named,
     NonNegative,
     Smooth,
     Space,
@@ -171,7 +186,7 @@ def test_a_guarded_divisor_is_explained_once_before_it_is_used():
     reader, statement = Reader(), Eq(b, p(x) / (q(x) + terms.Delta(q(x), 0)))
     assert "1[q(x) = 0]" in text(reader.shown(statement))
     first, second = (as_text(reader.statement(lemma("", statement)(None))) for _ in range(2))
-    assert "[m]₁ is m itself, or 1 where m = 0" in first and "itself" not in second
+    assert "[M]₁ is M, or 1 where M = 0" in first and "divisor" not in second
     assert "b = p(x)/[q(x)]₁" in second
     assert "1[q(x) = 0]" in text(reader.shown(p(x) + terms.Delta(q(x), 0)))
 
@@ -179,3 +194,37 @@ def test_a_guarded_divisor_is_explained_once_before_it_is_used():
 def test_a_long_square_is_broken_inside_its_brackets():
     square = sum(p(a + k) ** 2 for k in range(20)) ** 2
     assert max(map(width, broken(latex(square), PAGE))) <= PAGE
+
+
+def test_a_line_breaks_outside_plain_brackets():
+    total = sum((1 - a - k * b) * sp.log(1 - a - k * b) for k in range(2, 12))
+    lines = broken(latex(Eq(a, total)), PAGE)
+    assert len(lines) > 2 and "log" in lines[0]
+    assert all(line.count("(") == line.count(")") for line in lines)
+
+
+def test_a_statement_comes_before_its_hypotheses():
+    page = as_text(Reader().statement(lemma("", Eq(a, b), density(p(x), x, X))(None)))
+    assert page.index("a = b") < page.index("p is a density")
+
+
+def test_a_long_term_is_not_repeated_at_its_other_end():
+    flux = sum(p(x) ** k for k in range(12))
+    left, right = (Lim(flux, x, BothSides, end) for end in (a, b))
+    assert text(Reader().shown(Eq(left, right))) == f"{text(left)} = lim_{{x→b}} (the same)"
+    assert "same" not in text(Reader().shown(Eq(left, Lim(flux + 1, x, BothSides, b))))
+
+
+def test_a_witness_shows_what_it_uses_as_its_statements_write_it():
+    values = {"X": Indices(2), "a": 3, "b": 4, "p": law([1, 2], [0, 1]), "T": channel([1, 1], [1, 0]), "q": law(1, 1)}
+    witness = Witness(Model("Bits", **values), Le(p(1, 2) + T(1, 1), Named(r"\sigma^2", "σ²", a)))
+    claim = Section("", "", "", "").claim("mine", "", "", evidence=[witness])
+    assert as_text(instance_blocks(witness, claim, Reader())[:1]).splitlines() == [
+        "  - σ² = 3",
+        "  - p(1, ·) = (1/4, 1/2), p(2, ·) = (0, 1/4)",
+        "  - T(·|1) = (1/2, 1/2), T(·|2) = (1, 0)",
+    ]
+
+
+def test_an_entry_of_an_array_is_set_with_its_indices():
+    assert latex(sp.Symbol("K[k, j]") * sp.Symbol("x[k]°")) == r"{K}_{k, j}\,{x}_{k}^{\circ}"

@@ -71,7 +71,15 @@ def derivation_of(chain: Chain, model: Factors | None, twins: Twins, journal: Jo
     unchecked = reading, *journal.arguments, *(f"the step “{step.why}”" for step in steps[1:] if not step.checked)
     cited = tuple(map(Cited.of, {lemma.title: lemma for lemma in journal.lemmas}.values()))
     conditions = *journal.summaries, *journal.conditions
-    return Derivation(cited, tuple(steps), tuple(dict.fromkeys(unchecked)), None, chain.loss, conditions)
+    found = Derivation(cited, tuple(steps), tuple(dict.fromkeys(unchecked)), None, chain.loss, conditions)
+    return found._restated(lambda statement: _with_sums_shown(statement, twins))
+
+
+def _with_sums_shown(statement: sp.Basic, twins: Twins) -> sp.Basic:
+    """A symbol that stands for a whole sum prints as that sum."""
+    meanings = {symbol: twins.outward(symbol) for symbol in statement.atoms(sp.Dummy)}
+    sums = {symbol: one for symbol, one in meanings.items() if isinstance(one, sp.Sum | sp.Product | sp.Piecewise)}
+    return statement.xreplace({symbol: Named(r"\left[#1\right]", "[#1]", symbol, one) for symbol, one in sums.items()})
 
 
 def _step(last: Step, link: Link, after: sp.Expr) -> Step:

@@ -46,7 +46,7 @@ objective
 
 # %%
 print("Z", objective.partition)
-print(*dict.fromkeys(f"{one.kind}: {one.text}" for one in objective.conditions), sep="\n")
+print("conditions of:", ", ".join(dict.fromkeys(one.kind for one in objective.conditions)))
 print("strict:", objective.strict.status)
 
 # %% [markdown]

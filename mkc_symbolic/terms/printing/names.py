@@ -31,6 +31,8 @@ SIGNS = {
 _INDEX = r"(?P<sign>[∖<>])?(?P<index>[^\W_]+|\*|[A-Z]_[^\W_])"  # as in x_i, x_<i and x_∖A_i
 _NAME = re.compile(rf"(?P<stem>[^\W\d_]+)(?:_?(?P<digits>[0-9]+)|_{_INDEX})?(?P<primes>'*)")
 
+_ENTRY = re.compile(r"(?P<array>[^\W\d_]\w*)\[(?P<indices>[a-z0-9][a-z0-9, +-]*)\](?P<marks>°?'*)")
+
 
 def _parsed(name: str) -> re.Match[str] | None:
     r"""The parts of a plain name. Of LaTeX, only the likes of ``\mu_{1}`` are understood."""
@@ -71,7 +73,10 @@ def _stem(stem: str) -> tuple[str, str]:
 
 
 def latex_name(name: str) -> str:
-    """``theta_1``, ``x2``, ``qtilde`` and ``x'`` as mathematicians write them; any other name as words."""
+    """``theta_1``, ``x2``, ``qtilde``, ``x'`` and ``K[i, j]`` as mathematicians write them; any other name as words."""
+    if entry := _ENTRY.fullmatch(name):
+        marks = entry["marks"].replace("°", r"\circ").replace("'", r"\prime")
+        return f"{{{latex_name(entry['array'])}}}_{{{entry['indices']}}}" + f"^{{{marks}}}" * bool(marks)
     if not (parts := _parsed(name)):
         return latex_words(name)
     index = parts["digits"] or parts["index"] or ""

@@ -33,7 +33,7 @@ def visible(term: sp.Basic) -> frozenset[sp.Expr]:
 def bound_by(named: Named) -> frozenset[sp.Expr]:
     """Notation such as u(x) = 1/K binds nothing, though its meaning lacks x."""
     lacking = frozenset().union(*map(mentioned, named.shown)) - mentioned(named.body)
-    return lacking if lacking and not _is_constant_call(named) else frozenset()
+    return lacking if lacking and named.body.has(Binder) else frozenset()
 
 
 def _is_constant_call(named: Named) -> bool:
@@ -161,7 +161,12 @@ class Style:
     _print_Dummy = _print_Symbol
 
     def _print_AppliedUndef(self, call: sp.Expr, exp: str | None = None) -> str:
-        """A function made with ``given=n`` is conditional on its last n arguments."""
+        """A function made with ``given=n`` is conditional on its last n arguments.
+
+        One made with ``written=(latex, text)`` has those templates, in which #1, #2, ... stand for its arguments.
+        """
+        if isinstance(written := getattr(call, "written", None), tuple):
+            return raised(self.fill(*written, *call.args), exp)
         printed, arguments = self.name(call.func.__name__), bracketed(call)
         if len(arguments) < len(call.args):
             printed = self.fill("{#1}_{#2}" if "_" in printed else "#1_{#2}", "#1_#2", printed, call.args[-1])
@@ -251,7 +256,7 @@ def _one_root_each(above: list[sp.Expr], below: list[sp.Expr]) -> list[list[sp.E
     """Sympy writes 1/√(2πt) as √2/(2 √π √t). Factors 1 are dropped too."""
 
     def is_root(factor: sp.Expr) -> bool:
-        return bool(factor.is_Pow and factor.exp == sp.S.Half and factor.base.is_extended_real)
+        return bool(factor.is_Pow and factor.exp == sp.S.Half and unfold(factor.base).is_extended_real)
 
     whole = next((factor for factor in above if is_root(factor) and factor.base.is_Integer), None)
     if whole is not None and any(map(is_root, below)) and below[0].is_Integer and below[0] % whole.base == 0:
@@ -273,7 +278,7 @@ def _is_a_whole_matrix(term: sp.Expr) -> bool:
 
 def _ends_in_a_power(term: sp.Expr) -> bool:
     """Notation such as σ², whose square is (σ²)²."""
-    return isinstance(term, Named) and bool(re.search(r"\^(\d|\{\d+\})$", term.latex_template))
+    return isinstance(term, Named) and bool(re.search(r"\^(\w|\{[^{}]*\})$", term.latex_template))
 
 
 def _is_a_count(term: sp.Expr) -> bool:
@@ -307,9 +312,13 @@ def _reaches_on(factor: sp.Expr) -> bool:
     return isinstance(factor, Binder | sp.Sum | sp.Product | sp.Limit | sp.Derivative)
 
 
+def is_tall(printed: str) -> bool:
+    return bool(re.search(r"\\(frac|int|sum|prod|sqrt|begin|lim|left\.)", printed))
+
+
 def snug(printed: str) -> str:
     """With plain brackets, if nothing in them is tall."""
-    return printed if re.search(r"\\(frac|int|sum|prod|sqrt|begin|lim|left\.)", printed) else _SIZED.sub("", printed)
+    return printed if is_tall(printed) else _SIZED.sub("", printed)
 
 
 def raised(printed: str, exponent: str | None) -> str:

@@ -47,6 +47,7 @@ def scripts(words: str) -> Iterator[tuple[str, str]]:
 def latex_prose(words: str, in_math: bool = True) -> str:
     """Like ``latex_words``, with its signs and scripts set as mathematics."""
     script = "{}%s{%s}" if in_math else "${}%s{%s}$"
+    words = re.sub(r"(?<![\w*])([A-Za-z])\*(?=[ ),]|$)", r"\1^*", words)  # an optimum, such as c*
     return "".join(
         script % (place, latex_prose(piece)) if place else latex_words(piece, in_math)
         for place, piece in scripts(with_signs(one_line(words)))

@@ -24,7 +24,7 @@ from ..propositions import (
 )
 from ..spaces import Axis, Between, BothSides, Euclidean, Line, Points, Space, Steps
 from .orientation import as_written
-from .printers import Style, Text, bound_by, bracketed, listed, mentioned, snug, visible
+from .printers import Style, Text, bound_by, bracketed, is_tall, listed, mentioned, snug, visible
 
 
 @singledispatch
@@ -155,7 +155,10 @@ def _(named: Named, style: Style) -> str:
         style.hidden = before | bound if not is_integrand and _can_hide(part, bound) else before - bound
         printed.append(style._print(part))
     style.hidden, style.taken = before, taken
-    filled = style.fill(named.latex_template, named.text_template, *printed)
+    sized = named.latex_template
+    if any(map(is_tall, printed)):
+        sized = re.sub(r"(?<!\\left)\((#\d[^()]*)(?<!\\right)\)$", r"\\left(\1\\right)", sized)
+    filled = style.fill(sized, named.text_template, *printed)
     filled = re.sub(r"^E_\{(\w)\}", r"E_\1", filled)
     return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
 
