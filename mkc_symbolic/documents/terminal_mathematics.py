@@ -14,7 +14,15 @@ _COMMANDS = {
     **{rf"\{word}": "" for word in _SILENT.split()},
     **dict.fromkeys([r"\,", r"\;", r"\:", "\\ ", "~", "&", "\n", r"\quad", r"\qquad"], " "),
     **{r"\sum": "Σ", r"\prod": "Π", r"\int": "∫", r"\langle": "⟨", r"\rangle": "⟩", r"\|": "‖", r"\mid": "|"},
-    **{r"\iff": "⇔", r"\implies": "⇒", r"\leq": "≤", r"\geq": "≥", r"\neq": "≠", r"\dots": "…", r"\ldots": "…"},
+    **{
+        r"\iff": "⇔",
+        r"\implies": "⇒",
+        r"\Longrightarrow": "⇒",
+        r"\leq": "≤",
+        r"\geq": "≥",
+        r"\neq": "≠",
+    },
+    **dict.fromkeys([r"\dots", r"\ldots"], "…"),
     **{r"\propto": "∝", r"\varepsilon": "ε", r"\varphi": "φ", r"\top": "ᵀ", r"\sqrt": "√", r"\vert": "|"},
     **{r"\subseteq": "⊆", r"\subset": "⊂", r"\cup": "∪", r"\cap": "∩", r"\forall": "∀", r"\notin": "∉"},
 }
@@ -61,7 +69,7 @@ def _plain(found: re.Match[str]) -> str:
     formula = found["displayed"] or found["inline"]
     if not formula:
         return found[0]
-    line = re.sub(r" (?=[_^;])|(?<=[(\[⟨]) ", "", " ".join(_group(iter(_TOKEN.findall(formula))).split()))
+    line = re.sub(r" ?;(?= [=≈])| (?=[_^;])|(?<=[(\[⟨]) ", "", " ".join(_group(iter(_TOKEN.findall(formula))).split()))
     return "    " * bool(found["displayed"]) + line
 
 

@@ -69,12 +69,16 @@ def _repaired(lemma: Lemma, claim: Claim, section: Section, *lead: Part) -> Iter
         yield Paragraph(Subject("Assumed, not proved here:"), f" {'; '.join(dict(lemma.assumptions))}.")
 
 
-def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
-    """A refuted formula as the source prints it, and right under it the one that is proved."""
+def _as_printed(claim: Claim) -> Iterator[Block]:
     if claim.as_printed:
         has_words = r"\text{" in claim.as_printed
         yield Paragraph(Subject("As printed"), f" in {claim.location}", ", with its words put briefly" * has_words, ":")
         yield Markdown(f"$$\n{claim.as_printed}\n$$")
+
+
+def beside_its_repair(claim: Claim, catalogue: Catalogue) -> Iterator[Block]:
+    """A refuted formula as the source prints it, and right under it the one that is proved."""
+    yield from _as_printed(claim)
     if repair := repair_of(claim, catalogue):
         words = Subject("What does hold." if claim.grade == "caution" else "Repaired.")
         lead = words, " ", *link(repair.id, catalogue, repair.title.removeprefix(ADDED)), "."
@@ -140,7 +144,7 @@ def shown(id: str, files: Files, columns: int) -> tuple[str, bool]:
             else [Paragraph(f"FAILED: the expected verdict is {claim.expected}.")]
         ),
         *(Paragraph(f"FAILED: {objection}.") for objection in outcome.objections),
-        *mathematics(claim, reader, 2),
+        *mathematics(claim, reader, 2, _as_printed(claim)),
     ]
     if repair_of(claim, catalogue):
         standing = "a caution, and no error of the source" if claim.grade == "caution" else f"an {claim.grade}"
