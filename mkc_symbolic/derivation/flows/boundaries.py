@@ -386,7 +386,9 @@ class Ends:
                 elif vanishes in (None, sp.false):
                     left.append((end, self._limit(self.local.positive * slope, end, side)))
                 elif vanishes is not sp.true:
-                    text = f"the model's own members meet it at {name} = {twins.outward(end)} only if"
+                    text = (
+                        f"the model's own members meet the boundary condition at {name} = {twins.outward(end)} only if"
+                    )
                     yield Condition("boundary", text, vanishes)
             left = [(end, flux) for end, flux in left if flux != 0]
             if left and None not in (fluxes := [flux for _, flux in left]):

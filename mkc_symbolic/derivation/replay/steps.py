@@ -164,7 +164,7 @@ def _says_what_a_letter_is(statement: Proposition, own: frozenset[sp.Symbol]) ->
 
 def _kind_and_text(statement: Proposition) -> tuple[str, str]:
     if isinstance(statement, Eq) and isinstance(statement.lhs, Lim):
-        return "boundary", "this flux is the same at both ends, as it is at walls or with a period"
+        return "boundary", "a flux is the same at both ends, as it is at walls or with a period"
     if statement.has(p) and type(statement) in _SIGNS:
         return "support", "the data density meets"
     return _BY_FORM.get(type(statement), ("sign", "the model and the operator meet"))
