@@ -91,6 +91,7 @@ OVERLAP_CELLS, OVERLAP_PAIRS = 400_000_000, 20_000  # entries of rows compared i
 
 # checking/
 CHECK_PROOF_STEPS = 15_000  # for one search for a proof of a claim, or for bounds that refute it
+CHECK_CONVERGENCE_STEPS = 1_000  # for freeing a finished proof of hypotheses that integrals are finite
 CHECK_VALUE_STEPS = 8_000  # for the value of one integral or sum in it
 CHECK_SAMPLING_STEPS = 10_000  # for all the points at which an undecided claim is tried
 CHECK_QUESTIONS = 5  # about the parameters of a claim, open at once

@@ -50,9 +50,10 @@ def _proved(question: Question, finding: Finding) -> Verdict:
     listed = sorted({renamed(one, question) for one in finite}, key=lambda one: (one.count(Int), str(one)))
     hypotheses = (*assumed, *declarations(question), *listed)
     sequent = sequent_of(theorem, "A part of the claim" if steps else "The claim") if theorem else None
-    words = in_words(
-        hypotheses[len(assumed) :], [one for one, unknown in question.unknowns.items() if unknown.signature]
-    )
+    laws = [one for one, unknown in question.unknowns.items() if unknown.signature]
+    stated = (theorem.conclusion, *(theorem.hypotheses - finite)) if theorem and finite else ()
+    typed = {integral for one in stated for integral in renamed(one, question).atoms(Int)}
+    words = in_words(hypotheses[len(assumed) :], laws, typed)
     status: Status = "conditional" if assumed else "proved"
     return Verdict(status, reason, hypotheses, theorem=sequent, unchecked=steps, _in_words=words)
 

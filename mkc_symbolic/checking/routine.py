@@ -13,8 +13,13 @@ from .ranges import core
 _FEW = 2  # derivatives or limits that are named one by one
 
 
-def in_words(hypotheses: Iterable[object], laws: Collection[UndefinedFunction]) -> tuple[InWords, ...]:
-    """Of those that hold for the laws that one usually meets. Any other is left to be printed in full."""
+def in_words(
+    hypotheses: Iterable[object], laws: Collection[UndefinedFunction], typed: Collection[Int] | None = None
+) -> tuple[InWords, ...]:
+    """Of those that hold for the laws that one usually meets. Any other is left to be printed in full.
+
+    The words say how many of the integrals are not among the ``typed`` ones.
+    """
     facts = {one: core(one) for one in hypotheses if isinstance(one, Proposition)}
     phrases = []
     for kind, wording in (Positive, "positive"), (NonNegative, "not negative"), (Eq, "of mass 1"):
@@ -23,10 +28,12 @@ def in_words(hypotheses: Iterable[object], laws: Collection[UndefinedFunction]) 
             listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
             phrases.append(InWords(f"{listed} {'are' if names[1:] else 'is'} {wording}", tuple(own)))
     if finite := tuple(one for one, fact in facts.items() if isinstance(fact, Integrable)):
-        terms = (facts[one].args[0] for one in finite)
+        terms = [facts[one].args[0] for one in finite]
         nouns = sorted({"sum" if isinstance(one, Int) and one.space.is_counting else "integral" for one in terms})
         counted = f"{len(finite)} {' and '.join(noun + 's' * bool(finite[1:]) for noun in nouns)}"
-        phrases.append(InWords(f"{counted} {'are' if finite[1:] else 'is'} finite", finite))
+        others = 0 if typed is None else sum(one not in typed for one in terms)
+        remark = f", including {others} that only the proof uses" * bool(others)
+        phrases.append(InWords(f"{counted} {'are' if finite[1:] else 'is'} finite{remark}", finite))
     if len(smooth := tuple(one for one, fact in facts.items() if isinstance(fact, Smooth))) > _FEW:
         phrases.append(InWords(f"{len(smooth)} derivatives or limits exist", smooth))
     return tuple(phrases)

@@ -92,6 +92,8 @@ def literal(expr: sp.Basic, twins: Twins) -> sp.Basic:
         return literal(expr.body, twins)
     if isinstance(expr, HELD):
         return held(expr, twins, literal)
+    if steps := as_steps(expr):
+        return steps
     if isinstance(expr, AppliedUndef | sp.Indexed):
         return twins[head(expr)](*(literal(part, twins) for part in arguments(expr)))
     if not isinstance(expr, _NODES):
@@ -108,6 +110,14 @@ def literal(expr: sp.Basic, twins: Twins) -> sp.Basic:
     except ProofError:
         pass
     raise Unstated(f"sympy simplified {expr} before the kernel saw it, so other code asked where it has a value")
+
+
+def as_steps(space: sp.Basic) -> terms.Steps | None:
+    """Listed whole numbers with no gap are a range, as they are in a typed Sum."""
+    if not (isinstance(space, terms.Points) and space.args and all(point.is_Integer for point in space.args)):
+        return None
+    lo, hi = min(space.args), max(space.args)
+    return terms.Steps(lo, hi) if len(set(space.args)) == len(space.args) == hi - lo + 1 else None
 
 
 def held(expr: sp.Expr, twins: Twins, read: Reader) -> sp.Expr:

@@ -25,9 +25,8 @@ def test_routine_hypotheses_are_worded_and_kept_in_the_users_variables():
     joint = mkc.Density.abstract("p", {x: sp.Reals, y: sp.Reals})
     verdict = mkc.check(mkc.mutual_information(joint, x, y), ">=", 0, timeout=120)
     finite = len(verdict.hypotheses) - 1
-    assert str(verdict).splitlines()[1:] == [
-        f"  given that p is positive; {finite} integrals are finite (see .hypotheses)"
-    ]
+    (line,) = str(verdict).splitlines()[1:]
+    assert line.startswith(f"  given that p is positive; {finite} integrals are finite")
     assert repr(verdict) == str(verdict)
     assert {held.var.name[0] for one in verdict.hypotheses for held in one.atoms(Binder)} == {"x", "y"}
 

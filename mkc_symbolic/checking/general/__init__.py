@@ -1,8 +1,6 @@
 """Claims about arbitrary densities: a search for a counterexample, and then for a proof."""
 
-from ...bounded import within
 from ...errors import Inconclusive, ProofError
-from ...limits import CHECK_PROOF_STEPS, CHECK_STEP_SECONDS
 from ..finding import Finding
 from ..question import Question
 from .counterexamples import Counterexamples
@@ -16,7 +14,7 @@ def decide(question: Question) -> Finding:
     if (finding := counterexamples.before_a_proof()) is not None:
         return finding
     try:
-        return within(CHECK_PROOF_STEPS, proved, statement, seconds=CHECK_STEP_SECONDS)
+        return proved(statement)
     except (Inconclusive, ProofError) as failure:
         reason = f"no counterexample was found, and no proof: {failure}"
     return counterexamples.after_a_proof_failed() or Finding("unknown", reason)

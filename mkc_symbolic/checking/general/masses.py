@@ -10,7 +10,20 @@ from ... import kernel
 from ...analysis.context import held
 from ...errors import Inconclusive
 from ...kernel import Theorem
-from ...terms import AlmostAll, Binder, In, Int, NonNegative, NonZero, Points, Positive, Proposition, Quantifier, free
+from ...terms import (
+    AlmostAll,
+    Binder,
+    Eq,
+    In,
+    Int,
+    NonNegative,
+    NonZero,
+    Points,
+    Positive,
+    Proposition,
+    Quantifier,
+    free,
+)
 from ..declarations import outputs_of
 from ..ranges import opened
 from ..sides.theorems import from_sign
@@ -30,7 +43,7 @@ def ways(conditions: Conditions, goal: Proposition, scope: Scope) -> Sequence[Wa
     if not isinstance(goal, _SIGN):
         return (Conditions.directly,)
     if not goal.has(AppliedUndef):
-        return Conditions.directly, _by_an_assumed_mean
+        return Conditions.directly, _by_an_assumed_mean, _at_its_assumed_value
     if isinstance(goal, NonZero):
         return _by_either_sign, Conditions.directly
     if scope or isinstance(goal.term, AppliedUndef):
@@ -209,3 +222,14 @@ def _by_an_assumed_mean(conditions: Conditions, goal: Proposition, scope: Scope)
     )
     atoms = atoms_in(sp.Tuple(*near))
     return conditions.of_values(goal, scope, atoms) if atoms else None
+
+
+def _at_its_assumed_value(conditions: Conditions, goal: Proposition, scope: Scope) -> Theorem | None:
+    """1 − s is positive if s is assumed to be a probability."""
+    for equation in (one for one in conditions.statement.conditions if isinstance(one, Eq) and one.has(AppliedUndef)):
+        gap = hidden(equation.lhs, {atom: sp.Dummy(real=True) for atom in atoms_in(equation)})
+        for symbol in sp.ordered(free(goal) & free(gap)):
+            if (weight := goal.term.diff(symbol) / gap.diff(symbol)).is_Rational and weight != 0:
+                sign = conditions.shown(goal.func(goal.term - weight * equation.lhs), scope)
+                return conditions.settled(kernel.algebra(goal, [(1, sign), (weight, kernel.assume(equation))]), scope)
+    return None

@@ -1,7 +1,7 @@
 """Comparing integrals that have no closed form: by their integrands, and by lower bounds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import sympy as sp
 
@@ -34,7 +34,7 @@ def by_integrands(goal: Proposition, context: Context, grids: tuple[Fineness, ..
         sign = by_integrands(Positive(term), context) or by_integrands(Positive(-term), context)
         return sign and signs.settle(from_sign(goal, sign), context)
     try:
-        cuts = _common_cuts(term, context)
+        cuts = common_cuts(term, lambda cut: signs.settle(cut, context))
         while (whole := term.xreplace(dict(cut.conclusion.args for cut in cuts))) != term:
             term = whole
         merges, rest = _merged(term, context)
@@ -97,14 +97,14 @@ def scaled_sum(pieces: list[tuple[sp.Expr, Int]], facts: Iterable[sp.Basic]) -> 
     return kernel.linear(same, [(sp.S(weight), integral) for weight, integral in pieces])
 
 
-def _common_cuts(term: sp.Expr, context: Context) -> list[Theorem]:
+def common_cuts(term: sp.Expr, settled: Callable[[Theorem], Theorem | None]) -> list[Theorem]:
     """Cut each integral where another one ends, so that any two ranges are equal or disjoint."""
     pending = [one for one in sp.ordered(binders_in(term)) if isinstance(one.outside[0], Between | Steps)]
     starts, cuts = {(type(one.space), end) for one in pending for end in _edges(one) if not end.is_infinite}, []
     while pending:
         integral = pending.pop()
         for point in sp.ordered({point for kind, point in starts if kind is type(integral.space)} - _edges(integral)):
-            if cut := signs.settle(ranges.cut(integral, point, True), context):
+            if cut := settled(ranges.cut(integral, point, True)):
                 cuts.append(cut)
                 pending += sp.ordered(binders_in(cut.conclusion.rhs))
                 break

@@ -14,7 +14,7 @@ from ...kernel.integration import binders_in
 from ...limits import CHECK_SHORT_SUM, MAX_WRITTEN_OUT
 from ...terms import Binder, Proposition, free
 from ..question import Twins, arguments, head
-from ..translation import HELD, Node, as_goal, clauses, held, outermost, shadowed
+from ..translation import HELD, Node, as_goal, as_steps, clauses, held, outermost, shadowed
 
 
 def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basic:
@@ -24,6 +24,8 @@ def translated(expr: sp.Basic, twins: Twins, is_inside: bool = False) -> sp.Basi
     if isinstance(expr, HELD):
         term = held(expr, twins, translated_inside)
         return _differentiated(term) if is_inside and isinstance(expr, sp.Derivative) else term
+    if steps := as_steps(expr):
+        return steps
     node, typed = parts_of(expr, twins, is_inside)
     parts = [translated(part, under, is_inside) for part, under in typed]
     term = with_bars(node, parts) if is_open_choice(expr) else SYNONYMS.get(node, node)(*parts)

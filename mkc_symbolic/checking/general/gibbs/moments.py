@@ -141,6 +141,7 @@ class _Bound:
         except (NotImplementedError, TimeLimit):
             return []
         solutions = ({name: sp.factor(one.get(name, sp.S.Zero)) for name in unknown} for one in found)
+        rest = rest.replace(sp.log, lambda size: sp.log(size**2))  # the sign of a multiplier was only guessed
         usable = (one for one in solutions if is_admitted(sp.Add(rest.xreplace(one), *one.values())))
         return [{name: value.xreplace(back) for name, value in one.items()} for one in usable]
 

@@ -199,8 +199,8 @@ class GibbsSearch:
             len(sides), len(states)
         )
         with np.errstate(all="ignore"):
-            totals = (masses / products) @ products.T
-        for below, above in zip(*np.nonzero(np.abs(totals / masses.sum() - 1) < 1e-11), strict=True):
+            totals = (masses / products) @ products.T / masses.sum()
+        for below, above in zip(*np.nonzero(np.abs(totals - 1) < 1e-11), strict=True):
             if set(sides[above]).isdisjoint(sides[below]) and len(sides[above]) + len(sides[below]) <= 4:
                 ratio = sp.Mul(*(shapes[n] for n in sides[below])) / sp.Mul(*(shapes[n] for n in sides[above]))
                 pieces = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -12,7 +12,7 @@ from .... import kernel
 from ....analysis.context import held
 from ....errors import Inconclusive
 from ....kernel import Theorem
-from ....terms import Eq, Int, NonNegative, Positive, Quantifier
+from ....terms import Eq, Int, NonNegative, Points, Positive, Quantifier
 from .integrands import Frames, Integrands, scope_of
 from .numbers import Numbers, factored, integrals_in, is_linear, looks_positive, of_numbers
 from .squares import Gram
@@ -37,6 +37,28 @@ def by_assumptions(goal: Sign, assumed: list[Theorem]) -> Iterator[Reduction]:
     for theorem in assumed:
         for step in _less_multiples(goal, theorem.conclusion.args[0], partial(kernel.discharge, theorem)):
             yield step._replace(goals=step.goals[1:]) if isinstance(theorem.conclusion, Eq) else step
+
+
+def by_bounds(integrands: Integrands, goal: Sign) -> Iterator[Reduction]:
+    """The mean of (h − a)(b − h) is not negative, if a support or an assumption keeps h between a and b."""
+    integrals, conditions = integrals_in(goal), integrands.prover.conditions
+    for binders in dict.fromkeys(integrands.opened(one)[0] for one in integrals):
+        for (first, second), (weight, _) in product(
+            combinations(_gaps(integrands, binders), 2), integrands.weights(binders)
+        ):
+            mean, value = (form := integrands.normal(held(weight * first * second, binders))).conclusion.args
+            if set(integrals_in(value)) <= set(integrals) and conditions.holds(NonNegative(mean)):
+                using = [(1, conditions.shown(NonNegative(mean))), (-1, form)]
+                yield from _less_multiples(goal, value, partial(kernel.algebra, NonNegative(value), using))
+
+
+def _gaps(integrands: Integrands, binders: Frames) -> Iterator[sp.Expr]:
+    assumed = [one for one in integrands.statement.conditions if isinstance(one, Quantifier)]
+    for var, space in binders:
+        if space.args and not space.has(sp.oo, -sp.oo):
+            lo, hi = (sp.Min(*space.args), sp.Max(*space.args)) if isinstance(space, Points) else space.args
+            yield from (var - lo, hi - var)
+        yield from (one.at(var).term for one in assumed if isinstance(one.body, Positive | NonNegative))
 
 
 def _less_multiples(
@@ -66,8 +88,8 @@ def _less_multiples(
 def _coefficients(term: sp.Expr, names: list[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
     found: dict[sp.Expr, sp.Expr] = {}
     for part in sp.Add.make_args(sp.expand_mul(term)):
-        scale, product = part.as_independent(*names, as_Add=False)
-        found[product] = found.get(product, sp.S.Zero) + scale
+        scale, monomial = part.as_independent(*names, as_Add=False)
+        found[monomial] = found.get(monomial, sp.S.Zero) + scale
     return found
 
 

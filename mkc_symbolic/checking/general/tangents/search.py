@@ -19,7 +19,7 @@ from ..prover import GeneralProver
 from .bars import with_plain_bars
 from .integrands import Integrands
 from .jensen import by_jensen
-from .multiples import by_assumptions, by_minors, by_one_integrand
+from .multiples import by_assumptions, by_bounds, by_minors, by_one_integrand
 from .numbers import factored, integrals_in, is_linear, looks_positive
 from .rearranging import by_rearranging
 from .squares import Gram, grams_of
@@ -106,6 +106,7 @@ class _Search:
         yield from (option for option in later if option[2])
         yield from ((step, True, False) for step in by_one_integrand(integrands, plain, is_plain=False))
         yield from ((step, True, False) for step in by_assumptions(plain, self.assumed))
+        yield from ((step, True, False) for step in by_bounds(integrands, plain))
 
     def settled(self, theorem: Theorem, depth: int) -> Theorem:
         return kernel.discharge(theorem, *(self._shown(one, depth) for one in theorem.hypotheses))
