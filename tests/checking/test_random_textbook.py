@@ -53,14 +53,16 @@ def test_a_constant_on_either_side_of_the_greatest_ratio(seed):
     states = random.choice([2, 3, 4])
     support = random.choice([sp.Range(states), sp.FiniteSet(*range(states))])
     laws = [mkc.Density.abstract(name, {k: support}) for name in "pq"]
-    quantities, shapes = random.sample(random.choice([DIVERGENCES, DIVERGENCES, MEANS]), 2), random.choices(SHAPES, k=2)
 
     def sides(p, q):
         return [shape(plain(p, q), math) for (_, plain), shape in zip(quantities, shapes, strict=True)]
 
-    firsts = [random_law(random, states) for _ in range(1000)]
-    values = [sides(p, random_law(random, states, random.choice([p, None]))) for p in firsts]
-    greatest = max(low / high for low, high in values if high > 1e-9)
+    firsts, greatest = [random_law(random, states) for _ in range(500)], math.inf
+    while greatest > 6:  # a greater ratio most likely has no bound
+        quantities = random.sample(random.choice([DIVERGENCES, DIVERGENCES, MEANS]), 2)
+        shapes = random.choices(SHAPES, k=2)
+        values = [sides(p, random_law(random, states, random.choice([p, None]))) for p in firsts]
+        greatest = max(low / high for low, high in values if high > 1e-9)
     constant = sp.Rational(f"{greatest * random.choice([0.9, 1.1, 2]):.2g}")
     low, high = (shape(typed(*laws), sp) for (typed, _), shape in zip(quantities, shapes, strict=True))
     verdict = mkc.check(low, "<=", constant * high)

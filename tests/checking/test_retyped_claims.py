@@ -18,6 +18,7 @@ f = sp.Function("f")
 p, q = (mkc.Density.abstract(name, {x: sp.Reals}) for name in "pq")
 ray = mkc.Density.abstract("p", {x: sp.Interval(0, oo)})
 unit = mkc.Density.abstract("p", {x: sp.Interval(0, 1)})
+normal = mkc.Density(exp(-(x**2) / 2) / sp.sqrt(2 * pi), {x: sp.Reals})
 bits = mkc.Density.abstract("p", {i: sp.FiniteSet(0, 1), j: sp.FiniteSet(0, 1)})
 
 
@@ -41,6 +42,10 @@ TRUE = {
     "Chebyshev": lambda: (mean(p, (x - m) ** 2) / a**2, mean(p, Abs(x - m) >= a)),
     "Chernoff": lambda: (exp(-s * a) * mean(p, exp(s * x)), Integral(p.expr, (x, a, oo))),
     "variational bound": lambda: (mkc.kl(p, q), mean(p, f(x)) - mean(q, exp(f(x) - 1))),
+    "Pinsker against a normal law": lambda: (
+        mkc.kl(p, normal),
+        Integral(Abs(p.expr - normal.expr), (x, -oo, oo)) ** 2 / 2,
+    ),
     "entropy by the variance": lambda: (log(2 * pi * sp.E * variance(p, x)) / 2, mkc.entropy(p)),
 }
 FALSE = {
@@ -77,6 +82,11 @@ def test_a_verdict_counts_the_integrals_that_only_its_proof_uses():
     others = [one for one in finite if not verdict.theorem.conclusion.has(one)]
     assert others
     assert f"including {len(others)} that only the proof uses" in " ".join(str(verdict).split())
+
+
+def test_a_formula_that_grows_keeps_its_integral_from_converging():
+    growing = Integral(Abs(p.expr - exp(-x)), (x, -oo, oo))
+    assert mkc.check(growing, ">=", 0).status == "unknown"
 
 
 def test_listed_numbers_with_a_gap_are_no_range():

@@ -20,6 +20,7 @@ from .statement import Statement
 # How a function that is no density may behave far out: it, and exp of it, as powers of a light-tailed law.
 Tail = tuple[int, int]
 _BOUNDED, _LIGHT, _FALLING, _RISING = (0, 0), (1, 0), (0, 1), (0, -1)
+_SLIGHT = sp.Rational(1, 100)  # a formula's growth or decay, against that of the law
 _CONTINUOUS = sp.exp, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sinh, sp.cosh, sp.erf
 
 
@@ -67,6 +68,7 @@ def _tails(statement: Statement, function: UndefinedFunction) -> list[Tail]:
 class _Decay:
     def __init__(self, statement: Statement, tails: dict[UndefinedFunction, Tail], point: Values) -> None:
         self.statement, self.tails, self.point = statement, tails, point
+        self._is_bounded_below = False  # the space of the integral at hand
 
     def converges(self, integral: Int) -> bool:
         var, body = opened(integral, self.statement.context)
@@ -74,6 +76,7 @@ class _Decay:
         powers = (one for one in body.atoms(sp.Pow) if var in free(one.base) and not one.has(AppliedUndef))
         # A divisor that vanishes only at an end is outweighed by a law that falls fast there.
         divisors = [one for one in powers if one.exp.is_negative and signs.prove(NonZero(one.base), inside)]
+        self._is_bounded_below = not integral.space.has(-sp.oo)
         is_bounded = not integral.space.has(sp.oo, -sp.oo) and not divisors
         return bool(self.of(body, var, divisors) > (-1 if is_bounded else 0))
 
@@ -92,19 +95,28 @@ class _Decay:
         is_explicit = var in free(hidden(term, dict.fromkeys(atoms_in(term), sp.Dummy())))
         if term.is_Pow and (power := self._number(term.exp)) is not None and (power > 0 or not is_explicit):
             return decays[0] * power
-        if isinstance(term, sp.exp) and decays[0] >= 0:
+        if isinstance(term, sp.exp) and decays[0] >= -_SLIGHT:
             return sp.Add(*(self._of_exponential(part, var) for part in sp.Add.make_args(sp.expand_mul(term.args[0]))))
         is_tame = not is_explicit or isinstance(term, _CONTINUOUS)
-        return sp.S.Zero if isinstance(term, sp.log) or (is_tame and min(decays) >= 0) else -sp.oo
+        return sp.S.Zero if isinstance(term, sp.log) or (is_tame and min(decays) >= -_SLIGHT) else -sp.oo
 
     def _of_exponential(self, exponent: sp.Expr, var: sp.Symbol) -> sp.Expr:
         calls = [
             one for one in exponent.atoms(AppliedUndef) if var in free(one) and self.tails.get(one.func, _LIGHT)[1]
         ]
         if not calls:
-            return sp.S.Zero
+            return self._of_formula(exponent, var)
         weight = self._number(exponent / calls[0])
         return -sp.oo if weight is None else weight * self.tails[calls[0].func][1]
+
+    def _of_formula(self, exponent: sp.Expr, var: sp.Symbol) -> sp.Expr:
+        """A concrete law may be all that makes a term converge. Any power of the light-tailed one outweighs it."""
+        plain = exponent.xreplace(self.point)
+        if atoms_in(plain) or free(plain) != {var} or not plain.is_polynomial(var):
+            return sp.S.Zero
+        degree, lead = sp.degree(plain, var), sp.LC(plain, var)
+        is_falling = lead.is_negative and (degree.is_even or self._is_bounded_below)
+        return (1 if is_falling else -1) * abs(lead) * _SLIGHT ** (4 + max(0, 4 - degree))
 
     def _number(self, term: sp.Expr) -> sp.Expr | None:
         value = term.xreplace(self.point)

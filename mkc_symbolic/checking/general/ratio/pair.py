@@ -10,6 +10,7 @@ import sympy as sp
 from .... import kernel
 from ....analysis import signs
 from ....analysis.context import Frame, held
+from ....analysis.integrals import closed_form
 from ....analysis.signs.calculus.floats import is_elementary
 from ....errors import Inconclusive
 from ....kernel import Theorem
@@ -19,6 +20,7 @@ from ....terms import Eq, Int, Integrable, NonNegative, Positive, Proposition, f
 from ...declarations import is_granted
 from ..conditions import atoms_in, hidden
 from ..prover import GeneralProver
+from .formulas import formulas_beside, with_name
 
 P, Q = (sp.Dummy(name, real=True) for name in "pq")  # the values of the two laws at a point
 FACTOR = sp.Dummy("m", real=True)  # of Q, if that is a product of two marginals
@@ -53,11 +55,24 @@ class LawPair:
         atoms = set(atoms_in(body))
         self._opened = {one: self._open(one, atoms) for one in integrals}
         atoms = atoms.union(*(atoms_in(one.integrand) for one in self._opened.values()))
-        self.laws, names = _paired([*sp.ordered(atoms)])
-        self.bodies = {one: hidden(opened.integrand, names) for one, opened in self._opened.items()}
+        if len(atoms) == len(self.frames) == 1:
+            self.laws, self.bodies = self._with_a_formula(atoms.pop())
+        else:
+            self.laws, names = _paired([*sp.ordered(atoms)])
+            self.bodies = {one: hidden(opened.integrand, names) for one, opened in self._opened.items()}
         allowed = {P, Q, FACTOR, *prover.statement.symbols}
         if not all(free(one) <= allowed and is_elementary(one) for one in self.bodies.values()):
             raise Inconclusive("the integrands are no formulas in two laws")
+
+    def _with_a_formula(self, law: sp.Expr) -> tuple[dict[sp.Expr, sp.Expr], dict[Int, sp.Expr]]:
+        """The two laws and the bodies, if the second law is a formula. Its mass is worked out only for a proof."""
+        var = self.frames[0][0]
+        typed = {one: hidden(opened.integrand, {law: P}) for one, opened in self._opened.items()}
+        for formula in dict.fromkeys(one for body in typed.values() for one in formulas_beside(P, var, body)):
+            bodies = {one: with_name(body, var, formula, Q) for one, body in typed.items()}
+            if all(var not in free(body) for body in bodies.values()):
+                return {P: law, Q: formula}, bodies
+        raise Inconclusive("the integrands are no formulas in two laws")
 
     def _open(self, integral: Int, atoms: set[sp.Expr]) -> _Opened:
         if len(self.frames) != 2:
@@ -110,8 +125,12 @@ class LawPair:
     def _mass(self, law: sp.Expr) -> Theorem:
         mass, statement = held(law, self.frames), self.prover.statement
         is_declared = is_granted(statement.question, Eq(mass, 1), statement.context)
-        equation = kernel.assume(Eq(mass, 1)) if is_declared else self.prover.canonical(mass)
-        if equation.conclusion.rhs != 1:
+        equation: Theorem | None
+        if atoms_in(law):
+            equation = kernel.assume(Eq(mass, 1)) if is_declared else self.prover.canonical(mass)
+        else:
+            equation = found.theorem if (found := closed_form(mass, statement.context)) else None
+        if not equation or equation.conclusion.rhs != 1:
             raise Inconclusive(f"it is not known that {law} has mass 1")
         return equation
 
