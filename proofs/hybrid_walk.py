@@ -165,6 +165,6 @@ def almost_everywhere(s: Scope) -> Theorem:
     weight = 1 / (q(hybrid(i, x, y)) * q(hybrid(i - 1, x, y)))
     unchanged = step.have(Eq(ratio(i), ratio(i - 1)), by=(weight, same), why="that is step i of the walk from y to x")
     start.fact(q_is_positive, start.fact(is_a_product[0], x, y, 0).conclusion.term)
-    ends = start.accept(rules.telescope(step.close(unchanged)))
-    level = start.have(Eq(p(x) / q(x), p(y) / q(y)), by=[ends, *walk[0]], why="go through all d steps")
+    telescoped = start.accept(rules.telescope(step.close(unchanged)))
+    level = start.have(Eq(p(x) / q(x), p(y) / q(y)), by=[telescoped, *walk[0]], why="go through all d steps")
     return to.close(to.have(Eq(p(x), q(x)), by=start.integrate(level, q(x) * q(y)), why="both densities have mass 1"))

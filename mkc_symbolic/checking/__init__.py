@@ -7,7 +7,6 @@ from ..bounded import run
 from ..errors import Inconclusive
 from ..limits import DEFAULT_TIMEOUT
 from ..verdict import Verdict
-from . import general
 from .arguments import Collapsed, read_assumptions, read_claim
 from .concrete import decision as concrete
 from .gate import verdict_on
@@ -42,5 +41,10 @@ def _decide(lhs: sp.Expr, relation: str, rhs: sp.Expr, assumptions: tuple[sp.Bas
         verdict = _decide(lhs, relation, rhs, tuple(one for one in assumptions if not question.calls(one)))
         if verdict.status in ("proved", "conditional"):
             return verdict
-    finding = (general if question.unknowns else concrete).decide(question)
+    if question.unknowns:
+        from . import general  # it loads NumPy
+
+        finding = general.decide(question)
+    else:
+        finding = concrete.decide(question)
     return verdict_on(question, finding, lambda goal: theorem_for(goal, Context(), finding.theorem))

@@ -109,7 +109,9 @@ class _Curves:
         self._reaches = [
             (counts, [self._reading(end) + self._zeros for end in ends]) for counts, ends in family.reaches
         ]
-        self.stride: Floats | None = 2e-6 * np.min([hi - lo for _, (lo, hi) in self._reaches] or [16.0], axis=0)
+        self.stride: Floats | None = 2e-6 * np.min(
+            [hi - lo for _, (lo, hi) in self._reaches] or [16 + self._zeros], axis=0
+        )
 
     def call(self, function: UndefinedFunction, arguments: Sequence[Floats]) -> Floats:
         formula = self._family.formulas[function]
@@ -130,7 +132,8 @@ class _Curves:
                 raise NoValue
             column = np.array([as_float(one) for one in points(space)]).reshape(-1, 1)
             return column, np.ones_like(column)
-        reaches = np.array([ends for counts, ends in self._reaches if counts == space.is_counting] or [[[-8], [8]]])
+        own = [ends for counts, ends in self._reaches if counts == space.is_counting]
+        reaches = np.array(own) if own else np.array([[[-8], [8]]])
         lo, hi = (
             (as_float(end) if end.is_finite else far) + self._zeros
             for end, far in zip(space.args, (reaches[:, 0].min(axis=0), reaches[:, 1].max(axis=0)), strict=True)

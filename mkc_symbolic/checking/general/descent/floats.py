@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, reduce
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -19,13 +19,13 @@ from ....limits import CHECK_ARRAY_ENTRIES
 from ....terms import BothSides, Delta, Deriv, Int, MeasureSpace
 from ...finding import NoValue
 
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[Any]  # masks and places too
 NEGLIGIBLE = 1e-100  # stands for a density that is 0, so that 0 log 0 is 0
 _ENTRIES_A_NODE, _ENTRIES_A_STEP = 1_000, 250_000
 _FOLDS: dict[type, Callable[..., Floats]] = {
     **{sp.Add: operator.add, sp.Mul: operator.mul, sp.Pow: operator.pow, sp.Min: np.minimum, sp.Max: np.maximum},
-    **{sp.And: np.logical_and, sp.Or: np.logical_or, sp.Ge: operator.ge, sp.Gt: operator.gt},
-    **{sp.Le: operator.le, sp.Lt: operator.lt, sp.Eq: operator.eq, sp.Ne: operator.ne},
+    **{sp.And: np.logical_and, sp.Or: np.logical_or, sp.Ge: np.greater_equal, sp.Gt: np.greater},
+    **{sp.Le: np.less_equal, sp.Lt: np.less, sp.Eq: np.equal, sp.Ne: np.not_equal},
 }
 _FUNCTIONS: dict[type, Callable[..., Floats]] = {
     **{sp.log: np.log, sp.exp: np.exp, sp.Abs: np.abs, sp.sign: np.sign, sp.floor: np.floor, sp.ceiling: np.ceil},
@@ -40,7 +40,7 @@ _FUNCTIONS: dict[type, Callable[..., Floats]] = {
 class FloatLaws(Protocol):
     """A choice of each function and symbol of a claim, for each member of a batch."""
 
-    symbols: Mapping[sp.Basic, Floats]
+    symbols: dict[sp.Basic, Floats]
     stride: Floats | None  # of a difference quotient, if the functions are smooth
 
     def nodes(self, space: MeasureSpace) -> tuple[Floats, Floats]:

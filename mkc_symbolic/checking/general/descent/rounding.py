@@ -26,15 +26,17 @@ class Shortening:
         found = self._first(options, np.repeat(_DENOMINATORS, members.shape[1]))
         if found is None and self._margins.equations:
             return self._confirmed(self._one_by_one(members[:, :1]))
-        for block in self._blocks if found is not None else ():
+        if found is None:
+            return None
+        for block in self._blocks:
             options = np.repeat(found, len(_DENOMINATORS), axis=1)
             options[block] = self._ladder(found)[block]
             found = found if (shorter := self._first(options, _DENOMINATORS)) is None else shorter
         return self._confirmed(found)
 
-    def _confirmed(self, found: Floats | None) -> Floats | None:
+    def _confirmed(self, found: Floats) -> Floats | None:
         """A descent also finds where quadrature errs, and there a finer one gives another margin."""
-        if found is None or self._first(found, np.zeros(1), is_fine=True) is None:
+        if self._first(found, np.zeros(1), is_fine=True) is None:
             return None
         coarse, fine = self._margins(found), self._margins(found, is_fine=True)
         return found if fine.is_tie or abs(fine.margins - coarse.margins) < -fine.margins / 5 else None

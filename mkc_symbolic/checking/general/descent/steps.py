@@ -40,7 +40,7 @@ class _Axis:
         if not (self.count if space.is_counting else space.lo < space.hi):
             raise NoValue
 
-    def edges(self, numbers: Sequence[sp.Expr], lo: sp.Expr, hi: sp.Expr) -> list[sp.Expr]:
+    def edges(self, numbers: Sequence[sp.Expr] | Floats, lo: sp.Expr, hi: sp.Expr) -> list[sp.Expr]:
         """In exact numbers, or in rows of floats."""
         widths = numbers[self._widths]
         ends = list(accumulate(widths, initial=0 * widths[0]))
@@ -159,7 +159,7 @@ class StepFamily(TrialFamily):
 
 
 class _Steps:
-    stride = None
+    stride: Floats | None = None
 
     def __init__(self, family: StepFamily, numbers: Floats, is_fine: bool) -> None:
         self._family, self._is_fine, self._members = family, is_fine, np.arange(numbers.shape[1])
@@ -226,7 +226,7 @@ class _Steps:
             *self._family.marks,
             *(as_float(end) for end in space.args if end.is_finite and space not in self._family.axes),
         ]
-        edges = np.concatenate([*self._edges.values(), np.outer(marks, np.ones(len(self._members)))])
+        edges = np.concatenate([*self._edges.values(), np.outer(np.array(marks), np.ones(len(self._members)))])
         if len(edges) < 2:
             raise NoValue
         if self._is_fine:

@@ -40,7 +40,7 @@ def _as_one_sum(prover: GeneralProver, term: sp.Expr) -> tuple[Int, sp.Expr] | N
     spaces = set()
     for part in term.args:
         calls = atoms_in(part)
-        states = {one.args if isinstance(one, AppliedUndef) else () for one in calls}
+        states: set[tuple[sp.Expr, ...]] = {one.args if isinstance(one, AppliedUndef) else () for one in calls}
         if len(states) == 1 and len(state := states.pop()) == 1:
             bodies[state[0]] += part.xreplace({one: one.func(var) for one in calls})
             spaces |= {space for one in calls for space in prover.statement.spaces[one.func]}
