@@ -7,28 +7,17 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from .... import kernel
-from ....analysis.context import Frame, held
+from ....analysis.context import held
 from ....analysis.integrals import closed_form
 from ....errors import Inconclusive
 from ....kernel import Theorem
 from ....supports import points
-from ....terms import Eq, In, Int, NonNegative, Proposition, free
+from ....terms import In, Int, NonNegative, Proposition, free
 from ..conditions import atoms_in
 from ..counting import written_out
+from ..integrating import summed
 from ..joint import Joint, Variables
 from ..prover import GeneralProver
-
-Piece = tuple[sp.Expr, sp.Expr]  # a factor, and an integrand
-
-
-def _integrated(bound: Theorem, pieces: Sequence[Piece], frame: Frame) -> Theorem:
-    """From a term ≥ 0 that is the sum of the pieces, that of their integrals. Only these need converge."""
-    whole = sp.Add(*(factor * body for factor, body in pieces))
-    integrals = [(factor, Int(body, *frame)) for factor, body in pieces]
-    split = kernel.linear(kernel.generalize(kernel.algebra(Eq(whole, whole)), *frame, almost=True), integrals)
-    sign = kernel.monotone(kernel.generalize(kernel.algebra(NonNegative(whole), [(1, bound)]), *frame, almost=True))
-    theorem = kernel.algebra(NonNegative(split.conclusion.rhs), [(1, sign), (-1, split)])
-    return kernel.discharge(theorem, kernel.defined(split, split.conclusion.lhs))
 
 
 def _weighted(slopes: Sequence[sp.Expr], features: Sequence[sp.Expr]) -> sp.Expr:
@@ -98,16 +87,12 @@ class Tilt:
         theorem = kernel.algebra(NonNegative(whole), [(1, kernel.log_bound(weight, law)), (-weight, logarithm)])
         for frame, equation in zip(frames, equations, strict=True):
             tilted = equation.conclusion.lhs
-            theorem = _integrated(theorem, [*pieces, (base / mass, tilted.at(frame[0]))], frame)
+            theorem = summed(theorem, [frame], [*pieces, (base / mass, tilted.at(frame[0]))])
             pieces = [(factor, Int(body, *frame)) for factor, body in pieces]
             closed = sp.Add(base / mass * equation.conclusion.rhs, *(factor * body for factor, body in pieces))
             theorem = kernel.algebra(NonNegative(closed), [(1, theorem), (-base / mass, equation)])
             theorem = kernel.discharge(theorem, kernel.defined(equation, tilted))
-        pieces.append((sp.S.One, base))
-        for frame in reversed(self.law.over(self.given)):
-            theorem = _integrated(theorem, pieces, frame)
-            pieces = [(factor, Int(body, *frame)) for factor, body in pieces]
-        return theorem
+        return summed(theorem, self.law.over(self.given), [*pieces, (sp.S.One, base)])
 
 
 class TiltOnStates(Tilt):

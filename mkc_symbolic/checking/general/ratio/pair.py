@@ -16,9 +16,10 @@ from ....errors import Inconclusive
 from ....kernel import Theorem
 from ....kernel.concrete import order
 from ....kernel.substitution import put
-from ....terms import Eq, Int, Integrable, NonNegative, Positive, Proposition, free
+from ....terms import Eq, Int, NonNegative, Positive, Proposition, free
 from ...declarations import is_granted
 from ..conditions import atoms_in, hidden
+from ..integrating import summed
 from ..prover import GeneralProver
 from .formulas import formulas_beside, with_name
 
@@ -115,7 +116,7 @@ class LawPair:
         theorem = kernel.instantiate(_at_each_ratio(goal, facts, turns), self.laws)
         pieces = [(weight, self._opened[one].integrand) for one, weight in weights.items()]
         used = [(weight, self.laws[name]) for weight, name in zip(masses, (P, Q), strict=True) if weight != 0]
-        theorem = self._integrated(theorem, pieces + used)
+        theorem = summed(theorem, self.frames, pieces + used)
         units = [self._mass(law) for _, law in used]
         joining = [equation for one in weights for equation in self._opened[one].equations()]
         result = goal.func(sp.Add(*masses, *(weight * one for one, weight in weights.items())))
@@ -133,21 +134,6 @@ class LawPair:
         if not equation or equation.conclusion.rhs != 1:
             raise Inconclusive(f"it is not known that {law} has mass 1")
         return equation
-
-    def _integrated(self, theorem: Theorem, pieces: list[tuple[sp.Expr, sp.Expr]]) -> Theorem:
-        """From the sign of a weighted sum of integrands. Only the whole integrals are supposed to converge."""
-        kind = type(theorem.conclusion)
-        for var, space in reversed(self.frames):
-            total = sp.Add(*(weight * body for weight, body in pieces))
-            sign = kernel.monotone(kernel.generalize(kernel.algebra(kind(total), [(1, theorem)]), var, space, True))
-            pieces = [(weight, Int(body, var, space)) for weight, body in pieces]
-            spread = kernel.linear(kernel.generalize(kernel.algebra(Eq(total, total)), var, space, True), pieces)
-            theorem = kernel.algebra(kind(spread.conclusion.rhs), [(1, sign), (-1, spread)])
-            theorem = kernel.discharge(theorem, kernel.defined(spread, spread.conclusion.lhs))
-            nested = (whole for _, whole in pieces if isinstance(whole.body, Int))
-            finite = (kernel.defined_inside(kernel.assume(Integrable(whole)), whole.body) for whole in nested)
-            theorem = kernel.discharge(theorem, *finite)
-        return theorem
 
 
 def _depth(term: sp.Expr) -> int:

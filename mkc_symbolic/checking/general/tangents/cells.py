@@ -13,10 +13,10 @@ from ....kernel.integration import binders_in
 from ....terms import Binder, Eq, Ge, In, Int, MeasureSpace, NonNegative
 from ...sides.integrands import common_cuts
 from ..conditions import atoms_in
+from ..integrating import summed
 from ..prover import GeneralProver
 from .guesses import Guesses
 from .numbers import Numbers, factored, integrals_in, is_linear, looks_positive, of_numbers, replaced
-from .steps import summed
 
 
 def by_cells(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:

@@ -13,11 +13,12 @@ from ....errors import ProofError
 from ....kernel import Theorem
 from ....kernel.definedness import finite_ends, obligations
 from ....terms import Between, Eq, Int, Line, NonNegative, Positive, Ray, free
+from ..integrating import Pieces, summed
 from .convexity import Convex, Tangent, tangents
 from .integrands import Frames, Integrands, scope_of, variables_of
 from .means import OfMean, Share, means_of_integrals, means_of_mixtures
 from .numbers import factored, filled, integrals_in, is_linear, of_numbers
-from .steps import Pieces, Reduction, Sign, Using, apart, by_sign_of, subtracting, summed
+from .steps import Reduction, Sign, Using, apart, by_sign_of, subtracting
 
 
 def by_jensen(integrands: Integrands, goal: Sign) -> Iterator[Reduction]:

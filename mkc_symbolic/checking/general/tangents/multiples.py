@@ -13,10 +13,11 @@ from ....analysis.context import held
 from ....errors import Inconclusive
 from ....kernel import Theorem
 from ....terms import Eq, Int, NonNegative, Points, Positive, Quantifier
+from ..integrating import summed
 from .integrands import Frames, Integrands, scope_of
 from .numbers import Numbers, factored, integrals_in, is_linear, looks_positive, of_numbers
 from .squares import Gram
-from .steps import Reduction, Sign, strictly_subtracting, subtracting, summed
+from .steps import Reduction, Sign, strictly_subtracting, subtracting
 
 
 def by_minors(goal: Sign, grams: list[Gram]) -> Iterator[Reduction]:

@@ -15,9 +15,9 @@ from ....kernel import polynomials as poly
 from ....kernel.expansion import Expansion, to_term
 from ....tactics.span import by_varying_part, varies_with
 from ....terms import Deriv, Eq, Ge, Int, NonNegative, Positive, variable
+from ..integrating import Pieces, summed
 from .integrands import Frames, Integrands, variables_of
 from .numbers import integrals_in
-from .steps import Pieces, summed
 
 _a, _b, _c, _s, _t = map(variable, "abcst")
 

@@ -1,19 +1,17 @@
 """One step of a proof that a term is not negative, and the small theorems that several kinds of step share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import sympy as sp
 
 from .... import kernel
-from ....analysis.context import Frame
 from ....kernel import Theorem
 from ....kernel.concrete import order
-from ....terms import Eq, Int, NonNegative, Positive, Proposition, free
+from ....terms import Eq, NonNegative, Positive, Proposition, free
 
 Sign = Positive | NonNegative
 Using = list[tuple[sp.Expr | int, Theorem]]
-Pieces = Sequence[tuple[sp.Expr, sp.Expr]]  # constants, each with an integrand
 
 
 class Reduction(NamedTuple):
@@ -40,18 +38,6 @@ def apart(term: sp.Expr, variables: Iterable[sp.Symbol]) -> tuple[sp.Expr, sp.Ex
     moving = set(variables)
     constant, others = sp.sift(sp.Mul.make_args(term), lambda one: free(one).isdisjoint(moving), binary=True)
     return sp.Mul(*constant), sp.Mul(*others)
-
-
-def summed(pointwise: Theorem, binders: Sequence[Frame], pieces: Pieces) -> Theorem:
-    """From the sign of a combination of integrands, that of the same combination of their integrals."""
-    for var, space in reversed(binders):
-        spread = kernel.algebra(Eq(pointwise.conclusion.term, sp.Add(*(scale * body for scale, body in pieces))))
-        pieces = [(scale, Int(body, var, space)) for scale, body in pieces]
-        split = kernel.linear(kernel.generalize(spread, var, space, almost=True), pieces)
-        whole = kernel.monotone(kernel.generalize(pointwise, var, space, almost=True))
-        parts = kernel.algebra(whole.conclusion.func(split.conclusion.rhs), [(1, whole), (-1, split)])
-        pointwise = kernel.discharge(parts, kernel.defined(split, split.conclusion.lhs))
-    return pointwise
 
 
 def by_sign_of(term: sp.Expr, above: Theorem, below: Theorem) -> Theorem:
