@@ -32,9 +32,9 @@ class Inference:
         self.stated, self.goal, self.facts = stated, stated.conclusion, KnownFacts(stated.hypotheses)
 
     def need(self, *conditions: Term, facts: KnownFacts | None = None) -> None:
-        facts = facts or self.facts
-        for unmet in filterfalse(facts.propositions.__contains__, conditions):
-            if not facts.holds(unmet) and not facts.harder.holds(unmet):
+        for unmet in filterfalse((facts := facts or self.facts).propositions.__contains__, conditions):
+            restated = (facts.restates(fact, unmet) for fact in facts.propositions if unmet.kind in CONDITIONS)
+            if not (facts.holds(unmet) or facts.harder.holds(unmet) or any(restated)):  # the last, in an absurd case
                 unmet = unmet if unmet.kind in CONDITIONS else make("valued", unmet)
                 raise Rejected(f"its hypotheses do not give that {brief(unmet)}")
 
