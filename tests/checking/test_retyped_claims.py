@@ -14,12 +14,27 @@ pytestmark = pytest.mark.usefixtures("here")
 x, m = sp.symbols("x m", real=True)
 a, s = sp.symbols("a s", positive=True)
 i, j = sp.symbols("i j", integer=True)
+n = sp.Symbol("n", integer=True, positive=True)
 f = sp.Function("f")
 p, q = (mkc.Density.abstract(name, {x: sp.Reals}) for name in "pq")
 ray = mkc.Density.abstract("p", {x: sp.Interval(0, oo)})
 unit = mkc.Density.abstract("p", {x: sp.Interval(0, 1)})
 normal = mkc.Density(exp(-(x**2) / 2) / sp.sqrt(2 * pi), {x: sp.Reals})
 bits = mkc.Density.abstract("p", {i: sp.FiniteSet(0, 1), j: sp.FiniteSet(0, 1)})
+die = mkc.Density.abstract("p", {i: sp.Range(n)})
+stretch = mkc.Density.abstract("p", {x: sp.Interval(0, a)})
+
+
+def tv(first, second):
+    return Integral(Abs(first.expr - second.expr), (x, -oo, oo)) / 2
+
+
+def chi_squared(first, second):
+    return Integral((first.expr - second.expr) ** 2 / second.expr, (x, -oo, oo))
+
+
+def from_fair():
+    return Sum(Abs(die.expr - 1 / n), (i, 0, n - 1)) / 2
 
 
 def variance(law, value):
@@ -47,8 +62,25 @@ TRUE = {
         Integral(Abs(p.expr - normal.expr), (x, -oo, oo)) ** 2 / 2,
     ),
     "entropy by the variance": lambda: (log(2 * pi * sp.E * variance(p, x)) / 2, mkc.entropy(p)),
+    "a tight number from Pinsker": lambda: (0.1, tv(p, q), mkc.kl(p, q) <= 0.02),
+    "a number from a known KL": lambda: (0.3, tv(p, q), Eq(mkc.kl(p, q), 0.1)),
+    "a symbol from Pinsker": lambda: (sp.sqrt(s / 2), tv(p, q), mkc.kl(p, q) <= s),
+    "Pinsker against a fair die": lambda: (log(n) - mkc.entropy(die), 2 * from_fair() ** 2),
+    "Pinsker against a flat law": lambda: (
+        log(a) - mkc.entropy(stretch),
+        Integral(Abs(stretch.expr - 1 / a), (x, 0, a)) ** 2 / 2,
+    ),
+}
+THROUGH_A_THIRD = {
+    "KL between two others": lambda: (log(1 + chi_squared(p, q)), 2 * tv(p, q) ** 2),
+    "Pinsker for an event": lambda: (mkc.kl(p, q), 2 * (mean(p, x > 0) - mean(q, x > 0)) ** 2),
+    "its root, for any ray": lambda: (sp.sqrt(mkc.kl(p, q) / 2), Abs(mean(p, x > a) - mean(q, x > a))),
 }
 FALSE = {
+    "too small a number from Pinsker": lambda: (0.099, tv(p, q), mkc.kl(p, q) <= 0.02),
+    "too much against a normal law": lambda: (mkc.kl(p, normal), 2.1 * tv(p, normal) ** 2),
+    "too much against a fair die": lambda: (log(n) - mkc.entropy(die), 2.4 * from_fair() ** 2),
+    "too much for an event": lambda: (mkc.kl(p, q), 4 * (mean(p, x > 0) - mean(q, x > 0)) ** 2),
     "a variance below the greatest": lambda: (0.249, variance(unit, x)),
     "Markov on the whole line": lambda: (mean(p, x) / a, mean(p, x >= a)),
     "an entropy just below the greatest": lambda: (0.99, mkc.entropy(ray), Eq(mean(ray, x), 1)),
@@ -62,6 +94,18 @@ def test_a_true_claim_supposes_just_that_its_own_integrals_are_finite(name, tmp_
     assert (verdict.status, verdict.unchecked) == ("conditional" if assumed else "proved", ())
     assert "only the proof" not in " ".join(str(verdict).split())
     assert recheck([str(verdict.certificate(tmp_path / "claim.json"))]) == 0
+
+
+@pytest.mark.parametrize("name", THROUGH_A_THIRD)
+def test_a_proof_may_pass_through_a_divergence_that_the_claim_does_not_name(name, tmp_path):
+    lhs, rhs = THROUGH_A_THIRD[name]()
+    verdict = mkc.check(lhs, ">=", rhs)
+    assert (verdict.status, verdict.unchecked) == ("proved", ())
+    assert recheck([str(verdict.certificate(tmp_path / "claim.json"))]) == 0
+
+
+def test_a_strict_assumption_gives_a_strict_bound():
+    assert mkc.check(tv(p, q), "<", 0.1, [mkc.kl(p, q) < 0.02]).status == "conditional"
 
 
 @pytest.mark.parametrize("name", FALSE)

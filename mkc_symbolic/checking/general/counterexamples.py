@@ -34,6 +34,7 @@ from .descent import proposals
 from .descent.curves import CurveFamily
 from .descent.family import TrialFamily
 from .descent.steps import StepFamily, degrees_of
+from .ratio.reweighting import reweighted
 from .statement import Statement, has_fixed_ranges
 from .tables import Evaluation, Tables
 
@@ -67,6 +68,9 @@ class Counterexamples:
             (StepFamily, max(self._most_states, 4)),
         ]
         if found := self._by_descent([*rounds, (CurveFamily, 1)], 1):
+            return found
+        near = (searched(TRIAL_STEPS, _examined, self._statement.question, one) for one in reweighted(self._statement))
+        if found := _first_refutation(near):
             return found
         if self._is_covered(StepFamily) or self._is_covered(CurveFamily):
             return None

@@ -24,7 +24,7 @@ from .counting import state_by_state
 from .gibbs import by_gibbs_terms, by_logarithms, by_shannon_inequalities, by_tilting
 from .leftovers import require_reasonable
 from .prover import GeneralProver
-from .ratio import by_one_ratio
+from .ratio import by_a_third_term, by_events, by_one_ratio
 from .statement import Statement, has_fixed_ranges
 from .states import by_states
 from .tangents import by_cells, by_tangents_and_squares
@@ -36,6 +36,8 @@ _METHODS = (
     by_tilting,
     by_logarithms,
     by_gibbs_terms,
+    by_events,
+    by_a_third_term,
     by_tangents_and_squares,
     by_states,
 )

@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFunction
 
+from ...analysis import signs
 from ...analysis.context import Context
 from ...analysis.relations import STATED
 from ...analysis.signs.points import is_real_number, is_too_large
@@ -19,7 +20,7 @@ from ...kernel.definedness import own_conditions
 from ...kernel.functions import DOMAINS
 from ...limits import CHECK_DEGREE, CHECK_SUMMED_TERMS, MAX_WRITTEN_OUT
 from ...supports import contains, points, size, space_of
-from ...terms import Binder, Delta, Int, MeasureSpace, free
+from ...terms import Binder, Delta, Int, MeasureSpace, Proposition, Quantifier, free
 from ..finding import NoValue, Witness
 from ..question import Question, Twins, arguments, head
 from ..ranges import stays_on_support
@@ -306,10 +307,27 @@ class ExactValues:
         value = domain.read(expr, self.filled(expr, _fixed(at), Context()))
         if value is sp.nan:
             raise NoValue(f"{expr} has no value")
-        if value is None or domain.doubt() is not None:
+        if value is None or not all(map(_holds_on_each_branch, domain.needs)):
             raise Inconclusive(f"the kernel found no value for {expr}")
         self.diverges |= bool(way_of(value))
         return value
+
+
+def _holds_on_each_branch(need: Proposition) -> bool:
+    """A witness may be given in pieces. It is enough if each piece would meet the need everywhere."""
+    if signs.prove(need, Context(), signs.FULL_EFFORT):
+        return True
+    return bool(branches := _branches(need)) and all(map(_holds_on_each_branch, branches))
+
+
+def _branches(need: Proposition) -> list[Proposition]:
+    """With each branch of one choice in its place, if some branch always applies."""
+    if isinstance(need, Quantifier):
+        return [type(need)(need.var, need.space, one) for one in _branches(need.body)]
+    pieces = None if need.has(Binder) else next(sp.ordered(need.atoms(sp.Piecewise)), None)
+    if pieces is None or pieces.args[-1].cond is not sp.true:
+        return []
+    return [need.xreplace({pieces: branch}) for branch, _ in pieces.args]
 
 
 def _is_moving(expr: sp.Basic, at: Twins) -> bool:

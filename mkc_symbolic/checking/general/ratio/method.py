@@ -9,7 +9,7 @@ import sympy as sp
 
 from .... import kernel
 from ....analysis import signs
-from ....analysis.signs.calculus.floats import is_elementary, signs_at, value
+from ....analysis.signs.calculus.floats import Point, is_elementary, signs_at, value
 from ....analysis.signs.calculus.region import Region, Segment
 from ....analysis.signs.zeros import linear_in
 from ....errors import Inconclusive, ProofError
@@ -18,6 +18,7 @@ from ....terms import Eq, Ge, Gt, Int, NonNegative, NonZero, Positive, Propositi
 from ..conditions import atoms_in
 from ..prover import GeneralProver
 from .curves import RATIOS, Curve, U
+from .denial import by_denial
 from .folding import folded, unfolded
 from .pair import FACTOR, LawPair, P, Q, Weights
 from .planes import Plane, T, planes
@@ -28,6 +29,21 @@ _TWO_POINTS = list(product([1e-4, 0.03, 0.3, 0.48, 0.52, 0.8, 0.995], repeat=2))
 
 
 def by_one_ratio(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
+    return _proved(prover, lhs, rhs, is_strict, _Claim)
+
+
+def by_a_third_term(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool) -> Theorem:
+    """With something that the claim does not name: a uniform second law, or KL between two divergences."""
+    if len(atoms_in(lhs - rhs)) + sum(one.has(Int) for one in prover.statement.conditions) < 2:
+        raise Inconclusive("the claim does not compare two divergences")
+    with suppress(Inconclusive, ProofError):
+        return _proved(prover, lhs, rhs, is_strict, partial(_Claim, is_uniform=True))
+    return _proved(prover, lhs, rhs, is_strict, _ChainedClaim)
+
+
+def _proved(
+    prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: bool, claim: Callable[..., "_Claim"]
+) -> Theorem:
     """Assumptions about the divergences are brought in only if the claim does not hold without them."""
     equations: list[Theorem] = []
     sides = folded(prover, lhs, equations), folded(prover, rhs, equations)
@@ -37,26 +53,28 @@ def by_one_ratio(prover: GeneralProver, lhs: sp.Expr, rhs: sp.Expr, is_strict: b
         one for one in prover.statement.conditions if isinstance(one, Eq | Positive | NonNegative) and one.has(Int)
     ]
     try:
-        theorem = _Claim(prover, goal, []).theorem(relation(*sides))
+        theorem = claim(prover, goal, []).theorem(relation(*sides))
     except (Inconclusive, ProofError):
         if not assumed:
             raise
-        theorem = _Claim(prover, goal, assumed).theorem(relation(*sides))
+        theorem = claim(prover, goal, assumed).theorem(relation(*sides))
     if (theorem := unfolded(theorem, equations)).conclusion != relation(lhs, rhs):
         theorem = kernel.algebra(relation(lhs, rhs), [(1, theorem)])
     return prover.conditions.settled(theorem)
 
 
 class _Claim:
-    def __init__(self, prover: GeneralProver, goal: Proposition, assumed: Sequence[Proposition]) -> None:
-        self.pair = LawPair(prover, atoms_in(sp.Tuple(goal, *assumed)))
+    def __init__(
+        self, prover: GeneralProver, goal: Proposition, assumed: Sequence[Proposition], is_uniform: bool = False
+    ) -> None:
+        self.pair = LawPair(prover, atoms_in(sp.Tuple(goal, *assumed)), is_uniform)
         self.sums: dict[sp.Dummy, Weights] = {}
         self.assumed = {named(one, self.sums): one for one in assumed}
         self.goal = named(goal.func(linear_parts(goal.term)), self.sums)
         self.facts = list(prover.statement.context)
         values = prover.statement.points(3, True) if prover.statement.symbols else [{}]
         points = [{symbol: float(one) for symbol, one in point.items()} for point in values]
-        self.curves = {}
+        self.curves, self._lines = dict[sp.Dummy, Curve](), dict[sp.Dummy, list[Point]]()
         for name, weights in self.sums.items():
             body = sp.Add(*(weight * self.pair.bodies[one] for one, weight in weights.items()))
             f = body.xreplace({P: U, Q: sp.S.One, FACTOR: sp.S.One})
@@ -116,20 +134,34 @@ class _Claim:
 
         yield {}
         for name, held in permutations(sorted(self.sums, key=is_likely_held), 2):
-            facts = [*self.facts, *(one.xreplace({held: T}) for one in self.ranges if held in free(one))]
-            region, g = Region((*self.point, T), tuple(facts)), self.curves[held]
-            line = Segment.of(region, T).lines[0]
-            grid = [{**point, U: ratio} for point in line[1::5] for ratio in RATIOS]
             for way in self._ways(name):
-                for plane in planes(f := g.of(way * self.curves[name].f), g):
-                    if not is_elementary(gap := plane.gap(f, g)):
-                        continue
-                    edge = self.goal.term.xreplace({held: T, name: way * plane.level})
-                    is_enough = self.assumed or (is_elementary(edge) and -1 not in signs_at(edge, line))
-                    if is_enough and signs_at(gap, grid) - {0} == {1}:
-                        plane = plane.tidied(region)
-                        fact = NonNegative(way * name - plane.level.xreplace({T: held}))
-                        yield {fact: partial(self._by_a_plane, plane, way, name, held, facts)}
+                is_enough = partial(self._is_enough, name, held, way)
+                yield from (bound for _, bound in self._bounds(name, held, way, is_enough))
+
+    def _facts_on(self, held: sp.Dummy) -> list[Proposition]:
+        return [*self.facts, *(one.xreplace({held: T}) for one in self.ranges if held in free(one))]
+
+    def _line(self, held: sp.Dummy) -> list[Point]:
+        """With T in the range of that divergence."""
+        if held not in self._lines:
+            self._lines[held] = Segment.of(Region((*self.point, T), tuple(self._facts_on(held))), T).lines[0]
+        return self._lines[held]
+
+    def _is_enough(self, name: sp.Dummy, held: sp.Dummy, way: int, level: sp.Expr) -> bool:
+        edge = self.goal.term.xreplace({held: T, name: way * level})
+        return bool(self.assumed) or (is_elementary(edge) and -1 not in signs_at(edge, self._line(held)))
+
+    def _bounds(
+        self, name: sp.Dummy, held: sp.Dummy, way: int, is_wanted: Callable[[sp.Expr], bool]
+    ) -> Iterator[tuple[sp.Expr, _Bounds]]:
+        """Those on way · name that seem to hold, each with its level as a term in T."""
+        facts, g = self._facts_on(held), self.curves[held]
+        grid = [{**point, U: ratio} for point in self._line(held)[1::5] for ratio in RATIOS]
+        for plane in planes(f := g.of(way * self.curves[name].f), g):
+            if is_elementary(gap := plane.gap(f, g)) and is_wanted(plane.level) and signs_at(gap, grid) - {0} == {1}:
+                plane = plane.tidied(Region((*self.point, T), tuple(facts)))
+                fact = NonNegative(way * name - plane.level.xreplace({T: held}))
+                yield plane.level, {fact: partial(self._by_a_plane, plane, way, name, held, facts)}
 
     def _ways(self, name: sp.Dummy) -> list[int]:
         """1 if a lower bound on it may help, and -1 if an upper bound may."""
@@ -147,7 +179,10 @@ class _Claim:
 
     def _from(self, goal: Proposition, bounds: _Bounds) -> Theorem:
         """A goal about the unknowns, with the divergences put back. Only the bounds that it uses are proved."""
-        if (outer := signs.inequality(goal, [*self.facts, *self.assumed, *bounds])) is None:
+        outer = signs.inequality(goal, [*self.facts, *self.assumed, *bounds])
+        if outer is None and goal == self.goal:
+            outer = by_denial(goal, list(self.assumed), [*self.facts, *bounds])
+        if outer is None:
             raise Inconclusive("the bounds do not give the claim")
         return self._settled(kernel.instantiate(outer, self.values), bounds)
 
@@ -170,3 +205,28 @@ class _Claim:
         finally:
             del self._proved[goal]
         return self._proved.setdefault(goal, found)
+
+
+class _ChainedClaim(_Claim):
+    """One divergence bounds KL, in either order of the laws, and that bounds the other."""
+
+    def _sign(self) -> Theorem:
+        if len(self.sums) != 2 or self.assumed or any(one.f.has(sp.log) for one in self.curves.values()):
+            raise Inconclusive("the claim is not about two divergences other than KL")
+        return super()._sign()
+
+    def _relations(self) -> Iterator[_Bounds]:
+        own = list(self.sums)
+        for body in P * sp.log(P / Q), Q * sp.log(Q / P):
+            middle, integral = sp.Dummy("kl", real=True), self.pair.added(body)
+            self.sums[middle], self.values[middle] = {integral: sp.S.One}, integral
+            self.curves[middle] = self.curves[own[0]].of(body.xreplace({P: U, Q: sp.S.One}))
+            self.ranges.update(self._range(middle))
+            for name, held in permutations(own):
+                for way in self._ways(name):
+                    for outer, upper in self._bounds(name, middle, way, lambda level: T in free(level)):
+                        is_enough = partial(self._is_enough_through, name, held, way, outer)
+                        yield from (upper | lower for _, lower in self._bounds(middle, held, 1, is_enough))
+
+    def _is_enough_through(self, name: sp.Dummy, held: sp.Dummy, way: int, outer: sp.Expr, inner: sp.Expr) -> bool:
+        return self._is_enough(name, held, way, outer.xreplace({T: inner}))

@@ -16,7 +16,7 @@ from ....errors import Inconclusive
 from ....kernel import Theorem
 from ....kernel.concrete import order
 from ....kernel.substitution import put
-from ....terms import Eq, Int, NonNegative, Positive, Proposition, free
+from ....terms import Between, Eq, Int, NonNegative, Positive, Proposition, Steps, free
 from ...declarations import is_granted
 from ..conditions import atoms_in, hidden
 from ..integrating import summed
@@ -45,7 +45,7 @@ class _Opened(NamedTuple):
 class LawPair:
     """``bodies`` has each integrand in P and Q. Inconclusive if the integrals are not of this kind."""
 
-    def __init__(self, prover: GeneralProver, integrals: Sequence[sp.Expr]) -> None:
+    def __init__(self, prover: GeneralProver, integrals: Sequence[sp.Expr], is_uniform: bool = False) -> None:
         if not (integrals and all(isinstance(one, Int) for one in integrals)):
             raise Inconclusive("the claim is not about integrals alone")
         self.prover, self.frames = prover, list[Frame]()
@@ -56,7 +56,9 @@ class LawPair:
         atoms = set(atoms_in(body))
         self._opened = {one: self._open(one, atoms) for one in integrals}
         atoms = atoms.union(*(atoms_in(one.integrand) for one in self._opened.values()))
-        if len(atoms) == len(self.frames) == 1:
+        if is_uniform:
+            self.laws, self.bodies = self._with_a_constant(atoms)
+        elif len(atoms) == len(self.frames) == 1:
             self.laws, self.bodies = self._with_a_formula(atoms.pop())
         else:
             self.laws, names = _paired([*sp.ordered(atoms)])
@@ -74,6 +76,23 @@ class LawPair:
             if all(var not in free(body) for body in bodies.values()):
                 return {P: law, Q: formula}, bodies
         raise Inconclusive("the integrands are no formulas in two laws")
+
+    def _with_a_constant(self, atoms: set[sp.Expr]) -> tuple[dict[sp.Expr, sp.Expr], dict[Int, sp.Expr]]:
+        """The same if the second law is uniform. Then any formula in P is Q times one in P/Q."""
+        space = self.frames[0][1]
+        if not (len(atoms) == len(self.frames) == 1 and isinstance(space, Between | Steps)):
+            raise Inconclusive("the claim is not about one law on a range")
+        if (extent := space.hi - space.lo + int(space.is_counting)).is_infinite:
+            raise Inconclusive("the range has no uniform law")
+        ratio = {(law := atoms.pop()): P / (Q * extent)}
+        bodies = {one: Q * extent * hidden(opened.integrand, ratio) for one, opened in self._opened.items()}
+        return {P: law, Q: 1 / extent}, bodies
+
+    def added(self, body: sp.Expr) -> Int:
+        """The integral of one more formula in P and Q."""
+        integral = held(integrand := body.xreplace(self.laws), self.frames)
+        self._opened[integral], self.bodies[integral] = _Opened(integrand), body
+        return integral
 
     def _open(self, integral: Int, atoms: set[sp.Expr]) -> _Opened:
         if len(self.frames) != 2:
