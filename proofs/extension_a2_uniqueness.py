@@ -90,7 +90,7 @@ is_an_average = everywhere(Eq(one_jump(m, n, 1), average + A(m)), n, Masses, m, 
 
 
 @lemma(
-    "The rate of that one jump",
+    "The rate of the one jump",
     Eq(one_jump(m, n, scale), tangent_gap(m, n, scale)),
     given=[ForAll(u, Ray, Smooth(slope(f, u))), In(m, Masses), In(n, Masses), In(scale, Ray)],
 )
@@ -263,6 +263,7 @@ section.claim(
         Exact(one_jump_chi, rate_of_one_jump),
     ],
     further=[rate_of_one_jump],
+    featured=[rate_of_one_jump, from_scaling, from_averaging, only_kl, kl_works],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -42,12 +42,13 @@ from .paths import States, along, are_paths, k, path, size, steps  # noqa: F401 
 section = Section(
     "Extension: the Type II loss of any Markov process",
     "Extension b",
-    """
+    r"""
     The paper works out Type II for one process, the heat flow, and finds score matching. Any Markov process will do.
-    Its generator L gives the rate at which the mean of a function changes, and the adjoint L* gives the rate at which
-    a density does: that is the forward equation, ∂P/∂t = L*P. Differentiating KL once gives a loss for every L,
+    Its generator L gives the rate at which the mean of a function changes, and the adjoint $L^*$ gives the rate at
+    which a density does: that is the forward equation, $\partial_t P = L^* P$. Differentiating KL once gives a loss for
+    every L,
 
-    ℓ = L*q/q + L log q.
+    $$\ell = \frac{L^* q}{q} + L \log q.$$
 
     Both terms see only ratios of values of q, so Z is gone. Below, q is any positive function and q/Z is the model.
     """,
@@ -154,9 +155,10 @@ section.claim(
     "ext.generator.loss",
     "General Type II loss",
     """
-    −d/dt KL at t = 0 is E_p ℓ_q − E_p[L log p], which is E_p ℓ_q − E_p ℓ_p, and it is never negative. So Type II
-    minimises the mean of ℓ_q. The functions L*p, L*q, L log p and L log q are arbitrary here: all that is used of a
-    generator is that it keeps mass and that L* is the adjoint of L.
+    The rate −d/dt KL at t = 0 is E_p ℓ_q − E_p[L log p], which is E_p ℓ_q − E_p ℓ_p, and it is never negative. So Type
+    II minimises the mean of ℓ_q. The functions $L^*p$, $L^*q$, L log p and L log q are arbitrary here: the identity
+    uses only that a generator keeps mass and that $L^*$ is the adjoint of L. The sign comes from data processing, for a
+    process with transition densities T.
     """,
     [generator.objective, generator.excess_loss, generator.contracts],
     [
@@ -203,6 +205,7 @@ section.claim(
         Exact(two_islands, jumps.equality_case, jumps.equality_converse),
         Exact(at_the_truth, connected_identifies),
     ],
+    featured=[jumps.objective, jumps.dissipation, jumps.contracts, connected_identifies],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -42,7 +42,7 @@ section = Section(
     score (log q)′. The model then appears only in a s² + 2(a s)′: the noise a weights the usual score-matching loss,
     and the drift b drops out. A drift moves p and q along together, and so cannot make them any harder to tell apart.
 
-    The weight is of real use. On the half-line, an a that vanishes at 0 removes the boundary term that spoils plain
+    The weight is of real use. On the half-line, a weight that vanishes at 0 removes the boundary term that spoils plain
     score matching.
     """,
     notebook="extensions_generators",
@@ -246,9 +246,9 @@ section.claim(
     "ext.generator.diffusion",
     "A diffusion gives weighted score matching, whatever its drift",
     """
-    The loss is a s² + 2a s′ + 2a′s + (a″ − b′), and the bracket is free of the model. It is a″ with no drift, and 0
-    for the drift a′. On the line, the half-line or a bounded interval, the rate of contraction is E_p[a ((log p)′ −
-    s)²]. The weight a = x² gives score matching for nonnegative data.
+    The loss is $a s^2 + 2 a s' + 2 a' s + (a'' - b')$, and the bracket is free of the model. It is a″ with no drift,
+    and 0 for the drift a′. On the line, the half-line or a bounded interval, the rate of contraction is E_p[a ((log p)′
+    − s)²]. The weight a = x² gives score matching for nonnegative data.
     """,
     [
         on_ray.dissipation,

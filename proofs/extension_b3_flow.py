@@ -61,7 +61,7 @@ section = Section(
 
     Below, the data lie on the states 1 to m, and the states m + 1 to m + n are empty at the start.
     """,
-    notebook="extensions_generators",
+    notebook="extensions_flow",
     source="extension",
 )
 
@@ -424,9 +424,9 @@ section.claim(
     "ext.mpf.total_variation",
     "Minimum probability flow is a Type II objective for total variation",
     """
-    Let p exceed q on the data, as it does when the data are sparse. The flow leaves q where it is, and MPF is the rate
-    at which the total variation between P and q starts to fall. With no such condition, MPF is also the rate at which
-    KL(p‖P) starts to grow. Both hold for any rates, on any finite number of states.
+    Let p exceed q on the data, as it does when the data are sparse. The flow of MPF leaves q where it is, and MPF is
+    the rate at which the total variation between P and q starts to fall. With no such condition, MPF is also the rate
+    at which KL(p‖P) starts to grow. Both hold for any rates, on any finite number of states.
     """,
     [total_variation, moves_from_data, mass_arrives, mass_leaves],
     [Exact(cycle)],

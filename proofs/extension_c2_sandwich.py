@@ -66,8 +66,9 @@ section = Section(
     arbitrary loss ℓ of an observation o with density r. It needs a dominated third derivative, an invertible H and a
     finite J, and gives a sequence of roots θ̂ of the estimating equation.
 
-    S(n) is the space of samples of size n, and π is their density. A law tends to a normal one if its characteristic
-    function does at each z, and N(z, ε) is a size from which the two are within ε.
+    Below, ℓ₁ and ℓ₂ are the gradient and the Hessian of the loss, and K is the inverse of H. S_n is the space of
+    samples ω of size n, and π is their density. A law tends to a normal one if its characteristic function does at each
+    z, and N(z, ε) is a size from which the two are within ε.
     """,
     notebook="extensions_statistics",
     source="extension",

@@ -39,7 +39,7 @@ section = Section(
     The data are N(μ, v), and the noise has variance w. A matrix is written as its quadratic form in (u₁, u₂), where u₁
     goes with μ and u₂ with v.
     """,
-    notebook="extensions_statistics",
+    notebook="extensions_efficiency",
     source="extension",
 )
 
@@ -92,7 +92,7 @@ rescaled_score = u1 * kept_for_mean * Deriv(log(data), mu) + u2 * kept_for_varia
 
 @lemma("Its gradient is the score, rescaled", Eq(directional(mean_loss), -rescaled_score), given=gaussian_setting)
 def same_as_likelihood(s: Scope) -> Theorem:
-    return s.calc(s.goal.lhs).eq(-rescaled_score, why="differentiate: each factor is positive, and free of x").qed()
+    return s.calc(s.goal.lhs).eq(-rescaled_score, why="differentiate; each factor is positive, and free of x").qed()
 
 
 @lemma(
@@ -139,7 +139,7 @@ section.claim(
     every w. With one simulated y for each x, the gradient has mean 0 and H = J, and this matrix is the Fisher
     information with its two entries multiplied by w/(v + w) and by 1 − v²/(v + w)². Those are the efficiencies of the
     linearised estimators of the mean and of the variance. That the estimator itself has the same variance in the limit
-    is the textbook theorem of ext.consistency.sandwich, and is no part of this claim.
+    is the textbook theorem of `ext.consistency.sandwich`, and is no part of this claim.
     """,
     [paired_curvature, paired_spread, gaussian_information, paired_slope, integrated_loss, same_as_likelihood],
     [
@@ -149,4 +149,5 @@ section.claim(
         Exact(three_tosses, step_variance),
     ],
     further=[step_variance],
+    featured=[integrated_loss, same_as_likelihood, gaussian_information, paired_curvature, paired_spread],
 )

@@ -48,10 +48,10 @@ section = Section(
     sample.
 
     The gradient has mean 0 at the truth, so V/n is exactly the variance of the linearised estimator. That the estimator
-    itself has the variance V/n in the limit is the textbook theorem of ext.consistency.sandwich, and is no part of
+    itself has the variance V/n in the limit is the textbook theorem of `ext.consistency.sandwich`, and is no part of
     these claims.
     """,
-    notebook="extensions_statistics",
+    notebook="extensions_efficiency",
     source="extension",
 )
 
@@ -273,7 +273,7 @@ section.claim(
     For a Gamma law of shape k and rate 1, the weights a = 1, x and x² give the estimators 2 + mean(1/x)/mean(1/x²),
     1 + 1/mean(1/x) and mean(x). Their values of V = J/H² are k(k − 1)(k − 2)/((k − 3)(k − 4)) for k > 4,
     (k − 1)²/(k − 2) for k > 2, and k. Each is n times the variance of the linearised estimator. The Fisher information
-    is the trigamma function ψ′(k), so each efficiency is 1/(V ψ′(k)).
+    is the trigamma function ψ′(k) = polygamma(1, k), so each efficiency is 1/(V ψ′(k)).
     """,
     [plain, linear, quadratic, gamma_information, *gamma_estimators, *map(gamma_unbiased, range(3))],
     [
@@ -284,6 +284,7 @@ section.claim(
         Exact(three_tosses, step_variance),
     ],
     further=[step_variance],
+    featured=[plain, linear, quadratic, gamma_information],
 )
 
 efficiency = 1 / (circular.variance * von_mises_information.statement.lhs)
@@ -307,6 +308,7 @@ section.claim(
         Exact(three_tosses, step_variance),
     ],
     further=[step_variance],
+    featured=[von_mises_estimator, von_mises_variance, von_mises_information],
 )
 
 kernel = rules  # saved notebooks import it from here

@@ -38,8 +38,8 @@ section = Section(
     """
     Lemma 1 gives every kernel the factor β = 1, but a noisy kernel may deserve more. The best factor is the least
     ratio of the divergence before to the divergence after. Here it is found for the simplest case: a bit that is
-    flipped with probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and near ½ KL is a squared
-    distance, which suggests (1 − 2ε)⁻². The work is in showing that no other pair does worse.
+    flipped with probability ε. The channel shrinks the distance from ½ by 1 − 2ε, and for two nearly fair coins KL is
+    about a squared distance, which suggests (1 − 2ε)⁻². The work is in showing that no other pair does worse.
 
     The laws are Bernoulli, with parameters a and b, and kl(a, b) is their divergence. The data may be a point mass.
     The model may not: its divergence from any other law would be infinite.
@@ -155,9 +155,9 @@ def strict(s: Scope) -> Theorem:
     above_zero = s.given(Positive(a))
     inside = above_zero.given(Positive(1 - a))
     images_are_inside(inside, a)
-    room = inside.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="the room to spare is positive")
+    room = inside.have(s.goal, by=[(1, Positive(margin)), (1, contracts)], why="for 0 < a < 1, there is room to spare")
     not_zero = above_zero.cases(1 - a, room, at_end(above_zero.given(Eq(1 - a, 0)), 1 - a, 1, 1 - b))
-    return s.accept(s.cases(a, not_zero, at_end(s.given(Eq(a, 0)), a, 0, b)), why="the two ends are point masses")
+    return s.accept(s.cases(a, not_zero, at_end(s.given(Eq(a, 0)), a, 0, b)), why="a = 0 and a = 1 are point masses")
 
 
 @lemma(
@@ -194,4 +194,5 @@ section.claim(
         Exact(certain, strict),
         Numeric(almost_fair, strict, share_kept=binary(through(a), through(b)) / binary(a, b)),
     ],
+    featured=[contracts, from_point_mass, strict, is_best, compose],
 )

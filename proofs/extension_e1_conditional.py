@@ -103,7 +103,8 @@ section.claim(
     depend on z. Its contraction, of Type I or II, is the mean over z of the contractions c(z) at each z. So a loss at
     each z is a loss of the whole. If no c(z) is negative, neither is their mean, and it is 0 just if almost every c(z)
     is. For a kernel and for a generator, the loss is the unconditional one with z as a further argument, and Z(z)
-    cancels from it as Z did.
+    cancels from it as Z did. Below, f and g are the images of p and q/Z, and the notation for a loss or an image leaves
+    z out.
     """,
     [
         covariates.mean_of_contractions,
@@ -122,6 +123,7 @@ section.claim(
         Exact(right_everywhere, covariates.equality_case, covariates.equality_converse),
         Numeric(poisson_regression, covariates.mean_of_rates),
     ],
+    featured=[covariates.mean_of_contractions, covariates.kernel_objective, covariates.flow_objective],
 )
 
 binary_units = Model(
@@ -180,4 +182,5 @@ section.claim(
         Numeric(usual_machine, hidden_units.objective),
         Numeric(one_factor, hidden_units.score),
     ],
+    featured=[hidden_units.factorises, hidden_units.objective, hidden_units.ratio, hidden_units.score],
 )

@@ -38,8 +38,11 @@ section = Section(
     is the point at place v on line u, the lines fill X and keep its measure, and the derivative in v is the stated
     combination of partial derivatives. (For a pair with i = j the flux is 0, and any lines serve.) For d = 2 and 3 the
     sphere and the simplex are also treated in a chart, where no lines are needed.
+
+    Each statement starts with the forward equation, which carries p and q to P and Q. Its other premises are the chain
+    rule, and that nothing is lost at the ends of a line.
     """,
-    notebook="extensions_models",
+    notebook="extensions_supports",
     source="extension",
 )
 
@@ -142,6 +145,7 @@ section.claim(
         Admissible(whole_line, on_whole_space.objective, on_whole_space.dissipation),
         Numeric(between_walls, on_bounded_box.objective),
     ],
+    featured=[on_orthant.dissipation, on_orthant.objective],
 )
 
 
@@ -203,6 +207,7 @@ section.claim(
         Exact(fields_on_circle, on_sphere.region.divergence_theorem, on_sphere.any_extension),
         Numeric(on_globe),
     ],
+    featured=[on_sphere.objective],
 )
 
 
@@ -253,7 +258,7 @@ section.claim(
     dφ. With the noise a G and any drift, the rate of contraction is the Fisher divergence in that metric, and it is the
     mean of the loss a (sᵀG s + 2 tr(G S) − 2 (d − 1) xᵀs) + 2 αᵀG s, plus a constant. Here s and S are the gradient and
     Hessian of log q in ℝ^d, and σ and α the gradients of log p and a. All that is asked of them is the chain rule along
-    the sphere, so any extension off it will do.
+    the sphere, so any extension off it will do. The circle is shown, and d = 3 is among the supporting lemmas.
     """,
     [globe.objective, globe.dissipation, circle.objective, circle.dissipation],
     [
@@ -261,6 +266,7 @@ section.claim(
         Admissible(by_angle, circle.objective, circle.dissipation),
         Numeric(two_poles),
     ],
+    featured=[circle.objective],
 )
 
 on_segment = started(
@@ -315,6 +321,7 @@ section.claim(
         Numeric(on_segment),
         Numeric(on_triangle, on_simplex.by_parts),
     ],
+    featured=[on_simplex.objective],
 )
 
 by_share = in_chart(on_segment.label, segment, on_segment)
@@ -334,7 +341,7 @@ section.claim(
     dv. With the noise a G and any drift, the rate of contraction is the Fisher divergence in that metric, and it is the
     mean of the loss a (sᵀG s + 2 tr(G S) + 2 Σ (1 − d x_i) s_i) + 2 αᵀG s, plus a constant. The derivatives s, S, σ and
     α are those of ℝ^d, as on the sphere, and of any extension. The conditions at the faces are those at the sides of
-    the chart.
+    the chart. The segment is shown, and d = 3 is among the supporting lemmas.
     """,
     [triangle.objective, triangle.dissipation, segment.objective, segment.dissipation],
     [
@@ -342,4 +349,5 @@ section.claim(
         Admissible(by_share, segment.objective, segment.dissipation),
         Numeric(by_share, segment.objective),
     ],
+    featured=[segment.objective],
 )

@@ -284,7 +284,7 @@ def positive_if_different(s: Scope) -> Theorem:
 section.claim(
     "lecture.kl.nonnegative",
     "Gibbs' inequality",
-    "KL(p‖p) = 0, and KL(p‖q) > 0 whenever p ≠ q.",
+    "KL(p‖p) = 0, and KL(p‖q) > 0 whenever p ≠ q. The bound itself is log s ≤ s − 1 at s = q/p, averaged under p.",
     [zero_at_equal, positive_if_different],
     [Exact(same_law, zero_at_equal), Exact(Model("Three states", three_states, z=1), positive_if_different)],
     location="Lecture §16.1.3, items 1 and 4",
@@ -328,7 +328,7 @@ section.refute(
     "Which sign has the entropy in the empirical KL?",
     r"""
     The proof of Eq. 16.6 writes $+H(\hat p_n)$ for $\sum_x \hat p_n(x) \log \hat p_n(x)$, on three lines. The term is a
-    constant, so the conclusion stands. The code calls the model $p_\theta$ `q`.
+    constant, so the conclusion stands. In the code, the model is `q`.
     """,
     printed=Eq(misfit, sample_entropy - mean_log_likelihood),
     supposing=fitting,

@@ -162,7 +162,7 @@ def convex_in_q(s: Scope) -> Theorem:
         .ge(
             q_curve,
             by=(1, state.integrate(term)),
-            why="log s ≤ s − 1 in both, so the bracket is at most ((1 − t) q₀ + t q₁)/q_t − 1 = 0",
+            why="log s ≤ s − 1 in both, so the bracket is at most q_t/q_t − 1 = 0",
         )
         .qed()
     )

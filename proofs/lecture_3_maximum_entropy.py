@@ -121,7 +121,7 @@ def independence(s: Scope) -> Theorem:
 
 
 def kangaroos() -> dict[str, Eq]:
-    """Both traits, by ``maximum_entropy``."""
+    """The share with both traits, from the maximum-entropy solver."""
     left, beer = variables("left beer")
     found = maximum_entropy({left: {0, 1}, beer: {0, 1}}, {left: S(3) / 4, beer: S(2) / 3})
     return {"both": Eq(found.density.expr.subs({left: 1, beer: 1}), S.Half)}

@@ -606,7 +606,7 @@ section.claim(
         Exact(Model("The solution and its prices", corner, y=(2, 1)), slackness),
         Exact(
             Model(
-                "The same problem along the line b = 1",
+                "The same problem with the second coordinate held at 1",
                 corner,
                 f=lambda x: x**2 + 1,
                 F=lambda j, x: 2 - x,

@@ -125,7 +125,7 @@ def least_at_q_star(s: Scope) -> Theorem:
     return (
         s.calc(L)
         .eq(g + excess, by=(1, s.use(completed)), why="the last identity")
-        .ge(g, by=(1, state.integrate(log_bound(state, q(x), q_star))), why="log s ≤ s − 1 at s = q*/q")
+        .ge(g, by=(1, state.integrate(log_bound(state, q(x), q_star))), why="log s ≤ s − 1 at s = q* / q")
         .eq(L_star, by=(-1, s.use(completed, {q(x): q_star})), why="the same identity at q = q*")
         .qed()
     )
@@ -177,7 +177,7 @@ def dual_function(s: Scope) -> Theorem:
             by=(1, s.swap(mean)),
             why="sum over the features first",
         )
-        .eq(dot_alpha(nu) + c - mass, why="log(q*/u) = ⟨ν, T⟩ + c − 1, so the sums with ⟨ν, T⟩ and with c cancel")
+        .eq(dot_alpha(nu) + c - mass, why="put in log q*; the sums with ⟨ν, T⟩ and with c cancel")
         .eq(s.goal.rhs, why="q* has mass Z e^(c−1)")
         .qed()
     )

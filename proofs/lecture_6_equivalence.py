@@ -269,7 +269,7 @@ redundant = Model(
 
 
 def inside_and_at_the_edge() -> dict[str, Eq]:
-    """The same two problems, by ``maximum_entropy``."""
+    """The die and the one head, from the maximum-entropy solver."""
     inside, edge = maximum_entropy({x: Range(1, 4)}, {x: S(17) / 7}), maximum_entropy({x: Range(2)}, {x: 1})
     (multiplier,) = (inside.multipliers or {}).values()
     return {"multiplier": Eq(multiplier, log(2)), "tails at the edge": Eq(edge.density.expr.subs(x, 0), 0)}

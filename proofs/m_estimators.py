@@ -94,7 +94,7 @@ def adds_up(total: Function, term: Expr, counts: Steps) -> list[Proposition]:
 (size,), (curvature,) = sizes("n"), variables("H")
 gradient, gradients = functions("psi Psi")
 Draws, UpTo = Indices(size), Steps(0, size)
-step = notation(r"\tilde\theta - \theta_0", "(θ̃ − θ₀)", lambda: -gradients(size, omega) / (size * curvature))()
+step = notation(r"(\tilde\theta - \theta_0)", "(θ̃ − θ₀)", lambda: -gradients(size, omega) / (size * curvature))()
 spread = notation("J", "J", lambda: over_observations(gradient(o) ** 2))()
 sampling = independent(Draws)
 

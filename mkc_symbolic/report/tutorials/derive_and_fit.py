@@ -51,7 +51,7 @@ print("strict:", objective.strict.status)
 
 # %% [markdown]
 # `validate` does not trust the derivation. It takes data from outside the model, computes the contraction itself, and
-# compares.
+# compares. The status `numeric` means that the two agree.
 
 # %%
 objective.validate().status

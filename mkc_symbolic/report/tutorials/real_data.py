@@ -1,8 +1,8 @@
 # %% [markdown]
 # # Operators against maximum likelihood, on real data
 #
-# Every contraction finds the truth if the model is right. With finitely many data they differ in precision, and if the
-# model is wrong they aim at different answers. Three data sets show both. `data/README.md` has their credits and
+# If the model is right, every contraction is least at the truth. With finitely many data they differ in precision, and
+# if the model is wrong they aim at different answers. Three data sets show both. `data/README.md` has their credits and
 # licences.
 #
 # ## Ant headings

@@ -21,7 +21,7 @@ objective
 
 # %% [markdown]
 # For a symbolic $d$ the kernel does not see every step, and `objective.derivation.unchecked` lists those that it
-# misses. `validate` compares the loss with the contraction itself, at small sizes.
+# misses. `validate` compares the loss with the contraction itself, at small sizes, and `numeric` means that they agree.
 
 # %%
 objective.validate().status
@@ -63,7 +63,7 @@ plt.show()
 
 # %% [markdown]
 # The four dashed entries reach zero first, and their zeros are exact. What is left is the butterfly: two triangles that
-# meet at algebra. A line's width below is the partial correlation $-K_{ij} / \sqrt{K_{ii} K_{jj}}$.
+# meet at algebra. A line's width below grows with the partial correlation $-K_{ij} / \sqrt{K_{ii} K_{jj}}$.
 
 # %%
 places = np.array([(-1, 0.6), (-1, -0.6), (0, 0.25), (1, 0.6), (1, -0.6)])
