@@ -340,6 +340,7 @@ def strong_duality(s: Scope) -> Theorem:
 
 own_lam, own_nu, further_on, share = functions("Lambda N beyond s")
 own_lam_j, own_nu_k = notation(r"\Lambda_{#1}(#2)", "Λ_#1(#2)", own_lam), notation("N_{#1}(#2)", "N_#1(#2)", own_nu)
+_far_end = notation("#1^{+}", "#1⁺", further_on)
 convex_problem = [
     separation.is_convex(f),
     separation.is_convex(lambda x: f_j(j, x), j, inequalities),
@@ -350,8 +351,8 @@ own_prices = [
     everywhere(NonNegative(own_nu(k, x)), x, D, k, equations),
 ]
 is_the_optimum = ForAll(x, D, Ge(priced(x, own_lam_j(j, x), own_nu_k(k, x)), optimum))
-is_inside = [In(x0, D), ForAll(x, D, In(further_on(x), D)), ForAll(x, D, In(share(x), Between(0, 1)))]
-goes_on = ForAll(x, D, Eq(x0, separation.mix(x, further_on(x), share(x))))
+is_inside = [In(x0, D), ForAll(x, D, In(_far_end(x), D)), ForAll(x, D, In(share(x), Between(0, 1)))]
+goes_on = ForAll(x, D, Eq(x0, separation.on_the_way(x, _far_end(x), share(x))))
 
 
 def stacked(first: Expr | int, others: Expr) -> Expr:
@@ -395,7 +396,7 @@ def unstacked(entry: Expr, first: Expr | int, others: Expr) -> Theorem:
 def attainable_is_convex(s: Scope) -> Theorem:
     start = s.every(x, D)
     end = start.every(y, D)
-    along, goal = end.every(t, Between(0, 1)), Le(excess(separation.between), separation.chord(excess))
+    along, goal = end.every(t, Between(0, 1)), Le(excess(unfold(separation.between)), separation.chord(excess))
     entries = each_entry(
         along, goal, [(1, along.fact(convex_problem[0], x, y, t))], lambda one: one.fact(convex_problem[1], x, y, t, j)
     )
@@ -484,10 +485,11 @@ section.claim(
     premise, and finds one set of prices that does so for every x. Then $g(\lambda^*, \nu^*) \ge p^*$, and weak duality
     gives the rest.
 
-    Write mix(x, y, t) for (1 − t)x + ty. D is convex, and f and the $f_j$ are convex on it. The affine constraints are
-    listed as $g_k \le 0$, an equation as two. Slater's point x₀ is feasible, has $f_j(x_0) < 0$, and is in the
-    relative interior of D: the segment from any x through it goes on in D, to a point beyond(x). D is the common
-    domain of f and the $f_j$. The lecture names that of f alone, which is enough if the $f_j$ are finite.
+    To the kernel, the point (1 − t)x + ty is an arbitrary function of x, y and t, which the code calls `mix`. D is
+    convex, and f and the $f_j$ are convex on it. The affine constraints are listed as $g_k \le 0$, an equation as two.
+    Slater's point x₀ is feasible, has $f_j(x_0) < 0$, and is in the relative interior of D: the segment from any x
+    through it goes on in D, to a point x⁺ (`beyond`). D is the common domain of f and the $f_j$. The lecture names that
+    of f alone, which is enough if the $f_j$ are finite.
 
     The separating hyperplane theorem is borrowed. The kernel shows that it applies to the attainable values of
     $(f - p^*, f_j, g_k)$, and that its hyperplane gives f a positive weight λ₀, by which the other weights are

@@ -22,6 +22,7 @@ from mkc_symbolic.prove import (
     Steps,
     everywhere,
     functions,
+    notation,
     sizes,
     textbook,
     variables,
@@ -33,7 +34,8 @@ x, y, t, j, k, x1 = variables("x y t j k x_1")
 m, n = sizes("m n")
 U, W, A, B, mix, lam, nu = functions("U W A B mix lambda nu")
 D, upper, level = Space("D"), Steps(0, m), Indices(n)
-between = mix(x, y, t)
+on_the_way = notation(r"(1 - #3)\,#1 + #3\,#2", "(1 − #3) #1 + #3 #2", mix)
+between = on_the_way(x, y, t)
 
 
 def on_segments(statement: Proposition, *binders: object) -> Proposition:
