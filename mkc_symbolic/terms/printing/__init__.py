@@ -8,9 +8,10 @@ from sympy.printing.pretty.stringpict import prettyForm
 from sympy.printing.printer import Printer
 
 from ...printable import printable
-from ..nodes import Deriv, Int, Lim, _Inert
+from ..nodes import Deriv, Int, Lim, Named, _Inert
 from ..propositions import Proposition
 from ..spaces import Direction, MeasureSpace
+from .brackets import binding_of
 from .names import latex_name, latex_words, one_line, text_name
 from .orientation import Le, Lt, as_written, is_turned, rebuilt
 from .printers import Latex, Style, Text, bracketed, raised, visible
@@ -45,3 +46,4 @@ for _kind in (_Inert, Proposition, MeasureSpace, Direction):
     _kind._pretty = lambda term, _: prettyForm(printable(text)(term), binding=prettyForm.MUL)
 # So low that sympy brackets them in a product with a minus sign too.
 Int.precedence = Deriv.precedence = Lim.precedence = PRECEDENCE["Add"]
+Named.precedence = property(binding_of)

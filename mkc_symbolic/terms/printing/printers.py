@@ -18,6 +18,7 @@ from ..binder import Binder, free
 from ..conversion import unfold
 from ..nodes import Coord, Deriv, Int, Lim, Named
 from ..spaces import Space, Steps
+from .brackets import is_sum
 from .names import latex_name, latex_words, one_line, text_name
 
 _SIZED = re.compile(r"\\(left|right)(?=[()\[\]])")
@@ -135,7 +136,7 @@ class Style:
     def operand(self, term: sp.Expr) -> str:
         """A term as it stands after an integral sign or a derivative."""
         printed = self._print(term)
-        return self.bracket(printed) if term.is_Add or printed.startswith("-") else printed
+        return self.bracket(printed) if is_sum(term) or printed.startswith("-") else printed
 
     @contextmanager
     def binding(self, binder: Binder, name: str | None = None) -> Iterator[str]:
@@ -186,7 +187,7 @@ class Style:
             is_stacked
             or argument.is_Symbol
             or _is_a_count(argument)
-            or isinstance(argument, AppliedUndef | Named | Coord)
+            or (isinstance(argument, AppliedUndef | Named | Coord) and not is_sum(argument))
         ):
             printed = self.fill(r"\log #1", "log #1", printed)
         else:
@@ -229,7 +230,7 @@ class Style:
         if self.pick("stacked", ""):
             top, bottom = (self._print(part[0]) if len(part) == 1 else self._row(part) for part in (above, below))
             return rf"\frac{{{top}}}{{{bottom}}}"
-        is_open = len(below) > 1 or isinstance(below[0], Binder | sp.Mul)
+        is_open = len(below) > 1 or isinstance(below[0], Binder) or precedence(below[0]) == PRECEDENCE["Mul"]
         return f"{self._row(above)}/{self.bracket(self._row(below)) if is_open else self._row(below)}"
 
     def _row(self, factors: list[sp.Expr]) -> str:

@@ -23,6 +23,7 @@ from ..propositions import (
     Splits,
 )
 from ..spaces import Axis, Between, BothSides, Euclidean, Line, Points, Space, Steps
+from .brackets import with_brackets
 from .orientation import as_written
 from .printers import Style, Text, bound_by, bracketed, is_tall, listed, mentioned, snug, visible
 
@@ -155,10 +156,10 @@ def _(named: Named, style: Style) -> str:
         style.hidden = before | bound if not is_integrand and _can_hide(part, bound) else before - bound
         printed.append(style._print(part))
     style.hidden, style.taken = before, taken
-    sized = named.latex_template
+    sized = with_brackets(named.latex_template, named.shown, printed, r"\left(%s\right)")
     if any(map(is_tall, printed)):
         sized = re.sub(r"(?<!\\left)\((#\d[^()]*)(?<!\\right)\)$", r"\\left(\1\\right)", sized)
-    filled = style.fill(sized, named.text_template, *printed)
+    filled = style.fill(sized, with_brackets(named.text_template, named.shown, printed, "(%s)"), *printed)
     filled = re.sub(r"^E_\{(\w)\}", r"E_\1", filled)
     return re.sub(r"(\\left)?\((\\cdot|·)(, ?(\\cdot|·))*(\\right)?\)$", "", snug(filled))
 
