@@ -6,7 +6,7 @@ import sys
 from .measure import report, sympy_import_seconds
 from .textbook_rows import ROWS
 
-# Stating the claim starts the worker. The code of `check` is imported there, and its caches filled, within the time.
+# Within the time, the code of `check` is imported and its caches filled, and the worker starts unless the claim used it.
 FIRST_CALL = """
 import time
 import mkc_symbolic as mkc

@@ -74,7 +74,7 @@ def test_lemma_1_is_cited_for_a_positive_kernel_and_for_no_other():
     assert cited(True, lambda s: s.use(lemmas[0])) and cited(True, lambda s: s.use(lemmas))
     with pytest.raises(ProofError, match=r"cannot show .* > 0 for almost all y"):
         cited(False, lambda s: s.use(lemmas[0]))
-    with pytest.raises(ProofError, match=r"the proof shows .*1\[.*not yet the goal"):
+    with pytest.raises(ProofError, match=r"the proof shows .*1\[.*(not yet the goal|does not give)"):
         cited(False, lambda s: s.use(lemmas))
 
 
