@@ -6,7 +6,7 @@ import sys
 from .measure import report, sympy_import_seconds
 from .textbook_rows import ROWS
 
-# Within the time, the code of `check` is imported and its caches filled, and the worker starts unless the claim used it.
+# The time includes importing the code of `check`, and starting the worker if stating the claim has not.
 FIRST_CALL = """
 import time
 import mkc_symbolic as mkc
