@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, permutations, product
 
+import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
@@ -180,8 +181,6 @@ class GibbsSearch:
 
     def _balanced(self, binders: Binders, weight: sp.Expr, shapes: list[sp.Expr]) -> Iterator[GibbsTerm]:
         """Ratios of shapes that leave the weight's mass as it is. One random table shows which do."""
-        import numpy as np  # slow to load, and no concrete claim needs it
-
         grid, variables = self.evaluation.tables.grid, [var for var, _ in binders]
         states = list(product(*(grid.inside(space.xreplace(self.evaluation.tables.symbols)) for _, space in binders)))
 

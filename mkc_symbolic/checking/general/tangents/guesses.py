@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef, UndefinedFunction
 
@@ -20,34 +21,32 @@ class Guesses:
     """In each model a space is a few weighted points. What has no value there, such as a derivative, is nan."""
 
     def __init__(self, prover: GeneralProver) -> None:
-        import numpy as np  # slow to load, and no concrete claim needs it
-
-        self.np, self.prover, self.random = np, prover, np.random.default_rng(0)
+        self.prover, self.random = prover, np.random.default_rng(0)
         self._grids: dict[MeasureSpace, tuple[Array, Array]] = {}
         self._waves: dict[UndefinedFunction, Array] = {}
         self._constants: dict[sp.Expr, Array] = {}
 
     def is_negative_somewhere(self, term: sp.Expr, binders: Sequence[Frame] = ()) -> bool:
         parts = [self.values(part, binders) for part in sp.Add.make_args(term)]
-        with self.np.errstate(all="ignore"):
-            return bool(self.np.any(sum(parts) < -_ROUNDING * (1 + sum(map(abs, parts)))))
+        with np.errstate(all="ignore"):
+            return bool(np.any(sum(parts) < -_ROUNDING * (1 + sum(map(abs, parts)))))
 
     def has_value(self, term: sp.Expr) -> bool:
-        return bool(self.np.isfinite(self.values(term)).any())
+        return bool(np.isfinite(self.values(term)).any())
 
     def is_zero(self, term: sp.Expr, binders: Sequence[Frame] = ()) -> bool:
         return not any(self.is_negative_somewhere(way * term, binders) for way in (1, -1))
 
     def is_constant(self, term: sp.Expr) -> bool:
-        values = self.np.ravel(self.values(term))
-        return bool(self.np.median(abs(values - self.np.median(values))) < _ROUNDING)
+        values = np.ravel(self.values(term))
+        return bool(np.median(abs(values - np.median(values))) < _ROUNDING)
 
     def is_positive(self, term: sp.Expr, binders: Sequence[Frame] = ()) -> bool:
-        return not self.np.any(self.values(term, binders) <= 0)
+        return not np.any(self.values(term, binders) <= 0)
 
     def is_convex(self, term: sp.Expr, var: sp.Symbol, domain: MeasureSpace, binders: Sequence[Frame]) -> bool:
         """In ``var``, and not straight."""
-        np, (lo, hi) = self.np, map(float, domain.args)
+        lo, hi = map(float, domain.args)
         steps = np.geomspace(0.01, 20, 24)
         if np.isfinite(lo) and np.isfinite(hi):
             points = lo + (hi - lo) * steps / (1 + steps)
@@ -62,7 +61,7 @@ class Guesses:
             return bool((bends > noise).any() and not (bends < -noise).any() and not has_gaps.any())
 
     def values(self, term: sp.Expr, binders: Sequence[Frame] = ()) -> Array:
-        with self.np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             return self._value(term, self._opened(binders))
 
     def _opened(self, binders: Sequence[Frame]) -> dict[sp.Symbol, Array]:
@@ -76,7 +75,6 @@ class Guesses:
         return self._constants[term]
 
     def _computed(self, term: sp.Expr, places: dict[sp.Symbol, Array]) -> Array:
-        np = self.np
         if term.is_Atom:
             value = self.prover.point.get(term, term)
             return np.float64(value if value.is_number and value.is_real else np.nan)
@@ -98,7 +96,7 @@ class Guesses:
     def _grid(self, space: MeasureSpace) -> tuple[Array, Array]:
         """Its points and their measures."""
         if space not in self._grids:
-            np, shape = self.np, (CHECK_GUESSED_POINTS, CHECK_GUESSED_MODELS)
+            shape = CHECK_GUESSED_POINTS, CHECK_GUESSED_MODELS
             ends = [float(end) if end.is_infinite else float(np.ravel(self.values(end))[0]) for end in space.args]
             size = len(ends) if isinstance(space, Points) else ends[1] - ends[0] + space.is_counting
             if isinstance(space, Points):
@@ -116,11 +114,11 @@ class Guesses:
 
     def _spread(self, shape: tuple[int, int]) -> Array:
         """Positive numbers, close together in some models and far apart in others."""
-        width = self.np.geomspace(0.05, 1.2, shape[1])
-        return self.np.exp(self.random.uniform(-1, 1, shape[1]) + width * self.random.normal(size=shape))
+        width = np.geomspace(0.05, 1.2, shape[1])
+        return np.exp(self.random.uniform(-1, 1, shape[1]) + width * self.random.normal(size=shape))
 
     def _call(self, function: UndefinedFunction, arguments: list[Array]) -> Array:
-        np, statement = self.np, self.prover.statement
+        statement = self.prover.statement
         if (signature := statement.signatures[function]) is None:
             wave, value = self._wave(function, arguments), function(*(variable(f"ξ{n}") for n in range(len(arguments))))
             value_at = wave + self._waves[function][-1] % 2 - 1
@@ -139,7 +137,7 @@ class Guesses:
             self._waves[function] = self.random.uniform(50, 500, (len(arguments) + 1, CHECK_GUESSED_MODELS))
         *rates, phase = self._waves[function]
         angle = phase + sum(rate * one for rate, one in zip(rates, arguments, strict=True))
-        return self.np.geomspace(0.05, 3, CHECK_GUESSED_MODELS) * self.np.sin(angle)
+        return np.geomspace(0.05, 3, CHECK_GUESSED_MODELS) * np.sin(angle)
 
 
 def _at_depth(values: Array, depth: int) -> Array:
